@@ -1,0 +1,3 @@
+from amlio.cli import main
+
+main()

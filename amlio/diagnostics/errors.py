@@ -1,0 +1,52 @@
+"""The failures that amlio reports without a traceback, each with its exit status."""
+
+from collections.abc import Iterable
+
+from amlio.diagnostics.findings import Finding, Position, Severity
+from amlio.diagnostics.secrets import redact
+from amlio.diagnostics.wording import printable
+
+
+class AmlioError(Exception):
+    """Something went wrong that the user can put right; `hint` says how."""
+
+    exit_status = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        self.message, self.hint = redact(message), redact(hint)
+        super().__init__(self.message, self.hint)
+
+    def __str__(self) -> str:
+        fix = f"\n  fix: {printable(self.hint)}" if self.hint else ""
+        return printable(self.message) + fix
+
+
+class UsageError(AmlioError):
+    exit_status = 2
+
+
+class AzureError(AmlioError):
+    """Azure could not be reached, or refused."""
+
+    exit_status = 3
+
+
+class InvalidJob(AmlioError):
+    """The job has at least one error. Its text lists every finding."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        first = next(each for each in self.findings if each.severity is Severity.ERROR)
+        super().__init__(first.message, first.hint)
+        self.args = (self.findings,)  # So that it survives pickling.
+
+    @classmethod
+    def at(cls, position: Position, rule: str, message: str, hint: str) -> "InvalidJob":
+        return cls([Finding(position, Severity.ERROR, rule, message, hint)])
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+class JobWarning(UserWarning):
+    """A finding that does not stop the job, as the Python interface reports it."""

@@ -1,0 +1,82 @@
+"""A finding: one mistake, where it is, and what to do about it."""
+
+from collections.abc import Hashable
+from enum import Enum
+from typing import NamedTuple
+
+from amlio.diagnostics.secrets import redact
+from amlio.diagnostics.wording import printable
+
+Route = tuple[Hashable, ...]
+"""The keys and list indexes that lead from the top of a job to one value."""
+Span = tuple[int, int]
+
+_EXCERPT_WIDTH = 160
+
+
+def dotted(route: Route) -> str:
+    return ".".join(map(str, route))
+
+
+class Severity(Enum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+class Position(NamedTuple):
+    file: str
+    line: int = 1
+    column: int = 1
+    width: int = 1
+    source_line: str = ""
+
+    def __str__(self) -> str:
+        # A line that starts with :: is a command to GitHub Actions.
+        file = printable(self.file)
+        return f"{'./' * file.lstrip().startswith('::')}{file}:{self.line}:{self.column}"
+
+    def excerpt(self) -> tuple[str, str]:
+        """The source line, safe to print, and the carets that go under it."""
+        line, start = redact(self.source_line), self.column - 1
+        if len(line) > _EXCERPT_WIDTH:
+            cut = max(0, start - _EXCERPT_WIDTH // 2)
+            before = "..." if cut else ""
+            after = "..." if len(line) > cut + _EXCERPT_WIDTH else ""
+            line = before + line[cut : cut + _EXCERPT_WIDTH] + after
+            start += len(before) - cut
+        return printable(line), " " * start + "^" * max(1, min(self.width, len(line) - start))
+
+
+class Edit(NamedTuple):
+    """Text to put in place of the characters at a position."""
+
+    position: Position
+    text: str
+
+
+class Finding(NamedTuple):
+    position: Position
+    severity: Severity
+    rule: str
+    message: str
+    hint: str
+    edit: Edit | None = None
+
+    def __str__(self) -> str:
+        lines = [f"{self.position}: {self.severity.value}: {printable(self.message)} [{self.rule}]"]
+        if self.position.source_line.strip():
+            source, carets = self.position.excerpt()
+            number = str(self.position.line)
+            lines += [f"  {number} | {source}", f"  {' ' * len(number)} | {carets}"]
+        return "\n".join([*lines, f"  fix: {printable(self.hint)}"])
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "file": self.position.file,
+            "line": self.position.line,
+            "column": self.position.column,
+            "severity": self.severity.value,
+            "rule": self.rule,
+            "message": self.message,
+            "hint": self.hint,
+        }

@@ -1,0 +1,22 @@
+"""The data runtime's settings, and the profiles that bundle them."""
+
+from amlio.settings.profiles import PROFILES, Conflict, Profile, merge
+from amlio.settings.table import BLOCK_MODE, BY_VARIABLE, SETTINGS, Applies, Setting, find_setting
+from amlio.settings.units import human_size, parse_duration, parse_size, variable_text
+
+__all__ = [
+    "BLOCK_MODE",
+    "BY_VARIABLE",
+    "PROFILES",
+    "SETTINGS",
+    "Applies",
+    "Conflict",
+    "Profile",
+    "Setting",
+    "find_setting",
+    "human_size",
+    "merge",
+    "parse_duration",
+    "parse_size",
+    "variable_text",
+]

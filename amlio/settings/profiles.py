@@ -1,0 +1,84 @@
+"""Profiles: named sets of settings, one for each way of reading data."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from amlio.settings.table import BY_VARIABLE, SETTINGS, Applies
+
+
+class Profile(NamedTuple):
+    name: str
+    when: str
+    variables: Mapping[str, str]
+    relies_on: frozenset[str] = frozenset()
+    """Variables that it leaves unset because it needs their defaults."""
+    source: str = "built in"
+
+    @property
+    def needs_mount(self) -> bool:
+        return any(BY_VARIABLE[name].applies is not Applies.TRANSFER for name in self.variables)
+
+
+class Conflict(NamedTuple):
+    variable: str
+    first: str
+    second: str
+
+
+class Merged(NamedTuple):
+    """`first`, `second` and the values of these mappings are keys of what was merged."""
+
+    set_by: dict[str, str]
+    left_unset_for: dict[str, str]
+    conflicts: list[Conflict]
+
+
+def _variables(**settings: str) -> dict[str, str]:
+    return {SETTINGS[name].variable: value for name, value in settings.items()}
+
+
+_BLOCKS = _variables(block_based_cache_enabled="true")
+_NO_CACHES = _variables(block_file_cache_enabled="false", memory_cache_size="0")
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        Profile(
+            "sequential",
+            "A large file, read once from start to end",
+            _BLOCKS | _NO_CACHES | _variables(read_buffer_block_count="80"),
+        ),
+        Profile("multi-thread", "A large file, read once by several threads", _BLOCKS | _NO_CACHES),
+        Profile("small-files", "Very many small files, each read once", _BLOCKS | _NO_CACHES),
+        Profile(
+            "multi-epoch",
+            "Very many small files, read again in every epoch",
+            _BLOCKS,
+            relies_on=frozenset(_NO_CACHES),
+        ),
+        Profile(
+            "random-seek",
+            "Seeks within large files (over 128 MB)",
+            _variables(block_based_cache_enabled="false"),
+        ),
+    )
+}
+
+
+def merge(profiles: Mapping[str, Profile]) -> Merged:
+    """Combines the profiles of several inputs, since settings hold for the whole job.
+
+    A cache that one input needs stays on: data read once loses little by being cached, while data
+    read again would be fetched again in every epoch.
+    """
+    needed = {name: key for key, profile in profiles.items() for name in profile.relies_on}
+    merged = Merged({}, {}, [])
+    for key, profile in profiles.items():
+        for name, value in profile.variables.items():
+            if name in needed and value == _NO_CACHES.get(name):
+                merged.left_unset_for[name] = needed[name]
+            elif profiles[merged.set_by.setdefault(name, key)].variables[name] != value:
+                merged.conflicts.append(Conflict(name, merged.set_by[name], key))
+    for name in merged.set_by:
+        merged.left_unset_for.pop(name, None)
+    return merged

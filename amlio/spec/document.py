@@ -1,0 +1,115 @@
+"""A job's data, and the way back from any value in it to the text that the user wrote."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from amlio.diagnostics import InvalidJob, Position, Route, Span
+from amlio.spec.nodes import Duplicate, Node, parse_yaml
+from amlio.spec.text import Text, read_text
+
+_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
+# One visible character of a value, by the style it is written in. Group 1 stands for white space.
+_CHARACTERS = {
+    '"': re.compile(r"(\\[nrt \n])|\\x..|\\u.{4}|\\U.{8}|\\.|\S"),
+    "'": re.compile(r"(\s)|''|\S"),
+}
+_UNQUOTED_CHARACTER = re.compile(r"(\s)|\S")
+
+
+@dataclass(frozen=True)
+class Document:
+    data: dict[Any, Any]
+    base: Path
+    """The folder that relative paths start from."""
+    start: Position
+    """Where a value with no place of its own is reported."""
+    text: Text | None = None
+    root: Node | None = None
+    duplicates: Sequence[Duplicate] = ()
+    overrides: Mapping[Route, Position] = field(default_factory=dict)
+    _offsets: dict[Node, list[int]] = field(default_factory=dict, repr=False)
+
+    def node(self, route: Route, *, key: bool = False) -> Node | None:
+        """The YAML at a route, unless the value there came from somewhere else."""
+        if self._override(route):
+            return None
+        node = self.root
+        for depth, step in enumerate(route, start=1):
+            table = node and (node.keys if key and depth == len(route) else node.children)
+            node = table.get(step) if table else None
+        return node
+
+    def written(self, route: Route) -> str | None:
+        """A scalar as it stands in the file, quotes and all."""
+        node = self.node(route)
+        if node is None or self.text is None or node.children is not None:
+            return None
+        return self.text.content[self._content_start(node) : node.end]
+
+    def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
+        """Of a value, its key, or a span of its text; failing that, of the nearest key above."""
+        if override := self._override(route):
+            return override
+        node = self.node(route)
+        if self.text is None or not route:
+            return self.start
+        if node is None:
+            return self.position(route[:-1], key=True)
+        if key or node.children is not None or node.start == node.end:
+            node = self.node(route, key=True) or node
+        elif within and isinstance(node.value, str) and node.value.strip():
+            offsets, last = self._value_offsets(node), len(node.value) - 1
+            first, final = offsets[min(within[0], last)], offsets[min(within[1] - 1, last)]
+            return self.text.position(first, final + 1)
+        return self.text.position(self._content_start(node), node.end)
+
+    def _override(self, route: Route) -> Position | None:
+        for depth in range(len(route) if self.overrides else 0, 0, -1):
+            if route[:depth] in self.overrides:
+                return self.overrides[route[:depth]]
+        return None
+
+    def _content_start(self, node: Node) -> int:
+        """Past any anchor or tag."""
+        found = self.text and _PROPERTIES.match(self.text.content, node.start, node.end)
+        return found.end() if found else node.start
+
+    def _value_offsets(self, node: Node) -> list[int]:
+        """For each character of a string, its offset in the file.
+
+        Folding and indentation change only white space, so the visible characters pair off.
+        """
+        if node not in self._offsets and self.text:
+            content, start = self.text.content, self._content_start(node)
+            if node.style in ("|", ">"):
+                start = max(start, content.find("\n", start))
+            elif node.style:
+                start += 1
+            pattern = _CHARACTERS.get(node.style, _UNQUOTED_CHARACTER)
+            visible = (m.start() for m in pattern.finditer(content, start, node.end) if not m[1])
+            offsets, latest = [], start - 1
+            for character in node.value:
+                latest = latest if character.isspace() else next(visible, latest)
+                offsets.append(latest + character.isspace())
+            self._offsets[node] = offsets
+        return self._offsets[node]
+
+
+def load_document(path: Path) -> Document:
+    return parse_document(read_text(path), path.parent.absolute())
+
+
+def parse_document(text: Text, base: Path) -> Document:
+    root, duplicates = parse_yaml(text)
+    if root is None:
+        hint = "write a job in it; `amlio init` gives you one to start from"
+        raise InvalidJob.at(Position(text.name), "not-a-job", "the file is empty", hint)
+    start = text.position(root.start)
+    if not isinstance(root.value, dict):
+        kind = "a list" if isinstance(root.value, list) else "a single value"
+        message = f"the file holds {kind}, and a job is a mapping of keys"
+        raise InvalidJob.at(start, "not-a-job", message, "write lines such as `command: ls`")
+    return Document(root.value, base, start, text, root, duplicates)

@@ -1,0 +1,99 @@
+"""Finds each value that names a file or folder on this machine, in a job of any type."""
+
+import os
+import re
+from collections.abc import Iterator
+from enum import Enum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio import locations
+from amlio.diagnostics import Route
+from amlio.spec.trees import mapping_at
+
+AUTOML_DATA = ("training_data", "validation_data", "test_data")
+_REMOTE = re.compile(r"azureml:|git\+|[a-z][a-z0-9+.-]+://|\$\{\{|/subscriptions/", re.I)
+
+
+class Role(Enum):
+    CODE = "code"
+    DATA = "data"
+    BUILD = "build context"
+    DEFINITION = "file"
+    """A component, environment or conda file, which the SDK reads but does not upload."""
+    SELECTION = "path"
+    """An entry of `paths`, which may be a pattern."""
+
+
+class LocalPath(NamedTuple):
+    route: Route
+    role: Role
+    path: str
+    prefix: str = ""
+    """`file:`, where the SDK needs that in front."""
+
+    def resolve(self, base: Path) -> Path:
+        return resolve_local(base, self.path)
+
+
+def resolve_local(base: Path, path: str) -> Path:
+    """Absolute and without links, as the SDK resolves it."""
+    try:
+        return Path(os.path.realpath(base / path))
+    except ValueError:  # A NUL, which is reported as a missing file.
+        return base / path
+
+
+def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
+    if not isinstance(step, dict):
+        return
+    yield from _named((*route, "code"), step.get("code"), Role.CODE)
+    yield from _environment((*route, "environment"), step.get("environment"))
+    for key in ("inputs", "items", *AUTOML_DATA):
+        yield from _data((*route, key), step.get(key), named=key == "inputs")
+    for key in ("component", "trial", "task") if route or "type" in step else ():
+        if isinstance(step.get(key), dict):
+            yield from local_paths(step[key], (*route, key))
+        elif key != "task":
+            yield from _named((*route, key), step.get(key), Role.DEFINITION)
+    for name, child in mapping_at(step, "jobs").items():
+        yield from local_paths(child, (*route, "jobs", name))
+
+
+def _named(route: Route, value: Any, role: Role) -> Iterator[LocalPath]:
+    if isinstance(value, str) and not _REMOTE.match(value):
+        prefix = "file:" if role is Role.DEFINITION and value.startswith("file:") else ""
+        yield LocalPath(route, role, value.removeprefix("file:"), prefix)
+
+
+def _environment(route: Route, value: Any) -> Iterator[LocalPath]:
+    if isinstance(value, dict):
+        yield from _named((*route, "conda_file"), value.get("conda_file"), Role.DEFINITION)
+        context = mapping_at(value, "build").get("path")
+        yield from _named((*route, "build", "path"), context, Role.BUILD)
+    elif isinstance(value, str) and value.startswith("file:"):
+        yield from _named(route, value, Role.DEFINITION)
+
+
+def _data(route: Route, value: Any, *, named: bool = False) -> Iterator[LocalPath]:
+    """With `named`, the keys are the user's own, and one of them may be called `path`."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _data((*route, index), item)
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if not named and key in ("path", "replicas", "shards", "paths"):
+                role = Role.SELECTION if key == "paths" else Role.DATA
+                yield from _locations((*route, key), child, role)
+            elif isinstance(child, dict):
+                yield from _data((*route, key), child)
+
+
+def _locations(route: Route, value: Any, role: Role) -> Iterator[LocalPath]:
+    if isinstance(value, list | dict):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _locations((*route, step), item, role)
+    elif isinstance(value, str) and "${{" not in value:
+        location = locations.parse(value)
+        if isinstance(location, locations.Local):
+            yield LocalPath(route, role, location.path)

@@ -1,0 +1,88 @@
+"""`--set KEY=VALUE` and `--profile`: changes to a job that come from outside its file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
+from amlio.settings import SETTINGS, variable_text
+from amlio.spec.document import Document
+from amlio.spec.keys import COMMAND_JOB
+from amlio.spec.nodes import parse_yaml, plain_scalar
+from amlio.spec.text import Text
+from amlio.spec.trees import updated, value_at
+
+_INDEXED = re.compile(r"\[(\d+)\]")
+
+
+def apply_overrides(
+    document: Document, assignments: Sequence[str] = (), profile: str | None = None
+) -> Document:
+    data, overrides = document.data, dict(document.overrides)
+    for number, assignment in enumerate(assignments, start=1):
+        key, equals, text = assignment.partition("=")
+        if not equals or not all(key.split(".")):
+            message = f"--set takes KEY=VALUE, not {shown(assignment)}"
+            raise UsageError(message, "for example: --set inputs.epochs=5")
+        position = Position("--set", number, 1, len(assignment), assignment)
+        route = _route(data, key, position)
+        value = _value(text, route)
+        _keep_data_input(data, route, value, position)
+        data, overrides[route] = updated(data, {route: value}), position
+    if profile is not None:
+        position = Position("--profile", 1, 1, len(profile), profile)
+        route = _route(data, "amlio.profile", position)
+        data, overrides[route] = updated(data, {route: profile}), position
+    return replace(document, data=data, overrides=overrides)
+
+
+def _route(data: Any, key: str, position: Position) -> Route:
+    steps = ["amlio", "settings", key] if key in SETTINGS else _INDEXED.sub(r".\1", key).split(".")
+    route: Route = ()
+    for step in steps:
+        parent = value_at(data, route)
+        if isinstance(parent, list) and step.isdecimal() and int(step[:9]) < len(parent):
+            route += (int(step),)
+        elif parent is None or isinstance(parent, dict):
+            route += (step,)
+        else:
+            message = f"cannot set {shown(key)}: {shown(dotted(route))} has no {shown(step)}"
+            raise InvalidJob.at(
+                position, "invalid-override", message, "set its whole value instead"
+            )
+    return route
+
+
+def _value(text: str, route: Route) -> Any:
+    """Text, unless it is `{...}`, `[...]`, or a number or boolean that reads back as written."""
+    shape = COMMAND_JOB.at(route)
+    if shape is not None and shape.types == ("string",):
+        return text
+    try:
+        if text.startswith(("{", "[")):
+            root, _ = parse_yaml(Text("--set", text))
+            return root.value if root else text
+        value = plain_scalar(text)
+    except (InvalidJob, ValueError):
+        return text
+    return value if isinstance(value, int | float) and variable_text(value) == text else text
+
+
+def _keep_data_input(data: Any, route: Route, value: Any, position: Position) -> None:
+    old = value_at(data, route)
+    if route[-2:-1] != ("inputs",) or not isinstance(old, dict):
+        return
+    key = next((key for key in ("replicas", "shards", "paths", "path") if key in old), None)
+    has_copies = key in ("replicas", "shards")
+    if isinstance(value, dict) and not (has_copies and value.keys().isdisjoint({key})):
+        return
+    if key is not None:
+        lost = f"its {key}" if has_copies else "its data and become plain text"
+        example = "PATH" if key == "path" else "[PATH,PATH]"
+        raise InvalidJob.at(
+            position,
+            "invalid-override",
+            f"input {shown(route[-1])} would lose {lost}",
+            f"write --set {dotted(route)}.{key}={example}",
+        )

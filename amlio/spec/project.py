@@ -1,0 +1,114 @@
+"""A team's own profiles and silenced rules, from `[tool.amlio]` in its pyproject.toml."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
+from amlio.settings import PROFILES, SETTINGS, Profile, find_setting
+from amlio.spec.text import Text, read_text
+
+_KEYS = ("profiles", "ignore")
+_PROFILE_KEYS = ("description", "extends", "settings")
+_RULE = "project-config"
+
+
+class Project(NamedTuple):
+    profiles: Mapping[str, Profile] = PROFILES
+    ignore: frozenset[str] = frozenset()
+
+
+def find_project(folder: Path) -> Project:
+    """From the nearest pyproject.toml, at or above the folder, that has a `[tool.amlio]` table."""
+    folder = Path(os.path.abspath(folder))
+    for parent in (folder, *folder.parents):
+        path = parent / "pyproject.toml"
+        if os.path.isfile(path) and os.access(path, os.R_OK) and _mentions_amlio(path):
+            reader = _Reader(read_text(path))
+            if (table := reader.table()) is not None:
+                return reader.project(table)
+    return Project()
+
+
+def _mentions_amlio(path: Path) -> bool:
+    # Someone else's broken pyproject.toml must not stop a job. UTF-16 has NULs between letters.
+    return b"amlio" in path.read_bytes().replace(b"\0", b"")
+
+
+class _Reader:
+    def __init__(self, text: Text) -> None:
+        self._text = text
+
+    def table(self) -> dict[str, Any] | None:
+        if sys.version_info >= (3, 11):
+            import tomllib
+        else:
+            import tomli as tomllib
+        try:
+            tool = tomllib.loads(self._text.content).get("tool")
+        except tomllib.TOMLDecodeError as error:
+            place = re.search(r" \(at line (\d+), column (\d+)\)", str(error))
+            line, column = map(int, place.groups()) if place else (1, 1)
+            position = Position(self._text.name, line, column, 1, self._text.line(line))
+            message = f"invalid TOML: {str(error).partition(' (at ')[0]}"
+            hint = 'correct it; a size such as "8MB" needs quotes'
+            raise InvalidJob.at(position, _RULE, message, hint) from error
+        table = tool.get("amlio") if isinstance(tool, dict) else None
+        return None if table is None else self._as_table(table)
+
+    def project(self, table: dict[str, Any]) -> Project:
+        for key in table.keys() - _KEYS:
+            hint = did_you_mean(key, _KEYS) or f"use {one_of(_KEYS)}"
+            raise self._refuse(f"[tool.amlio] has no key {shown(key)}", hint, key)
+        ignore = table.get("ignore", [])
+        if not isinstance(ignore, list) or not all(isinstance(name, str) for name in ignore):
+            hint = 'write ignore = ["rule-name"]'
+            raise self._refuse("`ignore` must be a list of rule names", hint, "ignore")
+        profiles = dict(PROFILES)
+        for name, fields in self._as_table(table.get("profiles", {}), "profiles").items():
+            profiles[name] = self._profile(name, self._as_table(fields, name), profiles)
+        return Project(profiles, frozenset(ignore))
+
+    def _profile(self, name: str, fields: dict[str, Any], known: Mapping[str, Profile]) -> Profile:
+        if name in PROFILES:
+            hint = f'choose another name, and write extends = "{name}"'
+            raise self._refuse(f"{shown(name)} is a built-in profile", hint, name)
+        parent = known.get(str(fields["extends"])) if "extends" in fields else Profile("", "", {})
+        if parent is None:
+            fix = did_you_mean(fields["extends"], known) or "extend a profile defined earlier"
+            message = f"no profile named {shown(fields['extends'])} to extend"
+            raise self._refuse(message, fix, name, "extends")
+        given = {key: value for key, value in fields.items() if key not in _PROFILE_KEYS}
+        given |= self._as_table(fields.get("settings", {}), name, "settings")
+        variables = dict(parent.variables)
+        for key, value in given.items():
+            setting = find_setting(key)
+            if setting is None:
+                near = did_you_mean(key, [*SETTINGS, *_PROFILE_KEYS])
+                message = f"no setting named {shown(key)}"
+                raise self._refuse(message, near or "see `amlio profiles --settings`", name, key)
+            try:
+                variables[setting.variable] = setting.kind.convert(value)
+            except ValueError as error:
+                message, hint = f"{key} cannot be {shown(value)}", f"write {setting.kind.expected}"
+                raise self._refuse(message, hint, name, key) from error
+        when = str(fields.get("description", parent.when))
+        return Profile(name, when, variables, parent.relies_on - variables.keys(), self._text.name)
+
+    def _as_table(self, value: Any, *keys: str) -> dict[str, Any]:
+        if isinstance(value, dict):
+            return value
+        message = f"{shown(keys[-1] if keys else 'tool.amlio')} must be a table"
+        raise self._refuse(message, "write [tool.amlio.profiles.NAME] above its settings", *keys)
+
+    def _refuse(self, message: str, hint: str, *keys: str) -> InvalidJob:
+        # The TOML parser keeps no positions, so each key is looked for after the one before it.
+        content = self._text.content
+        start = end = max(0, content.find("tool.amlio"))
+        for key in keys:
+            if found := re.compile(rf"(?<![\w-]){re.escape(key)}(?![\w-])").search(content, end):
+                start, end = found.span()
+        return InvalidJob.at(self._text.position(start, end), _RULE, message, hint)

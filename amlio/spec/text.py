@@ -1,0 +1,81 @@
+"""Reads a text file however it was saved, and finds lines and columns in it."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from pathlib import Path
+
+from amlio.diagnostics import InvalidJob, Position, did_you_mean, shown
+from amlio.encoding import encoding_of
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+NEWLINE = re.compile(r"\r\n|\r|\n")
+
+
+class Text:
+    """A file's content with LF line ends and no byte order mark."""
+
+    def __init__(self, name: str, content: str) -> None:
+        self.name = name
+        self.content = content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        self._lines: dict[int, str] = {}
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.content))]
+
+    def line(self, number: int) -> str:
+        if not 1 <= number <= len(self._line_starts):
+            return ""
+        if number not in self._lines:
+            start = self._line_starts[number - 1]
+            end = self.content.find("\n", start)
+            self._lines[number] = self.content[start : None if end < 0 else end]
+        return self._lines[number]
+
+    def position(self, start: int, end: int = 0) -> Position:
+        number = bisect_right(self._line_starts, start)
+        column = start - self._line_starts[number - 1] + 1
+        line = self.line(number)
+        width = max(1, min(end - start, len(line) - column + 1))
+        return Position(self.name, number, column, width, line)
+
+
+def read_text(path: Path) -> Text:
+    name = str(path)
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error) from error
+    if len(raw) > MAX_FILE_BYTES:
+        hint = "keep large values in a file of their own, and pass that as an input"
+        raise InvalidJob.at(Position(name), "file-limit", "the file is larger than 10 MB", hint)
+    encoding = encoding_of(raw)
+    try:
+        return Text(name, raw.decode(encoding))
+    except UnicodeDecodeError as error:
+        before = Text(name, raw[: error.start].decode(encoding, "replace"))
+        position = Text(name, raw.decode(encoding, "replace")).position(len(before.content))
+        message = f"the file is not UTF-8 text: it has the byte 0x{raw[error.start]:02X} here"
+        raise InvalidJob.at(position, "file-encoding", message, "save it as UTF-8") from error
+
+
+def nearby_name(path: Path) -> str | None:
+    """A "did you mean" for a path that does not exist."""
+    try:
+        return did_you_mean(path.name, [entry.name for entry in path.parent.iterdir()])
+    except (OSError, ValueError):
+        return None
+
+
+def _unreadable(path: Path, error: Exception) -> InvalidJob:
+    if isinstance(error, FileNotFoundError):
+        message = f"no such file: {shown(path)}"
+        hint = nearby_name(path) or "check the path, or start a job with `amlio init`"
+    elif isinstance(error, IsADirectoryError):
+        message, hint = f"{shown(path)} is a folder", "name the job file in it"
+    else:
+        message = f"cannot read the file: {getattr(error, 'strerror', error)}"
+        hint = "check its path and permissions"
+    return InvalidJob.at(Position(str(path)), "unreadable-file", message, hint)

@@ -1,0 +1,66 @@
+"""Which value each data-runtime setting has in a job, and why."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from amlio.diagnostics import Route
+from amlio.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
+from amlio.spec.job import Job
+
+
+class Choice(NamedTuple):
+    value: str | None
+    """None where a variable is left unset on purpose."""
+    why: str
+    route: Route
+
+
+class Tuning(NamedTuple):
+    choices: dict[str, Choice]
+    """By variable."""
+    conflicts: list[Conflict]
+    """Between inputs, by name, over variables that nothing stronger decides."""
+
+
+def input_profiles(job: Job) -> dict[str, Profile]:
+    known = job.project.profiles
+    return {i.name: known[i.profile] for i in job.data_inputs if i.profile and i.profile in known}
+
+
+def tuning(job: Job) -> Tuning:
+    """Each layer overwrites the one before. Invalid entries are skipped: rules report them."""
+    choices, conflicts = _from_profiles(job)
+    explicit = {}
+    for name, value in job.mapping("amlio", "settings").items():
+        if setting := find_setting(name):
+            with suppress(ValueError):
+                text, route = setting.kind.convert(value), ("amlio", "settings", name)
+                explicit[setting.variable] = Choice(text, f"amlio.settings.{name}", route)
+    for name, value in job.variables.items():
+        if name in BY_VARIABLE:
+            with suppress(ValueError):
+                text, key = BY_VARIABLE[name].convert_if_needed(value), "environment_variables"
+                explicit[name] = Choice(text, key, (key, name))
+    return Tuning(choices | explicit, [c for c in conflicts if c.variable not in explicit])
+
+
+def _from_profiles(job: Job) -> tuple[dict[str, Choice], list[Conflict]]:
+    # A job's profile replaces its inputs' profiles whole. Laid over them, `multi-epoch` could
+    # never turn back on the caches that `small-files` turns off.
+    if name := job.text("amlio", "profile"):
+        variables = job.project.profiles[name].variables if name in job.project.profiles else {}
+        why, route = f"profile {name} of the job", ("amlio", "profile")
+        return {variable: Choice(value, why, route) for variable, value in variables.items()}, []
+    profiles = input_profiles(job)
+    merged = merge(profiles)
+
+    def choice(variable: str, input_name: str, ending: str = "") -> Choice:
+        profile = profiles[input_name]
+        why = f"profile {profile.name} of input {input_name}{ending}"
+        route = (*job.inputs[input_name].route, "profile")
+        return Choice(profile.variables.get(variable), why, route)
+
+    choices = {variable: choice(variable, name) for variable, name in merged.set_by.items()}
+    for variable, name in merged.left_unset_for.items():
+        choices[variable] = choice(variable, name, " needs this cache")
+    return choices, merged.conflicts
