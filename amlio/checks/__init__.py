@@ -1,0 +1,20 @@
+"""Named rules: a job in, findings out."""
+
+# Importing a module registers its rules.
+from amlio.checks import (  # noqa: F401
+    command,
+    compute,
+    copies,
+    loading,
+    mltables,
+    paths,
+    ports,
+    references,
+    scalars,
+    settings,
+    structure,
+)
+from amlio.checks.registry import RULES, Rule
+from amlio.checks.runner import check
+
+__all__ = ["RULES", "Rule", "check"]

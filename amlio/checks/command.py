@@ -1,0 +1,188 @@
+"""Rules about the command as a shell will read it."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from amlio import shell
+from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.diagnostics import shown
+from amlio.shell import Word
+from amlio.spec import Job
+from amlio.spec.local_paths import Role
+from amlio.spec.text import nearby_name
+
+_AT = ("command",)
+_INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|torchrun|deepspeed")
+_SCRIPT = re.compile(r"[\w./-]+\.(py|sh|R|r|jl|js)")
+_HARMLESS = re.compile(r"pip[\d.]*|echo|ls|pwd|export|set|env|nvidia-smi|source|\.|conda")
+_SETUP = ("source", "cd", "export", "pip", "pip3", "conda", "ls", "mkdir")
+_LAUNCHERS = ("torchrun", "torch.distributed.launch", "torch.distributed.run", "mpirun", "mpiexec")
+
+
+def _programs(job: Job) -> Iterator[list[Word]]:
+    return filter(None, map(shell.program_words, job.script.commands))
+
+
+@rule("broken-command", ERROR)
+def broken_command(job: Job) -> Iterator[Problem]:
+    """The command is empty, or has a quote that is never closed."""
+    if job.text("command") is not None and not job.command.strip():
+        yield Problem(_AT, "the command is empty", "write what the job should run")
+    elif (nul := job.command.find("\0")) >= 0:
+        yield Problem(_AT, "the command holds a NUL character", "remove it", within=(nul, nul + 1))
+    elif (start := job.script.unclosed) is not None:
+        fix = "close it; an apostrophe needs double quotes around it"
+        yield Problem(_AT, "this quote or bracket is never closed", fix, within=(start, start + 1))
+
+
+@rule("typographic-character", WARNING)
+def typographic_character(job: Job) -> Iterator[Problem]:
+    """A curly quote, long dash or no-break space was pasted in, which a shell takes literally."""
+    for words in job.script.commands:
+        for word in words:
+            written = job.command[word.start : word.end]
+            found = re.search(
+                "(?:^|(?<==))[\u201c\u201e\u2018]|^[\u2013\u2014](?=[\\w-])|\xa0", written
+            )
+            if found and not re.search("['\"]", written):
+                plain = {"\xa0": "a space", "\u2013": "--", "\u2014": "--"}.get(found[0], '"')
+                span = word.start + found.start(), word.start + found.end()
+                message = f"a shell takes U+{ord(found[0]):04X} as an ordinary letter"
+                yield Problem(_AT, message, f"type {plain} in its place", within=span)
+                return  # They come in pairs and runs, from one paste.
+
+
+@rule("broken-line", WARNING)
+def broken_line(job: Job) -> Iterator[Problem]:
+    """A line break splits one command in two, or folding joins two into one."""
+    node = job.document.node(_AT)
+    is_literal = node is None or node.style == "|"
+    commands = job.script.commands
+    for before, words in pairwise(commands):
+        gap = job.command[before[-1].end : words[0].start]
+        if (
+            re.match(r"--?[A-Za-z]", words[0].value)
+            and "\n" in gap
+            and not re.search("[;&|(]", gap)
+        ):
+            fix = "end the line before it with \\, with nothing after that"
+            if not is_literal:
+                fix = "indent all lines of the command alike, with no blank line between them"
+            message = f"{shown(words[0].value)} starts a new line, so it runs as a command"
+            yield Problem(_AT, message, fix, within=(words[0].start, words[0].end))
+            return
+    for words in () if is_literal else commands:
+        if problem := _folded_backslash(job, words) or _folded_commands(job, words):
+            yield problem
+            return
+
+
+def _folded_backslash(job: Job, words: list[Word]) -> Problem | None:
+    for word in words:
+        for found in re.finditer(r"\\ ", job.command[word.start : word.end]):
+            span = word.start + found.start(), word.start + found.start() + 1
+            position = job.position(_AT, within=span)
+            if position.source_line[position.column - 1 :].rstrip() == "\\":
+                message = "YAML joins these lines, so the backslash escapes a space"
+                return Problem(_AT, message, "remove the backslashes, or use `|`", within=span)
+    return None
+
+
+def _folded_commands(job: Job, words: list[Word]) -> Problem | None:
+    if words[0].value not in _SETUP or (len(words) > 1 and words[1].value == "run"):
+        return None
+    for word, following in pairwise(words[2:]):
+        if _INTERPRETER.fullmatch(word.value) and _SCRIPT.fullmatch(following.value):
+            position = job.position(_AT, within=(word.start, word.end))
+            if not position.source_line[: position.column - 1].strip():
+                message = (
+                    f"YAML joins these lines, so {word.value} is an argument of {words[0].value}"
+                )
+                fix = "end the line before it with &&"
+                return Problem(_AT, message, fix, within=(word.start, word.end))
+    return None
+
+
+class _Missing(NamedTuple):
+    word: Word
+    path: Path | None
+    """Where it was looked for; None if the job has no code."""
+    meant: str | None
+
+
+def _missing_script(job: Job) -> _Missing | None:
+    """The first script that the command starts, if it is not in the code folder."""
+    code = next((each for each in job.local_paths if each.role is Role.CODE), None)
+    folder = code.resolve(job.document.base) if code else None
+    if ("code" in job.fields and not (folder and os.path.isdir(folder))) or job.command.startswith(
+        "amlio_"
+    ):
+        return None
+    for program, *arguments in _programs(job):
+        if (
+            program.value == "cd"
+            and folder
+            and arguments
+            and re.fullmatch(r"[\w.-][\w./-]*", arguments[0].value)
+        ):
+            folder /= arguments[0].value
+        elif _INTERPRETER.fullmatch(program.value):
+            script = next((word for word in arguments if word.value not in ("-u", "-O")), program)
+            if not _SCRIPT.fullmatch(script.value) or script.value.startswith("/"):
+                return None
+            if folder is None:
+                return _Missing(script, None, None)
+            if os.path.exists(folder / script.value):
+                return None
+            return _Missing(script, folder / script.value, _from_code(job, folder, script.value))
+        elif not _HARMLESS.fullmatch(program.value) or ">" in job.command:
+            return None  # It may fetch or write the script.
+    return None
+
+
+def _from_code(job: Job, folder: Path, script: str) -> str | None:
+    """The script's path within the code folder, if it was written from the job file's folder."""
+    path = Path(os.path.realpath(job.document.base / script))
+    inside = os.path.isfile(path) and path.is_relative_to(folder)
+    return str(PurePosixPath(path.relative_to(folder))) if inside else None
+
+
+@rule("script-outside-code", ERROR)
+def script_outside_code(job: Job) -> Iterator[Problem]:
+    """The script's path repeats the code folder, in which the command already starts."""
+    if (missing := _missing_script(job)) and missing.meant:
+        word = missing.word
+        message = f"the command starts inside the code folder, which has no {shown(word.value)}"
+        fix, span = f"write {shown(missing.meant)}", (word.start, word.end)
+        yield Problem(_AT, message, fix, within=span, replacement=missing.meant)
+
+
+@rule("missing-script", WARNING)
+def missing_script(job: Job) -> Iterator[Problem]:
+    """The script that the command starts is not in the code folder."""
+    if (missing := _missing_script(job)) and not missing.meant:
+        word, span = missing.word, (missing.word.start, missing.word.end)
+        if missing.path is not None:
+            fix = nearby_name(missing.path) or "add it, or point `code` at its folder"
+            yield Problem(_AT, f"the code folder has no {shown(word.value)}", fix, within=span)
+        elif os.path.exists(job.document.base / word.value):
+            message = f"the job has no `code`, so {shown(word.value)} is not uploaded"
+            yield Problem(_AT, message, "add `code: .`", within=span)
+
+
+@rule("nested-launcher", WARNING)
+def nested_launcher(job: Job) -> Iterator[Problem]:
+    """Azure ML starts several processes on a node, and each starts a launcher of its own."""
+    for words in _programs(job) if job.processes_per_node > 1 else ():
+        names = [word.value for word in words[:3]]
+        start = 2 if names[1:2] == ["-m"] and len(names) > 2 else 0
+        if names[start] in (*_LAUNCHERS, "deepspeed") or names[:2] == ["accelerate", "launch"]:
+            message = (
+                f"each of the {job.processes_per_node} processes on a node starts {names[start]}"
+            )
+            fix = "run the script itself, or set `process_count_per_instance: 1`"
+            yield Problem(_AT, message, fix, within=(words[start].start, words[start].end))

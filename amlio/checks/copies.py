@@ -1,0 +1,120 @@
+"""Rules about `replicas` and `shards`, and about what the on-node runtime needs."""
+
+from collections.abc import Iterator
+
+from amlio import expressions, shell
+from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.diagnostics import count, shown
+from amlio.locations import Blob, Datastore, Local, Location
+from amlio.modes import DOWNLOAD_MODES
+from amlio.spec import Input, Job, Source, Target
+
+
+def _copied(job: Job) -> list[Input]:
+    return [port for port in job.data_inputs if port.has_copies]
+
+
+def _ranks_known(job: Job) -> bool:
+    if job.has_fault_under("distribution", "resources") or job.distribution == "ray":
+        return False
+    misplaced = job.document.data.keys() & {"instance_count", "process_count_per_instance"}
+    return not misplaced and (job.nodes == 1 or job.distribution is not None)
+
+
+@rule("copies-downloaded", ERROR, essential=True)
+def copies_downloaded(job: Job) -> Iterator[Problem]:
+    """Replicas or shards are in a download mode, so each node would fetch all of them."""
+    for port in _copied(job):
+        if port.mode in DOWNLOAD_MODES:
+            mount = "eval_mount" if port.mode == "eval_download" else "ro_mount"
+            message = f"with {port.mode}, each node would fetch all the {port.path_key}"
+            yield Problem((*port.route, "mode"), message, f"use {mount}, or give one `path`")
+
+
+@rule("no-rank", ERROR, essential=True)
+def no_rank(job: Job) -> Iterator[Problem]:
+    """Replicas, shards or the helpers need each process's rank, and the job gives none."""
+    users = [(*port.route, port.path_key) for port in _copied(job)]
+    users += [("amlio", "helpers")] if job.flag("amlio", "helpers") else []
+    if users and job.nodes > 1 and "distribution" not in job.fields:
+        message = (
+            f"`{users[0][-1]}` needs a rank, and {job.nodes} nodes with no `distribution` have none"
+        )
+        yield Problem(users[0], message, "add `distribution: {type: pytorch}`", key=True)
+    elif users and job.distribution == "ray":
+        message = f"`{users[0][-1]}` needs a rank, and Ray starts the command only on its head node"
+        yield Problem(users[0], message, "use pytorch, mpi or tensorflow", key=True)
+
+
+@rule("unread-shards", ERROR, essential=True)
+def unread_shards(job: Job) -> Iterator[Problem]:
+    """There are more shards than ranks, so some data would go unread."""
+    for port in _copied(job) if _ranks_known(job) else ():
+        if port.path_key == "shards" and len(port.sources) > job.ranks:
+            message = (
+                f"{len(port.sources)} shards but {count(job.ranks, 'rank')}: data would go unread"
+            )
+            fix = "add nodes or processes, or read them all through `paths` on an mltable input"
+            yield Problem((*port.route, "shards"), message, fix, key=True)
+
+
+@rule("unread-replicas", WARNING)
+def unread_replicas(job: Job) -> Iterator[Problem]:
+    """There are more replicas than ranks, so some serve only as a fall-back."""
+    for port in _copied(job) if _ranks_known(job) else ():
+        if port.path_key == "replicas" and len(port.sources) > job.ranks:
+            message = (
+                f"{len(port.sources)} replicas but {count(job.ranks, 'rank')}: "
+                "the rest serve only as a fall-back"
+            )
+            yield Problem((*port.route, "replicas"), message, "list fewer, or add ranks", key=True)
+
+
+def _repeats(port: Input) -> Iterator[Source]:
+    seen = set()
+    for source in port.sources:
+        if source.text.rstrip("/") in seen:
+            yield source
+        seen.add(source.text.rstrip("/"))
+
+
+def _store(location: Location) -> str | None:
+    if isinstance(location, Blob):
+        return f"the account {shown(location.account)}"
+    if isinstance(location, Datastore):
+        return f"the datastore {shown(location.workspace + location.name)}"
+    return "the datastore that local paths are uploaded to" if isinstance(location, Local) else None
+
+
+@rule("same-account", WARNING)
+def same_account(job: Job) -> Iterator[Problem]:
+    """Two copies share a storage account, or are the same path, so no load is spread."""
+    for port in _copied(job):
+        if repeat := next(_repeats(port), None):
+            effect = "no load is spread" if port.path_key == "replicas" else "it is read twice"
+            yield Problem(repeat.route, f"this path is listed twice, so {effect}", "remove one")
+            continue
+        stores = set()
+        for source in port.sources:
+            rehearsal = job.target is Target.LOCAL and isinstance(source.location, Local)
+            if (store := _store(source.location)) in stores and store and not rehearsal:
+                message = f"two {port.path_key} are in {store}, and share its bandwidth"
+                yield Problem(source.route, message, "copy one elsewhere with `amlio replicate`")
+                break
+            stores.add(store)
+
+
+@rule("cannot-expand", ERROR, essential=True)
+def cannot_expand(job: Job) -> Iterator[Problem]:
+    """A reference to replicas or shards stands where no shell variable can expand."""
+    copied = {("inputs", port.name) for port in _copied(job)}
+    places = job.script.places if copied else ()
+    for reference, place in zip(job.command_references, places, strict=False):
+        if reference.target in copied and shell.expansion("V", place) is None:
+            where, fix = "in a quoted here-document", "leave its delimiter unquoted"
+            if shell.Quoting.GLUED in place:
+                where, fix = "straight after \\ or $", "remove that character"
+            written = expressions.expression(*reference.target)
+            message = f"each rank has its own {written}, which cannot be filled in {where}"
+            fix += f", or read the variable AMLIO_INPUT_{reference.name}"
+            yield Problem(("command",), message, fix, within=reference.span)

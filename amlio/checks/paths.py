@@ -1,0 +1,187 @@
+"""Rules about where data and code are."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from amlio import expressions, locations
+from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.diagnostics import did_you_mean, one_of, shown
+from amlio.locations import Blob, Datastore, Malformed, Other, Web
+from amlio.spec import Input, Job, Source, Target
+from amlio.spec.local_paths import LocalPath, Role, resolve_local
+from amlio.spec.text import nearby_name
+
+_FILE_ENDING = re.compile(
+    r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I
+)
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_OUTPUT_EXPRESSIONS = ("name", "output_name", "default_datastore")
+PLACEHOLDER = re.compile(r"<[^<>]{1,100}>")
+
+
+def _sources(job: Job) -> Iterator[tuple[Input, Source]]:
+    return ((port, source) for port in job.data_inputs for source in port.sources)
+
+
+def _all_sources(job: Job) -> Iterator[Source]:
+    yield from (source for _, source in _sources(job))
+    yield from (output.destination for output in job.outputs.values() if output.destination)
+
+
+@rule("malformed-path", ERROR)
+def malformed_path(job: Job) -> Iterator[Problem]:
+    """A URI or an asset reference is not in a form that Azure ML reads."""
+    for route, text, location, _ in _all_sources(job):
+        if isinstance(location, Malformed):
+            whole = (0, len(text))
+            fix = f"write {shown(location.corrected)}" if location.corrected else location.fix
+            yield Problem(route, location.reason, fix, within=whole, replacement=location.corrected)
+    for _, source in _sources(job):
+        if job.target is not Target.BUILDER and (found := expressions.references(source.text)):
+            message = "a command job's input path cannot hold an expression"
+            yield Problem(source.route, message, "write the path out", within=found[0].span)
+
+
+@rule("unsupported-uri", ERROR)
+def unsupported_uri(job: Job) -> Iterator[Problem]:
+    """An input is to be mounted or downloaded from a store that Azure ML cannot read."""
+    for port, source in _sources(job):
+        scheme = source.text.partition(":")[0].lower()
+        readable = scheme in ("azureml", "adl", "abfs", "abfss", "wasb", "wasbs", "runs", "models")
+        foreign = isinstance(source.location, Other) and not readable and "${{" not in source.text
+        if foreign and port.mode not in ("direct", None):
+            fix = did_you_mean(scheme, ("azureml", "wasbs", "abfss", "https"))
+            message = f"Azure ML cannot mount or download from {shown(scheme + '://')}"
+            yield Problem(source.route, message, fix or "use `mode: direct` and read it yourself")
+
+
+@rule("missing-file", ERROR, any_type=True)
+def missing_file(job: Job) -> Iterator[Problem]:
+    """A local file or folder does not exist."""
+    for local in job.local_paths:
+        unused = job.target is Target.LOCAL and local.route[0] == "environment"
+        wanted = local._replace(path=_before_pattern(local))
+        path = wanted.resolve(job.document.base)
+        if unused or os.path.exists(path):
+            continue
+        if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
+            fix = "use a path relative to the job file, with forward slashes"
+        elif local.path.startswith("~"):
+            fix = "~ is not expanded here; write the path out"
+        else:
+            fix = nearby_name(path) or f"paths start at {shown(job.document.base)}"
+        role = "file or folder" if local.role in (Role.DATA, Role.SELECTION) else local.role.value
+        yield Problem(local.route, f"the {role} {shown(wanted.path)} does not exist", fix)
+
+
+def _before_pattern(local: LocalPath) -> str:
+    if local.role is Role.SELECTION:
+        return re.sub(r"[^/]*[*?\[].*", "", local.path, flags=re.S)
+    return local.path
+
+
+@rule("file-or-folder", ERROR)
+def file_or_folder(job: Job) -> Iterator[Problem]:
+    """A local input is a folder but typed as a file, or the other way round."""
+    for port, source in _sources(job):
+        if (
+            isinstance(source.location, locations.Local)
+            and source.text
+            and port.path_key != "paths"
+        ):
+            path = resolve_local(job.document.base, source.location.path)
+            if port.type == "uri_file" and os.path.isdir(path):
+                message = f"{shown(source.text)} is a folder, but the input is a uri_file"
+                yield Problem(source.route, message, "write `type: uri_folder`")
+            elif port.type == "uri_folder" and os.path.isfile(path):
+                message = f"{shown(source.text)} is a file, but the input is a uri_folder"
+                yield Problem(source.route, message, "write `type: uri_file`")
+
+
+@rule("doubtful-type", WARNING)
+def doubtful_type(job: Job) -> Iterator[Problem]:
+    """A remote path looks like a file but is typed as a folder, or the other way round."""
+    for port, source in _sources(job):
+        location = source.location
+        if port.mode == "direct" or not isinstance(location, Blob | Datastore | Web):
+            continue
+        path = location.url.partition("?")[0] if isinstance(location, Web) else location.path
+        if port.type == "uri_folder" and _FILE_ENDING.search(path):
+            message = "the path looks like one file, but the input is a uri_folder"
+            yield Problem(source.route, message, "write `type: uri_file`, or end a folder with /")
+        elif port.type == "uri_file" and path.endswith("/"):
+            message = "the path ends like a folder, but the input is a uri_file"
+            yield Problem(source.route, message, "write `type: uri_folder`")
+
+
+@rule("https-folder", WARNING)
+def https_folder(job: Job) -> Iterator[Problem]:
+    """A folder is given by an https address, which users report is not found at mount time."""
+    for port, source in _sources(job):
+        location = source.location
+        if port.type != "uri_folder" or port.mode == "direct" or not source.text.startswith("http"):
+            continue
+        if isinstance(location, Blob) and not _FILE_ENDING.search(location.path):
+            message = "Azure ML may not find a folder by its https address"
+            yield Problem(source.route, message, f"write {shown(locations.wasbs_uri(location))}")
+
+
+@rule("odd-path", WARNING)
+def odd_path(job: Job) -> Iterator[Problem]:
+    """A storage path has backslashes, `..` or a wildcard, which storage takes literally."""
+    for route, text, location, selects in _all_sources(job):
+        if not isinstance(location, Blob | Datastore):
+            continue
+        if "\\" in location.path:
+            message, forward = "storage separates folders with /, not \\", text.replace("\\", "/")
+            fix = f"write {shown(forward)}"
+            yield Problem(route, message, fix, within=(0, len(text)), replacement=forward)
+        elif ".." in location.path.split("/"):
+            yield Problem(route, "storage has no parent folders for `..`", "write the path out")
+        elif "*" in location.path and not selects:
+            fix = "to select files by pattern, use `paths` on an mltable input"
+            yield Problem(route, "a wildcard in `path` is taken literally", fix)
+
+
+@rule("output-path", ERROR)
+def output_path(job: Job) -> Iterator[Problem]:
+    """An output's path is not a datastore URI, or holds an unknown expression."""
+    for output in job.outputs.values():
+        if (source := output.destination) is None or isinstance(source.location, Malformed):
+            continue
+        if isinstance(source.location, locations.Asset):
+            fix = f"to register an asset, write `name: {source.location.name}` in place of `path`"
+            yield Problem(source.route, "an output's path cannot be an asset", fix)
+        elif not isinstance(source.location, Datastore) and output.mode != "direct":
+            message = f"output {shown(output.name)} can only be written to a datastore"
+            fix = f"write {locations.DATASTORE_FORM}, or leave `path` out"
+            yield Problem(source.route, message, fix)
+        else:
+            for found in expressions.references(source.text):
+                if found.name or found.scope not in _OUTPUT_EXPRESSIONS:
+                    known = one_of(expressions.expression(name, "") for name in _OUTPUT_EXPRESSIONS)
+                    message = "an output path cannot hold this expression"
+                    yield Problem(source.route, message, f"use {known}", within=found.span)
+
+
+@rule("remote-code", WARNING)
+def remote_code(job: Job) -> Iterator[Problem]:
+    """`code` is in a form that the SDK refuses or misreads."""
+    code = job.text("code") or ""
+    if code.startswith("git+") or re.fullmatch(r"azureml:[^/]+", code):
+        fix = "give a local folder, or the code asset's full resource id"
+        yield Problem(("code",), f"the SDK cannot submit {shown(code)} as code", fix)
+
+
+@rule("placeholder", WARNING)
+def placeholder(job: Job) -> Iterator[Problem]:
+    """A `<placeholder>` from a sample was never filled in."""
+    named = [((key,), job.text(key) or "") for key in ("compute", "environment")]
+    remote = (
+        s for s in _all_sources(job) if not isinstance(s.location, locations.Local | Malformed)
+    )
+    for route, text in [*named, *((source.route, source.text) for source in remote)]:
+        if found := PLACEHOLDER.search(text):
+            message = f"{shown(found[0])} looks like a placeholder"
+            yield Problem(route, message, "put the real value in its place", within=found.span())

@@ -1,0 +1,177 @@
+"""Rules about `${{...}}` and `$[[...]]`."""
+
+import re
+from collections.abc import Iterator
+
+from amlio import expressions
+from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.diagnostics import Route, closest, did_you_mean, shown
+from amlio.expressions import Reference
+from amlio.spec import Input, Job, Output
+
+_SCOPES = ("inputs", "outputs")
+_JOB_MACROS = ("name", "default_datastore")
+_ATTEMPT = re.compile(
+    r"(?P<open>\$? ?(?:\{ ?){1,3}|\$\(\(?|\$) *(?P<scope>inputs|outputs)\.(?P<name>[\w-]+)"
+    r"(?P<close> *(?:\} ?\}|\}|\)\)?)?)"
+)
+_OLD_OPTIONAL = re.compile(r"(?<![\[$\w])\[--?[\w-]+[ =]\$\{\{[^{}]*\}\}\](?!\])")
+
+
+def _optional_starts(job: Job) -> set[int]:
+    """Where the references start that stand in an optional block."""
+    return {
+        block.start + reference.start
+        for block in expressions.optional_blocks(job.command)
+        for reference in expressions.references(job.command[block.start : block.end])
+    }
+
+
+def _undeclared(job: Job, scope: str) -> Iterator[tuple[Route, Reference]]:
+    faults = [each.route for each in job.document.duplicates] + [m.route for m in job.mismatches]
+    lost = (scope,) in faults
+    for route, reference in () if lost else job.references:
+        if reference.scope == scope and job.port(reference) is None:
+            yield route, reference
+
+
+def _undefined(job: Job, route: Route, reference: Reference) -> Problem:
+    scope, name = reference.target
+    same, other = (job.inputs, job.outputs) if scope == "inputs" else (job.outputs, job.inputs)
+    fix = did_you_mean(name, same) or f"declare it under `{scope}`"
+    if name in other:
+        right = expressions.expression("outputs" if scope == "inputs" else "inputs", name)
+        fix = f"did you mean {shown(right)}?"
+    message = f"no {scope[:-1]} named {shown(name)}"
+    return Problem(route, message, fix, within=reference.name_span if name else reference.span)
+
+
+@rule("undefined-input", ERROR)
+def undefined_input(job: Job) -> Iterator[Problem]:
+    """A reference names an input that the job does not declare."""
+    optional = _optional_starts(job)
+    for route, reference in _undeclared(job, "inputs"):
+        if route != ("command",) or reference.start not in optional:
+            yield _undefined(job, route, reference)
+
+
+@rule("undefined-output", ERROR)
+def undefined_output(job: Job) -> Iterator[Problem]:
+    """A reference names an output that the job does not declare."""
+    for route, reference in _undeclared(job, "outputs"):
+        yield _undefined(job, route, reference)
+
+
+@rule("absent-optional-input", WARNING)
+def absent_optional_input(job: Job) -> Iterator[Problem]:
+    """A `$[[...]]` block names an input that the job lacks, so the block is dropped."""
+    optional = _optional_starts(job)
+    for route, reference in _undeclared(job, "inputs"):
+        if route == ("command",) and reference.start in optional:
+            problem = _undefined(job, route, reference)
+            yield problem._replace(message=f"{problem.message}, so this block is dropped")
+
+
+@rule("unknown-expression", ERROR)
+def unknown_expression(job: Job) -> Iterator[Problem]:
+    """A `${{...}}` is neither an input nor an output."""
+    for route, reference in job.references:
+        scope, name = reference.target
+        if scope in _SCOPES or (scope in _JOB_MACROS and not name):
+            continue
+        meant = closest(scope, _SCOPES)
+        if not name and (scope in job.inputs or scope in job.outputs):
+            meant, name = "inputs" if scope in job.inputs else "outputs", scope
+        if meant:
+            fix = f"did you mean {shown(expressions.expression(meant, name))}?"
+        elif scope in ("parent", "search_space"):
+            fix = f"`{scope}` exists only in a {'pipeline' if scope == 'parent' else 'sweep'}"
+        elif route == ("command",):
+            fix = "write ${{inputs.NAME}} or ${{outputs.NAME}}; a shell variable is ${NAME}"
+        else:
+            continue  # Variables may hold expressions for other services, such as Key Vault.
+        written = expressions.expression(*reference.target)
+        yield Problem(route, f"unknown expression {shown(written)}", fix, within=reference.span)
+
+
+def _attempts(job: Job) -> Iterator[tuple[Route, re.Match[str]]]:
+    """Text that was meant as a reference but is not written as one."""
+    for route, text in job.expanded_texts():
+        for found in _ATTEMPT.finditer(expressions.mask(text, "_", "_")):
+            ports = job.inputs if found["scope"] == "inputs" else job.outputs
+            if found["name"] in ports or found["open"].startswith("${"):
+                yield route, found
+
+
+def _respelt(route: Route, found: re.Match[str], message: str) -> Problem:
+    right = expressions.expression(found["scope"], found["name"])
+    text = found[0]
+    start = found.start() + len(text) - len(text.lstrip())
+    span = start, found.start() + len(text.rstrip())
+    certain = "{" in found["open"] and "}" in found["close"]
+    return Problem(
+        route, message, f"write {right}", within=span, replacement=right if certain else None
+    )
+
+
+def _is_old_form(found: re.Match[str]) -> bool:
+    return (found["open"].strip(), found["close"].strip()) == ("{", "}")
+
+
+@rule("malformed-reference", ERROR)
+def malformed_reference(job: Job) -> Iterator[Problem]:
+    """A reference lacks a brace or its dollar sign, or an optional block is not closed."""
+    for route, found in _attempts(job):
+        if not _is_old_form(found):
+            yield _respelt(route, found, f"{shown(found[0].strip())} is not a reference")
+    for block in expressions.optional_blocks(job.command):
+        if not block.closed:
+            span = block.start, block.start + 3
+            yield Problem(("command",), "this $[[ is never closed", "end it with ]]", within=span)
+
+
+@rule("retired-syntax", WARNING)
+def retired_syntax(job: Job) -> Iterator[Problem]:
+    """The command uses `{inputs.x}` or `[--flag ${{inputs.x}}]`, which Azure ML has retired."""
+    for route, found in _attempts(job):
+        if _is_old_form(found):
+            # Not fixed for the user: it may as well be a Python f-string.
+            yield _respelt(route, found, "single braces are retired")._replace(replacement=None)
+    for found in _OLD_OPTIONAL.finditer(job.command):
+        message = "single brackets no longer mark an optional input, and reach the script as text"
+        yield Problem(
+            ("command",), message, "write $[[ and ]], or no brackets", within=found.span()
+        )
+
+
+def _unused(job: Job, scope: str) -> Iterator[Problem]:
+    if not job.command.strip() or job.flag("amlio", "helpers") or job.has_fault_under("command"):
+        return
+    # A broken reference is probably the missing use, and has been reported.
+    if any(job.port(found) is None for _, found in job.references) or any(_attempts(job)):
+        return
+    used = {reference.target for _, reference in job.references}
+    by_variable = re.findall(rf"(?:AZURE_ML|AMLIO)_{scope[:-1].upper()}_(\w+)", job.command.upper())
+    # A literal in the file may be there just to be recorded with the job.
+    given = [p for p in job.inputs.values() if p.is_data or p.route in job.document.overrides]
+    ports: list[Input] | list[Output] = given if scope == "inputs" else list(job.outputs.values())
+    for port in ports:
+        if (scope, port.name) in used or "path_on_compute" in port.fields:
+            continue
+        if port.name.upper() not in by_variable and expressions.NAME.fullmatch(port.name):
+            fix = f"pass {expressions.expression(scope, port.name)} to the script, or remove it"
+            yield Problem(
+                port.route, f"nothing refers to {scope[:-1]} {shown(port.name)}", fix, True
+            )
+
+
+@rule("unused-input", WARNING)
+def unused_input(job: Job) -> Iterator[Problem]:
+    """Nothing refers to a data input, or to an input from `--set`."""
+    return _unused(job, "inputs")
+
+
+@rule("unused-output", WARNING)
+def unused_output(job: Job) -> Iterator[Problem]:
+    """Nothing refers to an output, so it will be empty."""
+    return _unused(job, "outputs")

@@ -1,0 +1,89 @@
+"""Rules about single values: what YAML makes of them, and secrets among them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from amlio.checks.registry import WARNING, Problem, rule
+from amlio.diagnostics import Route, shown
+from amlio.diagnostics.secrets import find_named_values, find_secrets, is_secret_name
+from amlio.settings import BY_VARIABLE, variable_text
+from amlio.spec import Job
+
+_SECRET_FIX = "keep it in Key Vault, or use a datastore or an identity, and replace this one"
+_NOT_A_SECRET = re.compile(r"\$|[<\[{/.]|https?://|azureml:|.*\s|(?i:true|false|none)$")
+_SHORTEST_SECRET = 8
+
+
+def _free_values(job: Job) -> Iterator[tuple[Route, Any]]:
+    """Values that reach the job as text, whatever YAML takes them for."""
+    for name, value in job.variables.items():
+        if name not in BY_VARIABLE:
+            yield ("environment_variables", name), value
+    for port in job.inputs.values():
+        yield ((*port.route, "value") if port.fields else port.route), port.value
+    for output in job.outputs.values():
+        yield (*output.route, "version"), output.fields.get("version")
+
+
+def _changes(route: Route, written: str, value: Any) -> bool:
+    if isinstance(value, bool):
+        return written.lower() not in ("true", "false")
+    if written == str(value):
+        return False
+    if isinstance(value, int):
+        return re.match(r"[-+]?0\d|.*:", written) is not None
+    # 0.50 is a rate and loses nothing; 3.10 is a version.
+    is_version = re.search(r"(?i)ver|tag|release|rev|python|cuda", str(route[-1]))
+    loses_zero = re.fullmatch(r"\d+\.\d+0" if is_version else r"[1-9]\d*\.10", written)
+    return ":" in written or loses_zero is not None
+
+
+@rule("yaml-changes-value", WARNING)
+def yaml_changes_value(job: Job) -> Iterator[Problem]:
+    """YAML reads unquoted text as something else: `no` as false, `1.10` as 1.1, `010` as 8."""
+    for route, value in _free_values(job):
+        written = (
+            job.document.written(job.as_written(route)) if isinstance(value, int | float) else None
+        )
+        if written and _changes(route, written, value):
+            arrives = str(value) if route[0] == "inputs" else variable_text(value)
+            message, quoted = f"YAML reads {shown(written)} as {arrives}", json.dumps(written)
+            fix = f"write {quoted} to keep it as it is, or {variable_text(value)} if that is meant"
+            # `flag: yes` may well mean true, so only numbers are quoted unasked.
+            yield Problem(
+                route, message, fix, replacement=None if isinstance(value, bool) else quoted
+            )
+
+
+def _texts(value: Any, route: Route) -> Iterator[tuple[Route, str]]:
+    if isinstance(value, str):
+        yield route, value
+    elif isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(child, (*route, step))
+
+
+def _could_be_secret(value: str) -> bool:
+    return len(value) >= _SHORTEST_SECRET and not _NOT_A_SECRET.match(value)
+
+
+@rule("secret", WARNING, any_type=True)
+def secret(job: Job) -> Iterator[Problem]:
+    """The file holds a key, password or signature, which all who can see the job can read."""
+    for route, text in _texts(job.document.data, ()):
+        if len(text) < _SHORTEST_SECRET:
+            continue
+        name = str(route[-1])
+        if found := next(find_secrets(text), None):
+            message = f"{found[0]} would be stored in clear text with the job"
+            yield Problem(route, message, _SECRET_FIX, within=found[1])
+        elif is_secret_name(name) and _could_be_secret(text):
+            message = f"{shown(name)} looks like a secret, and would be stored with the job"
+            yield Problem(route, message, _SECRET_FIX, key=True)
+        elif name == "command":
+            for span in find_named_values(text):
+                if _could_be_secret(text[slice(*span)]):
+                    message = "this looks like a secret, and would be stored with the job"
+                    yield Problem(route, message, _SECRET_FIX, within=span)
