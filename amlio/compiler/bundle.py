@@ -1,0 +1,40 @@
+"""Joins the parts of the on-node runtime that a job needs into one line of shell."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+_RUNTIME = Path(__file__).parent.parent / "runtime"
+# The parts behind each function that a prologue may use.
+_NEEDS = {
+    "amlio_pick": ("fail", "rank-{distribution}", "pick"),
+    "amlio_probe": ("probe",),
+    "amlio_link": ("fail", "link"),
+    "amlio_readable": ("fail", "probe", "preflight"),
+    "amlio_writable": ("fail", "preflight"),
+    "amlio_space": ("fail", "preflight"),
+}
+_CONTINUES = re.compile(r"(\{|;;|&&|\|\||\b(then|do|else|in))$")
+
+
+def bundle(statements: Iterable[str], distribution: str | None) -> str:
+    """The functions that the statements use, then the statements, each ended by a semicolon."""
+    statements = list(statements)
+    used = {word for statement in statements for word in statement.split(" ", 4)[:4]}
+    parts = [part for function, parts in _NEEDS.items() if function in used for part in parts]
+    names = dict.fromkeys(part.format(distribution=distribution or "none") for part in parts)
+    lines = [one_line(runtime_file(f"{name}.sh")) for name in names]
+    return " ".join([*lines, *(f"{statement};" for statement in statements)])
+
+
+@cache
+def runtime_file(name: str) -> str:
+    # Text mode turns the CRLF of a Windows checkout into LF.
+    return (_RUNTIME / name).read_text(encoding="utf-8")
+
+
+def one_line(source: str) -> str:
+    lines = (line.strip() for line in source.splitlines())
+    code = (line for line in lines if line and not line.startswith("#"))
+    return " ".join(line if _CONTINUES.search(line) else f"{line};" for line in code)

@@ -1,0 +1,25 @@
+"""The one road from what a user wrote to a Plan, for the command line and for Python alike."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from amlio.checks import check
+from amlio.compiler import Plan, compile_job
+from amlio.diagnostics import Finding, InvalidJob, Severity
+from amlio.spec import Document, Job, Target, apply_overrides, find_project
+from amlio.spec.discovery import load_job_file
+
+
+def prepare(document: Document, target: Target) -> tuple[Plan, list[Finding]]:
+    """The plan and its warnings. Raises InvalidJob if there is an error."""
+    job = Job(document, find_project(document.base), target)
+    findings = check(job, compiling=True)
+    if any(finding.severity is Severity.ERROR for finding in findings):
+        raise InvalidJob(findings)
+    return compile_job(job), findings
+
+
+def prepare_file(
+    path: Path, target: Target, assignments: Sequence[str] = (), profile: str | None = None
+) -> tuple[Plan, list[Finding]]:
+    return prepare(apply_overrides(load_job_file(path), assignments, profile), target)
