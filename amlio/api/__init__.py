@@ -1,0 +1,1 @@
+"""The Python interface: `command`, `Input`, `Output` and `submit`."""

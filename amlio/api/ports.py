@@ -1,0 +1,57 @@
+"""The SDK's `Input` and `Output`, with amlio's keys."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from azure.ai.ml import Input as SdkInput
+from azure.ai.ml import Output
+
+from amlio.diagnostics import did_you_mean
+from amlio.spec.keys import AMLIO_INPUT_KEYS
+
+__all__ = ["Input", "Output"]
+
+_Path = str | os.PathLike[str]
+_SDK_KEYWORDS = (
+    *("type", "path", "mode", "path_on_compute", "datastore", "description", "optional"),
+    *("default", "min", "max", "enum", "intellectual_property"),
+)
+
+
+class Input(SdkInput):
+    """The SDK's `Input`. The further keywords mean what they do in a job file."""
+
+    def __init__(
+        self,
+        *,
+        profile: str | None = None,
+        replicas: Sequence[_Path] | None = None,
+        shards: Sequence[_Path] | None = None,
+        paths: Sequence[_Path | Mapping[str, str]] | None = None,
+        expect: Mapping[str, int | str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        for keyword in kwargs.keys() - _SDK_KEYWORDS:  # The SDK would drop it without a word.
+            hint = did_you_mean(keyword, (*_SDK_KEYWORDS, *AMLIO_INPUT_KEYS))
+            raise TypeError(f"Input() has no keyword {keyword!r}" + (f"; {hint}" if hint else ""))
+        if paths is not None:
+            kwargs.setdefault("type", "mltable")
+        super().__init__(**kwargs)
+        self.profile = profile
+        self.replicas = replicas
+        self.shards = shards
+        self.paths = paths
+        self.expect = expect
+
+    def _to_dict(self) -> dict[Any, Any]:
+        # The SDK's builders copy an input through this, and would drop amlio's keys unannounced.
+        for key in amlio_keys(self).keys() - {"expect"}:
+            raise TypeError(f"an Input with `{key}` works only in the inputs of amlio.command()")
+        return super()._to_dict()
+
+
+def amlio_keys(value: object) -> dict[str, Any]:
+    if not isinstance(value, Input):
+        return {}
+    return {key: getattr(value, key) for key in AMLIO_INPUT_KEYS if getattr(value, key) is not None}

@@ -1,0 +1,66 @@
+"""Runs a Plan: on Azure, or on this machine."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from amlio.compiler import Plan
+from amlio.compiler.export import own_paths
+from amlio.diagnostics import Route
+from amlio.spec.local_paths import Role
+from amlio.storage.snapshots import Snapshot, for_upload
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobResult:
+    """A job as it stood when amlio last saw it."""
+
+    name: str
+    status: str
+    """Azure ML's word: `Starting`, `Running`, `Completed`, `Failed`, `Canceled` and so on."""
+    url: str | None = None
+    """The job's page in the studio, or the `file:` URL of a local job's folder."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """For a local job, the path of each output."""
+    exit_code: int | None = None
+    """For a local job, the command's exit status."""
+    error: str | None = None
+    """Why the job ended without completing."""
+
+
+class Upload(NamedTuple):
+    route: Route
+    snapshot: Snapshot
+
+
+class Request(NamedTuple):
+    """What `--dry-run` shows is this very value, which `send` then takes."""
+
+    plan: Plan
+    name: str
+    uploads: list[Upload]
+    destination: str
+
+    @property
+    def job(self) -> dict[Any, Any]:
+        return {"name": self.name} | self.plan.data
+
+
+class Backend(Protocol):
+    def request(self, plan: Plan) -> Request:
+        """Does every check that needs no network. Writes and sends nothing."""
+
+    def send(self, request: Request, *, follow: bool) -> JobResult:
+        """With `follow`, shows the job's output and returns when it has ended."""
+
+
+def job_name(plan: Plan) -> str:
+    """The user's, or a new one. Fixed before the first request, so retries address one job."""
+    name = plan.data.get("name")
+    return str(name) if name else f"job_{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(4).hex()}"
+
+
+def uploads(plan: Plan, *roles: Role) -> list[Upload]:
+    chosen = (local for local in own_paths(plan) if local.role in roles)
+    return [Upload(local.route, for_upload(local.resolve(plan.base))) for local in chosen]

@@ -1,0 +1,1 @@
+"""Runs a Plan on Azure ML, through the official SDK."""

@@ -1,0 +1,166 @@
+"""The Azure back end: one submission makes one job."""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+from azure.ai.ml import MLClient
+from azure.ai.ml.entities import Job as SdkJob
+from azure.ai.ml.exceptions import MlException
+
+from amlio.backends import JobResult, Request, job_name, uploads
+from amlio.backends.azure import failures, logs, sdk
+from amlio.backends.azure.computes import check_computes
+from amlio.backends.azure.copies import check_copies
+from amlio.backends.azure.lineage import git_properties
+from amlio.backends.azure.session import session
+from amlio.backends.azure.workspace import Workspace
+from amlio.compiler import Plan
+from amlio.compiler.export import write_generated
+from amlio.diagnostics import AmlioError, AzureError, Route, dotted, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.spec.local_paths import Role
+from amlio.spec.trees import mapping_at, updated
+from amlio.storage.files import link_snapshot
+
+SUBMISSION_PROPERTY = "amlio.submission"
+"""A random mark by which a submission knows its own job when the reply was lost."""
+
+
+class AzureBackend:
+    def __init__(self, reporter: Reporter, workspace: Workspace | None) -> None:
+        """Without a workspace, it can only make a request."""
+        self._reporter, self._workspace = reporter, workspace
+
+    def request(self, plan: Plan) -> Request:
+        found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD)
+        for route, snapshot in found:
+            if not snapshot.files:
+                why = "has only ignored files" if snapshot.left_out else "is empty"
+                message = f"{shown(snapshot.root)} {why}, so there is nothing to upload"
+                raise plan.refuse(route, "sdk", message, "add files, or check its ignore file")
+        request = Request(plan, job_name(plan), found, str(self._workspace or "Azure ML"))
+        with sdk.quiet():
+            sdk.load(plan, request.job)
+        return request
+
+    def send(self, request: Request, *, follow: bool) -> JobResult:
+        assert self._workspace is not None
+        reporter = self._reporter
+        with session(self._workspace, show_progress=reporter.on_terminal) as client:
+            # Also for a new name: a failed sign-in or network then shows before any upload.
+            if failures.persist(lambda: _find(client, request.name)):
+                raise _name_taken(request)
+            check_computes(client, self._workspace, request.plan)
+            check_copies(client, request.plan, reporter)
+            reporter.note(f"submitting {request.name} to {self._workspace}")
+            with tempfile.TemporaryDirectory(prefix="amlio-") as staging:
+                data = self._staged(request, Path(staging))
+                job = _Creation(client, request, data, reporter).run()
+        result = JobResult(name=request.name, status=job.status or "NotStarted", url=job.studio_url)
+        return self._follow(self._workspace, result) if follow else result
+
+    def _staged(self, request: Request, staging: Path) -> dict[Any, Any]:
+        """The job with absolute paths, to folders that hold just what is to be uploaded."""
+        changes: dict[Route, Any] = {}
+        properties = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
+        for index, (route, snapshot) in enumerate(request.uploads):
+            changes[route] = snapshot.root.as_posix()
+            if snapshot.left_out:
+                link_snapshot(snapshot, folder := staging / str(index) / snapshot.root.name)
+                changes[route] = folder.as_posix()
+            if withheld := [each.name for each in snapshot.withheld]:
+                self._reporter.note(f"{dotted(route)}: not uploading {', '.join(withheld[:5])}")
+            if route in (("code",), ("trial", "code")):
+                properties |= git_properties(snapshot.root)
+        for name, folder in write_generated(request.plan, staging / "generated").items():
+            changes["inputs", name, "path"] = folder.as_posix()
+        # A job file saved from an earlier job holds that job's mark, which must not win.
+        theirs = mapping_at(request.job, "properties")
+        mark = {SUBMISSION_PROPERTY: properties[SUBMISSION_PROPERTY]}
+        data: dict[Any, Any] = updated(
+            request.job, changes | {("properties",): properties | theirs | mark}
+        )
+        return data
+
+    def _follow(self, workspace: Workspace, result: JobResult) -> JobResult:
+        self._reporter.note(f"following {result.url or result.name}")
+        still_running = f"the job goes on; to end it: az ml job cancel -n {result.name}"
+        try:
+            with session(workspace) as client:
+                status, reason = logs.follow(client, result.name, self._reporter)
+        except KeyboardInterrupt:
+            self._reporter.note(still_running)
+            raise
+        except AzureError as error:
+            message = f"job {result.name} was submitted, but cannot be followed: {error.message}"
+            raise AzureError(message, still_running) from error
+        error_text = None if status == "Completed" else reason or "Azure ML gave no reason"
+        return replace(result, status=status, error=error_text)
+
+
+def _find(client: MLClient, name: str) -> SdkJob | None:
+    try:
+        return cast(SdkJob, client.jobs.get(name))
+    except Exception as error:
+        if failures.status_of(error) == 404:
+            return None
+        raise
+
+
+def _name_taken(request: Request) -> AmlioError:
+    message = f"a job named {shown(request.name)} already exists in {request.destination}"
+    hint = "choose another `name`, or leave it out to get a new one"
+    return request.plan.refuse(("name",), "name-taken", message, hint)
+
+
+class _Creation:
+    """Any failed attempt may have made the job, so each is followed by a look."""
+
+    def __init__(
+        self, client: MLClient, request: Request, data: dict[Any, Any], reporter: Reporter
+    ) -> None:
+        self._client, self._request, self._data, self._reporter = client, request, data, reporter
+        self._uncertain = False
+
+    def run(self) -> SdkJob:
+        try:
+            job = failures.persist(self._attempt)
+        except BaseException as error:
+            if self._uncertain:
+                name = self._request.name
+                self._reporter.note(f"job {name} may exist; look before you submit again")
+            elif isinstance(error, MlException) and failures.wire_error(error) is None:
+                raise sdk.refusal(self._request.plan, error) from error
+            raise
+        if self._mark(job) not in (None, self._data["properties"][SUBMISSION_PROPERTY]):
+            raise _name_taken(self._request)
+        return job
+
+    def _attempt(self) -> SdkJob:
+        if self._uncertain and (job := self._look()):
+            return job
+        self._uncertain = True
+        try:
+            # Loaded anew each time, since the SDK rewrites a job as it sends it.
+            loaded = sdk.load(self._request.plan, self._data)
+            return cast(SdkJob, self._client.jobs.create_or_update(loaded))
+        except Exception as error:
+            refused = failures.status_of(error) in (401, 403, 404) or isinstance(error, MlException)
+            if not refused and (job := self._look()):
+                return job
+            self._uncertain = False
+            raise
+
+    def _look(self) -> SdkJob | None:
+        job = _find(self._client, self._request.name)
+        self._uncertain = False
+        if job and self._mark(job) is None:
+            raise _name_taken(self._request)
+        return job
+
+    @staticmethod
+    def _mark(job: SdkJob) -> str | None:
+        return (job.properties or {}).get(SUBMISSION_PROPERTY)

@@ -1,0 +1,98 @@
+"""The seam to azure-ai-ml: loading a job, keeping the SDK quiet, and the few private names used."""
+
+import io
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import Any
+
+from azure.ai.ml import MLClient, load_job
+from azure.ai.ml._artifacts._artifact_utilities import get_datastore_info
+from azure.ai.ml.entities import Job as SdkJob
+
+from amlio.backends.azure.workspace import Workspace
+from amlio.compiler import Plan
+from amlio.diagnostics import InvalidJob, Route, dotted, redact, shown
+from amlio.locations import Blob, Datastore
+from amlio.spec.dump import dump_yaml
+from amlio.spec.trees import value_at
+from amlio.storage.credentials import default_credential
+
+
+def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:
+    """Makes no request."""
+    return MLClient(
+        default_credential(), *workspace, show_progress=show_progress, enable_telemetry=False
+    )
+
+
+@contextmanager
+def quiet(*, keep_progress: bool = False) -> Iterator[None]:
+    """The SDK prints colour codes into pipes, and warns of each "experimental" class it touches."""
+    disabled = logging.root.manager.disable
+    with ExitStack() as stack:
+        if not logging.root.isEnabledFor(logging.INFO):
+            stack.enter_context(redirect_stdout(sys.stderr if keep_progress else io.StringIO()))
+            stack.enter_context(redirect_stderr(sys.stderr if keep_progress else io.StringIO()))
+            logging.disable(logging.ERROR)
+            stack.callback(logging.disable, disabled)
+        yield
+
+
+def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
+    """The SDK's job. What it refuses is reported at the user's line."""
+    try:
+        return load_job(io.StringIO(dump_yaml(data)), relative_origin=str(plan.base / "job.yml"))
+    except Exception as error:  # It raises a dozen unrelated types for bad input.
+        raise refusal(plan, error) from error
+
+
+def refusal(plan: Plan, error: BaseException) -> InvalidJob:
+    tables = (getattr(each, "messages", None) for each in reversed(list(causes(error))))
+    table = next((each for each in tables if isinstance(each, dict)), {})
+    # It tries each branch of a union in turn; the right branch is the one that got furthest.
+    complaints = list(_complaints(table, plan.data, ()))
+    known = {each.route for each in plan.source.mismatches}
+    route, said = max(complaints, key=lambda c: (c[0] in known, len(c[0])), default=((), ""))
+    said = said or str(getattr(list(causes(error))[-1], "message", None) or error)
+    message = f"the Azure ML SDK refuses {shown(dotted(route)) if route else 'the job'}: "
+    message += redact(" ".join(said.split()))[:400]
+    is_key = said.startswith("Unknown field")
+    hint = "remove it, or upgrade azure-ai-ml" if is_key else "correct it as the SDK asks"
+    return InvalidJob.at(plan.position(route, key=is_key), "sdk", message, hint)
+
+
+def _complaints(messages: Any, data: Any, route: Route) -> Iterator[tuple[Route, str]]:
+    if isinstance(messages, dict):
+        for key, inner in messages.items():
+            here = value_at(data, route)
+            ours = isinstance(here, dict) and key in here  # Others, like `_schema`, are the SDK's.
+            yield from _complaints(inner, data, (*route, key) if ours else route)
+    elif isinstance(messages, list):
+        for inner in messages:
+            yield from _complaints(inner, data, route)
+    else:
+        yield route, str(messages)
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error and those behind it, outermost first."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def run_details(client: MLClient, name: str) -> Any:
+    """Has `status`, `error` and `log_files`, which the public `jobs.stream` reads unreliably."""
+    return client.jobs._runs_operations.get_run_details(name)
+
+
+def datastore_blob(client: MLClient, location: Datastore) -> tuple[Blob, Any]:
+    """Where a datastore path is, and the credential that the workspace gives for it."""
+    info = get_datastore_info(client.datastores, location.name)
+    endpoint = info["account_url"].replace(".dfs.", ".blob.", 1)
+    blob = Blob("https", info["storage_account"], endpoint, info["container_name"], location.path)
+    return blob, info["credential"]

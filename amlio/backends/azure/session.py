@@ -1,0 +1,34 @@
+"""A connection to a workspace in which each failed request becomes one clear error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from azure.ai.ml import MLClient
+
+from amlio.backends.azure import failures, sdk
+from amlio.backends.azure.workspace import Workspace
+from amlio.diagnostics import AmlioError
+
+
+@contextmanager
+def session(workspace: Workspace, *, show_progress: bool = False) -> Iterator[MLClient]:
+    with sdk.quiet(keep_progress=show_progress):
+        client = sdk.connect(workspace, show_progress=show_progress)
+        try:
+            yield client
+        except AmlioError:
+            raise
+        except Exception as error:
+            if (wire := failures.wire_error(error)) is None:
+                raise
+            missing = failures.status_of(wire) == 404 and _is_missing(client, workspace)
+            raise failures.explain(wire, workspace, workspace_missing=missing) from error
+
+
+def _is_missing(client: MLClient, workspace: Workspace) -> bool:
+    """A 404 does not say whether it is the workspace or something in it that is not there."""
+    try:
+        client.workspaces.get(workspace.name)
+    except Exception as error:
+        return failures.status_of(error) == 404
+    return False

@@ -1,0 +1,93 @@
+"""Which workspace is meant. It never guesses, and needs no SDK."""
+
+import configparser
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio.diagnostics import UsageError, shown
+
+_FLAGS = ("--subscription ID", "-g GROUP", "-w WORKSPACE")
+_VARIABLES = ("AZURE_SUBSCRIPTION_ID", "AZURE_DEFAULTS_GROUP", "AZURE_DEFAULTS_WORKSPACE")
+_CONFIG_KEYS = ("subscription_id", "resource_group", "workspace_name")
+_CONFIG_FILES = tuple(
+    folder + name
+    for folder in (".azureml/", "aml_config/", "")
+    for name in ("config.json", "project.json")
+)
+_SCOPE = re.compile(r"/subscriptions/([^/]+)/resourceGroups/([^/]+)/.*/workspaces/([^/]+)", re.I)
+_Partial = tuple[str | None, ...]
+
+
+class Workspace(NamedTuple):
+    subscription: str
+    group: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"workspace {shown(self.name)} in group {shown(self.group)}"
+
+
+def find_workspace(subscription: str | None, group: str | None, name: str | None) -> Workspace:
+    """Each part comes from the first that has it: flags, variables, config.json, az's defaults."""
+    parts: _Partial = (subscription, group, name)
+    sources = _sources()
+    while not all(parts) and (source := next(sources, None)):
+        parts = tuple(mine or theirs for mine, theirs in zip(parts, source, strict=True))
+    if not all(parts):
+        missing = " ".join(flag for flag, part in zip(_FLAGS, parts, strict=True) if not part)
+        hint = f"pass {missing} to run on Azure, or --local to run on this machine"
+        raise NoWorkspace("no Azure ML workspace is chosen", hint)
+    return Workspace(*map(str, parts))
+
+
+class NoWorkspace(UsageError):
+    pass
+
+
+def _sources() -> Iterator[_Partial]:
+    yield tuple(map(os.environ.get, _VARIABLES))
+    # The nearest wins. The SDK would prefer a distant .azureml/config.json to one right here.
+    here = Path.cwd()
+    paths = (folder / name for folder in (here, *here.parents) for name in _CONFIG_FILES)
+    if found := next(filter(None, map(_from_config, paths)), None):
+        yield found
+    yield _from_az(Path(os.environ.get("AZURE_CONFIG_DIR") or Path.home() / ".azure"))
+
+
+def _from_config(path: Path) -> _Partial | None:
+    """None unless the file is about a workspace: many tools have a config.json."""
+    try:
+        raw = path.read_bytes()
+    except OSError:
+        return None
+    try:
+        config = json.loads(raw)
+    except ValueError as error:
+        if b"workspace_name" in raw:
+            raise UsageError(f"{shown(path)} is not valid JSON: {error}", "correct it") from error
+        return None
+    if not isinstance(config, dict):
+        return None
+    if scope := _SCOPE.match(str(config.get("Scope"))):
+        return scope.groups()
+    return tuple(map(config.get, _CONFIG_KEYS)) if "workspace_name" in config else None
+
+
+def _from_az(folder: Path) -> _Partial:
+    defaults = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        defaults.read(folder / "config", encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError) as error:
+        message = f"{shown(folder / 'config')} cannot be read as the Azure CLI's settings"
+        raise UsageError(message, "correct it, or pass -g, -w and --subscription") from error
+    try:
+        accounts: Any = json.loads((folder / "azureProfile.json").read_bytes())["subscriptions"]
+        subscription = next((each["id"] for each in accounts if each.get("isDefault")), None)
+    except (OSError, ValueError, LookupError, TypeError):
+        subscription = None
+    group, name = (defaults.get("defaults", key, fallback=None) for key in ("group", "workspace"))
+    return subscription, group, name

@@ -1,0 +1,1 @@
+"""Runs a Plan on this machine, with real processes and no login."""

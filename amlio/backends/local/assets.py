@@ -1,0 +1,64 @@
+"""Named, versioned data and models that local jobs have registered."""
+
+from pathlib import Path
+from typing import Any
+
+from amlio.backends.local.records import now, portable, read_record, write_record
+from amlio.diagnostics import AmlioError, did_you_mean, one_of, shown
+from amlio.home import amlio_home
+from amlio.locations import Asset
+from amlio.modes import MODEL_TYPES
+
+
+class Assets:
+    """Data and models have separate names, as they do in a workspace."""
+
+    def __init__(self, data_type: str | None) -> None:
+        self._type = data_type
+        self._kind = "model" if data_type in MODEL_TYPES else "data asset"
+        self._folder = amlio_home() / "assets" / ("models" if data_type in MODEL_TYPES else "data")
+
+    def versions(self, name: str) -> list[str]:
+        return sorted(path.stem for path in (self._folder / name).glob("*.json"))
+
+    def find(self, asset: Asset) -> Path:
+        versions = self.versions(asset.name)
+        if not versions:
+            names = [path.name for path in self._folder.glob("*")]
+            hint = (
+                "register it with a local job whose output has this `name`, or --set a local path"
+            )
+            message = f"this machine has no {self._kind} named {shown(asset.name)}"
+            raise AmlioError(message, did_you_mean(asset.name, names) or hint)
+        if asset.label not in (None, "latest") or asset.version not in (None, *versions):
+            message = (
+                f"{shown(asset.name)} has no version {shown(asset.version or asset.label)} here"
+            )
+            raise AmlioError(message, f"use {one_of([*versions[-10:], '@latest'])}")
+        records = [
+            self._read(asset.name, each) for each in versions if asset.version in (None, each)
+        ]
+        return Path(max(records, key=lambda record: record["created"])["path"])
+
+    def register(self, name: str, version: str | None, path: Path, job: str) -> str:
+        """Returns the version. Jobs that register at the same moment get different ones."""
+        while True:
+            numbers = [int(each) for each in self.versions(name) if each.isdecimal()]
+            chosen = version or str(max(numbers, default=0) + 1)
+            fields = {"name": name, "version": chosen, "type": self._type, "job": job}
+            try:
+                record = fields | {"path": portable(path), "created": now()}
+                write_record(self._folder / name / f"{chosen}.json", record, replace=False)
+            except FileExistsError as error:
+                if version:
+                    raise self.version_taken(name, version) from error
+            else:
+                return chosen
+
+    def version_taken(self, name: str, version: str) -> AmlioError:
+        message = f"version {version} of the {self._kind} {shown(name)} already exists"
+        return AmlioError(message, "choose another version, or leave it out to get the next")
+
+    def _read(self, name: str, version: str) -> dict[str, Any]:
+        record = read_record(self._folder / name / f"{version}.json", "path", "created")
+        return record | {"path": amlio_home() / record["path"]}

@@ -1,0 +1,19 @@
+"""Datastores on this machine, which are folders."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from amlio.home import amlio_home
+from amlio.locations import Datastore
+from amlio.storage.files import inside
+
+
+class Datastores:
+    def __init__(self, folders: Mapping[str, Path] | None = None) -> None:
+        self._folders = {name: path.absolute() for name, path in (folders or {}).items()}
+
+    def root(self, name: str) -> Path:
+        return self._folders.get(name) or inside(amlio_home() / "datastores", name)
+
+    def path(self, location: Datastore) -> Path:
+        return inside(self.root(location.name), location.path)

@@ -1,0 +1,113 @@
+"""What a process finds around it on a node: its command, variables, working folder and links."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from amlio import expressions, shell
+from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.ranks import RANK_VARIABLE
+from amlio.diagnostics import AmlioError, shown
+from amlio.home import amlio_home
+from amlio.spec import Job
+
+Values = Mapping[tuple[str, str], Path | str]
+"""By scope and name: the path or URI of each data input and output."""
+
+SAVED_FOLDERS = ("outputs", "logs")
+
+
+def command_line(job: Job, values: Values) -> str:
+    """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
+    text = expressions.resolve_optional_blocks(job.command, lambda r: job.port(r) is not None)
+    places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
+    filled = []
+    for reference, place in zip(expressions.references(text), places, strict=False):
+        if reference.target in values:
+            filled.append((reference.span, shell.literal(str(values[reference.target]), place)))
+        elif reference.scope == "inputs" and reference.name in job.inputs:
+            filled.append((reference.span, str(job.inputs[reference.name].value)))
+    return expressions.splice(text, filled)
+
+
+def environment(job: Job, name: str, values: Values) -> dict[str, str]:
+    stale = ("AMLIO_INPUT_", "AMLIO_OUTPUT_", "AZURE_ML_INPUT_", "AZURE_ML_OUTPUT_")
+    variables = {
+        key: value
+        for key, value in os.environ.items()
+        if not RANK_VARIABLE.fullmatch(key) and not key.startswith(stale)
+    }
+    # So that `python` is this one, also where its environment was never activated.
+    variables["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name}
+    for (scope, port), value in values.items():
+        variables[f"AZURE_ML_{scope[:-1].upper()}_{port}"] = str(value)
+    return variables | {str(key): str(value) for key, value in job.variables.items()}
+
+
+@contextmanager
+def plain_paths(values: Values, files: set[tuple[str, str]]) -> Iterator[Values]:
+    """Reaches each folder whose path has spaces or quotes through a link whose path has none.
+
+    A node's paths have none, so commands rely on that even inside `python -c`.
+    """
+    folders = {
+        key: value.parent if key in files else value
+        for key, value in values.items()
+        if isinstance(value, Path)
+    }
+    awkward = {key: folder for key, folder in folders.items() if not shell.is_plain(str(folder))}
+    if not awkward:
+        yield values
+        return
+    with tempfile.TemporaryDirectory(prefix="amlio-") as links:
+        plain = dict(values)
+        for key, folder in awkward.items():
+            link = Path(links, "-".join(key))
+            link.symlink_to(folder)
+            plain[key] = link / Path(values[key]).relative_to(folder)
+        yield plain
+
+
+def check_link(path: Path) -> None:
+    if path.exists():
+        message = f"{shown(path)} exists on this machine, and a local run replaces nothing"
+        raise AmlioError(message, "for this run, --set another path_on_compute")
+
+
+@contextmanager
+def links_removed(paths: list[Path]) -> Iterator[None]:
+    """The prologue makes a link for each `path_on_compute`; this machine is not left with them."""
+    made = {parent for path in paths for parent in path.parents if not parent.exists()}
+
+    def remove() -> None:
+        for path in paths:
+            ours = (amlio_home(), Path(tempfile.gettempdir()))
+            if path.is_symlink() and any(path.readlink().is_relative_to(each) for each in ours):
+                path.unlink()
+
+    remove()  # What a killed run left.
+    try:
+        yield
+    finally:
+        remove()
+        for folder in sorted(made, reverse=True):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def save_artifacts(working_folders: list[Path], job: JobFolder) -> None:
+    """Azure ML keeps ./outputs and ./logs with the job, from every node."""
+    for working in reversed(working_folders):  # The first node's files win.
+        for name in SAVED_FOLDERS:
+            if (working / name).is_dir() and any((working / name).iterdir()):
+                shutil.copytree(
+                    working / name,
+                    job.path / name,
+                    ignore_dangling_symlinks=True,
+                    dirs_exist_ok=True,
+                )

@@ -1,0 +1,82 @@
+"""Where a local job writes its outputs, and what becomes of them when it ends."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from amlio import expressions, locations
+from amlio.backends.local.assets import Assets
+from amlio.backends.local.datastores import Datastores
+from amlio.backends.local.jobs import JobFolder
+from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.spec import Output
+from amlio.storage import snapshots
+from amlio.storage.replicate import Replication
+from amlio.storage.trees import LocalTree
+
+
+class Placed(NamedTuple):
+    port: Output
+    uri: str
+    destination: Path
+    written_at: Path
+    """For an `upload` output this is on the node's own disk, until the job has completed."""
+
+    @property
+    def value(self) -> Path | str:
+        return self.uri if self.port.mode == "direct" else self.written_at
+
+
+def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
+    """Checks that the output can be written and registered, without writing."""
+    is_file = port.type == "uri_file"
+    default = (
+        "azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}/"
+    )
+    macros = {
+        "default_datastore": locations.DEFAULT_DATASTORE,
+        "name": job.name,
+        "output_name": port.name,
+    }
+    text = port.destination.text if port.destination else default
+    uri = expressions.substitute(text, lambda reference: macros.get(reference.scope))
+    uri += port.name if is_file and uri.endswith("/") else ""
+    location = locations.parse(uri)
+    if not isinstance(location, locations.Datastore):
+        raise AmlioError(
+            "a local run writes only to datastores", f"write {locations.DATASTORE_FORM}"
+        )
+    destination = datastores.path(location)
+    if destination.exists() and destination.is_file() != is_file:
+        message = f"{shown(destination)} exists, and is not a {'file' if is_file else 'folder'}"
+        raise AmlioError(message, "change the output's `path` or `type`")
+    assets = Assets(port.type)
+    if port.asset_name and port.asset_version in assets.versions(port.asset_name):
+        raise assets.version_taken(port.asset_name, str(port.asset_version))
+    on_node = job.scratch / "outputs" / port.name / (destination.name if is_file else "")
+    return Placed(port, uri, destination, on_node if port.mode == "upload" else destination)
+
+
+def create(placed: Placed) -> None:
+    is_file = placed.port.type == "uri_file"
+    (placed.written_at.parent if is_file else placed.written_at).mkdir(parents=True, exist_ok=True)
+
+
+def publish(placed: Placed, job: JobFolder, reporter: Reporter) -> None:
+    """Uploads and registers the output of a job that has completed."""
+    port = placed.port
+    if placed.written_at != placed.destination and placed.written_at.exists():
+        source = LocalTree(placed.written_at)
+        if placed.written_at.is_dir():
+            placed.destination.mkdir(parents=True, exist_ok=True)
+        size = snapshots.everything(source.root).size
+        with reporter.transfer(f"output {port.name}", size) as advance:
+            upload = Replication(source, list(source.entries()), overwrite=True)
+            upload.to(LocalTree(placed.destination), advance)
+    if port.asset_name:
+        if not placed.destination.exists():
+            message = f"the job wrote nothing to output {shown(port.name)}, so it has no asset"
+            raise AmlioError(message, "write the file at the output's path")
+        assets = Assets(port.type)
+        version = assets.register(port.asset_name, port.asset_version, placed.destination, job.name)
+        reporter.note(f"registered azureml:{port.asset_name}:{version}")

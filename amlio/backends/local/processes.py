@@ -1,0 +1,135 @@
+"""Runs a job's processes to their end, logging and showing their output as it comes."""
+
+import os
+import queue
+import re
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from amlio.backends.local.process_tree import end_tree, marker
+from amlio.backends.local.ranks import Rank
+from amlio.diagnostics.reporter import Reporter
+
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
+_READ_BYTES = 65536
+
+
+class Launch(NamedTuple):
+    rank: Rank
+    folder: Path
+    environment: dict[str, str]
+    log: Path
+
+
+class Ending(NamedTuple):
+    status: str
+    exit_code: int | None = None
+    error: str | None = None
+    log: Path | None = None
+    """Of the process that failed."""
+    interrupted: bool = False
+
+
+def run(command: str, launches: list[Launch], timeout: int | None, reporter: Reporter) -> Ending:
+    token, shell = os.urandom(8).hex(), shutil.which("bash") or "/bin/sh"
+    exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
+    sessions: list[int] = []
+    pumps: list[threading.Thread] = []
+
+    def watch(launch: Launch, process: "subprocess.Popen[bytes]") -> None:
+        exits.put((launch, process.wait()))
+
+    try:
+        for launch in launches:
+            launch.log.parent.mkdir(exist_ok=True)
+            launch.log.touch()
+            process = subprocess.Popen(
+                [shell, "-c", command],
+                cwd=launch.folder,
+                env=launch.environment | {marker(token): "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+            sessions.append(process.pid)
+            threading.Thread(target=watch, args=(launch, process), daemon=True).start()
+            for pipe in (process.stdout, process.stderr):
+                arguments = pipe, launch, reporter, pipe is process.stderr
+                pumps.append(threading.Thread(target=_pump, args=arguments, daemon=True))
+                pumps[-1].start()
+        return _wait(launches, exits, timeout)
+    except KeyboardInterrupt:
+        return Ending("Canceled", error="it was interrupted", interrupted=True)
+    finally:
+        # Also after success: a node's container ends with the command, and all in it.
+        end_tree(token, sessions)
+        for pump in pumps:
+            pump.join(10)
+
+
+@contextmanager
+def ending_signals_interrupt() -> Iterator[None]:
+    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it."""
+    names = (
+        (signal.SIGTERM, signal.SIGHUP)
+        if threading.current_thread() is threading.main_thread()
+        else ()
+    )
+    defaults = [each for each in names if signal.getsignal(each) is signal.SIG_DFL]
+    for each in defaults:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in defaults:
+            signal.signal(each, signal.SIG_DFL)
+
+
+def _wait(
+    launches: list[Launch], exits: "queue.SimpleQueue[tuple[Launch, int]]", timeout: int | None
+) -> Ending:
+    deadline = time.monotonic() + (timeout or float("inf"))
+    working = sum(not launch.rank.serves for launch in launches)
+    while working:
+        if time.monotonic() >= deadline:
+            error = f"it timed out after {timeout} s (limits.timeout)"
+            return Ending("Canceled", error=error, log=launches[0].log)
+        try:
+            launch, code = exits.get(timeout=0.1)
+        except queue.Empty:
+            continue
+        if code:
+            who = "the command" if launch.rank.label is None else f"rank {launch.rank.label}"
+            how = f"exited with status {code}"
+            if code < 0:
+                how, code = f"was killed by signal {-code} ({signal.strsignal(-code)})", 128 - code
+            return Ending("Failed", code, f"{who} {how}", launch.log)
+        working -= not launch.rank.serves
+    return Ending("Completed", 0)
+
+
+def _pump(pipe: IO[bytes], launch: Launch, reporter: Reporter, is_stderr: bool) -> None:
+    """With several ranks, shows whole lines only, each under its rank."""
+    prefix = b"" if launch.rank.label is None else f"[{launch.rank.label}] ".encode()
+    held = b""
+    with pipe, launch.log.open("ab", buffering=0) as log:
+        while data := os.read(pipe.fileno(), _READ_BYTES):
+            log.write(data)
+            if prefix:
+                held += data
+                end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+                if not end and len(held) > _READ_BYTES:
+                    held, end = held + b"\n", len(held) + 1
+                data = b"".join(prefix + line for line in _LINE.findall(held[:end]))
+                held = held[end:]
+            reporter.job_output(data, stderr=is_stderr)
+    if held:
+        reporter.job_output(prefix + held + b"\n", stderr=is_stderr)

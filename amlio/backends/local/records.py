@@ -1,0 +1,38 @@
+"""The JSON records under $AMLIO_HOME. docs/local-runs.md specifies them."""
+
+import json
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from amlio.diagnostics import AmlioError, shown
+from amlio.home import amlio_home
+from amlio.writing import write_atomically
+
+FORMAT_VERSION = 1
+
+
+def now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
+
+
+def write_record(path: Path, fields: dict[str, Any], *, replace: bool = True) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2) + "\n"
+    write_atomically(path, text.encode(), replace=replace)
+
+
+def read_record(path: Path, *required: str) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise AmlioError(f"{shown(path)} was written by a newer amlio", "upgrade amlio")
+        if missing := [key for key in required if key not in record]:
+            raise KeyError(missing)
+    except (ValueError, KeyError, TypeError) as error:
+        raise AmlioError(f"the record {shown(path)} is damaged", "restore or remove it") from error
+    return record
+
+
+def portable(path: Path) -> str:
+    """Relative to $AMLIO_HOME where it can be, so that the folder can be moved."""
+    return str(path.relative_to(amlio_home()) if path.is_relative_to(amlio_home()) else path)

@@ -1,0 +1,84 @@
+"""`amlio compile`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from amlio.cli.base import PATH, Command, format_option, job_options
+from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.compiler import Origin, Plan
+from amlio.compiler.export import cache_generated, export, with_generated_at
+from amlio.diagnostics import dotted, printable, redact
+from amlio.prepare import prepare_file
+from amlio.spec import Target
+from amlio.spec.dump import dump_yaml
+
+
+@click.command("compile", cls=Command)
+@job_options
+@click.option("--out", type=PATH, metavar="DIR", help="Write DIR/job.yml and the files it needs.")
+@click.option("--explain", is_flag=True, help="Say where each injected value comes from.")
+@format_option()
+def command(
+    job: Path,
+    profile: str | None,
+    assignments: tuple[str, ...],
+    out: Path | None,
+    explain: bool,
+    output_format: str,
+) -> None:
+    """Turn a job into stock Azure ML YAML, offline.
+
+    On stdout, paths stay relative to JOB's folder. With --out they are made right for DIR.
+
+    \b
+    Example:
+      amlio compile job.yml --explain
+    """
+    plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
+    print_findings(warnings, sys.stderr)
+    written = export(plan, out) if out else None
+    data = with_generated_at(plan, {} if out else cache_generated(plan))
+    if written:
+        click.echo(f"wrote {printable(str(written))}", err=True)
+    if output_format == "json":
+        print_json(
+            {
+                "job": data,
+                "file": written,
+                "origins": [_origin_json(plan, origin) for origin in plan.origins],
+                "findings": [finding.to_json() for finding in warnings],
+            }
+        )
+    else:
+        # As comments, so that what is printed is still the job.
+        print_exactly((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
+
+
+def _source(plan: Plan, origin: Origin) -> str:
+    position = plan.source.position(origin.source)
+    return position.file if position.file.startswith("--") else f"{position.file}:{position.line}"
+
+
+def _origin_json(plan: Plan, origin: Origin) -> dict[str, str | None]:
+    value = origin.value and redact(origin.value)
+    return {
+        "key": dotted(origin.route),
+        "value": value,
+        "why": origin.why,
+        "source": _source(plan, origin),
+    }
+
+
+def _explanation(plan: Plan) -> str:
+    lines = [
+        f"{dotted(route)} was set by {position.file}"
+        for route, position in plan.source.document.overrides.items()
+        if route[0] != "amlio"
+    ]
+    for origin in plan.origins:
+        what = "is left out" if origin.value is None else f"= {origin.value}"
+        what = "gets a prologue that" if origin.route == ("command",) else what
+        lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({_source(plan, origin)})"]
+    return "".join(f"# {printable(redact(line))}\n" for line in lines or ["amlio changed nothing."])

@@ -1,0 +1,70 @@
+"""`amlio init`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from amlio.bundled import bundled_folder
+from amlio.cli.base import PATH, Command
+from amlio.cli.render import columns
+from amlio.diagnostics import AmlioError, UsageError, did_you_mean, one_of, printable, shown
+from amlio.storage.snapshots import everything
+from amlio.writing import write_atomically
+
+_SCHEMA = ".amlio/job.schema.json"
+"""Where the templates tell editors to look."""
+
+
+def _templates() -> dict[str, Path]:
+    return {
+        job.parent.name: job.parent for job in sorted(bundled_folder("templates").glob("*/job.yml"))
+    }
+
+
+@click.command("init", cls=Command)
+@click.argument("template", required=False)
+@click.argument("folder", type=PATH, default=".", metavar="[DIR]")
+def command(template: str | None, folder: Path) -> None:
+    """Write a job that runs at once, with a script and data.
+
+    It goes into DIR, or the current folder, and replaces nothing. Without a TEMPLATE, this lists
+    them.
+
+    \b
+    Example:
+      amlio init multi-epoch my-job
+    """
+    templates = _templates()
+    if template is None:
+        click.echo(columns([(name, _summary(path)) for name, path in templates.items()]))
+        return
+    if template not in templates:
+        hint = did_you_mean(template, templates) or f"use {one_of(templates)}"
+        raise UsageError(f"no template named {shown(template)}", hint)
+    source = templates[template]
+    # pip compiles the templates' scripts when it installs them.
+    names = [name for name in everything(source).files if "__pycache__" not in name]
+    for target in (folder / name for name in names):
+        if taken := next(filter(_is_in_the_way, (target, *target.parents)), None) or (
+            target if target.is_dir() else None
+        ):
+            raise AmlioError(
+                f"{shown(taken)} already exists", f"name a new folder: amlio init {template} DIR"
+            )
+    for name in names:
+        write_atomically(folder / name, (source / name).read_bytes())
+    write_atomically(folder / _SCHEMA, (bundled_folder("schemas") / "job.schema.json").read_bytes())
+    job = printable(str(folder / "job.yml"))
+    click.echo(f"wrote {job}, with its script and data. Run it:")
+    click.echo(f"  amlio submit {shlex.quote(job)} --local")
+
+
+def _is_in_the_way(path: Path) -> bool:
+    return os.path.lexists(path) and not path.is_dir()
+
+
+def _summary(template: Path) -> str:
+    lines = (template / "job.yml").read_text(encoding="utf-8").splitlines()
+    return next(line for line in lines if line.startswith("description:")).partition(": ")[2]

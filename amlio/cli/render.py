@@ -1,0 +1,45 @@
+"""Printing that stays clean in a pipe, and in which users' text stays text."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+import click
+
+from amlio.diagnostics import Finding, Severity, printable
+from amlio.diagnostics.wording import LOG_COMMAND
+
+
+def styled(text: str, colour: str | None = None) -> str:
+    """`click.echo` takes the colour out again unless it writes to a terminal."""
+    return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
+
+
+def print_json(document: Any) -> None:
+    click.echo(LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2, default=str)))
+
+
+def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
+    blocks = []
+    for finding in findings:
+        word = finding.severity.value
+        colour = "red" if finding.severity is Severity.ERROR else "yellow"
+        blocks.append(str(finding).replace(f": {word}: ", f": {styled(word, colour)}: ", 1))
+    if blocks:
+        encoding = stream.encoding or "utf-8"  # A Windows pipe cannot take every character.
+        click.echo("\n".join(blocks).encode(encoding, "replace").decode(encoding), file=stream)
+
+
+def print_exactly(text: str) -> None:
+    """As UTF-8 with LF line ends, whatever the system."""
+    sys.stdout.flush()
+    click.echo(text.encode(), nl=False)
+
+
+def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)) for row in cells)
+    return "\n".join(indent + line.rstrip() for line in lines)

@@ -1,0 +1,113 @@
+"""`amlio replicate`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from amlio.cli.base import Command, format_option, place_options
+from amlio.cli.render import print_exactly, print_json
+from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.replication import Place, file_place, open_place, refuse_overlap
+from amlio.settings import human_size
+from amlio.spec.dump import dump_yaml
+from amlio.storage.parallel import WORKERS
+from amlio.storage.replicate import Outcome, Replication
+from amlio.storage.trees import LocalTree
+from amlio.submission import Where
+
+_LISTED = 10
+_DIFFERENCES = {
+    Outcome.MISSING: "missing",
+    Outcome.DIFFERENT: "differs",
+    Outcome.EXTRA: "not in the source",
+}
+
+
+@click.command("replicate", cls=Command)
+@click.argument("source")
+@click.argument("destinations", nargs=-1, required=True, metavar="DEST...")
+@click.option("--check", is_flag=True, help="Compare only; exit 1 on any difference.")
+@click.option("--overwrite", is_flag=True, help="Replace files that differ from the source.")
+@click.option(
+    "--workers", type=click.IntRange(1, 256), default=WORKERS, help="Files copied at once."
+)
+@place_options
+@format_option()
+def command(
+    source: str,
+    destinations: tuple[str, ...],
+    check: bool,
+    overwrite: bool,
+    workers: int,
+    local: bool,
+    datastores: dict[str, Path],
+    group: str | None,
+    workspace: str | None,
+    subscription: str | None,
+    output_format: str,
+) -> None:
+    """Copy data to more accounts, for `replicas`.
+
+    It never deletes. Run again, it goes on where it stopped.
+
+    \b
+    Example:
+      amlio replicate wasbs://data@east1.blob.core.windows.net/images \\
+                      wasbs://data@east2.blob.core.windows.net/images
+    """
+    if check and overwrite:
+        raise click.UsageError("--check changes nothing, so it cannot go with --overwrite")
+    where, reporter = Where(subscription, group, workspace, datastores), Reporter()
+    origin = open_place(source, where, local=local, writing=False)
+    if not (files := list(origin.tree.entries())):
+        raise AmlioError(f"there are no files at {shown(origin.tree.label)}", "check the path")
+    texts = destinations if files[0].name else [file_place(text, origin) for text in destinations]
+    places = [open_place(text, where, local=local, writing=not check) for text in texts]
+    refuse_overlap([origin, *places])
+    size, results = sum(entry.size for entry in files), []
+    reporter.note(f"{origin.tree.label}: {count(len(files), 'file')}, {human_size(size)}")
+    replication = Replication(origin.tree, files, check, overwrite, workers)
+    for place in places:
+        with reporter.transfer(place.tree.label[-40:], size) as advance:
+            results.append(replication.to(place.tree, advance))
+        _summarise(place, results[-1])
+    failing = tuple(_DIFFERENCES) if check else (Outcome.DIFFERENT,)
+    failed = any(result[outcome] for result in results for outcome in failing)
+    replicas = [] if failed else _replicas(origin, places)
+    if output_format == "json":
+        described = [_json(place, result) for place, result in zip(places, results, strict=True)]
+        print_json(
+            {"files": len(files), "bytes": size, "destinations": described, "replicas": replicas}
+        )
+    elif replicas:
+        print_exactly(dump_yaml({"replicas": replicas}).replace("\n- ", "\n  - "))
+    if failed:
+        hint = "run this without --check" if check else "pass --overwrite to replace what differs"
+        click.echo(f"error: {AmlioError('the copies are not the same', hint)}", err=True)
+        sys.exit(1)
+
+
+def _replicas(origin: Place, places: list[Place]) -> list[str]:
+    """A local source is no replica for a job that reads from storage."""
+
+    def is_path(place: Place) -> bool:
+        return isinstance(place.tree, LocalTree) and "://" not in place.job_path
+
+    chosen = places if is_path(origin) and not all(map(is_path, places)) else [origin, *places]
+    return [place.job_path for place in chosen]
+
+
+def _summarise(place: Place, result: dict[Outcome, list[str]]) -> None:
+    counts = ", ".join(f"{len(names):,} {each.value}" for each, names in result.items() if names)
+    lines = [f"{place.tree.label}: {counts}"]
+    for outcome, label in _DIFFERENCES.items():
+        lines += [f"  {label}: {name or 'the file'}" for name in result[outcome][:_LISTED]]
+    click.echo("\n".join(map(printable, lines)), err=True)
+
+
+def _json(place: Place, result: dict[Outcome, list[str]]) -> dict[str, object]:
+    """Counts of what is in order, and the names of what is not."""
+    fields = {o.value: names if o in _DIFFERENCES else len(names) for o, names in result.items()}
+    return {"path": place.job_path, **fields}

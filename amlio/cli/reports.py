@@ -1,0 +1,100 @@
+"""The formats in which `validate` reports."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from amlio import __version__
+from amlio.checks import RULES
+from amlio.checks.files import Report
+from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.diagnostics import Finding, printable
+
+_GITHUB_TEXT = {"%": "%25"}
+_GITHUB_PROPERTY = _GITHUB_TEXT | {":": "%3A", ",": "%2C"}
+_PIPELINES_TEXT = {"%": "%AZP25"}
+_PIPELINES_PROPERTY = _PIPELINES_TEXT | {";": "%3B", "]": "%5D"}
+
+
+def _escaped(text: str, escapes: Mapping[str, str]) -> str:
+    return printable(text).translate({ord(old): new for old, new in escapes.items()})
+
+
+def _sentence(finding: Finding) -> str:
+    return f"{finding.message} (fix: {finding.hint})"
+
+
+def _github(finding: Finding) -> str:
+    file, line, column, width, _ = finding.position
+    place = f"file={_escaped(file, _GITHUB_PROPERTY)},line={line},col={column}"
+    properties = f"{place},endColumn={column + width - 1},title={finding.rule}"
+    return (
+        f"::{finding.severity.value} {properties}::{_escaped(_sentence(finding), _GITHUB_TEXT)}\n"
+    )
+
+
+def _azure_pipelines(finding: Finding) -> str:
+    file, line, column, *_ = finding.position
+    place = (
+        f"sourcepath={_escaped(file, _PIPELINES_PROPERTY)};linenumber={line};columnnumber={column}"
+    )
+    properties = f"type={finding.severity.value};{place};code={finding.rule};"
+    return f"##vso[task.logissue {properties}]{_escaped(_sentence(finding), _PIPELINES_TEXT)}\n"
+
+
+def _sarif(report: Report) -> dict[str, object]:
+    names = sorted({finding.rule for finding in report.findings})
+    rules = [
+        {
+            "id": name,
+            "shortDescription": {"text": RULES[name].summary},
+            "defaultConfiguration": {"level": RULES[name].severity.value},
+        }
+        for name in names
+    ]
+    run = {
+        "tool": {"driver": {"name": "amlio", "version": __version__, "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_sarif_result(each, names.index(each.rule)) for each in report.findings],
+    }
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [run],
+    }
+
+
+def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
+    file, line, column, width, _ = finding.position
+    path = Path(file)
+    if path.is_relative_to(Path.cwd()):  # Code scanning matches paths from the repository's root.
+        path = path.relative_to(Path.cwd())
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    region = {"startLine": line, "startColumn": column, "endColumn": column + width}
+    # In SARIF's plain text, `[text](address)` is a link.
+    text = _sentence(finding).replace("](", "\\](")
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": finding.severity.value,
+        "message": {"text": text},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
+    }
+
+
+def _json(report: Report) -> dict[str, object]:
+    findings = [finding.to_json() for finding in report.findings]
+    return {"findings": findings, "files": report.files, "fixed": report.fixed}
+
+
+REPORTS: dict[str, Callable[[Report], None]] = {
+    "text": lambda report: print_findings(report.findings, sys.stdout),
+    "json": lambda report: print_json(_json(report)),
+    "sarif": lambda report: print_json(_sarif(report)),
+    "github": lambda report: print_exactly("".join(map(_github, report.findings))),
+    "azure-pipelines": lambda report: print_exactly(
+        "".join(map(_azure_pipelines, report.findings))
+    ),
+}

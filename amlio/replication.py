@@ -1,0 +1,94 @@
+"""From the places that a user names to the trees that `replicate` copies between."""
+
+import os
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, NamedTuple
+
+from amlio import locations
+from amlio.backends.azure.workspace import NoWorkspace, find_workspace
+from amlio.backends.local.datastores import Datastores
+from amlio.diagnostics import AmlioError, UsageError, shown
+from amlio.storage.trees import LocalTree
+from amlio.submission import Where
+
+if TYPE_CHECKING:
+    from amlio.storage.blobs import BlobTree
+
+_FORMS = "name a local path, a blob URL, a wasbs:// or abfss:// URI, or a datastore path"
+
+
+class Place(NamedTuple):
+    tree: "LocalTree | BlobTree"
+    job_path: str
+    """How a job file names it. Holds no SAS."""
+
+
+def open_place(text: str, where: Where, *, local: bool, writing: bool) -> Place:
+    location = locations.parse(text)
+    if isinstance(location, locations.Asset) and not text.startswith("azureml:"):
+        location = locations.Local(text)  # Here, `data@2` is a folder.
+    if isinstance(location, locations.Local):
+        return Place(LocalTree(Path(location.path)), text)
+    if isinstance(location, locations.Datastore):
+        if local or location.name in where.datastores:
+            return Place(LocalTree(Datastores(where.datastores).path(location)), text)
+        return Place(_in_workspace(location, where), text)
+    if (blob := locations.as_blob(location)) is None:
+        reason = (
+            location.reason if isinstance(location, locations.Malformed) else "it is not storage"
+        )
+        raise UsageError(
+            f"cannot copy {'to' if writing else 'from'} {shown(text)}: {reason}", _FORMS
+        )
+    from amlio.storage.blobs import BlobTree
+
+    by_url = isinstance(location, locations.Blob) and blob.scheme.startswith("http")
+    job_path = locations.wasbs_uri(blob) if by_url else text.removesuffix(f"?{blob.sas}")
+    return Place(BlobTree(blob, writing=writing), job_path)
+
+
+def file_place(destination: str, source: Place) -> str:
+    """As with `cp`, a single file goes into a destination that is a folder."""
+    path, mark, query = (
+        destination.partition("?") if "://" in destination else (destination, "", "")
+    )
+    if not path.endswith("/") and not os.path.isdir(path):
+        return destination
+    name = PurePosixPath(source.tree.label).name
+    if path.startswith("http"):
+        from urllib.parse import quote
+
+        name = quote(name)
+    return f"{path.rstrip('/')}/{name}{mark}{query}"
+
+
+def refuse_overlap(places: list[Place]) -> None:
+    labels = [
+        (os.path.realpath(tree.root) if isinstance(tree, LocalTree) else tree.label).rstrip("/")
+        + "/"
+        for tree, _ in places
+    ]
+    for index, label in enumerate(labels):
+        for other in labels[:index]:
+            if label.startswith(other) or other.startswith(label):
+                message = f"{shown(label)} and {shown(other)} overlap"
+                raise AmlioError(message, "choose places that are not inside one another")
+
+
+def _in_workspace(location: locations.Datastore, where: Where) -> "BlobTree":
+    try:
+        workspace = find_workspace(where.subscription, where.group, where.workspace)
+    except NoWorkspace as error:
+        hint = "pass -g, -w and --subscription, or --local for this machine's datastores"
+        raise UsageError(f"datastore {shown(location.name)} needs a workspace", hint) from error
+    if location.workspace not in ("", workspace.name):
+        message = (
+            f"the URI is in workspace {shown(location.workspace)}, not in {shown(workspace.name)}"
+        )
+        raise UsageError(message, "name the storage by its wasbs:// URI")
+    from amlio.backends.azure import sdk
+    from amlio.backends.azure.session import session
+    from amlio.storage.blobs import BlobTree
+
+    with session(workspace) as client:
+        return BlobTree(*sdk.datastore_blob(client, location))

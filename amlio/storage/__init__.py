@@ -1,0 +1,1 @@
+"""Lists and copies data: local folders, the web and blob storage."""

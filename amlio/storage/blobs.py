@@ -1,0 +1,233 @@
+"""A blob, or a folder of blobs, as a Tree."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from azure.core import MatchConditions, exceptions
+from azure.storage import blob as sdk
+
+from amlio.diagnostics import AzureError, shown
+from amlio.locations import Blob
+from amlio.storage.credentials import default_credential, not_signed_in
+from amlio.storage.trees import Entry
+
+_Result = TypeVar("_Result")
+_COPIED_FROM = "amlio_copied_from"
+# The library's own first wait is 15 seconds, which makes a wrong address look like a hang.
+_RETRIES: dict[str, Any] = {"retry_total": 3, "initial_backoff": 1, "increment_base": 2}
+_SIGNATURE_LIFE = timedelta(days=2)
+
+
+class BlobTree:
+    """Signs in with the first there is: the given credential, the URI's SAS, the account's key in
+    the environment, nothing (for public data that is only read), the user's Azure sign-in.
+    """
+
+    def __init__(self, blob: Blob, credential: Any = None, *, writing: bool = False) -> None:
+        self.blob = blob
+        self._root = blob.path.strip("/")
+        self._credential = credential or blob.sas or _key_from_environment(blob.account)
+        if not self._credential and writing:
+            self._credential = default_credential()
+        self._connect()
+
+    @property
+    def label(self) -> str:
+        return f"{self.blob.endpoint}/{self.blob.container}/{self._root}"
+
+    def entries(self) -> Iterator[Entry]:
+        with self._explained("list"), suppress(exceptions.ResourceNotFoundError):
+            if single := self._signed_in(self._single_file):
+                yield single
+                return
+            prefix = f"{self._root}/" if self._root else ""
+
+            def started_listing() -> Iterator[sdk.BlobProperties]:
+                listing = self._container.list_blobs(prefix or None, ["metadata", "copy"])
+                return chain(list(islice(listing, 1)), listing)
+
+            for found in self._signed_in(started_listing):
+                if not _is_folder(found):
+                    yield _entry(found.name[len(prefix) :], found)
+
+    def entry(self, name: str) -> Entry:
+        with self._explained("read"):
+            return _entry(name, self._client(name).get_blob_properties())
+
+    def read(self, name: str) -> Iterator[bytes]:
+        with self._explained("read"):
+            # As stored: a blob with Content-Encoding: gzip must not be unpacked on the way.
+            yield from self._signed_in(
+                lambda: self._client(name).download_blob(decompress=False)
+            ).chunks()
+
+    def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
+        settings = sdk.ContentSettings(content_md5=bytearray(entry.md5) if entry.md5 else None)
+        with self._explained("write to"):
+            self._client(entry.name).upload_blob(
+                chunks, length=entry.size, overwrite=overwrite, content_settings=settings
+            )
+
+    def create_container(self) -> None:
+        # A SAS or a role may allow writing blobs but not this; if it is needed, writing says so.
+        with self._explained("write to"), suppress(exceptions.HttpResponseError):
+            self._container.create_container()
+
+    def copy_from(
+        self, source: "BlobTree", entry: Entry, stopped: threading.Event, *, overwrite: bool
+    ) -> None:
+        """Copy Blob: the bytes go from account to account, not through this machine."""
+        condition: dict[str, Any] = (
+            {} if overwrite else {"match_condition": MatchConditions.IfMissing}
+        )
+        with self._explained("copy to"):
+            metadata = None  # Azure then copies the source's.
+            if entry.md5 is None:
+                # Without a checksum, this mark spares the next run from reading both files.
+                theirs = source._client(entry.name).get_blob_properties().metadata
+                metadata = {**theirs, _COPIED_FROM: entry.version}
+            started = self._client(entry.name).start_copy_from_url(
+                source._readable_url(entry.name),
+                metadata=metadata,
+                **condition,
+            )
+        if started["copy_status"] != "success" and not self.await_copy(entry.name, stopped):
+            message = f"Azure gave up copying {shown(entry.name)} to {shown(self.label)}"
+            raise AzureError(message, "run this again to retry it")
+
+    def await_copy(self, name: str, stopped: threading.Event) -> bool:
+        """Waits for a copy that the service has under way, and tells whether it succeeded."""
+        pause = 0.2
+        with self._explained("read"):
+            while (status := self._client(name).get_blob_properties().copy.status) == "pending":
+                if stopped.wait(pause):
+                    raise InterruptedError
+                pause = min(pause * 1.5, 5)
+        return status == "success"
+
+    def _connect(self) -> None:
+        self._service = sdk.BlobServiceClient(
+            self.blob.endpoint, self._credential or None, **_RETRIES
+        )
+        self._container = self._service.get_container_client(self.blob.container)
+
+    def _client(self, name: str) -> sdk.BlobClient:
+        return self._container.get_blob_client("/".join(filter(None, (self._root, name))))
+
+    def _single_file(self) -> Entry | None:
+        if not self._root or self.blob.path.endswith("/"):
+            return None
+        try:
+            found = self._client("").get_blob_properties()
+        except exceptions.ResourceNotFoundError as error:
+            if _code(error) == "BlobNotFound":
+                return None
+            raise
+        return None if _is_folder(found) else _entry("", found)
+
+    def _signed_in(self, request: Callable[[], _Result]) -> _Result:
+        """Tries again with the user's sign-in if the data turns out not to be public."""
+        try:
+            return request()
+        except exceptions.HttpResponseError as error:
+            hidden = error.status_code in (401, 403, 404, 409) and _code(error) != "BlobNotFound"
+            if self._credential or not hidden or self.blob.endpoint.startswith("http:"):
+                raise
+        self._credential = default_credential()
+        self._connect()
+        return request()
+
+    def _readable_url(self, name: str) -> str:
+        url = str(self._client(name).url)
+        return f"{url}?{self._signature}" if self._signature else url
+
+    @cached_property
+    def _signature(self) -> str:
+        """A short-lived SAS with which another account may read this one, if one is needed."""
+        if not self._credential or (
+            isinstance(self._credential, str) and "sig=" in self._credential
+        ):
+            return ""
+        start = datetime.now(timezone.utc) - timedelta(minutes=15)
+        signer: dict[str, Any] = {
+            "account_key": getattr(self._service.credential, "account_key", None)
+        }
+        if not signer["account_key"]:
+            try:
+                key = self._service.get_user_delegation_key(start, start + _SIGNATURE_LIFE)
+            except exceptions.HttpResponseError:
+                return ""  # A copy within the account, or of public data, works without.
+            signer = {"user_delegation_key": key}
+        return sdk.generate_container_sas(
+            self.blob.account,
+            self.blob.container,
+            permission="r",
+            start=start,
+            expiry=start + _SIGNATURE_LIFE,
+            **signer,
+        )
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.AzureError as error:
+            status, what = getattr(error, "status_code", None), f"{action} {shown(self.label)}"
+            if status is None and isinstance(error, exceptions.ClientAuthenticationError):
+                raise not_signed_in(error) from error
+            if status is None:
+                hint = "check the account's name, the network and HTTPS_PROXY"
+                raise AzureError(f"could not {what}: no answer", hint) from error
+            hint = "run this again; if it persists, see the account's health in the Azure portal"
+            if _code(error) == "CannotVerifyCopySource":
+                hint = "the destination must be able to read the source: check its SAS and firewall"
+            elif status in (401, 403):
+                hint = "you need a Storage Blob Data role on the account, or a SAS in the URI"
+            elif status == 404:
+                hint = "check the container's name and the path"
+            raise AzureError(f"could not {what}: {status} {_code(error)}", hint) from error
+
+
+def _code(error: Exception) -> str:
+    code = getattr(error, "error_code", None) or ""
+    return str(getattr(code, "value", code))
+
+
+def _is_folder(found: sdk.BlobProperties) -> bool:
+    marked = (found.metadata or {}).get("hdi_isfolder", "").lower() == "true"
+    return marked or (found.name.endswith("/") and not found.size)
+
+
+def _entry(name: str, found: sdk.BlobProperties) -> Entry:
+    # Appending to a blob, or writing its pages, leaves an old checksum in place.
+    md5 = found.content_settings.content_md5 if found.blob_type == "BlockBlob" else None
+    return Entry(
+        name,
+        found.size,
+        md5=bytes(md5) if md5 else None,
+        version=(found.etag or "").strip('"'),
+        copied_from=(found.metadata or {}).get(_COPIED_FROM, ""),
+        unfinished=found.copy.status in ("pending", "failed", "aborted"),
+    )
+
+
+def _key_from_environment(account: str) -> Any:
+    """The variables are those of the Azure CLI."""
+    pairs = (
+        part.partition("=")
+        for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";")
+    )
+    parts = {key: value for key, _, value in pairs}
+    for name, key in (
+        (parts.get("AccountName"), parts.get("AccountKey")),
+        (os.environ.get("AZURE_STORAGE_ACCOUNT"), os.environ.get("AZURE_STORAGE_KEY")),
+    ):
+        if name == account and key:
+            return {"account_name": name, "account_key": key}
+    return None

@@ -1,0 +1,28 @@
+"""Runs many transfers at once."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+WORKERS = 8  # Within the HTTP library's pool of ten connections to a host.
+
+
+def in_parallel(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], workers: int, stopped: threading.Event
+) -> Iterator[_Result]:
+    """Results as they come. After a failure or Ctrl-C, `stopped` tells work under way to end."""
+    pool = ThreadPoolExecutor(workers)
+    running: set[Future[_Result]] = set()
+    try:
+        for item in items:
+            running.add(pool.submit(work, item))
+            if len(running) >= 2 * workers:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        yield from (future.result() for future in running)
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)

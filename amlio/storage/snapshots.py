@@ -1,0 +1,99 @@
+"""Which files of a local folder a job gets."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from amlio.encoding import decode_leniently
+from amlio.home import amlio_home
+
+# The SDK uploads these, and with them a repository's history and a developer's secrets.
+_PRIVATE = (".git", ".env")
+IGNORE_FILES = (".amlignore", ".gitignore")
+
+
+class LeftOut(NamedTuple):
+    name: str
+    """Relative, and ending in / for a whole folder."""
+    why: str
+
+
+class Snapshot(NamedTuple):
+    root: Path
+    files: dict[str, int]
+    """Sizes by relative name. If the root is a file, its name here is empty."""
+    left_out: list[LeftOut]
+
+    @property
+    def size(self) -> int:
+        return sum(self.files.values())
+
+    @property
+    def withheld(self) -> list[LeftOut]:
+        """What amlio leaves out although the SDK would try to upload it."""
+        return [each for each in self.left_out if each.why not in IGNORE_FILES]
+
+
+def everything(root: Path) -> Snapshot:
+    return _snapshot(root, lambda name: None)
+
+
+def for_upload(root: Path) -> Snapshot:
+    """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
+    from pathspec import GitIgnoreSpec, PathSpec
+
+    ignore_file = next((name for name in IGNORE_FILES if os.path.isfile(root / name)), None)
+    text = decode_leniently((root / ignore_file).read_bytes()) if ignore_file else ""
+    lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
+    theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
+    private = GitIgnoreSpec.from_lines(
+        [*_PRIVATE, *(x for x in lines if x.lstrip("!/") in _PRIVATE)]
+    )
+    # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
+    reaches_in = any(line.startswith("!") for line in lines)
+    home = os.path.relpath(amlio_home(), root) + "/" if amlio_home().is_relative_to(root) else None
+
+    def why_left_out(name: str) -> str | None:
+        if not (name.endswith("/") and reaches_in) and theirs.match_file(name):
+            return ignore_file
+        if name.rstrip("/").rpartition("/")[2] in _PRIVATE and private.match_file(name):
+            return "private"
+        return "amlio's own state" if name == home else None
+
+    return _snapshot(root, why_left_out)
+
+
+def _is_pattern(line: str) -> bool:
+    return line not in ("!", "/") and not (len(line) - len(line.rstrip("\\"))) % 2
+
+
+def _snapshot(root: Path, why_left_out: Callable[[str], str | None]) -> Snapshot:
+    if root.is_file():
+        return Snapshot(root, {"": root.stat().st_size}, [])
+    snapshot = Snapshot(root, {}, [])
+    for name, outcome in _walk(root, "", why_left_out, {os.path.realpath(root)}):
+        if isinstance(outcome, int):
+            snapshot.files[name] = outcome
+        else:
+            snapshot.left_out.append(LeftOut(name, outcome))
+    return snapshot
+
+
+def _walk(
+    folder: Path, prefix: str, why_left_out: Callable[[str], str | None], above: set[str]
+) -> Iterator[tuple[str, int | str]]:
+    """Each file with its size, or the reason why it is left out. Links are followed."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+        name = prefix + entry.name + "/" * is_folder
+        if why := why_left_out(name):
+            yield name, why
+        elif not is_folder:
+            yield name, entry.stat().st_size if os.path.isfile(entry) else "not a regular file"
+        elif (real := os.path.realpath(entry)) in above:
+            yield name, "a link that loops"
+        else:
+            yield from _walk(Path(entry), name, why_left_out, above | {real})

@@ -1,0 +1,83 @@
+"""A file or folder wherever it is stored, as something to list, read and write."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from amlio.diagnostics import AmlioError, shown
+from amlio.storage import snapshots
+from amlio.storage.files import CHUNK_BYTES, inside
+
+_PARTIAL = ".amlio-partial-"
+
+
+class Entry(NamedTuple):
+    name: str
+    """Relative, with forward slashes. If the tree is a single file, empty."""
+    size: int
+    md5: bytes | None = None
+    version: str = ""
+    """Changes whenever the content does, where the store keeps such a mark."""
+    copied_from: str = ""
+    """The `version` of the file that amlio copied this one from."""
+    unfinished: bool = False
+    """The store is still copying it, or gave up."""
+
+
+class Tree(Protocol):
+    @property
+    def label(self) -> str:
+        """For messages; holds no secret."""
+
+    def entries(self) -> Iterator[Entry]:
+        """Nothing, if the tree does not exist."""
+
+    def read(self, name: str) -> Iterator[bytes]: ...
+
+    def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
+        """The file appears whole or not at all."""
+
+
+def md5_of(tree: Tree, entry: Entry) -> bytes:
+    if entry.md5:
+        return entry.md5
+    digest = hashlib.md5(usedforsecurity=False)
+    for chunk in tree.read(entry.name):
+        digest.update(chunk)
+    return digest.digest()
+
+
+class LocalTree:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @property
+    def label(self) -> str:
+        return str(self.root)
+
+    def entries(self) -> Iterator[Entry]:
+        files = snapshots.everything(self.root).files if self.root.exists() else {}
+        for name, size in files.items():
+            if not name.rpartition("/")[2].startswith(_PARTIAL):
+                yield Entry(name, size)
+
+    def read(self, name: str) -> Iterator[bytes]:
+        with inside(self.root, name).open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+    def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
+        path = inside(self.root, entry.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The same name every time, so that the next run takes over what a killed one left.
+        partial = path.with_name(_PARTIAL + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:24])
+        try:
+            with partial.open("wb") as file:
+                file.writelines(chunks)
+            if not overwrite and os.path.lexists(path):
+                raise AmlioError(f"{shown(path)} is in the way", "move it, and run this again")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
