@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Where the system allows it, tests and benchmarks run in a network that has only loopback.
+FENCE = $(shell sh tests/support/loopback-only true 2>/dev/null && echo sh tests/support/loopback-only)
+NODE_PARTS := tests/support/node_modules/.installed
+
+.PHONY: demo test lint docs bench
+
+demo: $(VENV)/.installed
+	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
+
+test: $(VENV)/.installed-dev $(NODE_PARTS)
+	$(FENCE) $(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python docs/generate.py
+
+bench: $(VENV)/.installed-dev $(NODE_PARTS)
+	$(FENCE) $(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@ $(VENV)/.installed
+
+$(NODE_PARTS): tests/support/package.json
+	@if command -v npm >/dev/null; then \
+		cd tests/support && \
+		npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error && \
+		touch node_modules/.installed; \
+	else echo "Without Node.js and npm, the tests that need Azurite are skipped."; fi

@@ -1,0 +1,18 @@
+"""`python -m benchmarks [NAME...]`: each figure is a ratio to a peer measured in the same run."""
+
+import os
+import platform
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+NAMES = ("checking", "replicas")
+
+print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+for name in sys.argv[1:] or NAMES:
+    print(f"\n## {name}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["AMLIO_HOME"] = os.path.join(folder, "home")
+        os.environ["AZURE_TOKEN_CREDENTIALS"] = "EnvironmentCredential"
+        import_module(f"benchmarks.{name}").run(Path(folder))

@@ -1,0 +1,100 @@
+"""`validate` and `compile` beside the SDK, their growth with size, and the cost of a refusal."""
+
+import sys
+from pathlib import Path
+
+from benchmarks.timing import AMLIO, measure, verdict
+
+JOB = """\
+experiment_name: images
+display_name: run-NUMBER
+code: ../src
+command: >-
+  python train.py --data ${{inputs.images}} --labels ${{inputs.labels}}
+  --epochs ${{inputs.epochs}} --rate ${{inputs.rate}} --out ${{outputs.model}}
+inputs:
+  images:
+    type: uri_folder
+    path: azureml://datastores/blob/paths/images/NUMBER/
+    mode: ro_mount
+  labels:
+    type: uri_file
+    path: azureml:labels:NUMBER
+  epochs: NUMBER
+  rate: 0.01
+outputs:
+  model:
+    type: uri_folder
+environment: azureml:train-env:3
+environment_variables:
+  DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED: "true"
+compute: azureml:gpu-cluster
+distribution:
+  type: pytorch
+  process_count_per_instance: 4
+resources:
+  instance_count: 2
+"""
+SDK_LOAD = "import sys; from azure.ai.ml import load_job; load_job(sys.argv[1])"
+SDK_VALIDATE = """
+import sys
+from azure.ai.ml import load_job
+assert all([load_job(path)._validate().passed for path in sys.argv[1:]])
+"""
+
+
+def run(folder: Path) -> None:
+    (folder / "src").mkdir()
+    (folder / "src/train.py").touch()
+    (folder / "jobs").mkdir()
+    jobs = [folder / f"jobs/{number}.yml" for number in range(1, 1001)]
+    for path in jobs:
+        path.write_text(JOB.replace("NUMBER", path.stem))
+    for label, ours, theirs, runs in (
+        ("compile, 1 file", ["compile", jobs[0]], [SDK_LOAD, jobs[0]], 15),
+        ("validate, 1 file", ["validate", "--strict", jobs[0]], [SDK_VALIDATE, jobs[0]], 15),
+        ("validate, 1,000 files", ["validate", folder / "jobs"], [SDK_VALIDATE, *jobs], 3),
+    ):
+        amlio, sdk = measure([[AMLIO, *ours], [sys.executable, "-c", *theirs]], runs)
+        ratio = sdk.seconds / amlio.seconds
+        figures = f"amlio {amlio.seconds:.3f} s, SDK {sdk.seconds:.2f} s, {ratio:.1f}x"
+        print(f"{label}: {figures} (10x: {verdict(ratio >= 10)})")
+    _growth(folder)
+    _refusals(folder)
+
+
+def _growth(folder: Path) -> None:
+    sizes = (1, 2500, 5000, 10_000)
+    for size in sizes:
+        references = "".join(f"  ${{{{inputs.d{n}}}}}\n" for n in range(size))
+        inputs = "".join(
+            f"  d{n}:\n    path: azureml://datastores/blob/paths/{n}/\n    profile: small-files\n"
+            for n in range(size)
+        )
+        text = f"environment: azureml:e:1\ncommand: >-\n  ls\n{references}inputs:\n{inputs}"
+        (folder / f"{size}.yml").write_text(text)
+    for command in ("validate", "compile"):
+        base, *costs = measure([[AMLIO, command, folder / f"{size}.yml"] for size in sizes], 5)
+        for size, cost in zip(sizes[1:], costs, strict=True):
+            time, memory = ((now - then) / size for now, then in zip(cost, base, strict=True))
+            print(
+                f"{command}, {size:,} inputs: {cost.seconds:.2f} s, {cost.megabytes:.0f} MB; "
+                f"each input adds {time * 1e6:.0f} us and {memory * 1024:.1f} KB"
+            )
+
+
+def _refusals(folder: Path) -> None:
+    levels = (f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 9)}]\n" for n in range(1, 30))
+    for label, text in {
+        "100 MB": "a: b\n" * 20_000_000,
+        "10 MB of list items": "a:\n" + "- 1\n" * 2_600_000,
+        "10 MB of keys": "".join(f"k{n}: {n}\n" for n in range(600_000)),
+        "10 MB of nesting": "a: " + "[" * 10_000_000,
+        "nested aliases": "l0: &l0 x\n" + "".join(levels),
+    }.items():
+        (folder / "big.yml").write_text(text)
+        (cost,) = measure([[AMLIO, "validate", folder / "big.yml"]], 3, status=1)
+        met = verdict(cost.seconds < 5 and cost.megabytes < 500)
+        print(
+            f"refusing {label}: {cost.seconds:.2f} s, {cost.megabytes:.0f} MB (5 s, 500 MB: {met})"
+        )

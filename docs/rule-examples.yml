@@ -1,0 +1,385 @@
+# One mistake for each rule. `make docs` renders them into rules.md, and the tests check that each
+# job gives exactly its finding, and none once `mend` has replaced the first text with the second.
+# A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv and
+# table/MLTable.
+duplicate-key:
+  job: |
+    command: echo one
+    command: echo two
+  mend: ["one\ncommand: echo", "one && echo"]
+misspelt-key:
+  job: |
+    command: ls ${{inputs.n}}
+    inptus: {n: 1}
+  mend: [inptus, inputs]
+misplaced-key:
+  job: |
+    command: ls
+    timeout: 3600
+  mend: ["timeout: 3600", "limits: {timeout: 3600}"]
+unknown-key:
+  job: |
+    command: ls
+    owner: vision
+  mend: ["owner: vision", "tags: {owner: vision}"]
+missing-key:
+  job: |
+    command: ls
+    distribution: {process_count_per_instance: 2}
+  mend: ["{process", "{type: mpi, process"]
+wrong-type:
+  job: |
+    command: ls
+    limits: {timeout: 2h}
+  mend: [2h, "7200"]
+invalid-value:
+  job: |
+    command: ls
+    distribution: {type: torch}
+  mend: [torch, pytorch]
+job-type:
+  job: |
+    type: comand
+    command: ls
+  mend: [comand, command]
+command-jobs-only:
+  job: |
+    type: spark
+    amlio: {profile: sequential}
+  mend: ["amlio: {profile: sequential}\n", ""]
+invalid-name:
+  job: |
+    command: ls
+    experiment_name: image model
+  mend: [image model, image-model]
+invalid-mode:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, mode: rw_mount}
+  mend: [rw_mount, ro_mount]
+missing-path:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {replicas: []}
+  mend: ["[]", "[data]"]
+several-paths:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, replicas: [data]}
+  mend: ["path: data, ", ""]
+paths-need-mltable:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {type: uri_folder, paths: [data/]}
+  mend: [uri_folder, mltable]
+path-on-compute:
+  job: |
+    command: ls /mnt/d
+    inputs:
+      d: {path: data, path_on_compute: mnt/d}
+  mend: [": mnt", ": /mnt"]
+output-asset:
+  job: |
+    command: ls ${{outputs.model}}
+    outputs:
+      model: {version: 2}
+  mend: ["{version", "{name: model, version"]
+invalid-expect:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, expect: {size: large}}
+  mend: [large, 2TB]
+uri-as-literal:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: azureml:images:3
+  mend: ["azureml:images:3", "{path: 'azureml:images:3'}"]
+malformed-path:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: azureml://datastores/blob/images/
+  mend: [blob/, blob/paths/]
+unsupported-uri:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: s3://bucket/images/
+  mend: ["images/", "images/\n    mode: direct"]
+missing-file:
+  job: |
+    command: ls
+    code: scr
+  mend: [scr, src]
+file-or-folder:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data/a.csv}
+  mend: ["{path", "{type: uri_file, path"]
+doubtful-type:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: azureml://datastores/blob/paths/train.csv
+  mend: [".csv", ".csv\n    type: uri_file"]
+https-folder:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: https://account.blob.core.windows.net/data/images/
+  mend: ["https://account.blob.core.windows.net/data", "wasbs://data@account.blob.core.windows.net"]
+odd-path:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: azureml://datastores/blob/paths/images\train
+  mend: ['\', /]
+output-path:
+  job: |
+    command: ls ${{outputs.o}}
+    outputs:
+      o:
+        path: ./results
+  mend: [./, "azureml://datastores/blob/paths/"]
+remote-code:
+  job: |
+    command: ls
+    code: git+https://example.com/train.git
+  mend: ["git+https://example.com/train.git", src]
+placeholder:
+  job: |
+    command: ls
+    compute: azureml:<CLUSTER>
+  mend: [<CLUSTER>, gpu]
+mltable-folder:
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: data}
+  mend: ["path: data", "path: table"]
+mltable-entry:
+  files: {other/MLTable: "paths:\n  - file: ../data/a.csv\n"}
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: other}
+  mend: [other, table]
+undefined-input:
+  job: |
+    command: echo ${{inputs.learning_rte}}
+    inputs: {learning_rate: 0.1}
+  mend: [_rte, _rate]
+undefined-output:
+  job: |
+    command: echo ${{outputs.model}}
+  mend: ["}}\n", "}}\noutputs: {model: {}}\n"]
+absent-optional-input:
+  job: |
+    command: echo $[[--seed ${{inputs.sed}}]]
+    inputs: {seed: 1}
+  mend: [.sed, .seed]
+unknown-expression:
+  job: |
+    command: echo ${{input.seed}}
+    inputs: {seed: 1}
+  mend: [input., inputs.]
+malformed-reference:
+  job: |
+    command: echo ${inputs.seed}
+    inputs: {seed: 1}
+  mend: ["{inputs.seed}", "{{inputs.seed}}"]
+retired-syntax:
+  job: |
+    command: echo [--seed ${{inputs.seed}}]
+    inputs: {seed: 1}
+  mend: ["[--seed ${{inputs.seed}}]", "$[[--seed ${{inputs.seed}}]]"]
+unused-input:
+  job: |
+    command: ls data
+    inputs:
+      d: {path: data}
+  mend: [ls data, "ls ${{inputs.d}}"]
+unused-output:
+  job: |
+    command: date > model/made
+    outputs: {model: {}}
+  mend: [model/, "${{outputs.model}}/"]
+broken-command:
+  job: |
+    command: echo it's done
+  mend: [it's done, "\"it's done\""]
+typographic-character:
+  job: |
+    command: echo --title “first run”
+  mend: [“first run”, '"first run"']
+broken-line:
+  job: |
+    command: >-
+      echo
+        --epochs 3
+  mend: ["    --", "  --"]
+script-outside-code:
+  job: |
+    code: src
+    command: python src/train.py
+  mend: [src/train, train]
+missing-script:
+  job: |
+    code: src
+    command: python trian.py
+  mend: [trian, train]
+nested-launcher:
+  job: |
+    code: src
+    command: torchrun train.py
+    distribution: {type: pytorch, process_count_per_instance: 4}
+  mend: [torchrun, python]
+invalid-environment:
+  job: |
+    command: ls
+    environment: azureml:train-env
+  mend: [train-env, train-env@latest]
+conflicting-keys:
+  job: |
+    command: ls
+    identity: {type: user_identity, client_id: "1234"}
+  mend: [user_identity, managed]
+idle-nodes:
+  job: |
+    command: ls
+    resources: {instance_count: 4}
+  mend: ["4}", "4}\ndistribution: {type: pytorch}"]
+short-timeout:
+  job: |
+    command: ls
+    limits: {timeout: 8}
+  mend: ["8", "28800"]
+shm-size:
+  job: |
+    command: ls
+    resources: {shm_size: 16GiB}
+  mend: [GiB, g]
+needs-identity:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        path: abfss://data@account.dfs.core.windows.net/images/
+  mend: ["images/", "images/\nidentity: {type: user_identity}"]
+copies-downloaded:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {replicas: [data], mode: download}
+  mend: [download, ro_mount]
+no-rank:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {replicas: ["azureml:east:1", "azureml:west:1"]}
+    resources: {instance_count: 2}
+  mend: ["2}", "2}\ndistribution: {type: pytorch}"]
+unread-shards:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {shards: ["azureml:first:1", "azureml:second:1"]}
+    distribution: {type: pytorch, process_count_per_instance: 1}
+  mend: ["instance: 1", "instance: 2"]
+unread-replicas:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {replicas: ["azureml:east:1", "azureml:west:1"]}
+  mend: [', "azureml:west:1"', ""]
+same-account:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d:
+        replicas:
+          - wasbs://one@east.blob.core.windows.net/images/
+          - wasbs://two@east.blob.core.windows.net/images/
+    distribution: {type: pytorch, process_count_per_instance: 2}
+  mend: [two@east, two@west]
+cannot-expand:
+  job: |
+    command: |
+      cat <<'END'
+      ${{inputs.d}}
+      END
+    inputs:
+      d: {replicas: [data]}
+  mend: ["'END'", END]
+unknown-profile:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, profile: sequental}
+  mend: [sequental, sequential]
+profile-needs-mount:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, mode: download, profile: sequential}
+  mend: [download, ro_mount]
+profile-conflict:
+  job: |
+    command: ls ${{inputs.images}} ${{inputs.index}}
+    inputs:
+      images: {path: data, profile: multi-epoch}
+      index: {path: table, profile: random-seek}
+  mend: ["profile: random-seek", "mode: download"]
+unknown-setting:
+  job: |
+    command: ls
+    amlio:
+      settings: {http_retries_count: 3}
+  mend: [retries, retry]
+invalid-setting:
+  job: |
+    command: ls
+    environment_variables:
+      RSLEX_DOWNLOADER_THREADS: 0
+  mend: [": 0", ": 8"]
+misspelt-variable:
+  job: |
+    command: ls
+    environment_variables:
+      RSLEX_DOWNLOAD_THREADS: 8
+  mend: [DOWNLOAD, DOWNLOADER]
+ineffective-setting:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data}
+    amlio:
+      settings: {memory_cache_size: 1GB}
+  mend: ["data}", "data, profile: multi-epoch}"]
+yaml-changes-value:
+  job: |
+    command: echo ${{inputs.python_version}}
+    inputs: {python_version: 3.10}
+  mend: ["3.10", '"3.10"']
+secret:
+  job: |
+    command: ls
+    environment_variables:
+      WANDB_API_KEY: EXAMPLE0EXAMPLE0
+  mend: ["WANDB_API_KEY: EXAMPLE0EXAMPLE0", "KEY_VAULT: team-vault"]
+unknown-rule:
+  job: |
+    command: ls  # amlio: ignore[secrets]
+  mend: [secrets, secret]

@@ -1,0 +1,85 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from amlio.storage.credentials import default_credential
+from tests.support import azurite as azurite_support
+from tests.support.components import REPOSITORY, require
+from tests.support.proxy import Certificates, Proxy
+from tests.support.workspace import GROUP, NAME, SIGN_IN, SUBSCRIPTION, Workspace
+
+collect_ignore = ["cases", "support"]
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def sandbox(tmp_path, monkeypatch):
+    """An empty working folder and home, no sign-in, and no way out to the network."""
+    for name in os.environ:
+        if name.upper().startswith(("AZURE", "AMLIO_HOME")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    variables = {
+        "AMLIO_HOME": tmp_path / "home",
+        "AZURE_CONFIG_DIR": tmp_path / "az",
+        "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",  # Never managed identity.
+        "HTTP_PROXY": "http://127.0.0.1:9",
+        "HTTPS_PROXY": "http://127.0.0.1:9",
+        "NO_PROXY": "127.0.0.1,localhost",
+        "PYTHONPATH": REPOSITORY,
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    default_credential.cache_clear()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def azurite(certificates):
+    require(azurite_support.is_installed(), "Azurite (run `make test`, with Node.js installed)")
+    server = azurite_support.Azurite(certificates)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def proxy(sandbox, certificates, azurite, monkeypatch):
+    server = Proxy(certificates, azurite.port, Workspace(azurite))
+    for name, value in (server.environment | SIGN_IN).items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.stop()
+    assert server.refused == [], "something tried to reach another host"
+
+
+@pytest.fixture
+def workspace(proxy):
+    return proxy.workspace
+
+
+@pytest.fixture
+def client(workspace):
+    """The stock SDK, with nothing of amlio's in the way."""
+    from azure.ai.ml import MLClient
+    from azure.identity import EnvironmentCredential
+
+    options = {"show_progress": False, "enable_telemetry": False}
+    return MLClient(EnvironmentCredential(), SUBSCRIPTION, GROUP, NAME, **options)

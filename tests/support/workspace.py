@@ -1,0 +1,212 @@
+"""An Azure ML workspace and its sign-in, as far as the real SDK needs them. Storage is Azurite."""
+
+import copy
+import json
+import re
+import time
+import uuid
+from dataclasses import dataclass
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import jwt
+
+SUBSCRIPTION, GROUP, NAME = "11111111-2222-3333-4444-555555555555", "group", "workspace"
+TENANT = "99999999-8888-7777-6666-555555555555"
+ROOT = (
+    f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{GROUP}"
+    f"/providers/Microsoft.MachineLearningServices/workspaces/{NAME}"
+)
+FLAGS = ("--subscription", SUBSCRIPTION, "-g", GROUP, "-w", NAME)
+SIGN_IN = {"AZURE_TENANT_ID": TENANT, "AZURE_CLIENT_ID": "client", "AZURE_CLIENT_SECRET": "right"}
+DROP = "drop the connection"
+
+
+@dataclass
+class Fault:
+    request: str
+    """A pattern for `METHOD path`."""
+    status: object
+    times: float = float("inf")
+    after_acting: bool = False
+    code: str = "Injected"
+    spared: int = 0
+    """Matching requests that are answered before it sets in."""
+
+
+def error(status, code, message):
+    return status, {"error": {"code": code, "message": message}}
+
+
+class Workspace:
+    def __init__(self, azurite):
+        self.azurite = azurite
+        self.blobs = azurite.container("main")
+        self.datastores = {"workspaceblobstore": self.blobs}
+        self.computes = ["cpu-cluster", "gpu-cluster"]
+        """None accepts any name."""
+        self.jobs, self.assets, self.code = {}, {}, {}
+        self.faults, self.requests = [], []
+        self.story = [("Completed", b"")]
+        """What successive polls of a job see: its status, and what is added to its log."""
+        self._logs = {}
+
+    @property
+    def only_job(self):
+        (job,) = self.jobs.values()
+        return job
+
+    def answer(self, method, target, headers, body):
+        url = urlsplit(target)
+        path, query = unquote(url.path), {k: v[0] for k, v in parse_qs(url.query).items()}
+        if path.startswith((f"/{TENANT}", "/common")):
+            return self._sign_in(path, parse_qs(body.decode()))
+        line = f"{method} {path.replace(ROOT, '')}"
+        self.requests.append(line)
+        fault = next((f for f in self.faults if f.times and re.match(f.request, line)), None)
+        if fault and fault.spared:
+            fault.spared, fault = fault.spared - 1, None
+        if fault is None or fault.after_acting:
+            reply = self._act(method, path, query, json.loads(body or "null"))
+        if fault is None:
+            return reply
+        fault.times -= 1
+        return None if fault.status == DROP else error(fault.status, fault.code, "As arranged.")
+
+    def _sign_in(self, path, form):
+        base = f"https://login.microsoftonline.com/{TENANT}"
+        if not path.endswith("/token"):
+            return 200, {
+                "token_endpoint": f"{base}/oauth2/v2.0/token",
+                "authorization_endpoint": f"{base}/oauth2/v2.0/authorize",
+                "issuer": f"{base}/v2.0",
+                "metadata": [],
+            }
+        if form["client_secret"] != ["right"]:
+            return 401, {
+                "error": "invalid_client",
+                "error_description": "AADSTS7000215: Bad secret",
+            }
+        now = int(time.time())
+        claims = {
+            "aud": form["scope"][0].removesuffix("/.default"),
+            "iss": f"https://sts.windows.net/{TENANT}/",
+            "tid": TENANT,
+            "oid": TENANT,
+            "iat": now - 60, "nbf": now - 60, "exp": now + 3600,
+        }
+        token = jwt.encode(claims, "not checked, but long enough to be taken")
+        return 200, {"access_token": token, "expires_in": 3600, "token_type": "Bearer"}
+
+    def _act(self, method, path, query, body):
+        if path == "/discovery":
+            return 200, {"api": "https://local.api.azureml.ms"}
+        if not re.search(f"{ROOT}(/|$)", path):
+            return error(404, "ResourceNotFound", f"The resource {path} was not found.")
+        kind, *rest = path.partition(ROOT)[2].strip("/").split("/")
+        if not kind:
+            properties = {"discoveryUrl": "https://local.api.azureml.ms/discovery"}
+            return 200, {"id": ROOT, "name": NAME, "location": "local", "properties": properties}
+        handler = getattr(self, f"_{kind}", self._asset)
+        found = handler(method, kind, rest, query, body)
+        return (200, found) if found else error(404, "UserError", f"No {kind} {rest}.")
+
+    def _jobs(self, method, kind, rest, query, body):
+        name = rest[0]
+        if method == "PUT":
+            # Like the service, it takes a repeated PUT as an update.
+            self.jobs[name] = body["properties"]
+        if name not in self.jobs:
+            return None
+        studio = {"jobServiceType": "Studio", "endpoint": f"https://ml.azure.com/runs/{name}"}
+        added = {"status": "Starting", "services": {"Studio": studio}}
+        return _resource(
+            f"jobs/{name}", {"properties": {}} | copy.deepcopy(self.jobs[name]) | added
+        )
+
+    def _runs(self, method, kind, rest, query, body):
+        status, text = self.story.pop(0) if len(self.story) > 1 else self.story[0]
+        if len(self.story) == 1 and status == self.story[0][0]:
+            self.story[0] = status, b""
+        log = self._logs[rest[0]] = self._logs.get(rest[0], b"") + text
+        blob = f"ExperimentRun/dcid.{rest[0]}/user_logs/std_log.txt"
+        self.blobs.upload_blob(blob, log, overwrite=True)
+        url = f"{_account_url('main')}/{self.blobs.container_name}/{blob}?{self.azurite.sas('main', 'r')}"
+        failure = {"error": {"message": "The script exited with status 7."}}
+        return {
+            "status": status,
+            "logFiles": {"user_logs/std_log.txt": url} if log else {},
+            "error": failure if status == "Failed" else None,
+        }
+
+    def _computes(self, method, kind, rest, query, body):
+        def compute(name):
+            return _resource(f"computes/{name}", {"computeType": "AmlCompute", "properties": {}})
+
+        if not rest:
+            return {"value": list(map(compute, self.computes))}
+        return compute(rest[0]) if self.computes is None or rest[0] in self.computes else None
+
+    def _datastores(self, method, kind, rest, query, body):
+        container = self.datastores.get(rest[0])
+        if container is None:
+            return None
+        if rest[1:] == ["listSecrets"]:
+            return {"secretsType": "Sas", "sasToken": self.azurite.sas(container.account_name)}
+        properties = {
+            "datastoreType": "AzureBlob",
+            "accountName": container.account_name,
+            "containerName": container.container_name,
+            "endpoint": "core.windows.net",
+            "protocol": "https",
+            "credentials": {"credentialsType": "AccountKey"},
+        }
+        return _resource(f"datastores/{rest[0]}", properties)
+
+    def _codes(self, method, kind, rest, query, body):
+        if "hash" in query:
+            codes = (each for key, each in self.assets.items() if key.startswith("codes/"))
+            same = [
+                c for c in codes if c["properties"]["properties"]["hash_sha256"] == query["hash"]
+            ]
+            return {"value": same}
+        if rest[-1] == "startPendingUpload":
+            container = self.code[rest[0]] = self.azurite.container("main")
+            uri = f"{_account_url('main')}/{container.container_name}"
+            credential = {"credentialType": "SAS", "sasUri": f"{uri}?{self.azurite.sas('main')}"}
+            reference = {"blobUri": uri, "credential": credential}
+            return {"blobReferenceForConsumption": reference, "pendingUploadId": str(uuid.uuid4())}
+        return self._asset(method, kind, rest, query, body)
+
+    def _asset(self, method, kind, rest, query, body):
+        """Environments, components, data and models. Any name has a latest version, 1."""
+        key = "/".join([kind, *rest])
+        if method == "PUT":
+            self.assets[key] = _resource(key, body["properties"])
+        if key in self.assets or kind == "codes":
+            return self.assets.get(key)
+        if len(rest) == 1:
+            return _resource(key, {"latestVersion": "1", "dataType": "uri_folder"})
+        stub = {
+            "environments": {"image": "python"},
+            "components": {
+                "componentSpec": {
+                    "type": "command",
+                    "name": rest[0],
+                    "version": "1",
+                    "command": "ls",
+                    "environment": "azureml:env:1",
+                }
+            },
+        }.get(kind, {"dataType": "uri_folder", "dataUri": "azureml://datastores/x/paths/y"})
+        version = _resource(f"{kind}/{rest[0]}/versions/1", stub | {"isAnonymous": False})
+        return {"value": [version]} if len(rest) == 2 else version
+
+
+def _account_url(account):
+    return f"https://{account}.blob.core.windows.net"
+
+
+def _resource(key, properties):
+    created = {"createdAt": "2026-01-01T00:00:00Z"}
+    name = key.rpartition("/")[2]
+    return {"id": f"{ROOT}/{key}", "name": name, "properties": properties, "systemData": created}

@@ -1,0 +1,138 @@
+"""The project as a whole: its structure, its docs, and what an installed copy can do."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from docs.generate import generated
+from tests.support.cli import amlio, tree, write
+from tests.support.components import REPOSITORY
+
+LEAVES = {
+    *("bundled", "diagnostics", "encoding", "expressions", "home", "locations", "modes"),
+    *("settings", "shell", "writing"),
+}
+MAY_IMPORT = {
+    **dict.fromkeys((*LEAVES, "runtime"), frozenset()),
+    "spec": LEAVES,
+    "storage": LEAVES,
+    "checks": {*LEAVES, "spec"},
+    "compiler": {*LEAVES, "spec"},
+    "backends": {*LEAVES, "spec", "compiler", "storage"},
+}
+TEMPLATES = sorted(path.parent.name for path in REPOSITORY.glob("templates/*/job.yml"))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+@pytest.mark.parametrize("module", sorted(MAY_IMPORT))
+def test_imports_point_against_the_flow_of_data(module):
+    package = REPOSITORY / "amlio"
+    paths = [*package.glob(f"{module}.py"), *package.glob(f"{module}/**/*.py")]
+    used = {
+        name.split(".")[1] for path in paths for name in imports(path) if name.startswith("amlio.")
+    }
+    assert paths and used - {module} <= MAY_IMPORT[module]
+
+
+def test_generated_files_are_current():
+    for path, content in generated().items():
+        assert path.read_text(encoding="utf-8") == content, "run `make docs`"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
+                ]
+
+
+def test_the_job_in_the_readme_is_the_demo():
+    shown = re.search(r"```yaml\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)[1]
+    assert re.sub(r" +#.*", "", shown) in (REPOSITORY / "samples/weigh-planets/job.yml").read_text()
+
+
+def test_samples_and_templates_validate_without_warnings():
+    result = amlio("validate", REPOSITORY / "samples", REPOSITORY / "templates", "--strict")
+    expected = len([*REPOSITORY.glob("samples/*/*.yml"), *TEMPLATES])
+    assert result.status == 0 and result.stderr.startswith(f"{expected} job files"), result.stdout
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_a_template_runs_at_once(name):
+    assert amlio("init", name).status == 0
+    result = amlio("submit", "job.yml", "--local", "--format", "json")
+    assert result.json["status"] == "Completed", result.stderr
+    assert tree(result.json["outputs"]["result"])["result.json"].startswith(b'{"')
+    assert Path(re.search(r"\$schema=(\S+)", Path("job.yml").read_text())[1]).exists()
+
+
+def test_init_replaces_nothing():
+    write("src/main.py", "mine")
+    result = amlio("init", "sequential")
+    assert result.status == 1 and "'src/main.py' already exists" in result.stderr
+    assert tree(".") == {"src/main.py": b"mine"}
+    assert "did you mean 'sequential'?" in amlio("init", "sequentail").stderr
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_works_outside_the_checkout(source, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
+    clone = tmp_path / "clone"
+    for name in ("amlio", "schemas", "templates"):
+        shutil.copytree(
+            REPOSITORY / name, clone / name, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(REPOSITORY / name, clone)
+
+    def run(*arguments):
+        done = subprocess.run(arguments, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    if source == "git":
+        for step in ("init", "add .", "-c user.name=t -c user.email=t@example.com commit -m x"):
+            run("git", "-C", clone, *step.split())
+        package = f"git+{clone.as_uri()}"
+    else:
+        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", clone)
+        (package,) = tmp_path.glob("dist/*.whl")
+    # The new environment borrows this one's dependencies, so the test needs no network.
+    environment = tmp_path / "environment"
+    venv.create(environment, symlinks=True)
+    (packages,) = environment.glob("lib/*/site-packages")
+    write(packages / "borrowed.pth", sysconfig.get_path("purelib"))
+    offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
+    run(environment / "bin/python", "-m", "pip", "install", *offline, package)
+    shutil.rmtree(clone)
+    assert {"py.typed", "runtime/pick.sh"} <= set(tree(packages / "amlio"))
+    run(environment / "bin/amlio", "init", "multi-epoch", "job")
+    assert not any("__pycache__" in name for name in tree("job"))
+    arguments = (
+        "submit",
+        os.path.join("job", "job.yml"),
+        "--local",
+        "--set",
+        "amlio.preflight=true",
+    )
+    assert "epoch 5" in run(environment / "bin/amlio", *arguments)
