@@ -1,5 +1,6 @@
 """`python -m benchmarks [NAME...]`: each figure is a ratio to a peer measured in the same run."""
 
+import compileall
 import os
 import platform
 import sys
@@ -7,8 +8,12 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+import amlio
+
 NAMES = ("checking", "replicas")
 
+# pip does this for an installed package, such as the SDK; a checkout may lack it.
+compileall.compile_dir(Path(amlio.__file__).parent, quiet=1)
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}")

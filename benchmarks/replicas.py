@@ -85,6 +85,6 @@ def _prologue(folder: Path) -> None:
         bare, full = measure([[*start, f"true {crowded}"], [*start, command]], 41)
         added = (full.seconds - bare.seconds) * 1000
         print(
-            f"prologue of {compiled.rindex('; true')} bytes under {shell}: {added:.1f} ms more than "
-            f"the bare command's {bare.seconds * 1000:.1f} ms (50 ms: {verdict(added <= 50)})"
+            f"prologue of {compiled.rindex('; true')} bytes under {shell}: {added:.1f} ms more "
+            f"than the bare command's {bare.seconds * 1000:.1f} ms (50 ms: {verdict(added <= 50)})"
         )

@@ -1,4 +1,4 @@
-"""Writes the generated references and the schema. `make docs` runs it; a test keeps them current."""
+"""Writes the references and the schema. `make docs` runs it; a test keeps them current."""
 
 import json
 import os

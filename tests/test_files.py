@@ -61,6 +61,8 @@ BROKEN = {
     "empty": (b"# nothing\n", "1:1", "the file is empty"),
     "tabs": (CLEAN.replace("  a:", "\ta:").encode(), "6:1", "tab"),
     "documents": (f"{CLEAN}---\n{CLEAN}".encode(), "8:1", "several YAML documents"),
+    "fence": (f"```yaml\n{CLEAN}```\n".encode(), "1:1", "Markdown code fence"),
+    "no-break-space": (CLEAN.replace("ent: ", "ent:\xa0").encode(), "4:13", "no-break space"),
     "list": (b"- ls\n", "1:1", "holds a list"),
     "open-quote": (b'a: 1\ncommand: "ls\nb: 2\n', "2:10", "quote is never closed"),
     "windows-path": (b'code: "C:\\Users"\n', "1:", "single quotes"),

@@ -28,7 +28,7 @@ def profiled(profile="multi-epoch", **keywords):
     return command(command=text, environment="env:1", inputs=inputs, **keywords)
 
 
-def replicated(paths=(DATA, DATA.replace("store/", "other/"))):
+def replicated(paths=(DATA, "azureml://datastores/other/paths/data/")):
     inputs = {"d": Input(replicas=paths), "n": 1}
     text = "cat ${{inputs.d}}/name # ${{inputs.n}}"
     return command(command=text, environment="env:1", inputs=inputs, distribution=TWO_RANKS)
@@ -158,8 +158,8 @@ def test_unknown_keywords_are_not_dropped():
 def test_a_command_runs_here_with_the_values_bound_last(build):
     write("data/a", "1")
     job = build(
-        command="echo ${{inputs.n}} $[[${{inputs.extra}}]] | cat ${{inputs.d}}/a - > ${{outputs.o}}/a",
-        inputs={"d": Input(type="uri_folder"), "n": 1, "extra": Input(optional=True)},
+        command="echo ${{inputs.n}} $[[${{inputs.x}}]] | cat ${{inputs.d}}/a - > ${{outputs.o}}/a",
+        inputs={"d": Input(type="uri_folder"), "n": 1, "x": Input(optional=True)},
         outputs={"o": Output()},
     )
     result = amlio.submit(job(d=Input(path="data"), n=2), local=True)

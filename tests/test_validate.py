@@ -47,7 +47,7 @@ def test_a_folder_gives_its_jobs_and_no_other_yaml():
         "wandb.yml": "program: a.py\ncommand: [python, a.py]\n",
         ".github/workflows/ci.yml": "on: push\njobs: {a: {environment: x}}\n",
         "chart.yaml": "spec:\n  command: {{ .Values.command }}\n  image: x\n",
-        "component.yml": "name: c\ncommand: ls\nenvironment: azureml:e:1\ninputs: {a: {type: number}}\n",
+        "component.yml": "name: c\ncommand: ls\ncode: .\ninputs: {a: {type: number}}\n",
         "deploy.yml": "endpoint_name: e\ncompute: azureml:c\nenvironment: azureml:e:1\ncode: .\n",
         "many.yml": "command: 1\n---\nb: 2\n",
         "binary.yml": b"\x00\xff command",

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from amlio.diagnostics import InvalidJob
+from amlio.diagnostics import InvalidJob, Position
 from amlio.spec.text import Text
 
 _INDENT = "line the key up with the others of its block"
@@ -42,12 +42,25 @@ def explain_yaml_error(error: yaml.MarkedYAMLError, text: Text) -> InvalidJob:
     if re.match(r" *\t", position.source_line):
         position = position._replace(column=position.source_line.index("\t") + 1)
         cause, fix = "a tab is used for indentation", "indent with spaces, not tabs"
+    elif position.source_line.startswith("```"):
+        cause, fix = "this is a Markdown code fence", "remove the ``` lines"
+    elif (space := _stray_space(text, position.line)) is not None:
+        position = space
+        cause, fix = "this is a no-break space, as pasted from a web page", "type a plain space"
     elif known := _lookup(_KNOWN, problem):
         cause, fix = known
     elif (known := _lookup(_UNFINISHED, error.context or "")) and error.context_mark:
         position = text.position(min(error.context_mark.index, last))
         cause, fix = known
     return InvalidJob.at(position, "yaml-syntax", f"invalid YAML: {cause}", fix)
+
+
+def _stray_space(text: Text, line: int) -> Position | None:
+    """In the indentation or after the key, on the line or the one before."""
+    for number in (line - 1, line):
+        if found := re.match("(?: *|[^#:]*:)\xa0", text.line(number)):
+            return Position(text.name, number, found.end(), 1, text.line(number))
+    return None
 
 
 def _lookup(table: dict[str, tuple[str, str]], said: str) -> tuple[str, str] | None:

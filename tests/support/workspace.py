@@ -130,7 +130,8 @@ class Workspace:
         log = self._logs[rest[0]] = self._logs.get(rest[0], b"") + text
         blob = f"ExperimentRun/dcid.{rest[0]}/user_logs/std_log.txt"
         self.blobs.upload_blob(blob, log, overwrite=True)
-        url = f"{_account_url('main')}/{self.blobs.container_name}/{blob}?{self.azurite.sas('main', 'r')}"
+        container = f"{_account_url('main')}/{self.blobs.container_name}"
+        url = f"{container}/{blob}?{self.azurite.sas('main', 'r')}"
         failure = {"error": {"message": "The script exited with status 7."}}
         return {
             "status": status,
