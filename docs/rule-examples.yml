@@ -176,6 +176,15 @@ mltable-entry:
     inputs:
       t: {type: mltable, path: other}
   mend: [other, table]
+hidden-folder:
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t:
+        paths:
+          - azureml://datastores/blob/paths/camera1/
+          - azureml://datastores/blob/paths/camera10/
+  mend: [camera1/, camera01/]
 undefined-input:
   job: |
     command: echo ${{inputs.learning_rte}}

@@ -1,9 +1,13 @@
 import os
+from ctypes.util import find_library
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from amlio.storage.credentials import default_credential
+from amlio.storage.data_runtime import missing_part
+from amlio.storage.mounts import mounts_under, unmount_under
 from tests.support import azurite as azurite_support
 from tests.support.components import REPOSITORY, require
 from tests.support.proxy import Certificates, Proxy
@@ -30,6 +34,7 @@ def sandbox(tmp_path, monkeypatch):
         "AMLIO_HOME": tmp_path / "home",
         "AZURE_CONFIG_DIR": tmp_path / "az",
         "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",  # Never managed identity.
+        "AMLIO_NO_MOUNT": "1",  # A mount takes a second; the `mounts` fixture turns them on.
         "HTTP_PROXY": "http://127.0.0.1:9",
         "HTTPS_PROXY": "http://127.0.0.1:9",
         "NO_PROXY": "127.0.0.1,localhost",
@@ -45,6 +50,28 @@ def sandbox(tmp_path, monkeypatch):
 @pytest.fixture
 def home(tmp_path):
     return tmp_path / "home"
+
+
+@pytest.fixture
+def mounts(sandbox, monkeypatch, tmp_path):
+    """The real data runtime, with FUSE. No test may leave a mount behind."""
+    monkeypatch.delenv("AMLIO_NO_MOUNT")
+    require(find_spec("mltable"), "the data runtime (the extra `mount`)")
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("this system gives no access to FUSE")
+    require(missing_part() is None and find_library("fuse"), "FUSE's programs and library")
+    yield
+    left = mounts_under(tmp_path)
+    unmount_under(tmp_path)
+    assert left == []
+
+
+@pytest.fixture(params=["copies", "mounts"])
+def delivery(request):
+    """Runs a test both ways."""
+    if request.param == "mounts":
+        request.getfixturevalue("mounts")
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,7 @@ from tests.support.components import REPOSITORY
 
 LEAVES = {
     *("bundled", "diagnostics", "encoding", "expressions", "home", "locations", "modes"),
-    *("settings", "shell", "writing"),
+    *("patterns", "settings", "shell", "writing"),
 }
 MAY_IMPORT = {
     **dict.fromkeys((*LEAVES, "runtime"), frozenset()),

@@ -149,7 +149,9 @@ class TestProbe:
         assert done.stdout == "https://b/c?sig=secret\n" and "secret" not in done.stderr
 
     @pytest.mark.parametrize(
-        "listing", ["exec sleep 300", "trap '' PIPE; while :; do echo entry; done"], ids=["hung", "endless"]
+        "listing",
+        ["exec sleep 300", "trap '' PIPE; while :; do echo entry; done"],
+        ids=["hung", "endless"],
     )
     def test_it_does_not_wait_for_a_listing_to_end(self, shell, listing):
         real = shutil.which("ls")

@@ -41,6 +41,7 @@ def is_alive(pid):
         return False
 
 
+@pytest.mark.usefixtures("delivery")
 def test_the_demo_weighs_jupiter():
     job = REPOSITORY / "samples/weigh-planets/job.yml"
     result = amlio("submit", job, "--local", "--format", "json")
@@ -67,6 +68,7 @@ def test_literals_and_optional_blocks_are_filled_in_as_azure_does():
 
 
 @pytest.mark.parametrize("mode", ["ro_mount", "download", "direct"])
+@pytest.mark.usefixtures("delivery")
 def test_nothing_that_the_job_writes_reaches_code_or_data(mode, home):
     write("src/a.py", "x")
     write("data/a", "1")
@@ -105,6 +107,7 @@ def test_direct_passes_the_uri_whole():
         "python -c \"open('${{outputs.o}}/copy', 'w').write(open('${{inputs.d}}/a').read())\"",
     ],
 )
+@pytest.mark.usefixtures("delivery")
 def test_awkward_paths_stay_text(command, tmp_path, monkeypatch):
     monkeypatch.setenv("AMLIO_HOME", str(tmp_path / 'O\'Hara "$(touch owned)"'))
     name = 'it\'s a $(touch owned); "file"'
@@ -145,6 +148,7 @@ class TestDatastores:
         assert not home.exists()
 
 
+@pytest.mark.usefixtures("delivery")
 class TestOutputs:
     @pytest.mark.parametrize(("mode", "kept"), [("rw_mount", {"a": b"1\n"}), ("upload", {})])
     def test_a_failed_job_keeps_only_what_was_mounted_and_registers_nothing(self, mode, kept, home):
@@ -198,6 +202,7 @@ class TestOutputs:
         assert "written by a newer amlio" in run().stderr
 
 
+@pytest.mark.usefixtures("delivery")
 class TestRemoteInputs:
     def test_https(self, certificates, monkeypatch):
         write("site/a b.csv", "1,2")
@@ -344,6 +349,7 @@ class TestRanks:
             "ps": 1,
         }
 
+    @pytest.mark.usefixtures("delivery")
     def test_replicas_are_spread_and_an_empty_one_is_passed_over(self, home):
         write(home / "datastores/a/data/name", "a")
         write(home / "datastores/b/data/name", "b")
@@ -363,6 +369,7 @@ class TestRanks:
         assert result.stderr.count("fell back from replica 2") == 2
 
 
+@pytest.mark.usefixtures("delivery")
 def test_path_on_compute_exists_only_while_the_job_runs(tmp_path):
     write("data/a", "1")
     link = tmp_path / "made/for it"

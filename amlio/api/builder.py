@@ -13,8 +13,8 @@ from amlio.api.documents import without_none
 from amlio.api.findings import warn
 from amlio.api.guards import guard
 from amlio.api.ports import Input
+from amlio.backends.export import cache_generated, with_generated_at
 from amlio.compiler import Plan
-from amlio.compiler.export import cache_generated, with_generated_at
 from amlio.diagnostics import did_you_mean
 from amlio.prepare import prepare
 from amlio.spec import Target

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from amlio.backends.export import local_files, own_paths
 from amlio.compiler import Plan
-from amlio.compiler.export import own_paths
 from amlio.diagnostics import Route
 from amlio.spec.local_paths import Role
 from amlio.storage.snapshots import Snapshot, for_upload
@@ -63,4 +63,6 @@ def job_name(plan: Plan) -> str:
 
 def uploads(plan: Plan, *roles: Role) -> list[Upload]:
     chosen = (local for local in own_paths(plan) if local.role in roles)
-    return [Upload(local.route, for_upload(local.resolve(plan.base))) for local in chosen]
+    found = [Upload(local.route, for_upload(local.resolve(plan.base))) for local in chosen]
+    selections = ((name, local_files(plan, name)) for name in plan.generated)
+    return found + [Upload(("inputs", name, "paths"), files) for name, files in selections if files]

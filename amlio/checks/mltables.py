@@ -3,11 +3,13 @@
 import glob
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from amlio import locations
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import InvalidJob, shown
+from amlio.patterns import split_pattern
 from amlio.spec import Document, Job, Source, load_document
 from amlio.spec.local_paths import resolve_local
 
@@ -73,6 +75,26 @@ def mltable_entry(job: Job) -> Iterator[Problem]:
                 ):
                     message = f"its MLTable names {shown(text)}, which {why}"
                     yield Problem(source.route, message, "put the files beside the MLTable")
+
+
+@rule("hidden-folder", WARNING)
+def hidden_folder(job: Job) -> Iterator[Problem]:
+    """In an `eval_mount`, the data runtime may not list a folder whose name extends a sibling's."""
+    for port in job.data_inputs:
+        if port.path_key != "paths" or port.mode != "eval_mount":
+            continue
+        folders = {
+            (s.text if job.selection_kind(s) == "folder" else split_pattern(s.text)[0]).rstrip(
+                "/"
+            ): s
+            for s in port.sources
+        }
+        for shorter, longer in pairwise(sorted(filter(None, folders), key=lambda f: f.split("/"))):
+            if longer.startswith(shorter) and longer[len(shorter)] != "/" and shorter != ".":
+                message = (
+                    f"the runtime may leave this folder out of listings, beside {shown(shorter)}"
+                )
+                yield Problem(folders[longer].route, message, "rename one, or use eval_download")
 
 
 def _absent(folder: Path, kind: object, location: locations.Local) -> str | None:

@@ -8,6 +8,7 @@ from amlio import expressions, locations
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import did_you_mean, one_of, shown
 from amlio.locations import Blob, Datastore, Malformed, Other, Web
+from amlio.patterns import split_pattern
 from amlio.spec import Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
 from amlio.spec.text import nearby_name
@@ -37,7 +38,10 @@ def malformed_path(job: Job) -> Iterator[Problem]:
             whole = (0, len(text))
             fix = f"write {shown(location.corrected)}" if location.corrected else location.fix
             yield Problem(route, location.reason, fix, within=whole, replacement=location.corrected)
-    for _, source in _sources(job):
+    for port, source in _sources(job):
+        if port.path_key == "paths" and isinstance(source.location, locations.Asset):
+            message = "an MLTable lists storage paths, not assets"
+            yield Problem(source.route, message, f"write {locations.DATASTORE_FORM}")
         if job.target is not Target.BUILDER and (found := expressions.references(source.text)):
             message = "a command job's input path cannot hold an expression"
             yield Problem(source.route, message, "write the path out", within=found[0].span)
@@ -76,9 +80,8 @@ def missing_file(job: Job) -> Iterator[Problem]:
 
 
 def _before_pattern(local: LocalPath) -> str:
-    if local.role is Role.SELECTION:
-        return re.sub(r"[^/]*[*?\[].*", "", local.path, flags=re.S)
-    return local.path
+    is_pattern = local.role is Role.SELECTION and re.search(r"[*?\[]", local.path)
+    return split_pattern(local.path)[0] if is_pattern else local.path
 
 
 @rule("file-or-folder", ERROR)

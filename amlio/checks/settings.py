@@ -83,9 +83,12 @@ def profile_conflict(job: Job) -> Iterator[Problem]:
     profiles, reported = input_profiles(job), set()
     for variable, first, second in tuning(job).conflicts:
         pair = profiles[first].name, profiles[second].name
-        if pair in reported or not {job.inputs[first].mode, job.inputs[second].mode} & {
-            *MOUNT_MODES
-        }:
+        # A mount profile on an input that is not mounted has a finding of its own.
+        misplaced = (
+            profiles[n].needs_mount and job.inputs[n].mode not in MOUNT_MODES
+            for n in (first, second)
+        )
+        if pair in reported or any(misplaced):
             continue
         reported.add(pair)
         setting = BY_VARIABLE[variable]
@@ -142,6 +145,11 @@ def misspelt_variable(job: Job) -> Iterator[Problem]:
 @rule("ineffective-setting", WARNING)
 def ineffective_setting(job: Job) -> Iterator[Problem]:
     """A setting or a profile can have no effect in this job."""
+    for input_name, chosen in input_profiles(job).items():
+        port = job.inputs[input_name]
+        if chosen.name == "download-many" and port.mode in (*MOUNT_MODES, "direct"):
+            message = f"the profile download-many tunes downloads, but the mode is {port.mode}"
+            yield Problem((*port.route, "profile"), message, "use `mode: download`")
     given = _given(job)
     profile = job.project.profiles.get(job.text("amlio", "profile") or "")
     if not given and not profile:

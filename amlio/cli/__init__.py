@@ -8,7 +8,7 @@ from amlio import __version__
 from amlio.cli.base import debug_option
 
 # Each is the `command` of the module of that name, imported only when it is run.
-_COMMANDS = ("init", "validate", "compile", "submit", "profiles", "replicate", "schema")
+_COMMANDS = ("init", "validate", "compile", "submit", "tune", "profiles", "replicate", "schema")
 
 
 class _Commands(click.Group):

@@ -9,11 +9,23 @@ import click
 
 from amlio.cli.render import print_findings, print_json, styled
 from amlio.diagnostics import AmlioError, InvalidJob, shown
+from amlio.settings import parse_duration
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 INTERRUPTED = 130
 PATH = click.Path(path_type=Path, readable=False)
 """Unchecked: a missing job file is a finding, with exit status 1."""
+
+
+def duration(text: str) -> float:
+    """An option's type: seconds."""
+    try:
+        seconds = parse_duration(text, "s") / 1000
+    except ValueError:
+        seconds = -1
+    if seconds < 0:
+        raise ValueError("write a duration such as 90s, 5m or 2h")
+    return seconds
 
 
 def _set_debug(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -114,18 +126,21 @@ def _datastores(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     return folders
 
 
+datastore_option = click.option(
+    "--datastore",
+    "datastores",
+    multiple=True,
+    metavar="NAME=DIR",
+    callback=_datastores,
+    help="On this machine, let a folder stand for a datastore. May be repeated.",
+)
+
+
 def place_options(function: _Function) -> _Function:
     """Which workspace, or this machine."""
     options = (
         click.option("--local", is_flag=True, help="Use this machine, with no login."),
-        click.option(
-            "--datastore",
-            "datastores",
-            multiple=True,
-            metavar="NAME=DIR",
-            callback=_datastores,
-            help="On this machine, let a folder stand for a datastore. May be repeated.",
-        ),
+        datastore_option,
         click.option(
             "-g", "--resource-group", "group", metavar="GROUP", help="Azure resource group."
         ),

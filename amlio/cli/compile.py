@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from amlio.backends.export import cache_generated, export, with_generated_at
 from amlio.cli.base import PATH, Command, format_option, job_options
 from amlio.cli.render import print_exactly, print_findings, print_json
 from amlio.compiler import Origin, Plan
-from amlio.compiler.export import cache_generated, export, with_generated_at
 from amlio.diagnostics import dotted, printable, redact
 from amlio.prepare import prepare_file
 from amlio.spec import Target

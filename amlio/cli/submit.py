@@ -101,8 +101,8 @@ def _request_text(request: Request) -> str:
         largest = sorted(snapshot.files.items(), key=lambda item: -item[1])
         lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
         lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
-    for name, files in request.plan.generated.items():
-        lines.append(f"inputs.{name}.path: generated, with {', '.join(files)}")
+    for name, folder in request.plan.generated.items():
+        lines.append(f"inputs.{name}.path: generated, with {', '.join(folder.texts)}")
     notes = "".join(f"# {printable(line)}\n" for line in lines)
     return dump_yaml(redact_data(request.job)) + notes
 

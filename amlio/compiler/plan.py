@@ -10,8 +10,13 @@ from amlio.diagnostics import InvalidJob, Position, Route
 from amlio.spec import Document, Job
 from amlio.spec.trees import REMOVE, updated
 
-Folder = Mapping[str, str | Path]
-"""A generated folder: by relative name, a file's text or the local data that belongs there."""
+
+class Folder(NamedTuple):
+    """A generated folder."""
+
+    texts: dict[str, str]
+    local_root: Path | None = None
+    """For an MLTable with local entries, the folder that they are relative to."""
 
 
 class Origin(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 from amlio import expressions, shell
 from amlio.compiler.bundle import bundle, runtime_file
-from amlio.compiler.plan import Change, Draft, Origin
+from amlio.compiler.plan import Change, Draft, Folder, Origin
 from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
 from amlio.settings import SETTINGS, parse_size
@@ -97,7 +97,10 @@ def add_helpers(job: Job, draft: Draft) -> Draft:
         f"AMLIO_DISTRIBUTION={job.distribution or 'none'}",
         *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
-    generated = {**draft.generated, name: {"amlio_runtime.py": runtime_file("amlio_runtime.py")}}
+    generated = {
+        **draft.generated,
+        name: Folder({"amlio_runtime.py": runtime_file("amlio_runtime.py")}),
+    }
     return (
         replace(draft, generated=generated)
         .changed([Change(("inputs", name), fields, "carries amlio_runtime.py", source)])

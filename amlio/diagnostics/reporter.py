@@ -19,6 +19,7 @@ class Reporter:
         self._stderr = sys.stderr
         self._stdout = sys.stderr if reserve_stdout else sys.stdout
         self._lock = threading.Lock()
+        self._said: set[str] = set()
 
     @property
     def on_terminal(self) -> bool:
@@ -26,6 +27,12 @@ class Reporter:
 
     def note(self, text: str) -> None:
         self._write(self._stderr, f"amlio: {printable(redact(text))}\n".encode())
+
+    def note_once(self, text: str) -> None:
+        """For what holds for every step, trial or attempt of a run."""
+        if text not in self._said:
+            self._said.add(text)
+            self.note(text)
 
     def job_output(self, data: bytes, *, stderr: bool = False) -> None:
         self._write(self._stderr if stderr else self._stdout, data)

@@ -61,6 +61,16 @@ PROFILES = {
             "Seeks within large files (over 128 MB)",
             _variables(block_based_cache_enabled="false"),
         ),
+        Profile(
+            "sparse-seek",
+            "A few small reads in large files",
+            _BLOCKS | _variables(read_block_size="65536", read_buffer_block_count="1"),
+        ),
+        Profile(
+            "download-many",
+            "Very many small files, in download mode",
+            _variables(thread_count="64", downloader_threads="64"),
+        ),
     )
 }
 

@@ -1,5 +1,7 @@
 """The typed view of a job that rules, compiler passes and back ends read."""
 
+import os
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
@@ -8,13 +10,16 @@ from typing import Any
 from amlio import expressions, shell
 from amlio.diagnostics import Position, Route, Span
 from amlio.expressions import Reference
+from amlio.locations import Local, Web
 from amlio.spec.document import Document
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.local_paths import LocalPath, local_paths
-from amlio.spec.ports import Input, Output, read_input, read_output, text_or_none
+from amlio.spec.ports import Input, Output, Source, read_input, read_output, text_or_none
 from amlio.spec.project import Project
 from amlio.spec.shapes import Fault, Mismatch, conform
 from amlio.spec.trees import mapping_at, value_at
+
+_FILE_ENDING = re.compile(r"\.[A-Za-z]\w{0,11}$")
 
 
 class Target(Enum):
@@ -79,6 +84,17 @@ class Job:
     @cached_property
     def local_paths(self) -> list[LocalPath]:
         return list(local_paths(self.document.data))
+
+    def selection_kind(self, source: Source) -> str:
+        """Whether an entry of `paths` is a `file`, a `folder` or a `pattern`."""
+        if source.selects:
+            return source.selects
+        if isinstance(source.location, Local):
+            return "folder" if os.path.isdir(self.document.base / source.location.path) else "file"
+        is_file = isinstance(source.location, Web) or _FILE_ENDING.search(
+            source.text.partition("?")[0]
+        )
+        return "file" if is_file else "folder"
 
     @cached_property
     def script(self) -> shell.Script:

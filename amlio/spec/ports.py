@@ -113,4 +113,4 @@ def _sources(route: Route, value: Any) -> tuple[Source, ...]:
 
 def _selection(text: str) -> str:
     path = re.sub(r"\?.*\bsig=.*", "", text)
-    return "pattern" if re.search(r"[*?]", path) else "folder" if path.endswith("/") else ""
+    return "pattern" if re.search(r"[*?]|\[.+\]", path) else "folder" if path.endswith("/") else ""

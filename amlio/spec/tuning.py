@@ -45,13 +45,14 @@ def tuning(job: Job) -> Tuning:
 
 
 def _from_profiles(job: Job) -> tuple[dict[str, Choice], list[Conflict]]:
-    # A job's profile replaces its inputs' profiles whole. Laid over them, `multi-epoch` could
-    # never turn back on the caches that `small-files` turns off.
-    if name := job.text("amlio", "profile"):
-        variables = job.project.profiles[name].variables if name in job.project.profiles else {}
-        why, route = f"profile {name} of the job", ("amlio", "profile")
-        return {variable: Choice(value, why, route) for variable, value in variables.items()}, []
-    profiles = input_profiles(job)
+    # A job's profile replaces its inputs' profiles of the same kind whole. Laid over them,
+    # `multi-epoch` could never turn back on the caches that `small-files` turns off.
+    own = job.project.profiles.get(job.text("amlio", "profile") or "")
+    profiles = {
+        name: profile
+        for name, profile in input_profiles(job).items()
+        if own is None or profile.needs_mount != own.needs_mount
+    }
     merged = merge(profiles)
 
     def choice(variable: str, input_name: str, ending: str = "") -> Choice:
@@ -63,4 +64,8 @@ def _from_profiles(job: Job) -> tuple[dict[str, Choice], list[Conflict]]:
     choices = {variable: choice(variable, name) for variable, name in merged.set_by.items()}
     for variable, name in merged.left_unset_for.items():
         choices[variable] = choice(variable, name, " needs this cache")
+    for variable, value in own.variables.items() if own else ():
+        choices[variable] = Choice(
+            value, f"profile {own and own.name} of the job", ("amlio", "profile")
+        )
     return choices, merged.conflicts

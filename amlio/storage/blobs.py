@@ -60,12 +60,14 @@ class BlobTree:
         with self._explained("read"):
             return _entry(name, self._client(name).get_blob_properties())
 
-    def read(self, name: str) -> Iterator[bytes]:
-        with self._explained("read"):
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
+        def download() -> Any:
             # As stored: a blob with Content-Encoding: gzip must not be unpacked on the way.
-            yield from self._signed_in(
-                lambda: self._client(name).download_blob(decompress=False)
-            ).chunks()
+            offset = start if start or length else None
+            return self._client(name).download_blob(offset, length, decompress=False)
+
+        with self._explained("read"):
+            yield from self._signed_in(download).chunks()
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
         settings = sdk.ContentSettings(content_md5=bytearray(entry.md5) if entry.md5 else None)

@@ -3,40 +3,45 @@
 import os
 import shutil
 import stat
+import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Advance
 from amlio.encoding import decode_leniently
+from amlio.storage.mounts import unmount_under
+from amlio.storage.parallel import WORKERS, in_parallel
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
-
-CHUNK_BYTES = 8 * 1024 * 1024
-
-
-def inside(root: Path, name: str) -> Path:
-    """The path of a name from storage, which must not lead out of the folder."""
-    parts = name.split("/")
-    if ".." in parts or "\0" in name or (os.sep != "/" and (os.sep in name or ":" in name)):
-        message = f"the name {shown(name)} would lead outside {shown(root)}"
-        raise AmlioError(message, "rename it, or write the path without `..`")
-    return root.joinpath(*parts)
+from amlio.storage.trees import Entry, File, LocalTree, inside
 
 
-def copy_snapshot(snapshot: Snapshot, target: Path, advance: Advance) -> None:
-    if "" not in snapshot.files:
-        target.mkdir(parents=True, exist_ok=True)
-    for name, size in snapshot.files.items():
-        source, copy = snapshot.root / name, target / name
+def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> None:
+    """Copies files from anywhere into a folder of amlio's own."""
+    target.mkdir(parents=True, exist_ok=True)
+    stopped = threading.Event()
+
+    def fetch(name: str) -> None:
+        (tree, entry), copy = files[name], inside(target, name)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if size <= CHUNK_BYTES:
-            shutil.copyfile(source, copy)
-            advance(size)
-        else:
-            with source.open("rb") as reading, copy.open("wb") as writing:
-                while chunk := reading.read(CHUNK_BYTES):
-                    advance(writing.write(chunk))
-        copy.chmod(stat.S_IMODE(source.stat().st_mode) & 0o777 | stat.S_IWUSR)
+        with copy.open("wb") as writing:
+            for chunk in tree.read(entry.name) if entry.size else ():
+                if stopped.is_set():
+                    return
+                advance(writing.write(chunk))
+        if isinstance(tree, LocalTree):
+            copy.chmod((tree.root / entry.name).stat().st_mode & 0o777 | stat.S_IWUSR)
+
+    is_local = all(isinstance(file.tree, LocalTree) for file in files.values())
+    for _ in map(fetch, files) if is_local else in_parallel(fetch, files, WORKERS, stopped):
+        pass
+
+
+def files_of(snapshot: Snapshot) -> dict[str, File]:
+    tree, own_name = LocalTree(snapshot.root), snapshot.root.name
+    return {
+        name or own_name: File(tree, Entry(name, size)) for name, size in snapshot.files.items()
+    }
 
 
 def link_snapshot(snapshot: Snapshot, target: Path) -> None:
@@ -64,6 +69,8 @@ def make_read_only(root: Path) -> None:
 
 def remove_tree(root: Path) -> None:
     """Removes a folder of amlio's own, also where it is read-only. Links are not followed."""
+    if not unmount_under(root):
+        return  # Removing what is in a mount would remove the user's data.
     for folder, below, _ in os.walk(root):
         for path in (folder, *(os.path.join(folder, name) for name in below)):
             with suppress(OSError):

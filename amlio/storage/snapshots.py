@@ -64,6 +64,10 @@ def for_upload(root: Path) -> Snapshot:
     return _snapshot(root, why_left_out)
 
 
+def is_private(name: str) -> bool:
+    return any(part in _PRIVATE for part in name.split("/"))
+
+
 def _is_pattern(line: str) -> bool:
     return line not in ("!", "/") and not (len(line) - len(line.rstrip("\\"))) % 2
 

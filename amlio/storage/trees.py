@@ -2,14 +2,15 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from amlio.diagnostics import AmlioError, shown
 from amlio.storage import snapshots
-from amlio.storage.files import CHUNK_BYTES, inside
 
+_READ_BYTES = 256 * 1024
 _PARTIAL = ".amlio-partial-"
 
 
@@ -34,10 +35,24 @@ class Tree(Protocol):
     def entries(self) -> Iterator[Entry]:
         """Nothing, if the tree does not exist."""
 
-    def read(self, name: str) -> Iterator[bytes]: ...
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]: ...
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
         """The file appears whole or not at all."""
+
+
+class File(NamedTuple):
+    tree: Tree
+    entry: Entry
+
+
+def inside(root: Path, name: str) -> Path:
+    """The path of a name from storage, which must not lead out of the folder."""
+    parts = name.split("/")
+    if ".." in parts or "\0" in name or (os.sep != "/" and (os.sep in name or ":" in name)):
+        message = f"the name {shown(name)} would lead outside {shown(root)}"
+        raise AmlioError(message, "rename it, or write the path without `..`")
+    return root.joinpath(*parts)
 
 
 def md5_of(tree: Tree, entry: Entry) -> bytes:
@@ -63,9 +78,12 @@ class LocalTree:
             if not name.rpartition("/")[2].startswith(_PARTIAL):
                 yield Entry(name, size)
 
-    def read(self, name: str) -> Iterator[bytes]:
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
+        left = sys.maxsize if length is None else length
         with inside(self.root, name).open("rb") as file:
-            while chunk := file.read(CHUNK_BYTES):
+            file.seek(start)
+            while chunk := file.read(min(left, _READ_BYTES)):
+                left -= len(chunk)
                 yield chunk
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:

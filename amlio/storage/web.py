@@ -1,17 +1,21 @@
 """Downloads a file from the web."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
 
 import requests
 
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.storage.trees import inside
 
 TIMEOUT_SECONDS = (20, 120)
 """To connect, and between two pieces of the reply."""
 
 
-def download(url: str, target: Path, reporter: Reporter) -> None:
+def download(url: str, folder: Path, reporter: Reporter) -> Path:
+    target = inside(folder, PurePosixPath(unquote(urlsplit(url).path)).name.strip(".") or "data")
+    folder.mkdir(parents=True, exist_ok=True)
     address = shown(url.partition("?")[0])
     try:
         with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as reply:
@@ -26,3 +30,4 @@ def download(url: str, target: Path, reporter: Reporter) -> None:
     except requests.RequestException as error:
         message = f"could not download {address} ({type(error).__name__})"
         raise AmlioError(message, "check the URL, the network and HTTPS_PROXY") from error
+    return target

@@ -92,7 +92,9 @@ class Workspace:
             "iss": f"https://sts.windows.net/{TENANT}/",
             "tid": TENANT,
             "oid": TENANT,
-            "iat": now - 60, "nbf": now - 60, "exp": now + 3600,
+            "iat": now - 60,
+            "nbf": now - 60,
+            "exp": now + 3600,
         }
         token = jwt.encode(claims, "not checked, but long enough to be taken")
         return 200, {"access_token": token, "expires_in": 3600, "token_type": "Bearer"}

@@ -17,8 +17,8 @@ from amlio.backends.azure.copies import check_copies
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
 from amlio.backends.azure.workspace import Workspace
+from amlio.backends.export import write_generated
 from amlio.compiler import Plan
-from amlio.compiler.export import write_generated
 from amlio.diagnostics import AmlioError, AzureError, Route, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
@@ -67,6 +67,8 @@ class AzureBackend:
         changes: dict[Route, Any] = {}
         properties = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
         for index, (route, snapshot) in enumerate(request.uploads):
+            if route[-1] == "paths":
+                continue  # Written with its MLTable, below.
             changes[route] = snapshot.root.as_posix()
             if snapshot.left_out:
                 link_snapshot(snapshot, folder := staging / str(index) / snapshot.root.name)
@@ -75,7 +77,9 @@ class AzureBackend:
                 self._reporter.note(f"{dotted(route)}: not uploading {', '.join(withheld[:5])}")
             if route in (("code",), ("trial", "code")):
                 properties |= git_properties(snapshot.root)
-        for name, folder in write_generated(request.plan, staging / "generated").items():
+        for name, folder in write_generated(
+            self._with_long_uris(request.plan), staging / "generated"
+        ).items():
             changes["inputs", name, "path"] = folder.as_posix()
         # A job file saved from an earlier job holds that job's mark, which must not win.
         theirs = mapping_at(request.job, "properties")
@@ -84,6 +88,19 @@ class AzureBackend:
             request.job, changes | {("properties",): properties | theirs | mark}
         )
         return data
+
+    def _with_long_uris(self, plan: Plan) -> Plan:
+        """In an MLTable, the form of a datastore URI that is documented names the workspace."""
+        subscription, group, name = self._workspace or ("", "", "")
+        long = f"azureml://subscriptions/{subscription}/resourcegroups/{group}/workspaces/{name}/"
+        generated = {
+            key: folder._replace(
+                texts={"MLTable": text.replace("azureml://datastores/", f"{long}datastores/")}
+            )
+            for key, folder in plan.generated.items()
+            if (text := folder.texts.get("MLTable"))
+        }
+        return replace(plan, generated={**plan.generated, **generated})
 
     def _follow(self, workspace: Workspace, result: JobResult) -> JobResult:
         self._reporter.note(f"following {result.url or result.name}")

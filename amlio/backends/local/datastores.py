@@ -5,7 +5,7 @@ from pathlib import Path
 
 from amlio.home import amlio_home
 from amlio.locations import Datastore
-from amlio.storage.files import inside
+from amlio.storage.trees import inside
 
 
 class Datastores:

@@ -1,14 +1,14 @@
-"""Brings a job's inputs to its folder as copies, so that nothing it does reaches the source."""
+"""Finds the files of a local job's inputs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from amlio import locations, modes
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
+from amlio.backends.local.evaluation import Evaluation
 from amlio.backends.local.jobs import JobFolder
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
@@ -17,16 +17,20 @@ from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
 from amlio.spec.text import nearby_name
 from amlio.storage import snapshots
-from amlio.storage.files import copy_snapshot, inside, make_read_only
+from amlio.storage.data_runtime import RuntimeFailure
+from amlio.storage.files import files_of
+from amlio.storage.trees import File, inside
 
-Fetch = Callable[[Path, Reporter], Path]
-"""Fills an empty folder, and returns that folder or the one file in it."""
+
+class Data(NamedTuple):
+    files: dict[str, File]
+    """By the name that each has in the input's folder."""
+    is_file: bool = False
+    """The job gets the one file's path, not the folder's."""
 
 
-class Located(NamedTuple):
-    port: Input
-    fetch: Fetch | None
-    """None where the job gets only the URI."""
+Finder = Callable[[Path, Reporter], Data]
+"""Given a scratch folder for what must be fetched first."""
 
 
 @contextmanager
@@ -34,46 +38,36 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
     """Gives a mistake that shows only on this machine its line in the job file."""
     try:
         yield
-    except (InvalidJob, AzureError):
+    except (InvalidJob, AzureError, RuntimeFailure):
         raise
     except AmlioError as error:
         raise plan.refuse(route, "local-run", error.message, error.hint) from error
 
 
-def locate(plan: Plan, port: Input, datastores: Datastores) -> Located:
-    """Finds what is on this machine now, so that a missing input stops the job before it exists."""
-    source = port.sources[0]
-    location = source.location
-    with reported_at(plan, source.route):
-        if port.mode in modes.EVAL_MODES:
-            raise AmlioError(f"{port.mode} cannot run here", "use ro_mount or download locally")
-        if port.name in plan.generated:
-            return Located(port, _generated(plan, port))
-        if isinstance(location, locations.Local):
-            path = resolve_local(plan.base, location.path)
-            return Located(port, _copy(port, path, snapshots.for_upload))
-        if port.mode == "direct":
-            return Located(port, None)
-        if isinstance(location, locations.Blob):
-            return Located(port, _blobs(port, location))
-        if isinstance(location, locations.Web):
-            blob = locations.as_blob(location) if port.type != "uri_file" else None
-            return Located(port, _blobs(port, blob) if blob else _web(port, location.url))
-        path = _on_this_machine(port, location, datastores)
-        return Located(port, _copy(port, path, snapshots.everything))
+def locate(plan: Plan, port: Input, datastores: Datastores) -> Finder | None:
+    """None where the job gets only the URI. What is missing on this machine is an error now."""
+    location, generated = port.sources[0].location, plan.generated.get(port.name)
+    if port.mode == "direct" and not isinstance(location, locations.Local):
+        return None
+    if generated:
+        find = _written(generated.texts)
+    elif isinstance(location, locations.Local):
+        find = _local(port, resolve_local(plan.base, location.path), snapshots.for_upload)
+    elif isinstance(location, locations.Blob):
+        find = _blobs(port, location)
+    elif isinstance(location, locations.Web):
+        blob = locations.as_blob(location) if port.type != "uri_file" else None
+        find = _blobs(port, blob) if blob else _web(port, location.url)
+    else:
+        find = _local(port, _on_this_machine(port, location, datastores), snapshots.everything)
+    if port.mode not in modes.EVAL_MODES:
+        return find
 
+    def evaluate(scratch: Path, reporter: Reporter) -> Data:
+        evaluation = Evaluation(datastores, scratch, reporter, generated and generated.local_root)
+        return Data(evaluation.files(find(scratch, reporter).files, str(port.mode)))
 
-def stage(plan: Plan, located: Located, folder: Path, reporter: Reporter) -> Path | str:
-    """What the input's references stand for: a path, or the URI of a `direct` input."""
-    source = located.port.sources[0]
-    if located.fetch is None:
-        return source.text
-    folder.mkdir(parents=True)
-    with reported_at(plan, source.route):
-        path = located.fetch(folder, reporter)
-    if located.port.mode in modes.MOUNT_MODES:
-        make_read_only(folder)
-    return path
+    return evaluate
 
 
 def _on_this_machine(port: Input, location: locations.Location, datastores: Datastores) -> Path:
@@ -106,55 +100,48 @@ def _check_kind(port: Input, *, is_file: bool, label: str) -> None:
         raise AmlioError(message, f"write `type: {right}`")
 
 
-def _copy(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snapshot]) -> Fetch:
+def _of_snapshot(snapshot: snapshots.Snapshot) -> Data:
+    return Data(files_of(snapshot), is_file="" in snapshot.files)
+
+
+def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snapshot]) -> Finder:
     _check_kind(port, is_file=path.is_file(), label=str(path))
-
-    def fetch(folder: Path, reporter: Reporter) -> Path:
-        snapshot, target = list_files(path), folder / path.name if path.is_file() else folder
-        with reporter.transfer(f"input {port.name}", snapshot.size) as advance:
-            copy_snapshot(snapshot, target, advance)
-        return target
-
-    return fetch
+    return lambda *_: _of_snapshot(list_files(path))
 
 
-def _generated(plan: Plan, port: Input) -> Fetch:
-    def fetch(folder: Path, reporter: Reporter) -> Path:
-        for name, content in plan.generated[port.name].items():
-            (folder / name).write_text(str(content), encoding="utf-8")
-        return folder
+def _written(texts: dict[str, str]) -> Finder:
+    def find(scratch: Path, reporter: Reporter) -> Data:
+        scratch.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8")
+        return _of_snapshot(snapshots.everything(scratch))
 
-    return fetch
+    return find
 
 
-def _web(port: Input, url: str) -> Fetch:
+def _web(port: Input, url: str) -> Finder:
     if port.type not in ("uri_file", *modes.MODEL_TYPES):
         raise AmlioError("a web address gives one file, not a folder", "write `type: uri_file`")
-    name = PurePosixPath(unquote(urlsplit(url).path)).name.strip(".") or port.name
 
-    def fetch(folder: Path, reporter: Reporter) -> Path:
+    def find(scratch: Path, reporter: Reporter) -> Data:
         from amlio.storage.web import download
 
-        download(url, inside(folder, name), reporter)
-        return folder / name
+        return _of_snapshot(snapshots.everything(download(url, scratch, reporter)))
 
-    return fetch
+    return find
 
 
-def _blobs(port: Input, blob: locations.Blob) -> Fetch:
-    def fetch(folder: Path, reporter: Reporter) -> Path:
+def _blobs(port: Input, blob: locations.Blob) -> Finder:
+    def find(scratch: Path, reporter: Reporter) -> Data:
         from amlio.storage.blobs import BlobTree
-        from amlio.storage.replicate import Replication
-        from amlio.storage.trees import LocalTree
 
-        source = BlobTree(blob)
-        if not (files := list(source.entries())):
-            raise AmlioError(f"there is nothing at {shown(source.label)}", "check the path")
-        is_file = not files[0].name
-        _check_kind(port, is_file=is_file, label=source.label)
-        target = inside(folder, PurePosixPath(blob.path).name) if is_file else folder
-        with reporter.transfer(f"input {port.name}", sum(f.size for f in files)) as advance:
-            Replication(source, files).to(LocalTree(target), advance)
-        return target
+        tree = BlobTree(blob)
+        if not (entries := list(tree.entries())):
+            raise AmlioError(f"there is nothing at {shown(tree.label)}", "check the path")
+        is_file = not entries[0].name
+        _check_kind(port, is_file=is_file, label=tree.label)
+        return Data(
+            {e.name or PurePosixPath(blob.path).name: File(tree, e) for e in entries}, is_file
+        )
 
-    return fetch
+    return find

@@ -1,13 +1,31 @@
 """A local job's folder and its record."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from amlio.backends.local.records import now, portable, read_record, write_record
-from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics import AmlioError, did_you_mean, shown
 from amlio.home import amlio_home
-from amlio.storage.files import inside
+from amlio.storage.files import remove_tree
+from amlio.storage.trees import inside
+
+ENDED = ("Completed", "Failed", "Canceled")
+NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
+"""Under `scratch`: what is of no use once a job has ended."""
+
+
+def job_names() -> list[str]:
+    return sorted(path.parent.name for path in (amlio_home() / "jobs").glob("*/job.json"))
+
+
+def clear_abandoned() -> None:
+    """Ends the processes and mounts that killed runners left, and marks their jobs as failed."""
+    for lock in (amlio_home() / "running").glob("*"):
+        JobFolder(lock.name).settle()
 
 
 class JobFolder:
@@ -17,13 +35,38 @@ class JobFolder:
         self.scratch = self.path / "scratch"
         """What a node's disk would hold: working folders, inputs, outputs not yet uploaded."""
         self._record = self.path / "job.json"
+        self._lock = inside(amlio_home() / "running", name)
 
-    def claim(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+    @cached_property
+    def marker(self) -> str:
+        """A variable that the job's processes inherit, even those that leave its session."""
+        return f"AMLIO_RUN_{self.record()['runner']['token']}"
+
+    @property
+    def runtime_marker(self) -> str:
+        return f"{self.marker}_RUNTIME"
+
+    @contextmanager
+    def claimed(self, labels: dict[str, str | None]) -> Iterator[None]:
+        """Makes the job, and holds a lock that the system drops if this process dies."""
+        import fcntl
+
+        for folder in (self.path.parent, self._lock.parent):
+            folder.mkdir(parents=True, exist_ok=True)
         try:
             self.path.mkdir()
         except FileExistsError as error:
             raise self.name_taken() from error
+        with (self.path / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            os.replace(lock.name, self._lock)  # Seen by others only once it is held.
+            try:
+                runner = {"pid": os.getpid(), "token": os.urandom(8).hex()}
+                fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
+                write_record(self._record, fields | {"runner": runner, "outputs": {}})
+                yield
+            finally:
+                self._lock.unlink(missing_ok=True)
 
     def name_taken(self) -> AmlioError:
         message = f"a local job named {shown(self.name)} already exists"
@@ -34,27 +77,43 @@ class JobFolder:
         suffix = "" if process is None else f"_process_{process}"
         return self.path / "user_logs" / f"std_log{suffix}.txt"
 
+    @property
+    def exists(self) -> bool:
+        return os.path.exists(self._record)
+
     def record(self) -> dict[str, Any]:
-        if not self._record.exists():
-            message = f"this machine has no job named {shown(self.name)}"
-            raise AmlioError(message, "run that job with --local first")
+        if not self.exists:
+            hint = did_you_mean(self.name, job_names()[-200:]) or "run that job with --local first"
+            raise AmlioError(f"this machine has no job named {shown(self.name)}", hint)
         return read_record(self._record, "status", "outputs")
 
     def output(self, name: str) -> Path | None:
         path = self.record()["outputs"].get(name)
         return None if path is None else amlio_home() / str(path)
 
-    def started(self, labels: dict[str, str | None], outputs: dict[str, Path]) -> None:
-        import psutil
+    def update(self, outputs: dict[str, Path] | None = None, **fields: object) -> None:
+        if outputs is not None:
+            fields["outputs"] = {name: portable(path) for name, path in outputs.items()}
+        if fields.get("status") in ENDED:
+            fields["ended"] = now()
+        write_record(self._record, self.record() | fields)
 
-        runner = {"pid": os.getpid(), "started": psutil.Process().create_time()}
-        paths = {name: portable(path) for name, path in outputs.items()}
-        fields = {"name": self.name, **labels, "status": "Running", "created": now()}
-        write_record(self._record, fields | {"runner": runner, "outputs": paths})
+    def free_node_data(self) -> None:
+        for name in NODE_DATA:
+            remove_tree(self.scratch / name)
 
-    def ended(
-        self, status: str, exit_code: int | None, error: str | None, outputs: dict[str, Path]
-    ) -> None:
-        paths = {name: portable(path) for name, path in outputs.items()}
-        fields = {"status": status, "ended": now(), "exit_code": exit_code, "error": error}
-        write_record(self._record, self.record() | fields | {"outputs": paths})
+    def settle(self) -> None:
+        """If the runner is dead, does what it would have done on its way out."""
+        import fcntl
+
+        from amlio.backends.local.process_tree import end_tree
+
+        with suppress(FileNotFoundError, BlockingIOError), self._lock.open("r") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if self.exists:
+                end_tree(self.marker)
+                end_tree(self.runtime_marker)
+                self.free_node_data()
+                if self.record()["status"] not in ENDED:
+                    self.update(status="Failed", error="the amlio process that ran it was killed")
+            self._lock.unlink(missing_ok=True)

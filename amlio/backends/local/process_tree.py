@@ -10,14 +10,9 @@ import psutil
 _GRACE_SECONDS = 5.0
 
 
-def marker(job_token: str) -> str:
-    """The name of a variable that a job's processes inherit, even those that leave its session."""
-    return f"AMLIO_RUN_{job_token}"
-
-
-def end_tree(job_token: str, sessions: Collection[int] = ()) -> None:
+def end_tree(marker: str, sessions: Collection[int] = ()) -> None:
     """SIGTERM, so that a job can save its state; then SIGKILL. Ctrl-C cuts the wait short."""
-    members = _members(job_token, sessions)
+    members = _members(marker, sessions)
     try:
         for process in members:
             with suppress(psutil.Error):
@@ -29,19 +24,19 @@ def end_tree(job_token: str, sessions: Collection[int] = ()) -> None:
         deadline = time.monotonic() + _GRACE_SECONDS
         # Again and again, since a process may fork between being found and being killed.
         while members and time.monotonic() < deadline:
-            members = {*filter(_is_alive, members), *_members(job_token, sessions)}
+            members = {*filter(_is_alive, members), *_members(marker, sessions)}
             for process in members:
                 with suppress(psutil.Error):
                     process.kill()
             time.sleep(0.01 if members else 0)
 
 
-def _members(job_token: str, sessions: Collection[int]) -> set[psutil.Process]:
+def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:
     found = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process not in found and (
-                os.getsid(process.pid) in sessions or marker(job_token) in process.environ()
+                os.getsid(process.pid) in sessions or marker in process.environ()
             ):
                 found |= {process, *process.children(recursive=True)}
     return set(filter(_is_alive, found))

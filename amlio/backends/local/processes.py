@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from amlio.backends.local.process_tree import end_tree, marker
+from amlio.backends.local.process_tree import end_tree
 from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
 
@@ -35,10 +35,17 @@ class Ending(NamedTuple):
     log: Path | None = None
     """Of the process that failed."""
     interrupted: bool = False
+    at: float | None = None
+    """By the monotonic clock, before any cleaning up."""
 
 
-def run(command: str, launches: list[Launch], timeout: int | None, reporter: Reporter) -> Ending:
-    token, shell = os.urandom(8).hex(), shutil.which("bash") or "/bin/sh"
+INTERRUPTED = Ending("Canceled", error="it was interrupted", interrupted=True)
+
+
+def run(
+    command: str, launches: list[Launch], timeout: int | None, marker: str, reporter: Reporter
+) -> Ending:
+    shell = shutil.which("bash") or "/bin/sh"
     exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
     sessions: list[int] = []
     pumps: list[threading.Thread] = []
@@ -53,7 +60,7 @@ def run(command: str, launches: list[Launch], timeout: int | None, reporter: Rep
             process = subprocess.Popen(
                 [shell, "-c", command],
                 cwd=launch.folder,
-                env=launch.environment | {marker(token): "1"},
+                env=launch.environment | {marker: "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -65,12 +72,12 @@ def run(command: str, launches: list[Launch], timeout: int | None, reporter: Rep
                 arguments = pipe, launch, reporter, pipe is process.stderr
                 pumps.append(threading.Thread(target=_pump, args=arguments, daemon=True))
                 pumps[-1].start()
-        return _wait(launches, exits, timeout)
+        return _wait(launches, exits, timeout)._replace(at=time.monotonic())
     except KeyboardInterrupt:
-        return Ending("Canceled", error="it was interrupted", interrupted=True)
+        return INTERRUPTED
     finally:
         # Also after success: a node's container ends with the command, and all in it.
-        end_tree(token, sessions)
+        end_tree(marker, sessions)
         for pump in pumps:
             pump.join(10)
 

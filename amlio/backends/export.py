@@ -5,13 +5,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from amlio.compiler.plan import Plan
-from amlio.compiler.tables import FILES_FOLDER
+from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, Route, shown
 from amlio.home import amlio_home
 from amlio.spec.dump import dump_yaml
 from amlio.spec.local_paths import AUTOML_DATA, LocalPath
 from amlio.spec.trees import updated
+from amlio.storage.files import link_snapshot, remove_tree
+from amlio.storage.snapshots import LeftOut, Snapshot, is_private
+from amlio.storage.tables import select, table_entries
 from amlio.writing import write_atomically
 
 
@@ -29,11 +34,35 @@ def with_generated_at(plan: Plan, folders: Mapping[str, Path]) -> dict[Any, Any]
     return data
 
 
+def local_files(plan: Plan, name: str) -> Snapshot | None:
+    """The user's files that must travel with a generated MLTable."""
+    texts, root = plan.generated[name]
+    if root is None:
+        return None
+    entries = [e for e in table_entries(yaml.safe_load(texts["MLTable"])) if e[1].startswith("./")]
+    try:
+        selected = select(entries, lambda text: root / Path(text).relative_to(LOCAL_FOLDER))
+    except AmlioError as error:
+        raise plan.refuse(
+            ("inputs", name, "paths"), "missing-file", error.message, error.hint
+        ) from error
+    sizes = {Path(path).relative_to(root).as_posix(): f.entry.size for path, f in selected.items()}
+    # An earlier --out may lie inside a selected folder.
+    sizes = {path: size for path, size in sizes.items() if FILES_FOLDER not in path.split("/")}
+    private = set(filter(is_private, sizes))
+    kept = {path: size for path, size in sizes.items() if path not in private}
+    return Snapshot(root, kept, [LeftOut(path, "private") for path in sorted(private)])
+
+
 def write_generated(plan: Plan, root: Path) -> dict[str, Path]:
     """Writes each generated folder under `root`, and returns them by input."""
-    for name, files in plan.generated.items():
-        for relative, content in files.items():
-            write_atomically(root / name / relative, str(content).encode())
+    selections = {name: local_files(plan, name) for name in plan.generated}
+    for name, folder in plan.generated.items():
+        for relative, text in folder.texts.items():
+            write_atomically(root / name / relative, text.encode())
+        if snapshot := selections[name]:
+            remove_tree(root / name / LOCAL_FOLDER)
+            link_snapshot(snapshot, root / name / LOCAL_FOLDER)
     return {name: root / name for name in plan.generated}
 
 

@@ -1,0 +1,1 @@
+"""Predicts a job's data path, measures it, and explains it afterwards."""

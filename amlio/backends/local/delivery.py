@@ -1,0 +1,188 @@
+"""Puts a job's data where its processes find it: through the real data runtime, or as copies.
+
+Either way, nothing that the job does to an input can reach its source.
+"""
+
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from amlio import modes
+from amlio.backends.local.inputs import Data
+from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.outputs import Placed
+from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.settings import SETTINGS
+from amlio.spec import Input
+from amlio.storage.data_runtime import (
+    INSTALL_FUSE,
+    MOUNT_SECONDS,
+    RuntimeFailure,
+    RuntimeProcess,
+    missing_part,
+)
+from amlio.storage.files import fetch_files, make_read_only
+
+if TYPE_CHECKING:
+    from amlio.storage.store import Shaping, Store
+
+_MOST_MOUNTS = 32  # Each is a process.
+# What cannot be a blob's name in a listing.
+_UNSERVABLE = re.compile("[\x00-\x1f\\\\\ud800-\udfff]|(^|/)(\\.\\.?| [^/]*|[^/]* |)(/|$)")
+
+Key = tuple[str, str]
+
+
+class _Mount(NamedTuple):
+    key: Key
+    process: RuntimeProcess
+    data: Data | None = None
+
+
+class Delivery(ExitStack):
+    """With `shaping` it measures: all inputs go through the runtime, and no output does."""
+
+    def __init__(
+        self,
+        job: JobFolder,
+        variables: Mapping[str, str],
+        reporter: Reporter,
+        shaping: "Shaping | None",
+    ) -> None:
+        super().__init__()
+        self._job, self._variables, self._reporter, self._shaping = (
+            job,
+            variables,
+            reporter,
+            shaping,
+        )
+        self._missing = missing_part()
+        self._mounts: list[_Mount] = []
+        self._outputs: dict[Key, Path] = {}
+        self.store: Store | None = None
+        self.values: dict[Key, Path | str] = {}
+        self.download_seconds = 0.0
+
+    def add_input(self, port: Input, data: Data, timeout: float | None) -> None:
+        key, mounted = ("inputs", port.name), port.mode in modes.MOUNT_MODES
+        folder = self._folder(key, "mounts" if mounted else "inputs")
+        # Blob storage has no empty folder to mount.
+        servable = data.files and not any(map(_UNSERVABLE.search, data.files))
+        if mounted and self._can_mount() and servable:
+            self._mount(key, self._serve(port.name, data), data)
+        elif self._shaping and port.mode in modes.DOWNLOAD_MODES and servable:
+            folder.mkdir(parents=True)
+            process = self._start(
+                key, action="download", uri=self._serve(port.name, data), target=folder
+            )
+            self.callback(process.stop, 0)
+            self.download_seconds += process.answer(timeout)["seconds"]
+            process.stop(5)
+        else:
+            self._copy(key, data, read_only=mounted)
+            return
+        self._found_in(key, folder, data)
+
+    def add_output(self, placed: Placed) -> None:
+        key, is_file = ("outputs", placed.port.name), placed.port.type == "uri_file"
+        self.values[key] = placed.value
+        folder = placed.written_at.parent if is_file else placed.written_at
+        is_pattern = re.search(r"[*?\[\]{}]", str(folder))  # The runtime would read it as one.
+        if (
+            placed.port.mode == "rw_mount"
+            and not self._shaping
+            and self._can_mount()
+            and not is_pattern
+        ):
+            self._outputs[key] = placed.written_at
+            self._mount(key, f"file://{folder}/", None)
+            self.values[key] = self._folder(key, "mounts") / placed.written_at.relative_to(folder)
+
+    def await_mounts(self) -> None:
+        """They start side by side, since each takes a second."""
+        for key, process, data in self._mounts:
+            try:
+                process.answer(MOUNT_SECONDS)
+            except RuntimeFailure as error:
+                process.stop(0)
+                if self._shaping or "InvalidOptionValue" in error.message:
+                    hint = (
+                        "correct the setting" if "InvalidOption" in error.message else INSTALL_FUSE
+                    )
+                    raise RuntimeFailure(
+                        f"could not mount {shown(key[1])}: {error.message}", hint
+                    ) from error
+                self._missing = self._missing or AmlioError(error.message, INSTALL_FUSE)
+                self._fall_back(self._missing)
+                if data:
+                    self._copy(key, data, read_only=True)
+                else:
+                    self.values[key] = self._outputs[key]
+
+    def unmount(self, *, evicted: bool = False) -> None:
+        """Waits for what was written to reach its datastore, unless the node is lost."""
+        seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
+        mounts, self._mounts = self._mounts, []
+        for mount in () if evicted else mounts:
+            mount.process.release()
+        late = [m.key for m in mounts if not m.process.stop(0 if evicted else int(seconds) + 5)]
+        if self.store and self.store.failure:
+            self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
+        for scope, name in late:
+            if scope == "outputs" and not evicted:
+                message = f"output {shown(name)} was still being written after {seconds} s"
+                raise AmlioError(message, "raise unmount_timeout_seconds")
+
+    def _can_mount(self) -> bool:
+        if len(self._mounts) == _MOST_MOUNTS:
+            self._missing = AmlioError(
+                f"the job has over {_MOST_MOUNTS} mounts", "rehearse with fewer"
+            )
+        if self._missing:
+            self._fall_back(self._missing)
+        return self._missing is None
+
+    def _fall_back(self, why: AmlioError) -> None:
+        self._reporter.note_once(
+            f"using copies in place of mounts, as {why.message}; to mount, {why.hint}"
+        )
+
+    def _folder(self, key: Key, kind: str) -> Path:
+        return self._job.scratch / kind / (key[1] if key[0] == "inputs" else f"output-{key[1]}")
+
+    def _found_in(self, key: Key, folder: Path, data: Data) -> None:
+        self.values[key] = folder / next(iter(data.files)) if data.is_file else folder
+
+    def _copy(self, key: Key, data: Data, *, read_only: bool) -> None:
+        folder, size = self._folder(key, "inputs"), sum(f.entry.size for f in data.files.values())
+        with self._reporter.transfer(f"input {key[1]}", size) as advance:
+            fetch_files(data.files, folder, advance)
+        if read_only:
+            make_read_only(folder)
+        self._found_in(key, folder, data)
+
+    def _serve(self, name: str, data: Data) -> str:
+        if self.store is None:
+            from amlio.storage.store import Shaping, Store
+
+            self.store = Store(self._job.scratch / "store", self._shaping or Shaping())
+            self.callback(self.store.close)
+        return self.store.serve(name, data.files)
+
+    def _mount(self, key: Key, uri: str, data: Data | None) -> None:
+        target, cache = self._folder(key, "mounts"), self._folder(key, "caches")
+        for folder in (target, cache):
+            folder.mkdir(parents=True)
+        process = self._start(
+            key, action="mount", uri=uri, target=target, cache=cache, writable=not data
+        )
+        self.callback(process.stop, 2)
+        self._mounts.append(_Mount(key, process, data))
+
+    def _start(self, key: Key, **request: object) -> RuntimeProcess:
+        logs = self._job.path / "system_logs/data_capability" / self._folder(key, "").name
+        variables = {**self._variables, **(self.store.environment if self.store else {})}
+        return RuntimeProcess(logs, variables | {self._job.runtime_marker: "1"}, **request)

@@ -1,0 +1,102 @@
+"""Evaluates an MLTable for a local job's `eval_mount` or `eval_download` input."""
+
+import os
+import posixpath
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio import locations
+from amlio.backends.local.datastores import Datastores
+from amlio.compiler.tables import LOCAL_FOLDER
+from amlio.diagnostics import AmlioError, InvalidJob, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.encoding import decode_leniently
+from amlio.spec import parse_document
+from amlio.spec.dump import dump_yaml
+from amlio.spec.text import Text
+from amlio.storage import tables
+from amlio.storage.data_runtime import RuntimeProcess, missing_part
+from amlio.storage.trees import Entry, File, LocalTree
+
+_EVALUATION_SECONDS = 600
+
+
+class Evaluation(NamedTuple):
+    datastores: Datastores
+    scratch: Path
+    reporter: Reporter
+    local_root: Path | None
+    """For a generated table, what its `local` folder stands for."""
+
+    def files(self, folder: dict[str, File], mode: str) -> dict[str, File]:
+        """From the files of the folder that holds the MLTable, those that the job gets."""
+        if "MLTable" not in folder:
+            raise AmlioError(
+                "the folder has no file called MLTable", "add one, or mount it as it is"
+            )
+        home = folder["MLTable"].tree
+        try:
+            text = Text("MLTable", decode_leniently(b"".join(home.read("MLTable"))))
+            table = parse_document(text, Path()).data
+        except InvalidJob as error:
+            raise AmlioError(f"its MLTable cannot be read: {error.message}", error.hint) from error
+        steps = table.get("transformations") or []
+        names = [
+            str(next(iter(step), "")) if isinstance(step, dict) else str(step) for step in steps
+        ]
+        if reader := next((name for name in names if name.startswith("read_")), None):
+            message = (
+                f"with {shown(reader)} the MLTable yields rows, not files, so {mode} gives nothing"
+            )
+            raise AmlioError(
+                message, "use `mode: ro_mount` or `direct`, and mltable.load in the script"
+            )
+        selected = tables.select(
+            tables.table_entries(table), lambda path: self._resolve(path, home)
+        )
+        if steps:
+            selected = self._transformed(selected, steps)
+        return (
+            tables.as_mounted(selected) if mode == "eval_mount" else tables.as_downloaded(selected)
+        )
+
+    def _resolve(self, text: str, home: Any) -> Path | locations.Blob | File:
+        location = locations.parse(text)
+        if isinstance(location, locations.Local):
+            if self.local_root:
+                return self.local_root / Path(location.path).relative_to(LOCAL_FOLDER)
+            if isinstance(home, LocalTree):
+                return Path(os.path.normpath(home.root / location.path))
+            path = posixpath.normpath(posixpath.join(home.blob.path, location.path))
+            blob: locations.Blob = home.blob._replace(path=path.removeprefix(".").lstrip("/"))
+            return blob
+        if isinstance(location, locations.Datastore):
+            return self.datastores.path(location)
+        if isinstance(location, locations.Blob):
+            return location
+        if isinstance(location, locations.Web) and not location.url.endswith("/"):
+            from amlio.storage.web import download
+
+            fetched = download(text, self.scratch / os.urandom(4).hex(), self.reporter)
+            return File(LocalTree(fetched), Entry("", fetched.stat().st_size))
+        raise AmlioError(f"a local run cannot list {shown(text)}", "use a datastore or blob path")
+
+    def _transformed(self, selected: tables.Selected, steps: Any) -> tables.Selected:
+        """Steps such as `take` and `filter` are the runtime's to apply. They see only names."""
+        if missing := missing_part(fuse=False):
+            raise AmlioError("the MLTable's transformations need the data runtime", missing.hint)
+        folder = self.scratch / "evaluation"
+        by_path = {"/" + address.rpartition("://")[2].lstrip("/"): address for address in selected}
+        paths = [{"file": f"file://{path}"} for path in by_path]
+        folder.mkdir(parents=True)
+        (folder / "MLTable").write_text(
+            dump_yaml({"paths": paths, "transformations": steps}), "utf-8"
+        )
+        process = RuntimeProcess(folder, {}, action="evaluate", table=folder)
+        try:
+            kept = [by_path[path] for path in process.answer(_EVALUATION_SECONDS)["files"]]
+        finally:
+            process.stop(5)
+        if not kept:
+            raise AmlioError("the MLTable selects no files", "check its transformations")
+        return {address: selected[address] for address in kept}

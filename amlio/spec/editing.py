@@ -1,0 +1,113 @@
+"""Sets and removes keys in a job file, leaving its comments and layout as they are."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from amlio.diagnostics import AmlioError, InvalidJob, Route, dotted, shown
+from amlio.encoding import encoding_of
+from amlio.spec.document import Document, parse_document
+from amlio.spec.nodes import Node, plain_scalar
+from amlio.spec.text import NEWLINE, Text
+from amlio.spec.trees import REMOVE, updated, value_at
+from amlio.writing import write_atomically
+
+
+def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
+    """Values are scalars, or REMOVE. Makes all the changes or none; False if none was needed."""
+    raw = path.read_bytes()
+    original = raw.decode(encoding := encoding_of(raw))
+    before = document = parse_document(Text(str(path), original), path.parent)
+    # Removals last, so that a mapping is not emptied and then made again elsewhere.
+    for route, value in sorted(changes.items(), key=lambda change: change[1] is REMOVE):
+        if value_at(document.data, route) != value:
+            document = _changed(document, route, value)
+    if document.data == before.data or document.text is None:
+        return False
+    newline = NEWLINE.search(original)
+    content = document.text.content.replace("\n", newline[0] if newline else "\n")
+    write_atomically(
+        path.resolve(), ("\ufeff" * original.startswith("\ufeff") + content).encode(encoding)
+    )
+    return True
+
+
+def _changed(document: Document, route: Route, value: Any) -> Document:
+    assert document.text is not None
+    while value is REMOVE and len(route) > 1 and len(value_at(document.data, route[:-1])) == 1:
+        route = route[:-1]  # A key left with nothing under it would be an error.
+    content = document.text.content
+    edited = (
+        _without(document, content, route)
+        if value is REMOVE
+        else _with(document, content, route, value)
+    )
+    try:
+        result = parse_document(Text(document.text.name, edited), document.base)
+        if result.data == updated(document.data, {route: value}):
+            return result
+    except InvalidJob:
+        pass
+    message = f"cannot change {shown(dotted(route))} alone: it is shared through a YAML anchor"
+    raise AmlioError(message, "make the change by hand; the file is as it was")
+
+
+def _scalar(value: Any) -> str:
+    is_plain = (
+        isinstance(value, str) and re.fullmatch(r"[\w.-]+", value) and plain_scalar(value) == value
+    )
+    return value if is_plain else json.dumps(value)
+
+
+def _is_flow(content: str, node: Node) -> bool:
+    return re.compile(r"(?:[&!]\S*\s+)*\{").match(content, node.start) is not None
+
+
+def _end_of_line(content: str, node: Node) -> int:
+    """Of the last line that a value of a block mapping has text on."""
+    while node.children and not re.compile(r"(?:[&!]\S*\s+)*[{\[]").match(content, node.start):
+        node = max(node.children.values(), key=lambda child: child.end)
+    last = len(content[: node.end].rstrip())
+    return len(content) if (end := content.find("\n", last)) < 0 else end
+
+
+def _with(document: Document, content: str, route: Route, value: Any) -> str:
+    if node := document.node(route):
+        return content[: node.start] + _scalar(value) + content[node.end :]
+    depth = next(d for d in reversed(range(len(route))) if document.node(route[:d]))
+    parent, keys, text = document.node(route[:depth]), route[depth:], _scalar(value)
+    assert parent is not None
+    if _is_flow(content, parent):
+        for key in reversed(keys[1:]):
+            text = f"{{{key}: {text}}}"
+        at = max((child.end for child in (parent.children or {}).values()), default=parent.end - 1)
+        return f"{content[:at]}{', ' * bool(parent.children)}{keys[0]}: {text}{content[at:]}"
+    last = max((parent.keys or {}).values(), key=lambda key: key.start)
+    indent = " " * (last.start - content.rfind("\n", 0, last.start) - 1)
+    lines = "".join(f"\n{indent}{'  ' * level}{key}:" for level, key in enumerate(keys))
+    at = (
+        _end_of_line(content, parent)
+        if depth
+        else len(content.rstrip().removesuffix("\n...").rstrip())
+    )
+    at = max(at, _end_of_line(content, last)) if depth else at
+    return f"{content[:at]}{lines} {text}{content[at:]}"
+
+
+def _without(document: Document, content: str, route: Route) -> str:
+    key, node, parent = (
+        document.node(route, key=True),
+        document.node(route),
+        document.node(route[:-1]),
+    )
+    assert key and node and parent
+    if _is_flow(content, parent):
+        after = re.compile(r"\s*,\s*").match(content, node.end)
+        start = key.start if after else len(content[: key.start].rstrip().removesuffix(","))
+        return content[:start] + content[after.end() if after else node.end :]
+    start, end = content.rfind("\n", 0, key.start) + 1, _end_of_line(content, node)
+    indent = content[start : key.start]
+    comments = re.findall(r"(?:^|[ \t])(#.*)", content[start:end], re.M)
+    return content[:start] + "".join(f"{indent}{each}\n" for each in comments) + content[end + 1 :]

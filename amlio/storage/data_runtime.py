@@ -1,0 +1,103 @@
+"""Starts and stops processes of the data runtime that Azure ML uses on its nodes."""
+
+import json
+import os
+import re
+import select
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from amlio.diagnostics import AmlioError
+from amlio.storage.mounts import unmount_under
+
+INSTALL_EXTRA = 'install the extra, from a clone of amlio: pip install ".[mount]" (amlio[mount])'
+INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
+MOUNT_SECONDS = 60
+_CHILD = Path(__file__).with_name("runtime_child.py")
+_RUN_CHILD = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
+# The runtime must reach nothing but the loopback store, and take settings only from the job.
+_NOT_INHERITED = re.compile(
+    r"(?i:.*_proxy)|(DATASET|RSLEX|AZURE|AZUREML|MSI|IDENTITY)_.*|SSL_CERT_DIR"
+)
+_NOWHERE = "http://127.0.0.1:9"
+_OFFLINE = {
+    **dict.fromkeys(("http_proxy", "https_proxy", "OBO_ENDPOINT"), _NOWHERE),
+    "AZUREML_OBO_ENABLED": "True",
+}
+
+
+class RuntimeFailure(AmlioError):
+    pass
+
+
+def missing_part(*, fuse: bool = True) -> AmlioError | None:
+    """What keeps the runtime from being used here, with the way to get it."""
+    if not find_spec("mltable") or not find_spec("trustme"):
+        return AmlioError("the data runtime is not installed", INSTALL_EXTRA)
+    if not fuse:
+        return None
+    if os.environ.get("AMLIO_NO_MOUNT"):
+        return AmlioError("AMLIO_NO_MOUNT is set", "unset it")
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK) or not (
+        os.geteuid() == 0 or shutil.which("fusermount")
+    ):
+        return AmlioError("FUSE is not available", INSTALL_FUSE)
+    return None
+
+
+class RuntimeProcess:
+    """Starts at once and works in the background; `answer` waits for it."""
+
+    def __init__(self, logs: Path, variables: Mapping[str, str], **request: object) -> None:
+        logs.mkdir(parents=True, exist_ok=True)
+        inherited = {k: v for k, v in os.environ.items() if not _NOT_INHERITED.fullmatch(k)}
+        self._target = Path(str(request["target"])) if request["action"] == "mount" else None
+        with (logs / "stderr.txt").open("ab") as stderr:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _RUN_CHILD, _CHILD],
+                cwd=logs,
+                env=inherited | _OFFLINE | dict(variables),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                start_new_session=True,  # Ctrl-C must reach the job first, and the mount last.
+            )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._answers = self._process.stdin, self._process.stdout
+        self._requests.write(json.dumps({**request, "logs": logs}, default=str).encode() + b"\n")
+        self._requests.flush()
+
+    def answer(self, seconds: float | None) -> dict[str, Any]:
+        if not select.select([self._answers], [], [], seconds)[0]:
+            raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s")
+        answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
+        if "error" in answer:
+            raise RuntimeFailure(
+                f"the data runtime failed: {' '.join(answer['error'].split())[:300]}"
+            )
+        return answer
+
+    def release(self) -> None:
+        with suppress(OSError):
+            self._requests.close()
+
+    def stop(self, seconds: float) -> bool:
+        """Waits that long for pending writes. False if it had to be killed."""
+        self.release()
+        try:
+            self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            self._process.kill()
+            self._process.wait()
+            self._answers.close()
+            if self._target:
+                unmount_under(self._target)
+        return True

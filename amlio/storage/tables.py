@@ -1,0 +1,91 @@
+"""The files that an MLTable's `paths` select, and where the data runtime puts them."""
+
+import os
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from amlio import locations
+from amlio.diagnostics import AmlioError, shown
+from amlio.patterns import matcher, split_pattern
+from amlio.storage.trees import File, LocalTree, Tree
+
+Selected = dict[str, File]
+"""By address, as the runtime names a file: an absolute path, or an https URL."""
+Resolve = Callable[[str], "Path | locations.Blob | File"]
+"""Finds what a path in the table names."""
+
+_KINDS = ("file", "folder", "pattern")
+
+
+def table_entries(table: Any) -> list[tuple[str, str]]:
+    paths = table.get("paths") if isinstance(table, dict) else None
+    if not isinstance(paths, list) or not all(isinstance(entry, dict) for entry in paths):
+        raise AmlioError(
+            "the MLTable lists no `paths`", "write entries such as `- folder: ./images`"
+        )
+    return [(kind, str(entry[kind])) for entry in paths for kind in _KINDS if kind in entry]
+
+
+def select(entries: list[tuple[str, str]], resolve: Resolve) -> Selected:
+    selected: Selected = {}
+    for kind, text in entries:
+        found = dict(_select(kind, text, resolve))
+        if not found and kind == "file":
+            raise AmlioError(f"the MLTable's file {shown(text)} does not exist", "check its path")
+        selected |= found
+    if not selected:
+        listed = ", ".join(shown(text) for _, text in entries[:3])
+        hint = "check the paths; `*` stays within a folder, and `**/*` crosses folders"
+        raise AmlioError(f"the MLTable selects no files: {listed}", hint)
+    return selected
+
+
+def _select(kind: str, text: str, resolve: Resolve) -> Iterator[tuple[str, File]]:
+    if kind == "pattern":
+        path, mark, query = text.rpartition("?") if "sig=" in text else (text, "", "")
+        folder, pattern = split_pattern(path)
+        place, matches = resolve((folder or "./") + mark + query), matcher(pattern).fullmatch
+    else:
+        place, matches = resolve(text), matcher("**").fullmatch
+    if isinstance(place, File):
+        yield text.partition("?")[0], place
+        return
+    tree, address = _opened(place)
+    for entry in tree.entries():
+        if (kind == "file") == bool(entry.name) and kind != "pattern":
+            actual = "folder" if entry.name else "file"
+            message = f"{shown(text)} is a {actual}, but the MLTable takes it for a {kind}"
+            raise AmlioError(message, f"write it as `- {actual}: PATH`")
+        if matches(entry.name):
+            yield f"{address}/{entry.name}".rstrip("/"), File(tree, entry)
+
+
+def _opened(place: "Path | locations.Blob") -> tuple[Tree, str]:
+    if isinstance(place, Path):
+        return LocalTree(place), Path(os.path.abspath(place)).as_posix().rstrip("/")
+    from amlio.storage.blobs import BlobTree
+
+    tree = BlobTree(place)
+    return tree, tree.label.rstrip("/")
+
+
+def as_mounted(selected: Selected) -> dict[str, File]:
+    """`eval_mount` drops the folders that all the files have in common."""
+    paths = [address.rpartition("://")[2].lstrip("/").split("/") for address in selected]
+    levels = zip(*(parts[:-1] for parts in paths), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    return {"/".join(p[shared:]): file for p, file in zip(paths, selected.values(), strict=True)}
+
+
+def as_downloaded(selected: Selected) -> dict[str, File]:
+    """`eval_download` keeps each file's whole address."""
+
+    def name(address: str) -> str:
+        if "://" not in address:
+            return address.lstrip("/")
+        return f"{urlsplit(address).scheme}%3A/%2F{address.partition('://')[2]}"
+
+    return {name(address): file for address, file in selected.items()}
