@@ -110,6 +110,15 @@ def as_blob(location: Location) -> Blob | None:
     return None
 
 
+def store_of(location: Location) -> str | None:
+    """What the location shares its bandwidth with, as far as its text shows."""
+    if isinstance(location, Blob):
+        return f"the account '{location.account}'"
+    if isinstance(location, Datastore):
+        return f"the datastore '{'/'.join(filter(None, (location.workspace, location.name)))}'"
+    return "the datastore that local paths are uploaded to" if isinstance(location, Local) else None
+
+
 def wasbs_uri(blob: Blob) -> str:
     """The form in which Azure ML mounts a folder, without any SAS."""
     return f"wasbs://{blob.container}@{urlsplit(blob.endpoint).netloc}/{blob.path}"

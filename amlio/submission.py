@@ -1,39 +1,73 @@
-"""Chooses the back end for a Plan."""
+"""Chooses between Azure and this machine."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.backends import Backend
-from amlio.backends.azure.workspace import NoWorkspace, find_workspace
+from amlio.backends import Backend, Jobs
+from amlio.backends.azure.workspace import NoWorkspace, Workspace, find_workspace
 from amlio.compiler import Plan
-from amlio.diagnostics import UsageError, shown
+from amlio.diagnostics import UsageError
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Target
 
 
 class Where(NamedTuple):
+    local: bool
     subscription: str | None
     group: str | None
     workspace: str | None
     datastores: Mapping[str, Path]
 
+    @property
+    def names_azure(self) -> bool:
+        return not self.local and bool(self.subscription or self.group or self.workspace)
 
-def backend_for(plan: Plan, where: Where, reporter: Reporter, *, dry_run: bool = False) -> Backend:
+    def find(self) -> Workspace:
+        return find_workspace(self.subscription, self.group, self.workspace)
+
+    def find_if_chosen(self) -> Workspace | None:
+        """None with --local, or if no workspace is named anywhere."""
+        try:
+            return None if self.local else self.find()
+        except NoWorkspace:
+            if self.names_azure:
+                raise
+            return None
+
+
+def backend_for(
+    plan: Plan,
+    where: Where,
+    reporter: Reporter,
+    *,
+    dry_run: bool = False,
+    detach: bool = False,
+    preempt_after: float | None = None,
+) -> Backend:
     if plan.source.target is Target.LOCAL:
         from amlio.backends.local.backend import LocalBackend
         from amlio.backends.local.datastores import Datastores
+        from amlio.backends.local.run import Options
 
-        return LocalBackend(reporter, Datastores(where.datastores))
-    if where.datastores:
-        message = f"the folder for datastore {shown(min(where.datastores))} is for local runs only"
-        raise UsageError(message, "add --local, or leave --datastore out")
-    try:
-        workspace = find_workspace(where.subscription, where.group, where.workspace)
-    except NoWorkspace:
-        if not dry_run:
-            raise
-        workspace = None
+        return LocalBackend(reporter, Datastores(where.datastores), Options(preempt_after, detach))
+    if where.datastores or preempt_after is not None:
+        flag = "--datastore" if where.datastores else "--preempt-after"
+        raise UsageError(f"{flag} is for local runs only", "add --local, or leave it out")
+    workspace = where.find_if_chosen() if dry_run else where.find()
     from amlio.backends.azure.backend import AzureBackend
 
     return AzureBackend(reporter, workspace)
+
+
+def jobs_for(name: str | None, where: Where, reporter: Reporter) -> Jobs:
+    """The name of a local job means that job, unless flags name a workspace."""
+    from amlio.backends.local.jobs import JobFolder
+    from amlio.backends.local.life import LocalJobs
+
+    is_here = name is not None and not where.names_azure and JobFolder(name).exists
+    if is_here or (workspace := where.find_if_chosen()) is None:
+        return LocalJobs(reporter)
+    from amlio.backends.azure.life import AzureJobs
+
+    return AzureJobs(reporter, workspace)

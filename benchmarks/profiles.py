@@ -83,9 +83,7 @@ def run(folder: Path) -> None:
             predicted = _predicted(job, cost) if workload.whole_pass else " | "
             print(f"| {workload.label} | {profile or 'default'} | {measured} | {predicted} |")
     share = costs["sparse-seek", "sparse-seek"].bytes / costs["sparse-seek", "random-seek"].bytes
-    print(
-        f"sparse-seek fetches 1/{1 / share:.0f} of random-seek's bytes (1/10: {verdict(share <= 0.1)})"
-    )
+    print(f"sparse-seek reads 1/{1 / share:.0f} of random-seek (1/10: {verdict(share <= 0.1)})")
     gain = costs["download-many", None].seconds / costs["download-many", "download-many"].seconds
     print(f"download-many is {gain:.1f}x the default (4x: {verdict(gain >= 4)})")
 

@@ -1,7 +1,7 @@
 # One mistake for each rule. `make docs` renders them into rules.md, and the tests check that each
 # job gives exactly its finding, and none once `mend` has replaced the first text with the second.
-# A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv and
-# table/MLTable.
+# A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv,
+# table/MLTable, and the component train.yml, with inputs `epochs` and an optional `start`.
 duplicate-key:
   job: |
     command: echo one
@@ -42,11 +42,94 @@ job-type:
     type: comand
     command: ls
   mend: [comand, command]
-command-jobs-only:
+lost-key:
   job: |
     type: spark
     amlio: {profile: sequential}
   mend: ["amlio: {profile: sequential}\n", ""]
+unknown-binding:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    inputs: {epochs: 3}
+    jobs:
+      train:
+        component: train.yml
+        inputs:
+          epochs: ${{parent.inputs.epoch}}
+  mend: ["epoch}", "epochs}"]
+pipeline-cycle:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      train:
+        component: train.yml
+        inputs:
+          epochs: 3
+          start: ${{parent.jobs.train.outputs.model}}
+  mend: ["      start: ${{parent.jobs.train.outputs.model}}\n", ""]
+unknown-port:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      train:
+        component: train.yml
+        inputs: {epocs: 3}
+  mend: [epocs, epochs]
+unbound-input:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      train:
+        component: train.yml
+  mend: [train.yml, "train.yml\n    inputs: {epochs: 3}"]
+binding-type:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    inputs:
+      start: {type: uri_file, path: data/a.csv}
+    jobs:
+      train:
+        component: train.yml
+        inputs:
+          epochs: 3
+          start: ${{parent.inputs.start}}
+  mend: ["uri_file, path: data/a.csv", "uri_folder, path: data"]
+binding-mode:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    outputs:
+      model: {mode: upload}
+    jobs:
+      train:
+        component: train.yml
+        inputs: {epochs: 3}
+        outputs:
+          model: {path: "${{parent.outputs.model}}", mode: rw_mount}
+  mend: [", mode: rw_mount", ""]
+missing-compute:
+  job: |
+    type: pipeline
+    jobs:
+      train:
+        component: train.yml
+        inputs: {epochs: 3}
+  mend: ["jobs:", "settings: {default_compute: azureml:serverless}\njobs:"]
+misspelt-step-key:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      train:
+        component: train.yml
+        inputs: {epochs: 3}
+        resourses: {instance_count: 1}
+  mend: [resourses, resources]
 invalid-name:
   job: |
     command: ls

@@ -9,7 +9,7 @@ from typing import Any
 from amlio.backends.local.backend import LocalBackend
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.run import Cost, Run
+from amlio.backends.local.run import Cost, Options, Run
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.diagnostics.reporter import Reporter
@@ -60,10 +60,10 @@ def run_trial(
         changes[(*output.route, "path")] = f"azureml://datastores/{_THROWAWAY}/paths/{output.name}/"
         changes |= {(*output.route, key): REMOVE for key in ("name", "version")}
     stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
-    request = LocalBackend(reporter, stores).request(
+    request = LocalBackend(reporter, stores, Options()).request(
         replace(plan, data=updated(plan.data, changes))
     )
-    run = Run(request, stores, reporter, shaping)
+    run = Run(request, stores, reporter, Options(shaping=shaping))
     try:
         result = run.run()
     except RuntimeFailure as error:

@@ -13,7 +13,7 @@ from amlio.api.documents import without_none
 from amlio.api.findings import warn
 from amlio.api.guards import guard
 from amlio.api.ports import Input
-from amlio.backends.export import cache_generated, with_generated_at
+from amlio.backends.export import with_cached_files
 from amlio.compiler import Plan
 from amlio.diagnostics import did_you_mean
 from amlio.prepare import prepare
@@ -93,7 +93,7 @@ def _distribution(value: Any) -> dict[str, Any] | None:
 
 
 def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    data = with_generated_at(plan, cache_generated(plan))
+    data = with_cached_files(plan)
     inputs = {}
     for name, fields in data["inputs"].items():
         original = given.get(name)

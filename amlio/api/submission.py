@@ -43,5 +43,7 @@ def submit(
     plan, findings = prepare(apply_overrides(document, profile=profile), target)
     warn(findings)
     folders = {name: Path(folder) for name, folder in (datastores or {}).items()}
-    backend = backend_for(plan, Where(subscription, resource_group, workspace, folders), Reporter())
+    backend = backend_for(
+        plan, Where(local, subscription, resource_group, workspace, folders), Reporter()
+    )
     return backend.send(backend.request(plan), follow=stream)

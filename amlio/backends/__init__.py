@@ -2,7 +2,9 @@
 
 import os
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from amlio.backends.export import local_files, own_paths
@@ -10,6 +12,8 @@ from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.spec.local_paths import Role
 from amlio.storage.snapshots import Snapshot, for_upload
+
+ENDED = ("Completed", "Failed", "Canceled", "NotResponding", "Paused")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,18 @@ class JobResult:
     """For a local job, the command's exit status."""
     error: str | None = None
     """Why the job ended without completing."""
+    display_name: str | None = None
+    created: str | None = None
+    """In ISO 8601."""
+    children: tuple["JobResult", ...] = ()
+    """For a local pipeline or sweep, its steps or trials."""
+
+
+class Log(NamedTuple):
+    name: str
+    place: str
+    """Its path among a job's logs, in which each node has a folder."""
+    read: Callable[[], Iterator[bytes]]
 
 
 class Upload(NamedTuple):
@@ -53,6 +69,22 @@ class Backend(Protocol):
 
     def send(self, request: Request, *, follow: bool) -> JobResult:
         """With `follow`, shows the job's output and returns when it has ended."""
+
+
+class Jobs(Protocol):
+    """The jobs that a back end has started. An unknown name is an AmlioError."""
+
+    def newest(self, limit: int) -> list[JobResult]: ...
+
+    def status(self, name: str) -> JobResult: ...
+
+    def show_logs(self, name: str, *, follow: bool) -> JobResult: ...
+
+    def cancel(self, name: str) -> JobResult: ...
+
+    def download(self, name: str, target: Path, output: str | None) -> None: ...
+
+    def runtime_logs(self, name: str) -> Iterator[Log]: ...
 
 
 def job_name(plan: Plan) -> str:

@@ -1,18 +1,18 @@
 """Puts a Plan on disk, with its paths made right for where it then stands."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from amlio.compiler.composite import COMPONENT_FILE
 from amlio.compiler.plan import Plan
 from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, Route, shown
 from amlio.home import amlio_home
 from amlio.spec.dump import dump_yaml
-from amlio.spec.local_paths import AUTOML_DATA, LocalPath
+from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
 from amlio.spec.trees import updated
 from amlio.storage.files import link_snapshot, remove_tree
 from amlio.storage.snapshots import LeftOut, Snapshot, is_private
@@ -22,21 +22,38 @@ from amlio.writing import write_atomically
 
 def own_paths(plan: Plan) -> list[LocalPath]:
     """The local paths that are the user's, not those of generated folders."""
-    generated = {("inputs", name, "path") for name in plan.generated}
-    return [local for local in plan.job.local_paths if local.route not in generated]
+    return [local for local in plan.job.local_paths if not _is_generated(plan, local)]
 
 
-def with_generated_at(plan: Plan, folders: Mapping[str, Path]) -> dict[Any, Any]:
-    changes: dict[Route, Any] = {
-        ("inputs", name, "path"): folder.as_posix() for name, folder in folders.items()
+def _is_generated(plan: Plan, local: LocalPath) -> bool:
+    first, name, *_ = [*local.path.split("/"), ""]
+    return first == FILES_FOLDER and name in plan.generated
+
+
+def generated_paths(plan: Plan, root: Path | None) -> dict[Route, Any]:
+    """The changes that make the job refer to its generated folders under `root`."""
+    return {
+        local.route: (root / local.path.partition("/")[2]).as_posix()
+        for local in plan.job.local_paths
+        if root and _is_generated(plan, local)
     }
-    data: dict[Any, Any] = updated(plan.data, changes)
+
+
+def with_cached_files(plan: Plan) -> dict[Any, Any]:
+    """For a job that has no folder of its own: its generated files go under $AMLIO_HOME."""
+    if not plan.generated:
+        return plan.data
+    from hashlib import sha256
+
+    root = amlio_home() / "generated" / sha256(repr(plan.generated).encode()).hexdigest()[:16]
+    write_generated(plan, root)
+    data: dict[Any, Any] = updated(plan.data, generated_paths(plan, root))
     return data
 
 
 def local_files(plan: Plan, name: str) -> Snapshot | None:
     """The user's files that must travel with a generated MLTable."""
-    texts, root = plan.generated[name]
+    texts, root, _ = plan.generated[name]
     if root is None:
         return None
     entries = [e for e in table_entries(yaml.safe_load(texts["MLTable"])) if e[1].startswith("./")]
@@ -54,8 +71,7 @@ def local_files(plan: Plan, name: str) -> Snapshot | None:
     return Snapshot(root, kept, [LeftOut(path, "private") for path in sorted(private)])
 
 
-def write_generated(plan: Plan, root: Path) -> dict[str, Path]:
-    """Writes each generated folder under `root`, and returns them by input."""
+def write_generated(plan: Plan, root: Path) -> None:
     selections = {name: local_files(plan, name) for name in plan.generated}
     for name, folder in plan.generated.items():
         for relative, text in folder.texts.items():
@@ -63,17 +79,16 @@ def write_generated(plan: Plan, root: Path) -> dict[str, Path]:
         if snapshot := selections[name]:
             remove_tree(root / name / LOCAL_FOLDER)
             link_snapshot(snapshot, root / name / LOCAL_FOLDER)
-    return {name: root / name for name in plan.generated}
-
-
-def cache_generated(plan: Plan) -> dict[str, Path]:
-    """For a job that has no folder of its own: under $AMLIO_HOME, by content."""
-    if not plan.generated:
-        return {}
-    from hashlib import sha256
-
-    digest = sha256(repr(plan.generated).encode()).hexdigest()[:16]
-    return write_generated(plan, amlio_home() / "generated" / digest)
+        if folder.component is not None:
+            here, paths = Path(os.path.realpath(root / name)), list(local_paths(folder.component))
+            changes = {
+                local.route: f"../{local.path.partition('/')[2]}"
+                if _is_generated(plan, local)
+                else local.prefix + _seen_from(here, local, plan.base)
+                for local in paths
+            }
+            text = dump_yaml(updated(folder.component, changes))
+            write_atomically(root / name / COMPONENT_FILE, text.encode())
 
 
 def export(plan: Plan, folder: Path) -> Path:

@@ -8,6 +8,7 @@ from amlio.checks import (  # noqa: F401
     loading,
     mltables,
     paths,
+    pipelines,
     ports,
     references,
     scalars,

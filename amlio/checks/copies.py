@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from amlio import expressions, shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
-from amlio.diagnostics import count, shown
-from amlio.locations import Blob, Datastore, Local, Location
+from amlio.diagnostics import count, printable
+from amlio.locations import Local, store_of
 from amlio.modes import DOWNLOAD_MODES
 from amlio.spec import Input, Job, Source, Target
 
@@ -78,14 +78,6 @@ def _repeats(port: Input) -> Iterator[Source]:
         seen.add(source.text.rstrip("/"))
 
 
-def _store(location: Location) -> str | None:
-    if isinstance(location, Blob):
-        return f"the account {shown(location.account)}"
-    if isinstance(location, Datastore):
-        return f"the datastore {shown(location.workspace + location.name)}"
-    return "the datastore that local paths are uploaded to" if isinstance(location, Local) else None
-
-
 @rule("same-account", WARNING)
 def same_account(job: Job) -> Iterator[Problem]:
     """Two copies share a storage account, or are the same path, so no load is spread."""
@@ -97,8 +89,8 @@ def same_account(job: Job) -> Iterator[Problem]:
         stores = set()
         for source in port.sources:
             rehearsal = job.target is Target.LOCAL and isinstance(source.location, Local)
-            if (store := _store(source.location)) in stores and store and not rehearsal:
-                message = f"two {port.path_key} are in {store}, and share its bandwidth"
+            if (store := store_of(source.location)) in stores and store and not rehearsal:
+                message = f"two {port.path_key} are in {printable(store)}, and share its bandwidth"
                 yield Problem(source.route, message, "copy one elsewhere with `amlio replicate`")
                 break
             stores.add(store)

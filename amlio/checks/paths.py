@@ -42,7 +42,11 @@ def malformed_path(job: Job) -> Iterator[Problem]:
         if port.path_key == "paths" and isinstance(source.location, locations.Asset):
             message = "an MLTable lists storage paths, not assets"
             yield Problem(source.route, message, f"write {locations.DATASTORE_FORM}")
-        if job.target is not Target.BUILDER and (found := expressions.references(source.text)):
+        if (
+            job.target is not Target.BUILDER
+            and not job.step
+            and (found := expressions.references(source.text))
+        ):
             message = "a command job's input path cannot hold an expression"
             yield Problem(source.route, message, "write the path out", within=found[0].span)
 
@@ -162,6 +166,8 @@ def output_path(job: Job) -> Iterator[Problem]:
             yield Problem(source.route, message, fix)
         else:
             for found in expressions.references(source.text):
+                if job.step and found.scope in ("parent", "inputs"):
+                    continue
                 if found.name or found.scope not in _OUTPUT_EXPRESSIONS:
                     known = one_of(expressions.expression(name, "") for name in _OUTPUT_EXPRESSIONS)
                     message = "an output path cannot hold this expression"

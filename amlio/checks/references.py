@@ -79,6 +79,15 @@ def unknown_expression(job: Job) -> Iterator[Problem]:
         scope, name = reference.target
         if scope in _SCOPES or (scope in _JOB_MACROS and not name):
             continue
+        if job.step and scope == "parent":
+            continue  # The pipeline's own rule follows these.
+        if job.step and job.step.type == "sweep" and scope == "search_space":
+            known = list(map(str, job.step.node.at("search_space").mapping))
+            if name not in known:
+                fix = did_you_mean(name, known) or "declare it under `search_space`"
+                message = f"no parameter named {shown(name)}"
+                yield Problem(route, message, fix, within=reference.name_span)
+            continue
         meant = closest(scope, _SCOPES)
         if not name and (scope in job.inputs or scope in job.outputs):
             meant, name = "inputs" if scope in job.inputs else "outputs", scope
@@ -147,6 +156,8 @@ def retired_syntax(job: Job) -> Iterator[Problem]:
 def _unused(job: Job, scope: str) -> Iterator[Problem]:
     if not job.command.strip() or job.flag("amlio", "helpers") or job.has_fault_under("command"):
         return
+    if job.step and job.step.definition_key and job.step.parent:
+        return  # A component's input may be there only to order the steps.
     # A broken reference is probably the missing use, and has been reported.
     if any(job.port(found) is None for _, found in job.references) or any(_attempts(job)):
         return

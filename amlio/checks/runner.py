@@ -9,26 +9,44 @@ from amlio.spec import Job
 from amlio.spec.trees import value_at
 
 _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
+_FILE_RULES = ("duplicate-key", "missing-file", "secret", "unknown-rule")
 
 
 def check(job: Job, *, compiling: bool = False) -> list[Finding]:
     """All findings in the order of the file. When `compiling`, essential rules are never silent."""
-    silenced = job.project.ignore | {name for _, name in _ignore_list(job)}
-    by_line = _silenced_lines(job)
+    steps = list(job.graph.walk()) if job.graph else []
+    others = {
+        s.definition.document.start.file: s.definition.document for s in steps if s.definition
+    }
+    others.pop(job.document.start.file, None)
+    components = [Job(document, job.project, job.target) for document in others.values()]
+    by_line = _silenced_lines([job, *components])
+    everywhere = job.project.ignore | {name for _, name in _ignore_list(job)}
     findings: dict[tuple[Position, str, str], Finding] = {}
-    for each in RULES.values():
-        if each.check is None or not (job.is_command or each.any_type):
-            continue
-        for problem in each.check(job):
-            finding = _place(job, each, problem)
-            quiet = each.name in silenced or any(
-                each.name in by_line.get(line, ())
-                for line in _lines(job, problem, finding, by_line)
-            )
-            if not quiet or (compiling and each.essential):
-                # An alias repeats a value, and with it any mistake; it is written only once.
-                findings.setdefault((finding.position, each.name, problem.fix), finding)
-    return sorted(findings.values(), key=lambda finding: finding.position[:3])
+    for part, rules in _parts(job, components):
+        silenced = everywhere | {name for _, name in _ignore_list(part)}
+        for each in rules:
+            for problem in each.check(part) if each.check else ():
+                finding = _place(part, each, problem, editable=part is job)
+                lines = _lines(part, problem, finding) if by_line else ()
+                quiet = each.name in silenced or any(each.name in by_line.get(x, ()) for x in lines)
+                if not quiet or (compiling and each.essential):
+                    # An alias or a shared component repeats a mistake that is written only once.
+                    findings.setdefault((finding.position, each.name, problem.fix), finding)
+    unreadable = {f for step in steps if step.unreadable for f in step.unreadable.findings}
+    own = job.document.start.file
+    return sorted(
+        [*findings.values(), *unreadable], key=lambda f: (f.position.file != own, f.position[:3])
+    )
+
+
+def _parts(job: Job, components: list[Job]) -> Iterator[tuple[Job, list[Rule]]]:
+    """Rules about a file see each file, and rules about a command see each step."""
+    yield job, [each for each in RULES.values() if job.is_command or each.any_type]
+    for component in components:
+        yield component, [RULES[name] for name in _FILE_RULES]
+    for step in job.steps.values():
+        yield step, [each for each in RULES.values() if not each.any_type]
 
 
 @rule("unknown-rule", WARNING, any_type=True)
@@ -41,12 +59,12 @@ def unknown_rule(job: Job) -> Iterator[Problem]:
             yield Problem(position, f"no rule named {shown(name)}", fix)
 
 
-def _place(job: Job, found_by: Rule, problem: Problem) -> Finding:
+def _place(job: Job, found_by: Rule, problem: Problem, *, editable: bool) -> Finding:
     position, edit = problem.at, None
     if not isinstance(position, Position):
         route = job.as_written(position)
         position = job.document.position(route, key=problem.key, within=problem.within)
-        if problem.replacement is not None and _can_edit(job, problem, position):
+        if editable and problem.replacement is not None and _can_edit(job, problem, position):
             edit = Edit(position, problem.replacement)
     return Finding(position, found_by.severity, found_by.name, problem.message, problem.fix, edit)
 
@@ -76,19 +94,16 @@ def _comments(job: Job) -> Iterator[tuple[Position, str]]:
                 yield text.position(start, start + len(name[0])), name[0]
 
 
-def _silenced_lines(job: Job) -> dict[int, set[str]]:
+def _silenced_lines(jobs: list[Job]) -> dict[tuple[str, int], set[str]]:
     """A comment covers its own line or, where it stands alone, the next."""
-    lines: dict[int, set[str]] = {}
-    for position, name in _comments(job):
+    lines: dict[tuple[str, int], set[str]] = {}
+    for position, name in (comment for job in jobs for comment in _comments(job)):
         alone = position.source_line.lstrip().startswith("#")
-        lines.setdefault(position.line + alone, set()).add(name)
+        lines.setdefault((position.file, position.line + alone), set()).add(name)
     return lines
 
 
-def _lines(job: Job, problem: Problem, finding: Finding, by_line: dict[int, set[str]]) -> set[int]:
+def _lines(job: Job, problem: Problem, finding: Finding) -> set[tuple[str, int]]:
     """The lines on which a comment silences this. A block of text can hold none, so its key's."""
-    if not by_line or finding.position.file != job.document.start.file:
-        return set()
-    if isinstance(problem.at, Position):
-        return {finding.position.line}
-    return {finding.position.line, job.position(problem.at, key=True).line}
+    key = problem.at if isinstance(problem.at, Position) else job.position(problem.at, key=True)
+    return {(position.file, position.line) for position in (finding.position, key)}

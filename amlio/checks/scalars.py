@@ -10,6 +10,7 @@ from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secrets import find_named_values, find_secrets, is_secret_name
 from amlio.settings import BY_VARIABLE, variable_text
 from amlio.spec import Job
+from amlio.spec.trees import texts_in
 
 _SECRET_FIX = "keep it in Key Vault, or use a datastore or an identity, and replace this one"
 _NOT_A_SECRET = re.compile(r"\$|[<\[{/.]|https?://|azureml:|.*\s|(?i:true|false|none)$")
@@ -57,14 +58,6 @@ def yaml_changes_value(job: Job) -> Iterator[Problem]:
             )
 
 
-def _texts(value: Any, route: Route) -> Iterator[tuple[Route, str]]:
-    if isinstance(value, str):
-        yield route, value
-    elif isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _texts(child, (*route, step))
-
-
 def _could_be_secret(value: str) -> bool:
     return len(value) >= _SHORTEST_SECRET and not _NOT_A_SECRET.match(value)
 
@@ -72,7 +65,7 @@ def _could_be_secret(value: str) -> bool:
 @rule("secret", WARNING, any_type=True)
 def secret(job: Job) -> Iterator[Problem]:
     """The file holds a key, password or signature, which all who can see the job can read."""
-    for route, text in _texts(job.document.data, ()):
+    for route, text in texts_in(job.document.data):
         if len(text) < _SHORTEST_SECRET:
             continue
         name = str(route[-1])

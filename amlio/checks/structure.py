@@ -10,9 +10,7 @@ from amlio.modes import INPUT_MODES, JOB_TYPES, OUTPUT_MODES
 from amlio.settings import parse_duration
 from amlio.spec import Job, Target
 from amlio.spec.anchors import holds_anchors
-from amlio.spec.keys import AMLIO_INPUT_KEYS
 from amlio.spec.shapes import Fault, Mismatch
-from amlio.spec.trees import mapping_at
 
 _TYPE_NAMES = {
     "string": "text",
@@ -87,7 +85,8 @@ def missing_key(job: Job) -> Iterator[Problem]:
         if not each.route and (other := _other_job_type(job)):
             fix = f"add `type: {other}`"
         yield Problem(each.route, f"{owner} has no `{each.meant}`", fix, key=True)
-    needs_environment = job.target is Target.AZURE and "command" in job.fields
+    is_registered = job.step is not None and job.step.definition is None
+    needs_environment = job.target is Target.AZURE and "command" in job.fields and not is_registered
     misplaced = job.document.data.keys() & {"image", "conda_file"}
     if needs_environment and "environment" not in job.fields and not misplaced:
         fix = "add `environment: azureml:NAME@latest`, or `environment: {image: python:3.12}`"
@@ -164,28 +163,3 @@ def job_type(job: Job) -> Iterator[Problem]:
         fix = did_you_mean(job.type, JOB_TYPES) or f"use {one_of(JOB_TYPES)}"
         same = closest(job.type, JOB_TYPES, cutoff=1)
         yield Problem(("type",), f"{shown(job.type)} is not a type of job", fix, replacement=same)
-
-
-@rule("command-jobs-only", ERROR, essential=True, any_type=True)
-def command_jobs_only(job: Job) -> Iterator[Problem]:
-    """One of amlio's keys is used in a job of another type, where it would be lost."""
-    if not job.is_command and job.type in JOB_TYPES:
-        for route in _amlio_keys(job.document.data, ()):
-            message = f"`{route[-1]}` works only in a command job, and this is a {job.type} job"
-            fix = "set the variables that `amlio profiles` shows under `environment_variables`"
-            yield Problem(route, message, fix, key=True)
-
-
-def _amlio_keys(step: Any, route: Route) -> Iterator[Route]:
-    for key in mapping_at(step, "amlio"):
-        if key != "ignore" or route:
-            yield (*route, "amlio", key)
-    for name in mapping_at(step, "inputs"):
-        keys = mapping_at(step, "inputs", name)
-        if keys.keys() & {"type", "path", "mode"}:  # Otherwise a group of the user's own names.
-            yield from ((*route, "inputs", name, key) for key in AMLIO_INPUT_KEYS if key in keys)
-    for key in ("trial", "component"):
-        if inner := mapping_at(step, key):
-            yield from _amlio_keys(inner, (*route, key))
-    for name, child in mapping_at(step, "jobs").items():
-        yield from _amlio_keys(child, (*route, "jobs", name))

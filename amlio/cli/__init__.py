@@ -8,7 +8,11 @@ from amlio import __version__
 from amlio.cli.base import debug_option
 
 # Each is the `command` of the module of that name, imported only when it is run.
-_COMMANDS = ("init", "validate", "compile", "submit", "tune", "profiles", "replicate", "schema")
+_COMMANDS = (
+    *("init", "validate", "compile", "submit", "list", "status", "logs", "cancel", "download"),
+    *("clean", "plan", "tune", "diagnose", "profiles", "replicate", "schema"),
+)
+_MODULES = {"list": "listing"}  # A submodule called `list` would hide the built-in here.
 
 
 class _Commands(click.Group):
@@ -18,7 +22,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = import_module(f"amlio.cli.{cmd_name}").command
+        command: click.Command = import_module(
+            f"amlio.cli.{_MODULES.get(cmd_name, cmd_name)}"
+        ).command
         return command
 
     def resolve_command(

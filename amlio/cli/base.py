@@ -1,9 +1,10 @@
 """What all commands share: options with one meaning, and one way to fail."""
 
+import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import click
 
@@ -55,7 +56,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             _fail(ctx, AmlioError("interrupted"), INTERRUPTED)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
@@ -102,6 +103,15 @@ def format_option(*further: str) -> Callable[[_Function], _Function]:
     )
 
 
+def _complete_profile(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    from amlio.spec import find_project
+
+    try:
+        return [name for name in find_project(Path.cwd()).profiles if name.startswith(start)]
+    except AmlioError:
+        return []
+
+
 def job_options(function: _Function) -> _Function:
     function = click.option(
         "--set",
@@ -111,7 +121,10 @@ def job_options(function: _Function) -> _Function:
         help="Change a value of the job, such as inputs.epochs=5. May be repeated.",
     )(function)
     function = click.option(
-        "--profile", metavar="NAME", help="Use this profile in place of those in the file."
+        "--profile",
+        metavar="NAME",
+        shell_complete=_complete_profile,
+        help="Use this profile in place of those in the file.",
     )(function)
     return click.argument("job", type=PATH)(function)
 
@@ -136,11 +149,28 @@ datastore_option = click.option(
 )
 
 
-def place_options(function: _Function) -> _Function:
-    """Which workspace, or this machine."""
+latency_option = click.option(
+    "--latency-ms",
+    type=click.FloatRange(0, 60_000),
+    default=20,
+    show_default=True,
+    metavar="MS",
+    help="What storage adds to each request.",
+)
+
+
+def workspace_options(function: Callable[..., Any]) -> Any:
+    """Which workspace, or this machine. The function takes them as one argument, `where`."""
+
+    @functools.wraps(function)
+    def with_where(**arguments: Any) -> Any:
+        from amlio.submission import Where
+
+        given = [arguments.pop(name) for name in Where._fields if name != "datastores"]
+        return function(where=Where._make([*given, arguments.pop("datastores", {})]), **arguments)
+
     options = (
         click.option("--local", is_flag=True, help="Use this machine, with no login."),
-        datastore_option,
         click.option(
             "-g", "--resource-group", "group", metavar="GROUP", help="Azure resource group."
         ),
@@ -149,6 +179,10 @@ def place_options(function: _Function) -> _Function:
         ),
         click.option("--subscription", metavar="ID", help="Azure subscription."),
     )
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return functools.reduce(
+        lambda inner, option: option(inner), reversed(options), cast(Any, with_where)
+    )
+
+
+def place_options(function: Callable[..., Any]) -> Any:
+    return workspace_options(datastore_option(function))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from amlio.backends.export import cache_generated, export, with_generated_at
+from amlio.backends.export import export, with_cached_files
 from amlio.cli.base import PATH, Command, format_option, job_options
 from amlio.cli.render import print_exactly, print_findings, print_json
 from amlio.compiler import Origin, Plan
@@ -39,7 +39,7 @@ def command(
     plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
     print_findings(warnings, sys.stderr)
     written = export(plan, out) if out else None
-    data = with_generated_at(plan, {} if out else cache_generated(plan))
+    data = plan.data if out else with_cached_files(plan)
     if written:
         click.echo(f"wrote {printable(str(written))}", err=True)
     if output_format == "json":
@@ -57,7 +57,7 @@ def command(
 
 
 def _source(plan: Plan, origin: Origin) -> str:
-    position = plan.source.position(origin.source)
+    position = plan.position_of(origin)
     return position.file if position.file.startswith("--") else f"{position.file}:{position.line}"
 
 
@@ -79,6 +79,6 @@ def _explanation(plan: Plan) -> str:
     ]
     for origin in plan.origins:
         what = "is left out" if origin.value is None else f"= {origin.value}"
-        what = "gets a prologue that" if origin.route == ("command",) else what
+        what = "gets a prologue that" if origin.route[-1] == "command" else what
         lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({_source(plan, origin)})"]
     return "".join(f"# {printable(redact(line))}\n" for line in lines or ["amlio changed nothing."])

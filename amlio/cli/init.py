@@ -24,7 +24,11 @@ def _templates() -> dict[str, Path]:
 
 
 @click.command("init", cls=Command)
-@click.argument("template", required=False)
+@click.argument(
+    "template",
+    required=False,
+    shell_complete=lambda _, __, start: [t for t in _templates() if t.startswith(start)],
+)
 @click.argument("folder", type=PATH, default=".", metavar="[DIR]")
 def command(template: str | None, folder: Path) -> None:
     """Write a job that runs at once, with a script and data.

@@ -1,7 +1,6 @@
 """`amlio replicate`."""
 
 import sys
-from pathlib import Path
 
 import click
 
@@ -9,7 +8,7 @@ from amlio.cli.base import Command, format_option, place_options
 from amlio.cli.render import print_exactly, print_json
 from amlio.diagnostics import AmlioError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.replication import Place, file_place, open_place, refuse_overlap
+from amlio.places import Place, file_place, open_place, refuse_overlap
 from amlio.settings import human_size
 from amlio.spec.dump import dump_yaml
 from amlio.storage.parallel import WORKERS
@@ -41,11 +40,7 @@ def command(
     check: bool,
     overwrite: bool,
     workers: int,
-    local: bool,
-    datastores: dict[str, Path],
-    group: str | None,
-    workspace: str | None,
-    subscription: str | None,
+    where: Where,
     output_format: str,
 ) -> None:
     """Copy data to more accounts, for `replicas`.
@@ -59,12 +54,12 @@ def command(
     """
     if check and overwrite:
         raise click.UsageError("--check changes nothing, so it cannot go with --overwrite")
-    where, reporter = Where(subscription, group, workspace, datastores), Reporter()
-    origin = open_place(source, where, local=local, writing=False)
+    reporter = Reporter()
+    origin = open_place(source, where, writing=False)
     if not (files := list(origin.tree.entries())):
         raise AmlioError(f"there are no files at {shown(origin.tree.label)}", "check the path")
     texts = destinations if files[0].name else [file_place(text, origin) for text in destinations]
-    places = [open_place(text, where, local=local, writing=not check) for text in texts]
+    places = [open_place(text, where, writing=not check) for text in texts]
     refuse_overlap([origin, *places])
     size, results = sum(entry.size for entry in files), []
     reporter.note(f"{origin.tree.label}: {count(len(files), 'file')}, {human_size(size)}")

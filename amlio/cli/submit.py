@@ -7,15 +7,16 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.cli.base import Command, format_option, job_options, place_options
-from amlio.cli.render import columns, print_exactly, print_findings, print_json, styled
-from amlio.diagnostics import count, dotted, printable, redact, redact_data
+from amlio.cli.base import Command, duration, format_option, job_options, place_options
+from amlio.cli.jobs import summarise
+from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.diagnostics import AmlioError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.settings import human_size
 from amlio.spec import Target
 from amlio.spec.dump import dump_yaml
-from amlio.submission import Where, backend_for
+from amlio.submission import Where, backend_for, jobs_for
 
 _LISTED = 10
 
@@ -25,18 +26,22 @@ _LISTED = 10
 @place_options
 @click.option("--stream", is_flag=True, help="Show an Azure job's log until it ends.")
 @click.option("--dry-run", is_flag=True, help="Show the job and its uploads, and stop.")
+@click.option("--detach", is_flag=True, help="Leave a local job running, and return at once.")
+@click.option(
+    "--preempt-after",
+    type=duration,
+    help="Rehearse a spot eviction: kill a local job, and start it again.",
+)
 @format_option()
 def command(
     job: Path,
     profile: str | None,
     assignments: tuple[str, ...],
-    local: bool,
-    datastores: dict[str, Path],
-    group: str | None,
-    workspace: str | None,
-    subscription: str | None,
+    where: Where,
     stream: bool,
     dry_run: bool,
+    detach: bool,
+    preempt_after: float | None,
     output_format: str,
 ) -> None:
     """Check, compile and run a job, on Azure or here.
@@ -47,35 +52,47 @@ def command(
       amlio submit job.yml -g GROUP -w WORKSPACE --subscription ID --stream
     """
     as_json = output_format == "json"
+    if stream and detach:
+        raise click.UsageError("--stream waits for the job, so it cannot go with --detach")
     plan, warnings = prepare_file(
-        job, Target.LOCAL if local else Target.AZURE, assignments, profile
+        job, Target.LOCAL if where.local else Target.AZURE, assignments, profile
     )
     print_findings(warnings, sys.stderr)
-    where = Where(subscription, group, workspace, datastores)
-    backend = backend_for(plan, where, Reporter(reserve_stdout=as_json), dry_run=dry_run)
+    reporter = Reporter(reserve_stdout=as_json)
+    backend = backend_for(
+        plan, where, reporter, dry_run=dry_run, detach=detach, preempt_after=preempt_after
+    )
     request = backend.request(plan)
     if dry_run:
         print_json(_request_json(request)) if as_json else print_exactly(_request_text(request))
         return
     result = backend.send(request, follow=stream)
-    followed = stream or plan.source.target is Target.LOCAL
+    is_local = plan.source.target is Target.LOCAL
+    followed = stream or (is_local and not detach)
+    failed = result.status == "Failed" or result.error is not None
+    diagnosis = _diagnose(result, where._replace(local=is_local)) if failed and followed else []
     if as_json:
-        print_json(asdict(result))
-    _summarise(result, to_stderr=as_json or followed)
-    if result.error or result.status == "Failed":
-        sys.exit(1)
+        print_json(asdict(result) | {"diagnosis": diagnosis})
+    # Where a job's own output is shown, stdout is the job's alone.
+    summarise(result, to_stderr=as_json or followed)
+    sys.exit(1 if failed and not detach else 0)
 
 
-def _summarise(result: JobResult, *, to_stderr: bool) -> None:
-    """Where a job's own output is shown, stdout is the job's alone."""
-    status = styled(result.status, "red" if result.error else "green")
-    reason = f": {printable(redact(result.error))}" if result.error else ""
-    click.echo(f"{result.name} {status}{reason}", err=to_stderr)
-    rows = [(f"output {name}", path) for name, path in result.outputs.items()]
-    if result.url and not result.url.startswith("file:"):
-        rows.append(("studio", result.url))
-    if rows:
-        click.echo(columns(rows, "  "), err=to_stderr)
+def _diagnose(result: JobResult, where: Where) -> list[dict[str, object]]:
+    from amlio.advise.diagnosis import Diagnosis
+    from amlio.cli.diagnose import findings_json, findings_text
+
+    reporter = Reporter()
+    try:
+        diagnosis = Diagnosis(jobs_for(result.name, where, reporter).runtime_logs(result.name))
+    except (AmlioError, OSError):
+        reporter.note("the data runtime's logs could not be read, so there is no diagnosis")
+        return []
+    for block in findings_text(diagnosis):
+        click.echo(block, err=True)
+    if diagnosis.logs and not diagnosis.findings:
+        reporter.note("the data runtime's logs show nothing wrong")
+    return findings_json(diagnosis)
 
 
 def _request_json(request: Request) -> dict[str, object]:
@@ -102,7 +119,9 @@ def _request_text(request: Request) -> str:
         lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
         lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
     for name, folder in request.plan.generated.items():
-        lines.append(f"inputs.{name}.path: generated, with {', '.join(folder.texts)}")
+        lines.append(
+            f"amlio-files/{name}: generated, with {', '.join(folder.texts) or 'a component'}"
+        )
     notes = "".join(f"# {printable(line)}\n" for line in lines)
     return dump_yaml(redact_data(request.job)) + notes
 

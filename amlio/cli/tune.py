@@ -14,7 +14,14 @@ from amlio.advise.winner import write_winner
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.backends.local.processes import ending_signals_interrupt
 from amlio.backends.local.run import Cost
-from amlio.cli.base import Command, datastore_option, duration, format_option, job_options
+from amlio.cli.base import (
+    Command,
+    datastore_option,
+    duration,
+    format_option,
+    job_options,
+    latency_option,
+)
 from amlio.cli.render import columns, print_findings, print_json
 from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
@@ -44,14 +51,7 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
 @click.command("tune", cls=Command)
 @job_options
 @datastore_option
-@click.option(
-    "--latency-ms",
-    type=click.FloatRange(0, 60_000),
-    default=20,
-    show_default=True,
-    metavar="MS",
-    help="What the simulated store adds to each request.",
-)
+@latency_option
 @click.option(
     "--bandwidth",
     default="1Gbit",

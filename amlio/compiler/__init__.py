@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from amlio.compiler import passes, prologue, tables
+from amlio.compiler import composite, passes, prologue, tables
 from amlio.compiler.plan import Draft, Origin, Plan
 from amlio.spec import Job
 
@@ -26,6 +26,10 @@ _PASSES_FOR_OTHER_TYPES = (passes.drop_amlio_keys,)
 
 def compile_job(job: Job) -> Plan:
     """Pure: equal jobs give equal plans, and nothing of the user's is read or written."""
+    if job.graph:
+        start = composite.compile_steps(job, job.graph, compile_job)
+    else:
+        start = Draft(job.document.data)
     chosen = _PASSES if job.is_command else _PASSES_FOR_OTHER_TYPES
-    draft = reduce(lambda draft, step: step(job, draft), chosen, Draft(job.document.data))
+    draft = reduce(lambda draft, step: step(job, draft), chosen, start)
     return Plan(job, draft.data, draft.origins, draft.generated, draft.moved)

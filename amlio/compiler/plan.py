@@ -17,6 +17,8 @@ class Folder(NamedTuple):
     texts: dict[str, str]
     local_root: Path | None = None
     """For an MLTable with local entries, the folder that they are relative to."""
+    component: dict[Any, Any] | None = None
+    """The definition to write, with absolute paths."""
 
 
 class Origin(NamedTuple):
@@ -26,7 +28,7 @@ class Origin(NamedTuple):
     value: str | None
     """None for something removed or left unset."""
     why: str
-    source: Route
+    source: Route | Position
 
 
 class Change(NamedTuple):
@@ -71,7 +73,7 @@ class Plan:
     """The stock job. Its relative paths start at `base`, but for those of generated folders."""
     origins: tuple[Origin, ...]
     generated: Mapping[str, Folder]
-    """By the name of the input that each one is the data of."""
+    """By name. The job refers to each as amlio-files/NAME."""
     moved: Mapping[Route, Route]
     """For a path that the compiler moved, where the user wrote it."""
 
@@ -88,6 +90,10 @@ class Plan:
     def position(self, route: Route, *, key: bool = False) -> Position:
         """Where the user wrote what became this part of the stock job."""
         return self.source.position(self.moved.get(route, route), key=key)
+
+    def position_of(self, origin: Origin) -> Position:
+        at = origin.source
+        return at if isinstance(at, Position) else self.source.position(at)
 
     def refuse(self, route: Route, rule: str, message: str, hint: str) -> InvalidJob:
         return InvalidJob.at(self.position(route), rule, message, hint)

@@ -18,6 +18,7 @@ _SECRET_FORMS = {
     "a signed URL": r"X-(?:Amz|Goog)-Signature=(\w+)",
     "a password in a URL": r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s@]{0,200})@",
     "an access token": r"\b((?:gh[pousr]_|github_pat_|hf_|sk-)[A-Za-z0-9_-]{30,})",
+    "a bearer token": r"\b(?:Bearer |SharedKey \w{3,24}:)([\w.+/=-]{20,})",
     "an AWS access key": r"\b(AKIA[0-9A-Z]{16})\b",
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+)",
 }

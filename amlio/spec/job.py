@@ -12,11 +12,13 @@ from amlio.diagnostics import Position, Route, Span
 from amlio.expressions import Reference
 from amlio.locations import Local, Web
 from amlio.spec.document import Document
+from amlio.spec.graph import Step, read_graph
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.ports import Input, Output, Source, read_input, read_output, text_or_none
 from amlio.spec.project import Project
 from amlio.spec.shapes import Fault, Mismatch, conform
+from amlio.spec.steps import step_document
 from amlio.spec.trees import mapping_at, value_at
 
 _FILE_ENDING = re.compile(r"\.[A-Za-z]\w{0,11}$")
@@ -34,13 +36,17 @@ class Target(Enum):
 class Job:
     """Reading never fails: `mismatches` lists what did not fit, and the rest is still typed.
 
-    Jobs other than command jobs have no typed fields, only local paths.
+    Only a command job has typed fields. A pipeline or a sweep has `steps`, each a command job.
     """
 
     def __init__(
-        self, document: Document, project: Project | None = None, target: Target = Target.AZURE
+        self,
+        document: Document,
+        project: Project | None = None,
+        target: Target = Target.AZURE,
+        step: Step | None = None,
     ) -> None:
-        self.document = document
+        self.document, self.step = document, step
         self.project = project or Project()
         self.type = str(document.data.get("type", "command"))
         self.mismatches: list[Mismatch] = []
@@ -58,6 +64,17 @@ class Job:
     @property
     def is_command(self) -> bool:
         return self.type == "command"
+
+    @cached_property
+    def graph(self) -> Step | None:
+        return read_graph(self.document) if self.type in ("pipeline", "sweep") else None
+
+    @cached_property
+    def steps(self) -> dict[Step, "Job"]:
+        commands = (step for step in self.graph.walk() if step.runs_a_command) if self.graph else ()
+        return {
+            step: Job(step_document(step), self.project, self.target, step) for step in commands
+        }
 
     def text(self, *route: str) -> str | None:
         return text_or_none(value_at(self.fields, route))

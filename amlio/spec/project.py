@@ -1,4 +1,4 @@
-"""A team's own profiles and silenced rules, from `[tool.amlio]` in its pyproject.toml."""
+"""A team's own profiles, VM sizes and silenced rules, from `[tool.amlio]` in its pyproject.toml."""
 
 import os
 import re
@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
 from amlio.settings import PROFILES, SETTINGS, Profile, find_setting
 from amlio.spec.text import Text, read_text
+from amlio.vms import VMS, Vm
 
-_KEYS = ("profiles", "ignore")
+_KEYS = ("profiles", "ignore", "vms")
 _PROFILE_KEYS = ("description", "extends", "settings")
 _RULE = "project-config"
 
@@ -19,6 +20,7 @@ _RULE = "project-config"
 class Project(NamedTuple):
     profiles: Mapping[str, Profile] = PROFILES
     ignore: frozenset[str] = frozenset()
+    vms: Mapping[str, Vm] = VMS
 
 
 def find_project(folder: Path) -> Project:
@@ -70,7 +72,16 @@ class _Reader:
         profiles = dict(PROFILES)
         for name, fields in self._as_table(table.get("profiles", {}), "profiles").items():
             profiles[name] = self._profile(name, self._as_table(fields, name), profiles)
-        return Project(profiles, frozenset(ignore))
+        own = self._as_table(table.get("vms", {}), "vms")
+        vms = {name: self._vm(name, self._as_table(fields, name)) for name, fields in own.items()}
+        return Project(profiles, frozenset(ignore), VMS | vms)
+
+    def _vm(self, name: str, fields: dict[str, Any]) -> Vm:
+        for key in Vm._fields[1:]:
+            if type(fields.get(key)) not in (int, float) or not 0 < fields[key] < 1e9:
+                message = f"the VM size {shown(name)} needs `{key}`, a number above zero"
+                raise self._refuse(message, "give cores, disk_gib and gbps", name, key)
+        return Vm(name, *(fields[key] for key in Vm._fields[1:]))
 
     def _profile(self, name: str, fields: dict[str, Any], known: Mapping[str, Profile]) -> Profile:
         if name in PROFILES:

@@ -41,8 +41,8 @@ class Text:
         return Position(self.name, number, column, width, line)
 
 
-def read_text(path: Path) -> Text:
-    name = str(path)
+def read_text(path: Path, name: str = "") -> Text:
+    name = name or str(path)
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)

@@ -1,6 +1,6 @@
 """Reads and rewrites nested data by route, never in place: YAML aliases share their values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from amlio.diagnostics import Route
@@ -35,3 +35,11 @@ def updated(data: Any, changes: Mapping[Route, Any]) -> Any:
         if copy[step] is REMOVE:
             del copy[step]
     return copy
+
+
+def texts_in(value: Any, route: Route = ()) -> Iterator[tuple[Route, str]]:
+    if isinstance(value, str):
+        yield route, value
+    elif isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(child, (*route, step))

@@ -41,13 +41,16 @@ class Workspace:
     def __init__(self, azurite):
         self.azurite = azurite
         self.blobs = azurite.container("main")
-        self.datastores = {"workspaceblobstore": self.blobs}
+        self.datastores = dict.fromkeys(
+            ("workspaceblobstore", "workspaceartifactstore"), self.blobs
+        )
         self.computes = ["cpu-cluster", "gpu-cluster"]
         """None accepts any name."""
         self.jobs, self.assets, self.code = {}, {}, {}
         self.faults, self.requests = [], []
         self.story = [("Completed", b"")]
         """What successive polls of a job see: its status, and what is added to its log."""
+        self.status = "Starting"
         self._logs = {}
 
     @property
@@ -113,17 +116,27 @@ class Workspace:
         return (200, found) if found else error(404, "UserError", f"No {kind} {rest}.")
 
     def _jobs(self, method, kind, rest, query, body):
+        if not rest:
+            start, names = int(query.get("skip", 0)), list(reversed(self.jobs))
+            page = [self._jobs("GET", kind, [name], {}, None) for name in names[start : start + 2]]
+            link = f"https://management.azure.com{ROOT}/jobs?skip={start + 2}"
+            return {"value": page, "nextLink": link if start + 2 < len(names) else None}
         name = rest[0]
+        if rest[1:] == ["cancel"]:
+            self.status = "Canceled"
         if method == "PUT":
             # Like the service, it takes a repeated PUT as an update.
             self.jobs[name] = body["properties"]
         if name not in self.jobs:
             return None
         studio = {"jobServiceType": "Studio", "endpoint": f"https://ml.azure.com/runs/{name}"}
-        added = {"status": "Starting", "services": {"Studio": studio}}
+        added = {"status": self.status, "services": {"Studio": studio}}
         return _resource(
             f"jobs/{name}", {"properties": {}} | copy.deepcopy(self.jobs[name]) | added
         )
+
+    def _rundata(self, method, kind, rest, query, body):
+        return {"runMetadata": {"outputs": {}}}
 
     def _runs(self, method, kind, rest, query, body):
         status, text = self.story.pop(0) if len(self.story) > 1 else self.story[0]
@@ -150,6 +163,8 @@ class Workspace:
         return compute(rest[0]) if self.computes is None or rest[0] in self.computes else None
 
     def _datastores(self, method, kind, rest, query, body):
+        if not rest:
+            return {"value": [self._datastores(method, kind, ["workspaceblobstore"], {}, None)]}
         container = self.datastores.get(rest[0])
         if container is None:
             return None
@@ -157,6 +172,7 @@ class Workspace:
             return {"secretsType": "Sas", "sasToken": self.azurite.sas(container.account_name)}
         properties = {
             "datastoreType": "AzureBlob",
+            "isDefault": rest[0] == "workspaceblobstore",
             "accountName": container.account_name,
             "containerName": container.container_name,
             "endpoint": "core.windows.net",

@@ -11,15 +11,16 @@ from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.exceptions import MlException
 
 from amlio.backends import JobResult, Request, job_name, uploads
-from amlio.backends.azure import failures, logs, sdk
+from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.computes import check_computes
 from amlio.backends.azure.copies import check_copies
+from amlio.backends.azure.life import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
 from amlio.backends.azure.workspace import Workspace
-from amlio.backends.export import write_generated
-from amlio.compiler import Plan
-from amlio.diagnostics import AmlioError, AzureError, Route, dotted, shown
+from amlio.backends.export import generated_paths, write_generated
+from amlio.compiler import Plan, compile_job
+from amlio.diagnostics import AmlioError, Route, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
 from amlio.spec.trees import mapping_at, updated
@@ -42,8 +43,9 @@ class AzureBackend:
                 message = f"{shown(snapshot.root)} {why}, so there is nothing to upload"
                 raise plan.refuse(route, "sdk", message, "add files, or check its ignore file")
         request = Request(plan, job_name(plan), found, str(self._workspace or "Azure ML"))
-        with sdk.quiet():
-            sdk.load(plan, request.job)
+        with sdk.quiet(), tempfile.TemporaryDirectory(prefix="amlio-") as staging:
+            write_generated(plan, Path(staging))
+            sdk.load(plan, updated(request.job, generated_paths(plan, Path(staging))))
         return request
 
     def send(self, request: Request, *, follow: bool) -> JobResult:
@@ -51,16 +53,20 @@ class AzureBackend:
         reporter = self._reporter
         with session(self._workspace, show_progress=reporter.on_terminal) as client:
             # Also for a new name: a failed sign-in or network then shows before any upload.
-            if failures.persist(lambda: _find(client, request.name)):
+            if failures.persist(lambda: find_job(client, request.name)):
                 raise _name_taken(request)
             check_computes(client, self._workspace, request.plan)
-            check_copies(client, request.plan, reporter)
+            for plan in (request.plan, *map(compile_job, request.plan.source.steps.values())):
+                check_copies(client, plan, reporter)
             reporter.note(f"submitting {request.name} to {self._workspace}")
             with tempfile.TemporaryDirectory(prefix="amlio-") as staging:
                 data = self._staged(request, Path(staging))
                 job = _Creation(client, request, data, reporter).run()
-        result = JobResult(name=request.name, status=job.status or "NotStarted", url=job.studio_url)
-        return self._follow(self._workspace, result) if follow else result
+        result = replace(as_result(job), name=request.name)
+        if not follow:
+            return result
+        reporter.note(f"following {result.url or result.name}")
+        return AzureJobs(reporter, self._workspace).follow(result)
 
     def _staged(self, request: Request, staging: Path) -> dict[Any, Any]:
         """The job with absolute paths, to folders that hold just what is to be uploaded."""
@@ -77,10 +83,8 @@ class AzureBackend:
                 self._reporter.note(f"{dotted(route)}: not uploading {', '.join(withheld[:5])}")
             if route in (("code",), ("trial", "code")):
                 properties |= git_properties(snapshot.root)
-        for name, folder in write_generated(
-            self._with_long_uris(request.plan), staging / "generated"
-        ).items():
-            changes["inputs", name, "path"] = folder.as_posix()
+        write_generated(self._with_long_uris(request.plan), staging / "generated")
+        changes |= generated_paths(request.plan, staging / "generated")
         # A job file saved from an earlier job holds that job's mark, which must not win.
         theirs = mapping_at(request.job, "properties")
         mark = {SUBMISSION_PROPERTY: properties[SUBMISSION_PROPERTY]}
@@ -101,30 +105,6 @@ class AzureBackend:
             if (text := folder.texts.get("MLTable"))
         }
         return replace(plan, generated={**plan.generated, **generated})
-
-    def _follow(self, workspace: Workspace, result: JobResult) -> JobResult:
-        self._reporter.note(f"following {result.url or result.name}")
-        still_running = f"the job goes on; to end it: az ml job cancel -n {result.name}"
-        try:
-            with session(workspace) as client:
-                status, reason = logs.follow(client, result.name, self._reporter)
-        except KeyboardInterrupt:
-            self._reporter.note(still_running)
-            raise
-        except AzureError as error:
-            message = f"job {result.name} was submitted, but cannot be followed: {error.message}"
-            raise AzureError(message, still_running) from error
-        error_text = None if status == "Completed" else reason or "Azure ML gave no reason"
-        return replace(result, status=status, error=error_text)
-
-
-def _find(client: MLClient, name: str) -> SdkJob | None:
-    try:
-        return cast(SdkJob, client.jobs.get(name))
-    except Exception as error:
-        if failures.status_of(error) == 404:
-            return None
-        raise
 
 
 def _name_taken(request: Request) -> AmlioError:
@@ -172,7 +152,7 @@ class _Creation:
             raise
 
     def _look(self) -> SdkJob | None:
-        job = _find(self._client, self._request.name)
+        job = find_job(self._client, self._request.name)
         self._uncertain = False
         if job and self._mark(job) is None:
             raise _name_taken(self._request)

@@ -1,19 +1,21 @@
 """Follows an Azure job to its end, showing each byte of its log once."""
 
 import re
-import time
+import signal
+import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 
 import requests
 from azure.ai.ml import MLClient
 
+from amlio.backends import ENDED
 from amlio.backends.azure import sdk
 from amlio.backends.azure.failures import persist
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.web import TIMEOUT_SECONDS
 
-ENDED = ("Completed", "Failed", "Canceled", "NotResponding", "Paused")
 # The first of these that matches is shown: a command's first process, a pipeline, a sweep.
 _MAIN_LOGS = (
     r"user_logs/std_log\D*0*\.txt",
@@ -26,25 +28,61 @@ _OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60)
 _LAST_READS = 4
 
 
-def follow(client: MLClient, name: str, reporter: Reporter) -> tuple[str, str | None]:
-    """The status that the job ended in, and Azure's reason if it gives one."""
+def follow(
+    client: MLClient, name: str, reporter: Reporter, *, to_the_end: bool
+) -> tuple[str, str | None]:
+    """The status that the job was last seen in, and Azure's reason if it gives one."""
+    with requests.Session() as web, _interrupts() as interrupted:
+        return _follow(client, name, reporter, web, interrupted, to_the_end=to_the_end)
+
+
+@contextmanager
+def _interrupts() -> Iterator[threading.Event]:
+    """Python drops a Ctrl-C that lands in a finalizer, and closing connections runs many."""
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    is_ours = threading.current_thread() is threading.main_thread()
+    is_ours = is_ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_ours:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield interrupted
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _follow(
+    client: MLClient,
+    name: str,
+    reporter: Reporter,
+    web: requests.Session,
+    interrupted: threading.Event,
+    *,
+    to_the_end: bool,
+) -> tuple[str, str | None]:
     offsets: dict[str, int] = {}
     status, failed_reads, pauses = "", 0, _pauses()
     while True:
         details = persist(partial(sdk.run_details, client, name), _OUTAGE_PAUSES)
         # Each poll signs the addresses anew, so a long job outlives no signature.
         logs = _main_logs(details.log_files or {})
-        read = [_show_more(log, url, offsets, reporter) for log, url in logs.items()]
+        read = [_show_more(web, log, url, offsets, reporter) for log, url in logs.items()]
         if details.status != status and details.status not in ENDED:
             reporter.note(f"{name} is {details.status}")
         status = details.status
-        if status in ENDED:
+        if last := status in ENDED or not to_the_end:
             failed_reads += not all(read)
             if failed_reads == _LAST_READS:
                 reporter.note("the end of the log could not be read; it is in the studio")
             if all(read) or failed_reads == _LAST_READS:
                 return status, getattr(getattr(details.error, "error", None), "message", None)
-        time.sleep(1 if status in ENDED else next(pauses))
+        if interrupted.wait(1 if last else next(pauses)):
+            raise KeyboardInterrupt
 
 
 def _pauses() -> Iterator[float]:
@@ -61,12 +99,14 @@ def _main_logs(logs: Mapping[str, str]) -> dict[str, str]:
     return {}
 
 
-def _show_more(name: str, url: str, offsets: dict[str, int], reporter: Reporter) -> bool:
+def _show_more(
+    web: requests.Session, name: str, url: str, offsets: dict[str, int], reporter: Reporter
+) -> bool:
     """Shows what is new, and tells whether the log could be read to its present end."""
     offset = offsets.setdefault(name, 0)
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
     try:
-        with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
+        with web.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
             if reply.status_code == 416:
                 return True
             reply.raise_for_status()

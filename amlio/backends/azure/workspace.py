@@ -4,6 +4,7 @@ import configparser
 import json
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,10 @@ class Workspace(NamedTuple):
     subscription: str
     group: str
     name: str
+
+    @property
+    def flags(self) -> str:
+        return shlex.join(["-g", self.group, "-w", self.name, "--subscription", self.subscription])
 
     def __str__(self) -> str:
         return f"workspace {shown(self.name)} in group {shown(self.group)}"

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, shown
 from amlio.home import amlio_home
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
 
-ENDED = ("Completed", "Failed", "Canceled")
 NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
 """Under `scratch`: what is of no use once a job has ended."""
 
@@ -83,9 +83,36 @@ class JobFolder:
 
     def record(self) -> dict[str, Any]:
         if not self.exists:
-            hint = did_you_mean(self.name, job_names()[-200:]) or "run that job with --local first"
+            hint = (
+                did_you_mean(self.name, job_names()[-200:])
+                or "see `amlio list --local`; for a job on Azure, name its workspace with -w"
+            )
             raise AmlioError(f"this machine has no job named {shown(self.name)}", hint)
         return read_record(self._record, "status", "outputs")
+
+    def result(self) -> JobResult:
+        record = self.record()
+        children = (JobFolder(name) for name in record.get("children", ()))
+        return JobResult(
+            name=self.name,
+            url=self.path.as_uri(),
+            outputs={name: str(amlio_home() / path) for name, path in record["outputs"].items()},
+            children=tuple(child.result() for child in children if child.exists),
+            **{key: record.get(key) for key in ("exit_code", "error", "display_name", "created")},
+            status=record["status"],
+        )
+
+    def ask_to_cancel(self) -> None:
+        (self.path / "cancel").touch()
+
+    @property
+    def is_asked_to_cancel(self) -> bool:
+        parent = self._parent
+        return (self.path / "cancel").exists() or bool(parent and parent.is_asked_to_cancel)
+
+    @cached_property
+    def _parent(self) -> "JobFolder | None":
+        return JobFolder(name) if (name := self.record().get("parent")) else None
 
     def output(self, name: str) -> Path | None:
         path = self.record()["outputs"].get(name)

@@ -10,14 +10,14 @@ import psutil
 _GRACE_SECONDS = 5.0
 
 
-def end_tree(marker: str, sessions: Collection[int] = ()) -> None:
+def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> None:
     """SIGTERM, so that a job can save its state; then SIGKILL. Ctrl-C cuts the wait short."""
     members = _members(marker, sessions)
     try:
-        for process in members:
+        for process in members if grace else ():
             with suppress(psutil.Error):
                 process.terminate()
-        deadline = time.monotonic() + _GRACE_SECONDS
+        deadline = time.monotonic() + _GRACE_SECONDS * grace
         while any(map(_is_alive, members)) and time.monotonic() < deadline:
             time.sleep(0.02)
     finally:

@@ -2,22 +2,21 @@
 
 import os
 import queue
-import re
 import shutil
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.local.process_tree import end_tree
 from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
 
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
 _READ_BYTES = 65536
 
 
@@ -42,12 +41,18 @@ class Ending(NamedTuple):
 INTERRUPTED = Ending("Canceled", error="it was interrupted", interrupted=True)
 
 
+EVICTED = "Evicted"
+Stop = Callable[[float], Ending | None]
+"""Asked often, with the seconds since the start, whether the job must end now."""
+
+
 def run(
-    command: str, launches: list[Launch], timeout: int | None, marker: str, reporter: Reporter
+    command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
     shell = shutil.which("bash") or "/bin/sh"
     exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
     sessions: list[int] = []
+    ending = INTERRUPTED
     pumps: list[threading.Thread] = []
 
     def watch(launch: Launch, process: "subprocess.Popen[bytes]") -> None:
@@ -72,12 +77,12 @@ def run(
                 arguments = pipe, launch, reporter, pipe is process.stderr
                 pumps.append(threading.Thread(target=_pump, args=arguments, daemon=True))
                 pumps[-1].start()
-        return _wait(launches, exits, timeout)._replace(at=time.monotonic())
+        return (ending := _wait(launches, exits, stop))._replace(at=time.monotonic())
     except KeyboardInterrupt:
         return INTERRUPTED
     finally:
         # Also after success: a node's container ends with the command, and all in it.
-        end_tree(marker, sessions)
+        end_tree(marker, sessions, grace=ending.status != EVICTED)
         for pump in pumps:
             pump.join(10)
 
@@ -101,14 +106,13 @@ def ending_signals_interrupt() -> Iterator[None]:
 
 
 def _wait(
-    launches: list[Launch], exits: "queue.SimpleQueue[tuple[Launch, int]]", timeout: int | None
+    launches: list[Launch], exits: "queue.SimpleQueue[tuple[Launch, int]]", stop: Stop
 ) -> Ending:
-    deadline = time.monotonic() + (timeout or float("inf"))
+    start = time.monotonic()
     working = sum(not launch.rank.serves for launch in launches)
     while working:
-        if time.monotonic() >= deadline:
-            error = f"it timed out after {timeout} s (limits.timeout)"
-            return Ending("Canceled", error=error, log=launches[0].log)
+        if ending := stop(time.monotonic() - start):
+            return ending
         try:
             launch, code = exits.get(timeout=0.1)
         except queue.Empty:
@@ -124,19 +128,9 @@ def _wait(
 
 
 def _pump(pipe: IO[bytes], launch: Launch, reporter: Reporter, is_stderr: bool) -> None:
-    """With several ranks, shows whole lines only, each under its rank."""
-    prefix = b"" if launch.rank.label is None else f"[{launch.rank.label}] ".encode()
-    held = b""
+    prefixer = Prefixer(launch.rank.label)
     with pipe, launch.log.open("ab", buffering=0) as log:
         while data := os.read(pipe.fileno(), _READ_BYTES):
             log.write(data)
-            if prefix:
-                held += data
-                end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
-                if not end and len(held) > _READ_BYTES:
-                    held, end = held + b"\n", len(held) + 1
-                data = b"".join(prefix + line for line in _LINE.findall(held[:end]))
-                held = held[end:]
-            reporter.job_output(data, stderr=is_stderr)
-    if held:
-        reporter.job_output(prefix + held + b"\n", stderr=is_stderr)
+            reporter.job_output(prefixer.feed(data), stderr=is_stderr)
+    reporter.job_output(prefixer.rest(), stderr=is_stderr)

@@ -1,7 +1,9 @@
 """One command job on this machine, from its first check to its record."""
 
+import os
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,16 +13,18 @@ from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.processes import INTERRUPTED, Ending, Launch
+from amlio.backends.local.processes import EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.ranks import ranks
-from amlio.compiler import calls
+from amlio.compiler import Plan, calls
 from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.reporter import Reporter
+from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, remove_tree
 
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping
 
+_MOST_PROCESSES = 256
 _TAIL_LINES, _TAIL_BYTES = 15, 8192
 
 
@@ -31,21 +35,25 @@ class Cost(NamedTuple):
     bytes: int = 0
 
 
+class Options(NamedTuple):
+    preempt_after: float | None = None
+    detached: bool = False
+    """No one is watching, so a job whose data cannot be had is kept, to say so."""
+    parent: str | None = None
+    shaping: "Shaping | None" = None
+
+
 class Run:
     """Making one finds the job's data and says what is missing; nothing is written until `run`."""
 
     def __init__(
-        self,
-        request: Request,
-        datastores: Datastores,
-        reporter: Reporter,
-        shaping: "Shaping | None" = None,
+        self, request: Request, datastores: Datastores, reporter: Reporter, options: Options
     ) -> None:
-        self._request, self._reporter, self._shaping = request, reporter, shaping
+        self._request, self._reporter, self._options = request, reporter, options
         plan = self._plan = request.plan
         self._job, self.folder, self.cost = plan.job, JobFolder(request.name), Cost()
         self._working = [self.folder.scratch / f"node{index}" for index in range(self._job.nodes)]
-        self._started = False
+        self._started = options.detached or options.parent is not None
         with reported_at(plan, ("name",)):
             if self.folder.path.exists():
                 raise self.folder.name_taken()
@@ -60,14 +68,15 @@ class Run:
             with reported_at(plan, (*port.route, "path_on_compute")):
                 node.check_link(Path(text))
             self._links.append(Path(text))
+        self.output_uris = {placed.port.name: placed.uri for placed in self._outputs}
         self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
 
     def run(self) -> JobResult:
         folder, ending = self.folder, INTERRUPTED
         labels = {key: self._job.text(key) for key in ("display_name", "experiment_name")}
-        with folder.claimed({"type": "command", **labels}):
+        with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
             try:
-                finished = self._attempt()
+                finished = self._attempts()
                 node.save_artifacts(self._working, folder)
                 for placed in self._outputs if finished.status == "Completed" else ():
                     outputs.publish(placed, folder, self._reporter)
@@ -92,14 +101,38 @@ class Run:
             self._paths, status=ending.status, exit_code=ending.exit_code, error=ending.error
         )
 
-    def _attempt(self) -> Ending:
+    def _attempts(self) -> Ending:
+        preempt_after = self._options.preempt_after
+        ending = self._attempt(preempt_after)
+        if ending.status == EVICTED:
+            self._reporter.note(
+                f"evicted after {preempt_after:g} s; starting again with only the rw_mount outputs"
+            )
+            remove_tree(self.folder.scratch)
+            return self._attempt(None)
+        if preempt_after is not None and ending.status == "Completed":
+            self._reporter.note("the job ended before its eviction; try a shorter --preempt-after")
+        return ending
+
+    def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
+        timeout = self._job.integer("limits", "timeout")
+        if self.folder.is_asked_to_cancel:
+            return Ending("Canceled", error="it was canceled")
+        if timeout and seconds >= timeout:
+            log = min((self.folder.path / "user_logs").iterdir())
+            return Ending(
+                "Canceled", error=f"it timed out after {timeout} s (limits.timeout)", log=log
+            )
+        return Ending(EVICTED) if preempt_after is not None and seconds >= preempt_after else None
+
+    def _attempt(self, preempt_after: float | None) -> Ending:
         variables = {str(name): str(value) for name, value in self._job.variables.items()}
-        with Delivery(self.folder, variables, self._reporter, self._shaping) as delivery:
+        with Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery:
             self._stage(delivery)
             self._started = True
             self.folder.update(self._paths, status="Running")
-            ending, seconds = self._execute(delivery.values)
-            delivery.unmount()
+            ending, seconds = self._execute(delivery.values, partial(self._stop, preempt_after))
+            delivery.unmount(evicted=ending.status == EVICTED)
             traffic = (delivery.store.requests, delivery.store.bytes) if delivery.store else (0, 0)
             self.cost = Cost(delivery.download_seconds + seconds, *traffic)
             return ending
@@ -125,7 +158,7 @@ class Run:
                     fetch_files(files_of(code), folder, advance)
         delivery.await_mounts()
 
-    def _execute(self, values: node.Values) -> tuple[Ending, float]:
+    def _execute(self, values: node.Values, stop: processes.Stop) -> tuple[Ending, float]:
         job, folder, everyone = self._job, self.folder, ranks(self._job)
         several = f" as {count(len(everyone), 'rank')}" if len(everyone) > 1 else ""
         self._reporter.note(f"running {folder.name}{several}")
@@ -143,9 +176,9 @@ class Run:
                 )
                 for rank in everyone
             ]
-            command, timeout = node.command_line(job, plain), job.integer("limits", "timeout")
+            command = node.command_line(job, plain)
             start = time.monotonic()
-            ending = processes.run(command, launches, timeout, folder.marker, self._reporter)
+            ending = processes.run(command, launches, stop, folder.marker, self._reporter)
             return ending, (ending.at or start) - start
 
     def _result(self, ending: Ending) -> JobResult:
@@ -159,14 +192,7 @@ class Run:
         for name in node.SAVED_FOLDERS:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
-        return JobResult(
-            name=folder.name,
-            status=ending.status,
-            url=folder.path.as_uri(),
-            outputs={name: str(path) for name, path in self._paths.items()},
-            exit_code=ending.exit_code,
-            error=ending.error,
-        )
+        return folder.result()
 
 
 def _tail(log: Path) -> str:
@@ -174,3 +200,22 @@ def _tail(log: Path) -> str:
         file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
         lines = file.read().decode(errors="replace").splitlines()
     return "".join(f"  | {redact(line)}\n" for line in lines[-_TAIL_LINES:])
+
+
+def refuse_what_cannot_run(plan: Plan) -> None:
+    job = plan.job
+    if os.name != "posix":
+        raise AmlioError("a local run needs a POSIX shell, as a node has", "run amlio under WSL")
+    if not job.is_command:
+        message = f"a {job.type} job cannot run on this machine"
+        raise plan.refuse(("type",), "local-run", message, "submit it to Azure")
+    if job.distribution == "ray":
+        message, fix = "a Ray cluster cannot be rehearsed here", "submit it to Azure"
+        raise plan.refuse(("distribution", "type"), "local-run", message, fix)
+    if job.ranks > _MOST_PROCESSES:
+        message = f"{job.ranks} processes are too many for one machine"
+        fix = "rehearse with fewer: --set resources.instance_count=2"
+        raise plan.refuse(("resources", "instance_count"), "local-run", message, fix)
+    if "code" in job.fields and not any(local.role is Role.CODE for local in job.local_paths):
+        message = "a local run needs the code in a local folder"
+        raise plan.refuse(("code",), "local-run", message, "add --set code=DIR")

@@ -1,11 +1,12 @@
-"""From the places that a user names to the trees that `replicate` copies between."""
+"""From a path or URI that a user names to the files there."""
 
 import os
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
 
 from amlio import locations
-from amlio.backends.azure.workspace import NoWorkspace, find_workspace
+from amlio.backends.azure.workspace import NoWorkspace
 from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AmlioError, UsageError, shown
 from amlio.storage.trees import LocalTree
@@ -23,14 +24,14 @@ class Place(NamedTuple):
     """How a job file names it. Holds no SAS."""
 
 
-def open_place(text: str, where: Where, *, local: bool, writing: bool) -> Place:
+def open_place(text: str, where: Where, *, writing: bool) -> Place:
     location = locations.parse(text)
     if isinstance(location, locations.Asset) and not text.startswith("azureml:"):
         location = locations.Local(text)  # Here, `data@2` is a folder.
     if isinstance(location, locations.Local):
         return Place(LocalTree(Path(location.path)), text)
     if isinstance(location, locations.Datastore):
-        if local or location.name in where.datastores:
+        if where.local or location.name in where.datastores:
             return Place(LocalTree(Datastores(where.datastores).path(location)), text)
         return Place(_in_workspace(location, where), text)
     if (blob := locations.as_blob(location)) is None:
@@ -38,13 +39,20 @@ def open_place(text: str, where: Where, *, local: bool, writing: bool) -> Place:
             location.reason if isinstance(location, locations.Malformed) else "it is not storage"
         )
         raise UsageError(
-            f"cannot copy {'to' if writing else 'from'} {shown(text)}: {reason}", _FORMS
+            f"cannot {'copy to' if writing else 'read'} {shown(text)}: {reason}", _FORMS
         )
     from amlio.storage.blobs import BlobTree
 
     by_url = isinstance(location, locations.Blob) and blob.scheme.startswith("http")
     job_path = locations.wasbs_uri(blob) if by_url else text.removesuffix(f"?{blob.sas}")
     return Place(BlobTree(blob, writing=writing), job_path)
+
+
+def open_for_listing(text: str, where: Where) -> "LocalTree | BlobTree":
+    """With no workspace chosen, a datastore is this machine's."""
+    return open_place(
+        text, where._replace(local=where.find_if_chosen() is None), writing=False
+    ).tree
 
 
 def file_place(destination: str, source: Place) -> str:
@@ -56,8 +64,6 @@ def file_place(destination: str, source: Place) -> str:
         return destination
     name = PurePosixPath(source.tree.label).name
     if path.startswith("http"):
-        from urllib.parse import quote
-
         name = quote(name)
     return f"{path.rstrip('/')}/{name}{mark}{query}"
 
@@ -77,7 +83,7 @@ def refuse_overlap(places: list[Place]) -> None:
 
 def _in_workspace(location: locations.Datastore, where: Where) -> "BlobTree":
     try:
-        workspace = find_workspace(where.subscription, where.group, where.workspace)
+        workspace = where.find()
     except NoWorkspace as error:
         hint = "pass -g, -w and --subscription, or --local for this machine's datastores"
         raise UsageError(f"datastore {shown(location.name)} needs a workspace", hint) from error

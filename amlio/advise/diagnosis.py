@@ -1,0 +1,197 @@
+"""What the data runtime's logs say went wrong, and the fix in amlio's terms."""
+
+import math
+import statistics
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from amlio.advise.log_scan import Evidence, LogScan, Seen, Session
+from amlio.backends import Log
+from amlio.diagnostics import count, shown
+from amlio.settings import BY_VARIABLE, human_size
+
+_MANY_FILES, _SMALL_FILE, _FEW_THREADS = 100, 2**20, 16
+_MANY_FOLDERS, _SLOW_LISTING_SECONDS = 500, 10
+_STRAGGLER_FACTOR, _STRAGGLER_SECONDS = 2, 5
+_MOST_EVIDENCE, _MOST_ROWS = 3, 2000
+
+_FIXES = {
+    "throttled": "spread the load over more accounts with `replicas` (`amlio replicate` makes "
+    "them, `amlio plan` says how many), pack small files, or ask Azure support for a higher limit",
+    "access-denied": "set `identity: {type: user_identity}`, or give the compute's managed "
+    "identity the Storage Blob Data Reader role on the account; check the account's firewall",
+    "not-found": "correct the input's `path`, and its `type`: uri_file or uri_folder",
+    "bad-setting": "set it under `amlio.settings`, which converts units and checks the value",
+    "disk-full": "mount in place of `download`; stream with `profile: sequential`; limit "
+    "`amlio.settings.cache_size`; write only to declared outputs; or take a VM with a larger disk",
+    "low-parallelism": "add `profile: download-many` to the input",
+    "slow-listing": "keep fewer folders, or pack the files; list with os.scandir, not os.listdir",
+    "small-files": "pack the files into archives of 100 MB or more, or use premium storage; to "
+    "mount them, choose `profile: small-files` or `multi-epoch`",
+    "straggler": "check that the node's copy is in the same region and not throttled; spread ranks "
+    "with `replicas`; if it is always one node, have Azure replace it",
+}
+# Gravest first, since the first seen of a kind gives the message.
+_MEANINGS = {
+    "throttling": ("throttled", "storage throttled requests until the retries ran out"),
+    "gave-up": ("throttled", "storage throttled requests until the retries ran out"),
+    "retry": ("throttled", "storage throttled requests, which were retried after a delay"),
+    "authentication": ("access-denied", "storage refused the job's identity"),
+    "forbidden": ("access-denied", "storage refused the job's identity"),
+    "not-found": ("not-found", "a path does not exist in storage"),
+    "out-of-space": ("disk-full", "the node's disk is full"),
+    "no-space": ("disk-full", "the node's disk is full"),
+    "cache-full": ("disk-full", "a file did not fit the disk cache, and was streamed instead"),
+}
+
+
+class Diagnosed(NamedTuple):
+    kind: str
+    message: str
+    evidence: list[Evidence]
+    fix: str
+    times: int
+
+
+class Throughput(NamedTuple):
+    input: str
+    node: str
+    files: int
+    bytes: int
+    seconds: float
+    first: Evidence
+
+
+class Diagnosis:
+    def __init__(self, logs: Iterable[Log]) -> None:
+        self.logs: list[str] = []
+        """Those that are the runtime's."""
+        self._found: dict[tuple[str, str], Diagnosed] = {}
+        self._rows: dict[tuple[str, str], Throughput] = {}
+        self._activities: dict[str, dict[str, Seen]] = {}
+        scans = [self._read(log) for log in logs]
+        for signal, (kind, message) in _MEANINGS.items():
+            for seen in filter(None, (scan.signals.get(signal) for scan in scans)):
+                self._add(kind, message, seen.first, seen.count)
+        self._find_stragglers()
+
+    @property
+    def findings(self) -> list[Diagnosed]:
+        return sorted(self._found.values(), key=lambda each: list(_FIXES).index(each.kind))
+
+    @property
+    def throughput(self) -> list[Throughput]:
+        return sorted(self._rows.values())
+
+    def _add(
+        self, kind: str, message: str, evidence: Evidence, times: int = 1, about: str = ""
+    ) -> None:
+        known = self._found.get((kind, about)) or Diagnosed(kind, message, [], _FIXES[kind], 0)
+        if len(known.evidence) < _MOST_EVIDENCE and evidence not in known.evidence:
+            known.evidence.append(evidence)
+        self._found[kind, about] = known._replace(times=known.times + times)
+
+    def _read(self, log: Log) -> LogScan:
+        scan, is_users = LogScan(log.name), "user_logs" in PurePosixPath(log.name).parts
+        for session in scan.sessions(log.read(), any_text=is_users):
+            if scan.is_runtime_log:
+                self._judge(session, log)
+        if not scan.is_runtime_log:
+            # Of all that a script may print, only this is sure to be about the node.
+            scan.signals = {k: v for k, v in scan.signals.items() if is_users and k == "no-space"}
+            return scan
+        self.logs.append(log.name)
+        for (variable, value, refused), seen in scan.settings.items():
+            if refused or not _is_usable(variable, value):
+                setting = BY_VARIABLE.get(variable)
+                takes = (
+                    f"; amlio.settings.{setting.name} takes {setting.kind.expected}"
+                    if setting
+                    else ""
+                )
+                message = f"the runtime cannot use {shown(value)} for {variable}{takes}"
+                self._add("bad-setting", message, seen.first, seen.count, about=variable)
+        listings = [seen for name, seen in scan.activities.items() if "list" in name.lower()]
+        for seen in filter(None, (scan.longest_search, *listings)):
+            if seen.value >= _SLOW_LISTING_SECONDS:
+                self._add("slow-listing", f"listing the files took {seen.value:,.0f} s", seen.first)
+        for name, seen in scan.activities.items():
+            self._activities.setdefault(name, {})[_node(log, "")] = seen
+        return scan
+
+    def _judge(self, session: Session, log: Log) -> None:
+        if (lookups := session.lookups) and lookups.count >= _MANY_FOLDERS:
+            message = f"{lookups.count:,} folders or absent files were looked up, one by one"
+            self._add("slow-listing", message, lookups.first)
+        files = sum(each.files for each in session.transfers.values())
+        mean = sum(each.bytes for each in session.transfers.values()) / (files or 1)
+        if files >= _MANY_FILES and mean < _SMALL_FILE:
+            message = (
+                f"{files:,} files of {human_size(mean)} on average were fetched, a request each"
+            )
+            self._add("small-files", message, next(iter(session.transfers.values())).first, files)
+            if (degree := session.degree) and degree.value < _FEW_THREADS:
+                message = f"{files:,} files were downloaded only {degree.value:.0f} at a time"
+                self._add("low-parallelism", message, degree.first)
+        groups = {source: [each] for source, each in session.transfers.items()}
+        if len(session.targets) == 1 and groups:
+            name = PurePosixPath(*session.targets).name.removeprefix("INPUT_")
+            groups = {name: list(session.transfers.values())}
+        for name, group in groups.items():
+            seconds = max(each.end for each in group) - min(each.start for each in group)
+            key = name, _node(log, name)
+            if (
+                math.isfinite(seconds)
+                and seconds > 0
+                and (key in self._rows or len(self._rows) < _MOST_ROWS)
+            ):
+                row = self._rows.get(key) or Throughput(*key, 0, 0, 0, group[0].first)
+                self._rows[key] = row._replace(
+                    files=row.files + sum(each.files for each in group),
+                    bytes=row.bytes + sum(each.bytes for each in group),
+                    seconds=row.seconds + seconds,
+                )
+
+    def _find_stragglers(self) -> None:
+        by_node: dict[str, list[Throughput]] = {}
+        for row in self._rows.values():
+            by_node.setdefault(row.node, []).append(row)
+        # Nodes may read different amounts, so each is timed for the amount that it read.
+        totals = {
+            n: (sum(r.bytes for r in rows), sum(r.seconds for r in rows))
+            for n, rows in by_node.items()
+        }
+        for node, (size, seconds) in totals.items():
+            others = [size / s * t for n, (s, t) in totals.items() if n != node and s]
+            for message in _lag(node, "fetching", seconds, others):
+                self._add("straggler", message, by_node[node][0].first, about=node)
+        for name, nodes in self._activities.items():
+            for node, seen in nodes.items():
+                others = [each.value for other, each in nodes.items() if other != node]
+                for message in _lag(node, shown(name), seen.value, others):
+                    self._add("straggler", message, seen.first, about=node)
+
+
+def _lag(node: str, what: str, seconds: float, others: list[float]) -> Iterator[str]:
+    usual = statistics.median(others) if others else math.inf
+    if seconds >= max(usual * _STRAGGLER_FACTOR, usual + _STRAGGLER_SECONDS):
+        peers = count(len(others), "other")
+        took = f"node {shown(node)} took {seconds:,.0f} s for {what}"
+        yield f"{took}, against {usual:,.0f} s for {peers}"
+
+
+def _node(log: Log, input_name: str) -> str:
+    """A node's logs have a folder of their own. In a local job, each input's have one too."""
+    plain = ("system_logs", "data_capability", "artifacts", input_name)
+    return "/".join(part for part in PurePosixPath(log.place).parent.parts if part not in plain)
+
+
+def _is_usable(variable: str, value: str) -> bool:
+    """The runtime accepts a zero for these, and then fails or hangs."""
+    try:
+        if value == "0" and variable in BY_VARIABLE:
+            BY_VARIABLE[variable].kind.convert(value)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,155 @@
+"""The arithmetic of one pass over an input. docs/planning.md gives the model and its error."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from amlio import modes
+from amlio.settings import BLOCK_MODE, SETTINGS, human_size, parse_size
+from amlio.vms import Vm
+
+PAGE = 5000
+"""Entries in one page of a listing."""
+GBPS_PER_CORE = 0.76
+"""From the guide's download of 100 GB in 56 to 58 s on 20 cores."""
+ONE_FILE_FACTOR = 1.7
+"""The same download took 96 s as a single file."""
+
+
+class Size(NamedTuple):
+    bytes: int
+    files: int | None = None
+    folders: int = 0
+    """Below the input's own."""
+    blocks: int | None = None
+    """Counted file by file, where the data was listed."""
+
+
+class Conditions(NamedTuple):
+    vm: Vm | None
+    nodes: int
+    variables: Mapping[str, str]
+    egress_gbps: float
+    requests_per_second: float
+    latency: float
+    readers: int | None
+    """Files that a node's script reads at once; one for each core if None."""
+
+    def setting(self, name: str, default: int) -> int:
+        text = self.variables.get(SETTINGS[name].variable)
+        try:
+            return default if text is None else parse_size(text)
+        except ValueError:  # The runtime ignores a count that is not a number.
+            return default
+
+    @property
+    def block_size(self) -> int:
+        return self.setting("read_block_size", 2 * 2**20)
+
+    @property
+    def block_mode(self) -> bool:
+        return self.variables.get(BLOCK_MODE.variable, "").lower() == "true"
+
+    @property
+    def free_disk(self) -> float:
+        reserved = self.setting("reserved_free_disk_space", 150 * 2**20)
+        return self.vm.disk_gib * 2**30 - reserved if self.vm else 0
+
+    @property
+    def nodes_per_account(self) -> int | None:
+        return max(1, int(self.egress_gbps / self.vm.gbps)) if self.vm else None
+
+
+class Estimate(NamedTuple):
+    """A field is None where what it needs is not known."""
+
+    bytes: int | None = None
+    files: int | None = None
+    seconds: float | None = None
+    read_requests: int | None = None
+    list_requests: int | None = None
+    fits_disk: bool | None = None
+    replicas_needed: int | None = None
+    bottleneck: str | None = None
+    limits: Mapping[str, float] = {}
+    """Seconds that a pass would take if each were the only limit."""
+    assumptions: tuple[str, ...] = ()
+
+
+def read_requests(size: Size, block_size: int) -> int:
+    """One for each block of a file, and at least one."""
+    if size.blocks is not None:
+        return size.blocks
+    files = size.files or 1
+    return files * max(1, math.ceil(size.bytes / files / block_size))
+
+
+def list_requests(size: Size) -> int:
+    """Each folder needs its own. Files are taken to be spread evenly over the folders."""
+    files = size.files or 1
+    if size.folders <= 1:
+        return math.ceil(files / PAGE) + size.folders
+    return math.ceil(size.folders / PAGE) + size.folders * math.ceil(files / size.folders / PAGE)
+
+
+def estimate(
+    size: Size, mode: str, at: Conditions, *, is_file: bool, accounts: int, downloaded: int
+) -> Estimate:
+    """`downloaded` is the size of all the job's downloads, which share the disk."""
+    is_download, vm = mode in modes.DOWNLOAD_MODES, at.vm
+    block_size = at.block_size
+    reads, lists = read_requests(size, block_size), 0 if is_file else list_requests(size)
+    # A download copies everything to every node. From a mount, each node reads only its share.
+    share = 1 if is_download else 1 / at.nodes
+    said = [
+        f"each node {'downloads all of it' if is_download else 'reads its share once'}, "
+        f"in requests of {human_size(block_size)}"
+    ]
+    if size.files is None:
+        said.append("the number of files is not given, so they are taken to be large")
+    known = Estimate(size.bytes, size.files, None, reads, lists, None if is_download else True)
+    if vm is None:
+        return known._replace(assumptions=tuple(said))
+    node_bits = size.bytes * share * 8 / 1e9
+    requests = at.nodes * (reads * share + lists)
+    in_flight = _in_flight(vm, at, size, reads, is_download=is_download)
+    said.append(f"a node has {in_flight} requests in flight")
+    node_limits = {
+        "network": node_bits / vm.gbps,
+        "cores": node_bits / (vm.cores * GBPS_PER_CORE),
+        "latency": (reads * share / in_flight + lists) * at.latency,
+    }
+    limits = node_limits | {
+        "account egress": node_bits * at.nodes / (at.egress_gbps * accounts),
+        "request rate": requests / (at.requests_per_second * accounts),
+    }
+    bottleneck = max(limits, key=limits.__getitem__)
+    seconds, fits = limits[bottleneck], not is_download or downloaded <= at.free_disk
+    if is_download and size.files == 1:
+        longer = seconds * ONE_FILE_FACTOR
+        said.append(f"a single file can take {ONE_FILE_FACTOR} times as long, {longer:,.0f} s")
+    for_requests = requests / at.requests_per_second / (max(node_limits.values()) or 1)
+    replicas = max(math.ceil(at.nodes / (at.nodes_per_account or 1)), math.ceil(for_requests))
+    return known._replace(
+        seconds=round(seconds, 2),
+        fits_disk=fits,
+        replicas_needed=replicas,
+        bottleneck=bottleneck if fits else "disk",
+        limits={name: round(value, 2) for name, value in limits.items()},
+        assumptions=tuple(said),
+    )
+
+
+def _in_flight(vm: Vm, at: Conditions, size: Size, reads: int, *, is_download: bool) -> int:
+    files = size.files or reads
+    blocks_per_file = math.ceil(reads / files)
+    if is_download:
+        files_at_once = at.setting("thread_count", vm.cores)
+        most = at.setting("downloader_threads", 4 * vm.cores)
+    else:
+        files_at_once = at.readers or vm.cores
+        # The runtime was seen to start 32 read threads even on two cores.
+        most = max(files_at_once, at.setting("read_threads", max(32, 4 * vm.cores)))
+        if at.block_mode:
+            blocks_per_file = min(blocks_per_file, at.setting("read_buffer_block_count", 32))
+    return max(1, min(most, min(files, files_at_once) * blocks_per_file))

@@ -1,0 +1,236 @@
+"""Reads the data runtime's logs in bounded memory, keeping only counts and a few lines.
+
+Logs run to gigabytes, so nothing here works line by line: each chunk is searched for literal text.
+"""
+
+import codecs
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from amlio.diagnostics import printable, redact
+from amlio.encoding import encoding_of
+
+CHUNK_BYTES = 4 * 2**20
+_SNIFFED_BYTES = 4 * CHUNK_BYTES
+_QUOTED, _LONGEST_LINE, _MOST_KEYS = 300, 65536, 200
+_RUNTIME_LINE = re.compile(
+    rb"Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) [^\n]{0,400}?rslex|,\d{3} \S{1,200}:\d+ \[\d+\] - "
+)
+_SESSION = b"initializing Environment"
+# Each starts with literal text, which the regular expression engine finds quickly.
+_SIGNALS = {
+    "retry": rb"retrying after delay .{0,2000}?response_status_code=(?:503|429)",
+    "gave-up": rb"ran out of backoff_delays.{0,2000}?response_status_code=(?:503|429)",
+    "throttling": rb"StreamAccess\.Throttling",
+    "forbidden": rb"\} status=403\b",
+    "authentication": rb"StreamAccess\.Authentication",
+    "not-found": rb"StreamAccess\.NotFound",
+    "out-of-space": rb"WriteStreams\.OutOfSpace",
+    "no-space": rb"No space left on device",
+    "cache-full": rb"not enough space in cache",
+}
+_PATTERNS = {
+    name: (re.split(rb"\.\{|\(|\\b", text)[0].replace(b"\\", b""), re.compile(text))
+    for name, text in _SIGNALS.items()
+}
+_SETTING = re.compile(
+    rb'Environment variable "(\w{1,99})" has been set '
+    rb'(?:to "?([^\s"]{0,99})|but .{0,99}?Value: "(.{0,99}?)" )'
+)
+_COPIED = re.compile(
+    rb"copied file size=(\d{1,18}) \S+ source_resource_id=((?:[^/\s?]{0,99}/){0,5})"
+    rb".{0,2000}? duration=(\d{1,9}(?:\.\d{1,12})?)"
+)
+_TARGET = re.compile(rb"(?:mount created\. mount_point|destination_path)=(\S{1,500})")
+_DEGREE = re.compile(rb"parallelization_degree=(\d{1,6})")
+_SEARCH = re.compile(rb"searcher: close time\.busy=\S{1,20} time\.idle=(\d{1,9}(?:\.\d{1,9})?)s")
+_FOLDER_LOOKUP = b"} status=404"
+_ACTIVITY = re.compile(
+    rb"ActivityCompleted: Activity=([^,\n]{1,200}), HowEnded=\w+, "
+    rb"Duration=(\d{1,12}(?:\.\d+)?) ?\[ms\]"
+)
+_TIME = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}")
+
+
+class Evidence(NamedTuple):
+    file: str
+    line: int
+    text: str
+
+
+@dataclass
+class Seen:
+    count: int
+    first: Evidence
+    value: float = 0
+
+
+@dataclass
+class Transfers:
+    """Whole files that one run of the runtime fetched from one place."""
+
+    first: Evidence
+    start: float
+    files: int = 0
+    bytes: int = 0
+    end: float = 0
+
+
+@dataclass
+class Session:
+    """One run of the runtime. A log may hold many, and each is judged alone."""
+
+    transfers: dict[str, Transfers] = field(default_factory=dict)
+    targets: set[str] = field(default_factory=set)
+    degree: Seen | None = None
+    lookups: Seen | None = None
+
+
+class LogScan:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.is_runtime_log = False
+        self.signals: dict[str, Seen] = {}
+        self.settings: dict[tuple[str, str, bool], Seen] = {}
+        """By variable, value, and whether the runtime refused it."""
+        self.activities: dict[str, Seen] = {}
+        self.longest_search: Seen | None = None
+        self._session = Session()
+        self._chunk, self._counted_to, self._line = b"", 0, 1
+
+    def sessions(self, raw: Iterable[bytes], *, any_text: bool = False) -> Iterator[Session]:
+        """Reads the log. Unless `any_text`, it soon gives up on one that is not the runtime's."""
+        read = 0
+        for chunk in _whole_lines(_as_utf8(raw)):
+            self._chunk, self._counted_to, first_line = chunk, 0, self._line
+            self.is_runtime_log = self.is_runtime_log or _RUNTIME_LINE.search(chunk) is not None
+            read += len(chunk)
+            if not self.is_runtime_log and not any_text and read > _SNIFFED_BYTES:
+                return
+            self._find_signals()
+            yield from self._find_sessions()
+            self._line = first_line + chunk.count(b"\n")
+        yield self._session
+
+    def _evidence(self, offset: int) -> Evidence:
+        chunk, known = self._chunk, self._counted_to
+        self._line += chunk.count(b"\n", known, offset) - chunk.count(b"\n", offset, known)
+        self._counted_to = offset
+        start = max(chunk.rfind(b"\n", 0, offset) + 1, offset - _LONGEST_LINE)
+        line = chunk[start : offset + _LONGEST_LINE].partition(b"\n")[0]
+        # Masked before it is cut, so that no part of a secret is left without its name.
+        text = redact(line.decode(errors="replace").rstrip())
+        cut = max(0, offset - start - 40) if len(text) > _QUOTED else 0
+        quoted = "..." * bool(cut) + text[cut : cut + _QUOTED] + "..." * (len(text) > cut + _QUOTED)
+        return Evidence(self.name, self._line, printable(quoted))
+
+    def _find_signals(self) -> None:
+        chunk = self._chunk
+        for name, (needle, pattern) in _PATTERNS.items():
+            if needle in chunk and (first := pattern.search(chunk)):
+                if name not in self.signals:
+                    self.signals[name] = Seen(0, self._evidence(first.start()))
+                self.signals[name].count += len(pattern.findall(chunk, first.start()))
+        for found in _SETTING.finditer(chunk) if b"Environment variable" in chunk else ():
+            value = (found[2] or found[3] or b"").decode(errors="replace")
+            key = found[1].decode(), value, found[2] is None
+            if key in self.settings:
+                self.settings[key].count += 1
+            elif len(self.settings) < _MOST_KEYS:
+                self.settings[key] = Seen(1, self._evidence(found.start()))
+        for found in _SEARCH.finditer(chunk) if b"searcher: close" in chunk else ():
+            if float(found[1]) > (self.longest_search.value if self.longest_search else 0):
+                self.longest_search = Seen(1, self._evidence(found.start()), float(found[1]))
+        for found in _ACTIVITY.finditer(chunk) if b"ActivityCompleted" in chunk else ():
+            name, seconds = found[1].decode(errors="replace"), float(found[2]) / 1000
+            known = self.activities.get(name)
+            if seconds > known.value if known else len(self.activities) < _MOST_KEYS:
+                self.activities[name] = Seen(1, self._evidence(found.start()), seconds)
+
+    def _find_sessions(self) -> Iterator[Session]:
+        start = 0
+        while (end := self._chunk.find(_SESSION, start)) >= 0:
+            self._add_to_session(start, end)
+            yield self._session
+            self._session, start = Session(), end + len(_SESSION)
+        self._add_to_session(start, len(self._chunk))
+
+    def _add_to_session(self, start: int, end: int) -> None:
+        chunk, session = self._chunk, self._session
+        for marker in (b"mount created.", b"destination_path="):
+            at = chunk.find(marker, start, end)
+            while at >= 0 and len(session.targets) < 2 and (found := _TARGET.match(chunk, at)):
+                session.targets.add(found[1].decode(errors="replace"))
+                at = chunk.find(marker, found.end(), end)
+        if not session.degree and (found := _DEGREE.search(chunk, start, end)):
+            session.degree = Seen(1, self._evidence(found.start()), int(found[1]))
+        if lookups := chunk.count(_FOLDER_LOOKUP, start, end):
+            session.lookups = session.lookups or Seen(
+                0, self._evidence(chunk.find(_FOLDER_LOOKUP, start))
+            )
+            session.lookups.count += lookups
+        files: Counter[bytes] = Counter()
+        sizes: dict[bytes, int] = defaultdict(int)
+        first: dict[bytes, re.Match[bytes]] = {}
+        last = {}
+        for found in _COPIED.finditer(chunk, start, end):
+            source = found[2]
+            files[source] += 1
+            sizes[source] += int(found[1])
+            first.setdefault(source, found)
+            last[source] = found
+        for source, found in first.items():
+            key = source.decode(errors="replace")
+            key = (
+                key if key in session.transfers or len(session.transfers) < _MOST_KEYS else "others"
+            )
+            if key not in session.transfers:
+                began = self._time(found.start()) - float(found[3])
+                session.transfers[key] = Transfers(self._evidence(found.start()), began)
+            transfers = session.transfers[key]
+            transfers.files += files[source]
+            transfers.bytes += sizes[source]
+            transfers.end = max(transfers.end, self._time(last[source].start()))
+
+    def _time(self, offset: int) -> float:
+        """Of the line that holds the offset; NaN if that was cut off."""
+        found = _TIME.search(self._chunk, self._chunk.rfind(b"\n", 0, offset) + 1, offset)
+        try:
+            return (
+                datetime.fromisoformat(f"{found[0].decode()}+00:00").timestamp()
+                if found
+                else float("nan")
+            )
+        except ValueError:
+            return float("nan")
+
+
+def _as_utf8(raw: Iterable[bytes]) -> Iterator[bytes]:
+    """PowerShell's `>` saves a log as UTF-16."""
+    decoder = None
+    for index, data in enumerate(raw):
+        if (
+            index == 0
+            and (encoding := encoding_of(data)) != "utf-8"
+            and data[:2] in (b"\xff\xfe", b"\xfe\xff")
+        ):
+            decoder = codecs.getincrementaldecoder(encoding)("replace")
+        yield decoder.decode(data).encode() if decoder else data
+
+
+def _whole_lines(raw: Iterable[bytes]) -> Iterator[bytes]:
+    """Chunks that end at a line's end, unless a line is longer than a chunk."""
+    held = b""
+    for data in raw:
+        held += data
+        cut = held.rfind(b"\n") + 1
+        if len(held) - cut > CHUNK_BYTES:
+            cut = len(held) - 4096
+        if cut:
+            yield held[:cut]
+            held = held[cut:]
+    yield held

@@ -1,0 +1,134 @@
+"""Estimates each of a job's inputs, and says what to change."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from amlio import modes
+from amlio.advise.estimates import Conditions, Estimate, Size, estimate
+from amlio.diagnostics import AmlioError, one_of, shown
+from amlio.locations import store_of
+from amlio.settings import human_size
+from amlio.spec import Input, Job
+from amlio.vms import PREFIX, Vm
+
+_SMALL_FILE, _MANY_FILES = 4 * 2**20, 10_000
+
+
+class Advice(NamedTuple):
+    input: str
+    message: str
+    paste: str = ""
+    """YAML for the job file, or a command."""
+
+
+def find_vm(name: str, known: Mapping[str, Vm]) -> Vm:
+    from difflib import get_close_matches
+
+    short = {each.lower().removeprefix(PREFIX.lower()): vm for each, vm in known.items()}
+    wanted = name.lower().removeprefix(PREFIX.lower())
+    if wanted in short:
+        return short[wanted]
+    nearest = one_of(short[each].name for each in get_close_matches(wanted, short, 3, cutoff=0))
+    hint = f"did you mean {nearest}? Or add it under [tool.amlio.vms] in pyproject.toml"
+    raise AmlioError(f"amlio has no figures for the VM size {shown(name)}", hint)
+
+
+def estimates(job: Job, sizes: Mapping[str, Size | None], at: Conditions) -> dict[str, Estimate]:
+    downloads = (sizes[port.name] for port in job.data_inputs if port.mode in modes.DOWNLOAD_MODES)
+    downloaded = sum(size.bytes for size in downloads if size)
+    found = {}
+    for port in job.data_inputs:
+        if size := sizes[port.name]:
+            is_file, accounts = port.type == "uri_file", _accounts(port)
+            found[port.name] = estimate(
+                size, str(port.mode), at, is_file=is_file, accounts=accounts, downloaded=downloaded
+            )
+        else:
+            per_account = at.nodes_per_account
+            found[port.name] = Estimate(
+                replicas_needed=per_account and math.ceil(at.nodes / per_account)
+            )
+    return found
+
+
+def _accounts(port: Input) -> int:
+    """Each datastore is taken to be an account of its own."""
+    return len(
+        {store_of(source.location) or (port.has_copies and source) for source in port.sources}
+    )
+
+
+def advise(job: Job, found: Mapping[str, Estimate], at: Conditions) -> list[Advice]:
+    return [
+        Advice(port.name, *each)
+        for port in job.data_inputs
+        for each in (
+            *_on_disk(job, port, found[port.name], at),
+            *_on_speed(job, port, found[port.name], at),
+        )
+    ]
+
+
+def _key(port: Input, text: str) -> str:
+    return f"inputs:\n  {port.name}:\n    {text}"
+
+
+def _on_disk(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterator[tuple[str, str]]:
+    if not at.vm or not found.bytes:
+        return
+    rereads = "multi-epoch" in (port.profile, job.text("amlio", "profile"))
+    needed = found.bytes
+    if found.fits_disk is False:
+        mount = "eval_mount" if port.mode == "eval_download" else "ro_mount"
+        yield (
+            f"It does not fit the {human_size(at.free_disk)} disk: mount it.",
+            _key(port, f"mode: {mount}"),
+        )
+    elif rereads and (needed := found.bytes // at.nodes) > at.free_disk:
+        yield (
+            f"A node's {human_size(needed)} exceed its cache, so each epoch fetches them.",
+            "",
+        )
+    else:
+        return
+    least, family = max(needed / 2**30, at.vm.disk_gib), at.vm.name[: len(PREFIX) + 1]
+    larger = [vm for vm in job.project.vms.values() if vm.disk_gib > least]
+    if larger:
+        vm = min(larger, key=lambda each: (not each.name.startswith(family), each.disk_gib))
+        paste = f"resources:\n  instance_type: {vm.name}"
+        yield f"A larger disk would hold it: {vm.disk_gib:,.0f} GB.", paste
+
+
+def _on_speed(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterator[tuple[str, str]]:
+    missing = (found.replicas_needed or 1) - _accounts(port)
+    if missing > 0 and port.path_key != "paths":
+        key = "shards" if port.path_key == "shards" else "replicas"
+        copies = [source.text.partition("?")[0] for source in port.sources]
+        copies += [f"azureml://datastores/COPY{n + 1}/paths/{port.name}/" for n in range(missing)]
+        mode = "mode: ro_mount\n    " if port.mode in modes.DOWNLOAD_MODES else ""
+        yield (
+            f"{at.nodes} nodes need {found.replicas_needed} accounts. Ask Azure support for a "
+            f"higher limit, or make {key} with `amlio replicate`.",
+            _key(port, f"{mode}{key}:" + "".join(f"\n      - {copy}" for copy in copies)),
+        )
+    if not found.bytes or not found.files:
+        return
+    mean = found.bytes / found.files
+    many_small = mean < _SMALL_FILE and found.files >= _MANY_FILES
+    has_profile = port.profile or job.text("amlio", "profile")
+    if not has_profile and port.mode in modes.DOWNLOAD_MODES and found.bottleneck == "latency":
+        yield "Download more files at once.", _key(port, "profile: download-many")
+    elif not has_profile and port.mode in modes.MOUNT_MODES and not at.block_mode:
+        if many_small:
+            yield "For one epoch, choose small-files instead.", _key(port, "profile: multi-epoch")
+        elif mean > 128 * 2**20:
+            yield "If files are read in order, stream them.", _key(port, "profile: sequential")
+    if many_small:
+        yield (
+            f"Files average {human_size(mean)}, and each costs a request. Pack them into archives "
+            "of 100 MB or more, or use premium storage.",
+            "",
+        )
+    if found.bottleneck == "cores":
+        yield "The node has too few cores to fill its network; a size with more is faster.", ""

@@ -1,0 +1,89 @@
+"""How much data an input has: as the job expects, or by listing it."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from amlio import locations
+from amlio.advise.estimates import Size
+from amlio.backends.local.assets import Assets
+from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics.reporter import Advance
+from amlio.patterns import matcher, split_pattern
+from amlio.settings import parse_size
+from amlio.spec import Input, Job, Source
+from amlio.spec.local_paths import resolve_local
+from amlio.storage.trees import LocalTree, Tree
+
+Open = Callable[[str], Tree]
+"""Opens a datastore or storage URI."""
+
+
+def expected(port: Input) -> Size | None:
+    fields = port.fields.get("expect") or {}
+    if "size" not in fields:
+        return None
+    files = fields.get("files", 1 if port.type == "uri_file" else None)
+    return Size(parse_size(fields["size"]), files, fields.get("folders", 0))
+
+
+def inspected(job: Job, port: Input, open_uri: Open, block_size: int, advance: Advance) -> Size:
+    """Keeps only counts, so memory does not grow with the data."""
+    if port.type == "mltable" and port.path_key != "paths" and str(port.mode).startswith("eval"):
+        raise AmlioError("amlio does not list what an MLTable file selects", "give `expect`")
+    sources = port.sources[:1] if port.path_key == "replicas" else port.sources
+    size = _counted(
+        (e for s in sources for e in _listing(job, port, s, open_uri)), block_size, advance
+    )
+    if not size.files:
+        raise AmlioError(f"there are no files at {shown(sources[0].text)}", "check the path")
+    return size
+
+
+def _listing(job: Job, port: Input, source: Source, open_uri: Open) -> Iterator[tuple[str, int]]:
+    location, text, pattern = source.location, source.text, "**"
+    if isinstance(location, locations.Local):
+        text = location.path
+    if source.selects == "pattern":
+        text, pattern = split_pattern(text)
+    if isinstance(location, locations.Local):
+        tree: Tree = LocalTree(resolve_local(job.document.base, text))
+    elif isinstance(location, locations.Asset):
+        tree = LocalTree(Assets(port.type).find(location))
+    else:
+        tree = open_uri(text)
+    matches = matcher(pattern).fullmatch
+    entries = _walk(tree.root) if isinstance(tree, LocalTree) else (e[:2] for e in tree.entries())
+    return ((name, size) for name, size in entries if matches(name))
+
+
+def _walk(path: Path, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, int]]:
+    """Unlike a snapshot, it does not sort a folder, and so does not hold one."""
+    if path.is_file():
+        yield "", path.stat().st_size
+    elif path.is_dir() and (real := os.path.realpath(path)) not in above:
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if os.path.isdir(entry):
+                    yield from _walk(Path(entry), f"{prefix}{entry.name}/", (*above, real))
+                elif os.path.isfile(entry):
+                    yield prefix + entry.name, entry.stat().st_size
+
+
+def _counted(listing: Iterable[tuple[str, int]], block_size: int, advance: Advance) -> Size:
+    total = files = folders = blocks = 0
+    open_folders: list[str] = []  # A listing finishes one folder before it starts the next.
+    for name, size in listing:
+        parents = name.split("/")[:-1]
+        if parents != open_folders:
+            pairs = enumerate(zip(parents, open_folders, strict=False))
+            shared = next((i for i, (a, b) in pairs if a != b), len(open_folders))
+            folders, open_folders = folders + max(0, len(parents) - shared), parents
+        total, files, blocks = (
+            total + size,
+            files + 1,
+            blocks + max(1, math.ceil(size / block_size)),
+        )
+        advance(size)
+    return Size(total, files, folders, blocks)

@@ -1,0 +1,142 @@
+"""Looks after the jobs in a workspace."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import requests
+from azure.ai.ml import MLClient
+from azure.ai.ml.entities import Job as SdkJob
+from azure.ai.ml.exceptions import MlException
+
+from amlio.backends import ENDED, JobResult, Log
+from amlio.backends.azure import failures, logs, sdk
+from amlio.backends.azure.session import session
+from amlio.backends.azure.workspace import Workspace
+from amlio.backends.local.jobs import job_names
+from amlio.diagnostics import AmlioError, AzureError, did_you_mean, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.locations import Datastore
+from amlio.storage.blobs import BlobTree
+from amlio.storage.web import TIMEOUT_SECONDS
+
+_RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
+
+
+def as_result(job: SdkJob) -> JobResult:
+    created = job.creation_context and job.creation_context.created_at
+    return JobResult(
+        name=str(job.name),
+        status=job.status or "NotStarted",
+        url=job.studio_url,
+        display_name=job.display_name,
+        created=created.isoformat() if created else None,
+    )
+
+
+def find_job(client: MLClient, name: str) -> SdkJob | None:
+    try:
+        job: SdkJob = client.jobs.get(name)
+    except Exception as error:
+        if failures.status_of(error) == 404:
+            return None
+        raise
+    return job
+
+
+class AzureJobs:
+    def __init__(self, reporter: Reporter, workspace: Workspace) -> None:
+        self._reporter, self._workspace = reporter, workspace
+
+    def newest(self, limit: int) -> list[JobResult]:
+        """Fetches only as many pages as the limit needs."""
+        with session(self._workspace) as client:
+            jobs = failures.persist(lambda: list(islice(filter(None, client.jobs.list()), limit)))
+        return list(map(as_result, jobs))
+
+    def status(self, name: str) -> JobResult:
+        with session(self._workspace) as client:
+            job = failures.persist(partial(find_job, client, name))
+        if job is None:
+            names = [*(each.name for each in self.newest(150)), *job_names()[-50:]]
+            hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
+            raise AmlioError(f"{self._workspace} has no job named {shown(name)}", hint)
+        return as_result(job)
+
+    def show_logs(self, name: str, *, follow: bool) -> JobResult:
+        return self.follow(self.status(name), to_the_end=follow)
+
+    def follow(self, job: JobResult, *, to_the_end: bool = True) -> JobResult:
+        goes_on = f"the job goes on; to end it: amlio cancel {job.name} {self._workspace.flags}"
+        try:
+            with session(self._workspace) as client:
+                status, reason = logs.follow(
+                    client, job.name, self._reporter, to_the_end=to_the_end
+                )
+        except KeyboardInterrupt:
+            self._reporter.note(goes_on)
+            raise
+        except AzureError as error:
+            message = f"job {job.name} exists, but its log cannot be read: {error.message}"
+            raise AzureError(message, f"{error.hint}; {goes_on}") from error
+        failed = status in ENDED and status != "Completed"
+        return replace(
+            job, status=status, error=reason or "Azure ML gave no reason" if failed else None
+        )
+
+    def cancel(self, name: str) -> JobResult:
+        if (job := self.status(name)).status in ENDED:
+            return job
+        with session(self._workspace) as client:
+            failures.persist(lambda: client.jobs.begin_cancel(name, polling=False))
+        return self.status(name)
+
+    def download(self, name: str, target: Path, output: str | None) -> None:
+        with session(self._workspace, show_progress=self._reporter.on_terminal) as client:
+            try:
+                client.jobs.download(
+                    name, download_path=target, output_name=output, all=output is None
+                )
+            except MlException as error:
+                if failures.wire_error(error):
+                    raise
+                raise AzureError(f"could not download {shown(name)}: {error.message}") from error
+        if output and not (target / "named-outputs" / output).exists():
+            message = f"job {shown(name)} has no files in an output named {shown(output)}"
+            raise AmlioError(message, "leave --output out to get all")
+
+    def runtime_logs(self, name: str) -> Iterator[Log]:
+        """Read as they arrive; nothing is saved."""
+        self.status(name)
+        with session(self._workspace) as client:
+            urls = failures.persist(partial(sdk.run_details, client, name)).log_files or {}
+            found = [
+                Log(n, n, partial(_fetch, url))
+                for n, url in urls.items()
+                if _RUNTIME_LOG.fullmatch(n)
+            ]
+            if found:
+                return iter(found)
+            folder = Datastore(
+                "workspaceartifactstore", f"ExperimentRun/dcid.{name}/system_logs/data_capability/"
+            )
+            tree = BlobTree(*sdk.datastore_blob(client, folder))
+        names = (
+            (f"system_logs/data_capability/{entry.name}", entry.name) for entry in tree.entries()
+        )
+        return (
+            Log(n, n, partial(tree.read, blob)) for n, blob in names if _RUNTIME_LOG.fullmatch(n)
+        )
+
+
+def _fetch(url: str) -> Iterator[bytes]:
+    try:
+        with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as reply:
+            reply.raise_for_status()
+            yield from reply.iter_content(4 * 2**20)
+    except requests.RequestException as error:
+        message = f"could not read {shown(url.partition('?')[0])} ({type(error).__name__})"
+        raise AzureError(message, "check that you can reach the workspace's storage") from error

@@ -1,0 +1,95 @@
+"""Looks after the jobs that were started on this machine."""
+
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from amlio.backends import ENDED, JobResult, Log
+from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
+from amlio.backends.local.prefixing import Prefixer
+from amlio.backends.log_files import log_files
+from amlio.diagnostics import AmlioError, did_you_mean, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.storage.files import fetch_files, files_of
+from amlio.storage.snapshots import everything
+
+_CANCEL_SECONDS = 60
+_ARTIFACTS = ("user_logs", "system_logs", "outputs", "logs")
+
+
+class LocalJobs:
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
+        clear_abandoned()
+
+    def newest(self, limit: int) -> list[JobResult]:
+        found = []
+        for name in job_names():
+            try:
+                if not JobFolder(name).record().get("parent"):
+                    found.append(JobFolder(name).result())
+            except AmlioError as error:
+                self._reporter.note(error.message)
+        return list(islice(sorted(found, key=lambda job: job.created or "", reverse=True), limit))
+
+    def status(self, name: str) -> JobResult:
+        folder = JobFolder(name)
+        folder.settle()
+        return folder.result()
+
+    def show_logs(self, name: str, *, follow: bool) -> JobResult:
+        shown_so_far: dict[Path, tuple[int, Prefixer]] = {}
+        while True:
+            result = self.status(name)  # Before the reading, so that no last line is missed.
+            for path, label in self._user_logs(result):
+                offset, prefixer = shown_so_far.get(path) or (0, Prefixer(label))
+                with path.open("rb") as log:
+                    log.seek(offset)
+                    while data := log.read(65536):
+                        self._reporter.job_output(prefixer.feed(data))
+                    shown_so_far[path] = log.tell(), prefixer
+            if not follow or result.status in ENDED:
+                for _, prefixer in shown_so_far.values():
+                    self._reporter.job_output(prefixer.rest())
+                return result
+            time.sleep(0.2)
+
+    def cancel(self, name: str) -> JobResult:
+        """The runner does it, since it knows the job's processes; no process id is trusted here."""
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while (result := self.status(name)).status not in ENDED and time.monotonic() < deadline:
+            JobFolder(name).ask_to_cancel()
+            time.sleep(0.05)
+        return result
+
+    def download(self, name: str, target: Path, output: str | None) -> None:
+        result = self.status(name)
+        if output is not None and output not in result.outputs:
+            hint = did_you_mean(output, result.outputs) or "leave --output out to get all"
+            raise AmlioError(f"job {shown(name)} has no output named {shown(output)}", hint)
+        wanted = {
+            f"named-outputs/{k}": Path(v) for k, v in result.outputs.items() if output in (None, k)
+        }
+        if output is None:
+            wanted |= {f"artifacts/{each}": JobFolder(name).path / each for each in _ARTIFACTS}
+        for relative, source in wanted.items():
+            if source.exists() and source.resolve() != (target / relative).resolve():
+                snapshot = everything(source)
+                with self._reporter.transfer(relative, snapshot.size) as advance:
+                    fetch_files(files_of(snapshot), target / relative, advance)
+
+    def runtime_logs(self, name: str) -> Iterator[Log]:
+        result = self.status(name)
+        for job in (result, *result.children):
+            for kind in ("system_logs", "user_logs"):
+                if (folder := JobFolder(job.name).path / kind).is_dir():
+                    # One machine is one node, whichever step wrote the log.
+                    yield from (log._replace(place="") for log in log_files(folder))
+
+    def _user_logs(self, job: JobResult, step: str = "") -> Iterator[tuple[Path, str | None]]:
+        for path in sorted((JobFolder(job.name).path / "user_logs").glob("std_log*.txt")):
+            rank = path.stem.partition("_process_")[2]
+            yield path, " ".join(filter(None, (step, rank))) or None
+        for child in job.children:
+            yield from self._user_logs(child, child.display_name or child.name)

@@ -1,0 +1,26 @@
+"""Keeps the output of several processes apart on one screen."""
+
+import re
+
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)")
+_LONGEST_HELD = 65536
+
+
+class Prefixer:
+    """Gives whole lines only, each under the label. With no label, it changes nothing."""
+
+    def __init__(self, label: str | None) -> None:
+        self._prefix, self._held = f"[{label}] ".encode() if label else b"", b""
+
+    def feed(self, data: bytes) -> bytes:
+        if not self._prefix:
+            return data
+        held = self._held + data
+        end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+        self._held = held[end:]
+        lines = b"".join(self._prefix + line for line in _LINE.findall(held[:end]))
+        return lines + (self.rest() if len(self._held) > _LONGEST_HELD else b"")
+
+    def rest(self) -> bytes:
+        held, self._held = self._held, b""
+        return held and self._prefix + held + b"\n"

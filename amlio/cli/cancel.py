@@ -1,0 +1,20 @@
+"""`amlio cancel`."""
+
+import click
+
+from amlio.cli.base import Command
+from amlio.cli.jobs import report, reporting_job_options
+from amlio.diagnostics.reporter import Reporter
+from amlio.submission import Where, jobs_for
+
+
+@click.command("cancel", cls=Command)
+@reporting_job_options
+def command(name: str, where: Where, output_format: str) -> None:
+    """End a job. One that has ended is left as it is.
+
+    \b
+    Example:
+      amlio cancel my-job
+    """
+    report(jobs_for(name, where, Reporter()).cancel(name), output_format)

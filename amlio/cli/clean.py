@@ -1,0 +1,54 @@
+"""`amlio clean`."""
+
+import sys
+
+import click
+
+from amlio.backends.local.cleaning import removals
+from amlio.backends.local.jobs import clear_abandoned
+from amlio.cli.base import Command, duration, format_option
+from amlio.cli.jobs import complete_job
+from amlio.cli.render import columns, print_json
+from amlio.diagnostics import count
+from amlio.settings import human_size
+from amlio.storage.files import remove_tree
+
+
+@click.command("clean", cls=Command)
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=complete_job)
+@click.option(
+    "--older-than", type=duration, default="0", help="Only jobs that ended this long ago."
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and stop.")
+@click.option("-y", "--yes", is_flag=True, help="On a terminal, do not ask first.")
+@format_option()
+def command(
+    names: tuple[str, ...], older_than: float, dry_run: bool, yes: bool, output_format: str
+) -> None:
+    """Free the folders of local jobs that have ended.
+
+    That removes their records, logs and ./outputs. Named outputs and assets are kept.
+
+    \b
+    Example:
+      amlio clean --older-than 7d
+    """
+    clear_abandoned()
+    found, as_json = removals(names, older_than), output_format == "json"
+    total = sum(each.bytes for each in found)
+    if found:
+        click.echo(
+            columns([(each.name, human_size(each.bytes)) for each in found], "  "), err=as_json
+        )
+    verb = "would remove" if dry_run else "removing"
+    summary = (
+        f"{verb} {count(len(found), 'job')}, {human_size(total)}; named outputs and assets stay"
+    )
+    click.echo(summary, err=as_json)
+    go_on = not dry_run and (
+        yes or not found or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
+    )
+    for folder in (folder for each in found for folder in each.folders) if go_on else ():
+        remove_tree(folder)
+    if as_json:
+        print_json({"jobs": [each.name for each in found], "bytes": total, "removed": go_on})

@@ -1,0 +1,46 @@
+"""What the commands about existing jobs share."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from amlio.backends import JobResult
+from amlio.cli.base import format_option, workspace_options
+from amlio.cli.render import columns, print_json, styled
+from amlio.diagnostics import printable, redact
+
+
+def complete_job(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
+    from amlio.backends.local.jobs import job_names
+
+    return [CompletionItem(name) for name in job_names() if name.startswith(start)]
+
+
+def named_job_options(function: Callable[..., Any]) -> Any:
+    return click.argument("name", shell_complete=complete_job)(workspace_options(function))
+
+
+def reporting_job_options(function: Callable[..., Any]) -> Any:
+    return named_job_options(format_option()(function))
+
+
+def report(result: JobResult, output_format: str) -> None:
+    if output_format == "json":
+        print_json(asdict(result))
+    else:
+        summarise(result, to_stderr=False)
+
+
+def summarise(result: JobResult, *, to_stderr: bool) -> None:
+    status = styled(result.status, "red" if result.error else "green")
+    reason = f": {printable(redact(result.error))}" if result.error else ""
+    click.echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
+    rows = [(child.display_name or child.name, child.status) for child in result.children]
+    rows += [(f"output {name}", path) for name, path in result.outputs.items()]
+    if result.url and not result.url.startswith("file:"):
+        rows.append(("studio", result.url))
+    if rows:
+        click.echo(columns(rows, "  "), err=to_stderr)

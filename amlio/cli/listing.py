@@ -1,0 +1,49 @@
+"""`amlio list`."""
+
+from dataclasses import asdict
+from datetime import datetime
+
+import click
+
+from amlio.backends import JobResult
+from amlio.cli.base import Command, format_option, workspace_options
+from amlio.cli.render import columns, print_json
+from amlio.diagnostics.reporter import Reporter
+from amlio.submission import Where, jobs_for
+
+
+@click.command("list", cls=Command)
+@workspace_options
+@click.option("--limit", type=click.IntRange(1), default=200, show_default=True, help="Most jobs.")
+@format_option()
+def command(where: Where, limit: int, output_format: str) -> None:
+    """List jobs, newest first.
+
+    They are the workspace's if one is chosen, and otherwise this machine's.
+
+    \b
+    Example:
+      amlio list --local --limit 5
+    """
+    reporter = Reporter()
+    jobs = jobs_for(None, where, reporter).newest(limit + 1)
+    if output_format == "json":
+        print_json({"jobs": list(map(asdict, jobs[:limit]))})
+    elif jobs:
+        click.echo(columns([("name", "status", "created", ""), *map(_row, jobs[:limit])]))
+    else:
+        reporter.note("there are no jobs")
+    if len(jobs) > limit:
+        reporter.note("there are more; raise --limit to see them")
+
+
+def _row(job: JobResult) -> tuple[str, ...]:
+    created = (
+        f"{datetime.fromisoformat(job.created).astimezone():%Y-%m-%d %H:%M}" if job.created else ""
+    )
+    return (
+        job.name,
+        job.status,
+        created,
+        "" if job.display_name in (None, job.name) else str(job.display_name),
+    )

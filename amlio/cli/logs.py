@@ -1,0 +1,23 @@
+"""`amlio logs`."""
+
+import click
+
+from amlio.cli.base import Command
+from amlio.cli.jobs import named_job_options, summarise
+from amlio.diagnostics.reporter import Reporter
+from amlio.submission import Where, jobs_for
+
+
+@click.command("logs", cls=Command)
+@named_job_options
+@click.option("-f", "--follow", is_flag=True, help="Go on until the job ends.")
+def command(name: str, where: Where, follow: bool) -> None:
+    """Print a job's output.
+
+    \b
+    Example:
+      amlio logs my-job --follow
+    """
+    result = jobs_for(name, where, Reporter()).show_logs(name, follow=follow)
+    if follow:
+        summarise(result, to_stderr=True)

@@ -1,0 +1,20 @@
+"""`amlio status`."""
+
+import click
+
+from amlio.cli.base import Command
+from amlio.cli.jobs import report, reporting_job_options
+from amlio.diagnostics.reporter import Reporter
+from amlio.submission import Where, jobs_for
+
+
+@click.command("status", cls=Command)
+@reporting_job_options
+def command(name: str, where: Where, output_format: str) -> None:
+    """Say how a job stands, here or on Azure.
+
+    \b
+    Example:
+      amlio status my-job --format json
+    """
+    report(jobs_for(name, where, Reporter()).status(name), output_format)

@@ -1,0 +1,324 @@
+"""amlio's keys in pipelines and sweeps: on the wire through the real SDK, and run here."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from azure.ai.ml import load_job
+
+from tests.support.cli import amlio, folder_input, tree, write
+from tests.support.workspace import FLAGS
+
+BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"
+REPLICAS = [folder_input(name)["path"] for name in ("east", "west")]
+TWO_RANKS = {"type": "pytorch", "process_count_per_instance": 2}
+COMPONENT = """\
+name: copy
+type: command
+code: src
+environment: azureml:env:1
+command: sh copy.sh ${{inputs.data}} ${{outputs.out}} ${{inputs.word}} $[[${{inputs.extra}}]]
+inputs:
+  data: {type: uri_folder}
+  word: {type: string, default: plain}
+  extra: {type: string, optional: true}
+outputs:
+  out: {type: uri_folder}
+"""
+NESTED = """\
+name: inner
+type: pipeline
+inputs:
+  data: {type: uri_folder}
+outputs:
+  out: {type: uri_folder}
+jobs:
+  deep:
+    component: copy.yml
+    inputs: {data: "${{parent.inputs.data}}", word: deep}
+    outputs: {out: "${{parent.outputs.out}}"}
+    distribution: {type: pytorch, process_count_per_instance: 2}
+"""
+
+
+@pytest.fixture(autouse=True)
+def parts(sandbox):
+    write("parts/copy.yml", COMPONENT)
+    write("parts/inner.yml", NESTED)
+    write("parts/src/copy.sh", 'echo $(cat "$1/text") $3 $4 > "$2/text$RANK"')
+    write("data/text", "start")
+    before = tree("parts")
+    yield
+    assert tree("parts") == before or Path("edited").exists()
+
+
+def pipeline(jobs, **fields):
+    job = {"type": "pipeline", "settings": {"default_compute": "azureml:cpu-cluster"}, **fields}
+    write("job.yml", yaml.safe_dump(job | {"jobs": jobs}, sort_keys=False).encode())
+
+
+def copy_step(data, **fields):
+    return {
+        "component": "parts/copy.yml",
+        "inputs": {"data": data, **fields.pop("inputs", {})},
+        **fields,
+    }
+
+
+def inline(command, **fields):
+    return {"command": command, "environment": "azureml:env:1", **fields}
+
+
+def sweep(command="echo ${{search_space.a}} ${{search_space.b}}", trial=None, **fields):
+    space = {
+        "a": {"type": "choice", "values": [1, 2, 3]},
+        "b": {"type": "choice", "values": ["x", "y"]},
+    }
+    return {
+        "type": "sweep",
+        "trial": inline(command, **(trial or {})),
+        "search_space": space,
+        "sampling_algorithm": "grid",
+        "objective": {"goal": "minimize", "primary_metric": "loss"},
+        "limits": {"max_total_trials": 20},
+    } | fields
+
+
+def run(*arguments):
+    return amlio("submit", "job.yml", "--local", "--format", "json", *arguments)
+
+
+@pytest.fixture(params=["submit", "compile"])
+def send(request, workspace, client):
+    def sent():
+        for name in ("east", "west"):
+            workspace.datastores[name] = workspace.azurite.container("east1", {"data/a": b"1"})
+        arguments = FLAGS if request.param == "submit" else ("--out", "out")
+        result = amlio(request.param, "job.yml", *arguments)
+        assert result.status == 0, result.stderr
+        if request.param == "compile":
+            assert amlio("compile", "out/job.yml").stdout == Path("out/job.yml").read_text()
+            client.jobs.create_or_update(load_job("out/job.yml"))
+        return workspace.only_job
+
+    return sent
+
+
+def component(workspace, step):
+    return workspace.assets[step["componentId"].partition("/workspace/")[2]]["properties"][
+        "componentSpec"
+    ]
+
+
+def test_steps_that_share_a_component_keep_their_own_variables_and_commands(workspace, send):
+    pipeline(
+        {
+            "a": copy_step(folder_input(profile="multi-epoch")),
+            "b": copy_step("${{parent.jobs.a.outputs.out}}", amlio={"profile": "random-seek"}),
+            "c": copy_step({"replicas": REPLICAS}, distribution=TWO_RANKS),
+            "d": copy_step("${{parent.inputs.shared}}"),
+            "e": inline(
+                "ls ${{inputs.t}}", inputs={"t": {"paths": ["data/"]}}, amlio={"helpers": True}
+            ),
+        },
+        inputs={"shared": folder_input(profile="sparse-seek")},
+    )
+    steps = send()["jobs"]
+    modes = {
+        name: step.get("environment_variables", {}).get(BLOCKS) for name, step in steps.items()
+    }
+    assert modes == {"a": "true", "b": "false", "c": None, "d": "true", "e": None}
+    assert steps["a"]["componentId"] == steps["b"]["componentId"] != steps["c"]["componentId"]
+    spec = component(workspace, steps["c"])
+    assert set(steps["c"]["inputs"]) == {"data_replica_0", "data_replica_1"} <= set(spec["inputs"])
+    assert 'sh copy.sh "${AMLIO_INPUT_data}"' in spec["command"] and "data" not in spec["inputs"]
+    assert spec["code"] == component(workspace, steps["a"])["code"]
+    assert (
+        steps["e"]["inputs"]["t"]["mode"] == "EvalMount" and "amlio_helpers" in steps["e"]["inputs"]
+    )
+
+
+def test_keys_reach_the_steps_of_a_nested_pipeline(workspace, send):
+    def nested(data):
+        return {"type": "pipeline", "component": "parts/inner.yml", "inputs": {"data": data}}
+
+    pipeline(
+        {"a": nested({"replicas": REPLICAS, "profile": "multi-epoch"}), "b": nested(folder_input())}
+    )
+    steps = send()["jobs"]
+    a, b = (component(workspace, steps[name])["jobs"]["deep"] for name in "ab")
+    assert a["environment_variables"] == {BLOCKS: "true"} and "environment_variables" not in b
+    assert a["inputs"]["data_replica_1"]["uri"] == REPLICAS[1] and "data" in b["inputs"]
+
+
+def test_a_sweeps_trial(send):
+    command = "ls ${{inputs.d}} ${{search_space.a}}"
+    inputs = {"d": {"replicas": REPLICAS, "profile": "multi-epoch"}}
+    write(
+        "job.yml",
+        yaml.safe_dump(sweep(command, {"distribution": TWO_RANKS}, inputs=inputs)).encode(),
+    )
+    job = send()
+    assert job["trial"]["environmentVariables"] == {BLOCKS: "true"}
+    assert job["trial"]["command"].endswith('ls "${AMLIO_INPUT_d}" ${{search_space.a}}')
+    assert set(job["inputs"]) == {"d_replica_0", "d_replica_1"}
+
+
+@pytest.mark.parametrize(
+    ("step", "rule", "text"),
+    [
+        (copy_step("${{parent.jobs.frist.outputs.out}}"), "unknown-binding", "frist"),
+        (copy_step("${{parent.jobs.first.outputs.uot}}"), "unknown-binding", "uot"),
+        (
+            copy_step(folder_input(), outputs={"out": "${{parent.outputs.no}}"}),
+            "unknown-binding",
+            "outputs.no",
+        ),
+        (
+            copy_step({"path": "${{parent.jobs.first.outputs.out}}", "mode": "eval_mount"}),
+            "invalid-mode",
+            "eval_mount",
+        ),
+        (copy_step(3), "binding-type", "data: 3"),
+        (
+            copy_step(folder_input(), inputs={"word": "${{parent.jobs.first.outputs.out}}"}),
+            "binding-type",
+            "word",
+        ),
+        (copy_step(folder_input(profile="nope")), "unknown-profile", "nope"),
+        ({"component": "parts/nope.yml"}, "missing-file", "nope.yml"),
+        ({"type": "pipeline", "component": "job.yml"}, "pipeline-cycle", "job.yml"),
+        (inline("ls ${{inputs.nope}}"), "undefined-input", "nope"),
+        (sweep("ls ${{search_space.c}}"), "unknown-expression", "search_space.c"),
+        (
+            sweep(
+                "ls ${{inputs.d}}",
+                {"inputs": {"d": {"type": "uri_folder"}}},
+                inputs={"d": folder_input(profile="sequential")},
+            ),
+            "lost-key",
+            "sequential",
+        ),
+        ({"component": "azureml:c:1", "amlio": {"preflight": True}}, "lost-key", "preflight"),
+    ],
+)
+def test_a_mistake_is_reported_once_on_its_line(step, rule, text):
+    pipeline({"first": copy_step(folder_input()), "second": step})
+    (finding,) = amlio("validate", "job.yml", "--format", "json").json["findings"]
+    assert (finding["rule"], finding["file"]) == (rule, "job.yml")
+    assert text in Path("job.yml").read_text().splitlines()[finding["line"] - 1]
+
+
+def test_a_mistake_in_a_shared_component_is_reported_there_once():
+    write("edited")
+    write("parts/copy.yml", COMPONENT.replace("inputs.word", "inputs.wrod"))
+    pipeline({"a": copy_step(folder_input()), "b": copy_step(folder_input())})
+    (finding,) = amlio("validate", "job.yml", "--format", "json").json["findings"]
+    assert (finding["file"], finding["line"], finding["column"]) == ("parts/copy.yml", 5, 65)
+
+
+def test_a_pipeline_runs_in_dependency_order_with_its_outputs_wired(delivery):
+    nested = {"type": "pipeline", "component": "parts/inner.yml"}
+    pipeline(
+        {
+            "last": inline(
+                "cat ${{inputs.d}}/text1 > ${{outputs.o}}/text",
+                inputs={"d": "${{parent.jobs.middle.outputs.out}}"},
+                outputs={"o": "${{parent.outputs.result}}"},
+            ),
+            "middle": nested | {"inputs": {"data": "${{parent.jobs.first.outputs.out}}"}},
+            "first": copy_step("${{parent.inputs.data}}", inputs={"extra": "${{parent.inputs.n}}"}),
+        },
+        inputs={"data": {"path": "data"}, "n": 1},
+        outputs={"result": {"mode": "upload", "name": "made"}},
+    )
+    result = run("--set", "inputs.n=7")
+    assert tree(result.json["outputs"]["result"]) == {"text": b"start plain 7 deep\n"}
+    assert [each["display_name"] for each in result.json["children"]] == [
+        "first",
+        "middle.deep",
+        "last",
+    ]
+    assert "registered azureml:made:1" in result.stderr
+    assert result.stderr.count("current Python environment") == 1
+    assert len(amlio("list", "--format", "json").json["jobs"]) == 1
+
+
+def test_a_failed_step_stops_those_that_depend_on_it_and_no_others():
+    pipeline(
+        {
+            "bad": inline("echo why; exit 3 # ${{outputs.o}}", outputs={"o": None}),
+            "after": copy_step("${{parent.jobs.bad.outputs.o}}"),
+            "apart": inline("echo fine"),
+        },
+        name="p",
+    )
+    result = run()
+    assert (result.status, result.json["error"]) == (
+        1,
+        "step 'bad': the command exited with status 3",
+    )
+    assert {c["display_name"]: c["status"] for c in result.json["children"]} == {
+        "bad": "Failed",
+        "apart": "Completed",
+    }
+    assert amlio("logs", "p").stdout == "[bad] why\n[apart] fine\n"
+    stopping = run("--set", "name=q", "--set", "settings.continue_on_step_failure=false")
+    assert len(stopping.json["children"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ({"type": "spark"}, "step 'second' is a spark step"),
+        ({"type": "parallel"}, "step 'second' is a parallel step"),
+        (
+            {"component": "azureml://registries/r/components/c/versions/1"},
+            "step 'second' uses a registered component",
+        ),
+        (sweep(sampling_algorithm="bayesian"), "'bayesian' sampling"),
+        (copy_step(folder_input()), "--datastore store=DIR"),
+    ],
+)
+def test_what_cannot_run_here_is_refused_before_anything_starts(step, said, home):
+    pipeline({"first": inline("ls"), "second": step})
+    result = run()
+    assert result.status == 1 and said in result.stderr and not home.exists()
+
+
+def trials(**fields):
+    write("job.yml", yaml.safe_dump(sweep(**fields)).encode())
+    return amlio("submit", "job.yml", "--local")
+
+
+def test_a_grid_runs_each_point_once_within_its_limit():
+    assert trials().stdout.splitlines() == ["1 x", "1 y", "2 x", "2 y", "3 x", "3 y"]
+    assert len(trials(limits={"max_total_trials": 4}).stdout.splitlines()) == 4
+    assert len(set(trials(sampling_algorithm="random").stdout.splitlines())) == 6
+
+
+def test_random_trials_follow_their_seed_and_bounds():
+    space = {
+        "a": {"type": "loguniform", "min_value": -2, "max_value": -1},
+        "b": {"type": "quniform", "min_value": 10, "max_value": 50, "q": 10},
+    }
+    fields = {
+        "search_space": space,
+        "sampling_algorithm": {"type": "random", "seed": 1},
+        "limits": {"max_total_trials": 5},
+    }
+    lines = trials(**fields).stdout.splitlines()
+    assert lines == trials(**fields).stdout.splitlines() and len(set(lines)) == 5
+    assert all(
+        0.135 < float(a) < 0.368 and re.fullmatch("[1-5]0", b) for a, b in map(str.split, lines)
+    )
+
+
+def test_a_sweep_fails_only_if_every_trial_does_and_keeps_its_time_limits():
+    assert trials(command="[ ${{search_space.a}} = 2 ]").status == 0
+    result = trials(
+        command="echo ran; sleep 300",
+        limits={"max_total_trials": 6, "timeout": 2, "trial_timeout": 1},
+    )
+    assert result.status == 1 and result.stdout.count("ran") <= 2 and "timed out" in result.stderr
