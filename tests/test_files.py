@@ -160,10 +160,42 @@ def survives(content):
     assert amlio("validate", ".", "--fix").status in (0, 1)
 
 
+STEP = {
+    key: RICH[key]
+    for key in ("command", "environment", "inputs", "outputs", "distribution", "amlio")
+}
+PIPELINE = {
+    "type": "pipeline",
+    "settings": {"default_compute": "azureml:c"},
+    "inputs": {"data": RICH["inputs"]["data"], "n": 1},
+    "outputs": {"o": {"mode": "upload"}},
+    "jobs": {
+        "a": STEP,
+        "b": {
+            "component": {
+                "command": "ls ${{inputs.d}} ${{inputs.n}} ${{outputs.o}}",
+                "environment": "azureml:e:1",
+                "inputs": {"d": {"type": "uri_folder"}, "n": {"type": "integer", "default": 1}},
+                "outputs": {"o": {"type": "uri_folder"}},
+            },
+            "inputs": {"d": "${{parent.jobs.a.outputs.o}}", "n": "${{parent.inputs.n}}"},
+            "outputs": {"o": "${{parent.outputs.o}}"},
+            "resources": {"instance_count": "${{parent.inputs.n}}"},
+        },
+        "c": {
+            "type": "sweep",
+            "trial": {"command": "ls ${{search_space.x}}", "environment": "azureml:e:1"},
+            "search_space": {"x": {"type": "choice", "values": [1]}},
+        },
+    },
+}
+
+
+@pytest.mark.parametrize("valid", [RICH, PIPELINE], ids=["command", "pipeline"])
 @settings(max_examples=EXAMPLES)
-@given(st.data())
-def test_any_change_of_a_value_gives_findings_or_none(data):
-    job = node = copy.deepcopy(RICH)
+@given(data=st.data())
+def test_any_change_of_a_value_gives_findings_or_none(valid, data):
+    job = node = copy.deepcopy(valid)
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.integers(0, 3))):

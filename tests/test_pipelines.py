@@ -210,6 +210,14 @@ def test_a_mistake_is_reported_once_on_its_line(step, rule, text):
     assert text in Path("job.yml").read_text().splitlines()[finding["line"] - 1]
 
 
+def test_a_step_may_take_a_folder_as_a_table():
+    table = {"type": "mltable", "mode": "eval_mount", "path": "${{parent.jobs.first.outputs.out}}"}
+    pipeline(
+        {"first": copy_step(folder_input()), "b": inline("ls ${{inputs.t}}", inputs={"t": table})}
+    )
+    assert amlio("validate", "job.yml", "--strict").status == 0
+
+
 def test_a_mistake_in_a_shared_component_is_reported_there_once():
     write("edited")
     write("parts/copy.yml", COMPONENT.replace("inputs.word", "inputs.wrod"))

@@ -18,7 +18,7 @@ from tests.support.components import REPOSITORY
 
 LEAVES = {
     *("bundled", "diagnostics", "encoding", "expressions", "home", "locations", "modes"),
-    *("patterns", "settings", "shell", "writing"),
+    *("patterns", "settings", "shell", "vms", "writing"),
 }
 MAY_IMPORT = {
     **dict.fromkeys((*LEAVES, "runtime"), frozenset()),
@@ -27,6 +27,7 @@ MAY_IMPORT = {
     "checks": {*LEAVES, "spec"},
     "compiler": {*LEAVES, "spec"},
     "backends": {*LEAVES, "spec", "compiler", "storage"},
+    "advise": {*LEAVES, "spec", "compiler", "storage", "backends"},
 }
 TEMPLATES = sorted(path.parent.name for path in REPOSITORY.glob("templates/*/job.yml"))
 

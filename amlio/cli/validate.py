@@ -1,6 +1,5 @@
 """`amlio validate`."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -29,8 +28,6 @@ def command(
     Example:
       amlio validate jobs/ --strict
     """
-    # Collections would otherwise rescan a large file's nodes again and again.
-    gc.set_threshold(100_000)
     report = check_paths(paths, fix=fix, only_jobs=only_jobs)
     REPORTS[output_format](report)
     errors = sum(finding.severity is Severity.ERROR for finding in report.findings)

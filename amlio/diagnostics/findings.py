@@ -12,6 +12,7 @@ Route = tuple[Hashable, ...]
 Span = tuple[int, int]
 
 _EXCERPT_WIDTH = 160
+_SEARCHED_WIDTH = 8192  # For secrets, on each side: a whole line may be megabytes long.
 
 
 def dotted(route: Route) -> str:
@@ -37,7 +38,9 @@ class Position(NamedTuple):
 
     def excerpt(self) -> tuple[str, str]:
         """The source line, safe to print, and the carets that go under it."""
-        line, start = redact(self.source_line), self.column - 1
+        skipped = max(0, self.column - 1 - _SEARCHED_WIDTH)
+        start = self.column - 1 - skipped
+        line = redact(self.source_line[skipped : self.column + _SEARCHED_WIDTH])
         if len(line) > _EXCERPT_WIDTH:
             cut = max(0, start - _EXCERPT_WIDTH // 2)
             before = "..." if cut else ""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 _NAME_ENDING = (
@@ -49,7 +48,6 @@ def find_named_values(text: str) -> Iterator[tuple[int, int]]:
         yield match.start(1) + (match[1][0] in "\"'"), match.end(1)
 
 
-@lru_cache(maxsize=16)  # Many findings may quote one very long line.
 def redact(text: str) -> str:
     """The text with secrets starred out, at its old length so that columns still match."""
     spans = sorted([*(span for _, span in find_secrets(text)), *find_named_values(text)])

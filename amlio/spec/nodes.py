@@ -3,6 +3,7 @@
 PyYAML's own composer recurses without bound and forgets positions, so this reads its events.
 """
 
+import gc
 import re
 from collections.abc import Hashable
 from functools import lru_cache
@@ -53,7 +54,8 @@ def parse_yaml(text: Text) -> tuple[Node | None, list[Duplicate]]:
         message = f"the file holds the control character U+{ord(control[0]):04X}"
         hint = "remove it, and save the file as UTF-8 text"
         raise InvalidJob.at(text.position(control.start()), "file-encoding", message, hint)
-    builder = _Builder(text)
+    builder, collecting = _Builder(text), gc.isenabled()
+    gc.disable()  # It would scan a large file's nodes again and again, and find no garbage.
     try:
         return builder.document(), builder.duplicates
     except yaml.MarkedYAMLError as error:
@@ -61,6 +63,9 @@ def parse_yaml(text: Text) -> tuple[Node | None, list[Duplicate]]:
             position = text.position(error.problem_mark.index if error.problem_mark else 0)
             raise InvalidJob.at(position, "file-limit", *_TOO_DEEP) from error
         raise explain_yaml_error(error, text) from error
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @lru_cache(maxsize=4096)

@@ -148,7 +148,10 @@ class _Builder:
             self._put((*route, key), spot)
         if origin.producer:
             self._values[(*route, "path")] = (self._produced or {}).get(origin.producer, UNKNOWN)
-            if kind := output_type(*origin.producer):
+            # A step may take a folder as a table or a model, and an unknown producer may write any.
+            is_table = str(self._values.get((*route, "mode"))).startswith("eval")
+            unknown = "mltable" if is_table and origin.producer[0].definition is None else None
+            if "type" not in fields and (kind := output_type(*origin.producer) or unknown):
                 self._values[(*route, "type")] = kind
         elif not fields.keys() & set(PATH_KEYS):
             self._values[(*route, "path")] = UNKNOWN

@@ -29,6 +29,7 @@ from amlio.storage.files import fetch_files, make_read_only
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping, Store
 
+_RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
 # What cannot be a blob's name in a listing.
 _UNSERVABLE = re.compile("[\x00-\x1f\\\\\ud800-\udfff]|(^|/)(\\.\\.?| [^/]*|[^/]* |)(/|$)")
@@ -184,5 +185,6 @@ class Delivery(ExitStack):
 
     def _start(self, key: Key, **request: object) -> RuntimeProcess:
         logs = self._job.path / "system_logs/data_capability" / self._folder(key, "").name
-        variables = {**self._variables, **(self.store.environment if self.store else {})}
+        variables = {k: v for k, v in self._variables.items() if k.startswith(_RUNTIME_VARIABLES)}
+        variables |= self.store.environment if self.store else {}
         return RuntimeProcess(logs, variables | {self._job.runtime_marker: "1"}, **request)
