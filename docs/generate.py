@@ -64,7 +64,8 @@ def _rules() -> str:
 
 [Checking jobs](validate.md) says how to silence a rule. One marked † still stops `compile` and
 `submit` when it is silenced, since the compiler could only guess. Those with no example here are
-found while the file is read, and cannot be silenced.
+found while the file is read, and cannot be silenced. The examples leave out `environment`; their
+`train.yml` is a component with the inputs `epochs` and, optionally, `start`.
 
 {_table("Rule|Severity|Finds", map(row, sorted(RULES)))}"""
     for name, example in sorted(EXAMPLES.items()):

@@ -90,14 +90,15 @@ def test_a_slow_node_and_each_nodes_throughput(mounts, tmp_path):
     assert kinds("job") == []
 
 
-def test_phases_in_data_capability_logs():
+@pytest.mark.parametrize("name", ["{}/data-capability.log", "data-capability_{}.log"])
+def test_phases_in_data_capability_logs(name):
     line = "INFO 2026-01-01 00:00:00,001 session.py:1 [7] - ActivityCompleted: Activity=start, "
     for node, seconds in enumerate((3, 4, 60)):
         write(
-            f"logs/{node}/data-capability.log",
+            f"logs/{name.format(node)}",
             f"{line}HowEnded=Success, Duration={seconds}000.39 [ms]\n",
         )
-    assert (kinds("logs"), kinds("logs/0")) == (["straggler"], [])
+    assert (kinds("logs"), kinds(f"logs/{name.format(0)}")) == (["straggler"], [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -1,6 +1,7 @@
 """What the data runtime's logs say went wrong, and the fix in amlio's terms."""
 
 import math
+import re
 import statistics
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ from amlio.settings import BY_VARIABLE, human_size
 _MANY_FILES, _SMALL_FILE, _FEW_THREADS = 100, 2**20, 16
 _MANY_FOLDERS, _SLOW_LISTING_SECONDS = 500, 10
 _STRAGGLER_FACTOR, _STRAGGLER_SECONDS = 2, 5
+_USUAL_NAME = re.compile(r"^(rslex|data-capability)|\.log(\.[\d-]+)?$")
 _MOST_EVIDENCE, _MOST_ROWS = 3, 2000
 
 _FIXES = {
@@ -182,9 +184,10 @@ def _lag(node: str, what: str, seconds: float, others: list[float]) -> Iterator[
 
 
 def _node(log: Log, input_name: str) -> str:
-    """A node's logs have a folder of their own. In a local job, each input's have one too."""
+    """A node's logs have a folder or a name of their own. In a local job, each input's have too."""
     plain = ("system_logs", "data_capability", "artifacts", input_name)
-    return "/".join(part for part in PurePosixPath(log.place).parent.parts if part not in plain)
+    parts = (part for part in PurePosixPath(log.place).parts if part not in plain)
+    return "/".join(filter(None, (_USUAL_NAME.sub("", part).strip("._-") for part in parts)))
 
 
 def _is_usable(variable: str, value: str) -> bool:

@@ -16,7 +16,7 @@ from amlio.encoding import encoding_of
 
 CHUNK_BYTES = 4 * 2**20
 _SNIFFED_BYTES = 4 * CHUNK_BYTES
-_QUOTED, _LONGEST_LINE, _MOST_KEYS = 300, 65536, 200
+_QUOTED, _LONGEST_LINE, _MOST_KEYS = 420, 65536, 200
 _RUNTIME_LINE = re.compile(
     rb"Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) [^\n]{0,400}?rslex|,\d{3} \S{1,200}:\d+ \[\d+\] - "
 )

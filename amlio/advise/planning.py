@@ -121,7 +121,10 @@ def _on_speed(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterato
         yield "Download more files at once.", _key(port, "profile: download-many")
     elif not has_profile and port.mode in modes.MOUNT_MODES and not at.block_mode:
         if many_small:
-            yield "For one epoch, choose small-files instead.", _key(port, "profile: multi-epoch")
+            yield (
+                "Stream and cache the files; for a single epoch, choose small-files.",
+                _key(port, "profile: multi-epoch"),
+            )
         elif mean > 128 * 2**20:
             yield "If files are read in order, stream them.", _key(port, "profile: sequential")
     if many_small:

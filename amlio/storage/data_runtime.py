@@ -16,7 +16,7 @@ from typing import Any
 from amlio.diagnostics import AmlioError
 from amlio.storage.mounts import unmount_under
 
-INSTALL_EXTRA = 'install the extra, from a clone of amlio: pip install ".[mount]" (amlio[mount])'
+INSTALL_EXTRA = 'install the extra amlio[mount]: in a clone, pip install ".[mount]"'
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60
 _CHILD = Path(__file__).with_name("runtime_child.py")
