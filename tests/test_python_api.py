@@ -154,6 +154,7 @@ def test_unknown_keywords_are_not_dropped():
         Input(path=DATA, profle="sequential")
 
 
+@pytest.mark.filterwarnings("error::amlio.JobWarning")
 @pytest.mark.parametrize("build", [command, sdk.command])
 def test_a_command_runs_here_with_the_values_bound_last(build):
     write("data/a", "1")

@@ -93,6 +93,11 @@ def test_ignored_files_are_absent_as_they_would_be_on_azure():
     assert run().stdout.split() == ["./.amlignore", "./a.py"]
 
 
+def test_the_jobs_name_is_filled_in():
+    job_file("echo ${{name}}", name="mine")
+    assert run().stdout == "mine\n"
+
+
 def test_direct_passes_the_uri_whole():
     uri = "s3://bucket/a b?x=1&y=$HOME"
     job_file("echo ${{inputs.u}}", inputs={"u": {"path": uri, "mode": "direct"}})

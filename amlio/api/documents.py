@@ -102,7 +102,12 @@ def command_document(job: Command) -> Document:
         inputs=bound or None,
         outputs={name: output_fields(each) for name, each in outputs.items()} or None,
     )
-    if ignore := getattr(job.component, "reported_rules", None):
+    # An optional input without a value is meant to drop its block.
+    ignore = [
+        *getattr(job.component, "reported_rules", ()),
+        *["absent-optional-input"] * bool(optional),
+    ]
+    if ignore:
         data["amlio"] = {"ignore": ignore}
     return document(data, Path(job.base_path).absolute())
 

@@ -47,8 +47,12 @@ def mltable_folder(job: Job) -> Iterator[Problem]:
             )
             yield Problem(source.route, f"{shown(source.text)} has no file called MLTable", fix)
         elif isinstance(table := _definition(path), InvalidJob):
-            line = table.findings[0].position.line
-            yield Problem(source.route, f"line {line} of its MLTable: {table.message}", table.hint)
+            (fault,) = table.findings
+            message = f"line {fault.position.line} of its MLTable: {fault.message}"
+            if fault.rule == "not-a-job":
+                yield Problem(source.route, "its MLTable lists no `paths`", _EXAMPLE)
+            else:
+                yield Problem(source.route, message, fault.hint)
         elif table and not table.data.get("paths") and "query_source" not in table.data:
             yield Problem(source.route, "its MLTable lists no `paths`", _EXAMPLE)
     for port in job.data_inputs:

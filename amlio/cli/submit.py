@@ -10,7 +10,7 @@ from amlio.backends import JobResult, Request
 from amlio.cli.base import Command, duration, format_option, job_options, place_options
 from amlio.cli.jobs import summarise
 from amlio.cli.render import print_exactly, print_findings, print_json
-from amlio.diagnostics import AmlioError, count, dotted, printable, redact_data
+from amlio.diagnostics import count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.settings import human_size
@@ -85,7 +85,7 @@ def _diagnose(result: JobResult, where: Where) -> list[dict[str, object]]:
     reporter = Reporter()
     try:
         diagnosis = Diagnosis(jobs_for(result.name, where, reporter).runtime_logs(result.name))
-    except (AmlioError, OSError):
+    except Exception:  # It was not asked for, so no failure of it may hide the job's result.
         reporter.note("the data runtime's logs could not be read, so there is no diagnosis")
         return []
     for block in findings_text(diagnosis):

@@ -13,6 +13,7 @@ from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
 from amlio.home import amlio_home
+from amlio.locations import DEFAULT_DATASTORE
 from amlio.spec import Job
 
 Values = Mapping[tuple[str, str], Path | str]
@@ -21,16 +22,18 @@ Values = Mapping[tuple[str, str], Path | str]
 SAVED_FOLDERS = ("outputs", "logs")
 
 
-def command_line(job: Job, values: Values) -> str:
+def command_line(job: Job, name: str, values: Values) -> str:
     """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
     text = expressions.resolve_optional_blocks(job.command, lambda r: job.port(r) is not None)
     places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
-    filled = []
+    filled, macros = [], {"name": name, "default_datastore": DEFAULT_DATASTORE}
     for reference, place in zip(expressions.references(text), places, strict=False):
         if reference.target in values:
             filled.append((reference.span, shell.literal(str(values[reference.target]), place)))
         elif reference.scope == "inputs" and reference.name in job.inputs:
             filled.append((reference.span, str(job.inputs[reference.name].value)))
+        elif reference.scope in macros:
+            filled.append((reference.span, macros[reference.scope]))
     return expressions.splice(text, filled)
 
 

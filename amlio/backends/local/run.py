@@ -176,7 +176,7 @@ class Run:
                 )
                 for rank in everyone
             ]
-            command = node.command_line(job, plain)
+            command = node.command_line(job, folder.name, plain)
             start = time.monotonic()
             ending = processes.run(command, launches, stop, folder.marker, self._reporter)
             return ending, (ending.at or start) - start
