@@ -13,6 +13,7 @@ JOB_TYPES = (
 
 MODEL_TYPES = ("custom_model", "mlflow_model", "triton_model")
 DATA_TYPES = ("uri_file", "uri_folder", "mltable", *MODEL_TYPES)
+LITERAL_TYPES = ("string", "integer", "number", "boolean")
 DEFAULT_TYPE = "uri_folder"
 DEFAULT_INPUT_MODE = "ro_mount"
 DEFAULT_OUTPUT_MODE = "rw_mount"

@@ -24,16 +24,15 @@ def write_winner(path: Path, plan: Plan, best: Trial) -> bool:
         if (setting := find_setting(name)) and setting.variable in varied:
             changes["amlio", "settings", name] = REMOVE
     fitting = {profile.name for profile in fitting_profiles(plan)}
-    held = [(*port.route, "profile") for port in job.data_inputs if port.profile in fitting]
-    changes |= dict.fromkeys(
-        [*held, *[("amlio", "profile")] * bool(job.text("amlio", "profile"))], REMOVE
-    )
+    for port in job.data_inputs:
+        if port.profile in fitting:
+            changes[(*port.route, "profile")] = REMOVE
+    if job.text("amlio", "profile"):
+        changes["amlio", "profile"] = REMOVE
     if best.profile:
         # With one data input, the profile goes where a reader looks for it.
-        ports = job.data_inputs
-        changes[(*ports[0].route, "profile") if len(ports) == 1 else ("amlio", "profile")] = (
-            best.profile.name
-        )
+        holder = job.data_inputs[0].route if len(job.data_inputs) == 1 else ("amlio",)
+        changes[(*holder, "profile")] = best.profile.name
     for variable, value in best.settings.items():
         if not best.profile or best.profile.variables.get(variable) != value:
             changes["amlio", "settings", BY_VARIABLE[variable].name] = _readable(variable, value)

@@ -13,10 +13,8 @@ from azure.ai.ml.entities import Command
 from amlio import locations
 from amlio.api.findings import caller
 from amlio.api.ports import amlio_keys
-from amlio.modes import DATA_TYPES
+from amlio.modes import DATA_TYPES, LITERAL_TYPES
 from amlio.spec import Document
-
-_LITERAL_TYPES = ("string", "integer", "number", "boolean")
 
 
 def document(data: dict[str, Any], base: Path | None = None) -> Document:
@@ -44,7 +42,7 @@ def input_fields(value: Any) -> Any:
     if not isinstance(value, SdkInput):
         # A search space, or a pipeline's binding, is a literal whose value comes later.
         return plain(value) if isinstance(plain(value), str | int | float | None) else ""
-    if value.type in _LITERAL_TYPES:
+    if value.type in LITERAL_TYPES:
         return "" if value.default is None else plain(value.default)
     return without_none(
         type=value.type,
@@ -57,7 +55,7 @@ def input_fields(value: Any) -> Any:
 
 
 def output_fields(value: Any) -> dict[str, Any]:
-    if not isinstance(value, SdkOutput) or value.type in _LITERAL_TYPES:
+    if not isinstance(value, SdkOutput) or value.type in LITERAL_TYPES:
         return {}
     names = ("type", "path", "mode", "name", "version", "path_on_compute")
     return without_none(**{name: getattr(value, name, None) for name in names})

@@ -30,12 +30,12 @@ def _is_generated(plan: Plan, local: LocalPath) -> bool:
     return first == FILES_FOLDER and name in plan.generated
 
 
-def generated_paths(plan: Plan, root: Path | None) -> dict[Route, Any]:
+def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
     """The changes that make the job refer to its generated folders under `root`."""
     return {
         local.route: (root / local.path.partition("/")[2]).as_posix()
         for local in plan.job.local_paths
-        if root and _is_generated(plan, local)
+        if _is_generated(plan, local)
     }
 
 

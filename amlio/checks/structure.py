@@ -6,7 +6,7 @@ from typing import Any
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, dotted, one_of, shown
-from amlio.modes import INPUT_MODES, JOB_TYPES, OUTPUT_MODES
+from amlio.modes import INPUT_MODES, JOB_TYPES, LITERAL_TYPES, OUTPUT_MODES
 from amlio.settings import parse_duration
 from amlio.spec import Job, Target
 from amlio.spec.anchors import holds_anchors
@@ -141,7 +141,7 @@ def invalid_value(job: Job) -> Iterator[Problem]:
         message = f"{shown(value)} is not a valid `{route[-1]}`"
         same = closest(value, choices, cutoff=1)
         fix = did_you_mean(value, choices) or f"use {one_of(choices)}"
-        if route[0] == "inputs" and value in ("string", "integer", "number", "boolean"):
+        if route[0] == "inputs" and value in LITERAL_TYPES:
             fix = "write a literal input as `NAME: VALUE`"
         yield Problem(route, message, fix, replacement=same)
     for _, route, value, shape, _ in _faults(job, Fault.TOO_SMALL):

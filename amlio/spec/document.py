@@ -47,7 +47,7 @@ class Document:
         node = self.node(route)
         if node is None or self.text is None or node.children is not None:
             return None
-        return self.text.content[self._content_start(node) : node.end]
+        return self.text.content[self.content_start(node) : node.end]
 
     def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
         """Of a value, its key, or a span of its text; failing that, of the nearest key above."""
@@ -64,7 +64,7 @@ class Document:
             offsets, last = self._value_offsets(node), len(node.value) - 1
             first, final = offsets[min(within[0], last)], offsets[min(within[1] - 1, last)]
             return self.text.position(first, final + 1)
-        return self.text.position(self._content_start(node), node.end)
+        return self.text.position(self.content_start(node), node.end)
 
     def _override(self, route: Route) -> Position | None:
         for depth in range(len(route) if self.overrides else 0, 0, -1):
@@ -72,7 +72,7 @@ class Document:
                 return self.overrides[route[:depth]]
         return None
 
-    def _content_start(self, node: Node) -> int:
+    def content_start(self, node: Node) -> int:
         """Past any anchor or tag."""
         found = self.text and _PROPERTIES.match(self.text.content, node.start, node.end)
         return found.end() if found else node.start
@@ -83,7 +83,7 @@ class Document:
         Folding and indentation change only white space, so the visible characters pair off.
         """
         if node not in self._offsets and self.text:
-            content, start = self.text.content, self._content_start(node)
+            content, start = self.text.content, self.content_start(node)
             if node.style in ("|", ">"):
                 start = max(start, content.find("\n", start))
             elif node.style:

@@ -61,13 +61,13 @@ def _scalar(value: Any) -> str:
     return value if is_plain else json.dumps(value)
 
 
-def _is_flow(content: str, node: Node) -> bool:
-    return re.compile(r"(?:[&!]\S*\s+)*\{").match(content, node.start) is not None
+def _is_flow(document: Document, content: str, node: Node) -> bool:
+    return content.startswith(("{", "["), document.content_start(node))
 
 
-def _end_of_line(content: str, node: Node) -> int:
+def _end_of_line(document: Document, content: str, node: Node) -> int:
     """Of the last line that a value of a block mapping has text on."""
-    while node.children and not re.compile(r"(?:[&!]\S*\s+)*[{\[]").match(content, node.start):
+    while node.children and not _is_flow(document, content, node):
         node = max(node.children.values(), key=lambda child: child.end)
     last = len(content[: node.end].rstrip())
     return len(content) if (end := content.find("\n", last)) < 0 else end
@@ -79,7 +79,7 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
     depth = next(d for d in reversed(range(len(route))) if document.node(route[:d]))
     parent, keys, text = document.node(route[:depth]), route[depth:], _scalar(value)
     assert parent is not None
-    if _is_flow(content, parent):
+    if _is_flow(document, content, parent):
         for key in reversed(keys[1:]):
             text = f"{{{key}: {text}}}"
         at = max((child.end for child in (parent.children or {}).values()), default=parent.end - 1)
@@ -88,11 +88,11 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
     indent = " " * (last.start - content.rfind("\n", 0, last.start) - 1)
     lines = "".join(f"\n{indent}{'  ' * level}{key}:" for level, key in enumerate(keys))
     at = (
-        _end_of_line(content, parent)
+        _end_of_line(document, content, parent)
         if depth
         else len(content.rstrip().removesuffix("\n...").rstrip())
     )
-    at = max(at, _end_of_line(content, last)) if depth else at
+    at = max(at, _end_of_line(document, content, last)) if depth else at
     return f"{content[:at]}{lines} {text}{content[at:]}"
 
 
@@ -103,11 +103,11 @@ def _without(document: Document, content: str, route: Route) -> str:
         document.node(route[:-1]),
     )
     assert key and node and parent
-    if _is_flow(content, parent):
+    if _is_flow(document, content, parent):
         after = re.compile(r"\s*,\s*").match(content, node.end)
         start = key.start if after else len(content[: key.start].rstrip().removesuffix(","))
         return content[:start] + content[after.end() if after else node.end :]
-    start, end = content.rfind("\n", 0, key.start) + 1, _end_of_line(content, node)
+    start, end = content.rfind("\n", 0, key.start) + 1, _end_of_line(document, content, node)
     indent = content[start : key.start]
     comments = re.findall(r"(?:^|[ \t])(#.*)", content[start:end], re.M)
     return content[:start] + "".join(f"{indent}{each}\n" for each in comments) + content[end + 1 :]

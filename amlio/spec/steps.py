@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amlio.diagnostics import Position, Route, Span
-from amlio.modes import DATA_TYPES
+from amlio.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 from amlio.spec.document import Document
 from amlio.spec.graph import Spot, Step, binding, trace_input, trace_output
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
@@ -13,7 +13,6 @@ from amlio.spec.local_paths import local_paths
 from amlio.spec.nodes import Node
 from amlio.spec.trees import updated
 
-LITERAL_TYPES = ("string", "integer", "number", "boolean")
 UNKNOWN = "${{parent}}"
 """Stands for a value that exists only once the pipeline runs."""
 Produced = Mapping[tuple[Step, str], str]
@@ -158,12 +157,9 @@ class _Builder:
 
     def _output(self, name: Any) -> None:
         route, spots = ("outputs", name), trace_output(self._step, name)
-        self._spots[route], self._values[(*route, "type")] = (
-            spots[0],
-            output_type(self._step, name) or "uri_folder",
-        )
-        if self._values[(*route, "type")] not in DATA_TYPES:
-            self._values[(*route, "type")] = "uri_folder"
+        kind = output_type(self._step, name)
+        self._spots[route] = spots[0]
+        self._values[(*route, "type")] = kind if kind in DATA_TYPES else DEFAULT_TYPE
         for spot in spots:  # The outermost pipeline has the last word.
             for key in ("path", "mode", "name", "version"):
                 if key in spot.mapping and self._is_known_output(spot, key):

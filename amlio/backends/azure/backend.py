@@ -71,7 +71,7 @@ class AzureBackend:
     def _staged(self, request: Request, staging: Path) -> dict[Any, Any]:
         """The job with absolute paths, to folders that hold just what is to be uploaded."""
         changes: dict[Route, Any] = {}
-        properties = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
+        lineage: dict[str, str] = {}
         for index, (route, snapshot) in enumerate(request.uploads):
             if route[-1] == "paths":
                 continue  # Written with its MLTable, below.
@@ -82,14 +82,14 @@ class AzureBackend:
             if withheld := [each.name for each in snapshot.withheld]:
                 self._reporter.note(f"{dotted(route)}: not uploading {', '.join(withheld[:5])}")
             if route in (("code",), ("trial", "code")):
-                properties |= git_properties(snapshot.root)
+                lineage |= git_properties(snapshot.root)
         write_generated(self._with_long_uris(request.plan), staging / "generated")
         changes |= generated_paths(request.plan, staging / "generated")
         # A job file saved from an earlier job holds that job's mark, which must not win.
         theirs = mapping_at(request.job, "properties")
-        mark = {SUBMISSION_PROPERTY: properties[SUBMISSION_PROPERTY]}
+        mark = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
         data: dict[Any, Any] = updated(
-            request.job, changes | {("properties",): properties | theirs | mark}
+            request.job, changes | {("properties",): lineage | theirs | mark}
         )
         return data
 

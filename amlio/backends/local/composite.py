@@ -92,7 +92,7 @@ class CompositeRun:
 
     def _run_step(self, step: Step) -> str | None:
         if step.type != "sweep":
-            return self._run_child(step, step.label, {})
+            return self._run_child(step, self._prepared(step, step.label, {}), f"step {step.label}")
         self._reporter.note_once(
             "a local sweep runs one trial at a time and reads no metric, so it stops none early, "
             "and its outputs are those of the first trial that completes"
@@ -105,7 +105,9 @@ class CompositeRun:
                 break
             values = ", ".join(f"{name}={value}" for name, value in parameters.items())
             label = ".".join(filter(None, (step.label, str(number))))
-            errors.append(self._run_child(step, label, parameters, f"{label} ({values})", left))
+            title = f"{label} ({values})"
+            run = self._prepared(step, label, parameters, title=title, seconds=left)
+            errors.append(self._run_child(step, run, f"trial {title}"))
         if all(errors):
             return (
                 f"none of {count(len(errors), 'trial')} completed: {errors[0]}"
@@ -114,18 +116,10 @@ class CompositeRun:
             )
         return None
 
-    def _run_child(
-        self,
-        step: Step,
-        label: str,
-        parameters: dict[str, Any],
-        title: str = "",
-        seconds: int | None = None,
-    ) -> str | None:
-        run = self._prepared(step, label, parameters, title=title, seconds=seconds)
+    def _run_child(self, step: Step, run: Run, announcement: str) -> str | None:
         self._children.append(run.folder.name)
         self.folder.update(children=self._children)
-        self._reporter.note(f"{'trial' if title else 'step'} {title or label}")
+        self._reporter.note(announcement)
         result = run.run()
         for name, uri in run.output_uris.items() if result.status == "Completed" else ():
             self._produced.setdefault((step, name), uri)
