@@ -10,7 +10,7 @@ from pathlib import Path
 
 import amlio
 
-NAMES = ("checking", "replicas", "profiles", "diagnosis")
+NAMES = ("checking", "replicas", "profiles", "diagnosis", "streaming", "exploring")
 
 # pip does this for an installed package, such as the SDK; a checkout may lack it.
 compileall.compile_dir(Path(amlio.__file__).parent, quiet=1)

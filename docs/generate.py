@@ -108,15 +108,17 @@ Defaults are those in Microsoft's guide "Access data in a job".
 {_table("Setting|Variable|Effect|Applies to|Takes|Default", settings)}"""
 
 
+def _help(context: click.Context) -> Iterator[str]:
+    group = context.command
+    for name in group.list_commands(context) if isinstance(group, click.Group) else ():
+        inner = click.Context(group.get_command(context, name), context, name)
+        yield f"\n## {inner.command_path}\n\n```text\n{inner.get_help()}\n```\n"
+        yield from _help(inner)
+
+
 def _commands() -> str:
-    page = "# Commands\n"
     top = click.Context(main, info_name="amlio", terminal_width=80, **main.context_settings)
-    for name in main.list_commands(top):
-        command = main.get_command(top, name)
-        assert command is not None
-        text = command.get_help(click.Context(command, top, name))
-        page += f"\n## amlio {name}\n\n```text\n{text}\n```\n"
-    return page
+    return "# Commands\n" + "".join(_help(top))
 
 
 def generated() -> dict[Path, str]:

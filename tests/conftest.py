@@ -1,11 +1,10 @@
 import os
-from ctypes.util import find_library
 from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from amlio.storage.credentials import default_credential
+from amlio.credentials import default_credential
 from amlio.storage.data_runtime import missing_part
 from amlio.storage.mounts import mounts_under, unmount_under
 from tests.support import azurite as azurite_support
@@ -28,12 +27,17 @@ settings.load_profile("seeded")
 def sandbox(tmp_path, monkeypatch):
     """An empty working folder and home, no sign-in, and no way out to the network."""
     for name in os.environ:
-        if name.upper().startswith(("AZURE", "AMLIO_HOME")) or name.upper().endswith("_PROXY"):
+        if name.upper().startswith(
+            ("AZURE", "AMLIO_HOME", "AWS_", "GOOGLE_")
+        ) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     variables = {
         "AMLIO_HOME": tmp_path / "home",
         "AZURE_CONFIG_DIR": tmp_path / "az",
         "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",  # Never managed identity.
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
+        "RAY_USAGE_STATS_ENABLED": "0",
         "AMLIO_NO_MOUNT": "1",  # A mount takes a second; the `mounts` fixture turns them on.
         "HTTP_PROXY": "http://127.0.0.1:9",
         "HTTPS_PROXY": "http://127.0.0.1:9",
@@ -59,7 +63,7 @@ def mounts(sandbox, monkeypatch, tmp_path):
     require(find_spec("mltable"), "the data runtime (the extra `mount`)")
     if not os.access("/dev/fuse", os.R_OK | os.W_OK):
         pytest.skip("this system gives no access to FUSE")
-    require(missing_part() is None and find_library("fuse"), "FUSE's programs and library")
+    require(missing_part() is None, "FUSE's programs and library")
     yield
     left = mounts_under(tmp_path)
     unmount_under(tmp_path)

@@ -17,13 +17,24 @@ from tests.support.cli import amlio, tree, write
 from tests.support.components import REPOSITORY
 
 LEAVES = {
-    *("bundled", "diagnostics", "encoding", "expressions", "home", "locations", "modes"),
+    *(
+        "bundled",
+        "credentials",
+        "diagnostics",
+        "encoding",
+        "expressions",
+        "extras",
+        "home",
+        "locations",
+        "modes",
+    ),
     *("patterns", "settings", "shell", "vms", "writing"),
 }
 MAY_IMPORT = {
     **dict.fromkeys((*LEAVES, "runtime"), frozenset()),
     "spec": LEAVES,
     "storage": LEAVES,
+    "datasets": {*LEAVES, "runtime"},
     "checks": {*LEAVES, "spec"},
     "compiler": {*LEAVES, "spec"},
     "backends": {*LEAVES, "spec", "compiler", "storage"},

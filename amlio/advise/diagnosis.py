@@ -28,9 +28,10 @@ _FIXES = {
     "disk-full": "mount in place of `download`; stream with `profile: sequential`; limit "
     "`amlio.settings.cache_size`; write only to declared outputs; or take a VM with a larger disk",
     "low-parallelism": "add `profile: download-many` to the input",
-    "slow-listing": "keep fewer folders, or pack the files; list with os.scandir, not os.listdir",
-    "small-files": "pack the files into archives of 100 MB or more, or use premium storage; to "
-    "mount them, choose `profile: small-files` or `multi-epoch`",
+    "slow-listing": "keep fewer folders, or use `amlio dataset pack`; list with os.scandir, not "
+    "os.listdir",
+    "small-files": "pack the files with `amlio dataset pack`, or use premium storage; to mount "
+    "them as they are, choose `profile: small-files` or `multi-epoch`",
     "straggler": "check that the node's copy is in the same region and not throttled; spread ranks "
     "with `replicas`; if it is always one node, have Azure replace it",
 }

@@ -1,13 +1,14 @@
 """Estimates each of a job's inputs, and says what to change."""
 
 import math
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from amlio import modes
 from amlio.advise.estimates import Conditions, Estimate, Size, estimate
 from amlio.diagnostics import AmlioError, one_of, shown
-from amlio.locations import store_of
+from amlio.locations import Local, store_of
 from amlio.settings import human_size
 from amlio.spec import Input, Job
 from amlio.vms import PREFIX, Vm
@@ -128,10 +129,12 @@ def _on_speed(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterato
         elif mean > 128 * 2**20:
             yield "If files are read in order, stream them.", _key(port, "profile: sequential")
     if many_small:
+        is_local = port.sources and isinstance(port.sources[0].location, Local)
+        folder = port.sources[0].text.rstrip("/") if is_local else "FOLDER"
         yield (
-            f"Files average {human_size(mean)}, and each costs a request. Pack them into archives "
-            "of 100 MB or more, or use premium storage.",
-            "",
+            f"Files average {human_size(mean)}, and each costs a request. Pack them into a "
+            "dataset, or use premium storage.",
+            shlex.join(["amlio", "dataset", "pack", folder, f"{port.name}.ds"]),
         )
     if found.bottleneck == "cores":
         yield "The node has too few cores to fill its network; a size with more is faster.", ""

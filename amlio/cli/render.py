@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TextIO
@@ -10,6 +11,9 @@ import click
 
 from amlio.diagnostics import Finding, Severity, printable
 from amlio.diagnostics.wording import LOG_COMMAND
+
+_WIDTH = 80
+_KEPT_WHOLE = re.compile(r"`[^`]*`|pip install \S+")
 
 
 def styled(text: str, colour: str | None = None) -> str:
@@ -43,3 +47,14 @@ def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)) for row in cells)
     return "\n".join(indent + line.rstrip() for line in lines)
+
+
+def wrapped(text: str, indent: int = 0) -> str:
+    """Prose, within 80 columns or the terminal. A command stays on one line."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, _WIDTH)
+    bound = _KEPT_WHOLE.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
+    lines = textwrap.fill(bound, width - indent, break_long_words=False, break_on_hyphens=False)
+    return textwrap.indent(lines, " " * indent).replace("\0", " ")

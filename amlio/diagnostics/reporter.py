@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
@@ -10,7 +11,8 @@ from amlio.diagnostics.secrets import redact
 from amlio.diagnostics.wording import printable
 
 Advance = Callable[[int], None]
-"""Called with the number of bytes just moved."""
+"""Called with the number of bytes or items just done."""
+_SECONDS_BETWEEN_LINES = 10
 
 
 class Reporter:
@@ -38,24 +40,39 @@ class Reporter:
         self._write(self._stderr if stderr else self._stdout, data)
 
     @contextmanager
-    def transfer(self, label: str, total_bytes: int | None) -> Iterator[Advance]:
+    def transfer(
+        self, label: str, total: int | None, *, in_bytes: bool = True
+    ) -> Iterator[Advance]:
         if not self.on_terminal:
-            yield lambda _: None
+            yield self._progress_in_lines(label, total)
             return
         from rich import progress
         from rich.console import Console
 
+        sizes = progress.DownloadColumn(binary_units=True), progress.TransferSpeedColumn()
         with progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
-            progress.DownloadColumn(binary_units=True),
-            progress.TransferSpeedColumn(),
+            *(sizes if in_bytes else [progress.MofNCompleteColumn()]),
             progress.TimeRemainingColumn(),
             console=Console(file=self._stderr),
             transient=True,
         ) as bar:
-            task = bar.add_task(printable(redact(label)), total=total_bytes)
+            task = bar.add_task(printable(redact(label)), total=total)
             yield lambda moved: bar.advance(task, moved)
+
+    def _progress_in_lines(self, label: str, total: int | None) -> Advance:
+        """For a log, where a bar cannot be redrawn."""
+        done, said = 0, time.monotonic()
+
+        def advance(moved: int) -> None:
+            nonlocal done, said
+            done += moved
+            if total and time.monotonic() - said >= _SECONDS_BETWEEN_LINES:
+                said = time.monotonic()
+                self.note(f"{label}: {done / total:.0%}")
+
+        return advance
 
     def _write(self, stream: TextIO, data: bytes) -> None:
         # A reader that has gone away (`| head`, a closed terminal) must not end the job.

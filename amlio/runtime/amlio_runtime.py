@@ -62,7 +62,7 @@ def _path(side: str, name: str) -> str:
 
 def _place() -> tuple[int, int]:
     # Read at each call: a launcher such as torchrun sets these anew for the processes it starts.
-    kind = os.environ.get("AMLIO_DISTRIBUTION", "none")
+    kind = os.environ.get("AMLIO_DISTRIBUTION") or _evident_distribution()
     if kind == "none":
         if "RANK" not in os.environ or "WORLD_SIZE" not in os.environ:
             return 0, 1
@@ -76,6 +76,14 @@ def _place() -> tuple[int, int]:
     except (KeyError, ValueError, TypeError, AttributeError):
         pass
     raise RuntimeError(f"cannot tell this process's rank from {' and '.join(names)}")
+
+
+def _evident_distribution() -> str:
+    """For a job that has no prologue to name it."""
+    for kind, variable in (("mpi", "OMPI_COMM_WORLD_RANK"), ("tensorflow", "TF_CONFIG")):
+        if variable in os.environ and "RANK" not in os.environ:
+            return kind
+    return "none"
 
 
 def _tensorflow(text: str) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """A blob, or a folder of blobs, as a Tree."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,9 +11,9 @@ from typing import Any, TypeVar
 from azure.core import MatchConditions, exceptions
 from azure.storage import blob as sdk
 
+from amlio.credentials import default_credential, key_from_environment, not_signed_in
 from amlio.diagnostics import AzureError, shown
 from amlio.locations import Blob
-from amlio.storage.credentials import default_credential, not_signed_in
 from amlio.storage.trees import Entry
 
 _Result = TypeVar("_Result")
@@ -32,9 +31,9 @@ class BlobTree:
     def __init__(self, blob: Blob, credential: Any = None, *, writing: bool = False) -> None:
         self.blob = blob
         self._root = blob.path.strip("/")
-        self._credential = credential or blob.sas or _key_from_environment(blob.account)
-        if not self._credential and writing:
-            self._credential = default_credential()
+        self.credential = credential or blob.sas or key_from_environment(blob.account)
+        if not self.credential and writing:
+            self.credential = default_credential()
         self._connect()
 
     @property
@@ -115,7 +114,7 @@ class BlobTree:
 
     def _connect(self) -> None:
         self._service = sdk.BlobServiceClient(
-            self.blob.endpoint, self._credential or None, **_RETRIES
+            self.blob.endpoint, self.credential or None, **_RETRIES
         )
         self._container = self._service.get_container_client(self.blob.container)
 
@@ -139,9 +138,9 @@ class BlobTree:
             return request()
         except exceptions.HttpResponseError as error:
             hidden = error.status_code in (401, 403, 404, 409) and _code(error) != "BlobNotFound"
-            if self._credential or not hidden or self.blob.endpoint.startswith("http:"):
+            if self.credential or not hidden or self.blob.endpoint.startswith("http:"):
                 raise
-        self._credential = default_credential()
+        self.credential = default_credential()
         self._connect()
         return request()
 
@@ -152,9 +151,7 @@ class BlobTree:
     @cached_property
     def _signature(self) -> str:
         """A short-lived SAS with which another account may read this one, if one is needed."""
-        if not self._credential or (
-            isinstance(self._credential, str) and "sig=" in self._credential
-        ):
+        if not self.credential or (isinstance(self.credential, str) and "sig=" in self.credential):
             return ""
         start = datetime.now(timezone.utc) - timedelta(minutes=15)
         signer: dict[str, Any] = {
@@ -217,19 +214,3 @@ def _entry(name: str, found: sdk.BlobProperties) -> Entry:
         copied_from=(found.metadata or {}).get(_COPIED_FROM, ""),
         unfinished=found.copy.status in ("pending", "failed", "aborted"),
     )
-
-
-def _key_from_environment(account: str) -> Any:
-    """The variables are those of the Azure CLI."""
-    pairs = (
-        part.partition("=")
-        for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";")
-    )
-    parts = {key: value for key, _, value in pairs}
-    for name, key in (
-        (parts.get("AccountName"), parts.get("AccountKey")),
-        (os.environ.get("AZURE_STORAGE_ACCOUNT"), os.environ.get("AZURE_STORAGE_KEY")),
-    ):
-        if name == account and key:
-            return {"account_name": name, "account_key": key}
-    return None

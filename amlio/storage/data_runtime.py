@@ -9,14 +9,14 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib.util import find_spec
+from ctypes.util import find_library
 from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import AmlioError
+from amlio.extras import missing_extra
 from amlio.storage.mounts import unmount_under
 
-INSTALL_EXTRA = 'install the extra amlio[mount]: in a clone, pip install ".[mount]"'
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60
 _CHILD = Path(__file__).with_name("runtime_child.py")
@@ -38,15 +38,16 @@ class RuntimeFailure(AmlioError):
 
 def missing_part(*, fuse: bool = True) -> AmlioError | None:
     """What keeps the runtime from being used here, with the way to get it."""
-    if not find_spec("mltable") or not find_spec("trustme"):
-        return AmlioError("the data runtime is not installed", INSTALL_EXTRA)
-    if not fuse:
-        return None
+    return missing_extra("mount") or (missing_fuse() if fuse else None)
+
+
+def missing_fuse() -> AmlioError | None:
     if os.environ.get("AMLIO_NO_MOUNT"):
-        return AmlioError("AMLIO_NO_MOUNT is set", "unset it")
-    if not os.access("/dev/fuse", os.R_OK | os.W_OK) or not (
+        return AmlioError("AMLIO_NO_MOUNT is set", "unset AMLIO_NO_MOUNT")
+    can_mount = os.access("/dev/fuse", os.R_OK | os.W_OK) and (
         os.geteuid() == 0 or shutil.which("fusermount")
-    ):
+    )
+    if not can_mount or not find_library("fuse"):
         return AmlioError("FUSE is not available", INSTALL_FUSE)
     return None
 

@@ -13,11 +13,11 @@ from azure.ai.ml.entities import Job as SdkJob
 
 from amlio.backends.azure.workspace import Workspace
 from amlio.compiler import Plan
+from amlio.credentials import default_credential
 from amlio.diagnostics import InvalidJob, Route, dotted, redact, shown
 from amlio.locations import Blob, Datastore
 from amlio.spec.dump import dump_yaml
 from amlio.spec.trees import value_at
-from amlio.storage.credentials import default_credential
 
 
 def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:

@@ -1,0 +1,154 @@
+"""What the dataset commands share: finding the dataset, and choosing its version and samples."""
+
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from amlio import locations
+from amlio.cli.base import Command, format_option, place_options
+from amlio.cli.render import print_json
+from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.extras import require_extra
+from amlio.home import amlio_home
+from amlio.writing import write_atomically
+
+if TYPE_CHECKING:
+    from amlio.datasets import Dataset, View
+    from amlio.datasets.stores import Store
+    from amlio.submission import Where
+
+_CHECKOUT_VERSION = 1
+_Function = Callable[..., Any]
+
+dataset_argument = click.argument("ds", metavar="DS")
+at_option = click.option("--at", metavar="VERSION", help="Use this branch, tag or commit.")
+message_option = click.option("-m", "--message", metavar="TEXT", help="The commit's message.")
+prefer_option = click.option(
+    "--prefer", type=click.Choice(["ours", "theirs"]), help="In a conflict, take this side."
+)
+keep_corrupt_option = click.option(
+    "--keep-corrupt", is_flag=True, help="Keep corrupt media apart from the samples, and go on."
+)
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME=TYPE",
+    callback=lambda _, __, values: dict(map(split_pair, values)),
+    help="Give a column's type, such as photo=image. May be repeated.",
+)
+
+
+def split_pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise click.BadParameter(f"{shown(text)} has no = between a name and a value")
+    return name, value
+
+
+def dataset_command(name: str) -> Callable[[_Function], click.Command]:
+    """The function's first argument is a Session. What it returns is its JSON document."""
+
+    def decorate(function: _Function) -> click.Command:
+        @functools.wraps(function, updated=())
+        def run(where: "Where", output_format: str, **arguments: Any) -> None:
+            require_extra("datasets")
+            session = Session(where, output_format == "json")
+            document = function(session, **arguments)
+            if session.wants_json and document is not None:
+                print_json(document)
+            if session.failure:
+                click.echo(f"error: {session.failure}", err=True)
+                raise click.exceptions.Exit(1)
+
+        command = place_options(format_option()(run))
+        command.__click_params__ += cast(Any, function).__click_params__
+        return click.command(name, cls=Command)(command)
+
+    return decorate
+
+
+def selection_options(function: _Function) -> _Function:
+    query = click.option("--query", metavar="SQL", help="Take the samples that this query gives.")
+    view = click.option("--view", metavar="NAME", help="Take the samples of this saved view.")
+    return at_option(query(view(function)))
+
+
+class Session:
+    def __init__(self, where: "Where", wants_json: bool) -> None:
+        self._where, self.wants_json = where, wants_json
+        self.failure: AmlioError | None = None
+        """Reported after the document, with exit status 1."""
+
+    def say(self, *lines: str) -> None:
+        if not self.wants_json:
+            click.echo("\n".join(printable(line) for text in lines for line in text.split("\n")))
+
+    def store(self, location: str) -> Any:
+        """Which the Python interface takes wherever it takes a location."""
+        from amlio.datasets.stores import open_store
+
+        if not isinstance(locations.parse(location), locations.Datastore):
+            return open_store(location)
+        from amlio.datasets.stores.azure import blob_store
+        from amlio.places import open_place
+        from amlio.storage.trees import LocalTree
+
+        tree = open_place(location, self._where, writing=True).tree
+        if isinstance(tree, LocalTree):
+            return open_store(tree.root)
+        return blob_store(tree.blob, tree.credential, {})
+
+    def open(self, location: str, at: str | None = None) -> "Dataset":
+        from amlio import datasets
+
+        store = self.store(location)
+        if at or not (chosen := self.checked_out(store)):
+            return datasets.open(store, at or "main")
+        Reporter().note(f"at {chosen}; `amlio dataset checkout DS main` goes back")
+        return datasets.open(store, chosen)
+
+    def select(self, location: str, at: str | None, query: str | None, view: str | None) -> "View":
+        if at and view:
+            raise click.UsageError("a saved view has its own commit, so it cannot go with --at")
+        dataset = self.open(location, at)
+        chosen = dataset.view(view) if view else dataset
+        return chosen.query(query) if query else chosen
+
+    def made(self, dataset: "Dataset") -> dict[str, Any]:
+        """Reports a new dataset."""
+        label = dataset.lineage["dataset"]
+        self.check_out(label, None)
+        self.say(f"{label}: {count(len(dataset), 'sample')}, with {', '.join(dataset.columns)}")
+        return {"dataset": label, "commit": dataset.head, "samples": len(dataset)}
+
+    def checked_out(self, store: "Store") -> str | None:
+        try:
+            saved = json.loads(_checkout_file(store.label).read_bytes())
+            return str(saved["at"])
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            message = f"{shown(_checkout_file(store.label))} is damaged"
+            raise AmlioError(message, "run `amlio dataset checkout DS main`") from None
+
+    def check_out(self, label: str, version: str | None) -> None:
+        """It is this user's choice, so it is kept here, and not where jobs read the dataset."""
+        if version in (None, "main"):
+            _checkout_file(label).unlink(missing_ok=True)
+        else:
+            saved = {"format_version": _CHECKOUT_VERSION, "dataset": label, "at": version}
+            write_atomically(_checkout_file(label), json.dumps(saved).encode())
+
+
+def _checkout_file(label: str) -> Path:
+    return (
+        amlio_home() / "checkouts" / f"{hashlib.sha256(os.fsencode(label)).hexdigest()[:16]}.json"
+    )

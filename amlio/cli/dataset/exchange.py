@@ -1,0 +1,108 @@
+"""`amlio dataset import`, `export` and `airbyte`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from amlio.cli.base import PATH, Command
+from amlio.cli.dataset import base
+from amlio.cli.dataset.base import Session, dataset_argument, dataset_command
+from amlio.diagnostics import AmlioError, count
+from amlio.extras import require_extra
+
+
+@dataset_command("import")
+@click.argument("source", metavar="SRC")
+@dataset_argument
+@click.option(
+    "--from",
+    "source_format",
+    type=click.Choice(["csv", "parquet", "coco", "webdataset", "sql"]),
+    help="The source's format, if its name does not tell.",
+)
+@base.column_option
+@click.option("--separator", metavar="CHARACTER", help="CSV: what stands between fields.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="CSV: the decimal mark.")
+@click.option("--encoding", metavar="NAME", help="CSV: if it is not UTF-8 or UTF-16.")
+@click.option(
+    "--skip-rows", type=click.IntRange(0), metavar="N", help="CSV: lines above the header."
+)
+@click.option("--images", type=PATH, metavar="DIR", help="COCO: the folder of the images.")
+@click.option("--table", metavar="NAME", help="A database: the table to read.")
+@click.option("--select", metavar="SQL", help="A database: the SELECT to run in it.")
+def import_command(
+    session: Session, source: str, ds: str, source_format: str | None, **options: Any
+) -> Any:
+    """Make a dataset from a file or a database.
+
+    SRC is CSV, Parquet, COCO annotations, WebDataset shards, or a SQLAlchemy URL.
+
+    \b
+    Example:
+      amlio dataset import labels.csv photos.ds --column photo=image
+    """
+    from amlio import datasets
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return session.made(datasets.import_from(source, session.store(ds), source_format, **given))
+
+
+@dataset_command("export")
+@dataset_argument
+@click.argument("destination", metavar="DEST", type=PATH)
+@click.option(
+    "--to",
+    "target_format",
+    type=click.Choice(["parquet", "webdataset"]),
+    help="The format to write, if the name does not tell.",
+)
+@base.selection_options
+def export_command(
+    session: Session, ds: str, destination: Path, target_format: str | None, **selection: Any
+) -> Any:
+    """Write a Parquet file or WebDataset shards.
+
+    \b
+    Example:
+      amlio dataset export images.ds images.parquet
+    """
+    view = session.select(ds, **selection)
+    view.export(destination, target_format)
+    session.say(f"{destination}: {count(len(view), 'sample')}")
+    return {"path": str(destination), "samples": len(view)}
+
+
+@click.command("airbyte", cls=Command)
+@click.argument("action", type=click.Choice(["spec", "check", "write"]))
+@click.option("--config", type=PATH, metavar="FILE", help="The connector's settings, as JSON.")
+@click.option("--catalog", type=PATH, metavar="FILE", help="The configured catalog, as JSON.")
+def airbyte_command(action: str, config: Path | None, catalog: Path | None) -> None:
+    """Act as an Airbyte destination.
+
+    It speaks the protocol on stdin and stdout. Each stream becomes a dataset.
+
+    \b
+    Example:
+      amlio dataset airbyte write --config config.json --catalog catalog.json
+    """
+    require_extra("datasets")
+    require_extra("ingest")
+    from amlio.datasets.exchange import airbyte
+
+    if action == "spec":
+        messages = airbyte.spec()
+    elif action == "check" and config:
+        messages = airbyte.check(config)
+    elif config and catalog:
+        messages = airbyte.write(config, catalog, sys.stdin.buffer)
+    else:
+        raise click.UsageError(f"{action} needs --config" + " and --catalog" * (action == "write"))
+    try:
+        for message in messages:
+            click.echo(json.dumps(message))
+    except AmlioError as error:
+        click.echo(json.dumps(airbyte.failure(error)))
+        raise

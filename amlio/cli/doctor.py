@@ -1,0 +1,53 @@
+"""`amlio doctor`."""
+
+import sys
+
+import click
+
+from amlio.cli.base import Command, format_option, workspace_options
+from amlio.cli.render import print_json, styled, wrapped
+from amlio.health import Check, checks
+from amlio.submission import Where
+
+_COLOURS = {"ok": "green", "missing": "yellow", "failed": "red"}
+
+
+@click.command("doctor", cls=Command)
+@workspace_options
+@format_option()
+def command(where: Where, output_format: str) -> None:
+    """Check the login, workspace, extras and FUSE.
+
+    Extras and FUSE are optional, and never change the exit status. With --local, Azure is left out.
+
+    \b
+    Example:
+      amlio doctor -g GROUP -w WORKSPACE --subscription ID
+    """
+    found = []
+    for check in checks(where):
+        found.append(check)
+        if output_format == "text":
+            _print(check)
+    failures = [check.problem for check in found if check.problem and not check.is_optional]
+    if output_format == "json":
+        print_json({"ok": not failures, "checks": list(map(_json, found))})
+    sys.exit(failures[0].exit_status if failures else 0)
+
+
+def _json(check: Check) -> dict[str, str | None]:
+    problem = check.problem
+    return {
+        "name": check.name,
+        "status": "ok" if problem is None else "missing" if check.is_optional else "failed",
+        "message": problem.message if problem else check.found,
+        "hint": problem.hint if problem else None,
+    }
+
+
+def _print(check: Check) -> None:
+    name, status, message, hint = (each or "" for each in _json(check).values())
+    text = wrapped(f"{name}: {message}", indent=9).lstrip()
+    click.echo(f"{styled(status.ljust(8), _COLOURS[status])} {text}")
+    if hint:
+        click.echo(wrapped(f"fix: {hint}", indent=9))

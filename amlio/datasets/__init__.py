@@ -1,0 +1,27 @@
+"""Versioned, streamable datasets. The names in `__all__` are the whole public interface."""
+
+from amlio.extras import require_extra
+
+require_extra("datasets")
+
+from amlio.datasets.dataset import Dataset
+from amlio.datasets.errors import DatasetError, MergeConflict
+from amlio.datasets.loading.loader import Loader
+from amlio.datasets.opening import create, import_from, open, pack
+from amlio.datasets.reading.samples import Sample
+from amlio.datasets.values.columns import Column
+from amlio.datasets.view import View
+
+__all__ = [
+    "Column",
+    "Dataset",
+    "DatasetError",
+    "Loader",
+    "MergeConflict",
+    "Sample",
+    "View",
+    "create",
+    "import_from",
+    "open",
+    "pack",
+]

@@ -1,0 +1,55 @@
+"""What can go wrong with a dataset."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from amlio.diagnostics import AmlioError, count, shown
+
+_LISTED = 10
+
+
+class DatasetError(AmlioError):
+    """A dataset cannot be read or changed as asked. Nothing committed is lost."""
+
+
+class MissingFile(DatasetError):
+    pass
+
+
+class NewerFormat(DatasetError):
+    pass
+
+
+class BadValue(DatasetError):
+    """A value that cannot be stored or decoded. Whoever knows the sample adds its name."""
+
+    def of(self, sample: str, column: str) -> "BadValue":
+        return BadValue(f"{sample}, column {shown(column)}: {self.message}", self.hint)
+
+
+class MergeConflict(DatasetError):
+    """Both sides changed the same samples in different ways. `ids` holds all of them."""
+
+    def __init__(self, ids: Sequence[int]) -> None:
+        self.ids = list(ids)
+        super().__init__(
+            f"both sides changed {count(len(ids), 'sample')} in different ways: {some(ids)}",
+            'nothing was changed; choose a side with prefer="ours" or "theirs" (--prefer)',
+        )
+        self.args = (self.ids,)  # So that it survives pickling.
+
+
+def some(items: Iterable[object]) -> str:
+    texts = list(map(str, items))
+    more = f" and {len(texts) - _LISTED:,} more" if len(texts) > _LISTED else ""
+    return ", ".join(texts[:_LISTED]) + more
+
+
+def sample_name(row: Mapping[str, Any]) -> str:
+    name = "a sample" if row.get("id") is None else f"sample {row['id']}"
+    return f"{name} ({shown(row['path'])})" if isinstance(row.get("path"), str) else name
+
+
+def reason(error: BaseException) -> str:
+    """A library's message, cut to a line."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]

@@ -1,0 +1,1 @@
+"""Brings data in from folders and other formats, and writes it out again."""

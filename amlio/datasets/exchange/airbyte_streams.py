@@ -1,0 +1,131 @@
+"""One Airbyte stream, written to one dataset."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.exchange.materializing import SOURCE_ID
+from amlio.datasets.format.repository import MAIN, Repository
+from amlio.datasets.values.columns import Column
+from amlio.datasets.values.encoding import encode
+from amlio.datasets.versions.committing import commit
+from amlio.datasets.versions.draft import Draft
+from amlio.diagnostics import shown
+
+_TYPES = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}
+_TIME, _EXTRA = "_airbyte_extracted_at", "_airbyte_extra"
+_INLINE = ("int", "float", "bool", "text", "json", "label", "labels", "boxes", "embedding")
+
+
+class Stream:
+    def __init__(self, repository: Repository, configured: Any) -> None:
+        """`configured` is the stream's entry in the configured catalog."""
+        self._repository, self._name = repository, configured.stream.name
+        head = repository.head(MAIN).value
+        if not head:
+            repository.require_room()
+        self._draft = Draft.on(repository, repository.commit(head) if head else None)
+        self._fields = self._declare(configured.stream.json_schema.get("properties") or {})
+        mode = configured.destination_sync_mode.value
+        if mode.startswith("overwrite"):
+            self._draft.samples.clear()
+        self._keys = self._key_fields(configured.primary_key) if mode.endswith("dedup") else []
+        self._cursor = next(iter(configured.cursor_field or ()), None)
+        self._latest = self._known_keys() if self._keys else {}
+        self.has_records = False
+
+    def write(self, data: Mapping[str, Any], emitted_at: int) -> None:
+        """What fits no column is kept in `_airbyte_extra`."""
+        rows = self._draft.samples
+        columns = rows.columns
+        values: dict[str, Any] = dict.fromkeys(self._fields.values()) | {_TIME: emitted_at}
+        extra = {}
+        for field, value in data.items():
+            name = self._fields.get(field)
+            if name and _fits(columns[name], value):
+                values[name] = value
+            else:
+                extra[field] = value
+        values[_EXTRA] = extra or None
+        self.has_records = True
+        if not self._keys:
+            rows.append(values)
+            return
+        key, cursor = self._key(values), values.get(self._fields.get(self._cursor or "", ""))
+        known_id, known_cursor = self._latest.get(key, (None, None))
+        if None not in (cursor, known_cursor) and cursor < known_cursor:
+            return
+        if data.get("_ab_cdc_deleted_at"):
+            if self._latest.pop(key, None):
+                rows.delete(known_id)
+        elif known_id is None:
+            self._latest[key] = rows.append(values), cursor
+        else:
+            rows.update(known_id, values)
+            self._latest[key] = known_id, cursor
+
+    def commit(self) -> None:
+        if self._draft.is_changed:
+            lineage = {"source": self._name, "format": "airbyte"}
+            record = commit(self._draft, MAIN, f"Sync {self._name} from Airbyte", None, lineage)
+            self._draft = Draft.on(self._repository, record)
+
+    def abandon(self) -> None:
+        assert self._draft.writer
+        self._draft.writer.abandon()
+
+    def _declare(self, properties: Mapping[str, Any]) -> dict[str, str]:
+        """The column for each field that can have one."""
+        rows, fields = self._draft.samples, {}
+        wanted = {field: _column(schema) for field, schema in properties.items()}
+        for field, column in (wanted | {_TIME: "int", _EXTRA: "json"}).items():
+            name = SOURCE_ID if field.lower() == "id" and SOURCE_ID not in wanted else field
+            with suppress(DatasetError):
+                if name not in rows.columns:
+                    rows.add_column(name, column)
+                if field in wanted and name != "id" and rows.columns[name].type in _INLINE:
+                    fields[field] = name
+        return fields
+
+    def _key_fields(self, primary_key: list[list[str]] | None) -> list[str]:
+        if not primary_key or any(
+            len(path) != 1 or path[0] not in self._fields for path in primary_key
+        ):
+            message = f"the stream {shown(self._name)} has no primary key of top-level fields"
+            raise DatasetError(message, "choose one, or use the mode append")
+        return [self._fields[path[0]] for path in primary_key]
+
+    def _key(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        key = tuple(values[name] for name in self._keys)
+        if all(part is None for part in key):
+            message = f"a record of {shown(self._name)} has no valid primary key"
+            raise DatasetError(message, "correct the source, or use the mode append")
+        return tuple(json.dumps(part) if isinstance(part, dict | list) else part for part in key)
+
+    def _known_keys(self) -> dict[tuple[Any, ...], tuple[Any, Any]]:
+        index, cursor = self._draft.contents().samples, self._fields.get(self._cursor or "", "")
+        tables = index.tables(index.only(["id", *self._keys, *filter(None, [cursor])]))
+        rows = (row for table in tables for row in table.to_pylist())
+        return {
+            tuple(row[name] for name in self._keys): (row["id"], row.get(cursor)) for row in rows
+        }
+
+
+def _column(schema: Any) -> str:
+    declared = schema.get("type") if isinstance(schema, dict) else None
+    types = [
+        each for each in (declared if isinstance(declared, list) else [declared]) if each != "null"
+    ]
+    if types == ["number"] and schema.get("airbyte_type") == "integer":
+        return "int"
+    return _TYPES.get(str(types[0]), "json") if len(types) == 1 else "json"
+
+
+def _fits(column: Column, value: Any) -> bool:
+    try:
+        encode(column, value)
+    except BadValue:
+        return False
+    return True

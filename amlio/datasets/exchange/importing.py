@@ -1,0 +1,104 @@
+"""Makes a dataset from a file or a database."""
+
+import inspect
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.exchange.folders import unreadable
+from amlio.datasets.exchange.materializing import SOURCE_ID
+from amlio.datasets.exchange.sources import Source, adapt
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.values.columns import Declared, declare, no_such_column
+from amlio.datasets.versions.committing import new_dataset
+from amlio.datasets.versions.draft import Rows
+from amlio.diagnostics import one_of, shown
+from amlio.diagnostics.reporter import Reporter
+
+# Each is the `read` of a module, imported only when it is needed.
+_MODULES = {
+    "csv": "csv_files",
+    "parquet": "parquet_files",
+    "coco": "coco",
+    "webdataset": "shards",
+    "sql": "databases",
+}
+_EXTENSIONS = {
+    "csv": r"\.(csv|tsv|txt)",
+    "parquet": r"\.(parquet|pq)",
+    "coco": r"\.json",
+    "webdataset": r"\.(tar|tar\.gz|tgz)",
+    "sql": r"\.(db|sqlite3?)",
+}
+
+
+def import_into(
+    repository: Repository,
+    source: str,
+    format: str | None,
+    declared: Declared,
+    options: dict[str, Any],
+) -> None:
+    format = format or _format_of(source)
+    if format not in _MODULES:
+        raise DatasetError(f"cannot import {shown(format)}", f"choose {one_of(_MODULES)}")
+    read = import_module(f"amlio.datasets.exchange.{_MODULES[format]}").read
+    for name in options.keys() - inspect.signature(read).parameters.keys():
+        raise DatasetError(f"the option {shown(name)} is not for {format}", "leave it out")
+    columns = {name: declare(name, given, {}) for name, given in declared.items()}
+    is_url = "://" in source
+    label = re.sub(r"(?<=://).*@|\?.*", "", source) if is_url else str(Path(source).absolute())
+    folder = Path() if is_url else Path(source).parent
+    lineage = {"source": label, "format": format}
+    with new_dataset(repository, f"Import {Path(label).name}", lineage) as draft:
+        try:
+            found = read(source, columns, **options)
+            _append_all(draft.samples, found, folder)
+        except OSError as error:
+            raise unreadable(error.filename or label, error) from None
+        for name in columns.keys() - found.columns.keys():
+            raise no_such_column(name, found.columns)
+
+
+def _append_all(rows: Rows, source: Source, folder: Path) -> None:
+    names: dict[str, str] = {}
+
+    def add_columns() -> None:
+        for name, column in list(source.columns.items())[len(names) :]:
+            names[name] = name
+            if name.lower() == "id":  # The dataset gives ids of its own.
+                names[name] = SOURCE_ID if SOURCE_ID not in source.columns else f"{SOURCE_ID}_2"
+            rows.add_column(names[name], column)
+
+    with Reporter().transfer("importing", None, in_bytes=False) as advance:
+        for place, values in source.samples:
+            if len(names) != len(source.columns):
+                add_columns()
+            cells = {}
+            try:
+                for name, value in values.items():
+                    column = source.columns[name]
+                    try:
+                        is_as_is = column.type == "json" and not source.json_is_text
+                        cells[names[name]] = value if is_as_is else adapt(column, value, folder)
+                    except BadValue as error:
+                        raise error.of("the new sample", name) from None
+                rows.append(cells)
+            except BadValue as error:
+                message = error.message.replace("the new sample", place, 1)
+                raise DatasetError(message, f"{error.hint} (--column NAME=TYPE sets one)") from None
+            advance(1)
+    add_columns()
+
+
+def _format_of(source: str) -> str:
+    if "://" in source:
+        return "sql"
+    names = [source, *(sorted(map(str, Path(source).iterdir())) if Path(source).is_dir() else ())]
+    for format in _EXTENSIONS if len(names) == 1 else ("webdataset", "parquet"):
+        if any(re.search(f"{_EXTENSIONS[format]}$", name, re.IGNORECASE) for name in names):
+            return format
+    hint = f"name it with --from: {one_of(_MODULES)}; for a folder of files, use `pack`"
+    raise DatasetError(f"cannot tell the format of {shown(source)}", hint)

@@ -1,0 +1,75 @@
+"""Packs a view's samples densely into a new dataset."""
+
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from amlio.datasets.exchange.arrow import column_for, plain_value
+from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.samples import Sample, as_stored, samples
+from amlio.datasets.threads import FETCHERS, in_order
+from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Column, Columns
+from amlio.datasets.values.encoding import encode
+from amlio.datasets.versions.draft import Draft
+from amlio.diagnostics.reporter import Reporter
+
+SOURCE_ID = "source_id"
+
+
+def storable_columns(index: Index) -> Columns:
+    """A query's own kinds of column, as a dataset holds them."""
+
+    def storable(name: str, column: Column) -> Column:
+        if column == SQL_VALUE:
+            arrow: pa.DataType = index.parts[0].read({name: column})[name].type
+            return column_for(arrow)
+        return Column("array") if column == COMPUTED else column
+
+    return {name: storable(name, column) for name, column in index.columns.items()}
+
+
+def stored_values(sample: Sample, columns: Columns, *, keep_links: bool = False) -> dict[str, Any]:
+    """`columns` are the view's."""
+    return {
+        name: plain_value(sample[name])
+        if column == SQL_VALUE
+        else as_stored(sample, name, keep_link=keep_links)
+        for name, column in columns.items()
+    }
+
+
+def exported_columns(index: Index) -> Columns:
+    """With linked files brought in."""
+    return {name: replace(column, linked=False) for name, column in storable_columns(index).items()}
+
+
+def exported_values(sample: Sample, columns: Columns, exported: Columns) -> dict[str, Any]:
+    """Files as `Encoded`, and all else as the index has it."""
+    values = stored_values(sample, columns)
+    return {name: encode(exported[name], value) for name, value in values.items()}
+
+
+def renamed_id(columns: Columns) -> dict[str, str]:
+    """A new dataset gives ids of its own. The old go to `source_id`, in place of any older."""
+    return {
+        n: SOURCE_ID if n == "id" else n for n in columns if n != SOURCE_ID or "id" not in columns
+    }
+
+
+def materialize(index: Index, draft: Draft, reporter: Reporter) -> None:
+    names, columns = renamed_id(index.columns), exported_columns(index)
+    for name, new_name in names.items():
+        draft.samples.add_column(new_name, columns[name])
+    wanted = index.only(names)
+    is_fetched_singly = any(column.linked or column == COMPUTED for column in wanted.values())
+
+    def read(sample: Sample) -> dict[str, Any]:
+        return {names[name]: value for name, value in stored_values(sample, wanted).items()}
+
+    source = samples(index)
+    rows = in_order(read, source, FETCHERS) if is_fetched_singly else map(read, source)
+    with reporter.transfer("materializing", len(index), in_bytes=False) as advance:
+        for values in rows:
+            draft.samples.append(values)
+            advance(1)

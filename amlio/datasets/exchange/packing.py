@@ -1,0 +1,139 @@
+"""Packs a folder into a dataset."""
+
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amlio.datasets.errors import BadValue, DatasetError, some
+from amlio.datasets.exchange import folders
+from amlio.datasets.reading.index import Index
+from amlio.datasets.threads import in_batches, in_order
+from amlio.datasets.values.columns import Column, is_in_chunks
+from amlio.datasets.values.encoded import Encoded
+from amlio.datasets.values.encoding import describe_file
+from amlio.datasets.versions.draft import Draft, Rows
+from amlio.diagnostics import count, one_of, shown
+from amlio.diagnostics.reporter import Reporter
+
+_READERS, _READ_FILES, _READ_BYTES = 16, 64, 2 * 2**20
+_QUICK_READ = 1e-4  # Seconds for a file.
+
+
+def pack_into(
+    draft: Draft, source: Path, kind: str | None, keep_corrupt: bool, reporter: Reporter
+) -> None:
+    """A file whose path the dataset has already replaces that sample's file, if it differs."""
+    inside = draft.repository.store.folder
+    if inside and inside.resolve().is_relative_to(source.resolve()):
+        message = f"the dataset would lie inside {shown(source)}"
+        raise DatasetError(message, "choose a place outside the folder")
+    listing = folders.list_folder(source)
+    kind = _choose_kind(draft, listing, kind)
+    _declare(draft.samples, listing, kind)
+    # Shuffled now, so that neighbours, which are read together, are of all classes.
+    shuffled = listing.take(np.random.RandomState(0).permutation(len(listing)))
+    files = (file for batch in shuffled.to_batches(1024) for file in batch.to_pylist())
+    batches = in_batches(files, lambda file: file["size"], _READ_BYTES, _READ_FILES)
+    samples, others = (
+        _Packer(rows, index, column)
+        for rows, index, column in zip(
+            (draft.samples, draft.other_files), draft.contents(), (kind, "file"), strict=True
+        )
+    )
+    corrupt: dict[str, str] = {}
+    with reporter.transfer("packing", pc.sum(listing["size"]).as_py()) as advance:
+        for batch in _read_all(source, batches):
+            for file, data in batch:
+                is_sample = file["kind"] == kind or (kind == "file" and file["kind"])
+                try:
+                    (samples if is_sample else others).add(file["path"], data)
+                except BadValue as error:
+                    corrupt[file["path"]] = error.message
+                    others.add(file["path"], data)
+            advance(sum(len(data) for _, data in batch))
+            if corrupt and not keep_corrupt:
+                path, problem = min(corrupt.items())
+                hint = "remove it, or pass --keep-corrupt to keep such files apart from the samples"
+                raise DatasetError(f"{shown(source / path)} is {problem}", hint)
+    if corrupt:
+        kept = f"kept {count(len(corrupt), 'corrupt file')} apart from the samples"
+        reporter.note(f"{kept}: {some(map(shown, sorted(corrupt)))}")
+
+
+class _Packer:
+    def __init__(self, rows: Rows, index: Index, column: str) -> None:
+        self._rows, self._column = rows, column
+        self._has_labels = "label" in index.columns
+        self._known = {
+            row["path"]: (row["id"], row[column] and (row[column]["length"], row[column]["crc32"]))
+            for table in index.tables(index.only(["id", "path", column]))
+            for row in table.to_pylist()
+        }
+
+    def add(self, path: str, data: bytes) -> None:
+        sample_id, content = self._known.get(path, (None, None))
+        if content and content == (len(data), zlib.crc32(data)):
+            return
+        value = describe_file(self._column, data)
+        extension = folders.extension_of(path) if self._column == "file" else ""
+        if extension.isascii() and extension.isalnum():
+            value = Encoded(data, extension[:16])
+        if sample_id is not None:
+            self._rows.update(sample_id, {self._column: value})
+        else:
+            label = {"label": folders.label_of(path)} if self._has_labels else {}
+            self._rows.append({"path": path, self._column: value, **label})
+
+
+def _choose_kind(draft: Draft, listing: pa.Table, kind: str | None) -> str:
+    if kind not in (None, *folders.KINDS):
+        raise DatasetError(f"cannot pack samples as {shown(kind)}", f"use {one_of(folders.KINDS)}")
+    columns = draft.samples.columns
+    present = [name for name in folders.KINDS if name in columns and is_in_chunks(columns[name])]
+    return kind or next(iter(present), None) or folders.commonest_kind(listing)
+
+
+def _declare(rows: Rows, listing: pa.Table, kind: str) -> None:
+    is_sample = pc.field("kind") != "" if kind == "file" else pc.field("kind") == kind
+    nested = listing.filter(is_sample & pc.match_substring(pc.field("path"), "/"))["path"]
+    classes = sorted(pc.unique(pc.list_element(pc.split_pattern(nested, "/"), 0)).to_pylist())
+    wanted = {"path": "text", kind: kind} | ({"label": "label"} if classes else {})
+    for name, column in wanted.items():
+        if name not in rows.columns:
+            rows.add_column(name, Column(column))
+        elif str(rows.columns[name]) != column:
+            message = f"the column {shown(name)} is of type {rows.columns[name]}, not {column}"
+            raise DatasetError(message, "pack the folder into a new dataset")
+    if classes:
+        rows.add_classes("label", classes)
+
+
+def _read_all(root: Path, batches: Iterator[list[Any]]) -> Iterator[list[tuple[Any, bytes]]]:
+    """Threads hide a mount's latency, but on a quick disk they only fight for the interpreter."""
+
+    def read(files: list[Any]) -> list[tuple[Any, bytes]]:
+        return [(file, _read(f"{root}/{file['path']}")) for file in files]
+
+    waited = 0.0
+    for number, files in enumerate(batches, 1):
+        start = time.perf_counter()
+        found = read(files)
+        waited += time.perf_counter() - start
+        yield found
+        if waited > 0.1 + number * _READ_FILES * _QUICK_READ:
+            break
+    yield from in_order(read, batches, _READERS)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError as error:
+        raise folders.unreadable(path, error) from None

@@ -1,0 +1,45 @@
+"""What every importer gives, and what several of them share."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import BadValue
+from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns
+from amlio.diagnostics import shown
+
+_BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+
+
+class Source(NamedTuple):
+    columns: Columns
+    """Those known at the start. Reading may add more."""
+    samples: Iterator[tuple[str, Mapping[str, Any]]]
+    """Each with its place in the source, for an error."""
+    json_is_text: bool = False
+
+
+def default_text_column(name: str) -> Column:
+    return Column("label" if name.lower() == "label" else "text")
+
+
+def adapt(column: Column, value: Any, folder: Path) -> Any:
+    """A value as a table or a command line has it, as the column takes it."""
+    if value is None:
+        return None
+    if column.type in ("label", "text"):
+        return str(value) if isinstance(value, int | float) else value
+    if column.type == "bool" and isinstance(value, str | int):
+        return _BOOLEANS.get(str(value).lower(), value)
+    if not isinstance(value, str):
+        return value
+    if column.type in IN_CHUNKS:
+        return value if "://" in value else folder / value
+    try:
+        return {"int": int, "float": float}.get(column.type, json.loads)(value)
+    except (ValueError, RecursionError):
+        form = {"int": "a whole number", "float": "a number"}.get(column.type, "JSON")
+        raise BadValue(
+            f"{shown(value)} is not {form}", "correct it, or choose another type"
+        ) from None

@@ -1,0 +1,1 @@
+"""The files of a dataset, as docs/dataset-format.md specifies them."""

@@ -1,0 +1,124 @@
+"""The tar files that hold media and arrays."""
+
+import re
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.stores import Bytes
+from amlio.datasets.values.encoded import Encoded
+from amlio.diagnostics import shown
+
+BLOCK = tarfile.BLOCKSIZE
+END = bytes(2 * BLOCK)
+CHUNK_BYTES = 64 * 2**20
+LONGEST_READ = 8 * 2**20
+_LONGEST_GAP = 2**18  # Reading through this costs less than another request.
+_BLANK = tarfile.TarInfo("").tobuf(tarfile.GNU_FORMAT)
+_NAME_END, _SIZE, _CHECKSUM = 100, slice(124, 135), slice(148, 154)
+_BLANK_CHECKSUM = int(_BLANK[_CHECKSUM], 8)
+
+Pointer = tuple[str, int, int, int]
+"""Chunk, offset, length, CRC-32."""
+Fetched = Bytes | DatasetError | None
+
+
+class Span(NamedTuple):
+    """One request, and the places in the caller's list of the values that it brings."""
+
+    chunk: str
+    start: int
+    end: int
+    places: list[int]
+
+
+def member_name(key: object, column: str, extension: str) -> str:
+    """As WebDataset reads it: the sample's key, a dot, the field."""
+    return f"{key}.{_field(column)}.{extension}"
+
+
+def add_member(tar: bytearray, chunk: str, name: str, value: Encoded) -> dict[str, Any]:
+    """Gives the value's cell of the index."""
+    length = len(value.data)
+    tar += header(name, length)
+    offset = len(tar)
+    tar += value.data
+    tar += bytes(-length % BLOCK)
+    return {
+        "chunk": chunk,
+        "offset": offset,
+        "length": length,
+        "crc32": zlib.crc32(value.data),
+        "format": value.format,
+        "dtype": value.dtype,
+        "shape": value.shape,
+    }
+
+
+def header(name: str, size: int) -> bytes:
+    """What `tarfile` would write, which would take a quarter of the time of packing."""
+    encoded = name.encode()
+    if len(encoded) > _NAME_END or size >= 8**11:
+        member = tarfile.TarInfo(name)
+        member.size = size
+        return member.tobuf(tarfile.GNU_FORMAT)
+    digits = b"%011o" % size
+    checksum = _BLANK_CHECKSUM + sum(encoded) + sum(digits) - sum(_BLANK[_SIZE])
+    block = bytearray(_BLANK)
+    block[: len(encoded)], block[_SIZE], block[_CHECKSUM] = encoded, digits, b"%06o" % checksum
+    return bytes(block)
+
+
+def pointer(cell: dict[str, Any] | None) -> Pointer | None:
+    return (cell["chunk"], cell["offset"], cell["length"], cell["crc32"]) if cell else None
+
+
+def spans(pointers: Sequence[Pointer | None], longest: int = LONGEST_READ) -> Iterator[Span]:
+    """Joins neighbours into as few requests as it can."""
+    current, start, end = "", 0, 0
+    places: list[int] = []
+    for chunk, offset, length, place in sorted(
+        (each[0], each[1], each[2], place) for place, each in enumerate(pointers) if each
+    ):
+        if chunk != current or offset - end > _LONGEST_GAP or offset + length - start > longest:
+            if places:
+                yield Span(current, start, end, places)
+            current, start, places = chunk, offset, []
+        end = offset + length
+        places.append(place)
+    if places:
+        yield Span(current, start, end, places)
+
+
+def fetch(
+    read: Callable[[str, int, int], Bytes], span: Span, pointers: Sequence[Any], into: list[Fetched]
+) -> None:
+    """A failure takes the value's place, to be raised by whoever knows the sample."""
+    try:
+        data = memoryview(read(span.chunk, span.start, span.end - span.start))
+    except DatasetError as error:
+        for place in span.places:
+            into[place] = error
+        return
+    wanted = [pointers[place] for place in span.places]
+    is_sparse = sum(each[2] + 2 * BLOCK for each in wanted) < len(data)
+    for place, (_, offset, length, _) in zip(span.places, wanted, strict=True):
+        value = data[offset - span.start : offset - span.start + length]
+        into[place] = bytes(value) if is_sparse else value  # A view keeps the whole span alive.
+
+
+def checked(fetched: Fetched, pointer: Pointer | None) -> Bytes | None:
+    if isinstance(fetched, DatasetError):
+        raise BadValue(fetched.message, fetched.hint)
+    if pointer and fetched is not None and zlib.crc32(fetched) != pointer[3]:
+        hint = "restore the chunk from a copy; `amlio dataset verify` lists all damage"
+        raise BadValue(f"its bytes in {shown(pointer[0])} are damaged", hint)
+    return fetched
+
+
+@cache
+def _field(column: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", column)[:48]

@@ -1,0 +1,89 @@
+"""A commit: the whole state of a dataset, named by its content."""
+
+import hashlib
+import re
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.format.documents import damaged, dump_document, parse_document
+from amlio.datasets.stores import Store
+from amlio.datasets.values.columns import Columns, columns_from_json, columns_to_json
+from amlio.diagnostics import shown
+
+ID_LENGTH = 16
+_DATA_FILE = re.compile(r"(chunks|index)/[\w-]+\.(tar|parquet)")
+
+
+class Segment(NamedTuple):
+    """Up to some thousand consecutive rows of the index."""
+
+    file: str
+    file_bytes: int
+    columns: int
+    """The file has this many of the dataset's first columns."""
+    rows: int
+    """After the patch."""
+    min_id: int
+    max_id: int
+    index_bytes: int
+    """In memory."""
+    chunk_bytes: int
+    label_runs: int
+    """Stretches of equal values in the first label column."""
+    patch: str | None = None
+
+
+class Record(NamedTuple):
+    id: str
+    parents: list[str]
+    depth: int
+    """Greater than that of every ancestor."""
+    time: str
+    message: str
+    writer: str
+    columns: Columns
+    samples: list[Segment]
+    other_files: list[Segment]
+    class_counts: dict[str, dict[str, int]]
+    lineage: dict[str, Any] | None
+
+
+def commit_file(commit_id: str) -> str:
+    return f"commits/{commit_id}.json"
+
+
+def dump_commit(record: Record) -> tuple[Record, bytes]:
+    """The record with its id, and its file."""
+    fields = record._asdict() | {
+        "columns": columns_to_json(record.columns),
+        "samples": [segment._asdict() for segment in record.samples],
+        "other_files": [segment._asdict() for segment in record.other_files],
+    }
+    del fields["id"]
+    content = dump_document(fields)
+    return record._replace(id=_digest(content)), content
+
+
+def read_commit(store: Store, commit_id: str) -> Record:
+    name = commit_file(commit_id)
+    if not re.fullmatch("[0-9a-f]+", str(commit_id)):
+        raise damaged(store, name)
+    content = bytes(store.read(name))
+    fields = parse_document(store, name, content, *Record._fields[1:])
+    if _digest(content) != commit_id:
+        raise damaged(store, name)
+    fields["columns"] = columns_from_json(fields["columns"])
+    for table in ("samples", "other_files"):
+        fields[table] = [Segment(**each) for each in fields[table]]
+    return Record(commit_id, **fields)
+
+
+def data_file(name: str) -> str:
+    """Keeps a dataset that someone else made from pointing outside itself."""
+    if not _DATA_FILE.fullmatch(name):
+        raise DatasetError(f"the dataset points to {shown(name)}, outside itself", "do not use it")
+    return name
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:ID_LENGTH]

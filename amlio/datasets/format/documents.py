@@ -1,0 +1,42 @@
+"""The JSON files of a dataset, each of which carries the format's version."""
+
+import json
+from typing import Any
+
+from amlio.datasets.errors import DatasetError, NewerFormat
+from amlio.datasets.stores import Bytes, Store
+from amlio.diagnostics import shown
+
+FORMAT_VERSION = 1
+
+
+def dump_document(fields: dict[str, Any]) -> bytes:
+    document = {"format_version": FORMAT_VERSION, **fields}
+    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
+
+
+def read_document(store: Store, name: str, *keys: str) -> dict[str, Any]:
+    return parse_document(store, name, store.read(name), *keys)
+
+
+def parse_document(store: Store, name: str, data: Bytes, *keys: str) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = json.loads(bytes(data))
+        version = document.pop("format_version")
+        is_newer = version > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise damaged(store, name) from None
+    if is_newer:
+        raise NewerFormat(
+            f"{shown(name)} in {shown(store.label)} has format version {version}, "
+            f"which is newer than this amlio's ({FORMAT_VERSION})",
+            "upgrade amlio",
+        )
+    if not document.keys() >= set(keys):
+        raise damaged(store, name)
+    return document
+
+
+def damaged(store: Store, name: str) -> DatasetError:
+    hint = "restore the file from a copy; `amlio dataset verify` lists all damage"
+    return DatasetError(f"{shown(name)} in {shown(store.label)} is damaged", hint)

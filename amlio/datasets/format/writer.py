@@ -1,0 +1,186 @@
+"""The files that one piece of work adds on its way to a commit.
+
+Each has the writer's token in its name, and the writer has a lease while it works. That is how
+`gc` tells work in progress from what a dead writer left.
+"""
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pyarrow as pa
+
+from amlio.datasets.format import chunks, ledgers
+from amlio.datasets.format.documents import damaged, dump_document, read_document
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.segments import dump_table
+from amlio.datasets.stores import Bytes, Store
+from amlio.datasets.values.encoded import Encoded
+from amlio.diagnostics import AmlioError
+
+TOKEN = re.compile(r"w[0-9a-f]{16}")
+_FIRST_RESERVATION = 1024
+
+Manifest = dict[str, dict[str, Any]]
+"""The size and SHA-256 of each file, by name."""
+
+
+def lease_file(token: str) -> str:
+    return f"writers/{token}.json"
+
+
+def revocation_file(token: str) -> str:
+    return f"writers/{token}.revoked"
+
+
+def manifest_file(token: str) -> str:
+    return f"manifests/{token}.json"
+
+
+def read_manifest(store: Store, token: str) -> Manifest:
+    if not TOKEN.fullmatch(token):
+        raise damaged(store, manifest_file(token))
+    manifest: Manifest = read_document(store, manifest_file(token), "files")["files"]
+    return manifest
+
+
+def take_lease(store: Store, token: str, *, outlives_process: bool) -> None:
+    process = {"machine": None if outlives_process else this_machine(), "pid": os.getpid()}
+    store.write(lease_file(token), dump_document(process))
+
+
+def revoke(store: Store, token: str) -> None:
+    """From now on, no commit can take the writer's files."""
+    store.write(revocation_file(token), dump_document({}))
+
+
+def this_machine() -> str | None:
+    """Equal for two processes only if each can see whether the other is alive."""
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
+        seen = f"{boot} {os.readlink('/proc/self/ns/pid')} {os.getuid()}"
+    except OSError:
+        return None
+    return hashlib.sha256(seen.encode()).hexdigest()[:16]
+
+
+def is_running(process: dict[str, Any]) -> bool:
+    """A process that has taken over the number counts too, which errs on the safe side."""
+    try:
+        return psutil.Process(process["pid"]).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Writer:
+    def __init__(self, repository: Repository, *, is_first: bool, token: str | None = None) -> None:
+        """`is_first`: there is no commit yet. `token`: of work whose lease is already taken."""
+        self.repository, self._store = repository, repository.store
+        self.token = token or f"w{os.urandom(8).hex()}"
+        self.manifest: Manifest = {}
+        self._has_lease, self._is_first = token is not None, is_first
+        self._filling: dict[str, str] = {}
+        self._next_id = self._end_id = self._reserved = 0
+        self._offered: set[str] = set()
+        self._adopted: set[str] = set()
+
+    def new_id(self) -> int:
+        # Of two first writers only one can commit, so they need not agree on ids.
+        if self._next_id == self._end_id and not self._is_first:
+            wanted = max(_FIRST_RESERVATION, self._reserved)
+            self._next_id = self._reserve(wanted)
+            self._end_id, self._reserved = self._next_id + wanted, self._reserved + wanted
+        self._next_id += 1
+        return self._next_id - 1
+
+    def add(self, key: object, column: str, value: Encoded) -> dict[str, Any]:
+        """Each column fills chunks of its own, so that a reader can leave the others alone."""
+        filling = self.repository.unwritten.get(self._filling.get(column, ""))
+        if filling and len(filling) + len(value.data) > chunks.CHUNK_BYTES:
+            self._close(column)
+        if column not in self._filling:
+            self._filling[column] = self._new_name("chunks", "tar")
+        name = self._filling[column]
+        tar = self.repository.unwritten.setdefault(name, bytearray())
+        return chunks.add_member(tar, name, chunks.member_name(key, column, value.format), value)
+
+    def write_table(self, table: pa.Table) -> tuple[str, int]:
+        name, content = self._new_name("index", "parquet"), dump_table(table)
+        self._write(name, content)
+        return name, len(content)
+
+    def flush(self) -> None:
+        for column in list(self._filling):
+            self._close(column)
+
+    def prepare_commit(self, index_files: set[str]) -> None:
+        self.flush()
+        self._lease()
+        if self._is_first:
+            self._reserve(self._next_id)
+        # Those of an earlier attempt stay, since it may have succeeded without an answer.
+        self._offered |= {n for n in self.manifest if n in index_files or n.endswith(".tar")}
+        files = {name: self.manifest[name] for name in sorted(self._offered)}
+        self._store.write(manifest_file(self.token), dump_document({"files": files}))
+
+    def is_revoked(self) -> bool:
+        """Ask after writing the commit: `gc` revokes first, and looks for commits second."""
+        return any(self._store.has(revocation_file(each)) for each in (self.token, *self._adopted))
+
+    def adopt(self, token: str, files: Manifest) -> None:
+        """Lets the commit take chunks that workers wrote under another token."""
+        self._adopted.add(token)
+        self._offered |= files.keys()
+        self.manifest |= files
+
+    def release(self) -> None:
+        """Leaves to `gc` whatever no commit has taken."""
+        for name in self._filling.values():
+            del self.repository.unwritten[name]
+        self._filling.clear()
+        if self._has_lease:
+            with suppress(AmlioError):
+                self._store.delete(lease_file(self.token))
+            self._has_lease = False
+
+    def abandon(self) -> None:
+        """Removes the writer's files, but for those that a commit may have taken."""
+        with suppress(AmlioError):
+            for name in self.manifest.keys() - self._offered:
+                self._store.delete(name)
+        self.release()
+
+    def _lease(self) -> None:
+        if not self._has_lease:
+            take_lease(self._store, self.token, outlives_process=False)
+            self._has_lease = True
+
+    def _reserve(self, wanted: int) -> int:
+        while True:
+            entry = ledgers.latest(self._store, "ids")
+            if ledgers.advance(self._store, "ids", entry, (entry.value or 0) + wanted):
+                return int(entry.value or 0)
+
+    def _close(self, column: str) -> None:
+        name = self._filling[column]
+        tar = self.repository.unwritten[name]
+        tar += chunks.END
+        try:
+            self._write(name, tar)
+        except BaseException:
+            # A copy, since the traceback may hold a view that keeps the original from shrinking.
+            self.repository.unwritten[name] = tar[: -len(chunks.END)]
+            raise
+        del self._filling[column], self.repository.unwritten[name]
+
+    def _write(self, name: str, content: Bytes) -> None:
+        self._lease()
+        self._store.write(name, content)
+        self.manifest[name] = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+
+    def _new_name(self, folder: str, extension: str) -> str:
+        return f"{folder}/{self.token}-{os.urandom(6).hex()}.{extension}"

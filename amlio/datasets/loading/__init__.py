@@ -1,0 +1,1 @@
+"""Streams batches for training."""

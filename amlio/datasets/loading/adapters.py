@@ -1,0 +1,119 @@
+"""A loader's batches as PyTorch, TensorFlow and JAX take them."""
+
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.loading.batches import Batch
+from amlio.datasets.values.columns import Columns, has_classes
+from amlio.diagnostics import shown
+from amlio.extras import MissingExtra
+
+if TYPE_CHECKING:
+    from amlio.datasets.loading.loader import Loader
+
+_NO_LABEL = -1
+
+
+class Converted:
+    """Labels become their places among the column's classes, and then arrays become tensors."""
+
+    def __init__(self, loader: "Loader", columns: Columns, convert: Callable[[Any], Any]) -> None:
+        self._loader, self._convert = loader, convert
+        self._numbers = {
+            name: {None: _NO_LABEL, **{each: n for n, each in enumerate(column.classes)}}
+            for name, column in columns.items()
+            if has_classes(column)
+        }
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.batch, self._loader)
+
+    def batch(self, batch: Batch) -> Batch:
+        return {name: self._column(name, values) for name, values in batch.items()}
+
+    def _column(self, name: str, values: Any) -> Any:
+        if name in self._numbers and isinstance(values, list):
+            values = self._numbered(name, values)
+        if isinstance(values, list):
+            return [self._convert(v) if isinstance(v, np.ndarray) else v for v in values]
+        return self._convert(values)
+
+    def _numbered(self, name: str, values: list[Any]) -> Any:
+        if any(isinstance(value, list) for value in values):
+            return [self._numbered(name, value or []) for value in values]
+        try:
+            return np.array([self._numbers[name][value] for value in values], np.int64)
+        except KeyError as error:
+            message = f"{shown(error.args[0])} is not a class of the column {shown(name)}"
+            raise DatasetError(message, "let the transform give a class or a number") from None
+
+
+def for_torch(loader: "Loader", columns: Columns, device: Any) -> Any:
+    torch = _framework("torch")
+
+    def convert(array: Any) -> Any:
+        return torch.from_numpy(array).to(device or "cpu", non_blocking=True)
+
+    def batches(self: Converted) -> Iterator[Batch]:
+        if torch.utils.data.get_worker_info():
+            hint = "iterate over it directly, or use DataLoader(batch_size=None, num_workers=0)"
+            raise DatasetError("the loader has workers of its own", hint)
+        return Converted.__iter__(self)
+
+    bases = (Converted, torch.utils.data.IterableDataset)
+    return type("TorchBatches", bases, {"__iter__": batches})(loader, columns, convert)
+
+
+def for_jax(loader: "Loader", columns: Columns, device: Any) -> Any:
+    jax = _framework("jax")
+    return Converted(loader, columns, lambda array: jax.device_put(array, device))
+
+
+def for_tensorflow(loader: "Loader", columns: Columns, example: Batch) -> Any:
+    """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
+    tf = _framework("tensorflow")
+    plain = Converted(loader, columns, lambda array: array)
+    example = plain.batch(example)
+    ragged = {n for n, c in columns.items() if c.type in ("boxes", "labels") and n in example}
+
+    def tensor(name: str, values: Any) -> Any:
+        if not isinstance(values, list):
+            return tf.convert_to_tensor(values)
+        if name in ragged:
+            empty = np.empty((0, 4)) if columns[name].type == "boxes" else np.empty(0, np.int64)
+            rows = [empty if each is None else each for each in values]
+            return tf.RaggedTensor.from_row_lengths(np.concatenate(rows), list(map(len, rows)))
+        if not all(each is None or isinstance(each, str | bytes) for each in values):
+            hint = "leave it out, or give every sample the same shape in a transform"
+            raise DatasetError(f"column {shown(name)} does not make one tensor", hint)
+        return tf.constant([each or "" for each in values])
+
+    def spec(name: str, value: Any) -> Any:
+        if name in ragged:
+            return tf.RaggedTensorSpec([None, None, *value.shape[2:]], value.dtype, ragged_rank=1)
+        declared = columns[name].shape if name in columns else None
+        sizes = list(value.shape[1:])
+        is_declared = declared is not None and list(declared) == sizes
+        return tf.TensorSpec([None, *(sizes if is_declared else [None] * len(sizes))], value.dtype)
+
+    def batches() -> Iterator[Batch]:
+        return ({name: tensor(name, values) for name, values in each.items()} for each in plain)
+
+    signature = {name: spec(name, tensor(name, values)) for name, values in example.items()}
+    return tf.data.Dataset.from_generator(batches, output_signature=signature)
+
+
+def _framework(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        raise MissingExtra(f"{name} is not installed", f"pip install {name}") from None

@@ -1,0 +1,113 @@
+"""Fetches the samples that are about to be read, a bounded load at a time."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from amlio.datasets.format import chunks
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.loading.order import Group
+from amlio.datasets.values.columns import IN_CHUNKS, Columns, is_in_chunks
+from amlio.datasets.values.encoded import Array
+
+_UNKNOWN_BYTES = 2**20  # For a linked file or a computed array.
+_UNKNOWN_EXPANSION = 24  # For compressed audio, whose header does not give its length.
+_ROW_BYTES = 1536  # A tar header and padding, and Python's own objects.
+
+
+class Load:
+    def __init__(self, repository: Repository, columns: Columns, table: pa.Table) -> None:
+        self.table = table
+        self.files: dict[str, list[chunks.Fetched]] = {}
+        self.pointers: dict[str, list[Any]] = {}
+        self.jpeg_shapes = {
+            name: _jpeg_shape(table[name].combine_chunks())
+            for name, column in columns.items()
+            if column.type == "image" and not column.linked
+        }
+        self._repository, self._columns = repository, columns
+        self._fetches: list[Future[None]] = []
+
+    def start(self, fetchers: Executor, longest_read: int) -> None:
+        work = []
+        for name in (name for name, column in self._columns.items() if is_in_chunks(column)):
+            pointers = self.pointers[name] = _pointers(self.table[name])
+            self.files[name] = [None] * len(pointers)
+            work += [(s, pointers, self.files[name]) for s in chunks.spans(pointers, longest_read)]
+        work.sort(key=lambda each: each[0].start - each[0].end)  # The heaviest first.
+        read = self._repository.read_chunk
+        self._fetches = [fetchers.submit(chunks.fetch, read, *each) for each in work]
+
+    def wait(self) -> None:
+        for fetch in self._fetches:
+            fetch.result()
+        self._fetches = []
+
+    def decoded_bytes(self) -> Array:
+        """Predicted for each sample from the shapes in the index, with its stored bytes."""
+        total = stored_bytes(self.table, self._columns)
+        for name, column in self._columns.items():
+            if is_in_chunks(column):
+                total += _decoded_bytes(self.table[name].combine_chunks())
+            elif column.type in (*IN_CHUNKS, "computed"):
+                total += _UNKNOWN_BYTES
+        return total
+
+
+def loads(groups: Iterable[Group], read: Columns, wanted: Columns, most: int) -> Iterator[Load]:
+    """`read` is `wanted` and the columns that name a sample. No load has over `most` bytes."""
+    for group in groups:
+        table = group.whole.select(group.rows).table(read).combine_chunks()
+        pa.default_memory_pool().release_unused()
+        for window in group.windows:
+            rows = table.take(window)
+            ends = np.cumsum(stored_bytes(rows, wanted))
+            start = 0
+            while start < len(rows):
+                limit = most + (ends[start - 1] if start else 0)
+                stop = max(int(np.searchsorted(ends, limit, side="right")), start + 1)
+                yield Load(group.whole.repository, wanted, rows[start:stop])
+                start = stop
+
+
+def stored_bytes(table: pa.Table, columns: Columns) -> Array:
+    total = np.full(len(table), _ROW_BYTES + table.nbytes // len(table), np.int64)
+    for name in (name for name, column in columns.items() if is_in_chunks(column)):
+        total += pc.struct_field(table[name], "length").fill_null(0).to_numpy()
+    return total
+
+
+def _decoded_bytes(cells: Any) -> Array:
+    shapes, lengths = pc.struct_field(cells, "shape"), pc.struct_field(cells, "length")
+    logarithms = np.log(np.maximum(pc.list_flatten(shapes).to_numpy(), 1))
+    owners = pc.list_parent_indices(shapes).to_numpy()
+    elements = np.exp(np.bincount(owners, logarithms, len(cells)))
+    dtypes = pc.struct_field(cells, "dtype").fill_null("").dictionary_encode()
+    widths = np.array([np.dtype(n).itemsize if n else 0 for n in dtypes.dictionary.to_pylist()])
+    width = widths[dtypes.indices.to_numpy()]
+    guess = lengths.fill_null(0).to_numpy() * np.where(width, _UNKNOWN_EXPANSION, 1)
+    return np.asarray(np.where(shapes.is_valid(), elements * width, guess), np.int64)
+
+
+def _jpeg_shape(cells: Any) -> list[int] | None:
+    """If all are JPEGs of one shape."""
+    if pc.unique(pc.struct_field(cells, "format")).to_pylist() != ["jpg"]:
+        return None
+    shapes = pc.struct_field(cells, "shape")
+    return list(shapes[0].as_py()) if shapes[1:].equals(shapes[:-1]) else None
+
+
+def _pointers(cells: Any) -> list[Any]:
+    """Several times faster than a dict for each."""
+    names = pc.struct_field(cells, "chunk").combine_chunks().dictionary_encode()
+    known = [*names.dictionary.to_pylist(), None]
+    in_chunk = (known[code] for code in names.indices.fill_null(-1).to_numpy().tolist())
+    numbers = (
+        pc.struct_field(cells, field).fill_null(0).to_numpy().tolist()
+        for field in ("offset", "length", "crc32")
+    )
+    return [each if each[0] else None for each in zip(in_chunk, *numbers, strict=True)]

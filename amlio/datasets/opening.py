@@ -1,0 +1,70 @@
+"""The ways to get a Dataset."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from amlio.datasets.dataset import Dataset
+from amlio.datasets.format.repository import MAIN, Repository
+from amlio.datasets.stores import Location, Options, open_store
+from amlio.datasets.values.columns import Declared
+from amlio.datasets.versions.committing import new_dataset
+from amlio.diagnostics.reporter import Reporter
+
+
+def open(location: Location, at: str = MAIN, *, storage_options: Options = None) -> Dataset:
+    """`at` is a branch, a tag or a commit. `storage_options` go to obstore."""
+    return Dataset(Repository(open_store(location, storage_options)), at)
+
+
+def create(
+    location: Location, columns: Declared | None = None, *, storage_options: Options = None
+) -> Dataset:
+    """An empty dataset with columns such as {"image": "image", "label": "label"}, and `id`."""
+    repository = Repository(open_store(location, storage_options))
+    with new_dataset(repository, "Create the dataset") as draft:
+        for name, column in (columns or {}).items():
+            draft.samples.add_column(name, column)
+    return Dataset(repository)
+
+
+def pack(
+    source: Location,
+    location: Location,
+    *,
+    kind: str | None = None,
+    keep_corrupt: bool = False,
+    storage_options: Options = None,
+) -> Dataset:
+    """A new dataset from a folder.
+
+    Files of one `kind` (image, audio, video or file; by default the commonest) become samples, with
+    their first folder as the label. All others are kept for `unpack`.
+    """
+    from amlio.datasets.exchange.packing import pack_into
+
+    repository = Repository(open_store(location, storage_options))
+    with new_dataset(repository, f"Pack {Path(source).absolute().name}") as draft:
+        pack_into(draft, Path(source), kind, keep_corrupt, Reporter())
+    return Dataset(repository)
+
+
+def import_from(
+    source: Location,
+    location: Location,
+    format: str | None = None,
+    *,
+    columns: Declared | None = None,
+    storage_options: Options = None,
+    **options: Any,
+) -> Dataset:
+    """A new dataset from `csv`, `parquet`, `coco`, `webdataset` or `sql`; by default as named.
+
+    `columns` gives types in place of those found. The options are `separator`, `decimal`,
+    `encoding` and `skip_rows` for CSV, `images` for COCO, and `table` or `select` for a database.
+    """
+    from amlio.datasets.exchange.importing import import_into
+
+    repository = Repository(open_store(location, storage_options))
+    import_into(repository, os.fspath(source), format, columns or {}, options)
+    return Dataset(repository)

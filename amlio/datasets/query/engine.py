@@ -1,0 +1,170 @@
+"""Runs one query in a DuckDB that can reach nothing but the dataset's index."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError
+
+from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.query import tables
+from amlio.datasets.query.callbacks import Callbacks, result_kind
+from amlio.datasets.query.expressions import WEIGHTED
+from amlio.datasets.query.functions import FUNCTIONS
+from amlio.datasets.query.links import LinkGuard
+from amlio.datasets.query.recipes import Functions
+from amlio.datasets.query.syntax import Spelling
+from amlio.datasets.query.translation import Table, Translation
+from amlio.datasets.reading.index import Index
+from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Columns, arrow_type
+from amlio.diagnostics import did_you_mean, shown
+
+TABLE = "dataset"
+_ONLY_THE_DATASET = 'a query sees only its dataset: write FROM dataset, or "dataset@COMMIT"'
+_MAKING_ROWS = (exp.GenerateSeries, exp.Unnest, exp.Explode)
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+}
+
+
+def run_query(
+    index: Index,
+    text: str,
+    at_revision: Callable[[str], Index],
+    functions: Functions,
+    parameters: Mapping[str, Any],
+    seed: int,
+) -> Index:
+    functions = {name.lower(): function for name, function in functions.items()}
+    returns = {name: result_kind(name, function) for name, function in functions.items()}
+    spelling = Spelling(text, {*FUNCTIONS, WEIGHTED, *functions})
+    indexes: dict[str, Index] = {}
+    callbacks = Callbacks(index.repository, functions, guard := LinkGuard(indexes.values()))
+
+    def dataset(name: str) -> Table:
+        table, _, revision = name.partition("@")
+        if table.lower() != TABLE:
+            raise spelling.error_at_name(
+                f"there is no table {shown(name)}", _ONLY_THE_DATASET, name
+            )
+        key = name if revision else TABLE
+        if key not in indexes:
+            indexes[key] = at_revision(revision) if revision else index
+        return tables.describe(indexes[key])
+
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            tree = _parse(connection, spelling)
+            outputs = Translation(dataset, returns, seed).query(tree)
+            sql = tree.sql("duckdb", comments=False, normalize_functions=False)
+            used = _used_names(tree)
+            files = [f for n, i in indexes.items() for f in tables.register(connection, n, i, used)]
+            # Python is no faster on DuckDB's threads, and chance is repeatable only on one.
+            if callbacks.register(connection, sql) or tree.find(exp.Rand, exp.TableSample):
+                connection.execute("SET threads = 1")
+                connection.execute("SELECT setseed(?)", [seed % 2**31 / 2**31]).fetchall()
+            _lock(connection, files)
+            table = connection.sql(sql, params=dict(parameters) or None).to_arrow_table()
+    except duckdb.Error as error:
+        raise callbacks.failure or _explained(error, spelling, index) from None
+    except RecursionError:
+        raise DatasetError("the query is nested too deeply", "simplify it") from None
+    columns, table = _typed(table, outputs)
+    for name, column in columns.items():
+        guard.check(column, table[name])
+    return Index.in_memory(index.repository, columns, table)
+
+
+def _parse(connection: Any, spelling: Spelling) -> exp.Expr:
+    """DuckDB judges the syntax, since sqlglot forgives mistakes such as a doubled comma."""
+    answer = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [spelling.text])
+    verdict = json.loads(answer.fetchall()[0][0])
+    if verdict.get("error_type") == "parser":
+        at = int(verdict.get("position", len(spelling.text.encode())))
+        at = len(spelling.text.encode()[:at].decode(errors="ignore"))
+        said = re.sub(r" at (or near|end of).*", "", verdict["error_message"], flags=re.S)
+        raise spelling.syntax_error(said, at)
+    if verdict["error"] or len(verdict["statements"]) != 1:
+        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
+    try:
+        tree = sqlglot.parse(spelling.text, read="duckdb")[0]
+    except ParseError as error:
+        found = error.errors[0] if error.errors else {}
+        lines = spelling.text.splitlines(keepends=True)[: found.get("line", 1) - 1]
+        at = sum(map(len, lines)) + found.get("col", 0) - len(found.get("highlight", ""))
+        raise spelling.error("amlio cannot read this syntax", "write it another way", at) from None
+    if not isinstance(tree, exp.Query):
+        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
+    for table in tree.find_all(exp.Table):
+        if table.db or not isinstance(table.this, (exp.Identifier, *_MAKING_ROWS)):
+            name = table.db or table.this.sql("duckdb").partition("(")[0].lower()
+            raise spelling.error_at_name(f"cannot read {shown(name)}", _ONLY_THE_DATASET, name)
+    return tree
+
+
+def _used_names(tree: exp.Expr) -> set[str] | None:
+    stars = (star for star in tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count))
+    is_implied = any(join.method for join in tree.find_all(exp.Join)) or any(
+        table.alias_column_names for table in tree.find_all(exp.Table)
+    )
+    if any(stars) or is_implied or tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot):
+        return None
+    return {each.name.lower() for each in tree.find_all(exp.Identifier)}
+
+
+def _lock(connection: Any, files: list[str]) -> None:
+    if files:
+        connection.execute("SET allowed_paths = ?", [files])
+    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _explained(error: duckdb.Error, spelling: Spelling, index: Index) -> DatasetError:
+    said = re.sub(r"^[\w ]+ Error: ", "", reason(error))
+    if isinstance(error, duckdb.PermissionException):
+        return DatasetError("the query reaches outside the dataset", _ONLY_THE_DATASET)
+    if isinstance(error, duckdb.IOException) or ".parquet" in said:
+        return DatasetError(f"cannot read the index: {said}", "run `amlio dataset verify`")
+    if found := re.search(r'(?:Referenced column|a column named) "(.*?)"', said):
+        hint = (
+            did_you_mean(found[1], index.columns) or f"the columns are {', '.join(index.columns)}"
+        )
+        return spelling.error_at_name(f"there is no column {shown(found[1])}", hint, found[1])
+    if found := re.search(r"Function with name \"?(\w+)", said):
+        hint = did_you_mean(found[1], FUNCTIONS) or "use DuckDB's, or pass yours in `functions`"
+        return spelling.error_at_name(f"there is no function {shown(found[1])}", hint, found[1])
+    if "GROUP BY" in said:
+        hint = "MEAN(image) is one value for each sample; over a group, write AVG(MEAN(image))"
+        return DatasetError(said, f"group by it or aggregate it. {hint}")
+    return DatasetError(f"the query failed: {said}", "correct the query")
+
+
+def _typed(table: pa.Table, outputs: Table) -> tuple[Columns, pa.Table]:
+    """A column of the dataset keeps its type. Names are made unique."""
+    columns, arrays = Columns(), []
+    for name, array in zip(table.column_names, table.columns, strict=True):
+        column = outputs[name.lower()].column if name.lower() in outputs else SQL_VALUE
+        if column == COMPUTED and not pa.types.is_struct(array.type):
+            column = SQL_VALUE
+        if column not in (SQL_VALUE, COMPUTED):
+            try:
+                array = array.cast(arrow_type(column))
+            except pa.ArrowException:
+                column = SQL_VALUE
+        if pa.types.is_decimal(array.type):
+            with suppress(pa.ArrowInvalid):
+                array = array.cast(pa.float64() if array.type.scale else pa.int64())
+        taken, number = {each.lower() for each in columns}, 0
+        while (unique := f"{name}_{number}" if number else name).lower() in taken:
+            number += 1
+        columns[unique] = column
+        arrays.append(array)
+    return columns, pa.table(arrays, names=list(columns))

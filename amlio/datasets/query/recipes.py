@@ -1,0 +1,133 @@
+"""Evaluates an array expression with NumPy.
+
+In SQL such an expression is a struct: its recipe, as JSON, and the values that go into it. So an
+array is computed only when it is reduced or read, and a view of a million crops stays small.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from amlio.datasets.errors import BadValue, reason, sample_name
+from amlio.datasets.exchange.arrow import plain_value
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.query.functions import OPERATIONS
+from amlio.datasets.reading.cells import Neighbours
+from amlio.datasets.threads import FETCHERS, cores, in_batches, in_order
+from amlio.datasets.values.columns import is_in_chunks, parse_column
+from amlio.datasets.values.decoding import decode_file
+from amlio.diagnostics import AmlioError
+
+Recipe = list[Any]
+"""["input", TYPE], ["index", ARRAY, ITEM...], ["slice", ...], ["ellipsis"], ["newaxis"],
+["user", NAME, OPERAND...] or [OPERATION, OPERAND...]. Inputs are numbered as they are met."""
+Functions = Mapping[str, Callable[..., Any]]
+Finish = Callable[[Any], Any]
+_TOGETHER_ROWS, _TOGETHER_BYTES = 256, 8 * 2**20
+
+
+def evaluate(
+    repository: Repository, cells: Sequence[Any], functions: Functions, finish: Finish
+) -> list[Any]:
+    """`finish` makes each result small before the next is computed."""
+    if any(cell["recipe"] != cells[0]["recipe"] for cell in cells):
+        raise BadValue("one expression cannot have several recipes", "leave them to amlio")
+    types = input_types(cells[0]["recipe"])
+    stored = [f"in{n}" for n, name in enumerate(types) if is_in_chunks(parse_column(name))]
+
+    def weigh(cell: Any) -> int:
+        return sum(cell[name]["length"] for name in stored if cell[name])
+
+    def run(batch: list[Any]) -> list[Any]:
+        inputs = [
+            _reader(repository, name, [cell[f"in{n}"] for cell in batch])
+            for n, name in enumerate(types)
+        ]
+        recipe, results = json.loads(batch[0]["recipe"]), []
+        for place, cell in enumerate(batch):
+            try:
+                values = iter([read(place) for read in inputs])
+                results.append(finish(_result(recipe, values, functions)))
+            except BadValue as error:
+                raise BadValue(f"{sample_name(cell)}: {error.message}", error.hint) from error
+        return results
+
+    has_links = any(parse_column(name).linked for name in types)
+    batches = in_batches(cells, weigh, _TOGETHER_BYTES, 8 if has_links else _TOGETHER_ROWS)
+    workers = FETCHERS if has_links else 2 * cores()
+    # Users' functions need not be safe on threads.
+    done = (
+        map(run, batches) if uses_functions(cells[0]["recipe"]) else in_order(run, batches, workers)
+    )
+    return [result for results in done for result in results]
+
+
+def evaluate_one(repository: Repository, cell: Any) -> Any:
+    if cell is None:
+        return None
+    types = input_types(cell["recipe"])
+    values = [_reader(repository, name, [cell[f"in{n}"]])(0) for n, name in enumerate(types)]
+    result = _result(json.loads(cell["recipe"]), iter(values), {})
+    return None if result is None else np.array(result)
+
+
+def uses_functions(recipe: str) -> bool:
+    return '["user"' in recipe
+
+
+@lru_cache(maxsize=256)
+def input_types(recipe: str) -> list[str]:
+    def walk(node: Recipe) -> Iterator[str]:
+        if node[0] == "input":
+            yield node[1]
+        for operand in node[1:]:
+            if isinstance(operand, list):
+                yield from walk(operand)
+
+    return list(walk(json.loads(recipe)))
+
+
+def _reader(repository: Repository, type_name: str, cells: list[Any]) -> Callable[[int], Any]:
+    if type_name == "npy":
+        return lambda place: cells[place] and decode_file("array", cells[place])
+    if type_name == "value":
+        return lambda place: plain_value(cells[place])
+    return Neighbours(repository, parse_column(type_name), cells).value
+
+
+def _result(recipe: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return _value(recipe, inputs, functions)
+    except AmlioError:
+        raise
+    except Exception as error:
+        hint = "correct the expression, or filter such samples out first"
+        raise BadValue(f"{type(error).__name__}: {reason(error)}", hint) from error
+
+
+def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
+    """None is SQL's NULL."""
+    name, *rest = node
+    if name == "input":
+        return next(inputs)
+    if name in ("ellipsis", "newaxis"):
+        return ... if name == "ellipsis" else np.newaxis
+    operands = [_value(each, inputs, functions) for each in rest if isinstance(each, list)]
+    if name == "slice":
+        return slice(*operands)
+    if name == "user":
+        return functions[rest[0]](*operands)
+    if any(each is None and part != ["newaxis"] for each, part in zip(operands, rest, strict=True)):
+        return None
+    if name != "index":
+        return OPERATIONS[name].run(*operands)
+    try:
+        return np.asarray(operands[0])[tuple(operands[1:])]
+    except IndexError as error:
+        if "out of bounds" in str(error):  # As for SQL's own lists, since sizes differ by sample.
+            return None
+        raise

@@ -1,0 +1,69 @@
+"""Saved views. The rows are kept beside the query, so a view never changes."""
+
+import os
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amlio.datasets.errors import DatasetError, MissingFile, reason
+from amlio.datasets.format.documents import damaged, dump_document, read_document
+from amlio.datasets.format.repository import Repository, check_name, is_name
+from amlio.datasets.format.segments import dump_table
+from amlio.datasets.reading.index import Index
+from amlio.datasets.values.columns import columns_from_json, columns_to_json
+from amlio.diagnostics import did_you_mean, shown
+
+
+def save_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
+    check_name(name)
+    store, rows = index.repository.store, os.urandom(8).hex()
+    try:
+        store.write(_rows_file(rows), dump_table(index.table(index.columns)))
+    except pa.ArrowException as error:
+        raise DatasetError(f"cannot save the view: {reason(error)}", "cast that column") from None
+    fields = {key: lineage[key] for key in ("commit", "steps")}
+    content = dump_document(fields | {"columns": columns_to_json(index.columns), "rows": rows})
+    if not store.create(_file(name), content) and store.read(_file(name)) != content:
+        store.delete(_rows_file(rows))
+        raise DatasetError(f"there is a view called {shown(name)} already", "choose another name")
+
+
+def view_names(repository: Repository) -> list[str]:
+    names = (file.name.removeprefix("views/") for file in repository.store.files("views"))
+    return sorted(n[:-5] for n in names if n.endswith(".json") and is_name(n[:-5]))
+
+
+def read_view(repository: Repository, name: str) -> dict[str, Any]:
+    try:
+        check_name(name)
+        saved = read_document(repository.store, _file(name), "commit", "steps", "columns", "rows")
+    except MissingFile:
+        hint = did_you_mean(name, view_names(repository)) or "`amlio dataset info` lists the views"
+        raise DatasetError(f"there is no view called {shown(name)}", hint) from None
+    if not str(saved["rows"]).isalnum():
+        raise damaged(repository.store, _file(name))
+    return saved
+
+
+def view_rows(repository: Repository, saved: dict[str, Any]) -> Index:
+    data = pa.py_buffer(repository.store.read(name := _rows_file(saved["rows"])))
+    try:
+        table = pq.ParquetFile(data, page_checksum_verification=True).read()
+    except (pa.ArrowException, OSError):
+        raise damaged(repository.store, name) from None
+    return Index.in_memory(repository, columns_from_json(saved["columns"]), table)
+
+
+def delete_view(repository: Repository, name: str) -> None:
+    rows = read_view(repository, name)["rows"]
+    repository.store.delete(_file(name))
+    repository.store.delete(_rows_file(rows))
+
+
+def _file(name: str) -> str:
+    return f"views/{name}.json"
+
+
+def _rows_file(rows: str) -> str:
+    return f"views/{rows}.parquet"

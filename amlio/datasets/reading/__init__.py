@@ -1,0 +1,1 @@
+"""Rows by position, and the samples that they describe."""

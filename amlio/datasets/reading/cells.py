@@ -1,0 +1,54 @@
+"""From a row of the index to its values, with errors that name the sample."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from amlio.datasets.format import chunks
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.reading.links import read_link
+from amlio.datasets.threads import in_order
+from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Column, is_in_chunks
+from amlio.datasets.values.decoding import decode_cell, decode_file
+
+
+class Neighbours:
+    """Cells of one column that are fetched together, once any of them is wanted."""
+
+    def __init__(self, repository: Repository, column: Column, cells: Sequence[Any]) -> None:
+        self._repository, self._column, self._cells = repository, column, cells
+        self._fetched: list[chunks.Fetched] | None = None
+        self._lock = threading.Lock()
+
+    def file(self, place: int) -> bytes | None:
+        if not is_in_chunks(self._column):
+            return self._cells[place] and read_link(self._cells[place])
+        with self._lock:
+            if self._fetched is None:
+                self._fetched = _fetch(self._repository, list(map(chunks.pointer, self._cells)))
+        data = chunks.checked(self._fetched[place], chunks.pointer(self._cells[place]))
+        return None if data is None else bytes(data)
+
+    def value(self, place: int) -> Any:
+        if self._column.type not in IN_CHUNKS:
+            return index_value(self._repository, self._column, self._cells[place])
+        data = self.file(place)
+        return None if data is None else decode_file(self._column.type, data)
+
+
+def _fetch(repository: Repository, pointers: Sequence[Any]) -> list[chunks.Fetched]:
+    fetched: list[chunks.Fetched] = [None] * len(pointers)
+
+    def fetch(span: chunks.Span) -> None:
+        chunks.fetch(repository.read_chunk, span, pointers, fetched)
+
+    list(in_order(fetch, chunks.spans(pointers)))
+    return fetched
+
+
+def index_value(repository: Repository, column: Column, cell: Any) -> Any:
+    if column == COMPUTED:
+        from amlio.datasets.query.recipes import evaluate_one
+
+        return evaluate_one(repository, cell)
+    return decode_cell(column.type, cell)

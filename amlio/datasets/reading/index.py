@@ -1,0 +1,69 @@
+"""The rows of a dataset or a view, read only when they are needed."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from amlio.datasets.format.commits import Segment
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.segments import MOST_ROWS, Row
+from amlio.datasets.reading.parts import Part, SelectedPart, StoredPart, TablePart
+from amlio.datasets.threads import cores, in_order
+from amlio.datasets.values.columns import Columns, no_such_column, schema
+from amlio.datasets.values.encoded import Array
+
+
+class Index:
+    def __init__(self, repository: Repository, columns: Columns, parts: Iterable[Part]) -> None:
+        self.repository, self.columns, self.parts = repository, columns, list(parts)
+        self.starts = list(accumulate(map(len, self.parts), initial=0))
+
+    @classmethod
+    def stored(cls, repository: Repository, columns: Columns, segments: list[Segment]) -> "Index":
+        return cls(repository, columns, (StoredPart(repository, each) for each in segments))
+
+    @classmethod
+    def in_memory(cls, repository: Repository, columns: Columns, table: pa.Table) -> "Index":
+        starts = range(0, len(table) or 1, MOST_ROWS)
+        return cls(repository, columns, (TablePart(table.slice(at, MOST_ROWS)) for at in starts))
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def only(self, names: Iterable[str]) -> Columns:
+        try:
+            return {name: self.columns[name] for name in names}
+        except KeyError as error:
+            raise no_such_column(error.args[0], self.columns) from None
+
+    def row(self, position: int) -> Row:
+        part = bisect_right(self.starts, position) - 1
+        return self.parts[part].row(position - self.starts[part], self.columns)
+
+    def tables(self, columns: Columns) -> Iterator[pa.Table]:
+        return in_order(lambda part: part.read(columns), self.parts, min(cores(), 4))
+
+    def table(self, columns: Columns) -> pa.Table:
+        tables = list(in_order(lambda part: part.read(columns), self.parts))
+        return pa.concat_tables(tables) if tables else schema(columns).empty_table()
+
+    def select(self, positions: Array) -> "Index":
+        if not len(positions):
+            return Index(self.repository, self.columns, self._no_rows())
+        homes = np.searchsorted(self.starts, positions, side="right") - 1
+        cuts = np.flatnonzero(np.diff(homes)) + 1
+        if len(cuts) >= len(self.parts):  # Jumping about would read each part many times.
+            unique, places = np.unique(positions, return_inverse=True)
+            table = self.select(unique).table(self.columns).take(places)
+            return Index.in_memory(self.repository, self.columns, table)
+        runs = zip(homes[np.r_[0, cuts]], np.split(positions, cuts), strict=True)
+        parts = (SelectedPart(self.parts[home], run - self.starts[home]) for home, run in runs)
+        return Index(self.repository, self.columns, parts)
+
+    def _no_rows(self) -> list[Part]:
+        """A part in memory is kept, since only it knows the types of a query's columns."""
+        known = [part for part in self.parts[:1] if isinstance(part, TablePart)]
+        return [TablePart(part.read(self.columns).slice(0, 0)) for part in known]

@@ -1,0 +1,51 @@
+"""Reads the files that linked columns point to."""
+
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from amlio import locations
+from amlio.credentials import key_from_environment
+from amlio.datasets.errors import BadValue, DatasetError, MissingFile
+from amlio.datasets.stores import Store, open_store
+from amlio.diagnostics import shown
+
+
+def read_link(link: str) -> bytes:
+    try:
+        store, name = _split(link)
+        if store.folder and not (store.folder / name).is_file():
+            raise store.missing(name)
+        return bytes(store.read(name))
+    except MissingFile:
+        message = f"the linked file {shown(link)} is missing"
+        raise BadValue(message, "restore it, or update the link") from None
+    except ValueError:
+        raise DatasetError(f"{shown(link)} is no valid link", "update the link") from None
+
+
+def _split(link: str) -> tuple[Store, str]:
+    """One store serves a whole container or host, and so keeps its connections."""
+    parsed = locations.parse(link) if "://" in link else locations.Local(link)
+    if isinstance(parsed, locations.Local):
+        return open_store(Path(parsed.path).parent), Path(parsed.path).name
+    blob = locations.as_blob(parsed)
+    if blob and (blob is parsed or key_from_environment(blob.account)):  # Azure, or its emulator.
+        return _container(blob._replace(path="")), blob.path
+    scheme, _, rest = link.partition("://")
+    host, _, path = rest.partition("/")
+    if scheme == "memory":
+        host, _, path = rest.rpartition("/")
+    return _host(f"{scheme}://{host}"), unquote(path) if scheme.startswith("http") else path
+
+
+@lru_cache(maxsize=64)
+def _container(blob: locations.Blob) -> Store:
+    from amlio.datasets.stores.azure import blob_store
+
+    return blob_store(blob, None, {})
+
+
+@lru_cache(maxsize=64)
+def _host(url: str) -> Store:
+    return open_store(url)

@@ -1,0 +1,111 @@
+"""Azure Blob Storage, with the credential that suits it."""
+
+import os
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+import obstore
+from obstore import store as obstores
+
+from amlio import credentials, locations
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.stores.base import Store
+from amlio.datasets.stores.objects import ObjectStore, with_defaults
+from amlio.datasets.stores.public import PublicFirst
+from amlio.diagnostics import AzureError, shown
+
+_AZURE_ACCESS = (
+    *("account_key", "access_key", "sas_key", "sas_token", "token", "use_emulator"),
+    *("skip_signature", "credential_provider"),
+)
+
+
+class _Blobs(ObjectStore):
+    failure = AzureError
+    access_hint = "you need a Storage Blob Data role on the account, or a SAS in the URL"
+
+    def delete(self, name: str) -> None:
+        """obstore would send a batch request, which Azurite cannot parse."""
+        import requests
+        from urllib3 import Retry
+
+        config, provider = self._client.config, self._client.credential_provider
+        url, headers = f"{self.label}/{quote(name)}", {"x-ms-version": "2023-11-03"}
+        if sas := config.get("sas_key"):
+            url += f"?{sas.lstrip('?')}"
+        elif token := provider()["token"] if provider else config.get("token"):
+            headers["Authorization"] = f"Bearer {token}"
+        else:
+            signed = obstore.sign(self._client, "DELETE", name, timedelta(hours=1))
+            url += f"?{signed.partition('?')[2]}"
+        retries = Retry(8, status_forcelist=(429, 500, 502, 503, 504), backoff_factor=0.05)
+        try:
+            with requests.Session() as session:
+                session.mount("http", requests.adapters.HTTPAdapter(max_retries=retries))
+                status = session.delete(url, headers=headers, timeout=60).status_code
+        except requests.RequestException as error:
+            raise self._failure("delete", name, OSError(type(error).__name__)) from None
+        if status not in (202, 404):
+            raise self._failure("delete", name, OSError(f"status code: {status}"))
+
+
+def blob_store(blob: locations.Blob, credential: Any, options: dict[str, Any]) -> Store:
+    """Uses the first there is: `credential`, the URL's SAS, a key in the options or environment,
+    nothing (for public data that is only read), the user's Azure sign-in.
+    """
+    label = f"{blob.endpoint}/{blob.container}/{blob.path}".rstrip("/")
+    credential = credential or blob.sas or credentials.key_from_environment(blob.account)
+
+    def store(**settings: Any) -> ObjectStore:
+        return _Blobs(label, partial(_connect, blob, settings | options))
+
+    if any(name in options for name in _AZURE_ACCESS):
+        return store()
+    if isinstance(credential, dict):
+        return store(**credential)
+    if isinstance(credential, str):
+        return store(**{"sas_key" if "sig=" in credential else "account_key": credential})
+    if not credential and any(f"AZURE_STORAGE_{n.upper()}" in os.environ for n in _AZURE_ACCESS):
+        return store()
+    signed = store(credential_provider=partial(_token, credential))
+    return signed if credential else PublicFirst(store(skip_signature=True), signed)
+
+
+def short_form(rest: str, options: dict[str, Any]) -> locations.Blob:
+    """az://CONTAINER/PATH, whose account is named elsewhere."""
+    given, variables = credentials.connection_string(), os.environ
+    account = (
+        options.get("account_name")
+        or variables.get("AZURE_STORAGE_ACCOUNT")
+        or variables.get("AZURE_STORAGE_ACCOUNT_NAME")
+        or given.get("AccountName")
+    )
+    if not account:
+        hint = "set AZURE_STORAGE_ACCOUNT, or use the blob's full URL"
+        raise DatasetError(f"{shown(f'az://{rest}')} names no account", hint)
+    endpoint = (
+        options.get("endpoint")
+        or variables.get("AZURE_STORAGE_ENDPOINT")
+        or (given.get("AccountName") == account and given.get("BlobEndpoint"))
+        or f"https://{account}.blob.core.windows.net"
+    )
+    container, _, path = rest.partition("/")
+    return locations.Blob("az", account, endpoint.rstrip("/"), container, path)
+
+
+def _connect(blob: locations.Blob, options: dict[str, Any]) -> Any:
+    named = {"account_name": blob.account, "endpoint": blob.endpoint} | options
+    prefix = blob.path.strip("/") or None
+    return obstores.AzureStore(blob.container, prefix=prefix, **with_defaults(named, blob.endpoint))
+
+
+def _token(credential: Any) -> dict[str, Any]:
+    try:
+        source = credential or credentials.default_credential()
+        token = source.get_token("https://storage.azure.com/.default")
+    except Exception as error:
+        raise credentials.not_signed_in(error) from None
+    expiry = datetime.fromtimestamp(token.expires_on, timezone.utc)
+    return {"token": token.token, "expires_at": expiry}

@@ -1,0 +1,57 @@
+"""The little that a dataset needs of storage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from amlio.datasets.errors import MissingFile
+from amlio.diagnostics import shown
+
+Bytes = bytes | bytearray | memoryview
+
+
+class Listed(NamedTuple):
+    name: str
+    size: int
+    modified: float
+
+
+class Store(ABC):
+    label: str
+    """The location, without any secret."""
+    folder: Path | None = None
+    """Set if other programs can open the files by path."""
+    is_shared = True
+    """Whether another process sees the same files."""
+
+    @abstractmethod
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
+        """Raises MissingFile. Gives fewer bytes than asked for if the file ends sooner."""
+
+    @abstractmethod
+    def write(self, name: str, data: Bytes) -> None:
+        """All or nothing."""
+
+    @abstractmethod
+    def create(self, name: str, data: Bytes) -> bool:
+        """Writes unless the name is taken, and tells whether it did."""
+
+    @abstractmethod
+    def files(self, folder: str = "") -> Iterator[Listed]:
+        """At any depth, in any order."""
+
+    @abstractmethod
+    def delete(self, name: str) -> None:
+        """It is no error if the file is gone."""
+
+    def has(self, name: str) -> bool:
+        try:
+            self.read(name)
+        except MissingFile:
+            return False
+        return True
+
+    def missing(self, name: str) -> MissingFile:
+        message = f"{shown(name)} is missing from {shown(self.label)}"
+        return MissingFile(message, "restore the file from a copy")

@@ -1,0 +1,41 @@
+"""Blob storage for which no credential is given."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from amlio.datasets.stores.base import Bytes, Listed, Store
+from amlio.diagnostics import AmlioError
+
+_Result = TypeVar("_Result")
+
+
+class PublicFirst(Store):
+    """Reads without a sign-in until that fails, so that public data needs none."""
+
+    def __init__(self, public: Store, signed: Store) -> None:
+        self.label = signed.label
+        self._reader, self._signed = public, signed
+
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
+        return self._reading(lambda store: store.read(name, start, length))
+
+    def files(self, folder: str = "") -> Iterator[Listed]:
+        return iter(self._reading(lambda store: list(store.files(folder))))
+
+    def write(self, name: str, data: Bytes) -> None:
+        self._signed.write(name, data)
+
+    def create(self, name: str, data: Bytes) -> bool:
+        return self._signed.create(name, data)
+
+    def delete(self, name: str) -> None:
+        self._signed.delete(name)
+
+    def _reading(self, action: Callable[[Store], _Result]) -> _Result:
+        """A private container answers a stranger with "not found", too."""
+        if self._reader is not self._signed:
+            try:
+                return action(self._reader)
+            except AmlioError:
+                self._reader = self._signed
+        return action(self._signed)

@@ -1,0 +1,74 @@
+"""Passes one sample through the functions."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from typing import Any
+
+from amlio.datasets.reading.samples import Sample, digest, fresh_value
+
+Function = Callable[[Any], Any]
+Changes = dict[str, Any]
+
+
+class Editable(MutableMapping[str, Any]):
+    """What a function gets. It notes which files are left alone, so that they keep their bytes."""
+
+    def __init__(self, source: Sample, changes: Changes) -> None:
+        self._source, self._changes = source, dict(changes)
+        self._read: dict[str, tuple[Any, object]] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._changes:
+            return self._changes[name]
+        if name not in self._read:
+            value = fresh_value(self._source, name)
+            self._read[name] = value, digest(value)
+        return self._read[name][0]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._changes[name] = value
+
+    def __delitem__(self, name: str) -> None:
+        raise TypeError("set the value to None, or leave the column out with drop=[...]")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._changes or name in self._source
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*self._source, *self._changes]))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __or__(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return self.changes_in(self) | dict(values)
+
+    def copy(self) -> dict[str, Any]:
+        return dict(self)
+
+    def raw(self, name: str) -> bytes | None:
+        """The bytes of the file that the source sample has."""
+        return self._source.raw(name)
+
+    def changes_in(self, result: Mapping[str, Any]) -> Changes:
+        if result is self:
+            result = {name: value for name, (value, _) in self._read.items()} | self._changes
+        merged = self._changes | dict(result)
+        return {n: v for n, v in merged.items() if n != "id" and not self._is_untouched(n, v)}
+
+    def _is_untouched(self, name: str, value: Any) -> bool:
+        read, was = self._read.get(name, (self, None))
+        return value is read and not isinstance(value, list | dict) and digest(value) == was
+
+
+def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> Iterator[Changes]:
+    """For each output, how it differs from the source."""
+    if not functions:
+        yield changes
+        return
+    sample = Editable(source, changes)
+    result = functions[0](sample)
+    is_many = isinstance(result, Iterable) and not isinstance(result, Mapping | str | bytes)
+    for each in result if is_many else () if result is None else [result]:
+        if not isinstance(each, Mapping):
+            raise TypeError(f"it gave a {type(each).__name__}, not a dict, several dicts or None")
+        yield from outputs(functions[1:], source, sample.changes_in(each))

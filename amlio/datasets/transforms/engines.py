@@ -1,0 +1,99 @@
+"""Where tasks run: in this process, in a pool of processes, or on Ray."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.format.segments import Row
+from amlio.datasets.threads import cores
+from amlio.datasets.transforms.tasks import Failure, Job, run_pickled, run_task
+from amlio.diagnostics import shown
+from amlio.extras import require_extra
+
+_IDLE_SECONDS = 60  # After which the workers of a killed run end by themselves.
+
+
+class Engine(NamedTuple):
+    submit: Callable[[int, list[Row]], "Future[Failure | None]"]
+    at_once: int
+
+
+def check_engine(name: str, workers: int | None) -> None:
+    if name not in ("processes", "ray"):
+        raise DatasetError(f"there is no engine {shown(name)}", 'choose "processes" or "ray"')
+    if workers is not None and (not isinstance(workers, int) or workers < 0):
+        raise DatasetError(f"workers cannot be {shown(workers)}", "give 0 or more")
+    if name == "ray":
+        require_extra("ray")
+
+
+def start_engine(name: str, job: Job, workers: int | None) -> AbstractContextManager[Engine]:
+    if workers == 0 or not (job.source.store.is_shared and job.target.store.is_shared):
+        return _here(job)
+    return _on_ray(job, workers) if name == "ray" else _in_processes(job, workers or cores())
+
+
+@contextmanager
+def _here(job: Job) -> Iterator[Engine]:
+    def submit(number: int, rows: list[Row]) -> "Future[Failure | None]":
+        future: Future[Failure | None] = Future()
+        future.set_result(run_task(job, number, rows))
+        return future
+
+    yield Engine(submit, 1)
+
+
+@contextmanager
+def _in_processes(job: Job, workers: int) -> Iterator[Engine]:
+    """loky, unlike multiprocessing, takes lambdas and does not run the user's script again."""
+    import loky
+
+    pickled = _pickled(job)
+    # Each worker's libraries would otherwise start a thread for every core.
+    limits = {name: os.environ.get(name, "1") for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS")}
+    pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=limits)
+    try:
+        yield Engine(lambda *task: pool.submit(run_pickled, pickled, *task), 2 * workers)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _on_ray(job: Job, workers: int | None) -> Iterator[Engine]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    import ray
+
+    # Other machines have the installed packages, but not the user's own modules.
+    modules = {sys.modules.get(getattr(each, "__module__", "")) for each in job.functions}
+    own = [m for m in modules if m and "site-packages" not in str(getattr(m, "__file__", ""))]
+    pickled = _pickled(job, own)
+    if is_ours := not ray.is_initialized():
+        ray.init(include_dashboard=False, logging_level="warning")
+    try:
+        remote, shared = ray.remote(run_pickled), ray.put(pickled)
+        at_once = workers or 2 * max(int(ray.cluster_resources().get("CPU", 0)), 1)
+        yield Engine(lambda *task: remote.remote(shared, *task).future(), at_once)
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+def _pickled(job: Job, by_value: list[Any] | None = None) -> bytes:
+    for module in by_value or ():
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(job))
+    except Exception as error:
+        hint = "make that object inside the function, or pass workers=0"
+        raise DatasetError(
+            f"cannot send the functions to a worker: {reason(error)}", hint
+        ) from None
+    finally:
+        for module in by_value or ():
+            cloudpickle.unregister_pickle_by_value(module)

@@ -1,0 +1,1 @@
+"""Typed columns, and how their values become bytes and come back."""

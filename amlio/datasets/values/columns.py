@@ -1,0 +1,130 @@
+"""The types of column, and the Arrow type of each in the index."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amlio.datasets.errors import DatasetError
+from amlio.diagnostics import did_you_mean, one_of, shown
+
+IN_INDEX = {
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "bool": pa.bool_(),
+    "text": pa.string(),
+    "json": pa.string(),
+    "label": pa.string(),
+    "labels": pa.list_(pa.string()),
+    "boxes": pa.list_(pa.list_(pa.float64())),
+    "embedding": pa.list_(pa.float32()),
+}
+IN_CHUNKS = ("image", "audio", "video", "mask", "array", "file")
+TYPES = (*IN_CHUNKS, *IN_INDEX)
+POINTER = pa.struct(
+    {
+        "chunk": pa.string(),
+        "offset": pa.int64(),
+        "length": pa.int64(),
+        "crc32": pa.int64(),
+        "format": pa.string(),
+        "dtype": pa.string(),
+        "shape": pa.list_(pa.int64()),
+    }
+)
+_LINK = "link:"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's type, for when its name alone, such as "image", says too little.
+
+    `shape` and `dtype` are what every value must have; None in a shape stands for any size.
+    `classes` numbers the first labels. A `linked` column holds paths or URLs in place of bytes.
+    """
+
+    type: str
+    shape: tuple[int | None, ...] | None = None
+    dtype: str | None = None
+    classes: tuple[str, ...] = ()
+    linked: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", tuple(self.classes))
+        if self.shape is not None:
+            object.__setattr__(self, "shape", tuple(self.shape))
+
+    def __str__(self) -> str:
+        return _LINK * self.linked + self.type
+
+
+Columns = dict[str, Column]
+Declared = Mapping[str, str | Column]
+ID = {"id": Column("int")}
+OTHER_FILES = ID | {"path": Column("text"), "file": Column("file")}
+# Only a query's result has these: an array that is computed on access, and any other SQL value.
+COMPUTED, SQL_VALUE = Column("computed"), Column("value")
+
+
+def is_in_chunks(column: Column) -> bool:
+    return column.type in IN_CHUNKS and not column.linked
+
+
+def has_classes(column: Column) -> bool:
+    return column.type in ("label", "labels")
+
+
+def arrow_type(column: Column) -> pa.DataType:
+    return pa.string() if column.linked else IN_INDEX.get(column.type, POINTER)
+
+
+def schema(columns: Columns) -> pa.Schema:
+    return pa.schema({name: arrow_type(column) for name, column in columns.items()})
+
+
+def declare(name: str, given: str | Column, beside: Columns) -> Column:
+    """Checks a new column."""
+    if not isinstance(name, str) or not name.strip() or name.startswith("__"):
+        raise DatasetError(f"{shown(name)} cannot name a column", "use text not starting with __")
+    if taken := [other for other in beside if other.lower() == name.lower()]:
+        hint = "choose a name that differs by more than case"
+        raise DatasetError(f"there is a column {shown(taken[0])} already", hint)
+    column = parse_column(given)
+    if column.type not in TYPES:
+        hint = did_you_mean(column.type, TYPES) or f"use {one_of(TYPES)}"
+        raise DatasetError(f"column {shown(name)}: no type is called {shown(column.type)}", hint)
+    if column.linked and column.type not in IN_CHUNKS:
+        message = f"column {shown(name)}: {column.type} cannot be linked"
+        raise DatasetError(message, f"link {one_of(IN_CHUNKS)}")
+    try:
+        return replace(column, dtype=column.dtype and np.dtype(column.dtype).name)
+    except TypeError:
+        message = f"column {shown(name)}: NumPy has no dtype {shown(column.dtype)}"
+        raise DatasetError(message, "use a name such as float32") from None
+
+
+def parse_column(given: str | Column) -> Column:
+    if isinstance(given, Column):
+        return given
+    return Column(str(given).removeprefix(_LINK), linked=str(given).startswith(_LINK))
+
+
+def no_such_column(name: object, columns: Columns) -> DatasetError:
+    hint = did_you_mean(name, columns) or f"the columns are {', '.join(columns)}"
+    return DatasetError(f"there is no column {shown(name)}", hint)
+
+
+def columns_to_json(columns: Columns) -> list[dict[str, Any]]:
+    return [
+        {"name": name} | {key: value for key, value in vars(column).items() if value}
+        for name, column in columns.items()
+    ]
+
+
+def columns_from_json(described: list[dict[str, Any]]) -> Columns:
+    return {
+        each["name"]: Column(**{key: value for key, value in each.items() if key != "name"})
+        for each in described
+    }

@@ -1,0 +1,54 @@
+"""From what is stored to what users get."""
+
+import io
+import json
+from typing import Any
+
+import numpy as np
+
+from amlio.datasets.errors import BadValue, reason
+from amlio.datasets.stores import Bytes
+from amlio.datasets.values.encoded import Array
+from amlio.datasets.values.images import decode_image
+
+
+def decode_file(kind: str, data: Bytes) -> Any:
+    if kind == "image":
+        return decode_image(data)
+    if kind == "file":
+        return bytes(data)
+    if kind in ("audio", "video"):
+        from amlio.datasets.values.recordings import decode_recording
+
+        return decode_recording(data, kind)
+    if kind == "mask" and not is_numpy_file(data):
+        return decode_image(data, palette=False)
+    return _decode_numpy(data)
+
+
+def decode_cell(kind: str, cell: Any) -> Any:
+    if cell is None:
+        return None
+    if kind == "json":
+        return json.loads(cell)
+    if kind == "boxes":
+        return np.array(cell, np.float64).reshape(-1, 4)
+    if kind == "embedding":
+        return np.array(cell, np.float32)
+    return list(cell) if kind == "labels" else cell
+
+
+def is_numpy_file(data: Bytes) -> bool:
+    return data[:6] == b"\x93NUMPY" or data[:2] == b"PK"
+
+
+def _decode_numpy(data: Bytes) -> Array:
+    try:
+        if not is_numpy_file(data):
+            raise ValueError("it is neither .npy nor .npz")
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        (array,) = [loaded] if isinstance(loaded, np.ndarray) else loaded.values()
+    except Exception as error:
+        hint = "give a file that holds one array of numbers"
+        raise BadValue(f"not a readable array: {reason(error)}", hint) from None
+    return np.asarray(array)

@@ -1,0 +1,207 @@
+"""Checks users' values against their columns, and makes of them what is stored."""
+
+import io
+import json
+import numbers
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from amlio.datasets.errors import BadValue
+from amlio.datasets.values.columns import Column
+from amlio.datasets.values.decoding import decode_file, is_numpy_file
+from amlio.datasets.values.encoded import Array, Encoded
+from amlio.datasets.values.images import describe_image, encode_image, pixels_of
+from amlio.diagnostics import shown
+from amlio.diagnostics.secrets import find_secrets
+
+_BYTES = (bytes, bytearray, memoryview)
+
+
+def encode(column: Column, value: Any) -> Any:
+    """An `Encoded` for a column in chunks, and otherwise the cell of the index."""
+    if value is None:
+        return None
+    if column.linked:
+        return _link(value)
+    if column.type in _CELLS:
+        return _CELLS[column.type](column, value)
+    encoded = value if isinstance(value, Encoded) else _file(column, value)
+    if column.dtype and encoded.dtype not in (column.dtype, None):
+        raise BadValue(f"its dtype is {encoded.dtype}, not {column.dtype}", "convert it")
+    _check_shape(column, encoded.shape)
+    return encoded
+
+
+def infer(value: Any) -> Column:
+    """For a column that nobody declared."""
+    for types, name in (
+        ((bool, np.bool_), "bool"),
+        (numbers.Integral, "int"),
+        (numbers.Real, "float"),
+        (str, "text"),
+        (_BYTES, "file"),
+        (np.ndarray, "array"),
+    ):
+        if isinstance(value, types):
+            return Column(name)
+    return Column("json" if pixels_of(value) is value else "image")
+
+
+def describe_file(kind: str, data: bytes) -> Encoded:
+    if kind in ("audio", "video"):
+        from amlio.datasets.values.recordings import describe_recording
+
+        return describe_recording(data, kind)
+    if kind == "file":
+        return Encoded(data, "bin")
+    if kind == "array" or (kind == "mask" and is_numpy_file(data)):
+        array = decode_file(kind, data)
+        return Encoded(data, "npz" if data[:2] == b"PK" else "npy", array.dtype.name, array.shape)
+    return describe_image(data, palette=kind == "image")
+
+
+def _file(column: Column, value: Any) -> Encoded:
+    if isinstance(value, str | os.PathLike):
+        try:
+            data = Path(value).read_bytes()
+        except (OSError, ValueError) as error:
+            said = getattr(error, "strerror", None) or error
+            hint = "give the path of a file, or its bytes"
+            raise BadValue(f"cannot read {shown(value)}: {said}", hint) from None
+        try:
+            return describe_file(column.type, data)
+        except BadValue as error:
+            raise BadValue(f"{shown(value)} is {error.message}", error.hint) from None
+    if isinstance(value, _BYTES):
+        return describe_file(column.type, bytes(value))
+    if column.type in ("audio", "video", "file"):
+        raise _wrong(value, "the bytes or the path of a file")
+    array = _numbers(pixels_of(value) if column.type == "image" else value, "an array or a file")
+    if column.type == "image":
+        return encode_image(array)
+    if column.dtype and np.can_cast(array.dtype, column.dtype, "same_kind"):
+        converted = array.astype(column.dtype)
+        array = converted if array.dtype.kind == "f" or (converted == array).all() else array
+    file = io.BytesIO()
+    if column.type == "array":
+        np.save(file, array)
+    elif array.dtype.kind in "biu" and array.ndim in (2, 3):
+        np.savez_compressed(file, array)
+    else:
+        message = f"an array of {array.dtype} and shape {array.shape} is no mask"
+        raise BadValue(message, "give whole numbers of (height, width), or (count, height, width)")
+    extension = "npy" if column.type == "array" else "npz"
+    return Encoded(file.getvalue(), extension, array.dtype.name, array.shape)
+
+
+def _check_shape(column: Column, shape: tuple[int, ...] | None) -> None:
+    if column.shape is None or shape is None:
+        return
+    sizes = zip(column.shape, shape, strict=False)
+    if len(shape) != len(column.shape) or any(want not in (None, size) for want, size in sizes):
+        message = f"its shape is {tuple(shape)}, not {column.shape}"
+        raise BadValue(message, "give it the column's shape")
+
+
+def _numbers(value: Any, expected: str) -> Array:
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError):
+        raise _wrong(value, expected) from None
+    if array.dtype.kind not in "biufc":
+        raise _wrong(value, expected)
+    return array
+
+
+def _int(_: Column, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise _wrong(value, "a whole number")
+    if not -(2**63) <= int(value) < 2**63:
+        raise BadValue(f"{shown(value)} does not fit 64 bits", "use a text column")
+    return int(value)
+
+
+def _float(_: Column, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise _wrong(value, "a number")
+    return float(value)
+
+
+def _bool(_: Column, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise _wrong(value, "True or False")
+    return bool(value)
+
+
+def _text(column: Column, value: Any) -> str:
+    if not isinstance(value, str):
+        raise _wrong(value, "text" if column.type == "text" else "a class's name, as text")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise BadValue(f"{shown(value)} is not valid Unicode", "correct the text") from None
+    return str(value)
+
+
+def _labels(column: Column, value: Any) -> list[str]:
+    if not isinstance(value, list | tuple | np.ndarray):
+        raise _wrong(value, "a list of classes' names")
+    return [_text(column, each) for each in value]
+
+
+def _json(_: Column, value: Any) -> str:
+    try:
+        return json.dumps(value, default=lambda array: array.tolist())
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        raise _wrong(value, "what JSON can hold") from None
+
+
+def _boxes(_: Column, value: Any) -> list[list[float]]:
+    expected = "a list of [x, y, width, height]"
+    array = _numbers(value, expected)
+    if array.size and (array.ndim != 2 or array.shape[1] != 4):
+        raise BadValue(f"its shape is {array.shape}, not (count, 4)", f"give {expected}")
+    array = array.astype(np.float64).reshape(-1, 4)
+    if not np.isfinite(array).all() or (array[:, 2:] < 0).any():
+        raise BadValue("a box has a negative size, or is not finite", f"give {expected}")
+    boxes: list[list[float]] = array.tolist()
+    return boxes
+
+
+def _embedding(column: Column, value: Any) -> Array:
+    array = _numbers(value, "a vector of numbers")
+    if array.ndim != 1 or not array.size:
+        raise BadValue(f"its shape is {array.shape}, which is no vector", "give one dimension")
+    _check_shape(column, array.shape)
+    return array.astype(np.float32)
+
+
+def _link(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise _wrong(value, "a path or a URL")
+    text = _text(Column("text"), os.fspath(value))
+    if any(find_secrets(text)) or ("://" in text and "?" in text):
+        hint = "leave out the query; readers use their own credentials"
+        raise BadValue("a link must not hold a query or a secret", hint)
+    return text if "://" in text else os.path.abspath(text)
+
+
+def _wrong(value: Any, expected: str) -> BadValue:
+    return BadValue(f"got the {type(value).__name__} {shown(value)}", f"give {expected}")
+
+
+_CELLS: dict[str, Callable[[Column, Any], Any]] = {
+    "int": _int,
+    "float": _float,
+    "bool": _bool,
+    "text": _text,
+    "json": _json,
+    "label": _text,
+    "labels": _labels,
+    "boxes": _boxes,
+    "embedding": _embedding,
+}

@@ -1,0 +1,57 @@
+"""Audio and video, through PyAV. Importing this module loads FFmpeg."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import av
+import numpy as np
+
+from amlio.datasets.errors import BadValue, reason
+from amlio.datasets.stores import Bytes
+from amlio.datasets.values.encoded import Array, Encoded
+
+# Only containers that stand alone: a playlist could make FFmpeg open other files or hosts.
+_EXTENSIONS = {
+    **{name: name for name in ("wav", "mp3", "flac", "ogg", "aac", "aiff", "avi", "mpeg", "flv")},
+    "mov": "mp4",
+    "matroska": "webm",
+    "mpegts": "ts",
+    "asf": "wmv",
+}
+_OPTIONS = {"format_whitelist": ",".join(_EXTENSIONS), "protocol_whitelist": "none"}
+
+
+def describe_recording(data: bytes, kind: str) -> Encoded:
+    with _stream(data, kind) as (container, stream):
+        extension = _EXTENSIONS[container.format.name.partition(",")[0]]
+        if kind == "audio":
+            is_exact = extension in ("wav", "flac") and stream.duration
+            shape = (stream.duration, stream.channels) if is_exact else None
+            return Encoded(data, "m4a" if extension == "mp4" else extension, "float32", shape)
+        frames = sum(not p.is_discard for p in container.demux(stream) if p.size)
+        return Encoded(data, extension, "uint8", (frames, stream.height, stream.width, 3))
+
+
+def decode_recording(data: Bytes, kind: str) -> Array:
+    """Audio as (samples, channels) from -1 to 1; video as (frames, height, width, 3)."""
+    with _stream(data, kind) as (container, stream):
+        frames = container.decode(stream)
+        if kind == "video":
+            return np.stack([frame.to_ndarray(format="rgb24") for frame in frames])
+        resampler = av.AudioResampler(format="fltp")
+        pieces = [p.to_ndarray().T for frame in (*frames, None) for p in resampler.resample(frame)]
+        return np.concatenate(pieces or [np.empty((0, stream.channels), np.float32)])
+
+
+@contextmanager
+def _stream(data: Bytes, kind: str) -> Iterator[tuple[Any, Any]]:
+    try:
+        with av.open(io.BytesIO(data), "r", options=_OPTIONS) as container:
+            if not (streams := getattr(container.streams, kind)):
+                raise ValueError(f"it has no {kind} stream")
+            yield container, streams[0]
+    except (av.FFmpegError, ValueError, EOFError, OSError) as error:
+        said = getattr(error, "strerror", None) or reason(error)
+        raise BadValue(f"not readable {kind}: {said}", "replace it, or leave it out") from None

@@ -1,0 +1,1 @@
+"""Changes, commits, differences and merges."""

@@ -1,0 +1,78 @@
+"""Removes the files that no commit has, and that no writer at work may yet commit."""
+
+import time
+from dataclasses import dataclass
+
+from amlio.datasets.errors import DatasetError, MissingFile
+from amlio.datasets.format import writer
+from amlio.datasets.format.documents import read_document
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.stores import Listed, Store
+from amlio.datasets.versions.history import Lost, every_commit
+
+DEFAULT_SILENCE, _SHORTEST_SILENCE = 7 * 86_400.0, 3600.0
+_WRITERS_FOLDERS = ("chunks", "index", "manifests", "writers")
+
+
+@dataclass(frozen=True)
+class Collected:
+    files: list[str]
+    bytes: int
+    writers_at_work: int
+
+
+def collect(repository: Repository, older_than: float, dry_run: bool) -> Collected:
+    """The order matters: files, then leases, then commits.
+
+    A file that is listed has its lease already, and a lease that is gone has left its commit.
+    """
+    if older_than < _SHORTEST_SILENCE:
+        message = "a writer that has been silent for under an hour may well be at work"
+        raise DatasetError(message, "choose an hour or more")
+    store, owned = repository.store, dict[str, list[Listed]]()
+    for file in (file for folder in _WRITERS_FOLDERS for file in store.files(folder)):
+        if (token := writer.TOKEN.search(file.name)) and not file.name.endswith(".revoked"):
+            owned.setdefault(token[0], []).append(file)
+    at_work = {
+        token
+        for token, files in owned.items()
+        if _is_at_work(store, token, files, older_than, dry_run)
+    }
+    needed = committed_files(repository)
+    garbage = [
+        file
+        for token, files in owned.items()
+        for file in files
+        if token not in at_work and file.name not in needed
+    ]
+    for file in () if dry_run else garbage:
+        store.delete(file.name)
+    names = sorted(file.name for file in garbage)
+    return Collected(names, sum(file.size for file in garbage), len(at_work))
+
+
+def committed_files(repository: Repository) -> set[str]:
+    """Fails if a commit is lost, since its files would pass for garbage."""
+    needed = set[str]()
+    for record in every_commit(repository):
+        if isinstance(record, Lost):
+            raise record.error
+        needed.add(writer.manifest_file(record.writer))
+        needed.update(writer.read_manifest(repository.store, record.writer))
+    return needed
+
+
+def _is_at_work(
+    store: Store, token: str, files: list[Listed], older_than: float, dry_run: bool
+) -> bool:
+    silence = time.time() - max(file.modified for file in files)
+    try:
+        process = read_document(store, writer.lease_file(token), "machine", "pid")
+    except MissingFile:
+        is_starting = all(file.name.startswith("writers/.") for file in files)  # Half a lease.
+        return is_starting and silence < _SHORTEST_SILENCE
+    if process["machine"] and process["machine"] == writer.this_machine():
+        return writer.is_running(process)
+    if silence >= older_than and not dry_run:
+        writer.revoke(store, token)
+    return silence < older_than

@@ -1,0 +1,157 @@
+"""Turns a draft into the head of a branch.
+
+Data files come first, then the commit, then the branch's next entry. So a kill at any moment leaves
+the last commit whole, and of two racing writers one is told.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from typing import Any
+
+import pyarrow.compute as pc
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.format.commits import Record, Segment, commit_file, dump_commit
+from amlio.datasets.format.ledgers import Entry
+from amlio.datasets.format.repository import MAIN, Repository
+from amlio.datasets.reading.index import Index
+from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
+from amlio.datasets.versions.draft import Contents, Draft
+from amlio.datasets.versions.history import merge_bases
+from amlio.datasets.versions.merging import Side, common_state, merge_into
+from amlio.diagnostics import shown
+
+Lineage = dict[str, Any] | None
+_OTHER_SIDE: dict[Side, Side] = {"ours": "theirs", "theirs": "ours"}
+
+
+def commit(
+    draft: Draft, branch: str, message: str, prefer: Side | None = None, lineage: Lineage = None
+) -> Record:
+    """If the branch has moved on, the draft's changes go on top of its new head."""
+    repository = draft.repository
+    assert draft.writer
+    draft.samples.edits.seal(draft.samples.columns)
+    while True:
+        head, attempt = repository.head(branch), draft
+        if draft.base is None:
+            repository.require_room()
+            head = Entry()
+        elif (current := _head_commit(repository, branch, head)).id != draft.base.id:
+            attempt = Draft(repository, current, draft.writer)
+            base = Contents.of(repository, draft.base)
+            merge_into(attempt, base, draft.contents(), prefer and _OTHER_SIDE[prefer])
+        if record := _publish(attempt, branch, head, message, None, lineage):
+            return record
+
+
+def merge(
+    repository: Repository, branch: str, theirs: Record, message: str, prefer: Side | None
+) -> Record:
+    while True:
+        head = repository.head(branch)
+        ours = _head_commit(repository, branch, head)
+        bases = merge_bases(repository, [ours], theirs)
+        if not bases:
+            raise DatasetError("the two have no commit in common", "name another branch")
+        if bases[0].id == theirs.id:
+            return ours
+        if bases[0].id == ours.id:
+            if repository.move(branch, head, theirs.id):
+                return theirs
+            continue
+        with working_on(repository, ours) as draft:
+            base = common_state(repository, bases)
+            merge_into(draft, base, Contents.of(repository, theirs), prefer)
+            if record := _publish(draft, branch, head, message, theirs, None):
+                return record
+
+
+@contextmanager
+def working_on(repository: Repository, base: Record | None) -> Iterator[Draft]:
+    """A draft whose files are removed unless it is committed."""
+    draft = Draft.on(repository, base)
+    assert draft.writer
+    try:
+        yield draft
+    finally:
+        draft.writer.abandon()
+
+
+@contextmanager
+def new_dataset(repository: Repository, message: str, lineage: Lineage = None) -> Iterator[Draft]:
+    """There is no dataset until the block has ended well."""
+    repository.require_room()
+    with working_on(repository, None) as draft:
+        yield draft
+        commit(draft, MAIN, message, lineage=lineage)
+
+
+def _head_commit(repository: Repository, branch: str, head: Entry) -> Record:
+    if not head.value:
+        hint = "keep the changes with checkout(NAME, create=True)"
+        raise DatasetError(f"the branch {shown(branch)} has been deleted", hint)
+    return repository.commit(head.value)
+
+
+def _publish(
+    draft: Draft, branch: str, head: Entry, message: str, merged: Record | None, lineage: Lineage
+) -> Record | None:
+    repository, writer, columns = draft.repository, draft.writer, draft.samples.columns
+    assert writer
+    samples, files = draft.samples.edits.seal(columns), draft.other_files.edits.seal(OTHER_FILES)
+    parents = [each for each in (draft.base, merged) if each]
+    record, content = dump_commit(
+        Record(
+            id="",
+            parents=[parent.id for parent in parents],
+            depth=max((parent.depth + 1 for parent in parents), default=0),
+            time=datetime.now(timezone.utc).isoformat(timespec="milliseconds"),
+            message=str(message),
+            writer=writer.token,
+            columns=columns,
+            samples=samples,
+            other_files=files,
+            class_counts=_class_counts(draft, columns, samples),
+            lineage=lineage,
+        )
+    )
+    writer.prepare_commit({name for s in (*samples, *files) for name in (s.file, s.patch) if name})
+    repository.store.write(commit_file(record.id), content)
+    # If `move` fails without an answer, the commit may be the head, and so it stays.
+    if not writer.is_revoked() and repository.move(branch, head, record.id):
+        writer.release()
+        return record
+    repository.store.delete(commit_file(record.id))
+    if writer.is_revoked():
+        raise DatasetError(
+            "`gc` took these changes for abandoned, and removed their files",
+            "call reset() and make them again; give gc a longer --older-than",
+        )
+    return None
+
+
+def count_classes(index: Index, name: str) -> Counter[str]:
+    counts = Counter[str]()
+    for table in index.tables(index.only([name])):
+        cells = table[name] if index.columns[name].type == "label" else pc.list_flatten(table[name])
+        found = pc.value_counts(cells.drop_null()).to_pylist()
+        counts.update({each["values"]: each["counts"] for each in found})
+    return counts
+
+
+def _class_counts(draft: Draft, columns: Columns, now: list[Segment]) -> dict[str, dict[str, int]]:
+    """From the parent's, reading only the segments that differ."""
+    before, known = (draft.base.samples, draft.base.class_counts) if draft.base else ([], {})
+    gone, new = (
+        Index.stored(draft.repository, columns, list(set(these) - set(those)))
+        for these, those in ((before, now), (now, before))
+    )
+    totals = {
+        name: Counter(known.get(name)) + count_classes(new, name) - count_classes(gone, name)
+        for name, column in columns.items()
+        if has_classes(column)
+    }
+    return {name: dict(sorted(counts.items())) for name, counts in totals.items()}

@@ -1,0 +1,176 @@
+"""A commit in the making: its parent, and the changes so far."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import BadValue, DatasetError, sample_name
+from amlio.datasets.format.commits import Record
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.segments import Row
+from amlio.datasets.format.writer import Writer
+from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.samples import Sample, as_stored
+from amlio.datasets.values.columns import (
+    ID,
+    OTHER_FILES,
+    Column,
+    Columns,
+    declare,
+    has_classes,
+    no_such_column,
+)
+from amlio.datasets.values.encoded import Encoded
+from amlio.datasets.values.encoding import encode
+from amlio.datasets.versions.edits import Edits
+from amlio.diagnostics import shown
+
+
+class Contents(NamedTuple):
+    samples: Index
+    other_files: Index
+    """What a packed folder held besides its samples."""
+
+    @classmethod
+    def of(cls, repository: Repository, record: Record) -> "Contents":
+        return cls(
+            Index.stored(repository, record.columns, record.samples),
+            Index.stored(repository, OTHER_FILES, record.other_files),
+        )
+
+
+class Rows:
+    """Checks changes against the columns. One that fails leaves no trace in the rows."""
+
+    def __init__(self, columns: Columns, edits: Edits, writer: Writer | None) -> None:
+        self.edits, self._writer = edits, writer
+        self.is_changed = False
+        self._columns = dict(columns)
+        self._classes = {n: dict.fromkeys(c.classes) for n, c in columns.items() if has_classes(c)}
+
+    @property
+    def columns(self) -> Columns:
+        for name, classes in self._classes.items():
+            if len(classes) != len(self._columns[name].classes):
+                self._columns[name] = replace(self._columns[name], classes=tuple(classes))
+        return dict(self._columns)
+
+    def add_column(self, name: str, given: str | Column) -> None:
+        self._columns[name] = column = declare(name, given, self._columns)
+        if has_classes(column):
+            self._classes[name] = {}
+            self.add_classes(name, encode(Column("labels"), column.classes))
+        self.is_changed = True
+
+    def add_classes(self, name: str, classes: Iterable[str | None]) -> None:
+        self._classes[name].update((each, None) for each in classes if each is not None)
+
+    def append(self, values: Mapping[str, Any]) -> int:
+        if not isinstance(values, Mapping):
+            message = f"a sample is a dict of columns, not the {type(values).__name__} given"
+            raise DatasetError(message, 'write {"label": "cat", ...}')
+        if isinstance(values, Sample):
+            linked = {name for name, column in self._columns.items() if column.linked}
+            values = {n: as_stored(values, n, keep_link=n in linked) for n in values if n != "id"}
+        cells = self._encode(values, partial(_new_sample_name, values))
+        assert self._writer
+        sample_id = self._writer.new_id()
+        self.put({"id": sample_id} | self._store(sample_id, cells))
+        return sample_id
+
+    def update(self, sample_id: int, values: Mapping[str, Any]) -> None:
+        row = self.row(sample_id)
+        self.change(
+            row["id"], self._store(row["id"], self._encode(values, partial(sample_name, row)))
+        )
+
+    def delete(self, sample_id: int) -> None:
+        self.change(self.row(sample_id)["id"], None)
+
+    def row(self, sample_id: int) -> Row:
+        try:
+            row = self.edits.find(operator.index(sample_id), self._columns)
+        except (TypeError, OverflowError):
+            row = None
+        if row is None:
+            hint = 'an id is a whole number, as in ds[0]["id"], and not a position'
+            raise DatasetError(f"there is no sample with the id {shown(sample_id)}", hint)
+        return row
+
+    def put(self, row: Row) -> None:
+        """Adds a row whose values are stored already."""
+        self.edits.append(row, self._columns)
+        self._note(row)
+
+    def change(self, sample_id: int, cells: Row | None) -> None:
+        self.edits.change(sample_id, cells, self._columns)
+        self._note(cells or {})
+
+    def clear(self) -> None:
+        self.edits.clear()
+        self.is_changed = True
+
+    def _note(self, cells: Row) -> None:
+        self.is_changed = True
+        for name, cell in cells.items():
+            if name in self._classes and cell is not None:
+                self.add_classes(name, [cell] if isinstance(cell, str) else cell)
+            elif self._columns[name].type == "embedding" and cell is not None:
+                # The first one sets the size, which all others have been checked against.
+                self._columns[name] = replace(self._columns[name], shape=(len(cell),))
+
+    def _encode(self, values: Mapping[str, Any], sample: Callable[[], str]) -> Row:
+        cells = {}
+        for name, value in values.items():
+            if name == "id":
+                hint = "leave `id` out, or keep your own in a column of another name"
+                raise DatasetError(
+                    f"{sample()}: ids are given by the dataset, and never change", hint
+                )
+            if name not in self._columns:
+                error = no_such_column(name, self._columns)
+                raise DatasetError(f"{sample()}: {error.message}", f"{error.hint} (see add_column)")
+            try:
+                cells[name] = encode(self._columns[name], value)
+            except BadValue as error:
+                raise error.of(sample(), name) from None
+        return cells
+
+    def _store(self, sample_id: int, cells: Row) -> Row:
+        assert self._writer
+        return {
+            name: self._writer.add(sample_id, name, cell) if isinstance(cell, Encoded) else cell
+            for name, cell in cells.items()
+        }
+
+
+def _new_sample_name(values: Mapping[str, Any]) -> str:
+    path = values.get("path")
+    return f"the new sample {shown(path)}" if isinstance(path, str) else "the new sample"
+
+
+class Draft:
+    def __init__(self, repository: Repository, base: Record | None, writer: Writer | None) -> None:
+        self.repository, self.base, self.writer = repository, base, writer
+        samples, files = (base.samples, base.other_files) if base else ([], [])
+        self.samples = Rows(
+            base.columns if base else ID, Edits(repository, samples, writer), writer
+        )
+        self.other_files = Rows(OTHER_FILES, Edits(repository, files, writer), writer)
+
+    @classmethod
+    def on(cls, repository: Repository, base: Record | None) -> "Draft":
+        return cls(repository, base, Writer(repository, is_first=base is None))
+
+    @property
+    def is_changed(self) -> bool:
+        return self.samples.is_changed or self.other_files.is_changed
+
+    def contents(self) -> Contents:
+        """Later changes do not reach it."""
+        return Contents._make(
+            Index(self.repository, rows.columns, rows.edits.snapshot())
+            for rows in (self.samples, self.other_files)
+        )

@@ -1,0 +1,123 @@
+"""Checks every file of every commit against its checksum, and names the samples that are hit."""
+
+import hashlib
+import tarfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow.compute as pc
+
+from amlio.datasets.errors import DatasetError, MissingFile
+from amlio.datasets.format import chunks
+from amlio.datasets.format.commits import Record, data_file
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.writer import Manifest, manifest_file, read_manifest
+from amlio.datasets.reading.index import Index
+from amlio.datasets.stores import Bytes
+from amlio.datasets.threads import in_order
+from amlio.datasets.values.columns import is_in_chunks
+from amlio.datasets.versions.draft import Contents
+from amlio.datasets.versions.history import Lost, every_commit
+from amlio.diagnostics.reporter import Reporter
+
+_READ_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Damage:
+    file: str
+    problem: str
+    samples: list[dict[str, Any]] = field(default_factory=list)
+    """The `id`, `path` and `column` of each value that is hit, in any commit."""
+
+
+class Verification:
+    def __init__(self, repository: Repository, reporter: Reporter) -> None:
+        self._repository, self._store = repository, repository.store
+        self.damage: list[Damage] = []
+        self.records: dict[str, Record] = {}
+        self.files: Manifest = {}
+        self._read_history()
+        faults = {}
+        with reporter.transfer("verifying", self.bytes) as advance:
+            for name, problem in in_order(self._check, sorted(self.files), _READ_AT_ONCE):
+                advance(self.files[name]["bytes"])
+                if problem:
+                    faults[name] = problem
+        held = self._values_in(set(faults))
+        self.damage += [Damage(n, faults[n], self._hit(n, held.get(n, {}))) for n in faults]
+
+    @property
+    def bytes(self) -> int:
+        return sum(each["bytes"] for each in self.files.values())
+
+    def _read_history(self) -> None:
+        for record in every_commit(self._repository):
+            if isinstance(record, Lost):
+                self.damage.append(Damage(record.file, _problem(record.error)))
+                continue
+            self.records[record.id] = record
+            try:
+                self.files |= read_manifest(self._store, record.writer)
+            except DatasetError as error:
+                self.damage.append(Damage(manifest_file(record.writer), _problem(error)))
+
+    def _check(self, name: str) -> tuple[str, str | None]:
+        try:
+            digest = hashlib.sha256(self._store.read(data_file(name))).hexdigest()
+        except MissingFile as error:
+            return name, _problem(error)
+        return name, None if digest == self.files[name]["sha256"] else "damaged"
+
+    def _values_in(self, files: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
+        """By chunk and offset."""
+        found: dict[str, dict[int, dict[str, Any]]] = {}
+        for index in self._segments() if files else ():
+            try:
+                table = index.table(index.columns)
+            except DatasetError:
+                continue
+            for name in (name for name, column in index.columns.items() if is_in_chunks(column)):
+                for row in table.filter(pc.field(name, "chunk").isin(files)).to_pylist():
+                    value = {"id": row["id"], "path": row.get("path"), "column": name} | row[name]
+                    found.setdefault(value["chunk"], {})[value["offset"]] = value
+        return found
+
+    def _segments(self) -> Iterator[Index]:
+        seen = set()
+        for record in self.records.values():
+            for index in Contents.of(self._repository, record):
+                for part in (part for part in index.parts if part.segment not in seen):
+                    seen.add(part.segment)
+                    yield Index(self._repository, index.columns, [part])
+
+    def _hit(self, name: str, values: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
+        """If the damage lies between samples, all of the chunk's are named."""
+        held = [value for _, value in sorted(values.items())]
+        try:
+            data = self._store.read(name) if held else b""
+        except MissingFile:
+            data = b""
+        hit = [value for value in held if not _is_whole(data, value)] or held
+        return [{key: value[key] for key in ("id", "path", "column")} for value in hit]
+
+
+def _is_whole(tar: Bytes, value: dict[str, Any]) -> bool:
+    """With its header and padding."""
+    start, end = value["offset"], value["offset"] + value["length"]
+    header = bytes(tar[start - chunks.BLOCK : start])
+    try:
+        member = tarfile.TarInfo.frombuf(header, "utf-8", "replace")
+    except tarfile.HeaderError:
+        return False
+    return (
+        chunks.header(member.name, member.size) == header
+        and zlib.crc32(tar[start:end]) == value["crc32"]
+        and not any(tar[end : end + -end % chunks.BLOCK])
+    )
+
+
+def _problem(error: DatasetError) -> str:
+    return "missing" if isinstance(error, MissingFile) else "damaged"

@@ -1,0 +1,1 @@
+"""A page, served on loopback, for looking at a dataset."""

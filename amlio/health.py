@@ -1,0 +1,68 @@
+"""Checks what amlio needs on this machine and on Azure."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from amlio.backends.azure.workspace import NoWorkspace, Workspace
+from amlio.credentials import default_credential, not_signed_in
+from amlio.diagnostics import AmlioError
+from amlio.extras import EXTRAS, missing_extra
+from amlio.storage.data_runtime import missing_fuse
+from amlio.submission import Where
+
+_CHOOSE = (
+    "run `az configure --defaults group=GROUP workspace=NAME`, or pass -g, -w and --subscription"
+)
+
+
+class Check(NamedTuple):
+    name: str
+    found: str
+    """What is said if there is no problem."""
+    problem: AmlioError | None
+    is_optional: bool = False
+
+
+def checks(where: Where) -> Iterator[Check]:
+    if not where.local:
+        yield from _on_azure(where)
+    for name, extra in EXTRAS.items():
+        yield Check(f"extra {name}", f"{extra.purpose} is installed", missing_extra(name), True)
+    yield Check("FUSE", "local runs can mount", missing_fuse(), True)
+
+
+def _on_azure(where: Where) -> Iterator[Check]:
+    try:
+        workspace = where.find()
+    except AmlioError as error:
+        # Off Azure, waiting for a managed identity takes long, and there is nothing to use it on.
+        yield _login(managed_identity=False)
+        hint = _CHOOSE if isinstance(error, NoWorkspace) else error.hint
+        yield Check("workspace", "", AmlioError(error.message, hint))
+        return
+    yield (login := _login(managed_identity=True))
+    unchecked = AmlioError(f"{workspace} cannot be checked without a sign-in", "mend the login")
+    yield Check(
+        "workspace", f"{workspace} answers", unchecked if login.problem else _reach(workspace)
+    )
+
+
+def _login(*, managed_identity: bool) -> Check:
+    problem = None
+    try:
+        credential = default_credential(managed_identity=managed_identity)
+        credential.get_token("https://management.azure.com/.default")
+    except Exception as error:
+        problem = not_signed_in(error)
+    return Check("login", "you are signed in to Azure", problem)
+
+
+def _reach(workspace: Workspace) -> AmlioError | None:
+    from amlio.backends.azure.session import session
+
+    try:
+        with session(workspace) as client:
+            client.workspaces.get(workspace.name)
+    except AmlioError as error:
+        return error
+    return None

@@ -1,0 +1,108 @@
+"""The Airbyte destination, as a process, held against the protocol's own models."""
+
+import json
+import subprocess
+
+import pytest
+from airbyte_protocol.models import AirbyteMessage
+
+from amlio import datasets
+from tests.support.cli import AMLIO, amlio, amlio_process, tree, write
+from tests.support.media import rows
+
+WRITE = ("dataset", "airbyte", "write", "--config", "config.json", "--catalog", "catalog.json")
+FIELDS = {"id": {"type": "integer"}, "name": {"type": ["null", "string"]}, "at": {"type": "number"}}
+
+
+def configure(mode):
+    write("config.json", json.dumps({"destination": "lake"}))
+    stream = {"name": "../pets", "namespace": "shop", "json_schema": {"properties": FIELDS}}
+    configured = {
+        "stream": stream | {"supported_sync_modes": ["incremental"]},
+        "sync_mode": "incremental",
+        "destination_sync_mode": mode,
+        "primary_key": [["id"]],
+        "cursor_field": ["at"],
+    }
+    write("catalog.json", json.dumps({"streams": [configured]}))
+
+
+def record(**data):
+    fields = {"stream": "../pets", "namespace": "shop", "data": data, "emitted_at": 1}
+    return json.dumps({"type": "RECORD", "record": fields}) + "\n"
+
+
+def state(number):
+    return json.dumps({"type": "STATE", "state": {"data": {"n": number}, "id": number}}) + "\n"
+
+
+def messages(result):
+    return [AirbyteMessage.model_validate_json(line) for line in result.stdout.splitlines()]
+
+
+def pets():
+    return datasets.open("lake/shop/___pets")
+
+
+def test_spec_and_check():
+    (spec,) = messages(amlio("dataset", "airbyte", "spec"))
+    assert spec.spec.connectionSpecification["required"] == ["destination"]
+    write("file")
+    for settings, status in (
+        ({"destination": "a"}, "SUCCEEDED"),
+        ({"destination": "file/a"}, "FAILED"),
+        ({}, "FAILED"),
+    ):
+        result = amlio(
+            "dataset", "airbyte", "check", "--config", write("c.json", json.dumps(settings))
+        )
+        assert (result.status, messages(result)[0].connectionStatus.status.value) == (0, status)
+    assert tree("a") == {}
+
+
+def test_a_state_is_confirmed_only_after_its_commit():
+    configure("append")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*AMLIO, *WRITE], **pipes) as process:
+        for number in (1, 2):
+            print(
+                record(id=number), state(number), record(id=-number), file=process.stdin, flush=True
+            )
+            assert process.stdout.readline() == state(number)
+            assert pets()["source_id"][-1] == number
+        process.kill()
+    assert pets()["source_id"] == [1, -1, 2]
+
+
+@pytest.mark.parametrize(
+    ("mode", "expected"),
+    [
+        ("append", [(1, "a"), (2, "b"), (1, "new"), (2, "stale"), (3, None)]),
+        ("overwrite", [(1, "new"), (2, "stale"), (3, None)]),
+        ("append_dedup", [(1, "new"), (2, "b"), (3, None)]),
+    ],
+)
+def test_sync_modes(mode, expected):
+    configure(mode)
+    for lines in (
+        [record(id=1, name="a", at=1), "a line of a log\n", record(id=2, name="b", at=5)],
+        [
+            record(id=1, name="new", at=2),
+            state(1),
+            record(id=2, name="stale", at=4),
+            record(id=3, name=7, x=[1]),
+        ],
+    ):
+        assert amlio_process(*WRITE, input="".join(lines)).status == 0
+    assert rows(pets(), "source_id", "name") == expected
+    assert pets()[-1]["_airbyte_extra"] == {"name": 7, "x": [1]}
+
+
+@pytest.mark.parametrize(
+    "bad", ['{"type": "REC\n', record().replace("shop", "other"), '{"type": "RECORD"}\n']
+)
+def test_a_failure_is_a_trace_and_confirms_nothing_further(bad):
+    configure("append")
+    result = amlio_process(*WRITE, input=record(id=1) + state(1) + record(id=2) + bad + state(2))
+    assert result.status == 1 and [m.type.value for m in messages(result)] == ["STATE", "TRACE"]
+    assert pets()["source_id"] == [1]
