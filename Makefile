@@ -3,15 +3,26 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Where the system allows it, tests and benchmarks run in a network that has only loopback.
 FENCE = $(shell sh tests/support/loopback-only true 2>/dev/null && echo sh tests/support/loopback-only)
+FRAMEWORKS := torch==2.13.0 tensorflow-cpu==2.22.0 jax==0.10.2
+PYTHONS ?= 3.10 3.13
 NODE_PARTS := tests/support/node_modules/.installed
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test test-live test-installs frameworks lint docs bench
 
 demo: $(VENV)/.installed
 	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
 
 test: $(VENV)/.installed-dev $(NODE_PARTS)
 	$(FENCE) $(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+
+test-live: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -m live tests/live $(ARGS)
+
+test-installs: $(VENV)/.installed-dev
+	$(BIN)/python tests/installs.py $(PYTHONS)
+
+frameworks: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet -c constraints.txt $(FRAMEWORKS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -21,7 +32,10 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/python docs/generate.py
 
-bench: $(VENV)/.installed-dev $(NODE_PARTS)
+# litdata would bring torchvision, and with it another PyTorch.
+bench: frameworks $(NODE_PARTS)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps litdata==0.2.76
 	$(FENCE) $(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
@@ -32,7 +46,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,mount]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev,mount,datasets,ingest,ray]"
 	touch $@ $(VENV)/.installed
 
 $(NODE_PARTS): tests/support/package.json

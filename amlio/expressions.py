@@ -7,6 +7,9 @@ from typing import NamedTuple
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 """What the name of an input or an output may be."""
 
+JOB_MACROS = ("name", "default_datastore")
+"""Expressions with no scope, such as `${{name}}`."""
+OUTPUT_MACROS = ("name", "output_name", "default_datastore")
 _REFERENCE = re.compile(r"\$\{\{([^{}]*)\}\}")
 _OPTIONAL_MARK = re.compile(r"\$\[\[|\]\](?!\])")
 

@@ -128,8 +128,7 @@ def read_webdataset(place, decode):
 def write_litdata(source, place):
     import litdata
 
-    # Equal chunks, as for webdataset. Version 0.2.76 misreads a remote one that two workers share.
-    paths = _shuffled(source)
+    paths = _shuffled(source)  # In equal chunks, as for webdataset.
     options = {"chunk_size": -(-len(paths) // (2 * CORES)), "start_method": "fork"}
     litdata.optimize(_sample, paths, place, num_workers=1, reorder_files=False, **options)
 

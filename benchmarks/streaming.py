@@ -104,6 +104,7 @@ def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
         print(
             f"{' '.join(reader):18} {SAMPLES / found['seconds']:7,.0f} samples/s, {ratio:5.2f}x, "
             f"{found['requests']:6,.0f} requests, {found['classes']:.1f} classes in a batch"
+            + (f", {workers[reader]} workers" if reader in workers else "")
             + (f"; target {target}x {verdict(ratio >= target)}" if target else "")
         )
     if "://" in root:
@@ -112,7 +113,15 @@ def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
 
 def _best_workers(*arguments: object) -> int:
     """On few cores, PyTorch's worker processes can cost more than they bring."""
-    return min((0, CORES), key=lambda workers: one_run(*arguments, workers=workers)["seconds"])
+    seconds = {}
+    for workers in (0, CORES):
+        try:
+            seconds[workers] = one_run(*arguments, workers=workers)["seconds"]
+        except AssertionError as error:
+            print(
+                f"{arguments[1]} fails with {workers} workers: {str(error).splitlines()[-1][:60]}"
+            )
+    return min(seconds, key=seconds.__getitem__)
 
 
 def _scale(folder: Path, images: Path) -> None:

@@ -12,7 +12,7 @@ from tests.support.components import REPOSITORY, require
 from tests.support.proxy import Certificates, Proxy
 from tests.support.workspace import GROUP, NAME, SIGN_IN, SUBSCRIPTION, Workspace
 
-collect_ignore = ["cases", "support"]
+collect_ignore = ["cases", "fixtures", "support"]
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -25,6 +25,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def sandbox(tmp_path, monkeypatch):
+    isolate(tmp_path, monkeypatch)
+
+
+def isolate(tmp_path, monkeypatch):
     """An empty working folder and home, no sign-in, and no way out to the network."""
     for name in os.environ:
         if name.upper().startswith(

@@ -28,7 +28,7 @@ LEAVES = {
         "locations",
         "modes",
     ),
-    *("patterns", "settings", "shell", "vms", "writing"),
+    *("patterns", "settings", "shell", "signals", "vms", "writing"),
 }
 MAY_IMPORT = {
     **dict.fromkeys((*LEAVES, "runtime"), frozenset()),

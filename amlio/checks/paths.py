@@ -17,7 +17,6 @@ _FILE_ENDING = re.compile(
     r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I
 )
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
-_OUTPUT_EXPRESSIONS = ("name", "output_name", "default_datastore")
 PLACEHOLDER = re.compile(r"<[^<>]{1,100}>")
 
 
@@ -168,8 +167,10 @@ def output_path(job: Job) -> Iterator[Problem]:
             for found in expressions.references(source.text):
                 if job.step and found.scope in ("parent", "inputs"):
                     continue
-                if found.name or found.scope not in _OUTPUT_EXPRESSIONS:
-                    known = one_of(expressions.expression(name, "") for name in _OUTPUT_EXPRESSIONS)
+                if found.name or found.scope not in expressions.OUTPUT_MACROS:
+                    known = one_of(
+                        expressions.expression(name, "") for name in expressions.OUTPUT_MACROS
+                    )
                     message = "an output path cannot hold this expression"
                     yield Problem(source.route, message, f"use {known}", within=found.span)
 

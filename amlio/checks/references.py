@@ -10,7 +10,6 @@ from amlio.expressions import Reference
 from amlio.spec import Input, Job, Output
 
 _SCOPES = ("inputs", "outputs")
-_JOB_MACROS = ("name", "default_datastore")
 _ATTEMPT = re.compile(
     r"(?P<open>\$? ?(?:\{ ?){1,3}|\$\(\(?|\$) *(?P<scope>inputs|outputs)\.(?P<name>[\w-]+)"
     r"(?P<close> *(?:\} ?\}|\}|\)\)?)?)"
@@ -77,7 +76,7 @@ def unknown_expression(job: Job) -> Iterator[Problem]:
     """A `${{...}}` is neither an input nor an output."""
     for route, reference in job.references:
         scope, name = reference.target
-        if scope in _SCOPES or (scope in _JOB_MACROS and not name):
+        if scope in _SCOPES or (scope in expressions.JOB_MACROS and not name):
             continue
         if job.step and scope == "parent":
             continue  # The pipeline's own rule follows these.

@@ -1,32 +1,14 @@
-"""What all commands share: options with one meaning, and one way to fail."""
+"""The one way in which commands fail."""
 
-import functools
 import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn
 
 import click
 
-from amlio.cli.render import print_findings, print_json, styled
+from amlio.cli.render import print_error, print_findings, print_json
 from amlio.diagnostics import AmlioError, InvalidJob, shown
-from amlio.settings import parse_duration
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 INTERRUPTED = 130
-PATH = click.Path(path_type=Path, readable=False)
-"""Unchecked: a missing job file is a finding, with exit status 1."""
-
-
-def duration(text: str) -> float:
-    """An option's type: seconds."""
-    try:
-        seconds = parse_duration(text, "s") / 1000
-    except ValueError:
-        seconds = -1
-    if seconds < 0:
-        raise ValueError("write a duration such as 90s, 5m or 2h")
-    return seconds
 
 
 def _set_debug(context: click.Context, _: click.Parameter, value: bool) -> None:
@@ -86,103 +68,8 @@ def _fail(context: click.Context, error: AmlioError, status: int) -> NoReturn:
     if findings:
         print_findings(findings, sys.stderr)
     else:
-        click.echo(f"{styled('error', 'red')}: {error}", err=True)
+        print_error(error)
     if context.params.get("output_format") == "json":
         described = {"message": error.message, "hint": error.hint}
         print_json({"error": described, "findings": [each.to_json() for each in findings]})
     context.exit(status)
-
-
-def format_option(*further: str) -> Callable[[_Function], _Function]:
-    return click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(["text", "json", *further]),
-        default="text",
-        help="With json, stdout holds one document and nothing else.",
-    )
-
-
-def _complete_profile(_: click.Context, __: click.Parameter, start: str) -> list[str]:
-    from amlio.spec import find_project
-
-    try:
-        return [name for name in find_project(Path.cwd()).profiles if name.startswith(start)]
-    except AmlioError:
-        return []
-
-
-def job_options(function: _Function) -> _Function:
-    function = click.option(
-        "--set",
-        "assignments",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="Change a value of the job, such as inputs.epochs=5. May be repeated.",
-    )(function)
-    function = click.option(
-        "--profile",
-        metavar="NAME",
-        shell_complete=_complete_profile,
-        help="Use this profile in place of those in the file.",
-    )(function)
-    return click.argument("job", type=PATH)(function)
-
-
-def _datastores(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
-    folders = {}
-    for value in values:
-        name, _equals, folder = value.partition("=")
-        if not name or not folder:
-            raise click.BadParameter(f"write NAME=DIR, not {shown(value)}")
-        folders[name] = Path(folder).expanduser()
-    return folders
-
-
-datastore_option = click.option(
-    "--datastore",
-    "datastores",
-    multiple=True,
-    metavar="NAME=DIR",
-    callback=_datastores,
-    help="On this machine, let a folder stand for a datastore. May be repeated.",
-)
-
-
-latency_option = click.option(
-    "--latency-ms",
-    type=click.FloatRange(0, 60_000),
-    default=20,
-    show_default=True,
-    metavar="MS",
-    help="What storage adds to each request.",
-)
-
-
-def workspace_options(function: Callable[..., Any]) -> Any:
-    """Which workspace, or this machine. The function takes them as one argument, `where`."""
-
-    @functools.wraps(function)
-    def with_where(**arguments: Any) -> Any:
-        from amlio.submission import Where
-
-        given = [arguments.pop(name) for name in Where._fields if name != "datastores"]
-        return function(where=Where._make([*given, arguments.pop("datastores", {})]), **arguments)
-
-    options = (
-        click.option("--local", is_flag=True, help="Use this machine, with no login."),
-        click.option(
-            "-g", "--resource-group", "group", metavar="GROUP", help="Azure resource group."
-        ),
-        click.option(
-            "-w", "--workspace", "--workspace-name", metavar="NAME", help="Azure ML workspace."
-        ),
-        click.option("--subscription", metavar="ID", help="Azure subscription."),
-    )
-    return functools.reduce(
-        lambda inner, option: option(inner), reversed(options), cast(Any, with_where)
-    )
-
-
-def place_options(function: Callable[..., Any]) -> Any:
-    return workspace_options(datastore_option(function))

@@ -6,8 +6,13 @@ import click
 
 from amlio.backends.local.cleaning import removals
 from amlio.backends.local.jobs import clear_abandoned
-from amlio.cli.base import Command, duration, format_option
+from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
+from amlio.cli.options import (
+    dry_run_option,
+    format_option,
+    older_than_option,
+)
 from amlio.cli.render import columns, print_json
 from amlio.diagnostics import count
 from amlio.settings import human_size
@@ -16,10 +21,8 @@ from amlio.storage.files import remove_tree
 
 @click.command("clean", cls=Command)
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=complete_job)
-@click.option(
-    "--older-than", type=duration, default="0", help="Only jobs that ended this long ago."
-)
-@click.option("--dry-run", is_flag=True, help="Say what would be removed, and stop.")
+@older_than_option("0")
+@dry_run_option
 @click.option("-y", "--yes", is_flag=True, help="On a terminal, do not ask first.")
 @format_option()
 def command(

@@ -6,7 +6,12 @@ from pathlib import Path
 import click
 
 from amlio.backends.export import export, with_cached_files
-from amlio.cli.base import PATH, Command, format_option, job_options
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    job_options,
+    out_option,
+)
 from amlio.cli.render import print_exactly, print_findings, print_json
 from amlio.compiler import Origin, Plan
 from amlio.diagnostics import dotted, printable, redact
@@ -17,7 +22,7 @@ from amlio.spec.dump import dump_yaml
 
 @click.command("compile", cls=Command)
 @job_options
-@click.option("--out", type=PATH, metavar="DIR", help="Write DIR/job.yml and the files it needs.")
+@out_option
 @click.option("--explain", is_flag=True, help="Say where each injected value comes from.")
 @format_option()
 def command(
@@ -30,7 +35,8 @@ def command(
 ) -> None:
     """Turn a job into stock Azure ML YAML, offline.
 
-    On stdout, paths stay relative to JOB's folder. With --out they are made right for DIR.
+    On stdout, paths stay relative to JOB's folder. --out writes DIR/job.yml and the files that it
+    needs, with paths made right for DIR.
 
     \b
     Example:

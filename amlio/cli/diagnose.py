@@ -1,16 +1,19 @@
 """`amlio diagnose`."""
 
 import os
-import textwrap
 from pathlib import Path
 
 import click
 
 from amlio.advise.diagnosis import Diagnosis
 from amlio.backends.log_files import log_files
-from amlio.cli.base import Command, format_option, workspace_options
+from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
-from amlio.cli.render import columns, print_json, styled
+from amlio.cli.options import (
+    format_option,
+    workspace_options,
+)
+from amlio.cli.render import columns, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.settings import human_size
@@ -103,12 +106,6 @@ def findings_text(diagnosis: Diagnosis) -> list[str]:
         lines = [f"{styled(each.kind, 'red')}: {printable(each.message)}{times}"]
         for file, line, text in each.evidence:
             lines += [f"  {printable(file)}:{line}", f"    {text}"]
-        lines += textwrap.wrap(
-            f"fix: {each.fix}",
-            80,
-            initial_indent="  ",
-            subsequent_indent="    ",
-            break_on_hyphens=False,
-        )
+        lines.append(wrapped(f"  fix: {each.fix}", hanging=4))
         blocks.append("\n".join(lines))
     return blocks

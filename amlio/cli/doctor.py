@@ -4,7 +4,11 @@ import sys
 
 import click
 
-from amlio.cli.base import Command, format_option, workspace_options
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    workspace_options,
+)
 from amlio.cli.render import print_json, styled, wrapped
 from amlio.health import Check, checks
 from amlio.submission import Where
@@ -47,7 +51,7 @@ def _json(check: Check) -> dict[str, str | None]:
 
 def _print(check: Check) -> None:
     name, status, message, hint = (each or "" for each in _json(check).values())
-    text = wrapped(f"{name}: {message}", indent=9).lstrip()
-    click.echo(f"{styled(status.ljust(8), _COLOURS[status])} {text}")
+    text = wrapped(f"{status:8} {name}: {message}", hanging=9)
+    click.echo(styled(status, _COLOURS[status]) + text.removeprefix(status))
     if hint:
-        click.echo(wrapped(f"fix: {hint}", indent=9))
+        click.echo(wrapped(f"{'':9}fix: {hint}", hanging=11))

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from amlio.backends import ENDED
-from amlio.cli.base import PATH, Command
+from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
+from amlio.cli.options import out_option
 from amlio.cli.render import print_json
 from amlio.diagnostics import AmlioError, printable, shown
 from amlio.diagnostics.reporter import Reporter
@@ -15,14 +16,14 @@ from amlio.submission import Where, jobs_for
 
 @click.command("download", cls=Command)
 @reporting_job_options
-@click.option("--out", type=PATH, metavar="DIR", help="Where to put the files; ./NAME if omitted.")
+@out_option
 @click.option("--output", metavar="OUTPUT", help="Fetch only this named output.")
 def command(
     name: str, where: Where, out: Path | None, output: str | None, output_format: str
 ) -> None:
     """Fetch the outputs and logs of a job that has ended.
 
-    They go to DIR/named-outputs and DIR/artifacts.
+    They go to DIR/named-outputs and DIR/artifacts. Without --out, DIR is ./NAME.
 
     \b
     Example:

@@ -1,12 +1,14 @@
-"""Commands that are imported only when they are run."""
+"""A group of commands, which are imported only when they are run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from amlio.diagnostics import did_you_mean, shown
+from amlio.cli.render import print_error
+from amlio.diagnostics import UsageError, did_you_mean, shown
 
 
 class Group(click.Group):
@@ -21,10 +23,36 @@ class Group(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return resolve_name(self._homes[cmd_name]) if cmd_name in self._homes else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _in_our_words(ctx) if args else nullcontext():  # With none, click shows the help.
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _in_our_words(ctx):
+            return super().invoke(ctx)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if name not in self._homes and not name.startswith("-") and not ctx.resilient_parsing:
-            ctx.fail(f"no command {shown(name)}; {did_you_mean(name, self._homes) or 'see --help'}")
+            hint = did_you_mean(name, self._homes) or f"see `{ctx.command_path} --help`"
+            _refuse(UsageError(f"no command {shown(name)}", hint))
         return super().resolve_command(ctx, args)
+
+
+@contextmanager
+def _in_our_words(context: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        said = error.format_message()
+        if said.startswith("Usage:"):  # An inner group's help, for want of a command.
+            raise
+        hint = f"see `{(error.ctx or context).command_path} --help`"
+        _refuse(UsageError(said[:1].lower() + said[1:].removesuffix("."), hint))
+
+
+def _refuse(error: UsageError) -> NoReturn:
+    print_error(error)
+    raise click.exceptions.Exit(error.exit_status)

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from amlio.bundled import bundled_folder
-from amlio.cli.base import PATH, Command
+from amlio.cli.base import Command
+from amlio.cli.options import PATH
 from amlio.cli.render import columns
 from amlio.diagnostics import AmlioError, UsageError, did_you_mean, one_of, printable, shown
 from amlio.storage.snapshots import everything

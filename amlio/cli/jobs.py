@@ -8,7 +8,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from amlio.backends import JobResult
-from amlio.cli.base import format_option, workspace_options
+from amlio.cli.options import (
+    format_option,
+    workspace_options,
+)
 from amlio.cli.render import columns, print_json, styled
 from amlio.diagnostics import printable, redact
 

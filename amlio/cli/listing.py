@@ -6,7 +6,11 @@ from datetime import datetime
 import click
 
 from amlio.backends import JobResult
-from amlio.cli.base import Command, format_option, workspace_options
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    workspace_options,
+)
 from amlio.cli.render import columns, print_json
 from amlio.diagnostics.reporter import Reporter
 from amlio.submission import Where, jobs_for

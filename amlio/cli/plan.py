@@ -1,7 +1,6 @@
 """`amlio plan`."""
 
 import sys
-import textwrap
 from pathlib import Path
 
 import click
@@ -9,8 +8,14 @@ import click
 from amlio.advise import sizes
 from amlio.advise.estimates import GBPS_PER_CORE, Conditions, Estimate, Size
 from amlio.advise.planning import Advice, advise, estimates, find_vm
-from amlio.cli.base import Command, format_option, job_options, latency_option, place_options
-from amlio.cli.render import columns, print_findings, print_json, styled
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    job_options,
+    latency_option,
+    place_options,
+)
+from amlio.cli.render import columns, print_findings, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import open_for_listing
@@ -173,13 +178,9 @@ def _duration(seconds: float) -> str:
 
 
 def _listed(heading: str, lines: list[str]) -> str:
-    wrapped = (
-        textwrap.fill(printable(line), 80, initial_indent="  - ", subsequent_indent="    ")
-        for line in lines
-    )
-    return "\n".join([heading, *wrapped])
+    return "\n".join([heading, *(wrapped(f"  - {line}", hanging=4) for line in lines)])
 
 
 def _advice_text(advice: Advice) -> str:
     paste = ["    " + printable(line) for line in advice.paste.splitlines()]
-    return "\n".join([textwrap.fill(f"Advice for {advice.input}: {advice.message}", 80), *paste])
+    return "\n".join([wrapped(f"Advice for {advice.input}: {advice.message}"), *paste])

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import click
 
-from amlio.cli.base import Command, format_option
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+)
 from amlio.cli.render import columns, print_json, styled
 from amlio.diagnostics import printable
 from amlio.settings import SETTINGS, Profile

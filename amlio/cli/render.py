@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import click
 
-from amlio.diagnostics import Finding, Severity, printable
+from amlio.diagnostics import AmlioError, Finding, Severity, printable
 from amlio.diagnostics.wording import LOG_COMMAND
 
 _WIDTH = 80
@@ -23,6 +23,14 @@ def styled(text: str, colour: str | None = None) -> str:
 
 def print_json(document: Any) -> None:
     click.echo(LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2, default=str)))
+
+
+def print_error(error: AmlioError) -> None:
+    """A terminal would break long lines inside words. In a log, they stay whole for `grep`."""
+    lines = f"error: {error}".split("\n")
+    if sys.stderr.isatty():
+        lines = [line if line.startswith("  |") else wrapped(line, hanging=4) for line in lines]
+    click.echo(styled("error", "red") + "\n".join(lines).removeprefix("error"), err=True)
 
 
 def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
@@ -49,12 +57,11 @@ def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
     return "\n".join(indent + line.rstrip() for line in lines)
 
 
-def wrapped(text: str, indent: int = 0) -> str:
-    """Prose, within 80 columns or the terminal. A command stays on one line."""
-    import shutil
+def wrapped(text: str, hanging: int = 0) -> str:
+    """Prose within 80 columns, with later lines indented. A command stays on one line."""
     import textwrap
 
-    width = min(shutil.get_terminal_size().columns, _WIDTH)
     bound = _KEPT_WHOLE.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
-    lines = textwrap.fill(bound, width - indent, break_long_words=False, break_on_hyphens=False)
-    return textwrap.indent(lines, " " * indent).replace("\0", " ")
+    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+    lines = textwrap.fill(bound, _WIDTH, subsequent_indent=" " * hanging, **options)
+    return lines.replace("\0", " ")

@@ -4,9 +4,14 @@ import sys
 
 import click
 
-from amlio.cli.base import Command, format_option, place_options
-from amlio.cli.render import print_exactly, print_json
-from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    place_options,
+    workers_option,
+)
+from amlio.cli.render import print_error, print_exactly, print_json
+from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import Place, file_place, open_place, refuse_overlap
 from amlio.settings import human_size
@@ -29,9 +34,7 @@ _DIFFERENCES = {
 @click.argument("destinations", nargs=-1, required=True, metavar="DEST...")
 @click.option("--check", is_flag=True, help="Compare only; exit 1 on any difference.")
 @click.option("--overwrite", is_flag=True, help="Replace files that differ from the source.")
-@click.option(
-    "--workers", type=click.IntRange(1, 256), default=WORKERS, help="Files copied at once."
-)
+@workers_option(1, WORKERS)
 @place_options
 @format_option()
 def command(
@@ -53,7 +56,9 @@ def command(
                       wasbs://data@east2.blob.core.windows.net/images
     """
     if check and overwrite:
-        raise click.UsageError("--check changes nothing, so it cannot go with --overwrite")
+        raise UsageError(
+            "--check changes nothing, so it cannot go with --overwrite", "pass one of them"
+        )
     reporter = Reporter()
     origin = open_place(source, where, writing=False)
     if not (files := list(origin.tree.entries())):
@@ -80,7 +85,7 @@ def command(
         print_exactly(dump_yaml({"replicas": replicas}).replace("\n- ", "\n  - "))
     if failed:
         hint = "run this without --check" if check else "pass --overwrite to replace what differs"
-        click.echo(f"error: {AmlioError('the copies are not the same', hint)}", err=True)
+        print_error(AmlioError("the copies are not the same", hint))
         sys.exit(1)
 
 

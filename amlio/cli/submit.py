@@ -7,10 +7,17 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.cli.base import Command, duration, format_option, job_options, place_options
+from amlio.cli.base import Command
 from amlio.cli.jobs import summarise
+from amlio.cli.options import (
+    dry_run_option,
+    duration,
+    format_option,
+    job_options,
+    place_options,
+)
 from amlio.cli.render import print_exactly, print_findings, print_json
-from amlio.diagnostics import count, dotted, printable, redact_data
+from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.settings import human_size
@@ -25,7 +32,7 @@ _LISTED = 10
 @job_options
 @place_options
 @click.option("--stream", is_flag=True, help="Show an Azure job's log until it ends.")
-@click.option("--dry-run", is_flag=True, help="Show the job and its uploads, and stop.")
+@dry_run_option
 @click.option("--detach", is_flag=True, help="Leave a local job running, and return at once.")
 @click.option(
     "--preempt-after",
@@ -46,6 +53,8 @@ def command(
 ) -> None:
     """Check, compile and run a job, on Azure or here.
 
+    --dry-run shows the job and its uploads.
+
     \b
     Examples:
       amlio submit job.yml --local
@@ -53,7 +62,9 @@ def command(
     """
     as_json = output_format == "json"
     if stream and detach:
-        raise click.UsageError("--stream waits for the job, so it cannot go with --detach")
+        raise UsageError(
+            "--stream waits for the job, so it cannot go with --detach", "pass one of them"
+        )
     plan, warnings = prepare_file(
         job, Target.LOCAL if where.local else Target.AZURE, assignments, profile
     )

@@ -12,21 +12,21 @@ from amlio.advise.trials import run_trial
 from amlio.advise.tune import Trial, Tuned, Tuner
 from amlio.advise.winner import write_winner
 from amlio.backends.local.jobs import clear_abandoned
-from amlio.backends.local.processes import ending_signals_interrupt
 from amlio.backends.local.run import Cost
-from amlio.cli.base import (
-    Command,
+from amlio.cli.base import Command
+from amlio.cli.options import (
     datastore_option,
     duration,
     format_option,
     job_options,
     latency_option,
 )
-from amlio.cli.render import columns, print_findings, print_json
+from amlio.cli.render import columns, print_findings, print_json, wrapped
 from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.settings import human_size, parse_size
+from amlio.signals import ending_signals_interrupt
 from amlio.spec import Target
 from amlio.storage.data_runtime import missing_part
 from amlio.storage.store import Shaping
@@ -109,7 +109,7 @@ def command(
     verdict = [*_verdict(tuned), store]
     if output_format == "text":
         click.echo(_table(tuned))
-    click.echo("\n".join(map(printable, verdict)), err=output_format == "json")
+    click.echo("\n".join(map(wrapped, verdict)), err=output_format == "json")
     if write and tuned.best:
         changed = write_winner(job, plan, tuned.best)
         reporter.note(

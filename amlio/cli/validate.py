@@ -6,7 +6,11 @@ from pathlib import Path
 import click
 
 from amlio.checks.files import check_paths
-from amlio.cli.base import PATH, Command, format_option
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    PATH,
+    format_option,
+)
 from amlio.cli.reports import REPORTS
 from amlio.diagnostics import Severity, count
 

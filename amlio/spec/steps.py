@@ -7,7 +7,7 @@ from typing import Any
 from amlio.diagnostics import Position, Route, Span
 from amlio.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 from amlio.spec.document import Document
-from amlio.spec.graph import Spot, Step, binding, trace_input, trace_output
+from amlio.spec.graph import Origin, Spot, Step, binding, trace_input, trace_output
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
 from amlio.spec.nodes import Node
@@ -57,6 +57,27 @@ def output_type(step: Step, name: str) -> str | None:
     return next(
         (str(each["type"]) for each in described if isinstance(each, dict) and "type" in each), None
     )
+
+
+def _literal(given: Spot) -> Spot | None:
+    """Where the value stands, unless the input is data."""
+    fields = given.mapping
+    if isinstance(given.value, dict) and fields.get("type") not in LITERAL_TYPES:
+        return given.at("value") if "value" in fields else None
+    return next((given.at(key) for key in ("value", "default") if key in fields), given)
+
+
+def _data_fields(declaration: Spot | None, origin: Origin) -> dict[str, Spot]:
+    """The component's own, under those of each binding. The nearest binding has the last word."""
+    fields = {}
+    if declaration:
+        kept = ("type", "mode") if declaration.mapping.get("type") in DATA_TYPES else ("mode",)
+        declared = (key for key in (*kept, *AMLIO_INPUT_KEYS) if key in declaration.mapping)
+        fields = {key: declaration.at(key) for key in declared}
+    for spot in reversed(origin.spots):
+        keys = (key for key in spot.mapping if key != "path" or not binding(spot.value))
+        fields |= {key: spot.at(key) for key in keys if key not in ("description", "optional")}
+    return fields
 
 
 class _Builder:
@@ -116,33 +137,20 @@ class _Builder:
         step, route = self._step, ("inputs", name)
         origin = trace_input(step, name)
         declaration = (
-            step.definition.at("inputs", name) if step.definition and step.declares_ports else None
+            step.definition.at(*route) if step.definition and step.declares_ports else None
         )
         self._spots[route] = origin.spots[0] if origin.spots else declaration or step.node
-        declared = declaration.mapping if declaration else {}
         if name in step.node.at("search_space").mapping:
             self._values[route] = f"${{{{search_space.{name}}}}}"
-            return
-        if origin.absent:
+        elif origin.absent:
             if self._produced is None:
                 self._values[route] = UNKNOWN
-            return
-        last = origin.spots[-1]
-        is_literal = not isinstance(last.value, dict) or last.mapping.get("type") in LITERAL_TYPES
-        if not origin.producer and (is_literal or "value" in last.mapping):
-            key = next((key for key in ("value", "default") if key in last.mapping), None)
-            self._put(route, last.at(key) if key else last)
-            return
-        fields = {
-            key: declaration.at(key)
-            for key in ("type", "mode", *AMLIO_INPUT_KEYS)
-            if declaration and key in declared
-        }
-        if declared.get("type") not in DATA_TYPES:
-            fields.pop("type", None)
-        for spot in reversed(origin.spots):  # The nearest binding has the last word.
-            keys = (key for key in spot.mapping if key != "path" or not binding(spot.value))
-            fields |= {key: spot.at(key) for key in keys if key not in ("description", "optional")}
+        elif not origin.producer and (literal := _literal(origin.spots[-1])):
+            self._put(route, literal)
+        else:
+            self._data_input(route, origin, _data_fields(declaration, origin))
+
+    def _data_input(self, route: Route, origin: Origin, fields: dict[str, Spot]) -> None:
         for key, spot in fields.items():
             self._put((*route, key), spot)
         if origin.producer:

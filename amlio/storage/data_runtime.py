@@ -19,6 +19,7 @@ from amlio.storage.mounts import unmount_under
 
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60
+_SEE_LOGS = "see its logs in the job's system_logs, or set AMLIO_NO_MOUNT=1 to use copies"
 _CHILD = Path(__file__).with_name("runtime_child.py")
 _RUN_CHILD = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
 # The runtime must reach nothing but the loopback store, and take settings only from the job.
@@ -76,11 +77,11 @@ class RuntimeProcess:
 
     def answer(self, seconds: float | None) -> dict[str, Any]:
         if not select.select([self._answers], [], [], seconds)[0]:
-            raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s")
+            raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s", _SEE_LOGS)
         answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
         if "error" in answer:
             raise RuntimeFailure(
-                f"the data runtime failed: {' '.join(answer['error'].split())[:300]}"
+                f"the data runtime failed: {' '.join(answer['error'].split())[:300]}", _SEE_LOGS
             )
         return answer
 

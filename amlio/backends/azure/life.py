@@ -103,7 +103,8 @@ class AzureJobs:
             except MlException as error:
                 if failures.wire_error(error):
                     raise
-                raise AzureError(f"could not download {shown(name)}: {error.message}") from error
+                message = f"could not download {shown(name)}: {error.message}"
+                raise AzureError(message, "look for the job's outputs in the studio") from error
         if output and not (target / "named-outputs" / output).exists():
             message = f"job {shown(name)} has no files in an output named {shown(output)}"
             raise AmlioError(message, "leave --output out to get all")

@@ -4,7 +4,6 @@ import re
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
 
 import requests
@@ -14,6 +13,7 @@ from amlio.backends import ENDED
 from amlio.backends.azure import sdk
 from amlio.backends.azure.failures import persist
 from amlio.diagnostics.reporter import Reporter
+from amlio.signals import handling
 from amlio.storage.web import TIMEOUT_SECONDS
 
 # The first of these that matches is shown: a command's first process, a pipeline, a sweep.
@@ -32,28 +32,15 @@ def follow(
     client: MLClient, name: str, reporter: Reporter, *, to_the_end: bool
 ) -> tuple[str, str | None]:
     """The status that the job was last seen in, and Azure's reason if it gives one."""
-    with requests.Session() as web, _interrupts() as interrupted:
-        return _follow(client, name, reporter, web, interrupted, to_the_end=to_the_end)
-
-
-@contextmanager
-def _interrupts() -> Iterator[threading.Event]:
-    """Python drops a Ctrl-C that lands in a finalizer, and closing connections runs many."""
     interrupted = threading.Event()
 
     def interrupt(*_: object) -> None:
+        """Python drops a Ctrl-C that lands in a finalizer, and closing connections runs many."""
         interrupted.set()
         raise KeyboardInterrupt
 
-    is_ours = threading.current_thread() is threading.main_thread()
-    is_ours = is_ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if is_ours:
-        signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield interrupted
-    finally:
-        if is_ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+    with requests.Session() as web, handling(interrupt, signal.SIGINT):
+        return _follow(client, name, reporter, web, interrupted, to_the_end=to_the_end)
 
 
 def _follow(

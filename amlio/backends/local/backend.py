@@ -5,10 +5,10 @@ from amlio.backends.local.composite import CompositeRun
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.detaching import detach
 from amlio.backends.local.jobs import clear_abandoned
-from amlio.backends.local.processes import ending_signals_interrupt
 from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
+from amlio.signals import ending_signals_interrupt
 from amlio.spec.local_paths import Role
 
 

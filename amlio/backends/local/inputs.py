@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from amlio import locations, modes
+from amlio.backends import Request
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.evaluation import Evaluation
@@ -44,15 +45,17 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
         raise plan.refuse(route, "local-run", error.message, error.hint) from error
 
 
-def locate(plan: Plan, port: Input, datastores: Datastores) -> Finder | None:
+def locate(request: Request, port: Input, datastores: Datastores) -> Finder | None:
     """None where the job gets only the URI. What is missing on this machine is an error now."""
+    plan, listed = request.plan, dict(request.uploads).get(port.sources[0].route)
     location, generated = port.sources[0].location, plan.generated.get(port.name)
     if port.mode == "direct" and not isinstance(location, locations.Local):
         return None
     if generated:
         find = _written(generated.texts)
     elif isinstance(location, locations.Local):
-        find = _local(port, resolve_local(plan.base, location.path), snapshots.for_upload)
+        path = resolve_local(plan.base, location.path)
+        find = _local(port, path, lambda path: listed or snapshots.for_upload(path))
     elif isinstance(location, locations.Blob):
         find = _blobs(port, location)
     elif isinstance(location, locations.Web):

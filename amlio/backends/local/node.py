@@ -22,11 +22,15 @@ Values = Mapping[tuple[str, str], Path | str]
 SAVED_FOLDERS = ("outputs", "logs")
 
 
+def job_macros(name: str) -> dict[str, str]:
+    return dict(zip(expressions.JOB_MACROS, (name, DEFAULT_DATASTORE), strict=True))
+
+
 def command_line(job: Job, name: str, values: Values) -> str:
     """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
     text = expressions.resolve_optional_blocks(job.command, lambda r: job.port(r) is not None)
     places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
-    filled, macros = [], {"name": name, "default_datastore": DEFAULT_DATASTORE}
+    filled, macros = [], job_macros(name)
     for reference, place in zip(expressions.references(text), places, strict=False):
         if reference.target in values:
             filled.append((reference.span, shell.literal(str(values[reference.target]), place)))

@@ -7,6 +7,7 @@ from amlio import expressions, locations
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.node import job_macros
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output
@@ -33,11 +34,7 @@ def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
     default = (
         "azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}/"
     )
-    macros = {
-        "default_datastore": locations.DEFAULT_DATASTORE,
-        "name": job.name,
-        "output_name": port.name,
-    }
+    macros = job_macros(job.name) | {"output_name": port.name}
     text = port.destination.text if port.destination else default
     uri = expressions.substitute(text, lambda reference: macros.get(reference.scope))
     uri += port.name if is_file and uri.endswith("/") else ""

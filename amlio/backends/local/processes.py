@@ -7,8 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -85,24 +84,6 @@ def run(
         end_tree(marker, sessions, grace=ending.status != EVICTED)
         for pump in pumps:
             pump.join(10)
-
-
-@contextmanager
-def ending_signals_interrupt() -> Iterator[None]:
-    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it."""
-    names = (
-        (signal.SIGTERM, signal.SIGHUP)
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    defaults = [each for each in names if signal.getsignal(each) is signal.SIG_DFL]
-    for each in defaults:
-        signal.signal(each, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for each in defaults:
-            signal.signal(each, signal.SIG_DFL)
 
 
 def _wait(

@@ -60,7 +60,7 @@ class Run:
         self._inputs, self._outputs, self._links = [], [], []
         for port in self._job.data_inputs:
             with reported_at(plan, port.sources[0].route):
-                self._inputs.append((port, inputs.locate(plan, port, datastores)))
+                self._inputs.append((port, inputs.locate(request, port, datastores)))
         for output in self._job.outputs.values():
             with reported_at(plan, output.route):
                 self._outputs.append(outputs.place(output, self.folder, datastores))

@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from amlio import locations
-from amlio.cli.base import Command, format_option, place_options
-from amlio.cli.render import print_json
-from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.cli.base import Command
+from amlio.cli.options import (
+    format_option,
+    place_options,
+)
+from amlio.cli.render import print_error, print_json
+from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.extras import require_extra
 from amlio.home import amlio_home
@@ -65,7 +69,7 @@ def dataset_command(name: str) -> Callable[[_Function], click.Command]:
             if session.wants_json and document is not None:
                 print_json(document)
             if session.failure:
-                click.echo(f"error: {session.failure}", err=True)
+                print_error(session.failure)
                 raise click.exceptions.Exit(1)
 
         command = place_options(format_option()(run))
@@ -117,7 +121,9 @@ class Session:
 
     def select(self, location: str, at: str | None, query: str | None, view: str | None) -> "View":
         if at and view:
-            raise click.UsageError("a saved view has its own commit, so it cannot go with --at")
+            raise UsageError(
+                "a saved view has its own commit, so it cannot go with --at", "pass one of them"
+            )
         dataset = self.open(location, at)
         chosen = dataset.view(view) if view else dataset
         return chosen.query(query) if query else chosen

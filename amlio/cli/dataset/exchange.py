@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from amlio.cli.base import PATH, Command
+from amlio.cli.base import Command
 from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, dataset_argument, dataset_command
+from amlio.cli.options import PATH
 from amlio.diagnostics import AmlioError, count
 from amlio.extras import require_extra
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from amlio.cli.base import PATH
 from amlio.cli.dataset.base import (
     Session,
     at_option,
@@ -14,6 +13,7 @@ from amlio.cli.dataset.base import (
     dataset_command,
     keep_corrupt_option,
 )
+from amlio.cli.options import PATH
 from amlio.cli.render import columns
 from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.reporter import Reporter

@@ -10,8 +10,9 @@ import click
 
 from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, dataset_argument, dataset_command, selection_options
+from amlio.cli.options import workers_option
 from amlio.cli.render import columns
-from amlio.diagnostics import AmlioError, count, did_you_mean, shown
+from amlio.diagnostics import AmlioError, UsageError, count, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.settings import human_size
 
@@ -83,7 +84,7 @@ def materialize_command(session: Session, ds: str, destination: str, **selection
 @click.option(
     "--engine", type=click.Choice(["processes", "ray"]), default="processes", help="Where it runs."
 )
-@click.option("--workers", type=click.IntRange(0), metavar="N", help="How many work at once.")
+@workers_option(0, None)
 @click.option("--resume", metavar="NAME", help="Name the run, to resume it after editing the code.")
 @base.message_option
 def transform_command(
@@ -106,7 +107,7 @@ def transform_command(
       amlio dataset transform images.ds prepare.py:resize --into small.ds
     """
     if (query or view) and not into:
-        raise click.UsageError("only a whole dataset can be changed in place; add --into")
+        raise UsageError("only a whole dataset can be changed in place", "add --into DEST")
     source, files = session.select(ds, at, query, view), dict[str, Any]()
     chain = [_load(each, files) for each in functions]
     result = source.transform(*chain, into=session.store(into) if into else None, **options)
@@ -119,7 +120,7 @@ def transform_command(
 def _load(text: str, files: dict[str, Any]) -> Any:
     file, _, name = text.rpartition(":")
     if not file.endswith(".py"):
-        raise click.UsageError(f"write FILE.py:FUNCTION, not {shown(text)}")
+        raise UsageError(f"{shown(text)} names no function", "write FILE.py:FUNCTION")
     if file not in files:
         sys.path.insert(0, str(Path(file).absolute().parent))  # As for a script.
         try:

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from amlio.cli.base import PATH, duration
 from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, at_option, dataset_argument, dataset_command
+from amlio.cli.options import (
+    PATH,
+    dry_run_option,
+    older_than_option,
+)
 from amlio.cli.render import columns
-from amlio.diagnostics import count, shown
+from amlio.diagnostics import UsageError, count, shown
 from amlio.settings import human_size
 
 if TYPE_CHECKING:
@@ -63,7 +67,7 @@ def commit_command(
       amlio dataset commit images.ds -m "A dog" --update 17 label=dog
     """
     if not (folders or updates or removed or columns):
-        raise click.UsageError("name a change with --add, --update, --remove or --column")
+        raise UsageError("there is nothing to commit", "pass --add, --update, --remove or --column")
     dataset = session.open(ds)
     before = dataset.head
     try:
@@ -95,7 +99,7 @@ def checkout_command(session: Session, ds: str, name: str, create: bool, delete:
       amlio dataset checkout images.ds relabel --create
     """
     if create and delete:
-        raise click.UsageError("--create cannot go with --delete")
+        raise UsageError("--create cannot go with --delete", "pass one of them")
     dataset = session.open(ds, None if create else "main" if delete else name)
     label = dataset.lineage["dataset"]
     if delete:
@@ -202,7 +206,7 @@ def tag_command(session: Session, ds: str, name: str | None, at: str | None, del
       amlio dataset tag images.ds v1
     """
     if delete and not name:
-        raise click.UsageError("--delete needs the tag's name")
+        raise UsageError("--delete needs a tag", "add the tag's name")
     dataset = session.open(ds, at)
     if name:
         (dataset.delete_tag if delete else dataset.tag)(name)
@@ -213,19 +217,13 @@ def tag_command(session: Session, ds: str, name: str | None, at: str | None, del
 
 @dataset_command("gc")
 @dataset_argument
-@click.option(
-    "--older-than",
-    type=duration,
-    default="7d",
-    show_default=True,
-    metavar="DURATION",
-    help="How long a writer on another machine must have been silent.",
-)
-@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@older_than_option("7d")
+@dry_run_option
 def gc_command(session: Session, ds: str, older_than: float, dry_run: bool) -> Any:
     """Remove what dead writers left behind.
 
-    Every commit is kept whole, and so is the work of a writer that is alive.
+    Every commit is kept whole, and so is the work of a writer that is alive. One on another
+    machine counts as dead once it has been idle for --older-than.
 
     \b
     Example:

@@ -1,0 +1,139 @@
+"""Options that several commands have, each with one meaning."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import click
+
+from amlio.diagnostics import AmlioError, shown
+from amlio.settings import parse_duration
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked: a missing job file is a finding, with exit status 1."""
+
+
+def duration(text: str) -> float:
+    """An option's type: seconds."""
+    try:
+        seconds = parse_duration(text, "s") / 1000
+    except ValueError:
+        seconds = -1
+    if seconds < 0:
+        raise ValueError("write a duration such as 90s, 5m or 2h")
+    return seconds
+
+
+def format_option(*further: str) -> Callable[[_Function], _Function]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["text", "json", *further]),
+        default="text",
+        help="With json, stdout holds one document and nothing else.",
+    )
+
+
+def _complete_profile(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    from amlio.spec import find_project
+
+    try:
+        return [name for name in find_project(Path.cwd()).profiles if name.startswith(start)]
+    except AmlioError:
+        return []
+
+
+def job_options(function: _Function) -> _Function:
+    function = click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Change a value of the job, such as inputs.epochs=5. May be repeated.",
+    )(function)
+    function = click.option(
+        "--profile",
+        metavar="NAME",
+        shell_complete=_complete_profile,
+        help="Use this profile in place of those in the file.",
+    )(function)
+    return click.argument("job", type=PATH)(function)
+
+
+def _datastores(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
+    folders = {}
+    for value in values:
+        name, _equals, folder = value.partition("=")
+        if not name or not folder:
+            raise click.BadParameter(f"write NAME=DIR, not {shown(value)}")
+        folders[name] = Path(folder).expanduser()
+    return folders
+
+
+datastore_option = click.option(
+    "--datastore",
+    "datastores",
+    multiple=True,
+    metavar="NAME=DIR",
+    callback=_datastores,
+    help="On this machine, let a folder stand for a datastore. May be repeated.",
+)
+
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
+out_option = click.option("--out", type=PATH, metavar="DIR", help="Write the files to this folder.")
+
+
+def older_than_option(default: str) -> Callable[[_Function], _Function]:
+    described = "Take only what has been idle for this long."
+    return click.option(
+        "--older-than", type=duration, default=default, show_default=True, help=described
+    )
+
+
+def workers_option(least: int, default: int | None) -> Callable[[_Function], _Function]:
+    described = "How many files or tasks to work on at once."
+    return click.option(
+        "--workers", type=click.IntRange(least, 256), default=default, metavar="N", help=described
+    )
+
+
+latency_option = click.option(
+    "--latency-ms",
+    type=click.FloatRange(0, 60_000),
+    default=20,
+    show_default=True,
+    metavar="MS",
+    help="What storage adds to each request.",
+)
+
+
+def workspace_options(function: Callable[..., Any]) -> Any:
+    """Which workspace, or this machine. The function takes them as one argument, `where`."""
+
+    @functools.wraps(function)
+    def with_where(**arguments: Any) -> Any:
+        from amlio.submission import Where
+
+        given = [arguments.pop(name) for name in Where._fields if name != "datastores"]
+        return function(where=Where._make([*given, arguments.pop("datastores", {})]), **arguments)
+
+    options = (
+        click.option("--local", is_flag=True, help="Use this machine, with no login."),
+        click.option(
+            "-g", "--resource-group", "group", metavar="GROUP", help="Azure resource group."
+        ),
+        click.option(
+            "-w", "--workspace", "--workspace-name", metavar="NAME", help="Azure ML workspace."
+        ),
+        click.option("--subscription", metavar="ID", help="Azure subscription."),
+    )
+    return functools.reduce(
+        lambda inner, option: option(inner), reversed(options), cast(Any, with_where)
+    )
+
+
+def place_options(function: Callable[..., Any]) -> Any:
+    return workspace_options(datastore_option(function))

@@ -1,0 +1,113 @@
+"""What amlio assumes of Azure ML. Each job fails if its assumption does not hold.
+
+`make test-live` runs them on a real workspace, and `make test` on this machine.
+"""
+
+import os
+import uuid
+
+import pytest
+
+from tests.support.cli import amlio, job_file, tree, write
+
+pytestmark = pytest.mark.timeout(3600)
+
+
+def run(where, script, arguments, **fields):
+    write("src/main.py", f"import os, sys\nfrom pathlib import Path\n{script}")
+    compute = os.environ.get("AMLIO_LIVE_COMPUTE") if "--local" not in where else None
+    job_file(
+        f"python3 main.py {arguments}",
+        code="src",
+        environment={"image": "library/python:3.12"},
+        experiment_name="amlio-live",
+        limits={"timeout": 900},
+        **({"compute": f"azureml:{compute}"} if compute else {}),
+        **fields,
+    )
+    result = amlio("submit", "job.yml", *where, "--stream", "--format", "json")
+    assert result.status == 0 and result.json["status"] == "Completed", result.stderr
+    return result.json["name"]
+
+
+def test_input_modes(where):
+    for name in ("data/a.txt", "data/deep/b.txt", "data/deep/left-out.bin"):
+        write(name, name)
+    inputs = {
+        mode: {"type": "uri_folder", "path": "data", "mode": mode}
+        for mode in ("ro_mount", "download")
+    }
+    for mode in ("eval_mount", "eval_download"):
+        inputs[mode] = {"type": "mltable", "paths": ["data/a.txt", "data/deep/*.txt"], "mode": mode}
+    inputs["direct"] = {"type": "uri_folder", "path": upload(where, "direct"), "mode": "direct"}
+    script = """
+*folders, uri = sys.argv[1:]
+for folder in folders[:3]:
+    assert Path(folder, "deep/b.txt").read_text() == "data/deep/b.txt", os.listdir(folder)
+names = [sorted(f.name for f in Path(each).rglob("*") if f.is_file()) for each in folders]
+assert names == [["a.txt", "b.txt", "left-out.bin"]] * 2 + [["a.txt", "b.txt"]] * 2, names
+assert "://" in uri, uri
+"""
+    run(where, script, " ".join("${{inputs." + name + "}}" for name in inputs), inputs=inputs)
+
+
+def test_profile(where):
+    write("data/a.bin", bytes(range(256)) * 4096)
+    script = """
+assert os.environ["DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"] == "true"
+assert Path(sys.argv[1], "a.bin").read_bytes() == bytes(range(256)) * 4096
+"""
+    data = {"type": "uri_folder", "path": "data", "profile": "sequential"}
+    run(where, script, "${{inputs.data}}", inputs={"data": data})
+
+
+def test_replicas(where):
+    write("data/a.txt", "same")
+    script = """
+import amlio_runtime
+chosen = sys.argv[1]
+assert amlio_runtime.world_size() == 2 and amlio_runtime.input_path("data") == chosen
+assert Path(chosen, "a.txt").read_text() == "same"
+Path(amlio_runtime.output_path("chosen"), str(amlio_runtime.rank())).write_text(Path(chosen).name)
+"""
+    name = run(
+        where,
+        script,
+        "${{inputs.data}}",
+        inputs={
+            "data": {"type": "uri_folder", "replicas": [upload(where, "a"), upload(where, "b")]}
+        },
+        outputs={"chosen": {"type": "uri_folder", "mode": "rw_mount"}},
+        distribution={"type": "pytorch"},
+        resources={"instance_count": 2},
+        amlio={"helpers": True, "preflight": True, "ignore": ["same-account"]},
+    )
+    chosen = downloaded(where, name)
+    assert chosen["chosen/0"] != chosen["chosen/1"]
+
+
+def test_outputs(where):
+    mark = uuid.uuid4().hex
+    outputs = {
+        "mounted": {"type": "uri_folder", "mode": "rw_mount"},
+        "named": {"type": "uri_folder", "mode": "upload", "name": "amlio-live-result"},
+    }
+    script = f"for folder in sys.argv[1:]: Path(folder, 'mark').write_text('{mark}')"
+    name = run(where, script, "${{outputs.mounted}} ${{outputs.named}}", outputs=outputs)
+    assert downloaded(where, name) == {f"{each}/mark": mark.encode() for each in outputs}
+    latest = {"type": "uri_folder", "path": "azureml:amlio-live-result@latest"}
+    script = f"assert Path(sys.argv[1], 'mark').read_text() == '{mark}'"
+    run(where, script, "${{inputs.latest}}", inputs={"latest": latest})
+
+
+def upload(where, name):
+    uri = f"azureml://datastores/workspaceblobstore/paths/amlio-live/{uuid.uuid4().hex}/{name}/"
+    result = amlio("replicate", "data", uri, *where)
+    assert result.status == 0, result.stderr
+    return uri
+
+
+def downloaded(where, name):
+    result = amlio("download", name, "--out", "fetched", *where)
+    assert result.status == 0, result.stderr
+    return tree("fetched/named-outputs")

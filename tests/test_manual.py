@@ -1,0 +1,89 @@
+"""The tutorial, the samples and the manual's examples, run as they are written."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from amlio import datasets
+from tests.support.cli import amlio, write
+from tests.support.components import REPOSITORY, require
+from tests.support.media import class_folders, image
+from tests.support.workspace import GROUP, NAME, SUBSCRIPTION
+
+SAMPLES = {
+    "packed-shapes": r"\[1\] epoch 14: (29\d|300) of 300 right",
+    "pytorch-ddp": r"plane \[(2\.99|3\.0)",
+    "spot-checkpoints": r"pi is about 3\.141",
+    "weigh-planets": r"(?i)jupiter",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", Path(REPOSITORY, page).read_text())
+
+
+def shell(script, **variables):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        ["bash", "-euc", script],
+        env=os.environ | {"PATH": path, **variables},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.mark.timeout(600)
+def test_the_tutorial(mounts, workspace, azurite, home):
+    require(find_spec("torch"), "torch")
+    workspace.datastores |= {name: azurite.container(name) for name in ("east1", "east2")}
+    script = "".join(blocks("docs/tutorial.md", "sh"))
+    said = shell(script, GROUP=GROUP, WORKSPACE=NAME, SUBSCRIPTION=SUBSCRIPTION)
+    assert "warning:" not in said and "amlio dataset pack data" in said
+    assert "evicted after" in said or "ended before its eviction" in said
+    results = home.glob("datastores/*/azureml/*/result/result.json")
+    assert [json.loads(each.read_text())["accuracy"] >= 0.95 for each in results] == [True, True]
+    assert Path("digits/stock/job.yml").exists()
+    assert "amlio_pick" in workspace.only_job["command"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in REPOSITORY.glob("samples/*")))
+def test_a_sample_runs(name):
+    shutil.copytree(REPOSITORY / "samples" / name, ".", dirs_exist_ok=True)
+    script = "amlio submit job.yml --local"
+    if Path("README.md").exists():
+        require(find_spec("torch"), "torch")
+        (script,) = blocks(f"samples/{name}/README.md", "sh")
+    assert re.search(SAMPLES[name], said := shell(script)), said
+
+
+@pytest.mark.parametrize("page", ["datasets", "streaming", "queries"])
+def test_the_dataset_examples(page):
+    ds = datasets.pack(class_folders(), "images.ds")
+    write("photo.jpg", image())
+    examples = blocks(f"docs/{page}.md", "python")
+    shell(f"python {write('examples.py', ''.join(examples))}")
+    for sql in "".join(blocks(f"docs/{page}.md", "sql")).split(";")[:-1]:
+        assert len(ds.query(sql)) >= 10
+    assert examples and amlio("dataset", "verify", "images.ds").status == 0
+
+
+def test_the_rule_in_contributing_finds_its_mistake():
+    preamble = """
+from collections.abc import Iterator
+from amlio.checks.registry import WARNING, Problem, rule
+from amlio.cli import main
+from amlio.spec import Job
+"""
+    write("job.yml", "command: ls\nenvironment: azureml:e:1\nlimits: {timeout: 3600000}\n")
+    write("rule.py", preamble + blocks("CONTRIBUTING.md", "python")[0] + "main()")
+    assert "[long-timeout]" in shell("python rule.py validate job.yml")

@@ -1,0 +1,104 @@
+"""What format version 1 wrote opens whole. The fixtures are never written again."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from amlio import datasets
+from tests.support.cli import amlio, job_file, tree
+
+FIXTURES = Path(__file__).with_name("fixtures")
+PIXELS = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
+
+
+@pytest.fixture
+def ds():
+    return datasets.open(shutil.copytree(FIXTURES / "dataset-1", "ds"))
+
+
+def test_every_type_of_value(ds):
+    sample = dict(ds.get(1))
+    assert sample.pop("audio").shape == (80, 1) and sample.pop("video").shape == (2, 48, 64, 3)
+    np.testing.assert_equal(
+        sample,
+        {
+            "id": 1,
+            "path": "dog/11.png",
+            "image": PIXELS + 11,
+            "label": "dog",
+            "mask": PIXELS[:, :, 0] > 20,
+            "array": PIXELS / 2,
+            "file": b"bytes",
+            "text": "猫",
+            "labels": ["a", "b"],
+            "boxes": [[1, 2, 3, 4.5]],
+            "embedding": [1, 0.5],
+            "int": 7,
+            "float": 0.25,
+            "bool": True,
+            "json": {"a": [1]},
+            "link": None,
+        },
+    )
+    assert str(ds.columns["link"]) == "link:image" and ds.classes() == ["cat", "dog", "elk"]
+
+
+def test_history_patches_views_and_other_files(ds):
+    assert not ds.verify() and not ds.gc().files
+    assert [each.message for each in ds.log()][::3] == ["Merge side into main", "Pack images"]
+    assert (list(ds.branches()), list(ds.tags()), len(ds)) == (["main", "side"], ["v1"], 31)
+    found = ds.diff("v1")
+    assert (found.removed, found.changed[2]) == ([3], ["label"]) and ds.get(2)["label"] == "elk"
+    view = ds.view("corners")
+    assert np.array_equal(view[1]["corner"], (PIXELS + 11)[:2, ::-1, 0] * 2) and view[1]["n"] == 2
+    assert view.lineage["commit"] == ds.head
+    datasets.open("ds", "v1").unpack("out")
+    assert len(tree("out")) == 33 and tree("out")["README"] == b"Kept.\n"
+
+
+def test_a_loaders_state_resumes_in_the_same_order(ds):
+    loader = ds.loader(4, shuffle=True, rank=1, world_size=2, columns=["id"])
+    loader.load_state_dict(
+        {
+            "format_version": 1,
+            "epoch": 2,
+            "step": 1,
+            "samples": "c64b3dfe1feb334d",
+            "batch_size": 4,
+            "shuffle": True,
+            "seed": 7,
+            "world_size": 2,
+            "drop_last": False,
+            "shuffle_window": 134217728,
+        }
+    )
+    assert [batch["id"].tolist() for batch in loader] == [
+        [29, 23, 22, 16],
+        [10, 18, 8, 19],
+        [27, 31, 11, 4],
+    ]
+
+
+def test_it_can_be_changed_further(ds):
+    assert ds.append(label="owl") >= 32
+    ds.delete(0)
+    ds.commit("Later")
+    assert ds.info()["classes"]["label"]["owl"] == 1 and not ds.verify()
+
+
+def test_a_home_keeps_its_jobs_and_assets(home):
+    shutil.copytree(FIXTURES / "home-1", home)
+    jobs = {job["name"]: job for job in amlio("list", "--local", "--format", "json").json["jobs"]}
+    assert (jobs["broken"]["status"], jobs["broken"]["exit_code"]) == ("Failed", 7)
+    assert Path(jobs["counting"]["outputs"]["result"], "n.txt").read_text() == "342\n"
+    assert amlio("logs", "counting").stdout == "counted\n"
+    steps = amlio("status", "chain", "--format", "json").json["children"]
+    assert [step["status"] for step in steps] == ["Completed"]
+    inputs = {
+        "a": {"type": "uri_folder", "path": "azureml:counts@latest"},
+        "b": {"type": "uri_folder", "path": "azureml://jobs/counting/outputs/result"},
+    }
+    job_file("cat ${{inputs.a}}/n.txt ${{inputs.b}}/n.txt", inputs=inputs)
+    assert amlio("submit", "job.yml", "--local").stdout == "342\n342\n"
