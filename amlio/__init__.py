@@ -1,6 +1,6 @@
 """Check, tune, rehearse and submit Azure ML jobs.
 
-The names in `__all__` are the whole public Python interface; submodules are internal.
+The public Python interface is `__all__`, here and in `amlio.datasets`. All else is internal.
 """
 
 from importlib import import_module

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import amlio
 
@@ -17,7 +18,7 @@ compileall.compile_dir(Path(amlio.__file__).parent, quiet=1)
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
         os.environ["AMLIO_HOME"] = os.path.join(folder, "home")
         os.environ["AZURE_TOKEN_CREDENTIALS"] = "EnvironmentCredential"
         import_module(f"benchmarks.{name}").run(Path(folder))

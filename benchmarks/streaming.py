@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
+from amlio import datasets
 from benchmarks import bucket
 from benchmarks.formats import CORES
 from benchmarks.timing import verdict
@@ -76,6 +77,7 @@ def run(folder: Path) -> None:
         _compare(readers, str(data), address)
         _compare(readers, "s3://data", address)
     _scale(folder, images)
+    _mixing(folder)
 
 
 def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
@@ -118,10 +120,23 @@ def _best_workers(*arguments: object) -> int:
         try:
             seconds[workers] = one_run(*arguments, workers=workers)["seconds"]
         except AssertionError as error:
-            print(
-                f"{arguments[1]} fails with {workers} workers: {str(error).splitlines()[-1][:60]}"
-            )
+            print(f"{arguments[1]}, {workers} workers: {str(error).strip().splitlines()[-1][:60]}")
     return min(seconds, key=seconds.__getitem__)
+
+
+def _mixing(folder: Path) -> None:
+    """Appended class by class, and so not shuffled as `pack` would."""
+    ds = datasets.create(folder / "sorted.ds", {"image": "image", "label": "label"})
+    ds.extend(
+        {"image": path, "label": path.parent.name} for path in sorted(folder.glob("images/*/*"))
+    )
+    ds.commit("In order")
+    batches = ds.loader(64, shuffle=True, columns=["label"], drop_last=True)
+    found, perfect = (
+        np.mean([len(set(each["label"])) for each in batches]),
+        CLASSES * (1 - (1 - 1 / CLASSES) ** 64),
+    )
+    print(f"stored class by class: {found:.1f} classes in a batch, of a perfect {perfect:.1f}")
 
 
 def _scale(folder: Path, images: Path) -> None:

@@ -40,6 +40,7 @@ MAY_IMPORT = {
     "backends": {*LEAVES, "spec", "compiler", "storage"},
     "advise": {*LEAVES, "spec", "compiler", "storage", "backends"},
 }
+GLUE = ("api", "cli", "health", "places", "prepare", "submission")
 TEMPLATES = sorted(path.parent.name for path in REPOSITORY.glob("templates/*/job.yml"))
 
 
@@ -76,6 +77,23 @@ def test_links_in_the_docs_lead_somewhere():
                 assert anchor in [
                     re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
                 ]
+
+
+def test_the_docs_say_first_that_nothing_has_run_on_azure():
+    limits = (REPOSITORY / "README.md").read_text().partition("## Limits")[2]
+    assert limits.split("\n- ")[1].startswith("**Nothing has run against a live Azure subscription")
+    assert "Nothing here has run against a live" in (REPOSITORY / "docs/azure.md").read_text()
+
+
+def test_every_module_and_package_is_accounted_for():
+    package = REPOSITORY / "amlio"
+    modules = {
+        path.stem for path in (*package.glob("*.py"), *package.glob("*/")) if path.stem[0] != "_"
+    }
+    assert modules - {"py"} == {*MAY_IMPORT, *GLUE}
+    shipped = (REPOSITORY / "pyproject.toml").read_text()
+    for path in package.rglob("__init__.py"):
+        assert f'"{".".join(path.parent.relative_to(REPOSITORY).parts)}"' in shipped
 
 
 def test_the_job_in_the_readme_is_the_demo():
@@ -137,7 +155,9 @@ def test_an_installed_copy_works_outside_the_checkout(source, tmp_path, monkeypa
     offline = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
     run(environment / "bin/python", "-m", "pip", "install", *offline, package)
     shutil.rmtree(clone)
-    assert {"py.typed", "runtime/pick.sh"} <= set(tree(packages / "amlio"))
+    assert {"py.typed", "runtime/pick.sh", "datasets/viewer/page/grid.js"} <= set(
+        tree(packages / "amlio")
+    )
     run(environment / "bin/amlio", "init", "multi-epoch", "job")
     assert not any("__pycache__" in name for name in tree("job"))
     arguments = (

@@ -1,5 +1,7 @@
 """What format version 1 wrote opens whole. The fixtures are never written again."""
 
+import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 
 from amlio import datasets
-from tests.support.cli import amlio, job_file, tree
+from tests.support.cli import amlio, job_file, tree, write
 
 FIXTURES = Path(__file__).with_name("fixtures")
 PIXELS = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
@@ -86,6 +88,14 @@ def test_it_can_be_changed_further(ds):
     ds.delete(0)
     ds.commit("Later")
     assert ds.info()["classes"]["label"]["owl"] == 1 and not ds.verify()
+
+
+def test_a_checkout_is_remembered(ds, home):
+    label = ds.info()["dataset"]
+    name = hashlib.sha256(label.encode()).hexdigest()[:16]
+    record = {"format_version": 1, "dataset": label, "at": "side"}
+    write(home / f"checkouts/{name}.json", json.dumps(record))
+    assert amlio("dataset", "info", "ds", "--format", "json").json["branch"] == "side"
 
 
 def test_a_home_keeps_its_jobs_and_assets(home):

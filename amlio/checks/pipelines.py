@@ -9,7 +9,8 @@ from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Span, closest, did_you_mean, shown
 from amlio.modes import DATA_TYPES, LITERAL_TYPES
 from amlio.spec import Job, Target
-from amlio.spec.graph import Spot, Step, binding, trace_input, trace_output, upstream
+from amlio.spec.bindings import binding, trace_input, trace_output, upstream
+from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, COMMAND_JOB, PATH_KEYS
 from amlio.spec.steps import output_type
 from amlio.spec.trees import texts_in

@@ -11,7 +11,8 @@ from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
 from amlio.patterns import split_pattern
 from amlio.spec import Job
-from amlio.spec.graph import Spot, Step, binding
+from amlio.spec.bindings import binding
+from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
 from amlio.spec.trees import REMOVE, mapping_at, updated, value_at

@@ -3,9 +3,11 @@
 import logging
 import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
@@ -95,9 +97,11 @@ class Dataset(View):
     def update(self, id: int, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         self._changing().update(id, {**(values or {}), **more})
 
-    def delete(self, *ids: int) -> None:
+    def delete(self, *ids: int | Sequence[int]) -> None:
+        """If one id is unknown, none is deleted."""
         rows = self._changing()
-        for sample_id in {rows.row(each)["id"]: None for each in ids}:
+        flat = (one for each in ids for one in np.ravel(np.array(each, object)))
+        for sample_id in {rows.row(each)["id"]: None for each in flat}:
             rows.change(sample_id, None)
 
     def add_column(self, name: str, type: str | Column) -> None:

@@ -185,7 +185,7 @@ class View:
         dataset at `into`; a whole dataset can also be changed in place. A rerun of the same
         functions resumes, and so does one with the same `resume` name, even if they were edited.
         """
-        from amlio.datasets.transforms.results import transform
+        from amlio.datasets.transforms.transforming import transform
 
         view = self._committed("transform")
         in_place = self._as_target() if into is None else None

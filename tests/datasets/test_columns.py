@@ -125,7 +125,7 @@ def test_the_first_embedding_sets_the_size():
 
 def test_positions_slices_and_ids():
     ds = numbered(10)
-    ds.delete(2, 5)
+    ds.delete([2, 5], 2)
     ds.update(7, n=70)
     new = ds.append(n=100)
     expected = [0, 1, 3, 4, 6, 70, 8, 9, 100]

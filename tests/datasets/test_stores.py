@@ -56,6 +56,16 @@ def test_passing_503s_are_retried_even_when_the_write_was_done(buckets):
     assert len(list(datasets.open(location).loader(1))) == 53 and len(ds.log()) == 5
 
 
+def test_an_outage_is_not_taken_for_corrupt_samples(buckets):
+    ds = numbered(4, f"s3://{buckets.bucket()}/ds", size=8)
+    ds.append(blob=b"in another chunk")
+    ds.commit("More")
+    first = ds._index.row(0)["blob"]["chunk"]
+    buckets.before = lambda _, path: 403 if first in path else None
+    with pytest.raises(datasets.DatasetError, match="403"):
+        list(ds.loader(skip_corrupt=True))
+
+
 def test_a_commit_whose_answer_is_lost_can_be_repeated(buckets):
     ds = numbered(2, f"s3://{buckets.bucket()}/ds", size=8)
     key = ds.append(n=5, blob=b"new")

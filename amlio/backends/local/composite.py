@@ -19,7 +19,8 @@ from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Job, Target
-from amlio.spec.graph import Step, producer_of, trace_input
+from amlio.spec.bindings import producer_of, trace_input
+from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
 from amlio.spec.steps import UNKNOWN, step_document
 from amlio.spec.trees import REMOVE, mapping_at, updated

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import json
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import click
 
 from amlio import locations
+from amlio.backends.local.records import read_record, write_record
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -21,14 +21,12 @@ from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.extras import require_extra
 from amlio.home import amlio_home
-from amlio.writing import write_atomically
 
 if TYPE_CHECKING:
     from amlio.datasets import Dataset, View
     from amlio.datasets.stores import Store
     from amlio.submission import Where
 
-_CHECKOUT_VERSION = 1
 _Function = Callable[..., Any]
 
 dataset_argument = click.argument("ds", metavar="DS")
@@ -136,22 +134,15 @@ class Session:
         return {"dataset": label, "commit": dataset.head, "samples": len(dataset)}
 
     def checked_out(self, store: "Store") -> str | None:
-        try:
-            saved = json.loads(_checkout_file(store.label).read_bytes())
-            return str(saved["at"])
-        except FileNotFoundError:
-            return None
-        except (ValueError, KeyError, TypeError):
-            message = f"{shown(_checkout_file(store.label))} is damaged"
-            raise AmlioError(message, "run `amlio dataset checkout DS main`") from None
+        file = _checkout_file(store.label)
+        return str(read_record(file, "at")["at"]) if file.exists() else None
 
     def check_out(self, label: str, version: str | None) -> None:
         """It is this user's choice, so it is kept here, and not where jobs read the dataset."""
         if version in (None, "main"):
             _checkout_file(label).unlink(missing_ok=True)
         else:
-            saved = {"format_version": _CHECKOUT_VERSION, "dataset": label, "at": version}
-            write_atomically(_checkout_file(label), json.dumps(saved).encode())
+            write_record(_checkout_file(label), {"dataset": label, "at": version})
 
 
 def _checkout_file(label: str) -> Path:

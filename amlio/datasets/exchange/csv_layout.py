@@ -68,7 +68,10 @@ class CsvFile:
         with self.path.open(encoding=self._encoding, errors="surrogateescape", newline="") as file:
             try:
                 for number, line in enumerate(file, 1):
-                    if "\0" in line or (not line.isascii() and re.search("[\udc80-\udcff]", line)):
+                    if "\0" in line:
+                        message = f"{self.place(number)}: this line holds a NUL character"
+                        raise DatasetError(message, "remove it, or name the file's --encoding")
+                    if not line.isascii() and re.search("[\udc80-\udcff]", line):
                         raise self._not_text(self.place(number))
                     if number > self._skip:
                         yield line.removeprefix("\ufeff").removesuffix("\x1a")
@@ -79,7 +82,7 @@ class CsvFile:
         reader, line = _reader(self._lines(), self.separator), self._skip + 1
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if any(cell.strip().strip("-") for cell in cells):  # Not blank, and no ruled line.
                     yield line, cells
                 line = self._skip + reader.line_num + 1
         except csv.Error:

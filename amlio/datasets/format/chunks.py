@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.errors import BadValue, MissingFile
 from amlio.datasets.stores import Bytes
 from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics import shown
@@ -23,7 +23,7 @@ _BLANK_CHECKSUM = int(_BLANK[_CHECKSUM], 8)
 
 Pointer = tuple[str, int, int, int]
 """Chunk, offset, length, CRC-32."""
-Fetched = Bytes | DatasetError | None
+Fetched = Bytes | MissingFile | None
 
 
 class Span(NamedTuple):
@@ -96,10 +96,10 @@ def spans(pointers: Sequence[Pointer | None], longest: int = LONGEST_READ) -> It
 def fetch(
     read: Callable[[str, int, int], Bytes], span: Span, pointers: Sequence[Any], into: list[Fetched]
 ) -> None:
-    """A failure takes the value's place, to be raised by whoever knows the sample."""
+    """A missing chunk takes each value's place, to be raised by whoever knows the sample."""
     try:
         data = memoryview(read(span.chunk, span.start, span.end - span.start))
-    except DatasetError as error:
+    except MissingFile as error:
         for place in span.places:
             into[place] = error
         return
@@ -111,7 +111,7 @@ def fetch(
 
 
 def checked(fetched: Fetched, pointer: Pointer | None) -> Bytes | None:
-    if isinstance(fetched, DatasetError):
+    if isinstance(fetched, MissingFile):
         raise BadValue(fetched.message, fetched.hint)
     if pointer and fetched is not None and zlib.crc32(fetched) != pointer[3]:
         hint = "restore the chunk from a copy; `amlio dataset verify` lists all damage"

@@ -61,10 +61,16 @@ class Load:
 def loads(groups: Iterable[Group], read: Columns, wanted: Columns, most: int) -> Iterator[Load]:
     """`read` is `wanted` and the columns that name a sample. No load has over `most` bytes."""
     for group in groups:
-        table = group.whole.select(group.rows).table(read).combine_chunks()
-        pa.default_memory_pool().release_unused()
+        # Part by part, since Arrow would copy the whole index to take rows from it in one piece.
+        mine = group.whole.select(group.rows)
+        tables = [part.read(read).combine_chunks() for part in mine.parts]
         for window in group.windows:
-            rows = table.take(window)
+            order = np.argsort(window)
+            runs = np.split(window[order], np.searchsorted(window[order], mine.starts[1:-1]))
+            taken = (
+                t.take(run - at) for t, run, at in zip(tables, runs, mine.starts, strict=False)
+            )
+            rows = pa.concat_tables(taken).take(np.argsort(order))
             ends = np.cumsum(stored_bytes(rows, wanted))
             start = 0
             while start < len(rows):

@@ -19,7 +19,7 @@ from amlio.datasets.threads import in_batches
 from amlio.datasets.values.columns import is_in_chunks
 from amlio.datasets.values.encoded import Array
 
-_WINDOW_ROWS = 16_384
+_WINDOW_ROWS = 8192  # Twice that for data stored class by class, which needs more mixing.
 _BLOCK_ROWS, _BLOCK_BYTES = 64, 8 * 2**20
 _WELL_MIXED = 256
 """With this many blocks in a window, a batch seldom has two samples of one block."""
@@ -50,7 +50,7 @@ class Order:
             self.share = 1
         self._sizes = [part.sizes(index.columns) for part in index.parts]
         row_bytes = sum(chunks for _, chunks in self._sizes) // max(total, 1) + _TAR_OVERHEAD
-        self._window = min(max(window_bytes // row_bytes, 1), _WINDOW_ROWS)
+        self._window = min(max(window_bytes // row_bytes, 1), _WINDOW_ROWS * (1 + by_class))
         mixed = min(self._window, self.longest_share) if by_class else self.longest_share
         block = min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes, self._window // 8)
         self._block = max(min(block, mixed // _WELL_MIXED), 1)

@@ -78,6 +78,8 @@ def run_query(
         raise callbacks.failure or _explained(error, spelling, index) from None
     except RecursionError:
         raise DatasetError("the query is nested too deeply", "simplify it") from None
+    except RuntimeError as error:  # How DuckDB reports Ctrl-C.
+        raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
     columns, table = _typed(table, outputs)
     for name, column in columns.items():
         guard.check(column, table[name])

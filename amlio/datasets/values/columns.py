@@ -117,8 +117,9 @@ def no_such_column(name: object, columns: Columns) -> DatasetError:
 
 
 def columns_to_json(columns: Columns) -> list[dict[str, Any]]:
+    unset = vars(Column(""))
     return [
-        {"name": name} | {key: value for key, value in vars(column).items() if value}
+        {"name": name} | {key: value for key, value in vars(column).items() if value != unset[key]}
         for name, column in columns.items()
     ]
 

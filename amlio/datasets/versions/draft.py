@@ -86,9 +86,6 @@ class Rows:
             row["id"], self._store(row["id"], self._encode(values, partial(sample_name, row)))
         )
 
-    def delete(self, sample_id: int) -> None:
-        self.change(self.row(sample_id)["id"], None)
-
     def row(self, sample_id: int) -> Row:
         try:
             row = self.edits.find(operator.index(sample_id), self._columns)
