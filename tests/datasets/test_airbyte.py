@@ -98,6 +98,12 @@ def test_sync_modes(mode, expected):
     assert pets()[-1]["_airbyte_extra"] == {"name": 7, "x": [1]}
 
 
+def test_a_deleted_record_goes():
+    configure("append_dedup")
+    lines = record(id=1) + record(id=2) + state(1) + record(id=1, _ab_cdc_deleted_at="2026-01-02")
+    assert amlio_process(*WRITE, input=lines).status == 0 and pets()["source_id"] == [2]
+
+
 @pytest.mark.parametrize(
     "bad", ['{"type": "REC\n', record().replace("shop", "other"), '{"type": "RECORD"}\n']
 )

@@ -59,7 +59,7 @@ class Stream:
             return
         if data.get("_ab_cdc_deleted_at"):
             if self._latest.pop(key, None):
-                rows.delete(known_id)
+                rows.change(known_id, None)
         elif known_id is None:
             self._latest[key] = rows.append(values), cursor
         else:
