@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import click
+import pytest
 
 import amlio
 from amlio import datasets
@@ -24,7 +25,9 @@ FILE = Path(__file__).with_name("surface.json")
 RETURNED = (history.Commit, differences.Diff, collecting.Collected, verifying.Damage)
 MADE_BY_AMLIO = (datasets.Dataset, datasets.View, datasets.Loader, datasets.Sample)
 # The keys of these are the user's own names.
-NAMED = re.compile(r"(.*\.)?(job|inputs|outputs|variables|limits|classes|branches|tags|rows\[\])")
+NAMED = re.compile(
+    r"(.*\.)?(job|inputs|outputs|variables|limits|classes(\.\*)?|branches|tags|rows\[\])"
+)
 
 
 def pin(part, found):
@@ -78,6 +81,13 @@ def test_python_names_and_signatures():
     for module in (amlio, datasets, amlio_runtime):
         for name in module.__all__:
             found += members(f"{module.__name__.rpartition('.')[2]}.{name}", getattr(module, name))
+    error = datasets.MergeConflict([1])
+    with pytest.raises(InvalidJob) as invalid:
+        amlio.submit("gone.yml", local=True)
+    loader = datasets.create("ds").loader()
+    for each in (error, invalid.value, loader):
+        found += (f"{type(each).__name__}.{name}" for name in vars(each) if name[0] != "_")
+    found += (f"Loader state {key}" for key in loader.state_dict())
     pin("python", found)
 
 

@@ -85,7 +85,11 @@ def test_what_a_function_leaves_alone_keeps_its_bytes(packed):
         return sample
 
     original, chunks = [each.raw("image") for each in packed], tree("ds/chunks")
-    packed.transform(lambda sample: {**sample, "w": 1}, lambda sample: sample | {"w": 2}, workers=0)
+    packed.transform(
+        lambda sample: {**sample, "w": 1},
+        lambda sample: sample.copy() | {"w": (sample | {"x": 0})["w"] + 1},
+        workers=0,
+    )
     assert tree("ds/chunks") == chunks and packed["w"] == [2] * 30
     head = packed.head
     assert packed.transform(lambda sample: dict(sample), workers=0).head == head

@@ -39,11 +39,11 @@ class Editable(MutableMapping[str, Any]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def __or__(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        return self.changes_in(self) | dict(values)
+    def __or__(self, values: Mapping[str, Any]) -> "Editable":
+        return Editable(self._source, self.changes_in(self) | dict(values))
 
-    def copy(self) -> dict[str, Any]:
-        return dict(self)
+    def copy(self) -> "Editable":
+        return self | {}
 
     def raw(self, name: str) -> bytes | None:
         """The bytes of the file that the source sample has."""
@@ -52,6 +52,8 @@ class Editable(MutableMapping[str, Any]):
     def changes_in(self, result: Mapping[str, Any]) -> Changes:
         if result is self:
             result = {name: value for name, (value, _) in self._read.items()} | self._changes
+        elif isinstance(result, Editable):
+            return result.changes_in(result)
         merged = self._changes | dict(result)
         return {n: v for n, v in merged.items() if n != "id" and not self._is_untouched(n, v)}
 
