@@ -64,6 +64,11 @@ def run_query(
     try:
         with duckdb.connect(config=_SETTINGS) as connection:
             tree = _parse(connection, spelling)
+            for name in {each.name for each in tree.find_all(exp.Placeholder)} - parameters.keys():
+                hint = "write $NAME, and give its value in `parameters`"
+                raise spelling.error_at_name(
+                    f"the parameter {shown(name)} has no value", hint, name
+                )
             outputs = Translation(dataset, returns, seed).query(tree)
             sql = tree.sql("duckdb", comments=False, normalize_functions=False)
             used = _used_names(tree)
@@ -88,11 +93,12 @@ def run_query(
 
 def _parse(connection: Any, spelling: Spelling) -> exp.Expr:
     """DuckDB judges the syntax, since sqlglot forgives mistakes such as a doubled comma."""
-    answer = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [spelling.text])
+    # In ASCII, since its versions disagree on whether a position counts bytes or characters.
+    plain = re.sub(r"[^\0-~]", lambda found: " " if found[0].isspace() else "x", spelling.text)
+    answer = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [plain])
     verdict = json.loads(answer.fetchall()[0][0])
     if verdict.get("error_type") == "parser":
-        at = int(verdict.get("position", len(spelling.text.encode())))
-        at = len(spelling.text.encode()[:at].decode(errors="ignore"))
+        at = int(verdict.get("position", len(plain)))
         said = re.sub(r" at (or near|end of).*", "", verdict["error_message"], flags=re.S)
         raise spelling.syntax_error(said, at)
     if verdict["error"] or len(verdict["statements"]) != 1:
