@@ -5,8 +5,6 @@ import os
 from functools import cache
 from typing import TYPE_CHECKING
 
-from amlio.diagnostics import AzureError
-
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
@@ -46,16 +44,3 @@ def key_from_environment(account: str) -> dict[str, str] | None:
         if name == account and key:
             return {"account_name": account, "account_key": key}
     return None
-
-
-def not_signed_in(error: Exception) -> AzureError:
-    said = [line.strip() for line in str(error).splitlines()]
-    reason = next(
-        (line for line in said if "AADSTS" in line or "Authentication failed" in line), ""
-    )
-    return AzureError(
-        f"could not sign in to Azure: {reason[:300]}"
-        if reason
-        else "you are not signed in to Azure",
-        "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET",
-    )

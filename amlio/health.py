@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from amlio.backends.azure.workspace import NoWorkspace, Workspace
-from amlio.credentials import default_credential, not_signed_in
+from amlio.credentials import default_credential
 from amlio.diagnostics import AmlioError
-from amlio.extras import EXTRAS, missing_extra
+from amlio.diagnostics.errors import not_signed_in
+from amlio.diagnostics.extras import EXTRAS, missing_extra
 from amlio.storage.data_runtime import missing_fuse
 from amlio.submission import Where
 

@@ -23,7 +23,6 @@ LEAVES = {
         "diagnostics",
         "encoding",
         "expressions",
-        "extras",
         "home",
         "locations",
         "modes",

@@ -339,3 +339,12 @@ def test_helpers_travel_as_a_downloaded_input(workspace):
     assert helpers["mode"] == "Download"
     uploaded = contents(workspace.blobs, helpers["uri"].partition("/paths/")[2])
     assert list(uploaded) == ["amlio_runtime.py"]
+
+
+def test_the_sdks_telemetry_is_off():
+    """It would start only in a notebook, so no request in these tests would show it."""
+    from amlio.backends.azure import sdk
+    from amlio.backends.azure.workspace import Workspace
+
+    client = sdk.connect(Workspace("subscription", "group", "name"))
+    assert client._operation_config.enable_telemetry is False

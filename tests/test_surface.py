@@ -16,7 +16,7 @@ from amlio.checks import RULES
 from amlio.cli.base import INTERRUPTED
 from amlio.datasets.versions import collecting, differences, history, verifying
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, UsageError
-from amlio.extras import EXTRAS
+from amlio.diagnostics.extras import EXTRAS
 from amlio.runtime import amlio_runtime
 from amlio.settings import PROFILES, SETTINGS
 from tests.support import cli, commands

@@ -11,7 +11,7 @@ from collections import defaultdict
 import click
 import pytest
 
-from amlio.extras import EXTRAS
+from amlio.diagnostics.extras import EXTRAS
 from tests.support import commands
 from tests.support.cli import AMLIO, amlio, amlio_process, job_file
 from tests.support.workspace import FLAGS

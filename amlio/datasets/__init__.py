@@ -1,6 +1,6 @@
 """Versioned, streamable datasets. The names in `__all__` are the whole public interface."""
 
-from amlio.extras import require_extra
+from amlio.diagnostics.extras import require_extra
 
 require_extra("datasets")
 

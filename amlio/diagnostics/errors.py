@@ -31,6 +31,19 @@ class AzureError(AmlioError):
     exit_status = 3
 
 
+def not_signed_in(error: Exception) -> AzureError:
+    said = [line.strip() for line in str(error).splitlines()]
+    reason = next(
+        (line for line in said if "AADSTS" in line or "Authentication failed" in line), ""
+    )
+    return AzureError(
+        f"could not sign in to Azure: {reason[:300]}"
+        if reason
+        else "you are not signed in to Azure",
+        "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET",
+    )
+
+
 class InvalidJob(AmlioError):
     """The job has at least one error. Its text lists every finding."""
 

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from azure.core import MatchConditions, exceptions
 from azure.storage import blob as sdk
 
-from amlio.credentials import default_credential, key_from_environment, not_signed_in
+from amlio.credentials import default_credential, key_from_environment
 from amlio.diagnostics import AzureError, shown
+from amlio.diagnostics.errors import not_signed_in
 from amlio.locations import Blob
 from amlio.storage.trees import Entry
 

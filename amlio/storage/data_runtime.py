@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import AmlioError
-from amlio.extras import missing_extra
+from amlio.diagnostics.extras import missing_extra
 from amlio.storage.mounts import unmount_under
 
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"

@@ -8,8 +8,8 @@ from azure.core import exceptions
 
 from amlio.backends.azure.sdk import causes
 from amlio.backends.azure.workspace import Workspace
-from amlio.credentials import not_signed_in
 from amlio.diagnostics import AzureError
+from amlio.diagnostics.errors import not_signed_in
 
 _Result = TypeVar("_Result")
 _FROM_THE_WIRE = (

@@ -18,8 +18,8 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import print_error, print_json
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
+from amlio.diagnostics.extras import require_extra
 from amlio.diagnostics.reporter import Reporter
-from amlio.extras import require_extra
 from amlio.home import amlio_home
 
 if TYPE_CHECKING:

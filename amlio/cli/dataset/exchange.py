@@ -12,7 +12,7 @@ from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, dataset_argument, dataset_command
 from amlio.cli.options import PATH
 from amlio.diagnostics import AmlioError, count
-from amlio.extras import require_extra
+from amlio.diagnostics.extras import require_extra
 
 
 @dataset_command("import")

@@ -11,7 +11,7 @@ from amlio.datasets.exchange.sources import Source, default_text_column
 from amlio.datasets.values.columns import Column, Columns
 from amlio.datasets.values.encoding import infer
 from amlio.diagnostics import did_you_mean, shown
-from amlio.extras import require_extra
+from amlio.diagnostics.extras import require_extra
 
 _SURVEYED_ROWS = 10_000
 

@@ -10,7 +10,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.values.columns import Columns, has_classes
 from amlio.diagnostics import shown
-from amlio.extras import MissingExtra
+from amlio.diagnostics.extras import MissingExtra
 
 if TYPE_CHECKING:
     from amlio.datasets.loading.loader import Loader

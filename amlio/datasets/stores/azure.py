@@ -15,6 +15,7 @@ from amlio.datasets.stores.base import Store
 from amlio.datasets.stores.objects import ObjectStore, with_defaults
 from amlio.datasets.stores.public import PublicFirst
 from amlio.diagnostics import AzureError, shown
+from amlio.diagnostics.errors import not_signed_in
 
 _AZURE_ACCESS = (
     *("account_key", "access_key", "sas_key", "sas_token", "token", "use_emulator"),
@@ -106,6 +107,6 @@ def _token(credential: Any) -> dict[str, Any]:
         source = credential or credentials.default_credential()
         token = source.get_token("https://storage.azure.com/.default")
     except Exception as error:
-        raise credentials.not_signed_in(error) from None
+        raise not_signed_in(error) from None
     expiry = datetime.fromtimestamp(token.expires_on, timezone.utc)
     return {"token": token.token, "expires_at": expiry}

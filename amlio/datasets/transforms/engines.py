@@ -14,7 +14,7 @@ from amlio.datasets.format.segments import Row
 from amlio.datasets.threads import cores
 from amlio.datasets.transforms.tasks import Failure, Job, run_pickled, run_task
 from amlio.diagnostics import shown
-from amlio.extras import require_extra
+from amlio.diagnostics.extras import require_extra
 
 _IDLE_SECONDS = 60  # After which the workers of a killed run end by themselves.
 

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from amlio.diagnostics import AmlioError
+from amlio.diagnostics.errors import AmlioError
 
 
 class Extra(NamedTuple):
