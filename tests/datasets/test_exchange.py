@@ -204,6 +204,7 @@ def coco():
 
 
 def test_coco(coco):
+    coco["images"][0] |= {"height": 12.0, "width": "16"}
     path = write("coco/annotations/instances_val2017.json", json.dumps(coco))
     ds = datasets.import_from(path, "ds")
     assert rows(ds, "source_id", "labels") == [(5, ["cat"] * 3), (6, [])]
@@ -227,6 +228,12 @@ def test_bad_coco_is_named(coco, change, said):
         "dataset", "import", write("a.json", json.dumps(coco)), "ds", "--images", "coco/val2017"
     )
     assert result.status == 1 and said in result.stderr
+
+
+def test_a_category_without_a_name_is_refused(coco):
+    coco["categories"][0]["name"] = None
+    with pytest.raises(DatasetError, match="category '90' has no name"):
+        datasets.import_from(write("a.json", json.dumps(coco)), "ds", images="coco/val2017")
 
 
 def test_a_database():

@@ -24,7 +24,7 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
     path = Path(source)
     try:
         document = json.loads(path.read_bytes())
-        names = {each["id"]: str(each["name"]) for each in document.get("categories", [])}
+        names = {each["id"]: _name(each) for each in document.get("categories", [])}
         listed = {each["id"]: each for each in document["images"]}
         by_image = defaultdict(list)
         for annotation in document.get("annotations", []):
@@ -58,6 +58,12 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
     return Source({name: declared.get(name, column) for name, column in columns.items()}, rows())
 
 
+def _name(category: Any) -> str:
+    if category["name"] is None:
+        raise ValueError(f"the category {shown(category['id'])} has no name")
+    return str(category["name"])
+
+
 def _row(
     image: Any, annotations: list[Any], names: dict[Any, str], has_masks: bool
 ) -> dict[str, Any]:
@@ -68,13 +74,15 @@ def _row(
         each for each in ordered if "category_id" in each and each["category_id"] not in names
     ):
         raise ValueError(f"the category {shown(each['category_id'])} is not listed")
-    row = {
+    row: dict[str, Any] = {
         "path": str(image["file_name"]).replace("\\", "/"),
         "boxes": [each["bbox"] for each in boxed],
         "labels": [names[each["category_id"]] for each in ordered if "category_id" in each],
         "annotations": [{k: v for k, v in a.items() if k not in _IN_COLUMNS} for a in ordered],
     }
-    return row | ({"mask": _mask(image["height"], image["width"], ordered)} if has_masks else {})
+    if has_masks:  # Some tools write a size as 480.0 or "480".
+        row["mask"] = _mask(int(image["height"]), int(image["width"]), ordered)
+    return row
 
 
 def _mask(height: int, width: int, annotations: list[Any]) -> Array:
