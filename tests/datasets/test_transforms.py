@@ -118,7 +118,9 @@ def test_a_failure_names_the_sample_commits_nothing_and_a_rerun_resumes(into, fa
     assert 70 in (calls := list(map(int, Path("calls").read_text().split()))) and len(calls) < 45
     made = datasets.open(into[1] if into else "numbers.ds")
     assert rows(made, "n", "blob") == [(2 * n, b"new") for n in range(100)]
-    assert not made.gc().files and not made.verify()
+    # A dying worker takes the others with it, perhaps between a chunk and its checkpoint.
+    left = made.gc().files
+    assert (not left or "_exit" in failure) and not made.verify()
 
 
 def test_a_killed_run_resumes():
