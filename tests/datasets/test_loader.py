@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from amlio import datasets
 from amlio.datasets import Column, DatasetError
 from amlio.datasets.versions import edits
-from tests.support.cli import wait_until
+from tests.support.cli import wait_until, write
 from tests.support.components import require
 from tests.support.media import image, numbered, pixels
 
@@ -225,3 +225,20 @@ def test_pytorchs_own_loader_takes_the_adapter_and_the_dataset(detections):
         list(DataLoader(adapted, batch_size=None, num_workers=1, multiprocessing_context="fork"))
     view = detections.query("SELECT id, image FROM dataset")
     assert next(iter(DataLoader(view, batch_size=5)))["image"].shape == (5, 12, 16, 3)
+
+
+def test_a_batch_across_loads_keeps_each_images_own_size():
+    ds = datasets.create("ds", {"image": "image"})
+    ds.extend({"image": image(n, shape=(12, 16, 3) if n < 200 else (8, 8, 3))} for n in range(300))
+    ds.commit("Two sizes")
+    (batch,) = ds.loader(300, memory="1MB")
+    np.testing.assert_equal(list(batch["image"]), ds["image"])
+
+
+def test_a_missing_link_is_named_or_skipped():
+    ds = datasets.create("ds", {"image": "link:image"})
+    ds.extend([{"image": write("here.jpg", image())}, {"image": "gone.jpg"}])
+    ds.commit("Two links")
+    with pytest.raises(DatasetError, match=r"sample 1.*gone\.jpg' is missing"):
+        list(ds.loader())
+    assert flat(ds.loader(skip_corrupt=True)) == [0]

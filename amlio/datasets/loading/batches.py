@@ -89,7 +89,10 @@ class Batcher:
         cells = load.table[name].slice(start, stop - start)
         if column.linked:
             linked = fetchers.map(partial(_attempt, read_link), cells.to_pylist())
-            return [_attempt(self._decoded, column, each, ()) for each in linked]
+            return [
+                each if isinstance(each, BadValue) else _attempt(self._decoded, column, each, ())
+                for each in linked
+            ]
         if column.type in _AS_THEY_ARE:
             return list(cells.to_pylist())
         if column.type == "embedding" and not cells.null_count:
@@ -123,8 +126,9 @@ class Batcher:
 def _images(pieces: Sequence[Piece], name: str) -> Any:
     """JPEGs of one size are decoded straight into the batch, which saves a copy of each."""
     files = [each for piece in pieces for each in piece.files(name)]
-    shape = pieces[0].load.jpeg_shapes[name]
-    batch = np.empty((len(files), *shape), np.uint8) if shape else None
+    shape, *others = (piece.load.jpeg_shapes[name] for piece in pieces)
+    are_alike = all(other == shape for other in others)
+    batch = np.empty((len(files), *shape), np.uint8) if shape and are_alike else None
     places = [None] * len(files) if batch is None else list(batch)
     images = [_attempt(_image, place, *each) for place, each in zip(places, files, strict=True)]
     return batch if batch is not None and all(map(operator.is_, images, places)) else images
