@@ -6,6 +6,8 @@ from typing import Any
 from amlio.diagnostics import AmlioError, count, shown
 
 _LISTED = 10
+NAMING = ("id", "path")
+"""The columns by which an error names a sample."""
 
 
 class DatasetError(AmlioError):

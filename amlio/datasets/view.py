@@ -61,8 +61,7 @@ class View:
         """A sample by position, a view by a slice or positions, or a column's values by name."""
         index = self._index
         if isinstance(key, str):
-            named = index.only([key, *({"id", "path"} & index.columns.keys())])
-            return [sample[key] for sample in samples(index, named)]
+            return [sample[key] for sample in samples(index, index.only_named([key]))]
         if isinstance(key, slice):
             bounds = key.indices(len(index))
             return self._select(np.arange(*bounds), slice=list(bounds))

@@ -25,7 +25,7 @@ def unpack(indexes: list[Index], folder: Path, reporter: Reporter) -> int:
     with filling(folder), reporter.transfer("unpacking", total) as advance:
         for index in indexes:
             media = [name for name, column in index.columns.items() if column.type in IN_CHUNKS]
-            columns = index.only([*({"id", "path"} & index.columns.keys()), *media])
+            columns = index.only_named(media)
             for sizes in in_order(
                 lambda page: _write(page, folder), pages(index, columns), _WRITERS
             ):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amlio.datasets.errors import BadValue, DatasetError, reason, sample_name
+from amlio.datasets.errors import NAMING, BadValue, DatasetError, reason, sample_name
 from amlio.datasets.format.chunks import checked
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Load
@@ -36,7 +36,7 @@ class Piece(NamedTuple):
         return zip(self.load.files[name][part], self.load.pointers[name][part], strict=True)
 
     def name(self, place: int) -> dict[str, Any]:
-        names = [name for name in ("id", "path") if name in self.load.table.column_names]
+        names = [name for name in NAMING if name in self.load.table.column_names]
         return {name: self.load.table[name][self.start + place].as_py() for name in names}
 
 

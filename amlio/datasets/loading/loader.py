@@ -53,7 +53,7 @@ class Loader:
         self._batcher = Batcher(
             index.repository, index.only(names), decode, transform, skip_corrupt
         )
-        self._read = index.only([*names, *({"id", "path"} & index.columns.keys())])
+        self._read = index.only_named(names)
         window = _size("shuffle_window", shuffle_window)
         self._order = Order(index, window, rank, world_size, by_class=by_class)
         self._budget = Budget.of(_size("memory", memory))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from amlio.datasets.errors import NAMING
 from amlio.datasets.query import syntax
 from amlio.datasets.query.arrays import ArrayValue, Known, Value, filled
 from amlio.datasets.query.expressions import Expressions, as_sql
@@ -143,7 +144,7 @@ class Translation:
             return column
         source, known = found
         assert known.form
-        naming = [name for name in ("id", "path") if source.is_dataset and name in source.table]
+        naming = [name for name in NAMING if source.is_dataset and name in source.table]
         names: dict[str, exp.Expr] = {n: exp.column(n, source.name, quoted=True) for n in naming}
         return ArrayValue(["input", str(known.column)], [column.copy()], known.form, names)
 

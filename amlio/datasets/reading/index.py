@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
+from amlio.datasets.errors import NAMING
 from amlio.datasets.format.commits import Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import MOST_ROWS, Row
@@ -38,6 +39,10 @@ class Index:
             return {name: self.columns[name] for name in names}
         except KeyError as error:
             raise no_such_column(error.args[0], self.columns) from None
+
+    def only_named(self, names: Iterable[str]) -> Columns:
+        """With the columns that name a sample in an error."""
+        return self.only([*names, *(name for name in NAMING if name in self.columns)])
 
     def row(self, position: int) -> Row:
         part = bisect_right(self.starts, position) - 1
