@@ -9,7 +9,7 @@ from amlio.diagnostics import Edit, InvalidJob
 from amlio.encoding import encoding_of
 from amlio.spec import Job, Project, parse_document
 from amlio.spec.text import NEWLINE, Text
-from amlio.writing import write_atomically
+from amlio.writing import rewrite
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.
 
@@ -35,7 +35,7 @@ def fix_file(path: Path, project: Project) -> int:
         if not edits:
             break
     if made:
-        write_atomically(path.resolve(), content.encode(encoding))
+        rewrite(path, raw, content.encode(encoding))
     return made
 
 

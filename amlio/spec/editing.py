@@ -12,7 +12,7 @@ from amlio.spec.document import Document, parse_document
 from amlio.spec.nodes import Node, plain_scalar
 from amlio.spec.text import NEWLINE, Text
 from amlio.spec.trees import REMOVE, updated, value_at
-from amlio.writing import write_atomically
+from amlio.writing import rewrite
 
 
 def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
@@ -28,9 +28,8 @@ def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
         return False
     newline = NEWLINE.search(original)
     content = document.text.content.replace("\n", newline[0] if newline else "\n")
-    write_atomically(
-        path.resolve(), ("\ufeff" * original.startswith("\ufeff") + content).encode(encoding)
-    )
+    mark = "\ufeff" if original.startswith("\ufeff") else ""
+    rewrite(path, raw, (mark + content).encode(encoding))
     return True
 
 
