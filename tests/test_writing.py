@@ -1,13 +1,14 @@
 """Nothing that amlio did not write is destroyed."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from amlio.spec.editing import edit_file
 from amlio.writing import rewrite
-from tests.support.cli import amlio, tree, write
+from tests.support.cli import amlio, job_file, tree, write
 
 MISSPELT = "comand: ls\nenvironment: azureml:e:1\n"
 
@@ -45,3 +46,61 @@ def test_a_file_that_changed_since_it_was_read_is_left_alone():
     with pytest.raises(OSError, match="Another program changed"):
         rewrite(write("a", "theirs"), b"old", b"new")
     assert tree(".") == {"a": b"theirs"}
+
+
+def test_init_keeps_a_schema_that_is_there():
+    write(".amlio/job.schema.json", "mine")
+    assert amlio("init", "sequential").status == 0
+    assert Path(".amlio/job.schema.json").read_text() == "mine"
+
+
+class TestCompileOut:
+    def compile(self, word, out="out"):
+        write("data/a.csv", "1")
+        inputs = {"t": {"type": "mltable", "paths": ["data/*.csv", f"https://host/{word}"]}}
+        job_file(f"echo {word} ${{{{inputs.t}}}}", "eval.yml", inputs=inputs)
+        return amlio("compile", "eval.yml", "--out", out)
+
+    @pytest.mark.parametrize(
+        ("out", "content"),
+        [
+            (".", "command: echo mine\nenvironment: azureml:e:1\n"),
+            ("out", "# Mine\ncommand: ls\n"),
+            ("out", "not: [yaml"),
+        ],
+    )
+    def test_a_hand_written_job_is_refused(self, out, content):
+        path = write(f"{out}/job.yml", content)
+        result = self.compile("one", out)
+        assert result.status == 1 and "amlio did not write" in result.stderr
+        assert path.read_text() == content and not Path(out, "amlio-files").exists()
+
+    @pytest.mark.parametrize("out", [".", "out"])
+    def test_compiling_again_replaces_its_own_files(self, out):
+        self.compile("one", out)
+        assert self.compile("two", out).stderr == f"wrote {Path(out, 'job.yml')}\n"
+        assert not any(b"one" in content for content in tree(out).values())
+
+    def test_a_folder_that_was_compiled_elsewhere_is_compiled_again(self, home):
+        self.compile("one")
+        shutil.rmtree(home)
+        assert self.compile("two").status == 0
+        assert b"two" in tree("out")["job.yml"] and b"one" in tree("out/amlio-kept")["job.yml.~1~"]
+
+    @pytest.mark.parametrize(
+        "name", ["job.yml", "amlio-files/t/MLTable", "amlio-files/t/local/notes.txt"]
+    )
+    def test_what_was_changed_by_hand_is_kept_once(self, name):
+        for _ in range(2):
+            self.compile("one")
+            write(f"out/{name}", "# mine")
+            assert "is kept as" in self.compile("one").stderr
+        assert tree("out/amlio-kept") == {f"{name}.~1~": b"# mine"}
+
+    def test_it_does_not_write_through_a_link(self):
+        write("elsewhere/t/MLTable", "mine")
+        write("elsewhere/t/local/file", "mine")
+        before = tree("elsewhere")
+        Path("out").mkdir()
+        Path("out/amlio-files").symlink_to("../elsewhere")
+        assert self.compile("one").status == 0 and tree("elsewhere") == before

@@ -9,7 +9,8 @@ import yaml
 from amlio.compiler.composite import COMPONENT_FILE
 from amlio.compiler.plan import Plan
 from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
-from amlio.diagnostics import AmlioError, Route, shown
+from amlio.diagnostics import AmlioError, Route
+from amlio.diagnostics.reporter import Reporter
 from amlio.home import amlio_home
 from amlio.spec.dump import dump_yaml
 from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
@@ -72,41 +73,57 @@ def local_files(plan: Plan, name: str) -> Snapshot | None:
 
 
 def write_generated(plan: Plan, root: Path) -> None:
-    selections = {name: local_files(plan, name) for name in plan.generated}
-    for name, folder in plan.generated.items():
-        for relative, text in folder.texts.items():
-            write_atomically(root / name / relative, text.encode())
-        if snapshot := selections[name]:
-            remove_tree(root / name / LOCAL_FOLDER)
-            link_snapshot(snapshot, root / name / LOCAL_FOLDER)
-        if folder.component is not None:
-            here, paths = Path(os.path.realpath(root / name)), list(local_paths(folder.component))
-            changes = {
-                local.route: f"../{local.path.partition('/')[2]}"
-                if _is_generated(plan, local)
-                else local.prefix + _seen_from(here, local, plan.base)
-                for local in paths
-            }
-            text = dump_yaml(updated(folder.component, changes))
-            write_atomically(root / name / COMPONENT_FILE, text.encode())
+    _write(_generated_files(plan, root), _generated_links(plan, root))
 
 
-def export(plan: Plan, folder: Path) -> Path:
+def export(plan: Plan, folder: Path, reporter: Reporter) -> Path:
     """Writes FOLDER/job.yml and its generated files. Code and data stay where they are."""
-    target, source = folder / "job.yml", plan.source.document.text
-    if source and target.exists() and target.samefile(source.name):
-        raise AmlioError(
-            f"this would overwrite {shown(target)}, the job itself", "use another --out"
-        )
-    here = Path(os.path.realpath(folder))
+    from amlio.backends import out_folder
+
+    target, here = folder / "job.yml", Path(os.path.realpath(folder))
     changes = {
         local.route: local.prefix + _seen_from(here, local, plan.base)
         for local in own_paths(plan)
         if not os.path.isabs(local.path)
     }
-    write_generated(plan, folder / FILES_FOLDER)
-    write_atomically(target, dump_yaml(updated(plan.data, changes)).encode())
+    content = dump_yaml(updated(plan.data, changes)).encode()
+    files = _generated_files(plan, here / FILES_FOLDER) | {here / target.name: content}
+    links = _generated_links(plan, here / FILES_FOLDER)
+    out_folder.refuse_a_users_job(plan, target, content)
+    out_folder.make_way(here, files, links, reporter)
+    _write(files, links)
+    out_folder.remember(files)
     return target
+
+
+def _generated_files(plan: Plan, root: Path) -> dict[Path, bytes]:
+    files: dict[Path, bytes] = {}
+    for name, folder in plan.generated.items():
+        files |= {root / name / file: text.encode() for file, text in folder.texts.items()}
+        if folder.component is not None:
+            here = Path(os.path.realpath(root.parent), root.name, name)
+            changes = {
+                local.route: f"../{local.path.partition('/')[2]}"
+                if _is_generated(plan, local)
+                else local.prefix + _seen_from(here, local, plan.base)
+                for local in local_paths(folder.component)
+            }
+            text = dump_yaml(updated(folder.component, changes))
+            files[root / name / COMPONENT_FILE] = text.encode()
+    return files
+
+
+def _generated_links(plan: Plan, root: Path) -> dict[Path, Snapshot]:
+    selections = ((name, local_files(plan, name)) for name in plan.generated)
+    return {root / name / LOCAL_FOLDER: snapshot for name, snapshot in selections if snapshot}
+
+
+def _write(files: dict[Path, bytes], links: dict[Path, Snapshot]) -> None:
+    for folder, snapshot in links.items():
+        remove_tree(folder)
+        link_snapshot(snapshot, folder)
+    for path, content in files.items():
+        write_atomically(path, content)
 
 
 def _seen_from(folder: Path, local: LocalPath, base: Path) -> str:

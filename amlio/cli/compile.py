@@ -15,6 +15,7 @@ from amlio.cli.options import (
 from amlio.cli.render import print_exactly, print_findings, print_json
 from amlio.compiler import Origin, Plan
 from amlio.diagnostics import dotted, printable, redact
+from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Target
 from amlio.spec.dump import dump_yaml
@@ -44,7 +45,7 @@ def command(
     """
     plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
     print_findings(warnings, sys.stderr)
-    written = export(plan, out) if out else None
+    written = export(plan, out, Reporter()) if out else None
     data = plan.data if out else with_cached_files(plan)
     if written:
         click.echo(f"wrote {printable(str(written))}", err=True)

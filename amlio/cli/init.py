@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -59,8 +60,10 @@ def command(template: str | None, folder: Path) -> None:
                 f"{shown(taken)} already exists", f"name a new folder: amlio init {template} DIR"
             )
     for name in names:
-        write_atomically(folder / name, (source / name).read_bytes())
-    write_atomically(folder / _SCHEMA, (bundled_folder("schemas") / "job.schema.json").read_bytes())
+        write_atomically(folder / name, (source / name).read_bytes(), replace=False)
+    schema = (bundled_folder("schemas") / "job.schema.json").read_bytes()
+    with suppress(FileExistsError):  # It may be the user's own. `amlio schema` gives the newest.
+        write_atomically(folder / _SCHEMA, schema, replace=False)
     job = printable(str(folder / "job.yml"))
     click.echo(f"wrote {job}, with its script and data. Run it:")
     click.echo(f"  amlio submit {shlex.quote(job)} --local")

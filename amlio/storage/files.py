@@ -69,6 +69,9 @@ def make_read_only(root: Path) -> None:
 
 def remove_tree(root: Path) -> None:
     """Removes a folder of amlio's own, also where it is read-only. Links are not followed."""
+    if os.path.islink(root):
+        root.unlink()
+        return
     if not unmount_under(root):
         return  # Removing what is in a mount would remove the user's data.
     for folder, below, _ in os.walk(root):
