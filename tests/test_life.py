@@ -222,3 +222,38 @@ def test_completion(line, expected):
         subprocess.check_output([program], env=os.environ | variables, text=True)
         == f"plain,{expected}\n"
     )
+
+
+class TestDownload:
+    MODEL = "named-outputs/model/weights"
+
+    def download(self, place, *flags):
+        result = amlio("download", "train", *place.flags, "--out", "d", "--output", "model", *flags)
+        assert result.status == 0, result.stderr
+        return result
+
+    def test_a_file_in_the_way_is_kept_unless_it_is_the_same_or_may_go(self, place):
+        place.finished("train")
+        write(f"d/{self.MODEL}", "mine")
+        assert "is kept as d/amlio-kept/" in self.download(place).stderr
+        expected = {self.MODEL: b"1\n", f"amlio-kept/{self.MODEL}.~1~": b"mine"}
+        assert self.download(place).stderr == "" and tree("d") == expected
+        write(f"d/{self.MODEL}", "again")
+        assert self.download(place, "--overwrite").stderr == "" and tree("d") == expected
+
+    @pytest.mark.parametrize("flags", [(), ("--overwrite",)])
+    @pytest.mark.parametrize("kind", ["file", "folder", "hard"])
+    def test_no_link_is_written_through(self, place, kind, flags):
+        place.finished("train")
+        mine = write("outside/weights", "mine").absolute()
+        link = Path("d", self.MODEL).parent if kind == "folder" else Path("d", self.MODEL)
+        link.parent.mkdir(parents=True)
+        (os.link if kind == "hard" else os.symlink)(mine.parent if kind == "folder" else mine, link)
+        self.download(place, *flags)
+        assert (tree("outside"), tree("d")[self.MODEL]) == ({"weights": b"mine"}, b"1\n")
+
+    def test_an_old_download_does_not_pass_for_a_missing_output(self, place):
+        place.finished("train")
+        write("d/named-outputs/other/a", "1")
+        result = amlio("download", "train", *place.flags, "--out", "d", "--output", "other")
+        assert result.status == 1 and os.listdir("d") == ["named-outputs"]

@@ -82,7 +82,8 @@ class Jobs(Protocol):
 
     def cancel(self, name: str) -> JobResult: ...
 
-    def download(self, name: str, target: Path, output: str | None) -> None: ...
+    def download(self, name: str, target: Path, output: str | None) -> None:
+        """Into an empty folder."""
 
     def runtime_logs(self, name: str) -> Iterator[Log]: ...
 

@@ -7,10 +7,11 @@ import click
 from amlio.backends import ENDED
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
-from amlio.cli.options import out_option
+from amlio.cli.options import out_option, overwrite_option
 from amlio.cli.render import print_json
 from amlio.diagnostics import AmlioError, printable, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.storage.arrivals import move_in, staging_in
 from amlio.submission import Where, jobs_for
 
 
@@ -18,25 +19,36 @@ from amlio.submission import Where, jobs_for
 @reporting_job_options
 @out_option
 @click.option("--output", metavar="OUTPUT", help="Fetch only this named output.")
+@overwrite_option
 def command(
-    name: str, where: Where, out: Path | None, output: str | None, output_format: str
+    name: str,
+    where: Where,
+    out: Path | None,
+    output: str | None,
+    overwrite: bool,
+    output_format: str,
 ) -> None:
     """Fetch the outputs and logs of a job that has ended.
 
-    They go to DIR/named-outputs and DIR/artifacts. Without --out, DIR is ./NAME.
+    They go to DIR/named-outputs and DIR/artifacts. Without --out, DIR is ./NAME. A file that is in
+    the way moves to DIR/amlio-kept.
 
     \b
     Example:
       amlio download my-job --output model --out results
     """
-    jobs = jobs_for(name, where, Reporter())
+    reporter = Reporter()
+    jobs = jobs_for(name, where, reporter)
     job = jobs.status(name)
     if job.status not in ENDED:
         raise AmlioError(
             f"job {shown(name)} is {job.status}", "wait for it with `amlio logs --follow`"
         )
     folder = out or Path(job.name)
-    jobs.download(name, folder, output)
+    with staging_in(folder) as staging:
+        jobs.download(name, staging, output)
+        kept = move_in(staging, folder, overwrite=overwrite)
+    reporter.note_each([f"{old} was in the way, and is kept as {new}" for old, new in kept.items()])
     if output_format == "json":
         print_json({"name": job.name, "status": job.status, "folder": str(folder.absolute())})
     else:

@@ -84,6 +84,9 @@ datastore_option = click.option(
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
 out_option = click.option("--out", type=PATH, metavar="DIR", help="Write the files to this folder.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace files that differ from the source."
+)
 
 
 def older_than_option(default: str) -> Callable[[_Function], _Function]:

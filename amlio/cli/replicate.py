@@ -7,6 +7,7 @@ import click
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
+    overwrite_option,
     place_options,
     workers_option,
 )
@@ -33,7 +34,7 @@ _DIFFERENCES = {
 @click.argument("source")
 @click.argument("destinations", nargs=-1, required=True, metavar="DEST...")
 @click.option("--check", is_flag=True, help="Compare only; exit 1 on any difference.")
-@click.option("--overwrite", is_flag=True, help="Replace files that differ from the source.")
+@overwrite_option
 @workers_option(1, WORKERS)
 @place_options
 @format_option()

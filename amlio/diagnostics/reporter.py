@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
@@ -13,6 +13,7 @@ from amlio.diagnostics.wording import printable
 Advance = Callable[[int], None]
 """Called with the number of bytes or items just done."""
 _SECONDS_BETWEEN_LINES = 10
+_MOST_LISTED = 20
 
 
 class Reporter:
@@ -35,6 +36,13 @@ class Reporter:
         if text not in self._said:
             self._said.add(text)
             self.note(text)
+
+    def note_each(self, texts: Sequence[str]) -> None:
+        """For a list that may be long: its first entries, and how many more there are."""
+        for text in texts[:_MOST_LISTED]:
+            self.note(text)
+        if len(texts) > _MOST_LISTED:
+            self.note(f"and {len(texts) - _MOST_LISTED:,} more like these")
 
     def job_output(self, data: bytes, *, stderr: bool = False) -> None:
         self._write(self._stderr if stderr else self._stdout, data)

@@ -17,14 +17,14 @@ from amlio.storage.trees import Entry, File, LocalTree, inside
 
 
 def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> None:
-    """Copies files from anywhere into a folder of amlio's own."""
+    """Copies files from anywhere into a folder of amlio's own, which has none of their names."""
     target.mkdir(parents=True, exist_ok=True)
     stopped = threading.Event()
 
     def fetch(name: str) -> None:
         (tree, entry), copy = files[name], inside(target, name)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        with copy.open("wb") as writing:
+        with copy.open("xb") as writing:
             for chunk in tree.read(entry.name) if entry.size else ():
                 if stopped.is_set():
                     return

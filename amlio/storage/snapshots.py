@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from amlio.encoding import decode_leniently
@@ -34,9 +34,15 @@ class Snapshot(NamedTuple):
         """What amlio leaves out although the SDK would try to upload it."""
         return [each for each in self.left_out if each.why not in IGNORE_FILES]
 
+    def skipped(self, label: str) -> list[str]:
+        """A line for each entry that is withheld, under a name for the root."""
+        return [f"skipped {PurePosixPath(label, name)}: {why}" for name, why in self.withheld]
+
 
 def everything(root: Path) -> Snapshot:
-    return _snapshot(root, lambda name: None)
+    """Every file that can be read to an end. A link to a folder that holds the root is a loop."""
+    real = Path(os.path.realpath(root))
+    return _snapshot(root, lambda name: None, {str(real), *map(str, real.parents)})
 
 
 def for_upload(root: Path) -> Snapshot:
@@ -61,7 +67,7 @@ def for_upload(root: Path) -> Snapshot:
             return "private"
         return "amlio's own state" if name == home else None
 
-    return _snapshot(root, why_left_out)
+    return _snapshot(root, why_left_out, {os.path.realpath(root)})
 
 
 def is_private(name: str) -> bool:
@@ -72,11 +78,13 @@ def _is_pattern(line: str) -> bool:
     return line not in ("!", "/") and not (len(line) - len(line.rstrip("\\"))) % 2
 
 
-def _snapshot(root: Path, why_left_out: Callable[[str], str | None]) -> Snapshot:
+def _snapshot(root: Path, why_left_out: Callable[[str], str | None], above: set[str]) -> Snapshot:
     if root.is_file():
         return Snapshot(root, {"": root.stat().st_size}, [])
+    if os.path.lexists(root) and not root.is_dir():
+        return Snapshot(root, {}, [LeftOut("", _why_no_file(root))])
     snapshot = Snapshot(root, {}, [])
-    for name, outcome in _walk(root, "", why_left_out, {os.path.realpath(root)}):
+    for name, outcome in _walk(root, "", why_left_out, above):
         if isinstance(outcome, int):
             snapshot.files[name] = outcome
         else:
@@ -96,8 +104,12 @@ def _walk(
         if why := why_left_out(name):
             yield name, why
         elif not is_folder:
-            yield name, entry.stat().st_size if os.path.isfile(entry) else "not a regular file"
+            yield name, entry.stat().st_size if os.path.isfile(entry) else _why_no_file(Path(entry))
         elif (real := os.path.realpath(entry)) in above:
             yield name, "a link that loops"
         else:
             yield from _walk(Path(entry), name, why_left_out, above | {real})
+
+
+def _why_no_file(path: Path) -> str:
+    return "not a regular file" if os.path.exists(path) else "a link that leads nowhere"

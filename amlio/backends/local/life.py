@@ -71,13 +71,17 @@ class LocalJobs:
         wanted = {
             f"named-outputs/{k}": Path(v) for k, v in result.outputs.items() if output in (None, k)
         }
+        for relative, source in wanted.items():
+            if not source.exists():
+                self._reporter.note(f"skipped {relative}: there is nothing at {source}")
         if output is None:
             wanted |= {f"artifacts/{each}": JobFolder(name).path / each for each in _ARTIFACTS}
-        for relative, source in wanted.items():
-            if source.exists() and source.resolve() != (target / relative).resolve():
-                snapshot = everything(source)
-                with self._reporter.transfer(relative, snapshot.size) as advance:
-                    fetch_files(files_of(snapshot), target / relative, advance)
+        # All are listed first, since the target may lie inside one of them.
+        found = {relative: everything(path) for relative, path in wanted.items() if path.exists()}
+        for relative, snapshot in found.items():
+            self._reporter.note_each(snapshot.skipped(relative))
+            with self._reporter.transfer(relative, snapshot.size) as advance:
+                fetch_files(files_of(snapshot), target / relative, advance)
 
     def runtime_logs(self, name: str) -> Iterator[Log]:
         result = self.status(name)
