@@ -257,3 +257,41 @@ class TestDownload:
         write("d/named-outputs/other/a", "1")
         result = amlio("download", "train", *place.flags, "--out", "d", "--output", "other")
         assert result.status == 1 and os.listdir("d") == ["named-outputs"]
+
+
+class TestDamagedRecords:
+    SOUND = '{"format_version": 1, "status": "Completed", "outputs": {}'
+
+    @pytest.mark.parametrize(
+        "content",
+        ["", "[]", b"\xff\0", SOUND + ', "ended": "today"}', SOUND + ', "children": [""]}'],
+    )
+    def test_one_stops_no_work_on_other_jobs(self, content, home):
+        for name in ("bad", "good"):
+            Here().finished(name)
+        write(home / "jobs/bad/job.json", content)
+        write(home / "running/bad")
+        Here().finished("later")
+        listed = amlio("list", "--local", "--format", "json")
+        assert [job["name"] for job in listed.json["jobs"]] == ["later", "good"]
+        cleaned = amlio("clean")
+        assert cleaned.status == 0 and "`amlio clean bad` removes it" in cleaned.stderr
+        assert os.listdir(home / "jobs") == ["bad"]
+        assert amlio("clean", "bad").status == 0 and os.listdir(home / "jobs") == []
+
+    def test_a_newer_record_and_the_folder_of_all_jobs_are_never_removed(self, home):
+        write(home / "jobs/new/job.json", '{"format_version": 2}')
+        assert [amlio("clean", *name).status for name in ([], ["new"], ["."], [""])] == [0, 1, 1, 1]
+        assert os.listdir(home / "jobs") == ["new"]
+
+    @pytest.mark.parametrize(("damaged", "left"), [("p_a", []), ("p", ["p"])])
+    def test_in_a_pipeline(self, damaged, left, home):
+        step = "{command: ls, environment: 'azureml:e:1'}"
+        write("job.yml", f"type: pipeline\nname: p\njobs: {{a: {step}}}\n")
+        amlio("submit", "job.yml", "--local")
+        write(home / f"jobs/{damaged}/job.json", "{")
+        assert amlio("clean").status == 0 and os.listdir(home / "jobs") == left
+
+    def test_a_running_job_without_a_runner_has_failed(self, home):
+        write(home / "jobs/j/job.json", self.SOUND.replace("Completed", "Running") + "}")
+        assert status("j") == "Failed"

@@ -1,6 +1,7 @@
 """`amlio clean`."""
 
 import sys
+from pathlib import Path
 
 import click
 
@@ -14,7 +15,8 @@ from amlio.cli.options import (
     older_than_option,
 )
 from amlio.cli.render import columns, print_json
-from amlio.diagnostics import count
+from amlio.diagnostics import AmlioError, count, shown
+from amlio.diagnostics.reporter import Reporter
 from amlio.settings import human_size
 from amlio.storage.files import remove_tree
 
@@ -37,7 +39,7 @@ def command(
       amlio clean --older-than 7d
     """
     clear_abandoned()
-    found, as_json = removals(names, older_than), output_format == "json"
+    found, as_json = removals(names, older_than, Reporter()), output_format == "json"
     total = sum(each.bytes for each in found)
     if found:
         click.echo(
@@ -51,7 +53,15 @@ def command(
     go_on = not dry_run and (
         yes or not found or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
     )
-    for folder in (folder for each in found for folder in each.folders) if go_on else ():
-        remove_tree(folder)
+    if go_on:
+        _remove([folder for each in found for folder in each.folders])
     if as_json:
         print_json({"jobs": [each.name for each in found], "bytes": total, "removed": go_on})
+
+
+def _remove(folders: list[Path]) -> None:
+    for folder in folders:
+        remove_tree(folder)
+    if left := [folder for folder in folders if folder.exists()]:
+        message = f"{count(len(left), 'folder')} could not be removed, such as {shown(left[0])}"
+        raise AmlioError(message, "check its permissions, and that nothing is mounted in it")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from amlio.backends.local.records import now, portable, read_record, write_record
+from amlio.backends.local.records import is_time, now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, one_of, shown
 from amlio.home import amlio_home
 from amlio.locations import Asset
@@ -60,5 +60,9 @@ class Assets:
         return AmlioError(message, "choose another version, or leave it out to get the next")
 
     def _read(self, name: str, version: str) -> dict[str, Any]:
-        record = read_record(self._folder / name / f"{version}.json", "path", "created")
+        record = read_record(self._folder / name / f"{version}.json", _is_sound)
         return record | {"path": amlio_home() / record["path"]}
+
+
+def _is_sound(record: dict[str, Any]) -> bool:
+    return isinstance(record["path"], str) and record["path"] != "" and is_time(record["created"])

@@ -6,8 +6,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.backends import ENDED, JobResult
+from amlio.backends import ENDED
 from amlio.backends.local.jobs import JobFolder, job_names
+from amlio.backends.local.records import DamagedRecord, now
+from amlio.diagnostics import AmlioError
+from amlio.diagnostics.reporter import Reporter
 
 
 class Removal(NamedTuple):
@@ -17,21 +20,49 @@ class Removal(NamedTuple):
     bytes: int
 
 
-def removals(names: Sequence[str], older_than: float) -> list[Removal]:
+def removals(names: Sequence[str], older_than: float, reporter: Reporter) -> list[Removal]:
+    """A job whose record is damaged is skipped, unless it is named."""
     found = []
-    for folder in map(JobFolder, names or job_names()):
-        record = folder.record()
-        if record["status"] not in ENDED or (record.get("parent") and not names):
-            continue
-        age = datetime.now(timezone.utc) - datetime.fromisoformat(record["ended"])
-        if age.total_seconds() >= older_than:
-            folders = _folders(folder.result())
-            found.append(Removal(folder.name, folders, sum(map(_size, folders))))
+    for job in map(JobFolder, names or job_names()):
+        try:
+            folders = _due(job, older_than, is_named=bool(names))
+        except AmlioError as error:
+            is_damaged = isinstance(error, DamagedRecord) or _lost_its_record(job)
+            if names and not is_damaged:
+                raise
+            if not names or job.has_runner:
+                fix = f"`amlio clean {job.name}` removes it" if is_damaged else error.hint
+                reporter.note(f"skipped {job.name}: {error.message}; {fix}")
+                continue
+            folders = [job.path]
+        if folders:
+            found.append(Removal(job.name, folders, sum(map(_size, folders))))
     return found
 
 
-def _folders(job: JobResult) -> list[Path]:
-    return [*(path for child in job.children for path in _folders(child)), JobFolder(job.name).path]
+def _due(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:
+    job.settle()
+    record = job.record()
+    if record["status"] not in ENDED:
+        return []
+    if not is_named and record.get("parent") and _goes_with(JobFolder(record["parent"]), job):
+        return []
+    ended = datetime.fromisoformat(record.get("ended") or record.get("created") or now())
+    if (datetime.now(timezone.utc) - ended).total_seconds() < older_than:
+        return []
+    return [*(child.path for child in job.children()), job.path]
+
+
+def _goes_with(parent: JobFolder, child: JobFolder) -> bool:
+    """A step whose pipeline is gone or damaged is cleaned as a job of its own."""
+    try:
+        return child.name in (parent.record().get("children") or ())
+    except AmlioError:
+        return parent.has_runner
+
+
+def _lost_its_record(job: JobFolder) -> bool:
+    return not job.exists and job.path.name == job.name and job.path.is_dir()
 
 
 def _size(folder: Path) -> int:

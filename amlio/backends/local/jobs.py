@@ -1,6 +1,7 @@
 """A local job's folder and its record."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from amlio.backends import ENDED, JobResult
-from amlio.backends.local.records import now, portable, read_record, write_record
+from amlio.backends.local.records import is_time, now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, shown
 from amlio.home import amlio_home
 from amlio.storage.files import remove_tree
@@ -16,6 +17,7 @@ from amlio.storage.trees import inside
 
 NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
 """Under `scratch`: what is of no use once a job has ended."""
+_CHILD_NAME = re.compile(r"[\w-]+")
 
 
 def job_names() -> list[str]:
@@ -25,7 +27,8 @@ def job_names() -> list[str]:
 def clear_abandoned() -> None:
     """Ends the processes and mounts that killed runners left, and marks their jobs as failed."""
     for lock in (amlio_home() / "running").glob("*"):
-        JobFolder(lock.name).settle()
+        with suppress(AmlioError, OSError):  # A fault in one job must not stop work on others.
+            JobFolder(lock.name).settle()
 
 
 class JobFolder:
@@ -88,19 +91,34 @@ class JobFolder:
                 or "see `amlio list --local`; for a job on Azure, name its workspace with -w"
             )
             raise AmlioError(f"this machine has no job named {shown(self.name)}", hint)
-        return read_record(self._record, "status", "outputs")
+        return read_record(self._record, _is_sound)
 
     def result(self) -> JobResult:
         record = self.record()
-        children = (JobFolder(name) for name in record.get("children", ()))
         return JobResult(
             name=self.name,
             url=self.path.as_uri(),
             outputs={name: str(amlio_home() / path) for name, path in record["outputs"].items()},
-            children=tuple(child.result() for child in children if child.exists),
+            children=tuple(child._result_as_child() for child in self.children()),
             **{key: record.get(key) for key in ("exit_code", "error", "display_name", "created")},
             status=record["status"],
         )
+
+    def _result_as_child(self) -> JobResult:
+        try:
+            return self.result()
+        except AmlioError as error:
+            return JobResult(name=self.name, status="Unknown", error=error.message)
+
+    def children(self) -> list["JobFolder"]:
+        """Its steps or trials. After one was cleaned, another job may have taken its name."""
+        found = []
+        for child in map(JobFolder, self.record().get("children") or ()):
+            with suppress(AmlioError):
+                if not child.exists or child.record().get("parent") != self.name:
+                    continue
+            found.append(child)
+        return found
 
     def ask_to_cancel(self) -> None:
         (self.path / "cancel").touch()
@@ -129,18 +147,46 @@ class JobFolder:
         for name in NODE_DATA:
             remove_tree(self.scratch / name)
 
+    @property
+    def has_runner(self) -> bool:
+        """True of a killed runner too, until `settle` has run."""
+        return self._lock.exists()
+
     def settle(self) -> None:
         """If the runner is dead, does what it would have done on its way out."""
         import fcntl
 
-        from amlio.backends.local.process_tree import end_tree
-
+        if self.exists and not self.has_runner:
+            # The lock goes only after the last record, so a job without one has no runner.
+            if self.record()["status"] not in ENDED:
+                self._end_abandoned()
+            return
         with suppress(FileNotFoundError, BlockingIOError), self._lock.open("r") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if self.exists:
-                end_tree(self.marker)
-                end_tree(self.runtime_marker)
-                self.free_node_data()
-                if self.record()["status"] not in ENDED:
-                    self.update(status="Failed", error="the amlio process that ran it was killed")
-            self._lock.unlink(missing_ok=True)
+            try:
+                if self.exists:
+                    self._end_abandoned()
+            finally:
+                self._lock.unlink(missing_ok=True)
+
+    def _end_abandoned(self) -> None:
+        from amlio.backends.local.process_tree import end_tree
+
+        if "runner" in self.record():
+            end_tree(self.marker)
+            end_tree(self.runtime_marker)
+        self.free_node_data()
+        if self.record()["status"] not in ENDED:
+            self.update(status="Failed", error="the amlio process that ran it was killed")
+
+
+def _is_sound(record: dict[str, Any]) -> bool:
+    texts = [record["status"], *record["outputs"].values()]
+    texts += [record.get(key) or "" for key in ("error", "display_name", "parent")]
+    times = [record[key] for key in ("created", "ended") if record.get(key) is not None]
+    return (
+        all(isinstance(text, str) for text in texts)
+        and all(map(is_time, times))
+        and all(map(_CHILD_NAME.fullmatch, record.get("children") or ()))
+        and ("runner" not in record or isinstance(record["runner"]["token"], str))
+    )

@@ -28,7 +28,7 @@ class LocalJobs:
         for name in job_names():
             try:
                 if not JobFolder(name).record().get("parent"):
-                    found.append(JobFolder(name).result())
+                    found.append(self.status(name))
             except AmlioError as error:
                 self._reporter.note(error.message)
         return list(islice(sorted(found, key=lambda job: job.created or "", reverse=True), limit))

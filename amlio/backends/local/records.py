@@ -1,6 +1,7 @@
 """The JSON records under $AMLIO_HOME. docs/local-runs.md specifies them."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ from amlio.writing import write_atomically
 FORMAT_VERSION = 1
 
 
+class DamagedRecord(AmlioError):
+    pass
+
+
 def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds")
 
@@ -21,16 +26,22 @@ def write_record(path: Path, fields: dict[str, Any], *, replace: bool = True) ->
     write_atomically(path, text.encode(), replace=replace)
 
 
-def read_record(path: Path, *required: str) -> dict[str, Any]:
+def read_record(path: Path, is_sound: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+    """`is_sound` may also raise, as it does when it asks for a field that is missing."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
             raise AmlioError(f"{shown(path)} was written by a newer amlio", "upgrade amlio")
-        if missing := [key for key in required if key not in record]:
-            raise KeyError(missing)
-    except (ValueError, KeyError, TypeError) as error:
-        raise AmlioError(f"the record {shown(path)} is damaged", "restore or remove it") from error
+        if not is_sound(record):
+            raise ValueError(record)
+    except (ValueError, KeyError, TypeError, AttributeError, OSError) as error:
+        message = f"the record {shown(path)} is damaged or cannot be read"
+        raise DamagedRecord(message, "restore or remove it") from error
     return record
+
+
+def is_time(text: str) -> bool:
+    return datetime.fromisoformat(text).tzinfo is not None
 
 
 def portable(path: Path) -> str:

@@ -135,7 +135,11 @@ class Session:
 
     def checked_out(self, store: "Store") -> str | None:
         file = _checkout_file(store.label)
-        return str(read_record(file, "at")["at"]) if file.exists() else None
+        return (
+            str(read_record(file, lambda record: isinstance(record["at"], str))["at"])
+            if file.exists()
+            else None
+        )
 
     def check_out(self, label: str, version: str | None) -> None:
         """It is this user's choice, so it is kept here, and not where jobs read the dataset."""
