@@ -4,15 +4,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TextIO
 
 from amlio.diagnostics.secrets import redact
+from amlio.diagnostics.streams import Relay, write_all
 from amlio.diagnostics.wording import printable
 
 Advance = Callable[[int], None]
 """Called with the number of bytes or items just done."""
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_AFTER_A_FAULT = 2
 _MOST_LISTED = 20
 
 
@@ -23,10 +25,28 @@ class Reporter:
         self._stdout = sys.stderr if reserve_stdout else sys.stdout
         self._lock = threading.Lock()
         self._said: set[str] = set()
+        self._relay: Relay | None = None
 
     @property
     def on_terminal(self) -> bool:
         return self._stderr.isatty()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether so much waits for a slow reader that no more should be given for now."""
+        return self._relay is not None and self._relay.is_behind
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Within it, a slow reader holds nothing up. Its end waits for the reader."""
+        relay = self._relay = Relay()
+        patience: float | None = _SECONDS_AFTER_A_FAULT
+        try:
+            yield
+            patience = None
+        finally:
+            self._relay = None
+            relay.close(patience)
 
     def note(self, text: str) -> None:
         self._write(self._stderr, f"amlio: {printable(redact(text))}\n".encode())
@@ -83,11 +103,5 @@ class Reporter:
         return advance
 
     def _write(self, stream: TextIO, data: bytes) -> None:
-        # A reader that has gone away (`| head`, a closed terminal) must not end the job.
-        with self._lock, suppress(OSError):
-            stream.flush()
-            if hasattr(stream, "buffer"):
-                stream.buffer.write(data)
-            else:  # A notebook's streams take text only.
-                stream.write(data.decode(errors="replace"))
-            stream.flush()
+        with self._lock:
+            (self._relay.write if self._relay else write_all)(stream, data)

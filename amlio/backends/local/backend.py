@@ -29,7 +29,7 @@ class LocalBackend:
         run = self._run(request)
 
         def to_its_end() -> JobResult:
-            with ending_signals_interrupt():
+            with self._reporter.in_background(), ending_signals_interrupt():
                 return run.run()
 
         return detach(request.name, to_its_end) if self._options.detached else to_its_end()

@@ -1,6 +1,5 @@
 """Runs a job's processes to their end, logging and showing their output as it comes."""
 
-import os
 import queue
 import shutil
 import signal
@@ -9,14 +8,13 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+from amlio.backends.local.capture import Capture, Pipe
 from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.local.process_tree import end_tree
 from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
-
-_READ_BYTES = 65536
 
 
 class Launch(NamedTuple):
@@ -36,6 +34,12 @@ class Ending(NamedTuple):
     at: float | None = None
     """By the monotonic clock, before any cleaning up."""
 
+    def spoilt_by(self, fault: str) -> "Ending":
+        """A job has completed only if all that it wrote is saved."""
+        if self.error:
+            return self._replace(error=f"{self.error}; also, {fault}")
+        return self._replace(status="Failed", error=fault)
+
 
 INTERRUPTED = Ending("Canceled", error="it was interrupted", interrupted=True)
 
@@ -48,42 +52,48 @@ Stop = Callable[[float], Ending | None]
 def run(
     command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
-    shell = shutil.which("bash") or "/bin/sh"
     exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
     sessions: list[int] = []
-    ending = INTERRUPTED
-    pumps: list[threading.Thread] = []
+    capture, ending = Capture(reporter), INTERRUPTED
 
     def watch(launch: Launch, process: "subprocess.Popen[bytes]") -> None:
         exits.put((launch, process.wait()))
 
     try:
         for launch in launches:
-            launch.log.parent.mkdir(exist_ok=True)
-            launch.log.touch()
-            process = subprocess.Popen(
-                [shell, "-c", command],
-                cwd=launch.folder,
-                env=launch.environment | {marker: "1"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
+            process = _start(command, launch, marker, capture)
             sessions.append(process.pid)
             threading.Thread(target=watch, args=(launch, process), daemon=True).start()
-            for pipe in (process.stdout, process.stderr):
-                arguments = pipe, launch, reporter, pipe is process.stderr
-                pumps.append(threading.Thread(target=_pump, args=arguments, daemon=True))
-                pumps[-1].start()
-        return (ending := _wait(launches, exits, stop))._replace(at=time.monotonic())
+        capture.start()
+        ending = _wait(launches, exits, stop)._replace(at=time.monotonic())
     except KeyboardInterrupt:
-        return INTERRUPTED
+        ending = INTERRUPTED
     finally:
         # Also after success: a node's container ends with the command, and all in it.
         end_tree(marker, sessions, grace=ending.status != EVICTED)
-        for pump in pumps:
-            pump.join(10)
+        capture.finish()
+    if capture.failure:
+        return ending.spoilt_by(f"its log could not be saved: {capture.failure.strerror}")
+    return ending
+
+
+def _start(
+    command: str, launch: Launch, marker: str, capture: Capture
+) -> "subprocess.Popen[bytes]":
+    launch.log.parent.mkdir(exist_ok=True)
+    launch.log.touch()
+    process = subprocess.Popen(
+        [shutil.which("bash") or "/bin/sh", "-c", command],
+        cwd=launch.folder,
+        env=launch.environment | {marker: "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    for file in filter(None, (process.stdout, process.stderr)):
+        capture.add(Pipe(file, file is process.stderr, launch.log, Prefixer(launch.rank.label)))
+    return process
 
 
 def _wait(
@@ -106,12 +116,3 @@ def _wait(
             return Ending("Failed", code, f"{who} {how}", launch.log)
         working -= not launch.rank.serves
     return Ending("Completed", 0)
-
-
-def _pump(pipe: IO[bytes], launch: Launch, reporter: Reporter, is_stderr: bool) -> None:
-    prefixer = Prefixer(launch.rank.label)
-    with pipe, launch.log.open("ab", buffering=0) as log:
-        while data := os.read(pipe.fileno(), _READ_BYTES):
-            log.write(data)
-            reporter.job_output(prefixer.feed(data), stderr=is_stderr)
-    reporter.job_output(prefixer.rest(), stderr=is_stderr)
