@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from types import FrameType
 
 
@@ -26,6 +26,47 @@ def handling(handler: Callable[[int, FrameType | None], object], *numbers: int) 
             signal.signal(number, defaults[number])
 
 
-def ending_signals_interrupt() -> AbstractContextManager[None]:
-    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it."""
-    return handling(signal.default_int_handler, signal.SIGTERM, signal.SIGHUP)
+class _Interrupts(threading.local):
+    """Only the main thread gets signals, so in others these stay as they are."""
+
+    count = 0
+    are_held = False
+
+
+_interrupts = _Interrupts()
+
+
+@contextmanager
+def ending_signals_interrupt() -> Iterator[None]:
+    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it.
+
+    Only the first signal raises KeyboardInterrupt, so that no other breaks off the cleaning up.
+    """
+
+    def interrupt(*_: object) -> None:
+        _interrupts.count += 1
+        if _interrupts.count == 1 and not _interrupts.are_held:
+            raise KeyboardInterrupt
+
+    try:
+        with handling(interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            yield
+    finally:
+        _interrupts.count = 0
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Under `ending_signals_interrupt`, puts the KeyboardInterrupt off until the block's end."""
+    were_held, before = _interrupts.are_held, _interrupts.count
+    _interrupts.are_held = True
+    try:
+        yield
+    finally:
+        _interrupts.are_held = were_held
+    if _interrupts.count and not before and not were_held:
+        raise KeyboardInterrupt
+
+
+def times_interrupted() -> int:
+    return _interrupts.count

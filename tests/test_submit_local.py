@@ -7,6 +7,7 @@ import pty
 import signal
 import subprocess
 import threading
+import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -305,6 +306,24 @@ class TestEndings:
             assert process.wait(30) == 130
         assert [is_alive(pid) for pid in pids()] == [False] * 3
         assert json.loads((home / "jobs/j/job.json").read_text())["status"] == "Canceled"
+
+    @pytest.mark.parametrize("gap", [0.003, 0.03])
+    @pytest.mark.usefixtures("delivery")
+    def test_ctrl_c_again_and_again_still_ends_and_saves_all(self, pids, gap, home):
+        command = "trap '' TERM; echo $$ >> $PIDS; echo 1 | tee outputs/a ${{outputs.o}}/a; "
+        job_file(self.SPAWN + command + "echo; sleep 300", name="j", outputs={"o": None})
+        with subprocess.Popen(
+            [*AMLIO, "submit", "job.yml", "--local"],
+            stdout=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            assert [process.stdout.readline() for _ in range(2)] == [b"1\n", b"\n"]
+            while process.poll() is None:
+                process.send_signal(signal.SIGINT)
+                time.sleep(gap)
+        assert [is_alive(pid) for pid in pids()] == [False] * 4
+        assert json.loads((home / "jobs/j/job.json").read_text())["status"] == "Canceled"
+        assert tree(home / "jobs/j/outputs") == {"a": b"1\n"}
 
     def test_one_failed_rank_ends_the_rest(self, pids):
         command = "echo $$ >> $PIDS; [ $RANK = 1 ] || exec sleep 300; "

@@ -1,5 +1,6 @@
 """The one way in which commands fail."""
 
+import signal
 import sys
 from typing import Any, NoReturn
 
@@ -7,6 +8,7 @@ import click
 
 from amlio.cli.render import print_error, print_findings, print_json
 from amlio.diagnostics import AmlioError, InvalidJob, shown
+from amlio.signals import handling
 
 INTERRUPTED = 130
 
@@ -39,7 +41,8 @@ class Command(click.Command):
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
-            _fail(ctx, AmlioError("interrupted"), INTERRUPTED)
+            with handling(lambda *_: None, signal.SIGINT):  # People often press it twice.
+                _fail(ctx, AmlioError("interrupted"), INTERRUPTED)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:

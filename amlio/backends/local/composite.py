@@ -18,6 +18,7 @@ from amlio.backends.local.sampling import trial_parameters
 from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.signals import interrupts_held
 from amlio.spec import Job, Target
 from amlio.spec.bindings import producer_of, trace_input
 from amlio.spec.graph import Step
@@ -74,7 +75,8 @@ class CompositeRun:
                     for n in self._graph.node.at("outputs").mapping
                 )
                 outputs = {name: self._paths[key] for name, key in writers if key in self._paths}
-                self.folder.update(outputs, status=status, error=error or None)
+                with interrupts_held():
+                    self.folder.update(outputs, status=status, error=error or None)
         return self.folder.result()
 
     def _run_steps(self) -> Iterator[str]:

@@ -7,11 +7,13 @@ from contextlib import suppress
 
 import psutil
 
+from amlio.signals import times_interrupted
+
 _GRACE_SECONDS = 5.0
 
 
 def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> None:
-    """SIGTERM, so that a job can save its state; then SIGKILL. Ctrl-C cuts the wait short."""
+    """SIGTERM, so that a job can save its state; then SIGKILL. A second Ctrl-C ends the wait."""
     members = _members(marker, sessions)
     try:
         for process in members if grace else ():
@@ -19,6 +21,8 @@ def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True)
                 process.terminate()
         deadline = time.monotonic() + _GRACE_SECONDS * grace
         while any(map(_is_alive, members)) and time.monotonic() < deadline:
+            if times_interrupted() > 1:
+                break
             time.sleep(0.02)
     finally:
         deadline = time.monotonic() + _GRACE_SECONDS

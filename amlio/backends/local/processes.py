@@ -15,6 +15,7 @@ from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.local.process_tree import end_tree
 from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
+from amlio.signals import interrupts_held, times_interrupted
 
 
 class Launch(NamedTuple):
@@ -52,6 +53,16 @@ Stop = Callable[[float], Ending | None]
 def run(
     command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
+    try:
+        with interrupts_held():  # `_wait` looks for them, and nothing else here may be cut short.
+            return _run(command, launches, stop, marker, reporter)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(
+    command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
+) -> Ending:
     exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
     sessions: list[int] = []
     capture, ending = Capture(reporter), INTERRUPTED
@@ -66,8 +77,6 @@ def run(
             threading.Thread(target=watch, args=(launch, process), daemon=True).start()
         capture.start()
         ending = _wait(launches, exits, stop)._replace(at=time.monotonic())
-    except KeyboardInterrupt:
-        ending = INTERRUPTED
     finally:
         # Also after success: a node's container ends with the command, and all in it.
         end_tree(marker, sessions, grace=ending.status != EVICTED)
@@ -102,6 +111,8 @@ def _wait(
     start = time.monotonic()
     working = sum(not launch.rank.serves for launch in launches)
     while working:
+        if times_interrupted():
+            return INTERRUPTED
         if ending := stop(time.monotonic() - start):
             return ending
         try:

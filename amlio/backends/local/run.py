@@ -18,6 +18,7 @@ from amlio.backends.local.ranks import ranks
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.reporter import Reporter
+from amlio.signals import interrupts_held
 from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, remove_tree
 
@@ -86,8 +87,12 @@ class Run:
                 if not self._started:
                     raise
                 ending = Ending("Failed", error=getattr(error, "message", str(error)))
+            except Exception as fault:
+                ending = Ending("Failed", error=f"amlio itself failed ({type(fault).__name__})")
+                raise
             finally:
-                self._finish(ending)
+                with interrupts_held():
+                    self._finish(ending)
         return self._result(ending)
 
     def _finish(self, ending: Ending) -> None:
