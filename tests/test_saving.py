@@ -3,10 +3,11 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.support.cli import AMLIO, amlio, job_file, wait_until
+from tests.support.cli import AMLIO, amlio, job_file, tree, wait_until, write
 
 SUBMIT = (*AMLIO, "submit", "job.yml", "--local")
 
@@ -41,3 +42,65 @@ def test_a_job_whose_reader_reads_nothing_can_be_ended(home):
         process.terminate()
         assert (process.wait(30), recorded(home)) == (130, "Canceled")
     assert log.stat().st_size < 2**25
+
+
+@pytest.mark.usefixtures("delivery")
+@pytest.mark.parametrize("folder", ["outputs", "logs", "upload", "rw_mount"])
+class TestWhatIsNoPlainFile:
+    def saved(self, script, folder, home):
+        write("data/a", "input")
+        is_output = folder in ("upload", "rw_mount")
+        start = "o=${{outputs.o}}" if is_output else f"o=$PWD/{folder}"
+        job_file(
+            f"{start}; d=${{{{inputs.d}}}}; {script}",
+            name="j",
+            inputs={"d": {"path": "data"}},
+            outputs={"o": {"mode": folder if is_output else "upload"}},
+        )
+        result = run()
+        assert result.json["status"] == "Completed", result.stderr
+        return Path(result.json["outputs"]["o"] if is_output else home / "jobs/j" / folder), result
+
+    @pytest.mark.parametrize("name", ["home", "a home"])
+    def test_links_are_saved_as_what_they_lead_to(self, folder, name, tmp_path, monkeypatch):
+        monkeypatch.setenv("AMLIO_HOME", str(tmp_path / name))
+        script = (
+            "IFS=; echo -n own > $o/own; echo -n work > w; ln -s own $o/near; ln -s $o/own $o/far; "
+            "ln -s $d/a $o/file; ln -s $d $o/folder; ln -s $PWD/w $o/w"
+        )
+        saved, _ = self.saved(script, folder, tmp_path / name)
+        expected = dict.fromkeys(("own", "near", "far"), b"own") | {"w": b"work"}
+        assert tree(saved) == expected | dict.fromkeys(("file", "folder/a"), b"input")
+
+    def test_what_cannot_be_saved_is_named_and_fails_nothing(self, folder, home):
+        script = "echo -n 1 > $o/a; ln -s gone $o/dangling; ln -s self $o/self"
+        names = ["dangling", "self"]
+        if folder != "rw_mount":
+            script += "; mkfifo $o/fifo; ln -s .. $o/up; ln -s /dev/zero $o/endless"
+            names += ["fifo", "up", "endless"]
+        saved, result = self.saved(script, folder, home)
+        assert tree(saved) == {"a": b"1"}
+        assert [name for name in names if f"/{name}" not in result.stderr] == []
+
+
+def test_a_name_that_two_nodes_wrote_differently_is_named(home):
+    command = "echo $RANK > outputs/mine; echo 1 > outputs/same; echo > outputs/$RANK"
+    job_file(command, name="j", distribution={"type": "pytorch"}, resources={"instance_count": 2})
+    said = run().stderr
+    assert "skipped outputs/mine of node 1" in said and "same" not in said
+    assert tree(home / "jobs/j/outputs") == {"mine": b"0\n", "same": b"1\n", "0": b"\n", "1": b"\n"}
+
+
+def test_a_saved_file_shares_nothing_with_a_file_of_the_users(home):
+    mine = write("mine", "1").absolute()
+    job_file(f"ln -s {mine} outputs/soft; ln {mine} outputs/hard", name="j")
+    run()
+    mine.write_text("2")
+    assert tree(home / "jobs/j/outputs") == {"soft": b"1", "hard": b"1"}
+
+
+def test_a_dangling_link_of_the_users_at_path_on_compute_stays(tmp_path):
+    write("data/a")
+    (link := tmp_path / "link").symlink_to(tmp_path / "unplugged")
+    job_file("ls", inputs={"d": {"path": "data", "path_on_compute": str(link)}})
+    assert "replaces nothing" in run().stderr and link.is_symlink()

@@ -44,6 +44,12 @@ def files_of(snapshot: Snapshot) -> dict[str, File]:
     }
 
 
+def copy_snapshot(snapshot: Snapshot, folder: Path, advance: Advance) -> Path:
+    """Copies it into a new folder. Returns the copy: that folder, or the one file in it."""
+    fetch_files(files_of(snapshot), folder, advance)
+    return folder / snapshot.root.name if "" in snapshot.files else folder
+
+
 def link_snapshot(snapshot: Snapshot, target: Path) -> None:
     """Makes a folder that holds the snapshot's files and no others, without copying if it can."""
     target.mkdir(parents=True)

@@ -109,7 +109,13 @@ def _of_snapshot(snapshot: snapshots.Snapshot) -> Data:
 
 def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snapshot]) -> Finder:
     _check_kind(port, is_file=path.is_file(), label=str(path))
-    return lambda *_: _of_snapshot(list_files(path))
+
+    def find(scratch: Path, reporter: Reporter) -> Data:
+        snapshot = list_files(path)
+        reporter.note_each(snapshot.skipped(f"input {port.name}"))
+        return _of_snapshot(snapshot)
+
+    return find
 
 
 def _written(texts: dict[str, str]) -> Finder:

@@ -1,7 +1,6 @@
 """What a process finds around it on a node: its command, variables, working folder and links."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -9,7 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from amlio import expressions, shell
-from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
 from amlio.home import amlio_home
@@ -18,8 +16,7 @@ from amlio.spec import Job
 
 Values = Mapping[tuple[str, str], Path | str]
 """By scope and name: the path or URI of each data input and output."""
-
-SAVED_FOLDERS = ("outputs", "logs")
+_LINKS_PREFIX = "amlio-"
 
 
 def job_macros(name: str) -> dict[str, str]:
@@ -57,13 +54,13 @@ def environment(job: Job, name: str, values: Values) -> dict[str, str]:
 
 
 @contextmanager
-def plain_paths(values: Values, files: set[tuple[str, str]]) -> Iterator[Values]:
+def plain_paths(values: Values) -> Iterator[Values]:
     """Reaches each folder whose path has spaces or quotes through a link whose path has none.
 
     A node's paths have none, so commands rely on that even inside `python -c`.
     """
     folders = {
-        key: value.parent if key in files else value
+        key: value if value.is_dir() else value.parent
         for key, value in values.items()
         if isinstance(value, Path)
     }
@@ -71,7 +68,7 @@ def plain_paths(values: Values, files: set[tuple[str, str]]) -> Iterator[Values]
     if not awkward:
         yield values
         return
-    with tempfile.TemporaryDirectory(prefix="amlio-") as links:
+    with tempfile.TemporaryDirectory(prefix=_LINKS_PREFIX) as links:
         plain = dict(values)
         for key, folder in awkward.items():
             link = Path(links, "-".join(key))
@@ -81,7 +78,7 @@ def plain_paths(values: Values, files: set[tuple[str, str]]) -> Iterator[Values]
 
 
 def check_link(path: Path) -> None:
-    if path.exists():
+    if path.exists() or (path.is_symlink() and not _is_a_jobs_data(path.readlink())):
         message = f"{shown(path)} exists on this machine, and a local run replaces nothing"
         raise AmlioError(message, "for this run, --set another path_on_compute")
 
@@ -93,8 +90,7 @@ def links_removed(paths: list[Path]) -> Iterator[None]:
 
     def remove() -> None:
         for path in paths:
-            ours = (amlio_home(), Path(tempfile.gettempdir()))
-            if path.is_symlink() and any(path.readlink().is_relative_to(each) for each in ours):
+            if path.is_symlink() and _is_a_jobs_data(path.readlink()):
                 path.unlink()
 
     remove()  # What a killed run left.
@@ -107,14 +103,6 @@ def links_removed(paths: list[Path]) -> Iterator[None]:
                 folder.rmdir()
 
 
-def save_artifacts(working_folders: list[Path], job: JobFolder) -> None:
-    """Azure ML keeps ./outputs and ./logs with the job, from every node."""
-    for working in reversed(working_folders):  # The first node's files win.
-        for name in SAVED_FOLDERS:
-            if (working / name).is_dir() and any((working / name).iterdir()):
-                shutil.copytree(
-                    working / name,
-                    job.path / name,
-                    ignore_dangling_symlinks=True,
-                    dirs_exist_ok=True,
-                )
+def _is_a_jobs_data(target: Path) -> bool:
+    in_plain_paths = str(target).startswith(os.path.join(tempfile.gettempdir(), _LINKS_PREFIX))
+    return in_plain_paths or target.is_relative_to(amlio_home() / "jobs")

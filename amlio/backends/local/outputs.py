@@ -1,5 +1,7 @@
 """Where a local job writes its outputs, and what becomes of them when it ends."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,12 +10,13 @@ from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.node import job_macros
+from amlio.backends.local.saving import copy_over_links
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output
 from amlio.storage import snapshots
 from amlio.storage.replicate import Replication
-from amlio.storage.trees import LocalTree
+from amlio.storage.trees import Entry, LocalTree
 
 
 class Placed(NamedTuple):
@@ -59,21 +62,39 @@ def create(placed: Placed) -> None:
     (placed.written_at.parent if is_file else placed.written_at).mkdir(parents=True, exist_ok=True)
 
 
-def publish(placed: Placed, job: JobFolder, reporter: Reporter) -> None:
-    """Uploads and registers the output of a job that has completed."""
-    port = placed.port
-    if placed.written_at != placed.destination and placed.written_at.exists():
-        source = LocalTree(placed.written_at)
+def save(
+    placed: Placed,
+    seen_at: Path | str,
+    passing: Sequence[Path],
+    reporter: Reporter,
+    completed: bool,
+) -> None:
+    """Only a job that has completed uploads. `seen_at` is the path that the job was given."""
+    port, label = placed.port, f"output {placed.port.name}"
+    if placed.written_at == placed.destination:
+        folder = seen_at if isinstance(seen_at, Path) else placed.destination
+        copy_over_links(folder, placed.destination, passing, label, reporter)
+    elif completed and os.path.lexists(placed.written_at):
+        snapshot = snapshots.everything(placed.written_at)
+        reporter.note_each(snapshot.skipped(label))
         if placed.written_at.is_dir():
             placed.destination.mkdir(parents=True, exist_ok=True)
-        size = snapshots.everything(source.root).size
-        with reporter.transfer(f"output {port.name}", size) as advance:
-            upload = Replication(source, list(source.entries()), overwrite=True)
+        files = [Entry(name, size) for name, size in snapshot.files.items()]
+        with reporter.transfer(label, snapshot.size) as advance:
+            upload = Replication(LocalTree(placed.written_at), files, overwrite=True)
             upload.to(LocalTree(placed.destination), advance)
-    if port.asset_name:
+    if completed and not placed.destination.exists():
+        reporter.note(f"the job wrote nothing to output {port.name}")
+
+
+def register(outputs: Sequence[Placed], job: JobFolder, reporter: Reporter) -> None:
+    """The named outputs of a job that has completed."""
+    named = [(placed, name) for placed in outputs if (name := placed.port.asset_name)]
+    for placed, _ in named:
         if not placed.destination.exists():
-            message = f"the job wrote nothing to output {shown(port.name)}, so it has no asset"
+            message = f"output {shown(placed.port.name)} is missing, so it has no asset"
             raise AmlioError(message, "write the file at the output's path")
-        assets = Assets(port.type)
-        version = assets.register(port.asset_name, port.asset_version, placed.destination, job.name)
-        reporter.note(f"registered azureml:{port.asset_name}:{version}")
+    for placed, name in named:
+        assets, wanted = Assets(placed.port.type), placed.port.asset_version
+        version = assets.register(name, wanted, placed.destination, job.name)
+        reporter.note(f"registered azureml:{name}:{version}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult, Request
-from amlio.backends.local import inputs, node, outputs, processes
+from amlio.backends.local import inputs, node, outputs, processes, saving
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
@@ -77,16 +77,11 @@ class Run:
         labels = {key: self._job.text(key) for key in ("display_name", "experiment_name")}
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
             try:
-                finished = self._attempts()
-                node.save_artifacts(self._working, folder)
-                for placed in self._outputs if finished.status == "Completed" else ():
-                    outputs.publish(placed, folder, self._reporter)
-                    self._paths[placed.port.name] = placed.destination
-                ending = finished
+                ending = self._registered(self._attempts())
             except (AmlioError, OSError) as error:
                 if not self._started:
                     raise
-                ending = Ending("Failed", error=getattr(error, "message", str(error)))
+                ending = Ending("Failed", error=_cause(error))
             except Exception as fault:
                 ending = Ending("Failed", error=f"amlio itself failed ({type(fault).__name__})")
                 raise
@@ -94,6 +89,12 @@ class Run:
                 with interrupts_held():
                     self._finish(ending)
         return self._result(ending)
+
+    def _registered(self, ending: Ending) -> Ending:
+        if ending.status == "Completed":
+            self._paths = {placed.port.name: placed.destination for placed in self._outputs}
+            outputs.register(self._outputs, self.folder, self._reporter)
+        return ending
 
     def _finish(self, ending: Ending) -> None:
         if not self._started:  # Its data could not be had, so there never was a job.
@@ -136,11 +137,32 @@ class Run:
             self._stage(delivery)
             self._started = True
             self.folder.update(self._paths, status="Running")
-            ending, seconds = self._execute(delivery.values, partial(self._stop, preempt_after))
-            delivery.unmount(evicted=ending.status == EVICTED)
-            traffic = (delivery.store.requests, delivery.store.bytes) if delivery.store else (0, 0)
-            self.cost = Cost(delivery.download_seconds + seconds, *traffic)
+            with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
+                ending, seconds = self._execute(values, partial(self._stop, preempt_after))
+                store = delivery.store
+                traffic = (store.requests, store.bytes) if store else (0, 0)
+                self.cost = Cost(delivery.download_seconds + seconds, *traffic)
+                aliases = [Path(v) for key, v in values.items() if v != delivery.values[key]]
+                passing = [self.folder.scratch, *self._links, *aliases]
+                ending = self._saved(ending, delivery.values, passing)
+            try:
+                delivery.unmount(evicted=ending.status == EVICTED)
+            except AmlioError as error:
+                return ending.spoilt_by(_cause(error))
             return ending
+
+    def _saved(self, ending: Ending, values: node.Values, passing: list[Path]) -> Ending:
+        """`passing` are the paths that go when the job ends."""
+        try:
+            if ending.status != EVICTED:
+                saving.save_artifacts(self._working, self.folder.path, self._reporter)
+            completed = ending.status == "Completed"
+            for placed in self._outputs:
+                seen_at = values["outputs", placed.port.name]
+                outputs.save(placed, seen_at, passing, self._reporter, completed)
+        except (AmlioError, OSError) as error:
+            return ending.spoilt_by(f"what it wrote could not be saved: {_cause(error)}")
+        return ending
 
     def _stage(self, delivery: Delivery) -> None:
         for port, find in self._inputs:
@@ -154,8 +176,9 @@ class Run:
             outputs.create(placed)
             delivery.add_output(placed)
         code = next((u.snapshot for u in self._request.uploads if u.route == ("code",)), None)
+        self._reporter.note_each(code.skipped("code") if code else [])
         for folder in self._working:
-            for name in node.SAVED_FOLDERS:
+            for name in saving.SAVED_FOLDERS:
                 if not code or name not in code.files:
                     (folder / name).mkdir(parents=True, exist_ok=True)
             if code:
@@ -170,21 +193,15 @@ class Run:
         self._reporter.note_once(
             f"it runs in the current Python environment ({sys.prefix}), not in the job's image"
         )
-        files = {
-            key for key, value in values.items() if isinstance(value, Path) and not value.is_dir()
-        }
-        with node.plain_paths(values, files) as plain, node.links_removed(self._links):
-            shared = node.environment(job, folder.name, plain)
-            launches = [
-                Launch(
-                    rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label)
-                )
-                for rank in everyone
-            ]
-            command = node.command_line(job, folder.name, plain)
-            start = time.monotonic()
-            ending = processes.run(command, launches, stop, folder.marker, self._reporter)
-            return ending, (ending.at or start) - start
+        shared = node.environment(job, folder.name, values)
+        launches = [
+            Launch(rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label))
+            for rank in everyone
+        ]
+        command = node.command_line(job, folder.name, values)
+        start = time.monotonic()
+        ending = processes.run(command, launches, stop, folder.marker, self._reporter)
+        return ending, (ending.at or start) - start
 
     def _result(self, ending: Ending) -> JobResult:
         folder = self.folder
@@ -194,10 +211,14 @@ class Run:
         if ending.log and (tail := _tail(ending.log)):
             self._reporter.note(f"the end of {ending.log}:")
             self._reporter.job_output(tail.encode(), stderr=True)
-        for name in node.SAVED_FOLDERS:
+        for name in saving.SAVED_FOLDERS:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
         return folder.result()
+
+
+def _cause(error: Exception) -> str:
+    return error.message if isinstance(error, AmlioError) else str(error)
 
 
 def _tail(log: Path) -> str:
