@@ -96,7 +96,7 @@ def test_when_mounting_fails_it_copies(mounts):
     if subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("needs the right to make a mount namespace")
     done = subprocess.run([*command, "--format", "json"], capture_output=True, text=True)
-    assert done.stderr.count("using copies in place of mounts") == 1
+    assert done.returncode == 0 and done.stderr.count("using copies in place of mounts") == 1
     assert tree(json.loads(done.stdout)["outputs"]["o"]) == {"a": b"1"}
 
 

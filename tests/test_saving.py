@@ -104,3 +104,40 @@ def test_a_dangling_link_of_the_users_at_path_on_compute_stays(tmp_path):
     (link := tmp_path / "link").symlink_to(tmp_path / "unplugged")
     job_file("ls", inputs={"d": {"path": "data", "path_on_compute": str(link)}})
     assert "replaces nothing" in run().stderr and link.is_symlink()
+
+
+class TestFullDisk:
+    def run_with_small(self, folder):
+        """The run, and then the job's record, with a disk of 2 MB at the folder."""
+        if subprocess.run(["unshare", "--mount", "true"]).returncode:
+            pytest.skip("needs the right to make a mount namespace")
+        script = 'mkdir -p "$0" && mount -t tmpfs -o size=2m small "$0" && "$@"; '
+        script += 'cat "$AMLIO_HOME/jobs/j/job.json"; ! test -e "$AMLIO_HOME/assets"'
+        command = ["unshare", "--mount", "sh", "-c", script, folder, *SUBMIT]
+        done = subprocess.run([*command, "--datastore", "store=s"], capture_output=True, text=True)
+        assert done.returncode == 0, "an asset was registered"
+        assert "Traceback" not in done.stderr
+        printed, brace, record = done.stdout.partition("{")
+        return printed, json.loads(brace + record)
+
+    @pytest.mark.parametrize("small", ["s", "home"])
+    @pytest.mark.parametrize("mode", ["rw_mount", "upload"])
+    def test_an_output_that_is_cut_short_fails_the_job(self, mode, small, home, delivery):
+        command = "head -c 5000000 /dev/zero > ${{outputs.o}}/f; true"
+        path = {"path": "azureml://datastores/store/paths/o"} if small == "s" else {}
+        job_file(command, name="j", outputs={"o": {"mode": mode, "name": "model", **path}})
+        _, record = self.run_with_small(home if small == "home" else "s")
+        assert (record["status"], record["exit_code"]) == ("Failed", 0)
+        assert "full" in record["error"] or "No space" in record["error"]
+
+    def test_a_full_log_fails_the_job_whose_output_is_still_shown(self, home):
+        job_file("seq 900000", name="j")
+        printed, record = self.run_with_small(home)
+        assert len(printed.split()) == 900000
+        assert record["error"] == "its log could not be saved: No space left on device"
+
+    def test_a_write_that_a_mount_lost_counts_when_there_is_room_again(self, mounts):
+        command = "cd ${{outputs.o}}; for f in a b; do head -c 1500000 /dev/zero > $f; done; rm a"
+        job_file(command, name="j", outputs={"o": {"path": "azureml://datastores/store/paths/o"}})
+        _, record = self.run_with_small("s")
+        assert record["error"] == "output 'o' was not saved whole: Destination is full"

@@ -20,6 +20,11 @@ from amlio.storage.mounts import unmount_under
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60
 _SEE_LOGS = "see its logs in the job's system_logs, or set AMLIO_NO_MOUNT=1 to use copies"
+_LOG_NAMES = "rslex.log*"
+_LOST_WRITE = re.compile(
+    rb" ERROR .*(?:while writing data to disk:|FuseMount::(?:flush|fsync|release)\] failed) "
+    rb"(?:error=)?([^.;]{1,200})"
+)
 _CHILD = Path(__file__).with_name("runtime_child.py")
 _RUN_CHILD = "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')"
 # The runtime must reach nothing but the loopback store, and take settings only from the job.
@@ -58,6 +63,8 @@ class RuntimeProcess:
 
     def __init__(self, logs: Path, variables: Mapping[str, str], **request: object) -> None:
         logs.mkdir(parents=True, exist_ok=True)
+        self._logs = logs
+        self._earlier = {log: log.stat().st_size for log in logs.glob(_LOG_NAMES)}
         inherited = {k: v for k, v in os.environ.items() if not _NOT_INHERITED.fullmatch(k)}
         self._target = Path(str(request["target"])) if request["action"] == "mount" else None
         with (logs / "stderr.txt").open("ab") as stderr:
@@ -84,6 +91,20 @@ class RuntimeProcess:
                 f"the data runtime failed: {' '.join(answer['error'].split())[:300]}", _SEE_LOGS
             )
         return answer
+
+    def lost_write(self) -> str | None:
+        """Once it has stopped: why something written to its mount did not reach the store.
+
+        The runtime tells a job only through `close`, whose result most programs do not look at.
+        """
+        if self._process.returncode:
+            return "the data runtime crashed"
+        for path in sorted(self._logs.glob(_LOG_NAMES)):
+            with path.open("rb") as log:
+                log.seek(self._earlier.get(path, 0))
+                if found := next(filter(None, map(_LOST_WRITE.search, log)), None):
+                    return found[1].decode(errors="replace").strip()
+        return None
 
     def release(self) -> None:
         with suppress(OSError):

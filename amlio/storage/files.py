@@ -15,6 +15,8 @@ from amlio.storage.parallel import WORKERS, in_parallel
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
 from amlio.storage.trees import Entry, File, LocalTree, inside
 
+_NO_ROOM_BYTES = 16 * 1024
+
 
 def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> None:
     """Copies files from anywhere into a folder of amlio's own, which has none of their names."""
@@ -65,6 +67,14 @@ def link_snapshot(snapshot: Snapshot, target: Path) -> None:
             (target / name).symlink_to(snapshot.root / name)
         except OSError:  # Windows lets few users make links.
             shutil.copyfile(snapshot.root / name, target / name)
+
+
+def is_disk_full(path: Path) -> bool:
+    """Of the disk that holds the path, or would."""
+    folder = next(each for each in (path, *path.parents) if each.exists())
+    disk = os.statvfs(folder)
+    free = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail
+    return disk.f_blocks > 0 and free * disk.f_frsize < _NO_ROOM_BYTES  # Some mounts tell no size.
 
 
 def make_read_only(root: Path) -> None:

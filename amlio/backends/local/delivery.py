@@ -104,11 +104,13 @@ class Delivery(ExitStack):
 
     def await_mounts(self) -> None:
         """They start side by side, since each takes a second."""
-        for key, process, data in self._mounts:
+        for mount in list(self._mounts):
+            key, process, data = mount
             try:
                 process.answer(MOUNT_SECONDS)
             except RuntimeFailure as error:
                 process.stop(0)
+                self._mounts.remove(mount)
                 if self._shaping or "InvalidOptionValue" in error.message:
                     hint = (
                         "correct the setting" if "InvalidOption" in error.message else INSTALL_FUSE
@@ -132,10 +134,14 @@ class Delivery(ExitStack):
         late = [m.key for m in mounts if not m.process.stop(0 if evicted else int(seconds) + 5)]
         if self.store and self.store.failure:
             self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
-        for scope, name in late:
-            if scope == "outputs" and not evicted:
-                message = f"output {shown(name)} was still being written after {seconds} s"
+        for key, process, _ in mounts:
+            if key[0] != "outputs" or evicted:
+                continue
+            if key in late:
+                message = f"output {shown(key[1])} was still being written after {seconds} s"
                 raise AmlioError(message, "raise unmount_timeout_seconds")
+            if why := process.lost_write():
+                raise AmlioError(f"output {shown(key[1])} was not saved whole: {why}")
 
     def _can_mount(self) -> bool:
         if len(self._mounts) == _MOST_MOUNTS:

@@ -17,6 +17,7 @@ from amlio.storage.trees import inside
 
 NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
 """Under `scratch`: what is of no use once a job has ended."""
+_RESERVED_BYTES = 32 * 1024
 _CHILD_NAME = re.compile(r"[\w-]+")
 
 
@@ -38,6 +39,8 @@ class JobFolder:
         self.scratch = self.path / "scratch"
         """What a node's disk would hold: working folders, inputs, outputs not yet uploaded."""
         self._record = self.path / "job.json"
+        self._reserve = self.path / "reserve"
+        """Room for the last record, in case the job fills the disk."""
         self._lock = inside(amlio_home() / "running", name)
 
     @cached_property
@@ -64,12 +67,20 @@ class JobFolder:
             fcntl.flock(lock, fcntl.LOCK_EX)
             os.replace(lock.name, self._lock)  # Seen by others only once it is held.
             try:
-                runner = {"pid": os.getpid(), "token": os.urandom(8).hex()}
-                fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
-                write_record(self._record, fields | {"runner": runner, "outputs": {}})
+                self._begin(labels)
                 yield
             finally:
                 self._lock.unlink(missing_ok=True)
+
+    def _begin(self, labels: dict[str, str | None]) -> None:
+        runner = {"pid": os.getpid(), "token": os.urandom(8).hex()}
+        fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
+        try:
+            self._reserve.write_bytes(os.urandom(_RESERVED_BYTES))
+            write_record(self._record, fields | {"runner": runner, "outputs": {}})
+        except BaseException:
+            remove_tree(self.path)  # Or its name would be taken, by no job.
+            raise
 
     def name_taken(self) -> AmlioError:
         message = f"a local job named {shown(self.name)} already exists"
@@ -141,6 +152,7 @@ class JobFolder:
             fields["outputs"] = {name: portable(path) for name, path in outputs.items()}
         if fields.get("status") in ENDED:
             fields["ended"] = now()
+            self._reserve.unlink(missing_ok=True)
         write_record(self._record, self.record() | fields)
 
     def free_node_data(self) -> None:

@@ -20,7 +20,7 @@ from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.reporter import Reporter
 from amlio.signals import interrupts_held
 from amlio.spec.local_paths import Role
-from amlio.storage.files import fetch_files, files_of, remove_tree
+from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
 
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping
@@ -148,12 +148,16 @@ class Run:
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
             except AmlioError as error:
-                return ending.spoilt_by(_cause(error))
+                return ending.spoilt_by("; ".join(filter(None, (error.message, error.hint))))
             return ending
 
     def _saved(self, ending: Ending, values: node.Values, passing: list[Path]) -> Ending:
         """`passing` are the paths that go when the job ends."""
         try:
+            # Programs often miss that a write failed, and still exit 0.
+            places = (self.folder.scratch, *(placed.written_at for placed in self._outputs))
+            if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
+                ending = ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
             if ending.status != EVICTED:
                 saving.save_artifacts(self._working, self.folder.path, self._reporter)
             completed = ending.status == "Completed"
