@@ -104,3 +104,63 @@ class TestCompileOut:
         Path("out").mkdir()
         Path("out/amlio-files").symlink_to("../elsewhere")
         assert self.compile("one").status == 0 and tree("elsewhere") == before
+
+
+class TestAssets:
+    FIXED = "azureml://datastores/s/paths/models/"
+
+    def train(self, word, name=None, command="", **output):
+        command = f"{command} echo -n {word} > ${{{{outputs.o}}}}"
+        if output.get("type") != "uri_file":
+            command += f"/m; touch ${{{{outputs.o}}}}/{word}"
+        job_file(command, outputs={"o": {"name": "model", **output}}, name=name or word)
+        result = amlio("submit", "job.yml", "--local")
+        assert result.status == 0, result.stderr
+        return result
+
+    def read(self, version, kind="uri_folder"):
+        command = "cat ${{inputs.m}}" if kind == "uri_file" else "cd ${{inputs.m}}; cat m; ls"
+        job_file(command, inputs={"m": {"type": kind, "path": f"azureml:model:{version}"}})
+        return amlio("submit", "job.yml", "--local")
+
+    @pytest.mark.parametrize("mode", ["rw_mount", "upload"])
+    def test_a_name_used_again_starts_empty_and_changes_no_version(self, mode):
+        self.train("first", "j", mode=mode)
+        amlio("clean")
+        self.train("second", "j", mode=mode)
+        found = [self.read(version).stdout.split() for version in (1, 2)]
+        assert found == [["firstfirst", "m"], ["secondm", "second"]]
+
+    @pytest.mark.parametrize("mode", ["rw_mount", "upload"])
+    @pytest.mark.parametrize("later", [FIXED, FIXED + "inner/", "azureml://datastores/s/paths/"])
+    def test_a_fixed_path_changes_no_version(self, mode, later):
+        self.train("first", path=self.FIXED, mode=mode)
+        assert "kept azureml:model:1" in self.train("second", path=later, mode=mode).stderr
+        first = self.read(1)
+        assert first.stdout.split() == ["firstfirst", "m"] and "changed" not in first.stderr
+
+    def test_a_file_is_kept_too(self):
+        for word in ("first", "second"):
+            self.train(word, type="uri_file", path=self.FIXED + "m")
+        assert [self.read(version, "uri_file").stdout for version in (1, 2)] == ["first", "second"]
+
+    def test_a_job_reads_the_version_whose_path_it_writes_to(self, delivery):
+        self.train("first", path=self.FIXED)
+        job_file(
+            "echo second > ${{outputs.o}}/m; cat ${{inputs.m}}/m",
+            inputs={"m": {"path": "azureml:model@latest"}},
+            outputs={"o": {"path": self.FIXED}},
+        )
+        assert amlio("submit", "job.yml", "--local").stdout == "first"
+
+    def test_replicate_changes_no_version(self):
+        self.train("first", path=self.FIXED)
+        write("new/m", "second")
+        assert amlio("replicate", "new", self.FIXED, "--local", "--overwrite").status == 0
+        assert self.read(1).stdout.split() == ["firstfirst", "m"]
+
+    def test_a_change_by_another_program_is_said(self, home):
+        self.train("first", path=self.FIXED)
+        assert "changed" not in self.read(1).stderr
+        write(home / "datastores/s/models/m", "other")
+        assert "azureml:model:1 have changed since" in self.read(1).stderr

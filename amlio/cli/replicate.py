@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from amlio.backends.local.keeping import keep_versions_at
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -71,6 +72,8 @@ def command(
     reporter.note(f"{origin.tree.label}: {count(len(files), 'file')}, {human_size(size)}")
     replication = Replication(origin.tree, files, check, overwrite, workers)
     for place in places:
+        if isinstance(place.tree, LocalTree) and not check:
+            keep_versions_at(place.tree.root, reporter)
         with reporter.transfer(place.tree.label[-40:], size) as advance:
             results.append(replication.to(place.tree, advance))
         _summarise(place, results[-1])

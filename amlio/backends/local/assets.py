@@ -22,6 +22,10 @@ class Assets:
         return sorted(path.stem for path in (self._folder / name).glob("*.json"))
 
     def find(self, asset: Asset) -> Path:
+        """Where the version's data is."""
+        return amlio_home() / str(read_asset(self.record_of(asset))["path"])
+
+    def record_of(self, asset: Asset) -> Path:
         versions = self.versions(asset.name)
         if not versions:
             names = [path.name for path in self._folder.glob("*")]
@@ -35,10 +39,9 @@ class Assets:
                 f"{shown(asset.name)} has no version {shown(asset.version or asset.label)} here"
             )
             raise AmlioError(message, f"use {one_of([*versions[-10:], '@latest'])}")
-        records = [
-            self._read(asset.name, each) for each in versions if asset.version in (None, each)
-        ]
-        return Path(max(records, key=lambda record: record["created"])["path"])
+        chosen = (each for each in versions if asset.version in (None, each))
+        files = (self._folder / asset.name / f"{version}.json" for version in chosen)
+        return max(files, key=lambda file: read_asset(file)["created"])
 
     def register(self, name: str, version: str | None, path: Path, job: str) -> str:
         """Returns the version. Jobs that register at the same moment get different ones."""
@@ -59,9 +62,9 @@ class Assets:
         message = f"version {version} of the {self._kind} {shown(name)} already exists"
         return AmlioError(message, "choose another version, or leave it out to get the next")
 
-    def _read(self, name: str, version: str) -> dict[str, Any]:
-        record = read_record(self._folder / name / f"{version}.json", _is_sound)
-        return record | {"path": amlio_home() / record["path"]}
+
+def read_asset(file: Path) -> dict[str, Any]:
+    return read_record(file, _is_sound)
 
 
 def _is_sound(record: dict[str, Any]) -> bool:

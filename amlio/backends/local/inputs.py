@@ -11,6 +11,7 @@ from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.evaluation import Evaluation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.keeping import changed_note, has_changed
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
 from amlio.diagnostics.reporter import Reporter
@@ -61,6 +62,8 @@ def locate(request: Request, port: Input, datastores: Datastores) -> Finder | No
     elif isinstance(location, locations.Web):
         blob = locations.as_blob(location) if port.type != "uri_file" else None
         find = _blobs(port, blob) if blob else _web(port, location.url)
+    elif isinstance(location, locations.Asset):
+        find = _asset(port, location, datastores)
     else:
         find = _local(port, _on_this_machine(port, location, datastores), snapshots.everything)
     if port.mode not in modes.EVAL_MODES:
@@ -115,6 +118,19 @@ def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snaps
         reporter.note_each(snapshot.skipped(f"input {port.name}"))
         return _of_snapshot(snapshot)
 
+    return find
+
+
+def _asset(port: Input, asset: locations.Asset, datastores: Datastores) -> Finder:
+    def find_now() -> Finder:
+        return _local(port, _on_this_machine(port, asset, datastores), snapshots.everything)
+
+    def find(scratch: Path, reporter: Reporter) -> Data:
+        if has_changed(record := Assets(port.type).record_of(asset)):
+            reporter.note(changed_note(f"azureml:{asset.name}:{record.stem}"))
+        return find_now()(scratch, reporter)  # Anew: it moves if this job writes to its path.
+
+    find_now()
     return find
 
 

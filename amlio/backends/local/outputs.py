@@ -9,6 +9,7 @@ from amlio import expressions, locations
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.keeping import keep_versions_at
 from amlio.backends.local.node import job_macros
 from amlio.backends.local.saving import copy_over_links
 from amlio.diagnostics import AmlioError, shown
@@ -17,6 +18,7 @@ from amlio.spec import Output
 from amlio.storage import snapshots
 from amlio.storage.replicate import Replication
 from amlio.storage.trees import Entry, LocalTree
+from amlio.writing import set_aside
 
 
 class Placed(NamedTuple):
@@ -57,6 +59,22 @@ def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
     return Placed(port, uri, destination, on_node if port.mode == "upload" else destination)
 
 
+def clear_the_way(placed: Placed, reporter: Reporter) -> None:
+    """Once, before the job starts."""
+    destination = placed.destination
+    # On Azure no name is used twice, so an output without a `path` starts empty.
+    is_stale = placed.port.destination is None and _has_files(destination)
+    if is_stale or placed.written_at == destination:
+        keep_versions_at(destination, reporter)
+    if is_stale:
+        kept = set_aside(destination.parent, destination)
+        reporter.note(f"output {placed.port.name} of an earlier job of this name is now in {kept}")
+
+
+def _has_files(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists()
+
+
 def create(placed: Placed) -> None:
     is_file = placed.port.type == "uri_file"
     (placed.written_at.parent if is_file else placed.written_at).mkdir(parents=True, exist_ok=True)
@@ -77,6 +95,7 @@ def save(
     elif completed and os.path.lexists(placed.written_at):
         snapshot = snapshots.everything(placed.written_at)
         reporter.note_each(snapshot.skipped(label))
+        keep_versions_at(placed.destination, reporter)
         if placed.written_at.is_dir():
             placed.destination.mkdir(parents=True, exist_ok=True)
         files = [Entry(name, size) for name, size in snapshot.files.items()]

@@ -108,6 +108,8 @@ class Run:
         )
 
     def _attempts(self) -> Ending:
+        for placed in self._outputs:
+            outputs.clear_the_way(placed, self._reporter)
         preempt_after = self._options.preempt_after
         ending = self._attempt(preempt_after)
         if ending.status == EVICTED:
