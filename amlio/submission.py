@@ -1,6 +1,7 @@
 """Chooses between Azure and this machine."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,7 +51,10 @@ def backend_for(
         from amlio.backends.local.datastores import Datastores
         from amlio.backends.local.run import Options
 
-        return LocalBackend(reporter, Datastores(where.datastores), Options(preempt_after, detach))
+        options = Options(preempt_after, detach)
+        with suppress(UsageError):  # A local run needs no workspace.
+            options = options._replace(workspace=where.find())
+        return LocalBackend(reporter, Datastores(where.datastores), options)
     if where.datastores or preempt_after is not None:
         flag = "--datastore" if where.datastores else "--preempt-after"
         raise UsageError(f"{flag} is for local runs only", "add --local, or leave it out")

@@ -99,6 +99,30 @@ def test_the_jobs_name_is_filled_in():
     assert run().stdout == "mine\n"
 
 
+def test_a_job_gets_the_variables_of_a_node(monkeypatch):
+    def variables(*flags):
+        lines = run(*flags).stdout.splitlines()
+        return dict(line.split("=", 1) for line in lines if line.startswith("AZURE"))
+
+    monkeypatch.setenv("AZUREML_PARAMETER_stale", "1")
+    write("data/a")
+    inputs = {"d": {"path": "data"}, "Ab": {"path": "data"}, "AB": {"path": "data"}, "rate": 0.5}
+    job_file("env", experiment_name="e", inputs=inputs, outputs={"model": None})
+    found = variables("--set", "name=j")
+    assert found["AZURE_ML_INPUT_D"] == found["AZURE_ML_INPUT_d"]
+    assert found["AZURE_ML_OUTPUT_MODEL"] == found["AZURE_ML_OUTPUT_model"]
+    assert found["AZURE_ML_INPUT_AB"].endswith("/AB")
+    assert {name[8:]: value for name, value in found.items() if name.startswith("AZUREML_")} == {
+        "RUN_ID": "j",
+        "ROOT_RUN_ID": "j",
+        "PARAMETER_rate": "0.5",
+        "ARM_PROJECT_NAME": "e",
+        **dict.fromkeys(("ARM_SUBSCRIPTION", "ARM_RESOURCEGROUP", "ARM_WORKSPACE_NAME"), "local"),
+    }
+    named = variables("-g", "g", "-w", "w", "--subscription", "s")
+    assert named["AZUREML_ARM_WORKSPACE_NAME"] == "w"
+
+
 def test_direct_passes_the_uri_whole():
     uri = "s3://bucket/a b?x=1&y=$HOME"
     job_file("echo ${{inputs.u}}", inputs={"u": {"path": uri, "mode": "direct"}})

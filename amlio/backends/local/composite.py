@@ -23,6 +23,7 @@ from amlio.spec import Job, Target
 from amlio.spec.bindings import producer_of, trace_input
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
+from amlio.spec.ports import text_or_none
 from amlio.spec.steps import UNKNOWN, step_document
 from amlio.spec.trees import REMOVE, mapping_at, updated
 
@@ -42,7 +43,8 @@ class CompositeRun:
     ) -> None:
         self._source, self._graph, self.folder = request.plan.source, graph, JobFolder(request.name)
         self._datastores, self._reporter = datastores, reporter
-        self._options = options._replace(parent=request.name)
+        experiment = text_or_none(self._source.document.data.get("experiment_name"))
+        self._options = options._replace(parent=request.name, experiment=experiment)
         self._produced: dict[tuple[Step, str], str] = {}
         self._paths: dict[tuple[Step, str], Path] = {}
         self._children: list[str] = []

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from amlio import expressions, shell
+from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
 from amlio.home import amlio_home
@@ -17,6 +18,16 @@ from amlio.spec import Job
 Values = Mapping[tuple[str, str], Path | str]
 """By scope and name: the path or URI of each data input and output."""
 _LINKS_PREFIX = "amlio-"
+_OF_ANOTHER_JOB = (
+    *("AMLIO_INPUT_", "AMLIO_OUTPUT_"),
+    *("AZURE_ML_INPUT_", "AZURE_ML_OUTPUT_", "AZUREML_PARAMETER_"),
+)
+_WORKSPACE_VARIABLES = (
+    "AZUREML_ARM_SUBSCRIPTION",
+    "AZUREML_ARM_RESOURCEGROUP",
+    "AZUREML_ARM_WORKSPACE_NAME",
+)
+_LONGEST_VARIABLE = 30_000  # Characters. Linux starts no process with one of over 128 KB.
 
 
 def job_macros(name: str) -> dict[str, str]:
@@ -38,19 +49,38 @@ def command_line(job: Job, name: str, values: Values) -> str:
     return expressions.splice(text, filled)
 
 
-def environment(job: Job, name: str, values: Values) -> dict[str, str]:
-    stale = ("AMLIO_INPUT_", "AMLIO_OUTPUT_", "AZURE_ML_INPUT_", "AZURE_ML_OUTPUT_")
+def environment(job: Job, name: str, values: Values, setting: Mapping[str, str]) -> dict[str, str]:
+    """`setting` tells where the job stands: its workspace, experiment and pipeline."""
     variables = {
         key: value
         for key, value in os.environ.items()
-        if not RANK_VARIABLE.fullmatch(key) and not key.startswith(stale)
+        if not RANK_VARIABLE.fullmatch(key) and not key.startswith(_OF_ANOTHER_JOB)
     }
     # So that `python` is this one, also where its environment was never activated.
     variables["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
-    variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name}
-    for (scope, port), value in values.items():
-        variables[f"AZURE_ML_{scope[:-1].upper()}_{port}"] = str(value)
+    variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name, **setting}
+    paths = {
+        f"AZURE_ML_{scope[:-1].upper()}_{port}": str(value)
+        for (scope, port), value in values.items()
+    }
+    variables |= {key.upper(): path for key, path in paths.items()} | paths
+    for port in job.inputs.values():
+        if not port.is_data and _fits_a_variable(text := str(port.value)):
+            variables[f"AZUREML_PARAMETER_{port.name}"] = text
     return variables | {str(key): str(value) for key, value in job.variables.items()}
+
+
+def setting_variables(workspace: Workspace | None, experiment: str, root: str) -> dict[str, str]:
+    """Without a workspace, variables that the user has set stay, and the others say `local`."""
+    parts = workspace or [os.environ.get(name, "local") for name in _WORKSPACE_VARIABLES]
+    return dict(zip(_WORKSPACE_VARIABLES, parts, strict=True)) | {
+        "AZUREML_ARM_PROJECT_NAME": experiment,
+        "AZUREML_ROOT_RUN_ID": root,
+    }
+
+
+def _fits_a_variable(text: str) -> bool:
+    return "\0" not in text and len(text) < _LONGEST_VARIABLE
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult, Request
+from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local import inputs, node, outputs, processes, saving
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
@@ -42,6 +43,10 @@ class Options(NamedTuple):
     """No one is watching, so a job whose data cannot be had is kept, to say so."""
     parent: str | None = None
     shaping: "Shaping | None" = None
+    workspace: Workspace | None = None
+    """Only for the variables that name it."""
+    experiment: str | None = None
+    """The parent's."""
 
 
 class Run:
@@ -199,7 +204,10 @@ class Run:
         self._reporter.note_once(
             f"it runs in the current Python environment ({sys.prefix}), not in the job's image"
         )
-        shared = node.environment(job, folder.name, values)
+        experiment = job.text("experiment_name") or self._options.experiment or Path.cwd().name
+        root = self._options.parent or folder.name
+        setting = node.setting_variables(self._options.workspace, experiment, root)
+        shared = node.environment(job, folder.name, values, setting)
         launches = [
             Launch(rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label))
             for rank in everyone
