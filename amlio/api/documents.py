@@ -15,9 +15,11 @@ from amlio.api.findings import caller
 from amlio.api.ports import amlio_keys
 from amlio.modes import DATA_TYPES, LITERAL_TYPES
 from amlio.spec import Document
+from amlio.spec.secret_values import remember_values
 
 
 def document(data: dict[str, Any], base: Path | None = None) -> Document:
+    remember_values(data)
     return Document(data, base or Path.cwd(), caller())
 
 

@@ -35,9 +35,9 @@ def check(job: Job, *, compiling: bool = False) -> list[Finding]:
                     findings.setdefault((finding.position, each.name, problem.fix), finding)
     unreadable = {f for step in steps if step.unreadable for f in step.unreadable.findings}
     own = job.document.start.file
-    return sorted(
-        [*findings.values(), *unreadable], key=lambda f: (f.position.file != own, f.position[:3])
-    )
+    found = [*findings.values(), *unreadable]
+    found.sort(key=lambda each: (each.position.file != own, each.position[:3]))
+    return [each.redacted() for each in found]
 
 
 def _parts(job: Job, components: list[Job]) -> Iterator[tuple[Job, list[Rule]]]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from amlio.checks.registry import WARNING, Problem, rule
 from amlio.diagnostics import Route, shown
-from amlio.diagnostics.secrets import find_named_values, find_secrets, is_secret_name
+from amlio.diagnostics.secret_forms import find_named_values, find_secrets
+from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random
 from amlio.settings import BY_VARIABLE, variable_text
 from amlio.spec import Job
+from amlio.spec.secret_values import name_of
 from amlio.spec.trees import texts_in
 
 _SECRET_FIX = "keep it in Key Vault, or use a datastore or an identity, and replace this one"
@@ -58,8 +60,12 @@ def yaml_changes_value(job: Job) -> Iterator[Problem]:
             )
 
 
-def _could_be_secret(value: str) -> bool:
-    return len(value) >= _SHORTEST_SECRET and not _NOT_A_SECRET.match(value)
+def _could_be_secret(name: str, value: str) -> bool:
+    if (is_secret_name(name) or is_suspect_name(name)) and looks_random(value):
+        return True
+    return (
+        is_secret_name(name) and len(value) >= _SHORTEST_SECRET and not _NOT_A_SECRET.match(value)
+    )
 
 
 @rule("secret", WARNING, any_type=True)
@@ -68,15 +74,18 @@ def secret(job: Job) -> Iterator[Problem]:
     for route, text in texts_in(job.document.data):
         if len(text) < _SHORTEST_SECRET:
             continue
-        name = str(route[-1])
-        if found := next(find_secrets(text), None):
-            message = f"{found[0]} would be stored in clear text with the job"
-            yield Problem(route, message, _SECRET_FIX, within=found[1])
-        elif is_secret_name(name) and _could_be_secret(text):
+        name = name_of(route)
+        if found := min(find_secrets(text), key=lambda each: each.span, default=None):
+            message = f"{found.what} would be stored in clear text with the job"
+            yield Problem(route, message, _SECRET_FIX, within=found.span)
+        elif _could_be_secret(name, text):
             message = f"{shown(name)} looks like a secret, and would be stored with the job"
             yield Problem(route, message, _SECRET_FIX, key=True)
-        elif name == "command":
-            for span in find_named_values(text):
-                if _could_be_secret(text[slice(*span)]):
+        else:
+            for inner_name, span in find_named_values(text):
+                value = text[slice(*span)]
+                # Other values may be prose, where a word after `token:` is just a word.
+                is_clear = name == "command" or looks_random(value.partition("&")[0])
+                if is_clear and _could_be_secret(inner_name, value):
                     message = "this looks like a secret, and would be stored with the job"
                     yield Problem(route, message, _SECRET_FIX, within=span)

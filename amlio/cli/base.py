@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import click
 
-from amlio.cli.render import print_error, print_findings, print_json
-from amlio.diagnostics import AmlioError, InvalidJob, shown
+from amlio.cli.render import echo, print_error, print_findings, print_json
+from amlio.diagnostics import AmlioError, InvalidJob, redact, shown
+from amlio.diagnostics.secrets import forget
 from amlio.signals import handling
 
 INTERRUPTED = 130
@@ -17,8 +18,14 @@ def _set_debug(context: click.Context, _: click.Parameter, value: bool) -> None:
     if value:
         import logging
 
+        class Redacting(logging.Formatter):
+            def format(self, record: logging.LogRecord) -> str:
+                return redact(super().format(record))
+
         context.meta["amlio.debug"] = True
-        logging.basicConfig(level=logging.INFO)
+        handler = logging.StreamHandler()
+        handler.setFormatter(Redacting(logging.BASIC_FORMAT))
+        logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
 debug_option = click.option(
@@ -38,6 +45,7 @@ class Command(click.Command):
         debug_option(self)
 
     def invoke(self, ctx: click.Context) -> Any:
+        forget()  # What an earlier command in this process met.
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
@@ -49,7 +57,7 @@ class Command(click.Command):
             if ctx.meta.get("amlio.debug"):
                 import traceback
 
-                traceback.print_exc()
+                echo(redact(traceback.format_exc()), err=True)
             known = _as_amlio_error(error)
             _fail(ctx, known, known.exit_status)
 
@@ -62,7 +70,7 @@ def _as_amlio_error(error: Exception) -> AmlioError:
         return AmlioError(
             f"{error.strerror}{where}", "check the path, its permissions and free space"
         )
-    message = f"unexpected {type(error).__name__}: {str(error)[:300]}"
+    message = f"unexpected {type(error).__name__}: {redact(str(error))[:300]}"
     return AmlioError(message, "this is a fault in amlio; run again with --debug, and report it")
 
 

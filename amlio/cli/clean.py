@@ -14,7 +14,7 @@ from amlio.cli.options import (
     format_option,
     older_than_option,
 )
-from amlio.cli.render import columns, print_json
+from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.settings import human_size
@@ -42,14 +42,12 @@ def command(
     found, as_json = removals(names, older_than, Reporter()), output_format == "json"
     total = sum(each.bytes for each in found)
     if found:
-        click.echo(
-            columns([(each.name, human_size(each.bytes)) for each in found], "  "), err=as_json
-        )
+        echo(columns([(each.name, human_size(each.bytes)) for each in found], "  "), err=as_json)
     verb = "would remove" if dry_run else "removing"
     summary = (
         f"{verb} {count(len(found), 'job')}, {human_size(total)}; named outputs and assets stay"
     )
-    click.echo(summary, err=as_json)
+    echo(summary, err=as_json)
     go_on = not dry_run and (
         yes or not found or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
     )

@@ -12,7 +12,7 @@ from amlio.cli.options import (
     job_options,
     out_option,
 )
-from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.cli.render import echo, print_findings, print_job, print_json
 from amlio.compiler import Origin, Plan
 from amlio.diagnostics import dotted, printable, redact
 from amlio.diagnostics.reporter import Reporter
@@ -48,7 +48,7 @@ def command(
     written = export(plan, out, Reporter()) if out else None
     data = plan.data if out else with_cached_files(plan)
     if written:
-        click.echo(f"wrote {printable(str(written))}", err=True)
+        echo(f"wrote {printable(str(written))}", err=True)
     if output_format == "json":
         print_json(
             {
@@ -56,11 +56,12 @@ def command(
                 "file": written,
                 "origins": [_origin_json(plan, origin) for origin in plan.origins],
                 "findings": [finding.to_json() for finding in warnings],
-            }
+            },
+            exact=["job"],
         )
     else:
         # As comments, so that what is printed is still the job.
-        print_exactly((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
+        print_job((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
 
 
 def _source(plan: Plan, origin: Origin) -> str:

@@ -13,7 +13,7 @@ from amlio.cli.options import (
     format_option,
     workspace_options,
 )
-from amlio.cli.render import columns, print_json, styled, wrapped
+from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.settings import human_size
@@ -54,7 +54,7 @@ def command(source: str, where: Where, output_format: str) -> None:
         )
         return
     for block in findings_text(diagnosis):
-        click.echo(block + "\n")
+        echo(block + "\n")
     rows = [
         (
             redact(r.input),
@@ -67,11 +67,9 @@ def command(source: str, where: Where, output_format: str) -> None:
         for r in diagnosis.throughput
     ]
     if rows:
-        click.echo(
-            columns([("input", "node", "files", "fetched", "seconds", "rate"), *rows]) + "\n"
-        )
+        echo(columns([("input", "node", "files", "fetched", "seconds", "rate"), *rows]) + "\n")
     found = count(len(diagnosis.findings), "finding") if diagnosis.findings else "No findings"
-    click.echo(f"{found} in {count(len(diagnosis.logs), 'log')}.")
+    echo(f"{found} in {count(len(diagnosis.logs), 'log')}.")
 
 
 def _throughput_json(

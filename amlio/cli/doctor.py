@@ -9,7 +9,7 @@ from amlio.cli.options import (
     format_option,
     workspace_options,
 )
-from amlio.cli.render import print_json, styled, wrapped
+from amlio.cli.render import echo, print_json, styled, wrapped
 from amlio.health import Check, checks
 from amlio.submission import Where
 
@@ -52,6 +52,6 @@ def _json(check: Check) -> dict[str, str | None]:
 def _print(check: Check) -> None:
     name, status, message, hint = (each or "" for each in _json(check).values())
     text = wrapped(f"{status:8} {name}: {message}", hanging=9)
-    click.echo(styled(status, _COLOURS[status]) + text.removeprefix(status))
+    echo(styled(status, _COLOURS[status]) + text.removeprefix(status))
     if hint:
-        click.echo(wrapped(f"{'':9}fix: {hint}", hanging=11))
+        echo(wrapped(f"{'':9}fix: {hint}", hanging=11))

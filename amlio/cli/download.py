@@ -8,7 +8,7 @@ from amlio.backends import ENDED
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
 from amlio.cli.options import out_option, overwrite_option
-from amlio.cli.render import print_json
+from amlio.cli.render import echo, print_json
 from amlio.diagnostics import AmlioError, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.arrivals import move_in, staging_in
@@ -52,4 +52,4 @@ def command(
     if output_format == "json":
         print_json({"name": job.name, "status": job.status, "folder": str(folder.absolute())})
     else:
-        click.echo(printable(f"downloaded {job.name} to {folder}"))
+        echo(printable(f"downloaded {job.name} to {folder}"))

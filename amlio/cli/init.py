@@ -10,7 +10,7 @@ import click
 from amlio.bundled import bundled_folder
 from amlio.cli.base import Command
 from amlio.cli.options import PATH
-from amlio.cli.render import columns
+from amlio.cli.render import columns, echo
 from amlio.diagnostics import AmlioError, UsageError, did_you_mean, one_of, printable, shown
 from amlio.storage.snapshots import everything
 from amlio.writing import write_atomically
@@ -44,7 +44,7 @@ def command(template: str | None, folder: Path) -> None:
     """
     templates = _templates()
     if template is None:
-        click.echo(columns([(name, _summary(path)) for name, path in templates.items()]))
+        echo(columns([(name, _summary(path)) for name, path in templates.items()]))
         return
     if template not in templates:
         hint = did_you_mean(template, templates) or f"use {one_of(templates)}"
@@ -65,8 +65,8 @@ def command(template: str | None, folder: Path) -> None:
     with suppress(FileExistsError):  # It may be the user's own. `amlio schema` gives the newest.
         write_atomically(folder / _SCHEMA, schema, replace=False)
     job = printable(str(folder / "job.yml"))
-    click.echo(f"wrote {job}, with its script and data. Run it:")
-    click.echo(f"  amlio submit {shlex.quote(job)} --local")
+    echo(f"wrote {job}, with its script and data. Run it:")
+    echo(f"  amlio submit {shlex.quote(job)} --local")
 
 
 def _is_in_the_way(path: Path) -> bool:

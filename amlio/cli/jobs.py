@@ -12,7 +12,7 @@ from amlio.cli.options import (
     format_option,
     workspace_options,
 )
-from amlio.cli.render import columns, print_json, styled
+from amlio.cli.render import columns, echo, print_json, styled
 from amlio.diagnostics import printable, redact
 
 
@@ -40,10 +40,10 @@ def report(result: JobResult, output_format: str) -> None:
 def summarise(result: JobResult, *, to_stderr: bool) -> None:
     status = styled(result.status, "red" if result.error else "green")
     reason = f": {printable(redact(result.error))}" if result.error else ""
-    click.echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
+    echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
     rows = [(child.display_name or child.name, child.status) for child in result.children]
     rows += [(f"output {name}", path) for name, path in result.outputs.items()]
     if result.url and not result.url.startswith("file:"):
         rows.append(("studio", result.url))
     if rows:
-        click.echo(columns(rows, "  "), err=to_stderr)
+        echo(columns(rows, "  "), err=to_stderr)

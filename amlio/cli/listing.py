@@ -11,7 +11,7 @@ from amlio.cli.options import (
     format_option,
     workspace_options,
 )
-from amlio.cli.render import columns, print_json
+from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics.reporter import Reporter
 from amlio.submission import Where, jobs_for
 
@@ -34,7 +34,7 @@ def command(where: Where, limit: int, output_format: str) -> None:
     if output_format == "json":
         print_json({"jobs": list(map(asdict, jobs[:limit]))})
     elif jobs:
-        click.echo(columns([("name", "status", "created", ""), *map(_row, jobs[:limit])]))
+        echo(columns([("name", "status", "created", ""), *map(_row, jobs[:limit])]))
     else:
         reporter.note("there are no jobs")
     if len(jobs) > limit:

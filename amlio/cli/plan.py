@@ -15,7 +15,7 @@ from amlio.cli.options import (
     latency_option,
     place_options,
 )
-from amlio.cli.render import columns, print_findings, print_json, styled, wrapped
+from amlio.cli.render import columns, echo, print_findings, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import open_for_listing
@@ -124,7 +124,7 @@ def command(
     blocks += [_listed("Missing:", missing)] if missing else []
     blocks += map(_advice_text, advice)
     blocks += [] if advice or missing else ["No advice: nothing here calls for a change."]
-    click.echo("\n\n".join(blocks))
+    echo("\n\n".join(blocks))
 
 
 def _size(job: Job, port: Input, at: Conditions, where: Where, *, inspect: bool) -> Size | None:

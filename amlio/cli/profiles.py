@@ -8,7 +8,7 @@ from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
 )
-from amlio.cli.render import columns, print_json, styled
+from amlio.cli.render import columns, echo, print_json, styled
 from amlio.diagnostics import printable
 from amlio.settings import SETTINGS, Profile
 from amlio.spec import find_project
@@ -33,10 +33,10 @@ def command(settings: bool, output_format: str) -> None:
         )
     elif settings:
         for each in _settings():
-            click.echo(f"{styled(each['name'])}: {each['effect']}")
-            click.echo(f"  {each['variable']}, default {each['default']}\n  takes {each['takes']}")
+            echo(f"{styled(each['name'])}: {each['effect']}")
+            echo(f"  {each['variable']}, default {each['default']}\n  takes {each['takes']}")
     else:
-        click.echo("\n\n".join(map(_text, profiles)))
+        echo("\n\n".join(map(_text, profiles)))
 
 
 def _settings() -> list[dict[str, str]]:

@@ -1,15 +1,16 @@
-"""Printing that stays clean in a pipe, and in which users' text stays text."""
+"""All that commands print: clean in a pipe, free of secrets, and with users' text kept as text."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TextIO
 
 import click
 
 from amlio.diagnostics import AmlioError, Finding, Severity, printable
+from amlio.diagnostics.secrets import without_known
 from amlio.diagnostics.wording import LOG_COMMAND
 
 _WIDTH = 80
@@ -21,8 +22,24 @@ def styled(text: str, colour: str | None = None) -> str:
     return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
 
 
-def print_json(document: Any) -> None:
+def echo(text: str, *, err: bool = False, file: TextIO | None = None) -> None:
+    click.echo(without_known(text), err=err, file=file)
+
+
+def print_json(document: Any, *, exact: Collection[str] = ()) -> None:
+    """The fields named in `exact` are a job itself, and keep its secrets."""
+    if isinstance(document, dict):
+        document = {key: v if key in exact else _hidden(v) for key, v in document.items()}
     click.echo(LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2, default=str)))
+
+
+def _hidden(value: Any) -> Any:
+    """Value by value, since stars in the finished document could break it."""
+    if isinstance(value, dict):
+        return {key: _hidden(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_hidden, value))
+    return without_known(value) if isinstance(value, str) else value
 
 
 def print_error(error: AmlioError) -> None:
@@ -30,7 +47,7 @@ def print_error(error: AmlioError) -> None:
     lines = f"error: {error}".split("\n")
     if sys.stderr.isatty():
         lines = [line if line.startswith("  |") else wrapped(line, hanging=4) for line in lines]
-    click.echo(styled("error", "red") + "\n".join(lines).removeprefix("error"), err=True)
+    echo(styled("error", "red") + "\n".join(lines).removeprefix("error"), err=True)
 
 
 def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
@@ -41,11 +58,16 @@ def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
         blocks.append(str(finding).replace(f": {word}: ", f": {styled(word, colour)}: ", 1))
     if blocks:
         encoding = stream.encoding or "utf-8"  # A Windows pipe cannot take every character.
-        click.echo("\n".join(blocks).encode(encoding, "replace").decode(encoding), file=stream)
+        echo("\n".join(blocks).encode(encoding, "replace").decode(encoding), file=stream)
 
 
 def print_exactly(text: str) -> None:
     """As UTF-8 with LF line ends, whatever the system."""
+    print_job(without_known(text))
+
+
+def print_job(text: str) -> None:
+    """A compiled job is printed to be run, so it alone keeps its secrets."""
     sys.stdout.flush()
     click.echo(text.encode(), nl=False)
 
@@ -61,7 +83,9 @@ def wrapped(text: str, hanging: int = 0) -> str:
     """Prose within 80 columns, with later lines indented. A command stays on one line."""
     import textwrap
 
-    bound = _KEPT_WHOLE.sub(lambda found: found[0].replace(" ", "\0"), printable(text))
+    bound = _KEPT_WHOLE.sub(
+        lambda found: found[0].replace(" ", "\0"), printable(without_known(text))
+    )
     options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
     lines = textwrap.fill(bound, _WIDTH, subsequent_indent=" " * hanging, **options)
     return lines.replace("\0", " ")

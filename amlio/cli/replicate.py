@@ -12,7 +12,7 @@ from amlio.cli.options import (
     place_options,
     workers_option,
 )
-from amlio.cli.render import print_error, print_exactly, print_json
+from amlio.cli.render import echo, print_error, print_exactly, print_json
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import Place, file_place, open_place, refuse_overlap
@@ -108,7 +108,7 @@ def _summarise(place: Place, result: dict[Outcome, list[str]]) -> None:
     lines = [f"{place.tree.label}: {counts}"]
     for outcome, label in _DIFFERENCES.items():
         lines += [f"  {label}: {name or 'the file'}" for name in result[outcome][:_LISTED]]
-    click.echo("\n".join(map(printable, lines)), err=True)
+    echo("\n".join(map(printable, lines)), err=True)
 
 
 def _json(place: Place, result: dict[Outcome, list[str]]) -> dict[str, object]:

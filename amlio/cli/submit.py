@@ -16,7 +16,7 @@ from amlio.cli.options import (
     job_options,
     place_options,
 )
-from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.cli.render import echo, print_exactly, print_findings, print_json
 from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
@@ -100,7 +100,7 @@ def _diagnose(result: JobResult, where: Where) -> list[dict[str, object]]:
         reporter.note("the data runtime's logs could not be read, so there is no diagnosis")
         return []
     for block in findings_text(diagnosis):
-        click.echo(block, err=True)
+        echo(block, err=True)
     if diagnosis.logs and not diagnosis.findings:
         reporter.note("the data runtime's logs show nothing wrong")
     return findings_json(diagnosis)

@@ -21,7 +21,7 @@ from amlio.cli.options import (
     job_options,
     latency_option,
 )
-from amlio.cli.render import columns, print_findings, print_json, wrapped
+from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
 from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
@@ -108,8 +108,8 @@ def command(
     )
     verdict = [*_verdict(tuned), store]
     if output_format == "text":
-        click.echo(_table(tuned))
-    click.echo("\n".join(map(wrapped, verdict)), err=output_format == "json")
+        echo(_table(tuned))
+    echo("\n".join(map(wrapped, verdict)), err=output_format == "json")
     if write and tuned.best:
         changed = write_winner(job, plan, tuned.best)
         reporter.note(

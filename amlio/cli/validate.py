@@ -11,6 +11,7 @@ from amlio.cli.options import (
     PATH,
     format_option,
 )
+from amlio.cli.render import echo
 from amlio.cli.reports import REPORTS
 from amlio.diagnostics import Severity, count
 
@@ -43,5 +44,5 @@ def command(
         summary += f"; {report.fixed} fixed"
     elif fixable := sum(finding.edit is not None for finding in report.findings):
         summary += f"; --fix can mend {fixable}"
-    click.echo(summary, err=True)
+    echo(summary, err=True)
     sys.exit(1 if errors or (strict and warnings) else 0)

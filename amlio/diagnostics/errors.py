@@ -48,7 +48,7 @@ class InvalidJob(AmlioError):
     """The job has at least one error. Its text lists every finding."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
-        self.findings = tuple(findings)
+        self.findings = tuple(each.redacted()._replace(edit=None) for each in findings)
         first = next(each for each in self.findings if each.severity is Severity.ERROR)
         super().__init__(first.message, first.hint)
         self.args = (self.findings,)  # So that it survives pickling.

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from enum import Enum
 from typing import NamedTuple
 
-from amlio.diagnostics.secrets import redact
+from amlio.diagnostics.secrets import redact_line, without_known
 from amlio.diagnostics.wording import printable
 
 Route = tuple[Hashable, ...]
@@ -12,7 +12,6 @@ Route = tuple[Hashable, ...]
 Span = tuple[int, int]
 
 _EXCERPT_WIDTH = 160
-_SEARCHED_WIDTH = 8192  # For secrets, on each side: a whole line may be megabytes long.
 
 
 def dotted(route: Route) -> str:
@@ -38,9 +37,7 @@ class Position(NamedTuple):
 
     def excerpt(self) -> tuple[str, str]:
         """The source line, safe to print, and the carets that go under it."""
-        skipped = max(0, self.column - 1 - _SEARCHED_WIDTH)
-        start = self.column - 1 - skipped
-        line = redact(self.source_line[skipped : self.column + _SEARCHED_WIDTH])
+        line, start = redact_line(self.source_line), self.column - 1
         if len(line) > _EXCERPT_WIDTH:
             cut = max(0, start - _EXCERPT_WIDTH // 2)
             before = "..." if cut else ""
@@ -65,9 +62,15 @@ class Finding(NamedTuple):
     hint: str
     edit: Edit | None = None
 
+    def redacted(self) -> "Finding":
+        """With no secret in any field, since Python programs may print each."""
+        position = self.position._replace(source_line=redact_line(self.position.source_line))
+        message, hint = without_known(self.message), without_known(self.hint)
+        return self._replace(position=position, message=message, hint=hint)
+
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.severity.value}: {printable(self.message)} [{self.rule}]"]
-        if self.position.source_line.strip():
+        if self.position.source_line and not self.position.source_line.isspace():
             source, carets = self.position.excerpt()
             number = str(self.position.line)
             lines += [f"  {number} | {source}", f"  {' ' * len(number)} | {carets}"]

@@ -1,70 +1,105 @@
-"""Recognises secrets, to warn about them and to keep them out of everything that is printed."""
+"""Keeps secrets out of all that amlio says.
 
+A secret is remembered when it is read, and from then on starred out by its value, since a message
+may quote it far from the name that gave it away. Stars keep a text's length, and so its columns.
+"""
+
+import json
+import os
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
+from urllib.parse import quote, unquote
 
-_NAME_ENDING = (
-    r"(?:(?:api|access|account|secret|private|storage|subscription|license)[_-]?key"
-    r"|secret|password|passwd|token|connection[_-]?string)"
-)
-_SECRET_NAME = re.compile(rf"{_NAME_ENDING}$", re.IGNORECASE)
+from amlio.diagnostics.secret_forms import find_named_values, find_secrets
+from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
 
-# Text that is a secret wherever it stands. Group 1 is the part to hide.
-_SECRET_FORMS = {
-    "a SAS signature": r"\bsig(?:=|%3[Dd])([^&\s\"'$<{][^&\s\"']*)",
-    "a storage or service key": r"(?:Account|SharedAccess)Key=([^;\s\"'$<{][^;\s\"']*)",
-    "a signed URL": r"X-(?:Amz|Goog)-Signature=(\w+)",
-    "a password in a URL": r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s@]{0,200})@",
-    "an access token": r"\b((?:gh[pousr]_|github_pat_|hf_|sk-)[A-Za-z0-9_-]{30,})",
-    "a bearer token": r"\b(?:Bearer |SharedKey \w{3,24}:)([\w.+/=-]{20,})",
-    "an AWS access key": r"\b(AKIA[0-9A-Z]{16})\b",
-    "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+)",
-}
-_SECRET = re.compile("|".join(_SECRET_FORMS.values()))
-_KINDS = tuple(_SECRET_FORMS)
-# `API_KEY: value`, `API_KEY=value` and `--api-key value`; references to variables are left alone.
-_NAMED_VALUE = re.compile(
-    rf"(?:{_NAME_ENDING}[\"']?[ \t]{{0,20}}[:=]|--[\w-]{{0,40}}{_NAME_ENDING} )[ \t]{{0,40}}"
-    r"(\"[^\"$\n][^\"\n]*|'[^'$\n][^'\n]*|[^\s\"'$|>{-]\S*)",
-    re.IGNORECASE,
-)
+_SHORTEST = 6
+_known: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+"""By their first characters."""
 
 
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None
+def remember(secret: str) -> None:
+    """Also as it looks once escaped, and each of its lines."""
+    escaped = json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, "", errors="replace")
+    lines = (line.strip() for line in secret.splitlines())
+    for form in {secret, unquote(secret), *escaped, *lines}:
+        if len(form) >= _SHORTEST and form not in _known[form[:_SHORTEST]]:
+            _known[form[:_SHORTEST]] |= {form}
+            redact_line.cache_clear()
 
 
-def find_secrets(text: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """The kind and place of each piece of text that is a secret by its form alone."""
-    for match in _SECRET.finditer(text):
-        group = match.lastindex or 1
-        yield _KINDS[group - 1], match.span(group)
+def remember_those_in(text: str) -> None:
+    for _, (start, end) in find_secrets(text):
+        if is_worth_hiding("secret", text[start:end]):
+            remember(text[start:end].rstrip("="))
+    for name, (start, end) in find_named_values(text):
+        # Where the value ends depends on what it stands in: a shell command, a URL, a YAML list.
+        for value in (text[start:end], re.split(r"[;&,)\]}\"'`\s]", text[start:end])[0]):
+            if is_worth_hiding(name, value):
+                remember(value)
 
 
-def find_named_values(text: str) -> Iterator[tuple[int, int]]:
-    """The place of each value that follows a name such as `--api-key` or `PASSWORD=`."""
-    for match in _NAMED_VALUE.finditer(text):
-        yield match.start(1) + (match[1][0] in "\"'"), match.end(1)
+def remember_environment() -> None:
+    """A local job inherits these, and Azure's libraries read them."""
+    for name, value in os.environ.items():
+        if is_worth_hiding(name, value):
+            remember(value)
+
+
+def forget() -> None:
+    _known.clear()
+    redact_line.cache_clear()
+
+
+def without_known(text: str) -> str:
+    """For any text on its way out. It changes nothing but what has been remembered."""
+    return _starred(text, _known_spans(text)) if _known else text
 
 
 def redact(text: str) -> str:
-    """The text with secrets starred out, at its old length so that columns still match."""
-    spans = sorted([*(span for _, span in find_secrets(text)), *find_named_values(text)])
-    pieces, done = [], 0
-    for start, end in spans:
-        start = max(start, done)
-        if end > start:
-            pieces += [text[done:start], "*" * (end - start)]
-            done = end
-    return "".join(pieces) + text[done:]
+    """For a user's or a service's text, which may hold a secret that amlio has not met."""
+    found = (*find_secrets(text), *find_named_values(text))
+    return _starred(text, [*(each.span for each in found), *_known_spans(text)])
+
+
+@lru_cache(maxsize=8)
+def redact_line(line: str) -> str:
+    """A line may be megabytes long, and have thousands of findings."""
+    return redact(line)
 
 
 def redact_data(data: Any, name: str = "") -> Any:
     if isinstance(data, dict):
-        return {key: redact_data(value, str(key)) for key, value in data.items()}
+        return {redact_data(key): redact_data(value, str(key)) for key, value in data.items()}
     if isinstance(data, list):
         return [redact_data(item, name) for item in data]
     if isinstance(data, str):
         return "*" * 8 if data and is_secret_name(name) else redact(data)
-    return data
+    return data if without_known(str(data)) == str(data) else "*" * 8
+
+
+def _known_spans(text: str) -> Iterator[tuple[int, int]]:
+    # Whichever is fewer is gone through: the secrets, or the places in the text.
+    heads: Iterable[str] = list(_known) if len(_known) < len(text) else _heads_in(text)
+    for secret in (secret for head in heads for secret in _known.get(head, ())):
+        start = text.find(secret)
+        while start >= 0:
+            yield start, start + len(secret)
+            start = text.find(secret, start + len(secret))
+
+
+def _heads_in(text: str) -> set[str]:
+    return {text[start : start + _SHORTEST] for start in range(len(text))}
+
+
+def _starred(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(spans):
+        start = max(start, done)
+        if end > start:
+            pieces += [text[done:start], re.sub(r"[^\n]", "*", text[start:end])]
+            done = end
+    return "".join(pieces) + text[done:]

@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, Span
+from amlio.diagnostics.secret_names import KEYWORD
+from amlio.diagnostics.secrets import remember_those_in
 from amlio.spec.nodes import Duplicate, Node, parse_yaml
+from amlio.spec.secret_values import remember_values
 from amlio.spec.text import Text, read_text
 
+_MAY_NAME_A_SECRET = re.compile(rf"{KEYWORD}|login|curl", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 # One visible character of a value, by the style it is written in. Group 1 stands for white space.
 _CHARACTERS = {
@@ -103,6 +107,7 @@ def load_document(path: Path) -> Document:
 
 
 def parse_document(text: Text, base: Path) -> Document:
+    remember_those_in(text.content)  # First, since a file that cannot be parsed is quoted too.
     root, duplicates = parse_yaml(text)
     if root is None:
         hint = "write a job in it; `amlio init` gives you one to start from"
@@ -112,4 +117,7 @@ def parse_document(text: Text, base: Path) -> Document:
         kind = "a list" if isinstance(root.value, list) else "a single value"
         message = f"the file holds {kind}, and a job is a mapping of keys"
         raise InvalidJob.at(start, "not-a-job", message, "write lines such as `command: ls`")
-    return Document(root.value, base, start, text, root, duplicates)
+    document = Document(root.value, base, start, text, root, duplicates)
+    if _MAY_NAME_A_SECRET.search(text.content):
+        remember_values(document.data, document.written)
+    return document

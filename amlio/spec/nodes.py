@@ -4,7 +4,6 @@ PyYAML's own composer recurses without bound and forgets positions, so this read
 """
 
 import gc
-import re
 from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -123,7 +122,7 @@ class _Builder:
     def _alias(self, event: Any, depth: int) -> Node:
         node = self._anchors.get(event.anchor)
         if node is None:
-            message = f"no complete anchor named {shown(event.anchor)} comes before this alias"
+            message = "no complete anchor of this name comes before this alias"
             raise self._refuse(event, message, "define it first, or quote text that starts with *")
         self._grow(event, node.weight, depth + node.height)
         return node
@@ -190,9 +189,9 @@ class _Builder:
         return sources
 
     def _unknown_tag(self, event: Any) -> InvalidJob:
-        tag = re.sub(f"^{_TAG}", "!!", event.tag)
+        # It is not quoted: it may be the start of a password, as an alias may.
         hint = "remove the tag, or quote text that starts with !"
-        return self._refuse(event, f"a job file cannot use the YAML tag {shown(tag)}", hint)
+        return self._refuse(event, "a job file cannot use this YAML tag", hint)
 
     def _refuse(self, event: Any, message: str, hint: str, rule: str = "yaml-syntax") -> InvalidJob:
         position = self._text.position(event.start_mark.index, event.end_mark.index)

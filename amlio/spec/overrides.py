@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
+from amlio.diagnostics.secrets import remember_those_in
 from amlio.settings import SETTINGS, variable_text
 from amlio.spec.document import Document
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.nodes import parse_yaml, plain_scalar
+from amlio.spec.secret_values import remember_values
 from amlio.spec.text import Text
 from amlio.spec.trees import updated, value_at
 
@@ -20,6 +22,8 @@ def apply_overrides(
     document: Document, assignments: Sequence[str] = (), profile: str | None = None
 ) -> Document:
     data, overrides = document.data, dict(document.overrides)
+    for assignment in assignments:
+        remember_those_in(assignment)
     for number, assignment in enumerate(assignments, start=1):
         key, equals, text = assignment.partition("=")
         if not equals or not all(key.split(".")):
@@ -34,6 +38,8 @@ def apply_overrides(
         position = Position("--profile", 1, 1, len(profile), profile)
         route = _route(data, "amlio.profile", position)
         data, overrides[route] = updated(data, {route: profile}), position
+    if assignments:
+        remember_values(data)
     return replace(document, data=data, overrides=overrides)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, shown
+from amlio.diagnostics.secrets import remember_those_in
 from amlio.encoding import encoding_of
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
@@ -56,7 +57,9 @@ def read_text(path: Path, name: str = "") -> Text:
         return Text(name, raw.decode(encoding))
     except UnicodeDecodeError as error:
         before = Text(name, raw[: error.start].decode(encoding, "replace"))
-        position = Text(name, raw.decode(encoding, "replace")).position(len(before.content))
+        whole = Text(name, raw.decode(encoding, "replace"))
+        remember_those_in(whole.content)
+        position = whole.position(len(before.content))
         message = f"the file is not UTF-8 text: it has the byte 0x{raw[error.start]:02X} here"
         raise InvalidJob.at(position, "file-encoding", message, "save it as UTF-8") from error
 

@@ -8,7 +8,7 @@ from azure.core import exceptions
 
 from amlio.backends.azure.sdk import causes
 from amlio.backends.azure.workspace import Workspace
-from amlio.diagnostics import AzureError
+from amlio.diagnostics import AzureError, redact
 from amlio.diagnostics.errors import not_signed_in
 
 _Result = TypeVar("_Result")
@@ -57,7 +57,7 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
     if status is None and isinstance(error, exceptions.ClientAuthenticationError):
         return not_signed_in(error)
     if status is None or status < 300:
-        reason = " ".join(str(error).split())[:200]
+        reason = " ".join(redact(str(error)).split())[:200]
         return AzureError(
             f"Azure could not be reached: {reason}", "check the network and HTTPS_PROXY"
         )
@@ -83,4 +83,4 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
         cause, hint = "Azure ML is unavailable", "wait a few minutes, and try again"
     elif "compute" in said.lower():
         hint = "check `compute`; `az ml compute list` shows the workspace's"
-    return AzureError(f"{cause}: {' '.join(said.split())[:500]} ({marks})", hint)
+    return AzureError(f"{cause}: {' '.join(redact(said).split())[:500]} ({marks})", hint)

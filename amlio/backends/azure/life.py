@@ -17,7 +17,7 @@ from amlio.backends.azure import failures, logs, sdk
 from amlio.backends.azure.session import session
 from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.jobs import job_names
-from amlio.diagnostics import AmlioError, AzureError, did_you_mean, shown
+from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.locations import Datastore
 from amlio.storage.blobs import BlobTree
@@ -84,7 +84,9 @@ class AzureJobs:
             raise AzureError(message, f"{error.hint}; {goes_on}") from error
         failed = status in ENDED and status != "Completed"
         return replace(
-            job, status=status, error=reason or "Azure ML gave no reason" if failed else None
+            job,
+            status=status,
+            error=redact(reason or "Azure ML gave no reason") if failed else None,
         )
 
     def cancel(self, name: str) -> JobResult:

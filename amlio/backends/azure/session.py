@@ -8,10 +8,12 @@ from azure.ai.ml import MLClient
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.workspace import Workspace
 from amlio.diagnostics import AmlioError
+from amlio.diagnostics.secrets import remember_environment
 
 
 @contextmanager
 def session(workspace: Workspace, *, show_progress: bool = False) -> Iterator[MLClient]:
+    remember_environment()
     with sdk.quiet(keep_progress=show_progress):
         client = sdk.connect(workspace, show_progress=show_progress)
         try:

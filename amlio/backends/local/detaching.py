@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from amlio.backends import JobResult
 from amlio.backends.local.jobs import JobFolder
-from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics import AmlioError, redact, shown
 
 
 def detach(name: str, run: Callable[[], object]) -> JobResult:
@@ -25,7 +25,7 @@ def detach(name: str, run: Callable[[], object]) -> JobResult:
             run()
         except Exception:
             if folder.path.is_dir():
-                (folder.path / "runner-error.txt").write_text(traceback.format_exc())
+                (folder.path / "runner-error.txt").write_text(redact(traceback.format_exc()))
         finally:
             os._exit(0)
     while not (folder.exists and folder.record()["runner"]["pid"] == runner):

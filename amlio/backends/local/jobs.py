@@ -10,7 +10,7 @@ from typing import Any
 
 from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
-from amlio.diagnostics import AmlioError, did_you_mean, shown
+from amlio.diagnostics import AmlioError, did_you_mean, redact, shown
 from amlio.home import amlio_home
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
@@ -77,7 +77,7 @@ class JobFolder:
         fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
         try:
             self._reserve.write_bytes(os.urandom(_RESERVED_BYTES))
-            write_record(self._record, fields | {"runner": runner, "outputs": {}})
+            self._write(fields | {"runner": runner, "outputs": {}})
         except BaseException:
             remove_tree(self.path)  # Or its name would be taken, by no job.
             raise
@@ -153,7 +153,11 @@ class JobFolder:
         if fields.get("status") in ENDED:
             fields["ended"] = now()
             self._reserve.unlink(missing_ok=True)
-        write_record(self._record, self.record() | fields)
+        self._write(self.record() | fields)
+
+    def _write(self, record: dict[str, Any]) -> None:
+        texts = {key: redact(record[key]) for key in ("error", "display_name") if record.get(key)}
+        write_record(self._record, record | texts)
 
     def free_node_data(self) -> None:
         for name in NODE_DATA:

@@ -19,6 +19,7 @@ from amlio.backends.local.ranks import ranks
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.reporter import Reporter
+from amlio.diagnostics.secrets import remember_environment
 from amlio.signals import interrupts_held
 from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
@@ -78,6 +79,7 @@ class Run:
         self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
 
     def run(self) -> JobResult:
+        remember_environment()
         folder, ending = self.folder, INTERRUPTED
         labels = {key: self._job.text(key) for key in ("display_name", "experiment_name")}
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
@@ -237,9 +239,10 @@ def _cause(error: Exception) -> str:
 
 def _tail(log: Path) -> str:
     with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
-    return "".join(f"  | {redact(line)}\n" for line in lines[-_TAIL_LINES:])
+        # More is read than is shown, so that no secret is cut off from what gives it away.
+        file.seek(max(0, log.stat().st_size - 2 * _TAIL_BYTES))
+        text = redact(file.read().decode(errors="replace"))[-_TAIL_BYTES:]
+    return "".join(f"  | {line}\n" for line in text.splitlines()[-_TAIL_LINES:])
 
 
 def refuse_what_cannot_run(plan: Plan) -> None:

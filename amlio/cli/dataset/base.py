@@ -16,7 +16,7 @@ from amlio.cli.options import (
     format_option,
     place_options,
 )
-from amlio.cli.render import print_error, print_json
+from amlio.cli.render import echo, print_error, print_json
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.extras import require_extra
 from amlio.diagnostics.reporter import Reporter
@@ -91,7 +91,7 @@ class Session:
 
     def say(self, *lines: str) -> None:
         if not self.wants_json:
-            click.echo("\n".join(printable(line) for text in lines for line in text.split("\n")))
+            echo("\n".join(printable(line) for text in lines for line in text.split("\n")))
 
     def store(self, location: str) -> Any:
         """Which the Python interface takes wherever it takes a location."""

@@ -11,6 +11,7 @@ from amlio.cli.base import Command
 from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, dataset_argument, dataset_command
 from amlio.cli.options import PATH
+from amlio.cli.render import echo
 from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.extras import require_extra
 
@@ -103,7 +104,7 @@ def airbyte_command(action: str, config: Path | None, catalog: Path | None) -> N
         raise click.UsageError(f"{action} needs --config" + " and --catalog" * (action == "write"))
     try:
         for message in messages:
-            click.echo(json.dumps(message))
+            echo(json.dumps(message))
     except AmlioError as error:
-        click.echo(json.dumps(airbyte.failure(error)))
+        echo(json.dumps(airbyte.failure(error)))
         raise

@@ -16,7 +16,7 @@ from amlio.datasets.values.decoding import decode_file, is_numpy_file
 from amlio.datasets.values.encoded import Array, Encoded
 from amlio.datasets.values.images import describe_image, encode_image, pixels_of
 from amlio.diagnostics import shown
-from amlio.diagnostics.secrets import find_secrets
+from amlio.diagnostics.secret_forms import find_secrets
 
 _BYTES = (bytes, bytearray, memoryview)
 

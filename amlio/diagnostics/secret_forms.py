@@ -1,0 +1,118 @@
+"""Finds secrets in running text: by their own form, or by the name in front of them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from amlio.diagnostics.secret_names import KEYWORD, is_secret_name, is_suspect_name, looks_random
+
+
+class Found(NamedTuple):
+    what: str
+    """The kind of secret or, for a named value, its name."""
+    span: tuple[int, int]
+
+
+_GAP = r"(?:\s|\\\n){1,80}"
+_USER_FLAG = rf"(?:-u|--user|--proxy-user)(?:=|{_GAP})?[\"']?[\w.@${{}}+-]{{0,100}}:"
+_SAME_COMMAND = r"[^;&|\n]{0,300}?"
+_LITERAL = r"([^\s\"'$<{/-][^\s\"']{0,300})"
+# Text that is a secret wherever it stands. Group 1 is the part to hide. Each pattern starts with
+# plain text where it can, which makes the search quick.
+_FORMS = (
+    ("a SAS signature", r"sig(?<!\wsig)(?:=|%3[Dd])([^&\s\"'$<{][^&\s\"']*)"),
+    ("a SAS signature", r"%26sig%3[Dd]([^&\s\"']+)"),
+    ("a storage or service key", r"(?:Account|SharedAccess)Key=([^;\s\"'$<{][^;\s\"']*)"),
+    ("a signed URL", r"X-(?:Amz|Goog)-Signature=(\w+)"),
+    ("a password in a URL", r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s@]{0,200})@"),
+    (
+        "a password in a connection string",
+        r";[ \t]?(?i:pwd|password)=(\{[^}\s]{0,99}\d[^}\s]{0,99}\}|[^;\s\"'$<{/.`][^;\s\"']*)",
+    ),
+    ("a password in a connection string", r"Pwd=([^;\s\"'$<{/.`][^;\s\"']*)"),
+    ("an access token", r"(?<!\w)((?:gh[pousr]_|github_pat_|hf_|sk-|pypi-AgE)[A-Za-z0-9_-]{30,})"),
+    ("an access token", r"((?:glpat-|xox[abprs]-\d|AIzaSy)[\w-]{20,})"),
+    ("an access token", r"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,})"),
+    ("a bearer token", r"(?:Bearer |SharedKey \w{3,24}:)([\w.+/=-]{20,})"),
+    ("a bearer token", r"uthorization[\"']?: [\"']?(?i:basic|token) ([\w.+/=-]{12,})"),
+    ("an AWS access key", r"(AKIA[0-9A-Z]{16})\b"),
+    ("a private key", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+)"),
+    ("a password", rf"curl\s{_SAME_COMMAND}(?<!\S){_USER_FLAG}{_LITERAL}"),
+    ("a password", rf"login(?<![\w/.-]login)\s{_SAME_COMMAND}(?<!\S)-p{_GAP}[\"']?{_LITERAL}"),
+    ("a password", rf"sshpass{_GAP}-p\s?[\"']?{_LITERAL}"),
+    ("a password", rf"mysql\w{{0,5}}\s{_SAME_COMMAND}(?<!\S)-p[\"']?{_LITERAL}"),
+)
+# The same, but only if that part looks random: `https://team@host` and `login azure` hold none.
+_FORMS_IF_RANDOM = (
+    ("a token in a URL", r"http(?:s)?://([^/\s:@]{16,300}):?(?:x-oauth-basic)?@"),
+    ("a key in a URL", r"code=(?<=[?&]code=)([\w+/.~-]{30,300}={0,2})"),
+    ("an access token", rf"login(?:{_GAP}--(?:relogin|cloud|verify)){{0,3}}{_GAP}[\"']?{_LITERAL}"),
+)
+# Other programs than curl use -u for `user:group` too, and a group's name has no digit.
+_USER_AND_PASSWORD = re.compile(
+    rf"(?<!\S){_USER_FLAG}((?=\S{{0,99}}\d)[A-Za-z][^\s\"'./:]{{7,300}})"
+)
+_COMPILED = [(what, re.compile(form), False) for what, form in _FORMS]
+_COMPILED += [(what, re.compile(form), True) for what, form in _FORMS_IF_RANDOM]
+
+# `API_KEY: value`, `API_KEY=value` and `--api-key value`, up to the start of the value.
+_NAME_AND_SIGN = re.compile(
+    rf"(?P<tail>(?:{KEYWORD})[\w-]{{0,40}})"
+    r"(?:[\"']?[ \t]{0,20}(?P<sign>[:=])[ \t]{0,40}"
+    r"(?:(?:&[\w-]{1,40}|!!str)[ \t]{1,9}(?=\S))?"  # YAML's anchor or tag.
+    r"(?:(?:[|>][-+]?)?\n[ \t]{1,80}(?!\S{0,99}:\s))?"  # YAML's value on the next line.
+    rf"|{_GAP}(?!-))",
+    re.IGNORECASE,
+)
+_NAME_HEAD = re.compile(r"(?<![\w-])[\w-]*\Z")
+_VALUE = re.compile(r"\"([^\"$\n][^\"\n]*)|'([^'$\n][^'\n]*)|([^\s\"'$|>{]\S*)")
+_REST_OF_LINE = re.compile(r"[^\s\"'$|>{#]\S*(?:[ \t]+[^\s#]\S*)*")
+_RANDOM_VALUE = re.compile(r"[\"']?([\w+/.~-]{16,512}={0,2})")
+_REFERENCE = re.compile(r"[\"']?\$(?:\{\{ ?(?:parent\.)?inputs\.|\{)?(\w+)")
+
+
+def find_secrets(text: str) -> Iterator[Found]:
+    """Each piece of text that is a secret by its form alone."""
+    for what, form, must_be_random in _COMPILED:
+        for match in form.finditer(text):
+            if not must_be_random or looks_random(match[1]):
+                yield Found(what, match.span(1))
+    if "-u" in text:
+        yield from (Found("a password", each.span(1)) for each in _USER_AND_PASSWORD.finditer(text))
+
+
+def find_named_values(text: str) -> Iterator[Found]:
+    """Each value that follows a name such as `--api-key` or `PASSWORD=`, and is no reference."""
+    done = 0
+    for name, start, is_yaml_key in _names(text):
+        if start < done:
+            continue
+        if is_secret_name(name):
+            line = _REST_OF_LINE.match(text, start) if is_yaml_key else None
+            value = line or _VALUE.match(text, start)
+        else:
+            value = _RANDOM_VALUE.match(text, start)
+            value = value if value and looks_random(value[1]) else None
+        if value:
+            done = value.end()
+            yield Found(name, value.span(value.lastindex or 0))
+
+
+def find_named_references(text: str) -> Iterator[str]:
+    """The inputs and variables that are given as a secret: `k`, in `--api-key ${{inputs.k}}`."""
+    for name, start, _ in _names(text):
+        if is_secret_name(name) and (reference := _REFERENCE.match(text, start)):
+            yield reference[1]
+
+
+def _names(text: str) -> Iterator[tuple[str, int, bool]]:
+    """Each name that may stand for a secret, where its value starts, and if it starts a line."""
+    for match in _NAME_AND_SIGN.finditer(text):
+        before = text[max(0, match.start() - 120) : match.start()]
+        head = _NAME_HEAD.search(before)
+        name = (head[0] if head else "") + match["tail"]
+        if (match["sign"] or name.startswith("--")) and (
+            is_secret_name(name) or is_suspect_name(name)
+        ):
+            starts_line = head is not None and not before[: head.start()].split("\n")[-1].strip()
+            yield name, match.end(), starts_line and match["sign"] == ":"
