@@ -16,6 +16,7 @@ from amlio.checks import RULES
 from amlio.cli.base import INTERRUPTED
 from amlio.datasets.versions import collecting, differences, history, verifying
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, UsageError
+from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.extras import EXTRAS
 from amlio.runtime import amlio_runtime
 from amlio.settings import PROFILES, SETTINGS
@@ -141,7 +142,7 @@ def test_names_and_exit_statuses():
     named = {"rule": RULES, "profile": PROFILES, "setting": SETTINGS, "extra": EXTRAS}
     statuses = [
         f"{e.__name__} exits {e.exit_status}"
-        for e in (AmlioError, InvalidJob, UsageError, AzureError)
+        for e in (AmlioError, InvalidJob, UsageError, AzureError, InternalError)
     ]
     names = [f"{kind} {name}" for kind, names in named.items() for name in names]
     pin("names", [*names, *statuses, f"Ctrl-C exits {INTERRUPTED}"])

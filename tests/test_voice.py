@@ -78,6 +78,16 @@ def test_wrong_usage_is_an_error_like_any_other(line):
     assert result.status == 2 and re.fullmatch(r"error: [a-z-].*\n  fix: .+\n", result.stderr)
 
 
+@pytest.mark.parametrize("broken", ["amlio.checks.fixes", "amlio.cli.validate"])
+def test_a_fault_in_amlio_itself_exits_70(broken):
+    job_file(comand="ls", limts={"timeout": 60})
+    program = f"import sys; sys.modules[{broken!r}] = None; from amlio.cli import main; main()"
+    arguments = [sys.executable, "-c", program, "validate", "job.yml", "--fix"]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.returncode == 70
+    assert re.fullmatch(r"error: unexpected .*\n  fix: this is a fault in amlio.*\n", done.stderr)
+
+
 @pytest.mark.parametrize(
     ("extra", "line"),
     [

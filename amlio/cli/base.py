@@ -2,12 +2,15 @@
 
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
 
 from amlio.cli.render import echo, print_error, print_findings, print_json
 from amlio.diagnostics import AmlioError, InvalidJob, redact, shown
+from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.secrets import forget
 from amlio.signals import handling
 
@@ -47,19 +50,26 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         forget()  # What an earlier command in this process met.
         try:
-            return super().invoke(ctx)
+            with failures_reported(ctx):
+                return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
             with handling(lambda *_: None, signal.SIGINT):  # People often press it twice.
                 _fail(ctx, AmlioError("interrupted"), INTERRUPTED)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except Exception as error:
-            if ctx.meta.get("amlio.debug"):
-                import traceback
 
-                echo(redact(traceback.format_exc()), err=True)
-            known = _as_amlio_error(error)
-            _fail(ctx, known, known.exit_status)
+
+@contextmanager
+def failures_reported(context: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        raise
+    except Exception as error:
+        if context.meta.get("amlio.debug"):
+            import traceback
+
+            echo(redact(traceback.format_exc()), err=True)
+        known = _as_amlio_error(error)
+        _fail(context, known, known.exit_status)
 
 
 def _as_amlio_error(error: Exception) -> AmlioError:
@@ -71,7 +81,7 @@ def _as_amlio_error(error: Exception) -> AmlioError:
             f"{error.strerror}{where}", "check the path, its permissions and free space"
         )
     message = f"unexpected {type(error).__name__}: {redact(str(error))[:300]}"
-    return AmlioError(message, "this is a fault in amlio; run again with --debug, and report it")
+    return InternalError(message, "this is a fault in amlio; run again with --debug, and report it")
 
 
 def _fail(context: click.Context, error: AmlioError, status: int) -> NoReturn:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import click
 
+from amlio.cli.base import failures_reported
 from amlio.cli.render import print_error
 from amlio.diagnostics import UsageError, did_you_mean, shown
 
@@ -28,7 +29,8 @@ class Group(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _in_our_words(ctx):
+        # A command reports its own failures, but it may also fail to load or to read its options.
+        with failures_reported(ctx), _in_our_words(ctx):
             return super().invoke(ctx)
 
     def resolve_command(

@@ -31,6 +31,12 @@ class AzureError(AmlioError):
     exit_status = 3
 
 
+class InternalError(AmlioError):
+    """A fault in amlio itself, and not in the job."""
+
+    exit_status = 70  # EX_SOFTWARE, of sysexits.h.
+
+
 def not_signed_in(error: Exception) -> AzureError:
     said = [line.strip() for line in str(error).splitlines()]
     reason = next(

@@ -71,6 +71,9 @@ class CompositeRun:
                     status, error = "Canceled", "it was canceled"
             except (AmlioError, OSError) as fault:
                 status, error = "Failed", getattr(fault, "message", str(fault))
+            except Exception as fault:
+                status, error = "Failed", f"amlio itself failed ({type(fault).__name__})"
+                raise
             finally:
                 writers = (
                     (str(n), producer_of(self._graph, str(n)))
