@@ -60,6 +60,7 @@ def run(folder: Path) -> None:
         figures = f"amlio {amlio.seconds:.3f} s, SDK {sdk.seconds:.2f} s, {ratio:.1f}x"
         print(f"{label}: {figures} (10x: {verdict(ratio >= 10)})")
     _growth(folder)
+    _findings(folder)
     _refusals(folder)
 
 
@@ -81,6 +82,18 @@ def _growth(folder: Path) -> None:
                 f"{command}, {size:,} inputs: {cost.seconds:.2f} s, {cost.megabytes:.0f} MB; "
                 f"each input adds {time * 1e6:.0f} us and {memory * 1024:.1f} KB"
             )
+
+
+def _findings(folder: Path) -> None:
+    sizes = (1, 5000, 20_000)
+    for size in sizes:
+        references = " ".join(f"${{{{inputs.d{n}}}}}" for n in range(size))
+        (folder / f"{size}.yml").write_text(f"environment: azureml:e:1\ncommand: ls {references}\n")
+    commands = [[AMLIO, "validate", folder / f"{size}.yml"] for size in sizes]
+    base, *costs = measure(commands, 5, status=1)
+    for size, cost in zip(sizes[1:], costs, strict=True):
+        each = (cost.seconds - base.seconds) / size
+        print(f"{size:,} undefined references: {cost.seconds:.2f} s; each adds {each * 1e6:.0f} us")
 
 
 def _refusals(folder: Path) -> None:

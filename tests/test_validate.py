@@ -212,6 +212,17 @@ class TestFormats:
         assert "secret" in result.stdout and "hunter2" not in result.stdout
 
 
+def test_findings_far_along_one_line_each_show_their_own_place():
+    references = " ".join(f"${{{{inputs.d{n}}}}}" for n in range(2000))
+    write("job.yml", f"environment: azureml:e:1\ncommand: ls {references}\n")
+    lines = amlio("validate", "job.yml").stdout.splitlines()
+    marked = [
+        source[carets.index("^") : len(carets)]
+        for source, carets in zip(lines[1::4], lines[2::4], strict=True)
+    ]
+    assert marked == [f"d{n}" for n in range(2000)]
+
+
 class TestSchema:
     def errors(self, job):
         return list(jsonschema.Draft7Validator(amlio("schema").json).iter_errors(job))

@@ -74,7 +74,7 @@ def _can_edit(job: Job, problem: Problem, position: Position) -> bool:
     node = job.document.node(job.as_written(problem.at), key=problem.key)
     if node is None or job.document.text is None or node.children is not None:
         return False
-    marked = position.source_line[position.column - 1 :][: position.width]
+    marked = position.source_line[position.column - 1 : position.column - 1 + position.width]
     if problem.within:
         return marked == str(node.value)[slice(*problem.within)]
     return node.end > node.start and marked == job.document.text.content[node.start : node.end]

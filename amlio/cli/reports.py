@@ -27,7 +27,7 @@ def _sentence(finding: Finding) -> str:
 
 
 def _github(finding: Finding) -> str:
-    file, line, column, width, _ = finding.position
+    file, line, column, width, *_ = finding.position
     place = f"file={_escaped(file, _GITHUB_PROPERTY)},line={line},col={column}"
     properties = f"{place},endColumn={column + width - 1},title={finding.rule}"
     return (
@@ -67,7 +67,7 @@ def _sarif(report: Report) -> dict[str, object]:
 
 
 def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
-    file, line, column, width, _ = finding.position
+    file, line, column, width, *_ = finding.position
     path = Path(file)
     if path.is_relative_to(Path.cwd()):  # Code scanning matches paths from the repository's root.
         path = path.relative_to(Path.cwd())

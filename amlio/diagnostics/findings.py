@@ -12,6 +12,7 @@ Route = tuple[Hashable, ...]
 Span = tuple[int, int]
 
 _EXCERPT_WIDTH = 160
+_SEARCHED_WIDTH = 8192
 
 
 def dotted(route: Route) -> str:
@@ -29,15 +30,26 @@ class Position(NamedTuple):
     column: int = 1
     width: int = 1
     source_line: str = ""
+    cut_off: int = 0
+    """How many characters are missing from the start of `source_line`."""
 
     def __str__(self) -> str:
         # A line that starts with :: is a command to GitHub Actions.
         file = printable(self.file)
         return f"{'./' * file.lstrip().startswith('::')}{file}:{self.line}:{self.column}"
 
+    def redacted(self) -> "Position":
+        """Without secrets, and without what is far from the column: a line may be megabytes."""
+        # In whole steps, so that neighbouring findings share the work.
+        steps = max(0, (self.column - 1 - self.cut_off) // _SEARCHED_WIDTH - 1)
+        skipped = steps * _SEARCHED_WIDTH
+        near = self.source_line[skipped : skipped + 3 * _SEARCHED_WIDTH]
+        return self._replace(source_line=redact_line(near), cut_off=self.cut_off + skipped)
+
     def excerpt(self) -> tuple[str, str]:
         """The source line, safe to print, and the carets that go under it."""
-        line, start = redact_line(self.source_line), self.column - 1
+        safe = self.redacted()
+        line, start = safe.source_line, self.column - 1 - safe.cut_off
         if len(line) > _EXCERPT_WIDTH:
             cut = max(0, start - _EXCERPT_WIDTH // 2)
             before = "..." if cut else ""
@@ -64,9 +76,8 @@ class Finding(NamedTuple):
 
     def redacted(self) -> "Finding":
         """With no secret in any field, since Python programs may print each."""
-        position = self.position._replace(source_line=redact_line(self.position.source_line))
         message, hint = without_known(self.message), without_known(self.hint)
-        return self._replace(position=position, message=message, hint=hint)
+        return self._replace(position=self.position.redacted(), message=message, hint=hint)
 
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.severity.value}: {printable(self.message)} [{self.rule}]"]

@@ -17,6 +17,7 @@ from amlio.diagnostics.secret_forms import find_named_values, find_secrets
 from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
 
 _SHORTEST = 6
+_MOST_SEARCHED_FOR = 100
 _known: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
 """By their first characters."""
 
@@ -67,7 +68,7 @@ def redact(text: str) -> str:
 
 @lru_cache(maxsize=8)
 def redact_line(line: str) -> str:
-    """A line may be megabytes long, and have thousands of findings."""
+    """One line may have thousands of findings."""
     return redact(line)
 
 
@@ -82,17 +83,17 @@ def redact_data(data: Any, name: str = "") -> Any:
 
 
 def _known_spans(text: str) -> Iterator[tuple[int, int]]:
-    # Whichever is fewer is gone through: the secrets, or the places in the text.
-    heads: Iterable[str] = list(_known) if len(_known) < len(text) else _heads_in(text)
-    for secret in (secret for head in heads for secret in _known.get(head, ())):
-        start = text.find(secret)
-        while start >= 0:
-            yield start, start + len(secret)
-            start = text.find(secret, start + len(secret))
+    for start in _places_to_look(text):
+        for secret in _known.get(text[start : start + _SHORTEST], ()):
+            if text.startswith(secret, start):
+                yield start, start + len(secret)
 
 
-def _heads_in(text: str) -> set[str]:
-    return {text[start : start + _SHORTEST] for start in range(len(text))}
+def _places_to_look(text: str) -> Iterable[int]:
+    if len(_known) > _MOST_SEARCHED_FOR:
+        return range(len(text))  # Slower than a few searches, but linear.
+    heads = (head for head in list(_known) if head in text)
+    return [each.start() for head in heads for each in re.finditer(f"(?={re.escape(head)})", text)]
 
 
 def _starred(text: str, spans: Iterable[tuple[int, int]]) -> str:

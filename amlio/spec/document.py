@@ -8,10 +8,9 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, Span
 from amlio.diagnostics.secret_names import KEYWORD
-from amlio.diagnostics.secrets import remember_those_in
 from amlio.spec.nodes import Duplicate, Node, parse_yaml
 from amlio.spec.secret_values import remember_values
-from amlio.spec.text import Text, read_text
+from amlio.spec.text import Text, read_text, remember_secrets
 
 _MAY_NAME_A_SECRET = re.compile(rf"{KEYWORD}|login|curl", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
@@ -107,7 +106,7 @@ def load_document(path: Path) -> Document:
 
 
 def parse_document(text: Text, base: Path) -> Document:
-    remember_those_in(text.content)  # First, since a file that cannot be parsed is quoted too.
+    remember_secrets(text)
     root, duplicates = parse_yaml(text)
     if root is None:
         hint = "write a job in it; `amlio init` gives you one to start from"

@@ -10,6 +10,7 @@ from amlio.diagnostics.secrets import remember_those_in
 from amlio.encoding import encoding_of
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
+_SEARCHED_CHARACTERS = 128 * 1024
 NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
@@ -58,10 +59,15 @@ def read_text(path: Path, name: str = "") -> Text:
     except UnicodeDecodeError as error:
         before = Text(name, raw[: error.start].decode(encoding, "replace"))
         whole = Text(name, raw.decode(encoding, "replace"))
-        remember_those_in(whole.content)
+        remember_secrets(whole)
         position = whole.position(len(before.content))
         message = f"the file is not UTF-8 text: it has the byte 0x{raw[error.start]:02X} here"
         raise InvalidJob.at(position, "file-encoding", message, "save it as UTF-8") from error
+
+
+def remember_secrets(text: Text) -> None:
+    """Before parsing, since a broken file is quoted too. A huge one must be refused quickly."""
+    remember_those_in(text.content[:_SEARCHED_CHARACTERS])
 
 
 def nearby_name(path: Path) -> str | None:
