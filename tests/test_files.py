@@ -2,6 +2,7 @@
 
 import copy
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from amlio.checks import RULES
 from amlio.spec import parse_document
 from amlio.spec.text import Text
+from amlio.spec.trees import value_at
 from tests.support.cli import amlio, write
 from tests.support.components import REPOSITORY
 
@@ -149,6 +152,10 @@ TEXTS = [yaml.safe_dump(RICH), MERGED, (REPOSITORY / "templates/multi-epoch/job.
 EXAMPLES = int(os.environ.get("AMLIO_TEST_EXAMPLES", 300))
 
 
+def silenced(content):
+    return set(value_at(yaml.safe_load(content), ("amlio", "ignore")) or ())
+
+
 def survives(content):
     """`amlio` itself fails the test on an unexpected exception."""
     write("job.yml", content)
@@ -156,8 +163,22 @@ def survives(content):
     has_error = any(each["severity"] == "error" for each in checked.json["findings"])
     assert checked.status == has_error
     compiled = amlio("compile", "job.yml", "--explain")
-    assert compiled.status == has_error or "ignore" in str(content)
+    if compiled.status != has_error:
+        # The compiler refuses what it could only guess at, even where that rule is silenced.
+        refusal = amlio("compile", "job.yml", "--format", "json").json["findings"]
+        rules = {each["rule"] for each in refusal if each["severity"] == "error"}
+        assert rules and rules <= silenced(content) and all(RULES[r].essential for r in rules)
     assert amlio("validate", ".", "--fix").status in (0, 1)
+
+
+def test_survives_notices_when_compile_and_validate_disagree():
+    survives(yaml.safe_dump(RICH).encode())
+    unknown = {"profile": "nope", "ignore": ["unknown-profile"]}
+    survives(yaml.safe_dump(RICH | {"amlio": unknown}).encode())
+    shutil.rmtree(home := Path(os.environ["AMLIO_HOME"]))
+    home.touch()  # Now `compile` has nowhere to put its generated files.
+    with pytest.raises(AssertionError):
+        survives(yaml.safe_dump(RICH).encode())
 
 
 STEP = {
