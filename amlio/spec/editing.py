@@ -49,7 +49,9 @@ def _changed(document: Document, route: Route, value: Any) -> Document:
             return result
     except InvalidJob:
         pass
-    message = f"cannot change {shown(dotted(route))} alone: it is shared through a YAML anchor"
+    has_anchor = document.root is not None and document.root.reused
+    cause = "it is shared through a YAML anchor" if has_anchor else "its layout is unusual"
+    message = f"cannot change {shown(dotted(route))} alone: {cause}"
     raise AmlioError(message, "make the change by hand; the file is as it was")
 
 
@@ -86,13 +88,23 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
     last = max((parent.keys or {}).values(), key=lambda key: key.start)
     indent = " " * (last.start - content.rfind("\n", 0, last.start) - 1)
     lines = "".join(f"\n{indent}{'  ' * level}{key}:" for level, key in enumerate(keys))
-    at = (
-        _end_of_line(document, content, parent)
-        if depth
-        else len(content.rstrip().removesuffix("\n...").rstrip())
-    )
-    at = max(at, _end_of_line(document, content, last)) if depth else at
+    if depth:
+        at = max(_end_of_line(document, content, each) for each in (parent, last))
+    else:
+        at = len(content.rstrip().removesuffix("\n...").rstrip())
+    if _changes_a_block(document, content, parent, at):
+        at = content.rfind("\n", 0, last.start)  # Before the last key, where it changes nothing.
+        if at < 0:
+            return f"{lines[1:]} {text}\n{content}"
     return f"{content[:at]}{lines} {text}{content[at:]}"
+
+
+def _changes_a_block(document: Document, content: str, parent: Node, at: int) -> bool:
+    """Whether a line that is added there would change a block of text that ends the mapping."""
+    node = parent
+    while node.children and not _is_flow(document, content, node):
+        node = max(node.children.values(), key=lambda child: child.end)
+    return node.style in ("|", ">") and content[at : node.end] != "\n"
 
 
 def _without(document: Document, content: str, route: Route) -> str:
