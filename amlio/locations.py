@@ -55,6 +55,7 @@ class Malformed(NamedTuple):
     reason: str
     fix: str
     corrected: str | None = None
+    """Given only where no other reading is possible."""
 
 
 Location = Local | Web | Blob | Datastore | Asset | JobOutput | Other | Malformed
@@ -92,7 +93,7 @@ def parse(text: str) -> Location:
         return _azureml(slashes, rest)
     if scheme in (*_STORAGE_SERVICES, "http", "https"):
         if slashes != "//":
-            fixed = f"{scheme}://{rest}"
+            fixed = f"{scheme}://{rest}" if "." in rest.partition("/")[0] else None
             return Malformed(f"a URI has two slashes after {scheme}:", f"write {scheme}://", fixed)
         return _storage_uri(scheme, rest) if scheme in _STORAGE_SERVICES else _url(text)
     return Other(text) if slashes else _asset(text) or Local(text)
@@ -148,16 +149,29 @@ def _azureml(slashes: str, rest: str) -> Location:
         return Datastore(found["name"], found["path"] or "", found["workspace"] or "")
     if found := _JOB_OUTPUT.fullmatch(rest):
         return JobOutput(found[1], found[2], found[3] or "")
-    if found := re.fullmatch(r"datastores/([^/]+)/?(?:path/)?(.*)", rest, re.S):
-        fixed = f"azureml://datastores/{found[1]}/paths/{found[2]}"
-        reason = "a datastore URI needs /paths/ after the datastore's name"
-        return Malformed(reason, f"write {DATASTORE_FORM}", fixed)
+    if found := re.fullmatch(r"datastores/([^/]+)/?(.*)", rest, re.S):
+        return _without_paths(found[1], found[2])
     if re.match(r"(registries|locations|subscriptions|experiments|datasets|jobs)/", rest, re.I):
         return Other(f"azureml://{rest}")
     if _ASSET.fullmatch(rest):
         reason = "an asset reference has no slashes after azureml:"
         return Malformed(reason, f"write azureml:{rest}", f"azureml:{rest}")
     return Malformed("this is not an Azure ML URI", f"write {DATASTORE_FORM}")
+
+
+def _without_paths(name: str, path: str) -> Malformed:
+    fix = f"write {DATASTORE_FORM}"
+    if name.lower() in ("paths", "path"):
+        return Malformed("the URI does not name its datastore", fix)
+    from difflib import SequenceMatcher
+
+    # If `paths` is there, but misspelt or out of place, another one would lead somewhere else.
+    first, *others = path.lower().split("/")
+    is_there = SequenceMatcher(None, first, "paths").ratio() > 0.7 or first.startswith("path")
+    is_certain = not is_there and "paths" not in others and "path" not in name.lower()
+    corrected = f"azureml://datastores/{name}/paths/{path}"
+    reason = "a datastore URI needs /paths/ after the datastore's name"
+    return Malformed(reason, fix, corrected if is_certain and re.fullmatch(r"\w+", name) else None)
 
 
 def _storage_uri(scheme: str, rest: str) -> Location:

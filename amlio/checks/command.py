@@ -158,7 +158,8 @@ def script_outside_code(job: Job) -> Iterator[Problem]:
         word = missing.word
         message = f"the command starts inside the code folder, which has no {shown(word.value)}"
         fix, span = f"write {shown(missing.meant)}", (word.start, word.end)
-        yield Problem(_AT, message, fix, within=span, replacement=missing.meant)
+        replacement = missing.meant if shell.is_plain(missing.meant) else None
+        yield Problem(_AT, message, fix, within=span, replacement=replacement)
 
 
 @rule("missing-script", WARNING)

@@ -29,11 +29,14 @@ def check_paths(paths: Iterable[Path], *, fix: bool = False, only_jobs: bool = F
                 continue
             project = project_of(document.base)
             found = check(Job(document, project))
-            if fix and any(finding.edit for finding in found):
-                from amlio.checks.fixes import fix_file
+            if any(finding.edit for finding in found):
+                from amlio.checks.fixes import fix_file, safe_edits
 
-                fixed += fix_file(path, project)
-                found = check(Job(load_job_file(path), project))
+                if fix:
+                    fixed += fix_file(path, project)
+                    found = check(Job(document := load_job_file(path), project))
+                safe = set(safe_edits(document, found))
+                found = [each if each.edit in safe else each._replace(edit=None) for each in found]
         except InvalidJob as error:
             found = list(error.findings)
         files += 1

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from amlio.checks.runner import check
-from amlio.diagnostics import Edit, InvalidJob
+from amlio.diagnostics import Edit, Finding, InvalidJob, Route
 from amlio.encoding import encoding_of
-from amlio.spec import Job, Project, parse_document
+from amlio.expressions import splice
+from amlio.spec import Document, Job, Project, parse_document
+from amlio.spec.nodes import parse_yaml
 from amlio.spec.text import NEWLINE, Text
+from amlio.spec.trees import updated, value_at
 from amlio.writing import rewrite
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.
@@ -19,35 +23,91 @@ def fix_file(path: Path, project: Project) -> int:
     raw = path.read_bytes()
     encoding, made = encoding_of(raw), 0
     content = raw.decode(encoding)
-
-    def edits_in(text: str) -> list[Edit]:
-        job = Job(parse_document(Text(str(path), text), path.parent.absolute()), project)
-        return [finding.edit for finding in check(job) if finding.edit]
-
-    edits = edits_in(content)
-    for _ in range(_MOST_ROUNDS if edits else 0):
-        edited, applied = _applied(content, edits)
-        try:
-            edits = edits_in(edited)
-        except InvalidJob:  # Such as braces put into a one-line mapping, where they need quotes.
-            break
-        content, made = edited, made + applied
+    for _ in range(_MOST_ROUNDS):
+        document = parse_document(Text(str(path), content), path.parent.absolute())
+        edits = safe_edits(document, check(Job(document, project)))
         if not edits:
             break
+        content, made = _applied(content, edits), made + len(edits)
     if made:
         rewrite(path, raw, content.encode(encoding))
     return made
 
 
-def _applied(content: str, edits: Sequence[Edit]) -> tuple[str, int]:
+def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
+    """Those after which the file reads as before, but for the key or value that each is meant for.
+
+    Text can mean more than it seems to: an alias repeats it, and braces end a one-line mapping.
+    """
+    groups: dict[tuple[Route, bool], list[Edit]] = {}
+    done = (0, 0)
+    for edit in (finding.edit for finding in findings if finding.edit):
+        _, line, column, width, *_ = edit.position
+        if (line, column) >= done:  # An overlapping one waits for the next round.
+            groups.setdefault((edit.route, edit.is_key), []).append(edit)
+            done = (line, column + width)
+    return _safe_among(document, list(groups.values()))
+
+
+def _safe_among(document: Document, groups: list[list[Edit]]) -> list[Edit]:
+    """By halves, since nearly always all are safe. Each group is for one key or value."""
+    edits = [edit for group in groups for edit in group]
+    if not edits or _does_as_meant(document, edits):
+        return edits
+    if len(groups) == 1:
+        return []
+    half = len(groups) // 2
+    first, second = _safe_among(document, groups[:half]), _safe_among(document, groups[half:])
+    return first + second if _does_as_meant(document, first + second) else first
+
+
+def _does_as_meant(document: Document, edits: list[Edit]) -> bool:
+    assert document.text is not None
+    try:
+        root, duplicates = parse_yaml(Text("", _applied(document.text.content, edits)))
+    except InvalidJob:
+        return False
+    # As text, since 1 equals True.
+    is_as_meant = root is not None and repr(root.value) == repr(_meant(document.data, edits))
+    return is_as_meant and len(duplicates) == len(document.duplicates)
+
+
+def _meant(data: Any, edits: list[Edit]) -> Any:
+    values: dict[Route, Any] = {}
+    parts: dict[Route, list[tuple[tuple[int, int], str]]] = {}
+    for edit in edits:
+        if edit.within:
+            parts.setdefault(edit.route, []).append((edit.within, edit.text))
+        elif not edit.is_key:
+            values[edit.route] = _read(edit.text)
+    values |= {route: splice(value_at(data, route), each) for route, each in parts.items()}
+    names = {edit.route: _read(edit.text) for edit in edits if edit.is_key}
+    return _renamed(updated(data, values), names, ())
+
+
+def _read(text: str) -> Any:
+    root, _ = parse_yaml(Text("", text))
+    return root and root.value
+
+
+def _renamed(data: Any, names: dict[Route, Any], route: Route) -> Any:
+    if isinstance(data, list):
+        return [_renamed(item, names, (*route, index)) for index, item in enumerate(data)]
+    if not isinstance(data, dict):
+        return data
+    return {
+        names.get((*route, key), key): _renamed(value, names, (*route, key))
+        for key, value in data.items()
+    }
+
+
+def _applied(content: str, edits: Sequence[Edit]) -> str:
     line_starts = [
         int(content.startswith("\ufeff")),
         *(m.end() for m in re.finditer(NEWLINE, content)),
     ]
-    pieces, done = [], 0
-    for position, text in edits:
-        start = line_starts[position.line - 1] + position.column - 1
-        if start >= done:  # An overlapping one waits for the next round.
-            pieces += [content[done:start], text]
-            done = start + position.width
-    return "".join(pieces) + content[done:], len(pieces) // 2
+    replacements = []
+    for edit in edits:
+        start = line_starts[edit.position.line - 1] + edit.position.column - 1
+        replacements.append(((start, start + edit.position.width), edit.text))
+    return splice(content, sorted(replacements))

@@ -4,16 +4,13 @@ import re
 from collections.abc import Iterator
 
 from amlio import expressions
+from amlio.checks.attempts import Attempt, attempts
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, shown
 from amlio.expressions import Reference
 from amlio.spec import Input, Job, Output
 
 _SCOPES = ("inputs", "outputs")
-_ATTEMPT = re.compile(
-    r"(?P<open>\$? ?(?:\{ ?){1,3}|\$\(\(?|\$) *(?P<scope>inputs|outputs)\.(?P<name>[\w-]+)"
-    r"(?P<close> *(?:\} ?\}|\}|\)\)?)?)"
-)
 _OLD_OPTIONAL = re.compile(r"(?<![\[$\w])\[--?[\w-]+[ =]\$\{\{[^{}]*\}\}\](?!\])")
 
 
@@ -102,36 +99,23 @@ def unknown_expression(job: Job) -> Iterator[Problem]:
         yield Problem(route, f"unknown expression {shown(written)}", fix, within=reference.span)
 
 
-def _attempts(job: Job) -> Iterator[tuple[Route, re.Match[str]]]:
-    """Text that was meant as a reference but is not written as one."""
-    for route, text in job.expanded_texts():
-        for found in _ATTEMPT.finditer(expressions.mask(text, "_", "_")):
-            ports = job.inputs if found["scope"] == "inputs" else job.outputs
-            if found["name"] in ports or found["open"].startswith("${"):
-                yield route, found
-
-
-def _respelt(route: Route, found: re.Match[str], message: str) -> Problem:
-    right = expressions.expression(found["scope"], found["name"])
-    text = found[0]
-    start = found.start() + len(text) - len(text.lstrip())
-    span = start, found.start() + len(text.rstrip())
-    certain = "{" in found["open"] and "}" in found["close"]
-    return Problem(
-        route, message, f"write {right}", within=span, replacement=right if certain else None
-    )
-
-
-def _is_old_form(found: re.Match[str]) -> bool:
-    return (found["open"].strip(), found["close"].strip()) == ("{", "}")
+def _respelt(attempt: Attempt, message: str) -> Problem:
+    fix = f"write {expressions.expression(*attempt.target)}"
+    return Problem(attempt.route, message, fix, within=attempt.span)
 
 
 @rule("malformed-reference", ERROR)
 def malformed_reference(job: Job) -> Iterator[Problem]:
     """A reference lacks a brace or its dollar sign, or an optional block is not closed."""
-    for route, found in _attempts(job):
-        if not _is_old_form(found):
-            yield _respelt(route, found, f"{shown(found[0].strip())} is not a reference")
+    used = {reference.target for _, reference in job.references}
+    for attempt in attempts(job):
+        if not attempt.is_old_form:
+            right = expressions.expression(*attempt.target)
+            yield _respelt(attempt, f"{shown(attempt.text)} is not a reference")._replace(
+                replacement=right if attempt.has_one_reading else None,
+                # Whoever writes the same reference well elsewhere may mean this one as it is.
+                is_doubtful=attempt.may_be_a_template and attempt.target in used,
+            )
     for block in expressions.optional_blocks(job.command):
         if not block.closed:
             span = block.start, block.start + 3
@@ -141,10 +125,9 @@ def malformed_reference(job: Job) -> Iterator[Problem]:
 @rule("retired-syntax", WARNING)
 def retired_syntax(job: Job) -> Iterator[Problem]:
     """The command uses `{inputs.x}` or `[--flag ${{inputs.x}}]`, which Azure ML has retired."""
-    for route, found in _attempts(job):
-        if _is_old_form(found):
-            # Not fixed for the user: it may as well be a Python f-string.
-            yield _respelt(route, found, "single braces are retired")._replace(replacement=None)
+    for attempt in attempts(job):
+        if attempt.is_old_form:  # Not fixed for the user: it may as well be a Python f-string.
+            yield _respelt(attempt, "single braces are retired")
     for found in _OLD_OPTIONAL.finditer(job.command):
         message = "single brackets no longer mark an optional input, and reach the script as text"
         yield Problem(
@@ -158,7 +141,7 @@ def _unused(job: Job, scope: str) -> Iterator[Problem]:
     if job.step and job.step.definition_key and job.step.parent:
         return  # A component's input may be there only to order the steps.
     # A broken reference is probably the missing use, and has been reported.
-    if any(job.port(found) is None for _, found in job.references) or any(_attempts(job)):
+    if any(job.port(found) is None for _, found in job.references) or any(attempts(job)):
         return
     used = {reference.target for _, reference in job.references}
     by_variable = re.findall(rf"(?:AZURE_ML|AMLIO)_{scope[:-1].upper()}_(\w+)", job.command.upper())

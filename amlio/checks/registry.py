@@ -21,6 +21,8 @@ class Problem(NamedTuple):
     """Point at part of the value's text."""
     replacement: str | None = None
     """YAML text that `--fix` may put where this points. Only for what is certain."""
+    is_doubtful: bool = False
+    """The job may work all the same, so this is a warning even from a rule that gives errors."""
 
 
 Check = Callable[[Job], Iterable[Problem]]

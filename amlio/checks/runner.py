@@ -65,8 +65,18 @@ def _place(job: Job, found_by: Rule, problem: Problem, *, editable: bool) -> Fin
         route = job.as_written(position)
         position = job.document.position(route, key=problem.key, within=problem.within)
         if editable and problem.replacement is not None and _can_edit(job, problem, position):
-            edit = Edit(position, problem.replacement)
-    return Finding(position, found_by.severity, found_by.name, problem.message, problem.fix, edit)
+            text = (
+                _quoted_alike(problem.replacement, position) if problem.key else problem.replacement
+            )
+            edit = Edit(position, text, route, problem.key, problem.within)
+    severity = WARNING if problem.is_doubtful else found_by.severity
+    return Finding(position, severity, found_by.name, problem.message, problem.fix, edit)
+
+
+def _quoted_alike(key: str, position: Position) -> str:
+    """A job that is written as JSON stays JSON."""
+    first = position.source_line[position.column - 1]
+    return f"{first}{key}{first}" if first in "\"'" else key
 
 
 def _can_edit(job: Job, problem: Problem, position: Position) -> bool:

@@ -1,6 +1,7 @@
 """Rules about keys and the kinds of their values."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from amlio.modes import INPUT_MODES, JOB_TYPES, LITERAL_TYPES, OUTPUT_MODES
 from amlio.settings import parse_duration
 from amlio.spec import Job, Target
 from amlio.spec.anchors import holds_anchors
-from amlio.spec.shapes import Fault, Mismatch
+from amlio.spec.shapes import INVALID, Fault, Mismatch, Shape, conform
 
 _TYPE_NAMES = {
     "string": "text",
@@ -40,12 +41,31 @@ def duplicate_key(job: Job) -> Iterator[Problem]:
             yield Problem(text.position(again.start, again.end), message, "merge the two")
 
 
+def _has_one_reading(misspelt: Mismatch) -> bool:
+    from difflib import SequenceMatcher
+
+    written, meant, keys = str(misspelt.route[-1]), misspelt.meant, misspelt.shape.keys or {}
+    if re.search(rf"{meant}[\d_-]|[_-]{meant}", written):
+        return False  # `timeout_m` and `command2` say something more.
+    choices = keys[meant].choices
+    if choices and not closest(misspelt.value, choices, cutoff=1):
+        return False  # `model: resnet` is no `mode`.
+    likeness = {key: SequenceMatcher(None, written.lower(), key).ratio() for key in keys}
+    rivals = (key for key in keys if key != meant and likeness[key] > likeness[meant] - 0.1)
+    return not any(_would_fit(misspelt.value, keys[key]) for key in rivals)
+
+
+def _would_fit(value: Any, shape: Shape) -> bool:
+    return conform(value, shape, (), []) is not INVALID
+
+
 @rule("misspelt-key", ERROR, essential=True)
 def misspelt_key(job: Job) -> Iterator[Problem]:
     """A key is a near miss of a known one."""
     for each in _faults(job, Fault.MISSPELT_KEY):
         message, fix = f"unknown key {shown(each.route[-1])}", f"did you mean '{each.meant}'?"
-        yield Problem(each.route, message, fix, key=True, replacement=each.meant)
+        replacement = each.meant if _has_one_reading(each) else None
+        yield Problem(each.route, message, fix, key=True, replacement=replacement)
     for each in _faults(job, Fault.UNKNOWN_KEY):
         if _is_ours(each.route) and len(each.route) > 1:
             fix = f"use {one_of(each.shape.keys or ())}"
@@ -127,10 +147,14 @@ def _described(value: Any, written: str | None) -> str:
 
 
 def _seconds(value: Any) -> int | None:
+    """Only of a whole number of seconds with a clear unit: `1.5` may be hours, and `2M` months."""
+    if not isinstance(value, str) or not re.search(r"(?:[shdSHD]|m|min)\s*$", value):
+        return None
     try:
-        return parse_duration(value, "s") // 1000
+        seconds, rest = divmod(parse_duration(value, "s"), 1000)
     except ValueError:
         return None
+    return seconds if seconds > 0 and not rest else None
 
 
 @rule("invalid-value", ERROR)

@@ -64,6 +64,10 @@ class Edit(NamedTuple):
 
     position: Position
     text: str
+    route: Route
+    """With `is_key` and `within`: the key, value or part of a value that it is meant to change."""
+    is_key: bool
+    within: Span | None
 
 
 class Finding(NamedTuple):
