@@ -14,7 +14,7 @@ from amlio.checks import RULES, check
 from amlio.cli import main
 from amlio.diagnostics import Finding
 from amlio.settings import PROFILES, SETTINGS
-from amlio.spec import Job, parse_document
+from amlio.spec import Job, apply_overrides, parse_document
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.schema import job_schema
 from amlio.spec.shapes import Shape
@@ -45,7 +45,11 @@ def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
         for name, content in (_FILES | example.get("files", {})).items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_text(content)
-        return check(Job(parse_document(Text("job.yml", text), Path(folder))))
+        document = parse_document(Text("job.yml", text), Path(folder))
+        assignments = [example["set"]] if "set" in example else []
+        if mended:
+            assignments = [each.replace(*example["mend"]) for each in assignments]
+        return check(Job(apply_overrides(document, assignments)))
 
 
 def _table(header: str, rows: Iterator[tuple[str, ...]]) -> str:
@@ -70,7 +74,8 @@ found while the file is read, and cannot be silenced. The examples leave out `en
 {_table("Rule|Severity|Finds", map(row, sorted(RULES)))}"""
     for name, example in sorted(EXAMPLES.items()):
         shown = "\n".join(map(str, findings(example)))
-        page += f"\n## {name}\n\n```yaml\n{example['job']}```\n\n```text\n{shown}\n```\n"
+        flag = f"With `--set {example['set']}`:\n\n" if "set" in example else ""
+        page += f"\n## {name}\n\n```yaml\n{example['job']}```\n\n{flag}```text\n{shown}\n```\n"
     return page
 
 

@@ -1,5 +1,6 @@
 # One mistake for each rule. `make docs` renders them into rules.md, and the tests check that each
 # job gives exactly its finding, and none once `mend` has replaced the first text with the second.
+# `set` is given as `--set`, and is mended too.
 # A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv,
 # table/MLTable, and the component train.yml, with inputs `epochs` and an optional `start`.
 duplicate-key:
@@ -475,3 +476,9 @@ unknown-rule:
   job: |
     command: ls  # amlio: ignore[secrets]
   mend: [secrets, secret]
+misspelt-override:
+  job: |
+    command: echo ${{inputs.rate}}
+    inputs: {rate: 0.1}
+  set: inputs.ratte=0.5
+  mend: [ratte, rate]

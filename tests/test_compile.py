@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from amlio.spec.trees import value_at
 from tests.support.cli import amlio, folder_input, job_file, tree, write
 
 BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"
@@ -203,6 +204,79 @@ class TestSet:
         sets = ("--set", "name=2024", "--set", "resources.instance_count=1")
         job = amlio("compile", "job.yml", *sets).yaml
         assert (job["name"], job["resources"]) == ("2024", {"instance_count": 1})
+
+    @pytest.mark.parametrize(
+        ("assignment", "route", "value"),
+        [
+            ("tags.pr=12", "tags/pr", "12"),
+            ("tags.note=[draft]", "tags/note", "[draft]"),
+            ("tags.mlflow.note=true", "tags/mlflow.note", "true"),
+            ("tags={pr: 010, ok: no}", "tags", {"pr": "010", "ok": "no"}),
+            ("properties.build=1.5", "properties/build", "1.5"),
+            ('environment_variables.A={"a": 1}', "environment_variables/A", '{"a": 1}'),
+            ("inputs.text=true", "inputs/text", "true"),
+            ('inputs.text={"a": 1}', "inputs/text", '{"a": 1}'),
+            ("inputs.number=[1, 2]", "inputs/number", "[1, 2]"),
+            ("inputs.number={path: 'azureml:a:1'}", "inputs/number", {"path": "azureml:a:1"}),
+        ],
+    )
+    def test_text_is_text_where_text_is_meant(self, assignment, route, value):
+        job_file("ls ${{inputs.text}} ${{inputs.number}}", inputs={"text": "no", "number": 1})
+        job = amlio("compile", "job.yml", "--set", assignment).yaml
+        assert value_at(job, route.split("/")) == value
+
+    PIPELINE = """\
+        type: pipeline
+        settings: {default_compute: azureml:c}
+        inputs: {rate: 1}
+        jobs:
+          a: {component: ./c.yml, inputs: {rate: "${{parent.inputs.rate}}"}}
+          b: {component: "azureml:b:1", inputs: {rate: 1}}
+          c:
+            command: ls ${{inputs.rate}}
+            environment: azureml:e:1
+            inputs: {rate: 1}
+        """
+
+    def pipeline(self):
+        ports = {"rate": {"type": "number"}, "rates": {"type": "number", "default": 1}}
+        job_file("ls ${{inputs.rate}} ${{inputs.rates}}", "c.yml", name="c", inputs=ports)
+        return write("p.yml", self.PIPELINE)
+
+    def test_a_steps_text_keys_stay_text(self):
+        sets = ("--set", "jobs.c.tags.pr=12", "--set", "jobs.c.display_name=7", "--set", "tags.a=1")
+        job = amlio("compile", self.pipeline(), *sets).yaml
+        assert (job["jobs"]["c"]["tags"], job["tags"]) == ({"pr": "12"}, {"a": "1"})
+        assert job["jobs"]["c"]["display_name"] == "7"
+
+    @pytest.mark.parametrize(
+        ("file", "key", "meant"),
+        [
+            *(("job.yml", f"inputs.{name}", "inputs.rate") for name in ("ratte", "Rate", "rtae")),
+            ("job.yml", "inputs.dta.path", "inputs.data"),
+            ("job.yml", "input.rate", "inputs"),
+            ("job.yml", "rate", "inputs.rate"),
+            ("job.yml", "inputs.rates", None),
+            ("job.yml", "inputs.note", None),
+            ("p.yml", "inputs.ratte", "inputs.rate"),
+            ("p.yml", "jobs.c.inputs.ratte", "jobs.c.inputs.rate"),
+            ("p.yml", "jobs.c.inputs.rates", "jobs.c.inputs.rate"),
+            ("p.yml", "jobs.a.inputs.rates", None),
+            ("p.yml", "jobs.b.inputs.rates", None),
+        ],
+    )
+    def test_a_near_miss_that_would_change_nothing_is_an_error(self, file, key, meant):
+        self.pipeline()
+        write("2/a")
+        command = "ls ${{inputs.rate}} ${{inputs.data}} $[[${{inputs.rates}}]]"
+        inputs = {"rate": 1, "data": {"path": "2"}}
+        job_file(command, inputs=inputs, amlio={"ignore": ["absent-optional-input"]})
+        result = amlio("compile", file, "--set", f"{key}=2", "--format", "json")
+        assert result.status == bool(meant), result.stderr
+        if meant:
+            assert [each["hint"] for each in result.json["findings"]] == [
+                f"did you mean '{meant}'?"
+            ]
 
     def test_an_aliased_value_changes_in_one_place_only(self):
         write("job.yml", "command: ls\nenvironment: azureml:e:1\ntags: &t {a: b}\nproperties: *t\n")

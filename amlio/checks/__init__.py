@@ -7,6 +7,7 @@ from amlio.checks import (  # noqa: F401
     copies,
     loading,
     mltables,
+    overrides,
     paths,
     pipelines,
     ports,

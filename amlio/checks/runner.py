@@ -9,6 +9,7 @@ from amlio.spec import Job
 from amlio.spec.trees import value_at
 
 _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
+_SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
 _FILE_RULES = ("duplicate-key", "missing-file", "secret", "unknown-rule")
 
 
@@ -33,6 +34,13 @@ def check(job: Job, *, compiling: bool = False) -> list[Finding]:
                 if not quiet or (compiling and each.essential):
                     # An alias or a shared component repeats a mistake that is written only once.
                     findings.setdefault((finding.position, each.name, problem.fix), finding)
+    # One mistake gives one finding: these would only repeat it.
+    misspelt = {position for position, name, _ in findings if name == "misspelt-override"}
+    findings = {
+        key: each
+        for key, each in findings.items()
+        if not (each.position in misspelt and each.rule in _SAID_BY_MISSPELT_OVERRIDE)
+    }
     unreadable = {f for step in steps if step.unreadable for f in step.unreadable.findings}
     own = job.document.start.file
     found = [*findings.values(), *unreadable]

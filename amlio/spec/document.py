@@ -33,6 +33,8 @@ class Document:
     root: Node | None = None
     duplicates: Sequence[Duplicate] = ()
     overrides: Mapping[Route, Position] = field(default_factory=dict)
+    added: Mapping[Route, Position] = field(default_factory=dict)
+    """The keys that an override made, since the file does not have them."""
     _offsets: dict[Node, list[int]] = field(default_factory=dict, repr=False)
 
     def node(self, route: Route, *, key: bool = False) -> Node | None:
@@ -54,7 +56,7 @@ class Document:
 
     def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
         """Of a value, its key, or a span of its text; failing that, of the nearest key above."""
-        if override := self._override(route):
+        if override := self._override(route) or self.added.get(route):
             return override
         node = self.node(route)
         if self.text is None or not route:

@@ -7,12 +7,10 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
 from amlio.diagnostics.secrets import remember_those_in
-from amlio.settings import SETTINGS, variable_text
+from amlio.settings import SETTINGS
 from amlio.spec.document import Document
-from amlio.spec.keys import COMMAND_JOB
-from amlio.spec.nodes import parse_yaml, plain_scalar
+from amlio.spec.override_values import read_value, shape_at
 from amlio.spec.secret_values import remember_values
-from amlio.spec.text import Text
 from amlio.spec.trees import updated, value_at
 
 _INDEXED = re.compile(r"\[(\d+)\]")
@@ -21,7 +19,7 @@ _INDEXED = re.compile(r"\[(\d+)\]")
 def apply_overrides(
     document: Document, assignments: Sequence[str] = (), profile: str | None = None
 ) -> Document:
-    data, overrides = document.data, dict(document.overrides)
+    data, overrides, added = document.data, dict(document.overrides), dict(document.added)
     for assignment in assignments:
         remember_those_in(assignment)
     for number, assignment in enumerate(assignments, start=1):
@@ -31,7 +29,9 @@ def apply_overrides(
             raise UsageError(message, "for example: --set inputs.epochs=5")
         position = Position("--set", number, 1, len(assignment), assignment)
         route = _route(data, key, position)
-        value = _value(text, route)
+        value = read_value(text, route, value_at(data, route))
+        if absent := _first_absent(document.data, route):
+            added[absent] = position
         _keep_data_input(data, route, value, position)
         data, overrides[route] = updated(data, {route: value}), position
     if profile is not None:
@@ -40,14 +40,16 @@ def apply_overrides(
         data, overrides[route] = updated(data, {route: profile}), position
     if assignments:
         remember_values(data)
-    return replace(document, data=data, overrides=overrides)
+    return replace(document, data=data, overrides=overrides, added=added)
 
 
 def _route(data: Any, key: str, position: Position) -> Route:
     steps = ["amlio", "settings", key] if key in SETTINGS else _INDEXED.sub(r".\1", key).split(".")
     route: Route = ()
-    for step in steps:
+    for depth, step in enumerate(steps):
         parent = value_at(data, route)
+        if route[-1:] in (("tags",), ("properties",)) and _holds_labels(route):
+            return (*route, ".".join(steps[depth:]))  # Such as `mlflow.note.content`.
         if isinstance(parent, list) and step.isdecimal() and int(step[:9]) < len(parent):
             route += (int(step),)
         elif parent is None or isinstance(parent, dict):
@@ -60,19 +62,17 @@ def _route(data: Any, key: str, position: Position) -> Route:
     return route
 
 
-def _value(text: str, route: Route) -> Any:
-    """Text, unless it is `{...}`, `[...]`, or a number or boolean that reads back as written."""
-    shape = COMMAND_JOB.at(route)
-    if shape is not None and shape.types == ("string",):
-        return text
-    try:
-        if text.startswith(("{", "[")):
-            root, _ = parse_yaml(Text("--set", text))
-            return root.value if root else text
-        value = plain_scalar(text)
-    except (InvalidJob, ValueError):
-        return text
-    return value if isinstance(value, int | float) and variable_text(value) == text else text
+def _holds_labels(route: Route) -> bool:
+    shape = shape_at(route)
+    return bool(shape and shape.each and shape.each.types)
+
+
+def _first_absent(data: Any, route: Route) -> Route | None:
+    for depth, step in enumerate(route):
+        holder = value_at(data, route[:depth])
+        if holder is None or (isinstance(holder, dict) and step not in holder):
+            return route[: depth + 1]
+    return None
 
 
 def _keep_data_input(data: Any, route: Route, value: Any, position: Position) -> None:

@@ -1,0 +1,78 @@
+"""Rules about what `--set` adds to a job."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from amlio.checks.registry import ERROR, Problem, rule
+from amlio.diagnostics import Route, closest, dotted, shown
+from amlio.spec import Job
+from amlio.spec.keys import COMMAND_JOB
+from amlio.spec.shapes import Fault
+from amlio.spec.trees import mapping_at, texts_in
+
+_NAMED_BY_THE_USER = ("inputs", "outputs", "search_space")
+_KEYS_OF_GRAPHS = ("settings", "objective", "sampling_algorithm", "early_termination")
+_NEAR = 0.75
+
+
+@rule("misspelt-override", ERROR, any_type=True)
+def misspelt_override(job: Job) -> Iterator[Problem]:
+    """A `--set` adds a name that nothing uses, beside a similar one that would keep its value."""
+    for route, position in job.document.added.items():
+        if meant := _meant(job, route):
+            message = f"nothing refers to {shown(dotted(route))}, so it would change nothing"
+            yield Problem(position, message, f"did you mean {shown(dotted(meant))}?")
+
+
+def _meant(job: Job, route: Route) -> Route | None:
+    data, parent, name = job.document.data, route[:-1], str(route[-1])
+    there = [
+        str(key) for key in mapping_at(data, *parent) if (*parent, key) not in job.document.added
+    ]
+    if parent and parent[-1] in _NAMED_BY_THE_USER:
+        if _is_used(job, route):
+            return None
+    elif not _is_unknown_key(job, route):
+        return None
+    elif not parent and name in mapping_at(data, "inputs"):
+        return "inputs", name
+    near = _nearest(name, there)
+    return None if near is None else (*parent, near)
+
+
+def _nearest(name: str, others: Collection[str]) -> str | None:
+    swapped = (other for other in others if sorted(other) == sorted(name))
+    return closest(name, others, _NEAR) or next(swapped, None)
+
+
+def _is_unknown_key(job: Job, route: Route) -> bool:
+    if job.graph:
+        return len(route) == 1 and route[0] not in (*(COMMAND_JOB.keys or ()), *_KEYS_OF_GRAPHS)
+    return any(each.route == route and each.fault is Fault.UNKNOWN_KEY for each in job.mismatches)
+
+
+def _is_used(job: Job, route: Route) -> bool:
+    """True also where that cannot be known."""
+    fields = mapping_at(job.document.data, *route)
+    if "path_on_compute" in fields or (fields and job.flag("amlio", "helpers")):
+        return True
+    side, name = map(str, route[-2:])
+    word = re.escape(name)
+    port = rf"{side}\.{word}(?![\w-])"
+    use = rf"\b{port}|(?i:_(?:INPUT|OUTPUT|PARAMETER)_{word}\b)"
+    if job.graph is None:
+        return _holds(job.document.data, use)
+    ours = (step for step in job.graph.walk() if step.node.document is job.document)
+    step = next((step for step in ours if step.node.route == route[:-2]), None)
+    if step is None or step.definition is None or name in step.declared(side):
+        return True
+    if step.type == "pipeline":
+        use = rf"parent\.{port}"
+    by_another_step = rf"jobs\.{re.escape(step.name)}\.{port}"
+    own = [step.node.value, step.definition.value]
+    return _holds(own, use) or _holds(job.document.data, by_another_step)
+
+
+def _holds(data: Any, pattern: str) -> bool:
+    return any(re.search(pattern, text) for _, text in texts_in(data))

@@ -1,0 +1,74 @@
+"""Reads the VALUE of `--set KEY=VALUE` as what its key takes."""
+
+from typing import Any
+
+from amlio.diagnostics import InvalidJob, Route
+from amlio.settings import variable_text
+from amlio.spec.keys import COMMAND_JOB, INPUT
+from amlio.spec.nodes import Node, parse_yaml, plain_scalar
+from amlio.spec.shapes import Shape
+from amlio.spec.text import Text
+
+_TEXT = Shape(("string",))
+_TEXT_OUTSIDE_A_COMMAND = {("settings", "default_compute"), ("settings", "default_datastore")}
+
+
+def shape_at(route: Route) -> Shape | None:
+    """A step, a trial and a component have a command job's keys, for the most part."""
+    while route[:1] in (("trial",), ("component",)) or (route[:1] == ("jobs",) and route[2:]):
+        route = route[2:] if route[0] == "jobs" else route[1:]
+    if route in _TEXT_OUTSIDE_A_COMMAND or route == ("objective", "primary_metric"):
+        return _TEXT
+    if route[:1] == ("environment",) and route[1:] in (("name",), ("version",)):
+        return _TEXT
+    if route[:2] == ("environment", "tags"):
+        route = route[1:]
+    return COMMAND_JOB.at(route)
+
+
+def read_value(text: str, route: Route, old: Any) -> Any:
+    """Text, unless the key takes more and it is `{...}`, `[...]`, a number or a boolean."""
+    shape = shape_at(route)
+    if text.startswith(("{", "[")):
+        try:
+            root, _ = parse_yaml(Text("--set", text))
+        except InvalidJob:
+            return text
+        if root is None or _is_meant_as_text(root.value, shape, old):
+            return text
+        return _typed(root, text, route)
+    replaces_text = shape is INPUT and isinstance(old, str) and "${{" not in old
+    if _takes_text_only(shape) or replaces_text:
+        return text
+    try:
+        value = plain_scalar(text)
+    except ValueError:
+        return text
+    # `1.10` and `no` would not read back as they were typed.
+    return value if isinstance(value, int | float) and variable_text(value) == text else text
+
+
+def _takes_text_only(shape: Shape | None) -> bool:
+    """Of single values: it may take a list or a mapping too."""
+    types = shape.types if shape else ()
+    return "string" in types and not {"integer", "number", "boolean"} & set(types)
+
+
+def _is_meant_as_text(value: Any, shape: Shape | None, old: Any) -> bool:
+    """As JSON for a script is, and a tag such as `[draft]`."""
+    if shape is None or "string" not in shape.types:
+        return False
+    if shape is INPUT and isinstance(value, dict):
+        is_literal = old is not None and not isinstance(old, dict) and "${{" not in str(old)
+        return is_literal and value.keys().isdisjoint(INPUT.keys or ())
+    return ("object" if isinstance(value, dict) else "array") not in shape.types
+
+
+def _typed(node: Node, text: str, route: Route) -> Any:
+    """A mapping or list, with digits as they were typed wherever text is meant."""
+    if node.children is not None:
+        items = {step: _typed(each, text, (*route, step)) for step, each in node.children.items()}
+        return items if isinstance(node.value, dict) else list(items.values())
+    if _takes_text_only(shape_at(route)) and not isinstance(node.value, str | None):
+        return text[node.start : node.end]
+    return node.value
