@@ -20,10 +20,20 @@ from tests.support.components import REPOSITORY, require
 RUNTIME = REPOSITORY / "amlio/runtime"
 
 
-@pytest.fixture(params=["bash", "dash"], scope="module")
-def shell(request):
-    require(shutil.which(request.param), request.param)
-    return shutil.which(request.param)
+@pytest.fixture(params=["bash", "dash", "busybox"], scope="module")
+def shell(request, tmp_path_factory):
+    program = shutil.which(request.param)
+    require(program, request.param)
+    if request.param != "busybox":
+        return program
+    folder = tmp_path_factory.mktemp("busybox")
+    subprocess.run([program, "--install", "-s", folder], check=True)
+    return str(folder / "sh")
+
+
+def programs(shell):
+    """The PATH of a node. A BusyBox image has no other programs than its own."""
+    return os.path.dirname(shell) if "busybox" in shell else os.environ["PATH"]
 
 
 def compiled(command, key="replicas", copies=2, kind="pytorch", data=None, **fields):
@@ -44,7 +54,7 @@ def filled(command, paths):
 
 
 def on_node(shell, command, paths, **variables):
-    environment = {"PATH": os.environ["PATH"], **{k: str(v) for k, v in variables.items()}}
+    environment = {"PATH": programs(shell), **{k: str(v) for k, v in variables.items()}}
     arguments = [shell, "-c", filled(command, paths)]
     return subprocess.run(arguments, env=environment, capture_output=True, text=True, timeout=60)
 
@@ -154,11 +164,11 @@ class TestProbe:
         ids=["hung", "endless"],
     )
     def test_it_does_not_wait_for_a_listing_to_end(self, shell, listing):
-        real = shutil.which("ls")
-        write(
-            "bin/ls", f'#!/bin/sh\ncase $2 in */copy1/) {listing};; esac\nexec {real} "$@"\n'
-        ).chmod(0o755)
-        path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
+        for name in ("ls", "find"):
+            real = shutil.which(name, path=programs(shell))
+            script = f'case "$*" in */copy1/*) {listing};; esac\nexec {real} "$@"\n'
+            write(f"bin/{name}", f"#!/bin/sh\n{script}").chmod(0o755)
+        path = f"{Path('bin').absolute()}:{programs(shell)}"
         done = self.last_rank(shell, folders(2), PATH=path, AMLIO_PROBE_SECONDS=2)
         assert done.stdout.endswith("copy0\n" if "sleep" in listing else "copy1\n")
         assert done.stderr.count("\n") == 1
@@ -175,7 +185,7 @@ def test_the_users_shell_is_as_it_was(shell):
         'echo "$? $# $r$n$i$p $IFS" *.yml; cat; exit 42 # ${{inputs.d}}', kind="tensorflow"
     )
     variables = {
-        "PATH": os.environ["PATH"],
+        "PATH": programs(shell),
         "TF_CONFIG": tf_config("worker", 0, worker=2),
         "n": "mine",
     }
@@ -196,7 +206,7 @@ def test_a_signal_has_the_effect_that_it_has_without_the_prologue(shell):
     )
 
     def ended(command):
-        variables = {"PATH": os.environ["PATH"], "RANK": "0", "WORLD_SIZE": "2"}
+        variables = {"PATH": programs(shell), "RANK": "0", "WORLD_SIZE": "2"}
         arguments = [shell, "-c", filled(command, folders(2))]
         with subprocess.Popen(arguments, env=variables, stdout=subprocess.PIPE) as process:
             process.stdout.readline()
@@ -240,9 +250,7 @@ AWKWARD = st.text(" \t$\"'`\\*?;&|()<>#!~{}[]é-a", min_size=1, max_size=8)
 )
 def test_a_reference_is_right_wherever_it_stands(shell, pieces, name):
     template = "".join(place + join for place, join in pieces) + "true"
-    plain = subprocess.run(
-        [shell, "-c", template.replace("@", "PATH")], capture_output=True, text=True
-    )
+    plain = on_node(shell, template.replace("@", "PATH"), [])
     assert plain.returncode == 0 and "[" in plain.stdout
     path = str(write(f"copies/x{name}", "1").absolute())
     paths = [f"azureml://datastores/{store}/paths/x{name}" for store in "ab"]
