@@ -263,9 +263,39 @@ def test_a_reference_is_right_wherever_it_stands(shell, pieces, name):
     assert (done.returncode, done.stdout) == (0, plain.stdout.replace("PATH", path))
 
 
+def test_a_data_reference_may_arrive_as_a_variable(shell, tmp_path):
+    output = {"path": "azureml://datastores/s/paths/${{name}}/"}
+    replicas = [folder_input(store)["path"] for store in "ab"]
+    job_file(
+        'cat ${{inputs.d}}/name "$PLAIN/name" ' + f'{tmp_path}/link/name; echo " $OUT $WORD"',
+        inputs={
+            "d": {"replicas": replicas},
+            "plain": folder_input(path_on_compute=str(tmp_path / "link")),
+            "word": "$HOME",
+        },
+        outputs={"o": output},
+        environment_variables={
+            "PLAIN": "${{inputs.plain}}",
+            "OUT": "${{outputs.o}}",
+            "WORD": "${{inputs.word}}",
+        },
+        amlio={"preflight": True, "helpers": True},
+    )
+    command = amlio("compile", "job.yml").yaml["command"].replace("${{inputs.word}}", "$HOME")
+    command = re.sub(r"\$\{\{(in|out)puts\.(\w+)\}\}", r"$AZURE_ML_\1_\2", command)
+    folder = write("a folder/name", "1").parent.absolute()
+    variables = dict.fromkeys(re.findall(r"AZURE_ML_\w+", command), folder)
+    done = on_node(shell, command, [], **variables)
+    assert done.stdout == f"111 {folder} $HOME\n", done.stderr
+
+
 def test_inside_python_dash_c(shell):
-    path = write('a "$b" c/name', "1").parent
-    command = compiled(f"{sys.executable} -c \"print(open('${{{{inputs.d}}}}/name').read())\"")
+    path = write('a "$b" c', "1")
+    paths = [f"azureml://datastores/{store}/paths/{path}" for store in "ab"]
+    command = compiled(
+        f"{sys.executable} -c \"print(open('${{{{inputs.d}}}}').read())\"",
+        data={"type": "uri_file", "replicas": paths},
+    )
     assert on_node(shell, command, [path, path], RANK=0, WORLD_SIZE=2).stdout == "1\n"
 
 

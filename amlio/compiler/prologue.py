@@ -17,6 +17,7 @@ from amlio.spec.keys import AMLIO_INPUT_KEYS
 from amlio.spec.trees import REMOVE, mapping_at, updated, value_at
 
 _COMMAND = ("command",)
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
 def spread_copies(job: Job, draft: Draft) -> Draft:
@@ -41,7 +42,7 @@ def spread_copies(job: Job, draft: Draft) -> Draft:
             moved["inputs", copy, "path"] = moved["inputs", copy] = source.route
             why = f"{kind} {index} of input {name}"
             origins.append(Origin(("inputs", copy), source.text, why, source.route))
-            words.append(_reference_word("inputs", copy, source.text))
+            words.append(_data_word("inputs", copy, source.text))
         probe = "true" if port.mode == "direct" else "amlio_probe"
         statements.append(f"amlio_pick {kind} {name} {probe} {' '.join(words)}")
         origins.append(
@@ -93,7 +94,7 @@ def add_helpers(job: Job, draft: Draft) -> Draft:
     fields = {"type": "uri_folder", "path": f"{FILES_FOLDER}/{name}", "mode": "download"}
     ports: list[Input | Output] = [port for port in job.data_inputs if not port.has_copies]
     exports = [
-        f"PYTHONPATH={_reference_word('inputs', name, '')}" + '"${PYTHONPATH:+:$PYTHONPATH}"',
+        f"PYTHONPATH={_data_word('inputs', name, '')}" + '"${PYTHONPATH:+:$PYTHONPATH}"',
         f"AMLIO_DISTRIBUTION={job.distribution or 'none'}",
         *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
@@ -156,20 +157,30 @@ def _text_word(text: str) -> str:
 def _word(port: Input | Output) -> str:
     """One shell word for the port's value."""
     if isinstance(port, Output):
-        return _reference_word(
-            "outputs", port.name, port.destination.text if port.destination else ""
-        )
+        return _data_word("outputs", port.name, port.destination.text if port.destination else "")
     if port.has_copies:
         return f'"${{{_variable(port)}}}"'
-    known = "".join(source.text for source in port.sources) if port.is_data else str(port.value)
-    return _reference_word("inputs", port.name, known)
+    if port.is_data:
+        return _data_word("inputs", port.name, "".join(source.text for source in port.sources))
+    return _text_reference(expressions.expression("inputs", port.name), str(port.value))
 
 
-def _reference_word(scope: str, name: str, known_text: str) -> str:
-    """Azure ML pastes a value in unquoted, so the quotes must suit what is known to be in it."""
+def _data_word(scope: str, name: str, path: str) -> str:
+    """A node may put `$AZURE_ML_INPUT_name` here in place of a path, so it must be able to expand.
+
+    Only a path that is known to hold what double quotes would act on is quoted otherwise.
+    """
     reference = expressions.expression(scope, name)
+    known_text = expressions.substitute(path, lambda _: "")
+    if _SPECIAL_IN_DOUBLE_QUOTES.search(known_text):
+        return _text_reference(reference, known_text)
+    return f'"{reference}"'
+
+
+def _text_reference(reference: str, known_text: str) -> str:
+    """Azure ML pastes a value in unquoted, so the quotes must suit what is known to be in it."""
     if "'" not in known_text:
         return f"'{reference}'"
-    if not re.search(r'["$`\\]', known_text):
+    if not _SPECIAL_IN_DOUBLE_QUOTES.search(known_text):
         return f'"{reference}"'
     return f"\"$(cat <<'AMLIO_END'\n{reference}\nAMLIO_END\n)\""
