@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 import uuid
 
 import pytest
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.timeout(3600)
 
 
 def run(where, script, arguments, **fields):
+    """The job's name, and all that was printed."""
     write("src/main.py", f"import os, sys\nfrom pathlib import Path\n{script}")
     compute = os.environ.get("AMLIO_LIVE_COMPUTE") if "--local" not in where else None
     job_file(
@@ -27,7 +29,7 @@ def run(where, script, arguments, **fields):
     )
     result = amlio("submit", "job.yml", *where, "--stream", "--format", "json")
     assert result.status == 0 and result.json["status"] == "Completed", result.stderr
-    return result.json["name"]
+    return result.json["name"], result.stderr
 
 
 def test_input_modes(where):
@@ -61,6 +63,41 @@ assert Path(sys.argv[1], "a.bin").read_bytes() == bytes(range(256)) * 4096
     run(where, script, "${{inputs.data}}", inputs={"data": data})
 
 
+def test_references(where, capsys):
+    """Also reports two things that the documentation leaves open."""
+    write("data/a.txt", "1")
+    script = """
+bare, double, single = sys.argv[1:]
+for folder in (bare, double, os.environ["DATA"], os.environ["AZURE_ML_INPUT_FETCHED"]):
+    assert Path(folder, "a.txt").read_text() == "1", folder
+print("seen: a download input's reference arrives as", "a variable" if "$" in single else "a path")
+block_mode = os.environ.get("DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED", "unset")
+print("seen: with no profile, DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED is", block_mode)
+"""
+    name, printed = run(
+        where,
+        script,
+        """${{inputs.fetched}} "${{inputs.fetched}}" '${{inputs.fetched}}'""",
+        inputs={
+            "fetched": {"type": "uri_folder", "path": "data", "mode": "download"},
+            "mounted": {"type": "uri_folder", "path": "data", "mode": "ro_mount"},
+        },
+        environment_variables={"DATA": "${{inputs.fetched}}"},
+        amlio={"preflight": True, "ignore": ["unused-input"]},
+    )
+    seen = re.findall(r"seen: (.*)", printed)
+    assert len(seen) == 2
+    # The mount may have settings that the job's own process is not given.
+    assert amlio("download", name, "--out", "logs", *where).status == 0
+    logged = re.findall(
+        rb"block_based_reading_options: (None|Some)", b"".join(tree("logs").values())
+    )
+    mode = {b"None": "off", b"Some": "on"}[logged[0]] if logged else "not stated"
+    if "--local" not in where:
+        with capsys.disabled():
+            print("", *seen, f"in the data runtime's log, block mode is {mode}", sep="\n")
+
+
 def test_replicas(where):
     write("data/a.txt", "same")
     script = """
@@ -70,7 +107,7 @@ assert amlio_runtime.world_size() == 2 and amlio_runtime.input_path("data") == c
 assert Path(chosen, "a.txt").read_text() == "same"
 Path(amlio_runtime.output_path("chosen"), str(amlio_runtime.rank())).write_text(Path(chosen).name)
 """
-    name = run(
+    name, _ = run(
         where,
         script,
         "${{inputs.data}}",
@@ -93,7 +130,7 @@ def test_outputs(where):
         "named": {"type": "uri_folder", "mode": "upload", "name": "amlio-live-result"},
     }
     script = f"for folder in sys.argv[1:]: Path(folder, 'mark').write_text('{mark}')"
-    name = run(where, script, "${{outputs.mounted}} ${{outputs.named}}", outputs=outputs)
+    name, _ = run(where, script, "${{outputs.mounted}} ${{outputs.named}}", outputs=outputs)
     assert downloaded(where, name) == {f"{each}/mark": mark.encode() for each in outputs}
     latest = {"type": "uri_folder", "path": "azureml:amlio-live-result@latest"}
     script = f"assert Path(sys.argv[1], 'mark').read_text() == '{mark}'"
