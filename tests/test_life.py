@@ -295,3 +295,30 @@ class TestDamagedRecords:
     def test_a_running_job_without_a_runner_has_failed(self, home):
         write(home / "jobs/j/job.json", self.SOUND.replace("Completed", "Running") + "}")
         assert status("j") == "Failed"
+
+
+class TestStalledOnAzure:
+    @pytest.mark.parametrize("stalled", ["NotResponding", "Paused"])
+    def test_it_is_canceled(self, workspace, stalled):
+        OnAzure(workspace).running("j")
+        workspace.status = stalled
+        assert amlio("cancel", "j", *FLAGS).stdout.startswith("j Canceled\n")
+
+    @pytest.mark.parametrize(("before", "exit_status"), [("Failed", 0), ("Paused", 3)])
+    def test_a_refused_cancel_counts_unless_the_job_has_ended(self, workspace, before, exit_status):
+        OnAzure(workspace).running("j")
+        workspace.status, workspace.faults = before, [Fault("POST /jobs/j/cancel", 400)]
+        assert amlio("cancel", "j", *FLAGS).status == exit_status
+        assert "POST /jobs/j/cancel" in workspace.requests
+
+    def test_it_is_waited_for(self, workspace):
+        workspace.story = [("NotResponding", b"one\n"), ("Paused", b""), ("Completed", b"two\n")]
+        job_file(name="j")
+        result = amlio("submit", "job.yml", *FLAGS, "--stream")
+        assert (result.status, result.stdout) == (0, "one\ntwo\n")
+        assert "j is NotResponding; it may recover" in result.stderr
+
+
+def test_a_status_is_printed_as_azures_word(workspace):
+    job_file(name="j")
+    assert amlio("submit", "job.yml", *FLAGS).stdout.startswith("j Starting\n")

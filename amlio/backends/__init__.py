@@ -13,7 +13,9 @@ from amlio.diagnostics import Route
 from amlio.spec.local_paths import Role
 from amlio.storage.snapshots import Snapshot, for_upload
 
-ENDED = ("Completed", "Failed", "Canceled", "NotResponding", "Paused")
+ENDED = ("Completed", "Failed", "Canceled")
+STALLED = ("NotResponding", "Paused")
+"""Such a job may run again, and may be billed meanwhile."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from amlio.submission import Where, jobs_for
 @click.command("cancel", cls=Command)
 @reporting_job_options
 def command(name: str, where: Where, output_format: str) -> None:
-    """End a job. One that has ended is left as it is.
+    """End a job. One that has ended keeps its status.
 
     \b
     Example:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from amlio.backends import ENDED
+from amlio.backends import ENDED, STALLED
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
 from amlio.cli.options import out_option, overwrite_option
@@ -40,7 +40,7 @@ def command(
     reporter = Reporter()
     jobs = jobs_for(name, where, reporter)
     job = jobs.status(name)
-    if job.status not in ENDED:
+    if job.status not in (*ENDED, *STALLED):
         raise AmlioError(
             f"job {shown(name)} is {job.status}", "wait for it with `amlio logs --follow`"
         )

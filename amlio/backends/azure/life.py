@@ -30,7 +30,7 @@ def as_result(job: SdkJob) -> JobResult:
     created = job.creation_context and job.creation_context.created_at
     return JobResult(
         name=str(job.name),
-        status=job.status or "NotStarted",
+        status=sdk.word(job.status or "NotStarted"),
         url=job.studio_url,
         display_name=job.display_name,
         created=created.isoformat() if created else None,
@@ -90,11 +90,15 @@ class AzureJobs:
         )
 
     def cancel(self, name: str) -> JobResult:
-        if (job := self.status(name)).status in ENDED:
-            return job
-        with session(self._workspace) as client:
-            failures.persist(lambda: client.jobs.begin_cancel(name, polling=False))
-        return self.status(name)
+        """It is sent whatever the status says, since a job that seems to have stopped may go on."""
+        job = self.status(name)
+        try:
+            with session(self._workspace) as client:
+                failures.persist(lambda: client.jobs.begin_cancel(name, polling=False))
+        except AzureError:
+            if self.status(name).status not in ENDED:  # Azure may refuse it for one that has.
+                raise
+        return job if job.status in ENDED else self.status(name)
 
     def download(self, name: str, target: Path, output: str | None) -> None:
         with session(self._workspace, show_progress=self._reporter.on_terminal) as client:

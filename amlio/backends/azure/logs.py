@@ -9,7 +9,7 @@ from functools import partial
 import requests
 from azure.ai.ml import MLClient
 
-from amlio.backends import ENDED
+from amlio.backends import ENDED, STALLED
 from amlio.backends.azure import sdk
 from amlio.backends.azure.failures import persist
 from amlio.diagnostics.reporter import Reporter
@@ -59,9 +59,11 @@ def _follow(
         # Each poll signs the addresses anew, so a long job outlives no signature.
         logs = _main_logs(details.log_files or {})
         read = [_show_more(web, log, url, offsets, reporter) for log, url in logs.items()]
-        if details.status != status and details.status not in ENDED:
-            reporter.note(f"{name} is {details.status}")
-        status = details.status
+        before, status = status, sdk.word(details.status)
+        if status != before and status not in ENDED:
+            is_waited_for = status in STALLED and to_the_end
+            more = "; it may recover, so amlio waits. Ctrl-C leaves it" if is_waited_for else ""
+            reporter.note(f"{name} is {status}{more}")
         if last := status in ENDED or not to_the_end:
             failed_reads += not all(read)
             if failed_reads == _LAST_READS:

@@ -85,6 +85,11 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def word(value: object) -> str:
+    """The SDK gives a status or a type now as text, now as a member of an enumeration."""
+    return str(getattr(value, "value", value))
+
+
 def run_details(client: MLClient, name: str) -> Any:
     """Has `status`, `error` and `log_files`, which the public `jobs.stream` reads unreliably."""
     return client.jobs._runs_operations.get_run_details(name)
