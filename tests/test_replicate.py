@@ -164,3 +164,34 @@ def test_no_permission(azurite, url):
     read_only = f"{url(target, sas=False)}?{azurite.sas('east1', 'rl')}"
     result = amlio("replicate", source_folder(), read_only)
     assert result.status == 3 and "403" in result.stderr and "sig=" not in result.stderr
+
+
+@pytest.mark.parametrize("flags", [(), ("--check",)])
+def test_what_is_skipped_is_named(flags):
+    source_folder()
+    amlio("replicate", "source", "copy")
+    os.symlink("/not/mounted", "source/shard")
+    os.symlink("..", "source/sub/loop")
+    os.mkfifo("source/pipe")
+    result = amlio("replicate", "source", "copy", *flags, "--format", "json")
+    assert result.json["skipped"] == [
+        {"name": "pipe", "why": "not a regular file"},
+        {"name": "shard", "why": "a link that leads nowhere"},
+        {"name": "sub/loop/", "why": "a link that loops"},
+    ]
+    assert "skipped source/shard: a link" in result.stderr and tree("copy") == FILES
+
+
+def test_overwrite_changes_nothing_outside_the_destination():
+    write("source/sub/a", "new")
+    write("outside/a", "mine")
+    Path("copy").mkdir()
+    os.symlink("../outside", "copy/sub")
+    result = amlio("replicate", "source", "copy", "--overwrite")
+    assert result.status == 1 and "through a link" in result.stderr
+    assert tree("outside") == {"a": b"mine"}
+
+
+def test_a_file_that_is_not_as_long_as_it_was_listed_is_not_copied():
+    result = amlio("replicate", "/proc/version", "copy")
+    assert result.status == 1 and "changed while" in result.stderr and tree(".") == {}

@@ -1,6 +1,7 @@
 """`amlio replicate`."""
 
 import sys
+from pathlib import Path
 
 import click
 
@@ -20,7 +21,7 @@ from amlio.settings import human_size
 from amlio.spec.dump import dump_yaml
 from amlio.storage.parallel import WORKERS
 from amlio.storage.replicate import Outcome, Replication
-from amlio.storage.trees import LocalTree
+from amlio.storage.trees import Entry, LocalTree
 from amlio.submission import Where
 
 _LISTED = 10
@@ -63,8 +64,10 @@ def command(
         )
     reporter = Reporter()
     origin = open_place(source, where, writing=False)
-    if not (files := list(origin.tree.entries())):
-        raise AmlioError(f"there are no files at {shown(origin.tree.label)}", "check the path")
+    files = list(origin.tree.entries())
+    skipped = origin.tree.skipped if isinstance(origin.tree, LocalTree) else []
+    reporter.note_each([f"skipped {Path(origin.tree.label, name)}: {why}" for name, why in skipped])
+    _check_source(origin, files)
     texts = destinations if files[0].name else [file_place(text, origin) for text in destinations]
     places = [open_place(text, where, writing=not check) for text in texts]
     refuse_overlap([origin, *places])
@@ -82,15 +85,23 @@ def command(
     replicas = [] if failed else _replicas(origin, places)
     if output_format == "json":
         described = [_json(place, result) for place, result in zip(places, results, strict=True)]
-        print_json(
-            {"files": len(files), "bytes": size, "destinations": described, "replicas": replicas}
-        )
+        totals = {"files": len(files), "bytes": size}
+        left_out = [each._asdict() for each in skipped]
+        print_json(totals | {"destinations": described, "replicas": replicas, "skipped": left_out})
     elif replicas:
         print_exactly(dump_yaml({"replicas": replicas}).replace("\n- ", "\n  - "))
     if failed:
         hint = "run this without --check" if check else "pass --overwrite to replace what differs"
         print_error(AmlioError("the copies are not the same", hint))
         sys.exit(1)
+
+
+def _check_source(origin: Place, files: list[Entry]) -> None:
+    if not files:
+        raise AmlioError(f"there are no files at {shown(origin.tree.label)}", "check the path")
+    if unfinished := next((entry for entry in files if entry.unfinished), None):
+        message = f"{shown(unfinished.name)} in the source is itself a copy that has not finished"
+        raise AmlioError(message, "wait for that copy, or make it again")
 
 
 def _replicas(origin: Place, places: list[Place]) -> list[str]:
@@ -108,6 +119,8 @@ def _summarise(place: Place, result: dict[Outcome, list[str]]) -> None:
     lines = [f"{place.tree.label}: {counts}"]
     for outcome, label in _DIFFERENCES.items():
         lines += [f"  {label}: {name or 'the file'}" for name in result[outcome][:_LISTED]]
+        if len(result[outcome]) > _LISTED:
+            lines.append(f"  {label}: and more, which --format json lists")
     echo("\n".join(map(printable, lines)), err=True)
 
 

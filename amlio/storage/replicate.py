@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
+from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Advance
 from amlio.storage.parallel import WORKERS, in_parallel
 from amlio.storage.trees import Entry, LocalTree, Tree, md5_of
@@ -104,3 +105,6 @@ class _Transfer:
             yield chunk
             self.reported += len(chunk)
             self._advance(len(chunk))
+        if self.reported != self._entry.size:
+            message = f"{shown(self._entry.name or 'the file')} changed while it was being copied"
+            raise AmlioError(message, "run this again once nothing writes to the source")

@@ -67,15 +67,22 @@ def md5_of(tree: Tree, entry: Entry) -> bytes:
 class LocalTree:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.skipped: list[snapshots.LeftOut] = []
+        """What the latest listing passed over."""
 
     @property
     def label(self) -> str:
         return str(self.root)
 
     def entries(self) -> Iterator[Entry]:
-        files = snapshots.everything(self.root).files if self.root.exists() else {}
-        for name, size in files.items():
-            if not name.rpartition("/")[2].startswith(_PARTIAL):
+        if not os.path.lexists(self.root):
+            return
+        snapshot = snapshots.everything(self.root)
+        self.skipped = list(snapshot.left_out)
+        for name, size in snapshot.files.items():
+            if name.rpartition("/")[2].startswith(_PARTIAL):
+                self.skipped.append(snapshots.LeftOut(name, "left by a copy that was broken off"))
+            else:
                 yield Entry(name, size)
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
@@ -88,14 +95,23 @@ class LocalTree:
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
         path = inside(self.root, entry.name)
+        if entry.name and os.path.lexists(path):
+            self._refuse_outside(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         # The same name every time, so that the next run takes over what a killed one left.
         partial = path.with_name(_PARTIAL + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:24])
         try:
-            with partial.open("wb") as file:
+            partial.unlink(missing_ok=True)
+            with partial.open("xb") as file:
                 file.writelines(chunks)
             if not overwrite and os.path.lexists(path):
                 raise AmlioError(f"{shown(path)} is in the way", "move it, and run this again")
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+    def _refuse_outside(self, path: Path) -> None:
+        real = Path(os.path.realpath(path.parent))
+        if not real.is_relative_to(os.path.realpath(self.root)):
+            message = f"replacing {shown(path)} would change {shown(real)}, through a link"
+            raise AmlioError(message, "remove the link, or name that folder itself")
