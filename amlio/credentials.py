@@ -1,9 +1,12 @@
-"""The user's Azure sign-in."""
+"""The user's Azure sign-in, and the cloud that it is for."""
 
+import configparser
 import logging
 import os
+from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
@@ -12,6 +15,58 @@ _WITH_MANAGED_IDENTITY = ("", "prod", "managedidentitycredential")
 
 # With no handler, Python prints the chain's page-long report of each failure to stderr.
 logging.getLogger("azure").addHandler(logging.NullHandler())
+
+
+class Cloud(NamedTuple):
+    name: str
+    authority: str
+    management: str
+    storage: str
+
+
+_PUBLIC = Cloud(
+    "AzureCloud", "login.microsoftonline.com", "management.azure.com", "core.windows.net"
+)
+_SOVEREIGN = (
+    Cloud(
+        "AzureUSGovernment",
+        "login.microsoftonline.us",
+        "management.usgovcloudapi.net",
+        "core.usgovcloudapi.net",
+    ),
+    Cloud(
+        "AzureChinaCloud",
+        "login.chinacloudapi.cn",
+        "management.chinacloudapi.cn",
+        "core.chinacloudapi.cn",
+    ),
+)
+CLOUDS = {cloud.name.lower(): cloud for cloud in (_PUBLIC, *_SOVEREIGN)}
+
+
+def az_folder() -> Path:
+    return Path(os.environ.get("AZURE_CONFIG_DIR") or Path.home() / ".azure")
+
+
+def az_settings() -> configparser.ConfigParser:
+    """Raises configparser.Error or UnicodeError if the file is damaged."""
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    settings.read(az_folder() / "config", encoding="utf-8-sig")
+    return settings
+
+
+def chosen_cloud_name() -> str | None:
+    """By the variable of the Azure CLI or of the SDK, or else by `az cloud set`."""
+    name = os.environ.get("AZURE_CLOUD_NAME") or os.environ.get("AZUREML_CURRENT_CLOUD")
+    if name or "ARM_CLOUD_METADATA_URL" in os.environ:  # From that, the SDK finds the cloud itself.
+        return name
+    with suppress(configparser.Error, UnicodeError):
+        return az_settings().get("cloud", "name", fallback=None)
+    return None
+
+
+def current_cloud() -> Cloud:
+    return CLOUDS.get((chosen_cloud_name() or "").lower(), _PUBLIC)
 
 
 @cache
@@ -24,9 +79,12 @@ def default_credential(*, managed_identity: bool = True) -> "TokenCredential":
     from azure.identity import DefaultAzureCredential
 
     chosen = os.environ.get("AZURE_TOKEN_CREDENTIALS", "").strip().lower()
-    if managed_identity and chosen in _WITH_MANAGED_IDENTITY:
-        return DefaultAzureCredential()
-    return DefaultAzureCredential(exclude_managed_identity_credential=True)
+    options: dict[str, Any] = {}
+    if not managed_identity or chosen not in _WITH_MANAGED_IDENTITY:
+        options["exclude_managed_identity_credential"] = True
+    if "AZURE_AUTHORITY_HOST" not in os.environ:
+        options["authority"] = current_cloud().authority
+    return DefaultAzureCredential(**options)
 
 
 def connection_string() -> dict[str, str]:

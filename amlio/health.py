@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from amlio.backends.azure.workspace import NoWorkspace, Workspace
-from amlio.credentials import default_credential
+from amlio.credentials import current_cloud, default_credential
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
@@ -52,7 +52,7 @@ def _login(*, managed_identity: bool) -> Check:
     problem = None
     try:
         credential = default_credential(managed_identity=managed_identity)
-        credential.get_token("https://management.azure.com/.default")
+        credential.get_token(f"https://{current_cloud().management}/.default")
     except Exception as error:
         problem = not_signed_in(error)
     return Check("login", "you are signed in to Azure", problem)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from amlio.credentials import az_folder, az_settings, chosen_cloud_name
 from amlio.diagnostics import UsageError, shown
 
 _FLAGS = ("--subscription ID", "-g GROUP", "-w WORKSPACE")
@@ -60,7 +61,7 @@ def _sources() -> Iterator[_Partial]:
     paths = (folder / name for folder in (here, *here.parents) for name in _CONFIG_FILES)
     if found := next(filter(None, map(_from_config, paths)), None):
         yield found
-    yield _from_az(Path(os.environ.get("AZURE_CONFIG_DIR") or Path.home() / ".azure"))
+    yield _from_az(az_folder())
 
 
 def _from_config(path: Path) -> _Partial | None:
@@ -83,15 +84,16 @@ def _from_config(path: Path) -> _Partial | None:
 
 
 def _from_az(folder: Path) -> _Partial:
-    defaults = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        defaults.read(folder / "config", encoding="utf-8-sig")
+        defaults = az_settings()
     except (configparser.Error, UnicodeError) as error:
         message = f"{shown(folder / 'config')} cannot be read as the Azure CLI's settings"
         raise UsageError(message, "correct it, or pass -g, -w and --subscription") from error
     try:
         accounts: Any = json.loads((folder / "azureProfile.json").read_bytes())["subscriptions"]
-        subscription = next((each["id"] for each in accounts if each.get("isDefault")), None)
+        cloud = (chosen_cloud_name() or "AzureCloud").lower()  # Each may have a default.
+        here = (each for each in accounts if each.get("environmentName", cloud).lower() == cloud)
+        subscription = next((each["id"] for each in here if each.get("isDefault")), None)
     except (OSError, ValueError, LookupError, TypeError):
         subscription = None
     group, name = (defaults.get("defaults", key, fallback=None) for key in ("group", "workspace"))

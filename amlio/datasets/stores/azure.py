@@ -90,7 +90,7 @@ def short_form(rest: str, options: dict[str, Any]) -> locations.Blob:
         options.get("endpoint")
         or variables.get("AZURE_STORAGE_ENDPOINT")
         or (given.get("AccountName") == account and given.get("BlobEndpoint"))
-        or f"https://{account}.blob.core.windows.net"
+        or f"https://{account}.blob.{credentials.current_cloud().storage}"
     )
     container, _, path = rest.partition("/")
     return locations.Blob("az", account, endpoint.rstrip("/"), container, path)
