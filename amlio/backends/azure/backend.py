@@ -10,7 +10,7 @@ from azure.ai.ml import MLClient
 from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.exceptions import MlException
 
-from amlio.backends import JobResult, Request, job_name, uploads
+from amlio.backends import JobResult, Request, Upload, job_name, uploads
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.computes import check_computes
 from amlio.backends.azure.copies import check_copies
@@ -28,6 +28,7 @@ from amlio.storage.files import link_snapshot
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """A random mark by which a submission knows its own job when the reply was lost."""
+_LARGEST_SDK_UPLOAD = 50_000 * 4 * 2**20  # A blob's most blocks, of the size that the SDK uses.
 
 
 class AzureBackend:
@@ -37,11 +38,8 @@ class AzureBackend:
 
     def request(self, plan: Plan) -> Request:
         found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD)
-        for route, snapshot in found:
-            if not snapshot.files:
-                why = "has only ignored files" if snapshot.left_out else "is empty"
-                message = f"{shown(snapshot.root)} {why}, so there is nothing to upload"
-                raise plan.refuse(route, "sdk", message, "add files, or check its ignore file")
+        for upload in found:
+            _check_upload(plan, upload)
         request = Request(plan, job_name(plan), found, str(self._workspace or "Azure ML"))
         with sdk.quiet(), tempfile.TemporaryDirectory(prefix="amlio-") as staging:
             write_generated(plan, Path(staging))
@@ -105,6 +103,19 @@ class AzureBackend:
             if (text := folder.texts.get("MLTable"))
         }
         return replace(plan, generated={**plan.generated, **generated})
+
+
+def _check_upload(plan: Plan, upload: Upload) -> None:
+    route, snapshot = upload.route, upload.snapshot
+    if not snapshot.files:
+        why = "has only ignored files" if snapshot.left_out else "is empty"
+        message = f"{shown(snapshot.root)} {why}, so there is nothing to upload"
+        raise plan.refuse(route, "sdk", message, "add files, or check its ignore file")
+    name, size = max(snapshot.files.items(), key=lambda item: item[1])
+    if size > _LARGEST_SDK_UPLOAD:
+        message = f"{shown(name or snapshot.root.name)} is over the 195 GB that the SDK can upload"
+        fix = "copy it to a datastore with `amlio replicate`, and give that path"
+        raise plan.refuse(route, "sdk", message, fix)
 
 
 def _name_taken(request: Request) -> AmlioError:
