@@ -35,17 +35,21 @@ def open_place(text: str, where: Where, *, writing: bool) -> Place:
             return Place(LocalTree(Datastores(where.datastores).path(location)), text)
         return Place(_in_workspace(location, where), text)
     if (blob := locations.as_blob(location)) is None:
-        reason = (
-            location.reason if isinstance(location, locations.Malformed) else "it is not storage"
-        )
-        raise UsageError(
-            f"cannot {'copy to' if writing else 'read'} {shown(text)}: {reason}", _FORMS
-        )
+        action = "copy to" if writing else "read"
+        raise UsageError(f"cannot {action} {shown(text)}: {_why_no_blobs(text, location)}", _FORMS)
     from amlio.storage.blobs import BlobTree
 
     by_url = isinstance(location, locations.Blob) and blob.scheme.startswith("http")
     job_path = locations.wasbs_uri(blob) if by_url else text.removesuffix(f"?{blob.sas}")
     return Place(BlobTree(blob, writing=writing), job_path)
+
+
+def _why_no_blobs(text: str, location: locations.Location) -> str:
+    if isinstance(location, locations.Malformed):
+        return location.reason
+    if ".fabric.microsoft.com" in text:
+        return "it is in OneLake"
+    return "it is a file share" if ".file.core." in text else "it is not blob storage"
 
 
 def open_for_listing(text: str, where: Where) -> "LocalTree | BlobTree":
@@ -92,9 +96,8 @@ def _in_workspace(location: locations.Datastore, where: Where) -> "BlobTree":
             f"the URI is in workspace {shown(location.workspace)}, not in {shown(workspace.name)}"
         )
         raise UsageError(message, "name the storage by its wasbs:// URI")
-    from amlio.backends.azure import sdk
+    from amlio.backends.azure.datastores import open_datastore
     from amlio.backends.azure.session import session
-    from amlio.storage.blobs import BlobTree
 
     with session(workspace) as client:
-        return BlobTree(*sdk.datastore_blob(client, location))
+        return open_datastore(client, location)

@@ -274,6 +274,24 @@ class TestChoosingTheWorkspace:
         assert "'from-variable' in group 'group'" in self.destination()
         assert "'from-flag'" in self.destination("-w", "from-flag")
 
+    @pytest.mark.parametrize("command", [("submit", "job.yml"), ("doctor",)])
+    def test_the_cloud_of_az_cloud_set_is_used(self, proxy, tmp_path, command):
+        write(tmp_path / "az/config", "[cloud]\nname = AzureUSGovernment\n")
+        accounts = [
+            {"id": "public", "isDefault": True, "environmentName": "AzureCloud"},
+            {"id": SUBSCRIPTION, "isDefault": True, "environmentName": "AzureUSGovernment"},
+        ]
+        write(tmp_path / "az/azureProfile.json", json.dumps({"subscriptions": accounts}))
+        job_file()
+        assert amlio_process(*command, "-g", GROUP, "-w", NAME).status == 0
+        assert proxy.reached == {"management.usgovcloudapi.net", "login.microsoftonline.us"}
+
+    def test_an_unknown_cloud_is_not_taken_for_the_public_one(self, proxy, tmp_path):
+        write(tmp_path / "az/config", "[cloud]\nname = OurStack\n")
+        job_file()
+        result = submit()
+        assert (result.status, proxy.reached) == (2, set()) and "'OurStack'" in result.stderr
+
     def test_scope_form_reaches_the_workspace(self, workspace):
         write(".azureml/config.json", json.dumps({"Scope": ROOT}))
         job_file()

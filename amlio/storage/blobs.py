@@ -1,6 +1,7 @@
 """A blob, or a folder of blobs, as a Tree."""
 
-import threading
+import hashlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta, timezone
@@ -12,16 +13,17 @@ from azure.core import MatchConditions, exceptions
 from azure.storage import blob as sdk
 
 from amlio.credentials import default_credential, key_from_environment
-from amlio.diagnostics import AzureError, shown
+from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
 from amlio.locations import Blob
+from amlio.storage.blob_requests import Persistence, RenewedSas
+from amlio.storage.parallel import pause
 from amlio.storage.trees import Entry
 
 _Result = TypeVar("_Result")
 _COPIED_FROM = "amlio_copied_from"
-# The library's own first wait is 15 seconds, which makes a wrong address look like a hang.
-_RETRIES: dict[str, Any] = {"retry_total": 3, "initial_backoff": 1, "increment_base": 2}
 _SIGNATURE_LIFE = timedelta(days=2)
+_SMALLEST_BLOCK, _LARGEST_BLOCK, _MOST_BLOCKS = 8 * 2**20, 4000 * 2**20, 50_000
 
 
 class BlobTree:
@@ -70,52 +72,68 @@ class BlobTree:
             yield from self._signed_in(download).chunks()
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
-        settings = sdk.ContentSettings(content_md5=bytearray(entry.md5) if entry.md5 else None)
+        """It stores a checksum too, so that later comparisons need not download the blob."""
+        client, size = self._client(entry.name), block_size(entry)
+        digest, names = hashlib.md5(usedforsecurity=False), []
         with self._explained("write to"):
-            self._client(entry.name).upload_blob(
-                chunks, length=entry.size, overwrite=overwrite, content_settings=settings
-            )
+            if entry.size <= size:
+                digest.update(content := b"".join(chunks))
+                settings = sdk.ContentSettings(content_md5=bytearray(digest.digest()))
+                client.upload_blob(content, overwrite=overwrite, content_settings=settings)
+                return
+            for number, block in enumerate(_regrouped(chunks, size)):
+                digest.update(block)
+                # As long as the library's names: a blob's uncommitted blocks must all be alike.
+                names.append(f"{number:046}")
+                client.stage_block(names[-1], block)
+            settings = sdk.ContentSettings(content_md5=bytearray(digest.digest()))
+            blocks = list(map(sdk.BlobBlock, names))
+            client.commit_block_list(blocks, settings, **_condition(overwrite))
 
     def create_container(self) -> None:
         # A SAS or a role may allow writing blobs but not this; if it is needed, writing says so.
         with self._explained("write to"), suppress(exceptions.HttpResponseError):
             self._container.create_container()
 
-    def copy_from(
-        self, source: "BlobTree", entry: Entry, stopped: threading.Event, *, overwrite: bool
-    ) -> None:
-        """Copy Blob: the bytes go from account to account, not through this machine."""
-        condition: dict[str, Any] = (
-            {} if overwrite else {"match_condition": MatchConditions.IfMissing}
-        )
+    def start_copy(self, source: "BlobTree", entry: Entry, *, overwrite: bool) -> bool:
+        """Copy Blob, from account to account. False while the service is still at it."""
         with self._explained("copy to"):
             metadata = None  # Azure then copies the source's.
             if entry.md5 is None:
                 # Without a checksum, this mark spares the next run from reading both files.
                 theirs = source._client(entry.name).get_blob_properties().metadata
                 metadata = {**theirs, _COPIED_FROM: entry.version}
-            started = self._client(entry.name).start_copy_from_url(
-                source._readable_url(entry.name),
-                metadata=metadata,
-                **condition,
-            )
-        if started["copy_status"] != "success" and not self.await_copy(entry.name, stopped):
-            message = f"Azure gave up copying {shown(entry.name)} to {shown(self.label)}"
-            raise AzureError(message, "run this again to retry it")
+            url, sas = source._client(entry.name).url, source._sas_for_copies
 
-    def await_copy(self, name: str, stopped: threading.Event) -> bool:
+            def start(token: str | None) -> dict[str, Any]:
+                signed = f"{url}?{token}" if token else url
+                client = self._client(entry.name)
+                return client.start_copy_from_url(signed, metadata, **_condition(overwrite))
+
+            token = sas.token() if sas else None
+            try:
+                started = start(token)
+            except exceptions.HttpResponseError as error:
+                if not sas or _code(error) != "CannotVerifyCopySource":
+                    raise
+                started = start(sas.token(refused=token))
+        return bool(started["copy_status"] == "success")
+
+    def await_copy(self, name: str) -> bool:
         """Waits for a copy that the service has under way, and tells whether it succeeded."""
-        pause = 0.2
+        seconds = 0.2
         with self._explained("read"):
             while (status := self._client(name).get_blob_properties().copy.status) == "pending":
-                if stopped.wait(pause):
-                    raise InterruptedError
-                pause = min(pause * 1.5, 5)
+                pause(seconds)
+                seconds = min(seconds * 1.5, 5)
         return status == "success"
 
     def _connect(self) -> None:
+        sas = self.credential if isinstance(self.credential, RenewedSas) else None
         self._service = sdk.BlobServiceClient(
-            self.blob.endpoint, self.credential or None, **_RETRIES
+            self.blob.endpoint,
+            None if sas else self.credential or None,
+            retry_policy=Persistence(self.blob.account, sas),
         )
         self._container = self._service.get_container_client(self.blob.container)
 
@@ -145,15 +163,16 @@ class BlobTree:
         self._connect()
         return request()
 
-    def _readable_url(self, name: str) -> str:
-        url = str(self._client(name).url)
-        return f"{url}?{self._signature}" if self._signature else url
-
     @cached_property
-    def _signature(self) -> str:
-        """A short-lived SAS with which another account may read this one, if one is needed."""
+    def _sas_for_copies(self) -> RenewedSas | None:
+        """With which another account may read this one, unless a blob's URL is enough."""
+        if isinstance(self.credential, RenewedSas):
+            return self.credential
         if not self.credential or (isinstance(self.credential, str) and "sig=" in self.credential):
-            return ""
+            return None
+        return RenewedSas(first, self._signature) if (first := self._signature()) else None
+
+    def _signature(self) -> str:
         start = datetime.now(timezone.utc) - timedelta(minutes=15)
         signer: dict[str, Any] = {
             "account_key": getattr(self._service.credential, "account_key", None)
@@ -189,9 +208,35 @@ class BlobTree:
                 hint = "the destination must be able to read the source: check its SAS and firewall"
             elif status in (401, 403):
                 hint = "you need a Storage Blob Data role on the account, or a SAS in the URI"
+            elif status in (429, 503):
+                hint = "the account is overloaded: run this again later, or with fewer --workers"
             elif status == 404:
                 hint = "check the container's name and the path"
             raise AzureError(f"could not {what}: {status} {_code(error)}", hint) from error
+
+
+def block_size(entry: Entry) -> int:
+    """A blob has at most 50,000 blocks, so they grow with the file."""
+    size = max(_SMALLEST_BLOCK, math.ceil(entry.size / _MOST_BLOCKS))
+    if size > _LARGEST_BLOCK:
+        message = f"{shown(entry.name or 'the file')} is larger than a blob can be, 190 TB"
+        raise AmlioError(message, "split it")
+    return size
+
+
+def _regrouped(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
+    block = bytearray()
+    for chunk in chunks:
+        block += chunk
+        while len(block) >= size:
+            yield bytes(block[:size])
+            del block[:size]
+    if block:
+        yield bytes(block)
+
+
+def _condition(overwrite: bool) -> dict[str, Any]:
+    return {} if overwrite else {"match_condition": MatchConditions.IfMissing}
 
 
 def _code(error: Exception) -> str:

@@ -8,13 +8,14 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 WORKERS = 8  # Within the HTTP library's pool of ten connections to a host.
+_worker = threading.local()
 
 
 def in_parallel(
     work: Callable[[_Item], _Result], items: Iterable[_Item], workers: int, stopped: threading.Event
 ) -> Iterator[_Result]:
     """Results as they come. After a failure or Ctrl-C, `stopped` tells work under way to end."""
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stopped", stopped))
     running: set[Future[_Result]] = set()
     try:
         for item in items:
@@ -26,3 +27,9 @@ def in_parallel(
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def pause(seconds: float) -> None:
+    """In work that `in_parallel` runs, raises InterruptedError as soon as that is to end."""
+    if getattr(_worker, "stopped", threading.Event()).wait(seconds):
+        raise InterruptedError

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from enum import Enum
 from typing import TYPE_CHECKING, NamedTuple
 
-from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.reporter import Advance
-from amlio.storage.parallel import WORKERS, in_parallel
+from amlio.storage.parallel import WORKERS, in_parallel, pause
 from amlio.storage.trees import Entry, LocalTree, Tree, md5_of
 
 if TYPE_CHECKING:
     from amlio.storage.blobs import BlobTree
+
+_MOST_COPIES = 3
 
 
 class Outcome(Enum):
@@ -35,76 +37,99 @@ class Replication(NamedTuple):
         present = {entry.name: entry for entry in destination.entries()}
         if not present and not self.check_only and not isinstance(destination, LocalTree):
             destination.create_container()
-        stopped = threading.Event()
-
-        def handle(entry: Entry) -> tuple[Outcome, str]:
-            transfer = _Transfer(self, destination, entry, advance, stopped)
-            outcome = transfer.run(present.get(entry.name))
-            advance(entry.size - transfer.reported)
-            return outcome, entry.name
-
         outcomes: dict[Outcome, list[str]] = {outcome: [] for outcome in Outcome}
-        for outcome, name in in_parallel(handle, self.files, self.workers, stopped):
-            outcomes[outcome].append(name)
+        # All copies between accounts are started before any is waited for.
+        waiting: Iterable[_Transfer] = (
+            _Transfer(self, destination, entry, present.get(entry.name), advance)
+            for entry in self.files
+        )
+        while waiting:
+            stopped, under_way = threading.Event(), []
+            for transfer in in_parallel(_Transfer.go_on, waiting, self.workers, stopped):
+                if transfer.outcome is None:
+                    under_way.append(transfer)
+                else:
+                    outcomes[transfer.outcome].append(transfer.entry.name)
+            waiting = under_way
         outcomes[Outcome.EXTRA] = list(present.keys() - {entry.name for entry in self.files})
         return {outcome: sorted(names) for outcome, names in outcomes.items()}
 
 
 class _Transfer:
+    """One file's way to one destination."""
+
     def __init__(
         self,
         job: Replication,
         destination: "LocalTree | BlobTree",
         entry: Entry,
+        there: Entry | None,
         advance: Advance,
-        stopped: threading.Event,
     ) -> None:
-        self._job, self._destination, self._entry = job, destination, entry
-        self._advance, self._stopped = advance, stopped
-        self.reported = 0
+        self._job, self._destination, self.entry, self._there = job, destination, entry, there
+        self._advance, self._reported = advance, 0
+        self._is_under_way, self._copies_started = False, 0
+        self.outcome: Outcome | None = None
+        """None while the service is copying."""
 
-    def run(self, there: Entry | None) -> Outcome:
-        job, destination = self._job, self._destination
-        if there and there.unfinished and not isinstance(destination, LocalTree):
-            if job.check_only:
-                return Outcome.DIFFERENT
-            if not destination.await_copy(there.name, self._stopped):
-                self._copy(overwrite=True)  # What a failed copy leaves holds no one's data.
-                return Outcome.COPIED
-            there = destination.entry(there.name)
-        if there and self._is_same(destination, there):
+    def go_on(self) -> "_Transfer":
+        self.outcome = self._finish() if self._is_under_way else self._begin()
+        self._is_under_way = self.outcome is None
+        if self.outcome:
+            self._advance(self.entry.size - self._reported)
+        return self
+
+    def _begin(self) -> Outcome | None:
+        job, there = self._job, self._there
+        if there and there.unfinished:  # An earlier run's copy.
+            return Outcome.DIFFERENT if job.check_only else None
+        if there and self._is_same(self._destination, there):
             return Outcome.SAME
         if job.check_only or (there and not job.overwrite):
             return Outcome.DIFFERENT if there else Outcome.MISSING
-        self._copy(overwrite=there is not None)
-        return Outcome.REPLACED if there else Outcome.COPIED
+        return self._copy(overwrite=there is not None)
+
+    def _finish(self) -> Outcome | None:
+        destination = self._destination
+        assert not isinstance(destination, LocalTree)
+        if destination.await_copy(self.entry.name):
+            if self._copies_started:
+                return self._done
+            self._there = destination.entry(self.entry.name)
+            return self._begin()
+        if self._copies_started == _MOST_COPIES:
+            name = shown(self.entry.name)
+            message = f"Azure gave up copying {name} to {shown(destination.label)}"
+            raise AzureError(message, "run this again to retry it")
+        # The source's SAS may have run out. What a failed copy leaves holds no one's data.
+        return self._copy(overwrite=True)
+
+    @property
+    def _done(self) -> Outcome:
+        return Outcome.REPLACED if self._there and not self._there.unfinished else Outcome.COPIED
 
     def _is_same(self, destination: Tree, there: Entry) -> bool:
-        entry = self._entry
+        entry = self.entry
         if there.size != entry.size:
             return False
         if entry.version and there.copied_from == entry.version and not self._job.check_only:
             return True
         return md5_of(self._job.source, entry) == md5_of(destination, there)
 
-    def _copy(self, *, overwrite: bool) -> None:
-        source, destination, entry = self._job.source, self._destination, self._entry
-        if isinstance(destination, LocalTree):
+    def _copy(self, *, overwrite: bool) -> Outcome | None:
+        source, destination, entry = self._job.source, self._destination, self.entry
+        if isinstance(source, LocalTree) or isinstance(destination, LocalTree):
             destination.write(entry, self._counted(source.read(entry.name)), overwrite=overwrite)
-        elif isinstance(source, LocalTree):
-            # With a checksum on the blob, later comparisons need not download it.
-            entry = entry._replace(md5=md5_of(source, entry))
-            destination.write(entry, self._counted(source.read(entry.name)), overwrite=overwrite)
-        else:
-            destination.copy_from(source, entry, self._stopped, overwrite=overwrite)
+            return self._done
+        self._copies_started += 1
+        return self._done if destination.start_copy(source, entry, overwrite=overwrite) else None
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            if self._stopped.is_set():
-                raise InterruptedError
+            pause(0)
             yield chunk
-            self.reported += len(chunk)
+            self._reported += len(chunk)
             self._advance(len(chunk))
-        if self.reported != self._entry.size:
-            message = f"{shown(self._entry.name or 'the file')} changed while it was being copied"
+        if self._reported != self.entry.size:
+            message = f"{shown(self.entry.name or 'the file')} changed while it was being copied"
             raise AmlioError(message, "run this again once nothing writes to the source")

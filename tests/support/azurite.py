@@ -59,8 +59,8 @@ class Azurite:
             client.upload_blob(blob, content)
         return client
 
-    def sas(self, account, permission="rwdlac"):
-        expiry = datetime.now(timezone.utc) + timedelta(days=1)
+    def sas(self, account, permission="rwdlac", seconds=86_400):
+        expiry = datetime.now(timezone.utc) + timedelta(seconds=seconds)
         return generate_account_sas(account, KEY, "sco", permission, expiry)
 
 

@@ -16,7 +16,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
 
-SERVICE_HOSTS = ("management.azure.com", "login.microsoftonline.com", "local.api.azureml.ms")
+SERVICE_HOSTS = (
+    *("management.azure.com", "login.microsoftonline.com", "local.api.azureml.ms"),
+    *("management.usgovcloudapi.net", "login.microsoftonline.us"),
+)
 
 
 class Certificates:
@@ -39,7 +42,7 @@ class Proxy(ThreadingHTTPServer):
         self.certificates, self.storage_port, self.workspace = certificates, storage_port, workspace
         self.bytes_per_second = bytes_per_second
         """A cap on what each storage account sends, over all its connections."""
-        self.refused = []
+        self.reached, self.refused = set(), []
         self.bytes_from = Counter()
         self._free_at, self._lock = {}, threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -82,6 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.refused.append(host)
             self.send_error(403)
             return
+        self.server.reached.add(host)
         self.send_response(200)
         self.end_headers()
         self.close_connection = is_storage

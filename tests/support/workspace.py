@@ -44,6 +44,9 @@ class Workspace:
         self.datastores = dict.fromkeys(
             ("workspaceblobstore", "workspaceartifactstore"), self.blobs
         )
+        self.other_datastores = {}
+        """The properties of those that are not in Azurite."""
+        self.sas_seconds, self.sas_hours_asked = 3600, []
         self.computes = ["cpu-cluster", "gpu-cluster"]
         """None accepts any name."""
         self.jobs, self.assets, self.code = {}, {}, {}
@@ -62,7 +65,7 @@ class Workspace:
         url = urlsplit(target)
         path, query = unquote(url.path), {k: v[0] for k, v in parse_qs(url.query).items()}
         if path.startswith((f"/{TENANT}", "/common")):
-            return self._sign_in(path, parse_qs(body.decode()))
+            return self._sign_in(headers["Host"], path, parse_qs(body.decode()))
         line = f"{method} {path.replace(ROOT, '')}"
         self.requests.append(line)
         fault = next((f for f in self.faults if f.times and re.match(f.request, line)), None)
@@ -75,8 +78,8 @@ class Workspace:
         fault.times -= 1
         return None if fault.status == DROP else error(fault.status, fault.code, "As arranged.")
 
-    def _sign_in(self, path, form):
-        base = f"https://login.microsoftonline.com/{TENANT}"
+    def _sign_in(self, host, path, form):
+        base = f"https://{host}/{TENANT}"
         if not path.endswith("/token"):
             return 200, {
                 "token_endpoint": f"{base}/oauth2/v2.0/token",
@@ -165,11 +168,15 @@ class Workspace:
     def _datastores(self, method, kind, rest, query, body):
         if not rest:
             return {"value": [self._datastores(method, kind, ["workspaceblobstore"], {}, None)]}
+        if rest[0] in self.other_datastores:
+            return _resource(f"datastores/{rest[0]}", self.other_datastores[rest[0]])
         container = self.datastores.get(rest[0])
         if container is None:
             return None
         if rest[1:] == ["listSecrets"]:
-            return {"secretsType": "Sas", "sasToken": self.azurite.sas(container.account_name)}
+            self.sas_hours_asked.append((body or {}).get("expireAfterHours"))
+            token = self.azurite.sas(container.account_name, seconds=self.sas_seconds)
+            return {"secretsType": "Sas", "sasToken": token}
         properties = {
             "datastoreType": "AzureBlob",
             "isDefault": rest[0] == "workspaceblobstore",

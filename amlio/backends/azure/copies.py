@@ -6,7 +6,7 @@ from azure.ai.ml import MLClient
 from azure.ai.ml.exceptions import MlException
 
 from amlio import locations
-from amlio.backends.azure import sdk
+from amlio.backends.azure.datastores import NotBlobStorage, open_datastore
 from amlio.backends.azure.failures import status_of
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AzureError, count, shown
@@ -78,7 +78,7 @@ def _list(client: MLClient, plan: Plan, port: Input) -> tuple[str, dict[str, Ent
             "",
             client.workspace_name,
         ):
-            tree = BlobTree(*sdk.datastore_blob(client, location))
+            tree = open_datastore(client, location)
         elif isinstance(location, locations.Blob):
             tree = BlobTree(location)
         else:
@@ -86,7 +86,7 @@ def _list(client: MLClient, plan: Plan, port: Input) -> tuple[str, dict[str, Ent
         return tree.blob.account, {e.name: e for e in islice(tree.entries(), _COMPARED_FILES)}
     except _Unchecked:
         raise
-    except AzureError as error:
+    except (AzureError, NotBlobStorage) as error:
         raise _Unchecked(error.message) from error
     except Exception as error:
         if status_of(error) == 404:
@@ -97,7 +97,7 @@ def _list(client: MLClient, plan: Plan, port: Input) -> tuple[str, dict[str, Ent
             and status_of(error) != 403
         ):
             raise
-        # The job's identity may read what the submitter cannot, or a store that is not blobs.
+        # The job's identity may read what the submitter cannot.
         raise _Unchecked("its datastore or asset could not be read from here") from error
 
 

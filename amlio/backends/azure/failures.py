@@ -19,6 +19,8 @@ _FROM_THE_WIRE = (
 )
 _PAUSES = (1, 2, 4)
 """Seconds between rounds. In each round the SDK itself makes four attempts."""
+OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60)
+"""For work that has been going on for long."""
 _NO_WORKSPACE = ("ResourceGroupNotFound", "SubscriptionNotFound", "InvalidSubscriptionId")
 
 

@@ -14,13 +14,13 @@ from azure.ai.ml.exceptions import MlException
 
 from amlio.backends import ENDED, JobResult, Log
 from amlio.backends.azure import failures, logs, sdk
+from amlio.backends.azure.datastores import open_datastore
 from amlio.backends.azure.session import session
 from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.jobs import job_names
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.locations import Datastore
-from amlio.storage.blobs import BlobTree
 from amlio.storage.web import TIMEOUT_SECONDS
 
 _RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
@@ -130,7 +130,7 @@ class AzureJobs:
             folder = Datastore(
                 "workspaceartifactstore", f"ExperimentRun/dcid.{name}/system_logs/data_capability/"
             )
-            tree = BlobTree(*sdk.datastore_blob(client, folder))
+            tree = open_datastore(client, folder)
         names = (
             (f"system_logs/data_capability/{entry.name}", entry.name) for entry in tree.entries()
         )

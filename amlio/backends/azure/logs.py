@@ -11,7 +11,7 @@ from azure.ai.ml import MLClient
 
 from amlio.backends import ENDED, STALLED
 from amlio.backends.azure import sdk
-from amlio.backends.azure.failures import persist
+from amlio.backends.azure.failures import OUTAGE_PAUSES, persist
 from amlio.diagnostics.reporter import Reporter
 from amlio.signals import handling
 from amlio.storage.web import TIMEOUT_SECONDS
@@ -24,7 +24,6 @@ _MAIN_LOGS = (
     r"azureml-logs/hyperdrive\.txt",
     r"azureml-logs/\d\d.*\.txt",
 )
-_OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60)
 _LAST_READS = 4
 
 
@@ -55,7 +54,7 @@ def _follow(
     offsets: dict[str, int] = {}
     status, failed_reads, pauses = "", 0, _pauses()
     while True:
-        details = persist(partial(sdk.run_details, client, name), _OUTAGE_PAUSES)
+        details = persist(partial(sdk.run_details, client, name), OUTAGE_PAUSES)
         # Each poll signs the addresses anew, so a long job outlives no signature.
         logs = _main_logs(details.log_files or {})
         read = [_show_more(web, log, url, offsets, reporter) for log, url in logs.items()]

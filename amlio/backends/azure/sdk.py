@@ -2,29 +2,42 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any
 
 from azure.ai.ml import MLClient, load_job
-from azure.ai.ml._artifacts._artifact_utilities import get_datastore_info
 from azure.ai.ml.entities import Job as SdkJob
 
 from amlio.backends.azure.workspace import Workspace
 from amlio.compiler import Plan
-from amlio.credentials import default_credential
-from amlio.diagnostics import InvalidJob, Route, dotted, redact, shown
-from amlio.locations import Blob, Datastore
+from amlio.credentials import CLOUDS, chosen_cloud_name, default_credential
+from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
 from amlio.spec.dump import dump_yaml
 from amlio.spec.trees import value_at
+
+_NO_SECRET = ("NoneType", "NoneCredentialConfiguration", "AadCredentialConfiguration")
+_SAS_HOURS = 24
 
 
 def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:
     """Makes no request."""
-    return MLClient(
-        default_credential(), *workspace, show_progress=show_progress, enable_telemetry=False
-    )
+    options: dict[str, Any] = {"show_progress": show_progress, "enable_telemetry": False}
+    if name := chosen_cloud_name():
+        options["cloud"] = CLOUDS[name.lower()].name if name.lower() in CLOUDS else _custom(name)
+    return MLClient(default_credential(), *workspace, **options)
+
+
+def _custom(name: str) -> str:
+    """Without its own metadata address, the SDK would ask the public cloud about it."""
+    is_set_for_the_sdk = name == os.environ.get("AZUREML_CURRENT_CLOUD")
+    if "ARM_CLOUD_METADATA_URL" not in os.environ and not is_set_for_the_sdk:
+        message = f"the cloud {shown(name)} is chosen, and amlio does not know its addresses"
+        hint = "set ARM_CLOUD_METADATA_URL and AZURE_AUTHORITY_HOST, or run `az cloud set`"
+        raise UsageError(message, hint)
+    return name
 
 
 @contextmanager
@@ -95,9 +108,24 @@ def run_details(client: MLClient, name: str) -> Any:
     return client.jobs._runs_operations.get_run_details(name)
 
 
-def datastore_blob(client: MLClient, location: Datastore) -> tuple[Blob, Any]:
-    """Where a datastore path is, and the credential that the workspace gives for it."""
-    info = get_datastore_info(client.datastores, location.name)
-    endpoint = info["account_url"].replace(".dfs.", ".blob.", 1)
-    blob = Blob("https", info["storage_account"], endpoint, info["container_name"], location.path)
-    return blob, info["credential"]
+def has_secret(datastore: Any) -> bool:
+    """One without is read with the user's own sign-in."""
+    return type(datastore.credentials).__name__ not in _NO_SECRET
+
+
+def datastore_secret(client: MLClient, name: str) -> str | None:
+    """A SAS or, from some workspaces, the account's key."""
+    operations: Any = client.datastores
+    try:
+        # The SDK asks for one hour, but the copy of one large blob needs its source for longer.
+        secrets = operations._operation.list_secrets(
+            name=name,
+            body={"expirableSecret": True, "expireAfterHours": _SAS_HOURS},
+            resource_group_name=client.resource_group_name,
+            workspace_name=client.workspace_name,
+            **operations._init_kwargs,
+        )
+    except Exception:  # The service may allow less, or this version of the SDK no such body.
+        secrets = operations._list_secrets(name=name, expirable_secret=True)
+    secret: str | None = getattr(secrets, "sas_token", None) or getattr(secrets, "key", None)
+    return secret

@@ -1,0 +1,60 @@
+"""Opens a path on one of a workspace's datastores."""
+
+from functools import partial
+
+from azure.ai.ml import MLClient
+
+from amlio.backends.azure import failures, sdk
+from amlio.credentials import current_cloud, default_credential
+from amlio.diagnostics import AmlioError, AzureError, redact, shown
+from amlio.locations import Blob, Datastore
+from amlio.storage.blob_requests import RenewedSas
+from amlio.storage.blobs import BlobTree
+
+_CONTAINER_FIELDS = {"AzureBlob": "container_name", "AzureDataLakeGen2": "filesystem"}
+_OTHER_KINDS = {
+    "AzureFile": "a file share",
+    "OneLake": "in OneLake",
+    "AzureDataLakeGen1": "in Data Lake Gen1",
+}
+
+
+class NotBlobStorage(AmlioError):
+    pass
+
+
+def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
+    """With the credential that the workspace gives for it, or else the user's own."""
+    datastore = failures.persist(partial(client.datastores.get, location.name))
+    kind = sdk.word(datastore.type)
+    if kind not in _CONTAINER_FIELDS:
+        what = _OTHER_KINDS.get(kind, f"of the type {kind}")
+        message = f"datastore {shown(location.name)} is {what}, which amlio cannot list or copy"
+        raise NotBlobStorage(message, "use a blob or Data Lake Gen2 datastore")
+    account = datastore.account_name
+    endpoint = f"https://{account}.blob.{datastore.endpoint or current_cloud().storage}"
+    container = getattr(datastore, _CONTAINER_FIELDS[kind])
+    blob = Blob("https", account, endpoint, container, location.path)
+    secret = _first_secret(client, location.name) if sdk.has_secret(datastore) else None
+    if secret and "sig=" in secret:
+        return BlobTree(blob, RenewedSas(secret, partial(_renewed, client, location.name)))
+    return BlobTree(blob, secret or default_credential())
+
+
+def _first_secret(client: MLClient, name: str) -> str | None:
+    try:
+        return failures.persist(partial(sdk.datastore_secret, client, name))
+    except Exception as error:
+        if failures.status_of(error) is None:
+            raise
+        return None  # The user's role may not allow it.
+
+
+def _renewed(client: MLClient, name: str) -> str:
+    try:
+        fetch = partial(sdk.datastore_secret, client, name)
+        return failures.persist(fetch, failures.OUTAGE_PAUSES) or ""
+    except Exception as error:
+        reason = " ".join(redact(str(error)).split())[:200]
+        message = f"could not renew access to datastore {shown(name)}: {reason}"
+        raise AzureError(message, "check your sign-in, and run this again") from error
