@@ -1,13 +1,16 @@
 """`amlio submit` through the real SDK, to a loopback workspace whose storage is Azurite."""
 
+import io
 import json
 import subprocess
+import textwrap
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.azurite import contents
-from tests.support.cli import amlio, amlio_process, job_file, write
+from tests.support.cli import amlio, amlio_process, job_file, tree, write
 from tests.support.workspace import DROP, FLAGS, GROUP, NAME, ROOT, SUBSCRIPTION, Fault
 
 PUT_JOB = "PUT /jobs/"
@@ -366,3 +369,73 @@ def test_the_sdks_telemetry_is_off():
 
     client = sdk.connect(Workspace("subscription", "group", "name"))
     assert client._operation_config.enable_telemetry is False
+
+
+class TestUploadsOfOtherFiles:
+    COMPONENT = """\
+        type: command
+        name: c
+        command: ls ${{inputs.d}}
+        code: src
+        environment: azureml:e:1
+        inputs: {d: {type: uri_folder}}
+        """
+    DATA = "inputs: {d: {type: uri_folder, path: 'azureml:a:1'}}"
+
+    def check(self, workspace, step, expected, folders=("parts/src",)):
+        for folder in folders:
+            for name in (".env", ".git/config", "deep/.env"):
+                write(f"{folder}/{name}", "private")
+            write(f"{folder}/a.py", folder)
+        pipeline = "type: pipeline\nsettings: {default_compute: azureml:cpu-cluster}\njobs:\n"
+        write("job.yml", f"{pipeline}  a: {step}\n")
+        before, dry = tree("."), submit("--dry-run")
+        assert dry.status == 0, dry.stderr
+        assert {each["key"] for each in dry.json["uploads"]} == expected
+        for upload in dry.json["uploads"]:
+            assert (
+                "a.py" in upload["files"]
+                and {"name": ".env", "why": "private"} in upload["ignored"]
+            )
+        result = submit()
+        assert result.status == 0 and "not uploading .env, .git/" in result.stderr, result.stderr
+        sent = {}
+        for container in (*workspace.code.values(), workspace.blobs):
+            sent |= contents(container)
+        for name in [name for name in sent if name.endswith(".zip")]:
+            with zipfile.ZipFile(io.BytesIO(sent.pop(name))) as archive:
+                sent |= {f"{name}/{each}": archive.read(each) for each in archive.namelist()}
+        assert {folder.encode() for folder in folders} <= set(sent.values())
+        assert b"private" not in sent.values() and tree(".") == before
+
+    @pytest.mark.parametrize("more", ["", ", amlio: {helpers: true}"], ids=["plain", "generated"])
+    def test_a_component(self, workspace, more):
+        write("parts/c.yml", self.COMPONENT)
+        step = f"{{component: ./parts/c.yml, {self.DATA}{more}}}"
+        self.check(workspace, step, {"jobs.a.component.code"})
+
+    def test_a_component_in_a_pipeline_component(self, workspace):
+        write("parts/c.yml", self.COMPONENT)
+        inner = "{component: 'file:c.yml', inputs: {d: '${{parent.inputs.d}}'}}"
+        ports = "inputs: {d: {type: uri_folder}}"
+        write("parts/p.yml", f"type: pipeline\nname: p\n{ports}\njobs:\n  b: {inner}\n")
+        step = f"{{type: pipeline, component: ./parts/p.yml, {self.DATA}}}"
+        self.check(workspace, step, {"jobs.a.component.jobs.b.component.code"})
+
+    def test_a_step_in_a_file(self, workspace):
+        write("parts/s.yml", "type: command\ncommand: ls\ncode: src\nenvironment: azureml:e:1\n")
+        self.check(workspace, "file:parts/s.yml", {"jobs.a.code"})
+
+    def test_an_environments_build_context(self, workspace):
+        write("parts/src/Dockerfile", "FROM python")
+        write("parts/e.yml", "build: {path: src}\n")
+        step = "{command: ls, environment: 'file:parts/e.yml'}"
+        self.check(workspace, step, {"jobs.a.environment.build.path"})
+
+    def test_additional_includes(self, workspace):
+        includes = "additional_includes: [../lib, ../packed.zip]\n"
+        write("parts/c.yml", textwrap.dedent(self.COMPONENT) + includes)
+        keys = ("code", "additional_includes.0", "additional_includes.1")
+        expected = {f"jobs.a.component.{key}" for key in keys}
+        step = f"{{component: ./parts/c.yml, {self.DATA}}}"
+        self.check(workspace, step, expected, ("parts/src", "lib", "packed"))

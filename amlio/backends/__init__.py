@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from amlio.backends.export import local_files, own_paths
+from amlio.backends.uploads import Upload
 from amlio.compiler import Plan
-from amlio.diagnostics import Route
-from amlio.spec.local_paths import Role
-from amlio.storage.snapshots import Snapshot, for_upload
 
 ENDED = ("Completed", "Failed", "Canceled")
 STALLED = ("NotResponding", "Paused")
@@ -45,11 +42,6 @@ class Log(NamedTuple):
     place: str
     """Its path among a job's logs, in which each node has a folder."""
     read: Callable[[], Iterator[bytes]]
-
-
-class Upload(NamedTuple):
-    route: Route
-    snapshot: Snapshot
 
 
 class Request(NamedTuple):
@@ -94,10 +86,3 @@ def job_name(plan: Plan) -> str:
     """The user's, or a new one. Fixed before the first request, so retries address one job."""
     name = plan.data.get("name")
     return str(name) if name else f"job_{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(4).hex()}"
-
-
-def uploads(plan: Plan, *roles: Role) -> list[Upload]:
-    chosen = (local for local in own_paths(plan) if local.role in roles)
-    found = [Upload(local.route, for_upload(local.resolve(plan.base))) for local in chosen]
-    selections = ((name, local_files(plan, name)) for name in plan.generated)
-    return found + [Upload(("inputs", name, "paths"), files) for name, files in selections if files]

@@ -23,12 +23,13 @@ from amlio.writing import write_atomically
 
 def own_paths(plan: Plan) -> list[LocalPath]:
     """The local paths that are the user's, not those of generated folders."""
-    return [local for local in plan.job.local_paths if not _is_generated(plan, local)]
+    return [local for local in plan.job.local_paths if not generated_name(plan, local)]
 
 
-def _is_generated(plan: Plan, local: LocalPath) -> bool:
+def generated_name(plan: Plan, local: LocalPath) -> str | None:
+    """The generated folder that the path leads into, if any."""
     first, name, *_ = [*local.path.split("/"), ""]
-    return first == FILES_FOLDER and name in plan.generated
+    return name if first == FILES_FOLDER and name in plan.generated else None
 
 
 def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
@@ -36,7 +37,7 @@ def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
     return {
         local.route: (root / local.path.partition("/")[2]).as_posix()
         for local in plan.job.local_paths
-        if _is_generated(plan, local)
+        if generated_name(plan, local)
     }
 
 
@@ -104,7 +105,7 @@ def _generated_files(plan: Plan, root: Path) -> dict[Path, bytes]:
             here = Path(os.path.realpath(root.parent), root.name, name)
             changes = {
                 local.route: f"../{local.path.partition('/')[2]}"
-                if _is_generated(plan, local)
+                if generated_name(plan, local)
                 else local.prefix + _seen_from(here, local, plan.base)
                 for local in local_paths(folder.component)
             }

@@ -70,7 +70,8 @@ def missing_file(job: Job) -> Iterator[Problem]:
         unused = job.target is Target.LOCAL and local.route[0] == "environment"
         wanted = local._replace(path=_before_pattern(local))
         path = wanted.resolve(job.document.base)
-        if unused or os.path.exists(path):
+        may_be_zipped = local.role is Role.INCLUDE and path.suffix == ".zip"
+        if unused or may_be_zipped or os.path.exists(path):
             continue
         if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
             fix = "use a path relative to the job file, with forward slashes"

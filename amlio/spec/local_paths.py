@@ -19,8 +19,10 @@ class Role(Enum):
     CODE = "code"
     DATA = "data"
     BUILD = "build context"
+    INCLUDE = "include"
+    """An entry of a component's `additional_includes`, which is uploaded with its code."""
     DEFINITION = "file"
-    """A component, environment or conda file, which the SDK reads but does not upload."""
+    """A component, step, environment or conda file, which the SDK reads but does not upload."""
     SELECTION = "path"
     """An entry of `paths`, which may be a pattern."""
 
@@ -48,6 +50,9 @@ def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
     if not isinstance(step, dict):
         return
     yield from _named((*route, "code"), step.get("code"), Role.CODE)
+    includes = step.get("additional_includes")
+    for index, include in enumerate(includes if isinstance(includes, list) else ()):
+        yield from _named((*route, "additional_includes", index), include, Role.INCLUDE)
     yield from _environment((*route, "environment"), step.get("environment"))
     for key in ("inputs", "items", *AUTOML_DATA):
         yield from _data((*route, key), step.get(key), named=key == "inputs")
@@ -57,6 +62,8 @@ def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
         elif key != "task":
             yield from _named((*route, key), step.get(key), Role.DEFINITION)
     for name, child in mapping_at(step, "jobs").items():
+        if isinstance(child, str) and child.startswith("file:"):
+            yield from _named((*route, "jobs", name), child, Role.DEFINITION)
         yield from local_paths(child, (*route, "jobs", name))
 
 

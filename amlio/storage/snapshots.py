@@ -11,6 +11,7 @@ from amlio.home import amlio_home
 # The SDK uploads these, and with them a repository's history and a developer's secrets.
 _PRIVATE = (".git", ".env")
 IGNORE_FILES = (".amlignore", ".gitignore")
+_NOT_IN_COMPONENTS = "never part of a component"
 
 
 class LeftOut(NamedTuple):
@@ -32,7 +33,9 @@ class Snapshot(NamedTuple):
     @property
     def withheld(self) -> list[LeftOut]:
         """What amlio leaves out although the SDK would try to upload it."""
-        return [each for each in self.left_out if each.why not in IGNORE_FILES]
+        return [
+            each for each in self.left_out if each.why not in (*IGNORE_FILES, _NOT_IN_COMPONENTS)
+        ]
 
     def skipped(self, label: str) -> list[str]:
         """A line for each entry that is withheld, under a name for the root."""
@@ -45,7 +48,7 @@ def everything(root: Path) -> Snapshot:
     return _snapshot(root, lambda name: None, {str(real), *map(str, real.parents)})
 
 
-def for_upload(root: Path) -> Snapshot:
+def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
     """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
     from pathspec import GitIgnoreSpec, PathSpec
 
@@ -63,6 +66,8 @@ def for_upload(root: Path) -> Snapshot:
     def why_left_out(name: str) -> str | None:
         if not (name.endswith("/") and reaches_in) and theirs.match_file(name):
             return ignore_file
+        if is_component and name.rstrip("/").rpartition("/")[2] == "__pycache__":
+            return _NOT_IN_COMPONENTS
         if name.rstrip("/").rpartition("/")[2] in _PRIVATE and private.match_file(name):
             return "private"
         return "amlio's own state" if name == home else None

@@ -10,21 +10,22 @@ from azure.ai.ml import MLClient
 from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.exceptions import MlException
 
-from amlio.backends import JobResult, Request, Upload, job_name, uploads
+from amlio.backends import JobResult, Request, job_name
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.computes import check_computes
 from amlio.backends.azure.copies import check_copies
 from amlio.backends.azure.life import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
+from amlio.backends.azure.staging import Staging
 from amlio.backends.azure.workspace import Workspace
 from amlio.backends.export import generated_paths, write_generated
+from amlio.backends.uploads import Upload, uploads
 from amlio.compiler import Plan, compile_job
-from amlio.diagnostics import AmlioError, Route, dotted, shown
+from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
 from amlio.spec.trees import mapping_at, updated
-from amlio.storage.files import link_snapshot
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """A random mark by which a submission knows its own job when the reply was lost."""
@@ -37,7 +38,7 @@ class AzureBackend:
         self._reporter, self._workspace = reporter, workspace
 
     def request(self, plan: Plan) -> Request:
-        found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD)
+        found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD, Role.INCLUDE)
         for upload in found:
             _check_upload(plan, upload)
         request = Request(plan, job_name(plan), found, str(self._workspace or "Azure ML"))
@@ -66,23 +67,18 @@ class AzureBackend:
         reporter.note(f"following {result.url or result.name}")
         return AzureJobs(reporter, self._workspace).follow(result)
 
-    def _staged(self, request: Request, staging: Path) -> dict[Any, Any]:
+    def _staged(self, request: Request, folder: Path) -> dict[Any, Any]:
         """The job with absolute paths, to folders that hold just what is to be uploaded."""
-        changes: dict[Route, Any] = {}
-        lineage: dict[str, str] = {}
-        for index, (route, snapshot) in enumerate(request.uploads):
-            if route[-1] == "paths":
-                continue  # Written with its MLTable, below.
-            changes[route] = snapshot.root.as_posix()
-            if snapshot.left_out:
-                link_snapshot(snapshot, folder := staging / str(index) / snapshot.root.name)
-                changes[route] = folder.as_posix()
+        staging = Staging(request.plan, request.uploads, folder)
+        write_generated(self._with_long_uris(request.plan), staging.generated)
+        changes, lineage = staging.changes(), {}
+        for route, snapshot in request.uploads:
             if withheld := [each.name for each in snapshot.withheld]:
-                self._reporter.note(f"{dotted(route)}: not uploading {', '.join(withheld[:5])}")
+                more = f" and {len(withheld) - 5:,} more" if len(withheld) > 5 else ""
+                names = ", ".join(withheld[:5]) + more
+                self._reporter.note(f"{dotted(route)}: not uploading {names}")
             if route in (("code",), ("trial", "code")):
-                lineage |= git_properties(snapshot.root)
-        write_generated(self._with_long_uris(request.plan), staging / "generated")
-        changes |= generated_paths(request.plan, staging / "generated")
+                lineage = git_properties(snapshot.root)
         # A job file saved from an earlier job holds that job's mark, which must not win.
         theirs = mapping_at(request.job, "properties")
         mark = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
@@ -107,11 +103,12 @@ class AzureBackend:
 
 def _check_upload(plan: Plan, upload: Upload) -> None:
     route, snapshot = upload.route, upload.snapshot
-    if not snapshot.files:
+    may_be_empty = "component" in route  # Its includes may fill it.
+    if not snapshot.files and not may_be_empty:
         why = "has only ignored files" if snapshot.left_out else "is empty"
         message = f"{shown(snapshot.root)} {why}, so there is nothing to upload"
         raise plan.refuse(route, "sdk", message, "add files, or check its ignore file")
-    name, size = max(snapshot.files.items(), key=lambda item: item[1])
+    name, size = max(snapshot.files.items(), key=lambda item: item[1], default=("", 0))
     if size > _LARGEST_SDK_UPLOAD:
         message = f"{shown(name or snapshot.root.name)} is over the 195 GB that the SDK can upload"
         fix = "copy it to a datastore with `amlio replicate`, and give that path"

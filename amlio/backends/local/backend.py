@@ -1,11 +1,12 @@
 """The local back end."""
 
-from amlio.backends import JobResult, Request, job_name, uploads
+from amlio.backends import JobResult, Request, job_name
 from amlio.backends.local.composite import CompositeRun
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.detaching import detach
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
+from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
 from amlio.signals import ending_signals_interrupt

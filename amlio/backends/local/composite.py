@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from amlio import expressions
-from amlio.backends import JobResult, Request, uploads
+from amlio.backends import JobResult, Request
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
 from amlio.backends.local.sampling import trial_parameters
+from amlio.backends.uploads import uploads
 from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
 from amlio.diagnostics.reporter import Reporter

@@ -1,0 +1,65 @@
+"""Points a job at folders that hold just what is to be uploaded, and at copies of its files."""
+
+import os
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from amlio.backends.export import generated_name
+from amlio.backends.uploads import Part, Upload, part_at, whole_job
+from amlio.compiler import Plan
+from amlio.diagnostics import Route
+from amlio.spec.dump import dump_yaml
+from amlio.spec.local_paths import LocalPath
+from amlio.spec.trees import updated
+from amlio.storage.files import link_snapshot
+from amlio.storage.snapshots import Snapshot
+from amlio.writing import write_atomically
+
+
+class Staging:
+    def __init__(self, plan: Plan, uploads: list[Upload], folder: Path) -> None:
+        self._plan, self._snapshots, self._folder = plan, dict(uploads), folder
+        self.generated = folder / "generated"
+        """Where the caller writes the plan's generated files."""
+        self._numbers = count()
+        self._linked: dict[int, Path] = {}
+
+    def changes(self) -> dict[Route, Any]:
+        """To the job itself."""
+        return self._absolute_paths(whole_job(self._plan))
+
+    def _absolute_paths(self, part: Part) -> dict[Route, Any]:
+        changes = {}
+        for local in part.paths:
+            if path := self._staged(part, local):
+                changes[local.route[len(part.route) :]] = local.prefix + path.as_posix()
+        return changes
+
+    def _staged(self, holder: Part, local: LocalPath) -> Path | None:
+        inner = part_at(self._plan, holder, local)
+        if inner and self._withholds(inner):
+            copy = self._new_folder() / Path(local.path).name
+            text = dump_yaml(updated(inner.data, self._absolute_paths(inner)))
+            write_atomically(copy, text.encode())
+            return copy
+        if generated_name(self._plan, local):
+            return self.generated / local.path.partition("/")[2]
+        path = local.resolve(holder.base)
+        if snapshot := self._snapshots.get(local.route):
+            return self._filtered(snapshot).with_name(path.name) if snapshot.left_out else path
+        return path if os.path.exists(path) else None
+
+    def _withholds(self, part: Part) -> bool:
+        depth = len(part.route)
+        within = (each for route, each in self._snapshots.items() if route[:depth] == part.route)
+        return any(snapshot.withheld for snapshot in within)
+
+    def _filtered(self, snapshot: Snapshot) -> Path:
+        if id(snapshot) not in self._linked:
+            self._linked[id(snapshot)] = self._new_folder() / snapshot.root.name
+            link_snapshot(snapshot, self._linked[id(snapshot)])
+        return self._linked[id(snapshot)]
+
+    def _new_folder(self) -> Path:
+        return self._folder / str(next(self._numbers))
