@@ -179,3 +179,25 @@ def test_replicas_run_here(capfd):
 def test_a_crash_keeps_its_exit_code():
     result = amlio.submit(job_file("exit 7"), local=True)
     assert (result.status, result.exit_code) == ("Failed", 7)
+
+
+class TestAnRwMountInput:
+    def job(self, path):
+        with pytest.warns(amlio.JobWarning, match="invalid-mode"):
+            return amlio.command(
+                command="echo 2 > ${{inputs.d}}/a",
+                environment="azureml:e:1",
+                inputs={"d": amlio.Input(path=path, mode="rw_mount")},
+            )
+
+    def test_it_reaches_azure_both_ways(self, client, workspace):
+        client.jobs.create_or_update(self.job("azureml:d:1"))
+        where = {"subscription": SUBSCRIPTION, "resource_group": GROUP, "workspace": NAME}
+        amlio.submit(self.job("azureml:d:1"), **where)
+        modes = [job["inputs"]["d"]["mode"] for job in workspace.jobs.values()]
+        assert modes == ["ReadWriteMount"] * 2
+
+    def test_here_it_is_a_copy(self, delivery, capsys):
+        write("data/a", "1")
+        assert amlio.submit(self.job("data"), local=True).status == "Completed"
+        assert "writes to it are lost" in capsys.readouterr().err and tree("data") == {"a": b"1"}

@@ -54,7 +54,12 @@ def invalid_name(job: Job) -> Iterator[Problem]:
 def invalid_mode(job: Job) -> Iterator[Problem]:
     """A mode does not go with the type, or with being an input or an output."""
     for port in job.data_inputs:
-        if port.path_key != "paths":
+        if port.mode == "rw_mount" and job.is_from_python and port.path_key != "paths":
+            # The SDK refuses it in YAML only.
+            message = f"input {shown(port.name)} is an rw_mount, which is documented for outputs"
+            fix = "use ro_mount, and write to an output with the same path"
+            yield Problem((*port.route, "mode"), message, fix, is_doubtful=True)
+        elif port.path_key != "paths":
             yield from _mode_problems(port, "input", INPUT_MODES)
     for output in job.outputs.values():
         yield from _mode_problems(output, "output", OUTPUT_MODES)

@@ -65,6 +65,10 @@ class Job:
     def is_command(self) -> bool:
         return self.type == "command"
 
+    @property
+    def is_from_python(self) -> bool:
+        return self.document.text is None and self.step is None
+
     @cached_property
     def graph(self) -> Step | None:
         return read_graph(self.document) if self.type in ("pipeline", "sweep") else None

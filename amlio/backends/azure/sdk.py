@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
-from typing import Any
+from typing import Any, cast
 
 from azure.ai.ml import MLClient, load_job
 from azure.ai.ml.entities import Job as SdkJob
@@ -16,7 +16,7 @@ from amlio.compiler import Plan
 from amlio.credentials import CLOUDS, chosen_cloud_name, default_credential
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
 from amlio.spec.dump import dump_yaml
-from amlio.spec.trees import value_at
+from amlio.spec.trees import updated, value_at
 
 _NO_SECRET = ("NoneType", "NoneCredentialConfiguration", "AadCredentialConfiguration")
 _SAS_HOURS = 24
@@ -55,10 +55,17 @@ def quiet(*, keep_progress: bool = False) -> Iterator[None]:
 
 def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
     """The SDK's job. What it refuses is reported at the user's line."""
+    # Its objects take an rw_mount input, but its YAML does not.
+    inputs = plan.job.data_inputs if plan.source.is_from_python else []
+    writable = [port.name for port in inputs if port.mode == "rw_mount"]
+    text = dump_yaml(updated(data, {("inputs", name, "mode"): "ro_mount" for name in writable}))
     try:
-        return load_job(io.StringIO(dump_yaml(data)), relative_origin=str(plan.base / "job.yml"))
+        job: Any = load_job(io.StringIO(text), relative_origin=str(plan.base / "job.yml"))
     except Exception as error:  # It raises a dozen unrelated types for bad input.
         raise refusal(plan, error) from error
+    for name in writable:
+        job.inputs[name].mode = "rw_mount"
+    return cast(SdkJob, job)
 
 
 def refusal(plan: Plan, error: BaseException) -> InvalidJob:

@@ -69,6 +69,10 @@ class Delivery(ExitStack):
 
     def add_input(self, port: Input, data: Data, timeout: float | None) -> None:
         key, mounted = ("inputs", port.name), port.mode in modes.MOUNT_MODES
+        if port.mode == "rw_mount":
+            self._reporter.note(f"input {port.name} is a copy here, so writes to it are lost")
+            self._copy(key, data, read_only=False)
+            return
         folder = self._folder(key, "mounts" if mounted else "inputs")
         # Blob storage has no empty folder to mount.
         servable = data.files and not any(map(_UNSERVABLE.search, data.files))
