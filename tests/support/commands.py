@@ -1,5 +1,7 @@
 """Every command, and one good run of each that reports."""
 
+import os
+
 import click
 
 from amlio.cli import main
@@ -26,6 +28,8 @@ def tour():
     write(".amlignore", "")
     write("src/.env")
     write("src/kept")
+    write("linked/a")
+    os.symlink("nowhere", "linked/b")
     job_file(
         "cat ${{inputs.data}}/*/* > ${{outputs.out}}/all",
         name="first",
@@ -45,7 +49,7 @@ def tour():
         *("profiles --settings", "plan job.yml --vm Standard_NC24s_v3", "doctor --local"),
         *("submit job.yml --local --dry-run", "submit job.yml --local", "list --local"),
         *("status first", "cancel first", "download first", "diagnose first", "clean --dry-run"),
-        *("tune job.yml --budget 0 --latency-ms 0", "replicate images copy"),
+        *("tune job.yml --budget 0 --latency-ms 0", "replicate linked copy"),
         *(
             f"dataset {each}"
             for each in (
