@@ -407,6 +407,7 @@ class TestUploadsOfOtherFiles:
                 sent |= {f"{name}/{each}": archive.read(each) for each in archive.namelist()}
         assert {folder.encode() for folder in folders} <= set(sent.values())
         assert b"private" not in sent.values() and tree(".") == before
+        return sent
 
     @pytest.mark.parametrize("more", ["", ", amlio: {helpers: true}"], ids=["plain", "generated"])
     def test_a_component(self, workspace, more):
@@ -438,4 +439,6 @@ class TestUploadsOfOtherFiles:
         keys = ("code", "additional_includes.0", "additional_includes.1")
         expected = {f"jobs.a.component.{key}" for key in keys}
         step = f"{{component: ./parts/c.yml, {self.DATA}}}"
-        self.check(workspace, step, expected, ("parts/src", "lib", "packed"))
+        sent = self.check(workspace, step, expected, ("parts/src", "lib", "packed"))
+        names = {name.partition("/")[2] for name, content in sent.items() if content}
+        assert names == {"a.py", "lib/a.py", "packed.zip/packed/a.py"}

@@ -12,7 +12,7 @@ from amlio.diagnostics import Route
 from amlio.spec.dump import dump_yaml
 from amlio.spec.local_paths import LocalPath
 from amlio.spec.trees import updated
-from amlio.storage.files import link_snapshot
+from amlio.storage.files import copy_snapshot, link_snapshot
 from amlio.storage.snapshots import Snapshot
 from amlio.writing import write_atomically
 
@@ -46,9 +46,14 @@ class Staging:
         if generated_name(self._plan, local):
             return self.generated / local.path.partition("/")[2]
         path = local.resolve(holder.base)
-        if snapshot := self._snapshots.get(local.route):
-            return self._filtered(snapshot).with_name(path.name) if snapshot.left_out else path
-        return path if os.path.exists(path) else None
+        snapshot = self._snapshots.get(local.route)
+        if snapshot and snapshot.left_out:
+            if snapshot.root == path:
+                return self._filtered(snapshot)
+            # The SDK is to zip it, and would name each member by where its link leads.
+            copy = copy_snapshot(snapshot, self._new_folder() / snapshot.root.name, lambda _: None)
+            return copy.with_name(path.name)
+        return path if snapshot or os.path.exists(path) else None
 
     def _withholds(self, part: Part) -> bool:
         depth = len(part.route)
