@@ -292,6 +292,12 @@ class TestDamagedRecords:
         write(home / f"jobs/{damaged}/job.json", "{")
         assert amlio("clean").status == 0 and os.listdir(home / "jobs") == left
 
+    def test_an_unusual_name_is_no_damage(self, home):
+        step = "{command: ls, environment: 'azureml:e:1'}"
+        write("job.yml", f"type: pipeline\nname: v1.2\ndisplay_name: 2024\njobs: {{a: {step}}}\n")
+        assert amlio("submit", "job.yml", "--local").status == 0
+        assert "v1.2  Completed" in amlio("list", "--local").stdout
+
     def test_a_running_job_without_a_runner_has_failed(self, home):
         write(home / "jobs/j/job.json", self.SOUND.replace("Completed", "Running") + "}")
         assert status("j") == "Failed"

@@ -41,7 +41,7 @@ def summarise(result: JobResult, *, to_stderr: bool) -> None:
     status = styled(result.status, "red" if result.error else "green")
     reason = f": {printable(redact(result.error))}" if result.error else ""
     echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
-    rows = [(child.display_name or child.name, child.status) for child in result.children]
+    rows = [(str(child.display_name or child.name), child.status) for child in result.children]
     rows += [(f"output {name}", path) for name, path in result.outputs.items()]
     if result.url and not result.url.startswith("file:"):
         rows.append(("studio", result.url))

@@ -1,7 +1,6 @@
 """A local job's folder and its record."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any
 from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, redact, shown
+from amlio.diagnostics.secrets import without_known
 from amlio.home import amlio_home
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
@@ -18,7 +18,6 @@ from amlio.storage.trees import inside
 NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
 """Under `scratch`: what is of no use once a job has ended."""
 _RESERVED_BYTES = 32 * 1024
-_CHILD_NAME = re.compile(r"[\w-]+")
 
 
 def job_names() -> list[str]:
@@ -123,13 +122,14 @@ class JobFolder:
 
     def children(self) -> list["JobFolder"]:
         """Its steps or trials. After one was cleaned, another job may have taken its name."""
-        found = []
-        for child in map(JobFolder, self.record().get("children") or ()):
-            with suppress(AmlioError):
-                if not child.exists or child.record().get("parent") != self.name:
-                    continue
-            found.append(child)
-        return found
+        listed = map(JobFolder, self.record().get("children") or ())
+        return [child for child in listed if child.exists and child._may_belong_to(self.name)]
+
+    def _may_belong_to(self, parent: str) -> bool:
+        try:
+            return self.record().get("parent") == parent
+        except AmlioError:
+            return True  # Damaged, so the parent's word is all there is.
 
     def ask_to_cancel(self) -> None:
         (self.path / "cancel").touch()
@@ -156,7 +156,8 @@ class JobFolder:
         self._write(self.record() | fields)
 
     def _write(self, record: dict[str, Any]) -> None:
-        texts = {key: redact(record[key]) for key in ("error", "display_name") if record.get(key)}
+        hiding = {"error": redact, "display_name": without_known}
+        texts = {key: hide(str(record[key])) for key, hide in hiding.items() if record.get(key)}
         write_record(self._record, record | texts)
 
     def free_node_data(self) -> None:
@@ -198,11 +199,16 @@ class JobFolder:
 
 def _is_sound(record: dict[str, Any]) -> bool:
     texts = [record["status"], *record["outputs"].values()]
-    texts += [record.get(key) or "" for key in ("error", "display_name", "parent")]
+    texts += [record.get(key) or "" for key in ("error", "parent")]
     times = [record[key] for key in ("created", "ended") if record.get(key) is not None]
     return (
         all(isinstance(text, str) for text in texts)
         and all(map(is_time, times))
-        and all(map(_CHILD_NAME.fullmatch, record.get("children") or ()))
+        and all(map(_is_a_jobs_name, record.get("children") or ()))
         and ("runner" not in record or isinstance(record["runner"]["token"], str))
     )
+
+
+def _is_a_jobs_name(name: str) -> bool:
+    """`clean` removes the folder of that name, so it must not be that of all jobs, or above."""
+    return not {"", ".", ".."} & set(name.split("/"))
