@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio import expressions, locations
+from amlio.backends.local.artifacts import copy_over_links
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.keeping import keep_versions_at
 from amlio.backends.local.node import job_macros
-from amlio.backends.local.saving import copy_over_links
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output

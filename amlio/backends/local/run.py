@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult, Request
 from amlio.backends.azure.workspace import Workspace
-from amlio.backends.local import inputs, node, outputs, processes, saving
+from amlio.backends.local import artifacts, inputs, node, outputs, processes
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
@@ -168,7 +168,7 @@ class Run:
             if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
                 ending = ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
             if ending.status != EVICTED:
-                saving.save_artifacts(self._working, self.folder.path, self._reporter)
+                artifacts.save_artifacts(self._working, self.folder.path, self._reporter)
             completed = ending.status == "Completed"
             for placed in self._outputs:
                 seen_at = values["outputs", placed.port.name]
@@ -191,7 +191,7 @@ class Run:
         code = next((u.snapshot for u in self._request.uploads if u.route == ("code",)), None)
         self._reporter.note_each(code.skipped("code") if code else [])
         for folder in self._working:
-            for name in saving.SAVED_FOLDERS:
+            for name in artifacts.SAVED_FOLDERS:
                 if not code or name not in code.files:
                     (folder / name).mkdir(parents=True, exist_ok=True)
             if code:
@@ -227,7 +227,7 @@ class Run:
         if ending.log and (tail := _tail(ending.log)):
             self._reporter.note(f"the end of {ending.log}:")
             self._reporter.job_output(tail.encode(), stderr=True)
-        for name in saving.SAVED_FOLDERS:
+        for name in artifacts.SAVED_FOLDERS:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
         return folder.result()
