@@ -49,7 +49,7 @@ def ending_signals_interrupt() -> Iterator[None]:
             raise KeyboardInterrupt
 
     try:
-        with handling(interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        with handling(interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             yield
     finally:
         _interrupts.count = 0
@@ -70,3 +70,12 @@ def interrupts_held() -> Iterator[None]:
 
 def times_interrupted() -> int:
     return _interrupts.count
+
+
+class Hurried(Exception):
+    """The user does not want to wait for the cleaning up."""
+
+
+def stop_if_hurried() -> None:
+    if times_interrupted() > 1:
+        raise Hurried("Ctrl-C was pressed again")

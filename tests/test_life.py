@@ -328,3 +328,10 @@ class TestStalledOnAzure:
 def test_a_status_is_printed_as_azures_word(workspace):
     job_file(name="j")
     assert amlio("submit", "job.yml", *FLAGS).stdout.startswith("j Starting\n")
+
+
+def test_an_empty_output_is_downloaded_as_an_empty_folder():
+    job_file("ls ${{outputs.o}}", name="j", outputs={"o": {"mode": "upload"}})
+    amlio("submit", "job.yml", "--local")
+    assert amlio("download", "j", "--output", "o").status == 0
+    assert os.listdir("j/named-outputs/o") == []

@@ -83,6 +83,50 @@ class TestWhatIsNoPlainFile:
         assert [name for name in names if f"/{name}" not in result.stderr] == []
 
 
+@pytest.mark.usefixtures("delivery")
+class TestLinksInAMountedOutput:
+    OUTPUT = {"o": {"name": "model", "path": "azureml://datastores/s/paths/o"}}  # noqa: RUF012
+
+    def test_a_new_one_to_another_file_is_a_copy_and_an_old_one_stays(self, home):
+        mine, stored = write("mine", "1").absolute(), home / "datastores/s/o"
+        write(home / "datastores/s/shared", "old")
+        stored.mkdir()
+        (stored / "old").symlink_to("../shared")
+        job_file(f"ln -s {mine} ${{{{outputs.o}}}}/new", outputs=self.OUTPUT)
+        assert "nowhere" not in run().stderr
+        mine.write_text("2")
+        assert tree(stored) == {"new": b"1", "old": b"old"} and (stored / "old").is_symlink()
+
+    @pytest.mark.parametrize("name", ["home", "a home"])
+    def test_one_to_the_latest_checkpoint_survives_eviction(self, name, tmp_path, monkeypatch):
+        monkeypatch.setenv("AMLIO_HOME", str(tmp_path / name))
+        command = "o=${{outputs.o}}; n=$(($(cat $o/latest/n || echo 0) + 1)); mkdir $o/c$n; "
+        command += "echo $n > $o/c$n/n; rm -f $o/latest; ln -s $o/c$n $o/latest; "
+        command += "[ $n = 2 ] || sleep 300"
+        job_file(command, outputs=self.OUTPUT)
+        stored = Path(run("--preempt-after", "2s").json["outputs"]["o"])
+        assert os.readlink(stored / "latest") == "c2"
+
+
+def test_an_output_that_is_itself_a_link_is_saved():
+    command = "mkdir r; echo 1 > r/f; rmdir ${{outputs.o}}; ln -s $PWD/r ${{outputs.o}}"
+    job_file(command, outputs={"o": {"name": "model"}})
+    assert tree(run().json["outputs"]["o"]) == {"f": b"1\n"}
+
+
+def test_a_second_ctrl_c_ends_the_copy_of_what_a_link_leads_to(home):
+    os.truncate(huge := write("huge").absolute(), 2**40)
+    command = f"ln -s {huge} outputs/a; ln -s {huge} ${{{{outputs.o}}}}/b; echo; sleep 300"
+    job_file(command, name="j", outputs={"o": None})
+    with subprocess.Popen(SUBMIT, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.terminate()
+        wait_until(lambda: list(home.glob("jobs/j/outputs/.amlio-*")))
+        process.terminate()
+        assert process.communicate()[1].count(b"Ctrl-C was pressed again") == 2
+    assert recorded(home) == "Canceled" and not list(home.rglob(".amlio-*"))
+
+
 def test_a_name_that_two_nodes_wrote_differently_is_named(home):
     command = "echo $RANK > outputs/mine; echo 1 > outputs/same; echo > outputs/$RANK"
     job_file(command, name="j", distribution={"type": "pytorch"}, resources={"instance_count": 2})
@@ -129,6 +173,20 @@ class TestFullDisk:
         _, record = self.run_with_small(home if small == "home" else "s")
         assert (record["status"], record["exit_code"]) == ("Failed", 0)
         assert "full" in record["error"] or "No space" in record["error"]
+
+    def test_no_upload_is_published_unless_all_fit(self, home):
+        write(home / "datastores/roomy/first/a", "old")
+        paths = {"first": "roomy", "second": "store"}
+        outputs = {
+            name: {"mode": "upload", "path": f"azureml://datastores/{store}/paths/{name}"}
+            for name, store in paths.items()
+        }
+        command = (
+            "echo new > ${{outputs.first}}/a; head -c 5000000 /dev/zero > ${{outputs.second}}/b"
+        )
+        job_file(command, name="j", outputs=outputs)
+        assert self.run_with_small("s")[1]["status"] == "Failed"
+        assert tree(home / "datastores/roomy") == {"first/a": b"old"}
 
     def test_a_full_log_fails_the_job_whose_output_is_still_shown(self, home):
         job_file("seq 900000", name="j")

@@ -159,6 +159,14 @@ class TestAssets:
         assert amlio("replicate", "new", self.FIXED, "--local", "--overwrite").status == 0
         assert self.read(1).stdout.split() == ["firstfirst", "m"]
 
+    def test_replicate_beside_a_version_copies_none(self):
+        self.train("first", path=self.FIXED)
+        write("new/other", "1")
+        assert (
+            "kept"
+            not in amlio("replicate", "new", "azureml://datastores/s/paths/", "--local").stderr
+        )
+
     def test_a_change_by_another_program_is_said(self, home):
         self.train("first", path=self.FIXED)
         assert "changed" not in self.read(1).stderr

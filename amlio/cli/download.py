@@ -47,8 +47,7 @@ def command(
     folder = out or Path(job.name)
     with staging_in(folder) as staging:
         jobs.download(name, staging, output)
-        kept = move_in(staging, folder, overwrite=overwrite)
-    reporter.note_each([f"{old} was in the way, and is kept as {new}" for old, new in kept.items()])
+        move_in(staging, folder, reporter, overwrite=overwrite)
     if output_format == "json":
         print_json({"name": job.name, "status": job.status, "folder": str(folder.absolute())})
     else:

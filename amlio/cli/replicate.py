@@ -13,7 +13,7 @@ from amlio.cli.options import (
     place_options,
     workers_option,
 )
-from amlio.cli.render import echo, print_error, print_exactly, print_json
+from amlio.cli.render import echo, print_error, print_json, print_exactly
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import Place, file_place, open_place, refuse_overlap
@@ -76,7 +76,8 @@ def command(
     replication = Replication(origin.tree, files, check, overwrite, workers)
     for place in places:
         if isinstance(place.tree, LocalTree) and not check:
-            keep_versions_at(place.tree.root, reporter)
+            tops = {entry.name.partition("/")[0] for entry in files}
+            keep_versions_at((place.tree.root / top for top in tops), reporter)
         with reporter.transfer(place.tree.label[-40:], size) as advance:
             results.append(replication.to(place.tree, advance))
         _summarise(place, results[-1])

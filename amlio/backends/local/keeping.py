@@ -1,7 +1,7 @@
 """Keeps registered versions as they were when the folder that they point to is written again."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -17,11 +17,13 @@ from amlio.storage.snapshots import everything
 _SECONDS_TO_WRITE_A_RECORD = 5
 
 
-def keep_versions_at(path: Path, reporter: Reporter) -> None:
-    """Gives each version that overlaps the path a copy of its own. Call it before writing there."""
+def keep_versions_at(paths: Iterable[Path], reporter: Reporter) -> None:
+    """Gives each version that overlaps a path a copy of its own. Call it before writing there."""
     assets = amlio_home() / "assets"
     if not assets.is_dir():
         return
+    written = {Path(os.path.realpath(path)) for path in paths}
+    around = {parent for path in written for parent in path.parents}
     with _locked(assets):
         for file in sorted(assets.glob("*/*/*.json")):
             try:
@@ -29,7 +31,9 @@ def keep_versions_at(path: Path, reporter: Reporter) -> None:
             except AmlioError as error:
                 reporter.note_once(f"skipped an asset: {error.message}")
                 continue
-            if data.exists() and not data.is_relative_to(assets) and _overlap(data, path):
+            real = Path(os.path.realpath(data))
+            overlaps = real in around or not written.isdisjoint((real, *real.parents))
+            if overlaps and data.exists() and not data.is_relative_to(assets):
                 _copy_version(file, data, reporter)
 
 
@@ -43,7 +47,7 @@ def has_changed(file: Path) -> bool:
     if data.is_relative_to(amlio_home() / "assets"):
         return False
     inside = (Path(top, name) for top, below, names in os.walk(data) for name in (*below, *names))
-    return any(each.lstat().st_mtime > registered for each in (data, *inside))
+    return any(each.exists() and each.stat().st_mtime > registered for each in (data, *inside))
 
 
 @contextmanager
@@ -54,11 +58,6 @@ def _locked(folder: Path) -> Iterator[None]:
     with (folder / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-def _overlap(first: Path, second: Path) -> bool:
-    first, second = (Path(os.path.realpath(path)) for path in (first, second))
-    return first.is_relative_to(second) or second.is_relative_to(first)
 
 
 def _copy_version(file: Path, data: Path, reporter: Reporter) -> None:

@@ -1,12 +1,10 @@
 """Where a local job writes its outputs, and what becomes of them when it ends."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from amlio import expressions, locations
-from amlio.backends.local.artifacts import copy_over_links
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
@@ -15,9 +13,6 @@ from amlio.backends.local.node import job_macros
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output
-from amlio.storage import snapshots
-from amlio.storage.replicate import Replication
-from amlio.storage.trees import Entry, LocalTree
 from amlio.writing import set_aside
 
 
@@ -27,6 +22,10 @@ class Placed(NamedTuple):
     destination: Path
     written_at: Path
     """For an `upload` output this is on the node's own disk, until the job has completed."""
+
+    @property
+    def is_uploaded(self) -> bool:
+        return self.written_at != self.destination
 
     @property
     def value(self) -> Path | str:
@@ -64,8 +63,8 @@ def clear_the_way(placed: Placed, reporter: Reporter) -> None:
     destination = placed.destination
     # On Azure no name is used twice, so an output without a `path` starts empty.
     is_stale = placed.port.destination is None and _has_files(destination)
-    if is_stale or placed.written_at == destination:
-        keep_versions_at(destination, reporter)
+    if is_stale or not placed.is_uploaded:
+        keep_versions_at([destination], reporter)
     if is_stale:
         kept = set_aside(destination.parent, destination)
         reporter.note(f"output {placed.port.name} of an earlier job of this name is now in {kept}")
@@ -80,39 +79,16 @@ def create(placed: Placed) -> None:
     (placed.written_at.parent if is_file else placed.written_at).mkdir(parents=True, exist_ok=True)
 
 
-def save(
-    placed: Placed,
-    seen_at: Path | str,
-    passing: Sequence[Path],
-    reporter: Reporter,
-    completed: bool,
-) -> None:
-    """Only a job that has completed uploads. `seen_at` is the path that the job was given."""
-    port, label = placed.port, f"output {placed.port.name}"
-    if placed.written_at == placed.destination:
-        folder = seen_at if isinstance(seen_at, Path) else placed.destination
-        copy_over_links(folder, placed.destination, passing, label, reporter)
-    elif completed and os.path.lexists(placed.written_at):
-        snapshot = snapshots.everything(placed.written_at)
-        reporter.note_each(snapshot.skipped(label))
-        keep_versions_at(placed.destination, reporter)
-        if placed.written_at.is_dir():
-            placed.destination.mkdir(parents=True, exist_ok=True)
-        files = [Entry(name, size) for name, size in snapshot.files.items()]
-        with reporter.transfer(label, snapshot.size) as advance:
-            upload = Replication(LocalTree(placed.written_at), files, overwrite=True)
-            upload.to(LocalTree(placed.destination), advance)
-    if completed and not placed.destination.exists():
-        reporter.note(f"the job wrote nothing to output {port.name}")
-
-
 def register(outputs: Sequence[Placed], job: JobFolder, reporter: Reporter) -> None:
     """The named outputs of a job that has completed."""
     named = [(placed, name) for placed in outputs if (name := placed.port.asset_name)]
-    for placed, _ in named:
-        if not placed.destination.exists():
-            message = f"output {shown(placed.port.name)} is missing, so it has no asset"
-            raise AmlioError(message, "write the file at the output's path")
+    for placed in (placed for placed in outputs if not placed.destination.exists()):
+        message = f"the job wrote nothing to output {shown(placed.port.name)}"
+        if placed.port.asset_name:
+            raise AmlioError(
+                f"{message}, so it has no asset", "write the file at the output's path"
+            )
+        reporter.note(message)
     for placed, name in named:
         assets, wanted = Assets(placed.port.type), placed.port.asset_version
         version = assets.register(name, wanted, placed.destination, job.name)

@@ -14,7 +14,9 @@ from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import EVICTED, INTERRUPTED, Ending, Launch
+from amlio.backends.local.publishing import Publication
 from amlio.backends.local.ranks import ranks
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AmlioError, count, redact
@@ -75,6 +77,7 @@ class Run:
             with reported_at(plan, (*port.route, "path_on_compute")):
                 node.check_link(Path(text))
             self._links.append(Path(text))
+        self._output_links: dict[str, OutputLinks] = {}
         self.output_uris = {placed.port.name: placed.uri for placed in self._outputs}
         self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
 
@@ -117,6 +120,10 @@ class Run:
     def _attempts(self) -> Ending:
         for placed in self._outputs:
             outputs.clear_the_way(placed, self._reporter)
+            if not placed.is_uploaded:
+                name = placed.port.name
+                links = OutputLinks(placed.destination, f"output {name}", self._reporter)
+                self._output_links[name] = links
         preempt_after = self._options.preempt_after
         ending = self._attempt(preempt_after)
         if ending.status == EVICTED:
@@ -142,7 +149,10 @@ class Run:
 
     def _attempt(self, preempt_after: float | None) -> Ending:
         variables = {str(name): str(value) for name, value in self._job.variables.items()}
-        with Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery:
+        with (
+            Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery,
+            Publication(self._reporter) as publication,
+        ):
             self._stage(delivery)
             self._started = True
             self.folder.update(self._paths, status="Running")
@@ -151,28 +161,34 @@ class Run:
                 store = delivery.store
                 traffic = (store.requests, store.bytes) if store else (0, 0)
                 self.cost = Cost(delivery.download_seconds + seconds, *traffic)
-                aliases = [Path(v) for key, v in values.items() if v != delivery.values[key]]
-                passing = [self.folder.scratch, *self._links, *aliases]
-                ending = self._saved(ending, delivery.values, passing)
+                ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
             except AmlioError as error:
                 return ending.spoilt_by("; ".join(filter(None, (error.message, error.hint))))
+            if ending.status == "Completed":
+                with interrupts_held():
+                    publication.publish()
             return ending
 
-    def _saved(self, ending: Ending, values: node.Values, passing: list[Path]) -> Ending:
-        """`passing` are the paths that go when the job ends."""
+    def _checked_for_room(self, ending: Ending) -> Ending:
+        """Programs often miss that a write failed, and still exit 0."""
+        places = (self.folder.scratch, *(placed.written_at for placed in self._outputs))
+        if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
+            return ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
+        return ending
+
+    def _saved(self, ending: Ending, values: node.Values, publication: Publication) -> Ending:
+        is_evicted = ending.status == EVICTED
         try:
-            # Programs often miss that a write failed, and still exit 0.
-            places = (self.folder.scratch, *(placed.written_at for placed in self._outputs))
-            if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
-                ending = ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
-            if ending.status != EVICTED:
+            if not is_evicted:
                 artifacts.save_artifacts(self._working, self.folder.path, self._reporter)
-            completed = ending.status == "Completed"
             for placed in self._outputs:
                 seen_at = values["outputs", placed.port.name]
-                outputs.save(placed, seen_at, passing, self._reporter, completed)
+                if placed.is_uploaded and ending.status == "Completed":
+                    publication.stage(placed)
+                elif not placed.is_uploaded and isinstance(seen_at, Path):
+                    self._output_links[placed.port.name].settle(seen_at, copy=not is_evicted)
         except (AmlioError, OSError) as error:
             return ending.spoilt_by(f"what it wrote could not be saved: {_cause(error)}")
         return ending
