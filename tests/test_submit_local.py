@@ -314,10 +314,18 @@ class TestEndings:
 
     def test_what_a_finished_command_left_running_is_ended(self, pids):
         job_file(self.SPAWN)
-        assert run().status == 0
+        result = run()
+        assert result.status == 0 and "what the command left running (sleep)" in result.stderr
         assert [is_alive(pid) for pid in pids()] == [False] * 3
 
-    @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+    def test_what_still_passes_its_output_on_gets_a_moment(self):
+        job_file("exec > >(sleep 0.3; cat); seq 3")
+        result = run()
+        assert result.stdout == "1\n2\n3\n" and "left running" not in result.stderr
+
+    @pytest.mark.parametrize(
+        "ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
+    )
     def test_output_streams_and_an_interrupt_ends_the_whole_tree(self, pids, ending, home):
         job_file(self.SPAWN + "python -c 'import time; print(1); time.sleep(300)'", name="j")
         with subprocess.Popen(

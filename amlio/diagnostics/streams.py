@@ -9,7 +9,9 @@ from typing import TextIO
 _MOST_WAITING_BYTES = 8 * 2**20
 
 
-def write_all(stream: TextIO, data: bytes) -> None:
+def write_all(stream: TextIO | None, data: bytes) -> None:
+    if stream is None:  # It was closed before Python started.
+        return
     # A reader that has gone away (`| head`, a closed terminal) must not end the job.
     with suppress(OSError):
         stream.flush()

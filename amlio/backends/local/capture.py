@@ -39,6 +39,10 @@ class Capture:
     def start(self) -> None:
         self._thread.start()
 
+    def linger(self, seconds: float) -> None:
+        """Waits for all who still hold a pipe, such as the `tee` of `exec > >(tee log)`."""
+        self._thread.join(seconds)
+
     def finish(self) -> None:
         """Takes what is left in the pipes. A process that escaped may never close its own."""
         self._ended.set()

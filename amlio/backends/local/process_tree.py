@@ -12,9 +12,15 @@ from amlio.signals import times_interrupted
 _GRACE_SECONDS = 5.0
 
 
-def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> None:
-    """SIGTERM, so that a job can save its state; then SIGKILL. A second Ctrl-C ends the wait."""
-    members = _members(marker, sessions)
+def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> list[str]:
+    """SIGTERM, so that a job can save its state; then SIGKILL. A second Ctrl-C ends the wait.
+
+    Returns the names of the programs that were running.
+    """
+    members, names = _members(marker, sessions), set()
+    for process in members:
+        with suppress(psutil.Error):
+            names.add(process.name())
     try:
         for process in members if grace else ():
             with suppress(psutil.Error):
@@ -33,6 +39,7 @@ def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True)
                 with suppress(psutil.Error):
                     process.kill()
             time.sleep(0.01 if members else 0)
+    return sorted(names)
 
 
 def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:

@@ -17,6 +17,8 @@ from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
 from amlio.signals import interrupts_held, times_interrupted
 
+_LINGER_SECONDS = 2
+
 
 class Launch(NamedTuple):
     rank: Rank
@@ -77,10 +79,19 @@ def _run(
             threading.Thread(target=watch, args=(launch, process), daemon=True).start()
         capture.start()
         ending = _wait(launches, exits, stop)._replace(at=time.monotonic())
+        # A parameter server is meant to be left running.
+        is_over = ending.status == "Completed" and not any(each.rank.serves for each in launches)
+        if is_over:
+            capture.linger(_LINGER_SECONDS)
     finally:
         # Also after success: a node's container ends with the command, and all in it.
-        end_tree(marker, sessions, grace=ending.status != EVICTED)
+        left = end_tree(marker, sessions, grace=ending.status != EVICTED)
         capture.finish()
+    if is_over and left:
+        reporter.note(
+            f"ended what the command left running ({', '.join(left)}), so what that was writing "
+            "may be cut short; end the command with `wait` to let it finish"
+        )
     if capture.failure:
         return ending.spoilt_by(f"its log could not be saved: {capture.failure.strerror}")
     return ending
