@@ -32,6 +32,16 @@ def warned():
         ("COSMOS_PRIMARY_KEY", BASE64, BASE64),
         ("SQL", "Driver=x;Server=s;Uid=u;Pwd=open-sesame;", "open-sesame"),
         ("SQL", "Server=s; Password=open-sesame;Encrypt=yes", "open-sesame"),
+        ("SQL", "PWD=open-sesame;Server=s", "open-sesame"),
+        ("MY_PAT", "abcd1234efgh5678ijkl", "abcd1234efgh5678ijkl"),
+        ("DB_PASS", "Hunter2!xyz", "Hunter2!xyz"),
+        ("API_KEYS", f"{S},other", S),
+        *(("URL", f"postgres://me:{each}@db/app", each) for each in (f"P@ss{S}", f"a/b{S}")),
+        ("URL", f"https://hooks.slack.com/services/T0/B0/{S}", S),
+        (None, "curl -su me:open-sesame https://host", "open-sesame"),
+        (None, f"aws configure set aws_secret_access_key {S}", S),
+        (None, f"echo {S} | docker login --password-stdin", S),
+        (None, f"python -c \"import hub; hub.login('{S}')\"", S),
         ("ARGS", f"--fast --api-key {S}", S),
         ("URL", f"https://host/api?a=1&access_token={S}&b=2", S),
         ("URL", f"https://app.azurewebsites.net/api/f?code={S}{S}==", S + S),
@@ -67,6 +77,13 @@ def test_usual_names_and_forms(name, value, secret):
         ("BLOB_KEY", "runs/2024-01-05T10-00-00/epoch10/step20000.pt"),
         ("FILE_PAT", "train-*-of-00128.tfrecord"),
         ("KEY_VAULT_ID", "11111111-2222-3333-4444-55555555abcd"),
+        ("KEY_COLS", "userId2itemId2timestamp"),
+        ("POSE_KEY", "ViTPoseBaseCoco256x192.pth"),
+        ("AUTH_CLIENT", "72f988bf-86f1-41af-91ab-2d7cd011db47"),
+        ("CUR_PWD", "workspace"),
+        ("FIRST_PASS", "stage2_eval"),
+        ("URL", "https://host:8080/users/me@example.com/files"),
+        (None, "python -u pkg:train2024x && echo set the HF_TOKEN variable"),
         ("MONKEY", S),
         ("COMPAT", S),
         ("SECOND_PASS", "backward_only"),
@@ -92,6 +109,27 @@ def test_a_tokenizers_tokens_take_no_other_text_with_them():
     job_file(inputs=inputs)
     job = amlio("submit", "job.yml", "--local", "--dry-run").yaml
     assert (job["inputs"]["prompt"], job["inputs"]["eos_token"]) == ("a person 128001", 128001)
+
+
+def test_a_long_run_of_capitals_is_judged_at_once():
+    job_file(environment_variables={"OPENAI_KEY": "X" * 200 + "12345"})
+    assert warned()
+
+
+@pytest.mark.parametrize("password", ["postgres", "postgres1"])
+def test_names_and_paths_in_json_stay_usable(password, monkeypatch, tmp_path):
+    monkeypatch.setenv("AMLIO_HOME", str(tmp_path / HEX))
+    monkeypatch.setenv("PWD", str(tmp_path / HEX))
+    variables, name = {"POSTGRES_PASSWORD": password}, f"{password}-etl"
+    job_file("ls ${{outputs.o}}", name=name, environment_variables=variables, outputs={"o": None})
+    result = amlio("submit", "job.yml", "--local", "--format", "json")
+    assert result.json["name"] == name and Path(result.json["outputs"]["o"]).is_dir()
+    assert HEX in result.stderr and (name in result.stderr) == (password == "postgres")
+
+
+def test_a_word_in_a_comment_is_no_secret():
+    write("job.yml", "# the secret: training reads it\ncommand: echo training\n")
+    assert amlio("submit", "job.yml", "--local", "--dry-run").yaml["command"] == "echo training"
 
 
 VARIABLES = "command: ls\nenvironment_variables:\n  "
@@ -123,7 +161,13 @@ def test_no_finding_shows_one(text):
         assert part not in "".join(outputs)
 
 
+def test_a_plain_word_is_not_shown_by_its_own_warning():
+    write("job.yml", "command: >-\n  run --password\n  swordfish\nenvironment: azureml:e:1\n")
+    assert warned() and "swordfish" not in said("validate", "job.yml")
+
+
 def test_one_from_the_command_line():
+    assert S not in said("submit", "job.yml", "--set", "environment_variables.API_KEY", S)
     job_file("echo ${{inputs.t}}", environment_variables={"HF_TOKEN": "${{inputs.t}}"})
     for assignments in ([f"inputs.t={S}"], [f"tags.api_key={S}", f"limits.timeout={S}"]):
         flags = [word for each in assignments for word in ("--set", each)]

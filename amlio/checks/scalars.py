@@ -8,7 +8,7 @@ from typing import Any
 from amlio.checks.registry import WARNING, Problem, rule
 from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
-from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random
+from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random, suits
 from amlio.settings import BY_VARIABLE, variable_text
 from amlio.spec import Job
 from amlio.spec.secret_values import name_of
@@ -61,7 +61,7 @@ def yaml_changes_value(job: Job) -> Iterator[Problem]:
 
 
 def _could_be_secret(name: str, value: str) -> bool:
-    if (is_secret_name(name) or is_suspect_name(name)) and looks_random(value):
+    if (is_secret_name(name) or is_suspect_name(name)) and suits(name, value):
         return True
     return (
         is_secret_name(name) and len(value) >= _SHORTEST_SECRET and not _NOT_A_SECRET.match(value)

@@ -10,6 +10,7 @@ import click
 from amlio.cli.base import failures_reported
 from amlio.cli.render import print_error
 from amlio.diagnostics import UsageError, did_you_mean, shown
+from amlio.diagnostics.secrets import remember_those_in
 
 
 class Group(click.Group):
@@ -25,6 +26,7 @@ class Group(click.Group):
         return resolve_name(self._homes[cmd_name]) if cmd_name in self._homes else None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta.setdefault("amlio.line", " ".join(args))
         with _in_our_words(ctx) if args else nullcontext():  # With none, click shows the help.
             return super().parse_args(ctx, args)
 
@@ -51,6 +53,7 @@ def _in_our_words(context: click.Context) -> Iterator[None]:
         said = error.format_message()
         if said.startswith("Usage:"):  # An inner group's help, for want of a command.
             raise
+        remember_those_in(context.meta.get("amlio.line", ""))  # It may quote a stray argument.
         hint = f"see `{(error.ctx or context).command_path} --help`"
         _refuse(UsageError(said[:1].lower() + said[1:].removesuffix("."), hint))
 

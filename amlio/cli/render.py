@@ -14,6 +14,8 @@ from amlio.diagnostics.secrets import without_known
 from amlio.diagnostics.wording import LOG_COMMAND
 
 _WIDTH = 80
+_HANDLES = ("name", "url", "outputs", "folder", "file")
+"""Fields of JSON that a script passes on, and that stars would turn into a wrong address."""
 _KEPT_WHOLE = re.compile(r"`[^`]*`|pip install \S+")
 
 
@@ -28,17 +30,16 @@ def echo(text: str, *, err: bool = False, file: TextIO | None = None) -> None:
 
 def print_json(document: Any, *, exact: Collection[str] = ()) -> None:
     """The fields named in `exact` are a job itself, and keep its secrets."""
-    if isinstance(document, dict):
-        document = {key: v if key in exact else _hidden(v) for key, v in document.items()}
+    document = _hidden(document, {*exact, *_HANDLES})
     click.echo(LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2, default=str)))
 
 
-def _hidden(value: Any) -> Any:
+def _hidden(value: Any, exact: set[str]) -> Any:
     """Value by value, since stars in the finished document could break it."""
     if isinstance(value, dict):
-        return {key: _hidden(item) for key, item in value.items()}
+        return {key: v if key in exact else _hidden(v, exact) for key, v in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_hidden, value))
+        return [_hidden(item, exact) for item in value]
     return without_known(value) if isinstance(value, str) else value
 
 
@@ -61,7 +62,7 @@ def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
         echo("\n".join(blocks).encode(encoding, "replace").decode(encoding), file=stream)
 
 
-def print_exactly(text: str) -> None:
+def print_utf8(text: str) -> None:
     """As UTF-8 with LF line ends, whatever the system."""
     print_job(without_known(text))
 

@@ -13,7 +13,7 @@ from amlio.cli.options import (
     place_options,
     workers_option,
 )
-from amlio.cli.render import echo, print_error, print_json, print_exactly
+from amlio.cli.render import echo, print_error, print_json, print_utf8
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import Place, file_place, open_place, refuse_overlap
@@ -90,7 +90,7 @@ def command(
         left_out = [each._asdict() for each in skipped]
         print_json(totals | {"destinations": described, "replicas": replicas, "skipped": left_out})
     elif replicas:
-        print_exactly(dump_yaml({"replicas": replicas}).replace("\n- ", "\n  - "))
+        print_utf8(dump_yaml({"replicas": replicas}).replace("\n- ", "\n  - "))
     if failed:
         hint = "run this without --check" if check else "pass --overwrite to replace what differs"
         print_error(AmlioError("the copies are not the same", hint))

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from amlio import __version__
 from amlio.checks import RULES
 from amlio.checks.files import Report
-from amlio.cli.render import print_exactly, print_findings, print_json
+from amlio.cli.render import print_findings, print_json, print_utf8
 from amlio.diagnostics import Finding, printable
 
 _GITHUB_TEXT = {"%": "%25"}
@@ -93,8 +93,6 @@ REPORTS: dict[str, Callable[[Report], None]] = {
     "text": lambda report: print_findings(report.findings, sys.stdout),
     "json": lambda report: print_json(_json(report)),
     "sarif": lambda report: print_json(_sarif(report)),
-    "github": lambda report: print_exactly("".join(map(_github, report.findings))),
-    "azure-pipelines": lambda report: print_exactly(
-        "".join(map(_azure_pipelines, report.findings))
-    ),
+    "github": lambda report: print_utf8("".join(map(_github, report.findings))),
+    "azure-pipelines": lambda report: print_utf8("".join(map(_azure_pipelines, report.findings))),
 }

@@ -16,7 +16,7 @@ from amlio.cli.options import (
     job_options,
     place_options,
 )
-from amlio.cli.render import echo, print_exactly, print_findings, print_json
+from amlio.cli.render import echo, print_findings, print_json, print_utf8
 from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
@@ -75,7 +75,7 @@ def command(
     )
     request = backend.request(plan)
     if dry_run:
-        print_json(_request_json(request)) if as_json else print_exactly(_request_text(request))
+        print_json(_request_json(request)) if as_json else print_utf8(_request_text(request))
         return
     result = backend.send(request, follow=stream)
     is_local = plan.source.target is Target.LOCAL

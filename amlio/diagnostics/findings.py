@@ -79,9 +79,11 @@ class Finding(NamedTuple):
     edit: Edit | None = None
 
     def redacted(self) -> "Finding":
-        """With no secret in any field, since Python programs may print each."""
+        """Python programs may print any field. Only the text of an edit keeps its secrets."""
         message, hint = without_known(self.message), without_known(self.hint)
-        return self._replace(position=self.position.redacted(), message=message, hint=hint)
+        position = self.position.redacted()
+        edit = self.edit and self.edit._replace(position=position)
+        return self._replace(position=position, message=message, hint=hint, edit=edit)
 
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.severity.value}: {printable(self.message)} [{self.rule}]"]

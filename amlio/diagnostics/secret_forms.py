@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.diagnostics.secret_names import KEYWORD, is_secret_name, is_suspect_name, looks_random
+from amlio.diagnostics.secret_names import (
+    KEYWORD,
+    is_secret_name,
+    is_suspect_name,
+    looks_random,
+    suits,
+)
 
 
 class Found(NamedTuple):
@@ -14,7 +20,7 @@ class Found(NamedTuple):
 
 
 _GAP = r"(?:\s|\\\n){1,80}"
-_USER_FLAG = rf"(?:-u|--user|--proxy-user)(?:=|{_GAP})?[\"']?[\w.@${{}}+-]{{0,100}}:"
+_USER_FLAG = rf"(?:-[sSLkf]{{0,4}}u|--user|--proxy-user)(?:=|{_GAP})?[\"']?[\w.@${{}}+-]{{0,100}}:"
 _SAME_COMMAND = r"[^;&|\n]{0,300}?"
 _LITERAL = r"([^\s\"'$<{/-][^\s\"']{0,300})"
 # Text that is a secret wherever it stands. Group 1 is the part to hide. Each pattern starts with
@@ -24,12 +30,15 @@ _FORMS = (
     ("a SAS signature", r"%26sig%3[Dd]([^&\s\"']+)"),
     ("a storage or service key", r"(?:Account|SharedAccess)Key=([^;\s\"'$<{][^;\s\"']*)"),
     ("a signed URL", r"X-(?:Amz|Goog)-Signature=(\w+)"),
-    ("a password in a URL", r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s@]{0,200})@"),
+    ("a password in a URL", r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s]{0,200})@"),
+    ("a password in a URL", r"://\w{1,99}:(?!\d+/)([^/\s@$<{][^\s@\"',;]{0,200})@[\w.-]+[:/]"),
+    ("a webhook's key", r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})"),
     (
         "a password in a connection string",
         r";[ \t]?(?i:pwd|password)=(\{[^}\s]{0,99}\d[^}\s]{0,99}\}|[^;\s\"'$<{/.`][^;\s\"']*)",
     ),
     ("a password in a connection string", r"Pwd=([^;\s\"'$<{/.`][^;\s\"']*)"),
+    ("a password in a connection string", r"PWD=([^;\s\"'$<{/.`][^;\s\"']{0,300});\w+="),
     ("an access token", r"(?<!\w)((?:gh[pousr]_|github_pat_|hf_|sk-|pypi-AgE)[A-Za-z0-9_-]{30,})"),
     ("an access token", r"((?:glpat-|xox[abprs]-\d|AIzaSy)[\w-]{20,})"),
     ("an access token", r"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,})"),
@@ -45,12 +54,15 @@ _FORMS = (
 # The same, but only if that part looks random: `https://team@host` and `login azure` hold none.
 _FORMS_IF_RANDOM = (
     ("a token in a URL", r"http(?:s)?://([^/\s:@]{16,300}):?(?:x-oauth-basic)?@"),
-    ("a key in a URL", r"code=(?<=[?&]code=)([\w+/.~-]{30,300}={0,2})"),
+    ("a key in a URL", r"code=(?<=[?&]code=)([\w+/.~-]{20,300}={0,2})"),
+    ("an access token", r"login\([\"']([\w.+/=-]{16,512})[\"']"),
+    ("a password", rf"echo{_GAP}[\"']?{_LITERAL}[\"']? ?\|[^|;\n]{{0,99}}login"),
     ("an access token", rf"login(?:{_GAP}--(?:relogin|cloud|verify)){{0,3}}{_GAP}[\"']?{_LITERAL}"),
 )
 # Other programs than curl use -u for `user:group` too, and a group's name has no digit.
 _USER_AND_PASSWORD = re.compile(
-    rf"(?<!\S){_USER_FLAG}((?=\S{{0,99}}\d)[A-Za-z][^\s\"'./:]{{7,300}})"
+    rf"(?<!\S)(?<!python )(?<!python3 ){_USER_FLAG}"
+    r"((?=\S{0,99}\d)[A-Za-z][^\s\"'./:]{7,300})"
 )
 _COMPILED = [(what, re.compile(form), False) for what, form in _FORMS]
 _COMPILED += [(what, re.compile(form), True) for what, form in _FORMS_IF_RANDOM]
@@ -67,7 +79,8 @@ _NAME_AND_SIGN = re.compile(
 _NAME_HEAD = re.compile(r"(?<![\w-])[\w-]*\Z")
 _VALUE = re.compile(r"\"([^\"$\n][^\"\n]*)|'([^'$\n][^'\n]*)|([^\s\"'$|>{]\S*)")
 _REST_OF_LINE = re.compile(r"[^\s\"'$|>{#]\S*(?:[ \t]+[^\s#]\S*)*")
-_RANDOM_VALUE = re.compile(r"[\"']?([\w+/.~-]{16,512}={0,2})")
+_TOKEN = re.compile(r"[\"']?([\w+/.~-]{16,512}={0,2})")
+_WORD = re.compile(r"[\"']?([^\s\"']{8,99})")
 _REFERENCE = re.compile(r"[\"']?\$(?:\{\{ ?(?:parent\.)?inputs\.|\{)?(\w+)")
 
 
@@ -77,42 +90,53 @@ def find_secrets(text: str) -> Iterator[Found]:
         for match in form.finditer(text):
             if not must_be_random or looks_random(match[1]):
                 yield Found(what, match.span(1))
-    if "-u" in text:
+    if ":" in text:
         yield from (Found("a password", each.span(1)) for each in _USER_AND_PASSWORD.finditer(text))
+
+
+class _Name(NamedTuple):
+    text: str
+    value_start: int
+    is_certain: bool
+    """It gives its value away alone: it is a secret's name, and a flag or has `:` or `=`."""
+    is_yaml_key: bool
 
 
 def find_named_values(text: str) -> Iterator[Found]:
     """Each value that follows a name such as `--api-key` or `PASSWORD=`, and is no reference."""
     done = 0
-    for name, start, is_yaml_key in _names(text):
-        if start < done:
-            continue
-        if is_secret_name(name):
-            line = _REST_OF_LINE.match(text, start) if is_yaml_key else None
-            value = line or _VALUE.match(text, start)
-        else:
-            value = _RANDOM_VALUE.match(text, start)
-            value = value if value and looks_random(value[1]) else None
-        if value:
+    for name in _names(text):
+        if name.value_start >= done and (value := _value_of(name, text)):
             done = value.end()
-            yield Found(name, value.span(value.lastindex or 0))
+            yield Found(name.text, value.span(value.lastindex or 0))
 
 
 def find_named_references(text: str) -> Iterator[str]:
     """The inputs and variables that are given as a secret: `k`, in `--api-key ${{inputs.k}}`."""
-    for name, start, _ in _names(text):
-        if is_secret_name(name) and (reference := _REFERENCE.match(text, start)):
+    starts = [name.value_start for name in _names(text) if name.is_certain]
+    starts += [login.end() for login in re.finditer(r"(?:wandb|huggingface-cli) login +", text)]
+    for start in starts:
+        if reference := _REFERENCE.match(text, start):
             yield reference[1]
 
 
-def _names(text: str) -> Iterator[tuple[str, int, bool]]:
-    """Each name that may stand for a secret, where its value starts, and if it starts a line."""
+def _value_of(name: _Name, text: str) -> re.Match[str] | None:
+    if name.is_certain:
+        line = _REST_OF_LINE.match(text, name.value_start) if name.is_yaml_key else None
+        return line or _VALUE.match(text, name.value_start)
+    candidates = (pattern.match(text, name.value_start) for pattern in (_TOKEN, _WORD))
+    return next((each for each in candidates if each and suits(name.text, each[1])), None)
+
+
+def _names(text: str) -> Iterator[_Name]:
     for match in _NAME_AND_SIGN.finditer(text):
         before = text[max(0, match.start() - 120) : match.start()]
         head = _NAME_HEAD.search(before)
         name = (head[0] if head else "") + match["tail"]
-        if (match["sign"] or name.startswith("--")) and (
-            is_secret_name(name) or is_suspect_name(name)
-        ):
+        is_joined = bool(match["sign"]) or name.startswith("--")
+        # Without a sign, as in `aws configure set NAME VALUE`, it may also be a word of a sentence.
+        is_identifier = is_secret_name(name) and not name.isalpha()
+        if is_identifier or (is_joined and (is_secret_name(name) or is_suspect_name(name))):
             starts_line = head is not None and not before[: head.start()].split("\n")[-1].strip()
-            yield name, match.end(), starts_line and match["sign"] == ":"
+            is_yaml_key = starts_line and match["sign"] == ":"
+            yield _Name(name, match.end(), is_joined and is_secret_name(name), is_yaml_key)

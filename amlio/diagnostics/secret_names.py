@@ -2,20 +2,21 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 KEYWORD = r"key|secret|pass|pwd|token|pat(?![a-z])|sas|auth|credential|conn"
 """Every name that may stand for a secret holds one of these, in some case."""
 
 _SURE_NAME = re.compile(
-    r"(?:(?:api|access|account|secret|private|storage|subscription|license)[_-]?key"
-    r"|secret|password|passwd|passphrase|[_-]pwd|token|conn(?:ection)?[_-]?str(?:ing)?)$",
+    r"(?:(?:api|access|account|secret|private|storage|subscription|license)[_-]?key|api[_-]?keys"
+    r"|secret|password|passwd|passphrase|token|conn(?:ection)?[_-]?str(?:ing)?"
+    r"|(?<!cur)(?<!current)(?<!old)(?<!orig)(?<!job)[_-]pwd)$",
     re.IGNORECASE,
 )
-# Beside one of these words a value is a secret only if it looks random: `SORT_KEY: date` is none.
-_SUSPECT_WORDS = {
-    *("key", "apikey", "secret", "password", "pass", "pwd", "token", "pat", "sas"),
-    *("auth", "credential", "credentials"),
-}
+# Beside one of these words a value is a secret only if it looks like one: `SORT_KEY: date` is none.
+_SUSPECT_WORDS = {"secret", "password", "token", "apikey"}
+_SUSPECT_LAST_WORDS = {"key", "pass", "pat", "sas", "auth", "credential", "credentials"}
+_QUALIFIERS = {"", "prod", "dev", "test", "staging", "primary", "secondary", "value", "base"}
 _HARMLESS_WORDS = {
     *("id", "name", "version", "hash", "sha", "checksum", "fingerprint", "path", "file", "dir"),
     *("public", "pub", "gpg", "cache", "sort", "partition", "row", "object", "s3", "idempotency"),
@@ -24,9 +25,8 @@ _HARMLESS_WORDS = {
 }
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _TOKEN = re.compile(r"[A-Za-z0-9_+/.~-]{16,512}={0,2}")
-_WORDS_AND_A_NUMBER = re.compile(
-    r"(?:[A-Z]?[a-z]{2,13}(?![a-z])|[A-Z]{2,5}(?![a-z])|\d{1,4}(?!\d))+"
-)
+_WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]{2,13}|[A-Z]{2,5}|\d{1,4}")
+_FILE_ENDING = re.compile(r"\.[a-z]{2,11}\d?$")
 _STANDS_FOR_ANOTHER = re.compile(
     r"(?s).*\$[{(].*|\$[A-Z_]+|\$[a-z_]+|<.*>|\[.*\]|\{.*\}|\*+|(?:https?://|azureml:|\.{1,2}/).*"
 )
@@ -39,23 +39,47 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def is_suspect_name(name: str) -> bool:
-    """Whether a value of this name is a secret if it looks random."""
-    words = {word.lower() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)}
-    words |= {word.rstrip("0123456789") for word in words}
-    return bool(words & _SUSPECT_WORDS) and not words & _HARMLESS_WORDS
+    """Whether a value of this name may be a secret. `suits` then tells."""
+    words = [word.lower() for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)]
+    if not _HARMLESS_WORDS.isdisjoint(words):
+        return False
+    words = [bare for word in words if (bare := word.rstrip("0123456789")) not in _QUALIFIERS]
+    is_api_key = ("api", "key") in pairwise(words)
+    return is_api_key or bool(_SUSPECT_WORDS & set(words) or _SUSPECT_LAST_WORDS & set(words[-1:]))
+
+
+def suits(name: str, value: str) -> bool:
+    """Whether the value of a suspect name looks like a secret."""
+    if looks_random(value):
+        return True
+    # People choose passwords. They mix more than `SECOND_PASS: stage2_eval` does.
+    is_mixed = re.search(r"\d", value) and re.search(r"[A-Z!@#%^&*+]|\d[a-z]", value)
+    is_one_word = re.fullmatch(r"[^\s$/]{8,}", value)
+    return bool(name.lower().endswith("pass") and is_mixed and is_one_word)
 
 
 def looks_random(value: str) -> bool:
     """True of keys and tokens, and not of words, dates, paths or the names of models."""
-    if not _TOKEN.fullmatch(value):
+    if not _TOKEN.fullmatch(value) or _FILE_ENDING.search(value):
         return False
     for run in re.findall(r"[A-Za-z0-9]{16,}", value):
-        is_words = len(_PIECE.findall(run)) < 7 and _WORDS_AND_A_NUMBER.fullmatch(run)
-        if not is_words and not run.isdecimal() and re.search(r"\d|[a-z][A-Z]", run):
+        if re.search(r"\d|[a-z][A-Z]", run) and not run.isdecimal() and not _is_words(run):
             return True
     # Base64 and UUIDs: broken up by punctuation, and changing between letters and digits all along.
     runs = re.findall(r"[A-Za-z0-9]+", value)
     return len(value) >= 32 and len(_PIECE.findall(value)) - len(runs) > len(value) / 6
+
+
+def _is_words(run: str) -> bool:
+    """Such as `ValidationAccuracyTop5`: a few words, and at most one long number."""
+    pieces = _PIECE.findall(run)
+    is_short = len(pieces) < 7 and len(re.findall(r"\d{3,}", run)) < 2
+    return is_short and all(map(_WORD_OR_NUMBER.fullmatch, pieces))
+
+
+def is_plain_word(value: str) -> bool:
+    """Such as `postgres`: a poor password, and a likely part of names and paths."""
+    return re.fullmatch(r"[A-Za-z][a-z]{0,11}", value) is not None
 
 
 def is_worth_hiding(name: str, value: str) -> bool:
@@ -64,7 +88,7 @@ def is_worth_hiding(name: str, value: str) -> bool:
     A reference, a path or a short word would take innocent text with it.
     """
     if not is_secret_name(name):
-        return is_suspect_name(name) and looks_random(value)
+        return is_suspect_name(name) and suits(name, value)
     if len(value) < 6 or _STANDS_FOR_ANOTHER.fullmatch(value):
         return False
     if value.startswith("/"):

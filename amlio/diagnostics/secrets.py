@@ -14,16 +14,23 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
-from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
+from amlio.diagnostics.secret_names import is_plain_word, is_secret_name, is_worth_hiding
 
 _SHORTEST = 6
+_WHOLE_WORD = re.compile(r"(?<![\w/.:-])[A-Za-z]+(?![\w/:-]|\.\w)")
 _MOST_SEARCHED_FOR = 100
 _known: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
 """By their first characters."""
+_plain_words: set[str] = set()
+"""Secrets that are hidden only as whole words, and only where a user's text is quoted."""
 
 
 def remember(secret: str) -> None:
     """Also as it looks once escaped, and each of its lines."""
+    if is_plain_word(secret):
+        _plain_words.add(secret)
+        redact_line.cache_clear()
+        return
     escaped = json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, "", errors="replace")
     lines = (line.strip() for line in secret.splitlines())
     for form in {secret, unquote(secret), *escaped, *lines}:
@@ -39,19 +46,21 @@ def remember_those_in(text: str) -> None:
     for name, (start, end) in find_named_values(text):
         # Where the value ends depends on what it stands in: a shell command, a URL, a YAML list.
         for value in (text[start:end], re.split(r"[;&,)\]}\"'`\s]", text[start:end])[0]):
-            if is_worth_hiding(name, value):
+            may_be_prose = is_plain_word(value) and not name.startswith("--")
+            if is_worth_hiding(name, value) and not may_be_prose:
                 remember(value)
 
 
 def remember_environment() -> None:
     """A local job inherits these, and Azure's libraries read them."""
     for name, value in os.environ.items():
-        if is_worth_hiding(name, value):
+        if is_worth_hiding(name, value) and not os.path.exists(value):
             remember(value)
 
 
 def forget() -> None:
     _known.clear()
+    _plain_words.clear()
     redact_line.cache_clear()
 
 
@@ -63,7 +72,9 @@ def without_known(text: str) -> str:
 def redact(text: str) -> str:
     """For a user's or a service's text, which may hold a secret that amlio has not met."""
     found = (*find_secrets(text), *find_named_values(text))
-    return _starred(text, [*(each.span for each in found), *_known_spans(text)])
+    words = _WHOLE_WORD.finditer(text) if _plain_words else ()
+    spans = [word.span() for word in words if word[0] in _plain_words]
+    return _starred(text, [*spans, *(each.span for each in found), *_known_spans(text)])
 
 
 @lru_cache(maxsize=8)
