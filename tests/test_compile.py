@@ -225,6 +225,10 @@ class TestSet:
         job = amlio("compile", "job.yml", "--set", assignment).yaml
         assert value_at(job, route.split("/")) == value
 
+    def test_a_number_that_yaml_reads_as_text_is_replaced_by_a_number(self):
+        job_file("ls ${{inputs.rate}}", inputs={"rate": "1e-3"})
+        assert amlio("compile", "job.yml", "--set", "inputs.rate=0.5").yaml["inputs"]["rate"] == 0.5
+
     PIPELINE = """\
         type: pipeline
         settings: {default_compute: azureml:c}

@@ -1,7 +1,7 @@
 """Rules about what `--set` adds to a job."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks.registry import ERROR, Problem, rule
@@ -26,24 +26,24 @@ def misspelt_override(job: Job) -> Iterator[Problem]:
 
 
 def _meant(job: Job, route: Route) -> Route | None:
-    data, parent, name = job.document.data, route[:-1], str(route[-1])
-    there = [
-        str(key) for key in mapping_at(data, *parent) if (*parent, key) not in job.document.added
-    ]
-    if parent and parent[-1] in _NAMED_BY_THE_USER:
-        if _is_used(job, route):
-            return None
-    elif not _is_unknown_key(job, route):
+    is_port = len(route) > 1 and route[-2] in _NAMED_BY_THE_USER
+    if is_port:
+        return None if _is_used(job, route) else _nearest(job, route)
+    if not _is_unknown_key(job, route):
         return None
-    elif not parent and name in mapping_at(data, "inputs"):
-        return "inputs", name
-    near = _nearest(name, there)
-    return None if near is None else (*parent, near)
+    if len(route) == 1 and route[0] in mapping_at(job.document.data, "inputs"):
+        return "inputs", route[0]
+    return _nearest(job, route)
 
 
-def _nearest(name: str, others: Collection[str]) -> str | None:
+def _nearest(job: Job, route: Route) -> Route | None:
+    """Among the keys beside it that the file itself has."""
+    parent, name = route[:-1], str(route[-1])
+    beside = mapping_at(job.document.data, *parent)
+    others = [str(key) for key in beside if (*parent, key) not in job.document.added]
     swapped = (other for other in others if sorted(other) == sorted(name))
-    return closest(name, others, _NEAR) or next(swapped, None)
+    near = closest(name, others, _NEAR) or next(swapped, None)
+    return None if near is None else (*parent, near)
 
 
 def _is_unknown_key(job: Job, route: Route) -> bool:

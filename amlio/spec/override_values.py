@@ -1,5 +1,6 @@
 """Reads the VALUE of `--set KEY=VALUE` as what its key takes."""
 
+import re
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Route
@@ -37,8 +38,7 @@ def read_value(text: str, route: Route, old: Any) -> Any:
         if root is None or _is_meant_as_text(root.value, shape, old):
             return text
         return _typed(root, text, route)
-    replaces_text = shape is INPUT and isinstance(old, str) and "${{" not in old
-    if _takes_text_only(shape) or replaces_text:
+    if _takes_text_only(shape) or (shape is INPUT and _is_text(old)):
         return text
     try:
         value = plain_scalar(text)
@@ -46,6 +46,13 @@ def read_value(text: str, route: Route, old: Any) -> Any:
         return text
     # `1.10` and `no` would not read back as they were typed.
     return value if isinstance(value, int | float) and variable_text(value) == text else text
+
+
+def _is_text(value: Any) -> bool:
+    """Not a binding, and not a number such as `1e-3`, which YAML happens to read as text."""
+    return isinstance(value, str) and not re.fullmatch(
+        r"(?s).*\$\{\{.*|[-+\d.]+[eE][-+]?\d+", value
+    )
 
 
 def _takes_text_only(shape: Shape | None) -> bool:
