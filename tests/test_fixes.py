@@ -64,8 +64,9 @@ def test_what_has_two_readings_is_left_and_still_reported(text):
     assert Path("job.yml").read_text() == before
 
 
-def test_a_template_beside_a_sound_reference_is_only_a_warning():
-    job_file(command := "run --jinja '{{inputs.x}}' ${{inputs.x}}", inputs={"x": 1})
+@pytest.mark.parametrize("template", ["'{{inputs.x}}'", "'cache=${inputs.x}/c'", "\\${inputs.x}"])
+def test_a_template_beside_a_sound_reference_is_only_a_warning(template):
+    job_file(command := f"run {template} ${{{{inputs.x}}}}", inputs={"x": 1})
     assert fixed()["command"] == command and amlio("compile", "job.yml").status == 0
 
 
@@ -86,7 +87,7 @@ AROUND = [
     "${A:-@}",
     "{ a @ }",
 ]
-BYSTANDERS = ["awk '{print $1}'", "'{{ item }}'", "${HOME}", "'{inputs.x}'", "é", "${{inputs.x}}"]
+BYSTANDERS = ["awk '{print $1}'", "'{{ item }}'", "${HOME}", "'{inputs.x}'", "é", "${{inputs.d}}"]
 # Where each stands, what was meant, and how it is mistyped.
 VALUES = [
     (("limits", "timeout"), 7200, "2h"),
@@ -95,6 +96,11 @@ VALUES = [
     (("inputs", "d", "mode"), "ro_mount", "ro-mount"),
 ]
 KEYS = {"command": "comand", "limits": "limts", "description": "descripton"}
+
+
+def test_a_quoted_mistake_is_mended_with_its_bare_twin():
+    job_file("run ${inputs.x} '${inputs.x}'", inputs={"x": 1})
+    assert fixed()["command"] == "run ${{inputs.x}} '${{inputs.x}}'"
 
 
 @settings(max_examples=150)

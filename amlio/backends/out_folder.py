@@ -40,7 +40,7 @@ def make_way(
     """Sets aside whatever stands where these files, and these folders of links, are to go."""
 
     def keep(path: Path) -> None:
-        reporter.note(f"{path} is not as amlio left it, so it is kept as {set_aside(folder, path)}")
+        reporter.note(f"{path} may hold work of yours, so it is kept as {set_aside(folder, path)}")
 
     for path, content in files.items():
         obstacle = in_the_way(folder, path)

@@ -12,6 +12,7 @@ _ATTEMPT = re.compile(
     r"(?P<open>\$? ?(?:\{ ?){1,3}|\$\(\(?|\$) *(?P<scope>inputs|outputs)\.(?P<name>[\w-]+)"
     r"(?P<close>(?: *\})+| *\)\)?|)"
 )
+_BARE, _DOUBLE = (shell.Quoting.BARE,), (shell.Quoting.DOUBLE,)
 
 
 class Attempt(NamedTuple):
@@ -20,8 +21,8 @@ class Attempt(NamedTuple):
     target: tuple[str, str]
     text: str
     has_one_reading: bool
-    may_be_a_template: bool = False
-    """Quoted and without a dollar sign, as Jinja and its like are written."""
+    is_doubtful: bool
+    """It may be a template's, as the job has the same reference written well elsewhere."""
 
     @property
     def is_old_form(self) -> bool:
@@ -29,12 +30,13 @@ class Attempt(NamedTuple):
 
 
 def attempts(job: Job) -> Iterator[Attempt]:
+    used = {reference.target for _, reference in job.references}
     for route, text in job.expanded_texts():
         if "puts." in text:
-            yield from _in_text(job, route, expressions.mask(text, "_", "_"))
+            yield from _in_text(job, route, expressions.mask(text, "_", "_"), used)
 
 
-def _in_text(job: Job, route: Route, text: str) -> Iterator[Attempt]:
+def _in_text(job: Job, route: Route, text: str, used: set[tuple[str, str]]) -> Iterator[Attempt]:
     found = [match for match in _ATTEMPT.finditer(text) if _is_meant(job, match)]
     spans = _spans(text, found)
     holes = [(span, shell.HOLE.ljust(span[1] - span[0], shell.FILLER)) for span in spans]
@@ -44,18 +46,24 @@ def _in_text(job: Job, route: Route, text: str) -> Iterator[Attempt]:
     places = shell.scan(rest).places if found else []
     for match, (start, end), place in zip(found, spans, places, strict=False):
         written = text[start:end]
-        is_bare = route == ("command",) and place == (shell.Quoting.BARE,)
-        is_template = not written.startswith("${") and written.count("{") > 1 and not is_bare
+        target = match["scope"], match["name"]
+        has_dollar, is_escaped = written.startswith("${"), text[start - 1 : start] in ("\\", "$")
+        in_command = route == ("command",)
+        # What the shell would choke on, or pass on in pieces, is not meant for Jinja or Hydra.
+        for_the_shell = (_BARE, _DOUBLE) if has_dollar else (_BARE,)
+        may_be_a_template = "{" in written and (
+            is_escaped or not (in_command and place in for_the_shell)
+        )
+        is_doubtful = may_be_a_template and target in used
         has_one_reading = (
             is_balanced
             and _is_declared(job, match)
             and "{" in written
             and written.endswith("}")
-            and not is_template
-            and text[start - 1 : start] not in ("\\", "$")
+            and not (is_doubtful or is_escaped)
+            and (has_dollar or not may_be_a_template)
         )
-        target = match["scope"], match["name"]
-        yield Attempt(route, (start, end), target, written, has_one_reading, is_template)
+        yield Attempt(route, (start, end), target, written, has_one_reading, is_doubtful)
 
 
 def _spans(text: str, found: list[re.Match[str]]) -> list[Span]:

@@ -1,7 +1,7 @@
 """Applies the fixes that rules are certain of, and changes no other byte of the file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from amlio.spec.trees import updated, value_at
 from amlio.writing import rewrite
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.
+# Each try reads the whole file, so a large one with many unsafe fixes gets fewer of its safe ones.
+_FEWEST_TRIES, _MOST_CHARACTERS_READ = 8, 1_000_000
 
 
 def fix_file(path: Path, project: Project) -> int:
@@ -46,19 +48,25 @@ def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
         if (line, column) >= done:  # An overlapping one waits for the next round.
             groups.setdefault((edit.route, edit.is_key), []).append(edit)
             done = (line, column + width)
-    return _safe_among(document, list(groups.values()))
+    size = len(document.text.content) if document.text else 1
+    tries = iter(range(max(_FEWEST_TRIES, _MOST_CHARACTERS_READ // size)))
+
+    def is_safe(edits: list[Edit]) -> bool:
+        return next(tries, None) is not None and _does_as_meant(document, edits)
+
+    return _safe_among(list(groups.values()), is_safe)
 
 
-def _safe_among(document: Document, groups: list[list[Edit]]) -> list[Edit]:
+def _safe_among(groups: list[list[Edit]], is_safe: Callable[[list[Edit]], bool]) -> list[Edit]:
     """By halves, since nearly always all are safe. Each group is for one key or value."""
     edits = [edit for group in groups for edit in group]
-    if not edits or _does_as_meant(document, edits):
+    if not edits or is_safe(edits):
         return edits
     if len(groups) == 1:
         return []
     half = len(groups) // 2
-    first, second = _safe_among(document, groups[:half]), _safe_among(document, groups[half:])
-    return first + second if _does_as_meant(document, first + second) else first
+    first, second = _safe_among(groups[:half], is_safe), _safe_among(groups[half:], is_safe)
+    return first + second if not first or not second or is_safe(first + second) else first
 
 
 def _does_as_meant(document: Document, edits: list[Edit]) -> bool:

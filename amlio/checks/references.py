@@ -107,14 +107,12 @@ def _respelt(attempt: Attempt, message: str) -> Problem:
 @rule("malformed-reference", ERROR)
 def malformed_reference(job: Job) -> Iterator[Problem]:
     """A reference lacks a brace or its dollar sign, or an optional block is not closed."""
-    used = {reference.target for _, reference in job.references}
     for attempt in attempts(job):
         if not attempt.is_old_form:
             right = expressions.expression(*attempt.target)
             yield _respelt(attempt, f"{shown(attempt.text)} is not a reference")._replace(
                 replacement=right if attempt.has_one_reading else None,
-                # Whoever writes the same reference well elsewhere may mean this one as it is.
-                is_doubtful=attempt.may_be_a_template and attempt.target in used,
+                is_doubtful=attempt.is_doubtful,
             )
     for block in expressions.optional_blocks(job.command):
         if not block.closed:
