@@ -9,12 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amlio.compiler.bundle import one_line
-from tests.support.cli import amlio, folder_input, job_file, write
+from tests.support.cli import amlio, folder_input, job_file, wait_until, write
 from tests.support.components import REPOSITORY, require
 
 RUNTIME = REPOSITORY / "amlio/runtime"
@@ -57,6 +58,10 @@ def on_node(shell, command, paths, **variables):
     environment = {"PATH": programs(shell), **{k: str(v) for k, v in variables.items()}}
     arguments = [shell, "-c", filled(command, paths)]
     return subprocess.run(arguments, env=environment, capture_output=True, text=True, timeout=60)
+
+
+def is_running(program):
+    return any(program in str(each.info["cmdline"]) for each in psutil.process_iter(["cmdline"]))
 
 
 def tf_config(role, index, indent=None, **cluster):
@@ -172,6 +177,8 @@ class TestProbe:
         done = self.last_rank(shell, folders(2), PATH=path, AMLIO_PROBE_SECONDS=2)
         assert done.stdout.endswith("copy0\n" if "sleep" in listing else "copy1\n")
         assert done.stderr.count("\n") == 1
+        if "sleep" not in listing:
+            wait_until(lambda: not is_running(str(Path("bin").absolute())))
 
     def test_fewer_ranks_than_shards_is_caught_on_the_node_too(self, shell):
         done = on_node(
