@@ -23,49 +23,71 @@ _GAP = r"(?:\s|\\\n){1,80}"
 _USER_FLAG = rf"(?:-[sSLkf]{{0,4}}u|--user|--proxy-user)(?:=|{_GAP})?[\"']?[\w.@${{}}+-]{{0,100}}:"
 _SAME_COMMAND = r"[^;&|\n]{0,300}?"
 _LITERAL = r"([^\s\"'$<{/-][^\s\"']{0,300})"
-# Text that is a secret wherever it stands. Group 1 is the part to hide. Each pattern starts with
-# plain text where it can, which makes the search quick.
-_FORMS = (
-    ("a SAS signature", r"sig(?<!\wsig)(?:=|%3[Dd])([^&\s\"'$<{][^&\s\"']*)"),
-    ("a SAS signature", r"%26sig%3[Dd]([^&\s\"']+)"),
-    ("a storage or service key", r"(?:Account|SharedAccess)Key=([^;\s\"'$<{][^;\s\"']*)"),
-    ("a signed URL", r"X-(?:Amz|Goog)-Signature=(\w+)"),
-    ("a password in a URL", r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s]{0,200})@"),
-    ("a password in a URL", r"://\w{1,99}:(?!\d+/)([^/\s@$<{][^\s@\"',;]{0,200})@[\w.-]+[:/]"),
-    ("a webhook's key", r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})"),
-    (
-        "a password in a connection string",
-        r";[ \t]?(?i:pwd|password)=(\{[^}\s]{0,99}\d[^}\s]{0,99}\}|[^;\s\"'$<{/.`][^;\s\"']*)",
-    ),
-    ("a password in a connection string", r"Pwd=([^;\s\"'$<{/.`][^;\s\"']*)"),
-    ("a password in a connection string", r"PWD=([^;\s\"'$<{/.`][^;\s\"']{0,300});\w+="),
-    ("an access token", r"(?<!\w)((?:gh[pousr]_|github_pat_|hf_|sk-|pypi-AgE)[A-Za-z0-9_-]{30,})"),
-    ("an access token", r"((?:glpat-|xox[abprs]-\d|AIzaSy)[\w-]{20,})"),
-    ("an access token", r"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,})"),
-    ("a bearer token", r"(?:Bearer |SharedKey \w{3,24}:)([\w.+/=-]{20,})"),
-    ("a bearer token", r"uthorization[\"']?: [\"']?(?i:basic|token) ([\w.+/=-]{12,})"),
-    ("an AWS access key", r"(AKIA[0-9A-Z]{16})\b"),
-    ("a private key", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+)"),
-    ("a password", rf"curl\s{_SAME_COMMAND}(?<!\S){_USER_FLAG}{_LITERAL}"),
-    ("a password", rf"login(?<![\w/.-]login)\s{_SAME_COMMAND}(?<!\S)-p{_GAP}[\"']?{_LITERAL}"),
-    ("a password", rf"sshpass{_GAP}-p\s?[\"']?{_LITERAL}"),
-    ("a password", rf"mysql\w{{0,5}}\s{_SAME_COMMAND}(?<!\S)-p[\"']?{_LITERAL}"),
-)
+_IN_A_STRING = r"([^;\s\"'$<{/.`][^;\s\"']{0,300})"
+# Text that is a secret wherever it stands; group 1 is the part to hide. Each pattern stands under
+# a piece of text that it needs, so that nearly all are never even compiled.
+_FORMS = {
+    "a SAS signature": {
+        "sig": r"(?:\b|%26)sig(?:=|%3[Dd])([^&\s\"'$<{][^&\s\"']*)",
+    },
+    "a storage or service key": {
+        "Key=": r"(?:Account|SharedAccess)Key=([^;\s\"'$<{][^;\s\"']*)",
+    },
+    "a signed URL": {
+        "-Signature=": r"X-(?:Amz|Goog)-Signature=(\w+)",
+    },
+    "a password in a URL": {
+        "://": r"://[^/\s:@]{0,200}:([^/\s@$<{][^/\s]{0,200})@",
+        "@": r"://\w{1,99}:(?!\d+/)([^/\s@$<{][^\s@\"',;]{0,200})@[\w.-]+[:/]",
+    },
+    "a webhook's key": {
+        "hooks.slack": r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})",
+    },
+    "a password in a connection string": {
+        ";": rf";[ \t]?(?i:pwd|password)={_IN_A_STRING}",
+        "={": r";[ \t]?(?i:pwd|password)=(\{[^}\s]{0,99}\d[^}\s]{0,99}\})",
+        "Pwd=": rf"Pwd={_IN_A_STRING}",
+        "PWD=": rf"PWD={_IN_A_STRING};\w+=",
+    },
+    "an access token": {
+        "_": r"\b((?:gh[pousr]_|github_pat_|hf_)[A-Za-z0-9_-]{30,})",
+        "-": r"\b((?:sk-|pypi-AgE)[\w-]{30,}|(?:glpat-|xox[abprs]-\d)[\w-]{20,})",
+        "AIzaSy": r"(AIzaSy[\w-]{20,})",
+        ".eyJ": r"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,})",
+    },
+    "a bearer token": {
+        "Bearer ": r"Bearer ([\w.+/=-]{20,})",
+        "SharedKey ": r"SharedKey \w{3,24}:([\w.+/=-]{20,})",
+        "uthorization": r"uthorization[\"']?: [\"']?(?i:basic|token) ([\w.+/=-]{12,})",
+    },
+    "an AWS access key": {
+        "AKIA": r"\b(AKIA[0-9A-Z]{16})\b",
+    },
+    "a private key": {
+        "PRIVATE KEY": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-]+)",
+    },
+    "a password": {
+        "curl": rf"curl\s{_SAME_COMMAND}(?<!\S){_USER_FLAG}{_LITERAL}",
+        "login": rf"(?<![\w/.-])login\s{_SAME_COMMAND}(?<!\S)-p{_GAP}[\"']?{_LITERAL}",
+        "sshpass": rf"sshpass{_GAP}-p\s?[\"']?{_LITERAL}",
+        "mysql": rf"mysql\w{{0,5}}\s{_SAME_COMMAND}(?<!\S)-p[\"']?{_LITERAL}",
+        # Other programs use -u for `user:group` too, and a group's name has no digit.
+        "-u": rf"(?<!\S)(?<!python )(?<!python3 ){_USER_FLAG}"
+        r"((?=\S{0,99}\d)[A-Za-z][^\s\"'./:]{7,300})",
+    },
+}
 # The same, but only if that part looks random: `https://team@host` and `login azure` hold none.
-_FORMS_IF_RANDOM = (
-    ("a token in a URL", r"http(?:s)?://([^/\s:@]{16,300}):?(?:x-oauth-basic)?@"),
-    ("a key in a URL", r"code=(?<=[?&]code=)([\w+/.~-]{20,300}={0,2})"),
-    ("an access token", r"login\([\"']([\w.+/=-]{16,512})[\"']"),
-    ("a password", rf"echo{_GAP}[\"']?{_LITERAL}[\"']? ?\|[^|;\n]{{0,99}}login"),
-    ("an access token", rf"login(?:{_GAP}--(?:relogin|cloud|verify)){{0,3}}{_GAP}[\"']?{_LITERAL}"),
-)
-# Other programs than curl use -u for `user:group` too, and a group's name has no digit.
-_USER_AND_PASSWORD = re.compile(
-    rf"(?<!\S)(?<!python )(?<!python3 ){_USER_FLAG}"
-    r"((?=\S{0,99}\d)[A-Za-z][^\s\"'./:]{7,300})"
-)
-_COMPILED = [(what, re.compile(form), False) for what, form in _FORMS]
-_COMPILED += [(what, re.compile(form), True) for what, form in _FORMS_IF_RANDOM]
+_FORMS_IF_RANDOM = {
+    "a token in a URL": {
+        "@": r"https?://([^/\s:@]{16,300}):?(?:x-oauth-basic)?@",
+        "code=": r"[?&]code=([\w+/.~-]{20,300}={0,2})",
+    },
+    "an access token": {
+        "login": rf"login(?:{_GAP}--(?:relogin|cloud|verify)){{0,3}}{_GAP}[\"']?{_LITERAL}",
+        "login(": r"login\([\"']([\w.+/=-]{16,512})[\"']",
+        " login": rf"echo{_GAP}[\"']?{_LITERAL}[\"']? ?\|[^|;\n]{{0,99}} login",
+    },
+}
 
 # `API_KEY: value`, `API_KEY=value` and `--api-key value`, up to the start of the value.
 _NAME_AND_SIGN = re.compile(
@@ -86,12 +108,17 @@ _REFERENCE = re.compile(r"[\"']?\$(?:\{\{ ?(?:parent\.)?inputs\.|\{)?(\w+)")
 
 def find_secrets(text: str) -> Iterator[Found]:
     """Each piece of text that is a secret by its form alone."""
-    for what, form, must_be_random in _COMPILED:
-        for match in form.finditer(text):
-            if not must_be_random or looks_random(match[1]):
-                yield Found(what, match.span(1))
-    if ":" in text:
-        yield from (Found("a password", each.span(1)) for each in _USER_AND_PASSWORD.finditer(text))
+    yield from _matches(text, _FORMS)
+    for found in _matches(text, _FORMS_IF_RANDOM):
+        if looks_random(text[slice(*found.span)]):
+            yield found
+
+
+def _matches(text: str, forms: dict[str, dict[str, str]]) -> Iterator[Found]:
+    for what, patterns in forms.items():
+        for needed, pattern in patterns.items():
+            if needed in text:
+                yield from (Found(what, match.span(1)) for match in re.finditer(pattern, text))
 
 
 class _Name(NamedTuple):
