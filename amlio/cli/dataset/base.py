@@ -106,6 +106,11 @@ class Session:
         tree = open_place(location, self._where, writing=True).tree
         if isinstance(tree, LocalTree):
             return open_store(tree.root)
+        from amlio.storage.blob_requests import RenewedSas
+
+        # A store goes to other processes too, where nothing could renew it.
+        if isinstance(tree.credential, RenewedSas):
+            return blob_store(tree.blob, tree.credential.token(), {})
         return blob_store(tree.blob, tree.credential, {})
 
     def open(self, location: str, at: str | None = None) -> "Dataset":
