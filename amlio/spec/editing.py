@@ -66,11 +66,16 @@ def _is_flow(document: Document, content: str, node: Node) -> bool:
     return content.startswith(("{", "["), document.content_start(node))
 
 
-def _end_of_line(document: Document, content: str, node: Node) -> int:
-    """Of the last line that a value of a block mapping has text on."""
+def _last_value(document: Document, content: str, node: Node) -> Node:
+    """The scalar or flow collection that a node ends with."""
     while node.children and not _is_flow(document, content, node):
         node = max(node.children.values(), key=lambda child: child.end)
-    last = len(content[: node.end].rstrip())
+    return node
+
+
+def _end_of_line(document: Document, content: str, node: Node) -> int:
+    """Of the last line that a value of a block mapping has text on."""
+    last = len(content[: _last_value(document, content, node).end].rstrip())
     return len(content) if (end := content.find("\n", last)) < 0 else end
 
 
@@ -101,9 +106,7 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
 
 def _changes_a_block(document: Document, content: str, parent: Node, at: int) -> bool:
     """Whether a line that is added there would change a block of text that ends the mapping."""
-    node = parent
-    while node.children and not _is_flow(document, content, node):
-        node = max(node.children.values(), key=lambda child: child.end)
+    node = _last_value(document, content, parent)
     return node.style in ("|", ">") and content[at : node.end] != "\n"
 
 
