@@ -1,12 +1,13 @@
 """Has the secrets in a job's values remembered, so that no message can show them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from amlio.diagnostics import Route
 from amlio.diagnostics.secret_forms import find_named_references
 from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
 from amlio.diagnostics.secrets import remember, remember_those_in
+from amlio.spec.trees import scalars_in
 
 _SHORTEST_IN_TEXT = 10  # No shorter text holds both a secret and what gives it away.
 
@@ -19,7 +20,11 @@ def name_of(route: Route) -> str:
 
 def remember_values(data: Any, written: Callable[[Route], str | None] = lambda _: None) -> None:
     """`written` gives a value as it stands in the file, where YAML may have changed it."""
-    values = [(route, name_of(route), str(value)) for route, value in _scalars(data, ())]
+    values = [
+        (route, name_of(route), str(value))
+        for route, value in scalars_in(data)
+        if value is not None and not isinstance(value, bool)
+    ]
     passed_as_secrets: set[str] = set()
     for _, name, text in values:
         if len(text) >= _SHORTEST_IN_TEXT:
@@ -33,11 +38,3 @@ def remember_values(data: Any, written: Callable[[Route], str | None] = lambda _
             remember(text)
             if (source := written(route)) and source != text:
                 remember(source.strip("\"'"))
-
-
-def _scalars(value: Any, route: Route) -> Iterator[tuple[Route, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _scalars(child, (*route, step))
-    elif value is not None and not isinstance(value, bool):
-        yield route, value

@@ -37,9 +37,13 @@ def updated(data: Any, changes: Mapping[Route, Any]) -> Any:
     return copy
 
 
-def texts_in(value: Any, route: Route = ()) -> Iterator[tuple[Route, str]]:
-    if isinstance(value, str):
-        yield route, value
-    elif isinstance(value, dict | list):
+def scalars_in(value: Any, route: Route = ()) -> Iterator[tuple[Route, Any]]:
+    if isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from texts_in(child, (*route, step))
+            yield from scalars_in(child, (*route, step))
+    else:
+        yield route, value
+
+
+def texts_in(data: Any) -> Iterator[tuple[Route, str]]:
+    return ((route, value) for route, value in scalars_in(data) if isinstance(value, str))
