@@ -37,6 +37,11 @@ class InternalError(AmlioError):
     exit_status = 70  # EX_SOFTWARE, of sysexits.h.
 
 
+def message_of(error: Exception) -> str:
+    """What went wrong, without the hint."""
+    return error.message if isinstance(error, AmlioError) else str(error)
+
+
 def not_signed_in(error: Exception) -> AzureError:
     said = [line.strip() for line in str(error).splitlines()]
     reason = next(

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.sax.saxutils import escape
 
 from amlio.diagnostics import AmlioError
+from amlio.diagnostics.errors import message_of
 from amlio.storage.trees import File
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
             for chunk in store.paced(chunks):
                 start += self.wfile.write(chunk)
         except (AmlioError, FileNotFoundError, PermissionError) as error:
-            store.failure = getattr(error, "message", None) or f"{error}"
+            store.failure = message_of(error)
         self.close_connection = start != end
 
     def _fail(self, status: int) -> None:

@@ -18,6 +18,7 @@ from amlio.backends.local.sampling import trial_parameters
 from amlio.backends.uploads import uploads
 from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
+from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.signals import interrupts_held
 from amlio.spec import Job, Target
@@ -71,7 +72,7 @@ class CompositeRun:
                 if self.folder.is_asked_to_cancel:
                     status, error = "Canceled", "it was canceled"
             except (AmlioError, OSError) as fault:
-                status, error = "Failed", getattr(fault, "message", str(fault))
+                status, error = "Failed", message_of(fault)
             except Exception as fault:
                 status, error = "Failed", f"amlio itself failed ({type(fault).__name__})"
                 raise

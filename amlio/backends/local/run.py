@@ -20,6 +20,7 @@ from amlio.backends.local.publishing import Publication
 from amlio.backends.local.ranks import ranks
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AmlioError, count, redact
+from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
 from amlio.signals import interrupts_held
@@ -91,7 +92,7 @@ class Run:
             except (AmlioError, OSError) as error:
                 if not self._started:
                     raise
-                ending = Ending("Failed", error=_cause(error))
+                ending = Ending("Failed", error=message_of(error))
             except Exception as fault:
                 ending = Ending("Failed", error=f"amlio itself failed ({type(fault).__name__})")
                 raise
@@ -190,7 +191,7 @@ class Run:
                 elif not placed.is_uploaded and isinstance(seen_at, Path):
                     self._output_links[placed.port.name].settle(seen_at, copy=not is_evicted)
         except (AmlioError, OSError) as error:
-            return ending.spoilt_by(f"what it wrote could not be saved: {_cause(error)}")
+            return ending.spoilt_by(f"what it wrote could not be saved: {message_of(error)}")
         return ending
 
     def _stage(self, delivery: Delivery) -> None:
@@ -247,10 +248,6 @@ class Run:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
         return folder.result()
-
-
-def _cause(error: Exception) -> str:
-    return error.message if isinstance(error, AmlioError) else str(error)
 
 
 def _tail(log: Path) -> str:
