@@ -6,7 +6,7 @@ from azure.ai.ml import MLClient
 
 from amlio.backends.azure import failures, sdk
 from amlio.credentials import current_cloud, default_credential
-from amlio.diagnostics import AmlioError, AzureError, redact, shown
+from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.locations import Blob, Datastore
 from amlio.storage.blob_requests import RenewedSas
 from amlio.storage.blobs import BlobTree
@@ -55,6 +55,6 @@ def _renewed(client: MLClient, name: str) -> str:
         fetch = partial(sdk.datastore_secret, client, name)
         return failures.persist(fetch, failures.OUTAGE_PAUSES) or ""
     except Exception as error:
-        reason = " ".join(redact(str(error)).split())[:200]
+        reason = failures.in_brief(str(error))
         message = f"could not renew access to datastore {shown(name)}: {reason}"
         raise AzureError(message, "check your sign-in, and run this again") from error

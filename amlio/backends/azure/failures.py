@@ -53,13 +53,18 @@ def persist(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -
     return attempt()
 
 
+def in_brief(said: str, most_characters: int = 200) -> str:
+    """On one line. Secrets are hidden before the cut, which could leave half of one."""
+    return " ".join(redact(said).split())[:most_characters]
+
+
 def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) -> AzureError:
     """For an error that `wire_error` gave. Azure's own code and request ID are kept."""
     status, details = getattr(error, "status_code", None), getattr(error, "error", None)
     if status is None and isinstance(error, exceptions.ClientAuthenticationError):
         return not_signed_in(error)
     if status is None or status < 300:
-        reason = " ".join(redact(str(error)).split())[:200]
+        reason = in_brief(str(error))
         return AzureError(
             f"Azure could not be reached: {reason}", "check the network and HTTPS_PROXY"
         )
@@ -85,4 +90,4 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
         cause, hint = "Azure ML is unavailable", "wait a few minutes, and try again"
     elif "compute" in said.lower():
         hint = "check `compute`; `az ml compute list` shows the workspace's"
-    return AzureError(f"{cause}: {' '.join(redact(said).split())[:500]} ({marks})", hint)
+    return AzureError(f"{cause}: {in_brief(said, 500)} ({marks})", hint)
