@@ -76,6 +76,10 @@ class Hurried(Exception):
     """The user does not want to wait for the cleaning up."""
 
 
+def is_hurried() -> bool:
+    return times_interrupted() > 1
+
+
 def stop_if_hurried() -> None:
-    if times_interrupted() > 1:
+    if is_hurried():
         raise Hurried("Ctrl-C was pressed again")

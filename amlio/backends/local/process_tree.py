@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from amlio.signals import times_interrupted
+from amlio.signals import is_hurried
 
 _GRACE_SECONDS = 5.0
 
@@ -27,7 +27,7 @@ def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True)
                 process.terminate()
         deadline = time.monotonic() + _GRACE_SECONDS * grace
         while any(map(_is_alive, members)) and time.monotonic() < deadline:
-            if times_interrupted() > 1:
+            if is_hurried():
                 break
             time.sleep(0.02)
     finally:
