@@ -32,10 +32,15 @@ def generated_name(plan: Plan, local: LocalPath) -> str | None:
     return name if first == FILES_FOLDER and name in plan.generated else None
 
 
+def generated_path(local: LocalPath, root: Path) -> Path:
+    """Where a path into a generated folder leads, once those folders stand under `root`."""
+    return root / local.path.partition("/")[2]
+
+
 def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
     """The changes that make the job refer to its generated folders under `root`."""
     return {
-        local.route: (root / local.path.partition("/")[2]).as_posix()
+        local.route: generated_path(local, root).as_posix()
         for local in plan.job.local_paths
         if generated_name(plan, local)
     }
@@ -71,6 +76,11 @@ def local_files(plan: Plan, name: str) -> Snapshot | None:
     private = set(filter(is_private, sizes))
     kept = {path: size for path, size in sizes.items() if path not in private}
     return Snapshot(root, kept, [LeftOut(path, "private") for path in sorted(private)])
+
+
+def table_files(plan: Plan) -> dict[str, Snapshot]:
+    """The `local_files` of each generated MLTable that has some, by its name."""
+    return {name: files for name in plan.generated if (files := local_files(plan, name))}
 
 
 def write_generated(plan: Plan, root: Path) -> None:
@@ -115,8 +125,7 @@ def _generated_files(plan: Plan, root: Path) -> dict[Path, bytes]:
 
 
 def _generated_links(plan: Plan, root: Path) -> dict[Path, Snapshot]:
-    selections = ((name, local_files(plan, name)) for name in plan.generated)
-    return {root / name / LOCAL_FOLDER: snapshot for name, snapshot in selections if snapshot}
+    return {root / name / LOCAL_FOLDER: files for name, files in table_files(plan).items()}
 
 
 def _write(files: dict[Path, bytes], links: dict[Path, Snapshot]) -> None:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio.backends.export import generated_name, local_files
+from amlio.backends.export import generated_name, table_files
 from amlio.compiler import Plan
 from amlio.diagnostics import InvalidJob, Route
 from amlio.spec import load_document
@@ -66,9 +66,10 @@ def uploads(plan: Plan, *roles: Role) -> list[Upload]:
                 if os.path.exists(root) or part.route == ():
                     yield Upload(local.route, listed(root, is_component=is_component))
 
-    selections = ((name, local_files(plan, name)) for name in plan.generated)
-    tables = (Upload(("inputs", name, "paths"), files) for name, files in selections if files)
-    return [*those_of(whole_job(plan)), *tables]
+    found = list(those_of(whole_job(plan)))
+    for name, files in table_files(plan).items():
+        found.append(Upload(("inputs", name, "paths"), files))
+    return found
 
 
 def _folder_of(local: LocalPath, base: Path) -> Path:

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from amlio.backends.export import generated_name
+from amlio.backends.export import generated_name, generated_path
 from amlio.backends.uploads import Part, Upload, part_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
@@ -44,7 +44,7 @@ class Staging:
             write_atomically(copy, text.encode())
             return copy
         if generated_name(self._plan, local):
-            return self.generated / local.path.partition("/")[2]
+            return generated_path(local, self.generated)
         path = local.resolve(holder.base)
         snapshot = self._snapshots.get(local.route)
         if snapshot and snapshot.left_out:
