@@ -8,7 +8,14 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 WORKERS = 8  # Within the HTTP library's pool of ten connections to a host.
-_worker = threading.local()
+
+
+class _Worker(threading.local):
+    stopped = threading.Event()
+    """Each worker gets that of its pool. This one, for other threads, is never set."""
+
+
+_worker = _Worker()
 
 
 def in_parallel(
@@ -31,5 +38,5 @@ def in_parallel(
 
 def pause(seconds: float) -> None:
     """In work that `in_parallel` runs, raises InterruptedError as soon as that is to end."""
-    if getattr(_worker, "stopped", threading.Event()).wait(seconds):
+    if _worker.stopped.wait(seconds):
         raise InterruptedError
