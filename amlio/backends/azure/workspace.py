@@ -61,7 +61,7 @@ def _sources() -> Iterator[_Partial]:
     paths = (folder / name for folder in (here, *here.parents) for name in _CONFIG_FILES)
     if found := next(filter(None, map(_from_config, paths)), None):
         yield found
-    yield _from_az(az_folder())
+    yield _from_az()
 
 
 def _from_config(path: Path) -> _Partial | None:
@@ -83,7 +83,8 @@ def _from_config(path: Path) -> _Partial | None:
     return tuple(map(config.get, _CONFIG_KEYS)) if "workspace_name" in config else None
 
 
-def _from_az(folder: Path) -> _Partial:
+def _from_az() -> _Partial:
+    folder = az_folder()
     try:
         defaults = az_settings()
     except (configparser.Error, UnicodeError) as error:
