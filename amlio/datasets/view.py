@@ -143,10 +143,10 @@ class View:
         `parameters` fill in each `$name`, and `seed` makes random choices repeatable.
         """
         from amlio.datasets.query.engine import run_query
-        from amlio.datasets.reading.describing import json_value
+        from amlio.datasets.query.parameters import for_lineage
 
         view = self._frozen() if at is None else self._at(at)
-        values = {name: json_value(value) for name, value in (parameters or {}).items()}
+        values = for_lineage(parameters or {})
         commits = {}
 
         def at_revision(revision: str) -> Index:
@@ -154,7 +154,7 @@ class View:
             commits[revision] = other._origin.record.id
             return other._index
 
-        index = run_query(view._index, sql, at_revision, functions or {}, values, seed)
+        index = run_query(view._index, sql, at_revision, functions or {}, parameters or {}, seed)
         given = {"parameters": values, "functions": sorted(functions or ()), "commits": commits}
         step = {key: value for key, value in (given | {"seed": seed}).items() if value}
         return View(index, view._origin.then(query=sql, **step))

@@ -18,6 +18,7 @@ from amlio.datasets.query.callbacks import Callbacks, result_kind
 from amlio.datasets.query.expressions import WEIGHTED
 from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
+from amlio.datasets.query.parameters import for_sql
 from amlio.datasets.query.recipes import Functions
 from amlio.datasets.query.syntax import Spelling
 from amlio.datasets.query.translation import Table, Translation
@@ -78,7 +79,7 @@ def run_query(
                 connection.execute("SET threads = 1")
                 connection.execute("SELECT setseed(?)", [seed % 2**31 / 2**31]).fetchall()
             _lock(connection, files)
-            table = connection.sql(sql, params=dict(parameters) or None).to_arrow_table()
+            table = connection.sql(sql, params=for_sql(parameters) or None).to_arrow_table()
     except duckdb.Error as error:
         raise callbacks.failure or _explained(error, spelling, index) from None
     except RecursionError:
