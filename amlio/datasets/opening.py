@@ -60,7 +60,7 @@ def import_from(
 ) -> Dataset:
     """A new dataset from `csv`, `parquet`, `coco`, `webdataset` or `sql`; by default as named.
 
-    `columns` gives types in place of those found. The options are `separator`, `decimal`,
+    `columns` gives types in place of those found. The options are `separator`, `quote`, `decimal`,
     `encoding` and `skip_rows` for CSV, `images` for COCO, and `table` or `select` for a database.
     """
     from amlio.datasets.exchange.importing import import_into

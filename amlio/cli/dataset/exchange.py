@@ -27,6 +27,7 @@ from amlio.diagnostics.extras import require_extra
 )
 @base.column_option
 @click.option("--separator", metavar="CHARACTER", help="CSV: what stands between fields.")
+@click.option("--quote", metavar="CHARACTER", help="CSV: what encloses a field, or none.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="CSV: the decimal mark.")
 @click.option("--encoding", metavar="NAME", help="CSV: if it is not UTF-8 or UTF-16.")
 @click.option(
