@@ -27,7 +27,7 @@ _MODULES = {
 }
 _EXTENSIONS = {
     "csv": r"\.(csv|tsv|txt)",
-    "parquet": r"\.(parquet|pq)",
+    "parquet": r"\.(parquet|parq|pq)",
     "coco": r"\.json",
     "webdataset": r"\.(tar|tar\.gz|tgz)",
     "sql": r"\.(db|sqlite3?)",
@@ -96,7 +96,7 @@ def _append_all(rows: Rows, source: Source, folder: Path) -> None:
 def _format_of(source: str) -> str:
     if "://" in source:
         return "sql"
-    names = [source, *(sorted(map(str, Path(source).iterdir())) if Path(source).is_dir() else ())]
+    names = [source, *(sorted(map(str, Path(source).rglob("*"))) if Path(source).is_dir() else ())]
     for format in _EXTENSIONS if len(names) == 1 else ("webdataset", "parquet"):
         if any(re.search(f"{_EXTENSIONS[format]}$", name, re.IGNORECASE) for name in names):
             return format
