@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.links import LinkGuard
 from amlio.datasets.query.recipes import Functions, evaluate
 from amlio.datasets.values.columns import COMPUTED
@@ -42,8 +43,15 @@ def result_kind(name: str, function: Callable[..., Any]) -> str:
 
 
 class Callbacks:
-    def __init__(self, repository: Repository, functions: Functions, guard: LinkGuard) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        functions: Functions,
+        guard: LinkGuard,
+        cancellation: Cancellation,
+    ) -> None:
         self._repository, self._functions, self._guard = repository, functions, guard
+        self._cancellation = cancellation
         self.failure: BaseException | None = None
         """As it was raised. DuckDB passes on only its text."""
 
@@ -58,11 +66,15 @@ class Callbacks:
         return bool(kinds)
 
     def _callback(self, kind: str) -> Callable[..., Any]:
+        def finish(result: Any) -> Any:
+            self._cancellation.check()
+            return _as(kind, result)
+
         def callback(*arguments):  # type: ignore[no-untyped-def]  # DuckDB reads annotations.
             try:
                 self._guard.check(COMPUTED, arguments[0])
                 cells = arguments[0].to_pylist()
-                results = evaluate(self._repository, cells, self._functions, partial(_as, kind))
+                results = evaluate(self._repository, cells, self._functions, finish)
                 return pa.array(results, _RESULTS[kind][1])
             except BaseException as error:
                 self.failure = error

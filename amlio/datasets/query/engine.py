@@ -15,6 +15,7 @@ from sqlglot.errors import ParseError
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.query import tables
 from amlio.datasets.query.callbacks import Callbacks, result_kind
+from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.expressions import WEIGHTED
 from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
@@ -44,12 +45,17 @@ def run_query(
     functions: Functions,
     parameters: Mapping[str, Any],
     seed: int,
+    *,
+    cancellation: Cancellation | None = None,
 ) -> Index:
+    cancellation = cancellation or Cancellation()
+    cancellation.check()
     functions = {name.lower(): function for name, function in functions.items()}
     returns = {name: result_kind(name, function) for name, function in functions.items()}
     spelling = Spelling(text, {*FUNCTIONS, WEIGHTED, *functions})
     indexes: dict[str, Index] = {}
-    callbacks = Callbacks(index.repository, functions, guard := LinkGuard(indexes.values()))
+    guard = LinkGuard(indexes.values())
+    callbacks = Callbacks(index.repository, functions, guard, cancellation)
 
     def dataset(name: str) -> Table:
         table, _, revision = name.partition("@")
@@ -63,7 +69,10 @@ def run_query(
         return tables.describe(indexes[key])
 
     try:
-        with duckdb.connect(config=_SETTINGS) as connection:
+        with (
+            duckdb.connect(config=_SETTINGS) as connection,
+            cancellation.interrupting(connection.interrupt),
+        ):
             tree = _parse(connection, spelling)
             for name in {each.name for each in tree.find_all(exp.Placeholder)} - parameters.keys():
                 hint = "write $NAME, and give its value in `parameters`"
@@ -81,11 +90,13 @@ def run_query(
             _lock(connection, files)
             table = connection.sql(sql, params=for_sql(parameters) or None).to_arrow_table()
     except duckdb.Error as error:
+        cancellation.check()
         raise callbacks.failure or _explained(error, spelling, index) from None
     except RecursionError:
         raise DatasetError("the query is nested too deeply", "simplify it") from None
     except RuntimeError as error:  # How DuckDB reports Ctrl-C.
         raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
+    cancellation.check()
     columns, table = _typed(table, outputs)
     for name, column in columns.items():
         guard.check(column, table[name])
