@@ -9,12 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from amlio.datasets.errors import BadValue
 from amlio.datasets.values.columns import Column
 from amlio.datasets.values.decoding import decode_file, is_numpy_file
 from amlio.datasets.values.encoded import Array, Encoded
-from amlio.datasets.values.images import describe_image, encode_image, pixels_of
+from amlio.datasets.values.images import (
+    describe_image,
+    encode_image,
+    encode_pillow_image,
+    pixels_of,
+)
 from amlio.diagnostics import shown
 from amlio.diagnostics.secret_forms import find_secrets
 
@@ -45,10 +51,11 @@ def infer(value: Any) -> Column:
         (str, "text"),
         (_BYTES, "file"),
         (np.ndarray, "array"),
+        (Image.Image, "image"),
     ):
         if isinstance(value, types):
             return Column(name)
-    return Column("json" if pixels_of(value) is value else "image")
+    return Column("json")
 
 
 def describe_file(kind: str, data: bytes) -> Encoded:
@@ -80,7 +87,11 @@ def _file(column: Column, value: Any) -> Encoded:
         return describe_file(column.type, bytes(value))
     if column.type in ("audio", "video", "file"):
         raise _wrong(value, "the bytes or the path of a file")
-    array = _numbers(pixels_of(value) if column.type == "image" else value, "an array or a file")
+    if isinstance(value, Image.Image):
+        if column.type == "image":
+            return encode_pillow_image(value)
+        value = pixels_of(value, value.mode)  # A mask is a palette's indices, not its colours.
+    array = _numbers(value, "an array or a file")
     if column.type == "image":
         return encode_image(array)
     if column.dtype and np.can_cast(array.dtype, column.dtype, "same_kind"):

@@ -1,22 +1,26 @@
 """Images: simplejpeg where it can, since it is faster, and otherwise Pillow."""
 
 import io
+import warnings
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import simplejpeg
-from PIL import Image, ImageMode, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageMode, UnidentifiedImageError
 
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.stores import Bytes
+from amlio.datasets.values.deep_colour import decode_deep_colour, deep_colour_png, is_deep_colour
 from amlio.datasets.values.encoded import Array, Encoded
+from amlio.datasets.values.misread_images import correct_byte_order, is_misread
 
 # Pillow reads some other formats by starting programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000", "AVIF")
 # `jpg` is kept for the grey and RGB files that simplejpeg decodes as Pillow does.
 _EXTENSIONS = {"MPO": "jpeg", "JPEG2000": "jp2"}
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I;16", "I", "F")
+_NEAREST_PLAIN_MODE = {"1": "L", "La": "LA", "I;16B": "I;16", "I;16L": "I;16", "I;16N": "I;16"}
+_PNG_CHANNELS = {"uint8": (1, 2, 3, 4), "uint16": (1, 3, 4)}
 _JPEG_COLOURS = {"Gray": "GRAY", "YCbCr": "RGB", "RGB": "RGB"}
 
 
@@ -29,14 +33,19 @@ def describe_image(data: bytes, *, palette: bool = True) -> Encoded:
         return Encoded(data, "jpg", "uint8", shape)
     try:
         image = _open(data)
+        is_deep = is_deep_colour(image)
+        would_change = not is_deep and is_misread(image)
         if not (image.format == "PNG" and data.endswith(b"IEND\xaeB`\x82")):
             image.load()
     except Exception as error:
         raise _corrupt(error) from None
+    if would_change:
+        message = f"a kind of {image.format} whose pixels would change when they are decoded"
+        raise BadValue(message, "save it as PNG, or use an array or a file column")
     mode = ImageMode.getmode(_decoded_mode(image, palette))
     channels = (len(mode.bands),) if len(mode.bands) > 1 else ()
     extension = _EXTENSIONS.get(str(image.format), str(image.format).lower())
-    dtype = np.dtype(mode.typestr).name
+    dtype = "uint16" if is_deep else np.dtype(mode.typestr).name
     return Encoded(data, extension, dtype, (image.height, image.width, *channels))
 
 
@@ -48,10 +57,9 @@ def decode_image(data: Bytes, *, palette: bool = True) -> Array:
             return pixels[:, :, 0] if header[2] == "GRAY" else pixels
     try:
         image = _open(data)
-        mode = _decoded_mode(image, palette)
-        if image.mode == "I;16B":  # Pillow would cut it to 8 bits.
-            return np.array(image).astype(np.uint16)
-        return np.array(image if image.mode == mode else image.convert(mode))
+        if is_deep_colour(image):
+            return decode_deep_colour(lambda: _open(data))
+        return _pixels(image, _decoded_mode(image, palette))
     except Exception as error:
         raise _corrupt(error) from None
 
@@ -69,23 +77,50 @@ def encode_image(pixels: Array) -> Encoded:
     """As PNG, which loses nothing."""
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[:, :, 0]
-    is_grey = pixels.ndim == 2 and pixels.dtype in (np.uint8, np.uint16)
-    is_colour = pixels.ndim == 3 and pixels.shape[2] <= 4 and pixels.dtype == np.uint8
-    if not (is_grey or is_colour) or not pixels.size:
+    dtype = pixels.dtype.name  # The name is the same for either byte order.
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    is_possible = channels in _PNG_CHANNELS.get(dtype, ())
+    if pixels.ndim not in (2, 3) or not is_possible or not pixels.size:
         raise BadValue(
             f"an array of {pixels.dtype} and shape {pixels.shape} is no image",
             "give uint8 of (height, width) or (height, width, channels), or use an array column",
         )
+    if dtype == "uint16" and channels > 1:
+        return Encoded(deep_colour_png(pixels), "png", dtype, pixels.shape)
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", compress_level=3)
-    return Encoded(file.getvalue(), "png", pixels.dtype.name, pixels.shape)
+    Image.fromarray(pixels.astype(dtype, copy=False)).save(file, "PNG", compress_level=3)
+    return Encoded(file.getvalue(), "png", dtype, pixels.shape)
 
 
-def pixels_of(value: Any) -> Any:
-    """A Pillow image as an array; anything else as it is."""
-    if not isinstance(value, Image.Image):
-        return value
-    return np.asarray(value.convert(_decoded_mode(value, palette=True)))
+def encode_pillow_image(image: Image.Image) -> Encoded:
+    """It comes back as a file of its mode would."""
+    pixels = pixels_of(image, _decoded_mode(image, palette=True))
+    if image.mode not in ("I", "F") or not pixels.size:
+        return encode_image(pixels)
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "TIFF")  # PNG has no pixels of 32 bits.
+    return Encoded(file.getvalue(), "tiff", pixels.dtype.name, pixels.shape)
+
+
+def pixels_of(image: Image.Image, mode: str) -> Array:
+    """The pixels of a user's Pillow image, which may not have been read from its file yet."""
+    try:
+        if isinstance(image, ImageFile.ImageFile):
+            correct_byte_order(image)
+        pixels = _pixels(image, mode)
+        has_more_frames = image.format != "MPO" and getattr(image, "is_animated", False)
+    except Exception as error:
+        raise _corrupt(error) from None
+    if has_more_frames:
+        message = "only the current frame of a Pillow image is stored; its path would keep all"
+        warnings.warn(message, stacklevel=1)
+    return pixels
+
+
+def _pixels(image: Image.Image, mode: str) -> Array:
+    if image.mode.startswith("I;16"):  # Pillow's `convert` would clip them to 255.
+        return np.array(image).astype(np.uint16, copy=False)
+    return np.array(image if image.mode == mode else image.convert(mode))
 
 
 def _jpeg_header(data: Bytes) -> tuple[int, int, str] | None:
@@ -101,19 +136,22 @@ def _jpeg_header(data: Bytes) -> tuple[int, int, str] | None:
     return height, width, _JPEG_COLOURS[colours]
 
 
-def _open(data: Bytes) -> Image.Image:
+def _open(data: Bytes) -> ImageFile.ImageFile:
     if data[:4] != b"\x89PNG":
         Image.init()
     else:
         Image.preinit()
-    return Image.open(io.BytesIO(data), formats=[each for each in _FORMATS if each in Image.OPEN])
+    formats = [each for each in _FORMATS if each in Image.OPEN]
+    image = Image.open(io.BytesIO(data), formats=formats)
+    correct_byte_order(image)
+    return image
 
 
 def _decoded_mode(image: Image.Image, palette: bool) -> str:
     if image.mode in _PLAIN_MODES or (image.mode == "P" and not palette):
         return image.mode
-    if image.mode in ("1", "I;16B"):
-        return "L" if image.mode == "1" else "I;16"
+    if image.mode in _NEAREST_PLAIN_MODE:
+        return _NEAREST_PLAIN_MODE[image.mode]
     return "RGBA" if image.has_transparency_data else "RGB"
 
 

@@ -1,0 +1,121 @@
+"""Pixels of every depth, and values that a column would have to narrow."""
+
+import io
+import struct
+import zlib
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from amlio import datasets
+from amlio.datasets import Column, DatasetError
+from tests.support.media import pixels
+
+DEEP = np.array([[0, 255, 256], [4097, 40000, 65535]], np.uint16)
+
+
+def stored(column, value):
+    """The value as it comes back, from a sample and from the loader alike."""
+    ds = datasets.create("ds", {"x": column})
+    ds.append(x=value)
+    ds.commit("One")
+    np.testing.assert_equal(next(iter(ds.loader()))["x"][0], ds[0]["x"])
+    return ds[0]["x"]
+
+
+def assert_same(found, expected):
+    np.testing.assert_array_equal(found, expected, strict=True)
+
+
+def deep_colour(channels):
+    return np.random.default_rng(0).integers(0, 2**16, (4, 6, channels), dtype=np.uint16)
+
+
+def tiff(array, *, compressed=False):
+    """In the array's own byte order, which Pillow would not write."""
+    order = ">" if array.dtype.byteorder == ">" else "<"
+    height, width, channels = np.atleast_3d(array).shape
+    body = zlib.compress(array.tobytes()) if compressed else array.tobytes()
+    tags = {
+        256: width,
+        257: height,
+        258: array.itemsize * 8,
+        259: 8 if compressed else 1,
+        262: 2 if channels > 1 else 1,
+        273: 8,  # Where the body starts.
+        277: channels,
+        279: len(body),
+        339: {"u": 1, "i": 2, "f": 3}[array.dtype.kind],
+    }
+    entries = [struct.pack(f"{order}HHIHxx", tag, 3, 1, value) for tag, value in tags.items()]
+    start = (b"MM" if order == ">" else b"II") + struct.pack(f"{order}HI", 42, 8 + len(body))
+    return start + body + struct.pack(f"{order}H", len(tags)) + b"".join(entries) + bytes(4)
+
+
+@pytest.mark.parametrize("column", ["image", "mask", "array"])
+@pytest.mark.parametrize(
+    ("mode", "dtype"), [("I;16", "<u2"), ("I;16L", "<u2"), ("I;16B", ">u2"), ("I;16N", "=u2")]
+)
+def test_a_pillow_image_keeps_its_16_bits(column, mode, dtype):
+    assert_same(stored(column, Image.frombytes(mode, (3, 2), DEEP.astype(dtype).tobytes())), DEEP)
+
+
+@pytest.mark.parametrize("array", [DEEP.astype(np.int32) * -9, DEEP.astype(np.float32) / 7])
+def test_a_pillow_image_keeps_its_32_bits(array):
+    assert_same(stored("image", Image.fromarray(array)), array)
+
+
+@pytest.mark.parametrize(
+    ("mode", "decoded"), [("1", "L"), ("La", "LA"), ("P", "RGB"), ("PA", "RGBA"), ("CMYK", "RGB")]
+)
+def test_other_modes_become_grey_or_colour(mode, decoded):
+    picture = Image.fromarray(pixels()).convert(decoded).convert(mode)
+    assert_same(stored("image", picture), np.asarray(picture.convert(decoded)))
+
+
+def test_a_mask_keeps_the_indices_of_a_palette():
+    picture = Image.fromarray(pixels()).quantize(5)
+    assert_same(stored("mask", picture), np.asarray(picture))
+
+
+@pytest.mark.parametrize("array", [DEEP, deep_colour(3), deep_colour(4)])
+def test_an_array_of_16_bits_in_either_byte_order(array):
+    assert_same(stored("image", array.astype(">u2")), array)
+
+
+def test_a_colour_png_of_16_bits():
+    codec = av.CodecContext.create("png", "w")
+    codec.width, codec.height, codec.pix_fmt = 6, 4, "rgb48be"
+    (packet,) = codec.encode(av.VideoFrame.from_ndarray(deep_colour(3), "rgb48be")) + codec.encode()
+    assert_same(stored(Column("image", dtype="uint16"), bytes(packet)), deep_colour(3))
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("array", [deep_colour(3), DEEP.astype("f4") / 7, DEEP.astype("i2")])
+def test_a_tiff_keeps_its_values(array, order, compressed):
+    data = tiff(array.astype(array.dtype.newbyteorder(order)), compressed=compressed)
+    np.testing.assert_array_equal(stored("image", data), array)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(np.array([[1, 2**31]], np.uint32)),
+        tiff(np.array([[1, -1]], np.int8)),
+        b"P6 6 4 65535\n" + deep_colour(3).tobytes(),
+    ],
+    ids=["uint32", "int8", "ppm"],
+)
+def test_a_file_that_would_decode_to_other_values_is_refused(data):
+    with pytest.raises(DatasetError, match="pixels would change"):
+        stored("image", data)
+
+
+def test_dropping_the_other_frames_of_a_pillow_image_is_not_silent():
+    first, second = (Image.fromarray(pixels(seed)) for seed in (1, 2))
+    first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[second])
+    with pytest.warns(UserWarning, match="only the current frame"):
+        assert_same(stored("image", Image.open(file)), pixels(1))
