@@ -1,5 +1,6 @@
 """Pixels of every depth, and values that a column would have to narrow."""
 
+import enum
 import io
 import struct
 import zlib
@@ -119,3 +120,38 @@ def test_dropping_the_other_frames_of_a_pillow_image_is_not_silent():
     first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=[second])
     with pytest.warns(UserWarning, match="only the current frame"):
         assert_same(stored("image", Image.open(file)), pixels(1))
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "said"),
+    [
+        (Column("array", dtype="float32"), [1e39], "too large for float32"),
+        (Column("array", dtype="float16"), [70000], "float16 cannot hold"),
+        (Column("array", dtype="float64"), [2**53 + 1], "float64 cannot hold"),
+        (Column("array", dtype="int64"), np.array([2**63], np.uint64), "int64 cannot hold"),
+        ("array", np.ma.masked_equal([1, 2], 2), "mask"),
+        ("embedding", [1e39], "too large for float32"),
+        ("embedding", [1 + 2j], "complex"),
+        ("boxes", [[1j, 0, 1, 1]], "complex"),
+        ("float", 2**53 + 1, "would round"),
+        pytest.param("float", 10**400, "too large", id="huge"),
+        ("json", [{"a": {1: "x", "1": "y"}}], "both '1'"),
+    ],
+)
+def test_a_value_that_would_become_another_is_refused(column, value, said):
+    with pytest.raises(DatasetError, match=said):
+        stored(column, value)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "expected"),
+    [
+        (Column("array", dtype="float32"), [0.1, np.inf, 1e-60], np.float32([0.1, np.inf, 0])),
+        (Column("array", dtype="complex64"), [3], [3 + 0j]),
+        ("embedding", [np.nan, -np.inf], [np.nan, -np.inf]),
+        ("float", 2**60, 2.0**60),
+        ("text", enum.Enum("Pet", {"CAT": "cat"}, type=str).CAT, "cat"),
+    ],
+)
+def test_a_value_that_fits_is_converted(column, value, expected):
+    np.testing.assert_equal(stored(column, value), expected)

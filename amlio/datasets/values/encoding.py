@@ -4,6 +4,7 @@ import io
 import json
 import numbers
 import os
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -95,8 +96,7 @@ def _file(column: Column, value: Any) -> Encoded:
     if column.type == "image":
         return encode_image(array)
     if column.dtype and np.can_cast(array.dtype, column.dtype, "same_kind"):
-        converted = array.astype(column.dtype)
-        array = converted if array.dtype.kind == "f" or (converted == array).all() else array
+        array = _converted(array, column.dtype)
     file = io.BytesIO()
     if column.type == "array":
         np.save(file, array)
@@ -109,6 +109,29 @@ def _file(column: Column, value: Any) -> Encoded:
     return Encoded(file.getvalue(), extension, array.dtype.name, array.shape)
 
 
+def _converted(array: Array, dtype: str) -> Array:
+    """Fractions may be rounded. Whole numbers must stay the same, and nothing may overflow."""
+    if array.dtype.kind in "fc":
+        return _rounded(array, dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = array.astype(dtype)
+        # Compared in both types, since NumPy rounds large integers to compare them with floats.
+        is_same = (converted == array).all() and (converted.real.astype(array.dtype) == array).all()
+    if not is_same:
+        message = f"its dtype is {array.dtype.name}, with values that {dtype} cannot hold"
+        raise BadValue(message, "convert it, or give the column a wider dtype")
+    return converted
+
+
+def _rounded(array: Array, dtype: str) -> Array:
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return array.astype(dtype)
+    except FloatingPointError:
+        hint = "scale it, or use an array column of a wider dtype"
+        raise BadValue(f"it has a number too large for {dtype}", hint) from None
+
+
 def _check_shape(column: Column, shape: tuple[int, ...] | None) -> None:
     if column.shape is None or shape is None:
         return
@@ -119,12 +142,21 @@ def _check_shape(column: Column, shape: tuple[int, ...] | None) -> None:
 
 
 def _numbers(value: Any, expected: str) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise BadValue("a masked array would lose its mask", "give array.filled(VALUE)")
     try:
         array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError):
         raise _wrong(value, expected) from None
     if array.dtype.kind not in "biufc":
         raise _wrong(value, expected)
+    return array
+
+
+def _real_numbers(value: Any, expected: str) -> Array:
+    array = _numbers(value, expected)
+    if array.dtype.kind == "c":
+        raise BadValue("it has complex numbers", "give real ones, or use an array column")
     return array
 
 
@@ -139,7 +171,13 @@ def _int(_: Column, value: Any) -> int:
 def _float(_: Column, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise _wrong(value, "a number")
-    return float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        raise BadValue("the number is too large for a float", "use a text column") from None
+    if isinstance(value, numbers.Integral) and int(number) != int(value):
+        raise BadValue(f"a float would round {shown(value)}", "use an int or a text column")
+    return number
 
 
 def _bool(_: Column, value: Any) -> bool:
@@ -152,10 +190,9 @@ def _text(column: Column, value: Any) -> str:
     if not isinstance(value, str):
         raise _wrong(value, "text" if column.type == "text" else "a class's name, as text")
     try:
-        value.encode()
+        return value.encode().decode()  # `str` would give the name of an Enum's member.
     except UnicodeEncodeError:
         raise BadValue(f"{shown(value)} is not valid Unicode", "correct the text") from None
-    return str(value)
 
 
 def _labels(column: Column, value: Any) -> list[str]:
@@ -166,14 +203,24 @@ def _labels(column: Column, value: Any) -> list[str]:
 
 def _json(_: Column, value: Any) -> str:
     try:
-        return json.dumps(value, default=lambda array: array.tolist())
+        text = json.dumps(value, default=lambda array: array.tolist())
+        if "{" in text:
+            json.loads(text, object_pairs_hook=_check_keys)
     except (AttributeError, TypeError, ValueError, RecursionError):
         raise _wrong(value, "what JSON can hold") from None
+    return text
+
+
+def _check_keys(pairs: list[tuple[str, Any]]) -> None:
+    """JSON's keys are text, so 1 and "1" would become one."""
+    if len(dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise BadValue(f"two keys are both {shown(key)} in JSON", "rename one")
 
 
 def _boxes(_: Column, value: Any) -> list[list[float]]:
     expected = "a list of [x, y, width, height]"
-    array = _numbers(value, expected)
+    array = _real_numbers(value, expected)
     if array.size and (array.ndim != 2 or array.shape[1] != 4):
         raise BadValue(f"its shape is {array.shape}, not (count, 4)", f"give {expected}")
     array = array.astype(np.float64).reshape(-1, 4)
@@ -184,11 +231,11 @@ def _boxes(_: Column, value: Any) -> list[list[float]]:
 
 
 def _embedding(column: Column, value: Any) -> Array:
-    array = _numbers(value, "a vector of numbers")
+    array = _real_numbers(value, "a vector of numbers")
     if array.ndim != 1 or not array.size:
         raise BadValue(f"its shape is {array.shape}, which is no vector", "give one dimension")
     _check_shape(column, array.shape)
-    return array.astype(np.float32)
+    return _rounded(array, "float32")
 
 
 def _link(value: Any) -> str:
