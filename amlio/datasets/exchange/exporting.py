@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.exchange import parquet_files, shards
+from amlio.datasets.exchange import parquet_export, shard_export
 from amlio.datasets.reading.index import Index
 from amlio.diagnostics import one_of, shown
 from amlio.diagnostics.reporter import Reporter
 
-_WRITERS = {"parquet": parquet_files.write, "webdataset": shards.write}
+_WRITERS = {"parquet": parquet_export.write, "webdataset": shard_export.write}
 
 
 def export(index: Index, destination: Path, format: str | None, reporter: Reporter) -> None:

@@ -1,4 +1,4 @@
-"""Parquet, in and out. A file is a struct of `bytes` and `path`, as on Hugging Face."""
+"""Imports Parquet. A file is a struct of `bytes` and `path`, as on Hugging Face."""
 
 import json
 from collections.abc import Iterator
@@ -11,29 +11,15 @@ import pyarrow.parquet as pq
 
 from amlio.datasets.errors import BadValue, DatasetError, reason
 from amlio.datasets.exchange.arrow import column_for, plain_value
-from amlio.datasets.exchange.materializing import exported_columns, exported_values
+from amlio.datasets.exchange.parquet_export import COLUMNS_KEY
 from amlio.datasets.exchange.sources import Source, default_text_column
-from amlio.datasets.format.chunks import member_name
-from amlio.datasets.reading.index import Index
-from amlio.datasets.reading.samples import row_of, samples
-from amlio.datasets.threads import in_batches
 from amlio.datasets.values.columns import (
-    IN_CHUNKS,
     Column,
     Columns,
-    arrow_type,
     columns_from_json,
-    columns_to_json,
 )
-from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file
 from amlio.diagnostics import shown
-from amlio.diagnostics.reporter import Advance
-from amlio.writing import replacing
-
-_FILE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-_COLUMNS_KEY = b"amlio.columns"
-_GROUP_ROWS, _GROUP_BYTES = 16_384, 64 * 2**20
 
 
 def read(source: str, declared: Columns) -> Source:
@@ -54,29 +40,6 @@ def read(source: str, declared: Columns) -> Source:
     return Source(columns, rows())
 
 
-def write(index: Index, path: Path, advance: Advance) -> None:
-    columns = exported_columns(index)
-    fields = {n: _FILE if c.type in IN_CHUNKS else arrow_type(c) for n, c in columns.items()}
-    schema = pa.schema(fields, {_COLUMNS_KEY: json.dumps(columns_to_json(columns))})
-
-    def rows() -> Iterator[dict[str, Any]]:
-        for number, sample in enumerate(samples(index)):
-            row = exported_values(sample, index.columns, columns)
-            for name, value in row.items():
-                if isinstance(value, Encoded):
-                    file_name = member_name(row_of(sample).get("id", number), name, value.format)
-                    row[name] = {"bytes": bytes(value.data), "path": file_name}
-            yield row
-
-    def weigh(row: dict[str, Any]) -> int:
-        return sum(len(cell["bytes"]) for cell in row.values() if isinstance(cell, dict))
-
-    with replacing(path, replace=False) as file, pq.ParquetWriter(file, schema) as writer:
-        for batch in in_batches(rows(), weigh, _GROUP_BYTES, _GROUP_ROWS):
-            writer.write_table(pa.Table.from_pylist(batch, schema))
-            advance(len(batch))
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     with path.open("rb") as file:
@@ -90,7 +53,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 def _add_columns(file: pq.ParquetFile, columns: Columns, declared: Columns) -> set[str]:
     """Gives the names of those that hold JSON as text."""
     schema = file.schema_arrow
-    known = columns_from_json(json.loads((schema.metadata or {}).get(_COLUMNS_KEY, "[]")))
+    known = columns_from_json(json.loads((schema.metadata or {}).get(COLUMNS_KEY, "[]")))
     for field in (field for field in schema if field.name not in columns):
         columns[field.name] = (known | declared).get(field.name) or _likely_column(file, field)
     texts = (field.name for field in schema if pa.types.is_string(field.type))
