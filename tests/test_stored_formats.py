@@ -90,6 +90,33 @@ def test_it_can_be_changed_further(ds):
     assert ds.info()["classes"]["label"]["owl"] == 1 and not ds.verify()
 
 
+@pytest.fixture
+def forked():
+    """Three forked writers shared one token, so its manifest lists the last one's files alone."""
+    return datasets.open(shutil.copytree(FIXTURES / "dataset-1-forked", "ds"))
+
+
+def test_gc_keeps_what_forked_writers_committed(forked):
+    token = next(Path("ds/chunks").iterdir()).name.partition("-")[0]
+    left = [f"chunks/{token}-left.tar", f"index/{token}-left.parquet"]
+    for name in left:
+        write(f"ds/{name}", b"no commit has this")
+    assert forked.gc().files == left and not forked.verify()
+    assert datasets.open("ds")["f"] == [b"payload 7", b"payload 2", b"payload 1"]
+
+
+@pytest.mark.parametrize("folder", ["chunks", "index"])
+@pytest.mark.parametrize("problem", ["missing", "damaged"])
+def test_verify_checks_the_files_that_no_manifest_lists(forked, folder, problem):
+    for path in sorted(Path("ds", folder).iterdir()):
+        whole = path.read_bytes()
+        path.unlink() if problem == "missing" else path.write_bytes(whole[:515])
+        assert [(d.file, d.problem) for d in forked.verify()] == [
+            (f"{folder}/{path.name}", problem)
+        ]
+        path.write_bytes(whole)
+
+
 def test_a_checkout_is_remembered(ds, home):
     label = ds.info()["dataset"]
     name = hashlib.sha256(label.encode()).hexdigest()[:16]

@@ -33,6 +33,15 @@ def read_patch(store: Store, name: str, columns: Columns) -> pa.Table:
     return conform(patch, columns).append_column(DELETED, patch[DELETED])
 
 
+def check_index_file(store: Store, name: str) -> None:
+    """Raises unless every page matches its checksum."""
+    data = pa.py_buffer(store.read(data_file(name)))
+    try:
+        pq.ParquetFile(data, page_checksum_verification=True).read()
+    except (pa.ArrowException, OSError, ValueError):
+        raise damaged(store, name) from None
+
+
 def patch_of(edits: Mapping[int, Row | None], columns: Columns) -> pa.Table:
     table = table_of([row or {"id": key} for key, row in edits.items()], columns)
     return table.append_column(DELETED, pa.array([not row for row in edits.values()], pa.bool_()))

@@ -8,6 +8,8 @@ from amlio.datasets.format import writer
 from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Listed, Store
+from amlio.datasets.threads import in_order
+from amlio.datasets.versions import references
 from amlio.datasets.versions.history import Lost, every_commit
 
 DEFAULT_SILENCE, _SHORTEST_SILENCE = 7 * 86_400.0, 3600.0
@@ -38,28 +40,31 @@ def collect(repository: Repository, older_than: float, dry_run: bool) -> Collect
         for token, files in owned.items()
         if _is_at_work(store, token, files, older_than, dry_run)
     }
-    needed = committed_files(repository)
-    garbage = [
-        file
-        for token, files in owned.items()
-        for file in files
-        if token not in at_work and file.name not in needed
-    ]
-    for file in () if dry_run else garbage:
-        store.delete(file.name)
+    idle = [file for token, files in owned.items() if token not in at_work for file in files]
+    unneeded = _uncommitted(repository, {file.name for file in idle})
+    garbage = [file for file in idle if file.name in unneeded]
+    if not dry_run:
+        for file in garbage:
+            store.delete(file.name)
     names = sorted(file.name for file in garbage)
     return Collected(names, sum(file.size for file in garbage), len(at_work))
 
 
-def committed_files(repository: Repository) -> set[str]:
-    """Fails if a commit is lost, since its files would pass for garbage."""
-    needed = set[str]()
+def _uncommitted(repository: Repository, names: set[str]) -> set[str]:
+    """Fails if a commit or its index is lost, since its files would pass for garbage."""
+    records = []
     for record in every_commit(repository):
         if isinstance(record, Lost):
             raise record.error
-        needed.add(writer.manifest_file(record.writer))
-        needed.update(writer.read_manifest(repository.store, record.writer))
-    return needed
+        records.append(record)
+    left = names - references.index_files(records)
+    for token in {record.writer for record in records}:
+        left -= {writer.manifest_file(token), *writer.read_manifest(repository.store, token)}
+    if any(name.startswith("chunks/") for name in left):
+        segments = references.distinct_segments(repository, records)
+        for chunks in in_order(references.chunks_of, segments):
+            left -= chunks
+    return left
 
 
 def _is_at_work(

@@ -4,6 +4,7 @@ import hashlib
 import tarfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,12 +14,12 @@ from amlio.datasets.errors import DatasetError, MissingFile
 from amlio.datasets.format import chunks
 from amlio.datasets.format.commits import Record, data_file
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.segments import check_index_file
 from amlio.datasets.format.writer import Manifest, manifest_file, read_manifest
 from amlio.datasets.reading.index import Index
 from amlio.datasets.stores import Bytes
 from amlio.datasets.threads import in_order
-from amlio.datasets.values.columns import is_in_chunks
-from amlio.datasets.versions.draft import Contents
+from amlio.datasets.versions import references
 from amlio.datasets.versions.history import Lost, every_commit
 from amlio.diagnostics.reporter import Reporter
 
@@ -48,6 +49,7 @@ class Verification:
                     faults[name] = problem
         held = self._values_in(set(faults))
         self.damage += [Damage(n, faults[n], self._hit(n, held.get(n, {}))) for n in faults]
+        self._check_unlisted()
 
     @property
     def bytes(self) -> int:
@@ -71,6 +73,26 @@ class Verification:
             return name, _problem(error)
         return name, None if digest == self.files[name]["sha256"] else "damaged"
 
+    def _check_unlisted(self) -> None:
+        """A file that no manifest lists has no SHA-256, so it is held to its own checksums."""
+        used = set[str]()
+        for index in self._segments():
+            with suppress(DatasetError):  # A bad index file is reported by its own name.
+                used |= references.chunks_of(index)
+        for name in sorted(references.index_files(self.records.values()) - self.files.keys()):
+            try:
+                check_index_file(self._store, name)
+            except DatasetError as error:
+                self.damage.append(Damage(name, _problem(error)))
+        for name, values in sorted(self._values_in(used - self.files.keys()).items()):
+            try:
+                data = self._store.read(data_file(name))
+            except MissingFile:
+                self.damage.append(Damage(name, "missing", self._hit(name, values)))
+                continue
+            if not all(_is_whole(data, value) for value in values.values()):
+                self.damage.append(Damage(name, "damaged", self._hit(name, values)))
+
     def _values_in(self, files: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
         """By chunk and offset."""
         found: dict[str, dict[int, dict[str, Any]]] = {}
@@ -79,19 +101,14 @@ class Verification:
                 table = index.table(index.columns)
             except DatasetError:
                 continue
-            for name in (name for name, column in index.columns.items() if is_in_chunks(column)):
+            for name in references.stored_columns(index):
                 for row in table.filter(pc.field(name, "chunk").isin(files)).to_pylist():
                     value = {"id": row["id"], "path": row.get("path"), "column": name} | row[name]
                     found.setdefault(value["chunk"], {})[value["offset"]] = value
         return found
 
     def _segments(self) -> Iterator[Index]:
-        seen = set()
-        for record in self.records.values():
-            for index in Contents.of(self._repository, record):
-                for part in (part for part in index.parts if part.segment not in seen):
-                    seen.add(part.segment)
-                    yield Index(self._repository, index.columns, [part])
+        return references.distinct_segments(self._repository, self.records.values())
 
     def _hit(self, name: str, values: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
         """If the damage lies between samples, all of the chunk's are named."""
