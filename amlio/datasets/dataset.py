@@ -31,7 +31,8 @@ from amlio.diagnostics.reporter import Reporter
 class Dataset(View):
     """Get one from `open`, `create` or `pack`. It stays at its commit until it is told otherwise.
 
-    Any number of threads may read it; only one may change it.
+    Any number of threads may read it; only one may change it. After a fork or a pickle, each copy
+    is a writer of its own.
     """
 
     def __init__(self, repository: Repository, at: str = MAIN) -> None:
@@ -39,9 +40,9 @@ class Dataset(View):
         self._on_loss: weakref.finalize[..., Dataset] | None = None
         self._go_to(at)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the samples, but not the right to change them."""
-        return View, (self._frozen()._index, self._origin)
+    def __getstate__(self) -> dict[str, Any]:
+        """The copy has the same samples, and becomes a writer of its own once it is changed."""
+        return vars(self) | {"_draft": self._draft.without_writer(), "_on_loss": None}
 
     @property
     def _index(self) -> Index:  # type: ignore[override]
@@ -124,6 +125,9 @@ class Dataset(View):
         check_side(prefer)
         if self._draft.is_changed:
             branch = self._on_branch()
+            if self._draft.is_foreign:
+                message = "these changes were made before the dataset was forked or copied"
+                raise DatasetError(message, "commit them where they were made, or call reset()")
             self._start(committing.commit(self._draft, branch, message, prefer), branch)
         return self.head
 
@@ -231,9 +235,20 @@ class Dataset(View):
 
     def _changing(self) -> Rows:
         self._on_branch()
+        if self._draft.is_foreign:
+            self._become_a_writer()
         if self._on_loss is None:
             self._on_loss = weakref.finalize(self, _drop, self._draft, os.getpid())
         return self._draft.samples
+
+    def _become_a_writer(self) -> None:
+        """Changes that came along are left to their own writer, or each copy would commit them."""
+        if self._draft.is_changed:
+            Reporter().note(
+                f"this copy of {shown(self._repository.store.label)} starts from its last commit; "
+                "the changes made before it was forked or copied are left to the original"
+            )
+        self.reset()
 
     def _on_branch(self) -> str:
         if self._branch is None:

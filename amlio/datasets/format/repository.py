@@ -36,7 +36,9 @@ class Repository:
         return Repository, (self.store,), {"unwritten": self.unwritten}
 
     def read_chunk(self, name: str, start: int, length: int) -> Bytes:
-        if (tar := self.unwritten.get(name)) is not None:
+        tar = self.unwritten.get(name)
+        # After a fork or a pickle, this may be only the start of what its writer has committed.
+        if tar is not None and start + length <= len(tar):
             return tar[start : start + length]
         return self.store.read(data_file(name), start, length)
 

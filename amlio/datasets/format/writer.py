@@ -87,6 +87,12 @@ class Writer:
         self._next_id = self._end_id = self._reserved = 0
         self._offered: set[str] = set()
         self._adopted: set[str] = set()
+        self._process = os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        """After a fork, the token, the lease and the reserved ids are still the parent's."""
+        return self._process != os.getpid()
 
     def new_id(self) -> int:
         # Of two first writers only one can commit, so they need not agree on ids.
@@ -139,6 +145,8 @@ class Writer:
 
     def release(self) -> None:
         """Leaves to `gc` whatever no commit has taken."""
+        if self.is_inherited:
+            return
         for name in self._filling.values():
             del self.repository.unwritten[name]
         self._filling.clear()
@@ -149,6 +157,8 @@ class Writer:
 
     def abandon(self) -> None:
         """Removes the writer's files, but for those that a commit may have taken."""
+        if self.is_inherited:
+            return
         with suppress(AmlioError):
             for name in self.manifest.keys() - self._offered:
                 self._store.delete(name)

@@ -57,6 +57,11 @@ class Rows:
                 self._columns[name] = replace(self._columns[name], classes=tuple(classes))
         return dict(self._columns)
 
+    def without_writer(self) -> "Rows":
+        copied = Rows(self.columns, self.edits.without_writer(), None)
+        copied.is_changed = self.is_changed
+        return copied
+
     def add_column(self, name: str, given: str | Column) -> None:
         self._columns[name] = column = declare(name, given, self._columns)
         if has_classes(column):
@@ -164,6 +169,18 @@ class Draft:
     @property
     def is_changed(self) -> bool:
         return self.samples.is_changed or self.other_files.is_changed
+
+    @property
+    def is_foreign(self) -> bool:
+        """It came through a fork or a pickle, so it can be read, but not changed or committed."""
+        return self.writer is None or self.writer.is_inherited
+
+    def without_writer(self) -> "Draft":
+        """A copy for reading."""
+        copied = Draft(self.repository, self.base, None)
+        copied.samples = self.samples.without_writer()
+        copied.other_files = self.other_files.without_writer()
+        return copied
 
     def contents(self) -> Contents:
         """Later changes do not reach it."""

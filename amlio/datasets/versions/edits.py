@@ -16,7 +16,7 @@ from amlio.datasets.format.segments import (
     read_patch,
 )
 from amlio.datasets.format.writer import Writer
-from amlio.datasets.reading.parts import EditedPart, Part, StoredPart
+from amlio.datasets.reading.parts import EditedPart, StoredPart
 from amlio.datasets.values.columns import Columns
 
 _PATCHED_SHARE = 8  # A segment is written anew once more than one row in this many has changed.
@@ -32,11 +32,16 @@ class Edits:
         self.parts: list[StoredPart | EditedPart] = [StoredPart(repository, s) for s in segments]
         self._new_bytes = 0
 
-    def snapshot(self) -> list[Part]:
+    def snapshot(self) -> list[StoredPart | EditedPart]:
         return [
             EditedPart(part.base, dict(part.edits)) if isinstance(part, EditedPart) else part
             for part in self.parts
         ]
+
+    def without_writer(self) -> "Edits":
+        copied = Edits(self._repository, (), None)
+        copied.parts = self.snapshot()
+        return copied
 
     def find(self, sample_id: int, columns: Columns) -> Row | None:
         return self._find(sample_id, columns)[1]
