@@ -1,7 +1,6 @@
 """Packs a folder into a dataset."""
 
 import time
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,14 @@ import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange import folders
+from amlio.datasets.format.chunks import pointer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_batches, in_order
 from amlio.datasets.values.columns import Column, is_in_chunks
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file
 from amlio.datasets.versions.draft import Draft, Rows
+from amlio.datasets.versions.equality import hold_the_bytes
 from amlio.diagnostics import count, one_of, shown
 from amlio.diagnostics.reporter import Reporter
 
@@ -49,13 +50,16 @@ def pack_into(
     corrupt: dict[str, str] = {}
     with reporter.transfer("packing", pc.sum(listing["size"]).as_py()) as advance:
         for batch in _read_all(source, batches):
-            for file, data in batch:
-                is_sample = file["kind"] == kind or (kind == "file" and file["kind"])
+            chosen = [(file["path"], data) for file, data in batch if _is_sample(file, kind)]
+            rest = [(file["path"], data) for file, data in batch if not _is_sample(file, kind)]
+            for path, data in samples.new_or_changed(chosen):
                 try:
-                    (samples if is_sample else others).add(file["path"], data)
+                    samples.add(path, data)
                 except BadValue as error:
-                    corrupt[file["path"]] = error.message
-                    others.add(file["path"], data)
+                    corrupt[path] = error.message
+                    rest.append((path, data))
+            for path, data in others.new_or_changed(rest):
+                others.add(path, data)
             advance(sum(len(data) for _, data in batch))
             if corrupt and not keep_corrupt:
                 path, problem = min(corrupt.items())
@@ -66,20 +70,29 @@ def pack_into(
         reporter.note(f"{kept}: {some(map(shown, sorted(corrupt)))}")
 
 
+def _is_sample(file: dict[str, Any], kind: str) -> bool:
+    return bool(file["kind"]) if kind == "file" else bool(file["kind"] == kind)
+
+
 class _Packer:
     def __init__(self, rows: Rows, index: Index, column: str) -> None:
-        self._rows, self._column = rows, column
+        self._repository, self._rows, self._column = index.repository, rows, column
         self._has_labels = "label" in index.columns
         self._known = {
-            row["path"]: (row["id"], row[column] and (row[column]["length"], row[column]["crc32"]))
+            row["path"]: (row["id"], pointer(row[column]))
             for table in index.tables(index.only(["id", "path", column]))
             for row in table.to_pylist()
         }
 
+    def new_or_changed(self, files: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
+        if not self._known:
+            return files
+        pairs = [(self._known.get(path, (None, None))[1], data) for path, data in files]
+        unchanged = hold_the_bytes(self._repository, pairs)
+        return [file for file, is_same in zip(files, unchanged, strict=True) if not is_same]
+
     def add(self, path: str, data: bytes) -> None:
-        sample_id, content = self._known.get(path, (None, None))
-        if content and content == (len(data), zlib.crc32(data)):
-            return
+        sample_id, _ = self._known.get(path, (None, None))
         value = describe_file(self._column, data)
         extension = folders.extension_of(path) if self._column == "file" else ""
         if extension.isascii() and extension.isalnum():

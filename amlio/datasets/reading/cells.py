@@ -25,7 +25,9 @@ class Neighbours:
             return self._cells[place] and read_link(self._cells[place])
         with self._lock:
             if self._fetched is None:
-                self._fetched = _fetch(self._repository, list(map(chunks.pointer, self._cells)))
+                self._fetched = fetch_files(
+                    self._repository, list(map(chunks.pointer, self._cells))
+                )
         data = chunks.checked(self._fetched[place], chunks.pointer(self._cells[place]))
         return None if data is None else bytes(data)
 
@@ -36,7 +38,10 @@ class Neighbours:
         return None if data is None else decode_file(self._column.type, data)
 
 
-def _fetch(repository: Repository, pointers: Sequence[Any]) -> list[chunks.Fetched]:
+def fetch_files(
+    repository: Repository, pointers: Sequence[chunks.Pointer | None]
+) -> list[chunks.Fetched]:
+    """In as few requests as it can. They are not yet checked against their checksums."""
     fetched: list[chunks.Fetched] = [None] * len(pointers)
 
     def fetch(span: chunks.Span) -> None:

@@ -1,6 +1,6 @@
 """A sample, whose media are fetched and decoded when they are first looked at."""
 
-import zlib
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -135,4 +135,4 @@ def digest(value: Any) -> tuple[Any, ...] | None:
     """Tells later whether a decoded array has been changed in place."""
     if not isinstance(value, np.ndarray):
         return None
-    return value.shape, value.dtype, zlib.crc32(np.ascontiguousarray(value).data)
+    return value.shape, value.dtype, hashlib.sha256(np.ascontiguousarray(value).data).digest()

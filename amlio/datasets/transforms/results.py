@@ -11,8 +11,8 @@ from amlio.datasets.threads import in_order
 from amlio.datasets.transforms.tasks import Job, checkpoint_file
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoding import encode
-from amlio.datasets.versions.differences import is_same
-from amlio.datasets.versions.draft import Draft, Rows
+from amlio.datasets.versions.draft import Draft
+from amlio.datasets.versions.equality import is_same
 from amlio.diagnostics import shown
 
 
@@ -40,7 +40,7 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
     for checkpoint in _checkpoints(job, tasks):
         for source_id, made in json.loads(checkpoint["rows"]):
             outputs = [_checked(rows.columns, source_id, each) for each in made]
-            source = _replace(rows, source_id, outputs) if draft.base else {}
+            source = _replace(draft, source_id, outputs) if draft.base else {}
             for cells in outputs[bool(draft.base) :]:
                 rows.put(source | cells | {"id": draft.writer.new_id()})
             unsealed += 1
@@ -49,13 +49,20 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
             unsealed = 0
 
 
-def _replace(rows: Rows, source_id: int, outputs: list[Row]) -> Row:
+def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
     """The first output takes the source's place and id."""
+    rows = draft.samples
     source, columns = rows.row(source_id), rows.columns
     if not outputs:
         rows.change(source_id, None)
-    elif cells := {n: c for n, c in outputs[0].items() if not is_same(columns[n], source[n], c)}:
-        rows.change(source_id, cells)
+        return source
+    changed = {
+        name: cell
+        for name, cell in outputs[0].items()
+        if not is_same(draft.repository, columns[name], source[name], cell)
+    }
+    if changed:
+        rows.change(source_id, changed)
     return source
 
 

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row, conform
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import Column, is_in_chunks
+from amlio.datasets.values.columns import Column
 from amlio.datasets.versions.draft import Contents
+from amlio.datasets.versions.equality import are_same
 
 _COMPARED_AT_ONCE = 512
 
@@ -67,20 +68,12 @@ def changes(old: Index, new: Index) -> Changes:
     later = after.filter(is_kept)
     ids, changed = later["id"].to_numpy(), dict[int, Row]()
     for name, column in new.columns.items():
-        for place, cell in _differing(column, earlier[name], later[name]):
+        for place, cell in _differing(new.repository, column, earlier[name], later[name]):
             changed.setdefault(int(ids[place]), {})[name] = cell
     removed = before.filter(pc.invert(pc.is_in(before["id"], after["id"])))
     is_changed = pc.is_in(later["id"], pa.array(changed, pa.int64()))
     added = after.filter(pc.invert(is_kept))
     return Changes(added, removed, changed, earlier.filter(is_changed), later.filter(is_changed))
-
-
-def is_same(column: Column, one: Any, other: Any) -> bool:
-    if one and other and is_in_chunks(column):
-        return (one["length"], one["crc32"]) == (other["length"], other["crc32"])
-    if one is not None and other is not None and column.type in ("float", "embedding"):
-        return np.array_equal(one, other, equal_nan=True)
-    return bool(one == other)
 
 
 def _is_in(name: str, columns: dict[str, Column], others: dict[str, Column]) -> bool:
@@ -92,11 +85,15 @@ def _unshared(index: Index, shared: set[Any]) -> pa.Table:
     return Index(index.repository, index.columns, parts).table(index.columns)
 
 
-def _differing(column: Column, old: Any, new: Any) -> Iterator[tuple[int, Any]]:
+def _differing(
+    repository: Repository, column: Column, old: Any, new: Any
+) -> Iterator[tuple[int, Any]]:
     for start in range(0, len(new), _COMPARED_AT_ONCE):
         before, after = (cells.slice(start, _COMPARED_AT_ONCE) for cells in (old, new))
-        if not before.equals(after):
-            pairs = zip(before.to_pylist(), after.to_pylist(), strict=True)
-            for place, (was, now) in enumerate(pairs, start):
-                if not is_same(column, was, now):
-                    yield place, now
+        if before.equals(after):
+            continue
+        cells = after.to_pylist()
+        pairs = list(zip(before.to_pylist(), cells, strict=True))
+        for place, is_same in enumerate(are_same(repository, column, pairs)):
+            if not is_same:
+                yield start + place, cells[place]

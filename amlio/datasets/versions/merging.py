@@ -12,8 +12,9 @@ from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import Columns, has_classes
-from amlio.datasets.versions.differences import Changes, changes, is_same
+from amlio.datasets.versions.differences import Changes, changes
 from amlio.datasets.versions.draft import Contents, Draft, Rows
+from amlio.datasets.versions.equality import is_same
 from amlio.datasets.versions.history import merge_bases
 from amlio.diagnostics import shown
 
@@ -29,7 +30,7 @@ def merge_into(draft: Draft, base: Contents, theirs: Contents, prefer: Side | No
     """After a conflict the draft is of no use."""
     ours, conflicts = draft.contents(), set[int]()
     for rows, *states in zip((draft.samples, draft.other_files), base, ours, theirs, strict=True):
-        conflicts |= _Merge(rows, prefer == "theirs").run(*states)
+        conflicts |= _Merge(draft.repository, rows, prefer == "theirs").run(*states)
     if conflicts and not prefer:
         raise MergeConflict(sorted(conflicts))
 
@@ -42,12 +43,12 @@ def common_state(repository: Repository, bases: list[Record]) -> Contents:
     draft = Draft(repository, bases[0], None)
     for done, other in enumerate(bases[1:], 1):
         older = common_state(repository, merge_bases(repository, bases[:done], other))
-        merge = _Merge(draft.samples, is_preferred=False)
+        merge = _Merge(repository, draft.samples, is_preferred=False)
         theirs = Contents.of(repository, other)
         ours = draft.contents()
         merge.run(older.samples, ours.samples, theirs.samples)
         merge.undo_conflicts(older.samples)
-        _Merge(draft.other_files, False).run(
+        _Merge(repository, draft.other_files, False).run(
             older.other_files, ours.other_files, theirs.other_files
         )
     return draft.contents()
@@ -56,8 +57,8 @@ def common_state(repository: Repository, bases: list[Record]) -> Contents:
 class _Merge:
     """Applies their changes to our rows."""
 
-    def __init__(self, rows: Rows, is_preferred: bool) -> None:
-        self._rows, self._take_theirs = rows, is_preferred
+    def __init__(self, repository: Repository, rows: Rows, is_preferred: bool) -> None:
+        self._repository, self._rows, self._take_theirs = repository, rows, is_preferred
         self._conflicts: set[int] = set()
 
     def run(self, base: Index, ours: Index, theirs: Index) -> set[int]:
@@ -99,12 +100,12 @@ class _Merge:
                 self._rows.add_classes(name, column.classes)
 
     def _change(self, key: int, cells: Row, own: Row, columns: Columns) -> None:
-        taken = {
-            name: cell
-            for name, cell in cells.items()
-            if name not in own
-            or (not is_same(columns[name], own[name], cell) and self._conflict(key))
-        }
+        taken = {}
+        for name, cell in cells.items():
+            if name in own and is_same(self._repository, columns[name], own[name], cell):
+                continue
+            if name not in own or self._conflict(key):
+                taken[name] = cell
         if taken:
             self._rows.change(key, taken)
 
