@@ -117,6 +117,12 @@ def test_verify_checks_the_files_that_no_manifest_lists(forked, folder, problem)
         path.write_bytes(whole)
 
 
+def test_classes_keep_the_numbers_that_they_were_stored_with(forked):
+    forked.extend([{"label": "9"}, {"label": "0"}])
+    forked.commit("More")
+    assert forked.classes() == ["7", "2", "1", "0", "9"]
+
+
 def test_a_checkout_is_remembered(ds, home):
     label = ds.info()["dataset"]
     name = hashlib.sha256(label.encode()).hexdigest()[:16]

@@ -82,7 +82,7 @@ class View:
         return {"dataset": label, "commit": record.id, "steps": list(steps)}
 
     def classes(self, column: str = "label") -> list[str]:
-        """In the order that numbers them. A new class is added at the end."""
+        """In the order that numbers them. A class keeps its number once it is committed."""
         found = self._index.only([column])[column]
         if not has_classes(found):
             raise DatasetError(f"the column {shown(column)} holds no labels", "name one that does")

@@ -210,8 +210,8 @@ def test_a_framework_gets_its_own_tensors(framework, detections):
         first, last = adapted
         assert type(first["image"]).__module__.startswith(framework)
         assert np.array_equal(last["image"], [pixels(3), pixels(4)])
-        assert np.asarray(first["label"]).tolist() == [0, 1, 0]
-        assert np.asarray(first["labels"][2]).tolist() == [0, 1]
+        assert np.asarray(first["label"]).tolist() == [1, 0, 1]
+        assert np.asarray(first["labels"][2]).tolist() == [1, 2]
         assert np.asarray(last["boxes"][1]).shape == (4, 4)
 
 

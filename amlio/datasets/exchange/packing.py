@@ -115,7 +115,7 @@ def _choose_kind(draft: Draft, listing: pa.Table, kind: str | None) -> str:
 def _declare(rows: Rows, listing: pa.Table, kind: str) -> None:
     is_sample = pc.field("kind") != "" if kind == "file" else pc.field("kind") == kind
     nested = listing.filter(is_sample & pc.match_substring(pc.field("path"), "/"))["path"]
-    classes = sorted(pc.unique(pc.list_element(pc.split_pattern(nested, "/"), 0)).to_pylist())
+    classes = pc.unique(pc.list_element(pc.split_pattern(nested, "/"), 0)).to_pylist()
     wanted = {"path": "text", kind: kind} | ({"label": "label"} if classes else {})
     for name, column in wanted.items():
         if name not in rows.columns:
@@ -124,7 +124,7 @@ def _declare(rows: Rows, listing: pa.Table, kind: str) -> None:
             message = f"the column {shown(name)} is of type {rows.columns[name]}, not {column}"
             raise DatasetError(message, "pack the folder into a new dataset")
     if classes:
-        rows.add_classes("label", classes)
+        rows.classes("label").add(classes)
 
 
 def _read_all(root: Path, batches: Iterator[list[Any]]) -> Iterator[list[tuple[Any, bytes]]]:

@@ -1,7 +1,7 @@
 """Turns a transform's checkpoints into changes to a draft."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
@@ -9,7 +9,7 @@ from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.threads import in_order
 from amlio.datasets.transforms.tasks import Job, checkpoint_file
-from amlio.datasets.values.columns import Columns
+from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Draft
 from amlio.datasets.versions.equality import is_same
@@ -39,7 +39,7 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
     unsealed = 0
     for checkpoint in _checkpoints(job, tasks):
         for source_id, made in json.loads(checkpoint["rows"]):
-            outputs = [_checked(rows.columns, source_id, each) for each in made]
+            outputs = [_checked(rows.types, source_id, each) for each in made]
             source = _replace(draft, source_id, outputs) if draft.base else {}
             for cells in outputs[bool(draft.base) :]:
                 rows.put(source | cells | {"id": draft.writer.new_id()})
@@ -52,7 +52,7 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
 def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
     """The first output takes the source's place and id."""
     rows = draft.samples
-    source, columns = rows.row(source_id), rows.columns
+    source, columns = rows.row(source_id), rows.types
     if not outputs:
         rows.change(source_id, None)
         return source
@@ -66,7 +66,7 @@ def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
     return source
 
 
-def _checked(columns: Columns, source_id: int | None, cells: Row) -> Row:
+def _checked(columns: Mapping[str, Column], source_id: int | None, cells: Row) -> Row:
     """What no single task can know: an embedding's size, and whether whole numbers are floats."""
     for name in (name for name in cells if columns[name].type in ("embedding", "float")):
         try:

@@ -12,16 +12,17 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from amlio.datasets.errors import DatasetError
+from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.format.commits import Record, Segment, commit_file, dump_commit
 from amlio.datasets.format.ledgers import Entry
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
-from amlio.datasets.versions.draft import Contents, Draft
+from amlio.datasets.versions.draft import Contents, Draft, Rows
 from amlio.datasets.versions.history import merge_bases
-from amlio.datasets.versions.merging import Side, common_state, merge_into
+from amlio.datasets.versions.merging import Side, common_state, keeps_class_numbers, merge_into
 from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Reporter
 
 Lineage = dict[str, Any] | None
 _OTHER_SIDE: dict[Side, Side] = {"ours": "theirs", "theirs": "ours"}
@@ -44,6 +45,7 @@ def commit(
             base = Contents.of(repository, draft.base)
             merge_into(attempt, base, draft.contents(), prefer and _OTHER_SIDE[prefer])
         if record := _publish(attempt, branch, head, message, None, lineage):
+            _note_misnumbered(draft.samples)
             return record
 
 
@@ -58,7 +60,7 @@ def merge(
             raise DatasetError("the two have no commit in common", "name another branch")
         if bases[0].id == theirs.id:
             return ours
-        if bases[0].id == ours.id:
+        if bases[0].id == ours.id and keeps_class_numbers(ours.columns, theirs.columns):
             if repository.move(branch, head, theirs.id):
                 return theirs
             continue
@@ -87,6 +89,17 @@ def new_dataset(repository: Repository, message: str, lineage: Lineage = None) -
     with working_on(repository, None) as draft:
         yield draft
         commit(draft, MAIN, message, lineage=lineage)
+
+
+def _note_misnumbered(rows: Rows) -> None:
+    for name, column in rows.columns.items():
+        found = rows.classes(name).misnumbered() if has_classes(column) else {}
+        if found:
+            listed = some(f"{shown(label)} as {number}" for label, number in found.items())
+            Reporter().note(
+                f"in the column {shown(name)}, some numbers count as names, and so a model "
+                f"gets {listed}; to keep such numbers, use an int column"
+            )
 
 
 def _head_commit(repository: Repository, branch: str, head: Entry) -> Record:

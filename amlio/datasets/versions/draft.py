@@ -1,7 +1,7 @@
 """A commit in the making: its parent, and the changes so far."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from amlio.datasets.format.segments import Row
 from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, as_stored
+from amlio.datasets.values.classes import Classes
 from amlio.datasets.values.columns import (
     ID,
     OTHER_FILES,
@@ -48,14 +49,19 @@ class Rows:
         self.edits, self._writer = edits, writer
         self.is_changed = False
         self._columns = dict(columns)
-        self._classes = {n: dict.fromkeys(c.classes) for n, c in columns.items() if has_classes(c)}
+        self._classes = {n: Classes(c.classes) for n, c in columns.items() if has_classes(c)}
 
     @property
     def columns(self) -> Columns:
         for name, classes in self._classes.items():
-            if len(classes) != len(self._columns[name].classes):
-                self._columns[name] = replace(self._columns[name], classes=tuple(classes))
+            if classes.in_order() is not self._columns[name].classes:
+                self._columns[name] = replace(self._columns[name], classes=classes.in_order())
         return dict(self._columns)
+
+    @property
+    def types(self) -> Mapping[str, Column]:
+        """The columns, without the cost of bringing their classes up to date."""
+        return self._columns
 
     def without_writer(self) -> "Rows":
         copied = Rows(self.columns, self.edits.without_writer(), None)
@@ -65,12 +71,12 @@ class Rows:
     def add_column(self, name: str, given: str | Column) -> None:
         self._columns[name] = column = declare(name, given, self._columns)
         if has_classes(column):
-            self._classes[name] = {}
-            self.add_classes(name, encode(Column("labels"), column.classes))
+            self._classes[name] = Classes(())
+            self._classes[name].pin(encode(Column("labels"), column.classes))
         self.is_changed = True
 
-    def add_classes(self, name: str, classes: Iterable[str | None]) -> None:
-        self._classes[name].update((each, None) for each in classes if each is not None)
+    def classes(self, name: str) -> Classes:
+        return self._classes[name]
 
     def append(self, values: Mapping[str, Any]) -> int:
         if not isinstance(values, Mapping):
@@ -118,7 +124,7 @@ class Rows:
         self.is_changed = True
         for name, cell in cells.items():
             if name in self._classes and cell is not None:
-                self.add_classes(name, [cell] if isinstance(cell, str) else cell)
+                self._classes[name].add([cell] if isinstance(cell, str) else cell)
             elif self._columns[name].type == "embedding" and cell is not None:
                 # The first one sets the size, which all others have been checked against.
                 self._columns[name] = replace(self._columns[name], shape=(len(cell),))

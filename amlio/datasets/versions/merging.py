@@ -35,6 +35,13 @@ def merge_into(draft: Draft, base: Contents, theirs: Contents, prefer: Side | No
         raise MergeConflict(sorted(conflicts))
 
 
+def keeps_class_numbers(old: Columns, new: Columns) -> bool:
+    return all(
+        name in new and new[name].classes[: len(column.classes)] == column.classes
+        for name, column in old.items()
+    )
+
+
 def common_state(repository: Repository, bases: list[Record]) -> Contents:
     """Several bases are merged in memory.
 
@@ -97,7 +104,7 @@ class _Merge:
                 message = f"the column {shown(name)} has a different type or shape on each side"
                 raise DatasetError(message, "nothing was changed; these cannot be merged")
             elif has_classes(column):
-                self._rows.add_classes(name, column.classes)
+                self._rows.classes(name).pin(column.classes)
 
     def _change(self, key: int, cells: Row, own: Row, columns: Columns) -> None:
         taken = {}

@@ -1,0 +1,94 @@
+"""The numbers that labels reach a model as."""
+
+import itertools
+
+import pytest
+
+from amlio import datasets
+from tests.support.media import class_folders
+
+
+def labelled(*labels, location="ds"):
+    ds = datasets.create(location, {"label": "label"})
+    return add(ds, *labels)
+
+
+def add(ds, *labels):
+    ds.extend({"label": label} for label in labels)
+    ds.commit("Add labels")
+    return ds
+
+
+def numbers(ds):
+    return [ds.classes().index(label) for label in ds["label"]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["owl", "cat", "dog"], ["cat", "dog", "owl"]),
+        (["3", "1", "0"], ["0", "1", "2", "3"]),
+        (["03", "01"], ["00", "01", "02", "03"]),
+        (["1.0", "0.0"], ["0.0", "1.0"]),
+        (["2", "1", "unknown"], ["0", "1", "2", "unknown"]),
+    ],
+)
+def test_numbers_do_not_depend_on_the_order_of_samples(labels, classes, capfd):
+    for n, order in enumerate(itertools.permutations(labels)):
+        assert labelled(*order, location=f"ds{n}").classes() == classes
+    assert capfd.readouterr().err == ""
+
+
+def test_later_classes_never_move_earlier_ones():
+    assert add(labelled("owl"), "elk", "ant").classes() == ["owl", "ant", "elk"]
+    assert numbers(add(labelled("2", location="digits"), "11", "0", "5")) == [2, 11, 0, 5]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "labels", "said"),
+    [
+        ([], ["747", "a320", "dc10"], "'747' as 0"),
+        ([], ["100000", "200000"], "'100000' as 0, '200000' as 1"),
+        ([], ["-1", "0", "1"], "'-1' as 2;"),
+        ([], ["1", "01"], "'01' as 0;"),
+        (["cat"], ["5"], "'5' as 1"),
+    ],
+)
+def test_a_number_that_counts_as_a_name_is_reported(earlier, labels, said, capfd):
+    add(labelled(*earlier), *labels)
+    assert said in capfd.readouterr().err
+
+
+def test_numbered_folders_keep_their_numbers():
+    ds = datasets.pack(class_folders(each=1, classes=["10", "2", "1"]), "ds")
+    assert numbers(ds) == [int(path.partition("/")[0]) for path in ds["path"]]
+
+
+def test_a_transform_numbers_its_labels_the_same_way():
+    ds = labelled("b", "a")
+    new = {"b": ["9", "y"], "a": ["4", "x"]}
+
+    def relabel(sample):
+        return dict(zip(["digit", "letter"], new[sample["label"]], strict=True))
+
+    ds.transform(relabel, columns={"digit": "label", "letter": "label"}, workers=0)
+    assert (ds.classes("digit").index("9"), ds.classes("letter")) == (9, ["x", "y"])
+
+
+def test_a_merge_never_renumbers_the_branch_that_it_lands_on():
+    ds = labelled("cat")
+    ds.checkout("work", create=True)
+    add(ds, "elk").checkout("main")
+    add(ds, "owl").checkout("work")
+    ds.merge("main")
+    assert ds.classes() == ["cat", "elk", "owl"]
+    ds.checkout("main")
+    ds.merge("work")
+    assert ds.classes() == ["cat", "owl", "elk"] and sorted(ds["label"]) == ["cat", "elk", "owl"]
+    assert ds.merge("work") == ds.head and len(ds.log()[0].parents) == 2
+
+
+def test_a_late_writer_adds_its_classes_after_the_first_ones():
+    first, second = labelled("cat"), datasets.open("ds")
+    add(first, "owl")
+    assert add(second, "elk").classes() == ["cat", "owl", "elk"]
