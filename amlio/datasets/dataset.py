@@ -4,7 +4,6 @@ import logging
 import os
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.query import saved as saved_views
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Page, Sample
-from amlio.datasets.stores import Location
+from amlio.datasets.stores import Location, local_destination, local_source
 from amlio.datasets.values.columns import Column
 from amlio.datasets.versions import collecting, committing, differences
 from amlio.datasets.versions.draft import Contents, Draft, Rows
@@ -114,7 +113,7 @@ class Dataset(View):
         from amlio.datasets.exchange.packing import pack_into
 
         self._changing()
-        pack_into(self._draft, Path(source), None, keep_corrupt, Reporter())
+        pack_into(self._draft, local_source(source), None, keep_corrupt, Reporter())
 
     def commit(self, message: str, *, prefer: Side | None = None) -> str:
         """Returns the commit's id; with nothing changed, the current one's.
@@ -200,7 +199,7 @@ class Dataset(View):
         """Writes the files into a new or empty folder, and returns their number."""
         from amlio.datasets.exchange.unpacking import unpack
 
-        return unpack(list(self._draft.contents()), Path(folder), Reporter())
+        return unpack(list(self._draft.contents()), local_destination(folder), Reporter())
 
     def view(self, name: str) -> View:
         """A saved view, as it was."""

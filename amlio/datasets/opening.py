@@ -1,12 +1,11 @@
 """The ways to get a Dataset."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from amlio.datasets.dataset import Dataset
 from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.stores import Location, Options, open_store
+from amlio.datasets.stores import Location, Options, local_source, open_store
 from amlio.datasets.values.columns import Declared
 from amlio.datasets.versions.committing import new_dataset
 from amlio.diagnostics.reporter import Reporter
@@ -44,8 +43,9 @@ def pack(
     from amlio.datasets.exchange.packing import pack_into
 
     repository = Repository(open_store(location, storage_options))
-    with new_dataset(repository, f"Pack {Path(source).absolute().name}") as draft:
-        pack_into(draft, Path(source), kind, keep_corrupt, Reporter())
+    folder = local_source(source)
+    with new_dataset(repository, f"Pack {folder.absolute().name}") as draft:
+        pack_into(draft, folder, kind, keep_corrupt, Reporter())
     return Dataset(repository)
 
 

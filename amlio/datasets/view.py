@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
 import numpy as np
@@ -15,7 +14,7 @@ from amlio.datasets.loading.loader import Loader
 from amlio.datasets.loading.order import in_stored_order, is_stored_by_class
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, sample_at, samples
-from amlio.datasets.stores import Location, Options, open_store
+from amlio.datasets.stores import Location, Options, local_destination, open_store
 from amlio.datasets.values.columns import Columns, Declared, has_classes
 from amlio.datasets.versions.committing import new_dataset
 from amlio.diagnostics import count, shown
@@ -214,7 +213,7 @@ class View:
         """Writes a `parquet` file or a folder of `webdataset` shards; by default, as named."""
         from amlio.datasets.exchange.exporting import export
 
-        export(self._frozen()._index, Path(destination), format, Reporter())
+        export(self._frozen()._index, local_destination(destination), format, Reporter())
 
     def materialize(self, destination: Location, *, storage_options: Options = None) -> "Dataset":
         """Packs the samples into a new dataset, with linked files and computed arrays."""

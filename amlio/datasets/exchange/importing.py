@@ -11,6 +11,7 @@ from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.exchange.materializing import SOURCE_ID
 from amlio.datasets.exchange.sources import Source, adapt
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.stores import local_source
 from amlio.datasets.values.columns import Declared, declare, no_such_column
 from amlio.datasets.versions.committing import new_dataset
 from amlio.datasets.versions.draft import Rows
@@ -32,6 +33,7 @@ _EXTENSIONS = {
     "webdataset": r"\.(tar|tar\.gz|tgz)",
     "sql": r"\.(db|sqlite3?)",
 }
+_STORAGE_URL = re.compile(r"(https?|wasbs?|abfss?|az|azureml|s3|gs|memory)://", re.IGNORECASE)
 
 
 def import_into(
@@ -44,6 +46,8 @@ def import_into(
     format = format or _format_of(source)
     if format not in _MODULES:
         raise DatasetError(f"cannot import {shown(format)}", f"choose {one_of(_MODULES)}")
+    if format != "sql":
+        local_source(source)
     read = import_module(f"amlio.datasets.exchange.{_MODULES[format]}").read
     for name in options.keys() - inspect.signature(read).parameters.keys():
         raise DatasetError(f"the option {shown(name)} is not for {format}", "leave it out")
@@ -94,8 +98,9 @@ def _append_all(rows: Rows, source: Source, folder: Path) -> None:
 
 
 def _format_of(source: str) -> str:
-    if "://" in source:
+    if "://" in source and not _STORAGE_URL.match(source):
         return "sql"
+    local_source(source)
     names = [source, *(sorted(map(str, Path(source).rglob("*"))) if Path(source).is_dir() else ())]
     for format in _EXTENSIONS if len(names) == 1 else ("webdataset", "parquet"):
         if any(re.search(f"{_EXTENSIONS[format]}$", name, re.IGNORECASE) for name in names):
