@@ -8,7 +8,7 @@ from typing import Any
 
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.folders import unreadable
-from amlio.datasets.exchange.materializing import SOURCE_ID
+from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
 from amlio.datasets.exchange.sources import Source, adapt
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import local_source
@@ -73,7 +73,9 @@ def _append_all(rows: Rows, source: Source, folder: Path) -> None:
         for name, column in list(source.columns.items())[len(names) :]:
             names[name] = name
             if name.lower() == "id":  # The dataset gives ids of its own.
-                names[name] = SOURCE_ID if SOURCE_ID not in source.columns else f"{SOURCE_ID}_2"
+                names[name] = free_source_id(source.columns)
+                if names[name] != SOURCE_ID:
+                    note_renamed(name, names[name])
             rows.add_column(names[name], column)
 
     with Reporter().transfer("importing", None, in_bytes=False) as advance:

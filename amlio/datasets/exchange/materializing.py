@@ -6,6 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from amlio.datasets.exchange.arrow import column_for, plain_value
+from amlio.datasets.exchange.source_ids import SOURCE_ID as SOURCE_ID
+from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, as_stored, samples
 from amlio.datasets.threads import FETCHERS, in_order
@@ -13,8 +15,6 @@ from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Column, Columns
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Draft
 from amlio.diagnostics.reporter import Reporter
-
-SOURCE_ID = "source_id"
 
 
 def storable_columns(index: Index) -> Columns:
@@ -50,15 +50,8 @@ def exported_values(sample: Sample, columns: Columns, exported: Columns) -> dict
     return {name: encode(exported[name], value) for name, value in values.items()}
 
 
-def renamed_id(columns: Columns) -> dict[str, str]:
-    """A new dataset gives ids of its own. The old go to `source_id`, in place of any older."""
-    return {
-        n: SOURCE_ID if n == "id" else n for n in columns if n != SOURCE_ID or "id" not in columns
-    }
-
-
 def materialize(index: Index, draft: Draft, reporter: Reporter) -> None:
-    names, columns = renamed_id(index.columns), exported_columns(index)
+    names, columns = names_in_a_copy(index.columns), exported_columns(index)
     for name, new_name in names.items():
         draft.samples.add_column(new_name, columns[name])
     wanted = index.only(names)

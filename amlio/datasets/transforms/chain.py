@@ -1,5 +1,6 @@
 """Passes one sample through the functions."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from amlio.datasets.reading.samples import Sample, digest, fresh_value
 
 Function = Callable[[Any], Any]
 Changes = dict[str, Any]
+_OWN_ID = "amlio leaves out the `id` that a transform gives; keep yours under another name"
 
 
 class Editable(MutableMapping[str, Any]):
@@ -55,6 +57,8 @@ class Editable(MutableMapping[str, Any]):
         elif isinstance(result, Editable):
             return result.changes_in(result)
         merged = self._changes | dict(result)
+        if "id" in merged and merged["id"] != self._source.get("id"):
+            warnings.warn(_OWN_ID, stacklevel=1)
         return {n: v for n, v in merged.items() if n != "id" and not self._is_untouched(n, v)}
 
     def _is_untouched(self, name: str, value: Any) -> bool:

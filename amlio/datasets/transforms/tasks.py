@@ -85,15 +85,15 @@ class _Task:
 
     def _row(self, sample: Sample, changes: Changes) -> Row:
         job, source = self._job, row_of(sample)
+        changes = {name: value for name, value in changes.items() if name not in job.dropped}
         kept = {n: job.source_columns[n] for n, new in job.carried.items() if new not in changes}
         carried = stored_values(sample, kept, keep_links=True)
         values = {job.carried[name]: value for name, value in carried.items()} | changes
         self._members += 1
         key, row = f"{source.get('id', '')}-{self._members}", {}
         for name, value in values.items():
-            if name not in job.dropped:
-                cell = self._encode(name, value, source)
-                row[name] = self._writer.add(key, name, cell) if isinstance(cell, Encoded) else cell
+            cell = self._encode(name, value, source)
+            row[name] = self._writer.add(key, name, cell) if isinstance(cell, Encoded) else cell
         return row
 
     def _encode(self, name: str, value: Any, source: Row) -> Any:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.exchange.materializing import renamed_id, storable_columns
+from amlio.datasets.exchange.materializing import storable_columns
+from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.format.writer import revoke
@@ -46,8 +47,8 @@ def transform(
         target.require_room()
     elif drop:
         raise DatasetError("columns cannot be dropped in place", "write to a new one with into=")
-    carried = {} if base else {o: n for o, n in renamed_id(index.columns).items() if o not in drop}
     index.only(drop)
+    carried = {} if base else names_in_a_copy([name for name in index.columns if name not in drop])
     wanted = _target_columns(index, carried, columns, is_in_place=base is not None)
     job = Job(
         (*functions,), index.repository, index.columns, target, wanted, carried, frozenset(drop)
