@@ -1,20 +1,16 @@
 """Imports COCO annotations with their images."""
 
 import json
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pycocotools import mask as masks
-
 from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.exchange.coco_masks import draw_mask
 from amlio.datasets.exchange.sources import Source
 from amlio.datasets.stores import Location
 from amlio.datasets.values.columns import Column, Columns
-from amlio.datasets.values.encoded import Array
 from amlio.diagnostics import shown
 
 _IN_COLUMNS = ("image_id", "bbox", "category_id", "segmentation")
@@ -81,32 +77,8 @@ def _row(
         "annotations": [{k: v for k, v in a.items() if k not in _IN_COLUMNS} for a in ordered],
     }
     if has_masks:  # Some tools write a size as 480.0 or "480".
-        row["mask"] = _mask(int(image["height"]), int(image["width"]), ordered)
+        row["mask"] = draw_mask(int(image["height"]), int(image["width"]), ordered)
     return row
-
-
-def _mask(height: int, width: int, annotations: list[Any]) -> Array:
-    """Where objects overlap, the smaller is on top."""
-    numbers = np.zeros((height, width), np.uint8 if len(annotations) < 256 else np.uint16)
-    shapes = {
-        n: _runs(each.get("segmentation"), height, width) for n, each in enumerate(annotations, 1)
-    }
-    for number in sorted(filter(shapes.get, shapes), key=lambda n: -int(masks.area(shapes[n]))):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            numbers[masks.decode(shapes[number]) > 0] = number
-    return numbers
-
-
-def _runs(segmentation: Any, height: int, width: int) -> Any:
-    if not isinstance(segmentation, dict):
-        polygons = [list(map(float, each)) for each in segmentation or () if len(each) >= 6]
-        return masks.merge(masks.frPyObjects(polygons, height, width)) if polygons else None
-    if segmentation["size"] != [height, width]:
-        raise ValueError("a segmentation has another size than its image")
-    if isinstance(segmentation["counts"], list):
-        return masks.frPyObjects(segmentation, height, width)
-    return segmentation
 
 
 def _find_images(annotations: Path, images: list[Any]) -> Path:

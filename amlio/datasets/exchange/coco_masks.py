@@ -1,0 +1,33 @@
+"""Draws the segmentations of a COCO image as one mask."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as masks
+
+from amlio.datasets.values.encoded import Array
+
+
+def draw_mask(height: int, width: int, annotations: list[Any]) -> Array:
+    """Where objects overlap, the smaller is on top."""
+    numbers = np.zeros((height, width), np.uint8 if len(annotations) < 256 else np.uint16)
+    shapes = {
+        n: _runs(each.get("segmentation"), height, width) for n, each in enumerate(annotations, 1)
+    }
+    for number in sorted(filter(shapes.get, shapes), key=lambda n: -int(masks.area(shapes[n]))):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            numbers[masks.decode(shapes[number]) > 0] = number
+    return numbers
+
+
+def _runs(segmentation: Any, height: int, width: int) -> Any:
+    if not isinstance(segmentation, dict):
+        polygons = [list(map(float, each)) for each in segmentation or () if len(each) >= 6]
+        return masks.merge(masks.frPyObjects(polygons, height, width)) if polygons else None
+    if segmentation["size"] != [height, width]:
+        raise ValueError("a segmentation has another size than its image")
+    if isinstance(segmentation["counts"], list):
+        return masks.frPyObjects(segmentation, height, width)
+    return segmentation
