@@ -3,11 +3,11 @@
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from amlio.datasets.exchange.materializing import exported_columns, exported_values
 from amlio.datasets.exchange.unpacking import filling
 from amlio.datasets.format import chunks
-from amlio.datasets.reading.describing import json_value
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import samples
 from amlio.datasets.values.columns import (
@@ -15,6 +15,7 @@ from amlio.datasets.values.columns import (
     Columns,
     columns_to_json,
 )
+from amlio.datasets.values.decoding import decode_cell
 from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics.reporter import Advance
 
@@ -30,22 +31,32 @@ def write(index: Index, folder: Path, advance: Advance) -> None:
     numbers = {name: n for n, name in enumerate(columns[label].classes if label else ())}
     with filling(folder):
         tar, shard = bytearray(), 0
-        for number, sample in enumerate(samples(index), 1):
+        for number, sample in enumerate(samples(index)):
+            if len(tar) >= chunks.CHUNK_BYTES:
+                _write_shard(folder, shard, tar)
+                tar, shard = bytearray(), shard + 1
             row = exported_values(sample, index.columns, columns)
             files = {
                 f"{fields[n]}{v.format}": v.data for n, v in row.items() if isinstance(v, Encoded)
             }
-            plain = {n: json_value(sample[n]) for n in row if n not in fields}
-            files["json"] = json.dumps(plain).encode()
+            files["json"] = _json({n: row[n] for n in row if n not in fields}, columns)
             if row.get(label) in numbers:
                 files["cls"] = b"%d" % numbers[row[label]]
             for field, data in files.items():
-                chunks.add_member(tar, "", f"{number - 1:09}.{field}", Encoded(data, ""))
-            if len(tar) >= chunks.CHUNK_BYTES or number == len(index):
-                (folder / f"shard-{shard:06}.tar").write_bytes(tar + chunks.END)
-                tar, shard = bytearray(), shard + 1
+                chunks.add_member(tar, "", f"{number:09}.{field}", Encoded(data, ""))
             advance(1)
+        _write_shard(folder, shard, tar)  # Even with no samples, so that there is one to import.
         (folder / DESCRIPTION).write_text(json.dumps(columns_to_json(columns)))
+
+
+def _write_shard(folder: Path, number: int, tar: bytearray) -> None:
+    (folder / f"shard-{number:06}.tar").write_bytes(tar + chunks.END)
+
+
+def _json(cells: dict[str, Any], columns: Columns) -> bytes:
+    """With NaN and Infinity as Python spells them, which is how `webdataset` reads them."""
+    values = {name: decode_cell(columns[name].type, cell) for name, cell in cells.items()}
+    return json.dumps(values, default=lambda array: array.tolist()).encode()
 
 
 def file_fields(columns: Columns) -> dict[str, str]:
