@@ -1,84 +1,142 @@
 """Imports COCO annotations with their images."""
 
-import json
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.exchange.coco_document import Document, id_text
 from amlio.datasets.exchange.coco_masks import draw_mask
+from amlio.datasets.exchange.notes import Notes
+from amlio.datasets.exchange.source_classes import declared_or, listed_classes
 from amlio.datasets.exchange.sources import Source
 from amlio.datasets.stores import Location
 from amlio.datasets.values.columns import Column, Columns
 from amlio.diagnostics import shown
 
 _IN_COLUMNS = ("image_id", "bbox", "category_id", "segmentation")
+_USUAL_IMAGE_FIELDS = {"id", "file_name", "width", "height"}
+_NOT_COCO = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 
 
 def read(source: str, declared: Columns, images: Location | None = None) -> Source:
-    path = Path(source)
+    path, notes = Path(source), Notes()
     try:
-        document = json.loads(path.read_bytes())
-        names = {each["id"]: _name(each) for each in document.get("categories", [])}
-        listed = {each["id"]: each for each in document["images"]}
-        by_image = defaultdict(list)
-        for annotation in document.get("annotations", []):
-            by_image[annotation["image_id"]].append(annotation)
-        folder = Path(images) if images else _find_images(path, document["images"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        document = Document(path, notes)
+        folder = Path(images) if images else _find_images(path, list(document.images.values()))
+        columns = _columns(document, declared, notes)
+        objects = _Objects(document, notes)
+    except _NOT_COCO as error:
         raise _malformed(shown(path), error) from None
-    for stray in by_image.keys() - listed.keys():
-        message = f"{shown(path)} annotates the image {shown(stray)}, which it does not list"
-        raise DatasetError(message, "list the image, or remove its annotations")
-    has_masks = any(each.get("segmentation") for found in by_image.values() for each in found)
+
+    def row(key: str, image: Any) -> dict[str, Any]:
+        name = str(image["file_name"]).replace("\\", "/")
+        values = {"id": image["id"], "path": name, "image": folder / name}
+        annotations = objects.in_order(document.by_image[key])
+        values |= objects.values(annotations)
+        if "mask" in columns:  # Some tools write a size as 480.0 or "480".
+            values["mask"] = draw_mask(int(image["height"]), int(image["width"]), annotations)
+        if "segmentations" in columns:
+            values["segmentations"] = [each.get("segmentation") for each in annotations]
+        if "image_info" in columns:
+            values["image_info"] = {k: v for k, v in image.items() if k not in ("id", "file_name")}
+        return values
+
+    def rows() -> Iterator[tuple[str, dict[str, Any]]]:
+        for key, image in document.images.items():
+            place = f"{path}, image {shown(key)}"
+            try:
+                values = row(key, image)
+            except _NOT_COCO as error:
+                raise _malformed(place, error) from None
+            yield place, values
+        notes.report()
+
+    return Source(columns, rows())
+
+
+def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
+    images = document.images.values()
+    classes = listed_classes(document.categories.values())
     columns = {
-        "id": Column("int" if all(isinstance(key, int) for key in listed) else "text"),
+        "id": Column("int" if all(isinstance(image["id"], int) for image in images) else "text"),
         "path": Column("text"),
         "image": Column("image"),
         "boxes": Column("boxes"),
-        "labels": Column("labels", classes=tuple(dict.fromkeys(names.values()))),
-        **({"mask": Column("mask")} if has_masks else {}),
-        "annotations": Column("json"),
+        "labels": Column("labels", classes=classes),
     }
-
-    def rows() -> Iterator[tuple[str, dict[str, Any]]]:
-        for key, image in listed.items():
-            place = f"{path}, image {shown(key)}"
-            try:
-                row = _row(image, by_image[key], names, has_masks)
-            except (ValueError, KeyError, TypeError, IndexError) as error:
-                raise _malformed(place, error) from None
-            yield place, row | {"id": key, "image": folder / row["path"]}
-
-    return Source({name: declared.get(name, column) for name, column in columns.items()}, rows())
-
-
-def _name(category: Any) -> str:
-    if category["name"] is None:
-        raise ValueError(f"the category {shown(category['id'])} has no name")
-    return str(category["name"])
+    if any(each.get("segmentation") for each in document.annotations):
+        columns["mask"] = Column("mask")
+    columns["annotations"] = Column("json")
+    if any(image.keys() - _USUAL_IMAGE_FIELDS for image in images):
+        columns["image_info"] = Column("json")
+    if "segmentations" in declared:
+        columns["segmentations"] = Column("json")
+    elif "mask" in columns:
+        notes.add("polygons and overlaps are lost without --column segmentations=json", "mask")
+    if list(document.categories) != [str(number) for number in range(len(classes))]:
+        notes.add("classes are numbered from 0, not by their category's id", "labels")
+    return {name: declared_or(declared.get(name), column) for name, column in columns.items()}
 
 
-def _row(
-    image: Any, annotations: list[Any], names: dict[Any, str], has_masks: bool
-) -> dict[str, Any]:
-    """Boxes, labels, the mask's numbers (from 1) and `annotations` are in one order."""
-    boxed = [each for each in annotations if each.get("bbox")]
-    ordered = boxed + [each for each in annotations if not each.get("bbox")]
-    for each in (
-        each for each in ordered if "category_id" in each and each["category_id"] not in names
-    ):
-        raise ValueError(f"the category {shown(each['category_id'])} is not listed")
-    row: dict[str, Any] = {
-        "path": str(image["file_name"]).replace("\\", "/"),
-        "boxes": [each["bbox"] for each in boxed],
-        "labels": [names[each["category_id"]] for each in ordered if "category_id" in each],
-        "annotations": [{k: v for k, v in a.items() if k not in _IN_COLUMNS} for a in ordered],
-    }
-    if has_masks:  # Some tools write a size as 480.0 or "480".
-        row["mask"] = draw_mask(int(image["height"]), int(image["width"]), ordered)
-    return row
+class _Objects:
+    """Puts annotations into `boxes`, `labels` and `annotations`, so that the nth of each agree."""
+
+    def __init__(self, document: Document, notes: Notes) -> None:
+        self._names, self._notes = document.categories, notes
+        self._has_boxes = any(map(_has_box, document.annotations))
+        self._has_labels = any(map(_has_category, document.annotations))
+        uses = Counter(self._names.values())
+        self._shared_names = [name for name, times in uses.items() if times > 1]
+        remark = "categories of one name are one class, and `annotations` keeps their ids"
+        notes.add(remark, *self._shared_names)
+
+    def in_order(self, annotations: list[Any]) -> list[Any]:
+        """Those that are in neither `boxes` nor `labels` go last."""
+        return sorted(annotations, key=lambda each: not self._is_complete(each))
+
+    def values(self, annotations: list[Any]) -> dict[str, Any]:
+        complete = list(filter(self._is_complete, annotations))
+        return {
+            "boxes": [each["bbox"] for each in complete if self._has_boxes],
+            "labels": [self._name(each) for each in complete if self._has_labels],
+            "annotations": list(map(self._other_fields, annotations)),
+        }
+
+    def _is_complete(self, annotation: Any) -> bool:
+        """A file may have no boxes at all, or no categories."""
+        lacks_box = self._has_boxes and not _has_box(annotation)
+        lacks_category = self._has_labels and not _has_category(annotation)
+        return not (lacks_box or lacks_category)
+
+    def _other_fields(self, annotation: Any) -> dict[str, Any]:
+        fields = {key: value for key, value in annotation.items() if key not in _IN_COLUMNS}
+        name = self._name(annotation) if _has_category(annotation) else None
+        if name in self._shared_names:
+            fields["category_id"] = annotation["category_id"]
+        if not self._is_complete(annotation):
+            remark = "what lacks a box or a category is only in `annotations`, for the images"
+            self._notes.add(remark, annotation["image_id"])
+            if _has_box(annotation):
+                fields["bbox"] = annotation["bbox"]
+            if name is not None:
+                fields = {"category": name, "category_id": annotation["category_id"]} | fields
+        return fields
+
+    def _name(self, annotation: Any) -> str:
+        key = id_text(annotation["category_id"])
+        if key not in self._names:
+            raise ValueError(f"the category {shown(key)} is not listed")
+        return self._names[key]
+
+
+def _has_box(annotation: Any) -> bool:
+    return bool(annotation.get("bbox"))
+
+
+def _has_category(annotation: Any) -> bool:
+    return annotation.get("category_id") is not None
 
 
 def _find_images(annotations: Path, images: list[Any]) -> Path:

@@ -11,7 +11,7 @@ from amlio.datasets.values.encoded import Array
 
 def draw_mask(height: int, width: int, annotations: list[Any]) -> Array:
     """Where objects overlap, the smaller is on top."""
-    numbers = np.zeros((height, width), np.uint8 if len(annotations) < 256 else np.uint16)
+    numbers = np.zeros((height, width), np.min_scalar_type(len(annotations)))
     shapes = {
         n: _runs(each.get("segmentation"), height, width) for n, each in enumerate(annotations, 1)
     }

@@ -1,0 +1,94 @@
+"""A COCO file's images, categories and annotations, checked against each other."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.notes import Notes
+from amlio.diagnostics import shown
+
+_LISTS = ("images", "categories", "annotations")
+
+
+class Document:
+    """Raises ValueError, KeyError, TypeError or AttributeError if the file is not COCO."""
+
+    def __init__(self, path: Path, notes: Notes) -> None:
+        self._path, self._notes = path, notes
+        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeated_keys)
+        if not isinstance(content, dict):
+            raise ValueError("it is not an object with `images`")
+        self.images = self._images(content["images"])
+        """By `id_text`, as are `categories` and `by_image`."""
+        self.categories = self._categories(content.get("categories") or [])
+        """The names, in the order of their ids."""
+        self.annotations: list[Any] = content.get("annotations") or []
+        self.by_image = self._by_image()
+        others = (key for key, value in content.items() if key not in _LISTS and value)
+        notes.add("left out these parts of the file", *others)
+
+    def _images(self, listed: list[Any]) -> dict[str, Any]:
+        images: dict[str, Any] = {}
+        for image in listed:
+            key = id_text(image["id"])
+            if images.get(key, image) != image:
+                names = f"{shown(images[key]['file_name'])} and {shown(image['file_name'])}"
+                message = f"{shown(self._path)} gives the id {shown(key)} to two images, {names}"
+                raise DatasetError(message, "give each its own id, in its annotations too")
+            if key in images:
+                self._notes.add("imported once the images that are listed twice", key)
+            images[key] = image
+        return images
+
+    def _categories(self, listed: list[Any]) -> dict[str, str]:
+        names: dict[str, str] = {}
+        for category in listed:
+            key = id_text(category["id"])
+            if category["name"] is None:
+                raise ValueError(f"the category {shown(key)} has no name")
+            name = str(category["name"])
+            if names.setdefault(key, name) != name:
+                both = f"{shown(names[key])} and {shown(name)}"
+                message = f"{shown(self._path)} gives the id {shown(key)} to two categories, {both}"
+                raise DatasetError(message, "give each its own id, in its annotations too")
+            others = (field for field in category if field not in ("id", "name"))
+            self._notes.add("left out these fields of the categories", *others)
+        are_numbers = all(re.fullmatch(r"-?\d+", key) for key in names)
+        return {key: names[key] for key in sorted(names, key=int if are_numbers else str)}
+
+    def _by_image(self) -> dict[str, list[Any]]:
+        by_image: dict[str, list[Any]] = {key: [] for key in self.images}
+        for annotation in self.annotations:
+            key = id_text(annotation["image_id"])
+            if key not in by_image:
+                message = (
+                    f"{shown(self._path)} annotates the image {shown(key)}, which it does not list"
+                )
+                raise DatasetError(message, "list the image, or remove its annotations")
+            by_image[key].append(annotation)
+        ids = Counter(id_text(a["id"]) for a in self.annotations if a.get("id") is not None)
+        repeated = (key for key, times in ids.items() if times > 1)
+        self._notes.add("kept all the annotations that share these ids", *repeated)
+        return by_image
+
+
+def id_text(value: Any) -> str:
+    """Tools write one id as 1, 1.0 or "1", even within a file."""
+    if value is None:
+        raise ValueError("an id is null")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two lists of `annotations`, as from files joined by hand, JSON would keep the last."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if value is not found[key] and value != found[key]:
+                raise ValueError(f"an object has the key {shown(key)} twice")
+    return found
