@@ -111,9 +111,10 @@ class Dataset(View):
     def add_folder(self, source: Location, *, keep_corrupt: bool = False) -> None:
         """Packs a folder's files. One whose path is known replaces that sample's, if it differs."""
         from amlio.datasets.exchange.packing import pack_into
+        from amlio.datasets.exchange.pinning import Pins
 
         self._changing()
-        pack_into(self._draft, local_source(source), None, keep_corrupt, Reporter())
+        pack_into(self._draft, local_source(source), None, keep_corrupt, Pins(None), Reporter())
 
     def commit(self, message: str, *, prefer: Side | None = None) -> str:
         """Returns the commit's id; with nothing changed, the current one's.

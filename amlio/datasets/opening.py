@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 from amlio.datasets.dataset import Dataset
+from amlio.datasets.exchange.pinning import GivenClasses, Pins
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.stores import Location, Options, local_source, open_store
-from amlio.datasets.values.columns import Declared
+from amlio.datasets.values.columns import Declared, parse_column
 from amlio.datasets.versions.committing import new_dataset
 from amlio.diagnostics.reporter import Reporter
 
@@ -17,13 +18,23 @@ def open(location: Location, at: str = MAIN, *, storage_options: Options = None)
 
 
 def create(
-    location: Location, columns: Declared | None = None, *, storage_options: Options = None
+    location: Location,
+    columns: Declared | None = None,
+    *,
+    classes: GivenClasses = None,
+    storage_options: Options = None,
 ) -> Dataset:
-    """An empty dataset with columns such as {"image": "image", "label": "label"}, and `id`."""
+    """An empty dataset with columns such as {"image": "image", "label": "label"}, and `id`.
+
+    `classes` numbers the labels: a list of names, or another dataset.
+    """
+    pins = Pins(classes)
+    wanted = {name: parse_column(given) for name, given in (columns or {}).items()}
     repository = Repository(open_store(location, storage_options))
     with new_dataset(repository, "Create the dataset") as draft:
-        for name, column in (columns or {}).items():
-            draft.samples.add_column(name, column)
+        for name in wanted:
+            draft.samples.add_column(name, pins.column(name, wanted))
+        pins.check(draft.samples.columns)
     return Dataset(repository)
 
 
@@ -33,19 +44,21 @@ def pack(
     *,
     kind: str | None = None,
     keep_corrupt: bool = False,
+    classes: GivenClasses = None,
     storage_options: Options = None,
 ) -> Dataset:
     """A new dataset from a folder.
 
     Files of one `kind` (image, audio, video or file; by default the commonest) become samples, with
-    their first folder as the label. All others are kept for `unpack`.
+    their first folder as the label. All others are kept for `unpack`. `classes` numbers the labels:
+    a list of names, or another dataset.
     """
     from amlio.datasets.exchange.packing import pack_into
 
     repository = Repository(open_store(location, storage_options))
     folder = local_source(source)
     with new_dataset(repository, f"Pack {folder.absolute().name}") as draft:
-        pack_into(draft, folder, kind, keep_corrupt, Reporter())
+        pack_into(draft, folder, kind, keep_corrupt, Pins(classes), Reporter())
     return Dataset(repository)
 
 
@@ -55,16 +68,18 @@ def import_from(
     format: str | None = None,
     *,
     columns: Declared | None = None,
+    classes: GivenClasses = None,
     storage_options: Options = None,
     **options: Any,
 ) -> Dataset:
     """A new dataset from `csv`, `parquet`, `coco`, `webdataset` or `sql`; by default as named.
 
-    `columns` gives types in place of those found. The options are `separator`, `quote`, `decimal`,
-    `encoding` and `skip_rows` for CSV, `images` for COCO, and `table` or `select` for a database.
+    `columns` gives types in place of those found, and `classes` numbers the labels: a list of
+    names, or another dataset. The options are `separator`, `quote`, `decimal`, `encoding` and
+    `skip_rows` for CSV, `images` for COCO, and `table` or `select` for a database.
     """
     from amlio.datasets.exchange.importing import import_into
 
     repository = Repository(open_store(location, storage_options))
-    import_into(repository, os.fspath(source), format, columns or {}, options)
+    import_into(repository, os.fspath(source), format, columns or {}, Pins(classes), options)
     return Dataset(repository)

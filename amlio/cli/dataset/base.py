@@ -38,6 +38,11 @@ prefer_option = click.option(
 keep_corrupt_option = click.option(
     "--keep-corrupt", is_flag=True, help="Keep corrupt media apart from the samples, and go on."
 )
+classes_option = click.option(
+    "--classes",
+    metavar="NAMES",
+    help="Number the labels like this: cat,dog, a file with a name on each line, or a dataset.",
+)
 column_option = click.option(
     "--column",
     "columns",
@@ -112,6 +117,10 @@ class Session:
         if isinstance(tree.credential, RenewedSas):
             return blob_store(tree.blob, tree.credential.token(), {})
         return blob_store(tree.blob, tree.credential, {})
+
+    def classes(self, given: str | None) -> Any:
+        """A dataset on a datastore can be found only from here."""
+        return self.store(given) if given and "://" in given else given
 
     def open(self, location: str, at: str | None = None) -> "Dataset":
         from amlio import datasets

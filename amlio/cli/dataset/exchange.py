@@ -26,6 +26,7 @@ from amlio.diagnostics.extras import require_extra
     help="The source's format, if its name does not tell.",
 )
 @base.column_option
+@base.classes_option
 @click.option("--separator", metavar="CHARACTER", help="CSV: what stands between fields.")
 @click.option("--quote", metavar="CHARACTER", help="CSV: what encloses a field, or none.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="CSV: the decimal mark.")
@@ -49,6 +50,7 @@ def import_command(
     """
     from amlio import datasets
 
+    options["classes"] = session.classes(options["classes"])
     given = {name: value for name, value in options.items() if value is not None}
     return session.made(datasets.import_from(source, session.store(ds), source_format, **given))
 

@@ -9,6 +9,7 @@ import click
 from amlio.cli.dataset.base import (
     Session,
     at_option,
+    classes_option,
     dataset_argument,
     dataset_command,
     keep_corrupt_option,
@@ -31,8 +32,14 @@ _LISTED = 10
     help="Which files are the samples. By default, the commonest media.",
 )
 @keep_corrupt_option
+@classes_option
 def pack_command(
-    session: Session, source: Path, ds: str, kind: str | None, keep_corrupt: bool
+    session: Session,
+    source: Path,
+    ds: str,
+    kind: str | None,
+    keep_corrupt: bool,
+    classes: str | None,
 ) -> Any:
     """Pack a folder into a new dataset.
 
@@ -44,7 +51,13 @@ def pack_command(
     """
     from amlio import datasets
 
-    dataset = datasets.pack(source, session.store(ds), kind=kind, keep_corrupt=keep_corrupt)
+    dataset = datasets.pack(
+        source,
+        session.store(ds),
+        kind=kind,
+        keep_corrupt=keep_corrupt,
+        classes=session.classes(classes),
+    )
     document, others = session.made(dataset), dataset.info()["other_files"]
     if others:
         session.say(f"{count(others, 'other file')} kept for unpack")

@@ -8,6 +8,7 @@ from typing import Any
 
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.folders import unreadable
+from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
 from amlio.datasets.exchange.sources import Source, adapt
 from amlio.datasets.format.repository import Repository
@@ -41,6 +42,7 @@ def import_into(
     source: str,
     format: str | None,
     declared: Declared,
+    pins: Pins,
     options: dict[str, Any],
 ) -> None:
     format = format or _format_of(source)
@@ -59,39 +61,41 @@ def import_into(
     with new_dataset(repository, f"Import {Path(label).name}", lineage) as draft:
         try:
             found = read(source, columns, **options)
-            _append_all(draft.samples, found, folder)
+            _append_all(draft.samples, found, folder, pins)
         except OSError as error:
             raise unreadable(error.filename or label, error) from None
         for name in columns.keys() - found.columns.keys():
             raise no_such_column(name, found.columns)
+        pins.check(draft.samples.columns)
 
 
-def _append_all(rows: Rows, source: Source, folder: Path) -> None:
+def _append_all(rows: Rows, source: Source, folder: Path, pins: Pins) -> None:
     names: dict[str, str] = {}
 
     def add_columns() -> None:
-        for name, column in list(source.columns.items())[len(names) :]:
+        for name in list(source.columns)[len(names) :]:
             names[name] = name
             if name.lower() == "id":  # The dataset gives ids of its own.
                 names[name] = free_source_id(source.columns)
                 if names[name] != SOURCE_ID:
                     note_renamed(name, names[name])
-            rows.add_column(names[name], column)
+            rows.add_column(names[name], pins.column(name, source.columns))
+
+    def cell(name: str, value: Any) -> Any:
+        column = rows.types[names[name]]
+        if column.type == "json" and not source.json_is_text:
+            return value
+        try:
+            return pins.value(name, adapt(column, value, folder))
+        except BadValue as error:
+            raise error.of("the new sample", name) from None
 
     with Reporter().transfer("importing", None, in_bytes=False) as advance:
         for place, values in source.samples:
             if len(names) != len(source.columns):
                 add_columns()
-            cells = {}
             try:
-                for name, value in values.items():
-                    column = source.columns[name]
-                    try:
-                        is_as_is = column.type == "json" and not source.json_is_text
-                        cells[names[name]] = value if is_as_is else adapt(column, value, folder)
-                    except BadValue as error:
-                        raise error.of("the new sample", name) from None
-                rows.append(cells)
+                rows.append({names[name]: cell(name, value) for name, value in values.items()})
             except BadValue as error:
                 message = error.message.replace("the new sample", place, 1)
                 raise DatasetError(message, f"{error.hint} (--column NAME=TYPE sets one)") from None

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange import folders
+from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.chunks import pointer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_batches, in_order
@@ -27,7 +28,7 @@ _QUICK_READ = 1e-4  # Seconds for a file.
 
 
 def pack_into(
-    draft: Draft, source: Path, kind: str | None, keep_corrupt: bool, reporter: Reporter
+    draft: Draft, source: Path, kind: str | None, keep_corrupt: bool, pins: Pins, reporter: Reporter
 ) -> None:
     """A file whose path the dataset has already replaces that sample's file, if it differs."""
     inside = draft.repository.store.folder
@@ -36,13 +37,14 @@ def pack_into(
         raise DatasetError(message, "choose a place outside the folder")
     listing = folders.list_folder(source)
     kind = _choose_kind(draft, listing, kind)
-    _declare(draft.samples, listing, kind)
+    _declare(draft.samples, listing, kind, pins)
+    pins.check(draft.samples.columns)
     # Shuffled now, so that neighbours, which are read together, are of all classes.
     shuffled = listing.take(np.random.RandomState(0).permutation(len(listing)))
     files = (file for batch in shuffled.to_batches(1024) for file in batch.to_pylist())
     batches = in_batches(files, lambda file: file["size"], _READ_BYTES, _READ_FILES)
     samples, others = (
-        _Packer(rows, index, column)
+        _Packer(rows, index, column, pins)
         for rows, index, column in zip(
             (draft.samples, draft.other_files), draft.contents(), (kind, "file"), strict=True
         )
@@ -75,7 +77,8 @@ def _is_sample(file: dict[str, Any], kind: str) -> bool:
 
 
 class _Packer:
-    def __init__(self, rows: Rows, index: Index, column: str) -> None:
+    def __init__(self, rows: Rows, index: Index, column: str, pins: Pins) -> None:
+        self._pins = pins
         self._repository, self._rows, self._column = index.repository, rows, column
         self._has_labels = "label" in index.columns
         self._known = {
@@ -100,7 +103,8 @@ class _Packer:
         if sample_id is not None:
             self._rows.update(sample_id, {self._column: value})
         else:
-            label = {"label": folders.label_of(path)} if self._has_labels else {}
+            name = self._pins.value("label", folders.label_of(path))
+            label = {"label": name} if self._has_labels else {}
             self._rows.append({"path": path, self._column: value, **label})
 
 
@@ -112,19 +116,19 @@ def _choose_kind(draft: Draft, listing: pa.Table, kind: str | None) -> str:
     return kind or next(iter(present), None) or folders.commonest_kind(listing)
 
 
-def _declare(rows: Rows, listing: pa.Table, kind: str) -> None:
+def _declare(rows: Rows, listing: pa.Table, kind: str, pins: Pins) -> None:
     is_sample = pc.field("kind") != "" if kind == "file" else pc.field("kind") == kind
     nested = listing.filter(is_sample & pc.match_substring(pc.field("path"), "/"))["path"]
     classes = pc.unique(pc.list_element(pc.split_pattern(nested, "/"), 0)).to_pylist()
     wanted = {"path": "text", kind: kind} | ({"label": "label"} if classes else {})
     for name, column in wanted.items():
         if name not in rows.columns:
-            rows.add_column(name, Column(column))
+            rows.add_column(name, pins.column(name, {name: Column(column)}))
         elif str(rows.columns[name]) != column:
             message = f"the column {shown(name)} is of type {rows.columns[name]}, not {column}"
             raise DatasetError(message, "pack the folder into a new dataset")
     if classes:
-        rows.classes("label").add(classes)
+        rows.classes("label").add(pins.value("label", classes))
 
 
 def _read_all(root: Path, batches: Iterator[list[Any]]) -> Iterator[list[tuple[Any, bytes]]]:

@@ -1,0 +1,67 @@
+"""`--classes` and `classes=`."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from amlio import datasets
+from amlio.datasets import Column, DatasetError
+from tests.support.cli import amlio, tree, write
+from tests.support.media import class_folders
+
+ORDER = ["owl", "cat", "dog"]
+
+
+@pytest.fixture
+def train():
+    return datasets.create("train.ds", {"species": Column("label", classes=ORDER)})
+
+
+@pytest.mark.parametrize("classes", ["train.ds", "names.txt", "owl, cat,dog"])
+@pytest.mark.parametrize("command", ["pack", "import"])
+def test_a_set_that_lacks_a_class_gets_the_pinned_numbers(train, command, classes):
+    write("names.txt", "\ufeffowl\r\ncat \r\ndog\r\n\r\n")
+    class_folders("val", each=1, classes=["dog", "owl"])
+    write("val.csv", "x,label\n1,dog\n2,owl\n")
+    source = "val" if command == "pack" else "val.csv"
+    result = amlio("dataset", command, source, "val.ds", "--classes", classes)
+    assert (result.status, result.stderr) == (0, "")
+    assert datasets.open("val.ds").classes() == ORDER
+
+
+def test_python_takes_a_list_or_an_open_dataset(train):
+    assert datasets.create("a", {"label": "label"}, classes=ORDER).classes() == ORDER
+    made = datasets.create("b", {"labels": "labels", "species": "label"}, classes=train)
+    assert made.classes("species") == ORDER
+
+
+def test_whole_numbers_stand_for_the_names():
+    pq.write_table(pa.table({"label": [2, None, 0]}), "t.parquet")
+    assert datasets.import_from("t.parquet", "a", classes=ORDER)["label"] == ["dog", None, "owl"]
+    packed = datasets.pack(class_folders(each=1, classes=["1"]), "b", classes=ORDER)
+    assert (packed["label"], packed.classes()) == (["cat"], ORDER)
+    with pytest.raises(DatasetError, match=r"row 1.*'2' is past the 2 classes"):
+        datasets.import_from("t.parquet", "c", classes=ORDER[:2])
+
+
+def test_a_label_that_the_list_lacks_is_named():
+    write("t.csv", "label\nelk\ncat\n")
+    result = amlio("dataset", "import", "t.csv", "ds", "--classes", "owl,cat")
+    assert "now numbered from 2: 'elk'" in result.stderr
+    assert datasets.open("ds").classes() == ["owl", "cat", "elk"]
+
+
+@pytest.mark.parametrize(
+    ("header", "classes", "said"),
+    [
+        ("label", "trian.ds", "no dataset or file"),
+        ("label", ["cat", "cat"], "more than once"),
+        ("label", "cat,,dog", "empty name"),
+        ("label", {"cat", "dog"}, "in the order"),
+        ("animal", ORDER, "--column NAME=label"),
+    ],
+)
+def test_pins_that_cannot_work_are_refused(header, classes, said):
+    with pytest.raises(DatasetError, match=said):
+        datasets.import_from(write("t.csv", f"{header}\ncat\n"), "ds", classes=classes)
+    assert tree("ds") == {}
