@@ -1,49 +1,33 @@
 """What the page can ask for."""
 
-import json
-import re
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
 from importlib.resources import files
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.repository import BRANCHES, TAGS, Repository
-from amlio.datasets.reading.links import read_link
 from amlio.datasets.reading.samples import row_of
-from amlio.datasets.stores import Bytes
 from amlio.datasets.versions.history import ancestors
 from amlio.datasets.viewer import pictures
+from amlio.datasets.viewer.recordings import Recordings
+from amlio.datasets.viewer.responses import Answer, as_json
 from amlio.datasets.viewer.selections import Selection
 
 _PAGE = {"/": ("index.html", "text/html"), "/viewer.css": ("viewer.css", "text/css")} | {
     f"/{name}.js": (f"{name}.js", "text/javascript") for name in ("viewer", "grid", "tiles")
 }
-_MEDIA_TYPES = {"mp3": "mpeg", "m4a": "mp4", "ts": "mp2t"}
 _MOST_COMMITS, _MOST_SAMPLES, _LARGEST_SIDE = 50, 256, 2048
-_LONGEST_RANGE = 2**21
-
-
-class Answer(NamedTuple):
-    body: Bytes
-    type: str
-    status: int = 200
-    headers: Mapping[str, str] = {}
-
-
-def as_json(document: Any, status: int = 200) -> Answer:
-    return Answer(json.dumps(document).encode(), "application/json", status)
 
 
 class Answers:
     def __init__(self, repository: Repository, start_at: str) -> None:
         self._repository, self._start_at = repository, start_at
         self._selections = lru_cache(maxsize=4)(self._select)
-        self._linked = lru_cache(maxsize=2)(read_link)
+        self._recordings = Recordings(repository)
         self._lock = threading.Lock()
 
     def to(self, path: str, asked: Mapping[str, str], byte_range: str | None) -> Answer:
@@ -72,7 +56,7 @@ class Answers:
             side = min(max(int(asked["side"]), 1), _LARGEST_SIDE)
             return Answer(*draw(np.asarray(sample[name]), side))
         if path == "/recording" and kind in ("audio", "video") and row_of(sample)[name]:
-            return self._recording(kind, row_of(sample)[name], byte_range)
+            return self._recordings.answer(kind, row_of(sample)[name], byte_range)
         raise KeyError(path)
 
     def _select(self, at: str, query: str, since: str) -> Selection:
@@ -91,26 +75,3 @@ class Answers:
             "commits": [{"id": each.id, "message": each.message} for each in log],
             "colours": pictures.COLOURS,
         }
-
-    def _recording(self, kind: str, cell: Any, byte_range: str | None) -> Answer:
-        """Only the range that the player wants is fetched, so seeking is cheap."""
-        is_link = isinstance(cell, str)
-        size = len(self._linked(cell)) if is_link else cell["length"]
-        extension = (cell.rpartition(".")[2] if is_link else cell["format"]).lower()
-        subtype = _MEDIA_TYPES.get(
-            extension, extension if re.fullmatch("[a-z0-9]+", extension) else "mp4"
-        )
-        start, end, headers = 0, size, {"Accept-Ranges": "bytes"}
-        if asked := re.fullmatch(r"bytes=(?:(\d+)-(\d*)|-(\d+))", byte_range or ""):
-            start = max(size - int(asked[3]), 0) if asked[3] else int(asked[1])
-            end = min(int(asked[2] or size) + 1, size, start + _LONGEST_RANGE)
-            if start >= end:
-                return Answer(b"", "text/plain", 416, {"Content-Range": f"bytes */{size}"})
-            headers["Content-Range"] = f"bytes {start}-{end - 1}/{size}"
-        if is_link:
-            body: Bytes = self._linked(cell)[start:end]
-        else:
-            body = self._repository.read_chunk(cell["chunk"], cell["offset"] + start, end - start)
-        if len(body) != end - start:
-            raise DatasetError("the chunk is cut short", "run `amlio dataset verify`")
-        return Answer(body, f"{kind}/{subtype}", 206 if asked else 200, headers)

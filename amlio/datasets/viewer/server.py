@@ -6,7 +6,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.viewer.answers import Answer, Answers, as_json
+from amlio.datasets.viewer.answers import Answers
+from amlio.datasets.viewer.responses import Answer, as_json
 from amlio.diagnostics import AmlioError
 
 _HOST = "127.0.0.1"
