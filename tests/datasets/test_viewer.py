@@ -1,7 +1,6 @@
 """The viewer, in a real browser."""
 
 import io
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -12,40 +11,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from amlio import datasets
-from tests.support.browser import CHROMIUM, LOADED, chromium, viewer, wait_for
-from tests.support.components import require
+from tests.support import browser as support
+from tests.support.browser import LOADED, run, viewer, wait_for
 from tests.support.media import film, image, numbered, sound
 
-
-@pytest.fixture(scope="module")
-def browser():
-    require(CHROMIUM, "Chromium")
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser):
-    with ExitStack() as stack:
-        page = stack.enter_context(
-            browser.new_context(viewport={"width": 1280, "height": 800})
-        ).new_page()
-        page.asked, errors = [], []
-        page.on("request", lambda request: page.asked.append(request.url))
-        page.on("pageerror", errors.append)
-
-        def show(location):
-            page.goto(stack.enter_context(viewer(location)))
-            expect(page.locator(".caption").first).to_be_visible()
-            return page
-
-        yield show
-        assert errors == [] and all(url.startswith((page.url, "data:")) for url in page.asked)
-
-
-def run(page, sql):
-    page.get_by_label("Query").fill(sql)
-    page.get_by_role("button", name="Run").click()
+browser, show = support.browser, support.show
 
 
 def test_classes_queries_and_details(packed, show):

@@ -1,12 +1,21 @@
-"""A real Chromium, and `amlio dataset view` as a process."""
+"""A real Chromium, and the viewer as a process or on a thread."""
 
+import io
 import shutil
 import subprocess
-from contextlib import contextmanager
+import threading
+from contextlib import ExitStack, contextmanager
 
-from playwright.sync_api import sync_playwright
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.stores import open_store
+from amlio.datasets.viewer.server import Viewer
 from tests.support.cli import AMLIO
+from tests.support.components import require
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -35,6 +44,17 @@ def viewer(location):
             process.kill()
 
 
+@contextmanager
+def viewer_on_a_thread(location):
+    """Gives the address, without the seconds that a new process takes to start."""
+    with Viewer(Repository(open_store(location)), "main", 0) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.url
+        finally:
+            server.shutdown()
+
+
 def wait_for(page, expression):
     """Playwright's own wait needs `eval`, which the page's security policy forbids."""
     for _ in range(3000):
@@ -42,3 +62,46 @@ def wait_for(page, expression):
             return
         page.wait_for_timeout(5)
     raise TimeoutError(expression)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: while Playwright runs, no other test could start an event loop."""
+    require(CHROMIUM, "Chromium")
+    expect.set_options(timeout=20_000)
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a dataset. The page must raise no error, and ask no other server."""
+    with ExitStack() as stack:
+        context = stack.enter_context(browser.new_context(viewport={"width": 1280, "height": 800}))
+        page = context.new_page()
+        page.asked, errors, servers = [], [], []
+        page.on("request", lambda request: page.asked.append(request.url))
+        page.on("pageerror", errors.append)
+
+        def show(location, serve=viewer_on_a_thread):
+            servers.append(stack.enter_context(serve(location)))
+            page.goto(servers[-1])
+            expect(page.locator(".caption").first).to_be_visible()
+            return page
+
+        yield show
+        assert errors == [] and all(url.startswith((*servers, "data:")) for url in page.asked)
+
+
+def run(page, sql):
+    page.get_by_label("Query").fill(sql)
+    page.get_by_role("button", name="Run").click()
+
+
+def expect_total(page, text):
+    expect(page.get_by_role("status")).to_have_text(text)
+
+
+def pixels_of(locator):
+    """What is on the screen there, as RGB."""
+    return np.asarray(Image.open(io.BytesIO(locator.screenshot())).convert("RGB"), int)
