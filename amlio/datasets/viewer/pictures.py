@@ -1,46 +1,60 @@
 """Draws arrays for a browser."""
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.values.encoded import Array
+from amlio.datasets.viewer.responses import Answer
 
-# The page gives the nth box the nth of these too, so that a box and its mask agree.
-COLOURS = ("e6194b", "3cb44b", "4363d8", "f58231", "911eb4", "42d4f4", "f032e6", "bfef45")
-_MASK_OPACITY = 120
+_MOST_CHANNELS = 4
+_NOT_FINITE = (255, 0, 255)
 
 
-def draw_picture(array: Array, side: int) -> tuple[bytes, str]:
-    """With its media type."""
+def is_picture(shape: Sequence[int]) -> bool:
+    """Grey, or with its channels last, or first as PyTorch has them."""
+    if len(shape) == 3:
+        return all(shape) and (shape[2] <= _MOST_CHANNELS or shape[0] in (1, 3))
+    return all(shape) and len(shape) == 2
+
+
+def draw_picture(array: Array, side: int) -> Answer:
+    if not is_picture(array.shape) or array.dtype.kind not in "biuf":
+        message = f"an array of {array.dtype} and shape {array.shape} is no picture"
+        raise DatasetError(message, "slice it in a query")
+    if array.ndim == 3 and array.shape[2] > _MOST_CHANNELS:
+        array = np.moveaxis(array, 0, 2)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
-    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)):
-        raise DatasetError(f"an array of shape {array.shape} is no picture", "slice it in a query")
-    if array.dtype != np.uint8:
-        values = np.nan_to_num(array.astype(np.float32), posinf=0, neginf=0)
-        array = ((values - values.min()) * 255 / (np.ptp(values) or 1)).astype(np.uint8)
-    image = Image.fromarray(array)
+    image = Image.fromarray(array if array.dtype == np.uint8 else _stretched(array))
     image.thumbnail((side, side))
     is_photo = image.mode in ("L", "RGB") and image.width * image.height > 64 * 64
     return _saved(image, "jpeg" if is_photo else "png")
 
 
-def draw_mask(mask: Array, side: int) -> tuple[bytes, str]:
-    """0 is clear. In a stack of masks, each layer is one object."""
-    if mask.ndim == 3:
-        layers = np.arange(1, len(mask) + 1)[:, None, None]
-        mask = ((mask != 0) * layers).max(axis=0, initial=0)
-    palette = np.array([[*bytes.fromhex(each), _MASK_OPACITY] for each in COLOURS], np.uint8)
-    pixels = palette[(mask.astype(np.int64) - 1) % len(COLOURS)]
-    pixels[mask == 0] = 0
-    image = Image.fromarray(pixels)
-    image.thumbnail((side, side), Image.Resampling.NEAREST)
-    return _saved(image, "png")
+def draw_exactly(pixels: Array) -> Answer:
+    return _saved(Image.fromarray(pixels), "png")
 
 
-def _saved(image: Image.Image, format: str) -> tuple[bytes, str]:
+def _stretched(array: Array) -> Array:
+    """From black at the least value to white at the greatest, and magenta where it is no number."""
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8) * np.uint8(255)
+    values = array.astype(np.float64)
+    is_finite = np.isfinite(values)
+    finite = values[is_finite] if is_finite.any() else np.zeros(1)
+    scaled = (values - finite.min()) / (np.ptp(finite) or 1)
+    pixels = (np.where(is_finite, scaled, 0) * 255).astype(np.uint8)
+    if is_finite.all():
+        return pixels
+    colours = np.array(Image.fromarray(pixels).convert("RGB"))
+    colours[~np.atleast_3d(is_finite).all(axis=2)] = _NOT_FINITE
+    return colours
+
+
+def _saved(image: Image.Image, format: str) -> Answer:
     image.save(file := io.BytesIO(), format, quality=88)
-    return file.getvalue(), f"image/{format}"
+    return Answer(file.getvalue(), f"image/{format}")

@@ -1,98 +1,143 @@
 """What the page shows: a commit, a query on it, or its differences from another."""
 
+import threading
 from collections import Counter
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.format.segments import conform
-from amlio.datasets.reading.describing import describe_value
+from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.reading.index import Index
-from amlio.datasets.reading.samples import Sample, sample_at
-from amlio.datasets.values.columns import COMPUTED, has_classes
+from amlio.datasets.values.columns import ID, has_classes
 from amlio.datasets.versions.committing import count_classes
-from amlio.datasets.versions.differences import Changes, changes
-from amlio.datasets.view import Origin, View
+from amlio.datasets.viewer.classes import Palette, with_class
+from amlio.datasets.viewer.comparisons import Comparison
+from amlio.datasets.viewer.figures import picture_columns
+from amlio.datasets.viewer.masks import Objects
+from amlio.datasets.viewer.pairing import OverlaySet, overlay_sets
+from amlio.datasets.viewer.rows import ShownRow
 
-_MOST_CLASSES, _LONGEST_TEXT, _LONGEST_LIST = 200, 2000, 8
+_CLASSES_AT_FIRST = 200
+
+
+class Choice(NamedTuple):
+    """Commits are named by id, so equal choices give equal selections."""
+
+    at: str
+    query: str
+    since: str
+    heads: str
+    """Changes when any branch or tag moves, since a query may name one: "dataset@main"."""
 
 
 class Selection:
     def __init__(
-        self, repository: Repository, at: Record, query: str, since: Record | None
+        self, index: Index, at: Record, comparison: Comparison | None, *, is_whole: bool = False
     ) -> None:
-        self.index = Index.stored(repository, at.columns, at.samples)
-        self._known_counts = None if query or since else at.class_counts
-        self._changes: Changes | None = None
-        if since:
-            old = Index.stored(repository, since.columns, since.samples)
-            self._changes = found = changes(old, self.index)
-            self._before = Index.in_memory(repository, at.columns, found.before)
-            alike = [n for n, c in since.columns.items() if str(at.columns.get(n)) == str(c)]
-            removed = conform(found.removed.select(alike), at.columns)
-            table = pa.concat_tables([found.after, found.added, removed])
-            self.index = Index.in_memory(repository, at.columns, table)
-        if query:
-            self.index = View(self.index, Origin(at)).query(query)._index
+        self.index, self.comparison = index, comparison
+        self.palette = Palette([*at.columns.values(), *index.columns.values()])
+        self._at, self._is_whole = at, is_whole
+        self._narrowed = lru_cache(maxsize=4)(self._narrow)
+        self._lock = threading.Lock()
+
+    def narrowed(self, column: str, name: str) -> "Selection":
+        """The rows of one class. The query is not run again, so its LIMIT keeps its meaning."""
+        with self._lock:
+            return self._narrowed(column, name)
+
+    def row(self, position: int) -> ShownRow:
+        if not 0 <= position < len(self.index):
+            raise IndexError(position)
+        return ShownRow(self.index, position)
+
+    def old_row(self, row: ShownRow) -> ShownRow:
+        """Raises KeyError unless the sample has changed."""
+        key = self.sample_id(row)
+        if self.comparison is None or key is None:
+            raise KeyError("id")
+        return self.comparison.before(key, self.index.columns)
+
+    def sample_id(self, row: ShownRow) -> int | None:
+        return row.cells["id"] if self._has_ids else None
+
+    def position_of(self, sample_id: int) -> int | None:
+        if not self._has_ids:
+            return None
+        position: int = pc.index(self.index.table(ID)["id"], sample_id).as_py()
+        return position if position >= 0 else None
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        columns, known = self.index.columns, self._known_counts
-        counts = {
-            name: Counter(known[name]) if known else count_classes(self.index, name)
-            for name, column in columns.items()
-            if has_classes(column)
-        }
+        columns, comparison = self.index.columns, self.comparison
         return {
             "samples": len(self.index),
             "columns": [{"name": name, "type": column.type} for name, column in columns.items()],
-            "classes": [
-                {"column": name, "total": len(found), "counts": found.most_common(_MOST_CLASSES)}
-                for name, found in counts.items()
-            ],
-            "changes": self._changes and {key: len(ids) for key, ids in self._statuses.items()},
+            "classes": [self.classes(name, "", 0, _CLASSES_AT_FIRST) for name in self._counts],
+            "changes": comparison and comparison.counts,
+            "columns_added": comparison.columns_added if comparison else [],
+            "columns_removed": comparison.columns_removed if comparison else [],
+            "overlays": [each._asdict() for each in self._overlays],
+            "pictures": picture_columns(self.index),
         }
 
-    def sample(self, position: int) -> Sample:
-        return sample_at(self.index, position)
+    def classes(self, column: str, containing: str, start: int, count: int) -> dict[str, Any]:
+        """A stretch of a column's classes, commonest first."""
+        wanted = containing.casefold()
+        found = [each for each in self._counts[column] if wanted in str(each[0]).casefold()]
+        counts = found[start : start + count]
+        colours = [self.palette.colour(name) for name, _ in counts]
+        return {"column": column, "total": len(found), "counts": counts, "colours": colours}
 
-    def describe(self, position: int) -> dict[str, Any]:
-        sample = self.sample(position)
-        described = {"position": position, "values": _values(self.index, sample)}
-        if self._changes and "id" in sample:
-            key = sample["id"]
-            described["status"] = next((s for s, ids in self._statuses.items() if key in ids), None)
-            if (place := self._statuses["changed"].get(key)) is not None:
-                was = _values(self._before, sample_at(self._before, place))
-                described["before"] = {name: was[name] for name in self._changes.changed[key]}
-        return described
+    def objects(self, row: ShownRow, mask: str) -> Objects:
+        """The labelled objects that go with a mask, with their boxes if there are any."""
+        labels = next((each.labels for each in self._overlays if each.column == mask), None)
+        names = row.cells.get(labels or "") or []
+        colours = [self.palette.colour(name) for name in names]
+        for each in self._overlays:
+            boxes = row.cells.get(each.column) or []
+            if each.type == "boxes" and each.labels == labels and len(boxes) == len(names):
+                return Objects(colours, boxes)
+        return Objects(colours)
+
+    @property
+    def _has_ids(self) -> bool:
+        """A query may leave the ids out, or compute something else under their name."""
+        return str(self.index.columns.get("id")) == "int"
 
     @cached_property
-    def _statuses(self) -> dict[str, dict[int, int]]:
-        assert self._changes
-        found = self._changes
-        tables = {"changed": found.after, "added": found.added, "removed": found.removed}
+    def _overlays(self) -> list[OverlaySet]:
+        return overlay_sets(self.index.columns, self._at.columns, picture_columns(self.index))
+
+    @cached_property
+    def _counts(self) -> dict[str, list[tuple[str, int]]]:
+        known = self._at.class_counts if self._is_whole else {}
         return {
-            status: {key: place for place, key in enumerate(table["id"].to_pylist())}
-            for status, table in tables.items()
+            name: Counter(known.get(name) or count_classes(self.index, name)).most_common()
+            for name, column in self.index.columns.items()
+            if has_classes(column)
         }
 
+    def _narrow(self, column: str, name: str) -> "Selection":
+        return Selection(with_class(self.index, column, name), self._at, self.comparison)
 
-def _values(index: Index, sample: Sample) -> dict[str, Any]:
-    """Only what the index has, cut to what a page can show."""
-    values = {}
-    for name, column in index.columns.items():
-        value = (
-            {} if column == COMPUTED else describe_value(sample, name, column, with_arrays=False)
-        )
-        if isinstance(value, str):
-            value = value[:_LONGEST_TEXT] + "…" * (len(value) > _LONGEST_TEXT)
-        elif column.type == "embedding" and value:
-            value = value[:_LONGEST_LIST] + ["…"] * (len(value) > _LONGEST_LIST)
-        elif isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it.
-            value = str(value)
-        values[name] = value
-    return values
+
+def select(repository: Repository, choice: Choice, cancellation: Cancellation) -> Selection:
+    def index_of(record: Record) -> Index:
+        return Index.stored(repository, record.columns, record.samples)
+
+    def at_revision(revision: str) -> Index:
+        return index_of(repository.resolve(revision))
+
+    at = repository.commit(choice.at)
+    index, comparison = index_of(at), None
+    if choice.since:
+        comparison = Comparison(index_of(repository.commit(choice.since)), index)
+        index = comparison.index
+    if choice.query:
+        from amlio.datasets.query.engine import run_query  # DuckDB takes a while to load.
+
+        index = run_query(index, choice.query, at_revision, {}, {}, 0, cancellation=cancellation)
+    return Selection(index, at, comparison, is_whole=not choice.since and not choice.query)

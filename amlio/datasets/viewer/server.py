@@ -1,12 +1,13 @@
 """HTTP on loopback, for this machine's browser and for no other site's page in it."""
 
+import socket
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from amlio.datasets.errors import DatasetError
+from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.viewer.answers import Answers
+from amlio.datasets.viewer.answers import Answers, NotFound, Request
 from amlio.datasets.viewer.responses import Answer, as_json
 from amlio.diagnostics import AmlioError
 
@@ -32,6 +33,10 @@ class Viewer(ThreadingHTTPServer):
             message = f"cannot listen on port {port}: {error.strerror}"
             raise DatasetError(message, "choose another --port") from None
         self.url = f"http://{_HOST}:{self.server_port}/"
+
+    def server_close(self) -> None:
+        self.answers.close()
+        super().server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser drops the connections of tiles that have left the screen."""
@@ -61,11 +66,26 @@ class _Handler(BaseHTTPRequestHandler):
         is_foreign = self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if not is_ours or (is_foreign and url.path != "/"):
             return as_json({"error": "only the viewer's own page may ask"}, 403)
+        request = Request(
+            url.path, dict(parse_qsl(url.query)), self.headers["Range"], self._has_left
+        )
         try:
-            return self.server.answers.to(
-                url.path, dict(parse_qsl(url.query)), self.headers["Range"]
-            )
+            return self.server.answers.to(request)
         except AmlioError as error:
             return as_json({"error": str(error)}, 400)
-        except (LookupError, ValueError):
+        except NotFound:
             return as_json({"error": "there is no such page or sample"}, 404)
+        except Exception as error:  # With no answer, the page would say that we have stopped.
+            return as_json({"error": f"the viewer cannot show this: {reason(error)}"}, 500)
+
+    def _has_left(self) -> bool:
+        """A browser closes the connection when its page drops a request, reloads or is closed."""
+        self.connection.setblocking(False)
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK)
+        except BlockingIOError:
+            return False
+        except OSError:
+            return True
+        finally:
+            self.connection.setblocking(True)

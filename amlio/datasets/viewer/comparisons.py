@@ -1,0 +1,44 @@
+"""The samples that differ between two commits, and what they were before."""
+
+import pyarrow as pa
+
+from amlio.datasets.format.segments import conform
+from amlio.datasets.reading.index import Index
+from amlio.datasets.values.columns import Columns
+from amlio.datasets.versions.differences import changes
+from amlio.datasets.viewer.rows import ShownRow
+
+
+class Comparison:
+    def __init__(self, old: Index, new: Index) -> None:
+        found = changes(old, new)
+        alike = _alike(old.columns, new.columns)
+        removed = conform(found.removed.select(list(alike)), new.columns)
+        tables = {"changed": found.after, "added": found.added, "removed": removed}
+        self.index = Index.in_memory(new.repository, new.columns, pa.concat_tables(tables.values()))
+        self.counts = {status: len(table) for status, table in tables.items()}
+        self.columns_added = [name for name in new.columns if name not in alike]
+        self.columns_removed = [name for name in old.columns if name not in alike]
+        self._changed, self._before = found.changed, found.before
+        self._places = {
+            status: {key: place for place, key in enumerate(table["id"].to_pylist())}
+            for status, table in tables.items()
+        }
+
+    def status(self, sample_id: int) -> str | None:
+        return next((status for status, ids in self._places.items() if sample_id in ids), None)
+
+    def changed_columns(self, sample_id: int) -> list[str]:
+        return list(self._changed[sample_id])
+
+    def before(self, sample_id: int, shown: Columns) -> ShownRow:
+        """A changed sample as it was, in the columns that changed or are `shown`."""
+        wanted = {*_alike(self.index.columns, shown), *self._changed[sample_id]}
+        columns = {name: column for name, column in self.index.columns.items() if name in wanted}
+        table = self._before.slice(self._places["changed"][sample_id], 1)
+        return ShownRow(Index.in_memory(self.index.repository, columns, table), 0)
+
+
+def _alike(columns: Columns, others: Columns) -> Columns:
+    """Those that both have, with one type."""
+    return {name: each for name, each in columns.items() if str(others.get(name)) == str(each)}

@@ -1,0 +1,67 @@
+"""A sample as JSON for the page. It comes from the index alone, so it is quick."""
+
+from typing import Any
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.reading.describing import describe_value
+from amlio.datasets.values.columns import COMPUTED
+from amlio.datasets.viewer.classes import Palette
+from amlio.datasets.viewer.figures import figures
+from amlio.datasets.viewer.rows import ShownRow
+from amlio.datasets.viewer.selections import Selection
+from amlio.datasets.viewer.texts import cut, index_text
+
+_LONGEST_TEXT, _LONGEST_LIST = 2000, 8
+_LONGEST_PREVIEW = 300
+
+
+def describe_sample(selection: Selection, position: int) -> dict[str, Any]:
+    row = selection.row(position)
+    described = {"position": position, **_describe(row, selection.palette)}
+    key = selection.sample_id(row)
+    if selection.comparison is None or key is None:
+        return described
+    described["status"] = selection.comparison.status(key)
+    if described["status"] == "changed":
+        described["old"] = old = _describe(selection.old_row(row), selection.palette)
+        changed = selection.comparison.changed_columns(key)
+        described["before"] = {name: old["values"][name] for name in changed}
+    return described
+
+
+def _describe(row: ShownRow, palette: Palette) -> dict[str, Any]:
+    previews = {name: _preview(row, name) for name in row.columns}
+    lists = [row.cells[name] for name, column in row.columns.items() if column.type == "labels"]
+    names = {name for each in lists for name in each or () if name is not None}
+    return {
+        "values": {name: _value(row, name) for name in row.columns},
+        "texts": {name: text for name, (text, _) in previews.items()},
+        "cut": [name for name, (_, is_cut) in previews.items() if is_cut],
+        "figures": figures(row),
+        "colours": {name: palette.colour(name) for name in names},
+    }
+
+
+def _preview(row: ShownRow, name: str) -> tuple[str | None, bool]:
+    """The start of the value's text, and whether there is more."""
+    if row.cells[name] is None:
+        return None, False
+    try:
+        return cut(index_text(row, name), 0, _LONGEST_PREVIEW)
+    except DatasetError as error:  # A computed value can fail for one sample alone.
+        return error.message, False
+
+
+def _value(row: ShownRow, name: str) -> Any:
+    """As near as JSON can come. What is shown as text comes from the preview."""
+    column = row.columns[name]
+    if column == COMPUTED:
+        return {}
+    value = describe_value(row.sample, name, column, with_arrays=False)
+    if isinstance(value, str):
+        return value[:_LONGEST_TEXT] + "…" * (len(value) > _LONGEST_TEXT)
+    if column.type == "embedding" and value:
+        return value[:_LONGEST_LIST] + ["…"] * (len(value) > _LONGEST_LIST)
+    if isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it.
+        return str(value)
+    return value
