@@ -1,7 +1,10 @@
 // A scrolling grid that holds only the tiles on screen, and fetches only their samples.
 
+import { stopLoading } from "./dom.js";
+
 const TILE_WIDTH = 190, ROW_HEIGHT = 232, GAP = 10;
 const TALLEST = 8_000_000; // Browsers cap an element's height, so longer lists scroll faster.
+const SETTLING_MS = 100; // Browsers limit how often a page may rewrite its address.
 
 export class Grid {
   #tiles = new Map();
@@ -9,31 +12,58 @@ export class Grid {
   #source = null;
   #isFetching = false;
 
-  constructor(element, onError) {
+  // `onScrolled(position)` gets the first sample on screen, once scrolling has settled.
+  constructor(element, { onError, onScrolled }) {
     this.element = element;
     this.onError = onError;
     this.spacer = element.appendChild(document.createElement("div"));
-    element.addEventListener("scroll", () => this.#lay());
+    let settling;
+    element.addEventListener("scroll", () => {
+      this.#lay();
+      clearTimeout(settling);
+      settling = setTimeout(() => onScrolled(this.top), SETTLING_MS);
+    });
     new ResizeObserver(() => this.#lay()).observe(element);
   }
 
+  get top() {
+    const { across, offset } = this.#measure();
+    return Math.round(offset / ROW_HEIGHT) * across;
+  }
+
   // `source.fetch(position, count)` gives samples, and `source.fill(tile, sample)` draws one.
-  show(total, source) {
+  show(total, top, source) {
     for (const position of [...this.#tiles.keys()]) this.#drop(position);
     this.#total = total;
     this.#source = source;
-    this.element.scrollTop = 0;
+    this.#scrollTo(top);
+  }
+
+  reveal(position) {
+    if (!this.#tiles.has(position)) this.#scrollTo(position);
+  }
+
+  #scrollTo(position) {
+    const { across, height, speed } = this.#measure();
+    this.spacer.style.height = `${Math.min(height, TALLEST)}px`;
+    this.element.scrollTop = (Math.floor(position / across) * ROW_HEIGHT) / speed;
     this.#lay();
+  }
+
+  // `height` and `offset` are as if the browser had no cap.
+  #measure() {
+    const { clientWidth, clientHeight, scrollTop } = this.element;
+    const across = Math.max(1, Math.floor((clientWidth - GAP) / (TILE_WIDTH + GAP)));
+    const height = Math.ceil(this.#total / across) * ROW_HEIGHT + GAP;
+    const speed = height > TALLEST ? (height - clientHeight) / (TALLEST - clientHeight) : 1;
+    return { across, height, speed, offset: scrollTop * speed };
   }
 
   #lay() {
     const { clientWidth, clientHeight, scrollTop } = this.element;
-    const across = Math.max(1, Math.floor((clientWidth - GAP) / (TILE_WIDTH + GAP)));
+    const { across, height, offset } = this.#measure();
     const step = (clientWidth - GAP) / across;
-    const height = Math.ceil(this.#total / across) * ROW_HEIGHT + GAP;
     this.spacer.style.height = `${Math.min(height, TALLEST)}px`;
-    const speed = height > TALLEST ? (height - clientHeight) / (TALLEST - clientHeight) : 1;
-    const offset = scrollTop * speed;
     const first = Math.floor(offset / ROW_HEIGHT) * across;
     const end = Math.min(this.#total, Math.ceil((offset + clientHeight) / ROW_HEIGHT) * across);
     for (const position of [...this.#tiles.keys()]) {
@@ -60,7 +90,7 @@ export class Grid {
 
   #drop(position) {
     const tile = this.#tiles.get(position);
-    for (const media of tile.querySelectorAll("[src]")) media.removeAttribute("src");
+    stopLoading(tile);
     tile.remove();
     this.#tiles.delete(position);
   }

@@ -1,114 +1,77 @@
-// Draws one sample. Its text only ever goes into text nodes and properties, never into markup.
+// Draws one sample in the grid.
 
-const TILE_SIDE = 256, DETAIL_SIDE = 1400, SMALL_SIDE = 64;
+import { ask } from "./api.js";
+import { button, element } from "./dom.js";
+import { TILE, comparedFigures, drawFigure } from "./figures.js";
+import { changedColumns, hasValue } from "./selection.js";
+import { isolated, joined, preview, valueText } from "./text.js";
 
-export function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
+const PREVIEWED_CHARACTERS = 300;
+const BRIEF_TYPES = ["label", "labels", "int", "float", "bool", "text"];
+
+export function fillTile(tile, selection, sample, onOpen) {
+  const figures = comparedFigures(selection, sample);
+  const stage = element("div", "stage", ...stageOf(selection, sample, figures));
+  stage.addEventListener("click", ({ target }) => target.closest("audio, video, a") || onOpen());
+  const lines = [title(selection, sample), name(selection, sample)];
+  const caption = button("caption", onOpen, ...lines.map((line) => element("div", "", line)));
+  caption.title = lines.map((line) => line.textContent).join("\n");
+  tile.append(stage, caption);
+  if (sample.status) tile.append(element("span", `status ${sample.status}`, sample.status));
+  const others = figures.filter(({ now }) => now && now.type !== "mask").length - 1;
+  if (others > 0) tile.append(element("span", "others", `+${others}`));
 }
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
+function stageOf(selection, sample, figures) {
+  const changed = figures.find(({ hasChanged }) => hasChanged);
+  if (changed) {
+    const half = (word, side, figure) =>
+      element("div", "half", drawFigure(selection, side, figure, TILE), element("span", "when", word));
+    return [half("before", sample.old, changed.before), half("after", sample, changed.now)];
+  }
+  return [figures.length ? drawFigure(selection, sample, figures[0].now, TILE) : words(selection, sample)];
 }
 
-function text(value, type) {
-  if (value === null) return "–";
-  if (type === "computed") return "a computed array";
-  if (type === "labels") return value.join(", ");
-  if (type !== "json" && value.format) {
-    const sizes = [value.format, value.shape?.join(" × "), `${value.bytes.toLocaleString()} bytes`];
-    return sizes.filter(Boolean).join(", ");
-  }
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+function title(selection, sample) {
+  const changes = changedColumns(sample).map((name) => change(selection, sample, name));
+  if (changes.length) return joined(changes, ", ");
+  const columns = selection.columns.filter(({ type }) => type === "label" || type === "labels");
+  const parts = columns.filter(({ name }) => hasValue(sample, name)).map(({ name }) => {
+    const classes = joined([...new Set([sample.values[name]].flat())].map(isolated), ", ");
+    // With several such columns, a bare name could be the truth or a prediction.
+    return columns.length > 1 ? joined([element("bdi", "column", name), classes], ": ") : classes;
+  });
+  return joined(parts.length ? parts : ["\u00a0"], " · ");
 }
 
-export class Tiles {
-  // `address(path, fields)` gives a URL within the selection on show.
-  constructor(columns, colours, address) {
-    Object.assign(this, { columns, colours, address });
-  }
+function change(selection, sample, name) {
+  const column = selection.columns.find((each) => each.name === name);
+  if (!BRIEF_TYPES.includes(column?.type)) return isolated(name);
+  return joined([preview(sample.old, column), preview(sample, column)], " → ");
+}
 
-  fill(tile, sample, onOpen) {
-    const { values, status, before = {} } = sample;
-    const labels = this.#present(sample, "label", "labels").map((c) => values[c.name]).flat();
-    const changes = this.columns.filter((column) => column.name in before).map(({ name, type }) =>
-      values[name]?.format || type === "boxes" ? name : `${text(before[name], type)} → ${text(values[name], type)}`);
-    const title = (changes.length ? changes : [...new Set(labels)]).join(", ");
-    const name = [values.id, values.path].filter((each) => each != null).join(" · ");
-    const caption = element("button", "caption", element("div", "", title || "\u00a0"), element("div", "", name));
-    caption.title = `${title}\n${name}`;
-    caption.addEventListener("click", onOpen);
-    const [main = this.#words(sample)] = this.#media(sample, TILE_SIDE, 1);
-    if (!main.matches(".player")) main.addEventListener("click", onOpen);
-    tile.append(element("div", "stage", main), caption);
-    if (status) tile.append(element("span", `status ${status}`, status));
-  }
+function name(selection, sample) {
+  const columns = ["id", "path"].flatMap((wanted) => selection.columns.filter(({ name }) => name === wanted));
+  return joined(columns.filter(({ name }) => hasValue(sample, name)).map((each) => preview(sample, each)), " · ");
+}
 
-  detail(sample) {
-    const rows = this.columns.flatMap(({ name, type }) => {
-      const was = sample.before && name in sample.before ? `${text(sample.before[name], type)} → ` : "";
-      return [element("dt", "", name), element("dd", "", was + text(sample.values[name], type))];
-    });
-    return [element("div", "stage", ...this.#media(sample, DETAIL_SIDE, 4)), element("dl", "", ...rows)];
-  }
+function words(selection, sample) {
+  const columns = selection.columns.filter(({ name }) => name !== "id" && name !== "path");
+  const lines = columns.map((column) => {
+    const value = preview(sample, column);
+    if (column.type === "file" && sample.values[column.name]?.bytes) previewFile(value, selection, sample, column);
+    return element("div", "line", element("bdi", "column", column.name), ": ", value);
+  });
+  return element("div", columns.length > 2 ? "words brief" : "words", ...lines);
+}
 
-  #present(sample, ...types) {
-    return this.columns.filter(({ name, type }) => types.includes(type) && sample.values[name] !== null);
-  }
-
-  #words(sample) {
-    const others = this.columns.filter(({ name }) => name !== "id" && name !== "path");
-    const lines = others.map(({ name, type }) => `${name}: ${text(sample.values[name], type)}`);
-    return element("p", "words", lines.join("\n"));
-  }
-
-  #media(sample, side, most) {
-    const media = this.#present(sample, "computed", "image", "video", "audio");
-    const shown = (media.length ? media : this.#present(sample, "mask")).slice(0, most);
-    const annotated = shown.find(({ type }) => type === "image");
-    return shown.map((column) => {
-      if (column.type !== "audio" && column.type !== "video") {
-        return this.#picture(sample, column, side, column === annotated);
-      }
-      const src = this.address("recording", { position: sample.position, column: column.name });
-      const player = Object.assign(element(column.type, ""), { controls: true, preload: "metadata", src });
-      return element("div", "player", player);
-    });
-  }
-
-  #picture(sample, column, side, isAnnotated) {
-    const image = ({ name }, className) => Object.assign(element("img", className), {
-      alt: name,
-      src: this.address("picture", { position: sample.position, column: name, side }),
-    });
-    const main = image(column, ""), picture = element("div", "picture", main);
-    main.addEventListener("load", () => main.classList.toggle("small", main.naturalWidth <= SMALL_SIDE));
-    main.addEventListener("error", async () => {
-      if (!main.src) return;
-      const { error } = await (await fetch(main.src)).json();
-      picture.replaceChildren(element("p", "words failed", error));
-    });
-    if (isAnnotated) {
-      picture.append(...this.#present(sample, "mask").map((mask) => image(mask, "mask")));
-      const boxes = this.#present(sample, "boxes"), size = sample.values[column.name].shape;
-      if (boxes.length && size) picture.append(this.#boxes(sample, boxes, size, side));
-    }
-    return picture;
-  }
-
-  #boxes(sample, columns, [height, width], side) {
-    const [labels] = this.#present(sample, "labels").map(({ name }) => sample.values[name]);
-    const size = Math.max(height, width) / (side === TILE_SIDE ? 16 : 36);
-    const drawn = columns.flatMap(({ name }, number) => sample.values[name].flatMap(([x, y, w, h], place) => {
-      const stroke = `#${this.colours[place % this.colours.length]}`;
-      const outline = shape("rect", { x, y, width: w, height: h, stroke, "stroke-dasharray": number && 4 });
-      const at = { x: x + size / 4, y: Math.max(y - size / 4, size), stroke, "stroke-width": size / 4, "font-size": size };
-      return number || !labels?.[place] ? [outline] : [outline, shape("text", at, labels[place])];
-    }));
-    return shape("svg", { class: "boxes", viewBox: `0 0 ${width} ${height}` }, ...drawn);
+// Only the start of a packed file is fetched. If it is no text, its size stays.
+async function previewFile(value, selection, sample, column) {
+  const address = selection.cellAddress("api/contents", sample, column.name, { start: 0, most: PREVIEWED_CHARACTERS });
+  try {
+    const { text, more, note } = await ask(address);
+    if (!note) value.replaceWith(valueText(more ? `${text}…` : text, column));
+  } catch (error) {
+    value.replaceWith(element("span", "failed", error.message));
   }
 }

@@ -1,110 +1,190 @@
-// The controls: version, comparison, query and classes.
+// Ties the page together: the controls change the view, and the view decides what is shown.
 
+import { readAddress, writeAddress } from "./address.js";
+import { addressOf, ask } from "./api.js";
+import { Detail } from "./detail.js";
+import { byId } from "./dom.js";
 import { Grid } from "./grid.js";
-import { Tiles, element } from "./tiles.js";
+import { legend } from "./legend.js";
+import { showOrHideSets } from "./overlays.js";
+import { Selection } from "./selection.js";
+import { drawSidebar, drawTotal } from "./sidebar.js";
+import { fillTile } from "./tiles.js";
+import { VersionMenus } from "./versions.js";
 
-const byId = (id) => document.getElementById(id);
-const grid = new Grid(byId("grid"), showError);
-let versions, latest;
+const CHOOSING_SAMPLES = ["at", "branch", "since", "query", "classes"];
+const AT_THE_START = { top: 0, sample: -1, id: "" };
+
+let view = readAddress(); // What the address says.
+let selection = null; // The samples of `view`, once they are loaded.
+let loading = null; // { view, request } while another view is on its way.
+
+const grid = new Grid(byId("grid"), { onError: showError, onScrolled: (top) => selection && amend({ top }) });
+const menus = new VersionMenus(runQuery, showError);
+const detail = new Detail({
+  onShown: (sample, id) => amend({ sample, id }),
+  onClosed: (position) => {
+    amend({ sample: -1, id: "" }, { isStep: true });
+    grid.reveal(position);
+  },
+  drawLegend,
+});
+
+// Loading
+
+// A view enters the address only once it has loaded, so that a reload escapes a slow query.
+async function load(wanted, { isStep }) {
+  loading?.request.abort();
+  const { request } = (loading = { view: wanted, request: new AbortController() });
+  byId("query").value = wanted.query;
+  showLoading();
+  let loaded = null, failure = null;
+  try {
+    const versions = await askVersions(wanted, request.signal);
+    menus.show(versions, wanted);
+    loaded = await Selection.load(wanted, versions, request.signal);
+  } catch (error) {
+    failure = request.signal.aborted ? new Error("Stopped.") : error;
+  }
+  if (loading?.request !== request) return;
+  loading = null;
+  showLoading();
+  if (failure && selection && wanted.at === view.at && wanted.since === view.since) {
+    return showError(new Error(`${failure.message}\nThe samples below are those from before.`));
+  }
+  showError(failure);
+  showNotice(loaded && wanted.at === view.at && hasMoved(loaded.versions) ? "Now showing the newest commit." : "");
+  view = wanted;
+  writeAddress(view, { isStep });
+  show(loaded);
+}
+
+function askVersions({ at, since, branch }, signal) {
+  return ask(addressOf("api/versions", { at, since, branch }), signal);
+}
+
+function hasMoved(versions) {
+  return selection !== null && versions.at_id !== selection.versions.at_id;
+}
+
+async function followAddress() {
+  const before = view;
+  view = readAddress();
+  const isSame = CHOOSING_SAMPLES.every((name) => JSON.stringify(view[name]) === JSON.stringify(before[name]));
+  if (isSame && selection && !loading) return show(selection);
+  show(null);
+  await load(view, { isStep: false });
+  // If the address names no real version, the menus must still offer a way out.
+  if (!byId("at").options.length) {
+    const versions = await ask("api/versions").catch(() => null);
+    if (versions) menus.show({ ...versions, at: view.at || versions.at }, view);
+  }
+}
+
+// Showing
+
+function show(loaded) {
+  selection = loaded;
+  selection?.configure(view);
+  byId("overlays").checked = !view.plain;
+  document.body.classList.toggle("plain", view.plain);
+  byId("legend").replaceChildren(...drawLegend());
+  drawSidebar(selection, view, { onToggle: toggleClass, onError: showError });
+  grid.show(loaded?.summary.samples ?? 0, view.top, {
+    fetch: (position, count) => loaded.samples(position, count),
+    fill: (tile, sample) => fillTile(tile, loaded, sample, () => openSample(sample)),
+  });
+  if (selection && view.sample >= 0) detail.open(selection, view.sample, view.id);
+  else detail.close();
+}
+
+function drawLegend() {
+  return selection ? legend(selection, { onSwitch: switchSet, onPair: pairSet }) : [];
+}
+
+function showLoading() {
+  document.body.classList.toggle("loading", loading !== null);
+  byId("stop").disabled = !loading;
+  if (!loading) return drawTotal(selection);
+  byId("total").textContent = "Loading…";
+  showError(null);
+}
 
 function showError(error) {
   byId("error").hidden = !error;
   byId("error").textContent = error?.message ?? "";
 }
 
-async function ask(address) {
-  const answer = await fetch(address).catch(() => {
-    throw new Error("The viewer has stopped. Run `amlio dataset view` again.");
-  });
-  const document = await answer.json();
-  if (!answer.ok) throw new Error(document.error);
-  return document;
+function showNotice(text) {
+  byId("notice").textContent = text;
 }
 
-function versionOptions(valueOf) {
-  const named = (names) => Object.entries(names).map(([name, id]) => new Option(name, valueOf(name, id)));
-  const groups = {
-    Branches: named(versions.branches),
-    Tags: named(versions.tags),
-    Commits: versions.commits.map(({ id, message }) => new Option(`${id.slice(0, 7)} ${message}`, id)),
-  };
-  return Object.entries(groups).filter(([, options]) => options.length)
-    .map(([label, options]) => Object.assign(element("optgroup", "", ...options), { label }));
+// What the user does
+
+// For changes that leave the samples as they are.
+function amend(changes, { isStep = false } = {}) {
+  view = { ...view, ...changes };
+  writeAddress(view, { isStep });
 }
 
-async function loadVersions(at = "") {
-  versions = await ask(`api/versions?${new URLSearchParams({ at })}`);
-  const since = byId("since").value, name = versions.dataset.split(/[\\/]/).pop();
-  document.title = `${name} · amlio`;
-  Object.assign(byId("name"), { textContent: name, title: versions.dataset });
-  byId("at").replaceChildren(...versionOptions((name) => name));
-  byId("at").value = versions.at;
-  if (!byId("at").value) byId("at").value = versions.commits[0].id;
-  byId("since").replaceChildren(new Option("nothing", ""), ...versionOptions((_, id) => id));
-  byId("since").value = since;
-  if (!byId("since").value) byId("since").value = "";
+function runQuery(changes = {}) {
+  const typed = byId("query").value.trim(), base = loading?.view ?? view;
+  const query = /^(where|order\s+by|limit)\b/i.test(typed) ? `SELECT * FROM dataset ${typed}` : typed;
+  // A new query starts afresh, since it may not even have the columns that were filtered on.
+  const classes = query === view.query ? base.classes : [];
+  load({ ...base, ...AT_THE_START, query, classes, ...changes }, { isStep: true });
 }
 
-function filterBy({ name, type }, label) {
-  const column = /^labels?$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
-  const value = `'${label.replaceAll("'", "''")}'`;
-  const test = type === "labels" ? `list_contains(${column}, ${value})` : `${column} = ${value}`;
-  byId("query").value = `SELECT * FROM dataset WHERE ${test}`;
-  show();
+function toggleClass(column, name) {
+  const others = view.classes.filter((filter) => filter[0] !== column || filter[1] !== name);
+  const classes = others.length < view.classes.length ? others : [...others, [column, name]];
+  load({ ...view, ...AT_THE_START, classes }, { isStep: true });
 }
 
-function classList({ column, total, counts }, columns) {
-  const rows = counts.map(([label, number]) => {
-    const row = element("button", "class", element("span", "", label), element("span", "", number.toLocaleString()));
-    row.style.setProperty("--share", `${(100 * number) / counts[0][1]}%`);
-    row.title = label;
-    row.addEventListener("click", () => filterBy(columns.find(({ name }) => name === column), label));
-    return row;
-  });
-  const rest = total > counts.length ? [`and ${(total - counts.length).toLocaleString()} more`] : [];
-  return element("section", "", element("h2", "", column), ...rows, ...rest);
+function openSample(sample) {
+  amend({ top: grid.top });
+  amend({ sample: sample.position, id: selection.idOf(sample) }, { isStep: true });
+  detail.open(selection, sample.position);
 }
 
-async function show() {
-  const at = byId("at").value;
-  const selection = (latest = {
-    at: versions.branches[at] ?? versions.tags[at] ?? at,
-    since: byId("since").value,
-    query: byId("query").value.trim(),
-  });
-  const address = (path, fields) => `${path}?${new URLSearchParams({ ...selection, ...fields })}`;
-  const shownBefore = byId("total").dataset.text ?? "";
-  byId("total").textContent = "Loading…";
-  const summary = await ask(address("api/summary")).catch((error) => ({ error }));
-  if (selection !== latest) return;
-  showError(summary.error);
-  if (summary.error) return void (byId("total").textContent = shownBefore);
-  const { samples, columns, classes, changes } = summary;
-  const total = `${samples.toLocaleString()} ${samples === 1 ? "sample" : "samples"}`;
-  byId("total").textContent = byId("total").dataset.text = total;
-  byId("changes").replaceChildren(...Object.entries(changes ?? {}).map(([status, number]) =>
-    element("span", `status ${status}`, `${number.toLocaleString()} ${status}`)));
-  byId("classes").replaceChildren(...classes.map((each) => classList(each, columns)));
-  const tiles = new Tiles(columns, versions.colours, address);
-  const open = (sample) => {
-    byId("detail-body").replaceChildren(...tiles.detail(sample));
-    byId("detail").showModal();
-  };
-  grid.show(samples, {
-    fetch: (position, count) => ask(address("api/samples", { position, count })),
-    fill: (tile, sample) => tiles.fill(tile, sample, () => open(sample)),
-  });
+function switchSet(column, isOn) {
+  const others = view.hidden.filter((each) => each !== column);
+  amend({ hidden: isOn ? others : [...others, column] });
+  selection.configure(view);
+  showOrHideSets(view.hidden);
+  // The open sample has a legend of its own.
+  for (const box of document.querySelectorAll("[data-switch]")) box.checked = !view.hidden.includes(box.dataset.switch);
+}
+
+function pairSet(column, role, other) {
+  const others = view.pairs.filter((pair) => pair[0] !== column || pair[1] !== role);
+  amend({ pairs: [...others, [column, role, other]] });
+  show(selection);
+}
+
+async function lookForNewCommits() {
+  const asked = selection, versions = asked && (await askVersions(view).catch(() => null));
+  if (versions && asked === selection && hasMoved(versions)) {
+    showNotice(`${versions.at} has a newer commit. Press Run to see it.`);
+  }
 }
 
 byId("ask").addEventListener("submit", (event) => {
   event.preventDefault();
-  show();
+  runQuery();
 });
-byId("at").addEventListener("change", ({ target }) => {
-  const isNamed = Object.hasOwn({ ...versions.branches, ...versions.tags }, target.value);
-  (isNamed ? loadVersions(target.value) : Promise.resolve()).then(show, showError);
+byId("query").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  runQuery();
 });
-byId("since").addEventListener("change", show);
-byId("overlays").addEventListener("change", ({ target }) => document.body.classList.toggle("plain", !target.checked));
-byId("detail").addEventListener("close", () => byId("detail-body").replaceChildren());
-loadVersions().then(show, showError);
+byId("stop").addEventListener("click", () => loading?.request.abort());
+byId("overlays").addEventListener("change", ({ target }) => {
+  amend({ plain: !target.checked });
+  document.body.classList.toggle("plain", view.plain);
+});
+window.addEventListener("popstate", followAddress);
+window.addEventListener("focus", lookForNewCommits);
+// A page that waits in the browser's back-and-forward cache would keep its query running.
+window.addEventListener("pagehide", () => loading?.request.abort());
+followAddress();
