@@ -1,19 +1,23 @@
 """Imports a table or a SELECT from any database that SQLAlchemy has a driver for."""
 
+import pickle
+import tempfile
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.exchange.arrow import plain_value
-from amlio.datasets.exchange.sources import Source, default_text_column
-from amlio.datasets.values.columns import Column, Columns
-from amlio.datasets.values.encoding import infer
+from amlio.datasets.exchange.database_columns import DatabaseColumn
+from amlio.datasets.exchange.notes import Notes
+from amlio.datasets.exchange.sources import Source
+from amlio.datasets.values.columns import Columns
 from amlio.diagnostics import did_you_mean, shown
 from amlio.diagnostics.extras import require_extra
 
-_SURVEYED_ROWS = 10_000
+_BATCH_ROWS = 1000
+_Batch = list[tuple[Any, ...]]
 
 
 def read(
@@ -24,24 +28,48 @@ def read(
         raise DatasetError("--table and --select both choose the rows", "pass one of them")
     columns: Columns = {}
 
-    def rows() -> Iterator[tuple[str, dict[str, Any]]]:
-        found = _rows(source, table, select)
-        names = next(found)
-        first = list(islice(found, _SURVEYED_ROWS))
-        for place, name in enumerate(names):
-            if name in columns:
-                raise DatasetError(f"two columns are called {shown(name)}", "rename one with AS")
-            columns[name] = declared.get(name) or _likely_column(
-                name, [row[place] for row in first]
-            )
-        for number, row in enumerate(chain(first, found), 1):
-            yield f"row {number}", dict(zip(names, row, strict=True))
+    def samples() -> Iterator[tuple[str, dict[str, Any]]]:
+        notes = Notes()
+        # The last row may change a column's type, and a query may not give the same rows twice.
+        # So the rows wait in a file until all have been seen.
+        with tempfile.TemporaryFile() as waiting:
+            with _query(source, table, select) as (heading, batches):
+                readers = _readers(heading, declared, notes)
+                total = 0
+                for batch in batches:
+                    for reader, values in zip(readers, zip(*batch, strict=True), strict=True):
+                        reader.survey(total + 1, values)
+                    pickle.dump(batch, waiting)
+                    total += len(batch)
+            columns.update({reader.name: reader.settle() for reader in readers})
+            waiting.seek(0)
+            number = 0
+            while number < total:
+                for row in pickle.load(waiting):
+                    number += 1
+                    pairs = zip(readers, row, strict=True)
+                    yield f"row {number}", {r.name: r.value(value) for r, value in pairs}
+        notes.report()
 
-    return Source(columns, rows())
+    return Source(columns, samples())
 
 
-def _rows(source: str, table: str | None, select: str | None) -> Iterator[list[Any]]:
-    """The names, and then the rows. The transaction is never committed."""
+def _readers(
+    heading: list[tuple[str, str]], declared: Columns, notes: Notes
+) -> list[DatabaseColumn]:
+    readers: dict[str, DatabaseColumn] = {}
+    for name, sqlite_type in heading:
+        if name in readers:
+            raise DatasetError(f"two columns are called {shown(name)}", "rename one with AS")
+        readers[name] = DatabaseColumn(name, sqlite_type, declared.get(name), notes)
+    return list(readers.values())
+
+
+@contextmanager
+def _query(
+    source: str, table: str | None, select: str | None
+) -> Iterator[tuple[list[tuple[str, str]], Iterator[_Batch]]]:
+    """Each column's name and SQLite type, and the rows. The transaction is never committed."""
     import sqlalchemy
 
     try:
@@ -52,17 +80,12 @@ def _rows(source: str, table: str | None, select: str | None) -> Iterator[list[A
             url = url.set(database=path.as_uri(), query={"mode": "ro", "uri": "true"})
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection:
-            connection.execution_options(yield_per=1000, no_parameters=True)
-            if select:
-                result = connection.exec_driver_sql(select)
-            else:
-                schema, name = _choose_table(sqlalchemy.inspect(connection), table)
-                known = sqlalchemy.Table(
-                    name, sqlalchemy.MetaData(schema), autoload_with=connection
-                )
-                result = connection.execute(known.select())
-            yield list(result.keys())
-            yield from (plain_value(tuple(row)) for row in result)
+            connection.execution_options(yield_per=_BATCH_ROWS, no_parameters=True)
+            select = select or _select_all(connection, table)
+            types = _sqlite_types(connection, select) if engine.name == "sqlite" else []
+            result = connection.exec_driver_sql(select)
+            heading = list(zip_longest(result.keys(), types, fillvalue=""))
+            yield heading, ([_storable(row) for row in batch] for batch in result.partitions())
     except ImportError as error:
         message = f"the database's driver {shown(error.name)} is not installed"
         raise DatasetError(
@@ -75,6 +98,28 @@ def _rows(source: str, table: str | None, select: str | None) -> Iterator[list[A
         ) from None
 
 
+def _select_all(connection: Any, table: str | None) -> str:
+    """Plain SQL, because SQLAlchemy's own types round numbers and take "false" for True."""
+    import sqlalchemy
+
+    schema, name = _choose_table(sqlalchemy.inspect(connection), table)
+    # SQLAlchemy doubles a percent sign for drivers that fill in parameters, but none are passed.
+    preparer = type(connection.dialect)(paramstyle="named").identifier_preparer
+    return f"SELECT * FROM {preparer.format_table(sqlalchemy.table(name, schema=schema))}"
+
+
+def _sqlite_types(connection: Any, select: str) -> list[str]:
+    """The declared type of each column of the result, which SQLite tells only of a view."""
+    import sqlalchemy
+
+    try:
+        connection.exec_driver_sql(f"CREATE TEMP VIEW amlio_import AS {select}")
+        described = connection.exec_driver_sql("PRAGMA temp.table_info(amlio_import)")
+        return [column.type for column in described]
+    except sqlalchemy.exc.DBAPIError:
+        return []  # Running the statement itself gives the better message.
+
+
 def _choose_table(inspector: Any, wanted: str | None) -> tuple[str | None, str]:
     schema, _, name = (wanted or "").rpartition(".")
     names = [*inspector.get_table_names(schema or None), *inspector.get_view_names(schema or None)]
@@ -85,10 +130,6 @@ def _choose_table(inspector: Any, wanted: str | None) -> tuple[str | None, str]:
     raise DatasetError(message, hint)
 
 
-def _likely_column(name: str, values: list[Any]) -> Column:
-    kinds = {infer(value).type for value in values if value is not None}
-    if name.lower() == "label" or "text" in kinds or not kinds:
-        return default_text_column(name)
-    return Column(
-        "float" if kinds == {"int", "float"} else kinds.pop() if len(kinds) == 1 else "json"
-    )
+def _storable(row: Any) -> tuple[Any, ...]:
+    """Some drivers give a BLOB as a view of their own memory."""
+    return tuple([bytes(value) if type(value) is memoryview else value for value in row])

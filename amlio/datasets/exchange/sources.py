@@ -1,15 +1,17 @@
 """What every importer gives, and what several of them share."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import BadValue
+from amlio.datasets.values.classes import LARGEST_NUMBER
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns
 from amlio.diagnostics import shown
 
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 
 
 class Source(NamedTuple):
@@ -22,6 +24,22 @@ class Source(NamedTuple):
 
 def default_text_column(name: str) -> Column:
     return Column("label" if name.lower() == "label" else "text")
+
+
+def means_missing(text: str) -> bool:
+    """Whether people write this for a number that they do not have."""
+    return text.lower() in _MISSING
+
+
+def column_for_labels(numbers: Iterable[float]) -> Column:
+    """The type in which a column called `label` reaches the model as these numbers."""
+    kind = "label"
+    for number in numbers:
+        if not float(number).is_integer() or abs(number) >= 2**63:
+            return Column("float")
+        if not 0 <= number <= LARGEST_NUMBER:
+            kind = "int"
+    return Column(kind)
 
 
 def adapt(column: Column, value: Any, folder: Path) -> Any:
