@@ -44,7 +44,7 @@ def test_coco(coco):
     path = write("coco/annotations/instances_val2017.json", json.dumps(coco))
     ds = datasets.import_from(path, "ds")
     assert rows(ds, "source_id", "labels") == [(5, ["cat"] * 3), (6, [])]
-    assert ds[0]["boxes"][2].tolist() == [2, 0, 8, 6.1] and ds.classes("labels") == ["cat", "owl"]
+    assert ds[0]["boxes"][2].tolist() == [2, 0, 8, 6.1] and ds.classes("labels") == ["owl", "cat"]
     assert np.bincount(ds[0]["mask"].ravel()).tolist() == [132, 42, 6, 12]
     assert ds[0]["annotations"][1] == {"id": 1} and ds[1]["boxes"].shape == (0, 4)
 
@@ -109,12 +109,18 @@ def test_repeats_that_leave_no_doubt_are_accepted(coco):
 
 
 @pytest.mark.parametrize("options", [(), ("--column", "labels=labels")])
-def test_classes_are_in_the_order_of_their_ids(coco, options):
+def test_classes_are_in_the_order_of_the_list(coco, options):
     coco["categories"] += [{"id": "10", "name": "yak"}, {"id": 100, "name": "cat"}]
     coco["annotations"][0]["category_id"] = 100
     ds, said = imported(coco, *options)
-    assert ds.classes("labels") == ["cat", "yak", "owl"] and "of one name" in said
+    assert ds.classes("labels") == ["owl", "cat", "yak"] and "of one name" in said
     assert [each["category_id"] for each in ds[0]["annotations"]] == [100, 3, 3]
+
+
+def test_categories_that_are_named_as_numbers_keep_the_order_too(coco):
+    coco["categories"] = [{"id": 90, "name": "10"}, {"id": 3, "name": "1"}]
+    ds, said = imported(coco)
+    assert ds.classes("labels") == ["10", "1"] and "as `categories` lists them" in said
 
 
 def test_boxes_and_labels_stay_in_step(coco):

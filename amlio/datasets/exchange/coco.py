@@ -9,7 +9,7 @@ from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange.coco_document import Document, id_text
 from amlio.datasets.exchange.coco_masks import draw_mask
 from amlio.datasets.exchange.notes import Notes
-from amlio.datasets.exchange.source_classes import declared_or, listed_classes
+from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source
 from amlio.datasets.stores import Location
 from amlio.datasets.values.columns import Column, Columns
@@ -58,7 +58,7 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
 
 def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
     images = document.images.values()
-    classes = listed_classes(document.categories.values())
+    classes = tuple(dict.fromkeys(document.categories.values()))
     columns = {
         "id": Column("int" if all(isinstance(image["id"], int) for image in images) else "text"),
         "path": Column("text"),
@@ -75,8 +75,10 @@ def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
         columns["segmentations"] = Column("json")
     elif "mask" in columns:
         notes.add("polygons and overlaps are lost without --column segmentations=json", "mask")
-    if list(document.categories) != [str(number) for number in range(len(classes))]:
-        notes.add("classes are numbered from 0, not by their category's id", "labels")
+    numbers = tuple(str(number) for number in range(len(classes)))
+    names_are_other_numbers = all(map(str.isdecimal, classes)) and classes != numbers
+    if tuple(document.categories) != numbers or names_are_other_numbers:
+        notes.add("classes are numbered from 0 as `categories` lists them, not by id", "labels")
     return {name: declared_or(declared.get(name), column) for name, column in columns.items()}
 
 

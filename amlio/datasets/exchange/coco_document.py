@@ -1,7 +1,6 @@
 """A COCO file's images, categories and annotations, checked against each other."""
 
 import json
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ class Document:
         self.images = self._images(content["images"])
         """By `id_text`, as are `categories` and `by_image`."""
         self.categories = self._categories(content.get("categories") or [])
-        """The names, in the order of their ids."""
+        """The names, in the order of the file's list, which numbers the classes."""
         self.annotations: list[Any] = content.get("annotations") or []
         self.by_image = self._by_image()
         others = (key for key, value in content.items() if key not in _LISTS and value)
@@ -56,8 +55,7 @@ class Document:
                 raise DatasetError(message, "give each its own id, in its annotations too")
             others = (field for field in category if field not in ("id", "name"))
             self._notes.add("left out these fields of the categories", *others)
-        are_numbers = all(re.fullmatch(r"-?\d+", key) for key in names)
-        return {key: names[key] for key in sorted(names, key=int if are_numbers else str)}
+        return names
 
     def _by_image(self) -> dict[str, list[Any]]:
         by_image: dict[str, list[Any]] = {key: [] for key in self.images}
