@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from amlio.datasets.errors import DatasetError
+from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.exchange import parquet_export, shard_export
 from amlio.datasets.reading.index import Index
 from amlio.diagnostics import one_of, shown
@@ -26,3 +26,6 @@ def export(index: Index, destination: Path, format: str | None, reporter: Report
     except OSError as error:
         message = f"cannot write {shown(destination)}: {error.strerror}"
         raise DatasetError(message, "check free space and permissions") from None
+    if linked := [name for name, column in index.columns.items() if column.linked]:
+        names = some(map(shown, linked))
+        reporter.note(f"the export holds the linked files, and not their addresses: {names}")

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.threads import in_batches
+from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics import shown
 
 _EXTENSIONS = {
@@ -46,6 +47,12 @@ def kind_of(path: str) -> str:
 
 def extension_of(path: str) -> str:
     return os.path.splitext(path)[1][1:].lower()
+
+
+def plain_file(data: bytes, path: str) -> Encoded:
+    """A value of a `file` column. It keeps its extension, if a tar member can be named with it."""
+    extension = extension_of(path)
+    return Encoded(data, extension[:16] if extension.isascii() and extension.isalnum() else "bin")
 
 
 def commonest_kind(listing: pa.Table) -> str:

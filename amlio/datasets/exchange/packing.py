@@ -16,7 +16,6 @@ from amlio.datasets.format.chunks import pointer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_batches, in_order
 from amlio.datasets.values.columns import Column, is_in_chunks
-from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file
 from amlio.datasets.versions.draft import Draft, Rows
 from amlio.datasets.versions.equality import hold_the_bytes
@@ -96,10 +95,8 @@ class _Packer:
 
     def add(self, path: str, data: bytes) -> None:
         sample_id, _ = self._known.get(path, (None, None))
-        value = describe_file(self._column, data)
-        extension = folders.extension_of(path) if self._column == "file" else ""
-        if extension.isascii() and extension.isalnum():
-            value = Encoded(data, extension[:16])
+        is_plain = self._column == "file"
+        value = folders.plain_file(data, path) if is_plain else describe_file(self._column, data)
         if sample_id is not None:
             self._rows.update(sample_id, {self._column: value})
         else:

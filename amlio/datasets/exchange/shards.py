@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.exchange.folders import kind_of
+from amlio.datasets.exchange.folders import kind_of, plain_file
 from amlio.datasets.exchange.naming import free_name
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.shard_export import DESCRIPTION, MEDIA, file_fields
@@ -102,19 +102,25 @@ def _read_own(shards: list[Shard], declared: Columns) -> Source:
             message = f"the shards in {shown(other.parent)} have other columns than the first"
             raise DatasetError(message, "import each folder by itself")
     names = {field: name for name, field in file_fields(described).items()}
+    columns = {name: declared.get(name, column) for name, column in described.items()}
+
+    def named_file(field: str, data: bytes) -> tuple[str | None, Any]:
+        name = names.get(field[: field.find(".") + 1])
+        is_plain = name is not None and columns[name].type == "file"
+        return name, plain_file(data, f"_.{field}") if is_plain else data
 
     def rows() -> Iterator[tuple[str, dict[str, Any]]]:
         for place, _, fields in (sample for shard in shards for sample in shard.samples()):
             plain = _value(place, "json", fields.pop("json", b"{}"))
             fields.pop("cls", None)  # The label's name is among the plain values.
-            files = {names.get(field[: field.find(".") + 1]): fields[field] for field in fields}
+            files = dict(named_file(field, data) for field, data in fields.items())
             is_whole = isinstance(plain, dict) and len(files) == len(fields)
             if not is_whole or not (plain | files).keys() <= described.keys():
                 hint = f"move {DESCRIPTION} away from the shards"
                 raise DatasetError(f"{place} has what {shown(description)} does not list", hint)
             yield place, plain | files
 
-    return Source({name: declared.get(name, column) for name, column in described.items()}, rows())
+    return Source(columns, rows())
 
 
 def _described_columns(description: Path) -> Columns:
