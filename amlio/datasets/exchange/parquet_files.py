@@ -1,100 +1,170 @@
-"""Imports Parquet. A file is a struct of `bytes` and `path`, as on Hugging Face."""
+"""Imports a Parquet file, or a folder of them as one table."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from amlio.datasets.errors import BadValue, DatasetError, reason
-from amlio.datasets.exchange.arrow import column_for, plain_value
-from amlio.datasets.exchange.parquet_export import COLUMNS_KEY
+from amlio.datasets.errors import BadValue
+from amlio.datasets.exchange.arrow_values import is_file_struct, json_values, unwrapped
+from amlio.datasets.exchange.naming import free_name
+from amlio.datasets.exchange.notes import Notes
+from amlio.datasets.exchange.parquet_cells import CellReader
+from amlio.datasets.exchange.parquet_fields import Field, File
+from amlio.datasets.exchange.parquet_folders import find_files, path_columns
+from amlio.datasets.exchange.parquet_types import choose_column, source_classes
+from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source, default_text_column
-from amlio.datasets.values.columns import (
-    Column,
-    Columns,
-    columns_from_json,
-)
-from amlio.datasets.values.encoding import describe_file
-from amlio.diagnostics import shown
+from amlio.datasets.values.columns import Column, Columns, has_classes
+
+_PANDAS_INDEX = "__index_level_0__"
+_RENAMED = "a name was taken or not allowed, so its column is called"
 
 
 def read(source: str, declared: Columns) -> Source:
-    paths = sorted(Path(source).rglob("*.parquet")) if Path(source).is_dir() else [Path(source)]
-    columns: Columns = {}
-
-    def rows() -> Iterator[tuple[str, dict[str, Any]]]:
-        for path in paths:
-            with _opened(path) as file:
-                as_json = _add_columns(file, columns, declared)
-                batches = file.iter_batches(256)
-                for number, row in enumerate((r for b in batches for r in _rows(b)), 1):
-                    values = {name: _value(cell, name in as_json) for name, cell in row.items()}
-                    yield f"{path}, row {number}", values
-
-    if not paths:
-        raise DatasetError(f"there are no .parquet files in {shown(source)}", "check the path")
-    return Source(columns, rows())
+    root, notes = Path(source), Notes()
+    if root.is_dir():
+        paths = find_files(root, notes)
+        files, from_paths = [File(root / path) for path in paths], path_columns(paths)
+    else:
+        files, from_paths = [File(root)], []
+    table = _Table(root, files, declared, notes)
+    for name, values in from_paths:
+        table.add_path_column(name, dict(zip(files, values, strict=True)))
+    table.add_range_indexes()
+    return Source(table.columns, table.rows())
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[pq.ParquetFile]:
-    with path.open("rb") as file:
-        try:
-            yield pq.ParquetFile(file)
-        except (pa.ArrowException, OSError) as error:
-            message = f"{shown(path)} is not readable Parquet: {reason(error)}"
-            raise DatasetError(message, "check that the file is whole") from None
+class _Table:
+    """Knows where each file has the values for each column."""
+
+    def __init__(self, source: Path, files: list[File], declared: Columns, notes: Notes) -> None:
+        self._source, self._files, self._declared, self._notes = source, files, declared, notes
+        self.columns: Columns = {}
+        self._fields: dict[File, dict[str, Field]] = {file: {} for file in files}
+        self._constants: dict[File, dict[str, Any]] = {file: {} for file in files}
+        self._indexes: dict[File, dict[str, range]] = {file: {} for file in files}
+        self._file_paths: dict[str, str] = {}
+        """For a column of files, the column that their `path` goes to."""
+        for name, fields in _fields_by_column(files, notes).items():
+            self._add_fields(name, fields)
+        for name in list(self.columns):
+            self._add_file_paths(name)
+
+    def add_path_column(self, wanted: str, values: dict[File, Any]) -> None:
+        """Where the files have such a column too, and agree with their paths, it stays one."""
+        name = wanted
+        if name not in self.columns or not self._agrees(name, values):
+            are_numbers = any(isinstance(value, int) for value in values.values())
+            name = self._add(wanted, Column("int") if are_numbers else default_text_column(wanted))
+        for file, value in values.items():
+            self._constants[file][name] = value
+
+    def add_range_indexes(self) -> None:
+        names: dict[str, str] = {}
+        for file in self._files:
+            if index := file.range_index():
+                wanted, numbers = index
+                if wanted not in names:
+                    is_shared = wanted in self.columns and wanted not in self._fields[file]
+                    names[wanted] = wanted if is_shared else self._add(wanted, Column("int"))
+                self._indexes[file][names[wanted]] = numbers
+
+    def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for file in self._files:
+            for place, row in enumerate(self._stored_rows(file)):
+                indexes = {name: numbers[place] for name, numbers in self._indexes[file].items()}
+                yield f"{file.path}, row {place + 1}", self._constants[file] | indexes | row
+        self._notes.report()
+
+    def _add(self, wanted: str, column: Column) -> str:
+        name = free_name(wanted, self.columns)
+        if name != wanted:
+            self._notes.add(_RENAMED, name)
+        self.columns[name] = self._declared.get(name, column)
+        return name
+
+    def _add_fields(self, name: str, fields: list[Field]) -> None:
+        remark = partial(self._remark, name)
+        if declared := self._declared.get(name):
+            classes = source_classes(fields, remark) if has_classes(declared) else ()
+            self.columns[name] = declared_or(declared, Column(declared.type, classes=classes))
+        else:
+            self.columns[name] = choose_column(name, fields, remark)
+        for field in fields:
+            self._fields[field.file][name] = field
+            if field.is_pandas_period():
+                remark("periods of pandas became their numbers since 1970")
+
+    def _add_file_paths(self, name: str) -> None:
+        paths = f"{name}_path"
+        if paths in self._declared and paths not in self.columns:
+            self._file_paths[name] = self._add(paths, Column("text"))
+
+    def _agrees(self, name: str, values: dict[File, Any]) -> bool:
+        for file, value in values.items():
+            field = self._fields[file].get(name)
+            if value is None or field is None:
+                continue
+            for array in field.arrays():
+                stored = json_values(array, lambda _: None)
+                if any(_as_in_a_path(each) != str(value) for each in stored):
+                    return False
+        return True
+
+    def _stored_rows(self, file: File) -> Iterator[dict[str, Any]]:
+        fields = self._fields[file]
+        readers = {name: self._reader(name, field) for name, field in fields.items()}
+        for batch in file.batches():
+            cells: dict[str, Sequence[Any]] = {}
+            for name, field in fields.items():
+                array = batch[field.place]
+                try:
+                    cells[name] = readers[name].read(array)
+                except BadValue as error:
+                    raise error.of(str(file.path), name) from None
+                if is_file_struct(field.type):
+                    cells |= self._paths_of_files(name, field, unwrapped(array))
+            for place in range(len(batch)):
+                yield {name: values[place] for name, values in cells.items()}
+
+    def _reader(self, name: str, field: Field) -> CellReader:
+        remark = partial(self._remark, name)
+        return CellReader(field, self.columns[name], self._source, remark)
+
+    def _paths_of_files(self, name: str, field: Field, array: pa.Array) -> dict[str, list[Any]]:
+        paths = pc.struct_field(array, "path").to_pylist()
+        if name in self._file_paths:
+            return {self._file_paths[name]: paths}
+        if any(paths) and not field.exported and self.columns[name].type != "json":
+            self._remark(name, "the files' paths are left out (--column NAME_path=text keeps them)")
+        return {}
+
+    def _remark(self, name: str, remark: str) -> None:
+        self._notes.add(remark, name)
 
 
-def _add_columns(file: pq.ParquetFile, columns: Columns, declared: Columns) -> set[str]:
-    """Gives the names of those that hold JSON as text."""
-    schema = file.schema_arrow
-    known = columns_from_json(json.loads((schema.metadata or {}).get(COLUMNS_KEY, "[]")))
-    for field in (field for field in schema if field.name not in columns):
-        columns[field.name] = (known | declared).get(field.name) or _likely_column(file, field)
-    texts = (field.name for field in schema if pa.types.is_string(field.type))
-    return {name for name in texts if columns[name].type == "json" and name in known}
+def _fields_by_column(files: list[File], notes: Notes) -> dict[str, list[Field]]:
+    """A field keeps its name if a column can have it. The others then get one that is free."""
+    alike: dict[tuple[str, int], list[Field]] = defaultdict(list)
+    for file in files:
+        for field in file.fields():
+            alike[field.name, field.repeat].append(field)
+    names: dict[tuple[str, int], str] = {}
+    for name, repeat in alike:
+        if free_name(name, names.values()) == name:
+            names[name, repeat] = name
+    for name, repeat in alike:
+        if (name, repeat) not in names:
+            wanted = "index" if name == _PANDAS_INDEX else name
+            names[name, repeat] = free_name(wanted, names.values())
+            notes.add(_RENAMED, names[name, repeat])
+    return {names[key]: fields for key, fields in alike.items()}
 
 
-def _likely_column(file: pq.ParquetFile, field: pa.Field) -> Column:
-    column = column_for(field.type)
-    if column.type == "text":
-        return default_text_column(field.name)
-    if column.type != "file" and not (
-        pa.types.is_struct(field.type) and _is_file(field.type.names)
-    ):
-        return column
-    cells = (
-        row[field.name]
-        for batch in file.iter_batches(16, columns=[field.name])
-        for row in _rows(batch)
-    )
-    first = next(filter(None, (_value(cell, False) for cell in cells)), None)
-    for kind in ("image", "array", "video", "audio") if isinstance(first, bytes) else ():
-        with suppress(BadValue):
-            describe_file(kind, first)  # type: ignore[arg-type]
-            return Column(kind)
-    return Column("file")
-
-
-def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
-    """Python's own times have no nanoseconds."""
-    for place, field in enumerate(batch.schema):
-        if pa.types.is_timestamp(field.type) and field.type.unit == "ns":
-            times = batch[place].cast(pa.timestamp("us", field.type.tz), safe=False)
-            batch = batch.set_column(place, field.name, times)
-    return list(batch.to_pylist())
-
-
-def _value(cell: Any, is_json: bool) -> Any:
-    if isinstance(cell, dict) and _is_file(list(cell)):
-        return cell["path"] if cell["bytes"] is None else cell["bytes"]
-    return json.loads(cell) if is_json and cell is not None else plain_value(cell)
-
-
-def _is_file(names: list[str]) -> bool:
-    return sorted(names) == ["bytes", "path"]
+def _as_in_a_path(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,120 @@
+"""One Parquet file's fields, with what its writer noted about each."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.exchange import hugging_face
+from amlio.datasets.exchange.arrow_values import is_bytes, plain_type
+from amlio.datasets.exchange.parquet_export import COLUMNS_KEY
+from amlio.datasets.values.columns import Column, columns_from_json
+from amlio.diagnostics import shown
+
+_BATCH_ROWS, _SCAN_ROWS = 256, 16_384
+
+
+class File:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._int96_unit = "ns"
+        with self._opened() as file:
+            self.schema: pa.Schema = file.schema_arrow
+            self.length: int = file.metadata.num_rows
+            int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
+        if int96 and not self._fit_nanoseconds(int96):
+            self._int96_unit = "us"
+        self.exported = columns_from_json(self._metadata(COLUMNS_KEY) or [])
+        self.hugging_face = self._metadata(b"huggingface")
+        self.pandas = self._metadata(b"pandas") or {}
+
+    def fields(self) -> list["Field"]:
+        return [Field(self, place) for place in range(len(self.schema))]
+
+    def batches(
+        self, names: list[str] | None = None, rows: int = _BATCH_ROWS
+    ) -> Iterator[pa.RecordBatch]:
+        with self._opened() as file:
+            yield from file.iter_batches(rows, columns=names)
+
+    def range_index(self) -> tuple[str, range] | None:
+        """pandas stores evenly spaced ids as no column. An unnamed index only counts rows."""
+        for index in self.pandas.get("index_columns", ()):
+            if isinstance(index, dict) and index.get("kind") == "range" and index["name"]:
+                numbers = range(index["start"], index["stop"], index["step"])
+                if len(numbers) == self.length:  # Otherwise another program has dropped rows.
+                    return str(index["name"]), numbers
+        return None
+
+    def _metadata(self, key: bytes) -> Any:
+        try:
+            return json.loads((self.schema.metadata or {}).get(key, "null"))
+        except ValueError:
+            message = f"the {key.decode()} metadata of {shown(self.path)} is not JSON"
+            raise DatasetError(message, "write the file again") from None
+
+    def _fit_nanoseconds(self, names: list[str]) -> bool:
+        """Spark's times, read as nanoseconds, wrap around outside the years 1677 to 2262."""
+        with self._opened() as file:
+            fine = file.read(names).schema
+        with self._opened(int96_unit="us") as file:
+            coarse = file.read(names)
+        try:
+            coarse.cast(fine)
+        except pa.ArrowInvalid:
+            return False
+        return True
+
+    @contextmanager
+    def _opened(self, int96_unit: str | None = None) -> Iterator[pq.ParquetFile]:
+        unit = int96_unit or self._int96_unit
+        with self.path.open("rb") as file:
+            try:
+                yield pq.ParquetFile(file, coerce_int96_timestamp_unit=unit)
+            except (pa.ArrowException, OSError) as error:
+                message = f"{shown(self.path)} is not readable Parquet: {reason(error)}"
+                raise DatasetError(message, "check that the file is whole") from None
+
+
+class Field:
+    """One column of one file."""
+
+    def __init__(self, file: File, place: int) -> None:
+        self.file, self.place = file, place
+        self.arrow: pa.Field = file.schema.field(place)
+        self.name: str = self.arrow.name
+        self.type = plain_type(self.arrow.type)
+        self.repeat: int = file.schema.get_all_field_indices(self.name).index(place)
+        """How many earlier fields of the file have this name."""
+        self.exported: Column | None = file.exported.get(self.name)
+        """The type that it had in the dataset, if the file is an export."""
+        feature = hugging_face.feature_of(file.hugging_face, self.name)
+        self.media_kind = hugging_face.media_kind(feature)
+        self.class_names = hugging_face.class_names(feature)
+        self.has_class_labels = hugging_face.has_class_labels(feature)
+
+    def arrays(self) -> Iterator[pa.Array]:
+        """Reads this field alone."""
+        is_bulky = pa.types.is_nested(self.type) or is_bytes(self.type)
+        for batch in self.file.batches([self.name], _BATCH_ROWS if is_bulky else _SCAN_ROWS):
+            yield batch[batch.schema.get_all_field_indices(self.name)[self.repeat]]
+
+    def has_own_order(self) -> bool:
+        """Whether a person chose its dictionary's order. Otherwise that is the rows' order."""
+        if not pa.types.is_dictionary(self.arrow.type):
+            return False
+        return self.arrow.type.ordered or any(
+            column.get("field_name") == self.name and column.get("pandas_type") == "categorical"
+            for column in self.file.pandas.get("columns", ())
+        )
+
+    def is_pandas_period(self) -> bool:
+        """The type has the name if pandas has been imported, and otherwise the metadata has."""
+        noted = (self.arrow.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+        name: str = getattr(self.arrow.type, "extension_name", noted)
+        return name == "pandas.period"
