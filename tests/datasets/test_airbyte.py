@@ -2,11 +2,13 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from airbyte_protocol.models import AirbyteMessage
 
 from amlio import datasets
+from amlio.datasets.exchange import airbyte
 from tests.support.cli import AMLIO, amlio, amlio_process, tree, write
 from tests.support.media import rows
 
@@ -14,14 +16,14 @@ WRITE = ("dataset", "airbyte", "write", "--config", "config.json", "--catalog", 
 FIELDS = {"id": {"type": "integer"}, "name": {"type": ["null", "string"]}, "at": {"type": "number"}}
 
 
-def configure(mode):
+def configure(mode, fields=FIELDS, key=("id",)):
     write("config.json", json.dumps({"destination": "lake"}))
-    stream = {"name": "../pets", "namespace": "shop", "json_schema": {"properties": FIELDS}}
+    stream = {"name": "../pets", "namespace": "shop", "json_schema": {"properties": fields}}
     configured = {
         "stream": stream | {"supported_sync_modes": ["incremental"]},
         "sync_mode": "incremental",
         "destination_sync_mode": mode,
-        "primary_key": [["id"]],
+        "primary_key": [[field] for field in key],
         "cursor_field": ["at"],
     }
     write("catalog.json", json.dumps({"streams": [configured]}))
@@ -112,3 +114,49 @@ def test_a_failure_is_a_trace_and_confirms_nothing_further(bad):
     result = amlio_process(*WRITE, input=record(id=1) + state(1) + record(id=2) + bad + state(2))
     assert result.status == 1 and [m.type.value for m in messages(result)] == ["STATE", "TRACE"]
     assert pets()["source_id"] == [1]
+
+
+def sync(*lines):
+    """In this process, which is quicker."""
+    return list(airbyte.write(Path("config.json"), Path("catalog.json"), map(str.encode, lines)))
+
+
+def test_every_value_is_in_its_column_or_among_the_extras():
+    integer = {"type": "integer"}
+    others = {"ID": integer, "source_id": integer, "Name": integer, "_airbyte_extra": {}, "any": {}}
+    configure("append_dedup", FIELDS | others)
+    kept = {"source_id": 3, "name": "007", "any": {"a": [10**30, None]}}
+    extra = {"ID": 2, "Name": 4, "_airbyte_extra": [5], "at": 2**53 + 1}
+    for _ in range(2):
+        sync(record(id=1, **kept, **extra))
+    assert rows(pets(), "source_id_2", *kept, "_airbyte_extra") == [(1, *kept.values(), extra)]
+
+
+@pytest.mark.parametrize(
+    ("number", "extra"),
+    [
+        ("99999999999999.99", {"at": "99999999999999.99", "any": [1.5, "99999999999999.99"]}),
+        ("1e999", {"at": "1e999", "any": [1.5, "1e999"]}),
+        ("0.10000000000000001", None),
+        ("1.500000000000000000", None),
+    ],
+)
+def test_digits_that_a_float_drops_are_kept(number, extra):
+    configure("append", FIELDS | {"any": {}})
+    sync(record(at="N", any=[1.5, "N"]).replace('"N"', number))
+    assert rows(pets(), "at", "_airbyte_extra") == [(float(number), extra)]
+
+
+def test_keys_and_cursors_without_a_type_are_known_in_the_next_sync():
+    configure("append_dedup", FIELDS | {"id": {}, "at": {}})
+    sync(record(id="a", at=9, name="old"), record(id=1, at=10, name="kept"))
+    sync(record(id="a", at=10, name="new"), record(id=1, at=9, name="stale"))
+    assert rows(pets(), "source_id", "name") == [("a", "new"), (1, "kept")]
+    with pytest.raises(datasets.DatasetError, match="cannot be compared"):
+        sync(record(id=1, at="x"))
+
+
+def test_a_key_that_fits_only_in_part_is_refused():
+    configure("append_dedup", key=("id", "name"))
+    with pytest.raises(datasets.DatasetError, match="no valid primary key"):
+        sync(record(id=1, name=7), record(id=1, name=8))

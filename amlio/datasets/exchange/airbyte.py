@@ -11,6 +11,7 @@ from typing import Any
 from airbyte_protocol import models
 
 from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.exchange.airbyte_numbers import exact_fields
 from amlio.datasets.exchange.airbyte_streams import Stream
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Store, open_store
@@ -67,7 +68,7 @@ def write(config: Path, catalog: Path, lines: Iterable[bytes]) -> Iterator[Messa
             message = _parse(number, line)
             if message.get("type") == "RECORD":
                 record = _validated(models.AirbyteRecordMessage, message.get("record"), number)
-                _stream(streams, record).write(record.data, record.emitted_at)
+                _stream(streams, record).write(record.data, record.emitted_at, exact_fields(line))
             elif message.get("type") == "STATE":
                 # An overwritten stream keeps its old rows until the new ones begin.
                 for stream in (each for each in streams.values() if each.has_records):

@@ -1,14 +1,15 @@
 """One Airbyte stream, written to one dataset."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
 from amlio.datasets.errors import BadValue, DatasetError
-from amlio.datasets.exchange.materializing import SOURCE_ID
+from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.values.columns import Column
+from amlio.datasets.values.decoding import decode_cell
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.committing import commit
 from amlio.datasets.versions.draft import Draft
@@ -36,8 +37,8 @@ class Stream:
         self._latest = self._known_keys() if self._keys else {}
         self.has_records = False
 
-    def write(self, data: Mapping[str, Any], emitted_at: int) -> None:
-        """What fits no column is kept in `_airbyte_extra`."""
+    def write(self, data: Mapping[str, Any], emitted_at: int, digits: Mapping[str, Any]) -> None:
+        """What fits no column is kept in `_airbyte_extra`, as are the `digits` of long numbers."""
         rows = self._draft.samples
         columns = rows.columns
         values: dict[str, Any] = dict.fromkeys(self._fields.values()) | {_TIME: emitted_at}
@@ -48,14 +49,16 @@ class Stream:
                 values[name] = value
             else:
                 extra[field] = value
+        extra |= digits
         values[_EXTRA] = extra or None
         self.has_records = True
         if not self._keys:
             rows.append(values)
             return
+        self._check_key(values, extra)
         key, cursor = self._key(values), values.get(self._fields.get(self._cursor or "", ""))
         known_id, known_cursor = self._latest.get(key, (None, None))
-        if None not in (cursor, known_cursor) and cursor < known_cursor:
+        if self._is_older(cursor, known_cursor):
             return
         if data.get("_ab_cdc_deleted_at"):
             if self._latest.pop(key, None):
@@ -78,16 +81,26 @@ class Stream:
 
     def _declare(self, properties: Mapping[str, Any]) -> dict[str, str]:
         """The column for each field that can have one."""
-        rows, fields = self._draft.samples, {}
+        rows = self._draft.samples
+        fields: dict[str, str] = {}
         wanted = {field: _column(schema) for field, schema in properties.items()}
+        id_column = self._id_column(wanted)
         for field, column in (wanted | {_TIME: "int", _EXTRA: "json"}).items():
-            name = SOURCE_ID if field.lower() == "id" and SOURCE_ID not in wanted else field
+            name = id_column if field.lower() == "id" else field
             with suppress(DatasetError):
                 if name not in rows.columns:
                     rows.add_column(name, column)
-                if field in wanted and name != "id" and rows.columns[name].type in _INLINE:
+                is_free = name not in ("id", _EXTRA, *fields.values())
+                if field in wanted and is_free and rows.columns[name].type in _INLINE:
                     fields[field] = name
         return fields
+
+    def _id_column(self, fields: Collection[str]) -> str:
+        """Beside a field `source_id`, a dataset with no column for `id` goes on without one."""
+        if SOURCE_ID not in fields:
+            return SOURCE_ID
+        name = free_source_id(fields)
+        return name if self._draft.base is None or name in self._draft.samples.columns else "id"
 
     def _key_fields(self, primary_key: list[list[str]] | None) -> list[str]:
         if not primary_key or any(
@@ -97,20 +110,39 @@ class Stream:
             raise DatasetError(message, "choose one, or use the mode append")
         return [self._fields[path[0]] for path in primary_key]
 
-    def _key(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
-        key = tuple(values[name] for name in self._keys)
-        if all(part is None for part in key):
+    def _check_key(self, values: Mapping[str, Any], extra: Mapping[str, Any]) -> None:
+        """Keys that differ only in what their columns cannot hold would pass for one."""
+        is_whole = not any(self._fields.get(field) in self._keys for field in extra)
+        if not is_whole or all(values[name] is None for name in self._keys):
             message = f"a record of {shown(self._name)} has no valid primary key"
             raise DatasetError(message, "correct the source, or use the mode append")
-        return tuple(json.dumps(part) if isinstance(part, dict | list) else part for part in key)
+
+    def _key(self, values: Mapping[str, Any]) -> tuple[Any, ...]:
+        columns = self._draft.samples.types
+        return tuple(
+            json.dumps(values[name], sort_keys=True)
+            if columns[name].type == "json"
+            else values[name]
+            for name in self._keys
+        )
+
+    def _is_older(self, cursor: Any, known: Any) -> bool:
+        try:
+            return cursor is not None and known is not None and bool(cursor < known)
+        except TypeError:
+            cursors = f"{shown(cursor)} and {shown(known)}"
+            message = f"the cursors {cursors} of {shown(self._name)} cannot be compared"
+            raise DatasetError(message, "choose another cursor, or use the mode append") from None
 
     def _known_keys(self) -> dict[tuple[Any, ...], tuple[Any, Any]]:
         index, cursor = self._draft.contents().samples, self._fields.get(self._cursor or "", "")
-        tables = index.tables(index.only(["id", *self._keys, *filter(None, [cursor])]))
-        rows = (row for table in tables for row in table.to_pylist())
-        return {
-            tuple(row[name] for name in self._keys): (row["id"], row.get(cursor)) for row in rows
-        }
+        columns = index.only(["id", *self._keys, *filter(None, [cursor])])
+        rows = (
+            {name: decode_cell(columns[name].type, cell) for name, cell in row.items()}
+            for table in index.tables(columns)
+            for row in table.to_pylist()
+        )
+        return {self._key(row): (row["id"], row.get(cursor)) for row in rows}
 
 
 def _column(schema: Any) -> str:

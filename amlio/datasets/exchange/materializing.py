@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 
 from amlio.datasets.exchange.arrow import column_for, plain_value
-from amlio.datasets.exchange.source_ids import SOURCE_ID as SOURCE_ID
 from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, as_stored, samples
