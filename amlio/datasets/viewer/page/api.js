@@ -13,7 +13,9 @@ export async function ask(address, signal) {
 export async function whyRefused(address) {
   try {
     const answer = await get(address, { headers: { Range: "bytes=0-0" } });
-    return answer.ok ? null : await errorIn(answer);
+    if (!answer.ok) return await errorIn(answer);
+    await answer.body.cancel(); // Unread, it would hold one of the browser's few connections.
+    return null;
   } catch (error) {
     return error.message;
   }
