@@ -8,30 +8,34 @@ const UNLABELLED = "#ffd400";
 
 export const dashesOf = (set) => DASHES[set.style % DASHES.length];
 
-// `view` tells which pixels of the image the picture shows. `note(text)` explains what is amiss.
+// Gives the `outlines` and their `names` as two layers. `view` tells which pixels of the image the
+// picture shows. `note(text)` explains what is amiss.
 export function drawBoxes(sample, set, view, letters, note) {
   const boxes = sample.values[set.column], labels = labelsOf(sample, set, note);
   const width = view.columns[2], height = view.rows[2], size = Math.max(width, height) / letters;
   checkUnits(boxes, set, view, note);
-  const drawn = boxes.flatMap(([left, top, across, down], place) => {
+  const outlines = [], names = [];
+  for (const [place, [left, top, across, down]] of boxes.entries()) {
     const [x, w] = inPicture(left, across, view.columns), [y, h] = inPicture(top, down, view.rows);
-    if (x >= width || y >= height || x + w < 0 || y + h < 0) return [];
+    if (x >= width || y >= height || x + w < 0 || y + h < 0) continue;
     const label = labels[place] ?? null;
     const stroke = label === null ? UNLABELLED : `#${sample.colours[label]}`;
     // A rectangle with no width or height would not be drawn at all.
     const sizes = { width: w || size / 20, height: h || size / 20 };
-    const outline = shape("rect", { x, y, ...sizes, stroke, "stroke-dasharray": dashesOf(set) });
-    if (label === null) return [outline];
+    outlines.push(shape("rect", { x, y, ...sizes, stroke, "stroke-dasharray": dashesOf(set) }));
+    if (label === null) continue;
     // Each set has its own place for names, since its boxes often lie on those of another.
     const baseline = [y - size / 4, y + h + size, y + size, y + h - size / 4][set.style % 4];
     const at = {
       x: Math.max(Math.min(x, width - label.length * size * 0.7), 0) + size / 8,
       y: Math.max(Math.min(baseline, height - size / 4), size),
     };
-    return [outline, shape("text", { ...at, stroke, "stroke-width": size / 4, "font-size": size }, label)];
-  });
-  const clipped = shape("svg", { width, height }, ...drawn);
-  return shape("svg", { class: "boxes", viewBox: `0 0 ${width} ${height}` }, clipped);
+    names.push(shape("text", { ...at, stroke, "stroke-width": size / 4, "font-size": size }, label));
+  }
+  // The inner element clips what sticks out of the picture.
+  const layer = (className, shapes) =>
+    shape("svg", { class: className, viewBox: `0 0 ${width} ${height}` }, shape("svg", { width, height }, ...shapes));
+  return { outlines: layer("boxes", outlines), names: layer("names", names) };
 }
 
 // No labels are better than wrong ones.

@@ -32,10 +32,13 @@ export async function addOverlays(picture, selection, sample, figure, size) {
     const src = selection.cellAddress("picture", sample, set.column, { side: size.side, over: figure.column });
     picture.append(ofSet(set, drawMask(src, set, noteOn(set))));
   }
+  const allNames = []; // They go on top, or one set's lines would strike out another's names.
   for (const set of sets.filter(({ type }) => type === "boxes")) {
-    picture.append(ofSet(set, drawBoxes(sample, set, view, size.letters, noteOn(set))));
+    const { outlines, names } = drawBoxes(sample, set, view, size.letters, noteOn(set));
+    picture.append(ofSet(set, outlines));
+    allNames.push(ofSet(set, names));
   }
-  picture.append(notes);
+  picture.append(...allNames, notes);
 }
 
 export function showOrHideSets(hidden) {
