@@ -13,7 +13,7 @@ export function fillTile(tile, selection, sample, onOpen) {
   const figures = comparedFigures(selection, sample);
   const stage = element("div", "stage", ...stageOf(selection, sample, figures));
   stage.addEventListener("click", ({ target }) => target.closest("audio, video, a") || onOpen());
-  const lines = [title(selection, sample), name(selection, sample)];
+  const lines = [...titles(selection, sample), name(selection, sample)];
   const caption = button("caption", onOpen, ...lines.map((line) => element("div", "", line)));
   caption.title = lines.map((line) => line.textContent).join("\n");
   tile.append(stage, caption);
@@ -32,22 +32,33 @@ function stageOf(selection, sample, figures) {
   return [figures.length ? drawFigure(selection, sample, figures[0].now, TILE) : words(selection, sample)];
 }
 
-function title(selection, sample) {
+// One line, or two, so that a truth and a prediction can be read together.
+function titles(selection, sample) {
   const changes = changedColumns(sample).map((name) => change(selection, sample, name));
-  if (changes.length) return joined(changes, ", ");
-  const columns = selection.columns.filter(({ type }) => type === "label" || type === "labels");
-  const parts = columns.filter(({ name }) => hasValue(sample, name)).map(({ name }) => {
-    const classes = joined([...new Set([sample.values[name]].flat())].map(isolated), ", ");
-    // With several such columns, a bare name could be the truth or a prediction.
-    return columns.length > 1 ? joined([element("bdi", "column", name), classes], ": ") : classes;
-  });
-  return joined(parts.length ? parts : ["\u00a0"], " · ");
+  if (changes.length) return [joined(changes, ", ")];
+  const columns = selection.columns.filter(hasClasses);
+  if (!columns.length) return [element("span", "", "\u00a0")];
+  if (columns.length === 1) return [brief(sample, columns[0])];
+  const [first, ...others] = columns.map((column) => named(column, brief(sample, column)));
+  return [first, joined(others, " · ")];
 }
 
 function change(selection, sample, name) {
   const column = selection.columns.find((each) => each.name === name);
   if (!BRIEF_TYPES.includes(column?.type)) return isolated(name);
-  return joined([preview(sample.old, column), preview(sample, column)], " → ");
+  const arrow = joined([brief(sample.old, column), brief(sample, column)], " → ");
+  const isOnlyLabel = hasClasses(column) && selection.columns.filter(hasClasses).length === 1;
+  return isOnlyLabel ? arrow : named(column, arrow);
+}
+
+const hasClasses = ({ type }) => type === "label" || type === "labels";
+
+const named = (column, value) => joined([element("bdi", "column", column.name), value], ": ");
+
+// A list of labels reads better without its brackets and quotes.
+function brief(sample, column) {
+  const value = sample.values[column.name];
+  return column.type === "labels" && value?.length ? joined(value.map(isolated), ", ") : preview(sample, column);
 }
 
 function name(selection, sample) {
@@ -60,7 +71,7 @@ function words(selection, sample) {
   const lines = columns.map((column) => {
     const value = preview(sample, column);
     if (column.type === "file" && sample.values[column.name]?.bytes) previewFile(value, selection, sample, column);
-    return element("div", "line", element("bdi", "column", column.name), ": ", value);
+    return element("div", "line", named(column, value));
   });
   return element("div", columns.length > 2 ? "words brief" : "words", ...lines);
 }
