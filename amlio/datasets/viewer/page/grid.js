@@ -10,7 +10,7 @@ export class Grid {
   #tiles = new Map();
   #total = 0;
   #source = null;
-  #isFetching = false;
+  #fetchingFrom = null;
 
   // `onScrolled(position)` gets the first sample on screen, once scrolling has settled.
   constructor(element, { onError, onScrolled }) {
@@ -96,20 +96,23 @@ export class Grid {
   }
 
   // One request at a time: what has been scrolled past meanwhile is never asked for.
+  // A new source does not wait for the answer to an old one.
   async #fetchMissing() {
     const missing = [...this.#tiles].filter(([, tile]) => !tile.firstChild).map(([at]) => at);
-    if (this.#isFetching || !missing.length) return;
-    const source = this.#source, first = Math.min(...missing);
-    this.#isFetching = true;
+    if (this.#fetchingFrom === this.#source || !missing.length) return;
+    const source = (this.#fetchingFrom = this.#source), first = Math.min(...missing);
     try {
-      for (const sample of await source.fetch(first, Math.max(...missing) - first + 1)) {
-        const tile = source === this.#source && this.#tiles.get(sample.position);
+      const samples = await source.fetch(first, Math.max(...missing) - first + 1);
+      if (source !== this.#source) return;
+      for (const sample of samples) {
+        const tile = this.#tiles.get(sample.position);
         if (tile && !tile.firstChild) source.fill(tile, sample);
       }
     } catch (error) {
-      if (source === this.#source) return this.onError(error);
+      if (source === this.#source) this.onError(error);
+      return;
     } finally {
-      this.#isFetching = false;
+      if (source === this.#source) this.#fetchingFrom = null;
     }
     this.#fetchMissing();
   }
