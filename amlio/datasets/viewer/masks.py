@@ -45,7 +45,7 @@ def colour_mask(mask: Array, side: int, window: Window | None, objects: Objects)
     if mask.ndim == 3:
         opacity = np.where(small.any(axis=2), _OPACITY, 0)
         return np.dstack([small, opacity]).astype(np.uint8)
-    shows_objects = is_one_each or _numbers_the_boxes(mask, objects.boxes)
+    shows_objects = is_one_each or _numbers_the_boxes(mask, objects.boxes, window)
     return _painted(small, objects.colours if shows_objects else ())
 
 
@@ -104,12 +104,15 @@ def _sampled(pixels: range, scale: float, stretch: float) -> Array:
     return np.asarray((np.array(pixels)[places] + 0.5) * stretch).astype(int)
 
 
-def _numbers_the_boxes(mask: Array, boxes: Sequence[Sequence[float]]) -> bool:
+def _numbers_the_boxes(
+    mask: Array, boxes: Sequence[Sequence[float]], window: Window | None
+) -> bool:
     """Whether the pixels of each value n lie in the nth box, as after an import of COCO."""
     if not boxes or mask.min() < 0 or mask.max() > len(boxes):
         return False
+    scale = len(mask) / window.height if window else 1
     for number in np.unique(mask[mask != 0]):
-        x, y, width, height = boxes[int(number) - 1]
+        x, y, width, height = (each * scale for each in boxes[int(number) - 1])
         pixels = mask == number
         for axis, start, length in ((0, x, width), (1, y, height)):
             places = np.flatnonzero(pixels.any(axis=axis))
