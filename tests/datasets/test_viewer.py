@@ -12,8 +12,17 @@ from playwright.sync_api import expect
 
 from amlio import datasets
 from tests.support import browser as support
-from tests.support.browser import LOADED, run, viewer, wait_for
-from tests.support.media import film, image, numbered, sound
+from tests.support.browser import (
+    LOADED,
+    expect_pictures,
+    expect_total,
+    open_sample,
+    run,
+    value_of,
+    viewer,
+    wait_for,
+)
+from tests.support.media import class_folders, film, image, numbered, sound
 
 browser, show = support.browser, support.show
 
@@ -131,6 +140,48 @@ def test_users_text_stays_text_and_damage_is_shown(show):
     page.locator(".caption").click()
     expect(page.locator("dd").last).to_have_text(hostile)
     assert page.title() == "ds · amlio" and not page.locator("[onerror]").count()
+
+
+def test_a_dataset_in_azure_is_shown_and_its_sas_never_reaches_the_page(show, azurite, container):
+    location = f"{container}/a/pets.ds?{azurite.sas('main')}"
+    ds = datasets.pack(class_folders(each=2), location)
+    ds.tag("v1")
+    page = show(f"{container}/a/pets.ds?{azurite.sas('main', permission='rl')}")
+    expect(page.locator("#name")).to_have_text("pets.ds")
+    expect_pictures(page, 6)
+    ds.add_column("notes", "file")
+    ds.update(0, image=image(shape=(30, 40, 3)), notes=b"Taken again")
+    ds.commit("Replace an image")
+    page.locator("#since").select_option(label="v1")
+    run(page, "WHERE SHAPE(image)[0] = 30")
+    expect_total(page, "1 sample")
+    open_sample(page)
+    expect(value_of(page, "notes")).to_contain_text("Taken again")
+    expect_pictures(page.get_by_role("dialog"), 2)
+    widths = page.locator("dialog img").evaluate_all("all => all.map((each) => each.naturalWidth)")
+    assert widths == [16, 40]
+    versions = requests.get(page.url.partition("#")[0] + "api/versions").text
+    assert "pets.ds" in versions and "sig=" not in versions + page.content()
+
+
+def test_the_released_requests_get_the_released_fields(packed):
+    was = packed.head
+    packed.update(0, label="elk")
+    packed.commit("Relabel")
+    with support.viewer_on_a_thread("ds") as url:
+
+        def ask(path, **fields):
+            return requests.get(url + path, {"at": packed.head, "since": was, **fields})
+
+        versions, summary = ask("api/versions").json(), ask("api/summary").json()
+        (sample,) = ask("api/samples", position=0, count=5).json()
+        picture = ask("picture", position=0, column="image", side=8)
+    assert {"dataset", "at", "branches", "tags", "commits", "colours"} <= versions.keys()
+    assert summary["changes"] == {"changed": 1, "added": 0, "removed": 0}
+    assert summary["classes"][0]["counts"] == [["elk", 1]]
+    assert (sample["status"], list(sample["before"])) == ("changed", ["label"])
+    assert sample["values"]["image"].keys() == {"format", "shape", "bytes"}
+    assert Image.open(io.BytesIO(picture.content)).size == (8, 6)
 
 
 def test_it_answers_only_its_own_page_on_loopback(packed):

@@ -1,6 +1,7 @@
 """A real Chromium, and the viewer as a process or on a thread."""
 
 import io
+import re
 import shutil
 import subprocess
 import threading
@@ -100,6 +101,23 @@ def run(page, sql):
 
 def expect_total(page, text):
     expect(page.get_by_role("status")).to_have_text(text)
+
+
+def expect_pictures(parent, count):
+    """Waits until there are that many images and masks, and all have loaded."""
+    images = parent.locator("img")
+    expect(images).to_have_count(count)
+    images.evaluate_all("all => Promise.all(all.map((each) => each.decode()))")
+
+
+def open_sample(page, position=0):
+    page.locator(f".tile[data-position='{position}'] .caption").click()
+
+
+def value_of(page, column):
+    """In the open sample."""
+    name = page.locator("dt", has_text=re.compile(f"^{re.escape(column)}$"))
+    return name.locator("+ dd")
 
 
 def pixels_of(locator):
