@@ -157,3 +157,12 @@ def test_polygons_are_kept_on_request(coco):
     ds, said = imported(coco, "--column", "segmentations=json")
     assert ds[0]["segmentations"] == [each["segmentation"] for each in coco["annotations"]]
     assert "polygons" not in said
+
+
+def test_ids_boxes_and_names_as_other_tools_spell_them(coco):
+    write("coco/val2017/caf\u00e9.jpg", image(1))
+    coco["images"][0] |= {"id": 5.0, "file_name": "cafe\u0301.jpg"}
+    coco["annotations"][0]["bbox"] = ["1", "2", "3", "4.5"]
+    ds, _ = imported(coco)
+    assert ds["source_id"] == [5, 6] and ds[0].raw("image") == image(1)
+    assert ds[0]["boxes"][0].tolist() == [1, 2, 3, 4.5]

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.exchange.coco_document import Document, id_text
+from amlio.datasets.exchange.coco_document import Document, id_text, plain_id
 from amlio.datasets.exchange.coco_masks import draw_mask
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
@@ -32,7 +33,7 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
 
     def row(key: str, image: Any) -> dict[str, Any]:
         name = str(image["file_name"]).replace("\\", "/")
-        values = {"id": image["id"], "path": name, "image": folder / name}
+        values = {"id": plain_id(image["id"]), "path": name, "image": _image_path(folder, name)}
         annotations = objects.in_order(document.by_image[key])
         values |= objects.values(annotations)
         if "mask" in columns:  # Some tools write a size as 480.0 or "480".
@@ -59,8 +60,9 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
 def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
     images = document.images.values()
     classes = tuple(dict.fromkeys(document.categories.values()))
+    are_numbered = all(isinstance(plain_id(image["id"]), int) for image in images)
     columns = {
-        "id": Column("int" if all(isinstance(image["id"], int) for image in images) else "text"),
+        "id": Column("int" if are_numbered else "text"),
         "path": Column("text"),
         "image": Column("image"),
         "boxes": Column("boxes"),
@@ -101,7 +103,7 @@ class _Objects:
     def values(self, annotations: list[Any]) -> dict[str, Any]:
         complete = list(filter(self._is_complete, annotations))
         return {
-            "boxes": [each["bbox"] for each in complete if self._has_boxes],
+            "boxes": [_box(each) for each in complete if self._has_boxes],
             "labels": [self._name(each) for each in complete if self._has_labels],
             "annotations": list(map(self._other_fields, annotations)),
         }
@@ -137,8 +139,24 @@ def _has_box(annotation: Any) -> bool:
     return bool(annotation.get("bbox"))
 
 
+def _box(annotation: Any) -> list[Any]:
+    """Converters from XML write its numbers as text."""
+    box = annotation["bbox"]
+    if not isinstance(box, list):
+        raise ValueError(f"the bbox {shown(box)} is not a list")
+    return [float(number) if isinstance(number, str) else number for number in box]
+
+
 def _has_category(annotation: Any) -> bool:
     return annotation.get("category_id") is not None
+
+
+def _image_path(folder: Path, name: str) -> Path:
+    """macOS spells a letter and its accent apart, so a file's name may differ from its entry."""
+    if name.isascii():
+        return folder / name
+    spellings = (name, normalize("NFC", name), normalize("NFD", name))
+    return folder / next((each for each in spellings if (folder / each).exists()), name)
 
 
 def _find_images(annotations: Path, images: list[Any]) -> Path:
@@ -150,7 +168,7 @@ def _find_images(annotations: Path, images: list[Any]) -> Path:
         for base in (here, here.parent)
         for name in ("", "images", split, f"images/{split}")
     ):
-        if (folder / first).exists():
+        if _image_path(folder, first).exists():
             return folder
     raise DatasetError(f"cannot find the image {shown(first)}", "name its folder with --images")
 

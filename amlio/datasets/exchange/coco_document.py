@@ -77,9 +77,11 @@ def id_text(value: Any) -> str:
     """Tools write one id as 1, 1.0 or "1", even within a file."""
     if value is None:
         raise ValueError("an id is null")
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)
+    return str(plain_id(value))
+
+
+def plain_id(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
