@@ -65,3 +65,16 @@ def test_pins_that_cannot_work_are_refused(header, classes, said):
     with pytest.raises(DatasetError, match=said):
         datasets.import_from(write("t.csv", f"{header}\ncat\n"), "ds", classes=classes)
     assert tree("ds") == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"), [("owl, cat\n", ["owl", "cat"]), ("owl, grey\rcat", ["owl, grey", "cat"])]
+)
+def test_commas_part_the_names_only_in_a_file_of_one_line(text, classes):
+    ds = datasets.create("ds", {"label": "label"}, classes=write("names.txt", text))
+    assert ds.classes() == classes
+
+
+def test_the_lines_of_json_do_not_pass_for_names():
+    with pytest.raises(DatasetError, match="JSON or YAML"):
+        datasets.create("ds", {"label": "label"}, classes=write("a.json", '[\n"owl",\n"cat"\n]'))

@@ -100,21 +100,26 @@ def _read(given: Any) -> list[str] | Columns:
     if isinstance(given, Store) or "://" in os.fspath(given) or os.path.isdir(given):
         return Repository(open_store(given)).resolve(MAIN).columns
     if os.path.isfile(given):
-        return _checked(_lines(Path(given)))
+        return _checked(_names_in_file(Path(given)))
     if "," not in os.fspath(given):
         hint = "give a dataset, a file with a name on each line, or names such as cat,dog"
         raise DatasetError(f"--classes: there is no dataset or file {shown(given)}", hint)
     return _checked([name.strip() for name in os.fspath(given).split(",")])
 
 
-def _lines(path: Path) -> list[str]:
+def _names_in_file(path: Path) -> list[str]:
+    if path.suffix.lower() in (".json", ".yaml", ".yml"):  # Its lines would pass for names.
+        message = f"--classes cannot read {shown(path)}, which is JSON or YAML"
+        raise DatasetError(message, "give a text file with a name on each line")
     try:
         text = path.read_text("utf-8-sig")
     except OSError as error:
         raise unreadable(path, error) from None
     except UnicodeError:
         raise DatasetError(f"{shown(path)} is not UTF-8 text", "save it as UTF-8") from None
-    return [line.strip() for line in text.strip().split("\n")]
+    # Only a lone line is a list between commas, since ImageNet's names have them too.
+    separator = "\n" if "\n" in text.strip() else ","
+    return [name.strip() for name in text.strip().split(separator)]
 
 
 def _checked(names: list[str]) -> list[str]:
