@@ -10,6 +10,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.batches import Transform
+from amlio.datasets.loading.identity import Identity
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.loading.order import in_stored_order, is_stored_by_class
 from amlio.datasets.reading.index import Index
@@ -108,9 +109,11 @@ class View:
         """Streams batches, each a dict of columns. Rank and world size default to the job's."""
         view = self._frozen()
         index, (record, steps, is_committed) = view._index, view._origin
+        if shuffle:
+            index = in_stored_order(index)
         return Loader(
-            in_stored_order(index) if shuffle else index,
-            (record.id, steps),
+            index,
+            Identity(index, record.id, steps, is_committed=is_committed),
             not is_committed or is_stored_by_class(record),
             batch_size=batch_size,
             shuffle=shuffle,

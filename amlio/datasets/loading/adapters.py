@@ -1,6 +1,6 @@
 """A loader's batches as PyTorch, TensorFlow and JAX take them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,16 @@ class Converted:
     def __iter__(self) -> Iterator[Batch]:
         return map(self.batch, self._loader)
 
+    def set_epoch(self, epoch: int) -> None:
+        self._loader.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._loader.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """After an epoch's last batch comes the next epoch: trainers expect no empty pass."""
+        self._loader._load(state, stay_in_epoch=False)
+
     def batch(self, batch: Batch) -> Batch:
         return {name: self._column(name, values) for name, values in batch.items()}
 
@@ -56,19 +66,10 @@ class Converted:
 
 
 def for_torch(loader: "Loader", columns: Columns, device: Any) -> Any:
-    torch = _framework("torch")
+    _framework("torch")
+    from amlio.datasets.loading.torch_batches import TorchBatches
 
-    def convert(array: Any) -> Any:
-        return torch.from_numpy(array).to(device or "cpu", non_blocking=True)
-
-    def batches(self: Converted) -> Iterator[Batch]:
-        if torch.utils.data.get_worker_info():
-            hint = "iterate over it directly, or use DataLoader(batch_size=None, num_workers=0)"
-            raise DatasetError("the loader has workers of its own", hint)
-        return Converted.__iter__(self)
-
-    bases = (Converted, torch.utils.data.IterableDataset)
-    return type("TorchBatches", bases, {"__iter__": batches})(loader, columns, convert)
+    return TorchBatches(loader, columns, device)
 
 
 def for_jax(loader: "Loader", columns: Columns, device: Any) -> Any:
@@ -107,7 +108,14 @@ def for_tensorflow(loader: "Loader", columns: Columns, example: Batch) -> Any:
         return ({name: tensor(name, values) for name, values in each.items()} for each in plain)
 
     signature = {name: spec(name, tensor(name, values)) for name, values in example.items()}
-    return tf.data.Dataset.from_generator(batches, output_signature=signature)
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False  # The state would run ahead.
+    dataset = tf.data.Dataset.from_generator(batches, output_signature=signature)
+    dataset = dataset.with_options(options)
+    dataset.set_epoch = plain.set_epoch
+    dataset.state_dict = plain.state_dict
+    dataset.load_state_dict = plain.load_state_dict
+    return dataset
 
 
 def _framework(name: str) -> Any:

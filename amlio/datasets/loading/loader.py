@@ -1,27 +1,26 @@
-"""The loader's options, its place in an epoch, and its saved state."""
+"""The loader: its options, its passes and its saved state."""
 
-import hashlib
-import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice, repeat
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading import adapters
-from amlio.datasets.loading.batches import Batch, Batcher, Transform
+from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
+from amlio.datasets.loading.identity import Identity
 from amlio.datasets.loading.loads import loads
+from amlio.datasets.loading.options import memory_size, whole_number
 from amlio.datasets.loading.order import Order, step_sizes
 from amlio.datasets.loading.pipeline import Budget, stream
+from amlio.datasets.loading.progress import Progress
+from amlio.datasets.loading.ranks import Place, Placement
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import cores
-from amlio.diagnostics import shown
-from amlio.runtime import amlio_runtime
-from amlio.settings import parse_size
 
 _STATE_VERSION = 1
 _MOST_WORKERS = 8  # Beyond this the interpreter lock leaves little to gain.
-_LEAST_MEMORY = 2**20
+_LEAST_SEED = -(2**63)
 
 
 class Loader:
@@ -30,7 +29,7 @@ class Loader:
     def __init__(
         self,
         index: Index,
-        identity: object,
+        identity: Identity,
         by_class: bool,
         *,
         batch_size: int,
@@ -48,71 +47,71 @@ class Loader:
         memory: int | str,
         shuffle_window: int | str,
     ) -> None:
-        rank, world_size = _place(rank, world_size)
+        self._index, self._identity, self._by_class = index, identity, by_class
+        self._placement = Placement(rank, world_size)
+        self._orders: dict[Place, Order] = {}
         names = [columns] if isinstance(columns, str) else columns or index.columns
         self._batcher = Batcher(
             index.repository, index.only(names), decode, transform, skip_corrupt
         )
         self._read = index.only_named(names)
-        window = _size("shuffle_window", shuffle_window)
-        self._order = Order(index, window, rank, world_size, by_class=by_class)
-        self._budget = Budget.of(_size("memory", memory))
-        self._workers = _whole("workers", workers or min(cores(), _MOST_WORKERS), 1)
-        self._settings: dict[str, Any] = {
-            "samples": hashlib.sha256(repr((identity, len(index))).encode()).hexdigest()[:16],
-            "batch_size": _whole("batch_size", batch_size, 1),
-            "shuffle": bool(shuffle),
-            "seed": _whole("seed", seed, -(2**63)),
-            "world_size": world_size,
-            "drop_last": bool(drop_last),
-            "shuffle_window": window,
-        }
-        self._epoch, self._step, self._is_resumed = _whole("epoch", epoch, 0), 0, False
+        self._window = memory_size("shuffle_window", shuffle_window)
+        self._budget = Budget.of(memory_size("memory", memory))
+        self._workers = whole_number("workers", workers or min(cores(), _MOST_WORKERS), 1)
+        self._batch_size = whole_number("batch_size", batch_size, 1)
+        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
+        self._seed = whole_number("seed", seed, _LEAST_SEED)
+        self._progress = Progress(whole_number("epoch", epoch, 0), is_shuffled=self._shuffle)
+        self._loaded_state: Mapping[str, Any] | None = None
         self.skipped: list[Any] = []
         """With `skip_corrupt`, the ids of the samples that this pass has left out."""
 
     def __len__(self) -> int:
         """Steps in an epoch, which are the same on every rank."""
-        size: int = self._settings["batch_size"]
-        if self._settings["drop_last"]:
-            return self._order.shortest_share // size
-        return -(-self._order.longest_share // size)
+        if self._drop_last:
+            return self._order().shortest_share // self._batch_size
+        return -(-self._order().longest_share // self._batch_size)
 
     def __iter__(self) -> Iterator[Batch]:
-        if not self._is_resumed:
-            self._step = 0
-        self._is_resumed, self.skipped = False, []
-        return self._pass(self._epoch, self._step)
+        # The pass begins with its first batch, since Lightning sets the epoch after `iter`.
+        if self._loaded_state and self._progress.step:
+            self._check_settings(self._loaded_state)  # The job's ranks may have started since.
+        self._loaded_state, self.skipped = None, []
+        epoch, first_step = self._progress.begin_pass(len(self))
+        with closing(self._stream(epoch, first_step)) as batches:
+            for step, made in enumerate(batches, first_step + 1):
+                self._progress.reach(epoch, step)
+                self.skipped += made.skipped
+                yield made.batch
+        self._progress.finish(epoch)
 
     @property
     def epoch(self) -> int:
-        return self._epoch
+        return self._progress.epoch
+
+    @property
+    def sampler(self) -> "Loader":
+        """The loader itself. Lightning calls `set_epoch` on this."""
+        return self
 
     def set_epoch(self, epoch: int) -> None:
         """Naming the epoch of a state that was just loaded keeps its place."""
-        if epoch != self._epoch:
-            self._epoch, self._step = _whole("epoch", epoch, 0), 0
+        self._progress.choose_epoch(whole_number("epoch", epoch, 0))
 
     def state_dict(self) -> dict[str, Any]:
         """Plain JSON values, the same on every rank after the same step."""
-        place = {"epoch": self._epoch, "step": self._step}
-        return {"format_version": _STATE_VERSION, **place, **self._settings}
+        return {
+            "format_version": _STATE_VERSION,
+            "epoch": self._progress.epoch,
+            "step": self._progress.step,
+            "samples": self._identity.digest,
+            "seed": self._seed,
+            **self._settings(),
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next pass goes on with the batch after the last that was handed out."""
-        if state.get("format_version") != _STATE_VERSION or self.state_dict().keys() - state.keys():
-            hint = "pass what state_dict() gave; a newer amlio's state needs an upgrade"
-            raise DatasetError("this is no state of a loader of this amlio", hint)
-        for key, value in self._settings.items():
-            if key == "samples" and state[key] != value:
-                hint = "open the commit that it was saved at, and make the same selection"
-                raise DatasetError("the state was saved for other samples", hint)
-            if key != "seed" and state[key] != value:
-                message = f"the state was saved with {key}={state[key]}, not {value}"
-                raise DatasetError(message, "make the loader as it was, or use set_epoch alone")
-        self._settings["seed"] = _whole("seed", state["seed"], -(2**63))
-        self._epoch, self._step = (_whole(key, state[key], 0) for key in ("epoch", "step"))
-        self._is_resumed = True
+        self._load(state, stay_in_epoch=True)
 
     def torch(self, device: Any = None) -> Any:
         """A `torch.utils.data.IterableDataset` of batches of tensors, with labels as numbers."""
@@ -120,7 +119,7 @@ class Loader:
 
     def tensorflow(self) -> Any:
         """A `tf.data.Dataset` of batches, with labels as numbers."""
-        first = next(self._stream(self._epoch, 0), None)
+        first = next(self._stream(self.epoch, 0), None)
         if first is None:
             raise DatasetError("TensorFlow needs a batch to learn its types", "add samples")
         return adapters.for_tensorflow(self, self._batcher.columns, first.batch)
@@ -129,54 +128,49 @@ class Loader:
         """Batches of JAX arrays, with labels as numbers. `device` may be a sharding."""
         return adapters.for_jax(self, self._batcher.columns, device)
 
-    def _pass(self, epoch: int, first_step: int) -> Iterator[Batch]:
-        with closing(self._stream(epoch, first_step)) as batches:
-            for step, made in enumerate(batches, first_step + 1):
-                self._step = step
-                self.skipped += made.skipped
-                yield made.batch
-        self._epoch, self._step = epoch + 1, 0
+    def _load(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None:
+        if state.get("format_version") != _STATE_VERSION or self.state_dict().keys() - state.keys():
+            hint = "pass what state_dict() gave; a newer amlio's state needs an upgrade"
+            raise DatasetError("this is no state of a loader of this amlio", hint)
+        if not self._identity.matches(state["samples"]):
+            hint = "open the commit that it was saved at, and make the same selection"
+            raise DatasetError("the state was saved for other samples", hint)
+        self._check_settings(state)
+        epoch, step = (whole_number(key, state[key], 0) for key in ("epoch", "step"))
+        self._seed = whole_number("seed", state["seed"], _LEAST_SEED)
+        self._progress.resume(epoch, step, stay_in_epoch=stay_in_epoch)
+        self._loaded_state = dict(state)
 
-    def _stream(self, epoch: int, first_step: int) -> Any:
-        size, share = self._settings["batch_size"], self._order.share
-        full, rest = step_sizes(share, len(self), size) if len(self) else (0, [])
+    def _settings(self) -> dict[str, Any]:
+        """What gives a step its samples, so that a state must agree with it."""
+        return {
+            "batch_size": self._batch_size,
+            "shuffle": self._shuffle,
+            "world_size": self._placement.now().world_size,
+            "drop_last": self._drop_last,
+            "shuffle_window": self._window,
+        }
+
+    def _check_settings(self, state: Mapping[str, Any]) -> None:
+        for key, value in self._settings().items():
+            if state[key] != value:
+                message = f"the state was saved with {key}={state[key]}, not {value}"
+                raise DatasetError(message, "make the loader as it was, or use set_epoch alone")
+
+    def _order(self) -> Order:
+        place = self._placement.now()
+        if place not in self._orders:
+            self._orders[place] = Order(self._index, self._window, *place, by_class=self._by_class)
+        return self._orders[place]
+
+    def _stream(self, epoch: int, first_step: int) -> Generator[Made, None, None]:
+        size, order = self._batch_size, self._order()
+        full, rest = step_sizes(order.share, len(self), size) if len(self) else (0, [])
         sizes = islice(chain(repeat(size, full), rest), first_step, None)
         done = min(first_step, full) * size + sum(rest[: max(first_step - full, 0)])
-        seed = (self._settings["seed"], epoch) if self._settings["shuffle"] else None
-        groups = self._order.groups(seed, done)
-        if full * size + sum(rest) > share:  # One sample is read twice.
-            groups = chain(groups, self._order.groups(seed, share - 1))
+        seed = (self._seed, epoch) if self._shuffle else None
+        groups = order.groups(seed, done)
+        if full * size + sum(rest) > order.share:  # One sample is read twice.
+            groups = chain(groups, order.groups(seed, order.share - 1))
         waiting = loads(groups, self._read, self._batcher.columns, self._budget.load)
         return stream(waiting, sizes, self._batcher, self._workers, self._budget)
-
-
-def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    if world_size == 1 and rank is None:
-        return 0, 1
-    try:
-        size = amlio_runtime.world_size() if world_size is None else world_size
-        if rank is None and size != amlio_runtime.world_size():
-            raise RuntimeError(f"world_size={size} is not the job's, so the rank is unknown")
-        rank = amlio_runtime.rank() if rank is None else rank
-    except RuntimeError as error:
-        raise DatasetError(str(error), "pass both rank and world_size") from None
-    if _whole("rank", rank, 0) >= _whole("world_size", size, 1):
-        raise DatasetError(f"there is no rank {rank} among {size}", "ranks count from 0")
-    return int(rank), int(size)
-
-
-def _whole(name: str, value: object, least: int) -> int:
-    if not isinstance(value, numbers.Integral) or int(value) < least:
-        hint = "give a whole number" + f" of at least {least}" * (least >= 0)
-        raise DatasetError(f"{name} cannot be {shown(value)}", hint)
-    return int(value)
-
-
-def _size(name: str, value: int | str) -> int:
-    try:
-        size = parse_size(value)
-    except ValueError:
-        size = 0
-    if size < _LEAST_MEMORY:
-        raise DatasetError(f"{name} cannot be {shown(value)}", 'give 1MB or more, such as "2GB"')
-    return size

@@ -1,0 +1,80 @@
+"""Which of a job's processes a loader reads for."""
+
+import sys
+import traceback
+from typing import NamedTuple
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.loading.options import whole_number
+from amlio.runtime import amlio_runtime
+
+_ACCELERATES_DEALERS = ("DataLoaderDispatcher", "IterableDatasetShard")
+
+
+class Place(NamedTuple):
+    rank: int
+    world_size: int
+
+
+ALONE = Place(0, 1)
+
+
+class Placement:
+    """Unless it is given, the place is looked up at each use, since ranks may start later."""
+
+    def __init__(self, rank: int | None, world_size: int | None) -> None:
+        self._rank = rank
+        self._place = _completed(rank, world_size)
+        self._is_fixed = world_size is not None
+
+    def now(self) -> Place:
+        if self._is_fixed:
+            return self._place
+        if self._rank is None and _is_read_by_accelerate():
+            self._place, self._is_fixed = ALONE, True
+            return ALONE
+        # A process group that has ended does not make its members the only rank.
+        if _jobs_place() != ALONE:
+            self._place = _completed(self._rank, None)
+        return self._place
+
+
+def _completed(rank: int | None, world_size: int | None) -> Place:
+    if world_size == 1 and rank is None:
+        return ALONE
+    if rank is None or world_size is None:
+        job = _jobs_place()
+        if world_size not in (None, job.world_size):
+            message = f"world_size={world_size} is not the job's, so the rank is unknown"
+            raise DatasetError(message, "pass both rank and world_size")
+        rank, world_size = job.rank if rank is None else rank, job.world_size
+    place = Place(whole_number("rank", rank, 0), whole_number("world_size", world_size, 1))
+    if place.rank >= place.world_size:
+        raise DatasetError(f"there is no rank {rank} among {world_size}", "ranks count from 0")
+    return place
+
+
+def _jobs_place() -> Place:
+    """PyTorch's group comes first: spawned processes inherit the variables of their parent."""
+    distributed = sys.modules.get("torch.distributed")
+    if distributed and distributed.is_available() and distributed.is_initialized():
+        return Place(distributed.get_rank(), distributed.get_world_size())
+    try:
+        return Place(amlio_runtime.rank(), amlio_runtime.world_size())
+    except RuntimeError as error:
+        raise DatasetError(str(error), "pass both rank and world_size") from None
+
+
+def _is_read_by_accelerate() -> bool:
+    """Accelerate, and so Hugging Face's Trainer, deals an iterable's batches to the ranks itself.
+
+    Given one rank's share, it would never see the others'. It tells the iterable nothing, so the
+    callers are the only sign.
+    """
+    if "accelerate" not in sys.modules:
+        return False
+    return any(
+        type(frame.f_locals.get("self")).__name__ in _ACCELERATES_DEALERS
+        for frame, _ in traceback.walk_stack(None)
+        if frame.f_globals.get("__name__") == "accelerate.data_loader"
+    )
