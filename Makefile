@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Where the system allows it, tests and benchmarks run in a network that has only loopback.
 FENCE = $(shell sh tests/support/loopback-only true 2>/dev/null && echo sh tests/support/loopback-only)
-FRAMEWORKS := torch==2.13.0 tensorflow-cpu==2.22.0 jax==0.10.2
+FRAMEWORKS := torch==2.13.0 tensorflow-cpu==2.22.0 jax==0.10.2 \
+	lightning==2.6.6 transformers==5.27.1 accelerate==1.16.0
 PYTHONS ?= 3.10 3.13
 NODE_PARTS := tests/support/node_modules/.installed
 
