@@ -10,9 +10,9 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.batches import Transform
-from amlio.datasets.loading.identity import Identity
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.loading.order import in_stored_order, is_stored_by_class
+from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, sample_at, samples
 from amlio.datasets.stores import Location, Options, local_destination, open_store

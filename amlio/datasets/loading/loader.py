@@ -8,13 +8,13 @@ from typing import Any
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading import adapters
 from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
-from amlio.datasets.loading.identity import Identity
 from amlio.datasets.loading.loads import loads
 from amlio.datasets.loading.options import memory_size, whole_number
 from amlio.datasets.loading.order import Order, step_sizes
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import Place, Placement
+from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import cores
 

@@ -1,4 +1,4 @@
-"""How a saved state recognises the samples that it was saved for."""
+"""How a loader's state, or a transform's checkpoint, recognises the samples that it is for."""
 
 import hashlib
 from collections.abc import Iterator
