@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
-from itertools import count
 
 from amlio.datasets.errors import DatasetError, reason, sample_name
 from amlio.datasets.format.segments import Row
-from amlio.datasets.format.writer import revocation_file, take_lease
+from amlio.datasets.format.writer import take_lease
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import row_batches
 from amlio.datasets.transforms.engines import Engine, start_engine
-from amlio.datasets.transforms.fingerprint import fingerprint
 from amlio.datasets.transforms.tasks import Failure, Job, checkpoint_file
 from amlio.diagnostics.reporter import Advance, Reporter
 
@@ -20,14 +17,6 @@ _FEWEST_TASKS, _TASK_ROWS = 64, 4096
 
 class WorkerTraceback(Exception):
     """Shows, as an error's cause, where in the user's function it arose."""
-
-
-def with_token(job: Job, identity: object) -> Job:
-    """The same work gets the same token, and so finds its checkpoints, until it is revoked."""
-    described = job.source_columns, job.target_columns, job.carried, sorted(job.dropped)
-    tokens = (f"w{fingerprint([identity, repr(described), n])[:16]}" for n in count())
-    free = (each for each in tokens if not job.target.store.has(revocation_file(each)))
-    return replace(job, token=next(free))
 
 
 def run_tasks(job: Job, index: Index, engine: str, workers: int | None, reporter: Reporter) -> int:
@@ -53,9 +42,18 @@ def run_tasks(job: Job, index: Index, engine: str, workers: int | None, reporter
         failures = _run(started, undone(advance), advance)
     if failures:
         message, hint, trace = failures[min(failures)]
-        error = DatasetError(message, f"{hint}; nothing was committed, and a rerun resumes")
+        error = DatasetError(message, f"{hint}; nothing was committed, and {_outlook(job)}")
         raise error from WorkerTraceback(trace)
     return tasks
+
+
+def _outlook(job: Job) -> str:
+    if job.unseen is None:
+        return "a rerun of the same code resumes"
+    return (
+        f"a rerun starts again, since amlio cannot tell whether {job.unseen} has changed "
+        '(a run that is named with resume="NAME" resumes all the same)'
+    )
 
 
 def _run(

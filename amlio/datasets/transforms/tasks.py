@@ -15,6 +15,7 @@ from amlio.datasets.format.segments import Row
 from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.samples import Page, Sample, row_of
 from amlio.datasets.transforms.chain import Changes, Function, outputs
+from amlio.datasets.transforms.sources import imported_sources
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import encode, infer
@@ -32,6 +33,8 @@ class Job:
     """Source columns that are copied, with their new names. In place, none need be."""
     dropped: frozenset[str]
     token: str = ""
+    unseen: str | None = None
+    """What the functions use that may change unnoticed, so that no later run can resume."""
 
 
 class Failure(NamedTuple):
@@ -79,7 +82,12 @@ class _Task:
     def save(self, number: int) -> None:
         self._writer.flush()
         rows = json.dumps(self._results, default=lambda array: array.tolist())
-        fields = {"files": self._writer.manifest, "inferred": self._inferred, "rows": rows}
+        fields = {
+            "files": self._writer.manifest,
+            "inferred": self._inferred,
+            "rows": rows,
+            "sources": imported_sources(),
+        }
         name = checkpoint_file(self._job.token, number)
         self._job.target.store.create(name, dump_document(fields))
 

@@ -1,6 +1,5 @@
 """One transform, from its options to its commit."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,12 +10,13 @@ from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.format.writer import revoke
+from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.transforms.chain import Function
 from amlio.datasets.transforms.engines import check_engine
-from amlio.datasets.transforms.fingerprint import fingerprint
 from amlio.datasets.transforms.results import apply_results
-from amlio.datasets.transforms.running import run_tasks, with_token
+from amlio.datasets.transforms.resuming import with_token
+from amlio.datasets.transforms.running import run_tasks
 from amlio.datasets.transforms.tasks import Job
 from amlio.datasets.values.columns import ID, Columns, Declared, declare, parse_column
 from amlio.datasets.versions.committing import commit, working_on
@@ -53,8 +53,10 @@ def transform(
     job = Job(
         (*functions,), index.repository, index.columns, target, wanted, carried, frozenset(drop)
     )
-    job = with_token(job, [json.dumps(lineage), resume or list(map(fingerprint, functions))])
-    tasks = run_tasks(job, index, engine, workers, Reporter())
+    reporter = Reporter()
+    identity = Identity(index, lineage["commit"], tuple(lineage["steps"]), is_committed=True)
+    job = with_token(job, [lineage["dataset"], identity.digest], resume, reporter)
+    tasks = run_tasks(job, index, engine, workers, reporter)
     names = [getattr(each, "__name__", type(each).__name__) for each in functions]
     with working_on(target, base) as draft:
         apply_results(job, tasks, draft)

@@ -1,0 +1,46 @@
+"""Decides whose checkpoints a run may use. They are found by the token in their names."""
+
+import os
+import re
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from amlio.datasets.format.documents import read_document
+from amlio.datasets.format.writer import revocation_file
+from amlio.datasets.stores import Store
+from amlio.datasets.threads import in_order
+from amlio.datasets.transforms.fingerprint import Opaque, fingerprint
+from amlio.datasets.transforms.sources import changed_source, installed_packages
+from amlio.datasets.transforms.tasks import Job
+from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Reporter
+
+
+def with_token(job: Job, samples: list[str], name: str | None, reporter: Reporter) -> Job:
+    """The same work gets the same token, until that is revoked. A `name` stands for the code."""
+    try:
+        code = name or fingerprint([job.functions, installed_packages()])
+    except Opaque as unseen:
+        return replace(job, token=f"w{os.urandom(8).hex()}", unseen=str(unseen))
+    described = job.source_columns, job.target_columns, job.carried, sorted(job.dropped)
+    work, store = [samples, code, repr(described)], job.target.store
+    tokens = (f"w{fingerprint([work, attempt])[:16]}" for attempt in count())
+    free = (token for token in tokens if not store.has(revocation_file(token)))
+    token = next(free)
+    while not name and (changed := _changed_since(store, token)):
+        reporter.note_once(f"an earlier run's work is not used, since {shown(changed)} has changed")
+        token = next(free)
+    return replace(job, token=token)
+
+
+def _changed_since(store: Store, token: str) -> str | None:
+    """A fingerprint cannot see what a function imports as it runs, so each task notes that."""
+
+    def sources(file: str) -> Any:
+        return read_document(store, file, "sources")["sources"]
+
+    checkpoint = re.compile(rf"writers/{token}-\d+\.json")
+    files = [file.name for file in store.files("writers") if checkpoint.fullmatch(file.name)]
+    noted = {item for each in in_order(sources, files, 4) for item in each.items()}
+    return changed_source(noted)
