@@ -161,6 +161,22 @@ def test_every_class_and_every_commit_is_in_reach(show):
     expect(page.locator(".caption")).to_have_text(["kind 229229"])
 
 
+def test_a_query_on_changes_never_passes_its_own_value_off_as_the_new_one(show):
+    ds = datasets.create("ds", {"score": "float", "a": "int", "b": "int"})
+    ds.append(score=0.5, a=1, b=7)
+    ds.commit("One")
+    ds.tag("v1")
+    ds.update(0, score=float("nan"), a=2)
+    ds.commit("Edit")
+    page = show("ds")
+    page.locator("#since").select_option(label="v1")
+    expect(page.locator(".caption")).to_contain_text("score: 0.5 → NaN, a: 1 → 2")
+    run(page, "SELECT id, score, b AS a FROM dataset")
+    expect(page.locator(".caption div").first).to_have_text("score: 0.5 → NaN, a")
+    open_sample(page)
+    expect(value_of(page, "a")).to_have_text("7")
+
+
 def test_an_address_that_leads_nowhere_is_explained_and_can_be_left(show):
     numbered(3)
     page = show("numbers.ds")

@@ -19,7 +19,7 @@ class Comparison:
         self.counts = {status: len(table) for status, table in tables.items()}
         self.columns_added = [name for name in new.columns if name not in alike]
         self.columns_removed = [name for name in old.columns if name not in alike]
-        self._changed, self._before = found.changed, found.before
+        self._changed, self._before, self._after = found.changed, found.before, found.after
         self._places = {
             status: {key: place for place, key in enumerate(table["id"].to_pylist())}
             for status, table in tables.items()
@@ -30,6 +30,17 @@ class Comparison:
 
     def changed_columns(self, sample_id: int) -> list[str]:
         return list(self._changed[sample_id])
+
+    def comparable_columns(self, sample_id: int, shown: ShownRow) -> list[str]:
+        """The changed columns whose new value is `shown`: a query may give a name to another."""
+        (after,) = self._after.slice(self._places["changed"][sample_id], 1).to_pylist()
+        alike = _alike(self.index.columns, shown.columns)
+        return [
+            name
+            for name in self._changed[sample_id]
+            # As text, since NaN does not equal itself.
+            if name in alike and repr(shown.cells[name]) == repr(after[name])
+        ]
 
     def before(self, sample_id: int, shown: Columns) -> ShownRow:
         """A changed sample as it was, in the columns that changed or are `shown`."""

@@ -26,6 +26,7 @@ def describe_sample(selection: Selection, position: int) -> dict[str, Any]:
         described["old"] = old = _describe(selection.old_row(row), selection.palette)
         changed = selection.comparison.changed_columns(key)
         described["before"] = {name: old["values"][name] for name in changed}
+        described["compared"] = selection.comparison.comparable_columns(key, row)
     return described
 
 

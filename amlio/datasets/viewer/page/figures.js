@@ -3,7 +3,7 @@
 import { ask, whyRefused } from "./api.js";
 import { element } from "./dom.js";
 import { addOverlays, setsOver } from "./overlays.js";
-import { changedColumns } from "./selection.js";
+import { comparedColumns } from "./selection.js";
 
 // `letters` is how many of a label's letters would span the picture.
 export const TILE = { side: 256, letters: 16 }, DETAIL = { side: 1400, letters: 32 };
@@ -17,10 +17,9 @@ export function drawFigure(selection, sample, figure, size) {
 
 // The figures of a sample, each as { column, now, before, hasChanged }. Either side may be absent.
 export function comparedFigures(selection, sample) {
-  const changed = changedColumns(sample), all = [...sample.figures, ...(sample.old?.figures ?? [])];
-  const shown = selection.columns.map(({ name }) => name);
-  const columns = [...new Set(all.map(({ column }) => column))].filter((column) => shown.includes(column));
-  return columns.map((column) => {
+  const changed = comparedColumns(sample);
+  const old = (sample.old?.figures ?? []).filter(({ column }) => changed.includes(column));
+  return [...new Set([...sample.figures, ...old].map(({ column }) => column))].map((column) => {
     const [now, before] = [sample, sample.old].map((side) => side?.figures.find((each) => each.column === column));
     const overlaid = now && before ? setsOver(selection, sample, now).flatMap((set) => [set.column, set.labels]) : [];
     return { column, now, before, hasChanged: [column, ...overlaid].some((name) => changed.includes(name)) };

@@ -59,3 +59,6 @@ export class Selection {
 export const hasValue = (sample, column) => typeof sample.texts[column] === "string";
 
 export const changedColumns = (sample) => Object.keys(sample.before ?? {});
+
+// Those of them that can be shown old beside new. A query may have computed the others afresh.
+export const comparedColumns = (sample) => sample.compared ?? [];

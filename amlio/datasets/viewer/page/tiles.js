@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { button, element } from "./dom.js";
 import { TILE, comparedFigures, drawFigure } from "./figures.js";
-import { changedColumns, hasValue } from "./selection.js";
+import { changedColumns, comparedColumns, hasValue } from "./selection.js";
 import { isolated, joined, preview, valueText } from "./text.js";
 
 const PREVIEWED_CHARACTERS = 300;
@@ -45,7 +45,7 @@ function titles(selection, sample) {
 
 function change(selection, sample, name) {
   const column = selection.columns.find((each) => each.name === name);
-  if (!BRIEF_TYPES.includes(column?.type)) return isolated(name);
+  if (!comparedColumns(sample).includes(name) || !BRIEF_TYPES.includes(column.type)) return isolated(name);
   const arrow = joined([brief(sample.old, column), brief(sample, column)], " → ");
   const isOnlyLabel = hasClasses(column) && selection.columns.filter(hasClasses).length === 1;
   return isOnlyLabel ? arrow : named(column, arrow);

@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { button, element } from "./dom.js";
 import { downloadLink } from "./figures.js";
-import { changedColumns, hasValue } from "./selection.js";
+import { comparedColumns, hasValue } from "./selection.js";
 import { isolated, preview, valueText } from "./text.js";
 
 const CHARACTERS_AT_FIRST = 100_000, MORE_CHARACTERS = 1_000_000;
@@ -11,7 +11,7 @@ const FILE_TYPES = ["image", "audio", "video", "mask", "array", "file"];
 const FETCHED_TYPES = ["array", "file", "computed"];
 
 export function valueList(selection, sample, signal) {
-  const changed = changedColumns(sample);
+  const changed = comparedColumns(sample);
   const rows = selection.columns.flatMap((column) => {
     const value = (side) => fullValue(selection, side, column, signal);
     const half = (word, side) => element("div", "", element("div", "when", word), value(side));
