@@ -75,6 +75,8 @@ def test_truth_and_predictions_each_have_their_own_names_style_and_switch(show):
     page.reload()
     expect(both.locator("rect:visible")).to_have_count(1)
     expect(without_truth.locator("rect")).to_be_hidden()
+    run(page, "SELECT gt_boxes[:, 2] AS widths FROM dataset")
+    expect(page.locator(".line")).to_have_text(["widths: [30.0]", "widths: \N{EN DASH}"])
 
 
 def test_masks_are_drawn_in_every_usual_layout_or_explained(show):

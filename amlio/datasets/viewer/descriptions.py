@@ -10,6 +10,7 @@ from amlio.datasets.viewer.figures import figures
 from amlio.datasets.viewer.rows import ShownRow
 from amlio.datasets.viewer.selections import Selection
 from amlio.datasets.viewer.texts import cut, index_text
+from amlio.datasets.viewer.windows import source_of
 
 _LONGEST_TEXT, _LONGEST_LIST = 2000, 8
 _LONGEST_PREVIEW = 300
@@ -45,12 +46,20 @@ def _describe(row: ShownRow, palette: Palette) -> dict[str, Any]:
 
 def _preview(row: ShownRow, name: str) -> tuple[str | None, bool]:
     """The start of the value's text, and whether there is more."""
-    if row.cells[name] is None:
-        return None, False
     try:
+        if _is_none(row, name):
+            return None, False
         return cut(index_text(row, name), 0, _LONGEST_PREVIEW)
     except DatasetError as error:  # A computed value can fail for one sample alone.
         return error.message, False
+
+
+def _is_none(row: ShownRow, name: str) -> bool:
+    """An array that is computed from no file costs nothing to compute here."""
+    column, cell = row.columns[name], row.cells[name]
+    if column == COMPUTED and not source_of(column, cell):
+        return row.sample[name] is None
+    return cell is None
 
 
 def _value(row: ShownRow, name: str) -> Any:
