@@ -70,7 +70,9 @@ function player(selection, sample, { column, type }) {
   media.addEventListener("error", async () => {
     if (!media.src) return;
     const unplayable = `This browser cannot play this ${format} file: it lacks the codec, or the file is damaged.`;
-    explain((await whyRefused(src)) ?? unplayable);
+    const refusal = await whyRefused(src);
+    if (refusal) made.replaceChildren(element("p", "words failed", refusal));
+    else explain(unplayable);
   });
   // If it knows the sound's codec alone, the browser plays that and reports no error.
   media.addEventListener("loadedmetadata", () => {
