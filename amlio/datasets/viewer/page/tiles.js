@@ -38,28 +38,30 @@ function titles(selection, sample) {
   if (changes.length) return [joined(changes, ", ")];
   const columns = selection.columns.filter(hasClasses);
   if (!columns.length) return [element("span", "", "\u00a0")];
-  if (columns.length === 1) return [brief(sample, columns[0])];
-  const [first, ...others] = columns.map((column) => named(column, brief(sample, column)));
+  const classesIn = (column) => brief(sample, column, { withRepeats: false });
+  if (columns.length === 1) return [classesIn(columns[0])];
+  const [first, ...others] = columns.map((column) => named(column, classesIn(column)));
   return [first, joined(others, " · ")];
 }
 
 function change(selection, sample, name) {
   const column = selection.columns.find((each) => each.name === name);
   if (!comparedColumns(sample).includes(name) || !BRIEF_TYPES.includes(column.type)) return isolated(name);
-  const arrow = joined([brief(sample.old, column), brief(sample, column)], " → ");
+  const arrow = joined([sample.old, sample].map((side) => brief(side, column, { withRepeats: true })), " → ");
   const isOnlyLabel = hasClasses(column) && selection.columns.filter(hasClasses).length === 1;
   return isOnlyLabel ? arrow : named(column, arrow);
+}
+
+// A list of labels reads better without its brackets and quotes.
+function brief(sample, column, { withRepeats }) {
+  const value = sample.values[column.name];
+  if (column.type !== "labels" || !value?.length) return preview(sample, column);
+  return joined((withRepeats ? value : [...new Set(value)]).map(isolated), ", ");
 }
 
 const hasClasses = ({ type }) => type === "label" || type === "labels";
 
 const named = (column, value) => joined([element("bdi", "column", column.name), value], ": ");
-
-// A list of labels reads better without its brackets and quotes.
-function brief(sample, column) {
-  const value = sample.values[column.name];
-  return column.type === "labels" && value?.length ? joined(value.map(isolated), ", ") : preview(sample, column);
-}
 
 function name(selection, sample) {
   const columns = ["id", "path"].flatMap((wanted) => selection.columns.filter(({ name }) => name === wanted));
