@@ -203,6 +203,11 @@ def test_boxes_find_their_labels_by_name(boxes, labels, pairs):
     assert [each.labels for each in overlay_sets(columns, columns, [])] == pairs
 
 
+def test_the_truth_has_the_first_style_whatever_the_order_of_columns():
+    columns = dict.fromkeys(["pred_boxes", "gt_boxes"], parse_column("boxes"))
+    assert [each.style for each in overlay_sets(columns, columns, [])] == [1, 0]
+
+
 def test_boxes_never_move_to_another_image_when_a_query_leaves_theirs_out():
     types = {"left": "image", "right": "image", "right_boxes": "boxes"}
     stored = {name: parse_column(kind) for name, kind in types.items()}

@@ -19,7 +19,7 @@ class OverlaySet(NamedTuple):
     column: str
     type: str
     style: int
-    """Its place among the dataset's columns of this type."""
+    """Its place among the dataset's columns of this type, where a model's come last."""
     image: str | None
     labels: str | None
 
@@ -35,7 +35,7 @@ def overlay_sets(shown: Columns, stored: Columns, pictures: list[str]) -> list[O
     for name, column in shown.items():
         if column.type not in ("boxes", "mask"):
             continue
-        style = _of_type(known, column.type).index(name)
+        style = sorted(_of_type(known, column.type), key=_is_prediction).index(name)
         labels = _labels_for(name, known)
         image = _image_for(name, [each for each in pictures if each != name], stored)
         sets.append(
@@ -53,8 +53,7 @@ def _labels_for(name: str, columns: Columns) -> str | None:
         return matching[0] if len(matching) == 1 else None
     # Plain `labels` can only belong to the one set that there is, unless that is a model's.
     is_only_pair = len(candidates) == 1 and _of_type(columns, columns[name].type) == [name]
-    is_prediction = any(map(_PREDICTION_WORDS.fullmatch, _set_words(name)))
-    if is_only_pair and not is_prediction and not _set_words(candidates[0]):
+    if is_only_pair and not _is_prediction(name) and not _set_words(candidates[0]):
         return candidates[0]
     return None
 
@@ -75,6 +74,10 @@ def _image_for(name: str, pictures: list[str], stored: Columns) -> str | None:
         return best
     # The dataset's only image may be here under another name, or as a crop.
     return pictures[0] if pictures and len(stored_images) == 1 else None
+
+
+def _is_prediction(name: str) -> bool:
+    return any(map(_PREDICTION_WORDS.fullmatch, _set_words(name)))
 
 
 def _set_words(name: str) -> set[str]:
