@@ -182,3 +182,13 @@ def test_samples_of_another_dataset_are_copied_as_they_are(packed):
 def test_dropping_uncommitted_changes_is_not_silent(caplog):
     numbered(2).append(n=1)
     assert "never committed" in caplog.text
+
+
+def test_an_index_too_large_to_fetch_whole_is_read_by_ranges(location):
+    vectors = np.random.default_rng(0).random((1000, 384), np.float32)
+    ds = datasets.create(location, {"n": "int", "vector": "embedding"})
+    ds.extend({"n": n, "vector": vector} for n, vector in enumerate(vectors))
+    ds.commit("Over a megabyte of index")
+    opened = datasets.open(location)
+    assert opened["n"] == list(range(1000)) and np.array_equal(opened[7]["vector"], vectors[7])
+    assert np.array_equal(next(iter(opened.loader(1000)))["vector"], vectors)

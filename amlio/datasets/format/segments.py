@@ -113,6 +113,12 @@ class _Ranges(io.RawIOBase):
     def __init__(self, store: Store, name: str, size: int) -> None:
         self._store, self._name, self._size, self._at = store, data_file(name), size, 0
 
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = 0) -> int:
         self._at = offset + (0, self._at, self._size)[whence]
         return self._at
