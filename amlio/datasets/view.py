@@ -216,7 +216,12 @@ class View:
         """Writes a `parquet` file or a folder of `webdataset` shards; by default, as named."""
         from amlio.datasets.exchange.exporting import export
 
-        export(self._frozen()._index, local_destination(destination), format, Reporter())
+        view, reporter = self._frozen(), Reporter()
+        export(view._index, local_destination(destination), format, reporter)
+        record, steps, _ = view._origin
+        others = sum(segment.rows for segment in record.other_files)
+        if others and not steps:
+            reporter.note(f"left out {count(others, 'other file')}, which only `unpack` writes")
 
     def materialize(self, destination: Location, *, storage_options: Options = None) -> "Dataset":
         """Packs the samples into a new dataset, with linked files and computed arrays."""

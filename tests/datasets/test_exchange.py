@@ -10,7 +10,7 @@ import webdataset
 from amlio import datasets
 from tests.datasets.test_columns import VALUES
 from tests.support.cli import amlio, write
-from tests.support.media import image, rows, sound
+from tests.support.media import class_folders, image, rows, sound
 
 
 @pytest.mark.parametrize("name", ["out.parquet", "shards"])
@@ -72,3 +72,10 @@ def test_an_export_says_that_links_became_files():
     ds.commit("One")
     assert "not their addresses: 'far'" in amlio("dataset", "export", "ds", "out.parquet").stderr
     assert datasets.import_from("out.parquet", "back")[0].raw("far") == image()
+
+
+def test_an_export_says_that_it_leaves_out_the_other_files(capsys):
+    folder = class_folders()
+    write(f"{folder}/README.txt", "About these images")
+    datasets.pack(folder, "ds").export("out.parquet")
+    assert "left out 1 other file, which only `unpack` writes" in capsys.readouterr().err
