@@ -113,7 +113,7 @@ def test_any_value_of_sql_is_shown_whatever_it_looks_like(show):
     shown = {
         "{'format':'a'}": '{"format": "a"}',
         "{'chunk': 'x', 'shape': [1], 'recipe': 2}": '{"chunk": "x", "shape": [1], "recipe": 2}',
-        "[1.5, 'nan'::DOUBLE, NULL]": "[1.5, NaN, null]",
+        "[1.5, 'inf'::DOUBLE, NULL]": "[1.5, Infinity, null]",
         "12345678901234567890123::HUGEINT": "12345678901234567890123",
         "DATE '2020-02-29'": "2020-02-29",
         "''": "empty text",
