@@ -1,0 +1,92 @@
+"""Splits a CSV file into cells, with Python's `csv`.
+
+The readers of PyArrow and DuckDB lose text at a stray quote without an error, misread blanks
+before a quote, and do not tell the line that a row is on.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from amlio.datasets.errors import DatasetError
+from amlio.diagnostics import shown
+from amlio.encoding import encoding_of
+
+_NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
+SAMPLED_LINES = 500
+Record = tuple[int, list[str]]
+"""The number of the line on which it starts, and the cells."""
+
+
+class CsvFile:
+    def __init__(
+        self, path: Path, separator: str | None, quote: str, encoding: str | None, skip: int
+    ) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), 2**27))
+        with path.open("rb") as file:
+            start = file.read(4)
+        if start.startswith(_NOT_TEXT):
+            message = f"{shown(path)} is an Excel workbook, Parquet or compressed"
+            raise DatasetError(message, "save it as plain CSV")
+        self.path, self._skip, self._encoding = path, skip, encoding or encoding_of(start)
+        self.quote = None if quote.lower() == "none" else quote
+        if len(self.quote or '"') != 1 or quote.isspace():
+            raise DatasetError(f"{shown(quote)} is no quote", "give one character, or none")
+        if declared := re.fullmatch(r'"?sep=(.)"?\s*', next(self._lines(), ""), re.IGNORECASE):
+            separator, self._skip = separator or declared[1], skip + 1
+        self.separator = "\t" if separator in ("tab", r"\t") else separator or self._sniff()
+        if len(self.separator) != 1 or self.separator in (self.quote, "\r", "\n"):
+            raise DatasetError(f"{shown(separator)} is no separator", "give one character, or tab")
+
+    def error(self, line: int, message: str, hint: str) -> DatasetError:
+        return DatasetError(f"{self.path}:{line}: {message}", hint)
+
+    def _lines(self) -> Iterator[str]:
+        hint = "save it as UTF-8 text, or name its encoding, as in --encoding cp1252"
+        try:
+            with self.path.open(encoding=self._encoding, errors="surrogateescape", newline="") as f:
+                for number, line in islice(enumerate(f, 1), self._skip, None):
+                    if "\0" in line:
+                        raise self.error(number, "this line holds a NUL character", hint)
+                    if not line.isascii() and re.search("[\udc80-\udcff]", line):
+                        raise self.error(number, f"this is not {self._encoding.upper()} text", hint)
+                    yield line.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n")
+        except (UnicodeError, LookupError) as error:
+            raise DatasetError(f"cannot read {shown(self.path)}: {error}", hint) from None
+
+    def records(self, separator: str, quote: str | None, trial: bool = False) -> Iterator[Record]:
+        """A `trial` reads only the first lines, and overlooks broken quotes."""
+        reader = csv.reader(
+            islice(self._lines(), SAMPLED_LINES if trial else None),
+            delimiter=separator,
+            quotechar=quote,
+            quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+            skipinitialspace=separator != " ",
+            strict=not trial,
+        )
+        line = self._skip + 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = self._skip + reader.line_num + 1
+        except csv.Error:
+            hint = "inside quotes, write a quote twice; if quotes are text, pass --quote none"
+            raise self.error(line, "a quote is never closed, or text follows it", hint) from None
+
+    def _sniff(self) -> str:
+        """The one that gives most rows the same number of fields. `csv.Sniffer` guesses letters."""
+        scores = {}
+        for separator in ",;\t|".replace(self.quote or "", ""):
+            start = self.records(separator, self.quote, trial=True)
+            widths = [len(cells) for _, cells in start if any(map(str.strip, cells))]
+            for width, rows in Counter(width for width in widths if width > 1).most_common(1):
+                if widths[0] > 1 or rows * 2 >= len(widths):
+                    scores[separator] = widths[0] > 1, rows / len(widths), width
+        best = [separator for separator in scores if scores[separator] == max(scores.values())]
+        if len(best) > 1:
+            message = f"{self.path}: the separator may be {best[0]!r} or {best[1]!r}"
+            raise DatasetError(message, "name it with --separator")
+        return best[0] if best else "\t" if self.path.suffix.lower() == ".tsv" else ","
