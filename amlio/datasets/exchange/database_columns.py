@@ -21,7 +21,7 @@ _NESTED_DECIMAL = "kept as text the numbers in lists of which a float would lose
 _LABELS_AS_NUMBERS = "read text as numbers (--column NAME=label keeps it), in"
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
-_KINDS = {bool: "bool", str: "text", bytes: "file", dict: "json", list: "json"}
+_KINDS = {bool: "bool", float: "float", str: "text", bytes: "file", dict: "json", list: "json"}
 
 
 class DatabaseColumn:
@@ -70,6 +70,8 @@ class DatabaseColumn:
             value = self._interpret(value)
         if self._label_types:
             return self._label_number(value)
+        if type(value) in (str, float, bool):
+            return value
         if self._column.type == "float" and type(value) in (int, Decimal):
             return float(value)  # Exact, unless the user chose the type.
         if isinstance(value, Decimal) and self._column.type in ("text", "label"):
@@ -132,7 +134,7 @@ def _kind(value: Any) -> str:
     """A column type, or "big int" if no float holds the value, or "long" if no int does either."""
     if type(value) in _KINDS:
         return _KINDS[type(value)]
-    plain = plain_value(value)
+    plain = value if type(value) is int else plain_value(value)
     if isinstance(plain, int):
         if not -(2**63) <= plain < 2**63:
             return "long"
