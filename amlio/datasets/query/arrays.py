@@ -3,30 +3,15 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import sqlglot
 from sqlglot import exp
 
+from amlio.datasets.query.files import NotAValue
 from amlio.datasets.query.functions import SAME, WIDENED
+from amlio.datasets.query.known import KINDS, Form, Known, known_of, with_known
 from amlio.datasets.query.recipes import Recipe, uses_functions
-from amlio.datasets.values.columns import Column
-
-KINDS = ("bool", "int", "float")
-
-
-class Form(NamedTuple):
-    ndim: int | None
-    """The most that any sample has. None if only running it would tell."""
-    kind: str
-
-
-class Known(NamedTuple):
-    """A column of a table or a subquery."""
-
-    column: Column
-    form: Callable[[], Form] | None = None
-    """Set for arrays. It may have to read the index, so it is asked only when it matters."""
+from amlio.datasets.query.trees import call
+from amlio.datasets.values.columns import COMPUTED
 
 
 @dataclass(frozen=True)
@@ -39,8 +24,8 @@ class ArrayValue:
 
     @property
     def is_plain(self) -> bool:
-        """Just a column."""
-        return bool(self.recipe[0] == "input")
+        """Just a column, or a choice between columns."""
+        return self.recipe[0] == "input" and self.recipe != ["input", "npy"]
 
     def reduced(self, kind: str) -> exp.Expr:
         return call(f"__array_{kind}", self._struct())
@@ -64,10 +49,44 @@ class ArrayValue:
 Value = ArrayValue | exp.Expr
 
 
+def value_of(cell: exp.Expr, names: dict[str, exp.Expr] | None = None) -> Value:
+    """SQL that gives a column's cells: as an array, if it is known for one."""
+    known = known_of(cell)
+    if known.form is None:
+        return cell
+    return ArrayValue(["input", str(known.column)], [cell], known.form, names or {})
+
+
+def known_value(value: Value) -> Known:
+    if not isinstance(value, ArrayValue):
+        return known_of(value)
+    return known_of(value.inputs[0]) if value.is_plain else Known(COMPUTED, value.form)
+
+
+def as_cell(value: Value) -> exp.Expr:
+    """As a column of a view holds it: a file by its pointer, and an array by its recipe."""
+    if not isinstance(value, ArrayValue):
+        return value
+    return value.inputs[0] if value.is_plain else with_known(value.computed(), known_value(value))
+
+
+def as_sql(value: Value) -> exp.Expr:
+    """Where SQL needs one value, an array of several is an error when the query runs."""
+    known = known_value(value)
+    if isinstance(value, ArrayValue) and known.column == COMPUTED:
+        return value.reduced(value.form().kind)
+    cell = as_cell(value)
+    if known.is_pointer:
+        raise NotAValue(known, cell.output_name)
+    return cell
+
+
 def as_operand(value: Value) -> ArrayValue:
     if isinstance(value, ArrayValue):
         return value
-    return ArrayValue(["input", "value"], [value], lambda: _form_of_literal(value))
+    known = known_of(value)
+    type_name = str(known.column) if known.is_file else "value"
+    return ArrayValue(["input", type_name], [value], lambda: _form_of_literal(value))
 
 
 def combine(
@@ -86,18 +105,6 @@ def kind_of(gives: str, forms: Sequence[Form]) -> str:
     if gives not in (SAME, WIDENED):
         return gives
     return KINDS[max(gives == WIDENED, *(KINDS.index(form.kind) for form in forms))]
-
-
-def call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    return exp.Anonymous(this=name, expressions=list(arguments))
-
-
-def filled(template: str, **values: exp.Expr) -> exp.Expr:
-    """Puts trees, never text, in the places named `_NAME`."""
-    tree = exp.Paren(this=sqlglot.parse_one(template, read="duckdb"))
-    for place in list(tree.find_all(exp.Column)):
-        place.replace(exp.Paren(this=values[place.name[1:]].copy()))
-    return tree
 
 
 def _form_of_literal(node: exp.Expr) -> Form:

@@ -93,8 +93,8 @@ def _as(kind: str, result: Any) -> Any:
         message = f"the expression gives an array of shape {np.shape(result)}, not one value"
         raise BadValue(message, "reduce it, as with MEAN(...), ANY(...) or ALL(...)")
     value = np.asarray(result).item()
-    if value != value:  # SQL would take NaN for the greatest of numbers.
-        return None
+    if value != value:  # The query makes a float's NaN a NULL, unless ISNAN asks about it.
+        return value if kind == "float" else None
     converted = {"bool": bool, "int": int, "float": float, "str": str}[kind]
     if (kind == "str") != isinstance(value, str) or (kind != "float" and converted(value) != value):
         hint = "annotate a function of yours with -> bool, int, float, str or numpy.ndarray"

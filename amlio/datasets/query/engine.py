@@ -3,28 +3,28 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.query import tables
+from amlio.datasets.query import chance, nans, positions, results, tables
 from amlio.datasets.query.callbacks import Callbacks, result_kind
 from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.expressions import WEIGHTED
+from amlio.datasets.query.files import NotAValue
 from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
 from amlio.datasets.query.parameters import for_sql
 from amlio.datasets.query.recipes import Functions
+from amlio.datasets.query.scopes import Table
 from amlio.datasets.query.syntax import Spelling
-from amlio.datasets.query.translation import Table, Translation
+from amlio.datasets.query.translation import Translation
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Columns, arrow_type
 from amlio.diagnostics import did_you_mean, shown
 
 TABLE = "dataset"
@@ -52,7 +52,7 @@ def run_query(
     cancellation.check()
     functions = {name.lower(): function for name, function in functions.items()}
     returns = {name: result_kind(name, function) for name, function in functions.items()}
-    spelling = Spelling(text, {*FUNCTIONS, WEIGHTED, *functions})
+    spelling = Spelling(text, {*FUNCTIONS, *positions.FUNCTIONS, WEIGHTED, *functions})
     indexes: dict[str, Index] = {}
     guard = LinkGuard(indexes.values())
     callbacks = Callbacks(index.repository, functions, guard, cancellation)
@@ -74,21 +74,18 @@ def run_query(
             cancellation.interrupting(connection.interrupt),
         ):
             tree = _parse(connection, spelling)
-            for name in {each.name for each in tree.find_all(exp.Placeholder)} - parameters.keys():
-                hint = "write $NAME, and give its value in `parameters`"
-                raise spelling.error_at_name(
-                    f"the parameter {shown(name)} has no value", hint, name
-                )
-            outputs = Translation(dataset, returns, seed).query(tree)
-            sql = tree.sql("duckdb", comments=False, normalize_functions=False)
-            used = _used_names(tree)
-            files = [f for n, i in indexes.items() for f in tables.register(connection, n, i, used)]
+            values = _values(tree, parameters, spelling)
+            outputs = _translate(connection, tree, spelling, dataset, returns, seed)
+            used, files = _used_names(tree), []
+            for name, each in indexes.items():
+                cancellation.check()
+                files += tables.register(connection, name, each, used)
             # Python is no faster on DuckDB's threads, and chance is repeatable only on one.
-            if callbacks.register(connection, sql) or tree.find(exp.Rand, exp.TableSample):
+            if callbacks.register(connection, _sql(tree)) or tree.find(exp.Rand, exp.TableSample):
                 connection.execute("SET threads = 1")
-                connection.execute("SELECT setseed(?)", [seed % 2**31 / 2**31]).fetchall()
+                chance.set_seed(connection, seed)
             _lock(connection, files)
-            table = connection.sql(sql, params=for_sql(parameters) or None).to_arrow_table()
+            table = connection.sql(_sql(tree), params=values or None).to_arrow_table()
     except duckdb.Error as error:
         cancellation.check()
         raise callbacks.failure or _explained(error, spelling, index) from None
@@ -97,7 +94,7 @@ def run_query(
     except RuntimeError as error:  # How DuckDB reports Ctrl-C.
         raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
     cancellation.check()
-    columns, table = _typed(table, outputs)
+    columns, table = results.typed(table, outputs)
     for name, column in columns.items():
         guard.check(column, table[name])
     return Index.in_memory(index.repository, columns, table)
@@ -113,6 +110,9 @@ def _parse(connection: Any, spelling: Spelling) -> exp.Expr:
         at = int(verdict.get("position", len(plain)))
         said = re.sub(r" at (or near|end of).*", "", verdict["error_message"], flags=re.S)
         raise spelling.syntax_error(said, at)
+    if verdict.get("error_type") == "binder":
+        hint = "put a cast in parentheses before a subscript: (x::JSON)['key']"
+        raise DatasetError(f"syntax error: {verdict['error_message']}", hint)
     if verdict["error"] or len(verdict["statements"]) != 1:
         raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
     try:
@@ -131,12 +131,65 @@ def _parse(connection: Any, spelling: Spelling) -> exp.Expr:
     return tree
 
 
+def _values(tree: exp.Expr, parameters: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
+    """For the parameters that the query has. A NULL is written into it, since it has no type."""
+    given, values = for_sql(parameters), {}
+    for place in list(tree.find_all(exp.Placeholder)):
+        if place.name not in given:
+            message = f"the parameter {shown(place.name)} has no value"
+            hint = "write $NAME, and give its value in `parameters`"
+            raise spelling.error_at_name(message, hint, place.name)
+        if given[place.name] is None:
+            place.replace(exp.Null())
+        else:
+            values[place.name] = given[place.name]
+    return values
+
+
+def _translate(
+    connection: Any,
+    tree: exp.Expr,
+    spelling: Spelling,
+    dataset: Callable[[str], Table],
+    returns: Mapping[str, str],
+    seed: int,
+) -> Table:
+    """Changes the tree in place, and gives the columns of its result."""
+    try:
+        outputs = Translation(dataset, returns, seed, partial(_ask, connection)).query(tree)
+    except NotAValue as error:
+        if error.function and not _has_function(connection, error.function):
+            raise _no_function(error.function, spelling) from None
+        raise
+    nans.null_for_nan(tree)
+    return outputs
+
+
+def _ask(connection: Any, sql: str) -> list[tuple[str, int]] | None:
+    try:
+        answer = connection.sql(sql)
+        return list(zip(answer.columns, answer.fetchall()[0], strict=True))
+    except duckdb.Error:
+        return None
+
+
+def _sql(tree: exp.Expr) -> str:
+    return tree.sql("duckdb", comments=False, normalize_functions=False)
+
+
 def _used_names(tree: exp.Expr) -> set[str] | None:
     stars = (star for star in tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count))
     is_implied = any(join.method for join in tree.find_all(exp.Join)) or any(
         table.alias_column_names for table in tree.find_all(exp.Table)
     )
-    if any(stars) or is_implied or tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot):
+    tables = {table.alias_or_name.lower() for table in tree.find_all(exp.Table)}
+    has_whole_row = any(column.name.lower() in tables for column in tree.find_all(exp.Column))
+    if (
+        any(stars)
+        or is_implied
+        or has_whole_row
+        or tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot)
+    ):
         return None
     return {each.name.lower() for each in tree.find_all(exp.Identifier)}
 
@@ -159,32 +212,18 @@ def _explained(error: duckdb.Error, spelling: Spelling, index: Index) -> Dataset
         )
         return spelling.error_at_name(f"there is no column {shown(found[1])}", hint, found[1])
     if found := re.search(r"Function with name \"?(\w+)", said):
-        hint = did_you_mean(found[1], FUNCTIONS) or "use DuckDB's, or pass yours in `functions`"
-        return spelling.error_at_name(f"there is no function {shown(found[1])}", hint, found[1])
+        return _no_function(found[1], spelling)
     if "GROUP BY" in said:
         hint = "MEAN(image) is one value for each sample; over a group, write AVG(MEAN(image))"
         return DatasetError(said, f"group by it or aggregate it. {hint}")
     return DatasetError(f"the query failed: {said}", "correct the query")
 
 
-def _typed(table: pa.Table, outputs: Table) -> tuple[Columns, pa.Table]:
-    """A column of the dataset keeps its type. Names are made unique."""
-    columns, arrays = Columns(), []
-    for name, array in zip(table.column_names, table.columns, strict=True):
-        column = outputs[name.lower()].column if name.lower() in outputs else SQL_VALUE
-        if column == COMPUTED and not pa.types.is_struct(array.type):
-            column = SQL_VALUE
-        if column not in (SQL_VALUE, COMPUTED):
-            try:
-                array = array.cast(arrow_type(column))
-            except pa.ArrowException:
-                column = SQL_VALUE
-        if pa.types.is_decimal(array.type):
-            with suppress(pa.ArrowInvalid):
-                array = array.cast(pa.float64() if array.type.scale else pa.int64())
-        taken, number = {each.lower() for each in columns}, 0
-        while (unique := f"{name}_{number}" if number else name).lower() in taken:
-            number += 1
-        columns[unique] = column
-        arrays.append(array)
-    return columns, pa.table(arrays, names=list(columns))
+def _has_function(connection: Any, name: str) -> bool:
+    sql = "FROM duckdb_functions() WHERE function_name = ?"
+    return bool(connection.execute(sql, [name.lower()]).fetchall())
+
+
+def _no_function(name: str, spelling: Spelling) -> DatasetError:
+    hint = did_you_mean(name, FUNCTIONS) or "use DuckDB's, or pass yours in `functions`"
+    return spelling.error_at_name(f"there is no function {shown(name)}", hint, name)

@@ -1,18 +1,29 @@
 """Translates one expression: what touches an array goes to NumPy, and the rest stays SQL."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from sqlglot import exp
 
-from amlio.datasets.errors import DatasetError
-from amlio.datasets.query import syntax
-from amlio.datasets.query.arrays import ArrayValue, Form, Value, call, combine, filled, kind_of
-from amlio.datasets.query.functions import COMPARISONS, FUNCTIONS, MEASURES, OPERATIONS, REDUCTIONS
-from amlio.datasets.values.columns import is_in_chunks, parse_column
+from amlio.datasets.errors import NAMING
+from amlio.datasets.query import array_calls, choices, files, lambdas, positions, syntax
+from amlio.datasets.query.arrays import (
+    ArrayValue,
+    Value,
+    as_cell,
+    as_sql,
+    combine,
+    known_value,
+    value_of,
+)
+from amlio.datasets.query.functions import FUNCTIONS
+from amlio.datasets.query.known import Form, Known, known_of, with_known
+from amlio.datasets.query.respelling import is_subscript, respelt
+from amlio.datasets.query.scopes import Field, Scopes, Table
+from amlio.datasets.query.stars import star_of, starred
+from amlio.datasets.query.trees import call, filled, function_name, without_parentheses
+from amlio.datasets.values.columns import COMPUTED, is_in_chunks
 
 WEIGHTED = "weighted"
-_MARKS = ("slice", "ellipsis", "newaxis")
 _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Add: "+",
     exp.Sub: "-",
@@ -32,63 +43,136 @@ _OPERATORS: dict[type[exp.Expr], str] = {
     exp.Or: "or",
     exp.Not: "not",
 }
-# SQL's own lists and text count from 1, and their slices include the end.
-_ITEM = "(_whole)[CASE WHEN _at < 0 THEN _at ELSE _at + 1 END]"
-_SLICE = """(_whole)[CASE WHEN _start < 0 THEN _start ELSE COALESCE(_start, 0) + 1 END
-    : CASE WHEN _stop < 0 THEN _stop - 1 ELSE COALESCE(_stop, -1) END]"""
-_STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
+_NULL_SAFE = (exp.NullSafeEQ, exp.NullSafeNEQ)
 _RACE = "CASE WHEN _weight > 0 THEN -ln(1 - random()) / _weight END"
-_SHAPES = {"embedding": "[len(_cell)]", "boxes": "[len(_cell), 4]"}
-_FROM_SHAPE = {
-    "shape": "_shape",
-    "ndim": "len(_shape)",
-    "len": "(_shape)[1]",
-    "size": "CASE WHEN _shape IS NOT NULL THEN list_product(list_append(_shape, 1))::BIGINT END",
+_COSINES = {
+    *("cosine_distance", "list_cosine_similarity"),
+    *("array_cosine_distance", "array_cosine_similarity"),
 }
 
 
 class Expressions:
     def __init__(
-        self,
-        column: Callable[[exp.Column], Value],
-        subquery: Callable[[exp.Query], object],
-        returns: Mapping[str, str],
+        self, scopes: Scopes, subquery: Callable[[exp.Expr], Table], returns: Mapping[str, str]
     ) -> None:
         """`returns` gives the kind of result of each of the user's functions."""
-        self._column, self._subquery, self._returns = column, subquery, returns
+        self._scopes, self._subquery, self._returns = scopes, subquery, returns
 
     def sql(self, node: exp.Expr) -> exp.Expr:
         return as_sql(self.value(node))
 
     def inside(self, node: exp.Expr) -> exp.Expr:
+        """Translates its arguments, in place."""
         for child in list(node.iter_expressions()):
-            if (new := self.sql(child)) is not child:
+            if (new := self._argument(node, child)) is not child:
                 child.replace(new)
+        if isinstance(node, exp.Window):
+            keys = node.args.get("partition_by") or []
+            files.check_keys([Field(key.output_name, known_of(key)) for key in keys])
         return node
 
     def value(self, node: exp.Expr) -> Value:
         if isinstance(node, exp.Query):
-            self._subquery(node)
-            return node
+            return self._query(node)
         if isinstance(node, exp.Column):
             return self._column(node)
-        if isinstance(node, exp.Bracket) and _is_call(node.expressions[0], syntax.INDEX):
+        if isinstance(node, exp.PositionalColumn):
+            return self._numbered_column(node)
+        if is_subscript(node):
             return self._subscript(self.value(node.this.copy()), node.expressions[0].expressions)
+        if usual := respelt(node):
+            return self.value(usual)
         if isinstance(node, exp.Anonymous) and node.name.startswith(syntax.PREFIX):
             name = node.name.removeprefix(syntax.PREFIX).lower()
             return self._function(name, [self.value(each.copy()) for each in node.expressions])
-        if type(node) in _OPERATORS or isinstance(node, exp.Paren | exp.Cast):
+        if type(node) in _OPERATORS or isinstance(node, (exp.Paren, exp.Cast, *_NULL_SAFE)):
             return self._operator(node)
-        return self.inside(node)
+        if choices.branches(node):
+            return self._choice(node.copy())
+        if lambdas.takes_lambda(node):
+            return lambdas.translate(node, self._scopes, self.sql)
+        self.inside(node)
+        if function_name(node) in _COSINES and len(vectors := list(node.iter_expressions())) == 2:
+            return array_calls.defined_cosine(node, *vectors)
+        return node
+
+    def _argument(self, parent: exp.Expr, child: exp.Expr) -> exp.Expr:
+        if isinstance(parent, exp.Exists):
+            self._subquery(child)
+            return child
+        if isinstance(parent, exp.Count) and self._whole_row(child):
+            return child
+        value = self.value(child)
+        known = known_value(value)
+        if isinstance(parent, exp.Anonymous) and known.is_pointer and known.column != COMPUTED:
+            raise files.NotAValue(known, child.output_name, parent.name)
+        if not known.is_pointer or not files.accepts_pointer(parent, child):
+            return as_sql(value)
+        if known.column != COMPUTED:
+            return as_cell(value)
+        # A recipe is never NULL, though its result may be.
+        is_null_test = isinstance(parent, exp.Is | exp.Count)
+        return array_calls.shape_of(value) if is_null_test else as_sql(value)
+
+    def _query(self, node: exp.Expr) -> Value:
+        fields = self._subquery(node).fields
+        if len(fields) != 1:
+            files.refuse_files(fields)
+            return node
+        known = fields[0].known
+        if known.is_file:
+            return value_of(with_known(node.copy(), known))
+        return with_known(node, Known(counts_from=known.counts_from))
+
+    def _column(self, column: exp.Column) -> Value:
+        if row := self._whole_row(column):
+            files.refuse_files(row.fields)
+        found = self._scopes.find(column)
+        if found is None:
+            return column
+        source, known = found[0], found[1].known
+        if known.is_lambda_index:
+            return positions.from_zero(column)
+        naming = [name for name in NAMING if source.is_dataset and source.table.get(name)]
+        names: dict[str, exp.Expr] = {n: exp.column(n, source.name, quoted=True) for n in naming}
+        return value_of(with_known(column.copy(), known), names)
+
+    def _whole_row(self, node: exp.Expr) -> Table | None:
+        """The table, if the node is `table.*` or the table's name."""
+        if not isinstance(node, exp.Column):
+            return None
+        if star_of(node):
+            source = self._scopes.source(node.table)
+        elif node.table or self._scopes.find(node):
+            return None
+        else:
+            source = self._scopes.source(node.name)
+        return source.table if source else None
+
+    def _numbered_column(self, node: exp.Expr) -> Value:
+        """`#2`."""
+        table, number = starred(exp.Star(), self._scopes.innermost), int(node.name)
+        origin = table.fields[number - 1].origin if 0 < number <= len(table.fields) else None
+        return self.value(origin) if origin and table.is_whole else node
+
+    def _choice(self, node: exp.Expr) -> Value:
+        values = [self.value(each.copy()) for each in choices.branches(node)]
+        for branch in choices.branches(node):
+            branch.replace(exp.Null())  # So that only the other arguments are left to translate.
+        return choices.chosen(self.inside(node), values)
 
     def _operator(self, node: exp.Expr) -> Value:
         keys = [key for key in ("this", "expression") if node.args.get(key)]
         operands = [self.value(node.args[key]) for key in keys]
         name = _cast_name(node.to) if isinstance(node, exp.Cast) else _OPERATORS.get(type(node))
-        if isinstance(node, exp.Paren) and isinstance(operands[0], ArrayValue):
+        is_array = array_calls.has_array(operands)
+        if isinstance(node, exp.Paren) and (is_array or known_value(operands[0]).is_file):
             return operands[0]
-        if name and _has_array(operands):
-            return _elementwise(name, operands)
+        is_about_text = any(node.args[key].is_string for key in keys)  # As in `link = 'a.jpg'`.
+        if name and is_array and not is_about_text:
+            return array_calls.elementwise(name, operands)
+        if isinstance(node, (exp.EQ, exp.NEQ, *_NULL_SAFE)) and _are_stored_files(operands):
+            return _compared_files(node, *operands)
         for key, operand in zip(keys, operands, strict=True):
             node.set(key, as_sql(operand))
         return node
@@ -99,116 +183,66 @@ class Expressions:
             return result if self._returns[name] == "npy" else result.reduced(self._returns[name])
         if name == WEIGHTED and len(operands) == 1:
             return filled(_RACE, weight=as_sql(operands[0]))
+        if name in positions.FUNCTIONS:
+            return positions.function(name, list(map(as_sql, operands)))
         if name not in FUNCTIONS:
             return call(name, *map(as_sql, operands))
-        if name in COMPARISONS:
-            return _comparison(name, operands)
-        if not _has_array(operands):
-            return call(FUNCTIONS[name].in_sql or name, *map(as_sql, operands))
-        if len(operands) > 1 + (name in REDUCTIONS):
-            takes = "an array, and perhaps an axis" if name in REDUCTIONS else "one array"
-            raise DatasetError(f"{name.upper()} has too many arguments", f"give it {takes}")
-        if name in MEASURES:
-            return _measure(name, operands[0])
-        return _reduction(name, operands) if name in REDUCTIONS else _elementwise(name, operands)
+        return array_calls.array_function(name, operands)
 
     def _subscript(self, whole: Value, items: list[exp.Expr]) -> Value:
-        if not isinstance(whole, ArrayValue):
-            for item in items:
-                whole = self._sql_item(whole, item)
-            return whole
-        parts = [self._item(item) for item in items]
-        added = sum(isinstance(item, exp.Null) for item in items)
-        taken = [isinstance(part, exp.Expr) and not isinstance(part, exp.Array) for part in parts]
-        is_masked = any(isinstance(p, ArrayValue) and p.recipe[0] not in _MARKS for p in parts)
+        known = known_value(whole)
+        if known.is_pointer and known.column != COMPUTED and items[0].is_string:
+            whole = as_cell(whole)  # One of the file's fields.
+        elif isinstance(whole, ArrayValue):
+            return array_calls.indexed(whole, [self._array_item(item) for item in items])
+        elif _is_json(whole):  # DuckDB has it as text.
+            whole = filled("CAST(_text AS JSON)", text=whole)
+        else:
+            whole = as_sql(whole)
+        for item in items:
+            whole = self._sql_item(whole, item)
+        return whole
 
-        def form(forms: list[Form]) -> Form:
-            ndim, kind = forms[0]
-            return Form(None if ndim is None or is_masked else ndim + added - sum(taken), kind)
-
-        return _scalar_if_possible(combine(["index"], [whole, *parts], form), sum(taken) > 0)
-
-    def _item(self, item: exp.Expr) -> Value:
-        if isinstance(item, exp.Null) or _is_call(item, syntax.ELLIPSIS):
-            return combine(["newaxis" if isinstance(item, exp.Null) else "ellipsis"], [], _no_form)
-        if _is_call(item, syntax.SLICE):
-            bounds = [self.sql(each.copy()) for each in item.expressions]
-            return combine(["slice"], [filled("CAST(_n AS BIGINT)", n=n) for n in bounds], _no_form)
-        return self.value(item.copy())
+    def _array_item(self, item: exp.Expr) -> Value:
+        if isinstance(item, exp.Null):
+            return array_calls.mark("newaxis")
+        if function_name(item) == syntax.ELLIPSIS:
+            return array_calls.mark("ellipsis")
+        if function_name(item) == syntax.SLICE:
+            bounds = [positions.for_subscript(self.sql(each.copy())) for each in item.expressions]
+            return array_calls.mark("slice", *(filled("CAST(_n AS BIGINT)", n=n) for n in bounds))
+        value = self.value(item.copy())
+        return value if isinstance(value, ArrayValue) else positions.for_subscript(value)
 
     def _sql_item(self, whole: exp.Expr, item: exp.Expr) -> exp.Expr:
-        if item.is_string:
-            return exp.Bracket(this=whole, expressions=[item.copy()])
-        if not _is_call(item, syntax.SLICE):
-            return filled(_ITEM, whole=whole, at=self.sql(item.copy()))
+        if function_name(item) != syntax.SLICE:
+            return positions.item(whole, self.sql(item.copy()))
         start, stop, step = [*(self.sql(each.copy()) for each in item.expressions), exp.Null()][:3]
-        template = _SLICE if isinstance(step, exp.Null) else _STEPPED
-        return filled(template, whole=whole, start=start, stop=stop, step=step)
+        return positions.items(whole, start, stop, step)
 
 
-def as_sql(value: Value) -> exp.Expr:
-    """Where SQL needs one value, an array of several is an error when the query runs."""
-    if not isinstance(value, ArrayValue):
-        return value
-    return value.inputs[0] if value.is_plain else value.reduced(value.form().kind)
+def _is_json(node: exp.Expr) -> bool:
+    """A JSON column, or a choice such as `COALESCE(meta, '{}')`."""
+    branches = choices.branches(without_parentheses(node))
+    return known_of(node).column.type == "json" or any(map(_is_json, branches))
 
 
-def _has_array(values: list[Value]) -> bool:
-    return any(isinstance(each, ArrayValue) for each in values)
+def _are_stored_files(operands: list[Value]) -> bool:
+    """One of them may be NULL."""
+    knowns = [each for each in map(known_value, operands) if not each.is_null]
+    return bool(knowns) and all(is_in_chunks(each.column) for each in knowns)
 
 
-def _elementwise(name: str, operands: list[Value]) -> ArrayValue:
-    def form(forms: list[Form]) -> Form:
-        ndims = [each.ndim for each in forms if each.ndim is not None]
-        ndim = max(ndims) if len(ndims) == len(forms) else None
-        return Form(ndim, kind_of(OPERATIONS[name].gives, forms))
-
-    return combine([name], operands, form)
-
-
-def _reduction(name: str, operands: list[Value]) -> Value:
-    gives = REDUCTIONS[name].gives
-    if len(operands) == 1 and gives in ("bool", "int", "float"):
-        return combine([name], operands, _no_form).reduced(gives)
-
-    def form(forms: list[Form]) -> Form:
-        ndim = forms[0].ndim and forms[0].ndim - 1 if len(forms) > 1 else 0
-        return Form(ndim, kind_of(gives, forms[:1]))
-
-    return _scalar_if_possible(combine([name], operands, form), True)
-
-
-def _scalar_if_possible(value: ArrayValue, may_be: bool) -> Value:
-    if may_be and (form := value.form()).ndim is not None and form.ndim <= 0:
-        return value.reduced(form.kind)
-    return value
-
-
-def _measure(name: str, array: Value) -> exp.Expr:
-    """From the index alone, wherever it has the shape."""
-    assert isinstance(array, ArrayValue)
-    column = parse_column(array.recipe[1] if array.is_plain else "computed")
-    shape = combine(["shape"], [array], _no_form).reduced("shape")
-    if column.type in _SHAPES:
-        template = f"CASE WHEN _cell IS NOT NULL THEN {_SHAPES[column.type]} END"
-        shape = filled(template, cell=array.inputs[0])
-    elif is_in_chunks(column):
-        known = call("struct_extract", array.inputs[0], exp.Literal.string("shape"))
-        shape = call("COALESCE", known, shape) if column.type == "audio" else known
-    return filled(_FROM_SHAPE[name], shape=shape)
-
-
-def _comparison(name: str, operands: list[Value]) -> exp.Expr:
-    if len(operands) != 2:
-        raise DatasetError(f"{name.upper()} compares two values", "give it two")
-    are_lists = all(
-        not isinstance(each, ArrayValue) or each.recipe == ["input", "embedding"]
-        for each in operands
-    )
-    if are_lists and COMPARISONS[name].in_sql:
-        lists = (filled("CAST(_list AS FLOAT[])", list=as_sql(each)) for each in operands)
-        return call(COMPARISONS[name].in_sql, *lists)
-    return combine([name], operands, _no_form).reduced("float")
+def _compared_files(comparison: exp.Expr, a: Value, b: Value) -> exp.Expr:
+    """By their contents, which are read only if the index cannot tell."""
+    if known_value(a).is_null or known_value(b).is_null:
+        return type(comparison)(this=as_cell(a), expression=as_cell(b))
+    same = array_calls.same_contents(a, b)
+    if isinstance(comparison, _NULL_SAFE):
+        template = "COALESCE(_same, _a IS NULL AND _b IS NULL)"
+        same = filled(template, same=same, a=as_cell(a), b=as_cell(b))
+    is_negated = isinstance(comparison, exp.NEQ | exp.NullSafeNEQ)
+    return filled("NOT _same", same=same) if is_negated else same
 
 
 def _cast_name(target: exp.DataType) -> str | None:
@@ -217,11 +251,3 @@ def _cast_name(target: exp.DataType) -> str | None:
     if target.is_type(*exp.DataType.INTEGER_TYPES):
         return "int"
     return "bool" if target.is_type("boolean") else None
-
-
-def _no_form(_: Any) -> Form:
-    return Form(0, "int")
-
-
-def _is_call(node: exp.Expr, name: str) -> bool:
-    return isinstance(node, exp.Anonymous) and node.name.lower() == name

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import sqlglot
+from sqlglot import exp
+from sqlglot.dialects import DuckDB
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
@@ -26,6 +28,9 @@ _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
 _COLONS = {TokenType.COLON: ",", TokenType.DCOLON: ",NULL,"}
 _KEYWORDS = ("SELECT", "FROM", "WHERE", "GROUP", "HAVING", "QUALIFY", "ORDER", "LIMIT")
 _SHOWN_AROUND = 36
+_TYPE_NAMES = {
+    word for word, kind in DuckDB.Tokenizer.KEYWORDS.items() if kind in DuckDB.Parser.TYPE_TOKENS
+}
 
 
 class QueryError(DatasetError):
@@ -155,6 +160,29 @@ class Spelling:
                     spelt[number] += "NULL"
                 spelt[last] = ")" + spelt[last]
         self._replaced |= spelt
+        # sqlglot would take `text[0]` for a type.
+        name = self._source(marks[0] - 1)
+        if name.upper() in _TYPE_NAMES and self._source(marks[0] - 2) not in (".", "$"):
+            self._replaced[marks[0] - 1] = f'"{name}"'
+
+
+def written(node: exp.Expr) -> str:
+    """An expression much as the user wrote it, to name its column."""
+
+    def restore(part: exp.Expr) -> exp.Expr:
+        if isinstance(part, exp.Column) and isinstance(part.parent, exp.Bracket):
+            is_quoted_here = part.name.upper() in _TYPE_NAMES and not part.table
+            return exp.Var(this=part.name) if is_quoted_here else part
+        if not isinstance(part, exp.Anonymous) or not part.name.startswith(PREFIX):
+            return part
+        texts, name = [written(each) for each in part.expressions], part.name.lower()
+        if name == SLICE:
+            return exp.Var(this=":".join("" if text == "NULL" else text for text in texts))
+        if name in (INDEX, ELLIPSIS):
+            return exp.Var(this=", ".join(texts) or "...")
+        return exp.Var(this=f"{part.name.removeprefix(PREFIX)}({', '.join(texts)})")
+
+    return node.transform(restore).sql("duckdb", comments=False)
 
 
 def _tokenize(text: str) -> list[Token]:

@@ -1,21 +1,23 @@
 """Shows an index to DuckDB as a table."""
 
 import re
+import uuid
 from collections.abc import Collection
 from functools import cache, partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
 from amlio.datasets.format.commits import data_file
-from amlio.datasets.query.arrays import KINDS, Form, Known
-from amlio.datasets.query.translation import Table
+from amlio.datasets.query.known import KINDS, Form, Known
+from amlio.datasets.query.scopes import Field, Table
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.parts import Part
-from amlio.datasets.values.columns import is_in_chunks
+from amlio.datasets.values.columns import SQL_VALUE, is_in_chunks
 
 _FIXED_FORMS = {
     "embedding": Form(1, "float"),
@@ -28,12 +30,11 @@ _ARRAYS = (*_FIXED_FORMS, "image", "mask", "array")
 
 
 def describe(index: Index) -> Table:
-    return {
-        name.lower(): Known(
-            column, cache(partial(_form, index, name)) if column.type in _ARRAYS else None
-        )
-        for name, column in index.columns.items()
-    }
+    fields = []
+    for name, column in index.columns.items():
+        form = cache(partial(_form, index, name)) if column.type in _ARRAYS else None
+        fields.append(Field(name, Known(column, form, may_be_nan=_holds_floats(index, name))))
+    return Table(fields)
 
 
 def register(connection: Any, name: str, index: Index, used: Collection[str] | None) -> list[str]:
@@ -45,15 +46,18 @@ def register(connection: Any, name: str, index: Index, used: Collection[str] | N
     columns = columns or index.only(list(index.columns)[:1])
     listed = ", ".join(_quoted(each) for each in columns)
     selects, files = [], []
-    runs = [(p, list(r)) for p, r in groupby(index.parts, lambda p: bool(_path(index, p)))]
-    for is_plain, parts in runs or [(False, [])]:
-        if is_plain:
+    by_reader = groupby(index.parts, lambda part: bool(_path(index, part)))
+    runs = [(is_file, list(parts)) for is_file, parts in by_reader]
+    for is_file, parts in runs or [(False, [])]:
+        if is_file:
             files += (paths := [str(_path(index, part)) for part in parts])
             texts = ", ".join(exp.Literal.string(path).sql("duckdb") for path in paths)
-            source = f"read_parquet([{texts}], hive_partitioning = false)"
+            # Parquet's statistics leave NaN out, so DuckDB would conclude that there is none.
+            source = f"read_parquet([{texts}], hive_partitioning = false, can_have_nan = true)"
         else:
             table = Index(index.repository, index.columns, parts).table(columns)
-            connection.register(source := f"__rows_{id(table)}", table)
+            source = f"__rows_{uuid.uuid4().hex}"
+            connection.register(source, table)
         selects.append(f"SELECT {listed} FROM {source}")
     connection.execute(f"CREATE TEMP VIEW {_quoted(name)} AS {' UNION ALL '.join(selects)}")
     return files
@@ -64,6 +68,13 @@ def _path(index: Index, part: Part) -> str | None:
     if not folder or not segment or segment.patch or segment.columns != len(index.columns):
         return None
     return None if re.search(r"[*?[]", str(folder)) else f"{folder}/{data_file(segment.file)}"
+
+
+def _holds_floats(index: Index, name: str) -> bool:
+    column = index.columns[name]
+    if column == SQL_VALUE and index.parts:
+        return bool(pa.types.is_floating(index.parts[0].read({name: column})[name].type))
+    return column.type == "float"
 
 
 def _form(index: Index, name: str) -> Form:

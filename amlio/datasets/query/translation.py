@@ -1,171 +1,174 @@
-"""Walks a query's scopes, so that each name is known for an array or not."""
+"""Walks a query's tables and subqueries, so that the type behind each name is known."""
 
 from collections.abc import Callable, Mapping
-from itertools import count
-from typing import NamedTuple
+from dataclasses import replace
 
 from sqlglot import exp
 
-from amlio.datasets.errors import NAMING
-from amlio.datasets.query import syntax
-from amlio.datasets.query.arrays import ArrayValue, Known, Value, filled
-from amlio.datasets.query.expressions import Expressions, as_sql
-from amlio.datasets.values.columns import COMPUTED, SQL_VALUE
-
-Table = dict[str, Known]
-"""By lower-case name."""
-_HASHED = "(md5_number_lower(_salt || _sample) >> 11) / 9007199254740992"
-_KEEPING_THE_TYPE = (exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
-
-
-class _Source(NamedTuple):
-    name: str
-    table: Table
-    is_dataset: bool = False
+from amlio.datasets.query import files
+from amlio.datasets.query.chance import WindowChance
+from amlio.datasets.query.clauses import translate_clauses
+from amlio.datasets.query.expressions import Expressions
+from amlio.datasets.query.known import Known, united
+from amlio.datasets.query.nans import with_null_for_nan
+from amlio.datasets.query.pivots import pivoted
+from amlio.datasets.query.positions import counts_from
+from amlio.datasets.query.projections import translate_projections
+from amlio.datasets.query.scopes import Field, Scopes, Source, Table
+from amlio.datasets.query.stars import Ask, Patterns, starred
+from amlio.datasets.query.trees import is_join_in_parentheses
 
 
 class Translation:
     """Changes the tree in place."""
 
     def __init__(
-        self, dataset: Callable[[str], Table], returns: Mapping[str, str], seed: int
+        self, dataset: Callable[[str], Table], returns: Mapping[str, str], seed: int, ask: Ask
     ) -> None:
-        self._dataset, self._seed, self._draws = dataset, seed, count()
+        self._dataset, self._ask = dataset, ask
         self._named: list[dict[str, Table]] = []
-        self._scopes: list[list[_Source]] = []
-        self._expressions = Expressions(self._column, self.query, returns)
+        self._scopes = Scopes()
+        self._chance = WindowChance(seed, self._scopes)
+        self._expressions = Expressions(self._scopes, self._compared_query, returns)
 
-    def query(self, node: exp.Expr) -> Table:
-        self._named.append(named := dict[str, Table]())
-        self._scopes.append([])
-        for each in getattr(node, "ctes", ()):
-            named[each.alias.lower()] = {}  # It may refer to itself.
-            named[each.alias.lower()] = _renamed(self.query(each.this), each)
-        done = {"with_", "this", "expression"}
-        if isinstance(node, exp.Select):
-            outputs, done = self._select(node), {"with_", "from_", "joins", "expressions"}
-        elif isinstance(node, exp.SetOperation):
-            outputs = self.query(node.this)
-            outputs = self.query(node.expression) | outputs
-        elif isinstance(node, exp.Subquery):
-            outputs = self.query(node.this)
-        else:
-            outputs, done = {}, set()
-        self._scopes[-1].append(_Source("", outputs))
-        for clause in [child for child in node.iter_expressions() if child.arg_key not in done]:
-            self._expressions.inside(clause)
-        self._settle_chance(node)
+    def query(self, node: exp.Expr, *, is_compared: bool = False) -> Table:
+        """`is_compared` says that SQL will compare its rows, so that they can hold no NaN."""
+        self._named.append({})
+        with self._scopes.opened() as sources:
+            for each in getattr(node, "ctes", ()):
+                self._name(each, Table(is_whole=False))  # It may refer to itself.
+                self._name(each, self.query(each.this))
+            if isinstance(node, exp.Select):
+                outputs = self._select(node, is_compared)
+            else:
+                outputs = self._other_query(node, is_compared or bool(node.args.get("order")))
+                sources.append(Source("", outputs, is_in_star=False))
+            if isinstance(node, exp.Query):
+                translate_clauses(node, outputs, self._scopes, self._expressions)
+            self._chance.settle(node)
         self._named.pop()
-        self._scopes.pop()
         return outputs
 
-    def _select(self, node: exp.Select) -> Table:
-        sources = self._scopes[-1]
+    def _compared_query(self, node: exp.Expr) -> Table:
+        return self.query(node, is_compared=True)
+
+    def _name(self, cte: exp.Expr, table: Table) -> None:
+        self._named[-1][cte.alias.lower()] = table.renamed(cte.alias_column_names)
+
+    def _select(self, node: exp.Select, is_compared: bool) -> Table:
         if node.args.get("from_"):
             self._add_sources(node.args["from_"].this)
         self._add_joined(node)
-        outputs: Table = {}
-        sources.append(_Source("", outputs))  # A later column may use an earlier one's name.
-        for projection in list(node.expressions):
-            if projection.is_star and (star := projection.find(exp.Star)):
-                table = projection.text("table").lower()
-                for source in (each for each in sources[:-1] if table in ("", each.name)):
-                    outputs |= source.table
-                for changed in (
-                    *(star.args.get("replace") or ()),
-                    *(star.args.get("rename") or ()),
-                ):
-                    outputs[changed.alias.lower()] = self._project(changed.this)
-            elif isinstance(projection, exp.Alias | exp.Column):
-                outputs[projection.alias_or_name.lower()] = self._project(projection.unalias())
-            elif projection.find(exp.Columns, exp.Explode):
-                projection.replace(self._expressions.sql(projection.copy()))
-            else:
-                name = written(projection)
-                aliased = projection.replace(exp.alias_(projection.copy(), name, quoted=True))
-                outputs[name.lower()] = self._project(aliased.this)
-        return outputs
+        Patterns(self._scopes.innermost, self._ask).write_out(node)
+        return translate_projections(node, self._scopes, self._expressions, is_compared)
 
-    def _settle_chance(self, node: exp.Expr) -> None:
-        """DuckDB will not order a window by RANDOM(), so there it is a hash of the sample's id."""
-        for chance in list(node.find_all(exp.Rand)):
-            found = self._find(exp.column("id"))
-            if found and chance.find_ancestor(exp.Window, exp.Select) is not chance.parent_select:
-                salt = exp.Literal.string(f"{self._seed}:{next(self._draws)}:")
-                sample = exp.column("id", found[0].name or None, quoted=True)
-                chance.replace(filled(_HASHED, salt=salt, sample=sample))
+    def _other_query(self, node: exp.Expr, is_compared: bool) -> Table:
+        if isinstance(node, exp.SetOperation):
+            return self._set_operation(node, is_compared)
+        if isinstance(node, exp.Subquery):
+            return self.query(node.this, is_compared=is_compared)
+        if isinstance(node, exp.Pivot):
+            return self._pivoted(self._source(node.this), node).table
+        self._expressions.inside(node)
+        if isinstance(node, exp.Values):
+            width = len(node.expressions[0].expressions)
+            return Table([Field(f"col{number}", Known()) for number in range(width)])
+        return Table(is_whole=False)
 
-    def _project(self, node: exp.Expr) -> Known:
-        inner = node.this if isinstance(node, _KEEPING_THE_TYPE) else node.unnest()
-        found = self._find(inner) if isinstance(inner, exp.Column) else None
-        value = self._expressions.value(node.copy())
-        if isinstance(value, ArrayValue) and not value.is_plain:
-            node.replace(value.computed())
-            return Known(COMPUTED, value.form)
-        node.replace(as_sql(value))
-        return found[1] if found else Known(SQL_VALUE)
+    def _set_operation(self, node: exp.SetOperation, is_compared: bool) -> Table:
+        cte = node.parent if isinstance(node.parent, exp.CTE) else None
+        is_recursive = bool(cte and cte.parent and cte.parent.args.get("recursive"))
+        is_appended = isinstance(node, exp.Union) and not node.args.get("distinct")
+        is_compared = is_compared or is_recursive or not is_appended
+        left = self.query(node.this, is_compared=is_compared)
+        if cte and is_recursive:
+            self._name(cte, left)
+        right = self.query(node.expression, is_compared=is_compared)
+
+        by_name = bool(node.args.get("by_name"))
+        if by_name or len(left.fields) != len(right.fields):
+            others = [right.get(each.name) for each in left.fields]
+            added = [each for each in right.fields if by_name and not left.get(each.name)]
+        else:
+            others, added = list(right.fields), []
+        # BY NAME fills a missing column with NULL. Otherwise nothing is known of it.
+        missing = Known(is_null=by_name and right.is_whole)
+        fields = [
+            Field(one.name, united(one.known, other.known if other else missing))
+            for one, other in zip(left.fields, others, strict=True)
+        ]
+        return Table(fields + added, left.is_whole and right.is_whole)
 
     def _add_sources(self, node: exp.Expr) -> None:
-        if isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table):
-            self._add_sources(node.this)  # A join in parentheses.
+        if is_join_in_parentheses(node) and not node.alias:
+            self._add_sources(node.this)
         else:
-            self._scopes[-1].append(self._source(node))
+            source = self._source(node)
+            for pivot in node.args.get("pivots") or ():
+                source = self._pivoted(source, pivot)
+            self._scopes.innermost.append(source)
         self._add_joined(node)
 
     def _add_joined(self, node: exp.Expr) -> None:
+        sources = self._scopes.innermost
         for join in node.args.get("joins") or ():
+            left, first_new = starred(exp.Star(), sources), len(sources)
             self._add_sources(join.this)
             if join.args.get("on"):
                 join.set("on", self._expressions.sql(join.args["on"]))
+            self._match_by_name(join, left, sources[first_new:])
+            for source in sources[first_new:]:
+                source.is_in_star = join.kind not in ("SEMI", "ANTI")
 
-    def _source(self, node: exp.Expr) -> _Source:
-        name = node.alias_or_name.lower()
+    def _match_by_name(self, join: exp.Join, left: Table, right: list[Source]) -> None:
+        """USING and NATURAL."""
+        names = [each.name.lower() for each in join.args.get("using") or ()]
+        if join.method == "NATURAL":
+            names = [each.name.lower() for each in left.fields]
+        keys = [field for source in right for name in names if (field := source.table.get(name))]
+        files.check_keys(keys)
+        for key in keys:
+            if found := self._scopes.find(exp.column(key.name)):
+                found[0].table.update(key.name, united(found[1].known, key.known))
+        for source in right:
+            source.joined_on += [name for name in names if source.table.get(name)]
+        floats = [key.name for key in keys if key.known.may_be_nan]
+        if floats and len(right) == 1:
+            join.set("this", with_null_for_nan(join.this, floats))
+
+    def _source(self, node: exp.Expr) -> Source:
+        name, renamed = node.alias_or_name.lower(), node.alias_column_names
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             for named in reversed(self._named):
                 if node.name.lower() in named:
-                    return _Source(name, _renamed(named[node.name.lower()], node))
-            table = self._dataset(node.name)
-            return _Source(name, _renamed(table, node), not node.alias_column_names)
-        if isinstance(node, exp.Subquery | exp.Lateral) and isinstance(node.this, exp.Query):
-            return _Source(name, _renamed(self.query(node.this), node))
+                    return Source(name, named[node.name.lower()].renamed(renamed))
+            return Source(name, self._dataset(node.name).renamed(renamed), not renamed)
+        if is_join_in_parentheses(node):
+            with self._scopes.opened() as sources:
+                self._add_sources(node.this)
+                return Source(name, starred(exp.Star(), sources).renamed(renamed))
+        if isinstance(node, exp.Values):
+            return Source(name, self.query(node).renamed(renamed))
+        inner = node.this if isinstance(node, exp.Subquery | exp.Lateral | exp.Table) else node
+        if isinstance(inner, exp.Query | exp.Pivot | exp.Values):
+            return Source(name, self.query(inner).renamed(renamed))
+        return Source(name, self._made_rows(inner).renamed(renamed))
+
+    def _made_rows(self, node: exp.Expr) -> Table:
+        """The table of RANGE, GENERATE_SERIES or UNNEST."""
         self._expressions.inside(node)
-        return _Source(name, {})
+        if isinstance(node, exp.GenerateSeries):
+            name = "range" if node.args.get("is_end_exclusive") else "generate_series"
+            return Table([Field(name, Known())])
+        if not isinstance(node, exp.Unnest) or len(node.expressions) != 1:
+            return Table(is_whole=False)
+        fields = [Field("unnest", Known(counts_from=counts_from(node.expressions[0])))]
+        if ordinality := node.args.get("offset"):
+            name = ordinality.name if isinstance(ordinality, exp.Expr) else "ordinality"
+            fields.append(Field(name, Known(counts_from=1)))
+        return Table(fields)
 
-    def _find(self, column: exp.Column) -> tuple[_Source, Known] | None:
-        name, table = column.name.lower(), column.table.lower()
-        for source in (source for scope in reversed(self._scopes) for source in scope):
-            if name in source.table and table in ("", source.name):
-                return source, source.table[name]
-        return None
-
-    def _column(self, column: exp.Column) -> Value:
-        found = self._find(column)
-        if found is None or found[1].form is None:
-            return column
-        source, known = found
-        assert known.form
-        naming = [name for name in NAMING if source.is_dataset and name in source.table]
-        names: dict[str, exp.Expr] = {n: exp.column(n, source.name, quoted=True) for n in naming}
-        return ArrayValue(["input", str(known.column)], [column.copy()], known.form, names)
-
-
-def written(node: exp.Expr) -> str:
-    """An expression much as the user wrote it, to name its column."""
-
-    def restore(part: exp.Expr) -> exp.Expr:
-        if not isinstance(part, exp.Anonymous) or not part.name.startswith(syntax.PREFIX):
-            return part
-        texts, name = [written(each) for each in part.expressions], part.name.lower()
-        if name == syntax.SLICE:
-            return exp.Var(this=":".join("" if text == "NULL" else text for text in texts))
-        if name in (syntax.INDEX, syntax.ELLIPSIS):
-            return exp.Var(this=", ".join(texts) or "...")
-        return exp.Var(this=f"{part.name.removeprefix(syntax.PREFIX)}({', '.join(texts)})")
-
-    return node.transform(restore).sql("duckdb", comments=False)
-
-
-def _renamed(table: Table, node: exp.Expr) -> Table:
-    """As `AS name(a, b)` does."""
-    given = [name.lower() for name in node.alias_column_names]
-    return dict(zip([*given, *list(table)[len(given) :]], table.values(), strict=False))
+    def _pivoted(self, source: Source, pivot: exp.Expr) -> Source:
+        with self._scopes.opened(replace(source, is_dataset=False)) as sources:
+            table = pivoted(pivot, source.table, self._expressions, Patterns(sources, self._ask))
+        return Source(pivot.alias.lower(), table)

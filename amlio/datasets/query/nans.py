@@ -1,0 +1,182 @@
+"""Makes NaN a NULL wherever SQL would use it. DuckDB takes NaN for the greatest of numbers.
+
+A stored NaN that a query only selects is left as it is, so that copying a dataset loses nothing.
+"""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from amlio.datasets.query.known import known_of, with_known
+from amlio.datasets.query.trees import (
+    AROUND_A_CALL,
+    as_subquery,
+    filled,
+    function_name,
+    inner_call,
+    is_aggregate,
+    is_chance,
+    named,
+    own_nodes,
+)
+
+# Given NaN, these give NaN. So in a chain of them, only the last result needs a look.
+_OPERATORS = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod)
+_MAKING_NAN = {
+    *("__array_float", "acos", "acosh", "add", "asin", "atanh", "cos", "cot", "divide", "fdiv"),
+    *("fmod", "gamma", "ln", "log", "log10", "log2", "multiply", "pow", "power", "sin", "sqrt"),
+    *("subtract", "tan"),
+    # Aggregates: of infinities, or of values that do not vary.
+    *("avg", "corr", "covar_pop", "covar_samp", "favg", "fsum", "geomean", "geometric_mean"),
+    *("kahan_sum", "kurtosis", "kurtosis_pop", "mad", "median", "percentile_cont", "product"),
+    *("regr_avgx", "regr_avgy", "regr_intercept", "regr_r2", "regr_slope", "regr_sxx", "regr_sxy"),
+    *("regr_syy", "sem", "skewness", "stddev", "stddev_pop", "stddev_samp", "sum", "sumkahan"),
+    *("var_pop", "var_samp", "variance", "variance_pop", "wavg", "weighted_avg"),
+}
+# Each has the prefix `list_` or `array_`.
+_OF_A_LIST = {
+    *("aggr", "aggregate", "any_value", "avg", "distance", "dot_product", "element", "extract"),
+    *("first", "inner_product", "kurtosis", "last", "mad", "max", "median", "min", "mode"),
+    *("negative_dot_product", "negative_inner_product", "product", "sem", "skewness"),
+    *("stddev_pop", "stddev_samp", "sum", "var_pop", "var_samp"),
+}
+_DISTANCES = (exp.Distance, exp.EuclideanDistance, exp.DotProduct)
+_TESTS = {"is_nan", "is_inf", "isnan", "isinf", "isfinite"}
+
+_FLOAT = "CASE WHEN isnan(_x) THEN NULL ELSE _x END"
+# DuckDB settles `typeof` before it runs the query, so other types pay nothing.
+_ANY_TYPE = """CASE WHEN typeof({0}) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST({0} AS DOUBLE))
+    THEN NULL ELSE {0} END"""
+_COMPUTED_TWICE = _ANY_TYPE.format("_x")
+_ITEMS = f"list_transform(_x, lambda __x: {_ANY_TYPE.format('__x')})"
+_ROWS = f"list_transform(_x, lambda __row: {_ITEMS.replace('(_x', '(__row')})"
+_COMPUTED_ONCE = f"list_extract({_ITEMS.replace('(_x', '([_x]')}, 1)"
+_MOST_NODES_TO_REPEAT = 100
+
+
+def keep(column: exp.Expr) -> None:
+    """Marks a column that is only passed on."""
+    with_known(column, replace(known_of(column), may_be_nan=False))
+
+
+def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
+    """Replaces a table in FROM, for where SQL takes a column's name and no expression."""
+    columns = [named(filled(_FLOAT, x=exp.column(name, quoted=True)), name) for name in names]
+    return as_subquery(source, exp.Star(replace=columns))
+
+
+def null_for_nan(tree: exp.Expr) -> None:
+    """Changes a translated query in place."""
+    found = [node for node in tree.walk() if _needs_a_look(node)]
+    for node in reversed(found):  # The innermost first, since a template copies its argument.
+        guarded = filled(_template(node), x=node)
+        selected = node.parent if isinstance(node.parent, exp.Explode) else node
+        if isinstance(selected.parent, exp.Select) and selected.arg_key == "expressions":
+            name = selected.output_name or selected.sql("duckdb", normalize_functions="lower")
+            selected.replace(alias := named(exp.Null(), name))
+            alias.set("this", selected)
+        node.replace(guarded)
+
+
+def _needs_a_look(node: exp.Expr) -> bool:
+    if "known" in node.meta and known_of(node).is_list_of_floats:
+        return _is_taken_apart(node)
+    if isinstance(node, exp.Column):
+        return known_of(node).may_be_nan and not _is_tested(node)
+    if not _may_make_nan(node) or _is_tested(node) or _must_stay_a_call(node):
+        return False
+    return not isinstance(_user(node), _OPERATORS) or _may_be_a_group(node)
+
+
+def _may_make_nan(node: exp.Expr) -> bool:
+    if isinstance(node, _OPERATORS):
+        return not _is_whole(node)
+    if isinstance(node, exp.Cast):
+        return node.to.is_type("float", "double")
+    name = function_name(inner_call(node))
+    prefix, _, rest = name.partition("_")
+    is_of_a_list = prefix in ("list", "array") and rest in _OF_A_LIST
+    return name in _MAKING_NAN or is_of_a_list or isinstance(node, _DISTANCES)
+
+
+def _is_whole(node: exp.Expr) -> bool:
+    """Whether it is evidently a whole number."""
+    if isinstance(node, (*_OPERATORS, exp.Paren)) and not isinstance(node, exp.Div):
+        return all(map(_is_whole, node.iter_expressions()))
+    return node.is_int or known_of(node).column.type == "int"
+
+
+def _user(node: exp.Expr) -> exp.Expr | None:
+    """The expression that takes its value."""
+    parent = node.parent
+    while isinstance(parent, exp.Paren):
+        parent = parent.parent
+    return parent
+
+
+def _is_tested(node: exp.Expr) -> bool:
+    """ISNAN and its kin see the number as it is."""
+    user = _user(node)
+    if user is None:
+        return False
+    if function_name(user) in _TESTS:
+        return True
+    is_arithmetic = isinstance(user, exp.Neg | exp.Abs) or _may_make_nan(user)
+    return is_arithmetic and not is_aggregate(user) and _is_tested(user)
+
+
+def _must_stay_a_call(node: exp.Expr) -> bool:
+    """Before OVER or FILTER, after the dot of `x.f()`, and as the aggregate of a PIVOT."""
+    if isinstance(node.parent, AROUND_A_CALL) and node.arg_key == "this":
+        return True
+    if isinstance(node.parent, exp.Dot) and node.arg_key == "expression":
+        return True
+    is_in_pivot = isinstance(node.find_ancestor(exp.Pivot, exp.Select), exp.Pivot)
+    return is_in_pivot and any(map(is_aggregate, node.walk()))
+
+
+def _may_be_a_group(node: exp.Expr) -> bool:
+    """DuckDB finds the `a / b` of GROUP BY in `a / b + 1` only if both are spelt alike."""
+    select = node.parent_select
+    if select is None or not (group := select.args.get("group")):
+        return False
+    keys = [*group.walk(), *(each.unalias() for each in select.expressions)]
+    return _outline(node) in map(_outline, keys)
+
+
+def _outline(node: exp.Expr) -> list[str]:
+    """Equal for two spellings of one expression, such as `t.a / b` and `(A) / b`."""
+    parts = node.dfs(prune=lambda part: isinstance(part, exp.Column))
+    return [part.key + part.name.lower() for part in parts if not isinstance(part, exp.Paren)]
+
+
+def _is_taken_apart(floats: exp.Expr) -> bool:
+    """Whether SQL gets to see the items of an embedding or of boxes, one by one."""
+    user = floats.parent
+    if isinstance(user, exp.Explode | exp.Unnest):
+        return True
+    if isinstance(user, exp.Comprehension):
+        return floats.arg_key == "iterator"
+    if user is None or not isinstance(user, exp.Func):
+        return False
+    name = function_name(user)
+    has_lambda = any(isinstance(each, exp.Lambda) for each in user.iter_expressions())
+    return has_lambda or "sort" in name or "grade_up" in name
+
+
+def _template(node: exp.Expr) -> str:
+    known = known_of(node)
+    if known.is_list_of_floats:
+        return _ROWS if known.column.type == "boxes" else _ITEMS
+    if isinstance(node, exp.Column):
+        return _FLOAT
+    parts = list(own_nodes(node))
+    if len(parts) > _MOST_NODES_TO_REPEAT or any(map(_must_run_once, parts)):
+        return _COMPUTED_ONCE
+    return _COMPUTED_TWICE
+
+
+def _must_run_once(node: exp.Expr) -> bool:
+    name = function_name(node)
+    is_slow = isinstance(node, exp.Query) or name.startswith(("__array_", "list_"))
+    return is_slow or is_chance(node)

@@ -1,0 +1,136 @@
+"""Counting from 0 in SQL's own lists and text, which DuckDB counts from 1.
+
+Subscripts count from 0, and so do the functions that find a position in a list. All other
+functions are as DuckDB has them. A position from 0 is converted on its way into one of those,
+and a position from 1 is refused in a subscript.
+"""
+
+from sqlglot import exp
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.query.choices import branches
+from amlio.datasets.query.known import Known, known_of, with_known
+from amlio.datasets.query.trees import (
+    call,
+    filled,
+    first_argument,
+    function_name,
+    inner_call,
+)
+
+_FINDING_ONE = {"list_position", "list_indexof", "array_position", "array_indexof"}
+_FINDING_SEVERAL = {"list_grade_up", "array_grade_up", "grade_up"}
+_TAKING_ONE = {"list_extract", "list_element", "array_extract", "list_slice", "array_slice"}
+_TAKING_SEVERAL = {"list_select", "array_select"}
+FUNCTIONS = {*_FINDING_ONE, *_FINDING_SEVERAL, *_TAKING_ONE, *_TAKING_SEVERAL}
+FUNCTIONS.add("generate_subscripts")
+# These give their first argument, or items of it.
+_PASSING_ON = {
+    *("array_agg", "array_distinct", "array_filter", "array_max", "array_min", "array_reverse"),
+    *("array_sort", "explode", "filter", "list", "list_distinct", "list_filter", "list_first"),
+    *("list_last", "list_max", "list_min", "list_reverse", "list_sort", "max", "min"),
+    *("nullif", "sort_array", *_TAKING_ONE, *_TAKING_SEVERAL),
+}
+_ARITHMETIC = (exp.Paren, exp.Cast, exp.Add, exp.Sub, exp.Mod, exp.Least, exp.Greatest)
+
+# DuckDB settles `typeof` before it runs the query. JSON counts from 0 already, and maps have keys.
+_IS_KEYED = r"regexp_full_match(typeof(_whole), '(?s)JSON|MAP\(.*\)')"
+_ITEM_AT_NUMBER = f"(_whole)[CASE WHEN {_IS_KEYED} OR _at < 0 THEN _at ELSE _at + 1 END]"
+# A key may be of any type, and both branches must be valid for it.
+_ITEM = f"""(_whole)[CASE WHEN {_IS_KEYED} OR COALESCE(TRY_CAST(_at AS BIGINT) < 0, true)
+    OR typeof(_at) = 'VARCHAR' THEN _at ELSE cast_to_type(TRY_CAST(_at AS BIGINT) + 1, _at) END]"""
+# DuckDB would slice JSON as text, and its slices include the end.
+_IF_JSON = """WHEN typeof(_whole) = 'JSON'
+    THEN error('JSON has no slices: cast it to a list first, as in (x::JSON[])[1:]')"""
+_SLICE = f"""(_whole)[CASE {_IF_JSON} WHEN _start < 0 THEN _start ELSE COALESCE(_start, 0) + 1 END
+    : CASE WHEN _stop < 0 THEN _stop - 1 ELSE COALESCE(_stop, -1) END]"""
+_STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
+
+
+def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
+    if at.is_string or isinstance(at, exp.Null):
+        return exp.Bracket(this=exp.Paren(this=whole), expressions=[at])
+    template = _ITEM_AT_NUMBER if at.is_int else _ITEM
+    return _part_of(whole, filled(template, whole=whole, at=for_subscript(at)))
+
+
+def items(whole: exp.Expr, start: exp.Expr, stop: exp.Expr, step: exp.Expr) -> exp.Expr:
+    template = _SLICE if isinstance(step, exp.Null) else _STEPPED
+    start, stop = for_subscript(start), for_subscript(stop)
+    return _part_of(whole, filled(template, whole=whole, start=start, stop=stop, step=step))
+
+
+def function(name: str, arguments: list[exp.Expr]) -> exp.Expr:
+    """A call of one of `FUNCTIONS`."""
+    if name in _TAKING_ONE or name in _TAKING_SEVERAL:
+        places = [_for_duckdb(each, name in _TAKING_SEVERAL) for each in arguments[1:3]]
+        return call(name, *arguments[:1], *places, *arguments[3:])
+    return from_zero(call(name, *arguments), is_list=name in _FINDING_SEVERAL)
+
+
+def from_zero(position: exp.Expr, *, is_list: bool = False) -> exp.Expr:
+    """One of DuckDB's positions, or a list of them."""
+    template = "list_transform(_at, lambda __at: __at - 1)" if is_list else "_at - 1"
+    return with_known(filled(template, at=position), Known(counts_from=0))
+
+
+def counts_from(node: exp.Expr) -> int | None:
+    """0 or 1 if the translated expression is a position, or a list of positions."""
+    if (known := known_of(node).counts_from) is not None:
+        return known
+    if isinstance(node, exp.StrPosition):
+        return 1
+    if isinstance(node, exp.Sub):
+        # Between two positions lies a distance, and `STRPOS(...) - 1` has been converted by hand.
+        is_position = counts_from(node.this) == 0 and counts_from(node.expression) is None
+        return 0 if is_position else None
+    found = (counts_from(each) for each in _operands(node) or _sources(node))
+    return next((each for each in found if each is not None), None)
+
+
+def for_subscript(node: exp.Expr) -> exp.Expr:
+    """Refuses a position that counts from 1, which would be off by one without a sign of it."""
+    if counts_from(node) == 1:
+        raise DatasetError(
+            "subscripts count from 0, but STRPOS, POSITION and ORDINALITY count from 1",
+            "subtract 1, as in path[:STRPOS(path, '/') - 1]",
+        )
+    return node
+
+
+def _for_duckdb(node: exp.Expr, is_list: bool) -> exp.Expr:
+    """Converts the positions in it that count from 0."""
+    if isinstance(node, exp.Array) and not node.find(exp.Comprehension, exp.Query):
+        return exp.Array(expressions=[_for_duckdb(each, False) for each in node.expressions])
+    if operands := _operands(node):
+        for operand in operands:
+            operand.replace(_for_duckdb(operand, is_list))
+        return node
+    if counts_from(node) != 0:
+        return node
+    return filled("list_transform(_at, lambda __at: __at + 1)" if is_list else "_at + 1", at=node)
+
+
+def _operands(node: exp.Expr) -> list[exp.Expr]:
+    """Those that can be converted one by one, which leaves the numbers beside them alone."""
+    if isinstance(node, exp.Case | exp.If | exp.Coalesce):
+        return branches(node)
+    is_marked = "known" in node.meta
+    return list(node.iter_expressions()) if isinstance(node, _ARITHMETIC) and not is_marked else []
+
+
+def _sources(node: exp.Expr) -> list[exp.Expr]:
+    """What its value, or the items of its value, are taken from."""
+    node = inner_call(node)
+    if isinstance(node, exp.Array):
+        return list(node.expressions)
+    if isinstance(node, exp.Comprehension):
+        return [node.this]
+    if isinstance(node, exp.Transform):
+        return [node.expression.this] if isinstance(node.expression, exp.Lambda) else []
+    argument = first_argument(node) if function_name(node) in _PASSING_ON else None
+    return [argument] if argument else branches(node)
+
+
+def _part_of(whole: exp.Expr, part: exp.Expr) -> exp.Expr:
+    return with_known(part, Known(counts_from=counts_from(whole)))

@@ -1,0 +1,49 @@
+"""Gives one spelling to what SQL lets a user write in several ways."""
+
+from sqlglot import exp
+
+from amlio.datasets.query import positions, syntax
+from amlio.datasets.query.trees import call, function_name
+
+_SCHEMAS = ("main", "system.main", "pg_catalog")
+
+
+def is_subscript(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Bracket) and function_name(node.expressions[0]) == syntax.INDEX
+
+
+def respelt(node: exp.Expr) -> exp.Expr | None:
+    """A new tree, or None if the spelling is the usual one."""
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Anonymous):
+        return _as_function(node.this.copy(), node.expression.copy())
+    if isinstance(node, exp.JSONExtract | exp.JSONExtractScalar) and is_subscript(node.expression):
+        return _subscript_after_arrow(node.copy())
+    return None
+
+
+def _as_function(subject: exp.Expr, method: exp.Expr) -> exp.Expr:
+    """`x.f(y)` is `f(x, y)`."""
+    name = function_name(method)
+    if name in positions.FUNCTIONS:
+        name = syntax.PREFIX + name
+    if subject.sql().lower() in _SCHEMAS:
+        return call(name, *method.expressions)
+    if isinstance(subject, exp.Identifier):
+        subject = exp.Column(this=subject)
+    elif isinstance(subject, exp.Dot) and isinstance(subject.this, exp.Identifier):
+        subject = exp.Column(this=subject.expression, table=subject.this)
+    return call(name, subject, *method.expressions)
+
+
+def _subscript_after_arrow(arrow: exp.Expr) -> exp.Expr | None:
+    """`j->'key'[0]` is `(j->'key')[0]`. SQL would take the first letter of the key."""
+    subscripts: exp.Expr = arrow.expression
+    innermost = subscripts
+    while is_subscript(innermost.this):
+        innermost = innermost.this
+    if not innermost.this.is_string:
+        return None
+    innermost.set("this", call("json_extract", arrow.this, innermost.this))
+    if isinstance(arrow, exp.JSONExtractScalar):
+        return call("json_extract_string", subscripts, exp.Literal.string("$"))
+    return subscripts
