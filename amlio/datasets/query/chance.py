@@ -6,10 +6,13 @@ from typing import Any
 from sqlglot import exp
 
 from amlio.datasets.query.scopes import Scopes
-from amlio.datasets.query.trees import filled
+from amlio.datasets.query.trees import filled, is_chance
 
 _SEEDS = 2**31
 _HASHED = "(md5_number_lower(_salt || _sample) >> 11) / 9007199254740992"
+# DuckDB times the parts of an AND or OR and swaps them as it runs, so that other rows get the
+# draws. It leaves them in their order if one might raise an error.
+_IN_WRITTEN_ORDER = "COALESCE(_draw, error('no random number'))"
 
 
 class WindowChance:
@@ -29,3 +32,23 @@ class WindowChance:
 
 def set_seed(connection: Any, seed: int) -> None:
     connection.execute("SELECT setseed(?)", [seed % _SEEDS / _SEEDS]).fetchall()
+
+
+def make_repeatable(tree: exp.Expr, seed: int) -> None:
+    """Changes a translated query in place, for what DuckDB's `setseed` does not settle."""
+    _seed_samples(tree, seed)
+    for draw in list(filter(is_chance, tree.walk())):
+        if draw.find_ancestor(exp.And, exp.Or):
+            draw.replace(filled(_IN_WRITTEN_ORDER, draw=draw))
+
+
+def _seed_samples(tree: exp.Expr, seed: int) -> None:
+    """A sample of a percentage has a generator of its own."""
+    for number, sample in enumerate(tree.find_all(exp.TableSample)):
+        method = sample.text("method").upper()
+        if sample.args.get("seed") or method == "RESERVOIR":
+            continue
+        sample.set("seed", exp.Literal.number((seed + number * 1_000_003) % _SEEDS))
+        if sample.args.get("percent"):
+            # The default takes or leaves 2,048 neighbours at once: all or none of a small dataset.
+            sample.set("method", exp.var("BERNOULLI"))

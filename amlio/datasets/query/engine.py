@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.query import chance, nans, positions, results, tables
+from amlio.datasets.query import chance, nans, ordering, positions, results, tables
 from amlio.datasets.query.callbacks import Callbacks, result_kind
 from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.expressions import WEIGHTED
@@ -76,16 +77,19 @@ def run_query(
             tree = _parse(connection, spelling)
             values = _values(tree, parameters, spelling)
             outputs = _translate(connection, tree, spelling, dataset, returns, seed)
-            used, files = _used_names(tree), []
+            is_plain, used, files = ordering.is_plain(tree), _used_names(tree), []
             for name, each in indexes.items():
                 cancellation.check()
-                files += tables.register(connection, name, each, used)
-            # Python is no faster on DuckDB's threads, and chance is repeatable only on one.
-            if callbacks.register(connection, _sql(tree)) or tree.find(exp.Rand, exp.TableSample):
+                files += tables.register(connection, name, each, used, is_plain=is_plain)
+            # Python is no faster on DuckDB's threads, and they would race for the order of rows.
+            if callbacks.register(connection, _sql(tree)) or not is_plain:
                 connection.execute("SET threads = 1")
                 chance.set_seed(connection, seed)
+            if not any(map(ordering.is_long_in, tree.walk())):
+                # It would make a join of a few values too, and so lose the order of rows.
+                connection.execute("SET disabled_optimizers = 'in_clause'")
             _lock(connection, files)
-            table = connection.sql(_sql(tree), params=values or None).to_arrow_table()
+            table = _result(connection, tree, values)
     except duckdb.Error as error:
         cancellation.check()
         raise callbacks.failure or _explained(error, spelling, index) from None
@@ -162,6 +166,7 @@ def _translate(
             raise _no_function(error.function, spelling) from None
         raise
     nans.null_for_nan(tree)
+    chance.make_repeatable(tree, seed)
     return outputs
 
 
@@ -175,6 +180,18 @@ def _ask(connection: Any, sql: str) -> list[tuple[str, int]] | None:
 
 def _sql(tree: exp.Expr) -> str:
     return tree.sql("duckdb", comments=False, normalize_functions=False)
+
+
+def _result(connection: Any, tree: exp.Expr, values: dict[str, Any]) -> pa.Table:
+    def run(query: exp.Expr) -> pa.Table:
+        return connection.sql(_sql(query), params=values or None).to_arrow_table()
+
+    try:
+        return run(ordering.in_stored_order(tree))
+    except duckdb.BinderException:
+        # Either the query is wrong, and the error should be about what the user wrote, or it
+        # cannot take more keys to sort by. On one thread, it is repeatable without them.
+        return run(tree)
 
 
 def _used_names(tree: exp.Expr) -> set[str] | None:

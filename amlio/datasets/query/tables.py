@@ -37,16 +37,20 @@ def describe(index: Index) -> Table:
     return Table(fields)
 
 
-def register(connection: Any, name: str, index: Index, used: Collection[str] | None) -> list[str]:
+def register(
+    connection: Any, name: str, index: Index, used: Collection[str] | None, *, is_plain: bool
+) -> list[str]:
     """Gives the files that DuckDB is to read itself, which is quickest where it can.
 
     Others are read for it, and only in the columns that are `used`; None stands for all.
+    Unless the query `is_plain`, all are, into one piece: DuckDB's plan, and with it the order of
+    rows and of random draws, would otherwise depend on how the index is stored.
     """
     columns = {n: c for n, c in index.columns.items() if used is None or n.lower() in used}
     columns = columns or index.only(list(index.columns)[:1])
     listed = ", ".join(_quoted(each) for each in columns)
     selects, files = [], []
-    by_reader = groupby(index.parts, lambda part: bool(_path(index, part)))
+    by_reader = groupby(index.parts, lambda part: is_plain and bool(_path(index, part)))
     runs = [(is_file, list(parts)) for is_file, parts in by_reader]
     for is_file, parts in runs or [(False, [])]:
         if is_file:
@@ -57,7 +61,7 @@ def register(connection: Any, name: str, index: Index, used: Collection[str] | N
         else:
             table = Index(index.repository, index.columns, parts).table(columns)
             source = f"__rows_{uuid.uuid4().hex}"
-            connection.register(source, table)
+            connection.register(source, table if is_plain else table.combine_chunks())
         selects.append(f"SELECT {listed} FROM {source}")
     connection.execute(f"CREATE TEMP VIEW {_quoted(name)} AS {' UNION ALL '.join(selects)}")
     return files
