@@ -1,6 +1,7 @@
 """The same query and seed give the same rows in the same order, however they are stored."""
 
 import json
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -73,6 +74,17 @@ def test_what_a_query_leaves_open_follows_the_stored_order(place, sql, expected)
     view = datasets.open(place).query(sql)
     [name] = view.columns
     assert view[name] == list(expected())
+
+
+def test_ties_keep_their_order_across_files_patches_and_uncommitted_rows(place):
+    ds = datasets.open(shutil.copytree(place, "ds"))
+    ds.update(60_001, g=0)
+    ds.commit("Patch")
+    added = ds.append(g=0)
+    expected = [*sorted([*in_groups([0]), 60_001]), added]
+    assert ds.query("FROM dataset ORDER BY g")["id"][: len(expected)] == expected
+    assert ds.query("FROM dataset WHERE g < 9 ORDER BY g LIMIT 132")["id"] == expected
+    ds.reset()
 
 
 def test_breaking_ties_changes_no_window(place):

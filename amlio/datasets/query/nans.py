@@ -83,9 +83,9 @@ def _needs_a_look(node: exp.Expr) -> bool:
         return _is_taken_apart(node)
     if isinstance(node, exp.Column):
         return known_of(node).may_be_nan and not _is_tested(node)
-    if not _may_make_nan(node) or _is_tested(node) or _must_stay_a_call(node):
+    if isinstance(_user(node), _OPERATORS) and not _may_be_a_group(node):
         return False
-    return not isinstance(_user(node), _OPERATORS) or _may_be_a_group(node)
+    return _may_make_nan(node) and not _is_tested(node) and not _must_stay_a_call(node)
 
 
 def _may_make_nan(node: exp.Expr) -> bool:
@@ -102,7 +102,7 @@ def _may_make_nan(node: exp.Expr) -> bool:
 def _is_whole(node: exp.Expr) -> bool:
     """Whether it is evidently a whole number."""
     if isinstance(node, (*_OPERATORS, exp.Paren)) and not isinstance(node, exp.Div):
-        return all(map(_is_whole, node.iter_expressions()))
+        return all(map(_is_whole, node.iter_expressions(reverse=True)))
     return node.is_int or known_of(node).column.type == "int"
 
 

@@ -13,6 +13,7 @@ from amlio.datasets.query.stars import star_of
 from amlio.datasets.query.trees import (
     as_subquery,
     call,
+    first_argument,
     function_name,
     has_aggregate,
     inner_call,
@@ -25,6 +26,7 @@ from amlio.datasets.query.trees import (
 )
 
 _REORDERING = (exp.Join, exp.Group, exp.Distinct, exp.Order, exp.Window, exp.Any, exp.All)
+_CONTAINING = ("array_contains", "array_has", "contains", "list_contains", "list_has")
 _MOST_TO_COMPARE_ONE_BY_ONE = 50
 _EXACT_AGGREGATES = ("count", "count_if", "min", "max")
 _BY_PLACE = ("row_number", "lag", "lead", "ntile")
@@ -32,16 +34,17 @@ _BY_PLACE = ("row_number", "lag", "lead", "ntile")
 
 def is_plain(tree: exp.Expr) -> bool:
     """Whether the result is the same on any number of threads, however the index is read."""
+    is_sorted_without_ties = isinstance(tree, exp.Select) and _can_be_ordered(tree)
     for node in tree.walk():
         if isinstance(node, exp.Distinct) and isinstance(node.parent, exp.Count):
+            continue
+        if node is tree.args.get("order") and is_sorted_without_ties:
             continue
         if _reorders(node) or isinstance(node, exp.SetOperation | exp.TableSample | exp.Pivot):
             return False
         if isinstance(node, exp.CTE) and node.args.get("materialized"):
             return False
         if is_chance(node) or (is_aggregate(node) and function_name(node) not in _EXACT_AGGREGATES):
-            return False
-        if isinstance(node, exp.Select) and _is_in_expression(node):
             return False
     return True
 
@@ -50,23 +53,32 @@ def in_stored_order(tree: exp.Expr) -> exp.Expr:
     """A copy of the translated query that breaks all ties by the stored order."""
     tree, names = tree.copy(), (f"__row_{number}" for number in count())
     for select in list(tree.find_all(exp.Select)):
-        if _loses_order(select) and _can_be_ordered(select):
+        causes = list(filter(_reorders, own_nodes(select)))
+        if not causes or not _can_be_ordered(select):
+            continue
+        if causes == [select.args.get("order")]:
+            # Numbered after WHERE, which DuckDB can then apply as it reads.
+            _add_keys(select, [_row_number()])
+        else:
             _order(select, names)
     return tree
 
 
 def is_long_in(node: exp.Expr) -> bool:
-    """Whether it is an IN with so many values that DuckDB had better make a join of it."""
-    if not isinstance(node, exp.In):
+    """Whether it looks among so many values that DuckDB had better make a join of it."""
+    if isinstance(node, exp.In):
+        values = node.args.get("field") or node
+    elif function_name(node) in _CONTAINING:
+        values = first_argument(node) or node
+    else:
         return False
-    values = node.args.get("field") or node
-    return (
-        isinstance(values, exp.Placeholder) or len(values.expressions) > _MOST_TO_COMPARE_ONE_BY_ONE
-    )
+    is_long = len(values.expressions) > _MOST_TO_COMPARE_ONE_BY_ONE
+    return is_long or isinstance(values, exp.Placeholder)
 
 
 def _reorders(node: exp.Expr) -> bool:
-    return isinstance(node, _REORDERING) or is_long_in(node)
+    is_joined_in = isinstance(node, exp.Query) and _is_in_expression(node)
+    return isinstance(node, _REORDERING) or is_joined_in or is_long_in(node)
 
 
 def _is_in_expression(select: exp.Expr) -> bool:
@@ -76,13 +88,6 @@ def _is_in_expression(select: exp.Expr) -> bool:
     if isinstance(node.parent, exp.From | exp.Join):
         return node.arg_key != "this"
     return node.parent is not None and not isinstance(node.parent, exp.CTE)
-
-
-def _loses_order(select: exp.Select) -> bool:
-    return any(
-        _reorders(node) or (isinstance(node, exp.Query) and _is_in_expression(node))
-        for node in own_nodes(select)
-    )
 
 
 def _can_be_ordered(select: exp.Select) -> bool:
