@@ -87,6 +87,28 @@ def test_ties_keep_their_order_across_files_patches_and_uncommitted_rows(place):
     ds.reset()
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        (
+            "SELECT MAX(id) AS v FROM dataset GROUP BY g UNION ALL SELECT DISTINCT 9 FROM dataset",
+            [0, 1, 9],
+        ),
+        (
+            "SELECT DISTINCT id AS v FROM dataset EXCEPT SELECT id FROM dataset WHERE id IN (SELECT 0)",
+            [1],
+        ),
+        (
+            'SELECT to_json("T") AS v FROM (SELECT id FROM dataset) "T", range(1)',
+            ['{"id":0}', '{"id":1}'],
+        ),
+        ("SELECT (SELECT t.*) AS v FROM (SELECT id FROM dataset) t", [0, 1]),
+    ],
+)
+def test_the_numbering_of_rows_does_not_show(place, sql, expected):
+    assert datasets.open(place)[:2].query(sql)["v"] == expected
+
+
 def test_breaking_ties_changes_no_window(place):
     sql = """SELECT RANK() OVER (ORDER BY id // 2) AS rank, SUM(id) OVER (ORDER BY id // 2) AS sum,
         ROW_NUMBER(ORDER BY id DESC) OVER (ORDER BY id // 2) AS place FROM dataset"""

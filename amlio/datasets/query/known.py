@@ -83,11 +83,10 @@ def agreed(alternatives: Sequence[Known]) -> Known:
 
 
 def united(first: Known, second: Known) -> Known:
-    """Of a column of UNION or USING. Where a plain value meets a typed one, the type stays."""
+    """Of a column of UNION or USING. Where the types differ, it keeps the first."""
     known = agreed([first, second])
-    typed = second if first.column == SQL_VALUE else first
     if known.column == SQL_VALUE:
-        return replace(known, column=typed.column, form=typed.form)
+        return replace(known, column=first.column, form=first.form)
     return known
 
 

@@ -168,7 +168,8 @@ def _template(node: exp.Expr) -> str:
     known = known_of(node)
     if known.is_list_of_floats:
         return _ROWS if known.column.type == "boxes" else _ITEMS
-    if isinstance(node, exp.Column):
+    # In HAVING, an alias of any type may hide the column.
+    if isinstance(node, exp.Column) and not node.find_ancestor(exp.Having):
         return _FLOAT
     parts = list(own_nodes(node))
     if len(parts) > _MOST_NODES_TO_REPEAT or any(map(_must_run_once, parts)):

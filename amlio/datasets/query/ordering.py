@@ -61,6 +61,8 @@ def in_stored_order(tree: exp.Expr) -> exp.Expr:
             _add_keys(select, [_row_number()])
         else:
             _order(select, names)
+        if isinstance(select.parent, exp.SetOperation):  # Only in parentheses may it be sorted.
+            select.replace(exp.Subquery()).set("this", select)
     return tree
 
 
@@ -100,7 +102,6 @@ def _can_be_ordered(select: exp.Select) -> bool:
         return False
     # A sample comes in the order of its draw, and a sort would shuffle the items of an UNNEST.
     # The others would take the numbers for data.
-    tables = {each.alias_or_name.lower() for each in _sources(select)}
     for node in own_nodes(select):
         if isinstance(node, exp.TableSample) and not order and not node.args.get("percent"):
             return False
@@ -108,9 +109,22 @@ def _can_be_ordered(select: exp.Select) -> bool:
             return False
         if function_name(node) == "generate_subscripts":
             return False
-        if isinstance(node, exp.Column) and node.sql().lower() in tables:
-            return False
-    return True
+    return not _uses_a_whole_row(select)
+
+
+def _uses_a_whole_row(select: exp.Select) -> bool:
+    """As `to_json(t)` does, or `t.*` anywhere but among its own columns."""
+    tables = {each.alias_or_name.lower() for each in _sources(select)}
+    for column in select.find_all(exp.Column):
+        if star_of(column):
+            is_row = column.table.lower() in tables and column.parent is not select
+        else:
+            is_row = (
+                not column.table and column.name.lower() in tables and "known" not in column.meta
+            )
+        if is_row:
+            return True
+    return False
 
 
 def _sources(select: exp.Select) -> list[exp.Expr]:

@@ -17,6 +17,7 @@ from amlio.datasets.query.projections import translate_projections
 from amlio.datasets.query.scopes import Field, Scopes, Source, Table
 from amlio.datasets.query.stars import Ask, Patterns, starred
 from amlio.datasets.query.trees import is_join_in_parentheses
+from amlio.datasets.values.columns import SQL_VALUE
 
 
 class Translation:
@@ -129,9 +130,12 @@ class Translation:
         files.check_keys(keys)
         for key in keys:
             if found := self._scopes.find(exp.column(key.name)):
-                found[0].table.update(key.name, united(found[1].known, key.known))
-        for source in right:
-            source.joined_on += [name for name in names if source.table.get(name)]
+                source, other = found
+                is_typed = other.known.column != SQL_VALUE
+                pair = (other.known, key.known) if is_typed else (key.known, other.known)
+                source.table.update(key.name, united(*pair))
+        for each in right:
+            each.joined_on += [name for name in names if each.table.get(name)]
         floats = [key.name for key in keys if key.known.may_be_nan]
         if floats and len(right) == 1:
             join.set("this", with_null_for_nan(join.this, floats))
