@@ -95,7 +95,7 @@ def test_ties_keep_their_order_across_files_patches_and_uncommitted_rows(place):
             [0, 1, 9],
         ),
         (
-            "SELECT DISTINCT id AS v FROM dataset EXCEPT SELECT id FROM dataset WHERE id IN (SELECT 0)",
+            "SELECT DISTINCT id AS v FROM dataset EXCEPT SELECT DISTINCT id * 2 FROM dataset",
             [1],
         ),
         (

@@ -69,6 +69,8 @@ def test_a_nan_counts_as_null(scored, clauses, ids):
         ("SELECT DISTINCT score FROM dataset", [0.1, None, 0.95, 0.2]),
         ("SELECT score AS s FROM dataset ORDER BY s DESC LIMIT 1", [0.95]),
         ("SELECT score FROM dataset UNION ALL SELECT 0 ORDER BY 1 DESC LIMIT 1", [0.95]),
+        ("SELECT struct_pack(id, score) FROM dataset WHERE id = 1", [{"id": 1, "score": None}]),
+        ("SELECT MAX(id::TEXT) score FROM dataset GROUP BY id HAVING score > '4'", ["5"]),
         ("WITH t(s) AS (SELECT score FROM dataset) SELECT MAX(s) FROM t", [0.95]),
         ("SELECT score / 2 + 1 FROM dataset d WHERE id = 0 GROUP BY d.score / 2", [1.05]),
         (
@@ -122,6 +124,8 @@ def annotated():
         ("(meta::JSON).xs[0]::INT", 10),
         ("meta->'xs'[0]", "10"),
         ("meta['xs'][2]", "30"),
+        ("json_array_length(meta->'xs')", 3),
+        ("COALESCE(meta->'none'->>0, meta->'xs'->>0)", "10"),
         ("COALESCE(meta, '{}')['xs'][0]", "10"),
         ("json_extract(meta, '$.xs[*]')[0]", "10"),
         ("(MAP {1: 'one', 2: 'two'})[1]", "one"),

@@ -22,6 +22,7 @@ from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
 from amlio.datasets.query.parameters import for_sql
 from amlio.datasets.query.recipes import Functions
+from amlio.datasets.query.respelling import restore_json_arrows
 from amlio.datasets.query.scopes import Table
 from amlio.datasets.query.syntax import Spelling
 from amlio.datasets.query.translation import Translation
@@ -159,6 +160,7 @@ def _translate(
     seed: int,
 ) -> Table:
     """Changes the tree in place, and gives the columns of its result."""
+    restore_json_arrows(tree)
     try:
         outputs = Translation(dataset, returns, seed, partial(_ask, connection)).query(tree)
     except NotAValue as error:

@@ -1,15 +1,32 @@
 """Gives one spelling to what SQL lets a user write in several ways."""
 
+import sqlglot
 from sqlglot import exp
 
 from amlio.datasets.query import positions, syntax
 from amlio.datasets.query.trees import call, function_name
 
 _SCHEMAS = ("main", "system.main", "pg_catalog")
+_TAKING_A_LAMBDA = ("apply", "columns", "filter", "reduce", "transform")
 
 
 def is_subscript(node: exp.Expr) -> bool:
     return isinstance(node, exp.Bracket) and function_name(node.expressions[0]) == syntax.INDEX
+
+
+def restore_json_arrows(tree: exp.Expr) -> None:
+    """sqlglot reads the argument of `len(meta->'xs')` as a lambda. Changes the tree in place."""
+    for arrow in list(tree.find_all(exp.Lambda)):
+        assert arrow.parent
+        if arrow.args.get("colon") or function_name(arrow.parent).endswith(_TAKING_A_LAMBDA):
+            continue
+        if len(arrow.expressions) == 1:
+            sides = (_text(arrow.expressions[0]), _text(arrow.this))
+            arrow.replace(sqlglot.parse_one("({} -> {})".format(*sides), read="duckdb"))
+
+
+def _text(node: exp.Expr) -> str:
+    return node.sql("duckdb", normalize_functions=False)
 
 
 def respelt(node: exp.Expr) -> exp.Expr | None:
@@ -18,7 +35,16 @@ def respelt(node: exp.Expr) -> exp.Expr | None:
         return _as_function(node.this.copy(), node.expression.copy())
     if isinstance(node, exp.JSONExtract | exp.JSONExtractScalar) and is_subscript(node.expression):
         return _subscript_after_arrow(node.copy())
+    if isinstance(node, exp.Struct) and any(isinstance(e, exp.Column) for e in node.expressions):
+        return exp.Struct(expressions=[_named_field(each.copy()) for each in node.expressions])
     return None
+
+
+def _named_field(field: exp.Expr) -> exp.Expr:
+    """`struct_pack(x)` is `{'x': x}`. The column would lose its name in translation."""
+    if isinstance(field, exp.Column):
+        return exp.PropertyEQ(this=field.this.copy(), expression=field)
+    return field
 
 
 def _as_function(subject: exp.Expr, method: exp.Expr) -> exp.Expr:
