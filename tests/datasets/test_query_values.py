@@ -71,6 +71,11 @@ def test_a_nan_counts_as_null(scored, clauses, ids):
         ("SELECT score FROM dataset UNION ALL SELECT 0 ORDER BY 1 DESC LIMIT 1", [0.95]),
         ("SELECT struct_pack(id, score) FROM dataset WHERE id = 1", [{"id": 1, "score": None}]),
         ("SELECT MAX(id::TEXT) score FROM dataset GROUP BY id HAVING score > '4'", ["5"]),
+        (
+            "SELECT struct_pack(*COLUMNS('id|score')) FROM dataset LIMIT 1",
+            [{"id": 0, "score": 0.1}],
+        ),
+        ("SELECT GREATEST(UNPACK(COLUMNS('id|score'))) FROM dataset LIMIT 2", [0.1, 1]),
         ("WITH t(s) AS (SELECT score FROM dataset) SELECT MAX(s) FROM t", [0.95]),
         ("SELECT score / 2 + 1 FROM dataset d WHERE id = 0 GROUP BY d.score / 2", [1.05]),
         (
@@ -257,6 +262,7 @@ def test_files_are_compared_and_passed_on_by_their_contents():
         ("SELECT DISTINCT note FROM dataset", "cannot group or match"),
         ("SELECT COUNT(*) FROM dataset GROUP BY note", "cannot group or match"),
         ("SELECT COALESCE(fixd, image) FROM dataset", "no column 'fixd'"),
+        ("SELECT [UNPACK(COLUMNS('note')::TEXT)] FROM dataset", "'note' is a file"),
         ("SELECT is_flat(image) FROM dataset", "no function 'is_flat'"),
         # Only the check of the result can see this one.
         ("SELECT [p] AS v FROM (SELECT image.* FROM dataset) p", "'v' would hold the place"),

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import sqlglot
 from sqlglot import exp
 
 from amlio.datasets.query.files import refuse_files
@@ -63,8 +62,9 @@ class Patterns:
         if (order := select.args.get("order")) and _patterns(order):
             keys = [key for old in order.expressions for _, key in self._copies(old)]
             order.set("expressions", keys)
-        if _patterns(select):  # One that is left might stand for any column.
-            refuse_files([field for source in self.sources for field in source.table.fields])
+        for pattern in _patterns(select):  # Left to DuckDB, which must not get a pointer.
+            every_field = [field for source in self.sources for field in source.table.fields]
+            refuse_files(self.matches(pattern) or every_field)
 
     def matches(self, pattern: exp.Expr, alias: str = "") -> list[Field] | None:
         """None if they cannot be told."""
@@ -103,9 +103,9 @@ class Patterns:
 
     def _copies(self, root: exp.Expr, alias: str = "") -> list[tuple[str, exp.Expr]]:
         """The expression once for each column that it matches, with the name of the result."""
-        root = self._unpacked(root)
+        self._unpack(root)
         patterns = _patterns(root)
-        is_unpacked_later = any(function_name(node) == "unpack" for node in root.walk())
+        is_unpacked_later = any(_is_unpack(n) or n.args.get("unpack") for n in root.walk())
         fields = self.matches(patterns[0], alias) if patterns and not is_unpacked_later else None
         if not fields:
             return [(alias, root)]
@@ -117,24 +117,27 @@ class Patterns:
             copies.append((field.name, holder.this))
         return copies
 
-    def _unpacked(self, root: exp.Expr) -> exp.Expr:
+    def _unpack(self, root: exp.Expr) -> None:
         """`f(*COLUMNS(...))` and `f(UNPACK(COLUMNS(...)))` become `f(a, b)`."""
         for pattern in _patterns(root):
-            if (
-                pattern.parent
-                and pattern.parent is not root
-                and function_name(pattern.parent) == "unpack"
-            ):
-                pattern.set("unpack", True)
-                pattern.parent.replace(pattern)
-        starred_patterns = [each for each in _patterns(root) if each.args.get("unpack")]
-        for pattern in starred_patterns:
-            if pattern is not root and (fields := self.matches(pattern)):
-                listed = ", ".join(_origin(each).sql("duckdb") for each in fields)
-                pattern.replace(exp.Var(this=listed))
-        if not starred_patterns or isinstance(root, exp.Ordered):
-            return root
-        return sqlglot.parse_one(root.sql("duckdb", normalize_functions=False), read="duckdb")
+            place = pattern.parent if _is_unpack(pattern.parent) else pattern
+            is_unpacked = place is not pattern or pattern.args.get("unpack")
+            if place and is_unpacked and (fields := self.matches(pattern)):
+                _put_arguments(place, list(map(_origin, fields)))
+
+
+def _is_unpack(node: exp.Expr | None) -> bool:
+    return node is not None and function_name(node) == "unpack"
+
+
+def _put_arguments(place: exp.Expr, arguments: list[exp.Expr]) -> None:
+    """sqlglot keeps the first argument of some functions apart from the rest."""
+    function = place.parent
+    if function and place.arg_key == "expressions":
+        function.set("expressions", arguments, place.index)
+    elif function and place.arg_key == "this" and "expressions" in function.arg_types:
+        function.set("this", arguments[0])
+        function.set("expressions", [*arguments[1:], *function.expressions])
 
 
 def _patterns(root: exp.Expr) -> list[exp.Expr]:
