@@ -102,7 +102,7 @@ def test_ties_keep_their_order_across_files_patches_and_uncommitted_rows(place):
             'SELECT to_json("T") AS v FROM (SELECT id FROM dataset) "T", range(1)',
             ['{"id":0}', '{"id":1}'],
         ),
-        ("SELECT (SELECT t.*) AS v FROM (SELECT id FROM dataset) t", [0, 1]),
+        ("SELECT (SELECT t) AS v FROM (SELECT id FROM dataset) t", [{"id": 0}, {"id": 1}]),
     ],
 )
 def test_the_numbering_of_rows_does_not_show(place, sql, expected):

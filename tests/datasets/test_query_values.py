@@ -164,7 +164,7 @@ def test_positions_count_from_0(expression, expected):
         ("SELECT text[strpos(text, '/')] FROM dataset", "subtract 1"),
         ("SELECT boxes[i] FROM dataset, unnest(labels) WITH ORDINALITY t(l, i)", "subtract 1"),
         ("SELECT (meta->'xs')[1:] FROM dataset", "cast it to a list"),
-        ("SELECT meta::JSON['xs'] FROM dataset", "parentheses"),
+        ("SELECT meta::JSON['xs'] FROM dataset", "syntax error"),
     ],
 )
 def test_a_subscript_that_would_mislead_is_refused(sql, said):
@@ -223,6 +223,15 @@ def test_a_chosen_file_is_an_array_like_any_other():
     assert view["total"] == [PICTURES[n].sum() for n in (0, 3, 2)]
     np.testing.assert_equal(view["crop"], [PICTURES[0][::-1], PICTURES[3][:1], PICTURES[2][::-1]])
     np.testing.assert_equal(view["before"], [None, PICTURES[0][0], PICTURES[1][0]])
+
+
+def test_a_choice_among_texts_from_a_function_keeps_them_whole():
+    def repeated(word, times) -> str:
+        return word * times if times else None
+
+    sql = "SELECT COALESCE(f('owl', id % 2 * 99), f('elk', 99)) FROM dataset"
+    found = first_column(pictured(), sql, functions={"f": repeated})
+    assert found == ["elk" * 99, "owl" * 99, "elk" * 99]
 
 
 def test_a_choice_among_links_gives_links(tmp_path):

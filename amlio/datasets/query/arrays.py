@@ -10,8 +10,11 @@ from amlio.datasets.query.files import NotAValue
 from amlio.datasets.query.functions import SAME, WIDENED
 from amlio.datasets.query.known import KINDS, Form, Known, known_of, with_known
 from amlio.datasets.query.recipes import Recipe, uses_functions
-from amlio.datasets.query.trees import call
+from amlio.datasets.query.trees import call, filled
 from amlio.datasets.values.columns import COMPUTED
+
+# Within COALESCE, DuckDB 1.5 frees the bytes that Python gave it while it still needs them.
+_COPIED = {"npy": "_result || ''::BLOB", "str": "_result || ''"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class ArrayValue:
         return self.recipe[0] == "input" and self.recipe != ["input", "npy"]
 
     def reduced(self, kind: str) -> exp.Expr:
-        return call(f"__array_{kind}", self._struct())
+        result = call(f"__array_{kind}", self._struct())
+        return filled(_COPIED[kind], result=result) if kind in _COPIED else result
 
     def computed(self) -> exp.Expr:
         """A user's function is not at hand later, so its result is computed now."""
