@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from amlio import datasets
+from amlio.datasets.values import classes as class_numbers
 from tests.support.media import class_folders
 
 
@@ -92,3 +93,40 @@ def test_a_late_writer_adds_its_classes_after_the_first_ones():
     first, second = labelled("cat"), datasets.open("ds")
     add(first, "owl")
     assert add(second, "elk").classes() == ["cat", "owl", "elk"]
+
+
+def test_a_number_that_loses_its_place_in_a_merge_is_reported(capfd):
+    ds = labelled("0", "1")
+    ds.checkout("work", create=True)
+    add(ds, "2", "4").checkout("main")
+    add(ds, "unknown").merge("work")
+    assert ds.classes() == ["0", "1", "unknown", "3", "4", "2"]
+    assert "gets '2' as 5;" in capfd.readouterr().err
+
+
+def test_a_late_writers_other_spelling_is_reported_and_brings_no_second_list(capfd):
+    first, second = labelled(), datasets.open("ds")
+    add(first, "3")
+    assert add(second, "02").classes() == ["0", "1", "2", "3", "02"]
+    assert "gets '02' as 4;" in capfd.readouterr().err
+
+
+def test_numbers_from_both_sides_of_a_merge_stay_their_own(capfd):
+    first, second = labelled("1"), datasets.open("ds")
+    add(first, "5")
+    assert numbers(add(second, "9", "3")) == [1, 5, 9, 3] and capfd.readouterr().err == ""
+
+
+def test_a_reader_that_is_overtaken_by_the_writer_costs_no_class(monkeypatch):
+    ds = labelled()
+    ds.append(label="cat")
+    real = class_numbers._as_numbers
+
+    def while_the_writer_appends(*arguments):
+        monkeypatch.setattr(class_numbers, "_as_numbers", real)
+        ds.append(label="owl")
+        return real(*arguments)
+
+    monkeypatch.setattr(class_numbers, "_as_numbers", while_the_writer_appends)
+    ds.classes()
+    assert add(ds).classes() == ["cat", "owl"]

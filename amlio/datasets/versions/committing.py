@@ -45,7 +45,6 @@ def commit(
             base = Contents.of(repository, draft.base)
             merge_into(attempt, base, draft.contents(), prefer and _OTHER_SIDE[prefer])
         if record := _publish(attempt, branch, head, message, None, lineage):
-            _note_misnumbered(draft.samples)
             return record
 
 
@@ -136,6 +135,7 @@ def _publish(
     # If `move` fails without an answer, the commit may be the head, and so it stays.
     if not writer.is_revoked() and repository.move(branch, head, record.id):
         writer.release()
+        _note_misnumbered(draft.samples)
         return record
     repository.store.delete(commit_file(record.id))
     if writer.is_revoked():

@@ -53,10 +53,11 @@ class Rows:
 
     @property
     def columns(self) -> Columns:
-        for name, classes in self._classes.items():
-            if classes.in_order() is not self._columns[name].classes:
-                self._columns[name] = replace(self._columns[name], classes=classes.in_order())
-        return dict(self._columns)
+        columns = dict(self._columns)  # Readers on other threads come here, so nothing is kept.
+        for name, classes in dict(self._classes).items():
+            if name in columns:
+                columns[name] = replace(columns[name], classes=classes.in_order())
+        return columns
 
     @property
     def types(self) -> Mapping[str, Column]:
@@ -71,8 +72,7 @@ class Rows:
     def add_column(self, name: str, given: str | Column) -> None:
         self._columns[name] = column = declare(name, given, self._columns)
         if has_classes(column):
-            self._classes[name] = Classes(())
-            self._classes[name].pin(encode(Column("labels"), column.classes))
+            self._classes[name] = Classes(encode(Column("labels"), column.classes))
         self.is_changed = True
 
     def classes(self, name: str) -> Classes:

@@ -104,7 +104,7 @@ class _Merge:
                 message = f"the column {shown(name)} has a different type or shape on each side"
                 raise DatasetError(message, "nothing was changed; these cannot be merged")
             elif has_classes(column):
-                self._rows.classes(name).pin(column.classes)
+                self._rows.classes(name).merge(column.classes)
 
     def _change(self, key: int, cells: Row, own: Row, columns: Columns) -> None:
         taken = {}
