@@ -7,7 +7,7 @@ from amlio.datasets.dataset import Dataset
 from amlio.datasets.exchange.pinning import GivenClasses, Pins
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.stores import Location, Options, local_source, open_store
-from amlio.datasets.values.columns import Declared, parse_column
+from amlio.datasets.values.columns import Declared, has_classes, parse_column
 from amlio.datasets.versions.committing import new_dataset
 from amlio.diagnostics.reporter import Reporter
 
@@ -32,8 +32,9 @@ def create(
     wanted = {name: parse_column(given) for name, given in (columns or {}).items()}
     repository = Repository(open_store(location, storage_options))
     with new_dataset(repository, "Create the dataset") as draft:
-        for name in wanted:
-            draft.samples.add_column(name, pins.column(name, wanted))
+        for name, column in wanted.items():
+            pinned = pins.column(name, wanted) if has_classes(column) else column
+            draft.samples.add_column(name, pinned)
         pins.check(draft.samples.columns)
     return Dataset(repository)
 

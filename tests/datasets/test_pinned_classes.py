@@ -78,3 +78,30 @@ def test_commas_part_the_names_only_in_a_file_of_one_line(text, classes):
 def test_the_lines_of_json_do_not_pass_for_names():
     with pytest.raises(DatasetError, match="JSON or YAML"):
         datasets.create("ds", {"label": "label"}, classes=write("a.json", '[\n"owl",\n"cat"\n]'))
+
+
+@pytest.mark.parametrize(
+    ("classes", "labels", "expected"),
+    [
+        (["a320", "747"], [0, 1, 747], ["a320", "747", "747"]),
+        (["00", "01", "02"], [1, 2, 3], ["01", "02", "3"]),
+        (["1", "2", "other"], [0, 1], ["0", "1"]),
+        (["10", "20", "30"], [2, 20], ["2", "20"]),
+    ],
+)
+def test_numbers_stand_for_names_only_where_they_cannot_be_names(classes, labels, expected):
+    pq.write_table(pa.table({"label": labels}), "t.parquet")
+    assert datasets.import_from("t.parquet", "ds", classes=classes)["label"] == expected
+
+
+def test_create_never_changes_a_declared_type():
+    with pytest.raises(DatasetError, match="no one column of labels"):
+        datasets.create("ds", {"label": "int"}, classes=ORDER)
+
+
+@pytest.mark.parametrize("exported", ["shards", "t.parquet"])
+def test_naming_the_type_keeps_an_exports_numbers(exported):
+    ds = datasets.create("ds", {"label": "label"}, classes=ORDER)
+    ds.extend({"label": label} for label in ORDER)
+    ds.export(exported)
+    assert datasets.import_from(exported, "new", columns={"label": "label"}).classes() == ORDER

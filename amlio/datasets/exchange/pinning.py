@@ -11,7 +11,7 @@ from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.stores import Location, Store, open_store
-from amlio.datasets.values.classes import whole_number
+from amlio.datasets.values.classes import are_their_own_numbers, whole_number
 from amlio.datasets.values.columns import Column, Columns, has_classes
 from amlio.datasets.view import View
 from amlio.diagnostics import count, shown
@@ -28,8 +28,8 @@ class Pins:
         self._by_column: dict[str, Sequence[str]] = {}
         self._main: Sequence[str] = ()
         self._pinned: dict[str, Sequence[str]] = {}
-        self._named_numbers: set[str] = set()
-        """The columns in which a label such as 3 stands for the class with that number."""
+        self._named_numbers: dict[str, set[str]] = {}
+        """The classes of each column in which a label such as 3 stands for that class."""
         if given is None:
             return
         found = _read(given)
@@ -48,8 +48,8 @@ class Pins:
         if not classes or not (has_classes(column) or column.type == "int"):
             return column
         self._pinned[name] = classes
-        if all(whole_number(each) is None for each in classes):
-            self._named_numbers.add(name)
+        if _numbers_can_stand_for(classes):
+            self._named_numbers[name] = set(classes)
         return replace(column if has_classes(column) else Column("label"), classes=tuple(classes))
 
     def value(self, name: str, label: Any) -> Any:
@@ -58,7 +58,9 @@ class Pins:
         if isinstance(label, list):
             return [self.value(name, each) for each in label]
         classes, number = self._pinned[name], whole_number(str(label))
-        if number is None:
+        if number is None or str(label) in self._named_numbers[name]:
+            return label
+        if number >= len(classes) and are_their_own_numbers(classes):
             return label
         if number >= len(classes):
             message = f"the label {shown(label)} is past the {len(classes):,} classes given"
@@ -76,6 +78,13 @@ class Pins:
                     f"--classes lacks {count(len(added), 'label')} of the column {shown(name)}, "
                     f"now numbered from {len(classes)}: {some(map(shown, added))}"
                 )
+
+
+def _numbers_can_stand_for(classes: Sequence[str]) -> bool:
+    """Among "1", "2" and "other", or "10", "20" and "30", the label 1 may well be a name."""
+    spelt = enumerate(map(whole_number, classes))
+    misplaced = [number for place, number in spelt if number is not None and number != place]
+    return 2 * len(misplaced) <= len(classes) and all(each >= len(classes) for each in misplaced)
 
 
 def _main_column(columns: Mapping[str, Column]) -> str | None:

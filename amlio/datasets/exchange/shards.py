@@ -12,6 +12,7 @@ from amlio.datasets.exchange.naming import free_name
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.shard_export import DESCRIPTION, MEDIA, file_fields
 from amlio.datasets.exchange.shard_files import Shard, find_shards, repeated_keys
+from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source
 from amlio.datasets.exchange.splits import splits_and_configs
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, columns_from_json
@@ -102,7 +103,7 @@ def _read_own(shards: list[Shard], declared: Columns) -> Source:
             message = f"the shards in {shown(other.parent)} have other columns than the first"
             raise DatasetError(message, "import each folder by itself")
     names = {field: name for name, field in file_fields(described).items()}
-    columns = {name: declared.get(name, column) for name, column in described.items()}
+    columns = {name: declared_or(declared.get(name), column) for name, column in described.items()}
 
     def named_file(field: str, data: bytes) -> tuple[str | None, Any]:
         name = names.get(field[: field.find(".") + 1])

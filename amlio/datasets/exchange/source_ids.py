@@ -1,8 +1,8 @@
 """A new dataset gives ids of its own. Those of its source go to a column, and none is lost."""
 
 from collections.abc import Collection, Iterable
-from itertools import count
 
+from amlio.datasets.exchange.naming import free_name
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
 
@@ -11,9 +11,7 @@ SOURCE_ID = "source_id"
 
 def free_source_id(taken: Iterable[str]) -> str:
     """`source_id`, or else the first of `source_id_2`, `source_id_3`... that no column has."""
-    lowered = {name.lower() for name in taken}
-    names = (SOURCE_ID if number == 1 else f"{SOURCE_ID}_{number}" for number in count(1))
-    return next(name for name in names if name not in lowered)
+    return free_name(SOURCE_ID, taken)
 
 
 def names_in_a_copy(names: Collection[str]) -> dict[str, str]:
