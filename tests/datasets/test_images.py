@@ -12,6 +12,7 @@ from PIL import Image
 
 from amlio import datasets
 from amlio.datasets import Column, DatasetError
+from tests.support.components import REPOSITORY
 from tests.support.media import pixels
 
 DEEP = np.array([[0, 255, 256], [4097, 40000, 65535]], np.uint16)
@@ -155,3 +156,18 @@ def test_a_value_that_would_become_another_is_refused(column, value, said):
 )
 def test_a_value_that_fits_is_converted(column, value, expected):
     np.testing.assert_equal(stored(column, value), expected)
+
+
+def test_images_of_different_depths_are_not_stacked():
+    ds = datasets.create("ds", {"image": "image"})
+    ds.extend({"image": np.full((2, 2, 3), 128, kind)} for kind in (np.uint8, np.uint16))
+    (batch,) = ds.loader()
+    assert [each.dtype for each in batch["image"]] == [np.uint8, np.uint16]
+
+
+def test_deep_colour_that_was_stored_as_8_bits_stays_so():
+    ds = datasets.open(REPOSITORY / "tests/fixtures/dataset-1-deep-colour")
+    (batch,) = ds.loader()
+    assert ds[1]["image"].dtype == batch["image"].dtype == np.uint8
+    assert batch["image"][:, 0, 0, 0].tolist() == [128, 128]
+    assert ds.query("SELECT MAX(image) AS most FROM dataset")["most"] == [128, 128]

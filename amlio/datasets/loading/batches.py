@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from amlio.datasets.errors import NAMING, BadValue, DatasetError, reason, sample_name
 from amlio.datasets.format.chunks import checked
@@ -17,7 +18,7 @@ from amlio.datasets.reading.cells import index_value
 from amlio.datasets.reading.links import read_link
 from amlio.datasets.values.columns import COMPUTED, Column, Columns, is_in_chunks
 from amlio.datasets.values.decoding import decode_file
-from amlio.datasets.values.images import decode_image, decode_jpeg_into
+from amlio.datasets.values.images import as_recorded, decode_image, decode_jpeg_into
 
 Batch = dict[str, Any]
 Transform = Callable[[dict[str, Any]], Mapping[str, Any]]
@@ -34,6 +35,10 @@ class Piece(NamedTuple):
         """Each value's bytes, and its pointer."""
         part = slice(self.start, self.stop)
         return zip(self.load.files[name][part], self.load.pointers[name][part], strict=True)
+
+    def dtypes(self, name: str) -> list[str | None]:
+        cells = self.load.table[name][self.start : self.stop]
+        return list(pc.struct_field(cells, "dtype").to_pylist())
 
     def name(self, place: int) -> dict[str, Any]:
         names = [name for name in NAMING if name in self.load.table.column_names]
@@ -79,8 +84,13 @@ class Batcher:
     def _column(self, pieces: Sequence[Piece], name: str, fetchers: Executor) -> Any:
         column = self.columns[name]
         if self.decode and column.type == "image" and not column.linked:
-            return _images(pieces, name)
-        return [each for piece in pieces for each in self._values(piece, name, column, fetchers)]
+            values = _images(pieces, name)
+        else:
+            values = [v for piece in pieces for v in self._values(piece, name, column, fetchers)]
+        if is_in_chunks(column) and any(getattr(v, "dtype", None) == np.uint16 for v in values):
+            dtypes = [dtype for piece in pieces for dtype in piece.dtypes(name)]
+            return list(map(as_recorded, values, dtypes))
+        return values
 
     def _values(self, piece: Piece, name: str, column: Column, fetchers: Executor) -> list[Any]:
         load, start, stop = piece
@@ -149,6 +159,8 @@ def collate(values: Any, column: Column | None) -> Any:
     shape = getattr(first, "shape", None)
     if shape is None or any(getattr(value, "shape", None) != shape for value in values):
         return values
+    if column and column.type == "image" and len({value.dtype for value in values}) > 1:
+        return values  # White is 255 in one image and 65,535 in another.
     return np.stack(values)
 
 

@@ -10,6 +10,7 @@ from amlio.datasets.reading.links import read_link
 from amlio.datasets.threads import in_order
 from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Column, is_in_chunks
 from amlio.datasets.values.decoding import decode_cell, decode_file
+from amlio.datasets.values.images import as_recorded
 
 
 class Neighbours:
@@ -35,7 +36,10 @@ class Neighbours:
         if self._column.type not in IN_CHUNKS:
             return index_value(self._repository, self._column, self._cells[place])
         data = self.file(place)
-        return None if data is None else decode_file(self._column.type, data)
+        if data is None:
+            return None
+        value = decode_file(self._column.type, data)
+        return value if self._column.linked else as_recorded(value, self._cells[place]["dtype"])
 
 
 def fetch_files(

@@ -3,6 +3,7 @@
 import io
 import warnings
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import simplejpeg
@@ -62,6 +63,13 @@ def decode_image(data: Bytes, *, palette: bool = True) -> Array:
         return _pixels(image, _decoded_mode(image, palette))
     except Exception as error:
         raise _corrupt(error) from None
+
+
+def as_recorded(pixels: Any, dtype: str | None) -> Any:
+    """A dataset whose index calls a 16-bit colour file uint8 goes on giving its upper 8 bits."""
+    if dtype == "uint8" and getattr(pixels, "dtype", None) == np.uint16:
+        return (pixels >> 8).astype(np.uint8)
+    return pixels
 
 
 def decode_jpeg_into(data: Bytes, pixels: Array) -> Array:
