@@ -134,7 +134,6 @@ def test_dropping_the_other_frames_of_a_pillow_image_is_not_silent():
         ("embedding", [1e39], "too large for float32"),
         ("embedding", [1 + 2j], "complex"),
         ("boxes", [[1j, 0, 1, 1]], "complex"),
-        ("float", 2**53 + 1, "would round"),
         pytest.param("float", 10**400, "too large", id="huge"),
         ("json", [{"a": {1: "x", "1": "y"}}], "both '1'"),
     ],
@@ -171,3 +170,8 @@ def test_deep_colour_that_was_stored_as_8_bits_stays_so():
     assert ds[1]["image"].dtype == batch["image"].dtype == np.uint8
     assert batch["image"][:, 0, 0, 0].tolist() == [128, 128]
     assert ds.query("SELECT MAX(image) AS most FROM dataset")["most"] == [128, 128]
+
+
+def test_a_float_column_rounds_a_large_whole_number_with_a_warning():
+    with pytest.warns(UserWarning, match="rounds a whole number"):
+        assert stored("float", 2**53 + 1) == 2**53

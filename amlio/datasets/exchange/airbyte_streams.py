@@ -157,7 +157,9 @@ def _column(schema: Any) -> str:
 
 def _fits(column: Column, value: Any) -> bool:
     try:
+        if column.type == "float" and isinstance(value, int) and float(value) != value:
+            return False
         encode(column, value)
-    except BadValue:
+    except (BadValue, OverflowError):
         return False
     return True

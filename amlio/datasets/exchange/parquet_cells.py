@@ -1,6 +1,7 @@
 """Reads a Parquet field as the values that its column takes."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from pyarrow import types
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.exchange.arrow_values import (
     Remark,
+    fits_a_float,
     is_bytes,
     is_file_struct,
     is_text,
@@ -52,6 +54,8 @@ class CellReader:
             return [np.array(cell.to_numpy()) if cell.is_valid else None for cell in array]
         if types.is_decimal(arrow) and kind in ("text", "label"):
             return [None if cell is None else format(cell, "f") for cell in array.to_pylist()]
+        if kind == "float" and (types.is_decimal(arrow) or types.is_integer(arrow)):
+            return [None if cell is None else self._float(cell) for cell in array.to_pylist()]
         if types.is_temporal(arrow) and kind == "int":
             return [cell.value for cell in array]
         if is_text(arrow) and kind == "json" and self._field.exported:
@@ -62,6 +66,12 @@ class CellReader:
         if UNLABELLED in values:
             self._remark(f"the class {UNLABELLED}, which stands for no label, became None")
         return [named(value, self._class_names) for value in values]
+
+    def _float(self, number: int | Decimal) -> float:
+        is_exact = float(number) == number if isinstance(number, int) else fits_a_float(number)
+        if not is_exact:
+            self._remark("numbers were rounded to fit a float")
+        return float(number)
 
     def _file(self, cell: dict[str, Any]) -> Any:
         """Its bytes, or its path if it has none."""

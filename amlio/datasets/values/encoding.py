@@ -4,6 +4,7 @@ import io
 import json
 import numbers
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,7 @@ from amlio.diagnostics import shown
 from amlio.diagnostics.secret_forms import find_secrets
 
 _BYTES = (bytes, bytearray, memoryview)
+_ROUNDED = "a float column rounds a whole number that is this large; an int column would keep it"
 
 
 def encode(column: Column, value: Any) -> Any:
@@ -176,7 +178,7 @@ def _float(_: Column, value: Any) -> float:
     except OverflowError:
         raise BadValue("the number is too large for a float", "use a text column") from None
     if isinstance(value, numbers.Integral) and int(number) != int(value):
-        raise BadValue(f"a float would round {shown(value)}", "use an int or a text column")
+        warnings.warn(_ROUNDED, stacklevel=1)
     return number
 
 
