@@ -1,5 +1,7 @@
 """Importing Parquet as Hugging Face `datasets` writes it."""
 
+from decimal import Decimal
+
 import pytest
 
 from tests.datasets.test_parquet import imported, parquet
@@ -93,6 +95,8 @@ def test_the_user_has_the_last_word(options, label, number):
         (["de/train-00000-of-00001", "en/train-00000-of-00001"], {"config": ["de", "en"]}),
         (["train-00000-of-00002", "train-00001-of-00002"], {}),
         (["part-0", "part-1"], {}),
+        (["test_easy", "test_hard-1", "train"], {"split": ["test_easy", "test_hard", "train"]}),
+        (["pets_test", "pets_train-0", "pets_train-1"], {"split": ["test", "train", "train"]}),
     ],
 )
 def test_splits_and_configs_become_columns(paths, columns):
@@ -114,3 +118,17 @@ def test_an_image_has_bytes_or_a_path():
 def test_the_paths_of_images_are_not_dropped_in_silence():
     ds, said = imported(parquet("t.parquet", {"photo": [{"bytes": image(), "path": "a.jpg"}]}))
     assert ds.columns["photo"].type == "image" and "paths are left out" in said
+
+
+def test_folders_that_no_column_tells_apart_are_named():
+    for folder in ("labelled", "unsupervised"):
+        parquet(f"t/{folder}/0.parquet", {"x": [1]})
+    write("t/raw/images.tar")
+    assert "the folders: 'labelled', 'unsupervised'" in imported("t")[1]
+
+
+@pytest.mark.parametrize("number", [2**53 + 1, Decimal("9007199254740992.5")])
+def test_a_float_column_that_the_user_asks_for_rounds_with_a_note(number):
+    parquet("t.parquet", {"x": [number]})
+    ds, said = imported("t.parquet", "--column", "x=float")
+    assert ds["x"] == [2.0**53] and "rounded to fit a float" in said

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -107,9 +108,22 @@ def _format_of(source: str) -> str:
     if "://" in source and not _STORAGE_URL.match(source):
         return "sql"
     local_source(source)
-    names = [source, *(sorted(map(str, Path(source).rglob("*"))) if Path(source).is_dir() else ())]
-    for format in _EXTENSIONS if len(names) == 1 else ("webdataset", "parquet"):
-        if any(re.search(f"{_EXTENSIONS[format]}$", name, re.IGNORECASE) for name in names):
-            return format
+    path = Path(source)
+    if path.is_dir():  # Its own files count before those of its subfolders.
+        searches = [
+            (path.glob, "webdataset"),
+            (path.glob, "parquet"),
+            (path.rglob, "parquet"),
+            (path.rglob, "webdataset"),
+        ]
+        found = (format for find, format in searches if _any_named_as(format, find("*")))
+    else:
+        found = (format for format in _EXTENSIONS if _any_named_as(format, [path]))
+    if format := next(found, None):
+        return format
     hint = f"name it with --from: {one_of(_MODULES)}; for a folder of files, use `pack`"
     raise DatasetError(f"cannot tell the format of {shown(source)}", hint)
+
+
+def _any_named_as(format: str, paths: Iterable[Path]) -> bool:
+    return any(re.search(f"{_EXTENSIONS[format]}$", path.name, re.IGNORECASE) for path in paths)

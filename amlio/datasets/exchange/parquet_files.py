@@ -29,7 +29,7 @@ def read(source: str, declared: Columns) -> Source:
     root, notes = Path(source), Notes()
     if root.is_dir():
         paths = find_files(root, notes)
-        files, from_paths = [File(root / path) for path in paths], path_columns(paths)
+        files, from_paths = [File(root / path) for path in paths], path_columns(paths, notes)
     else:
         files, from_paths = [File(root)], []
     table = _Table(root, files, declared, notes)

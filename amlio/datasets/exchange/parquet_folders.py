@@ -36,7 +36,7 @@ def find_files(root: Path, notes: Notes) -> list[PurePath]:
     return paths
 
 
-def path_columns(paths: list[PurePath]) -> list[tuple[str, list[Any]]]:
+def path_columns(paths: list[PurePath], notes: Notes) -> list[tuple[str, list[Any]]]:
     """Hive partitions, then the split and config. Each has a value for each path."""
     partitions = list(map(_partitions, paths))
     keys = dict.fromkeys(key for each in partitions for key in each)
@@ -45,7 +45,7 @@ def path_columns(paths: list[PurePath]) -> list[tuple[str, list[Any]]]:
         PurePath(*(part for part in path.parent.parts if "=" not in part), path.name)
         for path in paths
     ]
-    return [*columns, *splits_and_configs(unpartitioned).items()]
+    return [*columns, *splits_and_configs(unpartitioned, notes).items()]
 
 
 def _is_hidden(path: PurePath) -> bool:

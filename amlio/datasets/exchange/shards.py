@@ -47,7 +47,9 @@ def _read_any(shards: list[Shard], declared: Columns, notes: Notes) -> Source:
     for layout in layouts:
         kinds |= {names[field]: _column_of(field)[1] for field in layout}
     root = os.path.commonpath([shard.path.absolute().parent for shard in shards])
-    splits = splits_and_configs([shard.path.absolute().relative_to(root) for shard in shards])
+    splits = splits_and_configs(
+        [shard.path.absolute().relative_to(root) for shard in shards], notes
+    )
     by_shard = {free_name(name, kinds): values for name, values in splits.items()}
     kinds |= dict.fromkeys(by_shard, "text")
     columns = {name: declared.get(name) or Column(kind) for name, kind in kinds.items()}

@@ -1,8 +1,11 @@
 """Tells a file's split and config from its path, as the Hugging Face Hub lays them out."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePath
+
+from amlio.datasets.exchange.notes import Notes
 
 _KEYWORD = re.compile(
     r"(?<![a-z])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)(?![a-z])", re.IGNORECASE
@@ -11,14 +14,17 @@ _NUMBERED = re.compile(r"(.+?)-\d+-of-\d+")  # As in train-00000-of-00002.parque
 _NO_SPLITS = ("data", "part", "shard", "chunk")
 
 
-def splits_and_configs(paths: Sequence[PurePath]) -> dict[str, list[str | None]]:
+def splits_and_configs(paths: Sequence[PurePath], notes: Notes) -> dict[str, list[str | None]]:
     """`split` and `config`, with a value for each path. One that tells none apart is left out."""
     names = {_split_in_name(path) for path in paths}
     if len(names) == 1 and any(_KEYWORD.search(str(path.parent)) for path in paths):
         found = [_by_folder(path) for path in paths]
     elif any(names):
-        found = [_by_name(path) for path in paths]
+        ambiguous = _ambiguous_keywords(paths)
+        found = [_by_name(path, ambiguous) for path in paths]
     else:
+        if len(parents := dict.fromkeys(path.parent for path in paths)) > 1:
+            notes.add("no column tells apart the samples of the folders", *parents)
         return {}
     splits, folders = zip(*found, strict=True)
     common = set(folders[0]).intersection(*folders)
@@ -37,11 +43,27 @@ def _by_folder(path: PurePath) -> tuple[str | None, list[str]]:
     return split.removeprefix("partial-"), folders  # The Hub so marks a split that it cut short.
 
 
-def _by_name(path: PurePath) -> tuple[str | None, list[str]]:
+def _by_name(path: PurePath, ambiguous: set[str]) -> tuple[str | None, list[str]]:
     """The split of a path such as en/train-00000-of-00001.parquet, and its other folders."""
-    stem = path.name.partition(".")[0]
-    split = _split_in_name(path) or stem.rstrip("0123456789-_") or None
+    split = _split_in_name(path)
+    if split is None or split in ambiguous:
+        split = _stem(path) or None
     return split, [folder for folder in path.parent.parts if folder != split]
+
+
+def _ambiguous_keywords(paths: Sequence[PurePath]) -> set[str]:
+    """Those that begin the names of several splits, as `test` does test_easy and test_hard."""
+    stems = defaultdict(set)
+    for path in paths:
+        keyword = _split_in_name(path)
+        if keyword and re.fullmatch(rf"{re.escape(keyword)}([_-][A-Za-z]+)*", _stem(path)):
+            stems[keyword].add(_stem(path))
+    return {keyword for keyword in stems if len(stems[keyword]) > 1}
+
+
+def _stem(path: PurePath) -> str:
+    """The file's name without its extensions and its shard's number."""
+    return re.sub(r"(-\d+-of-\d+.*|[\d_-]*)$", "", path.name.partition(".")[0])
 
 
 def _split_in_name(path: PurePath) -> str | None:
