@@ -86,6 +86,7 @@ def test_numbers_stay_numbers_without_a_word(cells, kind, expected):
         (["9007199254740993", "0.5"], [2.0**53, 0.5], "rounded"),
         (["0.33333333333333333333"], [1 / 3], "rounded"),
         (["1e-400"], [0], "rounded"),
+        (["1e400", "1.5"], [math.inf, 1.5], "rounded"),
     ],
 )
 def test_numbers_that_lose_their_spelling_are_named(cells, expected, said):
@@ -132,7 +133,20 @@ def test_a_numeric_label_reaches_the_model_as_that_number(cells, kind, numbers):
     found, values, said = column_of("label", cells)
     if found == "label":  # A class's number is its place in the list.
         values = list(map(datasets.open("ds").columns["label"].classes.index, values))
-    assert (found, values, said) == (kind, numbers, "")
+    assert (found, values) == (kind, numbers)
+    assert "as numbers, not classes" in said if kind != "label" else said == ""
+
+
+@pytest.mark.parametrize("cells", [["1.1", "1.10", "2.1"], ["1 234", "7"]])
+def test_labels_that_only_seem_to_be_numbers_stay_names(cells):
+    kind, values, said = column_of("label", cells)
+    assert (kind, values) == ("label", cells) and "as names" in said
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv"])
+def test_a_lone_column_may_have_a_quoted_text_of_several_lines(name):
+    ds, said = imported('text\n"one\ntwo"\nthree\n', name=name)
+    assert ds["text"] == ["one\ntwo", "three"] and "--quote none parts them" in said
 
 
 def test_a_missing_label_is_no_class_among_numbers():

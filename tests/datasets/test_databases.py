@@ -96,7 +96,8 @@ def test_a_table_and_a_select_give_the_true_values(column, stored, kind, expecte
             ["1", None, "0"],
             "None among the numbers of 'label': 'NA'",
         ),
-        ("label TEXT", ["3.8", "-1"], [3.8, -1.0], "read text as numbers"),
+        ("label TEXT", ["3.8", "-1"], [3.8, -1.0], "as numbers, not classes"),
+        ("label TEXT", ["1.1", "1.10"], ["1.1", "1.10"], "as names"),
     ],
 )
 def test_a_change_of_type_is_named(column, stored, expected, said):
@@ -144,3 +145,8 @@ def test_the_decimals_of_other_databases_keep_their_digits(stored, kind, expecte
     column.survey(1, stored)
     assert column.settle().type == kind
     assert [column.value(value) for value in stored] == expected
+
+
+def test_sqlites_json_can_be_an_array():
+    table_of("x JSON", ["[1, 2]"])
+    assert datasets.import_from("t.db", "ds", columns={"x": "array"})[0]["x"].tolist() == [1, 2]

@@ -6,11 +6,18 @@ from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
-from amlio.datasets.exchange.csv_numbers import NUMBER, TRAIT, plain
+from amlio.datasets.exchange.csv_numbers import BEYOND_FLOAT, NUMBER, TRAIT, plain
 from amlio.datasets.exchange.csv_records import CsvFile
 from amlio.datasets.exchange.folders import kind_of
 from amlio.datasets.exchange.notes import Notes
-from amlio.datasets.exchange.sources import column_for_labels, default_text_column, means_missing
+from amlio.datasets.exchange.sources import (
+    LABELS_AS_NAMES,
+    LABELS_AS_NUMBERS,
+    are_versions,
+    column_for_labels,
+    default_text_column,
+    means_missing,
+)
 from amlio.datasets.values.columns import Column
 from amlio.diagnostics import shown
 
@@ -37,6 +44,8 @@ class CsvColumn:
             form = str(number.lastgroup)
             if trait := TRAIT.fullmatch(text):
                 self._first.setdefault(str(trait.lastgroup), (line, text))
+                if BEYOND_FLOAT.fullmatch(text):  # 1e400 looks like an article's number too.
+                    self._first.setdefault("beyond_float", (line, text))
         elif means_missing(text):
             return
         else:
@@ -110,9 +119,17 @@ class CsvColumn:
             remark = "read labels such as 3,12 as names (--decimal makes numbers), in"
             self._notes.add(remark, self.name)
             return
+        if "spaced" in self._first:
+            self._notes.add("read labels such as 1 234 as names, in", self.name)
+            return
         mark = self._decimal_mark(decimal, usual)
-        column = column_for_labels(float(plain(c, mark)) for c in cells if not means_missing(c))
-        if column.type == "label" or not self._declared:
+        spellings = {cell for cell in cells if not means_missing(cell)}
+        column = column_for_labels(float(plain(cell, mark)) for cell in spellings)
+        if column.type == "float" and not self._declared and are_versions(spellings):
+            self._notes.add(LABELS_AS_NAMES, self.name)
+        elif column.type == "label" or not self._declared:
+            if column.type != "label":
+                self._notes.add(LABELS_AS_NUMBERS, self.name)
             self.column, self._mark = self._declared or column, mark
 
     def _column_of_words(self) -> Column:

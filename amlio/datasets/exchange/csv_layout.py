@@ -68,7 +68,10 @@ class Table:
             return '"'  # No cell starts with a quote, or even a column's name does.
         try:
             rows = (cells for _, cells in self._records('"') if any(cells))
-            is_text = any(not _fits(row, width) or self._looks_like_rows(row) for row in rows)
+            # With one column, any lines look like rows.
+            is_text = any(
+                not _fits(row, width) or (width > 1 and self._looks_like_rows(row)) for row in rows
+            )
         except DatasetError:
             is_text = True
         if is_text:

@@ -30,6 +30,7 @@ _TRAITS = {
 _ANY_FORM = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _FORMS.items())
 NUMBER = re.compile(f"[-+\u2212]?(?:{_ANY_FORM})", re.ASCII)
 TRAIT = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TRAITS.items()))
+BEYOND_FLOAT = re.compile(_TRAITS["beyond_float"])
 _TO_PYTHON = {
     ".": str.maketrans("\u2212", "-", _BLANKS + ","),
     ",": str.maketrans("\u2212,", "-.", _BLANKS + "."),

@@ -10,7 +10,14 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange import sqlite_types
 from amlio.datasets.exchange.arrow import plain_value
 from amlio.datasets.exchange.notes import Notes
-from amlio.datasets.exchange.sources import column_for_labels, default_text_column, means_missing
+from amlio.datasets.exchange.sources import (
+    LABELS_AS_NAMES,
+    LABELS_AS_NUMBERS,
+    are_versions,
+    column_for_labels,
+    default_text_column,
+    means_missing,
+)
 from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoding import infer
 from amlio.diagnostics import shown
@@ -18,7 +25,6 @@ from amlio.diagnostics import shown
 _TOO_PRECISE = "kept as text, as numbers would lose digits (--column NAME=float rounds)"
 _MIXED = "kept as text the columns of mixed types (--column NAME=TYPE sets one)"
 _NESTED_DECIMAL = "kept as text the numbers in lists of which a float would lose digits, in"
-_LABELS_AS_NUMBERS = "read text as numbers (--column NAME=label keeps it), in"
 
 _NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _KINDS = {bool: "bool", float: "float", str: "text", bytes: "file", dict: "json", list: "json"}
@@ -37,6 +43,7 @@ class DatabaseColumn:
         self._interpret = sqlite_types.interpreter(sqlite_type, declared)
         # The types that a `label` column's values need, while all are numbers.
         self._label_types: set[str] | None = None
+        self._label_texts: set[str] = set()
         if (declared or default_text_column(name)).type == "label":
             self._label_types = set()
 
@@ -54,6 +61,8 @@ class DatabaseColumn:
             if self._label_types is not None and not _is_missing(value):
                 if _is_number(value):
                     self._label_types.add(column_for_labels([float(value)]).type)
+                    if isinstance(value, str):
+                        self._label_texts.add(value)
                 else:
                     self._label_types = None
 
@@ -94,8 +103,11 @@ class DatabaseColumn:
             return self._text_column(_TOO_PRECISE)
         if self._label_types:
             kind = next(each for each in ("float", "int", "label") if each in self._label_types)
+            if kind == "float" and are_versions(self._label_texts):
+                self._label_types = None
+                return self._text_column(LABELS_AS_NAMES)
             if kind != "label" and "text" in kinds:
-                self._notes.add(_LABELS_AS_NUMBERS, self.name)
+                self._notes.add(LABELS_AS_NUMBERS, self.name)
             return Column(kind)
         if kinds == {"int"} and sqlite_types.has_decimal_places(self._sqlite_type):
             return Column("float")  # SQLite stores 3.00 as 3.

@@ -1,7 +1,7 @@
 """What every importer gives, and what several of them share."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,8 @@ from amlio.datasets.values.classes import LARGEST_NUMBER
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns
 from amlio.diagnostics import shown
 
+LABELS_AS_NUMBERS = "read labels as numbers, not classes (--column NAME=label makes classes), in"
+LABELS_AS_NAMES = "read labels such as 1.1 and 1.10 as names (--column NAME=float joins them), in"
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 
@@ -40,6 +42,11 @@ def column_for_labels(numbers: Iterable[float]) -> Column:
         if not 0 <= number <= LARGEST_NUMBER:
             kind = "int"
     return Column(kind)
+
+
+def are_versions(spellings: Collection[str]) -> bool:
+    """Whether two labels would become one fraction, as the sections 1.1 and 1.10 would."""
+    return any(f"{each}0" in spellings for each in spellings if "." in each)
 
 
 def adapt(column: Column, value: Any, folder: Path) -> Any:

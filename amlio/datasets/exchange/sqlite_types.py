@@ -19,7 +19,7 @@ def interpreter(sqlite_type: str, declared: Column | None) -> Callable[[Any], An
     name = sqlite_type.upper().partition("(")[0].strip()
     if name in ("BOOL", "BOOLEAN") and not declared:
         return _truth
-    if name == "JSON" and (not declared or declared.type == "json"):
+    if name == "JSON" and (not declared or declared.type in ("json", "array", "mask")):
         return _json
     return {"DATETIME": _moment, "TIMESTAMP": _moment, "TIME": _time_of_day}.get(name)
 
