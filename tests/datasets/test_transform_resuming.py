@@ -1,9 +1,11 @@
 """A rerun uses the last run's work if the code is the same, and never if it has changed."""
 
 import importlib
+import os
 import runpy
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -63,6 +65,11 @@ WAYS = {
     "variable": [
         "import os\nos.environ['K'] = 'FACTOR'\nscale = lambda n: n * int(os.getenv('K'))"
     ],
+    "variable by a helper": [
+        "import os\nos.environ['K'] = 'FACTOR'\nget = lambda name: os.environ[name]\n"
+        "scale = lambda n: n * int(get('K'))"
+    ],
+    "argument": ["import sys\nsys.argv[1:] = ['FACTOR']\nscale = lambda n: n * int(sys.argv[1])"],
     "globals": ["def f(n): return n * FACTOR\nscale = lambda n: globals()['f'](n)"],
     "module": ["from one import scale", "K = FACTOR\ndef scale(n): return n * K"],
     "module's setting": ["import one\none.K = FACTOR\nscale = lambda n: n * one.K", "K = 0"],
@@ -80,6 +87,7 @@ def ds(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Edits come within the same second.
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setenv("K", "")
+    monkeypatch.setattr(sys, "argv", ["job.py"])
     write("fail")
     yield numbered(6)
     forget_modules()
@@ -95,6 +103,7 @@ def load(way, factor, comment=""):
     """The function as a new process would have it."""
     for name, text in zip(("script", "one", "two"), WAYS[way], strict=False):
         write(f"{name}.py", text.replace("FACTOR", str(factor)))
+        os.utime(f"{name}.py", (0, 0))  # Older than this process.
     write("script.py", comment + Path("script.py").read_text() + STEP)
     forget_modules()
     return runpy.run_path("script.py")["step"]
@@ -136,6 +145,16 @@ def test_an_edit_that_the_process_had_not_loaded_does_not_vouch_for_its_work(ds)
     fail(ds, step)
     write("two.py", "K = 2")
     fail(ds, step)  # As in a notebook, the old module still runs.
+    assert finish(ds, load("lazy import", 2)) == [0, 2, 4, 6, 8, 10]
+
+
+def test_nor_does_an_edit_between_the_import_and_the_first_run(ds, capsys):
+    step = load("lazy import", 7)
+    importlib.import_module("one")
+    os.utime(write("two.py", "K = 2"), (time.time() + 2,) * 2)
+    fail(ds, step)
+    fail(ds, step)
+    assert "resuming" in capsys.readouterr().err
     assert finish(ds, load("lazy import", 2)) == [0, 2, 4, 6, 8, 10]
 
 

@@ -33,8 +33,12 @@ def check_engine(name: str, workers: int | None) -> None:
         require_extra("ray")
 
 
+def runs_here(job: Job, workers: int | None) -> bool:
+    return workers == 0 or not (job.source.store.is_shared and job.target.store.is_shared)
+
+
 def start_engine(name: str, job: Job, workers: int | None) -> AbstractContextManager[Engine]:
-    if workers == 0 or not (job.source.store.is_shared and job.target.store.is_shared):
+    if runs_here(job, workers):
         return _here(job)
     return _on_ray(job, workers) if name == "ray" else _in_processes(job, workers or cores())
 

@@ -28,7 +28,9 @@ class Opaque(Exception):
 
 def fingerprint(value: Any) -> str:
     try:
-        return _Walk().digest(value).hex()
+        walk = _Walk()
+        reached = walk.digest(value)
+        return walk.digest([reached, walk.outside_settings()]).hex()
     except RecursionError:
         raise Opaque("a deeply nested value") from None
 
@@ -37,8 +39,22 @@ class _Walk:
     def __init__(self) -> None:
         # Each value is kept, or a later one could take its id.
         self._seen: dict[int, tuple[Any, bytes]] = {}
+        self._variables = dict(os.environ)
+        self._notable = {*self._variables, *_WAYS_TO_VARIABLES, "argv"}
+        self._met: set[str] = set()
+
+    def outside_settings(self) -> list[Any]:
+        """The variables and arguments that the code names, even if a helper looks them up."""
+        settings: list[Any] = []
+        if self._met & _WAYS_TO_VARIABLES:
+            settings += [(name, self._variables.get(name)) for name in sorted(self._met)]
+        if "argv" in self._met:
+            settings.append(list(sys.argv))
+        return settings
 
     def digest(self, value: Any) -> bytes:
+        if type(value) is str and value in self._notable:
+            self._met.add(value)
         if type(value) in _PLAIN:
             return hashlib.sha256(repr(value).encode()).digest()
         if type(value) is bytes:
@@ -90,10 +106,6 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
     used = _named_in(function.__globals__, names)
     attributes = _attributes_of_modules([*used.values(), *closure], names)
     parts: list[Any] = [code, *held, used, attributes]
-    if _WAYS_TO_VARIABLES.intersection(names):
-        constants = [each for inner in _with_inner(code) for each in inner.co_consts]
-        texts = [each for each in (*constants, *used.values(), *closure) if isinstance(each, str)]
-        parts.append([os.environ.get(text) for text in texts])
     if _WAYS_TO_ANY_GLOBAL.intersection(names):
         parts.append(_whole_source(function))
     return parts

@@ -10,17 +10,21 @@ from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.writer import revocation_file
 from amlio.datasets.stores import Store
 from amlio.datasets.threads import in_order
+from amlio.datasets.transforms.engines import runs_here
 from amlio.datasets.transforms.fingerprint import Opaque, fingerprint
-from amlio.datasets.transforms.sources import changed_source, installed_packages
+from amlio.datasets.transforms.sources import changed_source, doubtful_imports, installed_packages
 from amlio.datasets.transforms.tasks import Job
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
 
 
-def with_token(job: Job, samples: list[str], name: str | None, reporter: Reporter) -> Job:
+def with_token(
+    job: Job, samples: list[str], name: str | None, workers: int | None, reporter: Reporter
+) -> Job:
     """The same work gets the same token, until that is revoked. A `name` stands for the code."""
+    doubts = doubtful_imports() if runs_here(job, workers) else []  # Workers import afresh.
     try:
-        code = name or fingerprint([job.functions, installed_packages()])
+        code = name or fingerprint([job.functions, installed_packages(), doubts])
     except Opaque as unseen:
         return replace(job, token=f"w{os.urandom(8).hex()}", unseen=str(unseen))
     described = job.source_columns, job.target_columns, job.carried, sorted(job.dropped)

@@ -1,6 +1,7 @@
 """The code on disk that a process runs: the user's own modules, and the installed packages."""
 
 import hashlib
+import os
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -8,13 +9,25 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
+
+import psutil
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _LIBRARIES = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2])
 _SCRIPTS = ("__main__", "__mp_main__")
+_CLOCK_SLACK = 1.0  # A process's start is known only to the second.
 
-_first_seen: dict[str, tuple[object, str | None]] = {}
-"""For each module's file, the spec that it was imported with, and the digest that it had."""
+
+class _Import(NamedTuple):
+    spec: object
+    digest: str | None
+    doubt: str | None
+    """A random mark, if the file may have been edited between the import and the digest."""
+
+
+_imports: dict[str, _Import] = {}
+"""By file, as first seen: until a module is reloaded, later edits do not reach the process."""
 
 
 @cache
@@ -37,23 +50,15 @@ def installed_packages() -> list[str]:
 
 
 def imported_sources() -> dict[str, str | None]:
-    """The digest of each of the user's modules that this process has imported, by its file.
+    """The digest of each of the user's modules that this process has imported, by its file."""
+    seen = _users_imports(are_new_ones_fresh=True)
+    return {_as_imported(file): each.digest for file, each in seen.items()}
 
-    The running script is left out: a fingerprint has all of it that the functions can reach.
-    """
-    sources = {}
-    for name, module in list(sys.modules.items()):
-        if not issubclass(type(module), ModuleType):  # Some only pose as modules.
-            continue
-        attributes = ModuleType.__getattribute__(module, "__dict__")  # Wakes no lazy module.
-        file, spec = attributes.get("__file__"), attributes.get("__spec__")
-        if name in _SCRIPTS or not isinstance(file, str) or is_installed(file):
-            continue
-        # Until a module is reloaded, the process runs what the file held before any edit.
-        if file not in _first_seen or _first_seen[file][0] is not spec:
-            _first_seen[file] = spec, file_digest(Path(file))
-        sources[_as_imported(file)] = _first_seen[file][1]
-    return sources
+
+def doubtful_imports() -> list[str]:
+    """Marks that no other process has, for modules that may be running an older text."""
+    seen = _users_imports(are_new_ones_fresh=False)
+    return sorted(each.doubt for each in seen.values() if each.doubt)
 
 
 def changed_source(sources: Iterable[tuple[str, str | None]]) -> str | None:
@@ -70,6 +75,31 @@ def file_digest(file: Path) -> str | None:
         return hashlib.sha256(file.read_bytes()).hexdigest()
     except OSError:
         return None
+
+
+def _users_imports(*, are_new_ones_fresh: bool) -> dict[str, _Import]:
+    """The running script is left out: a fingerprint has all of it that the functions can reach."""
+    found = {}
+    for name, module in list(sys.modules.items()):
+        if not issubclass(type(module), ModuleType):  # Some only pose as modules.
+            continue
+        attributes = ModuleType.__getattribute__(module, "__dict__")  # Wakes no lazy module.
+        file, spec = attributes.get("__file__"), attributes.get("__spec__")
+        if name in _SCRIPTS or not isinstance(file, str) or is_installed(file):
+            continue
+        if file not in _imports or _imports[file].spec is not spec:
+            is_doubtful = not are_new_ones_fresh and _is_newer_than_this_process(file)
+            doubt = os.urandom(8).hex() if is_doubtful else None
+            _imports[file] = _Import(spec, file_digest(Path(file)), doubt)
+        found[file] = _imports[file]
+    return found
+
+
+def _is_newer_than_this_process(file: str) -> bool:
+    try:
+        return os.path.getmtime(file) > psutil.Process().create_time() + _CLOCK_SLACK
+    except OSError:
+        return False
 
 
 def _as_imported(file: str) -> str:

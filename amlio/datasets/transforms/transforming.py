@@ -55,7 +55,7 @@ def transform(
     )
     reporter = Reporter()
     identity = Identity(index, lineage["commit"], tuple(lineage["steps"]), is_committed=True)
-    job = with_token(job, [lineage["dataset"], identity.digest], resume, reporter)
+    job = with_token(job, [lineage["dataset"], identity.digest], resume, workers, reporter)
     tasks = run_tasks(job, index, engine, workers, reporter)
     names = [getattr(each, "__name__", type(each).__name__) for each in functions]
     with working_on(target, base) as draft:
