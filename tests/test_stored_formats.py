@@ -83,6 +83,14 @@ def test_a_loaders_state_resumes_in_the_same_order(ds):
     ]
 
 
+def test_a_querys_state_resumes_although_it_has_no_record_of_its_rows(ds, capsys):
+    loader = ds.query("SELECT id FROM dataset WHERE id % 2 = 0").loader(4, shuffle=True)
+    loader.load_state_dict(loader.state_dict() | {"step": 1, "samples": "bd7fa25e10552ff0"})
+    rest = [[18, 6, 20, 28], [24, 26, 16, 14], [10, 4, 22, 12]]
+    assert [batch["id"].tolist() for batch in loader] == rest
+    assert "no record of its rows" in capsys.readouterr().err
+
+
 def test_it_can_be_changed_further(ds):
     assert ds.append(label="owl") >= 32
     ds.delete(0)

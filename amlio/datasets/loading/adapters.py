@@ -43,7 +43,7 @@ class Converted:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """After an epoch's last batch comes the next epoch: trainers expect no empty pass."""
-        self._loader._load(state, stay_in_epoch=False)
+        self._loader._resume(state, stay_in_epoch=False)
 
     def batch(self, batch: Batch) -> Batch:
         return {name: self._column(name, values) for name, values in batch.items()}

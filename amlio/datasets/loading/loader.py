@@ -9,7 +9,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading import adapters
 from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
 from amlio.datasets.loading.loads import loads
-from amlio.datasets.loading.options import memory_size, whole_number
+from amlio.datasets.loading.options import checked_int, memory_size
 from amlio.datasets.loading.order import Order, step_sizes
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
@@ -17,6 +17,7 @@ from amlio.datasets.loading.ranks import Place, Placement
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import cores
+from amlio.diagnostics.reporter import Reporter
 
 _STATE_VERSION = 1
 _MOST_WORKERS = 8  # Beyond this the interpreter lock leaves little to gain.
@@ -57,11 +58,11 @@ class Loader:
         self._read = index.only_named(names)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))
-        self._workers = whole_number("workers", workers or min(cores(), _MOST_WORKERS), 1)
-        self._batch_size = whole_number("batch_size", batch_size, 1)
+        self._workers = checked_int("workers", workers or min(cores(), _MOST_WORKERS), 1)
+        self._batch_size = checked_int("batch_size", batch_size, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._seed = whole_number("seed", seed, _LEAST_SEED)
-        self._progress = Progress(whole_number("epoch", epoch, 0), is_shuffled=self._shuffle)
+        self._seed = checked_int("seed", seed, _LEAST_SEED)
+        self._progress = Progress(checked_int("epoch", epoch, 0), is_shuffled=self._shuffle)
         self._loaded_state: Mapping[str, Any] | None = None
         self.skipped: list[Any] = []
         """With `skip_corrupt`, the ids of the samples that this pass has left out."""
@@ -96,7 +97,7 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Naming the epoch of a state that was just loaded keeps its place."""
-        self._progress.choose_epoch(whole_number("epoch", epoch, 0))
+        self._progress.choose_epoch(checked_int("epoch", epoch, 0))
 
     def state_dict(self) -> dict[str, Any]:
         """Plain JSON values, the same on every rank after the same step."""
@@ -111,7 +112,7 @@ class Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next pass goes on with the batch after the last that was handed out."""
-        self._load(state, stay_in_epoch=True)
+        self._resume(state, stay_in_epoch=True)
 
     def torch(self, device: Any = None) -> Any:
         """A `torch.utils.data.IterableDataset` of batches of tensors, with labels as numbers."""
@@ -128,18 +129,25 @@ class Loader:
         """Batches of JAX arrays, with labels as numbers. `device` may be a sharding."""
         return adapters.for_jax(self, self._batcher.columns, device)
 
-    def _load(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None:
+    def _resume(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None:
+        """For the adapters too. Without `stay_in_epoch`, a finished epoch gives way to the next."""
         if state.get("format_version") != _STATE_VERSION or self.state_dict().keys() - state.keys():
             hint = "pass what state_dict() gave; a newer amlio's state needs an upgrade"
             raise DatasetError("this is no state of a loader of this amlio", hint)
-        if not self._identity.matches(state["samples"]):
+        is_unproven = self._identity.is_named_by_lineage_alone(state["samples"])
+        if state["samples"] != self._identity.digest and not is_unproven:
             hint = "open the commit that it was saved at, and make the same selection"
             raise DatasetError("the state was saved for other samples", hint)
         self._check_settings(state)
-        epoch, step = (whole_number(key, state[key], 0) for key in ("epoch", "step"))
-        self._seed = whole_number("seed", state["seed"], _LEAST_SEED)
+        epoch, step = (checked_int(key, state[key], 0) for key in ("epoch", "step"))
+        self._seed = checked_int("seed", state["seed"], _LEAST_SEED)
         self._progress.resume(epoch, step, stay_in_epoch=stay_in_epoch)
         self._loaded_state = dict(state)
+        if is_unproven and step:
+            Reporter().note(
+                "this older state has no record of its rows; if the query now gives others, or "
+                "another order, the rest of this epoch repeats or misses some samples"
+            )
 
     def _settings(self) -> dict[str, Any]:
         """What gives a step its samples, so that a state must agree with it."""

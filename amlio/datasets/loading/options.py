@@ -9,7 +9,7 @@ from amlio.settings import parse_size
 _LEAST_MEMORY = 2**20
 
 
-def whole_number(name: str, value: object, least: int) -> int:
+def checked_int(name: str, value: object, least: int) -> int:
     if not isinstance(value, numbers.Integral) or int(value) < least:
         hint = f"give a whole number of at least {least}" if least >= 0 else "give a whole number"
         raise DatasetError(f"{name} cannot be {shown(value)}", hint)

@@ -5,7 +5,7 @@ import traceback
 from typing import NamedTuple
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.loading.options import whole_number
+from amlio.datasets.loading.options import checked_int
 from amlio.runtime import amlio_runtime
 
 _ACCELERATES_DEALERS = ("DataLoaderDispatcher", "IterableDatasetShard")
@@ -48,7 +48,7 @@ def _completed(rank: int | None, world_size: int | None) -> Place:
             message = f"world_size={world_size} is not the job's, so the rank is unknown"
             raise DatasetError(message, "pass both rank and world_size")
         rank, world_size = job.rank if rank is None else rank, job.world_size
-    place = Place(whole_number("rank", rank, 0), whole_number("world_size", world_size, 1))
+    place = Place(checked_int("rank", rank, 0), checked_int("world_size", world_size, 1))
     if place.rank >= place.world_size:
         raise DatasetError(f"there is no rank {rank} among {world_size}", "ranks count from 0")
     return place

@@ -30,9 +30,9 @@ class Identity:
                     digest.update(piece)
         return digest.hexdigest()[:16]
 
-    def matches(self, saved: object) -> bool:
-        """States that hold only the lineage's digest are still in users' checkpoints."""
-        return saved == self._of_lineage[:16] or saved == self.digest
+    def is_named_by_lineage_alone(self, saved: object) -> bool:
+        """Whether `saved` has the right commit and queries, but says nothing of their rows."""
+        return not self._lineage_suffices and saved == self._of_lineage[:16]
 
 
 def _contents(values: pa.Array) -> Iterator[bytes]:
