@@ -116,7 +116,7 @@ def test_breaking_ties_changes_no_window(place):
     assert (view["rank"], view["sum"], view["place"]) == ([1, 1, 3, 3], [1, 1, 6, 6], [2, 1, 2, 1])
 
 
-def test_another_process_and_a_copy_in_memory_give_the_same_rows(place):
+def test_another_process_gives_the_same_rows(place):
     queries = BY_CHANCE + OTHERS
     script = """
 import json, sys
@@ -126,8 +126,13 @@ print(json.dumps([ds.query(sql, seed=3)["id"] for sql in sys.argv[2:]]))
 """
     printed = subprocess.check_output([sys.executable, "-c", script, place, *queries])
     stored = datasets.open(place)
-    for view in (stored, stored.query("FROM dataset")):
-        assert [view.query(sql, seed=3)["id"] for sql in queries] == json.loads(printed)
+    assert [stored.query(sql, seed=3)["id"] for sql in queries] == json.loads(printed)
+
+
+@pytest.mark.parametrize("sql", OTHERS)
+def test_a_copy_in_memory_gives_the_same_rows_if_nothing_is_drawn(place, sql):
+    stored = datasets.open(place)
+    assert stored.query("FROM dataset").query(sql)["id"] == stored.query(sql)["id"]
 
 
 @pytest.mark.parametrize("sql", BY_CHANCE)

@@ -1,4 +1,8 @@
-"""Makes random choices follow from the seed."""
+"""Makes random choices follow from the seed.
+
+Which row gets which draw depends on DuckDB's plan, and users rely on a seed for their splits. So a
+query that draws reads the index as it is stored, and gets nothing added that would change the plan.
+"""
 
 from itertools import count
 from typing import Any
@@ -10,9 +14,11 @@ from amlio.datasets.query.trees import filled, is_chance
 
 _SEEDS = 2**31
 _HASHED = "(md5_number_lower(_salt || _sample) >> 11) / 9007199254740992"
-# DuckDB times the parts of an AND or OR and swaps them as it runs, so that other rows get the
-# draws. It leaves them in their order if one might raise an error.
+# DuckDB times the parts of an AND or OR and after so many batches swaps them, so that other rows
+# get the draws. It leaves them as written if one might raise an error.
+_BATCHES_BEFORE_A_SWAP = 25
 _IN_WRITTEN_ORDER = "COALESCE(_draw, error('no random number'))"
+_ADDING_ROWS = (exp.Join, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.SetOperation, exp.Pivot)
 
 
 class WindowChance:
@@ -30,13 +36,19 @@ class WindowChance:
                 chance.replace(filled(_HASHED, salt=salt, sample=sample))
 
 
+def draws(tree: exp.Expr) -> bool:
+    return tree.find(exp.Rand, exp.TableSample) is not None
+
+
 def set_seed(connection: Any, seed: int) -> None:
     connection.execute("SELECT setseed(?)", [seed % _SEEDS / _SEEDS]).fetchall()
 
 
-def make_repeatable(tree: exp.Expr, seed: int) -> None:
+def make_repeatable(tree: exp.Expr, seed: int, batches: int) -> None:
     """Changes a translated query in place, for what DuckDB's `setseed` does not settle."""
     _seed_samples(tree, seed)
+    if batches <= _BATCHES_BEFORE_A_SWAP and not tree.find(*_ADDING_ROWS):
+        return
     for draw in list(filter(is_chance, tree.walk())):
         if draw.find_ancestor(exp.And, exp.Or):
             draw.replace(filled(_IN_WRITTEN_ORDER, draw=draw))

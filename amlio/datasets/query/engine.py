@@ -78,15 +78,19 @@ def run_query(
             tree = _parse(connection, spelling)
             values = _values(tree, parameters, spelling)
             outputs = _translate(connection, tree, spelling, dataset, returns, seed)
-            is_plain, used, files = ordering.is_plain(tree), _used_names(tree), []
+            chance.make_repeatable(
+                tree, seed, max(map(tables.batches, indexes.values()), default=0)
+            )
+            is_plain, draws = ordering.is_plain(tree), chance.draws(tree)
+            used, files = _used_names(tree), []
             for name, each in indexes.items():
                 cancellation.check()
-                files += tables.register(connection, name, each, used, is_plain=is_plain)
+                files += tables.register(connection, name, each, used, as_stored=is_plain or draws)
             # Python is no faster on DuckDB's threads, and they would race for the order of rows.
             if callbacks.register(connection, _sql(tree)) or not is_plain:
                 connection.execute("SET threads = 1")
                 chance.set_seed(connection, seed)
-            if not any(map(ordering.is_long_in, tree.walk())):
+            if not draws and not any(map(ordering.is_long_in, tree.walk())):
                 # It would make a join of a few values too, and so lose the order of rows.
                 connection.execute("SET disabled_optimizers = 'in_clause'")
             _lock(connection, files)
@@ -168,7 +172,6 @@ def _translate(
             raise _no_function(error.function, spelling) from None
         raise
     nans.null_for_nan(tree)
-    chance.make_repeatable(tree, seed)
     return outputs
 
 
@@ -188,6 +191,8 @@ def _result(connection: Any, tree: exp.Expr, values: dict[str, Any]) -> pa.Table
     def run(query: exp.Expr) -> pa.Table:
         return connection.sql(_sql(query), params=values or None).to_arrow_table()
 
+    if chance.draws(tree):
+        return run(tree)
     try:
         return run(ordering.in_stored_order(tree))
     except duckdb.BinderException:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from sqlglot import exp
 
 from amlio.datasets.errors import NAMING
-from amlio.datasets.query import array_calls, choices, files, lambdas, positions, syntax
+from amlio.datasets.query import array_calls, choices, files, lambdas, nans, positions, syntax
 from amlio.datasets.query.arrays import (
     ArrayValue,
     Value,
@@ -182,7 +182,10 @@ class Expressions:
             result = combine(["user", name], operands, lambda _: Form(None, "float"))
             return result if self._returns[name] == "npy" else result.reduced(self._returns[name])
         if name == WEIGHTED and len(operands) == 1:
-            return filled(_RACE, weight=as_sql(operands[0]))
+            race = filled(_RACE, weight=as_sql(operands[0]))
+            # A NaN takes its draw too, or the rows after it would get other ones. It sorts last.
+            nans.let_see_nan(next(race.find_all(exp.GT)))
+            return race
         if name in positions.FUNCTIONS:
             return positions.function(name, list(map(as_sql, operands)))
         if name not in FUNCTIONS:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from amlio.datasets.query.chance import draws
 from amlio.datasets.query.known import known_of, with_known
 from amlio.datasets.query.trees import (
     AROUND_A_CALL,
@@ -41,6 +42,11 @@ _OF_A_LIST = {
     *("stddev_pop", "stddev_samp", "sum", "var_pop", "var_samp"),
 }
 _DISTANCES = (exp.Distance, exp.EuclideanDistance, exp.DotProduct)
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+_SIMPLE = (
+    *(exp.Column, exp.Identifier, exp.Literal, exp.Placeholder),
+    *(exp.Paren, exp.Neg, exp.Abs, *_OPERATORS),
+)
 _TESTS = {"is_nan", "is_inf", "isnan", "isinf", "isfinite"}
 
 _FLOAT = "CASE WHEN isnan(_x) THEN NULL ELSE _x END"
@@ -59,6 +65,10 @@ def keep(column: exp.Expr) -> None:
     with_known(column, replace(known_of(column), may_be_nan=False))
 
 
+def let_see_nan(comparison: exp.Expr) -> None:
+    comparison.meta["sees_nan"] = True
+
+
 def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
     """Replaces a table in FROM, for where SQL takes a column's name and no expression."""
     columns = [named(filled(_FLOAT, x=exp.column(name, quoted=True)), name) for name in names]
@@ -68,6 +78,7 @@ def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
 def null_for_nan(tree: exp.Expr) -> None:
     """Changes a translated query in place."""
     found = [node for node in tree.walk() if _needs_a_look(node)]
+    filters = [(node, node.copy()) for node in tree.walk() if _is_simple_filter(node)]
     for node in reversed(found):  # The innermost first, since a template copies its argument.
         guarded = filled(_template(node), x=node)
         selected = node.parent if isinstance(node.parent, exp.Explode) else node
@@ -76,6 +87,22 @@ def null_for_nan(tree: exp.Expr) -> None:
             selected.replace(alias := named(exp.Null(), name))
             alias.set("this", selected)
         node.replace(guarded)
+    # DuckDB applies a simple filter before it draws, but may put a guarded one after. With both,
+    # the guard moves no draw to another row.
+    for node, simple in filters if draws(tree) else ():
+        if node != simple:
+            node.replace(filled("_simple AND _guarded", simple=simple, guarded=node))
+
+
+def _is_simple_filter(node: exp.Expr) -> bool:
+    """A comparison that WHERE demands, which its guards can only make stricter."""
+    if not isinstance(node, _COMPARISONS):
+        return False
+    user = node.parent
+    while isinstance(user, exp.And | exp.Paren):
+        user = user.parent
+    parts = (part for side in node.iter_expressions() for part in side.walk())
+    return isinstance(user, exp.Where) and all(isinstance(part, _SIMPLE) for part in parts)
 
 
 def _needs_a_look(node: exp.Expr) -> bool:
@@ -119,7 +146,7 @@ def _is_tested(node: exp.Expr) -> bool:
     user = _user(node)
     if user is None:
         return False
-    if function_name(user) in _TESTS:
+    if function_name(user) in _TESTS or "sees_nan" in user.meta:
         return True
     is_arithmetic = isinstance(user, exp.Neg | exp.Abs) or _may_make_nan(user)
     return is_arithmetic and not is_aggregate(user) and _is_tested(user)

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Collection
 from functools import cache, partial
 from itertools import groupby
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ _FIXED_FORMS = {
     "computed": Form(None, "float"),
 }
 _ARRAYS = (*_FIXED_FORMS, "image", "mask", "array")
+_BATCH_ROWS = 2048
 
 
 def describe(index: Index) -> Table:
@@ -38,21 +40,19 @@ def describe(index: Index) -> Table:
 
 
 def register(
-    connection: Any, name: str, index: Index, used: Collection[str] | None, *, is_plain: bool
+    connection: Any, name: str, index: Index, used: Collection[str] | None, *, as_stored: bool
 ) -> list[str]:
     """Gives the files that DuckDB is to read itself, which is quickest where it can.
 
     Others are read for it, and only in the columns that are `used`; None stands for all.
-    Unless the query `is_plain`, all are, into one piece: DuckDB's plan, and with it the order of
-    rows and of random draws, would otherwise depend on how the index is stored.
+    Unless the query takes them `as_stored`, all are, into one piece: DuckDB's plan, and with it
+    the order of rows, would otherwise depend on how the index is stored.
     """
     columns = {n: c for n, c in index.columns.items() if used is None or n.lower() in used}
     columns = columns or index.only(list(index.columns)[:1])
     listed = ", ".join(_quoted(each) for each in columns)
     selects, files = [], []
-    by_reader = groupby(index.parts, lambda part: is_plain and bool(_path(index, part)))
-    runs = [(is_file, list(parts)) for is_file, parts in by_reader]
-    for is_file, parts in runs or [(False, [])]:
+    for is_file, parts in _scans(index) if as_stored else [(False, list(index.parts))]:
         if is_file:
             files += (paths := [str(_path(index, part)) for part in parts])
             texts = ", ".join(exp.Literal.string(path).sql("duckdb") for path in paths)
@@ -61,10 +61,21 @@ def register(
         else:
             table = Index(index.repository, index.columns, parts).table(columns)
             source = f"__rows_{uuid.uuid4().hex}"
-            connection.register(source, table if is_plain else table.combine_chunks())
+            connection.register(source, table if as_stored else table.combine_chunks())
         selects.append(f"SELECT {listed} FROM {source}")
     connection.execute(f"CREATE TEMP VIEW {_quoted(name)} AS {' UNION ALL '.join(selects)}")
     return files
+
+
+def batches(index: Index) -> int:
+    """The most batches of rows that one scan of the stored index gives."""
+    return max(sum(ceil(len(part) / _BATCH_ROWS) for part in parts) for _, parts in _scans(index))
+
+
+def _scans(index: Index) -> list[tuple[bool, list[Part]]]:
+    """Neighbouring parts, and whether DuckDB reads their files. Each scan has its own draws."""
+    by_reader = groupby(index.parts, lambda part: bool(_path(index, part)))
+    return [(is_file, list(parts)) for is_file, parts in by_reader] or [(False, [])]
 
 
 def _path(index: Index, part: Part) -> str | None:
