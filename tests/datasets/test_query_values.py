@@ -140,10 +140,16 @@ def annotated():
         ("array_position(labels, 'cat')", None),
         ("labels[list_position(labels, 'owl')]", "owl"),
         ("boxes[list_position(labels, 'elk'), 2]", 9),
-        ("[labels[i] FOR i IN list_grade_up(labels)]", ["elk", "owl"]),
-        ("list_transform(labels, lambda l, i: boxes[i, 0])", [0, 5]),
+        ("[labels[i - 1] FOR i IN list_grade_up(labels)]", ["elk", "owl"]),
+        ("list_transform(labels, lambda l, i: boxes[i - 1, 0])", [0, 5]),
         ("list_transform([[7]], lambda boxes: boxes[0])", [7]),
-        ("(SELECT list(labels[i]) FROM (SELECT generate_subscripts(labels, 1) i))", ["owl", "elk"]),
+        ("(SELECT max(labels[i - 1]) FROM (SELECT generate_subscripts(labels, 1) i))", "owl"),
+        ("list_filter(labels, lambda l, i: i = 1)", ["owl"]),
+        ("list_transform(labels, lambda l, i: labels[i % 2])", ["elk", "owl"]),
+        ("list_grade_up(labels)", [2, 1]),
+        ("text[strpos(text, '/'):]", "cd"),
+        ("LEN(boxes[:strpos(text, 'a')])", 1),
+        ("list_slice(labels, list_position(labels, 'elk'), 2)", ["elk"]),
         ("text[0] || text[-2:]", "acd"),
         # DuckDB's other functions count from 1, and convert a position that they are given.
         ("list_extract(labels, 1)", "owl"),
@@ -163,6 +169,8 @@ def test_positions_count_from_0(expression, expected):
     [
         ("SELECT text[strpos(text, '/')] FROM dataset", "subtract 1"),
         ("SELECT boxes[i] FROM dataset, unnest(labels) WITH ORDINALITY t(l, i)", "subtract 1"),
+        ("SELECT labels[generate_subscripts(labels, 1)] FROM dataset", "subtract 1"),
+        ("SELECT list_transform(labels, lambda l, i: boxes[i]) FROM dataset", "subtract 1"),
         ("SELECT (meta->'xs')[1:] FROM dataset", "cast it to a list"),
         ("SELECT meta::JSON['xs'] FROM dataset", "syntax error"),
     ],
@@ -170,6 +178,37 @@ def test_positions_count_from_0(expression, expected):
 def test_a_subscript_that_would_mislead_is_refused(sql, said):
     with pytest.raises(DatasetError, match=said):
         annotated().query(sql)
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_noted"),
+    [
+        ("list_position(labels, 'elk') > 0", True),
+        ("COALESCE(list_position(labels, 'elk'), 0) >= 1", True),
+        ("list_position(labels, 'elk')", True),
+        ("n = 1 AND IF(p, true, false)", True),
+        ("labels[p - 1] = 'owl'", True),
+        ("p IS NOT NULL AND p >= 0 AND labels[p] = 'elk' AND labels[:p] = ['owl']", False),
+        ("list_extract(labels, p - 1) = 'owl'", False),
+    ],
+)
+def test_a_use_of_list_position_as_if_from_1_gets_a_note(condition, is_noted, capfd):
+    sql = f"SELECT p FROM (SELECT *, list_position(labels, 'elk') p FROM dataset) WHERE {condition}"
+    assert first_column(annotated(), sql) == [1]
+    assert capfd.readouterr().err.count("list_position counts from 0") == is_noted
+
+
+def test_a_column_without_an_alias_keeps_its_name(caplog):
+    names = {
+        "list_extract(labels, 1)": "LIST_EXTRACT(labels, 1)",
+        "list_position(labels, 'owl')": "LIST_POSITION(labels, 'owl')",
+        "list_slice(labels, 1, 2)": "ARRAY_SLICE(labels, 1, 2)",
+        "generate_subscripts(labels, 1)": "GENERATE_SUBSCRIPTS(labels, 1)",
+        "approx_top_k(n, 2) OVER ()": "APPROX_TOP_K(n, 2) OVER ()",
+    }
+    view = annotated().query(f"SELECT {', '.join(names)} FROM dataset")
+    assert list(view.columns) == list(names.values())
+    assert not caplog.records
 
 
 PICTURES = [pixels(n, (3, 4, 3)) for n in range(4)]

@@ -26,6 +26,7 @@ from amlio.datasets.query.respelling import restore_json_arrows
 from amlio.datasets.query.scopes import Table
 from amlio.datasets.query.syntax import Spelling
 from amlio.datasets.query.translation import Translation
+from amlio.datasets.query.trees import sql_of
 from amlio.datasets.reading.index import Index
 from amlio.diagnostics import did_you_mean, shown
 
@@ -54,7 +55,7 @@ def run_query(
     cancellation.check()
     functions = {name.lower(): function for name, function in functions.items()}
     returns = {name: result_kind(name, function) for name, function in functions.items()}
-    spelling = Spelling(text, {*FUNCTIONS, *positions.FUNCTIONS, WEIGHTED, *functions})
+    spelling = Spelling(text, {*FUNCTIONS, WEIGHTED, *functions})
     indexes: dict[str, Index] = {}
     guard = LinkGuard(indexes.values())
     callbacks = Callbacks(index.repository, functions, guard, cancellation)
@@ -87,7 +88,7 @@ def run_query(
                 cancellation.check()
                 files += tables.register(connection, name, each, used, as_stored=is_plain or draws)
             # Python is no faster on DuckDB's threads, and they would race for the order of rows.
-            if callbacks.register(connection, _sql(tree)) or not is_plain:
+            if callbacks.register(connection, sql_of(tree)) or not is_plain:
                 connection.execute("SET threads = 1")
                 chance.set_seed(connection, seed)
             if not draws and not any(map(ordering.is_long_in, tree.walk())):
@@ -171,6 +172,7 @@ def _translate(
         if error.function and not _has_function(connection, error.function):
             raise _no_function(error.function, spelling) from None
         raise
+    positions.note_counting_from_one(tree)
     nans.null_for_nan(tree)
     return outputs
 
@@ -183,13 +185,9 @@ def _ask(connection: Any, sql: str) -> list[tuple[str, int]] | None:
         return None
 
 
-def _sql(tree: exp.Expr) -> str:
-    return tree.sql("duckdb", comments=False, normalize_functions=False)
-
-
 def _result(connection: Any, tree: exp.Expr, values: dict[str, Any]) -> pa.Table:
     def run(query: exp.Expr) -> pa.Table:
-        return connection.sql(_sql(query), params=values or None).to_arrow_table()
+        return connection.sql(sql_of(query), params=values or None).to_arrow_table()
 
     if chance.draws(tree):
         return run(tree)

@@ -92,6 +92,8 @@ class Expressions:
         if lambdas.takes_lambda(node):
             return lambdas.translate(node, self._scopes, self.sql)
         self.inside(node)
+        if function_name(node) in positions.FUNCTIONS:
+            return positions.function(node)
         if function_name(node) in _COSINES and len(vectors := list(node.iter_expressions())) == 2:
             return array_calls.defined_cosine(node, *vectors)
         return node
@@ -131,8 +133,6 @@ class Expressions:
         if found is None:
             return column
         source, known = found[0], found[1].known
-        if known.is_lambda_index:
-            return positions.from_zero(column)
         naming = [name for name in NAMING if source.is_dataset and source.table.get(name)]
         names: dict[str, exp.Expr] = {n: exp.column(n, source.name, quoted=True) for n in naming}
         return value_of(with_known(column.copy(), known), names)
@@ -186,8 +186,6 @@ class Expressions:
             # A NaN takes its draw too, or the rows after it would get other ones. It sorts last.
             nans.let_see_nan(next(race.find_all(exp.GT)))
             return race
-        if name in positions.FUNCTIONS:
-            return positions.function(name, list(map(as_sql, operands)))
         if name not in FUNCTIONS:
             return call(name, *map(as_sql, operands))
         return array_calls.array_function(name, operands)
@@ -212,7 +210,7 @@ class Expressions:
         if function_name(item) == syntax.ELLIPSIS:
             return array_calls.mark("ellipsis")
         if function_name(item) == syntax.SLICE:
-            bounds = [positions.for_subscript(self.sql(each.copy())) for each in item.expressions]
+            bounds = [self.sql(each.copy()) for each in item.expressions]
             return array_calls.mark("slice", *(filled("CAST(_n AS BIGINT)", n=n) for n in bounds))
         value = self.value(item.copy())
         return value if isinstance(value, ArrayValue) else positions.for_subscript(value)

@@ -27,7 +27,6 @@ class Known:
     """Set for floats as they are stored."""
     counts_from: int | None = None
     """Set for a position in a list or a text, and for a list of positions."""
-    is_lambda_index: bool = False
     is_null: bool = False
     """A plain NULL, which goes with any type."""
 

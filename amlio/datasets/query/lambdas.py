@@ -31,7 +31,7 @@ def translate(node: exp.Expr, scopes: Scopes, sql: Translate) -> exp.Expr:
     arguments = [each.replace(sql(each.copy())) for each in arguments]
 
     item = Known(counts_from=counts_from(arguments[0]) if arguments else None)
-    knowns = [item, Known(is_lambda_index=True)]
+    knowns = [item, Known(counts_from=1)]
     if "reduce" in function_name(node):
         knowns.insert(0, Known())  # The result so far.
     fields = [Field(each.name, known) for each, known in zip(variables, knowns, strict=False)]

@@ -19,6 +19,7 @@ from amlio.datasets.query.trees import (
     is_chance,
     named,
     own_nodes,
+    sql_of,
 )
 
 # Given NaN, these give NaN. So in a chain of them, only the last result needs a look.
@@ -83,7 +84,7 @@ def null_for_nan(tree: exp.Expr) -> None:
         guarded = filled(_template(node), x=node)
         selected = node.parent if isinstance(node.parent, exp.Explode) else node
         if isinstance(selected.parent, exp.Select) and selected.arg_key == "expressions":
-            name = selected.output_name or selected.sql("duckdb", normalize_functions="lower")
+            name = selected.output_name or sql_of(selected, functions="lower")
             selected.replace(alias := named(exp.Null(), name))
             alias.set("this", selected)
         node.replace(guarded)

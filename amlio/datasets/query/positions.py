@@ -1,8 +1,8 @@
 """Counting from 0 in SQL's own lists and text, which DuckDB counts from 1.
 
-Subscripts count from 0, and so do the functions that find a position in a list. All other
-functions are as DuckDB has them. A position from 0 is converted on its way into one of those,
-and a position from 1 is refused in a subscript.
+Subscripts count from 0, and so does `list_position`. All other functions are as DuckDB has them.
+A position from 0 is converted on its way into one of those, and a position from 1 is refused as a
+subscript.
 """
 
 from sqlglot import exp
@@ -11,19 +11,19 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.query.choices import branches
 from amlio.datasets.query.known import Known, known_of, with_known
 from amlio.datasets.query.trees import (
-    call,
     filled,
     first_argument,
     function_name,
     inner_call,
+    sql_of,
 )
+from amlio.diagnostics.reporter import Reporter
 
-_FINDING_ONE = {"list_position", "list_indexof", "array_position", "array_indexof"}
-_FINDING_SEVERAL = {"list_grade_up", "array_grade_up", "grade_up"}
+_FROM_ZERO = {"list_position", "list_indexof", "array_position", "array_indexof"}
+_FROM_ONE = {"str_position", "generate_subscripts", "list_grade_up", "array_grade_up", "grade_up"}
 _TAKING_ONE = {"list_extract", "list_element", "array_extract", "list_slice", "array_slice"}
 _TAKING_SEVERAL = {"list_select", "array_select"}
-FUNCTIONS = {*_FINDING_ONE, *_FINDING_SEVERAL, *_TAKING_ONE, *_TAKING_SEVERAL}
-FUNCTIONS.add("generate_subscripts")
+FUNCTIONS = {*_FROM_ZERO, *_TAKING_ONE, *_TAKING_SEVERAL}
 # These give their first argument, or items of it.
 _PASSING_ON = {
     *("array_agg", "array_distinct", "array_filter", "array_max", "array_min", "array_reverse"),
@@ -32,6 +32,9 @@ _PASSING_ON = {
     *("nullif", "sort_array", *_TAKING_ONE, *_TAKING_SEVERAL),
 }
 _ARITHMETIC = (exp.Paren, exp.Cast, exp.Add, exp.Sub, exp.Mod, exp.Least, exp.Greatest)
+_TRUTH_TESTS = (exp.Where, exp.Having, exp.Qualify, exp.Join, exp.And, exp.Or, exp.Not, exp.CountIf)
+# With `p` for the position.
+_IDIOMS_FROM_ONE = {"p > 0", "0 < p", "p >= 1", "1 <= p", "p <> 0", "0 <> p", "p - 1"}
 
 # DuckDB settles `typeof` before it runs the query. JSON counts from 0 already, and maps have keys.
 _IS_KEYED = r"regexp_full_match(typeof(_whole), '(?s)JSON|MAP\(.*\)')"
@@ -43,7 +46,7 @@ _ITEM = f"""(_whole)[CASE WHEN {_IS_KEYED} OR COALESCE(TRY_CAST(_at AS BIGINT) <
 _IF_JSON = """WHEN typeof(_whole) = 'JSON'
     THEN error('JSON has no slices: cast it to a list first, as in (x::JSON[])[1:]')"""
 _SLICE = f"""(_whole)[CASE {_IF_JSON} WHEN _start < 0 THEN _start ELSE COALESCE(_start, 0) + 1 END
-    : CASE WHEN _stop < 0 THEN _stop - 1 ELSE COALESCE(_stop, -1) END]"""
+    : CASE WHEN _stop < 0 THEN -1 + _stop ELSE COALESCE(_stop, -1) END]"""
 _STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
 
 
@@ -56,34 +59,53 @@ def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
 
 def items(whole: exp.Expr, start: exp.Expr, stop: exp.Expr, step: exp.Expr) -> exp.Expr:
     template = _SLICE if isinstance(step, exp.Null) else _STEPPED
-    start, stop = for_subscript(start), for_subscript(stop)
     return _part_of(whole, filled(template, whole=whole, start=start, stop=stop, step=step))
 
 
-def function(name: str, arguments: list[exp.Expr]) -> exp.Expr:
-    """A call of one of `FUNCTIONS`."""
-    if name in _TAKING_ONE or name in _TAKING_SEVERAL:
-        places = [_for_duckdb(each, name in _TAKING_SEVERAL) for each in arguments[1:3]]
-        return call(name, *arguments[:1], *places, *arguments[3:])
-    return from_zero(call(name, *arguments), is_list=name in _FINDING_SEVERAL)
+def function(node: exp.Expr) -> exp.Expr:
+    """A call of one of `FUNCTIONS`, whose arguments are translated."""
+    name = function_name(node)
+    if name in _FROM_ZERO:
+        return with_known(filled("_at - 1", at=node), Known(counts_from=0))
+    for place in list(node.iter_expressions())[1:3]:
+        place.replace(_for_duckdb(place, name in _TAKING_SEVERAL))
+    return node
 
 
-def from_zero(position: exp.Expr, *, is_list: bool = False) -> exp.Expr:
-    """One of DuckDB's positions, or a list of them."""
-    template = "list_transform(_at, lambda __at: __at - 1)" if is_list else "_at - 1"
-    return with_known(filled(template, at=position), Known(counts_from=0))
+def note_counting_from_one(tree: exp.Expr) -> None:
+    """Such a use of `list_position` may be meant, so it is no error."""
+    if any(map(_is_used_as_from_one, tree.walk())):
+        Reporter().note(
+            "list_position counts from 0, so `> 0`, a test for truth and `- 1` miss the first item;"
+            " write IS NOT NULL to ask whether it was found, and subtract nothing for a subscript"
+        )
+
+
+def _is_used_as_from_one(node: exp.Expr) -> bool:
+    if "known" not in node.meta or known_of(node).counts_from != 0:
+        return False
+    while isinstance(node.parent, exp.Paren | exp.Coalesce | exp.Cast):
+        node = node.parent
+    user = node.parent
+    if isinstance(user, exp.Binary) and not isinstance(user, _TRUTH_TESTS):
+        idiom = user.copy()
+        idiom.set(node.arg_key or "this", exp.column("p"))
+        return sql_of(idiom) in _IDIOMS_FROM_ONE
+    return isinstance(user, _TRUTH_TESTS) or (isinstance(user, exp.If) and node.arg_key == "this")
 
 
 def counts_from(node: exp.Expr) -> int | None:
     """0 or 1 if the translated expression is a position, or a list of positions."""
     if (known := known_of(node).counts_from) is not None:
         return known
-    if isinstance(node, exp.StrPosition):
+    if function_name(node) in _FROM_ONE:
         return 1
-    if isinstance(node, exp.Sub):
-        # Between two positions lies a distance, and `STRPOS(...) - 1` has been converted by hand.
-        is_position = counts_from(node.this) == 0 and counts_from(node.expression) is None
-        return 0 if is_position else None
+    if isinstance(node, exp.Add | exp.Sub | exp.Mod):
+        # Between two positions lies a distance, and arithmetic converts a position from 1.
+        left, right = counts_from(node.this), counts_from(node.expression)
+        if isinstance(node, exp.Sub) and right is not None:
+            return None
+        return 0 if 0 in (left, right) else None
     found = (counts_from(each) for each in _operands(node) or _sources(node))
     return next((each for each in found if each is not None), None)
 
@@ -92,8 +114,9 @@ def for_subscript(node: exp.Expr) -> exp.Expr:
     """Refuses a position that counts from 1, which would be off by one without a sign of it."""
     if counts_from(node) == 1:
         raise DatasetError(
-            "subscripts count from 0, but STRPOS, POSITION and ORDINALITY count from 1",
-            "subtract 1, as in path[:STRPOS(path, '/') - 1]",
+            "subscripts count from 0, but this one is a position that counts from 1, as do STRPOS,"
+            " ORDINALITY, GENERATE_SUBSCRIPTS, LIST_GRADE_UP and the i of `lambda x, i`",
+            "subtract 1, as in labels[i - 1]",
         )
     return node
 

@@ -3,8 +3,8 @@
 import sqlglot
 from sqlglot import exp
 
-from amlio.datasets.query import positions, syntax
-from amlio.datasets.query.trees import call, function_name
+from amlio.datasets.query import syntax
+from amlio.datasets.query.trees import call, function_name, sql_of
 
 _SCHEMAS = ("main", "system.main", "pg_catalog")
 _TAKING_A_LAMBDA = ("apply", "columns", "filter", "reduce", "transform")
@@ -21,12 +21,8 @@ def restore_json_arrows(tree: exp.Expr) -> None:
         if arrow.args.get("colon") or function_name(arrow.parent).endswith(_TAKING_A_LAMBDA):
             continue
         if len(arrow.expressions) == 1:
-            sides = (_text(arrow.expressions[0]), _text(arrow.this))
+            sides = (sql_of(arrow.expressions[0]), sql_of(arrow.this))
             arrow.replace(sqlglot.parse_one("({} -> {})".format(*sides), read="duckdb"))
-
-
-def _text(node: exp.Expr) -> str:
-    return node.sql("duckdb", normalize_functions=False)
 
 
 def respelt(node: exp.Expr) -> exp.Expr | None:
@@ -50,9 +46,7 @@ def _named_field(field: exp.Expr) -> exp.Expr:
 def _as_function(subject: exp.Expr, method: exp.Expr) -> exp.Expr:
     """`x.f(y)` is `f(x, y)`."""
     name = function_name(method)
-    if name in positions.FUNCTIONS:
-        name = syntax.PREFIX + name
-    if subject.sql().lower() in _SCHEMAS:
+    if sql_of(subject).lower() in _SCHEMAS:
         return call(name, *method.expressions)
     if isinstance(subject, exp.Identifier):
         subject = exp.Column(this=subject)

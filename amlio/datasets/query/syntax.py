@@ -12,6 +12,7 @@ from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.query.trees import sql_of
 from amlio.diagnostics import closest, printable
 
 PREFIX = "__"
@@ -182,7 +183,7 @@ def written(node: exp.Expr) -> str:
             return exp.Var(this=", ".join(texts) or "...")
         return exp.Var(this=f"{part.name.removeprefix(PREFIX)}({', '.join(texts)})")
 
-    return node.transform(restore).sql("duckdb", comments=False)
+    return sql_of(node.transform(restore), functions="upper")
 
 
 def _tokenize(text: str) -> list[Token]:

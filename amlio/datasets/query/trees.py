@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 AROUND_A_CALL = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 """Clauses that sqlglot makes the parent of their function."""
@@ -36,6 +36,13 @@ def filled(template: str, **values: exp.Expr) -> exp.Expr:
 @cache
 def _parsed(template: str) -> exp.Expr:
     return sqlglot.parse_one(template, read="duckdb")
+
+
+def sql_of(node: exp.Expr, *, functions: str | bool = False) -> str:
+    """`functions` is the case of their names. It was DuckDB's SQL, so nothing is unsupported."""
+    return node.sql(
+        "duckdb", comments=False, normalize_functions=functions, unsupported_level=ErrorLevel.IGNORE
+    )
 
 
 def named(node: exp.Expr, name: str) -> exp.Expr:
