@@ -242,3 +242,11 @@ def test_a_missing_link_is_named_or_skipped():
     with pytest.raises(DatasetError, match=r"sample 1.*gone\.jpg' is missing"):
         list(ds.loader())
     assert flat(ds.loader(skip_corrupt=True)) == [0]
+
+
+def test_numbers_that_jax_would_cut_get_a_warning():
+    require(find_spec("jax"), "jax")
+    ds = datasets.create("ds", {"time": "int"})
+    ds.append(time=2**40 + 5)
+    with pytest.warns(UserWarning, match="JAX_ENABLE_X64"):
+        list(ds.loader().jax())

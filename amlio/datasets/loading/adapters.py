@@ -1,5 +1,6 @@
 """A loader's batches as PyTorch, TensorFlow and JAX take them."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from amlio.datasets.loading.loader import Loader
 
 _NO_LABEL = -1
+_WRAPS = "JAX cuts this batch's large whole numbers to 32 bits; JAX_ENABLE_X64=1 keeps them"
 
 
 class Converted:
@@ -74,7 +76,18 @@ def for_torch(loader: "Loader", columns: Columns, device: Any) -> Any:
 
 def for_jax(loader: "Loader", columns: Columns, device: Any) -> Any:
     jax = _framework("jax")
-    return Converted(loader, columns, lambda array: jax.device_put(array, device))
+
+    def convert(array: Any) -> Any:
+        narrow = jax.dtypes.canonicalize_dtype(array.dtype)
+        if (
+            array.dtype.kind in "iu"
+            and narrow != array.dtype
+            and (array.astype(narrow) != array).any()
+        ):
+            warnings.warn(_WRAPS, stacklevel=1)
+        return jax.device_put(array, device)
+
+    return Converted(loader, columns, convert)
 
 
 def for_tensorflow(loader: "Loader", columns: Columns, example: Batch) -> Any:
