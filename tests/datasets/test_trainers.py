@@ -9,6 +9,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support.components import REPOSITORY, require
@@ -77,6 +78,17 @@ def test_lightning_resumes_from_a_checkpoint_at_any_step(ds, adapted):
     for folder, step in (("steps", 2), ("steps", 6), ("steps", 8), ("epochs", 6), ("epochs", 12)):
         fit(batches(), f"{folder}/step={step}.ckpt", max_epochs=3)
         assert taken() == whole[step:], (folder, step)
+
+
+@pytest.mark.parametrize("adapted", [True, False], ids=["adapter", "loader"])
+def test_lightning_validates_and_predicts_on_every_sample(ds, adapted):
+    lightning = script("lightning")
+    model, trainer = lightning.ValidatingModel(), lightning.trainer(max_epochs=2)
+    loader = ds.loader(5, columns=["id"])
+    held_out = loader.torch() if adapted else loader
+    trainer.fit(model, ds.loader(4, shuffle=True).torch(), held_out)
+    assert taken() == expected(ds, 2) and trainer.callback_metrics["samples"] == 24
+    assert np.concatenate(trainer.predict(model, held_out)).tolist() == list(range(24))
 
 
 @pytest.mark.parametrize(("name", "package"), [("lightning", "lightning"), ("spawn", "torch")])

@@ -27,6 +27,8 @@ _LEAST_SEED = -(2**63)
 class Loader:
     """Batches of one rank. Each full pass is an epoch, and the next pass is the next epoch."""
 
+    batch_sampler = None  # Lightning expects it of whatever has a `sampler`.
+
     def __init__(
         self,
         index: Index,

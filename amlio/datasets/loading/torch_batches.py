@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore[misc]
     """It can be pickled, as Lightning's `ddp_spawn` and `torch.multiprocessing.spawn` require."""
 
+    batch_sampler = None  # Lightning expects it of whatever has a `sampler`.
+
     def __init__(self, loader: "Loader", columns: Columns, device: Any) -> None:
         super().__init__(loader, columns, partial(_tensor, device=device or "cpu"))
 

@@ -19,14 +19,25 @@ class Model(lightning.LightningModule):
             print(json.dumps([self.current_epoch, batch["id"].tolist()]), file=log)
         return self.weight.sum()
 
+    def predict_step(self, batch, batch_index):
+        return batch["id"].tolist()
+
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), lr=0.1)
 
 
-def fit(batches, checkpoint=None, **options):
+class ValidatingModel(Model):
+    def validation_step(self, batch, batch_index):
+        self.log("samples", float(len(batch["id"])), reduce_fx="sum", batch_size=1)
+
+
+def trainer(**options):
     quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-    trainer = lightning.Trainer(accelerator="cpu", **quiet, **options)
-    trainer.fit(Model(), batches, ckpt_path=checkpoint)
+    return lightning.Trainer(accelerator="cpu", **quiet, **options)
+
+
+def fit(batches, checkpoint=None, **options):
+    trainer(**options).fit(Model(), batches, ckpt_path=checkpoint)
 
 
 if __name__ == "__main__":
