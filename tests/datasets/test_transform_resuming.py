@@ -71,6 +71,12 @@ WAYS = {
     ],
     "argument": ["import sys\nsys.argv[1:] = ['FACTOR']\nscale = lambda n: n * int(sys.argv[1])"],
     "globals": ["def f(n): return n * FACTOR\nscale = lambda n: globals()['f'](n)"],
+    "getattr": ["import one\none.K = FACTOR\nscale = lambda n: n * getattr(one, 'K')", ""],
+    "setting, imported inside": [
+        "import one as early\nearly.K = FACTOR\ndef scale(n):\n import one\n return n * one.K",
+        "",
+    ],
+    "runpy": ["import runpy\nscale = lambda n: n * runpy.run_path('one.py')['K']", "K = FACTOR"],
     "module": ["from one import scale", "K = FACTOR\ndef scale(n): return n * K"],
     "module's setting": ["import one\none.K = FACTOR\nscale = lambda n: n * one.K", "K = 0"],
     "lazy import": [
@@ -126,6 +132,24 @@ def test_the_same_code_resumes_and_edited_code_starts_again(ds, way, capsys):
     fail(ds, load(way, 7))
     assert "resuming" in capsys.readouterr().err
     assert finish(ds, load(way, 2)) == [0, 2, 4, 6, 8, 10]
+
+
+def test_a_default_that_pydantic_hides_counts(ds):
+    def with_default(factor):
+        class Settings(pydantic.BaseModel):
+            k: int = factor
+
+        def step(sample):
+            assert sample["n"] < 3 or not Path("fail").exists()
+            return {"n": sample["n"] * Settings().k}
+
+        return step
+
+    require(find_spec("pydantic"), "pydantic")
+    import pydantic
+
+    fail(ds, with_default(7))
+    assert finish(ds, with_default(2)) == [0, 2, 4, 6, 8, 10]
 
 
 def test_a_comment_in_the_script_keeps_the_work(ds, capsys):

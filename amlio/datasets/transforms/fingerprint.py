@@ -17,7 +17,7 @@ from amlio.datasets.transforms.sources import file_digest, is_installed
 
 _PLAIN = (type(None), bool, int, float, complex, str)
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
-_METHODS = (types.FunctionType, staticmethod, classmethod, property)
+_BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 _WAYS_TO_ANY_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__"}
 _WAYS_TO_VARIABLES = {"environ", "getenv"}
 
@@ -104,7 +104,8 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
         return [function.__module__, function.__qualname__, *held]
     names = [name for each in _with_inner(code) for name in each.co_names]
     used = _named_in(function.__globals__, names)
-    attributes = _attributes_of_modules([*used.values(), *closure], names)
+    imported_inside = [sys.modules.get(name) for name in names]
+    attributes = _attributes_of_modules([*used.values(), *closure, *imported_inside], names)
     parts: list[Any] = [code, *held, used, attributes]
     if _WAYS_TO_ANY_GLOBAL.intersection(names):
         parts.append(_whole_source(function))
@@ -123,11 +124,7 @@ def _class_parts(kind: type) -> list[Any]:
     if module and not _is_users_module(module):
         patches = [member for member in vars(kind).values() if _is_users_function(member)]
         return [kind.__module__, kind.__qualname__, patches]
-    members = {
-        name: member
-        for name, member in vars(kind).items()
-        if callable(member) or isinstance(member, _METHODS) or not _is_pythons_own(name)
-    }
+    members = {name: each for name, each in vars(kind).items() if name not in _BOOKKEEPING}
     return [kind.__qualname__, type(kind), kind.__bases__, members]
 
 
@@ -158,7 +155,9 @@ def _attributes_of_modules(values: list[Any], names: list[str]) -> list[dict[str
         module = waiting.pop()
         if isinstance(module, types.ModuleType) and _is_users_module(module) and module not in done:
             done.add(module)
-            found.append(_named_in(vars(module), names))
+            everything = [name for name in vars(module) if not name.startswith("__")]
+            is_dynamic = "getattr" in names or "vars" in names
+            found.append(_named_in(vars(module), everything if is_dynamic else names))
             waiting += found[-1].values()
     return found
 
@@ -192,10 +191,6 @@ def _is_users_module(module: types.ModuleType) -> bool:
     # With no file: a notebook, a folder with no __init__.py, or a part of a compiled library.
     folders = attributes.get("__path__", ())
     return module.__name__ == "__main__" or not all(map(is_installed, folders))
-
-
-def _is_pythons_own(name: str) -> bool:
-    return name == "_abc_impl" or (name.startswith("__") and name.endswith("__"))
 
 
 def _is_set(cell: types.CellType) -> bool:

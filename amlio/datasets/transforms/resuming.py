@@ -22,7 +22,8 @@ def with_token(
     job: Job, samples: list[str], name: str | None, workers: int | None, reporter: Reporter
 ) -> Job:
     """The same work gets the same token, until that is revoked. A `name` stands for the code."""
-    doubts = doubtful_imports() if runs_here(job, workers) else []  # Workers import afresh.
+    is_here = runs_here(job, workers)
+    doubts = doubtful_imports() if is_here else []  # Workers import afresh.
     try:
         code = name or fingerprint([job.functions, installed_packages(), doubts])
     except Opaque as unseen:
@@ -32,13 +33,13 @@ def with_token(
     tokens = (f"w{fingerprint([work, attempt])[:16]}" for attempt in count())
     free = (token for token in tokens if not store.has(revocation_file(token)))
     token = next(free)
-    while not name and (changed := _changed_since(store, token)):
+    while not name and (changed := _changed_since(store, token, is_here)):
         reporter.note_once(f"an earlier run's work is not used, since {shown(changed)} has changed")
         token = next(free)
     return replace(job, token=token)
 
 
-def _changed_since(store: Store, token: str) -> str | None:
+def _changed_since(store: Store, token: str, is_here: bool) -> str | None:
     """A fingerprint cannot see what a function imports as it runs, so each task notes that."""
 
     def sources(file: str) -> Any:
@@ -47,4 +48,4 @@ def _changed_since(store: Store, token: str) -> str | None:
     checkpoint = re.compile(rf"writers/{token}-\d+\.json")
     files = [file.name for file in store.files("writers") if checkpoint.fullmatch(file.name)]
     noted = {item for each in in_order(sources, files, 4) for item in each.items()}
-    return changed_source(noted)
+    return changed_source(noted, runs_here=is_here)

@@ -52,7 +52,7 @@ def installed_packages() -> list[str]:
 def imported_sources() -> dict[str, str | None]:
     """The digest of each of the user's modules that this process has imported, by its file."""
     seen = _users_imports(are_new_ones_fresh=True)
-    return {_as_imported(file): each.digest for file, each in seen.items()}
+    return {as_imported(file): each.digest for file, each in seen.items()}
 
 
 def doubtful_imports() -> list[str]:
@@ -61,11 +61,13 @@ def doubtful_imports() -> list[str]:
     return sorted(each.doubt for each in seen.values() if each.doubt)
 
 
-def changed_source(sources: Iterable[tuple[str, str | None]]) -> str | None:
-    """The first of `imported_sources()` that an import would not find the same now."""
+def changed_source(sources: Iterable[tuple[str, str | None]], *, runs_here: bool) -> str | None:
+    """The first file of which a run that starts now would have another text."""
+    loaded = imported_sources() if runs_here else {}
     for file, digest in sources:
         places = (Path(entry, file) for entry in sys.path)
-        if digest != file_digest(next(filter(Path.exists, places), Path(file))):
+        on_disk = file_digest(next(filter(Path.exists, places), Path(file)))
+        if digest != loaded.get(file, on_disk):
             return file
     return None
 
@@ -102,7 +104,7 @@ def _is_newer_than_this_process(file: str) -> bool:
         return False
 
 
-def _as_imported(file: str) -> str:
+def as_imported(file: str) -> str:
     """Relative to the import path, since a job that is restarted may be in another folder."""
     path = Path(file)
     entries = (Path(entry).absolute() for entry in sys.path)

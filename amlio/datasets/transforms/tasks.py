@@ -16,6 +16,7 @@ from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.samples import Page, Sample, row_of
 from amlio.datasets.transforms.chain import Changes, Function, outputs
 from amlio.datasets.transforms.sources import imported_sources
+from amlio.datasets.transforms.watching import Digests, executed_files
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import encode, infer
@@ -54,13 +55,14 @@ def run_pickled(job: bytes, number: int, rows: list[Row]) -> Failure | None:
 def run_task(job: Job, number: int, rows: list[Row]) -> Failure | None:
     """A failure is returned, since not every exception can travel between processes."""
     task = _Task(job)
-    for sample in Page(job.source, job.source_columns, rows):
-        try:
-            task.transform(sample)
-        except Exception as error:
-            return _failure(error, sample_name(row_of(sample)))
+    with executed_files(job.token) as executed:
+        for sample in Page(job.source, job.source_columns, rows):
+            try:
+                task.transform(sample)
+            except Exception as error:
+                return _failure(error, sample_name(row_of(sample)))
     try:
-        task.save(number)
+        task.save(number, imported_sources() | executed)
     except AmlioError as error:
         return Failure(error.message, error.hint, traceback.format_exc())
     return None
@@ -79,14 +81,14 @@ class _Task:
         made = outputs(self._job.functions, sample, {})
         self._results.append((row_of(sample).get("id"), [self._row(sample, each) for each in made]))
 
-    def save(self, number: int) -> None:
+    def save(self, number: int, sources: Digests) -> None:
         self._writer.flush()
         rows = json.dumps(self._results, default=lambda array: array.tolist())
         fields = {
             "files": self._writer.manifest,
             "inferred": self._inferred,
             "rows": rows,
-            "sources": imported_sources(),
+            "sources": sources,
         }
         name = checkpoint_file(self._job.token, number)
         self._job.target.store.create(name, dump_document(fields))
