@@ -76,6 +76,20 @@ def test_a_transform_numbers_its_labels_the_same_way():
     assert (ds.classes("digit").index("9"), ds.classes("letter")) == (9, ["x", "y"])
 
 
+@pytest.mark.parametrize(
+    ("new", "into", "classes"),
+    [
+        ({"cat": "1", "owl": "0"}, "new", ["0", "1"]),
+        ({"cat": "pet", "owl": "owl"}, "new", ["cat", "owl", "pet"]),
+        ({"cat": "pet", "owl": "bird"}, None, ["cat", "owl", "bird", "pet"]),
+    ],
+)
+def test_only_a_new_dataset_with_all_new_labels_is_numbered_afresh(new, into, classes):
+    ds = labelled("cat", "owl")
+    made = ds.transform(lambda sample: {"label": new[sample["label"]]}, into=into, workers=0)
+    assert made.classes() == classes
+
+
 def test_a_merge_never_renumbers_the_branch_that_it_lands_on():
     ds = labelled("cat")
     ds.checkout("work", create=True)

@@ -1,7 +1,9 @@
 """Turns a transform's checkpoints into changes to a draft."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
@@ -9,7 +11,7 @@ from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.threads import in_order
 from amlio.datasets.transforms.tasks import Job, checkpoint_file
-from amlio.datasets.values.columns import Column
+from amlio.datasets.values.columns import Column, Columns
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Draft
 from amlio.datasets.versions.equality import is_same
@@ -19,7 +21,7 @@ from amlio.diagnostics import shown
 def _checkpoints(job: Job, tasks: int) -> Iterator[dict[str, Any]]:
     def read(number: int) -> dict[str, Any]:
         name = checkpoint_file(job.token, number)
-        return read_document(job.target.store, name, "files", "inferred", "rows")
+        return read_document(job.target.store, name, "files", "inferred", "labels", "rows")
 
     return in_order(read, range(1, tasks + 1), 4)
 
@@ -27,13 +29,16 @@ def _checkpoints(job: Job, tasks: int) -> Iterator[dict[str, Any]]:
 def apply_results(job: Job, tasks: int, draft: Draft) -> None:
     assert draft.writer
     rows, inferred = draft.samples, dict[str, dict[str, str]]()
+    labels = defaultdict[str, set[str]](set)
     for checkpoint in _checkpoints(job, tasks):
         draft.writer.adopt(job.token, checkpoint["files"])
         for name, seen in checkpoint["inferred"].items():
             inferred[name] = seen | inferred.get(name, {})
-    for name, column in (
-        job.target_columns | {n: _agreed(n, s) for n, s in inferred.items()}
-    ).items():
+        for name, used in checkpoint["labels"].items():
+            labels[name].update(used)
+    columns: dict[str, Column | str] = {**job.target_columns, **_relabelled(job, labels)}
+    columns |= {name: _agreed(name, seen) for name, seen in inferred.items()}
+    for name, column in columns.items():
         if name not in rows.columns:
             rows.add_column(name, column)
     unsealed = 0
@@ -47,6 +52,17 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
         if draft.base and unsealed >= 4 * MOST_ROWS:  # Edited rows are held in memory.
             rows.edits.seal(rows.columns)
             unsealed = 0
+
+
+def _relabelled(job: Job, labels: Mapping[str, set[str]]) -> Columns:
+    """Columns whose inherited classes no sample has kept. Those would only take up numbers."""
+    return {
+        name: replace(column, classes=())
+        for name, column in job.target_columns.items()
+        if column == job.source_columns.get(name)
+        and labels.get(name)
+        and labels[name].isdisjoint(column.classes)
+    }
 
 
 def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:

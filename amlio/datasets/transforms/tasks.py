@@ -3,6 +3,7 @@
 import json
 import pickle
 import traceback
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -75,6 +76,7 @@ class _Task:
         self._results: list[tuple[int | None, list[Row]]] = []
         self._inferred: dict[str, dict[str, str]] = {}
         """For each new column, the types that it has had, each with a sample that had it."""
+        self._labels: dict[str, set[str]] = defaultdict(set)
         self._members = 0
 
     def transform(self, sample: Sample) -> None:
@@ -87,6 +89,7 @@ class _Task:
         fields = {
             "files": self._writer.manifest,
             "inferred": self._inferred,
+            "labels": {name: sorted(labels) for name, labels in self._labels.items()},
             "rows": rows,
             "sources": sources,
         }
@@ -113,9 +116,12 @@ class _Task:
             if value is not None and column.type not in seen:
                 seen[column.type] = sample_name(source)
         try:
-            return encode(column, value)
+            cell = encode(column, value)
         except BadValue as error:
             raise error.of(sample_name(source), name) from None
+        if column.classes and cell is not None:
+            self._labels[name].update([cell] if isinstance(cell, str) else cell)
+        return cell
 
 
 @lru_cache(maxsize=1)
