@@ -153,9 +153,15 @@ def test_a_missing_label_is_no_class_among_numbers():
     assert column_of("label", ["1", "NA", "", "0"])[:2] == ("label", ["1", None, None, "0"])
 
 
-def test_a_list_of_classes_is_no_fraction():
-    ds, said = imported('n,label\n1,"3,12"\n2,4\n')
-    assert ds["label"] == ["3,12", "4"] and "--decimal" in said
+@pytest.mark.parametrize("name", ["label", "labels"])
+def test_a_list_of_classes_is_no_fraction(name):
+    ds, said = imported(f'n,{name}\n1,"3,12"\n2,4\n')
+    assert ds[name] == ["3,12", "4"] and "--decimal" in said
+
+
+def test_decimal_commas_among_separating_commas_are_named():
+    ds, said = imported('n,tags\n1,"3,12"\n2,4\n')
+    assert ds["tags"] == [3.12, 4] and "read commas as decimal marks" in said
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\t\n"])

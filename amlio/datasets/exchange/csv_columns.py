@@ -39,6 +39,10 @@ class CsvColumn:
     def holds_text(self) -> bool:
         return self.column.type in ("text", "label") and not self._mark
 
+    @property
+    def is_of_labels(self) -> bool:
+        return self.column.type == "label" or self.name.lower() == "labels"
+
     def survey(self, line: int, text: str) -> None:
         if number := NUMBER.fullmatch(text):
             form = str(number.lastgroup)
@@ -70,10 +74,16 @@ class CsvColumn:
             return
         elif not self.has_only_numbers():
             self.column = self._column_of_words() if kind == "text" else self.column
+        elif kind == "text" and self.is_of_labels and self._may_hold_lists(decimal, usual):
+            self._notes.add(
+                "kept as text labels such as 3,12 (--decimal makes numbers), in", self.name
+            )
         elif kind == "label":
             self._settle_labels(decimal, usual, cells)
         else:
             self._mark = self._decimal_mark(decimal, usual)
+            if self._mark == "," and self._may_hold_lists(decimal, None):
+                self._notes.add(f"read commas as decimal marks ({_AS_TEXT}), in", self.name)
             own = "point" if self._mark == "." else "comma"
             self.column = Column("float" if seen & {own, f"maybe_{own}", "float"} else "int")
         if self._mark and not self._declared:
@@ -112,10 +122,14 @@ class CsvColumn:
             or ("end_zero" in seen and re.search(r"(?<![a-z])version|Version|VERSION", self.name))
         )
 
+    def _may_hold_lists(self, decimal: str | None, usual: str | None) -> bool:
+        """Whether 3,12 may be two numbers, since nothing else speaks for a decimal comma."""
+        has_commas = self._first.keys() & {"comma", "maybe_comma", "point_int"}
+        return bool(has_commas) and not (decimal or usual == "," or self._file.separator == ";")
+
     def _settle_labels(self, decimal: str | None, usual: str | None, cells: Iterable[str]) -> None:
         """Numbers must reach the model as those numbers."""
-        has_commas = self._first.keys() & {"comma", "maybe_comma", "point_int"}
-        if has_commas and not (decimal or usual == "," or self._file.separator == ";"):
+        if self._may_hold_lists(decimal, usual):
             remark = "read labels such as 3,12 as names (--decimal makes numbers), in"
             self._notes.add(remark, self.name)
             return

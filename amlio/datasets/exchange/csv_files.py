@@ -32,7 +32,7 @@ def read(
     for line, cells in table.rows(is_all_text=False, notes=Notes()):
         for column, cell in zip(columns, cells, strict=True):
             column.survey(line, cell.strip())
-    numeric = [each for each in columns if each.has_only_numbers() and each.column.type != "label"]
+    numeric = [each for each in columns if each.has_only_numbers() and not each.is_of_labels]
     marks = {mark for column in numeric for mark in column.evident_marks()}
     usual = marks.pop() if len(marks) == 1 else None
     for place, column in enumerate(columns):
