@@ -115,7 +115,8 @@ def annotated():
     columns = {"meta": "json", "labels": "labels", "boxes": "boxes", "text": "text", "n": "int"}
     ds = datasets.create(f"memory://{uuid.uuid4().hex}", columns)
     boxes = [[0, 0, 1, 1], [5, 5, 9, 9]]
-    ds.append(meta={"xs": [10, 20, 30]}, labels=["owl", "elk"], boxes=boxes, text="ab/cd", n=1)
+    meta = {"xs": [10, 20, 30], "k": "v", "p": 0.4, "d": {"0": 5, "2024": 6, 'a/"b': 7}}
+    ds.append(meta=meta, labels=["owl", "elk"], boxes=boxes, text="ab/cd", n=1)
     ds.commit("One")
     return ds
 
@@ -129,6 +130,15 @@ def annotated():
         ("(meta::JSON).xs[0]::INT", 10),
         ("meta->'xs'[0]", "10"),
         ("meta['xs'][2]", "30"),
+        ("[meta['d']['0'], meta['d']['2024'], meta['d']['a/\"b']]", ["5", "6", "7"]),
+        ("[meta['k'], meta['xs'][-n], meta['k']['no'], meta[text]]", ["v", "30", None, None]),
+        ("meta['k'] = 'v' AND meta['k'] LIKE 'v%' AND meta['k'] IN ('u', 'v')", True),
+        ("meta['p'] > 0 AND meta['p'] != 0 AND meta['xs'][0] BETWEEN 9 AND 11", True),
+        ("(SELECT d['2024'] * 1 + xs[1] * 2 FROM (SELECT meta['d'] d, meta['xs'] xs))", 46),
+        ("(meta['xs']::INT[])[1:]", [20, 30]),
+        ("(meta->'d')['2024']", "6"),
+        ("(meta::JSON)['k']", '"v"'),
+        ("(MAP {'0': [1]})['0'][0] + ({'a b': 2})['a b']", 3),
         ("json_array_length(meta->'xs')", 3),
         ("COALESCE(meta->'none'->>0, meta->'xs'->>0)", "10"),
         ("COALESCE(meta, '{}')['xs'][0]", "10"),
@@ -171,6 +181,7 @@ def test_positions_count_from_0(expression, expected):
         ("SELECT boxes[i] FROM dataset, unnest(labels) WITH ORDINALITY t(l, i)", "subtract 1"),
         ("SELECT labels[generate_subscripts(labels, 1)] FROM dataset", "subtract 1"),
         ("SELECT list_transform(labels, lambda l, i: boxes[i]) FROM dataset", "subtract 1"),
+        ("SELECT meta['xs'][1:] FROM dataset", "cast it to a list"),
         ("SELECT (meta->'xs')[1:] FROM dataset", "cast it to a list"),
         ("SELECT meta::JSON['xs'] FROM dataset", "syntax error"),
     ],

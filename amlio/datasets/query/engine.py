@@ -13,7 +13,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.query import chance, nans, ordering, positions, results, tables
+from amlio.datasets.query import chance, json_values, nans, ordering, positions, results, tables
 from amlio.datasets.query.callbacks import Callbacks, result_kind
 from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.expressions import WEIGHTED
@@ -172,6 +172,7 @@ def _translate(
         if error.function and not _has_function(connection, error.function):
             raise _no_function(error.function, spelling) from None
         raise
+    json_values.read_numbers(tree)
     positions.note_counting_from_one(tree)
     nans.null_for_nan(tree)
     return outputs

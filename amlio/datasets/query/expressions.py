@@ -4,8 +4,17 @@ from collections.abc import Callable, Mapping
 
 from sqlglot import exp
 
-from amlio.datasets.errors import NAMING
-from amlio.datasets.query import array_calls, choices, files, lambdas, nans, positions, syntax
+from amlio.datasets.errors import NAMING, DatasetError
+from amlio.datasets.query import (
+    array_calls,
+    choices,
+    files,
+    json_values,
+    lambdas,
+    nans,
+    positions,
+    syntax,
+)
 from amlio.datasets.query.arrays import (
     ArrayValue,
     Value,
@@ -20,7 +29,7 @@ from amlio.datasets.query.known import Form, Known, known_of, with_known
 from amlio.datasets.query.respelling import is_subscript, respelt
 from amlio.datasets.query.scopes import Field, Scopes, Table
 from amlio.datasets.query.stars import star_of, starred
-from amlio.datasets.query.trees import call, filled, function_name, without_parentheses
+from amlio.datasets.query.trees import call, filled, function_name
 from amlio.datasets.values.columns import COMPUTED, is_in_chunks
 
 WEIGHTED = "weighted"
@@ -196,13 +205,19 @@ class Expressions:
             whole = as_cell(whole)  # One of the file's fields.
         elif isinstance(whole, ArrayValue):
             return array_calls.indexed(whole, [self._array_item(item) for item in items])
-        elif _is_json(whole):  # DuckDB has it as text.
-            whole = filled("CAST(_text AS JSON)", text=whole)
+        elif json_values.is_json(whole):
+            return json_values.part(whole, [self._json_key(item) for item in items])
         else:
             whole = as_sql(whole)
         for item in items:
             whole = self._sql_item(whole, item)
         return whole
+
+    def _json_key(self, item: exp.Expr) -> exp.Expr:
+        if function_name(item) == syntax.SLICE:
+            hint = "cast it to a list first, as in (meta['xs']::INT[])[1:]"
+            raise DatasetError("JSON has no slices", hint)
+        return positions.for_subscript(self.sql(item.copy()))
 
     def _array_item(self, item: exp.Expr) -> Value:
         if isinstance(item, exp.Null):
@@ -220,12 +235,6 @@ class Expressions:
             return positions.item(whole, self.sql(item.copy()))
         start, stop, step = [*(self.sql(each.copy()) for each in item.expressions), exp.Null()][:3]
         return positions.items(whole, start, stop, step)
-
-
-def _is_json(node: exp.Expr) -> bool:
-    """A JSON column, or a choice such as `COALESCE(meta, '{}')`."""
-    branches = choices.branches(without_parentheses(node))
-    return known_of(node).column.type == "json" or any(map(_is_json, branches))
 
 
 def _are_stored_files(operands: list[Value]) -> bool:

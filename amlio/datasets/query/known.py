@@ -27,6 +27,8 @@ class Known:
     """Set for floats as they are stored."""
     counts_from: int | None = None
     """Set for a position in a list or a text, and for a list of positions."""
+    is_from_json: bool = False
+    """Set for the text that a subscript takes from a JSON column."""
     is_null: bool = False
     """A plain NULL, which goes with any type."""
 

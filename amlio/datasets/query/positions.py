@@ -8,6 +8,7 @@ subscript.
 from sqlglot import exp
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.query import json_values
 from amlio.datasets.query.choices import branches
 from amlio.datasets.query.known import Known, known_of, with_known
 from amlio.datasets.query.trees import (
@@ -51,6 +52,8 @@ _STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
 
 
 def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
+    if at.is_string and not at.name.isidentifier():
+        return json_values.member_or_item(whole, at)
     if at.is_string or isinstance(at, exp.Null):
         return exp.Bracket(this=exp.Paren(this=whole), expressions=[at])
     template = _ITEM_AT_NUMBER if at.is_int else _ITEM
