@@ -66,9 +66,7 @@ def _key(key: exp.Expr, output: Field | None, expressions: Expressions) -> Field
         return Field(key.output_name, known_of(cell))
     if output.known.may_be_nan and output.origin:
         key.replace(output.origin.copy())  # The result keeps its NaN, but the key must not.
-    # `id AS n` names the sample just as well.
-    is_renamed = isinstance(output.origin, exp.Column)
-    return output._replace(name=output.origin.name) if output.origin and is_renamed else output
+    return output
 
 
 def _output(key: exp.Expr, outputs: Table) -> Field | None:

@@ -44,13 +44,15 @@ def refuse_files(fields: Sequence[Field]) -> None:
 
 def check_keys(keys: Sequence[Field]) -> None:
     """Copies of a file have different pointers, which matters unless the keys name the sample."""
-    if any(key.name.lower() in NAMING for key in keys):
+    # `id AS n` names the sample just as well.
+    names = [key.origin.name if isinstance(key.origin, exp.Column) else key.name for key in keys]
+    if any(name.lower() in NAMING for name in [*names, *(key.name for key in keys)]):
         return
     for key in keys:
         if key.known.is_pointer:
             raise DatasetError(
                 f"{_described(key.known, key.name)}, by which SQL cannot group or match rows",
-                f"add id to the keys, or use DISTINCT ON (id); {_TO_FIND_COPIES}",
+                f"add id to the keys, or use DISTINCT ON (id) or UNION ALL; {_TO_FIND_COPIES}",
             )
 
 

@@ -85,6 +85,8 @@ class Translation:
         if cte and is_recursive:
             self._name(cte, left)
         right = self.query(node.expression, is_compared=is_compared)
+        if not is_appended:
+            files.check_keys([*left.fields, *right.fields])
 
         by_name = bool(node.args.get("by_name"))
         if by_name or len(left.fields) != len(right.fields):
