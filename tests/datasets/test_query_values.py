@@ -99,6 +99,14 @@ def test_a_selected_nan_stays_and_is_null_to_the_next_query(scored):
     assert view.query("FROM dataset WHERE copy > 0.9")["id"] == [2]
 
 
+@pytest.mark.parametrize(("key", "ids"), [("id", [0, 1, 2]), ("score DESC", [2, 0, 1])])
+def test_a_sorted_union_keeps_its_nan(scored, key, ids):
+    view = scored.query(f"""WITH t AS (SELECT id, score FROM dataset)
+        FROM t WHERE id < 2 UNION ALL FROM t WHERE id = 2 ORDER BY {key} LIMIT 3""")
+    assert view["id"] == ids
+    np.testing.assert_equal(view["score"], [SCORES[n] for n in ids])
+
+
 def test_parameters_may_be_infinite_or_nan(scored):
     def ids(condition, value):
         return scored.query(f"FROM dataset WHERE {condition}", parameters={"p": value})["id"]

@@ -22,7 +22,7 @@ from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
 from amlio.datasets.query.parameters import for_sql
 from amlio.datasets.query.recipes import Functions
-from amlio.datasets.query.respelling import restore_json_arrows
+from amlio.datasets.query.respelling import restore_json_arrows, sorted_outside
 from amlio.datasets.query.scopes import Table
 from amlio.datasets.query.syntax import Spelling
 from amlio.datasets.query.translation import Translation
@@ -76,7 +76,7 @@ def run_query(
             duckdb.connect(config=_SETTINGS) as connection,
             cancellation.interrupting(connection.interrupt),
         ):
-            tree = _parse(connection, spelling)
+            tree = sorted_outside(_parse(connection, spelling))
             values = _values(tree, parameters, spelling)
             outputs = _translate(connection, tree, spelling, dataset, returns, seed)
             chance.make_repeatable(

@@ -4,7 +4,7 @@ import sqlglot
 from sqlglot import exp
 
 from amlio.datasets.query import syntax
-from amlio.datasets.query.trees import call, function_name, sql_of
+from amlio.datasets.query.trees import call, function_name, is_all, sql_of
 
 _SCHEMAS = ("main", "system.main", "pg_catalog")
 _TAKING_A_LAMBDA = ("apply", "columns", "filter", "reduce", "transform")
@@ -23,6 +23,31 @@ def restore_json_arrows(tree: exp.Expr) -> None:
         if len(arrow.expressions) == 1:
             sides = (sql_of(arrow.expressions[0]), sql_of(arrow.this))
             arrow.replace(sqlglot.parse_one("({} -> {})".format(*sides), read="duckdb"))
+
+
+def sorted_outside(tree: exp.Expr) -> exp.Expr:
+    """`a UNION ALL b ORDER BY x` is `FROM (a UNION ALL b) ORDER BY x`.
+
+    Only there can a key differ from its column, which is to keep its NaN.
+    """
+    holder = exp.Paren(this=tree)
+    for query in list(holder.find_all(exp.Union, exp.Subquery)):
+        order = query.args.get("order")
+        if order and all(_is_column_of(query, each.this) for each in order.expressions):
+            select = query.replace(exp.select("*"))
+            for clause in ("with_", "order", "limit", "offset"):
+                select.set(clause, query.args.pop(clause, None))
+            select.set("from_", exp.From(this=exp.Subquery(this=query)))
+    result: exp.Expr = holder.this.pop()
+    return result
+
+
+def _is_column_of(query: exp.Query, key: exp.Expr) -> bool:
+    """A key may also repeat an expression, or use a name from a later branch."""
+    names = {name.lower() for name in query.named_selects}
+    if isinstance(key, exp.Column):
+        return not key.table and bool(names & {key.name.lower(), "*"})
+    return key.is_int or is_all(key)
 
 
 def respelt(node: exp.Expr) -> exp.Expr | None:
