@@ -66,6 +66,13 @@ def test_a_nan_counts_as_null(scored, clauses, ids):
     [
         ("SELECT [COUNT(score), MAX(score), SUM(score)] FROM dataset", [[3, 0.95, 1.25]]),
         ("SELECT COUNT(*) FROM dataset GROUP BY score", [1, 3, 1, 1]),
+        ("SELECT isnan(score) FROM dataset GROUP BY score", [False, True, False, None, False]),
+        ("SELECT COUNT(*), score FROM dataset GROUP BY 2 HAVING isnan(score)", [2]),
+        ("SELECT COUNT(*), score FROM dataset GROUP BY ALL HAVING isnan(score)", [2]),
+        ("SELECT MAX(score) FROM (SELECT score, isnan(score) FROM dataset GROUP BY score)", [0.95]),
+        ("SELECT COUNT(*) FROM dataset GROUP BY score HAVING score > 0.9", [1]),
+        ("SELECT COUNT(*) AS e FROM dataset HAVING e > 1 AND MAX(LEN(e)) = 2", [6]),
+        ("SELECT 1 FROM dataset GROUP BY ALL", [1] * 6),
         ("SELECT DISTINCT score FROM dataset", [0.1, None, 0.95, 0.2]),
         ("SELECT score AS s FROM dataset ORDER BY s DESC LIMIT 1", [0.95]),
         ("SELECT score FROM dataset UNION ALL SELECT 0 ORDER BY 1 DESC LIMIT 1", [0.95]),
@@ -276,6 +283,11 @@ def test_a_choice_among_files_gives_files(sql, numbers):
     dense = pictured().query(sql).materialize("dense")
     assert dense.columns["v"].type == "image"
     np.testing.assert_equal(dense["v"], [None if n is None else PICTURES[n] for n in numbers])
+
+
+def test_an_alias_in_having_hides_a_file():
+    sql = "SELECT COUNT(*) AS note FROM dataset GROUP BY id % 2 HAVING note > 1"
+    assert first_column(pictured(), sql) == [2]
 
 
 def test_a_chosen_file_is_an_array_like_any_other():

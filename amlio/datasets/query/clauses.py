@@ -7,7 +7,13 @@ from amlio.datasets.query.arrays import as_cell, as_sql, value_of
 from amlio.datasets.query.expressions import Expressions
 from amlio.datasets.query.known import known_of, with_known
 from amlio.datasets.query.scopes import Field, Scopes, Table
-from amlio.datasets.query.trees import has_aggregate, is_all, is_distinct, without_parentheses
+from amlio.datasets.query.trees import (
+    has_aggregate,
+    is_all,
+    is_distinct,
+    outside_aggregates,
+    without_parentheses,
+)
 from amlio.datasets.values.columns import COMPUTED
 
 _DONE_ELSEWHERE = {"with_", "from_", "joins", "expressions", "this", "expression", "pivots"}
@@ -26,6 +32,8 @@ def translate_clauses(
             keys = on.expressions if isinstance(on, exp.Tuple) else [on]
             files.check_keys([_key(each, _output(each, outputs), expressions) for each in keys])
         elif clause.arg_key not in _DONE_ELSEWHERE:
+            if isinstance(clause, exp.Having):
+                _leave_aliases(clause, query.args.get("group"), outputs)
             expressions.inside(clause)
     if is_distinct(query):
         files.check_keys(outputs.fields)
@@ -57,6 +65,17 @@ def _group(group: exp.Group, outputs: Table, scopes: Scopes, expressions: Expres
         output = None if found and found[0].is_in_star else _output(key, outputs)
         keys.append(_key(key, output, expressions))
     files.check_keys(keys)
+
+
+def _leave_aliases(having: exp.Having, group: exp.Group | None, outputs: Table) -> None:
+    """In HAVING, an alias hides a column that is no key. As a bare name, it is not looked up."""
+    keys = {each.name.lower() for each in group.find_all(exp.Column)} if group else set()
+    for node in list(outside_aggregates(having)):
+        output = _output(node, outputs) if isinstance(node, exp.Column) else None
+        if output is None or output.known.form or output.known.is_file or node.name.lower() in keys:
+            continue
+        if not isinstance(output.origin, exp.Column) or output.origin.name != output.name:
+            node.replace(node.this)
 
 
 def _key(key: exp.Expr, output: Field | None, expressions: Expressions) -> Field:

@@ -11,7 +11,7 @@ _MEMBER = """json_extract(_json, CASE WHEN typeof(_key) = 'VARCHAR'
     THEN '/' || replace(replace(_key::TEXT, '~', '~0'), '/', '~1') ELSE '$[' || _key || ']' END)"""
 _IF_JSON = "CASE WHEN typeof(_whole) = 'JSON' THEN cast_to_type(_member, _item) ELSE _item END"
 _TAKING_NUMBERS = (exp.Predicate, exp.Add, exp.Sub, exp.Mul, exp.Div)
-_DIGITS_OF_A_DOUBLE = 15
+_MOST_IN_A_DOUBLE = 2**53
 
 
 def is_json(node: exp.Expr) -> bool:
@@ -50,5 +50,5 @@ def read_numbers(tree: exp.Expr) -> None:
 
 def _fits_a_double(node: exp.Expr) -> bool:
     if node.is_int:
-        return abs(int(node.to_py())) < 10**_DIGITS_OF_A_DOUBLE
+        return abs(int(node.to_py())) <= _MOST_IN_A_DOUBLE
     return bool(node.is_number) or known_of(node).column.type == "float"

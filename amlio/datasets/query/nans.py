@@ -18,6 +18,7 @@ from amlio.datasets.query.trees import (
     is_aggregate,
     is_chance,
     named,
+    outside_aggregates,
     own_nodes,
     sql_of,
 )
@@ -48,6 +49,7 @@ _SIMPLE = (
     *(exp.Column, exp.Identifier, exp.Literal, exp.Placeholder),
     *(exp.Paren, exp.Neg, exp.Abs, *_OPERATORS),
 )
+_AFTER_GROUPING = ("expressions", "having", "qualify", "order")
 _TESTS = {"is_nan", "is_inf", "isnan", "isinf", "isfinite"}
 
 _FLOAT = "CASE WHEN isnan(_x) THEN NULL ELSE _x END"
@@ -68,6 +70,13 @@ def keep(column: exp.Expr) -> None:
 
 def let_see_nan(comparison: exp.Expr) -> None:
     comparison.meta["sees_nan"] = True
+
+
+def tested_in_groups(select: exp.Select) -> set[str]:
+    """The columns whose NaN stays a group of its own, since ISNAN asks the groups for it."""
+    clauses = [each for each in select.iter_expressions() if each.arg_key in _AFTER_GROUPING]
+    nodes = (node for clause in clauses for node in outside_aggregates(clause))
+    return {n.name.lower() for n in nodes if isinstance(n, exp.Column) and _is_tested(n)}
 
 
 def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
@@ -110,7 +119,7 @@ def _needs_a_look(node: exp.Expr) -> bool:
     if "known" in node.meta and known_of(node).is_list_of_floats:
         return _is_taken_apart(node)
     if isinstance(node, exp.Column):
-        return known_of(node).may_be_nan and not _is_tested(node)
+        return known_of(node).may_be_nan and not _is_tested(node) and not _is_tested_key(node)
     if isinstance(_user(node), _OPERATORS) and not _may_be_a_group(node):
         return False
     return _may_make_nan(node) and not _is_tested(node) and not _must_stay_a_call(node)
@@ -151,6 +160,12 @@ def _is_tested(node: exp.Expr) -> bool:
         return True
     is_arithmetic = isinstance(user, exp.Neg | exp.Abs) or _may_make_nan(user)
     return is_arithmetic and not is_aggregate(user) and _is_tested(user)
+
+
+def _is_tested_key(column: exp.Column) -> bool:
+    select = column.parent_select
+    is_key = isinstance(_user(column), exp.Group)
+    return is_key and select is not None and column.name.lower() in tested_in_groups(select)
 
 
 def _must_stay_a_call(node: exp.Expr) -> bool:
@@ -196,8 +211,7 @@ def _template(node: exp.Expr) -> str:
     known = known_of(node)
     if known.is_list_of_floats:
         return _ROWS if known.column.type == "boxes" else _ITEMS
-    # In HAVING, an alias of any type may hide the column.
-    if isinstance(node, exp.Column) and not node.find_ancestor(exp.Having):
+    if isinstance(node, exp.Column):
         return _FLOAT
     parts = list(own_nodes(node))
     if len(parts) > _MOST_NODES_TO_REPEAT or any(map(_must_run_once, parts)):

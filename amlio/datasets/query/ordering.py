@@ -98,7 +98,15 @@ def _can_be_ordered(select: exp.Select) -> bool:
         return False
     if not select.args.get("from_") or (order and is_all(order.expressions[0].this)):
         return False
-    if has_aggregate(select) and not select.args.get("group"):  # One row.
+    group = select.args.get("group")
+    if has_aggregate(select) and not group:  # One row.
+        return False
+    # With only constants, GROUP BY ALL makes no groups until an aggregate is added.
+    if (
+        group
+        and group.args.get("all")
+        and not any(e.find(exp.Column, exp.Star) for e in select.selects)
+    ):
         return False
     # A sample comes in the order of its draw, and a sort would shuffle the items of an UNNEST.
     # The others would take the numbers for data.

@@ -18,7 +18,9 @@ from amlio.datasets.query.trees import is_distinct, named, own_nodes, without_pa
 def translate_projections(
     select: exp.Select, scopes: Scopes, expressions: Expressions, is_compared: bool
 ) -> Table:
-    keeps_nan = not (is_compared or is_distinct(select) or select.args.get("group"))
+    is_compared = is_compared or is_distinct(select)
+    keeps_nan = not (is_compared or select.args.get("group"))
+    tested = set() if is_compared else nans.tested_in_groups(select)
     sources, outputs = list(scopes.innermost), Table()
     # A later column may use an earlier one's name.
     scopes.innermost.append(Source("", outputs, is_in_star=False))
@@ -26,7 +28,7 @@ def translate_projections(
     def project(node: exp.Expr, name: str) -> Field:
         cell = node.replace(as_cell(expressions.value(node.copy())))
         field = Field(name, replace(known_of(cell), counts_from=counts_from(cell)), cell.copy())
-        if field.known.may_be_nan and keeps_nan:
+        if field.known.may_be_nan and (keeps_nan or cell.name.lower() in tested):
             nans.keep(without_parentheses(cell))
             return field
         return field._replace(known=replace(field.known, may_be_nan=False))

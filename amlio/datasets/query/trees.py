@@ -86,7 +86,13 @@ def own_nodes(root: exp.Expr) -> Iterator[exp.Expr]:
 
 
 def is_aggregate(node: exp.Expr) -> bool:
-    return isinstance(node, exp.AggFunc) or function_name(node) in _AGGREGATES
+    """Before translation, SUM and its kin have a prefix."""
+    return isinstance(node, exp.AggFunc) or function_name(node).lstrip("_") in _AGGREGATES
+
+
+def outside_aggregates(root: exp.Expr) -> Iterator[exp.Expr]:
+    """Its own nodes that stand for a whole group, and not for each row of it."""
+    return root.walk(prune=lambda n: isinstance(n, exp.Query | exp.Filter) or is_aggregate(n))
 
 
 def has_aggregate(root: exp.Expr) -> bool:
