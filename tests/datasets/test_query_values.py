@@ -76,6 +76,8 @@ def test_a_nan_counts_as_null(scored, clauses, ids):
         ("SELECT DISTINCT score FROM dataset", [0.1, None, 0.95, 0.2]),
         ("SELECT score AS s FROM dataset ORDER BY s DESC LIMIT 1", [0.95]),
         ("SELECT score FROM dataset UNION ALL SELECT 0 ORDER BY 1 DESC LIMIT 1", [0.95]),
+        ("SELECT id + 1 FROM dataset UNION ALL SELECT 9 ORDER BY id + 1 DESC LIMIT 2", [9, 6]),
+        ("FROM (SELECT id FROM dataset) UNION ALL SELECT 9 AS k ORDER BY k DESC LIMIT 1", [9]),
         ("SELECT struct_pack(id, score) FROM dataset WHERE id = 1", [{"id": 1, "score": None}]),
         ("SELECT MAX(id::TEXT) score FROM dataset GROUP BY id HAVING score > '4'", ["5"]),
         (

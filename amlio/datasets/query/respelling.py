@@ -33,7 +33,7 @@ def sorted_outside(tree: exp.Expr) -> exp.Expr:
     holder = exp.Paren(this=tree)
     for query in list(holder.find_all(exp.Union, exp.Subquery)):
         order = query.args.get("order")
-        if order and all(_is_column_of(query, each.this) for each in order.expressions):
+        if order and all([_name_a_column(query, each.this) for each in order.expressions]):
             select = query.replace(exp.select("*"))
             for clause in ("with_", "order", "limit", "offset"):
                 select.set(clause, query.args.pop(clause, None))
@@ -42,12 +42,19 @@ def sorted_outside(tree: exp.Expr) -> exp.Expr:
     return result
 
 
-def _is_column_of(query: exp.Query, key: exp.Expr) -> bool:
-    """A key may also repeat an expression, or use a name from a later branch."""
+def _name_a_column(query: exp.Query, key: exp.Expr) -> bool:
+    """Numbers a key that repeats a selected expression. False for one that only DuckDB can place."""
     names = {name.lower() for name in query.named_selects}
-    if isinstance(key, exp.Column):
-        return not key.table and bool(names & {key.name.lower(), "*"})
-    return key.is_int or is_all(key)
+    name = key.name.lower() if isinstance(key, exp.Column) and not key.table else None
+    if name in names or key.is_int or is_all(key):
+        return True
+    if "*" in names:  # An alias may be a later branch's.
+        return bool(name) and name not in {e.alias.lower() for e in query.find_all(exp.Alias)}
+    selected = [each.unalias() for each in query.selects]
+    if key not in selected or query.find(exp.Columns):
+        return False
+    key.replace(exp.Literal.number(selected.index(key) + 1))
+    return True
 
 
 def respelt(node: exp.Expr) -> exp.Expr | None:
