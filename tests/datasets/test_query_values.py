@@ -66,6 +66,12 @@ def test_a_nan_counts_as_null(scored, clauses, ids):
     [
         ("SELECT [COUNT(score), MAX(score), SUM(score)] FROM dataset", [[3, 0.95, 1.25]]),
         ("SELECT COUNT(*) FROM dataset GROUP BY score", [1, 3, 1, 1]),
+        ("SELECT id, score * 2 AS z FROM dataset WHERE isnan(z) OR z > 1", [1, 2, 5]),
+        ("SELECT COUNT(*) FILTER (isnan(z)) FROM (SELECT id / id AS z FROM dataset)", [1]),
+        ("SELECT MAX(z) FROM (SELECT id / id AS z FROM dataset) WHERE NOT isinf(z)", [1]),
+        ("SELECT id, SUM(id) / id AS z FROM dataset GROUP BY id HAVING isnan(z)", [0]),
+        ("SELECT id, SUM(id) / id AS z FROM dataset GROUP BY id HAVING z > 1 OR isinf(z)", []),
+        ("SELECT 'x' AS score FROM dataset WHERE isnan(score) ORDER BY score", ["x", "x"]),
         ("SELECT isnan(score) FROM dataset GROUP BY score", [False, True, False, None, False]),
         ("SELECT COUNT(*), score FROM dataset GROUP BY 2 HAVING isnan(score)", [2]),
         ("SELECT COUNT(*), score FROM dataset GROUP BY ALL HAVING isnan(score)", [2]),

@@ -5,7 +5,7 @@ from sqlglot import exp
 from amlio.datasets.query import files
 from amlio.datasets.query.arrays import as_cell, as_sql, value_of
 from amlio.datasets.query.expressions import Expressions
-from amlio.datasets.query.known import known_of, with_known
+from amlio.datasets.query.known import Known, known_of, with_known
 from amlio.datasets.query.scopes import Field, Scopes, Table
 from amlio.datasets.query.trees import (
     has_aggregate,
@@ -75,7 +75,7 @@ def _leave_aliases(having: exp.Having, group: exp.Group | None, outputs: Table) 
         if output is None or output.known.form or output.known.is_file or node.name.lower() in keys:
             continue
         if not isinstance(output.origin, exp.Column) or output.origin.name != output.name:
-            node.replace(node.this)
+            node.replace(with_known(node.this, Known(may_be_nan=output.known.may_be_nan)))
 
 
 def _key(key: exp.Expr, output: Field | None, expressions: Expressions) -> Field:

@@ -21,6 +21,7 @@ from amlio.datasets.query.trees import (
     outside_aggregates,
     own_nodes,
     sql_of,
+    without_parentheses,
 )
 
 # Given NaN, these give NaN. So in a chain of them, only the last result needs a look.
@@ -68,8 +69,9 @@ def keep(column: exp.Expr) -> None:
     with_known(column, replace(known_of(column), may_be_nan=False))
 
 
-def let_see_nan(comparison: exp.Expr) -> None:
-    comparison.meta["sees_nan"] = True
+def let_see_nan(user: exp.Expr) -> None:
+    """Marks a comparison or an alias that takes its operands as they are."""
+    user.meta["sees_nan"] = True
 
 
 def tested_in_groups(select: exp.Select) -> set[str]:
@@ -77,6 +79,14 @@ def tested_in_groups(select: exp.Select) -> set[str]:
     clauses = [each for each in select.iter_expressions() if each.arg_key in _AFTER_GROUPING]
     nodes = (node for clause in clauses for node in outside_aggregates(clause))
     return {n.name.lower() for n in nodes if isinstance(n, exp.Column) and _is_tested(n)}
+
+
+def is_tested_by_alias(value: exp.Expr, name: str, select: exp.Select) -> bool:
+    """Whether the value may be a computed NaN that ISNAN asks for elsewhere in the query."""
+    if not _may_make_nan(without_parentheses(value)):
+        return False
+    columns = select.root().find_all(exp.Column)
+    return any(each.name.lower() == name.lower() and _is_tested(each) for each in columns)
 
 
 def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
@@ -118,7 +128,7 @@ def _is_simple_filter(node: exp.Expr) -> bool:
 def _needs_a_look(node: exp.Expr) -> bool:
     if "known" in node.meta and known_of(node).is_list_of_floats:
         return _is_taken_apart(node)
-    if isinstance(node, exp.Column):
+    if isinstance(node, exp.Column | exp.Identifier):
         return known_of(node).may_be_nan and not _is_tested(node) and not _is_tested_key(node)
     if isinstance(_user(node), _OPERATORS) and not _may_be_a_group(node):
         return False
@@ -162,7 +172,7 @@ def _is_tested(node: exp.Expr) -> bool:
     return is_arithmetic and not is_aggregate(user) and _is_tested(user)
 
 
-def _is_tested_key(column: exp.Column) -> bool:
+def _is_tested_key(column: exp.Expr) -> bool:
     select = column.parent_select
     is_key = isinstance(_user(column), exp.Group)
     return is_key and select is not None and column.name.lower() in tested_in_groups(select)

@@ -12,7 +12,13 @@ from amlio.datasets.query.positions import counts_from
 from amlio.datasets.query.scopes import Field, Scopes, Source, Table
 from amlio.datasets.query.stars import star_of, starred
 from amlio.datasets.query.syntax import written
-from amlio.datasets.query.trees import is_distinct, named, own_nodes, without_parentheses
+from amlio.datasets.query.trees import (
+    has_aggregate,
+    is_distinct,
+    named,
+    own_nodes,
+    without_parentheses,
+)
 
 
 def translate_projections(
@@ -31,6 +37,10 @@ def translate_projections(
         if field.known.may_be_nan and (keeps_nan or cell.name.lower() in tested):
             nans.keep(without_parentheses(cell))
             return field
+        can_keep_nan = keeps_nan or (not is_compared and has_aggregate(cell))
+        if can_keep_nan and cell.parent and nans.is_tested_by_alias(cell, name, select):
+            nans.let_see_nan(cell.parent)
+            return field._replace(known=replace(field.known, may_be_nan=True))
         return field._replace(known=replace(field.known, may_be_nan=False))
 
     if not keeps_nan:
