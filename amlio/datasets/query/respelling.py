@@ -33,7 +33,8 @@ def sorted_outside(tree: exp.Expr) -> exp.Expr:
     holder = exp.Paren(this=tree)
     for query in list(holder.find_all(exp.Union, exp.Subquery)):
         order = query.args.get("order")
-        if order and all([_name_a_column(query, each.this) for each in order.expressions]):
+        named = [_name_a_column(query, each.this) for each in order.expressions] if order else []
+        if named and all(named):
             select = query.replace(exp.select("*"))
             for clause in ("with_", "order", "limit", "offset"):
                 select.set(clause, query.args.pop(clause, None))
@@ -43,7 +44,7 @@ def sorted_outside(tree: exp.Expr) -> exp.Expr:
 
 
 def _name_a_column(query: exp.Query, key: exp.Expr) -> bool:
-    """Numbers a key that repeats a selected expression. False for one that only DuckDB can place."""
+    """Numbers a key that repeats a selected expression. False if only DuckDB can place it."""
     names = {name.lower() for name in query.named_selects}
     name = key.name.lower() if isinstance(key, exp.Column) and not key.table else None
     if name in names or key.is_int or is_all(key):
