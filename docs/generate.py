@@ -13,12 +13,12 @@ import yaml
 from amlio.checks import RULES, check
 from amlio.cli import main
 from amlio.diagnostics import Finding
-from amlio.settings import PROFILES, SETTINGS
 from amlio.spec import Job, apply_overrides, parse_document
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.schema import job_schema
 from amlio.spec.shapes import Shape
 from amlio.spec.text import Text
+from amlio.vocabulary.settings import PROFILES, SETTINGS
 
 DOCS = Path(__file__).parent
 EXAMPLES = yaml.safe_load((DOCS / "rule-examples.yml").read_text(encoding="utf-8"))

@@ -19,7 +19,7 @@ from amlio.diagnostics import AmlioError, AzureError, InvalidJob, UsageError
 from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.extras import EXTRAS
 from amlio.runtime import amlio_runtime
-from amlio.settings import PROFILES, SETTINGS
+from amlio.vocabulary.settings import PROFILES, SETTINGS
 from tests.support import cli, commands
 
 FILE = Path(__file__).with_name("surface.json")

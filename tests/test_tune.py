@@ -10,8 +10,8 @@ from amlio.advise.tune import Tuner
 from amlio.advise.winner import write_winner
 from amlio.backends.local.run import Cost
 from amlio.prepare import prepare_file
-from amlio.settings import PROFILES
 from amlio.spec import Target
+from amlio.vocabulary.settings import PROFILES
 from tests.support.cli import amlio, job_file, tree, write
 
 BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from amlio.advise.log_scan import Evidence, LogScan, Seen, Session
 from amlio.backends import Log
 from amlio.diagnostics import count, shown
-from amlio.settings import BY_VARIABLE, human_size
+from amlio.vocabulary.settings import BY_VARIABLE, human_size
 
 _MANY_FILES, _SMALL_FILE, _FEW_THREADS = 100, 2**20, 16
 _MANY_FOLDERS, _SLOW_LISTING_SECONDS = 500, 10

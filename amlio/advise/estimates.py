@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from amlio import modes
-from amlio.settings import BLOCK_MODE, SETTINGS, human_size, parse_size
-from amlio.vms import Vm
+from amlio.vocabulary import modes
+from amlio.vocabulary.settings import BLOCK_MODE, SETTINGS, human_size, parse_size
+from amlio.vocabulary.vms import Vm
 
 PAGE = 5000
 """Entries in one page of a listing."""

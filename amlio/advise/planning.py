@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from amlio import modes
 from amlio.advise.estimates import Conditions, Estimate, Size, estimate
 from amlio.diagnostics import AmlioError, one_of, shown
-from amlio.locations import Local, store_of
-from amlio.settings import human_size
 from amlio.spec import Input, Job
-from amlio.vms import PREFIX, Vm
+from amlio.vocabulary import modes
+from amlio.vocabulary.locations import Local, store_of
+from amlio.vocabulary.settings import human_size
+from amlio.vocabulary.vms import PREFIX, Vm
 
 _SMALL_FILE, _MANY_FILES = 4 * 2**20, 10_000
 

@@ -5,16 +5,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from amlio import locations
 from amlio.advise.estimates import Size
 from amlio.backends.local.assets import Assets
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Advance
-from amlio.patterns import matcher, split_pattern
-from amlio.settings import parse_size
 from amlio.spec import Input, Job, Source
 from amlio.spec.local_paths import resolve_local
 from amlio.storage.trees import LocalTree, Tree
+from amlio.vocabulary import locations
+from amlio.vocabulary.patterns import matcher, split_pattern
+from amlio.vocabulary.settings import parse_size
 
 Open = Callable[[str], Tree]
 """Opens a datastore or storage URI."""

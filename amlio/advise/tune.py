@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from amlio import modes
 from amlio.advise.trials import TrialFailed
 from amlio.backends.local.run import Cost
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, redact
-from amlio.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
+from amlio.vocabulary import modes
+from amlio.vocabulary.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
 
 _MOUNT_SEARCH = {
     "read_block_size": ("256KB", "8MB"),

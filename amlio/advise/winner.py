@@ -6,10 +6,10 @@ from typing import Any
 from amlio.advise.tune import Trial, fitting_profiles, tuned_variables
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
-from amlio.settings import BY_VARIABLE, find_setting
 from amlio.spec import Job, load_document
 from amlio.spec.editing import edit_file
 from amlio.spec.trees import REMOVE
+from amlio.vocabulary.settings import BY_VARIABLE, find_setting
 
 
 def write_winner(path: Path, plan: Plan, best: Trial) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 import azure.ai.ml as sdk
 from azure.ai.ml.entities import Command
 
-from amlio import expressions
 from amlio.api import documents
 from amlio.api.documents import without_none
 from amlio.api.findings import warn
@@ -19,6 +18,7 @@ from amlio.diagnostics import did_you_mean
 from amlio.prepare import prepare
 from amlio.spec import Target
 from amlio.spec.keys import DISTRIBUTION_KEYS
+from amlio.vocabulary import expressions
 
 _SDK_KEYWORDS = {*inspect.signature(sdk.command).parameters} - {"kwargs"}
 # The SDK's `command` passes these on to the job although its signature does not name them.

@@ -10,12 +10,12 @@ from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output as SdkOutput
 from azure.ai.ml.entities import Command
 
-from amlio import locations
 from amlio.api.findings import caller
 from amlio.api.ports import amlio_keys
-from amlio.modes import DATA_TYPES, LITERAL_TYPES
 from amlio.spec import Document
 from amlio.spec.secret_values import remember_values
+from amlio.vocabulary import locations
+from amlio.vocabulary.modes import DATA_TYPES, LITERAL_TYPES
 
 
 def document(data: dict[str, Any], base: Path | None = None) -> Document:

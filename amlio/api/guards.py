@@ -13,7 +13,7 @@ from amlio.api.findings import caller, warn
 from amlio.api.ports import amlio_keys
 from amlio.compiler import Plan
 from amlio.diagnostics import Finding, InvalidJob, Severity, shown
-from amlio.settings import BY_VARIABLE
+from amlio.vocabulary.settings import BY_VARIABLE
 
 _REBUILD = "build the step with command() again, and give it this input there"
 

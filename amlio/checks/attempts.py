@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio import expressions, shell
+from amlio import shell
 from amlio.diagnostics import Route, Span
 from amlio.spec import Job
+from amlio.vocabulary import expressions
 
 _ATTEMPT = re.compile(
     r"(?P<open>\$? ?(?:\{ ?){1,3}|\$\(\(?|\$) *(?P<scope>inputs|outputs)\.(?P<name>[\w-]+)"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from amlio.checks.paths import PLACEHOLDER
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import shown
-from amlio.locations import Blob
 from amlio.spec import Job, Target
 from amlio.spec.keys import DISTRIBUTION_KEYS
+from amlio.vocabulary.locations import Blob
 
 
 @rule("invalid-environment", ERROR)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from amlio import expressions, shell
+from amlio import shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import count, printable
-from amlio.locations import Local, store_of
-from amlio.modes import DOWNLOAD_MODES
 from amlio.spec import Input, Job, Source, Target
+from amlio.vocabulary import expressions
+from amlio.vocabulary.locations import Local, store_of
+from amlio.vocabulary.modes import DOWNLOAD_MODES
 
 
 def _copied(job: Job) -> list[Input]:

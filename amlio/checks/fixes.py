@@ -8,11 +8,11 @@ from typing import Any
 from amlio.checks.runner import check
 from amlio.diagnostics import Edit, Finding, InvalidJob, Route
 from amlio.encoding import encoding_of
-from amlio.expressions import splice
 from amlio.spec import Document, Job, Project, parse_document
 from amlio.spec.nodes import parse_yaml
 from amlio.spec.text import NEWLINE, Text
 from amlio.spec.trees import updated, value_at
+from amlio.vocabulary.expressions import splice
 from amlio.writing import rewrite
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.

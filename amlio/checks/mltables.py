@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from amlio import locations
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import InvalidJob, shown
-from amlio.patterns import split_pattern
 from amlio.spec import Document, Job, Source, load_document
 from amlio.spec.local_paths import resolve_local
+from amlio.vocabulary import locations
+from amlio.vocabulary.patterns import split_pattern
 
 _EXAMPLE = "write `paths:` with entries such as `- file: ./rows.csv`"
 

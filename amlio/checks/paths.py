@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterator
 
-from amlio import expressions, locations
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import did_you_mean, one_of, shown
-from amlio.locations import Blob, Datastore, Malformed, Other, Web
-from amlio.patterns import split_pattern
 from amlio.spec import Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
 from amlio.spec.text import nearby_name
+from amlio.vocabulary import expressions, locations
+from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
+from amlio.vocabulary.patterns import split_pattern
 
 _FILE_ENDING = re.compile(
     r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I

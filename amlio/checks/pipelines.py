@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from amlio import expressions
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Span, closest, did_you_mean, shown
-from amlio.modes import DATA_TYPES, LITERAL_TYPES
 from amlio.spec import Job, Target
 from amlio.spec.bindings import binding, trace_input, trace_output, upstream
 from amlio.spec.graph import Spot, Step
@@ -15,6 +13,8 @@ from amlio.spec.keys import AMLIO_INPUT_KEYS, COMMAND_JOB, PATH_KEYS
 from amlio.spec.steps import output_type
 from amlio.spec.trees import texts_in
 from amlio.spec.tuning import tuning
+from amlio.vocabulary import expressions
+from amlio.vocabulary.modes import DATA_TYPES, LITERAL_TYPES
 
 _STEP_KEYS = (*(COMMAND_JOB.keys or ()), "component", "comment")
 

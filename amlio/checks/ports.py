@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from amlio import expressions, locations
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import one_of, shown
-from amlio.modes import DATA_TYPES, EVAL_MODES, INPUT_MODES, MODEL_TYPES, OUTPUT_MODES
-from amlio.settings import parse_size
 from amlio.spec import Input, Job, Output, Target
 from amlio.spec.keys import PATH_KEYS
+from amlio.vocabulary import expressions, locations
+from amlio.vocabulary.modes import DATA_TYPES, EVAL_MODES, INPUT_MODES, MODEL_TYPES, OUTPUT_MODES
+from amlio.vocabulary.settings import parse_size
 
 _JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
 _ASSET_NAME = re.compile(r"[A-Za-z0-9_-]{1,255}")

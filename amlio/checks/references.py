@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from amlio import expressions
 from amlio.checks.attempts import Attempt, attempts
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, shown
-from amlio.expressions import Reference
 from amlio.spec import Input, Job, Output
+from amlio.vocabulary import expressions
+from amlio.vocabulary.expressions import Reference
 
 _SCOPES = ("inputs", "outputs")
 _OLD_OPTIONAL = re.compile(r"(?<![\[$\w])\[--?[\w-]+[ =]\$\{\{[^{}]*\}\}\](?!\])")

@@ -6,11 +6,18 @@ from typing import Any, NamedTuple
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, one_of, shown
-from amlio.modes import INPUT_MODES, MOUNT_MODES
-from amlio.settings import BLOCK_MODE, BY_VARIABLE, SETTINGS, Applies, Setting, find_setting
 from amlio.spec import Job
 from amlio.spec.shapes import INVALID
 from amlio.spec.tuning import input_profiles, tuning
+from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES
+from amlio.vocabulary.settings import (
+    BLOCK_MODE,
+    BY_VARIABLE,
+    SETTINGS,
+    Applies,
+    Setting,
+    find_setting,
+)
 
 _PREFIXES = ("DATASET_MOUNT_", "RSLEX_", "AZUREML_DATASET_")
 

@@ -17,8 +17,8 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.settings import human_size
 from amlio.storage.files import remove_tree
+from amlio.vocabulary.settings import human_size
 
 
 @click.command("clean", cls=Command)

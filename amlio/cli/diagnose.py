@@ -16,8 +16,8 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable, redact, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.settings import human_size
 from amlio.submission import Where, jobs_for
+from amlio.vocabulary.settings import human_size
 
 
 @click.command("diagnose", cls=Command)

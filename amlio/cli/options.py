@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import click
 
 from amlio.diagnostics import AmlioError, shown
-from amlio.settings import parse_duration
+from amlio.vocabulary.settings import parse_duration
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)

@@ -20,9 +20,9 @@ from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import open_for_listing
 from amlio.prepare import prepare_file
-from amlio.settings import human_size
 from amlio.spec import Input, Job, Target
 from amlio.submission import Where
+from amlio.vocabulary.settings import human_size
 
 _POSITIVE = click.FloatRange(0.001, 1e9)
 

@@ -10,8 +10,8 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import columns, echo, print_json, styled
 from amlio.diagnostics import printable
-from amlio.settings import SETTINGS, Profile
 from amlio.spec import find_project
+from amlio.vocabulary.settings import SETTINGS, Profile
 
 
 @click.command("profiles", cls=Command)

@@ -20,10 +20,10 @@ from amlio.cli.render import echo, print_findings, print_json, print_utf8
 from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
-from amlio.settings import human_size
 from amlio.spec import Target
 from amlio.spec.dump import dump_yaml
 from amlio.submission import Where, backend_for, jobs_for
+from amlio.vocabulary.settings import human_size
 
 _LISTED = 10
 

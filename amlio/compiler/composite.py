@@ -9,13 +9,13 @@ from typing import Any
 from amlio.compiler.plan import Draft, Folder, Origin, Plan
 from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
-from amlio.patterns import split_pattern
 from amlio.spec import Job
 from amlio.spec.bindings import binding
 from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
 from amlio.spec.trees import REMOVE, mapping_at, updated, value_at
+from amlio.vocabulary.patterns import split_pattern
 
 COMPONENT_FILE = "component.yml"
 _VARIABLES = "environment_variables"

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from amlio.compiler.plan import Change, Draft, Origin
 from amlio.diagnostics import Route
-from amlio.settings import variable_text
 from amlio.spec import Job
 from amlio.spec.anchors import holds_anchors
 from amlio.spec.keys import AMLIO_INPUT_KEYS
@@ -12,6 +11,7 @@ from amlio.spec.local_paths import Role
 from amlio.spec.shapes import Fault
 from amlio.spec.trees import REMOVE, updated, value_at
 from amlio.spec.tuning import tuning
+from amlio.vocabulary.settings import variable_text
 
 _VARIABLES = "environment_variables"
 

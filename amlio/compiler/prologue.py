@@ -6,15 +6,16 @@ from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
-from amlio import expressions, shell
+from amlio import shell
 from amlio.compiler.bundle import bundle, runtime_file
 from amlio.compiler.plan import Change, Draft, Folder, Origin
 from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
-from amlio.settings import SETTINGS, parse_size
 from amlio.spec import Input, Job, Output
 from amlio.spec.keys import AMLIO_INPUT_KEYS
 from amlio.spec.trees import REMOVE, mapping_at, updated, value_at
+from amlio.vocabulary import expressions
+from amlio.vocabulary.settings import SETTINGS, parse_size
 
 _COMMAND = ("command",)
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from amlio.compiler.plan import Change, Draft, Folder
-from amlio.locations import Local
-from amlio.patterns import split_pattern
 from amlio.spec import Input, Job
 from amlio.spec.dump import dump_yaml
+from amlio.vocabulary.locations import Local
+from amlio.vocabulary.patterns import split_pattern
 
 FILES_FOLDER = "amlio-files"
 LOCAL_FOLDER = "local"

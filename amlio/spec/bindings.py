@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from amlio import expressions
 from amlio.spec.graph import Spot, Step
+from amlio.vocabulary import expressions
 
 
 class Origin(NamedTuple):

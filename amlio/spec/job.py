@@ -7,10 +7,8 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from amlio import expressions, shell
+from amlio import shell
 from amlio.diagnostics import Position, Route, Span
-from amlio.expressions import Reference
-from amlio.locations import Local, Web
 from amlio.spec.document import Document
 from amlio.spec.graph import Step, read_graph
 from amlio.spec.keys import COMMAND_JOB
@@ -20,6 +18,9 @@ from amlio.spec.project import Project
 from amlio.spec.shapes import Fault, Mismatch, conform
 from amlio.spec.steps import step_document
 from amlio.spec.trees import mapping_at, value_at
+from amlio.vocabulary import expressions
+from amlio.vocabulary.expressions import Reference
+from amlio.vocabulary.locations import Local, Web
 
 _FILE_ENDING = re.compile(r"\.[A-Za-z]\w{0,11}$")
 

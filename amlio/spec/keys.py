@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from amlio.modes import ALL_MODES, DATA_TYPES, JOB_TYPES, OUTPUT_MODE_ALIASES
 from amlio.spec.shapes import Shape
+from amlio.vocabulary.modes import ALL_MODES, DATA_TYPES, JOB_TYPES, OUTPUT_MODE_ALIASES
 
 COPY_KEYS = ("replicas", "shards")
 PATH_KEYS = ("path", *COPY_KEYS, "paths")

@@ -7,9 +7,9 @@ from enum import Enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio import locations
 from amlio.diagnostics import Route
 from amlio.spec.trees import mapping_at
+from amlio.vocabulary import locations
 
 AUTOML_DATA = ("training_data", "validation_data", "test_data")
 _REMOTE = re.compile(r"azureml:|git\+|[a-z][a-z0-9+.-]+://|\$\{\{|/subscriptions/", re.I)

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Route
-from amlio.settings import variable_text
 from amlio.spec.keys import COMMAND_JOB, INPUT
 from amlio.spec.nodes import Node, parse_yaml, plain_scalar
 from amlio.spec.shapes import Shape
 from amlio.spec.text import Text
+from amlio.vocabulary.settings import variable_text
 
 _TEXT = Shape(("string",))
 _TEXT_OUTSIDE_A_COMMAND = {("settings", "default_compute"), ("settings", "default_datastore")}

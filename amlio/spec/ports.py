@@ -3,11 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
-from amlio import locations, modes
 from amlio.diagnostics import Route
-from amlio.locations import Location
 from amlio.spec.keys import COPY_KEYS, PATH_KEYS
 from amlio.spec.shapes import INVALID
+from amlio.vocabulary import locations, modes
+from amlio.vocabulary.locations import Location
 
 
 class Source(NamedTuple):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
-from amlio.settings import PROFILES, SETTINGS, Profile, find_setting
 from amlio.spec.text import Text, read_text
-from amlio.vms import VMS, Vm
+from amlio.vocabulary.settings import PROFILES, SETTINGS, Profile, find_setting
+from amlio.vocabulary.vms import VMS, Vm
 
 _KEYS = ("profiles", "ignore", "vms")
 _PROFILE_KEYS = ("description", "extends", "settings")

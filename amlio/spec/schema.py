@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amlio.settings import PROFILES, SETTINGS
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.shapes import Shape
+from amlio.vocabulary.settings import PROFILES, SETTINGS
 
 
 def job_schema() -> dict[str, Any]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from amlio.diagnostics import Position, Route, Span
-from amlio.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 from amlio.spec.bindings import Origin, binding, trace_input, trace_output
 from amlio.spec.document import Document
 from amlio.spec.graph import Spot, Step
@@ -13,6 +12,7 @@ from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
 from amlio.spec.nodes import Node
 from amlio.spec.trees import updated
+from amlio.vocabulary.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 
 UNKNOWN = "${{parent}}"
 """Stands for a value that exists only once the pipeline runs."""

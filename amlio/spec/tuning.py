@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from amlio.diagnostics import Route
-from amlio.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
 from amlio.spec.job import Job
+from amlio.vocabulary.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
 
 
 class Choice(NamedTuple):

@@ -15,10 +15,10 @@ from azure.storage import blob as sdk
 from amlio.credentials import default_credential, key_from_environment
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
-from amlio.locations import Blob
 from amlio.storage.blob_requests import Persistence, RenewedSas
 from amlio.storage.parallel import pause
 from amlio.storage.trees import Entry
+from amlio.vocabulary.locations import Blob
 
 _Result = TypeVar("_Result")
 _COPIED_FROM = "amlio_copied_from"

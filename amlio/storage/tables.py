@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from amlio import locations
 from amlio.diagnostics import AmlioError, shown
-from amlio.patterns import matcher, split_pattern
 from amlio.storage.trees import File, LocalTree, Tree
+from amlio.vocabulary import locations
+from amlio.vocabulary.patterns import matcher, split_pattern
 
 Selected = dict[str, File]
 """By address, as the runtime names a file: an absolute path, or an https URL."""

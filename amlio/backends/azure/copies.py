@@ -5,18 +5,18 @@ from itertools import islice
 from azure.ai.ml import MLClient
 from azure.ai.ml.exceptions import MlException
 
-from amlio import locations
 from amlio.backends.azure.datastores import NotBlobStorage, open_datastore
 from amlio.backends.azure.failures import status_of
 from amlio.compiler import Plan, calls
 from amlio.diagnostics import AzureError, count, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.modes import MODEL_TYPES
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
 from amlio.storage import snapshots
 from amlio.storage.blobs import BlobTree
 from amlio.storage.trees import Entry
+from amlio.vocabulary import locations
+from amlio.vocabulary.modes import MODEL_TYPES
 
 _COMPARED_FILES = 5000  # One page of a listing.
 

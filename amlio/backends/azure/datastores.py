@@ -7,9 +7,9 @@ from azure.ai.ml import MLClient
 from amlio.backends.azure import failures, sdk
 from amlio.credentials import current_cloud, default_credential
 from amlio.diagnostics import AmlioError, AzureError, shown
-from amlio.locations import Blob, Datastore
 from amlio.storage.blob_requests import RenewedSas
 from amlio.storage.blobs import BlobTree
+from amlio.vocabulary.locations import Blob, Datastore
 
 _CONTAINER_FIELDS = {"AzureBlob": "container_name", "AzureDataLakeGen2": "filesystem"}
 _OTHER_KINDS = {

@@ -20,8 +20,8 @@ from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.jobs import job_names
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.locations import Datastore
 from amlio.storage.web import TIMEOUT_SECONDS
+from amlio.vocabulary.locations import Datastore
 
 _RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
 

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from amlio import expressions
 from amlio.backends import JobResult, Request
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
@@ -28,6 +27,7 @@ from amlio.spec.local_paths import Role
 from amlio.spec.ports import text_or_none
 from amlio.spec.steps import UNKNOWN, step_document
 from amlio.spec.trees import REMOVE, mapping_at, updated
+from amlio.vocabulary import expressions
 
 _MOST_TRIALS = 1000  # Azure ML's own limit.
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from amlio.home import amlio_home
-from amlio.locations import Datastore
 from amlio.storage.trees import inside
+from amlio.vocabulary.locations import Datastore
 
 
 class Datastores:

@@ -9,13 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from amlio import modes
 from amlio.backends.local.inputs import Data
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.settings import SETTINGS
 from amlio.spec import Input
 from amlio.storage.data_runtime import (
     INSTALL_FUSE,
@@ -25,6 +23,8 @@ from amlio.storage.data_runtime import (
     missing_part,
 )
 from amlio.storage.files import fetch_files, make_read_only
+from amlio.vocabulary import modes
+from amlio.vocabulary.settings import SETTINGS
 
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping, Store

@@ -5,7 +5,6 @@ import posixpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio import locations
 from amlio.backends.local.datastores import Datastores
 from amlio.compiler.tables import LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, InvalidJob, shown
@@ -17,6 +16,7 @@ from amlio.spec.text import Text
 from amlio.storage import tables
 from amlio.storage.data_runtime import RuntimeProcess, missing_part
 from amlio.storage.trees import Entry, File, LocalTree
+from amlio.vocabulary import locations
 
 _EVALUATION_SECONDS = 600
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from amlio import locations, modes
 from amlio.backends import Request
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
@@ -22,6 +21,7 @@ from amlio.storage import snapshots
 from amlio.storage.data_runtime import RuntimeFailure
 from amlio.storage.files import files_of
 from amlio.storage.trees import File, inside
+from amlio.vocabulary import locations, modes
 
 
 class Data(NamedTuple):

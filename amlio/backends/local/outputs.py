@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio import expressions, locations
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
@@ -13,6 +12,7 @@ from amlio.backends.local.node import job_macros
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output
+from amlio.vocabulary import expressions, locations
 from amlio.writing import set_aside
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from amlio import locations
 from amlio.backends.local.records import read_record, write_record
 from amlio.cli.base import Command
 from amlio.cli.options import (
@@ -21,6 +20,7 @@ from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.extras import require_extra
 from amlio.diagnostics.reporter import Reporter
 from amlio.home import amlio_home
+from amlio.vocabulary import locations
 
 if TYPE_CHECKING:
     from amlio.datasets import Dataset, View

@@ -18,7 +18,7 @@ from amlio.cli.options import PATH
 from amlio.cli.render import columns
 from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.reporter import Reporter
-from amlio.settings import human_size
+from amlio.vocabulary.settings import human_size
 
 _LISTED = 10
 

@@ -14,7 +14,7 @@ from amlio.cli.options import workers_option
 from amlio.cli.render import columns
 from amlio.diagnostics import AmlioError, UsageError, count, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.settings import human_size
+from amlio.vocabulary.settings import human_size
 
 _SHOWN_ROWS, _WIDEST_CELL = 40, 40
 

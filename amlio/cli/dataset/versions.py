@@ -15,7 +15,7 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import columns
 from amlio.diagnostics import UsageError, count, shown
-from amlio.settings import human_size
+from amlio.vocabulary.settings import human_size
 
 if TYPE_CHECKING:
     from amlio.datasets import Dataset

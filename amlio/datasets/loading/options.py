@@ -4,7 +4,7 @@ import numbers
 
 from amlio.datasets.errors import DatasetError
 from amlio.diagnostics import shown
-from amlio.settings import parse_size
+from amlio.vocabulary.settings import parse_size
 
 _LEAST_MEMORY = 2**20
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from amlio import locations
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.stores.base import Bytes, Listed, Store
 from amlio.datasets.stores.folder import Folder
+from amlio.vocabulary import locations
 
 __all__ = [
     "Bytes",

@@ -6,12 +6,12 @@ from typing import Any
 
 from obstore import store as obstores
 
-from amlio import locations
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.stores.azure import blob_store, short_form
 from amlio.datasets.stores.base import Store
 from amlio.datasets.stores.objects import ObjectStore, with_defaults
 from amlio.diagnostics import shown
+from amlio.vocabulary import locations
 
 _FORMS = "name a folder, a blob URL, or a wasbs://, abfss://, az://, s3://, gs:// or memory:// URL"
 # With one of these set and no key, the machine's metadata service is not to be asked.

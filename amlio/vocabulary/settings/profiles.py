@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from amlio.settings.table import BY_VARIABLE, SETTINGS, Applies
+from amlio.vocabulary.settings.table import BY_VARIABLE, SETTINGS, Applies
 
 
 class Profile(NamedTuple):

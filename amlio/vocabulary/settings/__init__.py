@@ -1,8 +1,15 @@
 """The data runtime's settings, and the profiles that bundle them."""
 
-from amlio.settings.profiles import PROFILES, Conflict, Profile, merge
-from amlio.settings.table import BLOCK_MODE, BY_VARIABLE, SETTINGS, Applies, Setting, find_setting
-from amlio.settings.units import human_size, parse_duration, parse_size, variable_text
+from amlio.vocabulary.settings.profiles import PROFILES, Conflict, Profile, merge
+from amlio.vocabulary.settings.table import (
+    BLOCK_MODE,
+    BY_VARIABLE,
+    SETTINGS,
+    Applies,
+    Setting,
+    find_setting,
+)
+from amlio.vocabulary.settings.units import human_size, parse_duration, parse_size, variable_text
 
 __all__ = [
     "BLOCK_MODE",

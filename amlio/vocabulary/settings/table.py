@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from amlio.settings.units import parse_duration, parse_size, variable_text
+from amlio.vocabulary.settings.units import parse_duration, parse_size, variable_text
 
 _LARGEST = 2**63 - 1
 

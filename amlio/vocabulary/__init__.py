@@ -1,0 +1,1 @@
+"""Azure ML's words, each table once: expressions, locations, modes, patterns, settings, VMs."""
