@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from amlio.storage.mounts import mounts_under
+from amlio.system.mount_table import mounts_under
 from tests.support.cli import AMLIO, amlio, job_file, tree, wait_until, write
 
 DATA = {"d": {"path": "data"}}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from amlio.spec.editing import edit_file
-from amlio.writing import rewrite
+from amlio.system.writing import rewrite
 from tests.support.cli import amlio, job_file, tree, write
 
 MISSPELT = "comand: ls\nenvironment: azureml:e:1\n"

@@ -14,11 +14,11 @@ import yaml
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.home import amlio_home
 from amlio.spec import load_document
 from amlio.spec.dump import dump_yaml
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
-from amlio.writing import in_the_way, is_same_content, set_aside, write_atomically
+from amlio.system.home import amlio_home
+from amlio.system.writing import in_the_way, is_same_content, set_aside, write_atomically
 
 
 def refuse_a_users_job(plan: Plan, target: Path, content: bytes) -> None:

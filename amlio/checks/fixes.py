@@ -12,8 +12,8 @@ from amlio.spec import Document, Job, Project, parse_document
 from amlio.spec.nodes import parse_yaml
 from amlio.spec.text import NEWLINE, Text
 from amlio.spec.trees import updated, value_at
+from amlio.system.writing import rewrite
 from amlio.vocabulary.expressions import splice
-from amlio.writing import rewrite
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.
 # Each try reads the whole file, so a large one with many unsafe fixes gets fewer of its safe ones.

@@ -12,7 +12,7 @@ from amlio.cli.render import echo, print_error, print_findings, print_json
 from amlio.diagnostics import AmlioError, InvalidJob, redact, shown
 from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.secrets import forget
-from amlio.signals import handling
+from amlio.system.signals import handling
 
 INTERRUPTED = 130
 

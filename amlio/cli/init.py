@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from amlio.bundled import bundled_folder
 from amlio.cli.base import Command
 from amlio.cli.options import PATH
 from amlio.cli.render import columns, echo
 from amlio.diagnostics import AmlioError, UsageError, did_you_mean, one_of, printable, shown
 from amlio.storage.snapshots import everything
-from amlio.writing import write_atomically
+from amlio.system.bundled import bundled_folder
+from amlio.system.writing import write_atomically
 
 _SCHEMA = ".amlio/job.schema.json"
 """Where the templates tell editors to look."""

@@ -12,7 +12,7 @@ from amlio.spec.document import Document, parse_document
 from amlio.spec.nodes import Node, plain_scalar
 from amlio.spec.text import NEWLINE, Text
 from amlio.spec.trees import REMOVE, updated, value_at
-from amlio.writing import rewrite
+from amlio.system.writing import rewrite
 
 
 def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import remove_tree
-from amlio.writing import is_same_content, set_aside
+from amlio.system.writing import is_same_content, set_aside
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 from azure.storage.blob import ExponentialRetry
 
 from amlio.diagnostics.reporter import Reporter
-from amlio.storage.parallel import pause
+from amlio.system.threads import pause
 
 THROTTLING_SECONDS = 15 * 60
 _LONGEST_PAUSE = 30

@@ -16,8 +16,8 @@ from amlio.credentials import default_credential, key_from_environment
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
 from amlio.storage.blob_requests import Persistence, RenewedSas
-from amlio.storage.parallel import pause
 from amlio.storage.trees import Entry
+from amlio.system.threads import pause
 from amlio.vocabulary.locations import Blob
 
 _Result = TypeVar("_Result")

@@ -15,7 +15,7 @@ from typing import Any
 
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.extras import missing_extra
-from amlio.storage.mounts import unmount_under
+from amlio.system.mount_table import unmount_under
 
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60

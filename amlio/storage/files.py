@@ -10,10 +10,10 @@ from pathlib import Path
 
 from amlio.diagnostics.reporter import Advance
 from amlio.encoding import decode_leniently
-from amlio.storage.mounts import unmount_under
-from amlio.storage.parallel import WORKERS, in_parallel
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
 from amlio.storage.trees import Entry, File, LocalTree, inside
+from amlio.system.mount_table import unmount_under
+from amlio.system.threads import WORKERS, in_parallel
 
 _NO_ROOM_BYTES = 16 * 1024
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.reporter import Advance
-from amlio.storage.parallel import WORKERS, in_parallel, pause
 from amlio.storage.trees import Entry, LocalTree, Tree, md5_of
+from amlio.system.threads import WORKERS, in_parallel, pause
 
 if TYPE_CHECKING:
     from amlio.storage.blobs import BlobTree

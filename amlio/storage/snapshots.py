@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from amlio.encoding import decode_leniently
-from amlio.home import amlio_home
+from amlio.system.home import amlio_home
 
 # The SDK uploads these, and with them a repository's history and a developer's secrets.
 _PRIVATE = (".git", ".env")

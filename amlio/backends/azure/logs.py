@@ -13,8 +13,8 @@ from amlio.backends import ENDED, STALLED
 from amlio.backends.azure import sdk
 from amlio.backends.azure.failures import OUTAGE_PAUSES, persist
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import handling
 from amlio.storage.web import TIMEOUT_SECONDS
+from amlio.system.signals import handling
 
 # The first of these that matches is shown: a command's first process, a pipeline, a sweep.
 _MAIN_LOGS = (

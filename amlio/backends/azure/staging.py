@@ -14,7 +14,7 @@ from amlio.spec.local_paths import LocalPath
 from amlio.spec.trees import updated
 from amlio.storage.files import copy_snapshot, link_snapshot
 from amlio.storage.snapshots import Snapshot
-from amlio.writing import write_atomically
+from amlio.system.writing import write_atomically
 
 
 class Staging:

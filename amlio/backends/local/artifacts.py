@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import Hurried, stop_if_hurried
 from amlio.storage.snapshots import everything
 from amlio.storage.trees import LocalTree
-from amlio.writing import in_the_way, is_same_content, replacing
+from amlio.system.signals import Hurried, stop_if_hurried
+from amlio.system.writing import in_the_way, is_same_content, replacing
 
 SAVED_FOLDERS = ("outputs", "logs")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, one_of, shown
-from amlio.home import amlio_home
+from amlio.system.home import amlio_home
 from amlio.vocabulary.locations import Asset
 from amlio.vocabulary.modes import MODEL_TYPES
 

@@ -9,8 +9,8 @@ from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import ending_signals_interrupt
 from amlio.spec.local_paths import Role
+from amlio.system.signals import ending_signals_interrupt
 
 
 class LocalBackend:

@@ -19,7 +19,6 @@ from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import interrupts_held
 from amlio.spec import Job, Target
 from amlio.spec.bindings import producer_of, trace_input
 from amlio.spec.graph import Step
@@ -27,6 +26,7 @@ from amlio.spec.local_paths import Role
 from amlio.spec.ports import text_or_none
 from amlio.spec.steps import UNKNOWN, step_document
 from amlio.spec.trees import REMOVE, mapping_at, updated
+from amlio.system.signals import interrupts_held
 from amlio.vocabulary import expressions
 
 _MOST_TRIALS = 1000  # Azure ML's own limit.

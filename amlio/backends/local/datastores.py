@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from amlio.home import amlio_home
 from amlio.storage.trees import inside
+from amlio.system.home import amlio_home
 from amlio.vocabulary.locations import Datastore
 
 

@@ -11,9 +11,9 @@ from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
 from amlio.diagnostics import AmlioError, did_you_mean, redact, shown
 from amlio.diagnostics.secrets import without_known
-from amlio.home import amlio_home
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
+from amlio.system.home import amlio_home
 
 NODE_DATA = ("mounts", "caches", "inputs", "fetched", "store")
 """Under `scratch`: what is of no use once a job has ended."""

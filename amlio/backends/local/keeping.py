@@ -10,9 +10,9 @@ from amlio.backends.local.assets import read_asset
 from amlio.backends.local.records import portable, write_record
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
-from amlio.home import amlio_home
 from amlio.storage.files import copy_snapshot, remove_tree
 from amlio.storage.snapshots import everything
+from amlio.system.home import amlio_home
 
 _SECONDS_TO_WRITE_A_RECORD = 5
 

@@ -11,8 +11,8 @@ from amlio import shell
 from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
-from amlio.home import amlio_home
 from amlio.spec import Job
+from amlio.system.home import amlio_home
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import DEFAULT_DATASTORE
 

@@ -8,9 +8,9 @@ import os
 from pathlib import Path
 
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import Hurried, stop_if_hurried
 from amlio.storage.files import copy_snapshot, remove_tree
 from amlio.storage.snapshots import everything
+from amlio.system.signals import Hurried, stop_if_hurried
 
 
 class OutputLinks:

@@ -12,8 +12,8 @@ from amlio.backends.local.node import job_macros
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output
+from amlio.system.writing import set_aside
 from amlio.vocabulary import expressions, locations
-from amlio.writing import set_aside
 
 
 class Placed(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from amlio.signals import is_hurried
+from amlio.system.signals import is_hurried
 
 _GRACE_SECONDS = 5.0
 

@@ -15,7 +15,7 @@ from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.local.process_tree import end_tree
 from amlio.backends.local.ranks import Rank
 from amlio.diagnostics.reporter import Reporter
-from amlio.signals import interrupts_held, times_interrupted
+from amlio.system.signals import interrupts_held, times_interrupted
 
 _LINGER_SECONDS = 2
 

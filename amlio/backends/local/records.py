@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import AmlioError, shown
-from amlio.home import amlio_home
-from amlio.writing import write_atomically
+from amlio.system.home import amlio_home
+from amlio.system.writing import write_atomically
 
 FORMAT_VERSION = 1
 

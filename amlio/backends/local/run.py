@@ -23,9 +23,9 @@ from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
-from amlio.signals import interrupts_held
 from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
+from amlio.system.signals import interrupts_held
 
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping

@@ -19,7 +19,7 @@ from amlio.cli.render import echo, print_error, print_json
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.extras import require_extra
 from amlio.diagnostics.reporter import Reporter
-from amlio.home import amlio_home
+from amlio.system.home import amlio_home
 from amlio.vocabulary import locations
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from amlio.datasets.values.columns import (
 )
 from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics.reporter import Advance
-from amlio.writing import replacing
+from amlio.system.writing import replacing
 
 _FILE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 COLUMNS_KEY = b"amlio.columns"

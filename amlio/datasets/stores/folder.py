@@ -11,7 +11,7 @@ from pathlib import Path
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.stores.base import Bytes, Listed, Store
 from amlio.diagnostics import shown
-from amlio.writing import replacing
+from amlio.system.writing import replacing
 
 
 class Folder(Store):

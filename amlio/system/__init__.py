@@ -1,0 +1,1 @@
+"""What any program needs: its home folder, safe writes, signals and threads."""
