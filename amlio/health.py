@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.backends.azure.workspace import NoWorkspace, Workspace
-from amlio.credentials import current_cloud, default_credential
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
 from amlio.storage.data_runtime import missing_fuse
 from amlio.submission import Where
+from amlio.workspace.credentials import current_cloud, default_credential
+from amlio.workspace.finding import NoWorkspace, Workspace
 
 _CHOOSE = (
     "run `az configure --defaults group=GROUP workspace=NAME`, or pass -g, -w and --subscription"

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio.backends import Backend, Jobs
-from amlio.backends.azure.workspace import NoWorkspace, Workspace, find_workspace
 from amlio.compiler import Plan
 from amlio.diagnostics import UsageError
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Target
+from amlio.workspace.finding import NoWorkspace, Workspace, find_workspace
 
 
 class Where(NamedTuple):

@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from azure.core import MatchConditions, exceptions
 from azure.storage import blob as sdk
 
-from amlio.credentials import default_credential, key_from_environment
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
 from amlio.storage.blob_requests import Persistence, RenewedSas
 from amlio.storage.trees import Entry
 from amlio.system.threads import pause
 from amlio.vocabulary.locations import Blob
+from amlio.workspace.credentials import default_credential, key_from_environment
 
 _Result = TypeVar("_Result")
 _COPIED_FROM = "amlio_copied_from"

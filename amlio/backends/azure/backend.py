@@ -18,7 +18,6 @@ from amlio.backends.azure.life import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
 from amlio.backends.azure.staging import Staging
-from amlio.backends.azure.workspace import Workspace
 from amlio.backends.export import generated_paths, write_generated
 from amlio.backends.uploads import Upload, uploads
 from amlio.compiler import Plan, compile_job
@@ -26,6 +25,7 @@ from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
 from amlio.spec.trees import mapping_at, updated
+from amlio.workspace.finding import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """A random mark by which a submission knows its own job when the reply was lost."""

@@ -7,10 +7,10 @@ from typing import Any
 from azure.ai.ml import MLClient
 
 from amlio.backends.azure.failures import persist, status_of, wire_error
-from amlio.backends.azure.workspace import Workspace
 from amlio.compiler import Plan
 from amlio.diagnostics import AzureError, did_you_mean, one_of, shown
 from amlio.spec.trees import mapping_at
+from amlio.workspace.finding import Workspace
 
 
 def check_computes(client: MLClient, workspace: Workspace, plan: Plan) -> None:

@@ -5,11 +5,11 @@ from functools import partial
 from azure.ai.ml import MLClient
 
 from amlio.backends.azure import failures, sdk
-from amlio.credentials import current_cloud, default_credential
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.storage.blob_requests import RenewedSas
 from amlio.storage.blobs import BlobTree
 from amlio.vocabulary.locations import Blob, Datastore
+from amlio.workspace.credentials import current_cloud, default_credential
 
 _CONTAINER_FIELDS = {"AzureBlob": "container_name", "AzureDataLakeGen2": "filesystem"}
 _OTHER_KINDS = {

@@ -7,9 +7,9 @@ from typing import TypeVar
 from azure.core import exceptions
 
 from amlio.backends.azure.sdk import causes
-from amlio.backends.azure.workspace import Workspace
 from amlio.diagnostics import AzureError, redact
 from amlio.diagnostics.errors import not_signed_in
+from amlio.workspace.finding import Workspace
 
 _Result = TypeVar("_Result")
 _FROM_THE_WIRE = (

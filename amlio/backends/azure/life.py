@@ -16,12 +16,12 @@ from amlio.backends import ENDED, JobResult, Log
 from amlio.backends.azure import failures, logs, sdk
 from amlio.backends.azure.datastores import open_datastore
 from amlio.backends.azure.session import session
-from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.jobs import job_names
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.web import TIMEOUT_SECONDS
 from amlio.vocabulary.locations import Datastore
+from amlio.workspace.finding import Workspace
 
 _RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
 

@@ -11,12 +11,12 @@ from typing import Any, cast
 from azure.ai.ml import MLClient, load_job
 from azure.ai.ml.entities import Job as SdkJob
 
-from amlio.backends.azure.workspace import Workspace
 from amlio.compiler import Plan
-from amlio.credentials import CLOUDS, chosen_cloud_name, default_credential
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
 from amlio.spec.dump import dump_yaml
 from amlio.spec.trees import updated, value_at
+from amlio.workspace.credentials import CLOUDS, chosen_cloud_name, default_credential
+from amlio.workspace.finding import Workspace
 
 _NO_SECRET = ("NoneType", "NoneCredentialConfiguration", "AadCredentialConfiguration")
 _SAS_HOURS = 24

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from azure.ai.ml import MLClient
 
 from amlio.backends.azure import failures, sdk
-from amlio.backends.azure.workspace import Workspace
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.secrets import remember_environment
+from amlio.workspace.finding import Workspace
 
 
 @contextmanager

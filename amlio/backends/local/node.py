@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from amlio import shell
-from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
 from amlio.spec import Job
 from amlio.system.home import amlio_home
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import DEFAULT_DATASTORE
+from amlio.workspace.finding import Workspace
 
 Values = Mapping[tuple[str, str], Path | str]
 """By scope and name: the path or URI of each data input and output."""

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult, Request
-from amlio.backends.azure.workspace import Workspace
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
@@ -26,6 +25,7 @@ from amlio.diagnostics.secrets import remember_environment
 from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
+from amlio.workspace.finding import Workspace
 
 if TYPE_CHECKING:
     from amlio.storage.store import Shaping

@@ -4,11 +4,11 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from amlio.credentials import key_from_environment
 from amlio.datasets.errors import BadValue, DatasetError, MissingFile
 from amlio.datasets.stores import Store, open_store
 from amlio.diagnostics import shown
 from amlio.vocabulary import locations
+from amlio.workspace.credentials import key_from_environment
 
 
 def read_link(link: str) -> bytes:

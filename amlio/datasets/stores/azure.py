@@ -9,7 +9,6 @@ from urllib.parse import quote
 import obstore
 from obstore import store as obstores
 
-from amlio import credentials
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.stores.base import Store
 from amlio.datasets.stores.objects import ObjectStore, with_defaults
@@ -17,6 +16,7 @@ from amlio.datasets.stores.public import PublicFirst
 from amlio.diagnostics import AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
 from amlio.vocabulary import locations
+from amlio.workspace import credentials
 
 _AZURE_ACCESS = (
     *("account_key", "access_key", "sas_key", "sas_token", "token", "use_emulator"),

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio.credentials import az_folder, az_settings, chosen_cloud_name
 from amlio.diagnostics import UsageError, shown
+from amlio.workspace.credentials import az_folder, az_settings, chosen_cloud_name
 
 _FLAGS = ("--subscription ID", "-g GROUP", "-w WORKSPACE")
 _VARIABLES = ("AZURE_SUBSCRIPTION_ID", "AZURE_DEFAULTS_GROUP", "AZURE_DEFAULTS_WORKSPACE")

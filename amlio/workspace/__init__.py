@@ -1,0 +1,1 @@
+"""Which workspace is meant, and the sign-in for it."""
