@@ -17,7 +17,7 @@ from amlio.spec import Job, apply_overrides, parse_document
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.schema import job_schema
 from amlio.spec.shapes import Shape
-from amlio.spec.text import Text
+from amlio.syntax.text import Text
 from amlio.vocabulary.settings import PROFILES, SETTINGS
 
 DOCS = Path(__file__).parent

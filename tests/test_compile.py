@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from amlio.spec.trees import value_at
+from amlio.syntax.trees import value_at
 from tests.support.cli import amlio, folder_input, job_file, tree, write
 
 BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from amlio.checks import RULES
 from amlio.spec import parse_document
-from amlio.spec.text import Text
-from amlio.spec.trees import value_at
+from amlio.syntax.text import Text
+from amlio.syntax.trees import value_at
 from tests.support.cli import amlio, write
 from tests.support.components import REPOSITORY
 

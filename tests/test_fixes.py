@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amlio.spec.editing import edit_file
+from amlio.syntax.editing import edit_file
 from tests.support.cli import amlio, job_file, write
 
 

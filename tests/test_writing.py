@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from amlio.spec.editing import edit_file
+from amlio.syntax.editing import edit_file
 from amlio.system.writing import rewrite
 from tests.support.cli import amlio, job_file, tree, write
 

@@ -13,10 +13,10 @@ from amlio.backends.local.run import Cost, Options, Run
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec.trees import REMOVE, updated
 from amlio.storage.data_runtime import RuntimeFailure
 from amlio.storage.files import remove_tree
 from amlio.storage.store import Shaping
+from amlio.syntax.trees import REMOVE, updated
 
 _THROWAWAY = "amlio-trial"
 

@@ -7,8 +7,8 @@ from amlio.advise.tune import Trial, fitting_profiles, tuned_variables
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.spec import Job, load_document
-from amlio.spec.editing import edit_file
-from amlio.spec.trees import REMOVE
+from amlio.syntax.editing import edit_file
+from amlio.syntax.trees import REMOVE
 from amlio.vocabulary.settings import BY_VARIABLE, find_setting
 
 

@@ -11,12 +11,12 @@ from amlio.compiler.plan import Plan
 from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, Route
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec.dump import dump_yaml
 from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
-from amlio.spec.trees import updated
 from amlio.storage.files import link_snapshot, remove_tree
 from amlio.storage.snapshots import LeftOut, Snapshot, is_private
 from amlio.storage.tables import select, table_entries
+from amlio.syntax.dump import dump_yaml
+from amlio.syntax.trees import updated
 from amlio.system.home import amlio_home
 from amlio.system.writing import write_atomically
 

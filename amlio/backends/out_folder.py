@@ -15,8 +15,8 @@ from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import load_document
-from amlio.spec.dump import dump_yaml
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
+from amlio.syntax.dump import dump_yaml
 from amlio.system.home import amlio_home
 from amlio.system.writing import in_the_way, is_same_content, set_aside, write_atomically
 

@@ -13,7 +13,7 @@ from amlio.diagnostics import shown
 from amlio.shell import Word
 from amlio.spec import Job
 from amlio.spec.local_paths import Role
-from amlio.spec.text import nearby_name
+from amlio.syntax.text import nearby_name
 
 _AT = ("command",)
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|torchrun|deepspeed")

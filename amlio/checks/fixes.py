@@ -9,9 +9,9 @@ from amlio.checks.runner import check
 from amlio.diagnostics import Edit, Finding, InvalidJob, Route
 from amlio.encoding import encoding_of
 from amlio.spec import Document, Job, Project, parse_document
-from amlio.spec.nodes import parse_yaml
-from amlio.spec.text import NEWLINE, Text
-from amlio.spec.trees import updated, value_at
+from amlio.syntax.nodes import parse_yaml
+from amlio.syntax.text import NEWLINE, Text
+from amlio.syntax.trees import updated, value_at
 from amlio.system.writing import rewrite
 from amlio.vocabulary.expressions import splice
 

@@ -9,7 +9,7 @@ from amlio.diagnostics import Route, closest, dotted, shown
 from amlio.spec import Job
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.shapes import Fault
-from amlio.spec.trees import mapping_at, texts_in
+from amlio.syntax.trees import mapping_at, texts_in
 
 _NAMED_BY_THE_USER = ("inputs", "outputs", "search_space")
 _KEYS_OF_GRAPHS = ("settings", "objective", "sampling_algorithm", "early_termination")

@@ -8,7 +8,7 @@ from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import did_you_mean, one_of, shown
 from amlio.spec import Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
-from amlio.spec.text import nearby_name
+from amlio.syntax.text import nearby_name
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
 from amlio.vocabulary.patterns import split_pattern

@@ -11,8 +11,8 @@ from amlio.spec.bindings import binding, trace_input, trace_output, upstream
 from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, COMMAND_JOB, PATH_KEYS
 from amlio.spec.steps import output_type
-from amlio.spec.trees import texts_in
 from amlio.spec.tuning import tuning
+from amlio.syntax.trees import texts_in
 from amlio.vocabulary import expressions
 from amlio.vocabulary.modes import DATA_TYPES, LITERAL_TYPES
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from amlio.checks.registry import RULES, WARNING, Problem, Rule, rule
 from amlio.diagnostics import Edit, Finding, Position, did_you_mean, shown
 from amlio.spec import Job
-from amlio.spec.trees import value_at
+from amlio.syntax.trees import value_at
 
 _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")

@@ -10,8 +10,8 @@ from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
 from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random, suits
 from amlio.spec import Job
-from amlio.spec.secret_values import name_of
-from amlio.spec.trees import texts_in
+from amlio.syntax.secret_values import name_of
+from amlio.syntax.trees import texts_in
 from amlio.vocabulary.settings import BY_VARIABLE, variable_text
 
 _SECRET_FIX = "keep it in Key Vault, or use a datastore or an identity, and replace this one"

@@ -8,8 +8,8 @@ from typing import Any
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, dotted, one_of, shown
 from amlio.spec import Job, Target
-from amlio.spec.anchors import holds_anchors
 from amlio.spec.shapes import INVALID, Fault, Mismatch, Shape, conform
+from amlio.syntax.anchors import holds_anchors
 from amlio.vocabulary.modes import INPUT_MODES, JOB_TYPES, LITERAL_TYPES, OUTPUT_MODES
 from amlio.vocabulary.settings import parse_duration
 

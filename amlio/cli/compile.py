@@ -18,7 +18,7 @@ from amlio.diagnostics import dotted, printable, redact
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Target
-from amlio.spec.dump import dump_yaml
+from amlio.syntax.dump import dump_yaml
 
 
 @click.command("compile", cls=Command)

@@ -17,10 +17,10 @@ from amlio.cli.render import echo, print_error, print_json, print_utf8
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.places import Place, file_place, open_place, refuse_overlap
-from amlio.spec.dump import dump_yaml
 from amlio.storage.replicate import Outcome, Replication
 from amlio.storage.trees import Entry, LocalTree
 from amlio.submission import Where
+from amlio.syntax.dump import dump_yaml
 from amlio.system.threads import WORKERS
 from amlio.vocabulary.settings import human_size
 

@@ -21,8 +21,8 @@ from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Target
-from amlio.spec.dump import dump_yaml
 from amlio.submission import Where, backend_for, jobs_for
+from amlio.syntax.dump import dump_yaml
 from amlio.vocabulary.settings import human_size
 
 _LISTED = 10

@@ -14,7 +14,7 @@ from amlio.spec.bindings import binding
 from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
-from amlio.spec.trees import REMOVE, mapping_at, updated, value_at
+from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.patterns import split_pattern
 
 COMPONENT_FILE = "component.yml"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from amlio.compiler.plan import Change, Draft, Origin
 from amlio.diagnostics import Route
 from amlio.spec import Job
-from amlio.spec.anchors import holds_anchors
 from amlio.spec.keys import AMLIO_INPUT_KEYS
 from amlio.spec.local_paths import Role
 from amlio.spec.shapes import Fault
-from amlio.spec.trees import REMOVE, updated, value_at
 from amlio.spec.tuning import tuning
+from amlio.syntax.anchors import holds_anchors
+from amlio.syntax.trees import REMOVE, updated, value_at
 from amlio.vocabulary.settings import variable_text
 
 _VARIABLES = "environment_variables"

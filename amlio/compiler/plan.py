@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, Route
 from amlio.spec import Document, Job
-from amlio.spec.trees import REMOVE, updated
+from amlio.syntax.trees import REMOVE, updated
 
 
 class Folder(NamedTuple):

@@ -13,7 +13,7 @@ from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
 from amlio.spec import Input, Job, Output
 from amlio.spec.keys import AMLIO_INPUT_KEYS
-from amlio.spec.trees import REMOVE, mapping_at, updated, value_at
+from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary import expressions
 from amlio.vocabulary.settings import SETTINGS, parse_size
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amlio.compiler.plan import Change, Draft, Folder
 from amlio.spec import Input, Job
-from amlio.spec.dump import dump_yaml
+from amlio.syntax.dump import dump_yaml
 from amlio.vocabulary.locations import Local
 from amlio.vocabulary.patterns import split_pattern
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from amlio.diagnostics import InvalidJob, closest, shown
 from amlio.encoding import decode_leniently
-from amlio.spec.document import Document, load_document
-from amlio.spec.text import MAX_FILE_BYTES
-from amlio.spec.trees import mapping_at
+from amlio.syntax.document import Document, load_document
+from amlio.syntax.text import MAX_FILE_BYTES
+from amlio.syntax.trees import mapping_at
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".tox", "__pycache__", "node_modules", "site-packages"}
 _AZURE_SCHEMA = re.compile(r"azuremlschemas.*/(\w+)\.schema\.json")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Route
-from amlio.spec.document import Document, parse_document
 from amlio.spec.local_paths import local_paths
-from amlio.spec.text import read_text
-from amlio.spec.trees import mapping_at, value_at
+from amlio.syntax.document import Document, parse_document
+from amlio.syntax.text import read_text
+from amlio.syntax.trees import mapping_at, value_at
 
 _MOST_STEPS = 5000  # Files that include each other several times over multiply.
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from amlio import shell
 from amlio.diagnostics import Position, Route, Span
-from amlio.spec.document import Document
 from amlio.spec.graph import Step, read_graph
 from amlio.spec.keys import COMMAND_JOB
 from amlio.spec.local_paths import LocalPath, local_paths
@@ -17,7 +16,8 @@ from amlio.spec.ports import Input, Output, Source, read_input, read_output, tex
 from amlio.spec.project import Project
 from amlio.spec.shapes import Fault, Mismatch, conform
 from amlio.spec.steps import step_document
-from amlio.spec.trees import mapping_at, value_at
+from amlio.syntax.document import Document
+from amlio.syntax.trees import mapping_at, value_at
 from amlio.vocabulary import expressions
 from amlio.vocabulary.expressions import Reference
 from amlio.vocabulary.locations import Local, Web

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import Route
-from amlio.spec.trees import mapping_at
+from amlio.syntax.trees import mapping_at
 from amlio.vocabulary import locations
 
 AUTOML_DATA = ("training_data", "validation_data", "test_data")

@@ -5,9 +5,9 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, Route
 from amlio.spec.keys import COMMAND_JOB, INPUT
-from amlio.spec.nodes import Node, parse_yaml, plain_scalar
 from amlio.spec.shapes import Shape
-from amlio.spec.text import Text
+from amlio.syntax.nodes import Node, parse_yaml, plain_scalar
+from amlio.syntax.text import Text
 from amlio.vocabulary.settings import variable_text
 
 _TEXT = Shape(("string",))

@@ -7,10 +7,10 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
 from amlio.diagnostics.secrets import remember_those_in
-from amlio.spec.document import Document
 from amlio.spec.override_values import read_value, shape_at
-from amlio.spec.secret_values import remember_values
-from amlio.spec.trees import updated, value_at
+from amlio.syntax.document import Document
+from amlio.syntax.secret_values import remember_values
+from amlio.syntax.trees import updated, value_at
 from amlio.vocabulary.settings import SETTINGS
 
 _INDEXED = re.compile(r"\[(\d+)\]")

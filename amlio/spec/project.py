@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
-from amlio.spec.text import Text, read_text
+from amlio.syntax.text import Text, read_text
 from amlio.vocabulary.settings import PROFILES, SETTINGS, Profile, find_setting
 from amlio.vocabulary.vms import VMS, Vm
 

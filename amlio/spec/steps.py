@@ -6,12 +6,12 @@ from typing import Any
 
 from amlio.diagnostics import Position, Route, Span
 from amlio.spec.bindings import Origin, binding, trace_input, trace_output
-from amlio.spec.document import Document
 from amlio.spec.graph import Spot, Step
 from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.local_paths import local_paths
-from amlio.spec.nodes import Node
-from amlio.spec.trees import updated
+from amlio.syntax.document import Document
+from amlio.syntax.nodes import Node
+from amlio.syntax.trees import updated
 from amlio.vocabulary.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 
 UNKNOWN = "${{parent}}"

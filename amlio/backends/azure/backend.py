@@ -24,7 +24,7 @@ from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
-from amlio.spec.trees import mapping_at, updated
+from amlio.syntax.trees import mapping_at, updated
 from amlio.workspace.finding import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"

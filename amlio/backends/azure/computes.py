@@ -9,7 +9,7 @@ from azure.ai.ml import MLClient
 from amlio.backends.azure.failures import persist, status_of, wire_error
 from amlio.compiler import Plan
 from amlio.diagnostics import AzureError, did_you_mean, one_of, shown
-from amlio.spec.trees import mapping_at
+from amlio.syntax.trees import mapping_at
 from amlio.workspace.finding import Workspace
 
 

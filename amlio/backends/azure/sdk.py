@@ -13,8 +13,8 @@ from azure.ai.ml.entities import Job as SdkJob
 
 from amlio.compiler import Plan
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
-from amlio.spec.dump import dump_yaml
-from amlio.spec.trees import updated, value_at
+from amlio.syntax.dump import dump_yaml
+from amlio.syntax.trees import updated, value_at
 from amlio.workspace.credentials import CLOUDS, chosen_cloud_name, default_credential
 from amlio.workspace.finding import Workspace
 

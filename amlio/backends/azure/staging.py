@@ -9,11 +9,11 @@ from amlio.backends.export import generated_name, generated_path
 from amlio.backends.uploads import Part, Upload, part_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
-from amlio.spec.dump import dump_yaml
 from amlio.spec.local_paths import LocalPath
-from amlio.spec.trees import updated
 from amlio.storage.files import copy_snapshot, link_snapshot
 from amlio.storage.snapshots import Snapshot
+from amlio.syntax.dump import dump_yaml
+from amlio.syntax.trees import updated
 from amlio.system.writing import write_atomically
 
 

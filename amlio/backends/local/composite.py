@@ -25,7 +25,7 @@ from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
 from amlio.spec.ports import text_or_none
 from amlio.spec.steps import UNKNOWN, step_document
-from amlio.spec.trees import REMOVE, mapping_at, updated
+from amlio.syntax.trees import REMOVE, mapping_at, updated
 from amlio.system.signals import interrupts_held
 from amlio.vocabulary import expressions
 

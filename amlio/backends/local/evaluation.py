@@ -11,11 +11,11 @@ from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.encoding import decode_leniently
 from amlio.spec import parse_document
-from amlio.spec.dump import dump_yaml
-from amlio.spec.text import Text
 from amlio.storage import tables
 from amlio.storage.data_runtime import RuntimeProcess, missing_part
 from amlio.storage.trees import Entry, File, LocalTree
+from amlio.syntax.dump import dump_yaml
+from amlio.syntax.text import Text
 from amlio.vocabulary import locations
 
 _EVALUATION_SECONDS = 600

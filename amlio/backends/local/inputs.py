@@ -16,11 +16,11 @@ from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
-from amlio.spec.text import nearby_name
 from amlio.storage import snapshots
 from amlio.storage.data_runtime import RuntimeFailure
 from amlio.storage.files import files_of
 from amlio.storage.trees import File, inside
+from amlio.syntax.text import nearby_name
 from amlio.vocabulary import locations, modes
 
 

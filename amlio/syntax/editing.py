@@ -8,10 +8,10 @@ from typing import Any
 
 from amlio.diagnostics import AmlioError, InvalidJob, Route, dotted, shown
 from amlio.encoding import encoding_of
-from amlio.spec.document import Document, parse_document
-from amlio.spec.nodes import Node, plain_scalar
-from amlio.spec.text import NEWLINE, Text
-from amlio.spec.trees import REMOVE, updated, value_at
+from amlio.syntax.document import Document, parse_document
+from amlio.syntax.nodes import Node, plain_scalar
+from amlio.syntax.text import NEWLINE, Text
+from amlio.syntax.trees import REMOVE, updated, value_at
 from amlio.system.writing import rewrite
 
 

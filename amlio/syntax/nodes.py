@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from amlio.diagnostics import InvalidJob, Route, shown
-from amlio.spec.text import Text
-from amlio.spec.yaml_errors import explain_yaml_error
+from amlio.syntax.text import Text
+from amlio.syntax.yaml_errors import explain_yaml_error
 
 MAX_DEPTH = 100
 MAX_VALUES = 400_000

@@ -1,7 +1,7 @@
 """Keys that exist only to hold YAML anchors, such as `x-defaults: &defaults`."""
 
 from amlio.diagnostics import Route
-from amlio.spec.document import Document
+from amlio.syntax.document import Document
 
 
 def holds_anchors(document: Document, route: Route) -> bool:

@@ -5,7 +5,7 @@ import re
 import yaml
 
 from amlio.diagnostics import InvalidJob, Position
-from amlio.spec.text import Text
+from amlio.syntax.text import Text
 
 _INDENT = "line the key up with the others of its block"
 # What the parser says (libyaml and pure PyYAML differ) -> our cause and fix.

@@ -7,7 +7,7 @@ from amlio.diagnostics import Route
 from amlio.diagnostics.secret_forms import find_named_references
 from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
 from amlio.diagnostics.secrets import remember, remember_those_in
-from amlio.spec.trees import scalars_in
+from amlio.syntax.trees import scalars_in
 
 _SHORTEST_IN_TEXT = 10  # No shorter text holds both a secret and what gives it away.
 

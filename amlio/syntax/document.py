@@ -8,9 +8,9 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, Route, Span
 from amlio.diagnostics.secret_names import KEYWORD
-from amlio.spec.nodes import Duplicate, Node, parse_yaml
-from amlio.spec.secret_values import remember_values
-from amlio.spec.text import Text, read_text, remember_secrets
+from amlio.syntax.nodes import Duplicate, Node, parse_yaml
+from amlio.syntax.secret_values import remember_values
+from amlio.syntax.text import Text, read_text, remember_secrets
 
 _MAY_NAME_A_SECRET = re.compile(rf"{KEYWORD}|login|curl", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")

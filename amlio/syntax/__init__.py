@@ -1,0 +1,1 @@
+"""YAML with positions, and edits that keep its layout. It knows nothing of jobs."""
