@@ -6,7 +6,7 @@ from typing import NamedTuple
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
-from amlio.storage.data_runtime import missing_fuse
+from amlio.mounts.data_runtime import missing_fuse
 from amlio.submission import Where
 from amlio.workspace.credentials import current_cloud, default_credential
 from amlio.workspace.finding import NoWorkspace, Workspace

@@ -11,9 +11,9 @@ import yaml
 
 from amlio.advise.trials import run_trial
 from amlio.backends.local.run import Cost
+from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
 from amlio.spec import Target
-from amlio.storage.store import Shaping
 from benchmarks.timing import AMLIO, verdict
 
 SHAPING = Shaping(latency=0.020, bytes_per_second=1e9 / 8)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 from hypothesis import HealthCheck, settings
 
-from amlio.storage.data_runtime import missing_part
+from amlio.mounts.data_runtime import missing_part
 from amlio.system.mount_table import mounts_under, unmount_under
 from amlio.workspace.credentials import default_credential
 from tests.support import azurite as azurite_support

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from amlio.storage.store import Shaping, Store
+from amlio.mounts.simulated_store import Shaping, Store
 from amlio.storage.tables import as_downloaded, as_mounted
 from amlio.storage.trees import Entry, File, LocalTree
 from tests.support.azurite import contents

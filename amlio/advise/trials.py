@@ -13,9 +13,9 @@ from amlio.backends.local.run import Cost, Options, Run
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.diagnostics.reporter import Reporter
-from amlio.storage.data_runtime import RuntimeFailure
+from amlio.mounts.data_runtime import RuntimeFailure
+from amlio.mounts.simulated_store import Shaping
 from amlio.storage.files import remove_tree
-from amlio.storage.store import Shaping
 from amlio.syntax.trees import REMOVE, updated
 
 _THROWAWAY = "amlio-trial"

@@ -24,10 +24,10 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
 from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
+from amlio.mounts.data_runtime import missing_part
+from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
 from amlio.spec import Target
-from amlio.storage.data_runtime import missing_part
-from amlio.storage.store import Shaping
 from amlio.system.signals import ending_signals_interrupt
 from amlio.vocabulary.settings import human_size, parse_size
 

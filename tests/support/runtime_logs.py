@@ -3,8 +3,8 @@
 import itertools
 from contextlib import suppress
 
-from amlio.storage.data_runtime import RuntimeFailure, RuntimeProcess
-from amlio.storage.store import Shaping, Store
+from amlio.mounts.data_runtime import RuntimeFailure, RuntimeProcess
+from amlio.mounts.simulated_store import Shaping, Store
 from amlio.storage.trees import Entry, File, LocalTree
 
 

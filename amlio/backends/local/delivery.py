@@ -14,20 +14,20 @@ from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import Input
-from amlio.storage.data_runtime import (
+from amlio.mounts.data_runtime import (
     INSTALL_FUSE,
     MOUNT_SECONDS,
     RuntimeFailure,
     RuntimeProcess,
     missing_part,
 )
+from amlio.spec import Input
 from amlio.storage.files import fetch_files, make_read_only
 from amlio.vocabulary import modes
 from amlio.vocabulary.settings import SETTINGS
 
 if TYPE_CHECKING:
-    from amlio.storage.store import Shaping, Store
+    from amlio.mounts.simulated_store import Shaping, Store
 
 _RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
@@ -177,7 +177,7 @@ class Delivery(ExitStack):
 
     def _serve(self, name: str, data: Data) -> str:
         if self.store is None:
-            from amlio.storage.store import Shaping, Store
+            from amlio.mounts.simulated_store import Shaping, Store
 
             self.store = Store(self._job.scratch / "store", self._shaping or Shaping())
             self.callback(self.store.close)

@@ -14,10 +14,10 @@ from amlio.backends.local.keeping import changed_note, has_changed
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
 from amlio.storage import snapshots
-from amlio.storage.data_runtime import RuntimeFailure
 from amlio.storage.files import files_of
 from amlio.storage.trees import File, inside
 from amlio.syntax.text import nearby_name

@@ -28,7 +28,7 @@ from amlio.system.signals import interrupts_held
 from amlio.workspace.finding import Workspace
 
 if TYPE_CHECKING:
-    from amlio.storage.store import Shaping
+    from amlio.mounts.simulated_store import Shaping
 
 _MOST_PROCESSES = 256
 _TAIL_LINES, _TAIL_BYTES = 15, 8192

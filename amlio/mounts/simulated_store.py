@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.storage.store_http import HOST, StoreServer
+from amlio.mounts.blob_protocol import HOST, StoreServer
 from amlio.storage.trees import File
 
 _PAGE = 5000

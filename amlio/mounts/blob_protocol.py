@@ -16,7 +16,7 @@ from amlio.diagnostics.errors import message_of
 from amlio.storage.trees import File
 
 if TYPE_CHECKING:
-    from amlio.storage.store import Store
+    from amlio.mounts.simulated_store import Store
 
 HOST = "amlio.blob.core.windows.net"
 _DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
