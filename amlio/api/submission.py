@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from amlio.api.findings import warn
 from amlio.backends import JobResult
+from amlio.backends.choosing import Where, backend_for
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
 from amlio.spec import Target, apply_overrides
 from amlio.spec.discovery import load_job_file
-from amlio.submission import Where, backend_for
 
 if TYPE_CHECKING:
     from azure.ai.ml.entities import Command

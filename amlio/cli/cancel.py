@@ -2,10 +2,10 @@
 
 import click
 
+from amlio.backends.choosing import Where, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import report, reporting_job_options
 from amlio.diagnostics.reporter import Reporter
-from amlio.submission import Where, jobs_for
 
 
 @click.command("cancel", cls=Command)

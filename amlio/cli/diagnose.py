@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from amlio.advise.diagnosis import Diagnosis
+from amlio.backends.choosing import Where, jobs_for
 from amlio.backends.log_files import log_files
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -16,7 +17,6 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable, redact, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.submission import Where, jobs_for
 from amlio.vocabulary.settings import human_size
 
 

@@ -4,14 +4,14 @@ import sys
 
 import click
 
+from amlio.advise.health import Check, checks
+from amlio.backends.choosing import Where
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
     workspace_options,
 )
 from amlio.cli.render import echo, print_json, styled, wrapped
-from amlio.health import Check, checks
-from amlio.submission import Where
 
 _COLOURS = {"ok": "green", "missing": "yellow", "failed": "red"}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from amlio.backends import ENDED, STALLED
+from amlio.backends.choosing import Where, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
 from amlio.cli.options import out_option, overwrite_option
@@ -12,7 +13,6 @@ from amlio.cli.render import echo, print_json
 from amlio.diagnostics import AmlioError, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.arrivals import move_in, staging_in
-from amlio.submission import Where, jobs_for
 
 
 @click.command("download", cls=Command)

@@ -6,6 +6,7 @@ from datetime import datetime
 import click
 
 from amlio.backends import JobResult
+from amlio.backends.choosing import Where, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -13,7 +14,6 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics.reporter import Reporter
-from amlio.submission import Where, jobs_for
 
 
 @click.command("list", cls=Command)

@@ -118,7 +118,7 @@ def workspace_options(function: Callable[..., Any]) -> Any:
 
     @functools.wraps(function)
     def with_where(**arguments: Any) -> Any:
-        from amlio.submission import Where
+        from amlio.backends.choosing import Where
 
         given = [arguments.pop(name) for name in Where._fields if name != "datastores"]
         return function(where=Where._make([*given, arguments.pop("datastores", {})]), **arguments)

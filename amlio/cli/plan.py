@@ -8,6 +8,8 @@ import click
 from amlio.advise import sizes
 from amlio.advise.estimates import GBPS_PER_CORE, Conditions, Estimate, Size
 from amlio.advise.planning import Advice, advise, estimates, find_vm
+from amlio.backends.choosing import Where
+from amlio.backends.places import open_for_listing
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -18,10 +20,8 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_findings, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
-from amlio.places import open_for_listing
 from amlio.prepare import prepare_file
 from amlio.spec import Input, Job, Target
-from amlio.submission import Where
 from amlio.vocabulary.settings import human_size
 
 _POSITIVE = click.FloatRange(0.001, 1e9)

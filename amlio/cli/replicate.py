@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from amlio.backends.choosing import Where
 from amlio.backends.local.keeping import keep_versions_at
+from amlio.backends.places import Place, file_place, open_place, refuse_overlap
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -16,10 +18,8 @@ from amlio.cli.options import (
 from amlio.cli.render import echo, print_error, print_json, print_utf8
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.places import Place, file_place, open_place, refuse_overlap
 from amlio.storage.replicate import Outcome, Replication
 from amlio.storage.trees import Entry, LocalTree
-from amlio.submission import Where
 from amlio.syntax.dump import dump_yaml
 from amlio.system.threads import WORKERS
 from amlio.vocabulary.settings import human_size

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
+from amlio.backends.choosing import Where, backend_for, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import summarise
 from amlio.cli.options import (
@@ -21,7 +22,6 @@ from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Target
-from amlio.submission import Where, backend_for, jobs_for
 from amlio.syntax.dump import dump_yaml
 from amlio.vocabulary.settings import human_size
 

@@ -14,7 +14,7 @@ from amlio.backends import JobResult, Request, job_name
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.computes import check_computes
 from amlio.backends.azure.copies import check_copies
-from amlio.backends.azure.life import AzureJobs, as_result, find_job
+from amlio.backends.azure.lifecycle import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
 from amlio.backends.azure.staging import Staging

@@ -23,9 +23,9 @@ from amlio.system.home import amlio_home
 from amlio.vocabulary import locations
 
 if TYPE_CHECKING:
+    from amlio.backends.choosing import Where
     from amlio.datasets import Dataset, View
     from amlio.datasets.stores import Store
-    from amlio.submission import Where
 
 _Function = Callable[..., Any]
 
@@ -104,8 +104,8 @@ class Session:
 
         if not isinstance(locations.parse(location), locations.Datastore):
             return open_store(location)
+        from amlio.backends.places import open_place
         from amlio.datasets.stores.azure import blob_store
-        from amlio.places import open_place
         from amlio.storage.trees import LocalTree
 
         tree = open_place(location, self._where, writing=True).tree

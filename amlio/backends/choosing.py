@@ -67,11 +67,11 @@ def backend_for(
 def jobs_for(name: str | None, where: Where, reporter: Reporter) -> Jobs:
     """The name of a local job means that job, unless flags name a workspace."""
     from amlio.backends.local.jobs import JobFolder
-    from amlio.backends.local.life import LocalJobs
+    from amlio.backends.local.lifecycle import LocalJobs
 
     is_here = name is not None and not where.names_azure and JobFolder(name).exists
     if is_here or (workspace := where.find_if_chosen()) is None:
         return LocalJobs(reporter)
-    from amlio.backends.azure.life import AzureJobs
+    from amlio.backends.azure.lifecycle import AzureJobs
 
     return AzureJobs(reporter, workspace)

@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
+from amlio.backends.choosing import Where
 from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AmlioError, UsageError, shown
 from amlio.storage.trees import LocalTree
-from amlio.submission import Where
 from amlio.vocabulary import locations
 from amlio.workspace.finding import NoWorkspace
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from amlio.backends.choosing import Where
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
 from amlio.mounts.data_runtime import missing_fuse
-from amlio.submission import Where
 from amlio.workspace.credentials import current_cloud, default_credential
 from amlio.workspace.finding import NoWorkspace, Workspace
 
