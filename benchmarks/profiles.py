@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import yaml
 
-from amlio.advise.trials import run_trial
+from amlio.advise.tune.trials import run_trial
 from amlio.backends.local.run import Cost
 from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file

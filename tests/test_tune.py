@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from amlio.advise.trials import TrialFailed
-from amlio.advise.tune import Tuner
-from amlio.advise.winner import write_winner
+from amlio.advise.tune.saving import write_winner
+from amlio.advise.tune.search import Tuner
+from amlio.advise.tune.trials import TrialFailed
 from amlio.backends.local.run import Cost
 from amlio.prepare import prepare_file
 from amlio.spec import Target

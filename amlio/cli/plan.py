@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from amlio.advise import sizes
-from amlio.advise.estimates import GBPS_PER_CORE, Conditions, Estimate, Size
-from amlio.advise.planning import Advice, advise, estimates, find_vm
+from amlio.advise.plan import sizes
+from amlio.advise.plan.estimates import GBPS_PER_CORE, Conditions, Estimate, Size
+from amlio.advise.plan.planning import Advice, advise, estimates, find_vm
 from amlio.backends.choosing import Where
 from amlio.backends.places import open_for_listing
 from amlio.cli.base import Command

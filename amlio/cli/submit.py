@@ -90,7 +90,7 @@ def command(
 
 
 def _diagnose(result: JobResult, where: Where) -> list[dict[str, object]]:
-    from amlio.advise.diagnosis import Diagnosis
+    from amlio.advise.diagnose.diagnosis import Diagnosis
     from amlio.cli.diagnose import findings_json, findings_text
 
     reporter = Reporter()

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from amlio.advise.trials import run_trial
-from amlio.advise.tune import Trial, Tuned, Tuner
-from amlio.advise.winner import write_winner
+from amlio.advise.tune.saving import write_winner
+from amlio.advise.tune.search import Trial, Tuned, Tuner
+from amlio.advise.tune.trials import run_trial
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.backends.local.run import Cost
 from amlio.cli.base import Command

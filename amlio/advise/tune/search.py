@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from amlio.advise.trials import TrialFailed
+from amlio.advise.tune.trials import TrialFailed
 from amlio.backends.local.run import Cost
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, redact

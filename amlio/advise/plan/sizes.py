@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from amlio.advise.estimates import Size
+from amlio.advise.plan.estimates import Size
 from amlio.backends.local.assets import Assets
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Advance

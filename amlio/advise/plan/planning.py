@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from amlio.advise.estimates import Conditions, Estimate, Size, estimate
+from amlio.advise.plan.estimates import Conditions, Estimate, Size, estimate
 from amlio.diagnostics import AmlioError, one_of, shown
 from amlio.spec import Input, Job
 from amlio.vocabulary import modes

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from amlio.advise.tune import Trial, fitting_profiles, tuned_variables
+from amlio.advise.tune.search import Trial, fitting_profiles, tuned_variables
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.spec import Job, load_document

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from amlio.advise.log_scan import Evidence, LogScan, Seen, Session
+from amlio.advise.diagnose.log_scan import Evidence, LogScan, Seen, Session
 from amlio.backends import Log
 from amlio.diagnostics import count, shown
 from amlio.vocabulary.settings import BY_VARIABLE, human_size

@@ -1,0 +1,1 @@
+"""Explains a job's failure from its logs."""

@@ -1,0 +1,1 @@
+"""Predicts how fast a job will read its data."""

@@ -1,0 +1,1 @@
+"""Measures a job under several settings, and keeps the fastest."""
