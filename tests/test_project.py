@@ -16,30 +16,22 @@ from docs.generate import generated
 from tests.support.cli import amlio, tree, write
 from tests.support.components import REPOSITORY
 
-LEAVES = {
-    *(
-        "bundled",
-        "credentials",
-        "diagnostics",
-        "encoding",
-        "expressions",
-        "home",
-        "locations",
-        "modes",
-    ),
-    *("patterns", "settings", "shell", "signals", "vms", "writing"),
-}
+BASE = {"diagnostics", "encoding", "shell", "system", "vocabulary"}
 MAY_IMPORT = {
-    **dict.fromkeys((*LEAVES, "runtime"), frozenset()),
-    "spec": LEAVES,
-    "storage": LEAVES,
-    "datasets": {*LEAVES, "runtime"},
-    "checks": {*LEAVES, "spec"},
-    "compiler": {*LEAVES, "spec"},
-    "backends": {*LEAVES, "spec", "compiler", "storage"},
-    "advise": {*LEAVES, "spec", "compiler", "storage", "backends"},
+    **dict.fromkeys(("diagnostics", "encoding", "runtime", "shell", "vocabulary"), frozenset()),
+    "system": {"diagnostics"},
+    "workspace": BASE,
+    "syntax": BASE,
+    "spec": {*BASE, "syntax"},
+    "storage": {*BASE, "workspace"},
+    "mounts": {*BASE, "storage"},
+    "datasets": {*BASE, "workspace", "runtime"},
+    "checks": {*BASE, "syntax", "spec"},
+    "compiler": {*BASE, "syntax", "spec"},
+    "backends": {*BASE, "syntax", "spec", "compiler", "workspace", "storage", "mounts"},
+    "advise": {*BASE, "syntax", "spec", "compiler", "workspace", "storage", "mounts", "backends"},
 }
-GLUE = ("api", "cli", "health", "places", "prepare", "submission")
+GLUE = ("api", "cli", "prepare")
 TEMPLATES = sorted(path.parent.name for path in REPOSITORY.glob("templates/*/job.yml"))
 
 

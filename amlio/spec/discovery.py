@@ -1,12 +1,12 @@
 """Tells job files from the other YAML in a repository."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from amlio.diagnostics import InvalidJob, closest, shown
-from amlio.encoding import decode_leniently
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.text import MAX_FILE_BYTES
 from amlio.syntax.trees import mapping_at
@@ -57,7 +57,7 @@ def load_if_job(path: Path) -> Document | None:
             raw = file.read(MAX_FILE_BYTES)
     except OSError:
         return None
-    text = decode_leniently(raw).replace("\r", "\n")
+    text = raw.decode(json.detect_encoding(raw), "replace").replace("\r", "\n")
     if not re.search("command|azureml|environment", text):
         return None
     try:
