@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from amlio.mounts.simulated_store import Shaping, Store
+from amlio.mounts.simulated_store import Shaping, SimulatedStore
 from amlio.storage.tables import as_downloaded, as_mounted
 from amlio.storage.trees import Entry, File, LocalTree
 from tests.support.azurite import contents
@@ -91,7 +91,7 @@ def test_the_job_gets_what_the_real_runtime_would_give(mounts, files, table, mod
 )
 def test_blobs_are_laid_out_as_the_real_runtime_lays_them_out(mounts, tmp_path, mode, layout):
     file = File(LocalTree(write("one", "1")), Entry("", 1))
-    store = Store(tmp_path / "store", Shaping())
+    store = SimulatedStore(tmp_path / "store", Shaping())
     uris = [store.serve("data", {"a": file, "sub/b": file}) for _ in range(2)]
     write("t/MLTable", yaml.safe_dump({"paths": [{"folder": uri} for uri in uris]}))
     real = real_runtime(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.backends.choosing import Where
+from amlio.backends.choosing import BackendChoice
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
@@ -24,17 +24,17 @@ class Check(NamedTuple):
     is_optional: bool = False
 
 
-def checks(where: Where) -> Iterator[Check]:
-    if not where.local:
-        yield from _on_azure(where)
+def checks(chosen: BackendChoice) -> Iterator[Check]:
+    if not chosen.local:
+        yield from _on_azure(chosen)
     for name, extra in EXTRAS.items():
         yield Check(f"extra {name}", f"{extra.purpose} is installed", missing_extra(name), True)
     yield Check("FUSE", "local runs can mount", missing_fuse(), True)
 
 
-def _on_azure(where: Where) -> Iterator[Check]:
+def _on_azure(chosen: BackendChoice) -> Iterator[Check]:
     try:
-        workspace = where.find()
+        workspace = chosen.find()
     except AmlioError as error:
         # Off Azure, waiting for a managed identity takes long, and there is nothing to use it on.
         yield _login(managed_identity=False)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from amlio.api.findings import warn
 from amlio.backends import JobResult
-from amlio.backends.choosing import Where, backend_for
+from amlio.backends.choosing import BackendChoice, backend_for
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
 from amlio.spec import Target, apply_overrides
@@ -44,6 +44,6 @@ def submit(
     warn(findings)
     folders = {name: Path(folder) for name, folder in (datastores or {}).items()}
     backend = backend_for(
-        plan, Where(local, subscription, resource_group, workspace, folders), Reporter()
+        plan, BackendChoice(local, subscription, resource_group, workspace, folders), Reporter()
     )
     return backend.send(backend.request(plan), follow=stream)

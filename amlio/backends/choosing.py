@@ -13,7 +13,7 @@ from amlio.spec import Target
 from amlio.workspace.finding import NoWorkspace, Workspace, find_workspace
 
 
-class Where(NamedTuple):
+class BackendChoice(NamedTuple):
     local: bool
     subscription: str | None
     group: str | None
@@ -39,7 +39,7 @@ class Where(NamedTuple):
 
 def backend_for(
     plan: Plan,
-    where: Where,
+    chosen: BackendChoice,
     reporter: Reporter,
     *,
     dry_run: bool = False,
@@ -53,24 +53,24 @@ def backend_for(
 
         options = Options(preempt_after, detach)
         with suppress(UsageError):  # A local run needs no workspace.
-            options = options._replace(workspace=where.find())
-        return LocalBackend(reporter, Datastores(where.datastores), options)
-    if where.datastores or preempt_after is not None:
-        flag = "--datastore" if where.datastores else "--preempt-after"
+            options = options._replace(workspace=chosen.find())
+        return LocalBackend(reporter, Datastores(chosen.datastores), options)
+    if chosen.datastores or preempt_after is not None:
+        flag = "--datastore" if chosen.datastores else "--preempt-after"
         raise UsageError(f"{flag} is for local runs only", "add --local, or leave it out")
-    workspace = where.find_if_chosen() if dry_run else where.find()
+    workspace = chosen.find_if_chosen() if dry_run else chosen.find()
     from amlio.backends.azure.backend import AzureBackend
 
     return AzureBackend(reporter, workspace)
 
 
-def jobs_for(name: str | None, where: Where, reporter: Reporter) -> Jobs:
+def jobs_for(name: str | None, chosen: BackendChoice, reporter: Reporter) -> Jobs:
     """The name of a local job means that job, unless flags name a workspace."""
     from amlio.backends.local.jobs import JobFolder
     from amlio.backends.local.lifecycle import LocalJobs
 
-    is_here = name is not None and not where.names_azure and JobFolder(name).exists
-    if is_here or (workspace := where.find_if_chosen()) is None:
+    is_here = name is not None and not chosen.names_azure and JobFolder(name).exists
+    if is_here or (workspace := chosen.find_if_chosen()) is None:
         return LocalJobs(reporter)
     from amlio.backends.azure.lifecycle import AzureJobs
 

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from amlio.backends.choosing import Where
+from amlio.backends.choosing import BackendChoice
 from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AmlioError, UsageError, shown
 from amlio.storage.trees import LocalTree
@@ -24,16 +24,16 @@ class Place(NamedTuple):
     """How a job file names it. Holds no SAS."""
 
 
-def open_place(text: str, where: Where, *, writing: bool) -> Place:
+def open_place(text: str, chosen: BackendChoice, *, writing: bool) -> Place:
     location = locations.parse(text)
     if isinstance(location, locations.Asset) and not text.startswith("azureml:"):
         location = locations.Local(text)  # Here, `data@2` is a folder.
     if isinstance(location, locations.Local):
         return Place(LocalTree(Path(location.path)), text)
     if isinstance(location, locations.Datastore):
-        if where.local or location.name in where.datastores:
-            return Place(LocalTree(Datastores(where.datastores).path(location)), text)
-        return Place(_in_workspace(location, where), text)
+        if chosen.local or location.name in chosen.datastores:
+            return Place(LocalTree(Datastores(chosen.datastores).path(location)), text)
+        return Place(_in_workspace(location, chosen), text)
     if (blob := locations.as_blob(location)) is None:
         action = "copy to" if writing else "read"
         raise UsageError(f"cannot {action} {shown(text)}: {_why_no_blobs(text, location)}", _FORMS)
@@ -52,10 +52,10 @@ def _why_no_blobs(text: str, location: locations.Location) -> str:
     return "it is a file share" if ".file.core." in text else "it is not blob storage"
 
 
-def open_for_listing(text: str, where: Where) -> "LocalTree | BlobTree":
+def open_for_listing(text: str, chosen: BackendChoice) -> "LocalTree | BlobTree":
     """With no workspace chosen, a datastore is this machine's."""
     return open_place(
-        text, where._replace(local=where.find_if_chosen() is None), writing=False
+        text, chosen._replace(local=chosen.find_if_chosen() is None), writing=False
     ).tree
 
 
@@ -85,9 +85,9 @@ def refuse_overlap(places: list[Place]) -> None:
                 raise AmlioError(message, "choose places that are not inside one another")
 
 
-def _in_workspace(location: locations.Datastore, where: Where) -> "BlobTree":
+def _in_workspace(location: locations.Datastore, chosen: BackendChoice) -> "BlobTree":
     try:
-        workspace = where.find()
+        workspace = chosen.find()
     except NoWorkspace as error:
         hint = "pass -g, -w and --subscription, or --local for this machine's datastores"
         raise UsageError(f"datastore {shown(location.name)} needs a workspace", hint) from error

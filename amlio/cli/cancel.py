@@ -2,7 +2,7 @@
 
 import click
 
-from amlio.backends.choosing import Where, jobs_for
+from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import report, reporting_job_options
 from amlio.diagnostics.reporter import Reporter
@@ -10,11 +10,11 @@ from amlio.diagnostics.reporter import Reporter
 
 @click.command("cancel", cls=Command)
 @reporting_job_options
-def command(name: str, where: Where, output_format: str) -> None:
+def command(name: str, chosen: BackendChoice, output_format: str) -> None:
     """End a job. One that has ended keeps its status.
 
     \b
     Example:
       amlio cancel my-job
     """
-    report(jobs_for(name, where, Reporter()).cancel(name), output_format)
+    report(jobs_for(name, chosen, Reporter()).cancel(name), output_format)

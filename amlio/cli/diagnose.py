@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from amlio.advise.diagnose.diagnosis import Diagnosis
-from amlio.backends.choosing import Where, jobs_for
+from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.backends.log_files import log_files
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -24,7 +24,7 @@ from amlio.vocabulary.settings import human_size
 @click.argument("source", metavar="LOGS-OR-JOB", shell_complete=complete_job)
 @workspace_options
 @format_option()
-def command(source: str, where: Where, output_format: str) -> None:
+def command(source: str, chosen: BackendChoice, output_format: str) -> None:
     """Explain a job's data path from the data runtime's logs.
 
     Give a log file, a folder of downloaded logs, or a job's name.
@@ -40,7 +40,7 @@ def command(source: str, where: Where, output_format: str) -> None:
     elif os.sep in source or "." in source:
         raise AmlioError(f"no such file or folder: {shown(source)}", "check the path")
     else:
-        diagnosis = Diagnosis(jobs_for(source, where, Reporter()).runtime_logs(source))
+        diagnosis = Diagnosis(jobs_for(source, chosen, Reporter()).runtime_logs(source))
         what, hint = (
             "has no log",
             "only a job that mounted or downloaded data through the runtime has one",

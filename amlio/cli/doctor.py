@@ -5,7 +5,7 @@ import sys
 import click
 
 from amlio.advise.health import Check, checks
-from amlio.backends.choosing import Where
+from amlio.backends.choosing import BackendChoice
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -19,7 +19,7 @@ _COLOURS = {"ok": "green", "missing": "yellow", "failed": "red"}
 @click.command("doctor", cls=Command)
 @workspace_options
 @format_option()
-def command(where: Where, output_format: str) -> None:
+def command(chosen: BackendChoice, output_format: str) -> None:
     """Check the login, workspace, extras and FUSE.
 
     Extras and FUSE are optional, and never change the exit status. With --local, Azure is left out.
@@ -29,7 +29,7 @@ def command(where: Where, output_format: str) -> None:
       amlio doctor -g GROUP -w WORKSPACE --subscription ID
     """
     found = []
-    for check in checks(where):
+    for check in checks(chosen):
         found.append(check)
         if output_format == "text":
             _print(check)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from amlio.backends import ENDED, STALLED
-from amlio.backends.choosing import Where, jobs_for
+from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
 from amlio.cli.options import out_option, overwrite_option
@@ -22,7 +22,7 @@ from amlio.storage.arrivals import move_in, staging_in
 @overwrite_option
 def command(
     name: str,
-    where: Where,
+    chosen: BackendChoice,
     out: Path | None,
     output: str | None,
     overwrite: bool,
@@ -38,7 +38,7 @@ def command(
       amlio download my-job --output model --out results
     """
     reporter = Reporter()
-    jobs = jobs_for(name, where, reporter)
+    jobs = jobs_for(name, chosen, reporter)
     job = jobs.status(name)
     if job.status not in (*ENDED, *STALLED):
         raise AmlioError(

@@ -6,7 +6,7 @@ from datetime import datetime
 import click
 
 from amlio.backends import JobResult
-from amlio.backends.choosing import Where, jobs_for
+from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -20,7 +20,7 @@ from amlio.diagnostics.reporter import Reporter
 @workspace_options
 @click.option("--limit", type=click.IntRange(1), default=200, show_default=True, help="Most jobs.")
 @format_option()
-def command(where: Where, limit: int, output_format: str) -> None:
+def command(chosen: BackendChoice, limit: int, output_format: str) -> None:
     """List jobs, newest first.
 
     They are the workspace's if one is chosen, and otherwise this machine's.
@@ -30,7 +30,7 @@ def command(where: Where, limit: int, output_format: str) -> None:
       amlio list --local --limit 5
     """
     reporter = Reporter()
-    jobs = jobs_for(None, where, reporter).newest(limit + 1)
+    jobs = jobs_for(None, chosen, reporter).newest(limit + 1)
     if output_format == "json":
         print_json({"jobs": list(map(asdict, jobs[:limit]))})
     elif jobs:

@@ -114,14 +114,16 @@ latency_option = click.option(
 
 
 def workspace_options(function: Callable[..., Any]) -> Any:
-    """Which workspace, or this machine. The function takes them as one argument, `where`."""
+    """Which workspace, or this machine. The function takes them as one argument, `chosen`."""
 
     @functools.wraps(function)
     def with_where(**arguments: Any) -> Any:
-        from amlio.backends.choosing import Where
+        from amlio.backends.choosing import BackendChoice
 
-        given = [arguments.pop(name) for name in Where._fields if name != "datastores"]
-        return function(where=Where._make([*given, arguments.pop("datastores", {})]), **arguments)
+        given = [arguments.pop(name) for name in BackendChoice._fields if name != "datastores"]
+        return function(
+            chosen=BackendChoice._make([*given, arguments.pop("datastores", {})]), **arguments
+        )
 
     options = (
         click.option("--local", is_flag=True, help="Use this machine, with no login."),

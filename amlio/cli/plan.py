@@ -8,7 +8,7 @@ import click
 from amlio.advise.plan import sizes
 from amlio.advise.plan.estimates import GBPS_PER_CORE, Conditions, Estimate, Size
 from amlio.advise.plan.planning import Advice, advise, estimates, find_vm
-from amlio.backends.choosing import Where
+from amlio.backends.choosing import BackendChoice
 from amlio.backends.places import open_for_listing
 from amlio.cli.base import Command
 from amlio.cli.options import (
@@ -66,7 +66,7 @@ def command(
     requests_per_second: float,
     latency_ms: float,
     readers: int | None,
-    where: Where,
+    chosen: BackendChoice,
     output_format: str,
 ) -> None:
     """Estimate whether the data will keep up with a job.
@@ -95,7 +95,7 @@ def command(
         readers,
     )
     known = {
-        port.name: _size(source, port, at, where, inspect=inspect) for port in source.data_inputs
+        port.name: _size(source, port, at, chosen, inspect=inspect) for port in source.data_inputs
     }
     found = estimates(source, known, at)
     advice = advise(source, found, at)
@@ -127,13 +127,15 @@ def command(
     echo("\n\n".join(blocks))
 
 
-def _size(job: Job, port: Input, at: Conditions, where: Where, *, inspect: bool) -> Size | None:
+def _size(
+    job: Job, port: Input, at: Conditions, chosen: BackendChoice, *, inspect: bool
+) -> Size | None:
     reporter = Reporter()
     try:
         if inspect:
             with reporter.transfer(f"listing {port.name}", None) as advance:
                 return sizes.inspected(
-                    job, port, lambda uri: open_for_listing(uri, where), at.block_size, advance
+                    job, port, lambda uri: open_for_listing(uri, chosen), at.block_size, advance
                 )
     except AmlioError as error:
         if error.exit_status == 3 and not sizes.expected(port):

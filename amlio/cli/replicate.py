@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from amlio.backends.choosing import Where
+from amlio.backends.choosing import BackendChoice
 from amlio.backends.local.keeping import keep_versions_at
 from amlio.backends.places import Place, file_place, open_place, refuse_overlap
 from amlio.cli.base import Command
@@ -46,7 +46,7 @@ def command(
     check: bool,
     overwrite: bool,
     workers: int,
-    where: Where,
+    chosen: BackendChoice,
     output_format: str,
 ) -> None:
     """Copy data to more accounts, for `replicas`.
@@ -63,13 +63,13 @@ def command(
             "--check changes nothing, so it cannot go with --overwrite", "pass one of them"
         )
     reporter = Reporter()
-    origin = open_place(source, where, writing=False)
+    origin = open_place(source, chosen, writing=False)
     files = list(origin.tree.entries())
     skipped = origin.tree.skipped if isinstance(origin.tree, LocalTree) else []
     reporter.note_each([f"skipped {Path(origin.tree.label, name)}: {why}" for name, why in skipped])
     _check_source(origin, files)
     texts = destinations if files[0].name else [file_place(text, origin) for text in destinations]
-    places = [open_place(text, where, writing=not check) for text in texts]
+    places = [open_place(text, chosen, writing=not check) for text in texts]
     refuse_overlap([origin, *places])
     size, results = sum(entry.size for entry in files), []
     reporter.note(f"{origin.tree.label}: {count(len(files), 'file')}, {human_size(size)}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.backends.choosing import Where, backend_for, jobs_for
+from amlio.backends.choosing import BackendChoice, backend_for, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import summarise
 from amlio.cli.options import (
@@ -44,7 +44,7 @@ def command(
     job: Path,
     profile: str | None,
     assignments: tuple[str, ...],
-    where: Where,
+    chosen: BackendChoice,
     stream: bool,
     dry_run: bool,
     detach: bool,
@@ -66,12 +66,12 @@ def command(
             "--stream waits for the job, so it cannot go with --detach", "pass one of them"
         )
     plan, warnings = prepare_file(
-        job, Target.LOCAL if where.local else Target.AZURE, assignments, profile
+        job, Target.LOCAL if chosen.local else Target.AZURE, assignments, profile
     )
     print_findings(warnings, sys.stderr)
     reporter = Reporter(reserve_stdout=as_json)
     backend = backend_for(
-        plan, where, reporter, dry_run=dry_run, detach=detach, preempt_after=preempt_after
+        plan, chosen, reporter, dry_run=dry_run, detach=detach, preempt_after=preempt_after
     )
     request = backend.request(plan)
     if dry_run:
@@ -81,7 +81,7 @@ def command(
     is_local = plan.source.target is Target.LOCAL
     followed = stream or (is_local and not detach)
     failed = result.status == "Failed" or result.error is not None
-    diagnosis = _diagnose(result, where._replace(local=is_local)) if failed and followed else []
+    diagnosis = _diagnose(result, chosen._replace(local=is_local)) if failed and followed else []
     if as_json:
         print_json(asdict(result) | {"diagnosis": diagnosis})
     # Where a job's own output is shown, stdout is the job's alone.
@@ -89,13 +89,13 @@ def command(
     sys.exit(1 if failed and not detach else 0)
 
 
-def _diagnose(result: JobResult, where: Where) -> list[dict[str, object]]:
+def _diagnose(result: JobResult, chosen: BackendChoice) -> list[dict[str, object]]:
     from amlio.advise.diagnose.diagnosis import Diagnosis
     from amlio.cli.diagnose import findings_json, findings_text
 
     reporter = Reporter()
     try:
-        diagnosis = Diagnosis(jobs_for(result.name, where, reporter).runtime_logs(result.name))
+        diagnosis = Diagnosis(jobs_for(result.name, chosen, reporter).runtime_logs(result.name))
     except Exception:  # It was not asked for, so no failure of it may hide the job's result.
         reporter.note("the data runtime's logs could not be read, so there is no diagnosis")
         return []

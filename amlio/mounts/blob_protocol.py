@@ -16,7 +16,7 @@ from amlio.diagnostics.errors import message_of
 from amlio.storage.trees import File
 
 if TYPE_CHECKING:
-    from amlio.mounts.simulated_store import Store
+    from amlio.mounts.simulated_store import SimulatedStore
 
 HOST = "amlio.blob.core.windows.net"
 _DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
@@ -33,7 +33,7 @@ class StoreServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 512
 
-    def __init__(self, store: "Store", folder: Path) -> None:
+    def __init__(self, store: "SimulatedStore", folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.store = store
         self.context = _tls_context(folder)

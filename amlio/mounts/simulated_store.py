@@ -25,7 +25,7 @@ class Shaping(NamedTuple):
     """For all requests together."""
 
 
-class Store:
+class SimulatedStore:
     def __init__(self, folder: Path, shaping: Shaping) -> None:
         """`folder` takes the throwaway certificate."""
         self.shaping = shaping

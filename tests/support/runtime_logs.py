@@ -4,11 +4,11 @@ import itertools
 from contextlib import suppress
 
 from amlio.mounts.data_runtime import RuntimeFailure, RuntimeProcess
-from amlio.mounts.simulated_store import Shaping, Store
+from amlio.mounts.simulated_store import Shaping, SimulatedStore
 from amlio.storage.trees import Entry, File, LocalTree
 
 
-class FailingStore(Store):
+class FailingStore(SimulatedStore):
     failing = None
     """A status, and how many reads of data there are for each that gets it."""
     _reads = itertools.count()

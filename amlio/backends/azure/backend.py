@@ -52,7 +52,7 @@ class AzureBackend:
         reporter = self._reporter
         with session(self._workspace, show_progress=reporter.on_terminal) as client:
             # Also for a new name: a failed sign-in or network then shows before any upload.
-            if failures.persist(lambda: find_job(client, request.name)):
+            if failures.retry(lambda: find_job(client, request.name)):
                 raise _name_taken(request)
             check_computes(client, self._workspace, request.plan)
             for plan in (request.plan, *map(compile_job, request.plan.source.steps.values())):
@@ -132,7 +132,7 @@ class _Creation:
 
     def run(self) -> SdkJob:
         try:
-            job = failures.persist(self._attempt)
+            job = failures.retry(self._attempt)
         except BaseException as error:
             if self._uncertain:
                 name = self._request.name

@@ -6,7 +6,7 @@ from typing import Any
 
 from azure.ai.ml import MLClient
 
-from amlio.backends.azure.failures import persist, status_of, wire_error
+from amlio.backends.azure.failures import retry, status_of, wire_error
 from amlio.compiler import Plan
 from amlio.diagnostics import AzureError, did_you_mean, one_of, shown
 from amlio.syntax.trees import mapping_at
@@ -17,7 +17,7 @@ def check_computes(client: MLClient, workspace: Workspace, plan: Plan) -> None:
     """The SDK does not look a command job's compute up, so a typo would cost an upload."""
     for name in dict.fromkeys(_compute_names(plan.data)):
         try:
-            persist(partial(client.compute.get, name))
+            retry(partial(client.compute.get, name))
         except Exception as error:
             if status_of(error) == 404 and (known := _computes(client)) is not None:
                 if name.lower() not in map(str.lower, known):

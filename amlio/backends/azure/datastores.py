@@ -25,7 +25,7 @@ class NotBlobStorage(AmlioError):
 
 def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
     """With the credential that the workspace gives for it, or else the user's own."""
-    datastore = failures.persist(partial(client.datastores.get, location.name))
+    datastore = failures.retry(partial(client.datastores.get, location.name))
     kind = sdk.word(datastore.type)
     if kind not in _CONTAINER_FIELDS:
         what = _OTHER_KINDS.get(kind, f"of the type {kind}")
@@ -43,7 +43,7 @@ def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
 
 def _first_secret(client: MLClient, name: str) -> str | None:
     try:
-        return failures.persist(partial(sdk.datastore_secret, client, name))
+        return failures.retry(partial(sdk.datastore_secret, client, name))
     except Exception as error:
         if failures.status_of(error) is None:
             raise
@@ -53,7 +53,7 @@ def _first_secret(client: MLClient, name: str) -> str | None:
 def _renewed(client: MLClient, name: str) -> str:
     try:
         fetch = partial(sdk.datastore_secret, client, name)
-        return failures.persist(fetch, failures.OUTAGE_PAUSES) or ""
+        return failures.retry(fetch, failures.OUTAGE_PAUSES) or ""
     except Exception as error:
         reason = failures.in_brief(str(error))
         message = f"could not renew access to datastore {shown(name)}: {reason}"

@@ -41,7 +41,7 @@ def is_transient(error: BaseException) -> bool:
     return status is None or status < 300 or status in (408, 429) or status >= 500
 
 
-def persist(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -> _Result:
+def retry(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -> _Result:
     """Only for what is safe to repeat."""
     for pause in pauses:
         try:

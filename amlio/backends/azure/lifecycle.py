@@ -54,12 +54,12 @@ class AzureJobs:
     def newest(self, limit: int) -> list[JobResult]:
         """Fetches only as many pages as the limit needs."""
         with session(self._workspace) as client:
-            jobs = failures.persist(lambda: list(islice(filter(None, client.jobs.list()), limit)))
+            jobs = failures.retry(lambda: list(islice(filter(None, client.jobs.list()), limit)))
         return list(map(as_result, jobs))
 
     def status(self, name: str) -> JobResult:
         with session(self._workspace) as client:
-            job = failures.persist(partial(find_job, client, name))
+            job = failures.retry(partial(find_job, client, name))
         if job is None:
             names = [*(each.name for each in self.newest(150)), *job_names()[-50:]]
             hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
@@ -94,7 +94,7 @@ class AzureJobs:
         job = self.status(name)
         try:
             with session(self._workspace) as client:
-                failures.persist(lambda: client.jobs.begin_cancel(name, polling=False))
+                failures.retry(lambda: client.jobs.begin_cancel(name, polling=False))
         except AzureError:
             if self.status(name).status not in ENDED:  # Azure may refuse it for one that has.
                 raise
@@ -119,7 +119,7 @@ class AzureJobs:
         """Read as they arrive; nothing is saved."""
         self.status(name)
         with session(self._workspace) as client:
-            urls = failures.persist(partial(sdk.run_details, client, name)).log_files or {}
+            urls = failures.retry(partial(sdk.run_details, client, name)).log_files or {}
             found = [
                 Log(n, n, partial(_fetch, url))
                 for n, url in urls.items()

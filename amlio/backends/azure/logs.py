@@ -11,7 +11,7 @@ from azure.ai.ml import MLClient
 
 from amlio.backends import ENDED, STALLED
 from amlio.backends.azure import sdk
-from amlio.backends.azure.failures import OUTAGE_PAUSES, persist
+from amlio.backends.azure.failures import OUTAGE_PAUSES, retry
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.web import TIMEOUT_SECONDS
 from amlio.system.signals import handling
@@ -54,7 +54,7 @@ def _follow(
     offsets: dict[str, int] = {}
     status, failed_reads, pauses = "", 0, _pauses()
     while True:
-        details = persist(partial(sdk.run_details, client, name), OUTAGE_PAUSES)
+        details = retry(partial(sdk.run_details, client, name), OUTAGE_PAUSES)
         # Each poll signs the addresses anew, so a long job outlives no signature.
         logs = _main_logs(details.log_files or {})
         read = [_show_more(web, log, url, offsets, reporter) for log, url in logs.items()]

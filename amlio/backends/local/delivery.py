@@ -27,7 +27,7 @@ from amlio.vocabulary import modes
 from amlio.vocabulary.settings import SETTINGS
 
 if TYPE_CHECKING:
-    from amlio.mounts.simulated_store import Shaping, Store
+    from amlio.mounts.simulated_store import Shaping, SimulatedStore
 
 _RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
@@ -63,7 +63,7 @@ class Delivery(ExitStack):
         self._missing = missing_part()
         self._mounts: list[_Mount] = []
         self._outputs: dict[Key, Path] = {}
-        self.store: Store | None = None
+        self.store: SimulatedStore | None = None
         self.values: dict[Key, Path | str] = {}
         self.download_seconds = 0.0
 
@@ -177,9 +177,9 @@ class Delivery(ExitStack):
 
     def _serve(self, name: str, data: Data) -> str:
         if self.store is None:
-            from amlio.mounts.simulated_store import Shaping, Store
+            from amlio.mounts.simulated_store import Shaping, SimulatedStore
 
-            self.store = Store(self._job.scratch / "store", self._shaping or Shaping())
+            self.store = SimulatedStore(self._job.scratch / "store", self._shaping or Shaping())
             self.callback(self.store.close)
         return self.store.serve(name, data.files)
 

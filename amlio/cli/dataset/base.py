@@ -23,7 +23,7 @@ from amlio.system.home import amlio_home
 from amlio.vocabulary import locations
 
 if TYPE_CHECKING:
-    from amlio.backends.choosing import Where
+    from amlio.backends.choosing import BackendChoice
     from amlio.datasets import Dataset, View
     from amlio.datasets.stores import Store
 
@@ -65,9 +65,9 @@ def dataset_command(name: str) -> Callable[[_Function], click.Command]:
 
     def decorate(function: _Function) -> click.Command:
         @functools.wraps(function, updated=())
-        def run(where: "Where", output_format: str, **arguments: Any) -> None:
+        def run(chosen: "BackendChoice", output_format: str, **arguments: Any) -> None:
             require_extra("datasets")
-            session = Session(where, output_format == "json")
+            session = Session(chosen, output_format == "json")
             document = function(session, **arguments)
             if session.wants_json and document is not None:
                 print_json(document)
@@ -89,8 +89,8 @@ def selection_options(function: _Function) -> _Function:
 
 
 class Session:
-    def __init__(self, where: "Where", wants_json: bool) -> None:
-        self._where, self.wants_json = where, wants_json
+    def __init__(self, chosen: "BackendChoice", wants_json: bool) -> None:
+        self._chosen, self.wants_json = chosen, wants_json
         self.failure: AmlioError | None = None
         """Reported after the document, with exit status 1."""
 
@@ -108,7 +108,7 @@ class Session:
         from amlio.datasets.stores.azure import blob_store
         from amlio.storage.trees import LocalTree
 
-        tree = open_place(location, self._where, writing=True).tree
+        tree = open_place(location, self._chosen, writing=True).tree
         if isinstance(tree, LocalTree):
             return open_store(tree.root)
         from amlio.storage.blob_requests import RenewedSas
