@@ -61,6 +61,7 @@ def bomb():
 
 BROKEN = {
     "windows-1252": (CLEAN.encode("cp1252"), "2:11", "UTF-8"),
+    "bad-byte-after-a-mark": (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "2:11", "0xE9"),
     "empty": (b"# nothing\n", "1:1", "the file is empty"),
     "tabs": (CLEAN.replace("  a:", "\ta:").encode(), "6:1", "tab"),
     "documents": (f"{CLEAN}---\n{CLEAN}".encode(), "8:1", "several YAML documents"),

@@ -32,6 +32,17 @@ def test_a_reference_gets_its_own_braces_only(command, after):
     assert fixed()["command"] == after
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_an_edited_file_keeps_its_encoding_byte_order_and_line_ends(encoding, mark):
+    text = f"{mark}comand: ls  # café\r\nenvironment: azureml:e:1\r\ndisplay_name: old\r\n"
+    path = write("job.yml", text.encode(encoding))
+    amlio("validate", "job.yml", "--fix")
+    edit_file(path, {("display_name",): "new"})
+    expected = text.replace("comand", "command").replace("old", "new")
+    assert path.read_bytes() == expected.encode(encoding)
+
+
 def data(path):
     return f"command: ls ${{{{inputs.d}}}}\ninputs:\n  d:\n    {path}\n"
 

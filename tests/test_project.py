@@ -16,9 +16,9 @@ from docs.generate import generated
 from tests.support.cli import amlio, tree, write
 from tests.support.components import REPOSITORY
 
-BASE = {"diagnostics", "encoding", "shell", "system", "vocabulary"}
+BASE = {"diagnostics", "shell", "system", "vocabulary"}
 MAY_IMPORT = {
-    **dict.fromkeys(("diagnostics", "encoding", "runtime", "shell", "vocabulary"), frozenset()),
+    **dict.fromkeys(("diagnostics", "runtime", "shell", "vocabulary"), frozenset()),
     "system": {"diagnostics"},
     "workspace": BASE,
     "syntax": BASE,

@@ -1,5 +1,6 @@
 """Applies the fixes that rules are certain of, and changes no other byte of the file."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,10 +8,9 @@ from typing import Any
 
 from amlio.checks.runner import check
 from amlio.diagnostics import Edit, Finding, InvalidJob, Route
-from amlio.encoding import encoding_of
 from amlio.spec import Document, Job, Project, parse_document
 from amlio.syntax.nodes import parse_yaml
-from amlio.syntax.text import NEWLINE, Text
+from amlio.syntax.text import NEWLINE, Text, encoded_like
 from amlio.syntax.trees import updated, value_at
 from amlio.system.writing import rewrite
 from amlio.vocabulary.expressions import splice
@@ -23,8 +23,7 @@ _FEWEST_TRIES, _MOST_CHARACTERS_READ = 8, 1_000_000
 def fix_file(path: Path, project: Project) -> int:
     """Returns the number of fixes made."""
     raw = path.read_bytes()
-    encoding, made = encoding_of(raw), 0
-    content = raw.decode(encoding)
+    content, made = raw.decode(json.detect_encoding(raw)), 0
     for _ in range(_MOST_ROUNDS):
         document = parse_document(Text(str(path), content), path.parent.absolute())
         edits = safe_edits(document, check(Job(document, project)))
@@ -32,7 +31,7 @@ def fix_file(path: Path, project: Project) -> int:
             break
         content, made = _applied(content, edits), made + len(edits)
     if made:
-        rewrite(path, raw, content.encode(encoding))
+        rewrite(path, raw, encoded_like(raw, content))
     return made
 
 
@@ -110,10 +109,7 @@ def _renamed(data: Any, names: dict[Route, Any], route: Route) -> Any:
 
 
 def _applied(content: str, edits: Sequence[Edit]) -> str:
-    line_starts = [
-        int(content.startswith("\ufeff")),
-        *(m.end() for m in re.finditer(NEWLINE, content)),
-    ]
+    line_starts = [0, *(m.end() for m in re.finditer(NEWLINE, content))]
     replacements = []
     for edit in edits:
         start = line_starts[edit.position.line - 1] + edit.position.column - 1

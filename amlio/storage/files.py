@@ -1,5 +1,6 @@
 """Copies and removes local files."""
 
+import json
 import os
 import shutil
 import stat
@@ -9,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from amlio.diagnostics.reporter import Advance
-from amlio.encoding import decode_leniently
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
 from amlio.storage.trees import Entry, File, LocalTree, inside
 from amlio.system.mount_table import unmount_under
@@ -59,9 +59,8 @@ def link_snapshot(snapshot: Snapshot, target: Path) -> None:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         if name in IGNORE_FILES:
             # The SDK reads it too: only as UTF-8, and relative to wherever a link leads.
-            (target / name).write_bytes(
-                decode_leniently((snapshot.root / name).read_bytes()).encode()
-            )
+            raw = (snapshot.root / name).read_bytes()
+            (target / name).write_bytes(raw.decode(json.detect_encoding(raw), "replace").encode())
             continue
         try:
             (target / name).symlink_to(snapshot.root / name)

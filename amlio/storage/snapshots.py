@@ -1,11 +1,11 @@
 """Which files of a local folder a job gets."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from amlio.encoding import decode_leniently
 from amlio.system.home import amlio_home
 
 # The SDK uploads these, and with them a repository's history and a developer's secrets.
@@ -53,7 +53,8 @@ def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
     from pathspec import GitIgnoreSpec, PathSpec
 
     ignore_file = next((name for name in IGNORE_FILES if os.path.isfile(root / name)), None)
-    text = decode_leniently((root / ignore_file).read_bytes()) if ignore_file else ""
+    raw = (root / ignore_file).read_bytes() if ignore_file else b""
+    text = raw.decode(json.detect_encoding(raw), "replace")
     lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
     theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
     private = GitIgnoreSpec.from_lines(

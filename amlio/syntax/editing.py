@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import AmlioError, InvalidJob, Route, dotted, shown
-from amlio.encoding import encoding_of
 from amlio.syntax.document import Document, parse_document
 from amlio.syntax.nodes import Node, plain_scalar
-from amlio.syntax.text import NEWLINE, Text
+from amlio.syntax.text import NEWLINE, Text, encoded_like
 from amlio.syntax.trees import REMOVE, updated, value_at
 from amlio.system.writing import rewrite
 
@@ -18,7 +17,7 @@ from amlio.system.writing import rewrite
 def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
     """Values are scalars, or REMOVE. Makes all the changes or none; False if none was needed."""
     raw = path.read_bytes()
-    original = raw.decode(encoding := encoding_of(raw))
+    original = raw.decode(json.detect_encoding(raw))
     before = document = parse_document(Text(str(path), original), path.parent)
     # Removals last, so that a mapping is not emptied and then made again elsewhere.
     for route, value in sorted(changes.items(), key=lambda change: change[1] is REMOVE):
@@ -28,8 +27,7 @@ def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
         return False
     newline = NEWLINE.search(original)
     content = document.text.content.replace("\n", newline[0] if newline else "\n")
-    mark = "\ufeff" if original.startswith("\ufeff") else ""
-    rewrite(path, raw, (mark + content).encode(encoding))
+    rewrite(path, raw, encoded_like(raw, content))
     return True
 
 

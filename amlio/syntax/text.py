@@ -1,5 +1,6 @@
 """Reads a text file however it was saved, and finds lines and columns in it."""
 
+import json
 import re
 from bisect import bisect_right
 from functools import cached_property
@@ -7,7 +8,6 @@ from pathlib import Path
 
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
-from amlio.encoding import encoding_of
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 _SEARCHED_CHARACTERS = 128 * 1024
@@ -53,16 +53,26 @@ def read_text(path: Path, name: str = "") -> Text:
     if len(raw) > MAX_FILE_BYTES:
         hint = "keep large values in a file of their own, and pass that as an input"
         raise InvalidJob.at(Position(name), "file-limit", "the file is larger than 10 MB", hint)
-    encoding = encoding_of(raw)
+    encoding = json.detect_encoding(raw)
     try:
         return Text(name, raw.decode(encoding))
     except UnicodeDecodeError as error:
+        raw = error.object  # What `error.start` counts in: it lacks UTF-8's byte order mark.
         before = Text(name, raw[: error.start].decode(encoding, "replace"))
         whole = Text(name, raw.decode(encoding, "replace"))
         remember_secrets(whole)
         position = whole.position(len(before.content))
         message = f"the file is not UTF-8 text: it has the byte 0x{raw[error.start]:02X} here"
         raise InvalidJob.at(position, "file-encoding", message, "save it as UTF-8") from error
+
+
+def encoded_like(original: bytes, content: str) -> bytes:
+    """The content in the encoding of the original, and with its byte order mark if it has one."""
+    encoding = json.detect_encoding(original)
+    if encoding in ("utf-16", "utf-32"):  # These would write this machine's byte order.
+        order = "le" if original.startswith(b"\xff\xfe") else "be"
+        return f"\ufeff{content}".encode(f"{encoding}-{order}")
+    return content.encode(encoding)
 
 
 def remember_secrets(text: Text) -> None:

@@ -4,15 +4,16 @@ Logs run to gigabytes, so nothing here works line by line: each chunk is searche
 """
 
 import codecs
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from amlio.diagnostics import printable, redact
-from amlio.encoding import encoding_of
 
 CHUNK_BYTES = 4 * 2**20
 _SNIFFED_BYTES = 4 * CHUNK_BYTES
@@ -211,15 +212,13 @@ class LogScan:
 
 def _as_utf8(raw: Iterable[bytes]) -> Iterator[bytes]:
     """PowerShell's `>` saves a log as UTF-16."""
-    decoder = None
-    for index, data in enumerate(raw):
-        if (
-            index == 0
-            and (encoding := encoding_of(data)) != "utf-8"
-            and data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        ):
-            decoder = codecs.getincrementaldecoder(encoding)("replace")
-        yield decoder.decode(data).encode() if decoder else data
+    rest = iter(raw)
+    first = next(rest, b"")
+    chunks = chain([first], rest)
+    # Only by its byte order mark: a log that was truncated while open starts with NULs.
+    if json.detect_encoding(first) != "utf-16":
+        return chunks
+    return (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
 
 
 def _whole_lines(raw: Iterable[bytes]) -> Iterator[bytes]:

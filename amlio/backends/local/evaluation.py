@@ -1,5 +1,6 @@
 """Evaluates an MLTable for a local job's `eval_mount` or `eval_download` input."""
 
+import json
 import os
 import posixpath
 from pathlib import Path
@@ -9,7 +10,6 @@ from amlio.backends.local.datastores import Datastores
 from amlio.compiler.tables import LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.encoding import decode_leniently
 from amlio.mounts.data_runtime import RuntimeProcess, missing_part
 from amlio.spec import parse_document
 from amlio.storage import tables
@@ -36,7 +36,8 @@ class Evaluation(NamedTuple):
             )
         home = folder["MLTable"].tree
         try:
-            text = Text("MLTable", decode_leniently(b"".join(home.read("MLTable"))))
+            raw = b"".join(home.read("MLTable"))
+            text = Text("MLTable", raw.decode(json.detect_encoding(raw), "replace"))
             table = parse_document(text, Path()).data
         except InvalidJob as error:
             raise AmlioError(f"its MLTable cannot be read: {error.message}", error.hint) from error

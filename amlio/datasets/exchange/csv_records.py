@@ -5,6 +5,7 @@ before a quote, and do not tell the line that a row is on.
 """
 
 import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ from pathlib import Path
 
 from amlio.datasets.errors import DatasetError
 from amlio.diagnostics import shown
-from amlio.encoding import encoding_of
 
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
 SAMPLED_LINES = 500
@@ -31,7 +31,8 @@ class CsvFile:
         if start.startswith(_NOT_TEXT):
             message = f"{shown(path)} is an Excel workbook, Parquet or compressed"
             raise DatasetError(message, "save it as plain CSV")
-        self.path, self._skip, self._encoding = path, skip, encoding or encoding_of(start)
+        self.path, self._skip = path, skip
+        self._encoding = encoding or json.detect_encoding(start)
         self.quote = None if quote.lower() == "none" else quote
         if len(self.quote or '"') != 1 or quote.isspace():
             raise DatasetError(f"{shown(quote)} is no quote", "give one character, or none")
@@ -52,7 +53,8 @@ class CsvFile:
                     if "\0" in line:
                         raise self.error(number, "this line holds a NUL character", hint)
                     if not line.isascii() and re.search("[\udc80-\udcff]", line):
-                        raise self.error(number, f"this is not {self._encoding.upper()} text", hint)
+                        name = self._encoding.upper().removesuffix("-SIG")
+                        raise self.error(number, f"this is not {name} text", hint)
                     yield line.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n")
         except (UnicodeError, LookupError) as error:
             raise DatasetError(f"cannot read {shown(self.path)}: {error}", hint) from None
