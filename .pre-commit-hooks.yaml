@@ -1,6 +1,6 @@
 - id: amlio-validate
-  name: Check Azure ML job files
-  description: Checks job files offline, and leaves other YAML alone.
-  entry: amlio validate --only-jobs
+  name: Check Azure ML files
+  description: Checks jobs, components, environments, data assets and schedules offline, and leaves other YAML alone.
+  entry: amlio validate --skip-unrelated
   language: python
   types: [yaml]

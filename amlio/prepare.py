@@ -6,14 +6,15 @@ from pathlib import Path
 from amlio.checks import check
 from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import Finding, InvalidJob, Severity
-from amlio.spec import Document, Job, Target, apply_overrides, find_project
+from amlio.spec import Target, apply_overrides, find_project, read_job
 from amlio.spec.discovery import load_job_file
+from amlio.syntax.document import Document
 
 
 def prepare(document: Document, target: Target) -> tuple[Plan, list[Finding]]:
     """The plan and its warnings. Raises InvalidJob if there is an error."""
-    job = Job(document, find_project(document.base), target)
-    findings = check(job, compiling=True)
+    job = read_job(document, find_project(document.base), target)
+    findings = check(job, compiling=True).findings
     if any(finding.severity is Severity.ERROR for finding in findings):
         raise InvalidJob(findings)
     return compile_job(job), findings

@@ -13,10 +13,11 @@ import yaml
 from amlio.checks import RULES, check
 from amlio.cli import main
 from amlio.diagnostics import Finding
-from amlio.spec import Job, apply_overrides, parse_document
-from amlio.spec.keys import COMMAND_JOB
+from amlio.spec import CommandJob, Project, apply_overrides
+from amlio.spec.kinds import read_spec
 from amlio.spec.schema import job_schema
 from amlio.spec.shapes import Shape
+from amlio.syntax.document import parse_document
 from amlio.syntax.text import Text
 from amlio.vocabulary.settings import PROFILES, SETTINGS
 
@@ -40,7 +41,8 @@ _FILES = {
 
 def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
     text = example["job"].replace(*example["mend"]) if mended else example["job"]
-    text += "" if "environment:" in text else "environment: azureml:env:1\n"
+    if "environment:" not in text and "type: pipeline" not in text and "kind" not in example:
+        text += "environment: azureml:env:1\n"
     with tempfile.TemporaryDirectory() as folder:
         for name, content in (_FILES | example.get("files", {})).items():
             Path(folder, name).parent.mkdir(exist_ok=True)
@@ -49,7 +51,8 @@ def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
         assignments = [example["set"]] if "set" in example else []
         if mended:
             assignments = [each.replace(*example["mend"]) for each in assignments]
-        return check(Job(apply_overrides(document, assignments)))
+        document = apply_overrides(document, assignments)
+        return check(read_spec(example.get("kind", "job"), document, Project())).findings
 
 
 def _table(header: str, rows: Iterator[tuple[str, ...]]) -> str:
@@ -90,7 +93,9 @@ def _key_rows(shape: Shape, path: str) -> Iterator[tuple[str, ...]]:
 
 
 def _keys() -> str:
-    return f"# Keys of a command job\n\n{_table('Key|Takes|Meaning', _key_rows(COMMAND_JOB, ''))}"
+    return (
+        f"# Keys of a command job\n\n{_table('Key|Takes|Meaning', _key_rows(CommandJob.SHAPE, ''))}"
+    )
 
 
 def _settings() -> str:

@@ -46,6 +46,7 @@ job-type:
 lost-key:
   job: |
     type: spark
+    entry: {file: train.py}
     amlio: {profile: sequential}
   mend: ["amlio: {profile: sequential}\n", ""]
 unknown-binding:

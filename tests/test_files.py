@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amlio.checks import RULES
-from amlio.spec import parse_document
+from amlio.syntax.document import parse_document
 from amlio.syntax.text import Text
 from amlio.syntax.trees import value_at
 from tests.support.cli import amlio, write

@@ -82,7 +82,7 @@ def test_the_rule_in_contributing_finds_its_mistake():
 from collections.abc import Iterator
 from amlio.checks.registry import WARNING, Problem, rule
 from amlio.cli import main
-from amlio.spec import Job
+from amlio.spec import CommandJob
 """
     write("job.yml", "command: ls\nenvironment: azureml:e:1\nlimits: {timeout: 3600000}\n")
     write("rule.py", preamble + blocks("CONTRIBUTING.md", "python")[0] + "main()")

@@ -17,7 +17,7 @@ from amlio.compiler import Plan
 from amlio.diagnostics import did_you_mean
 from amlio.prepare import prepare
 from amlio.spec import Target
-from amlio.spec.keys import DISTRIBUTION_KEYS
+from amlio.spec.compute import Distribution
 from amlio.vocabulary import expressions
 
 _SDK_KEYWORDS = {*inspect.signature(sdk.command).parameters} - {"kwargs"}
@@ -51,7 +51,7 @@ def command(
         profile=profile, settings=settings, preflight=preflight, helpers=helpers, ignore=ignore
     )
     data = _job_file(kwargs, inputs) | without_none(amlio=options or None)
-    plan, findings = prepare(documents.document(data, kwargs.get("base_path")), Target.BUILDER)
+    plan, findings = prepare(documents.document(data, kwargs.get("base_path")), Target.TEMPLATE)
     warn(findings)
     # What is assigned to a Command afterwards is lost in steps and sweeps, so it is built once.
     job = sdk.command(**kwargs | _compiled_keywords(plan, kwargs, inputs))
@@ -89,7 +89,9 @@ def _distribution(value: Any) -> dict[str, Any] | None:
     if value is None:
         return None
     kind = str(_field(value, "type") or _field(value, "distribution_type")).lower()
-    return without_none(type=kind, **{k: _field(value, k) for k in DISTRIBUTION_KEYS.get(kind, ())})
+    return without_none(
+        type=kind, **{k: _field(value, k) for k in Distribution.KEYS_BY_TYPE.get(kind, ())}
+    )
 
 
 def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

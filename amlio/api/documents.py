@@ -12,7 +12,7 @@ from azure.ai.ml.entities import Command
 
 from amlio.api.findings import caller
 from amlio.api.ports import amlio_keys
-from amlio.spec import Document
+from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
 from amlio.vocabulary import locations
 from amlio.vocabulary.modes import DATA_TYPES, LITERAL_TYPES

@@ -8,7 +8,7 @@ from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output
 
 from amlio.diagnostics import did_you_mean
-from amlio.spec.keys import AMLIO_INPUT_KEYS
+from amlio.spec.ports import AMLIO_INPUT_KEYS
 
 __all__ = ["Input", "Output"]
 

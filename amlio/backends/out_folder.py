@@ -14,8 +14,9 @@ import yaml
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import load_document
+from amlio.spec import CompositeJob
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
+from amlio.syntax.document import load_document
 from amlio.syntax.dump import dump_yaml
 from amlio.system.home import amlio_home
 from amlio.system.writing import in_the_way, is_same_content, set_aside, write_atomically
@@ -60,7 +61,8 @@ def remember(files: Mapping[Path, bytes]) -> None:
 def _files_read(plan: Plan) -> Iterator[Path]:
     if text := plan.source.document.text:
         yield Path(text.name)
-    for job in (plan.source, *plan.source.steps.values()):
+    steps = plan.source.steps.values() if isinstance(plan.source, CompositeJob) else ()
+    for job in (plan.source, *steps):
         paths = (local.resolve(plan.base) for local in job.local_paths)
         yield from filter(os.path.exists, paths)
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from amlio.backends.export import generated_name, table_files
 from amlio.compiler import Plan
 from amlio.diagnostics import InvalidJob, Route
-from amlio.spec import load_document
 from amlio.spec.local_paths import LocalPath, Role, local_paths
 from amlio.storage.snapshots import Snapshot, for_upload
+from amlio.syntax.document import load_document
 
 
 class Upload(NamedTuple):

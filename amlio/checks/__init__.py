@@ -1,7 +1,9 @@
-"""Named rules: a job in, findings out."""
+"""Named rules: a file in, findings out."""
 
 # Importing a module registers its rules.
 from amlio.checks import (  # noqa: F401
+    assets,
+    bindings,
     command,
     compute,
     copies,
@@ -14,6 +16,7 @@ from amlio.checks import (  # noqa: F401
     references,
     scalars,
     settings,
+    silencing,
     structure,
 )
 from amlio.checks.registry import RULES, Rule

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from amlio import shell
 from amlio.diagnostics import Route, Span
-from amlio.spec import Job
+from amlio.spec import CommandJob
 from amlio.vocabulary import expressions
 
 _ATTEMPT = re.compile(
@@ -30,14 +30,16 @@ class Attempt(NamedTuple):
         return re.fullmatch(r"\{[^{}]*\}", self.text) is not None
 
 
-def attempts(job: Job) -> Iterator[Attempt]:
+def attempts(job: CommandJob) -> Iterator[Attempt]:
     used = {reference.target for _, reference in job.references}
     for route, text in job.expanded_texts():
         if "puts." in text:
             yield from _in_text(job, route, expressions.mask(text, "_", "_"), used)
 
 
-def _in_text(job: Job, route: Route, text: str, used: set[tuple[str, str]]) -> Iterator[Attempt]:
+def _in_text(
+    job: CommandJob, route: Route, text: str, used: set[tuple[str, str]]
+) -> Iterator[Attempt]:
     found = [match for match in _ATTEMPT.finditer(text) if _is_meant(job, match)]
     spans = _spans(text, found)
     holes = [(span, shell.HOLE.ljust(span[1] - span[0], shell.FILLER)) for span in spans]
@@ -82,9 +84,9 @@ def _spans(text: str, found: list[re.Match[str]]) -> list[Span]:
     return spans
 
 
-def _is_declared(job: Job, match: re.Match[str]) -> bool:
+def _is_declared(job: CommandJob, match: re.Match[str]) -> bool:
     return match["name"] in (job.inputs if match["scope"] == "inputs" else job.outputs)
 
 
-def _is_meant(job: Job, match: re.Match[str]) -> bool:
+def _is_meant(job: CommandJob, match: re.Match[str]) -> bool:
     return _is_declared(job, match) or match["open"].startswith("${")

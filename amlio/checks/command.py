@@ -11,7 +11,7 @@ from amlio import shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import shown
 from amlio.shell import Word
-from amlio.spec import Job
+from amlio.spec import CommandJob
 from amlio.spec.local_paths import Role
 from amlio.syntax.text import nearby_name
 
@@ -23,14 +23,14 @@ _SETUP = ("source", "cd", "export", "pip", "pip3", "conda", "ls", "mkdir")
 _LAUNCHERS = ("torchrun", "torch.distributed.launch", "torch.distributed.run", "mpirun", "mpiexec")
 
 
-def _programs(job: Job) -> Iterator[list[Word]]:
+def _programs(job: CommandJob) -> Iterator[list[Word]]:
     return filter(None, map(shell.program_words, job.script.commands))
 
 
 @rule("broken-command", ERROR)
-def broken_command(job: Job) -> Iterator[Problem]:
+def broken_command(job: CommandJob) -> Iterator[Problem]:
     """The command is empty, or has a quote that is never closed."""
-    if job.text("command") is not None and not job.command.strip():
+    if job.at("command").value == job.command and not job.command.strip():
         yield Problem(_AT, "the command is empty", "write what the job should run")
     elif (nul := job.command.find("\0")) >= 0:
         yield Problem(_AT, "the command holds a NUL character", "remove it", within=(nul, nul + 1))
@@ -40,7 +40,7 @@ def broken_command(job: Job) -> Iterator[Problem]:
 
 
 @rule("typographic-character", WARNING)
-def typographic_character(job: Job) -> Iterator[Problem]:
+def typographic_character(job: CommandJob) -> Iterator[Problem]:
     """A curly quote, long dash or no-break space was pasted in, which a shell takes literally."""
     for words in job.script.commands:
         for word in words:
@@ -57,7 +57,7 @@ def typographic_character(job: Job) -> Iterator[Problem]:
 
 
 @rule("broken-line", WARNING)
-def broken_line(job: Job) -> Iterator[Problem]:
+def broken_line(job: CommandJob) -> Iterator[Problem]:
     """A line break splits one command in two, or folding joins two into one."""
     node = job.document.node(_AT)
     is_literal = node is None or node.style == "|"
@@ -81,7 +81,7 @@ def broken_line(job: Job) -> Iterator[Problem]:
             return
 
 
-def _folded_backslash(job: Job, words: list[Word]) -> Problem | None:
+def _folded_backslash(job: CommandJob, words: list[Word]) -> Problem | None:
     for word in words:
         for found in re.finditer(r"\\ ", job.command[word.start : word.end]):
             span = word.start + found.start(), word.start + found.start() + 1
@@ -92,7 +92,7 @@ def _folded_backslash(job: Job, words: list[Word]) -> Problem | None:
     return None
 
 
-def _folded_commands(job: Job, words: list[Word]) -> Problem | None:
+def _folded_commands(job: CommandJob, words: list[Word]) -> Problem | None:
     if words[0].value not in _SETUP or (len(words) > 1 and words[1].value == "run"):
         return None
     for word, following in pairwise(words[2:]):
@@ -114,11 +114,11 @@ class _Missing(NamedTuple):
     meant: str | None
 
 
-def _missing_script(job: Job) -> _Missing | None:
+def _missing_script(job: CommandJob) -> _Missing | None:
     """The first script that the command starts, if it is not in the code folder."""
     code = next((each for each in job.local_paths if each.role is Role.CODE), None)
     folder = code.resolve(job.document.base) if code else None
-    if ("code" in job.fields and not (folder and os.path.isdir(folder))) or job.command.startswith(
+    if ("code" in job and not (folder and os.path.isdir(folder))) or job.command.startswith(
         "amlio_"
     ):
         return None
@@ -144,7 +144,7 @@ def _missing_script(job: Job) -> _Missing | None:
     return None
 
 
-def _from_code(job: Job, folder: Path, script: str) -> str | None:
+def _from_code(job: CommandJob, folder: Path, script: str) -> str | None:
     """The script's path within the code folder, if it was written from the job file's folder."""
     path = Path(os.path.realpath(job.document.base / script))
     inside = os.path.isfile(path) and path.is_relative_to(folder)
@@ -152,7 +152,7 @@ def _from_code(job: Job, folder: Path, script: str) -> str | None:
 
 
 @rule("script-outside-code", ERROR)
-def script_outside_code(job: Job) -> Iterator[Problem]:
+def script_outside_code(job: CommandJob) -> Iterator[Problem]:
     """The script's path repeats the code folder, in which the command already starts."""
     if (missing := _missing_script(job)) and missing.meant:
         word = missing.word
@@ -163,7 +163,7 @@ def script_outside_code(job: Job) -> Iterator[Problem]:
 
 
 @rule("missing-script", WARNING)
-def missing_script(job: Job) -> Iterator[Problem]:
+def missing_script(job: CommandJob) -> Iterator[Problem]:
     """The script that the command starts is not in the code folder."""
     if (missing := _missing_script(job)) and not missing.meant:
         word, span = missing.word, (missing.word.start, missing.word.end)
@@ -176,7 +176,7 @@ def missing_script(job: Job) -> Iterator[Problem]:
 
 
 @rule("nested-launcher", WARNING)
-def nested_launcher(job: Job) -> Iterator[Problem]:
+def nested_launcher(job: CommandJob) -> Iterator[Problem]:
     """Azure ML starts several processes on a node, and each starts a launcher of its own."""
     for words in _programs(job) if job.processes_per_node > 1 else ():
         names = [word.value for word in words[:3]]

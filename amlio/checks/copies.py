@@ -5,25 +5,25 @@ from collections.abc import Iterator
 from amlio import shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import count, printable
-from amlio.spec import Input, Job, Source, Target
+from amlio.spec import CommandJob, Input, Source, Target
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import Local, store_of
 from amlio.vocabulary.modes import DOWNLOAD_MODES
 
 
-def _copied(job: Job) -> list[Input]:
+def _copied(job: CommandJob) -> list[Input]:
     return [port for port in job.data_inputs if port.has_copies]
 
 
-def _ranks_known(job: Job) -> bool:
-    if job.has_fault_under("distribution", "resources") or job.distribution == "ray":
+def _ranks_known(job: CommandJob) -> bool:
+    if job.is_uncertain("distribution", "resources") or job.distribution.type == "ray":
         return False
     misplaced = job.document.data.keys() & {"instance_count", "process_count_per_instance"}
-    return not misplaced and (job.nodes == 1 or job.distribution is not None)
+    return not misplaced and (job.nodes == 1 or job.distribution.type is not None)
 
 
 @rule("copies-downloaded", ERROR, essential=True)
-def copies_downloaded(job: Job) -> Iterator[Problem]:
+def copies_downloaded(job: CommandJob) -> Iterator[Problem]:
     """Replicas or shards are in a download mode, so each node would fetch all of them."""
     for port in _copied(job):
         if port.mode in DOWNLOAD_MODES:
@@ -33,22 +33,33 @@ def copies_downloaded(job: Job) -> Iterator[Problem]:
 
 
 @rule("no-rank", ERROR, essential=True)
-def no_rank(job: Job) -> Iterator[Problem]:
+def no_rank(job: CommandJob) -> Iterator[Problem]:
     """Replicas, shards or the helpers need each process's rank, and the job gives none."""
     users = [(*port.route, port.path_key) for port in _copied(job)]
-    users += [("amlio", "helpers")] if job.flag("amlio", "helpers") else []
-    if users and job.nodes > 1 and "distribution" not in job.fields:
+    users += [("amlio", "helpers")] if job.amlio.helpers else []
+    if not users or (job.step and job.step.is_unused_component):
+        return
+    if job.distribution.type is None and job.is_decided_later("distribution"):
+        message = f"`{users[0][-1]}` needs a rank, and the distribution's `type` is not known yet"
+        yield Problem(users[0], message, "write the `type` out; its counts may stay bound", True)
+    elif job.nodes == 1 and job.is_decided_later("resources") and "distribution" not in job:
+        message = (
+            f"`{users[0][-1]}` needs a rank, which several nodes have only in a `distribution`"
+        )
+        fix = "add `distribution: {type: pytorch}`"
+        yield Problem(users[0], message, fix, key=True, is_doubtful=True)
+    elif job.nodes > 1 and "distribution" not in job:
         message = (
             f"`{users[0][-1]}` needs a rank, and {job.nodes} nodes with no `distribution` have none"
         )
         yield Problem(users[0], message, "add `distribution: {type: pytorch}`", key=True)
-    elif users and job.distribution == "ray":
+    elif job.distribution.type == "ray":
         message = f"`{users[0][-1]}` needs a rank, and Ray starts the command only on its head node"
         yield Problem(users[0], message, "use pytorch, mpi or tensorflow", key=True)
 
 
 @rule("unread-shards", ERROR, essential=True)
-def unread_shards(job: Job) -> Iterator[Problem]:
+def unread_shards(job: CommandJob) -> Iterator[Problem]:
     """There are more shards than ranks, so some data would go unread."""
     for port in _copied(job) if _ranks_known(job) else ():
         if port.path_key == "shards" and len(port.sources) > job.ranks:
@@ -60,7 +71,7 @@ def unread_shards(job: Job) -> Iterator[Problem]:
 
 
 @rule("unread-replicas", WARNING)
-def unread_replicas(job: Job) -> Iterator[Problem]:
+def unread_replicas(job: CommandJob) -> Iterator[Problem]:
     """There are more replicas than ranks, so some serve only as a fall-back."""
     for port in _copied(job) if _ranks_known(job) else ():
         if port.path_key == "replicas" and len(port.sources) > job.ranks:
@@ -80,7 +91,7 @@ def _repeats(port: Input) -> Iterator[Source]:
 
 
 @rule("same-account", WARNING)
-def same_account(job: Job) -> Iterator[Problem]:
+def same_account(job: CommandJob) -> Iterator[Problem]:
     """Two copies share a storage account, or are the same path, so no load is spread."""
     for port in _copied(job):
         if repeat := next(_repeats(port), None):
@@ -98,7 +109,7 @@ def same_account(job: Job) -> Iterator[Problem]:
 
 
 @rule("cannot-expand", ERROR, essential=True)
-def cannot_expand(job: Job) -> Iterator[Problem]:
+def cannot_expand(job: CommandJob) -> Iterator[Problem]:
     """A reference to replicas or shards stands where no shell variable can expand."""
     copied = {("inputs", port.name) for port in _copied(job)}
     places = job.script.places if copied else ()

@@ -1,50 +1,142 @@
 """Checks files and folders, collecting one report however many of them are broken."""
 
 import os
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.checks.runner import check
+from amlio.checks.runner import Outcome, SkippedRule, check
 from amlio.diagnostics import Finding, InvalidJob
-from amlio.spec import Job, find_project
-from amlio.spec.discovery import load_if_job, load_job_file, yaml_files
+from amlio.spec import Project, find_project
+from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
+from amlio.spec.kinds import read_spec
+from amlio.syntax.document import Document, load_document
+
+
+class Selection(Enum):
+    """Which files are checked. Those that a checked file includes are checked with it."""
+
+    NAMED = auto()
+    """Every named file, and in folders those that are evidently Azure ML's."""
+    EVIDENT = auto()
+    JOBS = auto()
 
 
 class Report(NamedTuple):
     findings: list[Finding]
-    files: int
+    kinds: Counter[str]
+    """How many files of each kind were checked."""
     fixed: int
+    skipped: list[SkippedRule]
+
+    @property
+    def files(self) -> int:
+        return self.kinds.total()
 
 
-def check_paths(paths: Iterable[Path], *, fix: bool = False, only_jobs: bool = False) -> Report:
-    project_of = cache(find_project)
-    findings: dict[Finding, None] = {}  # Jobs that share a broken pyproject.toml report it once.
-    files = fixed = 0
-    for path, named in _files(paths):
+class _File(NamedTuple):
+    path: Path
+    kind: str
+    content: Document | InvalidJob
+
+
+def check_paths(
+    paths: Iterable[Path], *, fix: bool = False, selection: Selection = Selection.NAMED
+) -> Report:
+    files = [file for path, named in _paths(paths) if (file := _load(path, named, selection))]
+    run = _Run()
+    if fix:
+        files = [run.fix(file) for file in files]
+    # A file that another one includes is checked as it is used there, so its users come first.
+    outcomes = {file.path: run.check(file) for file in sorted(files, key=_how_often_included)}
+    in_order = [outcomes[file.path] for file in files]
+    # Files that share a component, or a broken pyproject.toml, report its mistakes once.
+    findings = {_identity(each): each for outcome in in_order for each in outcome.findings}
+    skipped = dict.fromkeys(each for outcome in in_order for each in outcome.skipped)
+    return Report(list(findings.values()), run.kinds, run.fixed, list(skipped))
+
+
+class _Run:
+    def __init__(self) -> None:
+        self.kinds: Counter[str] = Counter()
+        self.fixed = 0
+        self._project_of: Callable[[Path], Project] = cache(find_project)
+        self._included: dict[str, str] = {}
+        """The kind of each file that was checked with another, by its absolute path."""
+
+    def fix(self, file: _File) -> _File:
+        from amlio.checks.fixes import fix_file
+
         try:
-            document = load_job_file(path) if named and not only_jobs else load_if_job(path)
-            if document is None:
-                continue
-            project = project_of(document.base)
-            found = check(Job(document, project))
-            if any(finding.edit for finding in found):
-                from amlio.checks.fixes import fix_file, safe_edits
-
-                if fix:
-                    fixed += fix_file(path, project)
-                    found = check(Job(document := load_job_file(path), project))
-                safe = set(safe_edits(document, found))
-                found = [each if each.edit in safe else each._replace(edit=None) for each in found]
+            findings_in = partial(self._findings_in, file.kind)
+            if isinstance(file.content, Document) and (made := fix_file(file.path, findings_in)):
+                self.fixed += made
+                return file._replace(content=load_document(file.path))
         except InvalidJob as error:
-            found = list(error.findings)
-        files += 1
-        findings.update(dict.fromkeys(found))
-    return Report(list(findings), files, fixed)
+            return file._replace(content=error)
+        return file
+
+    def _findings_in(self, kind: str, document: Document) -> list[Finding]:
+        return check(read_spec(kind, document, self._project_of(document.base))).findings
+
+    def check(self, file: _File) -> Outcome:
+        if used_as := self._included.get(os.path.abspath(file.path)):
+            self.kinds[used_as] += 1
+            return Outcome([], [], [])
+        try:
+            if isinstance(file.content, InvalidJob):
+                raise file.content
+            spec = read_spec(file.kind, file.content, self._project_of(file.content.base))
+        except InvalidJob as error:
+            self.kinds[file.kind] += 1
+            return Outcome(list(error.findings), [], [])
+        self.kinds[spec.KIND] += 1
+        outcome = check(spec)
+        for each in outcome.included:
+            self._included[os.path.abspath(each.document.start.file)] = each.KIND
+        return outcome._replace(findings=_with_safe_edits_only(file.content, outcome.findings))
 
 
-def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+def _with_safe_edits_only(document: Document, findings: list[Finding]) -> list[Finding]:
+    if not any(finding.edit for finding in findings):
+        return findings
+    from amlio.checks.fixes import safe_edits
+
+    safe = set(safe_edits(document, findings))
+    return [each if each.edit in safe else each._replace(edit=None) for each in findings]
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    file, line, column, *_ = finding.position
+    return os.path.abspath(file), line, column, finding.rule, finding.message, finding.hint
+
+
+def _how_often_included(file: _File) -> int:
+    """A rank: a schedule includes jobs, a pipeline components, and any of them environments."""
+    fields = file.content.data if isinstance(file.content, Document) else {}
+    has_steps = "jobs" in fields or (file.kind == "job" and "component" in fields)
+    ranks = {"schedule": 0, "job": 1 if has_steps else 3, "component": 2 if has_steps else 4}
+    return ranks.get(file.kind, 5)
+
+
+def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:
+    try:
+        is_wanted = is_named and selection is Selection.NAMED
+        loaded = load_named(path) if is_wanted else load_if_ours(path)
+        file = loaded and _File(path, *loaded)
+    except InvalidJob as error:
+        file = _File(path, "job", error)
+    except BrokenFile as broken:
+        file = _File(path, broken.kind, broken.error)
+    if file is None or (selection is Selection.JOBS and file.kind != "job"):
+        return None
+    return file
+
+
+def _paths(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
     """Each file once, and whether the user named it."""
     paths = list(paths)
     named, seen = set(map(os.path.abspath, paths)), set()

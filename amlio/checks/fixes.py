@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from amlio.checks.runner import check
 from amlio.diagnostics import Edit, Finding, InvalidJob, Route
-from amlio.spec import Document, Job, Project, parse_document
+from amlio.syntax.document import Document, parse_document
 from amlio.syntax.nodes import parse_yaml
 from amlio.syntax.text import NEWLINE, Text, encoded_like
 from amlio.syntax.trees import updated, value_at
@@ -20,13 +19,13 @@ _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then it
 _FEWEST_TRIES, _MOST_CHARACTERS_READ = 8, 1_000_000
 
 
-def fix_file(path: Path, project: Project) -> int:
+def fix_file(path: Path, findings_in: Callable[[Document], list[Finding]]) -> int:
     """Returns the number of fixes made."""
     raw = path.read_bytes()
     content, made = raw.decode(json.detect_encoding(raw)), 0
     for _ in range(_MOST_ROUNDS):
         document = parse_document(Text(str(path), content), path.parent.absolute())
-        edits = safe_edits(document, check(Job(document, project)))
+        edits = safe_edits(document, findings_in(document))
         if not edits:
             break
         content, made = _applied(content, edits), made + len(edits)

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import InvalidJob, shown
-from amlio.spec import Document, Job, Source, load_document
+from amlio.spec import CommandJob, Source
 from amlio.spec.local_paths import resolve_local
+from amlio.syntax.document import Document, load_document
 from amlio.vocabulary import locations
 from amlio.vocabulary.patterns import split_pattern
 
 _EXAMPLE = "write `paths:` with entries such as `- file: ./rows.csv`"
 
 
-def _local_tables(job: Job) -> Iterator[tuple[Source, Path]]:
+def _local_tables(job: CommandJob) -> Iterator[tuple[Source, Path]]:
     for port in job.data_inputs:
         if port.type == "mltable" and port.path_key != "paths":
             for source in port.sources:
@@ -32,7 +33,7 @@ def _definition(folder: Path) -> Document | InvalidJob | None:
 
 
 @rule("mltable-folder", ERROR)
-def mltable_folder(job: Job) -> Iterator[Problem]:
+def mltable_folder(job: CommandJob) -> Iterator[Problem]:
     """An mltable input is not a folder that holds a valid file called MLTable."""
     for source, path in _local_tables(job):
         if os.path.isfile(path):
@@ -66,7 +67,7 @@ def mltable_folder(job: Job) -> Iterator[Problem]:
 
 
 @rule("mltable-entry", WARNING)
-def mltable_entry(job: Job) -> Iterator[Problem]:
+def mltable_entry(job: CommandJob) -> Iterator[Problem]:
     """A local MLTable names files that will not be uploaded with it."""
     for source, folder in _local_tables(job):
         table = _definition(folder)
@@ -82,7 +83,7 @@ def mltable_entry(job: Job) -> Iterator[Problem]:
 
 
 @rule("hidden-folder", WARNING)
-def hidden_folder(job: Job) -> Iterator[Problem]:
+def hidden_folder(job: CommandJob) -> Iterator[Problem]:
     """In an `eval_mount`, the data runtime may not list a folder whose name extends a sibling's."""
     for port in job.data_inputs:
         if port.path_key != "paths" or port.mode != "eval_mount":

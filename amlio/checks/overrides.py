@@ -6,19 +6,20 @@ from typing import Any
 
 from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import Route, closest, dotted, shown
-from amlio.spec import Job
-from amlio.spec.keys import COMMAND_JOB
+from amlio.spec import CompositeJob, Job
+from amlio.spec.graph import Step
 from amlio.spec.shapes import Fault
 from amlio.syntax.trees import mapping_at, texts_in
 
 _NAMED_BY_THE_USER = ("inputs", "outputs", "search_space")
-_KEYS_OF_GRAPHS = ("settings", "objective", "sampling_algorithm", "early_termination")
 _NEAR = 0.75
 
 
-@rule("misspelt-override", ERROR, any_type=True)
+@rule("misspelt-override", ERROR)
 def misspelt_override(job: Job) -> Iterator[Problem]:
     """A `--set` adds a name that nothing uses, beside a similar one that would keep its value."""
+    if job.spot.route:
+        return
     for route, position in job.document.added.items():
         if meant := _meant(job, route):
             message = f"nothing refers to {shown(dotted(route))}, so it would change nothing"
@@ -47,31 +48,35 @@ def _nearest(job: Job, route: Route) -> Route | None:
 
 
 def _is_unknown_key(job: Job, route: Route) -> bool:
-    if job.graph:
-        return len(route) == 1 and route[0] not in (*(COMMAND_JOB.keys or ()), *_KEYS_OF_GRAPHS)
-    return any(each.route == route and each.fault is Fault.UNKNOWN_KEY for each in job.mismatches)
+    return any(
+        each.route == route and each.fault is Fault.UNKNOWN_KEY for each in job.file.mismatches
+    )
 
 
 def _is_used(job: Job, route: Route) -> bool:
     """True also where that cannot be known."""
     fields = mapping_at(job.document.data, *route)
-    if "path_on_compute" in fields or (fields and job.flag("amlio", "helpers")):
+    if "path_on_compute" in fields or (fields and job.amlio.helpers):
         return True
     side, name = map(str, route[-2:])
     word = re.escape(name)
     port = rf"{side}\.{word}(?![\w-])"
     use = rf"\b{port}|(?i:_(?:INPUT|OUTPUT|PARAMETER)_{word}\b)"
-    if job.graph is None:
+    if not isinstance(job, CompositeJob):
         return _holds(job.document.data, use)
     ours = (step for step in job.graph.walk() if step.node.document is job.document)
-    step = next((step for step in ours if step.node.route == route[:-2]), None)
-    if step is None or step.definition is None or name in step.declared(side):
+    step = next((step for step in ours if step.node.spot.route == route[:-2]), None)
+    if step is None or step.definition is None or _is_declared(step, side, name):
         return True
     if step.type == "pipeline":
         use = rf"parent\.{port}"
     by_another_step = rf"jobs\.{re.escape(step.name)}\.{port}"
-    own = [step.node.value, step.definition.value]
+    own = [step.node.spot.written, step.definition.spot.written]
     return _holds(own, use) or _holds(job.document.data, by_another_step)
+
+
+def _is_declared(step: Step, side: str, name: str) -> bool:
+    return name in (step.declared_inputs if side == "inputs" else step.declared_outputs)
 
 
 def _holds(data: Any, pattern: str) -> bool:

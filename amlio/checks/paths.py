@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
-from amlio.diagnostics import did_you_mean, one_of, shown
-from amlio.spec import Input, Job, Source, Target
+from amlio.diagnostics import Route, did_you_mean, one_of, shown
+from amlio.spec import CommandJob, Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
+from amlio.spec.records import Spec
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
@@ -17,20 +18,21 @@ _FILE_ENDING = re.compile(
     r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I
 )
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_ENVIRONMENT_KEYS = ("environment", "conda_file")
 PLACEHOLDER = re.compile(r"<[^<>]{1,100}>")
 
 
-def _sources(job: Job) -> Iterator[tuple[Input, Source]]:
+def _sources(job: CommandJob) -> Iterator[tuple[Input, Source]]:
     return ((port, source) for port in job.data_inputs for source in port.sources)
 
 
-def _all_sources(job: Job) -> Iterator[Source]:
+def _all_sources(job: CommandJob) -> Iterator[Source]:
     yield from (source for _, source in _sources(job))
     yield from (output.destination for output in job.outputs.values() if output.destination)
 
 
 @rule("malformed-path", ERROR)
-def malformed_path(job: Job) -> Iterator[Problem]:
+def malformed_path(job: CommandJob) -> Iterator[Problem]:
     """A URI or an asset reference is not in a form that Azure ML reads."""
     for route, text, location, _ in _all_sources(job):
         if isinstance(location, Malformed):
@@ -42,7 +44,7 @@ def malformed_path(job: Job) -> Iterator[Problem]:
             message = "an MLTable lists storage paths, not assets"
             yield Problem(source.route, message, f"write {locations.DATASTORE_FORM}")
         if (
-            job.target is not Target.BUILDER
+            job.target is not Target.TEMPLATE
             and not job.step
             and (found := expressions.references(source.text))
         ):
@@ -51,7 +53,7 @@ def malformed_path(job: Job) -> Iterator[Problem]:
 
 
 @rule("unsupported-uri", ERROR)
-def unsupported_uri(job: Job) -> Iterator[Problem]:
+def unsupported_uri(job: CommandJob) -> Iterator[Problem]:
     """An input is to be mounted or downloaded from a store that Azure ML cannot read."""
     for port, source in _sources(job):
         scheme = source.text.partition(":")[0].lower()
@@ -63,13 +65,17 @@ def unsupported_uri(job: Job) -> Iterator[Problem]:
             yield Problem(source.route, message, fix or "use `mode: direct` and read it yourself")
 
 
-@rule("missing-file", ERROR, any_type=True)
-def missing_file(job: Job) -> Iterator[Problem]:
+@rule("missing-file", ERROR)
+def missing_file(spec: Spec) -> Iterator[Problem]:
     """A local file or folder does not exist."""
-    for local in job.local_paths:
-        unused = job.target is Target.LOCAL and local.route[0] == "environment"
+    is_whole_file = not spec.spot.route and spec.document.text is not None
+    if not is_whole_file and not (isinstance(spec, Job) and spec.is_from_python):
+        return  # The file that it stands in is looked at.
+    for local in spec.local_paths:
+        is_of_an_environment = local.role is Role.BUILD or local.route[-1] in _ENVIRONMENT_KEYS
+        unused = spec.target is Target.LOCAL and is_of_an_environment
         wanted = local._replace(path=_before_pattern(local))
-        path = wanted.resolve(job.document.base)
+        path = wanted.resolve(spec.document.base)
         may_be_zipped = local.role is Role.INCLUDE and path.suffix == ".zip"
         if unused or may_be_zipped or os.path.exists(path):
             continue
@@ -78,7 +84,8 @@ def missing_file(job: Job) -> Iterator[Problem]:
         elif local.path.startswith("~"):
             fix = "~ is not expanded here; write the path out"
         else:
-            fix = nearby_name(path) or f"paths start at {shown(job.document.base)}"
+            near = nearby_name(path, besides=spec.document.start.file)
+            fix = near or f"paths start at {shown(spec.document.base)}"
         role = "file or folder" if local.role in (Role.DATA, Role.SELECTION) else local.role.value
         yield Problem(local.route, f"the {role} {shown(wanted.path)} does not exist", fix)
 
@@ -89,7 +96,7 @@ def _before_pattern(local: LocalPath) -> str:
 
 
 @rule("file-or-folder", ERROR)
-def file_or_folder(job: Job) -> Iterator[Problem]:
+def file_or_folder(job: CommandJob) -> Iterator[Problem]:
     """A local input is a folder but typed as a file, or the other way round."""
     for port, source in _sources(job):
         if (
@@ -107,7 +114,7 @@ def file_or_folder(job: Job) -> Iterator[Problem]:
 
 
 @rule("doubtful-type", WARNING)
-def doubtful_type(job: Job) -> Iterator[Problem]:
+def doubtful_type(job: CommandJob) -> Iterator[Problem]:
     """A remote path looks like a file but is typed as a folder, or the other way round."""
     for port, source in _sources(job):
         location = source.location
@@ -123,7 +130,7 @@ def doubtful_type(job: Job) -> Iterator[Problem]:
 
 
 @rule("https-folder", WARNING)
-def https_folder(job: Job) -> Iterator[Problem]:
+def https_folder(job: CommandJob) -> Iterator[Problem]:
     """A folder is given by an https address, which users report is not found at mount time."""
     for port, source in _sources(job):
         location = source.location
@@ -135,7 +142,7 @@ def https_folder(job: Job) -> Iterator[Problem]:
 
 
 @rule("odd-path", WARNING)
-def odd_path(job: Job) -> Iterator[Problem]:
+def odd_path(job: CommandJob) -> Iterator[Problem]:
     """A storage path has backslashes, `..` or a wildcard, which storage takes literally."""
     for route, text, location, selects in _all_sources(job):
         if not isinstance(location, Blob | Datastore):
@@ -152,7 +159,7 @@ def odd_path(job: Job) -> Iterator[Problem]:
 
 
 @rule("output-path", ERROR)
-def output_path(job: Job) -> Iterator[Problem]:
+def output_path(job: CommandJob) -> Iterator[Problem]:
     """An output's path is not a datastore URI, or holds an unknown expression."""
     for output in job.outputs.values():
         if (source := output.destination) is None or isinstance(source.location, Malformed):
@@ -177,18 +184,21 @@ def output_path(job: Job) -> Iterator[Problem]:
 
 
 @rule("remote-code", WARNING)
-def remote_code(job: Job) -> Iterator[Problem]:
+def remote_code(job: CommandJob) -> Iterator[Problem]:
     """`code` is in a form that the SDK refuses or misreads."""
-    code = job.text("code") or ""
+    code = job.code or ""
     if code.startswith("git+") or re.fullmatch(r"azureml:[^/]+", code):
         fix = "give a local folder, or the code asset's full resource id"
         yield Problem(("code",), f"the SDK cannot submit {shown(code)} as code", fix)
 
 
 @rule("placeholder", WARNING)
-def placeholder(job: Job) -> Iterator[Problem]:
+def placeholder(job: CommandJob) -> Iterator[Problem]:
     """A `<placeholder>` from a sample was never filled in."""
-    named = [((key,), job.text(key) or "") for key in ("compute", "environment")]
+    named: list[tuple[Route, str]] = [
+        (("compute",), job.compute or ""),
+        (("environment",), job.environment.reference or ""),
+    ]
     remote = (
         s for s in _all_sources(job) if not isinstance(s.location, locations.Local | Malformed)
     )

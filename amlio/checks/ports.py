@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import one_of, shown
-from amlio.spec import Input, Job, Output, Target
-from amlio.spec.keys import PATH_KEYS
+from amlio.spec import CommandJob, Input, Job, Output, Target
+from amlio.spec.ports import PATH_KEYS
+from amlio.spec.shapes import is_bound
+from amlio.spec.steps import Node
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.modes import DATA_TYPES, EVAL_MODES, INPUT_MODES, MODEL_TYPES, OUTPUT_MODES
 from amlio.vocabulary.settings import parse_size
 
 _JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
+_PORT_NAME = re.compile(rf"{expressions.NAME.pattern}(\.{expressions.NAME.pattern})*")
 _ASSET_NAME = re.compile(r"[A-Za-z0-9_-]{1,255}")
 _ASSET_VERSION = re.compile(r"\w[\w.+-]{0,254}", re.ASCII)
 
@@ -20,27 +23,40 @@ _ASSET_VERSION = re.compile(r"\w[\w.+-]{0,254}", re.ASCII)
 @rule("invalid-name", ERROR, essential=True)
 def invalid_name(job: Job) -> Iterator[Problem]:
     """The name of a job, experiment, input, output, asset or variable has a forbidden character."""
-    for key in ("name", "experiment_name"):
-        if (name := job.text(key)) is not None and not _JOB_NAME.fullmatch(name):
+    for key, name in ("name", job.name), ("experiment_name", job.experiment_name):
+        if name is not None and not _JOB_NAME.fullmatch(name):
             fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
-            yield Problem((key,), f"{shown(name)} cannot be the job's `{key}`", fix)
+            yield Problem(job.at(key), f"{shown(name)} cannot be the job's `{key}`", fix)
+
+
+@also("invalid-name")
+def invalid_port_name(job: Node) -> Iterator[Problem]:
     ports: list[Input | Output] = [*job.inputs.values(), *job.outputs.values()]
     for port in ports:
         if not isinstance(port.route[-1], str):
             message = f"YAML reads this name as {shown(port.name)}, not as text"
             yield Problem(port.route, message, "choose another name, or quote it", key=True)
-        elif not expressions.NAME.fullmatch(port.name):
+        elif not _PORT_NAME.fullmatch(port.name) or ("." in port.name and not _may_group(job)):
             better = re.sub(r"\W|^(?=\d)", "_", port.name, flags=re.ASCII)
             message = f"{shown(port.name)} is not a valid name: use letters, digits and _"
             yield Problem(port.route, message, f"rename it to {shown(better)}", key=True)
     for output in job.outputs.values():
         name, version = output.asset_name, output.asset_version
-        if name is not None and not _ASSET_NAME.fullmatch(name):
+        if name is not None and not is_bound(name) and not _ASSET_NAME.fullmatch(name):
             message = f"{shown(name)} cannot be an asset's name"
             yield Problem((*output.route, "name"), message, "use letters, digits, - and _")
-        if version is not None and not _ASSET_VERSION.fullmatch(version):
+        if version is not None and not is_bound(version) and not _ASSET_VERSION.fullmatch(version):
             message = f"{shown(version)} cannot be an asset's version"
             yield Problem((*output.route, "version"), message, "use a number, such as 1")
+
+
+def _may_group(node: Node) -> bool:
+    """Whether it is a pipeline, whose inputs may be members of a group, as in `data.train`."""
+    return node.fields.get("type") == "pipeline"
+
+
+@also("invalid-name")
+def invalid_variable_name(job: CommandJob) -> Iterator[Problem]:
     for name, value in job.variables.items():
         exported = isinstance(value, str) and any(map(job.port, expressions.references(value)))
         if not re.fullmatch(expressions.NAME if exported else "[^=\0]+", str(name)):
@@ -51,7 +67,7 @@ def invalid_name(job: Job) -> Iterator[Problem]:
 
 
 @rule("invalid-mode", ERROR)
-def invalid_mode(job: Job) -> Iterator[Problem]:
+def invalid_mode(job: CommandJob) -> Iterator[Problem]:
     """A mode does not go with the type, or with being an input or an output."""
     for port in job.data_inputs:
         if port.mode == "rw_mount" and job.is_from_python and port.path_key != "paths":
@@ -77,14 +93,16 @@ def _mode_problems(
 
 
 @rule("missing-path", ERROR, essential=True)
-def missing_path(job: Job) -> Iterator[Problem]:
+def missing_path(job: CommandJob) -> Iterator[Problem]:
     """A data input says nothing about where its data is."""
     reported = {
-        each.route[1] for each in job.mismatches if each.route[:1] == ("inputs",) and each.route[2:]
+        each.route[1]
+        for each in job.file.mismatches
+        if each.route[:1] == ("inputs",) and each.route[2:]
     }
     for port in job.data_inputs:
         if port.path_key is None:
-            if job.target is not Target.BUILDER and port.route[1] not in reported:
+            if job.target is not Target.TEMPLATE and port.route[1] not in reported:
                 message = f"input {shown(port.name)} has no `path`"
                 yield Problem(port.route, message, "add `path: ./data`, or a URI", key=True)
         elif port.fields[port.path_key] == []:
@@ -96,7 +114,7 @@ def missing_path(job: Job) -> Iterator[Problem]:
 
 
 @rule("several-paths", ERROR, essential=True)
-def several_paths(job: Job) -> Iterator[Problem]:
+def several_paths(job: CommandJob) -> Iterator[Problem]:
     """An input has more than one of `path`, `replicas`, `shards` and `paths`."""
     for port in job.data_inputs:
         keys = [key for key in PATH_KEYS if key in port.fields]
@@ -107,7 +125,7 @@ def several_paths(job: Job) -> Iterator[Problem]:
 
 
 @rule("paths-need-mltable", ERROR, essential=True)
-def paths_need_mltable(job: Job) -> Iterator[Problem]:
+def paths_need_mltable(job: CommandJob) -> Iterator[Problem]:
     """`paths` is used on an input that is not an evaluated MLTable."""
     for port in job.data_inputs:
         if port.path_key != "paths":
@@ -122,7 +140,7 @@ def paths_need_mltable(job: Job) -> Iterator[Problem]:
 
 
 @rule("path-on-compute", ERROR, essential=True)
-def path_on_compute(job: Job) -> Iterator[Problem]:
+def path_on_compute(job: CommandJob) -> Iterator[Problem]:
     """`path_on_compute` cannot be made on the node."""
     taken: dict[PurePosixPath, str] = {}
     for port in job.data_inputs:
@@ -143,7 +161,7 @@ def path_on_compute(job: Job) -> Iterator[Problem]:
 
 
 @rule("output-asset", ERROR)
-def output_asset(job: Job) -> Iterator[Problem]:
+def output_asset(job: CommandJob) -> Iterator[Problem]:
     """An output has a version but no name, or two register the same version."""
     seen: dict[tuple[bool, str, str], str] = {}
     for output in job.outputs.values():
@@ -160,11 +178,10 @@ def output_asset(job: Job) -> Iterator[Problem]:
 
 
 @rule("invalid-expect", ERROR)
-def invalid_expect(job: Job) -> Iterator[Problem]:
+def invalid_expect(job: CommandJob) -> Iterator[Problem]:
     """`expect.size` is not a size."""
     for port in job.data_inputs:
-        expect = port.fields.get("expect")
-        size = expect.get("size") if isinstance(expect, dict) else None
+        size = port.expect.size if port.expect else None
         if isinstance(size, str | int | float) and not _is_size(size):
             route = (*port.route, "expect", "size")
             yield Problem(route, f"{shown(size)} is not a size", "write one such as 500GB or 2TB")
@@ -178,7 +195,7 @@ def _is_size(value: object) -> bool:
 
 
 @rule("uri-as-literal", WARNING)
-def uri_as_literal(job: Job) -> Iterator[Problem]:
+def uri_as_literal(job: CommandJob) -> Iterator[Problem]:
     """A data URI is given as a plain string, so nothing is mounted."""
     for port in job.inputs.values():
         if not isinstance(port.value, str):

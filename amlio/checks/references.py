@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from amlio.checks.attempts import Attempt, attempts
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, shown
-from amlio.spec import Input, Job, Output
+from amlio.spec import CommandJob, Input, Output
+from amlio.spec.shapes import INVALID
 from amlio.vocabulary import expressions
 from amlio.vocabulary.expressions import Reference
 
@@ -14,7 +15,7 @@ _SCOPES = ("inputs", "outputs")
 _OLD_OPTIONAL = re.compile(r"(?<![\[$\w])\[--?[\w-]+[ =]\$\{\{[^{}]*\}\}\](?!\])")
 
 
-def _optional_starts(job: Job) -> set[int]:
+def _optional_starts(job: CommandJob) -> set[int]:
     """Where the references start that stand in an optional block."""
     return {
         block.start + reference.start
@@ -23,15 +24,18 @@ def _optional_starts(job: Job) -> set[int]:
     }
 
 
-def _undeclared(job: Job, scope: str) -> Iterator[tuple[Route, Reference]]:
-    faults = [each.route for each in job.document.duplicates] + [m.route for m in job.mismatches]
-    lost = (scope,) in faults
-    for route, reference in () if lost else job.references:
+def _undeclared(job: CommandJob, scope: str) -> Iterator[tuple[Route, Reference]]:
+    duplicates = (each.route for each in job.document.duplicates)
+    if job.at(scope).value is INVALID or (scope,) in duplicates:
+        return
+    if job.step and job.step.definition is not None and job.step.port_names(scope) is None:
+        return
+    for route, reference in job.references:
         if reference.scope == scope and job.port(reference) is None:
             yield route, reference
 
 
-def _undefined(job: Job, route: Route, reference: Reference) -> Problem:
+def _undefined(job: CommandJob, route: Route, reference: Reference) -> Problem:
     scope, name = reference.target
     same, other = (job.inputs, job.outputs) if scope == "inputs" else (job.outputs, job.inputs)
     fix = did_you_mean(name, same) or f"declare it under `{scope}`"
@@ -43,7 +47,7 @@ def _undefined(job: Job, route: Route, reference: Reference) -> Problem:
 
 
 @rule("undefined-input", ERROR)
-def undefined_input(job: Job) -> Iterator[Problem]:
+def undefined_input(job: CommandJob) -> Iterator[Problem]:
     """A reference names an input that the job does not declare."""
     optional = _optional_starts(job)
     for route, reference in _undeclared(job, "inputs"):
@@ -52,14 +56,14 @@ def undefined_input(job: Job) -> Iterator[Problem]:
 
 
 @rule("undefined-output", ERROR)
-def undefined_output(job: Job) -> Iterator[Problem]:
+def undefined_output(job: CommandJob) -> Iterator[Problem]:
     """A reference names an output that the job does not declare."""
     for route, reference in _undeclared(job, "outputs"):
         yield _undefined(job, route, reference)
 
 
 @rule("absent-optional-input", WARNING)
-def absent_optional_input(job: Job) -> Iterator[Problem]:
+def absent_optional_input(job: CommandJob) -> Iterator[Problem]:
     """A `$[[...]]` block names an input that the job lacks, so the block is dropped."""
     optional = _optional_starts(job)
     for route, reference in _undeclared(job, "inputs"):
@@ -69,7 +73,7 @@ def absent_optional_input(job: Job) -> Iterator[Problem]:
 
 
 @rule("unknown-expression", ERROR)
-def unknown_expression(job: Job) -> Iterator[Problem]:
+def unknown_expression(job: CommandJob) -> Iterator[Problem]:
     """A `${{...}}` is neither an input nor an output."""
     for route, reference in job.references:
         scope, name = reference.target
@@ -105,7 +109,7 @@ def _respelt(attempt: Attempt, message: str) -> Problem:
 
 
 @rule("malformed-reference", ERROR)
-def malformed_reference(job: Job) -> Iterator[Problem]:
+def malformed_reference(job: CommandJob) -> Iterator[Problem]:
     """A reference lacks a brace or its dollar sign, or an optional block is not closed."""
     for attempt in attempts(job):
         if not attempt.is_old_form:
@@ -121,7 +125,7 @@ def malformed_reference(job: Job) -> Iterator[Problem]:
 
 
 @rule("retired-syntax", WARNING)
-def retired_syntax(job: Job) -> Iterator[Problem]:
+def retired_syntax(job: CommandJob) -> Iterator[Problem]:
     """The command uses `{inputs.x}` or `[--flag ${{inputs.x}}]`, which Azure ML has retired."""
     for attempt in attempts(job):
         if attempt.is_old_form:  # Not fixed for the user: it may as well be a Python f-string.
@@ -133,10 +137,10 @@ def retired_syntax(job: Job) -> Iterator[Problem]:
         )
 
 
-def _unused(job: Job, scope: str) -> Iterator[Problem]:
-    if not job.command.strip() or job.flag("amlio", "helpers") or job.has_fault_under("command"):
+def _unused(job: CommandJob, scope: str) -> Iterator[Problem]:
+    if not job.command.strip() or job.amlio.helpers or job.is_uncertain("command"):
         return
-    if job.step and job.step.definition_key and job.step.parent:
+    if job.step and job.step.component is not None:
         return  # A component's input may be there only to order the steps.
     # A broken reference is probably the missing use, and has been reported.
     if any(job.port(found) is None for _, found in job.references) or any(attempts(job)):
@@ -157,12 +161,12 @@ def _unused(job: Job, scope: str) -> Iterator[Problem]:
 
 
 @rule("unused-input", WARNING)
-def unused_input(job: Job) -> Iterator[Problem]:
+def unused_input(job: CommandJob) -> Iterator[Problem]:
     """Nothing refers to a data input, or to an input from `--set`."""
     return _unused(job, "inputs")
 
 
 @rule("unused-output", WARNING)
-def unused_output(job: Job) -> Iterator[Problem]:
+def unused_output(job: CommandJob) -> Iterator[Problem]:
     """Nothing refers to an output, so it will be empty."""
     return _unused(job, "outputs")

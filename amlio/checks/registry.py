@@ -1,10 +1,11 @@
 """What a rule is."""
 
+import inspect
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from amlio.diagnostics import Position, Route, Severity, Span
-from amlio.spec import Job
+from amlio.spec.spots import Spot
 
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 
@@ -12,7 +13,8 @@ ERROR, WARNING = Severity.ERROR, Severity.WARNING
 class Problem(NamedTuple):
     """What a rule yields. The runner adds the rule's name and severity, and finds the line."""
 
-    at: Route | Position
+    at: Spot | Route | Position
+    """A route starts at the top of the file that the rule is looking at."""
     message: str
     fix: str
     key: bool = False
@@ -25,32 +27,58 @@ class Problem(NamedTuple):
     """The job may work all the same, so this is a warning even from a rule that gives errors."""
 
 
-Check = Callable[[Job], Iterable[Problem]]
+class Skipped(NamedTuple):
+    """What a rule yields where it lacks a fact that it needs."""
+
+    reason: str
+
+
+CheckFunction = TypeVar("CheckFunction", bound=Callable[..., Iterable[Problem | Skipped]])
+
+
+class Check(NamedTuple):
+    function: Callable[..., Iterable[Problem | Skipped]]
+    subject: Any
+    """The class, or union of classes, that it looks at."""
+    takes_facts: bool
 
 
 class Rule(NamedTuple):
     name: str
     severity: Severity
     summary: str
-    check: Check | None = None
-    """None for what is found while reading a file, before there is a job."""
+    checks: list[Check]
+    """Empty for what is found while reading a file, before there is anything to check."""
     essential: bool = False
     """The compiler could only guess, so silencing the rule does not get the job past it."""
-    any_type: bool = False
-    """It also runs on jobs other than command jobs."""
 
 
 RULES: dict[str, Rule] = {}
 
 
 def rule(
-    name: str, severity: Severity, *, essential: bool = False, any_type: bool = False
-) -> Callable[[Check], Check]:
-    """Registers a rule. The first line of its docstring is its line in the reference."""
+    name: str, severity: Severity, *, essential: bool = False
+) -> Callable[[CheckFunction], CheckFunction]:
+    """Registers a rule. The first line of its docstring is its line in the reference.
 
-    def register(check: Check) -> Check:
-        summary = (check.__doc__ or "").partition("\n")[0]
-        RULES[name] = Rule(name, severity, summary, check, essential, any_type)
-        return check
+    The annotation of the first parameter says what it looks at: a `SpecFile`, a `Step`, or any
+    record, such as a `CommandJob`. A second parameter is given the `Facts`.
+    """
+
+    def register(function: CheckFunction) -> CheckFunction:
+        summary = (function.__doc__ or "").partition("\n")[0]
+        RULES[name] = Rule(name, severity, summary, [], essential)
+        return also(name)(function)
+
+    return register
+
+
+def also(name: str) -> Callable[[CheckFunction], CheckFunction]:
+    """Has a rule look at one more kind of thing."""
+
+    def register(function: CheckFunction) -> CheckFunction:
+        first, *others = inspect.signature(function).parameters.values()
+        RULES[name].checks.append(Check(function, first.annotation, takes_facts=bool(others)))
+        return function
 
     return register

@@ -9,7 +9,8 @@ from amlio.checks.registry import WARNING, Problem, rule
 from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
 from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random, suits
-from amlio.spec import Job
+from amlio.spec import CommandJob
+from amlio.spec.spots import SpecFile
 from amlio.syntax.secret_values import name_of
 from amlio.syntax.trees import texts_in
 from amlio.vocabulary.settings import BY_VARIABLE, variable_text
@@ -19,7 +20,7 @@ _NOT_A_SECRET = re.compile(r"\$|[<\[{/.]|https?://|azureml:|.*\s|(?i:true|false|
 _SHORTEST_SECRET = 8
 
 
-def _free_values(job: Job) -> Iterator[tuple[Route, Any]]:
+def _free_values(job: CommandJob) -> Iterator[tuple[Route, Any]]:
     """Values that reach the job as text, whatever YAML takes them for."""
     for name, value in job.variables.items():
         if name not in BY_VARIABLE:
@@ -44,11 +45,13 @@ def _changes(route: Route, written: str, value: Any) -> bool:
 
 
 @rule("yaml-changes-value", WARNING)
-def yaml_changes_value(job: Job) -> Iterator[Problem]:
+def yaml_changes_value(job: CommandJob) -> Iterator[Problem]:
     """YAML reads unquoted text as something else: `no` as false, `1.10` as 1.1, `010` as 8."""
     for route, value in _free_values(job):
         written = (
-            job.document.written(job.as_written(route)) if isinstance(value, int | float) else None
+            job.document.written(job.file.as_written(route))
+            if isinstance(value, int | float)
+            else None
         )
         if written and _changes(route, written, value):
             arrives = str(value) if route[0] == "inputs" else variable_text(value)
@@ -68,10 +71,10 @@ def _could_be_secret(name: str, value: str) -> bool:
     )
 
 
-@rule("secret", WARNING, any_type=True)
-def secret(job: Job) -> Iterator[Problem]:
+@rule("secret", WARNING)
+def secret(file: SpecFile) -> Iterator[Problem]:
     """The file holds a key, password or signature, which all who can see the job can read."""
-    for route, text in texts_in(job.document.data):
+    for route, text in texts_in(file.document.data):
         if len(text) < _SHORTEST_SECRET:
             continue
         name = name_of(route)

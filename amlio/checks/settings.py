@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, one_of, shown
-from amlio.spec import Job
+from amlio.spec import CommandJob
 from amlio.spec.shapes import INVALID
 from amlio.spec.tuning import input_profiles, tuning
 from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES
@@ -42,10 +42,10 @@ class _Given(NamedTuple):
         return counts and self.route[0] != "amlio" and not re.fullmatch(r"\d+", str(self.value))
 
 
-def _given(job: Job) -> list[_Given]:
+def _given(job: CommandJob) -> list[_Given]:
     given = [
         _Given(("amlio", "settings", name), setting, value)
-        for name, value in job.mapping("amlio", "settings").items()
+        for name, value in job.amlio.settings.items()
         if (setting := find_setting(name))
     ]
     given += [
@@ -57,9 +57,9 @@ def _given(job: Job) -> list[_Given]:
 
 
 @rule("unknown-profile", ERROR, essential=True)
-def unknown_profile(job: Job) -> Iterator[Problem]:
+def unknown_profile(job: CommandJob) -> Iterator[Problem]:
     """No profile has this name."""
-    named: list[tuple[Route, str | None]] = [(("amlio", "profile"), job.text("amlio", "profile"))]
+    named: list[tuple[Route, str | None]] = [(("amlio", "profile"), job.amlio.profile)]
     named += [((*port.route, "profile"), port.profile) for port in job.data_inputs]
     known = job.project.profiles
     for route, name in named:
@@ -70,7 +70,7 @@ def unknown_profile(job: Job) -> Iterator[Problem]:
 
 
 @rule("profile-needs-mount", ERROR, essential=True)
-def profile_needs_mount(job: Job) -> Iterator[Problem]:
+def profile_needs_mount(job: CommandJob) -> Iterator[Problem]:
     """A profile of mount settings is on an input that is not mounted."""
     for name, profile in input_profiles(job).items():
         port = job.inputs[name]
@@ -85,7 +85,7 @@ def profile_needs_mount(job: Job) -> Iterator[Problem]:
 
 
 @rule("profile-conflict", ERROR, essential=True)
-def profile_conflict(job: Job) -> Iterator[Problem]:
+def profile_conflict(job: CommandJob) -> Iterator[Problem]:
     """Two inputs' profiles need opposite settings, and settings hold for the whole job."""
     profiles, reported = input_profiles(job), set()
     for variable, first, second in tuning(job).conflicts:
@@ -110,9 +110,9 @@ def profile_conflict(job: Job) -> Iterator[Problem]:
 
 
 @rule("unknown-setting", ERROR, essential=True)
-def unknown_setting(job: Job) -> Iterator[Problem]:
+def unknown_setting(job: CommandJob) -> Iterator[Problem]:
     """`amlio.settings` names a setting that does not exist."""
-    for name in job.mapping("amlio", "settings"):
+    for name in job.amlio.settings:
         if find_setting(name) is None:
             fix = did_you_mean(name, SETTINGS) or "see `amlio profiles --settings`"
             route, same = ("amlio", "settings", name), closest(name, SETTINGS, cutoff=1)
@@ -120,7 +120,7 @@ def unknown_setting(job: Job) -> Iterator[Problem]:
 
 
 @rule("invalid-setting", ERROR, essential=True)
-def invalid_setting(job: Job) -> Iterator[Problem]:
+def invalid_setting(job: CommandJob) -> Iterator[Problem]:
     """A setting has a value on which the data runtime fails or hangs."""
     for given in _given(job):
         if not given.is_valid and not given.is_ignored:
@@ -133,7 +133,7 @@ def invalid_setting(job: Job) -> Iterator[Problem]:
 
 
 @rule("misspelt-variable", WARNING)
-def misspelt_variable(job: Job) -> Iterator[Problem]:
+def misspelt_variable(job: CommandJob) -> Iterator[Problem]:
     """A variable is a near miss of one that the data runtime reads, and is silently ignored."""
     for name in job.variables:
         if name in BY_VARIABLE or not re.search("(?i)DATA_?SET|RSLEX|MOUNT", str(name)):
@@ -150,7 +150,7 @@ def misspelt_variable(job: Job) -> Iterator[Problem]:
 
 
 @rule("ineffective-setting", WARNING)
-def ineffective_setting(job: Job) -> Iterator[Problem]:
+def ineffective_setting(job: CommandJob) -> Iterator[Problem]:
     """A setting or a profile can have no effect in this job."""
     for input_name, chosen in input_profiles(job).items():
         port = job.inputs[input_name]
@@ -158,11 +158,11 @@ def ineffective_setting(job: Job) -> Iterator[Problem]:
             message = f"the profile download-many tunes downloads, but the mode is {port.mode}"
             yield Problem((*port.route, "profile"), message, "use `mode: download`")
     given = _given(job)
-    profile = job.project.profiles.get(job.text("amlio", "profile") or "")
+    profile = job.project.profiles.get(job.amlio.profile or "")
     if not given and not profile:
         return
     modes = {port.mode for port in job.data_inputs} | {out.mode for out in job.outputs.values()}
-    unmounted = not modes & {*MOUNT_MODES, None} and not job.has_fault_under("inputs", "outputs")
+    unmounted = not modes & {*MOUNT_MODES, None} and not job.is_uncertain("inputs", "outputs")
     mount_fix = "remove it, or mount an input with `mode: ro_mount`"
     if profile and profile.needs_mount and unmounted:
         message = f"the profile {profile.name} tunes mounts, and this job mounts nothing"
@@ -184,10 +184,10 @@ def ineffective_setting(job: Job) -> Iterator[Problem]:
             yield Problem(each.route, f"{name} has an effect only in block mode", fix, key=True)
 
 
-def _block_mode_is_off(job: Job, values: dict[str, str]) -> bool:
+def _block_mode_is_off(job: CommandJob, values: dict[str, str]) -> bool:
     if BLOCK_MODE.variable in values:
         return values[BLOCK_MODE.variable] == "false"
     # An attempt to turn it on that has a mistake of its own is reported as that.
-    names = [*job.variables, *job.mapping("amlio", "settings")]
-    profiled = job.text("amlio", "profile") or any(port.profile for port in job.data_inputs)
+    names = [*job.variables, *job.amlio.settings]
+    profiled = job.amlio.profile or any(port.profile for port in job.data_inputs)
     return not profiled and not any("block_based" in str(name).lower() for name in names)

@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from amlio.checks.registry import ERROR, WARNING, Problem, rule
-from amlio.diagnostics import Route, closest, did_you_mean, dotted, one_of, shown
-from amlio.spec import Job, Target
+from amlio.checks import hints
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
+from amlio.diagnostics import Route, closest, dotted, one_of, printable, shown
+from amlio.spec import CommandJob, Job, Target
+from amlio.spec.records import Record
 from amlio.spec.shapes import INVALID, Fault, Mismatch, Shape, conform
+from amlio.spec.spots import SpecFile, Spot
 from amlio.syntax.anchors import holds_anchors
-from amlio.vocabulary.modes import INPUT_MODES, JOB_TYPES, LITERAL_TYPES, OUTPUT_MODES
+from amlio.vocabulary.modes import DEFAULT_TYPE, INPUT_MODES, JOB_TYPES, OUTPUT_MODES
 from amlio.vocabulary.settings import parse_duration
 
 _TYPE_NAMES = {
@@ -20,22 +23,31 @@ _TYPE_NAMES = {
     "boolean": "true or false",
     "object": "a mapping",
     "array": "a list",
+    "timestamp": "a time",
 }
+# Where the SDK passes over a misspelling of one of these, the job still does the same.
+_ONLY_SHOWN = ("$schema", "comment", "description", "display_name", "name", "tags", "version")
 
 
-def _faults(job: Job, fault: Fault) -> list[Mismatch]:
-    return [each for each in job.mismatches if each.fault is fault]
+def _faults(file: SpecFile, fault: Fault) -> list[Mismatch]:
+    return [each for each in file.mismatches if each.fault is fault]
 
 
 def _is_ours(route: Route) -> bool:
-    return route[0] == "amlio" or (route[0] == "inputs" and route[2:3] == ("expect",))
+    """Whether it is a key under `amlio`, or under an input's `expect`."""
+    is_port = route[-3:-2] in (("inputs",), ("outputs",), ("jobs",))
+    return route[-2:-1] in (("amlio",), ("expect",)) and not is_port
 
 
-@rule("duplicate-key", ERROR, any_type=True)
-def duplicate_key(job: Job) -> Iterator[Problem]:
+def _is_of_a_step(route: Route) -> bool:
+    return len(route) == 3 and route[0] == "jobs"
+
+
+@rule("duplicate-key", ERROR)
+def duplicate_key(file: SpecFile) -> Iterator[Problem]:
     """A key is written twice, and YAML silently keeps only the last."""
-    if text := job.document.text:
-        for route, first, again in job.document.duplicates:
+    if text := file.document.text:
+        for route, first, again in file.document.duplicates:
             line = text.position(first.start).line
             message = f"{shown(route[-1])} is already set on line {line}; only this one would count"
             yield Problem(text.position(again.start, again.end), message, "merge the two")
@@ -59,83 +71,126 @@ def _would_fit(value: Any, shape: Shape) -> bool:
     return conform(value, shape, (), []) is not INVALID
 
 
+def _misspelt(each: Mismatch) -> Problem:
+    return Problem(
+        each.route,
+        f"unknown key {shown(each.route[-1])}",
+        f"did you mean '{each.meant}'?",
+        key=True,
+        replacement=each.meant if _has_one_reading(each) else None,
+        is_doubtful=each.shape.is_lenient and each.meant in _ONLY_SHOWN,
+    )
+
+
+@rule("misspelt-step-key", ERROR, essential=True)
+def misspelt_step_key(file: SpecFile) -> Iterator[Problem]:
+    """A key of a step is a near miss of a known one, which the SDK may pass over."""
+    for each in _faults(file, Fault.MISSPELT_KEY):
+        if _is_of_a_step(each.route):
+            yield _misspelt(each)
+
+
 @rule("misspelt-key", ERROR, essential=True)
-def misspelt_key(job: Job) -> Iterator[Problem]:
+def misspelt_key(file: SpecFile) -> Iterator[Problem]:
     """A key is a near miss of a known one."""
-    for each in _faults(job, Fault.MISSPELT_KEY):
-        message, fix = f"unknown key {shown(each.route[-1])}", f"did you mean '{each.meant}'?"
-        replacement = each.meant if _has_one_reading(each) else None
-        yield Problem(each.route, message, fix, key=True, replacement=replacement)
-    for each in _faults(job, Fault.UNKNOWN_KEY):
-        if _is_ours(each.route) and len(each.route) > 1:
+    for each in _faults(file, Fault.MISSPELT_KEY):
+        if not _is_of_a_step(each.route):
+            yield _misspelt(each)
+    for each in _faults(file, Fault.UNKNOWN_KEY):
+        if _is_ours(each.route):
             fix = f"use {one_of(each.shape.keys or ())}"
             yield Problem(each.route, f"unknown key {shown(each.route[-1])}", fix, key=True)
 
 
 @rule("misplaced-key", ERROR)
-def misplaced_key(job: Job) -> Iterator[Problem]:
+def misplaced_key(file: SpecFile) -> Iterator[Problem]:
     """A known key stands where Azure ML does not take it."""
-    for each in _faults(job, Fault.MISPLACED_KEY):
+    for each in _faults(file, Fault.MISPLACED_KEY):
         key = str(each.route[-1])
         fix = (each.shape.misplaced or {})[key]
-        yield Problem(each.route, f"`{key}` does not belong here", fix, key=True)
+        message, is_passed_over = f"`{key}` does not belong here", each.shape.is_lenient
+        yield Problem(each.route, message, fix, key=True, is_doubtful=is_passed_over)
+
+
+@also("misplaced-key")
+def key_beside_a_value(job: Job) -> Iterator[Problem]:
     for port in job.inputs.values():
-        if not port.is_data and len(port.fields) > 1:
+        if "value" in port.fields and len(port.fields) > 1:
             message = f"input {shown(port.name)} has a `value`, so it can have no other key"
             yield Problem((*port.route, "value"), message, "write `NAME: VALUE`", key=True)
 
 
 @rule("unknown-key", WARNING)
-def unknown_key(job: Job) -> Iterator[Problem]:
+def unknown_key(file: SpecFile) -> Iterator[Problem]:
     """A key that amlio does not know. It is passed on, and the SDK may refuse it."""
-    for each in _faults(job, Fault.UNKNOWN_KEY):
-        if not _is_ours(each.route) and not holds_anchors(job.document, each.route):
+    for each in _faults(file, Fault.UNKNOWN_KEY):
+        if not _is_ours(each.route) and not holds_anchors(file.document, each.route):
             key = each.route[-1]
-            fix = did_you_mean(key, each.shape.keys or ()) or "remove it, unless it is a new field"
-            yield Problem(each.route, f"unknown key {shown(key)}", fix, key=True)
+            yield Problem(
+                each.route, f"unknown key {shown(key)}", hints.for_unknown_key(each), True
+            )
 
 
 @rule("missing-key", ERROR)
-def missing_key(job: Job) -> Iterator[Problem]:
+def missing_key(file: SpecFile) -> Iterator[Problem]:
     """A required key is absent."""
-    for each in _faults(job, Fault.MISSING_KEY):
-        wanted = (each.shape.keys or {})[each.meant]
-        owner = f"`{dotted(each.route)}`" if each.route else "the job"
-        fix = f"add `{each.meant}: {wanted.example or one_of(wanted.choices)}`"
-        if not each.route and (other := _other_job_type(job)):
-            fix = f"add `type: {other}`"
+    for each in _faults(file, Fault.MISSING_KEY):
+        owner = f"`{dotted(each.route)}`" if each.route else f"the {hints.noun(file)}"
+        fix = hints.for_missing_key(each)
         yield Problem(each.route, f"{owner} has no `{each.meant}`", fix, key=True)
-    is_registered = job.step is not None and job.step.definition is None
-    needs_environment = job.target is Target.AZURE and "command" in job.fields and not is_registered
-    misplaced = job.document.data.keys() & {"image", "conda_file"}
-    if needs_environment and "environment" not in job.fields and not misplaced:
-        fix = "add `environment: azureml:NAME@latest`, or `environment: {image: python:3.12}`"
-        yield Problem((), "the job has no `environment`", fix)
 
 
-def _other_job_type(job: Job) -> str | None:
-    data = job.document.data
-    return "pipeline" if "jobs" in data else "sweep" if "trial" in data else None
+@also("missing-key")
+def missing_environment(job: CommandJob) -> Iterator[Problem]:
+    """A local run needs none, so no shape can require it."""
+    is_needed = job.target is Target.AZURE and job.step is None and "command" in job
+    is_misplaced = job.document.data.keys() & {"image", "conda_file"}
+    if is_needed and "environment" not in job and not is_misplaced:
+        yield Problem((), "the job has no `environment`", hints.ADD_AN_ENVIRONMENT)
+
+
+@rule("conflicting-keys", ERROR)
+def conflicting_keys(record: Record) -> Iterator[Problem]:
+    """A key belongs to another `type`, such as `worker_count` in a PyTorch distribution."""
+    kind = record.fields.get("type")
+    if not isinstance(kind, str) or kind not in record.KEYS_BY_TYPE:
+        return
+    own = record.KEYS_BY_TYPE[kind]
+    for key in record.fields:
+        owners = [other for other, keys in record.KEYS_BY_TYPE.items() if key in keys]
+        if owners and key not in own:
+            absent = [each for each in own if each not in record]
+            fix = f"remove it, or write `type: {owners[0]}`"
+            if absent and len(own) <= 2:
+                fix = f"use `{absent[0]}`"
+            message = f"{kind} has no `{key}`"
+            yield Problem(record.at(key), message, fix, key=True, is_doubtful=record.IS_LENIENT)
 
 
 @rule("wrong-type", ERROR, essential=True)
-def wrong_type(job: Job) -> Iterator[Problem]:
+def wrong_type(file: SpecFile) -> Iterator[Problem]:
     """A value is of the wrong kind, such as a number where text is needed."""
-    for _, route, value, shape, _ in _faults(job, Fault.WRONG_TYPE):
-        name, written = shown(dotted(route)), job.document.written(route)
+    for _, route, value, shape, _ in _faults(file, Fault.WRONG_TYPE):
+        name, written = shown(dotted(route)), file.document.written(route)
         if value is None:
             yield Problem(route, f"{name} has no value", "give it one, or remove the key")
             continue
         wanted = one_of(_TYPE_NAMES[kind] for kind in shape.types if kind != "null")
         message = f"{name} must be {wanted}, not {_described(value, written)}"
-        if "string" in shape.types and not shape.choices and not isinstance(value, dict | list):
+        if retired := hints.for_retired_form(route, value):
+            yield Problem(route, message, retired)
+        elif "string" in shape.types and not shape.choices and not isinstance(value, dict | list):
             quoted = json.dumps(written or str(value))
             yield Problem(route, message, "put it in quotes", replacement=quoted)
-        elif route == ("limits", "timeout") and (seconds := _seconds(value)):
+        elif (
+            route[-2:-1] == ("limits",)
+            and "timeout" in str(route[-1])
+            and (seconds := _seconds(value))
+        ):
             yield Problem(route, message, f"write {seconds} (seconds)", replacement=str(seconds))
         else:
             example = shape.example or (one_of(shape.choices) if shape.choices else wanted)
-            if shape.keys and "type" in shape.keys and value in shape.keys["type"].choices:
+            if shape.keys and "type" in shape.keys and str(value) in shape.keys["type"].choices:
                 example = f"{{type: {value}}}"
             yield Problem(route, message, f"write {example}")
 
@@ -158,32 +213,41 @@ def _seconds(value: Any) -> int | None:
 
 
 @rule("invalid-value", ERROR)
-def invalid_value(job: Job) -> Iterator[Problem]:
-    """A value is not one of the choices, or is below its minimum."""
-    for _, route, value, shape, _ in _faults(job, Fault.NOT_A_CHOICE):
-        choices = _modes_that_fit(job, route) or shape.choices
-        message = f"{shown(value)} is not a valid `{route[-1]}`"
-        same = closest(value, choices, cutoff=1)
-        fix = did_you_mean(value, choices) or f"use {one_of(choices)}"
-        if route[0] == "inputs" and value in LITERAL_TYPES:
-            fix = "write a literal input as `NAME: VALUE`"
-        yield Problem(route, message, fix, replacement=same)
-    for _, route, value, shape, _ in _faults(job, Fault.TOO_SMALL):
-        yield Problem(route, f"`{route[-1]}` cannot be {value}", f"use {shape.minimum} or more")
+def invalid_value(file: SpecFile) -> Iterator[Problem]:
+    """A value is not one of the choices, is not in the right form, or is out of range."""
+    for _, route, value, shape, _ in _faults(file, Fault.NOT_A_CHOICE):
+        if shape.choices == JOB_TYPES:
+            continue
+        choices = _modes_that_fit(Spot(file, route)) or shape.choices
+        message = f"{shown(value)} is not a valid `{_last_key(route)}`"
+        fix = hints.for_wrong_choice(route, value, choices)
+        yield Problem(route, message, fix, replacement=closest(value, choices, cutoff=1))
+    for _, route, value, shape, _ in _faults(file, Fault.WRONG_FORM):
+        assert shape.form is not None
+        yield Problem(route, f"`{_last_key(route)}` cannot be {shown(value)}", shape.form.fix)
+    for _, route, value, shape, _ in _faults(file, Fault.OUT_OF_RANGE):
+        is_too_small = shape.minimum is not None and value < shape.minimum
+        fix = f"use {shape.minimum} or more" if is_too_small else f"use {shape.maximum} or less"
+        yield Problem(route, f"`{_last_key(route)}` cannot be {value}", fix)
 
 
-def _modes_that_fit(job: Job, route: Route) -> tuple[str, ...]:
-    if route[-1] != "mode":
+def _last_key(route: Route) -> str:
+    return printable(next((key for key in reversed(route) if isinstance(key, str)), ""))
+
+
+def _modes_that_fit(mode: Spot) -> tuple[str, ...]:
+    if mode.route[-1] != "mode" or len(mode.route) < 3:
         return ()
-    port = job.inputs.get(str(route[1])) if route[0] == "inputs" else job.outputs.get(str(route[1]))
-    table = INPUT_MODES if route[0] == "inputs" else OUTPUT_MODES
-    return table.get(port.type or "", ()) if port else ()
+    kind = Spot(mode.file, mode.route[:-1]).mapping.get("type", DEFAULT_TYPE)
+    table = INPUT_MODES if mode.route[-3] == "inputs" else OUTPUT_MODES
+    return table.get(kind, ())
 
 
-@rule("job-type", ERROR, any_type=True)
-def job_type(job: Job) -> Iterator[Problem]:
+@rule("job-type", ERROR)
+def job_type(file: SpecFile) -> Iterator[Problem]:
     """`type` is not a kind of job."""
-    if job.type not in JOB_TYPES:
-        fix = did_you_mean(job.type, JOB_TYPES) or f"use {one_of(JOB_TYPES)}"
-        same = closest(job.type, JOB_TYPES, cutoff=1)
-        yield Problem(("type",), f"{shown(job.type)} is not a type of job", fix, replacement=same)
+    for _, route, value, shape, _ in _faults(file, Fault.NOT_A_CHOICE):
+        if shape.choices == JOB_TYPES:
+            fix = hints.for_wrong_choice(route, value, JOB_TYPES)
+            same = closest(value, JOB_TYPES, cutoff=1)
+            yield Problem(route, f"{shown(value)} is not a type of job", fix, replacement=same)

@@ -21,7 +21,7 @@ from amlio.cli.render import columns, echo, print_findings, print_json, styled, 
 from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
-from amlio.spec import Input, Job, Target
+from amlio.spec import CommandJob, Input, Target
 from amlio.vocabulary.settings import human_size
 
 _POSITIVE = click.FloatRange(0.001, 1e9)
@@ -78,12 +78,12 @@ def command(
     plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
     print_findings(warnings, sys.stderr)
     source = plan.source
-    if not source.is_command:
+    if not isinstance(source, CommandJob):
         raise AmlioError(
             f"plan estimates command jobs, and this is a {source.type} job",
             "plan a step as a job of its own",
         )
-    name = vm or source.text("resources", "instance_type")
+    name = vm or source.resources.instance_type
     machine = find_vm(name, source.project.vms) if name else None
     at = Conditions(
         machine,
@@ -128,7 +128,7 @@ def command(
 
 
 def _size(
-    job: Job, port: Input, at: Conditions, chosen: BackendChoice, *, inspect: bool
+    job: CommandJob, port: Input, at: Conditions, chosen: BackendChoice, *, inspect: bool
 ) -> Size | None:
     reporter = Reporter()
     try:

@@ -86,7 +86,13 @@ def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
 
 def _json(report: Report) -> dict[str, object]:
     findings = [finding.to_json() for finding in report.findings]
-    return {"findings": findings, "files": report.files, "fixed": report.fixed}
+    return {
+        "findings": findings,
+        "files": report.files,
+        "kinds": dict(report.kinds),
+        "fixed": report.fixed,
+        "skipped": [each._asdict() for each in report.skipped],
+    }
 
 
 REPORTS: dict[str, Callable[[Report], None]] = {

@@ -4,7 +4,7 @@ from functools import reduce
 
 from amlio.compiler import composite, passes, prologue, tables
 from amlio.compiler.plan import Draft, Origin, Plan
-from amlio.spec import Job
+from amlio.spec import CommandJob, CompositeJob, Job
 
 __all__ = ["Origin", "Plan", "compile_job"]
 
@@ -21,15 +21,14 @@ _PASSES = (
     prologue.prepend,
     passes.drop_amlio_keys,
 )
-_PASSES_FOR_OTHER_TYPES = (passes.drop_amlio_keys,)
 
 
 def compile_job(job: Job) -> Plan:
     """Pure: equal jobs give equal plans, and nothing of the user's is read or written."""
-    if job.graph:
-        start = composite.compile_steps(job, job.graph, compile_job)
+    if isinstance(job, CommandJob):
+        draft = reduce(lambda draft, step: step(job, draft), _PASSES, Draft(job.document.data))
+    elif isinstance(job, CompositeJob):
+        draft = passes.drop_amlio_keys(job, composite.compile_steps(job, compile_job))
     else:
-        start = Draft(job.document.data)
-    chosen = _PASSES if job.is_command else _PASSES_FOR_OTHER_TYPES
-    draft = reduce(lambda draft, step: step(job, draft), chosen, start)
+        draft = passes.drop_amlio_keys(job, Draft(job.document.data))
     return Plan(job, draft.data, draft.origins, draft.generated, draft.moved)

@@ -7,7 +7,7 @@ Back ends learn of copies and links this way, so a job that was compiled earlier
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.spec import Input, Job
+from amlio.spec import CommandJob, Input
 
 
 class Copies(NamedTuple):
@@ -17,15 +17,15 @@ class Copies(NamedTuple):
     inputs: list[Input]
 
 
-def copies(job: Job) -> list[Copies]:
+def copies(job: CommandJob) -> list[Copies]:
     return [Copies(words[2], words[1], inputs) for words, inputs in _calls(job, "amlio_pick")]
 
 
-def links(job: Job) -> list[tuple[Input, str]]:
+def links(job: CommandJob) -> list[tuple[Input, str]]:
     return [(inputs[0], words[2]) for words, inputs in _calls(job, "amlio_link")]
 
 
-def _calls(job: Job, function: str) -> Iterator[tuple[list[str], list[Input]]]:
+def _calls(job: CommandJob, function: str) -> Iterator[tuple[list[str], list[Input]]]:
     for words in job.script.commands if function in job.command else ():
         if words[0].value == function:
             found = (r for r in job.command_references if words[0].end < r.start < words[-1].end)

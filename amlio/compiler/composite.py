@@ -9,11 +9,12 @@ from typing import Any
 from amlio.compiler.plan import Draft, Folder, Origin, Plan
 from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
-from amlio.spec import Job
-from amlio.spec.bindings import binding
-from amlio.spec.graph import Spot, Step
-from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
+from amlio.spec import CompositeJob, Job
+from amlio.spec.bindings import bound_to
+from amlio.spec.graph import Step
 from amlio.spec.local_paths import local_paths
+from amlio.spec.ports import AMLIO_INPUT_KEYS, PATH_KEYS
+from amlio.spec.records import Record
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.patterns import split_pattern
 
@@ -21,9 +22,9 @@ COMPONENT_FILE = "component.yml"
 _VARIABLES = "environment_variables"
 
 
-def compile_steps(job: Job, graph: Step, compile_command: Callable[[Job], Plan]) -> Draft:
+def compile_steps(job: CompositeJob, compile_command: Callable[[Job], Plan]) -> Draft:
     composite = _Composite({step: compile_command(command) for step, command in job.steps.items()})
-    data = composite.compiled_node(graph)
+    data = composite.compiled_node(job.graph)
     return Draft(data, tuple(composite.origins), composite.generated)
 
 
@@ -34,20 +35,22 @@ class _Composite:
         self.generated: dict[str, Folder] = {}
 
     def compiled_node(self, step: Step) -> Any:
-        node, key = _stock(step.node.value), step.definition_key
-        definition = _stock(step.definition.value) if step.definition and key else node
+        node, key = _stock(step.node.spot.written), step.definition_key
+        definition = _stock(step.definition.spot.written) if step.definition and key else node
         if step in self._plans:
             node, definition = self._with_plan(step, node, definition)
         elif step.steps:
             jobs: dict[Route, Any] = {
-                ("jobs", c.node.route[-1]): self.compiled_node(c) for c in step.steps.values()
+                c.node.spot.route[-2:]: self.compiled_node(c)
+                for c in step.steps.values()
+                if c.node.spot.route
             }
             definition = updated(definition, jobs)
         if not step.definition or not key:
             return definition if step.definition else node
-        if step.definition.document is step.node.document:
+        if step.definition.spot.file is step.node.file:
             return node | {key: definition}
-        if definition == step.definition.value:
+        if definition == step.definition.spot.written:
             return node
         name = self._name(step, "component")
         self.generated[name] = Folder({}, component=self._absolute(definition, step.definition))
@@ -58,7 +61,7 @@ class _Composite:
                 (key,),
                 f"{FILES_FOLDER}/{name}",
                 why,
-                step.node.document.position((*step.node.route, key)),
+                step.node.position((key,)),
             ),
         )
         return node | {key: f"{FILES_FOLDER}/{name}/{COMPONENT_FILE}"}
@@ -76,11 +79,11 @@ class _Composite:
         old, new = mapping_at(before, "inputs"), mapping_at(after, "inputs")
         for name in old.keys() - new.keys():
             at_node["inputs", name] = REMOVE
-            inside |= {("inputs", name): REMOVE} if step.declares_ports else {}
+            inside |= {("inputs", name): REMOVE} if step.component else {}
         for name, fields in new.items():
             if name not in old or name in plan.generated:
                 at_node["inputs", name] = self._own_input(step, plan, name, fields)
-                if step.declares_ports and name not in old:
+                if step.component and name not in old:
                     inside["inputs", name] = {"type": fields.get("type", "uri_folder")}
         for origin in plan.origins:
             self._note(step, origin._replace(source=plan.position_of(origin)))
@@ -98,10 +101,14 @@ class _Composite:
                 return fields | {"path": local.resolve(plan.base).as_posix()}
         return fields
 
-    def _absolute(self, data: Any, definition: Spot) -> Any:
+    def _absolute(self, data: Any, definition: Record) -> Any:
         own = (p for p in local_paths(data) if not p.path.startswith(f"{FILES_FOLDER}/"))
         return updated(
-            data, {p.route: p.prefix + p.resolve(definition.document.base).as_posix() for p in own}
+            data,
+            {
+                p.route: p.prefix + p.resolve(definition.spot.file.document.base).as_posix()
+                for p in own
+            },
         )
 
     def _name(self, step: Step, what: str) -> str:
@@ -130,7 +137,7 @@ def _stock(holder: Any) -> Any:
         ours = (key for key in (*AMLIO_INPUT_KEYS, "path_on_compute") if key in fields)
         changes |= {("inputs", name, key): REMOVE for key in ours}
         first = next((value_at(fields, (key, 0)) for key in PATH_KEYS[1:] if key in fields), None)
-        if first is not None and not binding(fields):
+        if first is not None and not bound_to(fields):
             text = next(iter(first.values()), "") if isinstance(first, dict) else first
             changes["inputs", name, "path"] = split_pattern(text)[0] if "paths" in fields else text
     return updated(holder, changes)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from amlio.compiler.plan import Change, Draft, Origin
 from amlio.diagnostics import Route
-from amlio.spec import Job
-from amlio.spec.keys import AMLIO_INPUT_KEYS
+from amlio.spec import CommandJob, Job
 from amlio.spec.local_paths import Role
+from amlio.spec.ports import AMLIO_INPUT_KEYS
 from amlio.spec.shapes import Fault
 from amlio.spec.tuning import tuning
 from amlio.syntax.anchors import holds_anchors
@@ -16,7 +16,7 @@ from amlio.vocabulary.settings import variable_text
 _VARIABLES = "environment_variables"
 
 
-def write_variables_as_text(job: Job, draft: Draft) -> Draft:
+def write_variables_as_text(job: CommandJob, draft: Draft) -> Draft:
     """The SDK would send `1` and `true` as JSON's number and boolean."""
     return draft.changed(
         [
@@ -27,7 +27,7 @@ def write_variables_as_text(job: Job, draft: Draft) -> Draft:
     )
 
 
-def apply_tuning(job: Job, draft: Draft) -> Draft:
+def apply_tuning(job: CommandJob, draft: Draft) -> Draft:
     changes, unset = [], []
     for variable, (value, why, source) in tuning(job).choices.items():
         route = (_VARIABLES, variable)
@@ -42,7 +42,7 @@ def apply_tuning(job: Job, draft: Draft) -> Draft:
     return draft.changed(changes).noted(unset)
 
 
-def drop_file_prefixes(job: Job, draft: Draft) -> Draft:
+def drop_file_prefixes(job: CommandJob, draft: Draft) -> Draft:
     """`file:./data` is documented, but the SDK looks it up as an asset called `file`."""
     return draft.changed(
         [
@@ -61,7 +61,7 @@ def drop_amlio_keys(job: Job, draft: Draft) -> Draft:
         ours += [
             (*port.route, key) for key in (*AMLIO_INPUT_KEYS, "path_on_compute") if key in left
         ]
-    unknown = (each.route for each in job.mismatches if each.fault is Fault.UNKNOWN_KEY)
+    unknown = (each.route for each in job.file.mismatches if each.fault is Fault.UNKNOWN_KEY)
     holders = [
         Change(route, REMOVE, "it only holds YAML anchors", route)
         for route in unknown

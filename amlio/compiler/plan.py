@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, Route
-from amlio.spec import Document, Job
+from amlio.spec import CommandJob, Job
+from amlio.spec.records import read_as
+from amlio.syntax.document import Document
 from amlio.syntax.trees import REMOVE, updated
 
 
@@ -82,10 +84,10 @@ class Plan:
         return self.source.document.base
 
     @cached_property
-    def job(self) -> Job:
-        """The stock job, typed."""
+    def job(self) -> CommandJob:
+        """The stock job, typed. Only for the plan of a command."""
         document = Document(self.data, self.base, self.source.document.start)
-        return Job(document, target=self.source.target)
+        return read_as(CommandJob, document, self.source.project, self.source.target)
 
     def position(self, route: Route, *, key: bool = False) -> Position:
         """Where the user wrote what became this part of the stock job."""

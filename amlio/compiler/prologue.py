@@ -11,8 +11,8 @@ from amlio.compiler.bundle import bundle, runtime_file
 from amlio.compiler.plan import Change, Draft, Folder, Origin
 from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics import Route
-from amlio.spec import Input, Job, Output
-from amlio.spec.keys import AMLIO_INPUT_KEYS
+from amlio.spec import CommandJob, Input, Output
+from amlio.spec.ports import AMLIO_INPUT_KEYS
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary import expressions
 from amlio.vocabulary.settings import SETTINGS, parse_size
@@ -21,14 +21,14 @@ _COMMAND = ("command",)
 _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
-def spread_copies(job: Job, draft: Draft) -> Draft:
+def spread_copies(job: CommandJob, draft: Draft) -> Draft:
     """Makes each copy a plain input, and each reference to them the variable that holds one."""
     copied = {port.name: port for port in job.data_inputs if port.has_copies}
     if not copied:
         return draft
     inputs: dict[str, Any] = {}
     moved, origins, statements = dict(draft.moved), [], []
-    if job.integer("distribution", "parameter_server_count"):
+    if job.distribution.fields.get("parameter_server_count"):  # Also if it is bound.
         statements.append("amlio_ps=1")
     for name, fields in draft.data["inputs"].items():
         if name not in copied:
@@ -59,7 +59,7 @@ def spread_copies(job: Job, draft: Draft) -> Draft:
     return replace(draft, data=data, moved=moved).noted(origins, tuple(statements))
 
 
-def link_paths(job: Job, draft: Draft) -> Draft:
+def link_paths(job: CommandJob, draft: Draft) -> Draft:
     """The SDK drops or refuses `path_on_compute`, so the node makes a link instead."""
     for port in job.data_inputs:
         if port.path_on_compute:
@@ -69,8 +69,8 @@ def link_paths(job: Job, draft: Draft) -> Draft:
     return draft
 
 
-def run_preflight(job: Job, draft: Draft) -> Draft:
-    if not job.flag("amlio", "preflight"):
+def run_preflight(job: CommandJob, draft: Draft) -> Draft:
+    if not job.amlio.preflight:
         return draft
     statements = [
         f"amlio_readable {port.name} {_word(port)}"
@@ -88,15 +88,15 @@ def run_preflight(job: Job, draft: Draft) -> Draft:
     return draft.noted([origin], tuple(statements))
 
 
-def add_helpers(job: Job, draft: Draft) -> Draft:
-    if not job.flag("amlio", "helpers"):
+def add_helpers(job: CommandJob, draft: Draft) -> Draft:
+    if not job.amlio.helpers:
         return draft
     source, name = ("amlio", "helpers"), _unused_name("amlio_helpers", job.inputs)
     fields = {"type": "uri_folder", "path": f"{FILES_FOLDER}/{name}", "mode": "download"}
     ports: list[Input | Output] = [port for port in job.data_inputs if not port.has_copies]
     exports = [
         f"PYTHONPATH={_data_word('inputs', name, '')}" + '"${PYTHONPATH:+:$PYTHONPATH}"',
-        f"AMLIO_DISTRIBUTION={job.distribution or 'none'}",
+        f"AMLIO_DISTRIBUTION={job.distribution.type or 'none'}",
         *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
     generated = {
@@ -110,7 +110,7 @@ def add_helpers(job: Job, draft: Draft) -> Draft:
     )
 
 
-def export_variables(job: Job, draft: Draft) -> Draft:
+def export_variables(job: CommandJob, draft: Draft) -> Draft:
     """Azure ML fills in references only in the command, so a variable with one is set there."""
     changes, statements = [], []
     for route, text in job.expanded_texts():
@@ -126,10 +126,10 @@ def export_variables(job: Job, draft: Draft) -> Draft:
     return draft.changed(changes).noted([], tuple(statements))
 
 
-def prepend(job: Job, draft: Draft) -> Draft:
+def prepend(job: CommandJob, draft: Draft) -> Draft:
     if not draft.statements:
         return draft
-    command = f"{bundle(draft.statements, job.distribution)} {draft.data['command']}"
+    command = f"{bundle(draft.statements, job.distribution.type)} {draft.data['command']}"
     return replace(draft, data=updated(draft.data, {_COMMAND: command}))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from amlio.compiler.plan import Change, Draft, Folder
-from amlio.spec import Input, Job
+from amlio.spec import CommandJob, Input
 from amlio.syntax.dump import dump_yaml
 from amlio.vocabulary.locations import Local
 from amlio.vocabulary.patterns import split_pattern
@@ -16,7 +16,7 @@ LOCAL_FOLDER = "local"
 """Beside a generated MLTable: the local files that it selects, which must travel with it."""
 
 
-def write_mltables(job: Job, draft: Draft) -> Draft:
+def write_mltables(job: CommandJob, draft: Draft) -> Draft:
     changes, generated = [], dict(draft.generated)
     for port in job.data_inputs:
         if port.path_key == "paths":
@@ -31,7 +31,7 @@ def write_mltables(job: Job, draft: Draft) -> Draft:
     return replace(draft.changed(changes), generated=generated)
 
 
-def _table(job: Job, port: Input) -> Folder:
+def _table(job: CommandJob, port: Input) -> Folder:
     kinds = [job.selection_kind(source) for source in port.sources]
     local = {}
     for source, kind in zip(port.sources, kinds, strict=True):

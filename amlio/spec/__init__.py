@@ -1,21 +1,26 @@
-"""From a YAML file to a typed job that remembers where each value was written."""
+"""Typed documents for each kind of Azure ML file, which remember where each value was written."""
 
-from amlio.spec.job import Job, Target
+from amlio.spec.command import CommandJob
+from amlio.spec.composite import CompositeJob, PipelineJob, SweepJob
+from amlio.spec.job import Job
+from amlio.spec.job_kinds import read_job
 from amlio.spec.overrides import apply_overrides
 from amlio.spec.ports import Input, Output, Source
 from amlio.spec.project import Project, find_project
-from amlio.syntax.document import Document, load_document, parse_document
+from amlio.spec.spots import Target
 
 __all__ = [
-    "Document",
+    "CommandJob",
+    "CompositeJob",
     "Input",
     "Job",
     "Output",
+    "PipelineJob",
     "Project",
     "Source",
+    "SweepJob",
     "Target",
     "apply_overrides",
     "find_project",
-    "load_document",
-    "parse_document",
+    "read_job",
 ]

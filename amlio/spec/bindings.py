@@ -1,79 +1,157 @@
-"""Follows a `${{parent...}}` binding to the value or the step that it comes to."""
+"""Follows each `${{parent...}}` binding, once, to what it comes to."""
 
 from typing import Any, NamedTuple
 
-from amlio.spec.graph import Spot, Step
+from amlio.spec.graph import Step
+from amlio.spec.shapes import INVALID
+from amlio.spec.spots import Spot
 from amlio.vocabulary import expressions
 
 
-class Origin(NamedTuple):
-    """What an input comes to, once its bindings are followed."""
+class Literal(NamedTuple):
+    spot: Spot
 
-    spots: list[Spot]
-    """The bindings on the way, nearest first, and last the value itself."""
-    producer: tuple[Step, str] | None = None
-    """The step and output, if the value is another step's."""
-    absent: bool = False
-    """No value is given, or a binding leads nowhere."""
+    @property
+    def value(self) -> Any:
+        return self.spot.value
 
 
-def binding(value: Any) -> list[str] | None:
+class Data(NamedTuple):
+    """An input with a path."""
+
+    spot: Spot
+
+
+class StepOutput(NamedTuple):
+    """Of the innermost step that writes it."""
+
+    step: Step
+    name: str
+
+
+class Unknown(NamedTuple):
+    """Only Azure ML will know it, or a mistake on the way hides it."""
+
+
+class Absent(NamedTuple):
+    """No value is given, as for an optional input."""
+
+
+Value = Literal | Data | StepOutput | Unknown | Absent
+
+
+class Binding(NamedTuple):
+    value: Value
+    way: tuple[Spot, ...] = ()
+    """Each place that was passed, nearest first. Any of them may add a mode or amlio's keys."""
+
+
+def bound_to(value: Any) -> list[str] | None:
     """For `${{parent.jobs.a.outputs.b}}`, alone or as a `path`: jobs, a, outputs, b."""
     text = value.get("path") if isinstance(value, dict) else value
-    text = text.strip() if isinstance(text, str) else ""
+    if not isinstance(text, str) or "${{" not in text:
+        return None
+    text = text.strip()
     found = expressions.references(text)
-    whole = len(found) == 1 and found[0].span == (0, len(text)) and found[0].scope == "parent"
-    return found[0].name.split(".") if whole else None
+    is_whole = len(found) == 1 and found[0].span == (0, len(text)) and found[0].scope == "parent"
+    return found[0].name.split(".") if is_whole else None
 
 
-def trace_input(step: Step, name: Any, *, seen: int = 0) -> Origin:
-    spot = step.node.at("inputs", name)
-    if spot.value is None:
-        default = (
-            step.definition
-            and step.declares_ports
-            and step.definition.at("inputs", name, "default")
-        )
-        return (
-            Origin([default]) if default and default.value is not None else Origin([], absent=True)
-        )
-    parts, scope = binding(spot.value), step.parent
-    if parts is None or scope is None:
-        return Origin([spot])
-    further = Origin([], absent=True)
-    if parts[0] == "inputs" and len(parts) == 2:
-        further = trace_input(scope, parts[1])
-    elif parts[0] == "inputs" and len(parts) > 2 and scope.node.at(*parts).value is not None:
-        further = Origin([scope.node.at(*parts)])  # A member of a group of inputs.
-    elif len(parts) == 4 and parts[0] == "jobs" and (other := scope.steps.get(parts[1])):
+def resolve_input(step: Step, name: Any) -> Binding:
+    """What one of a step's inputs comes to."""
+    # A loop, since inputs that are bound to each other can form a chain of any length.
+    passed: dict[tuple[Step, Any], Spot] = {}
+    following: tuple[Step, Any] | Binding = step, name
+    while not isinstance(following, Binding):
+        step, name = following
+        if ("input", name) in step.resolved:
+            following = step.resolved["input", name]
+        elif (step, name) in passed:
+            following = Binding(Unknown())
+        elif step.parent and (parts := bound_to(step.given("inputs").get(name))):
+            passed[step, name] = step.node.at("inputs", name)
+            following = _follow(step.parent, parts)
+        else:
+            following = step.resolved["input", name] = _given(step, name)
+    binding = following
+    for (step, name), spot in reversed(passed.items()):
+        binding = step.resolved["input", name] = Binding(binding.value, (spot, *binding.way))
+    return binding
+
+
+def resolve(step: Step, parts: list[str]) -> Value:
+    """What a `${{parent...}}` comes to that stands anywhere in a step."""
+    if step.parent is None:
+        return Unknown()
+    following = _follow(step.parent, parts)
+    return (following if isinstance(following, Binding) else resolve_input(*following)).value
+
+
+def _follow(pipeline: Step, parts: list[str]) -> tuple[Step, Any] | Binding:
+    """The input that a binding names, or its end."""
+    if parts[0] == "inputs" and len(parts) > 1:
+        return pipeline, ".".join(parts[1:])
+    if parts[0] == "jobs" and len(parts) > 3 and (other := pipeline.steps.get(parts[1])):
         if parts[2] == "outputs":
-            further = Origin([], producer_of(other, parts[3]))
-        elif parts[2] == "inputs" and seen < len(scope.steps):
-            further = trace_input(other, parts[3], seen=seen + 1)
-    return further._replace(spots=[spot, *further.spots])
+            return Binding(writer_of(other, parts[3]))
+        if parts[2] == "inputs":
+            return other, ".".join(parts[3:])
+    return Binding(Unknown())
 
 
-def producer_of(step: Step, output: str) -> tuple[Step, str]:
-    """The innermost step that writes an output."""
-    for child in step.steps.values():
-        for name, value in child.node.at("outputs").mapping.items():
-            if binding(value) == ["outputs", output]:
-                return producer_of(child, str(name))
-    return step, output
+def _given(step: Step, name: Any) -> Binding:
+    """Of an input that is not bound."""
+    spot, declared = step.node.at("inputs", name), step.declared_inputs.get(name)
+    value = step.given("inputs").get(name)
+    if value is INVALID or step.is_unused_component:
+        return Binding(Unknown())
+    if value is None:
+        if declared is not None and declared.default is not None:
+            return Binding(Literal(declared.at("default")), (declared.at("default"),))
+        is_declared = name in (step.port_names("inputs") or ())
+        return Binding(Absent() if is_declared else Unknown())
+    if not isinstance(value, dict):
+        return Binding(Literal(spot), (spot,))
+    long_form = next((key for key in ("value", "default") if key in value), None)
+    return Binding(Literal(spot.at(long_form)) if long_form else Data(spot), (spot,))
 
 
-def trace_output(step: Step, name: Any) -> list[Spot]:
+def writer_of(step: Step, output: str) -> StepOutput:
+    """The innermost step that writes an output. A pipeline, if none of its steps does."""
+    if "writers" not in step.resolved:
+        step.resolved["writers"] = {
+            parts[1]: (child, str(name))
+            for child in reversed(step.steps.values())
+            for name, value in child.given("outputs").items()
+            if (parts := bound_to(value)) and len(parts) == 2 and parts[0] == "outputs"
+        }
+    writer = step.resolved["writers"].get(output)
+    return writer_of(*writer) if writer else StepOutput(step, output)
+
+
+def output_descriptions(step: Step, name: Any) -> list[Spot]:
     """Where an output is described: by its step, then by each pipeline that it is passed up to."""
+    if step.is_unused_component:
+        return []
     spot = step.node.at("outputs", name)
-    parts = binding(spot.value)
+    parts = bound_to(spot.value)
     if step.parent and parts and len(parts) == 2 and parts[0] == "outputs":
-        return [spot, *trace_output(step.parent, parts[1])]
+        return [spot, *output_descriptions(step.parent, parts[1])]
     return [spot]
+
+
+def output_type(step: Step, name: str) -> str | None:
+    """The type of a step's output, or None if no file states it."""
+    declared = step.declared_outputs.get(name)
+    if declared is not None and declared.type:
+        return declared.type
+    stated = (spot.mapping.get("type") for spot in output_descriptions(step, name))
+    return next((each for each in stated if isinstance(each, str)), None)
 
 
 def upstream(step: Step) -> list[Step]:
     """The steps beside it whose outputs it reads."""
     siblings = step.parent.steps if step.parent else {}
-    bound = filter(None, map(binding, step.node.at("inputs").mapping.values()))
+    bound = filter(None, map(bound_to, step.given("inputs").values()))
     names = (parts[1] for parts in bound if parts[0] == "jobs" and parts[2:3] == ["outputs"])
     return [siblings[name] for name in names if name in siblings]

@@ -1,19 +1,30 @@
-"""Tells job files from the other YAML in a repository."""
+"""Tells Azure ML's files from the other YAML in a repository, and from each other."""
 
 import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from amlio.diagnostics import InvalidJob, closest, shown
+from amlio.spec.assets import Environment
+from amlio.spec.ports import PATH_KEYS
+from amlio.spec.shapes import key_meant
+from amlio.spec.steps import is_prompt_flow
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.text import MAX_FILE_BYTES
 from amlio.syntax.trees import mapping_at
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".tox", "__pycache__", "node_modules", "site-packages"}
-_AZURE_SCHEMA = re.compile(r"azuremlschemas.*/(\w+)\.schema\.json")
-_JOB_SCHEMA = re.compile(r"job(\.schema)?\.json", re.I)
+_SCHEMA = re.compile(r"(?:azureml|amlio).*?(\w+?)(?:\.schema)?\.json")
+_KIND_OF_SCHEMA = {
+    r".*job|command|sweep|pipeline": "job",
+    r"(command|pipeline|parallel|spark)?component": "component",
+    r"environment": "environment",
+    r"data": "data",
+    r"(job)?schedule": "schedule",
+}
 _MARK_OF_TYPE = {
     "pipeline": ("jobs", "component"),
     "sweep": ("trial",),
@@ -23,19 +34,23 @@ _MARK_OF_TYPE = {
     "distillation": ("data_generation_type",),
     "import": ("source",),
 }
+_WORK_KEYS = {"command", "jobs", "trial", "task", "entry"}
+_JOB_ONLY_KEYS = {"compute", "experiment_name", "settings", "limits", "identity", "services"}
+_COMPONENT_ONLY_KEYS = {"version", "is_deterministic", "additional_includes"}
+_KEYS_OF_OTHER_TOOLS = {"endpoint_name", "apiVersion", "on", True}
+_DATA_TYPES = ("uri_file", "uri_folder", "mltable")
+_MAY_BE_OURS = re.compile(
+    "command|azureml|amlio|environment|image|build|uri_f|mltable|create_job|spark"
+)
 _AZURE_WORDS = re.compile(r"azureml:|\$\{\{ *(inputs|outputs|parent)\.|^ +image:|^amlio:", re.M)
 _LOOKS_LIKE_A_JOB = re.compile(r"^(command|trial):|^type: *(pipeline|spark|automl)\b", re.M)
 
 
-def load_job_file(path: Path) -> Document:
-    document = load_document(path)
-    kind = _AZURE_SCHEMA.search(str(document.data.get("$schema")))
-    if kind and not _JOB_SCHEMA.search(kind[0]) and not _has_keys_of_a_job(document):
-        message = f"its $schema says that this is a {shown(kind[1])}, not a job"
-        raise InvalidJob.at(
-            document.position(("$schema",)), "not-a-job", message, "name a job file"
-        )
-    return document
+class BrokenFile(Exception):
+    """A file that cannot be read, and is evidently meant for Azure ML."""
+
+    def __init__(self, kind: str, error: InvalidJob) -> None:
+        self.kind, self.error = kind, error
 
 
 def yaml_files(folder: Path) -> Iterator[Path]:
@@ -50,38 +65,114 @@ def yaml_files(folder: Path) -> Iterator[Path]:
         yield from filter(os.path.isfile, paths)
 
 
-def load_if_job(path: Path) -> Document | None:
-    """Raises InvalidJob only for a file that is broken and is evidently meant as a job."""
+def load_job_file(path: Path) -> Document:
+    document = load_document(path)
+    _refuse_by_schema(document, kinds=("job",))
+    return document
+
+
+def load_named(path: Path) -> tuple[str, Document]:
+    """A file that the user named, and its kind. In doubt, it is a job."""
+    document = load_document(path)
+    _refuse_by_schema(document, kinds=tuple(_KIND_OF_SCHEMA.values()))
+    return _evident_kind(document) or _likeliest_kind(document.data), document
+
+
+def load_if_ours(path: Path) -> tuple[str, Document] | None:
+    """A file that was come across, and its kind. In doubt, it is left alone."""
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES)
     except OSError:
         return None
     text = raw.decode(json.detect_encoding(raw), "replace").replace("\r", "\n")
-    if not re.search("command|azureml|environment", text):
+    if not _MAY_BE_OURS.search(text):
         return None
     try:
         document = load_document(path)
-    except InvalidJob:
-        schema = re.search(r"^\$schema:.*|\$schema=.*", text, re.M)
-        if schema and _JOB_SCHEMA.search(schema[0]):
-            raise
-        if not schema and _LOOKS_LIKE_A_JOB.search(text) and _AZURE_WORDS.search(text):
-            raise
+    except InvalidJob as error:
+        if kind := _kind_of_broken(text):
+            raise BrokenFile(kind, error) from error
         return None
-    if schema_url := document.data.get("$schema"):
-        is_azure = re.search("azureml|amlio", str(schema_url))
-        return document if is_azure and _JOB_SCHEMA.search(str(schema_url)) else None
-    return document if _has_keys_of_a_job(document) else None
+    if document.data.get("$schema") and not _kind_of_schema(document.data["$schema"]):
+        return None
+    kind = _evident_kind(document)
+    return (kind, document) if kind else None
+
+
+def _refuse_by_schema(document: Document, kinds: tuple[str, ...]) -> None:
+    schema = _SCHEMA.search(str(document.data.get("$schema")))
+    if schema and _kind_of_schema(schema[0]) not in kinds and not _has_keys_of_a_job(document):
+        message = f"its $schema says that this is a {shown(schema[1])}, not a job"
+        fix = "name a job file"
+        if len(kinds) > 1:
+            fix = "name a job, component, environment, data asset or schedule"
+        raise InvalidJob.at(document.position(("$schema",)), "not-a-job", message, fix)
+
+
+def _kind_of_schema(address: object) -> str | None:
+    found = _SCHEMA.search(str(address))
+    if found is None or "promptflow" in found[0]:
+        return None
+    named = found[1].lower()
+    return next((k for pattern, k in _KIND_OF_SCHEMA.items() if re.fullmatch(pattern, named)), None)
+
+
+def _kind_of_broken(text: str) -> str | None:
+    if schema := re.search(r"^\$schema:.*|\$schema=.*", text, re.M):
+        return _kind_of_schema(schema[0])
+    return "job" if _LOOKS_LIKE_A_JOB.search(text) and _AZURE_WORDS.search(text) else None
+
+
+def _evident_kind(document: Document) -> str | None:
+    data = document.data
+    if "create_monitor" in data or "import_data" in data:
+        return None
+    stated = _kind_of_schema(data.get("$schema"))
+    # A file is often begun as a copy of another, with that one's $schema.
+    if stated == "job" and data.keys() & _COMPONENT_ONLY_KEYS and _has_keys_of_a_component(data):
+        return "component"
+    if stated and stated != "job" and data.keys() & _JOB_ONLY_KEYS and _has_keys_of_a_job(document):
+        return "job"
+    if stated:
+        return stated
+    if data.keys() & _KEYS_OF_OTHER_TOOLS or is_prompt_flow(data):
+        return None
+    if _has_keys_of_a_component(data):
+        return "component" if _has_azure_words(document) else None
+    if _has_keys_of_a_job(document):
+        return "job"
+    if "create_job" in data:
+        return "schedule"
+    if data.get("type") in _DATA_TYPES and data.keys() >= {"name", "path"}:
+        return "data"
+    return "environment" if _has_keys_of_an_environment(data) else None
+
+
+def _likeliest_kind(data: dict[Any, Any]) -> str:
+    def has(*keys: str) -> bool:
+        return any(key in keys or key_meant(key, list(keys)) for key in data)
+
+    if has("create_job", "trigger"):
+        return "schedule"
+    if has(*_WORK_KEYS, "code", "environment", "inputs", "outputs", "compute"):
+        return "component" if _declares_ports(data) else "job"
+    if has("image", "build", "conda_file"):
+        return "environment"
+    return "data" if has("path") or data.get("type") in _DATA_TYPES else "job"
+
+
+def _has_azure_words(document: Document) -> bool:
+    return bool(document.text and _AZURE_WORDS.search(document.text.content))
 
 
 def _has_keys_of_a_job(document: Document) -> bool:
     data = document.data
-    if _is_component(document) or data.keys() & {"endpoint_name", "apiVersion", "on", True}:
+    if _declares_ports(data) or data.keys() & _KEYS_OF_OTHER_TOOLS:
         return False
     if marks := _MARK_OF_TYPE.get(str(data.get("type"))):
         return any(key in data for key in marks)
-    is_azure = bool(document.text and _AZURE_WORDS.search(document.text.content))
+    is_azure = _has_azure_words(document)
     others = len(data.keys() & {"environment", "compute", "code", "inputs", "outputs", "amlio"})
     if isinstance(data.get("command"), str):
         # Other tools have `command` and `environment` too, but there that holds variables.
@@ -91,13 +182,29 @@ def _has_keys_of_a_job(document: Document) -> bool:
     return is_azure and others > (0 if attempted else 2)
 
 
-def _is_component(document: Document) -> bool:
-    data = document.data
-    if data.keys() & {"version", "is_deterministic", "additional_includes"}:
-        return True
+def _has_keys_of_a_component(data: dict[Any, Any]) -> bool:
+    has_work = bool(data.keys() & _WORK_KEYS) or "environment" in data
+    return has_work and _declares_ports(data)
+
+
+def _declares_ports(data: dict[Any, Any]) -> bool:
+    """As a component does. A job gives its inputs values."""
+    if data.keys() & _JOB_ONLY_KEYS or data.get("type") == "sweep":
+        return False
     inputs = list(mapping_at(data, "inputs").values())
-    bound = ("path", "replicas", "shards", "paths", "value")
-    unbound = all(isinstance(each, dict) and each.keys().isdisjoint(bound) for each in inputs)
-    named = "name" in data and not data.keys() & {"compute", "experiment_name", "settings"}
-    schema = str(data.get("$schema")).lower()
-    return named and unbound and ("component" in schema or bool(inputs))
+    ports = [each for each in inputs if isinstance(each, dict)]
+    declared = [each for each in ports if each.keys().isdisjoint({*PATH_KEYS, "value"})]
+    if len(declared) * 2 < len(inputs):
+        return False
+    if data.keys() & _COMPONENT_ONLY_KEYS or data.get("type") == "parallel":
+        return True
+    is_stated = "component" in str(data.get("$schema")).lower()
+    return "name" in data and len(declared) == len(inputs) and (is_stated or bool(inputs))
+
+
+def _has_keys_of_an_environment(data: dict[Any, Any]) -> bool:
+    if "conda_file" in data and "image" in data:
+        return data.keys().isdisjoint({"model", "code_configuration", "instance_type"})
+    is_built = mapping_at(data, "build").keys() & {"path", "dockerfile_path"}
+    has_no_other = data.keys() <= set(Environment.SHAPE.keys or ())
+    return "name" in data and has_no_other and bool(is_built or isinstance(data.get("image"), str))

@@ -1,66 +1,75 @@
-"""The steps of a pipeline or sweep, with their component files."""
+"""The steps of a pipeline, sweep or component, joined to the files that define them."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from amlio.diagnostics import InvalidJob, Route
-from amlio.spec.local_paths import local_paths
+from amlio.diagnostics import InvalidJob
+from amlio.spec.components import Component, ComponentWithPorts, InputPort, Port
+from amlio.spec.local_paths import LocalPath, definition_path
+from amlio.spec.records import Record, Spec, read_as
+from amlio.spec.search import Search
+from amlio.spec.spots import Spot
+from amlio.spec.steps import HasSteps, Node, OtherStep, component_class, step_class
 from amlio.syntax.document import Document, parse_document
 from amlio.syntax.text import read_text
-from amlio.syntax.trees import mapping_at, value_at
 
 _MOST_STEPS = 5000  # Files that include each other several times over multiply.
 
 
-class Spot(NamedTuple):
-    """A place in some file."""
-
-    document: Document
-    route: Route = ()
-
-    def at(self, *steps: Any) -> "Spot":
-        return Spot(self.document, (*self.route, *steps))
-
-    @property
-    def value(self) -> Any:
-        return value_at(self.document.data, self.route)
-
-    @property
-    def mapping(self) -> dict[Any, Any]:
-        return mapping_at(self.document.data, *self.route)
-
-
 @dataclass(eq=False)
 class Step:
-    """The job itself is the root step."""
+    """The job itself is the root step. So is a component that is checked by itself."""
 
     name: str
-    node: Spot
+    node: Node | Component
     """Where it is used."""
     parent: "Step | None" = None
-    definition: Spot | None = None
-    """Its component, its trial, or itself. None if that is registered, or could not be read."""
+    definition: Record | None = None
+    """Its component, its trial, or its node. None if that is registered, or could not be read."""
     unreadable: InvalidJob | None = None
     steps: dict[str, "Step"] = field(default_factory=dict)
+    resolved: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """What `bindings.py` has worked out for it, so that it does so only once."""
 
-    @property
+    @cached_property
     def type(self) -> str:
-        declared = self.definition.mapping.get("type") if self.definition else None
-        return str(self.node.mapping.get("type", declared or "command"))
+        """That of its component, where the two differ."""
+        if isinstance(self.node, Search):
+            return "sweep"
+        if isinstance(self.definition, ComponentWithPorts):
+            return self.definition.TYPE
+        written = self.node.fields.get("type")
+        if isinstance(written, str):
+            return written
+        return "pipeline" if isinstance(self.node, HasSteps) else "command"
 
-    @property
+    @cached_property
     def definition_key(self) -> str | None:
         """The key that holds its definition, unless it is its own."""
-        key = "trial" if self.type == "sweep" else "component"
-        return key if key in self.node.mapping else None
+        key = "trial" if isinstance(self.node, Search) else "component"
+        return key if key in self.node else None
 
     @property
-    def declares_ports(self) -> bool:
-        """A component declares inputs that its step then binds. A job gives both at once."""
-        is_sweep_job = self.parent is None and self.type == "sweep"
-        return bool(self.definition and self.definition_key and not is_sweep_job)
+    def component(self) -> ComponentWithPorts | None:
+        """It declares the ports that the step binds. A job, in contrast, gives both at once."""
+        return self.definition if isinstance(self.definition, ComponentWithPorts) else None
+
+    @property
+    def declared_inputs(self) -> dict[str, InputPort]:
+        return {} if self.component is None else self.component.inputs
+
+    @property
+    def declared_outputs(self) -> dict[str, Port]:
+        return {} if self.component is None else self.component.outputs
+
+    @property
+    def is_unused_component(self) -> bool:
+        """Whether it is a component that is checked by itself, whose inputs have no values."""
+        return isinstance(self.node, Component)
 
     @property
     def runs_a_command(self) -> bool:
@@ -71,6 +80,7 @@ class Step:
         return ".".join(step.name for step in reversed(list(self.lineage())) if step.name)
 
     def lineage(self) -> Iterator["Step"]:
+        """Itself, its pipeline, and so on up to the job."""
         step: Step | None = self
         while step:
             yield step
@@ -81,45 +91,101 @@ class Step:
         for child in self.steps.values():
             yield from child.walk()
 
-    def declared(self, side: str) -> dict[Any, Any]:
-        return self.definition.at(side).mapping if self.definition and self.declares_ports else {}
+    def given(self, side: str) -> dict[Any, Any]:
+        """What it binds under `inputs` or `outputs`."""
+        return {} if self.is_unused_component else self.node.at(side).mapping
 
-    def ports(self, side: str) -> set[str] | None:
-        """The names of its inputs or outputs; None where they cannot be known."""
-        known = self.type in ("command", "sweep", "pipeline") and self.definition is not None
-        return set(map(str, (*self.declared(side), *self.node.at(side).mapping))) if known else None
+    def port_names(self, side: str) -> set[str] | None:
+        """The names of its inputs or outputs, or None where they cannot be known."""
+        return self._port_names[side]
+
+    @cached_property
+    def _port_names(self) -> dict[str, set[str] | None]:
+        is_own_definition = self.definition is self.node and not isinstance(self.node, OtherStep)
+        is_sweep_job = self.parent is None and isinstance(self.node, Search)
+        if self.component is None and not (is_own_definition or is_sweep_job):
+            return {"inputs": None, "outputs": None}
+        names: dict[str, set[str] | None] = {}
+        for side, declared in ("inputs", self.declared_inputs), ("outputs", self.declared_outputs):
+            holders = (each for each in (self.node, self.definition) if each is not None)
+            is_lost = any(side in each and not each.at(side).mapping for each in holders)
+            has_fault = is_lost and any(s.file.mismatches for s in self._spots())
+            names[side] = None if has_fault else {*declared, *map(str, self.given(side))}
+        return names
+
+    def _spots(self) -> list[Spot]:
+        return [each.spot for each in (self.node, self.definition) if each is not None]
 
 
-def read_graph(document: Document) -> Step:
-    budget = iter(range(_MOST_STEPS))
+def read_graph(root: Node | Component) -> Step:
+    own_file = Path(os.path.realpath(root.document.start.file))
+    return _Reader().read(Step("", root), open_files=(own_file,))
 
-    def read(step: Step, open_files: tuple[str, ...]) -> Step:
-        key = step.definition_key
-        if key is None or isinstance(step.node.mapping[key], dict):
-            step.definition = step.node.at(key) if key else step.node
-        elif file := next(
-            (p for p in local_paths({"type": "", key: step.node.mapping[key]})), None
-        ):
-            path = file.resolve(step.node.document.base)
-            if str(path) in open_files or next(budget, None) is None:
-                position = step.node.document.position((*step.node.route, key))
-                message = "this component includes itself, or the pipeline has too many steps"
-                step.unreadable = InvalidJob.at(
-                    position, "pipeline-cycle", message, "remove the step"
-                )
-            elif os.path.isfile(path):
-                open_files += (str(path),)
-                try:
-                    folder = os.path.dirname(step.node.document.start.file)
-                    text = read_text(path, os.path.normpath(os.path.join(folder, file.path)))
-                    step.definition = Spot(parse_document(text, path.parent))
-                except InvalidJob as error:
-                    step.unreadable = error
-        if step.definition and step.type == "pipeline":
-            for name, fields in step.definition.at("jobs").mapping.items():
-                if isinstance(fields, dict):
-                    child = Step(str(name), step.definition.at("jobs", name), step)
-                    step.steps[child.name] = read(child, open_files)
+
+def read_included(holder: Spot, local: LocalPath) -> Document | None:
+    """A file that another names, under a name that leads to it. None if it does not exist."""
+    path = local.resolve(holder.file.document.base)
+    if not os.path.isfile(path):
+        return None
+    folder = os.path.dirname(holder.file.document.start.file)
+    name = os.path.normpath(os.path.join(folder, local.path))
+    return parse_document(read_text(path, name), path.parent)
+
+
+class _Reader:
+    """Reads each file once, however many steps use it."""
+
+    def __init__(self) -> None:
+        self._components: dict[Path, Component | None] = {}
+        self._count = 0
+
+    def read(self, step: Step, open_files: tuple[Path, ...]) -> Step:
+        try:
+            step.node = self._from_its_own_file(step.node)
+            step.definition, path = self._definition(step, open_files)
+        except InvalidJob as error:
+            step.unreadable = error
+            return step
+        if isinstance(step.definition, HasSteps):
+            open_files += (path,) if path else ()
+            for name, node in step.definition.jobs.items():
+                step.steps[name] = self.read(Step(name, node, step), open_files)
         return step
 
-    return read(Step("", Spot(document)), ())
+    def _from_its_own_file(self, node: Node | Component) -> Node | Component:
+        local = definition_path(node.spot.route, node.spot.value)
+        document = local and read_included(node.spot, local)
+        if not document:
+            return node
+        return read_as(step_class(document.data), document, node.project, node.target)
+
+    def _definition(
+        self, step: Step, open_files: tuple[Path, ...]
+    ) -> tuple[Record | None, Path | None]:
+        """With the path of its file, if it has one of its own."""
+        node, key = step.node, step.definition_key
+        if key is None:
+            is_readable = isinstance(node.spot.value, dict) and "component" not in node.REQUIRED
+            return (node if is_readable else None), None
+        spot = node.at(key)
+        if isinstance(spot.value, dict):
+            inline = getattr(node, key, None)
+            return (inline if isinstance(inline, Record) else None), None
+        local = definition_path(spot.route, spot.value)
+        if local is None:
+            return None, None
+        path = local.resolve(node.document.base)
+        self._count += 1
+        if path in open_files or self._count > _MOST_STEPS:
+            message = "this component includes itself, or the pipeline has too many steps"
+            raise InvalidJob.at(spot.position(), "pipeline-cycle", message, "remove the step")
+        if path not in self._components:
+            self._components[path] = _read_component(node, spot, local)
+        return self._components[path], path
+
+
+def _read_component(user: Spec, spot: Spot, local: LocalPath) -> Component | None:
+    document = read_included(spot, local)
+    if document is None:
+        return None
+    return read_as(component_class(document.data), document, user.project, user.target)

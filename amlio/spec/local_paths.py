@@ -53,9 +53,9 @@ def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
     includes = step.get("additional_includes")
     for index, include in enumerate(includes if isinstance(includes, list) else ()):
         yield from _named((*route, "additional_includes", index), include, Role.INCLUDE)
-    yield from _environment((*route, "environment"), step.get("environment"))
+    yield from environment_paths((*route, "environment"), step.get("environment"))
     for key in ("inputs", "items", *AUTOML_DATA):
-        yield from _data((*route, key), step.get(key), named=key == "inputs")
+        yield from data_paths((*route, key), step.get(key), named=key == "inputs")
     for key in ("component", "trial", "task") if route or "type" in step else ():
         if isinstance(step.get(key), dict):
             yield from local_paths(step[key], (*route, key))
@@ -67,13 +67,18 @@ def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
         yield from local_paths(child, (*route, "jobs", name))
 
 
+def definition_path(route: Route, value: Any) -> LocalPath | None:
+    """The file that a reference to a component, a step or a job names, unless it is remote."""
+    return next(_named(route, value, Role.DEFINITION), None)
+
+
 def _named(route: Route, value: Any, role: Role) -> Iterator[LocalPath]:
     if isinstance(value, str) and not _REMOTE.match(value):
         prefix = "file:" if role is Role.DEFINITION and value.startswith("file:") else ""
         yield LocalPath(route, role, value.removeprefix("file:"), prefix)
 
 
-def _environment(route: Route, value: Any) -> Iterator[LocalPath]:
+def environment_paths(route: Route, value: Any) -> Iterator[LocalPath]:
     if isinstance(value, dict):
         yield from _named((*route, "conda_file"), value.get("conda_file"), Role.DEFINITION)
         context = mapping_at(value, "build").get("path")
@@ -82,18 +87,18 @@ def _environment(route: Route, value: Any) -> Iterator[LocalPath]:
         yield from _named(route, value, Role.DEFINITION)
 
 
-def _data(route: Route, value: Any, *, named: bool = False) -> Iterator[LocalPath]:
+def data_paths(route: Route, value: Any, *, named: bool = False) -> Iterator[LocalPath]:
     """With `named`, the keys are the user's own, and one of them may be called `path`."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from _data((*route, index), item)
+            yield from data_paths((*route, index), item)
     elif isinstance(value, dict):
         for key, child in value.items():
             if not named and key in ("path", "replicas", "shards", "paths"):
                 role = Role.SELECTION if key == "paths" else Role.DATA
                 yield from _locations((*route, key), child, role)
             elif isinstance(child, dict):
-                yield from _data((*route, key), child)
+                yield from data_paths((*route, key), child)
 
 
 def _locations(route: Route, value: Any, role: Role) -> Iterator[LocalPath]:

@@ -4,27 +4,26 @@ import re
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Route
-from amlio.spec.keys import COMMAND_JOB, INPUT
+from amlio.spec.job_kinds import JOB_CLASSES
+from amlio.spec.ports import INPUT
 from amlio.spec.shapes import Shape
 from amlio.syntax.nodes import Node, parse_yaml, plain_scalar
 from amlio.syntax.text import Text
 from amlio.vocabulary.settings import variable_text
 
 _TEXT = Shape(("string",))
-_TEXT_OUTSIDE_A_COMMAND = {("settings", "default_compute"), ("settings", "default_datastore")}
 
 
 def shape_at(route: Route) -> Shape | None:
-    """A step, a trial and a component have a command job's keys, for the most part."""
-    while route[:1] in (("trial",), ("component",)) or (route[:1] == ("jobs",) and route[2:]):
-        route = route[2:] if route[0] == "jobs" else route[1:]
-    if route in _TEXT_OUTSIDE_A_COMMAND or route == ("objective", "primary_metric"):
+    """In any type of job. A key that several types have takes the same in each."""
+    if route[-2:] == ("environment", "version"):
+        return _TEXT  # So that 1.10 stays 1.10.
+    if route[-3:-1] == ("environment", "tags") or route[-3:-1] == ("component", "tags"):
         return _TEXT
-    if route[:1] == ("environment",) and route[1:] in (("name",), ("version",)):
-        return _TEXT
-    if route[:2] == ("environment", "tags"):
-        route = route[1:]
-    return COMMAND_JOB.at(route)
+    if route[:1] == ("jobs",) and route[2:3] == ("tags",):
+        route = route[2:]
+    shapes = (kind.SHAPE.at(route) for kind in JOB_CLASSES.values())
+    return next((shape for shape in shapes if shape is not None), None)
 
 
 def read_value(text: str, route: Route, old: Any) -> Any:

@@ -4,10 +4,105 @@ import re
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import Route
-from amlio.spec.keys import COPY_KEYS, PATH_KEYS
-from amlio.spec.shapes import INVALID
+from amlio.spec.fields import (
+    SCALAR,
+    any_of,
+    choice,
+    integer,
+    items,
+    named,
+    record,
+    text,
+    text_or_none,
+)
+from amlio.spec.records import Field, Record
+from amlio.spec.shapes import INVALID, Shape
+from amlio.spec.spots import Spot
 from amlio.vocabulary import locations, modes
 from amlio.vocabulary.locations import Location
+
+COPY_KEYS = ("replicas", "shards")
+PATH_KEYS = ("path", *COPY_KEYS, "paths")
+AMLIO_INPUT_KEYS = ("profile", *COPY_KEYS, "paths", "expect")
+
+_COMPONENT_ONLY = "remove it: only a component's inputs have this key"
+_RETIRED_DATA_KEYS = {
+    "dataset": "`dataset` is retired: write `type: uri_folder` and `path: azureml:NAME:VERSION`",
+    "data": "`data` is retired: write `type: uri_folder` and `path: azureml:NAME:VERSION`",
+    "folder": "`folder` is retired: write `type: uri_folder` and `path: PATH`",
+    "file": "`file` is retired: write `type: uri_file` and `path: PATH`",
+    "local_path": "`local_path` is retired: write `path: PATH`",
+}
+
+
+class _Selection(Record):
+    file = text("One file.")
+    folder = text("Every file under a folder.")
+    pattern = text("Files that match a glob; `**` crosses folders.")
+
+
+class Expectation(Record):
+    size = any_of(("string", "number"), "Total size, such as `2TB`.")
+    files = integer("Number of files.", 0)
+    folders = integer("Number of folders.", 0)
+
+
+class AmlioInputKeys(Record):
+    profile = text("amlio: how the data is read. `amlio profiles` lists the choices.")
+    replicas = items("amlio: copies of the same data; a rank reads one.", "[PATH, PATH]")
+    shards = items("amlio: different parts of the data; a rank reads one.", "[PATH, PATH]")
+    paths = items(
+        "amlio: files, folders and patterns that make up an `mltable` input.",
+        "[PATH, PATH]",
+        _Selection.SHAPE._replace(types=("string", "object")),
+    )
+    expect = record(
+        Expectation, "amlio: how much data there is, for estimates.", "{size: 2TB, files: 1300000}"
+    )
+
+
+class _InputKeys(AmlioInputKeys):
+    """A literal value, or data."""
+
+    MISPLACED = {
+        **dict.fromkeys(("optional", "default", "min", "max", "enum"), _COMPONENT_ONLY),
+        **_RETIRED_DATA_KEYS,
+        "settings": "move it under `amlio`: settings hold for the whole job",
+    }
+
+    type = choice("What the data is; `uri_folder` if omitted.", *modes.DATA_TYPES)
+    path = text("A local path, a URL, a storage or datastore URI, or an asset.")
+    mode = choice("How the data reaches the node; `ro_mount` if omitted.", *modes.ALL_MODES)
+    datastore = text("The datastore that a local path is uploaded to.")
+    path_on_compute = text("An absolute path on the node at which the data also appears.")
+    value = any_of(SCALAR, "A literal value, in its long form.")
+
+
+class _OutputKeys(Record):
+    """Data that the job writes. Left empty, it is a folder on the default datastore."""
+
+    MISPLACED = {
+        **dict.fromkeys(
+            (*AMLIO_INPUT_KEYS, "path_on_compute"), "remove it: only inputs have this key"
+        ),
+        "dataset": "`dataset` is retired: write `name: ASSET` to register the output",
+    }
+
+    type = choice("What the data is; `uri_folder` if omitted.", *modes.DATA_TYPES)
+    path = text("A datastore URI; `azureml/JOB/OUTPUT` on the default one if omitted.")
+    mode = choice(
+        "How the data leaves the node; `rw_mount` if omitted.",
+        *modes.ALL_MODES,
+        *modes.OUTPUT_MODE_ALIASES,
+    )
+    name = text("Registers the output as an asset of this name.")
+    version = any_of(("string", "number"), "The asset's version; the next if omitted.")
+
+
+INPUT = _InputKeys.SHAPE._replace(
+    types=(*SCALAR, "object"), example="{type: uri_folder, path: ./data}"
+)
+OUTPUT = _OutputKeys.SHAPE._replace(types=("object", "null"), example="{type: uri_folder}")
 
 
 class Source(NamedTuple):
@@ -32,6 +127,7 @@ class Input(NamedTuple):
     path_key: str | None = None
     """`path`, `replicas`, `shards` or `paths`."""
     sources: tuple[Source, ...] = ()
+    expect: Expectation | None = None
 
     @property
     def has_copies(self) -> bool:
@@ -57,16 +153,20 @@ class Output(NamedTuple):
     asset_version: str | None
 
 
-def text_or_none(value: Any) -> str | None:
-    return value if isinstance(value, str) else None
+def inputs_field(doc: str, each: Shape = INPUT) -> Field[dict[str, Input]]:
+    return named(doc, "{NAME: VALUE}", each, _read_input)
 
 
-def read_input(key: Any, value: Any) -> Input:
-    name, route = str(key), ("inputs", key)
+def outputs_field(doc: str, each: Shape = OUTPUT) -> Field[dict[str, Output]]:
+    return named(doc, "{model: {}}", each, _read_output)
+
+
+def _read_input(spot: Spot) -> Input:
+    name, route, value = str(spot.route[-1]), spot.route, spot.value
     if not isinstance(value, dict):
         return Input(name, route, {}, value=value)
-    if "value" in value:
-        return Input(name, route, value, value=value["value"])
+    if "value" in value or "default" in value:
+        return Input(name, route, value, value=value.get("value", value.get("default")))
     path_key = next((key for key in reversed(PATH_KEYS) if key in value), None)
     from_paths = path_key == "paths"
     return Input(
@@ -80,15 +180,16 @@ def read_input(key: Any, value: Any) -> Input:
         ),
         path_key=path_key,
         sources=_sources((*route, path_key), value[path_key]) if path_key else (),
+        expect=Expectation(spot.at("expect")) if "expect" in value else None,
     )
 
 
-def read_output(key: Any, value: Any) -> Output:
-    fields, route = value if isinstance(value, dict) else {}, ("outputs", key)
+def _read_output(spot: Spot) -> Output:
+    fields, route = spot.mapping, spot.route
     mode = text_or_none(fields.get("mode", modes.DEFAULT_OUTPUT_MODE))
     version = fields.get("version", INVALID)
     return Output(
-        str(key),
+        str(route[-1]),
         route,
         fields,
         text_or_none(fields.get("type", modes.DEFAULT_TYPE)),

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amlio.spec.keys import COMMAND_JOB
+from amlio.spec.command import CommandJob
 from amlio.spec.shapes import Shape
 from amlio.vocabulary.settings import PROFILES, SETTINGS
 
 
 def job_schema() -> dict[str, Any]:
-    command = _schema(COMMAND_JOB)
+    command = _schema(CommandJob.SHAPE)
     keys = command["properties"]
     settings = keys["amlio"]["properties"]["settings"]
     settings["properties"] = {
@@ -23,7 +23,7 @@ def job_schema() -> dict[str, Any]:
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "amlio job",
-        "description": COMMAND_JOB.doc,
+        "description": CommandJob.SHAPE.doc,
         "type": "object",
         "properties": {"type": keys["type"]},
         "if": {"properties": {"type": {"const": "command"}}},

@@ -1,7 +1,8 @@
 """What a value may look like, and how a given value departs from that."""
 
+import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from amlio.diagnostics import Route, closest
 INVALID: Any = object()
 """Stands for a value that has been reported, so that no later rule reports it again."""
 
-_JSON_TYPES = {
+_KINDS = {
     str: "string",
     bool: "boolean",
     int: "integer",
@@ -18,36 +19,70 @@ _JSON_TYPES = {
     type(None): "null",
     dict: "object",
     list: "array",
+    datetime.date: "timestamp",
+    datetime.datetime: "timestamp",
 }
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
+_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?")
+_SWITCHES = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
+_BOUND = re.compile(r"\$\{\{ *parent\b")
 _MISSPELLING = 0.8
+
+
+class Form(NamedTuple):
+    """What a text must look like."""
+
+    pattern: str
+    fix: str
 
 
 class Shape(NamedTuple):
     types: tuple[str, ...]
-    """JSON Schema's names; none means anything."""
+    """JSON Schema's names, and `timestamp`. None at all means anything."""
     doc: str = ""
     example: str = ""
     choices: tuple[str, ...] = ()
+    form: Form | None = None
     minimum: int | None = None
+    maximum: int | None = None
     keys: Mapping[str, "Shape"] | None = None
     required: tuple[str, ...] = ()
+    required_by_type: Mapping[str, tuple[str, ...]] | None = None
+    """More keys that are required, by the value of `type`."""
     each: "Shape | None" = None
     """The items of a list, or the values of a mapping whose keys the user chooses."""
+    variants: tuple["Shape", ...] = ()
+    pick: Callable[[Any], "Shape"] | None = None
+    """Chooses among the `variants` for a given value."""
     misplaced: Mapping[str, str] | None = None
     """Keys that people put here by mistake, each with its fix."""
+    is_lenient: bool = False
+    """The SDK passes over keys here that it does not know."""
+    is_open: bool = False
+    """It has more keys than amlio knows, and those are not checked."""
+    takes_bindings: bool = False
+    """Any value within it may be a `${{parent...}}`."""
 
     def at(self, route: Route) -> "Shape | None":
-        shape: Shape | None = self
-        for step in route:
-            shape = shape and (shape.keys.get(str(step)) if shape.keys else shape.each)
-        return shape
+        """Where there are variants, the first one that has such a place."""
+        if not route:
+            return self
+        if self.variants:
+            found = (variant.at(route) for variant in self.variants)
+            return next((shape for shape in found if shape is not None), None)
+        inner = self.keys.get(str(route[0])) if self.keys else self.each
+        return None if inner is None else inner.at(route[1:])
 
 
 class Fault(Enum):
     WRONG_TYPE = auto()
     NOT_A_CHOICE = auto()
-    TOO_SMALL = auto()
+    WRONG_FORM = auto()
+    OUT_OF_RANGE = auto()
     MISSING_KEY = auto()
     MISSPELT_KEY = auto()
     MISPLACED_KEY = auto()
@@ -63,64 +98,105 @@ class Mismatch(NamedTuple):
     meant: str = ""
 
 
-def conform(value: Any, shape: Shape, route: Route, found: list[Mismatch]) -> Any:
+def is_bound(value: Any) -> bool:
+    """Whether it is text that a pipeline fills in."""
+    return isinstance(value, str) and _BOUND.search(value) is not None
+
+
+def conform(
+    value: Any, shape: Shape, route: Route, found: list[Mismatch], *, may_be_bound: bool = False
+) -> Any:
     """The value as it was evidently meant, in canonical form. Departures are added to `found`."""
-    if not shape.types:
+    if shape.pick:
+        shape = shape.pick(value)
+    if not shape.types or value is INVALID or (may_be_bound and is_bound(value)):
         return value
-    kind = _JSON_TYPES.get(type(value))
-    if shape.types == ("integer",) and re.fullmatch(r"-?[0-9]{1,18}(\.0)?", _scalar_text(value)):
-        kind, value = "integer", int(float(value)) if "." in str(value) else int(value)
+    value = _converted(value, shape.types)
+    kind = _KINDS.get(type(value))
     if kind not in shape.types and not (kind == "integer" and "number" in shape.types):
         found.append(Mismatch(Fault.WRONG_TYPE, route, value, shape))
         return INVALID
+
+    may_be_bound = may_be_bound or shape.takes_bindings
     if kind == "object" and shape.keys is not None:
-        return _conform_keys(value, shape, shape.keys, route, found)
-    if kind == "object" and shape.each:
-        return {k: conform(v, shape.each, (*route, k), found) for k, v in value.items()}
-    if kind == "array" and shape.each:
-        return [conform(v, shape.each, (*route, i), found) for i, v in enumerate(value)]
-    if kind == "string" and shape.choices:
-        # The SDK takes any case, and `UserIdentity` for `user_identity`.
-        snake = _WORD_BREAK.sub("_", value).lower() if "identity" in route else ""
-        if choice := next((c for c in (value.lower(), snake) if c in shape.choices), None):
-            return choice
-        found.append(Mismatch(Fault.NOT_A_CHOICE, route, value, shape))
-        return INVALID
-    if kind == "integer" and shape.minimum is not None and value < shape.minimum:
-        found.append(Mismatch(Fault.TOO_SMALL, route, value, shape))
+        return _conform_keys(value, shape, route, found, may_be_bound)
+    if kind in ("object", "array") and shape.each:
+        items = value.items() if kind == "object" else enumerate(value)
+        conformed = {
+            key: conform(item, shape.each, (*route, key), found, may_be_bound=may_be_bound)
+            for key, item in items
+        }
+        return conformed if kind == "object" else list(conformed.values())
+    if kind == "string" and (choice := _choice(value, shape, route)):
+        return choice
+    if fault := _fault_in(value, kind, shape):
+        found.append(Mismatch(fault, route, value, shape))
         return INVALID
     return value
 
 
-def _scalar_text(value: Any) -> str:
-    return "" if isinstance(value, dict | list) else str(value)
+def _converted(value: Any, types: tuple[str, ...]) -> Any:
+    """As the SDK converts it: "3" to a number, "yes" to true. YAML reads 1e-3 as text, too."""
+    if "string" in types or isinstance(value, dict | list | bool):
+        return value
+    text = str(value)
+    if "integer" in types and _WHOLE_NUMBER.fullmatch(text):
+        return int(text.removesuffix(".0"))
+    if "number" in types and isinstance(value, str) and _NUMBER.fullmatch(text):
+        return float(text)
+    if "boolean" in types:
+        return _SWITCHES.get(text.lower(), value)
+    return value
+
+
+def _choice(text: str, shape: Shape, route: Route) -> str | None:
+    """The SDK takes any case, and `UserIdentity` for `user_identity`."""
+    if not shape.choices:
+        return None
+    if text.lower() in shape.choices:
+        return text.lower()
+    snake_case = _WORD_BREAK.sub("_", text).lower()
+    return snake_case if snake_case in shape.choices and route[-1] != "mode" else None
+
+
+def _fault_in(value: Any, kind: str | None, shape: Shape) -> Fault | None:
+    if kind == "string" and shape.choices:
+        return Fault.NOT_A_CHOICE
+    if kind == "string" and shape.form and not re.fullmatch(shape.form.pattern, value, re.S):
+        return Fault.WRONG_FORM
+    if kind in ("integer", "number"):
+        too_small = shape.minimum is not None and value < shape.minimum
+        too_large = shape.maximum is not None and value > shape.maximum
+        if too_small or too_large:
+            return Fault.OUT_OF_RANGE
+    return None
 
 
 def _conform_keys(
-    value: dict[Any, Any],
-    shape: Shape,
-    keys: Mapping[str, Shape],
-    route: Route,
-    found: list[Mismatch],
+    value: dict[Any, Any], shape: Shape, route: Route, found: list[Mismatch], may_be_bound: bool
 ) -> dict[Any, Any]:
-    result = {}
+    keys, result = shape.keys or {}, {}
     for key, child in value.items():
+        here = (*route, key)
         if key in keys:
-            result[key] = conform(child, keys[key], (*route, key), found)
+            result[key] = conform(child, keys[key], here, found, may_be_bound=may_be_bound)
+        elif shape.is_open:
+            result[key] = child
         elif shape.misplaced and key in shape.misplaced:
-            found.append(Mismatch(Fault.MISPLACED_KEY, (*route, key), child, shape))
-        elif meant := _meant(key, [k for k in keys if k not in value and k not in result]):
-            found.append(Mismatch(Fault.MISSPELT_KEY, (*route, key), child, shape, meant))
-            result[meant] = conform(child, keys[meant], (*route, key), found)
+            found.append(Mismatch(Fault.MISPLACED_KEY, here, child, shape))
+        elif meant := key_meant(key, [k for k in keys if k not in value and k not in result]):
+            found.append(Mismatch(Fault.MISSPELT_KEY, here, child, shape, meant))
+            result[meant] = conform(child, keys[meant], here, found, may_be_bound=may_be_bound)
         else:
-            found.append(Mismatch(Fault.UNKNOWN_KEY, (*route, key), child, shape))
-    for key in shape.required:
+            found.append(Mismatch(Fault.UNKNOWN_KEY, here, child, shape))
+    required_by_type = (shape.required_by_type or {}).get(str(result.get("type")), ())
+    for key in (*shape.required, *required_by_type):
         if key not in result:
             found.append(Mismatch(Fault.MISSING_KEY, route, value, shape, key))
     return result
 
 
-def _meant(key: object, absent: list[str]) -> str | None:
+def key_meant(key: object, absent: list[str]) -> str | None:
     """The known key that this one misspells. A known key plus a word may be a newer field."""
     text = str(key)
     match = closest(text, absent, _MISSPELLING)

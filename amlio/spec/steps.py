@@ -1,189 +1,264 @@
-"""Describes a step as the command job that it amounts to, so that rules and passes apply to it."""
+"""The steps of a pipeline as they are written, and the component that holds steps."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
-from amlio.diagnostics import Position, Route, Span
-from amlio.spec.bindings import Origin, binding, trace_input, trace_output
-from amlio.spec.graph import Spot, Step
-from amlio.spec.keys import AMLIO_INPUT_KEYS, PATH_KEYS
-from amlio.spec.local_paths import local_paths
-from amlio.syntax.document import Document
-from amlio.syntax.nodes import Node
-from amlio.syntax.trees import updated
-from amlio.vocabulary.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
+from amlio.diagnostics import closest
+from amlio.spec.assets import HasCommand, environment_field
+from amlio.spec.components import (
+    CommandComponent,
+    Component,
+    ComponentWithPorts,
+    ParallelComponent,
+    SparkComponent,
+)
+from amlio.spec.compute import (
+    MISPLACED_IN_A_COMMAND,
+    HasIdentity,
+    HasLimits,
+    HasNodes,
+    HasOptions,
+    HasProcesses,
+    HasServices,
+)
+from amlio.spec.engines import HasSparkResources, ParallelWork, SparkWork
+from amlio.spec.fields import (
+    TEXT,
+    any_of,
+    choice,
+    holding_records,
+    labels,
+    mapping,
+    named,
+    record,
+    schema_address,
+    text,
+)
+from amlio.spec.ports import OUTPUT, inputs_field, outputs_field
+from amlio.spec.records import Field, Record, Spec
+from amlio.spec.search import Search
+from amlio.spec.shapes import Form, Shape, key_meant
+from amlio.spec.spots import Spot
 
-UNKNOWN = "${{parent}}"
-"""Stands for a value that exists only once the pipeline runs."""
-Produced = Mapping[tuple[Step, str], str]
-"""The URI of each output that a step has written."""
-
-_WHOLE_KEYS = ("command", "code", "environment", "distribution", "identity")
-_MERGED_KEYS = ("resources", "environment_variables", "amlio")
-
-
-@dataclass(frozen=True)
-class StepDocument(Document):
-    """Made of values from several files, each of which is still reported where it stands."""
-
-    spots: Mapping[Route, Spot] = field(default_factory=dict)
-
-    def spot(self, route: Route) -> Spot:
-        depth = next(d for d in range(len(route), -1, -1) if route[:d] in self.spots)
-        return self.spots[route[:depth]].at(*route[depth:])
-
-    def node(self, route: Route, *, key: bool = False) -> Node | None:
-        document, there = self.spot(route)
-        return document.node(there, key=key)
-
-    def written(self, route: Route) -> str | None:
-        document, there = self.spot(route)
-        return document.written(there)
-
-    def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
-        document, there = self.spot(route)
-        return document.position(there, key=key, within=within)
+STEP_TYPES = (
+    "command",
+    "sweep",
+    "pipeline",
+    "parallel",
+    "spark",
+    "automl",
+    "import",
+    "data_transfer",
+)
+_CONTROL_FLOW = ("if_else", "do_while", "parallel_for")
+_BOUND_OUTPUT = OUTPUT._replace(
+    types=("string", *OUTPUT.types),
+    form=Form(
+        r"\$\{\{.*\}\}", "write ${{parent.outputs.NAME}}, or a mapping such as {mode: upload}"
+    ),
+)
 
 
-def step_document(step: Step, produced: Produced | None = None) -> StepDocument:
-    """With `produced` it is for running, and an input that has no value is left out."""
-    return _Builder(step, produced).document()
+class Labelled(Record):
+    """How a job is listed in the studio."""
+
+    name = text("The job's unique name; generated if omitted.")
+    display_name = text("The name shown in the studio.")
+    experiment_name = text("The experiment that the job is listed under.")
+    description = text("Markdown shown in the studio.")
+    tags = labels("Labels that can be changed later.")
 
 
-def output_type(step: Step, name: str) -> str | None:
-    """If it is stated anywhere."""
-    declared = step.declared("outputs").get(name)
-    described = [declared, *(spot.value for spot in trace_output(step, name))]
-    return next(
-        (str(each["type"]) for each in described if isinstance(each, dict) and "type" in each), None
+class Node(Spec, HasOptions):
+    """What a job and a step have in common."""
+
+    schema = schema_address()
+    compute = text("`azureml:NAME`, or `local` for this machine; serverless if omitted.")
+    inputs = inputs_field("What `${{inputs.NAME}}` stands for.")
+    outputs = outputs_field("What `${{outputs.NAME}}` stands for.")
+    properties = labels("Labels that cannot be changed later.")
+
+
+class StepNode(Node, Labelled):
+    KIND = "step"
+    IS_LENIENT = True
+    TAKES_BINDINGS = True
+
+    type = choice("The kind of step; `command` if omitted.", *STEP_TYPES)
+    outputs = outputs_field("Its outputs, or the pipeline's that they go to.", _BOUND_OUTPUT)
+    comment = text("Shown on the step in the studio.")
+    tags = any_of((), "Labels that can be changed later.")
+
+
+def _component_field(kind: type[Component]) -> Field[Component]:
+    doc = "A component's file, `azureml:NAME:VERSION`, or a definition."
+    return record(kind, doc, "./component.yml", or_text=TEXT)
+
+
+class InlineCommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdentity, HasServices):
+    """A step that is written as a command job."""
+
+    IS_LENIENT = False
+    TAKES_BINDINGS = False
+    REQUIRED = ["command", "environment"]
+    MISPLACED = MISPLACED_IN_A_COMMAND | {"comment": "write `description`"}
+
+    tags = labels("Labels that can be changed later.")
+    parent_job_name = text("Lists the job under another.")
+
+
+class CommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdentity, HasServices):
+    """A step that uses a command component."""
+
+    REQUIRED = ["component"]
+    MISPLACED = MISPLACED_IN_A_COMMAND
+
+    component = _component_field(CommandComponent)
+
+
+class SweepStep(StepNode, Search, HasNodes, HasIdentity):
+    """A step that sweeps a command component."""
+
+    REQUIRED = ["type", "trial", "objective", "limits"]
+
+    trial = _component_field(CommandComponent)
+
+
+class PipelineStep(StepNode):
+    """A step that uses a pipeline component."""
+
+    REQUIRED = ["type", "component"]
+
+    component = text("A pipeline component's file, or `azureml:NAME:VERSION`.", "./component.yml")
+    settings = any_of((), "As a pipeline's settings.")
+
+
+class ParallelStep(StepNode, ParallelWork, HasNodes, HasIdentity):
+    """A step that runs a function, or a prompt flow, on mini-batches."""
+
+    REQUIRED = ["type"]
+
+    component = _component_field(ParallelComponent)
+    environment = environment_field()
+    variables = mapping("Variables of the step's processes.", TEXT, key="environment_variables")
+
+
+class SparkStep(StepNode, SparkWork, HasSparkResources, HasIdentity):
+    """A step that runs on Spark."""
+
+    REQUIRED = ["type"]
+
+    component = _component_field(SparkComponent)
+    properties = mapping("Labels that cannot be changed later.")
+
+
+class OtherStep(Node):
+    """A step of a type whose other keys amlio does not know, such as AutoML."""
+
+    KIND = "step"
+    IS_OPEN = True
+    TAKES_BINDINGS = True
+
+    type = choice("The kind of step.", *STEP_TYPES, *_CONTROL_FLOW)
+    outputs = outputs_field("Its outputs, or the pipeline's that they go to.", _BOUND_OUTPUT)
+
+
+_BY_TYPE: dict[str, type[Node]] = {
+    "sweep": SweepStep,
+    "pipeline": PipelineStep,
+    "parallel": ParallelStep,
+    "spark": SparkStep,
+}
+_MARKS = {"trial": "sweep", "entry": "spark", "input_data": "parallel", "primary_metric": "automl"}
+STEP_IN_A_FILE = Shape(
+    ("string", "object"),
+    example="{component: ./component.yml}",
+    form=Form("file:.+", "write `component: PATH` under it, or `file:PATH` for a step's own file"),
+)
+
+
+def type_meant(fields: dict[Any, Any], types: tuple[str, ...]) -> str | None:
+    """The `type` of a mapping, though the key or its value be misspelt. None if it has none."""
+    key = "type" if "type" in fields else next((k for k in fields if key_meant(k, ["type"])), None)
+    if key is None:
+        return None
+    return closest(fields[key], types, cutoff=0.75) or str(fields[key])
+
+
+def step_class(fields: dict[Any, Any]) -> type[Node]:
+    """The kind of step that was meant, so that one mistake in its `type` gives one finding."""
+    kind = type_meant(fields, (*STEP_TYPES, *_CONTROL_FLOW))
+    if kind not in (*STEP_TYPES, *_CONTROL_FLOW):
+        kind = next((_MARKS[key] for key in _MARKS if key in fields), "command")
+    if kind != "command":
+        return _BY_TYPE.get(kind, OtherStep)
+    if "component" in fields:
+        return CommandStep
+    if "command" in fields or "environment" in fields:
+        has_misspelt_component = any(key_meant(key, ["component"]) for key in fields)
+        return CommandStep if has_misspelt_component else InlineCommandStep
+    return CommandStep
+
+
+def _step_shape(value: Any) -> Shape:
+    return step_class(value).SHAPE if isinstance(value, dict) else STEP_IN_A_FILE
+
+
+def _read_step(spot: Spot) -> Node:
+    """An empty one if the step has a file of its own, or is no mapping."""
+    written = spot.written
+    return step_class(written)(spot) if isinstance(written, dict) else Node(spot)
+
+
+_STEP_CLASSES: tuple[type[Node], ...] = (
+    CommandStep,
+    InlineCommandStep,
+    *_BY_TYPE.values(),
+    OtherStep,
+)
+_STEP = Shape(
+    ("object",),
+    "A step.",
+    variants=(*(kind.SHAPE for kind in _STEP_CLASSES), STEP_IN_A_FILE),
+    pick=_step_shape,
+)
+
+
+class HasSteps(Record):
+    jobs = holding_records(
+        named("The steps, by name.", "{train: {component: ./train.yml}}", _STEP, _read_step)
     )
 
 
-def _literal(given: Spot) -> Spot | None:
-    """Where the value stands, unless the input is data."""
-    fields = given.mapping
-    if isinstance(given.value, dict) and fields.get("type") not in LITERAL_TYPES:
-        return given.at("value") if "value" in fields else None
-    return next((given.at(key) for key in ("value", "default") if key in fields), given)
+class PipelineComponent(ComponentWithPorts, HasSteps):
+    """A component that is made of steps."""
+
+    TYPE = "pipeline"
+    REQUIRED = ["type"]
+
+    type = choice("The kind of component.", TYPE)
 
 
-def _data_fields(declaration: Spot | None, origin: Origin) -> dict[str, Spot]:
-    """The component's own, under those of each binding. The nearest binding has the last word."""
-    fields = {}
-    if declaration:
-        kept = ("type", "mode") if declaration.mapping.get("type") in DATA_TYPES else ("mode",)
-        declared = (key for key in (*kept, *AMLIO_INPUT_KEYS) if key in declaration.mapping)
-        fields = {key: declaration.at(key) for key in declared}
-    for spot in reversed(origin.spots):
-        keys = (key for key in spot.mapping if key != "path" or not binding(spot.value))
-        fields |= {key: spot.at(key) for key in keys if key not in ("description", "optional")}
-    return fields
+_COMPONENTS = {
+    kind.TYPE: kind
+    for kind in (CommandComponent, PipelineComponent, ParallelComponent, SparkComponent)
+}
+_OTHER_COMPONENT_TYPES = ("automl", "import", "data_transfer", "promptflow_parallel")
 
 
-class _Builder:
-    def __init__(self, step: Step, produced: Produced | None) -> None:
-        self._step, self._produced = step, produced
-        self._root = list(step.lineage())[-1].node.document
-        self._values: dict[Route, Any] = {}
-        self._spots: dict[Route, Spot] = {(): step.node}
+def is_prompt_flow(fields: dict[Any, Any]) -> bool:
+    if "promptflow" in str(fields.get("$schema")).lower():
+        return True
+    has_flow_keys = "nodes" in fields or "flow" in fields or isinstance(fields.get("entry"), str)
+    return has_flow_keys and not fields.keys() & {"type", "command"}
 
-    def document(self) -> StepDocument:
-        step = self._step
-        # Weakest first. What a pipeline says under `amlio` holds for each of its steps.
-        for outer in reversed(list(step.lineage())[1:]):
-            for holder in filter(None, (outer.definition, outer.node)):
-                self._merge("amlio", holder)
-        for holder in filter(None, (step.definition, step.node)):
-            for key in _WHOLE_KEYS:
-                if key in holder.mapping and self._is_known(holder.mapping[key], key):
-                    self._put((key,), holder.at(key))
-            for key in _MERGED_KEYS:
-                self._merge(key, holder)
-        if step.definition is None:  # A registered component: only its step's own keys are known.
-            self._values["command",] = ":"
-        timeout = step.node.at("limits", "trial_timeout" if step.type == "sweep" else "timeout")
-        if isinstance(timeout.value, int):
-            self._put(("limits", "timeout"), timeout)
-        for name in {**step.declared("inputs"), **step.node.at("inputs").mapping}:
-            self._input(name)
-        for name in {**step.declared("outputs"), **step.node.at("outputs").mapping}:
-            self._output(name)
-        data = updated({}, self._values)
-        return StepDocument(
-            self._rebased(data), self._root.base, self._root.start, spots=self._spots
-        )
 
-    def _put(self, route: Route, spot: Spot) -> None:
-        self._values[route], self._spots[route] = spot.value, spot
-
-    def _is_known(self, value: Any, key: str) -> bool:
-        """Counts and identities may be bound to a pipeline's inputs, which the service resolves."""
-        return key == "command" or "${{" not in str(value)
-
-    def _merge(self, key: str, holder: Spot) -> None:
-        for name, value in holder.at(key).mapping.items():
-            if (key, name) == ("amlio", "settings") and isinstance(value, dict):
-                for setting in value:
-                    self._put((key, name, setting), holder.at(key, name, setting))
-            elif key == "environment_variables" or self._is_known(value, key):
-                self._put((key, name), holder.at(key, name))
-            elif (parts := binding(value)) and parts[0] == "inputs" and self._step.parent:
-                origin = trace_input(self._step.parent, parts[-1])
-                if not origin.absent and not origin.producer and origin.spots:
-                    self._put((key, name), origin.spots[-1])
-            self._spots.setdefault((key,), holder.at(key))
-
-    def _input(self, name: Any) -> None:
-        step, route = self._step, ("inputs", name)
-        origin = trace_input(step, name)
-        declaration = (
-            step.definition.at(*route) if step.definition and step.declares_ports else None
-        )
-        self._spots[route] = origin.spots[0] if origin.spots else declaration or step.node
-        if name in step.node.at("search_space").mapping:
-            self._values[route] = f"${{{{search_space.{name}}}}}"
-        elif origin.absent:
-            if self._produced is None:
-                self._values[route] = UNKNOWN
-        elif not origin.producer and (literal := _literal(origin.spots[-1])):
-            self._put(route, literal)
-        else:
-            self._data_input(route, origin, _data_fields(declaration, origin))
-
-    def _data_input(self, route: Route, origin: Origin, fields: dict[str, Spot]) -> None:
-        for key, spot in fields.items():
-            self._put((*route, key), spot)
-        if origin.producer:
-            self._values[(*route, "path")] = (self._produced or {}).get(origin.producer, UNKNOWN)
-            # A step may take a folder as a table or a model, and an unknown producer may write any.
-            is_table = str(self._values.get((*route, "mode"))).startswith("eval")
-            unknown = "mltable" if is_table and origin.producer[0].definition is None else None
-            if "type" not in fields and (kind := output_type(*origin.producer) or unknown):
-                self._values[(*route, "type")] = kind
-        elif not fields.keys() & set(PATH_KEYS):
-            self._values[(*route, "path")] = UNKNOWN
-
-    def _output(self, name: Any) -> None:
-        route, spots = ("outputs", name), trace_output(self._step, name)
-        kind = output_type(self._step, name)
-        self._spots[route] = spots[0]
-        self._values[(*route, "type")] = kind if kind in DATA_TYPES else DEFAULT_TYPE
-        for spot in spots:  # The outermost pipeline has the last word.
-            for key in ("path", "mode", "name", "version"):
-                if key in spot.mapping and self._is_known_output(spot, key):
-                    self._put((*route, key), spot.at(key))
-
-    def _is_known_output(self, spot: Spot, key: str) -> bool:
-        return "parent." not in str(spot.mapping[key]) or "${{" not in str(spot.mapping[key])
-
-    def _rebased(self, data: dict[Any, Any]) -> Any:
-        """A component's paths start at its own folder."""
-        draft = StepDocument(data, self._root.base, self._root.start, spots=self._spots)
-        bases = ((local, draft.spot(local.route).document.base) for local in local_paths(data))
-        moved = {
-            p.route: p.prefix + p.resolve(base).as_posix()
-            for p, base in bases
-            if base != self._root.base
-        }
-        return updated(data, moved)
+def component_class(fields: dict[Any, Any]) -> type[Component]:
+    kind = type_meant(fields, (*_COMPONENTS, *_OTHER_COMPONENT_TYPES))
+    # Microsoft's internal components have types such as CommandComponent, and their own keys.
+    is_internal = str(fields.get("type")).endswith("Component")
+    if kind in _OTHER_COMPONENT_TYPES or is_internal or is_prompt_flow(fields):
+        return Component
+    if kind in _COMPONENTS:
+        return _COMPONENTS[kind]
+    marks = {"jobs": "pipeline", "task": "parallel", "entry": "spark"}
+    return _COMPONENTS[next((marks[key] for key in marks if key in fields), "command")]

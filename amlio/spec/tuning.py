@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from amlio.diagnostics import Route
-from amlio.spec.job import Job
+from amlio.spec.command import CommandJob
 from amlio.vocabulary.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
 
 
@@ -22,16 +22,16 @@ class Tuning(NamedTuple):
     """Between inputs, by name, over variables that nothing stronger decides."""
 
 
-def input_profiles(job: Job) -> dict[str, Profile]:
+def input_profiles(job: CommandJob) -> dict[str, Profile]:
     known = job.project.profiles
     return {i.name: known[i.profile] for i in job.data_inputs if i.profile and i.profile in known}
 
 
-def tuning(job: Job) -> Tuning:
+def tuning(job: CommandJob) -> Tuning:
     """Each layer overwrites the one before. Invalid entries are skipped: rules report them."""
     choices, conflicts = _from_profiles(job)
     explicit = {}
-    for name, value in job.mapping("amlio", "settings").items():
+    for name, value in job.amlio.settings.items():
         if setting := find_setting(name):
             with suppress(ValueError):
                 text, route = setting.kind.convert(value), ("amlio", "settings", name)
@@ -44,10 +44,10 @@ def tuning(job: Job) -> Tuning:
     return Tuning(choices | explicit, [c for c in conflicts if c.variable not in explicit])
 
 
-def _from_profiles(job: Job) -> tuple[dict[str, Choice], list[Conflict]]:
+def _from_profiles(job: CommandJob) -> tuple[dict[str, Choice], list[Conflict]]:
     # A job's profile replaces its inputs' profiles of the same kind whole. Laid over them,
     # `multi-epoch` could never turn back on the caches that `small-files` turns off.
-    own = job.project.profiles.get(job.text("amlio", "profile") or "")
+    own = job.project.profiles.get(job.amlio.profile or "")
     profiles = {
         name: profile
         for name, profile in input_profiles(job).items()

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
 
-from amlio.diagnostics import InvalidJob, Position, did_you_mean, shown
+from amlio.diagnostics import InvalidJob, Position, closest, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
@@ -80,12 +80,17 @@ def remember_secrets(text: Text) -> None:
     remember_those_in(text.content[:_SEARCHED_CHARACTERS])
 
 
-def nearby_name(path: Path) -> str | None:
-    """A "did you mean" for a path that does not exist."""
+def nearby_name(path: Path, *, besides: str = "") -> str | None:
+    """A "did you mean" for a path that does not exist. `besides` is the file that names it."""
     try:
-        return did_you_mean(path.name, [entry.name for entry in path.parent.iterdir()])
+        names = [entry.name for entry in path.parent.iterdir()]
     except (OSError, ValueError):
         return None
+    # Without the endings, which would make any two short YAML files look alike.
+    stems = {Path(name).stem for name in names if name != Path(besides).name}
+    near = closest(path.stem, stems, cutoff=0.65)
+    alike = [name for name in names if Path(name).stem == near and name != Path(besides).name]
+    return did_you_mean(path.name, alike) if alike else None
 
 
 def _unreadable(path: Path, error: Exception) -> InvalidJob:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from amlio.advise.plan.estimates import Conditions, Estimate, Size, estimate
 from amlio.diagnostics import AmlioError, one_of, shown
-from amlio.spec import Input, Job
+from amlio.spec import CommandJob, Input
 from amlio.vocabulary import modes
 from amlio.vocabulary.locations import Local, store_of
 from amlio.vocabulary.settings import human_size
@@ -35,7 +35,9 @@ def find_vm(name: str, known: Mapping[str, Vm]) -> Vm:
     raise AmlioError(f"amlio has no figures for the VM size {shown(name)}", hint)
 
 
-def estimates(job: Job, sizes: Mapping[str, Size | None], at: Conditions) -> dict[str, Estimate]:
+def estimates(
+    job: CommandJob, sizes: Mapping[str, Size | None], at: Conditions
+) -> dict[str, Estimate]:
     downloads = (sizes[port.name] for port in job.data_inputs if port.mode in modes.DOWNLOAD_MODES)
     downloaded = sum(size.bytes for size in downloads if size)
     found = {}
@@ -60,7 +62,7 @@ def _accounts(port: Input) -> int:
     )
 
 
-def advise(job: Job, found: Mapping[str, Estimate], at: Conditions) -> list[Advice]:
+def advise(job: CommandJob, found: Mapping[str, Estimate], at: Conditions) -> list[Advice]:
     return [
         Advice(port.name, *each)
         for port in job.data_inputs
@@ -75,10 +77,12 @@ def _key(port: Input, text: str) -> str:
     return f"inputs:\n  {port.name}:\n    {text}"
 
 
-def _on_disk(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterator[tuple[str, str]]:
+def _on_disk(
+    job: CommandJob, port: Input, found: Estimate, at: Conditions
+) -> Iterator[tuple[str, str]]:
     if not at.vm or not found.bytes:
         return
-    rereads = "multi-epoch" in (port.profile, job.text("amlio", "profile"))
+    rereads = "multi-epoch" in (port.profile, job.amlio.profile)
     needed = found.bytes
     if found.fits_disk is False:
         mount = "eval_mount" if port.mode == "eval_download" else "ro_mount"
@@ -101,7 +105,9 @@ def _on_disk(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterator
         yield f"A larger disk would hold it: {vm.disk_gib:,.0f} GB.", paste
 
 
-def _on_speed(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterator[tuple[str, str]]:
+def _on_speed(
+    job: CommandJob, port: Input, found: Estimate, at: Conditions
+) -> Iterator[tuple[str, str]]:
     missing = (found.replicas_needed or 1) - _accounts(port)
     if missing > 0 and port.path_key != "paths":
         key = "shards" if port.path_key == "shards" else "replicas"
@@ -117,7 +123,7 @@ def _on_speed(job: Job, port: Input, found: Estimate, at: Conditions) -> Iterato
         return
     mean = found.bytes / found.files
     many_small = mean < _SMALL_FILE and found.files >= _MANY_FILES
-    has_profile = port.profile or job.text("amlio", "profile")
+    has_profile = port.profile or job.amlio.profile
     if not has_profile and port.mode in modes.DOWNLOAD_MODES and found.bottleneck == "latency":
         yield "Download more files at once.", _key(port, "profile: download-many")
     elif not has_profile and port.mode in modes.MOUNT_MODES and not at.block_mode:

@@ -9,7 +9,7 @@ from amlio.advise.plan.estimates import Size
 from amlio.backends.local.assets import Assets
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Advance
-from amlio.spec import Input, Job, Source
+from amlio.spec import CommandJob, Input, Source
 from amlio.spec.local_paths import resolve_local
 from amlio.storage.trees import LocalTree, Tree
 from amlio.vocabulary import locations
@@ -21,14 +21,16 @@ Open = Callable[[str], Tree]
 
 
 def expected(port: Input) -> Size | None:
-    fields = port.fields.get("expect") or {}
-    if "size" not in fields:
+    expect = port.expect
+    if expect is None or expect.size is None:
         return None
-    files = fields.get("files", 1 if port.type == "uri_file" else None)
-    return Size(parse_size(fields["size"]), files, fields.get("folders", 0))
+    is_one_file = expect.files is None and port.type == "uri_file"
+    return Size(parse_size(expect.size), 1 if is_one_file else expect.files, expect.folders or 0)
 
 
-def inspected(job: Job, port: Input, open_uri: Open, block_size: int, advance: Advance) -> Size:
+def inspected(
+    job: CommandJob, port: Input, open_uri: Open, block_size: int, advance: Advance
+) -> Size:
     """Keeps only counts, so memory does not grow with the data."""
     if port.type == "mltable" and port.path_key != "paths" and str(port.mode).startswith("eval"):
         raise AmlioError("amlio does not list what an MLTable file selects", "give `expect`")
@@ -41,7 +43,9 @@ def inspected(job: Job, port: Input, open_uri: Open, block_size: int, advance: A
     return size
 
 
-def _listing(job: Job, port: Input, source: Source, open_uri: Open) -> Iterator[tuple[str, int]]:
+def _listing(
+    job: CommandJob, port: Input, source: Source, open_uri: Open
+) -> Iterator[tuple[str, int]]:
     location, text, pattern = source.location, source.text, "**"
     if isinstance(location, locations.Local):
         text = location.path

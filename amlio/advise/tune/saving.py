@@ -6,7 +6,9 @@ from typing import Any
 from amlio.advise.tune.search import Trial, fitting_profiles, tuned_variables
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
-from amlio.spec import Job, load_document
+from amlio.spec import CommandJob
+from amlio.spec.records import read_as
+from amlio.syntax.document import load_document
 from amlio.syntax.editing import edit_file
 from amlio.syntax.trees import REMOVE
 from amlio.vocabulary.settings import BY_VARIABLE, find_setting
@@ -14,20 +16,21 @@ from amlio.vocabulary.settings import BY_VARIABLE, find_setting
 
 def write_winner(path: Path, plan: Plan, best: Trial) -> bool:
     """Afterwards the file compiles to the trial's settings. False if it already did."""
-    job, varied = Job(load_document(path), plan.source.project), tuned_variables(plan)
+    job = read_as(CommandJob, load_document(path), plan.source.project, plan.source.target)
+    varied = tuned_variables(plan)
     if best.name == "current" and not plan.source.document.overrides:
         return False
     changes: dict[Route, Any] = {
         ("environment_variables", n): REMOVE for n in job.variables if n in varied
     }
-    for name in job.mapping("amlio", "settings"):
+    for name in job.amlio.settings:
         if (setting := find_setting(name)) and setting.variable in varied:
             changes["amlio", "settings", name] = REMOVE
     fitting = {profile.name for profile in fitting_profiles(plan)}
     for port in job.data_inputs:
         if port.profile in fitting:
             changes[(*port.route, "profile")] = REMOVE
-    if job.text("amlio", "profile"):
+    if job.amlio.profile:
         changes["amlio", "profile"] = REMOVE
     if best.profile:
         # With one data input, the profile goes where a reader looks for it.

@@ -54,7 +54,7 @@ def run_trial(
         ("name",): folder.name,
         ("environment_variables",): dict(variables),
     }
-    if timeout := min(filter(None, (timeout, plan.job.integer("limits", "timeout"))), default=None):
+    if timeout := min(filter(None, (timeout, plan.job.limits.timeout)), default=None):
         changes["limits", "timeout"] = timeout
     for output in plan.job.outputs.values():
         changes[(*output.route, "path")] = f"azureml://datastores/{_THROWAWAY}/paths/{output.name}/"

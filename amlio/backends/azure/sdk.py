@@ -73,7 +73,7 @@ def refusal(plan: Plan, error: BaseException) -> InvalidJob:
     table = next((each for each in tables if isinstance(each, dict)), {})
     # It tries each branch of a union in turn; the right branch is the one that got furthest.
     complaints = list(_complaints(table, plan.data, ()))
-    known = {each.route for each in plan.source.mismatches}
+    known = {each.route for each in plan.source.file.mismatches}
     route, said = max(complaints, key=lambda c: (c[0] in known, len(c[0])), default=((), ""))
     said = said or str(getattr(list(causes(error))[-1], "message", None) or error)
     message = f"the Azure ML SDK refuses {shown(dotted(route)) if route else 'the job'}: "

@@ -9,6 +9,7 @@ from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
+from amlio.spec import CompositeJob
 from amlio.spec.local_paths import Role
 from amlio.system.signals import ending_signals_interrupt
 
@@ -18,7 +19,7 @@ class LocalBackend:
         self._reporter, self._datastores, self._options = reporter, datastores, options
 
     def request(self, plan: Plan) -> Request:
-        if plan.source.graph is None:
+        if not isinstance(plan.source, CompositeJob):
             refuse_what_cannot_run(plan)
         request = Request(plan, job_name(plan), uploads(plan, Role.CODE, Role.DATA), "this machine")
         self._run(request)  # Finds the data, or says what is missing.
@@ -36,6 +37,7 @@ class LocalBackend:
         return detach(request.name, to_its_end) if self._options.detached else to_its_end()
 
     def _run(self, request: Request) -> Run | CompositeRun:
-        if graph := request.plan.source.graph:
+        if isinstance(request.plan.source, CompositeJob):
+            graph = request.plan.source.graph
             return CompositeRun(request, graph, self._datastores, self._reporter, self._options)
         return Run(request, self._datastores, self._reporter, self._options)

@@ -19,12 +19,12 @@ from amlio.compiler import compile_job
 from amlio.diagnostics import AmlioError, InvalidJob, Route, count, shown
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import Job, Target
-from amlio.spec.bindings import producer_of, trace_input
+from amlio.spec import CommandJob, Target
+from amlio.spec.assembly import command_jobs
+from amlio.spec.bindings import Absent, Literal, StepOutput, resolve, resolve_input, writer_of
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
-from amlio.spec.ports import text_or_none
-from amlio.spec.steps import UNKNOWN, step_document
+from amlio.spec.records import read_as
 from amlio.syntax.trees import REMOVE, mapping_at, updated
 from amlio.system.signals import interrupts_held
 from amlio.vocabulary import expressions
@@ -45,7 +45,8 @@ class CompositeRun:
     ) -> None:
         self._source, self._graph, self.folder = request.plan.source, graph, JobFolder(request.name)
         self._datastores, self._reporter = datastores, reporter
-        experiment = text_or_none(self._source.document.data.get("experiment_name"))
+        experiment = self._source.experiment_name
+        self._commands = command_jobs(graph)
         self._options = options._replace(parent=request.name, experiment=experiment)
         self._produced: dict[tuple[Step, str], str] = {}
         self._paths: dict[tuple[Step, str], Path] = {}
@@ -78,7 +79,7 @@ class CompositeRun:
                 raise
             finally:
                 writers = (
-                    (str(n), producer_of(self._graph, str(n)))
+                    (str(n), writer_of(self._graph, str(n)))
                     for n in self._graph.node.at("outputs").mapping
                 )
                 outputs = {name: self._paths[key] for name, key in writers if key in self._paths}
@@ -146,16 +147,16 @@ class CompositeRun:
         seconds: int | None = None,
         checking: bool = False,
     ) -> Run:
-        document = step_document(step, self._produced)
+        document = self._commands[step].document
         data = document.data
 
         def filled(text: Any) -> Any:
             def value(found: expressions.Reference) -> str | None:
                 if found.scope == "search_space" and found.name in parameters:
                     return str(parameters[found.name])
-                if found.scope == "parent" and found.name.startswith("inputs.") and step.parent:
-                    origin = trace_input(step.parent, found.name.partition(".")[2])
-                    return None if origin.absent or origin.producer else str(origin.spots[-1].value)
+                if found.scope == "parent":
+                    bound = resolve(step, found.name.split("."))
+                    return str(bound.value) if isinstance(bound, Literal) else None
                 return None
 
             return expressions.substitute(text, value) if isinstance(text, str) else text
@@ -166,9 +167,14 @@ class CompositeRun:
         }
         for key in ("inputs", "environment_variables"):
             changes |= {(key, name): filled(value) for name, value in mapping_at(data, key).items()}
-        for name, fields in mapping_at(data, "inputs").items() if checking else ():
-            if isinstance(fields, dict) and fields.get("path") == UNKNOWN:
+        for name in mapping_at(data, "inputs").keys() - parameters.keys():
+            bound = resolve_input(step, name).value
+            if isinstance(bound, Absent):
+                changes["inputs", name] = REMOVE
+            elif isinstance(bound, StepOutput) and checking:
                 changes["inputs", name] = ""  # An earlier step has yet to write it.
+            elif isinstance(bound, StepOutput):
+                changes["inputs", name] = data["inputs"][name] | {"path": self._produced[bound]}
         for name in mapping_at(data, "outputs"):
             if (
                 step,
@@ -179,8 +185,11 @@ class CompositeRun:
             changes["limits", "timeout"] = min(
                 seconds, mapping_at(data, "limits").get("timeout", seconds)
             )
-        job = Job(
-            replace(document, data=updated(data, changes)), self._source.project, Target.LOCAL
+        job = read_as(
+            CommandJob,
+            replace(document, data=updated(data, changes)),
+            self._source.project,
+            Target.LOCAL,
         )
         refuse_what_cannot_run(plan := compile_job(job))
         name = f"{self.folder.name}_{re.sub(r'[^A-Za-z0-9_]', '-', label)}"
@@ -196,11 +205,11 @@ def _refuse_step(step: Step) -> None:
         )
     elif step.definition is None:
         what, key = "uses a registered component", str(step.definition_key)
-    elif "command" not in step.definition.mapping:
+    elif "command" not in step.definition:
         what, key = "has no command", "command"
     else:
         return
-    position = step.node.document.position((*step.node.route, key))
+    position = step.node.position((key,))
     who = f"step {shown(step.label)}" if step.label else "the job"
     raise InvalidJob.at(
         position, "local-run", f"{who} {what}, which cannot run here", "submit it to Azure"
@@ -208,15 +217,17 @@ def _refuse_step(step: Step) -> None:
 
 
 def _needs(step: Step) -> Iterator[Step]:
-    for name in {**step.declared("inputs"), **step.node.at("inputs").mapping}:
-        if (producer := trace_input(step, name).producer) and producer[0].steps:
-            position = step.node.document.position((*step.node.route, "inputs", name))
+    for name in step.given("inputs"):
+        producer = resolve_input(step, name).value
+        if not isinstance(producer, StepOutput):
+            continue
+        if producer.step.steps:
+            position = step.node.position(("inputs", name))
             message = (
                 f"no step of {shown(producer[0].label)} writes its output {shown(producer[1])}"
             )
             raise InvalidJob.at(position, "local-run", message, "bind a step's output to it")
-        if producer:
-            yield producer[0]
+        yield producer.step
 
 
 def _parameters(step: Step) -> Iterator[dict[str, Any]]:
@@ -225,10 +236,10 @@ def _parameters(step: Step) -> Iterator[dict[str, Any]]:
     most = step.node.at("limits", "max_total_trials").value
     try:
         return islice(
-            trial_parameters(step.node.mapping),
+            trial_parameters(step.node.fields),
             most if isinstance(most, int) and most > 0 else _MOST_TRIALS,
         )
     except AmlioError as error:
         key = "sampling_algorithm" if "sampling" in error.message else "search_space"
-        position = step.node.document.position((*step.node.route, key))
+        position = step.node.position((key,))
         raise InvalidJob.at(position, "local-run", error.message, error.hint) from error

@@ -11,9 +11,9 @@ from amlio.compiler.tables import LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeProcess, missing_part
-from amlio.spec import parse_document
 from amlio.storage import tables
 from amlio.storage.trees import Entry, File, LocalTree
+from amlio.syntax.document import parse_document
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.text import Text
 from amlio.vocabulary import locations

@@ -10,7 +10,7 @@ from pathlib import Path
 from amlio import shell
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
-from amlio.spec import Job
+from amlio.spec import CommandJob
 from amlio.system.home import amlio_home
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import DEFAULT_DATASTORE
@@ -35,7 +35,7 @@ def job_macros(name: str) -> dict[str, str]:
     return dict(zip(expressions.JOB_MACROS, (name, DEFAULT_DATASTORE), strict=True))
 
 
-def command_line(job: Job, name: str, values: Values) -> str:
+def command_line(job: CommandJob, name: str, values: Values) -> str:
     """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
     text = expressions.resolve_optional_blocks(job.command, lambda r: job.port(r) is not None)
     places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
@@ -50,7 +50,9 @@ def command_line(job: Job, name: str, values: Values) -> str:
     return expressions.splice(text, filled)
 
 
-def environment(job: Job, name: str, values: Values, setting: Mapping[str, str]) -> dict[str, str]:
+def environment(
+    job: CommandJob, name: str, values: Values, setting: Mapping[str, str]
+) -> dict[str, str]:
     """`setting` tells where the job stands: its workspace, experiment and pipeline."""
     variables = {
         key: value

@@ -6,7 +6,7 @@ import socket
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from amlio.spec import Job
+from amlio.spec import CommandJob
 
 HOST = "127.0.0.1"
 RANK_VARIABLE = re.compile(
@@ -23,20 +23,20 @@ class Rank(NamedTuple):
     """A parameter server, which never ends by itself."""
 
 
-def ranks(job: Job) -> list[Rank]:
-    if job.distribution == "tensorflow":
+def ranks(job: CommandJob) -> list[Rank]:
+    if job.distribution.type == "tensorflow":
         return _tensorflow(job)
     per_node, size = job.processes_per_node, job.ranks
-    (port,) = _free_ports(1) if job.distribution else (0,)
+    (port,) = _free_ports(1) if job.distribution.type else (0,)
     found = []
     for rank in range(size):
         node, local = divmod(rank, per_node)
         variables: dict[str, object] = {}
-        if job.distribution:
+        if job.distribution.type:
             variables = {"MASTER_ADDR": HOST, "MASTER_PORT": port, "NODE_RANK": node}
-        if job.distribution == "pytorch":
+        if job.distribution.type == "pytorch":
             variables |= {"RANK": rank, "LOCAL_RANK": local, "WORLD_SIZE": size}
-        elif job.distribution == "mpi":
+        elif job.distribution.type == "mpi":
             # NODE_RANK is Open MPI's name for a rank within a node, not for the node's index.
             mpi = {"RANK": rank, "SIZE": size, "LOCAL_RANK": local, "NODE_RANK": local}
             mpi["LOCAL_SIZE"] = per_node
@@ -46,8 +46,8 @@ def ranks(job: Job) -> list[Rank]:
     return found
 
 
-def _tensorflow(job: Job) -> list[Rank]:
-    servers = job.integer("distribution", "parameter_server_count") or 0
+def _tensorflow(job: CommandJob) -> list[Rank]:
+    servers = job.distribution.parameter_server_count or 0
     addresses = [f"{HOST}:{port}" for port in _free_ports(job.ranks + servers)]
     cluster = {"worker": addresses[: job.ranks]} | (
         {"ps": addresses[job.ranks :]} if servers else {}

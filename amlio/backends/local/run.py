@@ -85,7 +85,10 @@ class Run:
     def run(self) -> JobResult:
         remember_environment()
         folder, ending = self.folder, INTERRUPTED
-        labels = {key: self._job.text(key) for key in ("display_name", "experiment_name")}
+        labels = {
+            "display_name": self._job.display_name,
+            "experiment_name": self._job.experiment_name,
+        }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
             try:
                 ending = self._registered(self._attempts())
@@ -138,7 +141,7 @@ class Run:
         return ending
 
     def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
-        timeout = self._job.integer("limits", "timeout")
+        timeout = self._job.limits.timeout
         if self.folder.is_asked_to_cancel:
             return Ending("Canceled", error="it was canceled")
         if timeout and seconds >= timeout:
@@ -201,7 +204,7 @@ class Run:
                 continue
             with reported_at(self._plan, port.sources[0].route):
                 data = find(self.folder.scratch / "fetched" / port.name, self._reporter)
-                delivery.add_input(port, data, self._job.integer("limits", "timeout"))
+                delivery.add_input(port, data, self._job.limits.timeout)
         for placed in self._outputs:
             outputs.create(placed)
             delivery.add_output(placed)
@@ -223,7 +226,7 @@ class Run:
         self._reporter.note_once(
             f"it runs in the current Python environment ({sys.prefix}), not in the job's image"
         )
-        experiment = job.text("experiment_name") or self._options.experiment or Path.cwd().name
+        experiment = job.experiment_name or self._options.experiment or Path.cwd().name
         root = self._options.parent or folder.name
         setting = node.setting_variables(self._options.workspace, experiment, root)
         shared = node.environment(job, folder.name, values, setting)
@@ -262,16 +265,16 @@ def refuse_what_cannot_run(plan: Plan) -> None:
     job = plan.job
     if os.name != "posix":
         raise AmlioError("a local run needs a POSIX shell, as a node has", "run amlio under WSL")
-    if not job.is_command:
-        message = f"a {job.type} job cannot run on this machine"
+    if plan.source.type != "command":
+        message = f"a {plan.source.type} job cannot run on this machine"
         raise plan.refuse(("type",), "local-run", message, "submit it to Azure")
-    if job.distribution == "ray":
+    if job.distribution.type == "ray":
         message, fix = "a Ray cluster cannot be rehearsed here", "submit it to Azure"
         raise plan.refuse(("distribution", "type"), "local-run", message, fix)
     if job.ranks > _MOST_PROCESSES:
         message = f"{job.ranks} processes are too many for one machine"
         fix = "rehearse with fewer: --set resources.instance_count=2"
         raise plan.refuse(("resources", "instance_count"), "local-run", message, fix)
-    if "code" in job.fields and not any(local.role is Role.CODE for local in job.local_paths):
+    if "code" in job and not any(local.role is Role.CODE for local in job.local_paths):
         message = "a local run needs the code in a local folder"
         raise plan.refuse(("code",), "local-run", message, "add --set code=DIR")

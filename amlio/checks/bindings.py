@@ -1,0 +1,187 @@
+"""Rules about what a step binds: the names, and the types at both ends."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import ERROR, WARNING, Problem, Skipped, rule
+from amlio.diagnostics import closest, did_you_mean, shown
+from amlio.spec import bindings
+from amlio.spec.bindings import Data, Literal, StepOutput, bound_to
+from amlio.spec.components import PORT_DATA_TYPES, ComponentWithPorts
+from amlio.spec.graph import Step
+from amlio.spec.ports import PATH_KEYS
+from amlio.syntax.trees import texts_in
+from amlio.vocabulary import expressions
+from amlio.vocabulary.modes import DEFAULT_TYPE, LITERAL_TYPES
+
+_NOT_OFFLINE = Skipped("the ports of a registered component are not known offline")
+
+
+@rule("unknown-binding", ERROR)
+def unknown_binding(step: Step) -> Iterator[Problem]:
+    """A `${{parent...}}` names a step, input or output that does not exist."""
+    if step.parent is None:
+        return
+    own = {key: value for key, value in step.node.fields.items() if key != step.definition_key}
+    for route, text in texts_in(own):
+        for found in expressions.references(text):
+            if found.scope == "parent" and (wrong := _unknown_name(step.parent, found.name)):
+                yield Problem(step.node.at(*route), *wrong, within=found.name_span)
+
+
+def _unknown_name(pipeline: Step, name: str) -> tuple[str, str] | None:
+    """What is wrong with a binding, and the fix."""
+    owner, what, parts = pipeline, "the pipeline", name.split(".")
+    if parts[0] == "jobs" and len(parts) > 1:
+        if parts[1] not in pipeline.steps:
+            fix = did_you_mean(parts[1], pipeline.steps) or "add it under `jobs`"
+            return f"no step named {shown(parts[1])}", fix
+        if len(parts) == 2:
+            return None  # A branch or a loop names a whole step.
+        owner, what, parts = pipeline.steps[parts[1]], f"step {shown(parts[1])}", parts[2:]
+    if parts[0] not in ("inputs", "outputs") or len(parts) < 2:
+        return "this is not a binding", "write parent.inputs.NAME or parent.jobs.STEP.outputs.NAME"
+    names = owner.port_names(parts[0])
+    if names is None or parts[1] in names or ".".join(parts[1:]) in names:
+        return None
+    fix = did_you_mean(parts[1], names) or f"declare it under its `{parts[0]}`"
+    return f"{what} has no {parts[0][:-1]} named {shown(parts[1])}", fix
+
+
+def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
+    """The one that a step uses, from its file or from the workspace."""
+    if step.definition_key is None:
+        return None
+    reference = step.node.fields[step.definition_key]
+    if isinstance(reference, str) and reference.startswith("azureml:"):
+        return facts.components.get(reference, _NOT_OFFLINE)
+    return step.component
+
+
+def _undeclared(step: Step, component: ComponentWithPorts, side: str) -> list[Any]:
+    """What a step binds that its component does not declare."""
+    if component.file.has_fault_within(component.at(side).route) and not component.at(side).mapping:
+        return []
+    declared = {str(name).partition(".")[0] for name in component.at(side).mapping}
+    return [name for name in step.given(side) if str(name).partition(".")[0] not in declared]
+
+
+@rule("unknown-port", ERROR)
+def unknown_port(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
+    """A step binds an input or output that its component does not have."""
+    component = _component(step, facts)
+    if isinstance(component, Skipped):
+        yield component
+    if not isinstance(component, ComponentWithPorts):
+        return
+    for side in ("inputs", "outputs"):
+        for name in _undeclared(step, component, side):
+            near = did_you_mean(name, list(map(str, component.at(side).mapping)))
+            yield Problem(
+                step.node.at(side, name),
+                f"the component has no {side[:-1]} named {shown(name)}",
+                near or "declare it there, or remove it",
+                key=True,
+                # Microsoft's own samples give a pipeline component inputs that it does not have.
+                is_doubtful=side == "inputs" and component.TYPE == "pipeline",
+            )
+
+
+@rule("unbound-input", ERROR)
+def unbound_input(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
+    """A component's required input has no value in its step."""
+    component = _component(step, facts)
+    if isinstance(component, Skipped):
+        yield component
+    if not isinstance(component, ComponentWithPorts):
+        return
+    if "inputs" in step.node and not isinstance(step.node.fields["inputs"], dict):
+        return
+    given = {*step.given("inputs"), *step.node.at("search_space").mapping}
+    if component.TYPE != "pipeline":  # A near miss has an error of its own.
+        given |= {closest(n, component.inputs) for n in _undeclared(step, component, "inputs")}
+    who = f"step {shown(step.name)}" if step.parent else "the job"
+    for name, port in component.inputs.items():
+        if port.is_required and not given & {name, name.partition(".")[0]}:
+            message = f"{who} gives no value for the required input {shown(name)}"
+            yield Problem(step.node.spot, message, "bind it under its `inputs`", key=True)
+
+
+@rule("binding-type", ERROR)
+def binding_type(step: Step) -> Iterator[Problem]:
+    """A binding gives another type than is taken, such as data for a number."""
+    if step.is_unused_component:
+        return
+    for name in step.given("inputs"):
+        yield from _input_type(step, name)
+    for name in step.given("outputs"):
+        own, *outer = bindings.output_descriptions(step, name)
+        written = bindings.output_type(step, name)
+        wanted = outer[0].mapping.get("type") if outer else None
+        message = f"output {shown(name)} is a {written}, but the pipeline's is a {wanted}"
+        yield from _clash(wanted, written, Problem(own, message, "make the two types the same"))
+
+
+def _input_type(step: Step, name: Any) -> Iterator[Problem]:
+    spot, declared = step.node.at("inputs", name), step.declared_inputs.get(name)
+    is_passed_on = bound_to(spot.value) is not None
+    if declared is not None:
+        wanted = declared.type
+    else:
+        wanted = spot.mapping.get("type") if is_passed_on else None
+    value = bindings.resolve_input(step, name).value
+    # Data that is written out in the step brings its own type, as in Microsoft's samples.
+    if isinstance(value, Data) and not is_passed_on and wanted in PORT_DATA_TYPES:
+        return
+    given = _type_of(value)
+    message = f"input {shown(name)} takes a {wanted}, but is given a {given}"
+    yield from _clash(wanted, given, Problem(spot, message, "make the two types the same"))
+    if wanted in ("integer", "number") and isinstance(value, Literal) and _is_a_word(value.value):
+        message = f"input {shown(name)} takes a number, but is given {shown(value.value)}"
+        yield Problem(spot, message, "give it a number")
+
+
+def _type_of(value: bindings.Value) -> Any:
+    if isinstance(value, StepOutput):
+        return bindings.output_type(*value)
+    if isinstance(value, Data) and value.spot.mapping.keys() & set(PATH_KEYS):
+        return value.spot.mapping.get("type", DEFAULT_TYPE)
+    if isinstance(value, Literal) and isinstance(value.value, int | float):
+        return "number"
+    return None  # Text may be a path.
+
+
+def _clash(wanted: Any, given: Any, problem: Problem) -> Iterator[Problem]:
+    """Folders, tables and models stand in for one another."""
+    if wanted in PORT_DATA_TYPES and given in PORT_DATA_TYPES:
+        if {wanted, given} in ({"uri_file", "uri_folder"}, {"uri_file", "mltable"}):
+            yield problem._replace(is_doubtful=True)  # Microsoft's own samples mix them.
+    elif _is_data_and_literal(wanted, given) or _is_data_and_literal(given, wanted):
+        yield problem
+
+
+def _is_data_and_literal(first: Any, second: Any) -> bool:
+    return first in PORT_DATA_TYPES and second in LITERAL_TYPES
+
+
+def _is_a_word(value: Any) -> bool:
+    if not isinstance(value, str) or "${{" in value:
+        return False
+    try:
+        float(value)
+    except ValueError:
+        return True
+    return False
+
+
+@rule("binding-mode", WARNING)
+def binding_mode(step: Step) -> Iterator[Problem]:
+    """The two ends of a binding name different modes, and only one can hold."""
+    ways = [list(bindings.resolve_input(step, name).way[:2]) for name in step.given("inputs")]
+    ways += [bindings.output_descriptions(step, name)[:2] for name in step.given("outputs")]
+    for way in ways:
+        modes = [spot.mapping.get("mode") for spot in way]
+        if len(way) == 2 and all(isinstance(mode, str) for mode in modes) and modes[0] != modes[1]:
+            message = f"the mode here is {shown(modes[0])}, but the pipeline's is {shown(modes[1])}"
+            yield Problem(way[0].at("mode"), message, "remove one of them")

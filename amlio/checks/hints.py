@@ -1,0 +1,68 @@
+"""Fixes for keys and values that do not fit, with the forms that Azure ML has retired."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from amlio.diagnostics import Route, did_you_mean, one_of, shown
+from amlio.spec.shapes import Mismatch
+from amlio.spec.spots import SpecFile
+from amlio.vocabulary.modes import LITERAL_TYPES
+
+ADD_AN_ENVIRONMENT = (
+    "add `environment: azureml:NAME@latest`, or `environment: {image: python:3.12}`"
+)
+
+_RETIRED_TYPES = {
+    "component": "write `type: command`, and keep the `component` key",
+    "component_job": "write `type: command`, and keep the `component` key",
+    "command_component": "write `type: command`",
+    "command_job": "write `type: command`",
+    "sweep_job": "write `type: sweep`",
+    "pipeline_job": "write `type: pipeline`",
+    "automl_job": "write `type: automl`",
+}
+
+
+def noun(file: SpecFile) -> str:
+    """What the file is called in a message."""
+    kinds = re.findall("component|environment|data asset|schedule|step", file.shape.doc)
+    return str(kinds[0]) if kinds else "job"
+
+
+def for_missing_key(missing: Mismatch) -> str:
+    if missing.meant == "environment":
+        return ADD_AN_ENVIRONMENT
+    if missing.meant == "component":
+        return "add `component: ./component.yml`, or a `command` and an `environment`"
+    wanted = (missing.shape.keys or {})[missing.meant]
+    return f"add `{missing.meant}: {wanted.example or one_of(wanted.choices or ['VALUE'])}`"
+
+
+def for_unknown_key(unknown: Mismatch) -> str:
+    key = str(unknown.route[-1])
+    if re.search(r"time[_-]?(out|limit)|run_?duration", key, re.IGNORECASE):
+        return "a time limit is limits.timeout, which counts seconds"
+    return did_you_mean(key, unknown.shape.keys or ()) or "remove it, unless it is a new field"
+
+
+def for_wrong_choice(route: Route, value: str, choices: Sequence[str]) -> str:
+    if route[-1] == "type" and value in _RETIRED_TYPES:
+        return f"`type: {value}` is retired: {_RETIRED_TYPES[value]}"
+    if route[-3:-2] == ("inputs",) and value in LITERAL_TYPES:
+        return "write a literal input as `NAME: VALUE`"
+    return did_you_mean(value, choices) or f"use {one_of(choices)}"
+
+
+def for_retired_form(route: Route, value: Any) -> str | None:
+    """The fix for a mapping that stands where Azure ML now takes one text."""
+    if not isinstance(value, dict):
+        return None
+    if route[-1] == "compute" and "target" in value:
+        name = str(value["target"]).removeprefix("azureml:")
+        written = "local" if name == "local" else f"azureml:{name}"
+        fix = f"`target` is retired: write {shown('compute: ' + written)}"
+        return f"{fix}, and move the other keys under `resources`" if len(value) > 1 else fix
+    if route[-1] == "code" and (key := next(iter(value.keys() & {"local_path", "path"}), None)):
+        return f"`{key}` is retired here: write {shown(f'code: {value[key]}')}"
+    return None

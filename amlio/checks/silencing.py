@@ -1,0 +1,66 @@
+"""The three ways to silence a rule: a comment, `amlio.ignore`, and the project's list."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from amlio.checks.registry import RULES, WARNING, Problem, rule
+from amlio.diagnostics import Position, did_you_mean, shown
+from amlio.spec.compute import AmlioOptions
+from amlio.spec.records import Spec
+from amlio.spec.spots import SpecFile, Spot
+from amlio.syntax.document import Document
+
+_COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
+
+
+class Silence:
+    def __init__(self, top: Spec, files: Iterable[SpecFile]) -> None:
+        self._everywhere = top.project.ignore | _listed_around(top.spot)
+        # A comment covers its own line or, where it stands alone, the next.
+        self._by_line: dict[tuple[str, int], set[str]] = {}
+        for file in files:
+            for position, name in _comments(file.document):
+                is_alone = position.source_line.lstrip().startswith("#")
+                line = position.line + 1 if is_alone else position.line
+                self._by_line.setdefault((position.file, line), set()).add(name)
+
+    def covers(self, name: str, position: Position, spot: Spot | None) -> bool:
+        if name in self._everywhere or (spot and name in _listed_around(spot)):
+            return True
+        if not self._by_line:
+            return False
+        # A block of text can hold no comment, so one on its key's line counts too.
+        places = [position, spot.position(key=True)] if spot else [position]
+        return any(name in self._by_line.get((each.file, each.line), ()) for each in places)
+
+
+def _listed_around(spot: Spot) -> set[str]:
+    """Under `amlio.ignore` of the job, step or component that holds the spot."""
+    names: set[str] = set()
+    for depth in range(len(spot.route) + 1):
+        listed = Spot(spot.file, spot.route[:depth]).at("amlio", "ignore").value
+        if isinstance(listed, list):
+            names.update(name for name in listed if isinstance(name, str))
+    return names
+
+
+def _comments(document: Document) -> Iterator[tuple[Position, str]]:
+    if text := document.text:
+        for comment in _COMMENT.finditer(text.content):
+            for name in re.finditer(r"[^,\s]+", comment[1]):
+                start = comment.start(1) + name.start()
+                yield text.position(start, start + len(name[0])), name[0]
+
+
+@rule("unknown-rule", WARNING)
+def unknown_rule(subject: SpecFile | AmlioOptions) -> Iterator[Problem]:
+    """A rule that is to be silenced does not exist."""
+    if isinstance(subject, SpecFile):
+        named = list(_comments(subject.document))
+    else:
+        listed = enumerate(subject.ignore)
+        named = [(subject.at("ignore", i).position(), n) for i, n in listed if isinstance(n, str)]
+    for position, name in named:
+        if name not in RULES:
+            fix = did_you_mean(name, RULES) or "use the name shown in brackets after a finding"
+            yield Problem(position, f"no rule named {shown(name)}", fix)

@@ -1,0 +1,130 @@
+"""Environments and data assets, and the keys that all assets share."""
+
+from functools import cached_property
+
+from amlio.spec.fields import (
+    TEXT,
+    any_of,
+    choice,
+    integer,
+    mapping,
+    record,
+    schema_address,
+    set_by_azure,
+    text,
+    text_or_empty,
+    text_or_none,
+)
+from amlio.spec.local_paths import LocalPath, data_paths, environment_paths
+from amlio.spec.records import Field, Record, Spec
+from amlio.spec.shapes import Form, Shape
+
+
+class _AutoDelete(Record):
+    condition = choice("What is measured.", "created_greater_than", "last_accessed_greater_than")
+    value = text("After how long, such as `30d`.")
+
+
+class Asset(Spec):
+    schema = schema_address()
+    name = text("The name that it is registered under.", "NAME")
+    version = any_of(("string", "number", "boolean"), "Its version; the next if omitted.")
+    description = text("Markdown shown in the studio.")
+    tags = mapping("Labels that can be changed later.")
+    auto_delete_setting = record(_AutoDelete, "When Azure ML deletes it.", "{value: 30d}")
+    id = set_by_azure()
+    creation_context = set_by_azure()
+    latest_version = set_by_azure()
+
+
+class Build(Record):
+    MISPLACED = {"local_path": "`local_path` is retired: write `path: FOLDER`"}
+
+    path = text("The folder to build.")
+    dockerfile_path = text("The Dockerfile, relative to that folder.")
+
+
+class _Route(Record):
+    REQUIRED = ["port", "path"]
+
+    port = integer("The port.", example="8080")
+    path = text("The path.", "/")
+
+
+class _InferenceConfig(Record):
+    REQUIRED = ["liveness_route", "readiness_route", "scoring_route"]
+
+    liveness_route = record(_Route, "Asked whether the server lives.", "{port: 8080, path: /}")
+    readiness_route = record(_Route, "Asked whether it is ready.", "{port: 8080, path: /}")
+    scoring_route = record(_Route, "Takes requests.", "{port: 8080, path: /score}")
+
+
+class Environment(Asset):
+    """An environment: a definition, or the name of a registered one."""
+
+    KIND = "environment"
+    MISPLACED = {
+        "docker": "`docker` is retired: write `image: NAME`, or `build: {path: FOLDER}`",
+        "path": "write `build: {path: FOLDER}`",
+    }
+
+    image = text("A Docker image.")
+    conda_file = any_of(("string", "object"), "A conda file to install over the image.")
+    build = record(Build, "A Docker build context, in place of `image`.", "{path: docker-context}")
+    os_type = choice("The image's operating system.", "linux", "windows")
+    datastore = text("The datastore that a build context is uploaded to.")
+    inference_config = record(_InferenceConfig, "The routes of a server in the image.", "")
+    intellectual_property = set_by_azure()
+
+    @property
+    def reference(self) -> str | None:
+        """The text that stands in place of a definition."""
+        return text_or_none(self.spot.value)
+
+    @cached_property
+    def local_paths(self) -> list[LocalPath]:
+        return list(environment_paths(self.spot.route, self.spot.written))
+
+
+class EnvironmentFile(Environment):
+    """An Azure ML environment."""
+
+    REQUIRED = ["name"]
+
+
+def environment_field(*, or_null: bool = False) -> Field[Environment]:
+    return record(
+        Environment,
+        "`azureml:NAME:VERSION`, `azureml:NAME@latest`, `file:PATH`, or a definition.",
+        "azureml:NAME:VERSION",
+        or_text=Shape(("string", "null")) if or_null else TEXT,
+    )
+
+
+class HasCode(Record):
+    code = text("The folder to upload, relative to this file.")
+    environment = environment_field()
+
+
+class HasCommand(HasCode):
+    command = text_or_empty("The shell command, started in the code folder.", "python train.py")
+
+
+class DataAsset(Asset):
+    """An Azure ML data asset."""
+
+    KIND = "data"
+    REQUIRED = ["path"]
+    MISPLACED = dict.fromkeys(("local_path", "paths"), "this key is retired: write `path: PATH`")
+
+    type = text(
+        "`uri_file`, `uri_folder` or `mltable`; `uri_folder` if omitted.",
+        form=Form("uri_file|uri_folder|mltable", "use uri_file, uri_folder or mltable"),
+    )
+    path = text("A local path, a URL, or a storage or datastore URI.", "./data")
+    datastore = text("The datastore that a local path is uploaded to.")
+    properties = set_by_azure()
+
+    @cached_property
+    def local_paths(self) -> list[LocalPath]:
+        return list(data_paths((), {"path": self.at("path").written}))

@@ -1,0 +1,151 @@
+"""Components: work with declared inputs and outputs, for steps to use.
+
+`steps.py` has the pipeline component, which holds steps.
+"""
+
+from amlio.spec.assets import Asset, HasCommand
+from amlio.spec.compute import (
+    MISPLACED_IN_A_COMMAND,
+    Distribution,
+    HasOptions,
+    HasProcesses,
+    Resources,
+)
+from amlio.spec.engines import ParallelWork, SparkWork
+from amlio.spec.fields import (
+    SCALAR,
+    TEXT,
+    any_of,
+    choice,
+    flag,
+    items,
+    mapping,
+    record,
+    records,
+    text,
+)
+from amlio.spec.ports import AMLIO_INPUT_KEYS, AmlioInputKeys
+from amlio.spec.records import Record
+from amlio.spec.shapes import Form
+from amlio.vocabulary.modes import ALL_MODES, DATA_TYPES, LITERAL_TYPES
+
+ANY_PATH = "path"
+"""The type of a port that takes a file or a folder."""
+PORT_DATA_TYPES = (*DATA_TYPES, ANY_PATH)
+_MODES = (*ALL_MODES, "mount", "link")
+_ONLY_IN_A_STEP = "a component only declares its ports: give the data in the step that uses it"
+
+
+class Port(Record):
+    REQUIRED = ["type"]
+    MISPLACED = {"path": _ONLY_IN_A_STEP}
+
+    type = choice("What it takes or gives.", *PORT_DATA_TYPES, *LITERAL_TYPES)
+    description = text("Shown in the studio.")
+    mode = choice("How the data reaches or leaves the node.", *_MODES)
+
+    @property
+    def name(self) -> str:
+        return str(self.spot.route[-1])
+
+
+class InputPort(Port, AmlioInputKeys):
+    KEYS_BY_TYPE = {
+        **dict.fromkeys(PORT_DATA_TYPES, ("mode", *AMLIO_INPUT_KEYS)),
+        **dict.fromkeys(("integer", "number"), ("default", "min", "max", "enum")),
+        **dict.fromkeys(("string", "boolean"), ("default", "enum")),
+    }
+
+    optional = flag("Whether a step may leave it out.")
+    default = any_of(SCALAR, "The value, if a step gives none.")
+    min = any_of(("string", "number"), "The least value.")
+    max = any_of(("string", "number"), "The greatest value.")
+    enum = items("The values that it may have.", "[small, large]")
+
+    @property
+    def is_required(self) -> bool:
+        has_fault = self.spot.file.has_fault_within(self.spot.route)
+        return not (self.optional or "default" in self or has_fault)
+
+
+class Component(Asset, HasOptions):
+    """A component whose ports amlio cannot know, such as a prompt flow."""
+
+    KIND = "component"
+    TYPE = ""
+    IS_OPEN = True
+
+    name = any_of((), "The name that it is registered under.")
+    version = any_of((), "Its version; the next if omitted.")
+
+
+class ComponentWithPorts(Component):
+    IS_OPEN = False
+    IS_LENIENT = True
+
+    display_name = text("The name shown in the studio.")
+    is_deterministic = flag("Whether a step with the same inputs may be reused.", default=True)
+    inputs = records(InputPort, "What `${{inputs.NAME}}` stands for.", "{data: {type: uri_folder}}")
+    outputs = records(Port, "What `${{outputs.NAME}}` stands for.", "{model: {type: uri_folder}}")
+
+
+class _ComponentResources(Resources):
+    IS_LENIENT = True
+
+
+class _ComponentDistribution(Distribution):
+    IS_LENIENT = True
+
+
+class _HasIncludes(Record):
+    additional_includes = items("More files and folders to upload with the code.", "[../shared]")
+    properties = mapping("Labels that cannot be changed later.")
+
+
+class CommandComponent(ComponentWithPorts, HasCommand, HasProcesses, _HasIncludes):
+    """A component that runs a command."""
+
+    TYPE = "command"
+    REQUIRED = ["command", "environment"]
+    MISPLACED = MISPLACED_IN_A_COMMAND | {"timeout": "move it under the step's `limits`"}
+
+    type = choice("The kind of component; `command` if omitted.", TYPE)
+    resources = record(_ComponentResources, "The nodes that it runs on.", "{instance_count: 2}")
+    distribution = record(
+        _ComponentDistribution, "How processes are started on the nodes.", "{type: pytorch}"
+    )
+
+
+class ParallelComponent(ComponentWithPorts, ParallelWork):
+    """A component that runs a function on mini-batches."""
+
+    TYPE = "parallel"
+    REQUIRED = ["type"]
+
+    type = choice("The kind of component.", TYPE)
+    resources = record(_ComponentResources, "The nodes that it runs on.", "{instance_count: 2}")
+
+
+class SparkComponent(ComponentWithPorts, SparkWork, _HasIncludes):
+    """A component that runs on Spark."""
+
+    TYPE = "spark"
+    REQUIRED = ["type", "entry"]
+
+    type = choice("The kind of component.", TYPE)
+
+
+class Registered(Record):
+    """What the SDK asks of a component that is loaded by itself, and not for a step."""
+
+    IS_LENIENT = False
+
+    name = text(
+        "The name that it is registered under.",
+        "NAME",
+        form=Form(
+            r"[a-z][a-z0-9_]*", "use lower-case letters, digits and _, starting with a letter"
+        ),
+    )
+    version = any_of(SCALAR, "Its version; the next if omitted.")
+    tags = mapping("Labels that can be changed later.", TEXT)

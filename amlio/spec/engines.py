@@ -1,0 +1,69 @@
+"""The keys of parallel and Spark work. amlio checks them, and changes nothing in them."""
+
+from amlio.spec.assets import HasCode, environment_field
+from amlio.spec.fields import any_of, choice, integer, items, mapping, record, text
+from amlio.spec.records import Record
+
+
+class _Task(HasCode):
+    REQUIRED = ["type", "environment"]
+    IS_LENIENT = True
+
+    type = choice("The kind of task.", "run_function", "model", "function")
+    entry_script = text("The script that has `init` and `run`.")
+    program_arguments = text("Its arguments.")
+    model = text("The model, for a task of that type.")
+    append_row_to = text("The output that collects what `run` returns.")
+
+
+class _Retries(Record):
+    IS_LENIENT = True
+
+    timeout = integer("Seconds that one call of `run` may take.")
+    max_retries = integer("How often a mini-batch is tried again.")
+
+
+class ParallelWork(Record):
+    task = record(_Task, "What runs on each mini-batch.", "{type: run_function}")
+    input_data = text("The input that is split into mini-batches.")
+    mini_batch_size = text("Files, or a size, in each mini-batch.")
+    partition_keys = items("The columns that split the input instead.", "[store]")
+    max_concurrency_per_instance = integer("Processes on each node.")
+    error_threshold = integer("How many items may fail; -1 for any number.")
+    mini_batch_error_threshold = integer("How many mini-batches may fail; -1 for any number.")
+    retry_settings = record(_Retries, "What happens when a mini-batch fails.", "{max_retries: 2}")
+    logging_level = choice("How much is logged.", "debug", "info", "warning")
+
+
+class SparkEntry(Record):
+    file = text("The Python file to run.")
+    class_name = text("The Scala class to run.")
+
+
+class SparkResources(Record):
+    REQUIRED = ["instance_type", "runtime_version"]
+
+    instance_type = choice(
+        "The VM size.", *(f"standard_e{cores}s_v3" for cores in (4, 8, 16, 32, 64))
+    )
+    runtime_version = any_of(("string", "number"), "The version of Spark.")
+
+
+class SparkWork(Record):
+    code = text("The folder to upload, relative to this file.")
+    entry = record(SparkEntry, "What Spark runs.", "{file: main.py}")
+    args = text("Its arguments.")
+    conf = mapping("Spark's settings.")
+    py_files = items("Put on the Python path.", "[utils.zip]")
+    jars = items("Put on the class path.", "[library.jar]")
+    files = items("Put in each executor's folder.", "[lookup.txt]")
+    archives = items("Unpacked in each executor's folder.", "[data.zip]")
+    environment = environment_field(or_null=True)
+
+
+class HasSparkResources(Record):
+    resources = record(
+        SparkResources,
+        "Serverless Spark, in place of `compute`.",
+        '{instance_type: standard_e4s_v3, runtime_version: "3.4"}',
+    )

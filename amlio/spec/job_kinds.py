@@ -1,0 +1,36 @@
+"""Chooses the class that a job is read as."""
+
+from typing import Any
+
+from amlio.spec.command import CommandJob
+from amlio.spec.composite import PipelineJob, SweepJob
+from amlio.spec.job import Job, OtherJob, SparkJob
+from amlio.spec.project import Project
+from amlio.spec.records import read_as
+from amlio.spec.spots import Target
+from amlio.spec.steps import type_meant
+from amlio.syntax.document import Document
+from amlio.vocabulary.modes import JOB_TYPES
+
+JOB_CLASSES: dict[str, type[Job]] = {
+    kind.KIND: kind for kind in (CommandJob, SweepJob, PipelineJob, SparkJob)
+}
+_MARKS = {"jobs": "pipeline", "trial": "sweep", "entry": "spark", "command": "command"}
+
+
+def job_class(fields: dict[Any, Any]) -> type[Job]:
+    """The kind of job that was meant, so that one mistake in its `type` gives one finding."""
+    kind = type_meant(fields, JOB_TYPES)
+    if kind not in JOB_TYPES:
+        unmarked = "command" if kind is None else "other"
+        kind = next((_MARKS[key] for key in _MARKS if key in fields), unmarked)
+    return JOB_CLASSES.get(kind, OtherJob)
+
+
+def read_job(
+    document: Document, project: Project | None = None, target: Target = Target.AZURE
+) -> Job:
+    runs_here = str(document.data.get("compute")).lower() in ("local", "azureml:local")
+    if runs_here and target is Target.AZURE:
+        target = Target.LOCAL
+    return read_as(job_class(document.data), document, project or Project(), target)
