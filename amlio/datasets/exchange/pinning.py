@@ -1,5 +1,6 @@
 """`classes=`: gives a new dataset's classes the numbers of a list, or of another dataset."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -121,7 +122,8 @@ def _names_in_file(path: Path) -> list[str]:
         message = f"--classes cannot read {shown(path)}, which is JSON or YAML"
         raise DatasetError(message, "give a text file with a name on each line")
     try:
-        text = path.read_text("utf-8-sig")
+        raw = path.read_bytes()
+        text = raw.decode(json.detect_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise unreadable(path, error) from None
     except UnicodeError:

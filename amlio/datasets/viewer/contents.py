@@ -1,6 +1,6 @@
 """The whole of one value as text, a stretch at a time. This may fetch and decode its file."""
 
-import codecs
+import json
 import re
 from typing import Any
 
@@ -32,19 +32,16 @@ def contents(row: ShownRow, name: str, start: int, count: int) -> dict[str, Any]
 
 
 def _file_text(row: ShownRow, name: str, characters: int) -> tuple[str, str]:
-    """At least so many characters of a file if it has them, and a note if they are a guess."""
+    """At least so many characters of a file if it has them, and a note if it is not plain text."""
     cell, enough = row.cells[name], (characters + 1) * _MOST_BYTES_A_CHARACTER
     is_whole = row.columns[name].linked or cell["length"] <= enough
     if is_whole:
         data = row.sample.raw(name) or b""
     else:
         data = bytes(row.repository.read_chunk(cell["chunk"], cell["offset"], enough))
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16" if is_wide else "utf-8-sig")()
-    try:
-        text, note = decoder.decode(data, final=is_whole), ""
-    except UnicodeDecodeError:
-        text, note = data.decode("cp1252", "replace"), "This is not UTF-8. Read as Windows-1252:"
+    text = data.decode(json.detect_encoding(data), "replace")
     if _CONTROLS.search(text):
         return data[:_BYTES_IN_HEX].hex(" "), "This file is not text. Its first bytes:"
-    return text, note
+    if "\ufffd" in text[:characters]:  # Further on, the read itself may have cut a character.
+        return text, "This is not UTF-8 or UTF-16. What cannot be read is shown as \ufffd:"
+    return text, ""
