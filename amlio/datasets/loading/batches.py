@@ -14,10 +14,10 @@ from amlio.datasets.errors import NAMING, BadValue, DatasetError, reason, sample
 from amlio.datasets.format.chunks import checked
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Load
-from amlio.datasets.reading.cells import index_value
+from amlio.datasets.query.recipes import evaluate_one
 from amlio.datasets.reading.links import read_link
 from amlio.datasets.values.columns import COMPUTED, Column, Columns, is_in_chunks
-from amlio.datasets.values.decoding import decode_file
+from amlio.datasets.values.decoding import decode_cell, decode_file
 from amlio.datasets.values.images import as_recorded, decode_image, decode_jpeg_into
 
 Batch = dict[str, Any]
@@ -107,8 +107,10 @@ class Batcher:
             return list(cells.to_pylist())
         if column.type == "embedding" and not cells.null_count:
             return [np.array(each) for each in cells.to_numpy()]
-        value = partial(_attempt, partial(index_value, self.repository, column))
-        return list((fetchers.map if column == COMPUTED else map)(value, cells.to_pylist()))
+        if column == COMPUTED:
+            compute = partial(_attempt, evaluate_one, self.repository)
+            return list(fetchers.map(compute, cells.to_pylist()))
+        return [_attempt(decode_cell, column.type, cell) for cell in cells.to_pylist()]
 
     def _decoded(self, column: Column, fetched: Any, pointer: Any) -> Any:
         data = checked(fetched, pointer)

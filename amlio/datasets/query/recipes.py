@@ -17,7 +17,7 @@ from amlio.datasets.format.repository import Repository
 from amlio.datasets.query.functions import OPERATIONS
 from amlio.datasets.reading.cells import Neighbours
 from amlio.datasets.threads import FETCHERS, cores, in_batches, in_order
-from amlio.datasets.values.columns import is_in_chunks, parse_column
+from amlio.datasets.values.columns import COMPUTED, is_in_chunks, parse_column
 from amlio.datasets.values.decoding import decode_file
 from amlio.diagnostics import AmlioError
 
@@ -95,7 +95,10 @@ def _reader(repository: Repository, type_name: str, cells: list[Any]) -> Callabl
         return lambda place: cells[place] and decode_file("array", cells[place])
     if type_name == "value":
         return lambda place: plain_value(cells[place])
-    return Neighbours(repository, parse_column(type_name), cells).value
+    column = parse_column(type_name)
+    if column == COMPUTED:
+        return lambda place: evaluate_one(repository, cells[place])
+    return Neighbours(repository, column, cells).value
 
 
 def _result(recipe: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:

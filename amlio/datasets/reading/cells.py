@@ -8,7 +8,7 @@ from amlio.datasets.format import chunks
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.reading.links import read_link
 from amlio.datasets.threads import in_order
-from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Column, is_in_chunks
+from amlio.datasets.values.columns import IN_CHUNKS, Column, is_in_chunks
 from amlio.datasets.values.decoding import decode_cell, decode_file
 from amlio.datasets.values.images import as_recorded
 
@@ -33,8 +33,9 @@ class Neighbours:
         return None if data is None else bytes(data)
 
     def value(self, place: int) -> Any:
+        """The decoded cell. Those of a computed column are for `recipes.evaluate_one`."""
         if self._column.type not in IN_CHUNKS:
-            return index_value(self._repository, self._column, self._cells[place])
+            return decode_cell(self._column.type, self._cells[place])
         data = self.file(place)
         if data is None:
             return None
@@ -53,11 +54,3 @@ def fetch_files(
 
     list(in_order(fetch, chunks.spans(pointers)))
     return fetched
-
-
-def index_value(repository: Repository, column: Column, cell: Any) -> Any:
-    if column == COMPUTED:
-        from amlio.datasets.query.recipes import evaluate_one
-
-        return evaluate_one(repository, cell)
-    return decode_cell(column.type, cell)

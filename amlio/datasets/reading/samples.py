@@ -10,10 +10,11 @@ import numpy as np
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row
+from amlio.datasets.query.recipes import evaluate_one
 from amlio.datasets.reading.cells import Neighbours
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_batches
-from amlio.datasets.values.columns import IN_CHUNKS, Columns, is_in_chunks
+from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Columns, is_in_chunks
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file
 from amlio.diagnostics import shown
@@ -71,7 +72,7 @@ class Page:
     """Samples that are fetched together."""
 
     def __init__(self, repository: Repository, columns: Columns, rows: Sequence[Row]) -> None:
-        self.columns, self.rows = columns, rows
+        self._repository, self.columns, self.rows = repository, columns, rows
         self.cells = {
             name: Neighbours(repository, column, [row[name] for row in rows])
             for name, column in columns.items()
@@ -79,6 +80,11 @@ class Page:
 
     def __iter__(self) -> Iterator[Sample]:
         return (Sample(self, place) for place in range(len(self.rows)))
+
+    def value(self, name: str, place: int) -> Any:
+        if self.columns[name] == COMPUTED:
+            return evaluate_one(self._repository, self.rows[place][name])
+        return self.cells[name].value(place)
 
 
 def sample_at(index: Index, position: int) -> Sample:
@@ -113,7 +119,7 @@ def row_of(sample: Sample) -> Row:
 def fresh_value(sample: Sample, name: str) -> Any:
     """Decoded anew, so that the caller may change it."""
     with sample._named(name):
-        return sample._page.cells[name].value(sample._place)
+        return sample._page.value(name, sample._place)
 
 
 def as_stored(sample: Sample, name: str, *, keep_link: bool = False) -> Any:
