@@ -1,80 +1,30 @@
 """A loader's batches as PyTorch, TensorFlow and JAX take them."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
-from amlio.datasets.values.columns import Columns, has_classes
+from amlio.datasets.loading.converted import Converted, Resumable
+from amlio.datasets.values.columns import Columns
 from amlio.diagnostics import shown
 from amlio.diagnostics.extras import MissingExtra
 
-if TYPE_CHECKING:
-    from amlio.datasets.loading.loader import Loader
-
-_NO_LABEL = -1
 _WRAPS = "JAX cuts this batch's large whole numbers to 32 bits; JAX_ENABLE_X64=1 keeps them"
 
 
-class Converted:
-    """Labels become their places among the column's classes, and then arrays become tensors."""
-
-    def __init__(self, loader: "Loader", columns: Columns, convert: Callable[[Any], Any]) -> None:
-        self._loader, self._convert = loader, convert
-        self._numbers = {
-            name: {None: _NO_LABEL, **{each: n for n, each in enumerate(column.classes)}}
-            for name, column in columns.items()
-            if has_classes(column)
-        }
-
-    def __len__(self) -> int:
-        return len(self._loader)
-
-    def __iter__(self) -> Iterator[Batch]:
-        return map(self.batch, self._loader)
-
-    def set_epoch(self, epoch: int) -> None:
-        self._loader.set_epoch(epoch)
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._loader.state_dict()
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """After an epoch's last batch comes the next epoch: trainers expect no empty pass."""
-        self._loader._resume(state, stay_in_epoch=False)
-
-    def batch(self, batch: Batch) -> Batch:
-        return {name: self._column(name, values) for name, values in batch.items()}
-
-    def _column(self, name: str, values: Any) -> Any:
-        if name in self._numbers and isinstance(values, list):
-            values = self._numbered(name, values)
-        if isinstance(values, list):
-            return [self._convert(v) if isinstance(v, np.ndarray) else v for v in values]
-        return self._convert(values)
-
-    def _numbered(self, name: str, values: list[Any]) -> Any:
-        if any(isinstance(value, list) for value in values):
-            return [self._numbered(name, value or []) for value in values]
-        try:
-            return np.array([self._numbers[name][value] for value in values], np.int64)
-        except KeyError as error:
-            message = f"{shown(error.args[0])} is not a class of the column {shown(name)}"
-            raise DatasetError(message, "let the transform give a class or a number") from None
-
-
-def for_torch(loader: "Loader", columns: Columns, device: Any) -> Any:
+def for_torch(loader: Resumable, columns: Columns, device: Any) -> Any:
     _framework("torch")
     from amlio.datasets.loading.torch_batches import TorchBatches
 
     return TorchBatches(loader, columns, device)
 
 
-def for_jax(loader: "Loader", columns: Columns, device: Any) -> Any:
+def for_jax(loader: Resumable, columns: Columns, device: Any) -> Any:
     jax = _framework("jax")
 
     def convert(array: Any) -> Any:
@@ -90,7 +40,7 @@ def for_jax(loader: "Loader", columns: Columns, device: Any) -> Any:
     return Converted(loader, columns, convert)
 
 
-def for_tensorflow(loader: "Loader", columns: Columns, example: Batch) -> Any:
+def for_tensorflow(loader: Resumable, columns: Columns, example: Batch) -> Any:
     """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
     tf = _framework("tensorflow")
     plain = Converted(loader, columns, lambda array: array)

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.loading.adapters import Converted
 from amlio.datasets.loading.batches import Batch
+from amlio.datasets.loading.converted import Converted, Resumable
 from amlio.datasets.values.columns import Columns
-
-if TYPE_CHECKING:
-    from amlio.datasets.loading.loader import Loader
 
 
 class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -20,7 +17,7 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
 
     batch_sampler = None  # Lightning expects it of whatever has a `sampler`.
 
-    def __init__(self, loader: "Loader", columns: Columns, device: Any) -> None:
+    def __init__(self, loader: Resumable, columns: Columns, device: Any) -> None:
         super().__init__(loader, columns, partial(_tensor, device=device or "cpu"))
 
     def __iter__(self) -> Iterator[Batch]:
@@ -30,7 +27,7 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
         return super().__iter__()
 
     @property
-    def sampler(self) -> "Loader":
+    def sampler(self) -> Resumable:
         """Lightning calls `set_epoch` on this."""
         return self._loader
 
