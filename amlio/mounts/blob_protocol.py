@@ -5,18 +5,16 @@ import re
 import ssl
 import threading
 import time
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.sax.saxutils import escape
 
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.errors import message_of
 from amlio.storage.trees import File
-
-if TYPE_CHECKING:
-    from amlio.mounts.simulated_store import SimulatedStore
 
 HOST = "amlio.blob.core.windows.net"
 _DATE = "Thu, 01 Jan 2026 00:00:00 GMT"
@@ -29,11 +27,29 @@ _BLOB_HEADERS = {
 _CODES = {400: "InvalidInput", 403: "AuthorizationFailure", 404: "BlobNotFound", 503: "ServerBusy"}
 
 
+Listing = tuple[list[tuple[str, File | None]], str]
+"""A page of files and, with no File, of folders; and the name at which the next page starts."""
+
+
+class Served(Protocol):
+    """What the server asks of the store behind it."""
+
+    failure: str | None
+
+    def has(self, container: str) -> bool: ...
+    def file(self, container: str, name: str) -> File | None: ...
+    def admit(self, method: str, name: str) -> int | None: ...
+    def paced(self, chunks: Iterator[bytes]) -> Iterator[bytes]: ...
+    def listing(
+        self, container: str, prefix: str, delimiter: str, marker: str, most: int
+    ) -> Listing: ...
+
+
 class StoreServer(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 512
 
-    def __init__(self, store: "SimulatedStore", folder: Path) -> None:
+    def __init__(self, store: Served, folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.store = store
         self.context = _tls_context(folder)

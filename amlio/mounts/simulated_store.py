@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.mounts.blob_protocol import HOST, StoreServer
+from amlio.mounts.blob_protocol import HOST, Listing, StoreServer
 from amlio.storage.trees import File
 
 _PAGE = 5000
@@ -58,8 +58,7 @@ class SimulatedStore:
 
     def listing(
         self, container: str, prefix: str, delimiter: str, marker: str, most: int
-    ) -> tuple[list[tuple[str, File | None]], str]:
-        """A page of files and, with no File, of folders; and where the next page starts."""
+    ) -> Listing:
         files, names = self._containers[container]
         page: list[tuple[str, File | None]] = []
         index = bisect_left(names, max(prefix, marker))
