@@ -4,13 +4,12 @@ from amlio.diagnostics.extras import require_extra
 
 require_extra("datasets")
 
-from amlio.datasets.dataset import Dataset
+from amlio.datasets.dataset import Dataset, View
 from amlio.datasets.errors import DatasetError, MergeConflict
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.opening import create, import_from, open, pack
 from amlio.datasets.reading.samples import Sample
 from amlio.datasets.values.columns import Column
-from amlio.datasets.view import View
 
 __all__ = [
     "Column",

@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from amlio.datasets.dataset import View
 from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.stores import Location, Store, open_store
 from amlio.datasets.values.classes import are_their_own_numbers, whole_number
 from amlio.datasets.values.columns import Column, Columns, has_classes
-from amlio.datasets.view import View
 from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 
