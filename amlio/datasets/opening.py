@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from amlio.datasets.dataset import Dataset
-from amlio.datasets.exchange.pinning import GivenClasses, Pins
+from amlio.datasets.exchange.given_classes import GivenClasses, read_classes
+from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.stores import Location, Options, local_source, open_store
 from amlio.datasets.values.columns import Declared, has_classes, parse_column
@@ -28,7 +29,7 @@ def create(
 
     `classes` numbers the labels: a list of names, or another dataset.
     """
-    pins = Pins(classes)
+    pins = Pins(read_classes(classes))
     wanted = {name: parse_column(given) for name, given in (columns or {}).items()}
     repository = Repository(open_store(location, storage_options))
     with new_dataset(repository, "Create the dataset") as draft:
@@ -59,7 +60,7 @@ def pack(
     repository = Repository(open_store(location, storage_options))
     folder = local_source(source)
     with new_dataset(repository, f"Pack {folder.absolute().name}") as draft:
-        pack_into(draft, folder, kind, keep_corrupt, Pins(classes), Reporter())
+        pack_into(draft, folder, kind, keep_corrupt, Pins(read_classes(classes)), Reporter())
     return Dataset(repository)
 
 
@@ -82,5 +83,6 @@ def import_from(
     from amlio.datasets.exchange.importing import import_into
 
     repository = Repository(open_store(location, storage_options))
-    import_into(repository, os.fspath(source), format, columns or {}, Pins(classes), options)
+    pins = Pins(read_classes(classes))
+    import_into(repository, os.fspath(source), format, columns or {}, pins, options)
     return Dataset(repository)
