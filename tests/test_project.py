@@ -1,6 +1,7 @@
 """The project as a whole: its structure, its docs, and what an installed copy can do."""
 
 import ast
+import graphlib
 import os
 import re
 import shutil
@@ -51,6 +52,22 @@ def test_imports_point_against_the_flow_of_data(module):
         name.split(".")[1] for path in paths for name in imports(path) if name.startswith("amlio.")
     }
     assert paths and used - {module} <= MAY_IMPORT[module]
+
+
+def test_no_modules_import_each_other():
+    """Imports in functions and under TYPE_CHECKING count too."""
+    modules = {
+        ".".join(path.relative_to(REPOSITORY).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in REPOSITORY.glob("amlio/**/*.py")
+    }
+
+    def module_of(name):
+        return name if name in modules else name.rpartition(".")[0]
+
+    graph = {
+        module: modules.keys() & map(module_of, imports(path)) for module, path in modules.items()
+    }
+    graphlib.TopologicalSorter(graph).prepare()  # Its error lists the modules of a cycle.
 
 
 def test_generated_files_are_current():
