@@ -18,7 +18,7 @@ from amlio.storage.blob_requests import Persistence, RenewedSas
 from amlio.storage.trees import Entry
 from amlio.system.threads import pause
 from amlio.vocabulary.locations import Blob
-from amlio.workspace.credentials import default_credential, key_from_environment
+from amlio.workspace.credentials import default_credential, is_sas, may_sign_in, secret_for
 
 _Result = TypeVar("_Result")
 _COPIED_FROM = "amlio_copied_from"
@@ -27,15 +27,13 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK, _MOST_BLOCKS = 8 * 2**20, 4000 * 2**20, 50_000
 
 
 class BlobTree:
-    """Signs in with the first there is: the given credential, the URI's SAS, the account's key in
-    the environment, nothing (for public data that is only read), the user's Azure sign-in.
-    """
+    """Without a given credential, it follows the order of `secret_for`."""
 
     def __init__(self, blob: Blob, credential: Any = None, *, writing: bool = False) -> None:
         self.blob = blob
         self._root = blob.path.strip("/")
-        self.credential = credential or blob.sas or key_from_environment(blob.account)
-        if not self.credential and writing:
+        self.credential = credential or secret_for(blob)
+        if not self.credential and writing and may_sign_in(blob):
             self.credential = default_credential()
         self._connect()
 
@@ -130,10 +128,13 @@ class BlobTree:
 
     def _connect(self) -> None:
         sas = self.credential if isinstance(self.credential, RenewedSas) else None
+        credential = self.credential
+        if sas:
+            credential = None  # The retry policy adds it to each request.
+        elif isinstance(credential, str) and not is_sas(credential):
+            credential = {"account_name": self.blob.account, "account_key": credential}
         self._service = sdk.BlobServiceClient(
-            self.blob.endpoint,
-            None if sas else self.credential or None,
-            retry_policy=Persistence(self.blob.account, sas),
+            self.blob.endpoint, credential, retry_policy=Persistence(self.blob.account, sas)
         )
         self._container = self._service.get_container_client(self.blob.container)
 
@@ -157,7 +158,7 @@ class BlobTree:
             return request()
         except exceptions.HttpResponseError as error:
             hidden = error.status_code in (401, 403, 404, 409) and _code(error) != "BlobNotFound"
-            if self.credential or not hidden or self.blob.endpoint.startswith("http:"):
+            if self.credential or not hidden or not may_sign_in(self.blob):
                 raise
         self.credential = default_credential()
         self._connect()
@@ -168,7 +169,7 @@ class BlobTree:
         """With which another account may read this one, unless a blob's URL is enough."""
         if isinstance(self.credential, RenewedSas):
             return self.credential
-        if not self.credential or (isinstance(self.credential, str) and "sig=" in self.credential):
+        if not self.credential or is_sas(self.credential):
             return None
         return RenewedSas(first, self._signature) if (first := self._signature()) else None
 

@@ -1,4 +1,4 @@
-"""The user's Azure sign-in, and the cloud that it is for."""
+"""The user's Azure sign-in, the cloud that it is for, and the secrets of storage accounts."""
 
 import configparser
 import logging
@@ -8,10 +8,21 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from amlio.vocabulary.locations import Blob
+
 if TYPE_CHECKING:
     from azure.core.credentials import TokenCredential
 
 _WITH_MANAGED_IDENTITY = ("", "prod", "managedidentitycredential")
+# The Azure CLI's names, and obstore's.
+_ACCOUNT_VARIABLES = ("AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME")
+_SECRET_VARIABLES = (
+    "AZURE_STORAGE_KEY",
+    "AZURE_STORAGE_ACCOUNT_KEY",
+    "AZURE_STORAGE_ACCESS_KEY",
+    "AZURE_STORAGE_SAS_TOKEN",
+    "AZURE_STORAGE_SAS_KEY",
+)
 
 # With no handler, Python prints the chain's page-long report of each failure to stderr.
 logging.getLogger("azure").addHandler(logging.NullHandler())
@@ -92,13 +103,37 @@ def connection_string() -> dict[str, str]:
     return {key: value for key, _, value in (part.partition("=") for part in text.split(";"))}
 
 
-def key_from_environment(account: str) -> dict[str, str] | None:
-    """The variables are those of the Azure CLI."""
+def account_from_environment() -> str | None:
+    return _first_set(_ACCOUNT_VARIABLES)
+
+
+def secret_for(blob: Blob) -> str | None:
+    """The SAS of the blob's URL, or else a key or SAS that the environment holds for its account.
+
+    This is the one order for all access to blobs. Without a secret, callers read as a stranger in
+    case the data is public, and then use `default_credential`, if `may_sign_in` allows that.
+    """
+    return blob.sas or secret_from_environment(blob.account)
+
+
+def secret_from_environment(account: str) -> str | None:
     parts = connection_string()
-    for name, key in (
-        (parts.get("AccountName"), parts.get("AccountKey")),
-        (os.environ.get("AZURE_STORAGE_ACCOUNT"), os.environ.get("AZURE_STORAGE_KEY")),
-    ):
-        if name == account and key:
-            return {"account_name": account, "account_key": key}
+    secret = parts.get("AccountKey") or parts.get("SharedAccessSignature")
+    if secret and parts.get("AccountName") == account:
+        return secret
+    if account_from_environment() == account:
+        return _first_set(_SECRET_VARIABLES)
     return None
+
+
+def is_sas(credential: object) -> bool:
+    return isinstance(credential, str) and "sig=" in credential
+
+
+def may_sign_in(blob: Blob) -> bool:
+    """The user's token is never sent unencrypted."""
+    return not blob.endpoint.startswith("http:")
+
+
+def _first_set(variables: tuple[str, ...]) -> str | None:
+    return next((os.environ[name] for name in variables if os.environ.get(name)), None)

@@ -8,7 +8,7 @@ from amlio.datasets.errors import BadValue, DatasetError, MissingFile
 from amlio.datasets.stores import Store, open_store
 from amlio.diagnostics import shown
 from amlio.vocabulary import locations
-from amlio.workspace.credentials import key_from_environment
+from amlio.workspace.credentials import secret_from_environment
 
 
 def read_link(link: str) -> bytes:
@@ -30,7 +30,8 @@ def _split(link: str) -> tuple[Store, str]:
     if isinstance(parsed, locations.Local):
         return open_store(Path(parsed.path).parent), Path(parsed.path).name
     blob = locations.as_blob(parsed)
-    if blob and (blob is parsed or key_from_environment(blob.account)):  # Azure, or its emulator.
+    # Azure, or its emulator.
+    if blob and (blob is parsed or secret_from_environment(blob.account)):
         return _container(blob._replace(path="")), blob.path
     scheme, _, rest = link.partition("://")
     host, _, path = rest.partition("/")

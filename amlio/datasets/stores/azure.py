@@ -33,11 +33,12 @@ class _Blobs(ObjectStore):
         import requests
         from urllib3 import Retry
 
-        config, provider = self._client.config, self._client.credential_provider
+        provider = self._client.credential_provider
+        access = provider() if provider else self._client.config
         url, headers = f"{self.label}/{quote(name)}", {"x-ms-version": "2023-11-03"}
-        if sas := config.get("sas_key"):
+        if sas := access.get("sas_token") or access.get("sas_key"):
             url += f"?{sas.lstrip('?')}"
-        elif token := provider()["token"] if provider else config.get("token"):
+        elif token := access.get("token"):
             headers["Authorization"] = f"Bearer {token}"
         else:
             signed = obstore.sign(self._client, "DELETE", name, timedelta(hours=1))
@@ -54,25 +55,22 @@ class _Blobs(ObjectStore):
 
 
 def blob_store(blob: locations.Blob, credential: Any, options: dict[str, Any]) -> Store:
-    """Uses the first there is: `credential`, the URL's SAS, a key in the options or environment,
-    nothing (for public data that is only read), the user's Azure sign-in.
-    """
+    """Without a `credential` or one in the options, it follows the order of `secret_for`."""
     label = f"{blob.endpoint}/{blob.container}/{blob.path}".rstrip("/")
-    credential = credential or blob.sas or credentials.key_from_environment(blob.account)
 
     def store(**settings: Any) -> ObjectStore:
         return _Blobs(label, partial(_connect, blob, settings | options))
 
     if any(name in options for name in _AZURE_ACCESS):
         return store()
-    if isinstance(credential, dict):
-        return store(**credential)
-    if isinstance(credential, str):
-        return store(**{"sas_key" if "sig=" in credential else "account_key": credential})
-    if not credential and any(f"AZURE_STORAGE_{n.upper()}" in os.environ for n in _AZURE_ACCESS):
-        return store()
-    signed = store(credential_provider=partial(_token, credential))
-    return signed if credential else PublicFirst(store(skip_signature=True), signed)
+    # Always by a provider: obstore would let variables that it reads itself outrank a SAS.
+    credential = credential or credentials.secret_for(blob)
+    if credential:
+        return store(credential_provider=partial(_provide, credential))
+    public = store(skip_signature=True)
+    if not credentials.may_sign_in(blob):
+        return public
+    return PublicFirst(public, store(credential_provider=partial(_token, None)))
 
 
 def short_form(rest: str, options: dict[str, Any]) -> locations.Blob:
@@ -80,8 +78,7 @@ def short_form(rest: str, options: dict[str, Any]) -> locations.Blob:
     given, variables = credentials.connection_string(), os.environ
     account = (
         options.get("account_name")
-        or variables.get("AZURE_STORAGE_ACCOUNT")
-        or variables.get("AZURE_STORAGE_ACCOUNT_NAME")
+        or credentials.account_from_environment()
         or given.get("AccountName")
     )
     if not account:
@@ -101,6 +98,15 @@ def _connect(blob: locations.Blob, options: dict[str, Any]) -> Any:
     named = {"account_name": blob.account, "endpoint": blob.endpoint} | options
     prefix = blob.path.strip("/") or None
     return obstores.AzureStore(blob.container, prefix=prefix, **with_defaults(named, blob.endpoint))
+
+
+def _provide(credential: Any) -> dict[str, Any]:
+    """A SAS, an account's key or a token, in the form that obstore asks a provider for."""
+    if credentials.is_sas(credential):
+        return {"sas_token": credential.removeprefix("?"), "expires_at": None}
+    if isinstance(credential, str):
+        return {"access_key": credential, "expires_at": None}
+    return _token(credential)
 
 
 def _token(credential: Any) -> dict[str, Any]:
