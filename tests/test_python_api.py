@@ -1,8 +1,10 @@
 """`command()`, `Input` and `submit()`, against the real SDK."""
 
+import ast
 import copy
 import json
 import pickle
+import re
 import warnings
 from pathlib import Path
 
@@ -174,6 +176,14 @@ def test_replicas_run_here(capfd):
         job = replicated([Path("one"), "two"])
     assert amlio.submit(job, local=True).status == "Completed"
     assert sorted(capfd.readouterr().out.splitlines()) == ["[0] 1", "[1] 2"]
+
+
+def test_no_private_name_of_the_sdk_is_needed_to_import_amlio():
+    for path in Path(amlio.__file__).parent.glob("api/*.py"):
+        for node in ast.parse(path.read_text()).body:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                line = ast.unparse(node)
+                assert not re.search(r"azure.*[. ]_", line), f"{path.name}: {line}"
 
 
 def test_a_crash_keeps_its_exit_code():

@@ -11,6 +11,7 @@ from azure.ai.ml import Output as SdkOutput
 from azure.ai.ml.entities import Command
 
 from amlio.api.findings import caller
+from amlio.api.internals import private
 from amlio.api.ports import amlio_keys
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
@@ -81,13 +82,17 @@ def command_document(job: Command) -> Document:
             f"submit() takes a Command or the path of a job file, not a {type(job).__name__}; "
             "pass other jobs to MLClient.jobs.create_or_update"
         )
-    stock = job._to_job()
+    stock = private(job, "_to_job")()
     inputs, outputs = stock.inputs or {}, stock.outputs or {}
     code, environment = stock.code, stock.environment
     # The SDK's own dump mistakes local paths for assets, and insists on an environment.
     stock.inputs, stock.outputs, stock.code = {}, {}, None
     stock.environment = "azureml:stand-in:1" if isinstance(environment, str | None) else environment
-    data = {key: value for key, value in plain(stock._to_dict()).items() if value not in ({}, None)}
+    data = {
+        key: value
+        for key, value in plain(private(stock, "_to_dict")()).items()
+        if value not in ({}, None)
+    }
     if isinstance(environment, str | None):
         del data["environment"]
     ports = getattr(job.component, "inputs", {})

@@ -6,10 +6,10 @@ The job stays the SDK's own `Command`. Calling it calls its component, so that i
 from functools import partial
 from typing import Any, cast
 
-from azure.ai.ml.dsl._pipeline_component_builder import _is_inside_dsl_pipeline_func
 from azure.ai.ml.entities import Command, CommandComponent, Sweep
 
 from amlio.api.findings import caller, warn
+from amlio.api.internals import is_inside_pipeline
 from amlio.api.ports import amlio_keys
 from amlio.compiler import Plan
 from amlio.diagnostics import Finding, InvalidJob, Severity, shown
@@ -53,7 +53,7 @@ def _guard_sweep(job: Command) -> Command:
 
 def _sweep(job: Command, **kwargs: Any) -> Sweep:
     names = sorted(map(str, job.environment_variables or ()))
-    if names and _is_inside_dsl_pipeline_func():
+    if names and is_inside_pipeline():
         tunes = any(name in BY_VARIABLE for name in names)
         finding = Finding(
             caller(),
