@@ -9,12 +9,11 @@ from azure.ai.ml.entities import Command
 
 from amlio.api import documents
 from amlio.api.documents import without_none
-from amlio.api.findings import warn
+from amlio.api.findings import refuse_unknown_keywords, warn
 from amlio.api.guards import guard
 from amlio.api.ports import Input
 from amlio.backends.export import with_cached_files
 from amlio.compiler import Plan
-from amlio.diagnostics import did_you_mean
 from amlio.prepare import prepare
 from amlio.spec import Target
 from amlio.spec.compute import Distribution
@@ -24,6 +23,7 @@ _SDK_KEYWORDS = {*inspect.signature(sdk.command).parameters} - {"kwargs"}
 # The SDK's `command` passes these on to the job although its signature does not name them.
 _PASSED_ON = {"resources", "limits", "queue_settings", "base_path", "comment", "version"}
 _OWN_KEYWORDS = ("profile", "settings", "preflight", "helpers", "ignore")
+_SAME_IN_A_FILE = ("command", "code", "name", "experiment_name", "environment_variables")
 
 
 def command(
@@ -40,72 +40,73 @@ def command(
     The further keywords are the keys under `amlio` in a job file. An error raises `InvalidJob`,
     and a warning is a `JobWarning`.
     """
-    for keyword in kwargs.keys() - _SDK_KEYWORDS - _PASSED_ON:  # The SDK would drop it.
-        hint = did_you_mean(keyword, (*_SDK_KEYWORDS, *_OWN_KEYWORDS))
-        raise TypeError(f"command() has no keyword {keyword!r}" + (f"; {hint}" if hint else ""))
-    inputs = {
-        name: Input(**value) if isinstance(value, Mapping) else value
-        for name, value in (kwargs.get("inputs") or {}).items()
-    }
+    refuse_unknown_keywords("command", kwargs, (*_SDK_KEYWORDS, *_PASSED_ON, *_OWN_KEYWORDS))
+    inputs = _as_objects(kwargs.get("inputs"), Input)
+    data = _job_file(kwargs, inputs)
     options = without_none(
         profile=profile, settings=settings, preflight=preflight, helpers=helpers, ignore=ignore
     )
-    data = _job_file(kwargs, inputs) | without_none(amlio=options or None)
+    if options:
+        data["amlio"] = options
     plan, findings = prepare(documents.document(data, kwargs.get("base_path")), Target.TEMPLATE)
     warn(findings)
     # What is assigned to a Command afterwards is lost in steps and sweeps, so it is built once.
-    job = sdk.command(**kwargs | _compiled_keywords(plan, kwargs, inputs))
-    return guard(job, plan, [*(ignore or ()), *(finding.rule for finding in findings)])
+    keywords = kwargs | _compiled_keywords(plan, kwargs, inputs)
+    reported_rules = [finding.rule for finding in findings]
+    return guard(sdk.command(**keywords), plan, [*(ignore or ()), *reported_rules])
+
+
+def _as_objects(ports: Mapping[str, Any] | None, kind: type) -> dict[str, Any]:
+    """The inputs or outputs, with an object for each that was given as a dict."""
+    return {
+        name: kind(**value) if isinstance(value, Mapping) else value
+        for name, value in (ports or {}).items()
+    }
 
 
 def _job_file(kwargs: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
     """The part of the job that rules and passes read. The rest goes to the SDK untouched."""
-    outputs = {
-        name: sdk.Output(**value) if isinstance(value, Mapping) else value
-        for name, value in (kwargs.get("outputs") or {}).items()
-    }
-    environment, identity = kwargs.get("environment"), kwargs.get("identity")
+    outputs = _as_objects(kwargs.get("outputs"), sdk.Output)
     nodes = kwargs.get("instance_count") or _field(kwargs.get("resources"), "instance_count")
-    same = ("command", "code", "name", "experiment_name", "environment_variables")
-    return without_none(
-        **{key: kwargs.get(key) for key in same},
-        environment=documents.environment_reference(environment)
-        if isinstance(environment, str)
-        else None,
+    data = without_none(
+        **{key: kwargs.get(key) for key in _SAME_IN_A_FILE},
         inputs={name: documents.input_fields(value) for name, value in inputs.items()},
         outputs={name: documents.output_fields(value) for name, value in outputs.items()},
         distribution=_distribution(kwargs.get("distribution")),
         resources=without_none(instance_count=nodes, shm_size=kwargs.get("shm_size")),
         limits=without_none(timeout=kwargs.get("timeout")),
-        identity=identity and {"type": _field(identity, "type")},
     )
+    if isinstance(environment := kwargs.get("environment"), str):
+        data["environment"] = documents.environment_reference(environment)
+    if identity := kwargs.get("identity"):
+        data["identity"] = {"type": documents.plain(_field(identity, "type"))}
+    return data
 
 
 def _field(value: Any, name: str) -> Any:
-    return value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+    """A field of something that the SDK takes as an object or as a dict."""
+    if isinstance(value, dict):
+        return value.get(name)
+    return getattr(value, name, None)
 
 
 def _distribution(value: Any) -> dict[str, Any] | None:
     if value is None:
         return None
     kind = str(_field(value, "type") or _field(value, "distribution_type")).lower()
-    return without_none(
-        type=kind, **{k: _field(value, k) for k in Distribution.KEYS_BY_TYPE.get(kind, ())}
-    )
+    counts = {key: _field(value, key) for key in Distribution.KEYS_BY_TYPE.get(kind, ())}
+    return without_none(type=kind, **counts)
 
 
 def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords for the SDK's `command` that the compiler has decided."""
     data = with_cached_files(plan)
     inputs = {}
     for name, fields in data["inputs"].items():
-        original = given.get(name)
-        if not isinstance(fields, dict):
-            inputs[name] = _stock_literal(original)
-            continue
-        extras = {key: getattr(original, key, None) for key in ("description", "optional")}
-        path = fields.get("path") and documents.sdk_reference(fields["path"])
-        arguments: dict[str, Any] = fields | extras | {"path": path}
-        inputs[name] = sdk.Input(**arguments)
+        if isinstance(fields, dict):
+            inputs[name] = _stock_data(fields, given.get(name))
+        else:
+            inputs[name] = _stock_literal(given.get(name))
     keywords = {
         # `.sweep()` finds a reference only if it has no blanks inside.
         "command": _without_blanks(data["command"]),
@@ -115,6 +116,16 @@ def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]
     if isinstance(environment := kwargs.get("environment"), str):
         keywords["environment"] = documents.sdk_reference(environment)
     return keywords
+
+
+def _stock_data(fields: dict[str, Any], original: Any) -> sdk.Input:
+    """The SDK's input for compiled fields, with those of the original that a job file lacks."""
+    arguments = dict(fields)
+    if fields.get("path"):
+        arguments["path"] = documents.sdk_reference(fields["path"])
+    for name in ("description", "optional"):
+        arguments[name] = getattr(original, name, None)
+    return sdk.Input(**arguments)
 
 
 def _stock_literal(value: Any) -> Any:

@@ -12,7 +12,7 @@ from azure.ai.ml.entities import Command
 
 from amlio.api.findings import caller
 from amlio.api.internals import private
-from amlio.api.ports import amlio_keys
+from amlio.api.keys import amlio_keys
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
 from amlio.vocabulary import locations
@@ -25,6 +25,7 @@ def document(data: dict[str, Any], base: Path | None = None) -> Document:
 
 
 def plain(value: Any) -> Any:
+    """The value in the types that YAML has."""
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, os.PathLike):
@@ -33,8 +34,10 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    # Subclasses, such as NumPy's float64.
-    return next((kind(value) for kind in (bool, int, float, str) if isinstance(value, kind)), value)
+    for kind in (bool, int, float, str):
+        if isinstance(value, kind):
+            return kind(value)  # It may be of a subclass, such as NumPy's float64.
+    return value
 
 
 def without_none(**fields: Any) -> dict[str, Any]:
@@ -43,8 +46,10 @@ def without_none(**fields: Any) -> dict[str, Any]:
 
 def input_fields(value: Any) -> Any:
     if not isinstance(value, SdkInput):
-        # A search space, or a pipeline's binding, is a literal whose value comes later.
-        return plain(value) if isinstance(plain(value), str | int | float | None) else ""
+        literal = plain(value)
+        if isinstance(literal, str | int | float | None):
+            return literal
+        return ""  # A search space, or a pipeline's binding, is a literal whose value comes later.
     if value.type in LITERAL_TYPES:
         return "" if value.default is None else plain(value.default)
     return without_none(
@@ -72,8 +77,9 @@ def environment_reference(text: str) -> str:
 def sdk_reference(text: str) -> str:
     """In Python the SDK would look `azureml:NAME@latest` up under the name `azureml:NAME`."""
     location = locations.parse(text)
-    labelled = isinstance(location, locations.Asset) and location.label
-    return text.removeprefix("azureml:") if labelled else text
+    if isinstance(location, locations.Asset) and location.label:
+        return text.removeprefix("azureml:")
+    return text
 
 
 def command_document(job: Command) -> Document:

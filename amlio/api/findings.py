@@ -2,23 +2,38 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import FrameType
 
-from amlio.diagnostics import Finding, JobWarning, Position
+from amlio.diagnostics import Finding, JobWarning, Position, did_you_mean
 
 _LIBRARIES = ("amlio.", "azure.ai.ml.")
 
 
 def caller() -> Position:
     """The line of the user's program that called amlio."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith(_LIBRARIES):
+    frame = sys._getframe(1)
+    while frame.f_back and module_of(frame).startswith(_LIBRARIES):
         frame = frame.f_back
-    return Position(frame.f_code.co_filename, frame.f_lineno) if frame else Position("<python>")
+    return Position(frame.f_code.co_filename, frame.f_lineno)
+
+
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", ""))
 
 
 def warn(findings: Iterable[Finding]) -> None:
     for finding in findings:
         text = f"{finding.message} [{finding.rule}]; fix: {finding.hint}"
         warnings.warn_explicit(text, JobWarning, finding.position.file, finding.position.line)
+
+
+def refuse_unknown_keywords(function: str, given: Iterable[str], known: Sequence[str]) -> None:
+    """Raises TypeError for a keyword that the SDK would drop without a word."""
+    for keyword in given:
+        if keyword in known:
+            continue
+        message = f"{function}() has no keyword {keyword!r}"
+        if hint := did_you_mean(keyword, known):
+            message += f"; {hint}"
+        raise TypeError(message)

@@ -10,7 +10,7 @@ from azure.ai.ml.entities import Command, CommandComponent, Sweep
 
 from amlio.api.findings import caller, warn
 from amlio.api.internals import is_inside_pipeline
-from amlio.api.ports import amlio_keys
+from amlio.api.keys import keys_to_compile
 from amlio.compiler import Plan
 from amlio.diagnostics import Finding, InvalidJob, Severity, shown
 from amlio.vocabulary.settings import BY_VARIABLE
@@ -29,9 +29,9 @@ class _GuardedComponent(CommandComponent):
             if key := self.compiled_away.get(name):
                 message = f"binding input {shown(name)} anew would lose its {key}"
                 raise InvalidJob.at(caller(), "rebinding", message, _REBUILD)
-            for key in amlio_keys(value).keys() - {"expect"}:
+            if keys := keys_to_compile(value):
                 message = (
-                    f"`{key}` of input {shown(name)} would be lost: the job is already compiled"
+                    f"`{keys[0]}` of input {shown(name)} would be lost: the job is already compiled"
                 )
                 raise InvalidJob.at(caller(), "rebinding", message, _REBUILD)
         return _guard_sweep(cast(Command, super().__call__(*args, **kwargs)))

@@ -7,7 +7,8 @@ from typing import Any
 from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output
 
-from amlio.diagnostics import did_you_mean
+from amlio.api.findings import refuse_unknown_keywords
+from amlio.api.keys import keys_to_compile
 from amlio.spec.ports import AMLIO_INPUT_KEYS
 
 __all__ = ["Input", "Output"]
@@ -32,9 +33,7 @@ class Input(SdkInput):
         expect: Mapping[str, int | str] | None = None,
         **kwargs: Any,
     ) -> None:
-        for keyword in kwargs.keys() - _SDK_KEYWORDS:  # The SDK would drop it without a word.
-            hint = did_you_mean(keyword, (*_SDK_KEYWORDS, *AMLIO_INPUT_KEYS))
-            raise TypeError(f"Input() has no keyword {keyword!r}" + (f"; {hint}" if hint else ""))
+        refuse_unknown_keywords("Input", kwargs, (*_SDK_KEYWORDS, *AMLIO_INPUT_KEYS))
         if paths is not None:
             kwargs.setdefault("type", "mltable")
         super().__init__(**kwargs)
@@ -46,12 +45,8 @@ class Input(SdkInput):
 
     def _to_dict(self) -> dict[Any, Any]:
         # The SDK's builders copy an input through this, and would drop amlio's keys unannounced.
-        for key in amlio_keys(self).keys() - {"expect"}:
-            raise TypeError(f"an Input with `{key}` works only in the inputs of amlio.command()")
+        if keys := keys_to_compile(self):
+            raise TypeError(
+                f"an Input with `{keys[0]}` works only in the inputs of amlio.command()"
+            )
         return super()._to_dict()
-
-
-def amlio_keys(value: object) -> dict[str, Any]:
-    if not isinstance(value, Input):
-        return {}
-    return {key: getattr(value, key) for key in AMLIO_INPUT_KEYS if getattr(value, key) is not None}

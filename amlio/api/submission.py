@@ -43,7 +43,6 @@ def submit(
     plan, findings = prepare(apply_overrides(document, profile=profile), target)
     warn(findings)
     folders = {name: Path(folder) for name, folder in (datastores or {}).items()}
-    backend = backend_for(
-        plan, BackendChoice(local, subscription, resource_group, workspace, folders), Reporter()
-    )
+    chosen = BackendChoice(local, subscription, resource_group, workspace, folders)
+    backend = backend_for(plan, chosen, Reporter())
     return backend.send(backend.request(plan), follow=stream)
