@@ -1,6 +1,5 @@
 """Rules about local MLTable folders."""
 
-import glob
 import os
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,7 +11,7 @@ from amlio.spec import CommandJob, Source
 from amlio.spec.local_paths import resolve_local
 from amlio.syntax.document import Document, load_document
 from amlio.vocabulary import locations
-from amlio.vocabulary.patterns import split_pattern
+from amlio.vocabulary.patterns import matching_files, split_pattern
 
 _EXAMPLE = "write `paths:` with entries such as `- file: ./rows.csv`"
 
@@ -106,7 +105,6 @@ def _absent(folder: Path, kind: object, location: locations.Local) -> str | None
     path = Path(os.path.normpath(folder / location.path))
     if not path.is_relative_to(folder):
         return "is outside the folder that is uploaded"
-    if kind == "pattern" and "\0" not in location.path:
-        matches = glob.iglob(location.path, root_dir=folder, recursive=True)
-        return None if next(matches, None) else "matches nothing"
+    if kind == "pattern":
+        return None if any(matching_files(folder, location.path)) else "matches nothing"
     return None if os.path.exists(path) else "does not exist"

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from amlio.diagnostics import AmlioError, shown
 from amlio.storage.trees import File, LocalTree, Tree
 from amlio.vocabulary import locations
-from amlio.vocabulary.patterns import matcher, split_pattern
+from amlio.vocabulary.patterns import is_literal, matcher, split_pattern
 
 Selected = dict[str, File]
 """By address, as the runtime names a file: an absolute path, or an https URL."""
@@ -44,8 +44,8 @@ def select(entries: list[tuple[str, str]], resolve: Resolve) -> Selected:
 
 
 def _select(kind: str, text: str, resolve: Resolve) -> Iterator[tuple[str, File]]:
-    if kind == "pattern":
-        path, mark, query = text.rpartition("?") if "sig=" in text else (text, "", "")
+    path, mark, query = text.rpartition("?") if "sig=" in text else (text, "", "")
+    if kind == "pattern" and not is_literal(path):
         folder, pattern = split_pattern(path)
         place, matches = resolve((folder or "./") + mark + query), matcher(pattern).fullmatch
     else:
