@@ -4,46 +4,22 @@ import os
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from amlio.compiler.composite import COMPONENT_FILE
+from amlio.backends import out_folder
+from amlio.backends.generated import (
+    file_contents,
+    generated_paths,
+    linked_folders,
+    own_paths,
+    seen_from,
+    write_files,
+    write_generated,
+)
 from amlio.compiler.plan import Plan
-from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
-from amlio.diagnostics import AmlioError, Route
+from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
-from amlio.storage.files import link_snapshot, remove_tree
-from amlio.storage.snapshots import LeftOut, Snapshot, is_private
-from amlio.storage.tables import select, table_entries
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated
 from amlio.system.home import amlio_home
-from amlio.system.writing import write_atomically
-
-
-def own_paths(plan: Plan) -> list[LocalPath]:
-    """The local paths that are the user's, not those of generated folders."""
-    return [local for local in plan.job.local_paths if not generated_name(plan, local)]
-
-
-def generated_name(plan: Plan, local: LocalPath) -> str | None:
-    """The generated folder that the path leads into, if any."""
-    first, name, *_ = [*local.path.split("/"), ""]
-    return name if first == FILES_FOLDER and name in plan.generated else None
-
-
-def generated_path(local: LocalPath, root: Path) -> Path:
-    """Where a path into a generated folder leads, once those folders stand under `root`."""
-    return root / local.path.partition("/")[2]
-
-
-def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
-    """The changes that make the job refer to its generated folders under `root`."""
-    return {
-        local.route: generated_path(local, root).as_posix()
-        for local in plan.job.local_paths
-        if generated_name(plan, local)
-    }
 
 
 def with_cached_files(plan: Plan) -> dict[Any, Any]:
@@ -58,90 +34,19 @@ def with_cached_files(plan: Plan) -> dict[Any, Any]:
     return data
 
 
-def local_files(plan: Plan, name: str) -> Snapshot | None:
-    """The user's files that must travel with a generated MLTable."""
-    texts, root, _ = plan.generated[name]
-    if root is None:
-        return None
-    entries = [e for e in table_entries(yaml.safe_load(texts["MLTable"])) if e[1].startswith("./")]
-    try:
-        selected = select(entries, lambda text: root / Path(text).relative_to(LOCAL_FOLDER))
-    except AmlioError as error:
-        raise plan.refuse(
-            ("inputs", name, "paths"), "missing-file", error.message, error.hint
-        ) from error
-    sizes = {Path(path).relative_to(root).as_posix(): f.entry.size for path, f in selected.items()}
-    # An earlier --out may lie inside a selected folder.
-    sizes = {path: size for path, size in sizes.items() if FILES_FOLDER not in path.split("/")}
-    private = set(filter(is_private, sizes))
-    kept = {path: size for path, size in sizes.items() if path not in private}
-    return Snapshot(root, kept, [LeftOut(path, "private") for path in sorted(private)])
-
-
-def table_files(plan: Plan) -> dict[str, Snapshot]:
-    """The `local_files` of each generated MLTable that has some, by its name."""
-    return {name: files for name in plan.generated if (files := local_files(plan, name))}
-
-
-def write_generated(plan: Plan, root: Path) -> None:
-    _write(_generated_files(plan, root), _generated_links(plan, root))
-
-
 def export(plan: Plan, folder: Path, reporter: Reporter) -> Path:
     """Writes FOLDER/job.yml and its generated files. Code and data stay where they are."""
-    from amlio.backends import out_folder
-
     target, here = folder / "job.yml", Path(os.path.realpath(folder))
     changes = {
-        local.route: local.prefix + _seen_from(here, local, plan.base)
+        local.route: local.prefix + seen_from(here, local, plan.base)
         for local in own_paths(plan)
         if not os.path.isabs(local.path)
     }
     content = dump_yaml(updated(plan.data, changes)).encode()
-    files = _generated_files(plan, here / FILES_FOLDER) | {here / target.name: content}
-    links = _generated_links(plan, here / FILES_FOLDER)
+    files = file_contents(plan, here / FILES_FOLDER) | {here / target.name: content}
+    links = linked_folders(plan, here / FILES_FOLDER)
     out_folder.refuse_a_users_job(plan, target, content)
     out_folder.make_way(here, files, links, reporter)
-    _write(files, links)
+    write_files(files, links)
     out_folder.remember(files)
     return target
-
-
-def _generated_files(plan: Plan, root: Path) -> dict[Path, bytes]:
-    files: dict[Path, bytes] = {}
-    for name, folder in plan.generated.items():
-        files |= {root / name / file: text.encode() for file, text in folder.texts.items()}
-        if folder.component is not None:
-            here = Path(os.path.realpath(root.parent), root.name, name)
-            changes = {
-                local.route: f"../{local.path.partition('/')[2]}"
-                if generated_name(plan, local)
-                else local.prefix + _seen_from(here, local, plan.base)
-                for local in local_paths(folder.component)
-            }
-            text = dump_yaml(updated(folder.component, changes))
-            files[root / name / COMPONENT_FILE] = text.encode()
-    return files
-
-
-def _generated_links(plan: Plan, root: Path) -> dict[Path, Snapshot]:
-    return {root / name / LOCAL_FOLDER: files for name, files in table_files(plan).items()}
-
-
-def _write(files: dict[Path, bytes], links: dict[Path, Snapshot]) -> None:
-    for folder, snapshot in links.items():
-        remove_tree(folder)
-        link_snapshot(snapshot, folder)
-    for path, content in files.items():
-        write_atomically(path, content)
-
-
-def _seen_from(folder: Path, local: LocalPath, base: Path) -> str:
-    """Relative, so that a project can be moved, unless the two share only the root."""
-    path = local.resolve(base)
-    # The SDK looks for an AutoML job's data from the working directory, not from the file.
-    if folder.parts[:2] != path.parts[:2] or local.route[0] in AUTOML_DATA:
-        return path.as_posix()
-    relative = Path(os.path.relpath(path, folder)).as_posix()
-    # The SDK takes a relative path with one of these for an asset.
-    return path.as_posix() if ":" in relative or "@" in relative else relative

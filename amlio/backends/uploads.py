@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio.backends.export import generated_name, table_files
+from amlio.backends.generated import generated_name, table_files
 from amlio.compiler import Plan
 from amlio.diagnostics import InvalidJob, Route
 from amlio.spec.local_paths import LocalPath, Role, local_paths

@@ -18,7 +18,7 @@ from amlio.backends.azure.lifecycle import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
 from amlio.backends.azure.staging import Staging
-from amlio.backends.export import generated_paths, write_generated
+from amlio.backends.generated import generated_paths, write_generated
 from amlio.backends.uploads import Upload, uploads
 from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import AmlioError, dotted, shown

@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from amlio.backends.export import generated_name, generated_path
+from amlio.backends.generated import generated_name, generated_path
 from amlio.backends.uploads import Part, Upload, part_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
