@@ -14,8 +14,8 @@ from amlio.backends.generated import (
     write_files,
     write_generated,
 )
+from amlio.compiler.generated import FILES_FOLDER
 from amlio.compiler.plan import Plan
-from amlio.compiler.tables import FILES_FOLDER
 from amlio.diagnostics.reporter import Reporter
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated
@@ -45,7 +45,7 @@ def export(plan: Plan, folder: Path, reporter: Reporter) -> Path:
     content = dump_yaml(updated(plan.data, changes)).encode()
     files = file_contents(plan, here / FILES_FOLDER) | {here / target.name: content}
     links = linked_folders(plan, here / FILES_FOLDER)
-    out_folder.refuse_a_users_job(plan, target, content)
+    out_folder.refuse_a_users_job(plan, target)
     out_folder.make_way(here, files, links, reporter)
     write_files(files, links)
     out_folder.remember(files)

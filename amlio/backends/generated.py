@@ -4,16 +4,19 @@ import os
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from amlio.compiler.composite import COMPONENT_FILE
+from amlio.compiler.generated import (
+    COMPONENT_FILE,
+    FILES_FOLDER,
+    LOCAL_FOLDER,
+    ComponentCopy,
+    GeneratedTable,
+)
 from amlio.compiler.plan import Plan
-from amlio.compiler.tables import FILES_FOLDER, LOCAL_FOLDER
 from amlio.diagnostics import AmlioError, Route
 from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
 from amlio.storage.files import link_snapshot, remove_tree
 from amlio.storage.snapshots import LeftOut, Snapshot, is_private
-from amlio.storage.tables import select, table_entries
+from amlio.storage.tables import select
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated
 from amlio.system.writing import write_atomically
@@ -44,29 +47,31 @@ def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
     }
 
 
-def local_files(plan: Plan, name: str) -> Snapshot | None:
-    """The user's files that must travel with a generated MLTable."""
-    texts, root, _ = plan.generated[name]
-    if root is None:
-        return None
-    entries = [e for e in table_entries(yaml.safe_load(texts["MLTable"])) if e[1].startswith("./")]
-    try:
-        selected = select(entries, lambda text: root / Path(text).relative_to(LOCAL_FOLDER))
-    except AmlioError as error:
-        raise plan.refuse(
-            ("inputs", name, "paths"), "missing-file", error.message, error.hint
-        ) from error
-    sizes = {Path(path).relative_to(root).as_posix(): f.entry.size for path, f in selected.items()}
-    # An earlier --out may lie inside a selected folder.
-    sizes = {path: size for path, size in sizes.items() if FILES_FOLDER not in path.split("/")}
-    private = set(filter(is_private, sizes))
-    kept = {path: size for path, size in sizes.items() if path not in private}
-    return Snapshot(root, kept, [LeftOut(path, "private") for path in sorted(private)])
-
-
 def table_files(plan: Plan) -> dict[str, Snapshot]:
-    """The `local_files` of each generated MLTable that has some, by its name."""
-    return {name: files for name in plan.generated if (files := local_files(plan, name))}
+    """The user's files that must travel with each generated table, by the table's name."""
+    found = {}
+    for name, table in plan.generated.items():
+        if isinstance(table, GeneratedTable) and table.local_root is not None:
+            try:
+                found[name] = _selected_files(table, table.local_root)
+            except AmlioError as error:
+                route = ("inputs", name, "paths")
+                raise plan.refuse(route, "missing-file", error.message, error.hint) from error
+    return found
+
+
+def _selected_files(table: GeneratedTable, root: Path) -> Snapshot:
+    selected = select(table.local_entries, lambda path: root / Path(path).relative_to(LOCAL_FOLDER))
+    sizes, private = {}, []
+    for path, file in selected.items():
+        name = Path(path).relative_to(root).as_posix()
+        if FILES_FOLDER in name.split("/"):  # An earlier --out may lie inside a selected folder.
+            continue
+        if is_private(name):
+            private.append(LeftOut(name, "private"))
+        else:
+            sizes[name] = file.entry.size
+    return Snapshot(root, sizes, sorted(private))
 
 
 def write_generated(plan: Plan, root: Path) -> None:
@@ -74,23 +79,30 @@ def write_generated(plan: Plan, root: Path) -> None:
 
 
 def file_contents(plan: Plan, root: Path) -> dict[Path, bytes]:
-    files: dict[Path, bytes] = {}
+    """Each generated file, as it is to be written under `root`."""
+    contents: dict[Path, bytes] = {}
     for name, folder in plan.generated.items():
-        files |= {root / name / file: text.encode() for file, text in folder.texts.items()}
-        if folder.component is not None:
+        if isinstance(folder, ComponentCopy):
             here = Path(os.path.realpath(root.parent), root.name, name)
-            changes = {
-                local.route: f"../{local.path.partition('/')[2]}"
-                if generated_name(plan, local)
-                else local.prefix + seen_from(here, local, plan.base)
-                for local in local_paths(folder.component)
-            }
-            text = dump_yaml(updated(folder.component, changes))
-            files[root / name / COMPONENT_FILE] = text.encode()
-    return files
+            texts = {COMPONENT_FILE: _component_text(plan, folder, here)}
+        else:
+            texts = folder.texts()
+        contents |= {root / name / file: text.encode() for file, text in texts.items()}
+    return contents
+
+
+def _component_text(plan: Plan, copy: ComponentCopy, folder: Path) -> str:
+    paths = {}
+    for local in local_paths(copy.definition):
+        if generated_name(plan, local):
+            paths[local.route] = generated_path(local, Path("..")).as_posix()
+        else:
+            paths[local.route] = local.prefix + seen_from(folder, local, plan.base)
+    return dump_yaml(updated(copy.definition, paths))
 
 
 def linked_folders(plan: Plan, root: Path) -> dict[Path, Snapshot]:
+    """The folders under `root` that are filled with links to the user's files."""
     return {root / name / LOCAL_FOLDER: files for name, files in table_files(plan).items()}
 
 

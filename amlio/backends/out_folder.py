@@ -9,8 +9,6 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-import yaml
-
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
@@ -22,14 +20,14 @@ from amlio.system.home import amlio_home
 from amlio.system.writing import in_the_way, is_same_content, set_aside, write_atomically
 
 
-def refuse_a_users_job(plan: Plan, target: Path, content: bytes) -> None:
+def refuse_a_users_job(plan: Plan, target: Path) -> None:
     if not os.path.lexists(target):
         return
     if target.exists() and any(map(target.samefile, _files_read(plan))):
         message = f"this would overwrite {shown(target)}, the job itself"
         raise AmlioError(message, "use another --out")
     is_plain_file = target.is_file() and not target.is_symlink()
-    if is_plain_file and (_note_of(target).exists() or _looks_compiled(plan, target, content)):
+    if is_plain_file and (_note_of(target).exists() or _looks_compiled(plan, target)):
         return
     message = f"this would overwrite {shown(target)}, which amlio did not write"
     raise AmlioError(message, "use another --out, or move the file away")
@@ -67,7 +65,7 @@ def _files_read(plan: Plan) -> Iterator[Path]:
         yield from filter(os.path.exists, paths)
 
 
-def _looks_compiled(plan: Plan, target: Path, content: bytes) -> bool:
+def _looks_compiled(plan: Plan, target: Path) -> bool:
     """For a file that was compiled elsewhere, or before notes were kept: it has amlio's layout."""
     try:
         data = load_document(target).data
@@ -77,7 +75,7 @@ def _looks_compiled(plan: Plan, target: Path, content: bytes) -> bool:
         return False
     # Beside the job file, a job.yml is far more likely to be another job.
     is_beside_source = target.parent.samefile(plan.base)
-    return not is_beside_source or data.get("command") == yaml.safe_load(content).get("command")
+    return not is_beside_source or data.get("command") == plan.data.get("command")
 
 
 def _may_be_replaced(path: Path, content: bytes) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from amlio.backends.generated import generated_name, table_files
 from amlio.compiler import Plan
+from amlio.compiler.generated import ComponentCopy
 from amlio.diagnostics import InvalidJob, Route
 from amlio.spec.local_paths import LocalPath, Role, local_paths
 from amlio.storage.snapshots import Snapshot, for_upload
@@ -44,7 +45,12 @@ def part_at(plan: Plan, holder: Part, local: LocalPath) -> Part | None:
     if local.role is not Role.DEFINITION or local.route[-1] == "conda_file":
         return None
     if name := generated_name(plan, local):
-        return Part(local.route, plan.generated[name].component or {}, plan.base)
+        copy = plan.generated[name]
+        return (
+            Part(local.route, copy.definition, plan.base)
+            if isinstance(copy, ComponentCopy)
+            else None
+        )
     if (file := local.resolve(holder.base)) in holder.files_above:
         return None
     try:

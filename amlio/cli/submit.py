@@ -18,7 +18,8 @@ from amlio.cli.options import (
     place_options,
 )
 from amlio.cli.render import echo, print_findings, print_json, print_utf8
-from amlio.diagnostics import UsageError, count, dotted, printable, redact_data
+from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
+from amlio.diagnostics import UsageError, count, dotted, printable, redact, redact_data
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Target
@@ -130,11 +131,17 @@ def _request_text(request: Request) -> str:
         lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
         lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
     for name, folder in request.plan.generated.items():
-        lines.append(
-            f"amlio-files/{name}: generated, with {', '.join(folder.texts) or 'a component'}"
-        )
+        lines += _generated_lines(name, folder)
     notes = "".join(f"# {printable(line)}\n" for line in lines)
     return dump_yaml(redact_data(request.job)) + notes
+
+
+def _generated_lines(name: str, folder: GeneratedFolder) -> list[str]:
+    contents = "a component" if isinstance(folder, ComponentCopy) else ", ".join(folder.texts())
+    lines = [f"{FILES_FOLDER}/{name}: generated, with {contents}"]
+    if isinstance(folder, GeneratedTable):
+        lines += _some([redact(f"{kind}: {path}") for kind, path in folder.entries], "")
+    return lines
 
 
 def _some(items: list[str], prefix: str) -> list[str]:

@@ -6,8 +6,8 @@ A component file is never edited. A step that needs a change in one gets a gener
 from collections.abc import Callable
 from typing import Any
 
-from amlio.compiler.plan import Draft, Folder, Origin, Plan
-from amlio.compiler.tables import FILES_FOLDER
+from amlio.compiler.generated import COMPONENT_FILE, FILES_FOLDER, ComponentCopy, GeneratedFolder
+from amlio.compiler.plan import Draft, Origin, Plan
 from amlio.diagnostics import Route
 from amlio.spec import CompositeJob, Job
 from amlio.spec.bindings import bound_to
@@ -18,7 +18,6 @@ from amlio.spec.records import Record
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.patterns import split_pattern
 
-COMPONENT_FILE = "component.yml"
 _VARIABLES = "environment_variables"
 
 
@@ -32,7 +31,7 @@ class _Composite:
     def __init__(self, plans: dict[Step, Plan]) -> None:
         self._plans = plans
         self.origins: list[Origin] = []
-        self.generated: dict[str, Folder] = {}
+        self.generated: dict[str, GeneratedFolder] = {}
 
     def compiled_node(self, step: Step) -> Any:
         node, key = _stock(step.node.spot.written), step.definition_key
@@ -53,7 +52,7 @@ class _Composite:
         if definition == step.definition.spot.written:
             return node
         name = self._name(step, "component")
-        self.generated[name] = Folder({}, component=self._absolute(definition, step.definition))
+        self.generated[name] = ComponentCopy(self._absolute(definition, step.definition))
         why = "a copy of the component, with this step's changes"
         self._note(
             step,

@@ -6,21 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from amlio.compiler.generated import GeneratedFolder
 from amlio.diagnostics import InvalidJob, Position, Route
 from amlio.spec import CommandJob, Job
 from amlio.spec.records import read_as
 from amlio.syntax.document import Document
 from amlio.syntax.trees import REMOVE, updated
-
-
-class Folder(NamedTuple):
-    """A generated folder."""
-
-    texts: dict[str, str]
-    local_root: Path | None = None
-    """For an MLTable with local entries, the folder that they are relative to."""
-    component: dict[Any, Any] | None = None
-    """The definition to write, with absolute paths."""
 
 
 class Origin(NamedTuple):
@@ -44,7 +35,7 @@ class Change(NamedTuple):
 class Draft:
     data: dict[Any, Any]
     origins: tuple[Origin, ...] = ()
-    generated: Mapping[str, Folder] = field(default_factory=dict)
+    generated: Mapping[str, GeneratedFolder] = field(default_factory=dict)
     moved: Mapping[Route, Route] = field(default_factory=dict)
     statements: tuple[str, ...] = ()
     """Shell for the prologue."""
@@ -74,7 +65,7 @@ class Plan:
     data: dict[Any, Any]
     """The stock job. Its relative paths start at `base`, but for those of generated folders."""
     origins: tuple[Origin, ...]
-    generated: Mapping[str, Folder]
+    generated: Mapping[str, GeneratedFolder]
     """By name. The job refers to each as amlio-files/NAME."""
     moved: Mapping[Route, Route]
     """For a path that the compiler moved, where the user wrote it."""

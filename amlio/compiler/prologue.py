@@ -8,8 +8,8 @@ from typing import Any
 
 from amlio import shell
 from amlio.compiler.bundle import bundle, runtime_file
-from amlio.compiler.plan import Change, Draft, Folder, Origin
-from amlio.compiler.tables import FILES_FOLDER
+from amlio.compiler.generated import FILES_FOLDER, Helpers
+from amlio.compiler.plan import Change, Draft, Origin
 from amlio.diagnostics import Route
 from amlio.spec import CommandJob, Input, Output
 from amlio.spec.ports import AMLIO_INPUT_KEYS
@@ -99,10 +99,7 @@ def add_helpers(job: CommandJob, draft: Draft) -> Draft:
         f"AMLIO_DISTRIBUTION={job.distribution.type or 'none'}",
         *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
-    generated = {
-        **draft.generated,
-        name: Folder({"amlio_runtime.py": runtime_file("amlio_runtime.py")}),
-    }
+    generated = {**draft.generated, name: Helpers(runtime_file("amlio_runtime.py"))}
     return (
         replace(draft, generated=generated)
         .changed([Change(("inputs", name), fields, "carries amlio_runtime.py", source)])

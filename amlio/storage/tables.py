@@ -1,7 +1,7 @@
 """The files that an MLTable's `paths` select, and where the data runtime puts them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ def table_entries(table: Any) -> list[tuple[str, str]]:
     return [(kind, str(entry[kind])) for entry in paths for kind in _KINDS if kind in entry]
 
 
-def select(entries: list[tuple[str, str]], resolve: Resolve) -> Selected:
+def select(entries: Sequence[tuple[str, str]], resolve: Resolve) -> Selected:
     selected: Selected = {}
     for kind, text in entries:
         found = dict(_select(kind, text, resolve))

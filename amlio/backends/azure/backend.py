@@ -21,6 +21,7 @@ from amlio.backends.azure.staging import Staging
 from amlio.backends.generated import generated_paths, write_generated
 from amlio.backends.uploads import Upload, uploads
 from amlio.compiler import Plan, compile_job
+from amlio.compiler.generated import GeneratedTable
 from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import CompositeJob
@@ -39,6 +40,8 @@ class AzureBackend:
         self._reporter, self._workspace = reporter, workspace
 
     def request(self, plan: Plan) -> Request:
+        if self._workspace is not None:
+            plan = _in_workspace(plan, self._workspace)
         found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD, Role.INCLUDE)
         for upload in found:
             _check_upload(plan, upload)
@@ -73,7 +76,7 @@ class AzureBackend:
     def _staged(self, request: Request, folder: Path) -> dict[Any, Any]:
         """The job with absolute paths, to folders that hold just what is to be uploaded."""
         staging = Staging(request.plan, request.uploads, folder)
-        write_generated(self._with_long_uris(request.plan), staging.generated)
+        write_generated(request.plan, staging.generated)
         changes, lineage = staging.changes(), {}
         for route, snapshot in request.uploads:
             if withheld := [each.name for each in snapshot.withheld]:
@@ -90,18 +93,14 @@ class AzureBackend:
         )
         return data
 
-    def _with_long_uris(self, plan: Plan) -> Plan:
-        """In an MLTable, the form of a datastore URI that is documented names the workspace."""
-        subscription, group, name = self._workspace or ("", "", "")
-        long = f"azureml://subscriptions/{subscription}/resourcegroups/{group}/workspaces/{name}/"
-        generated = {
-            key: folder._replace(
-                texts={"MLTable": text.replace("azureml://datastores/", f"{long}datastores/")}
-            )
-            for key, folder in plan.generated.items()
-            if (text := folder.texts.get("MLTable"))
-        }
-        return replace(plan, generated={**plan.generated, **generated})
+
+def _in_workspace(plan: Plan, workspace: Workspace) -> Plan:
+    """The plan with tables that name the workspace of their datastores."""
+    generated = dict(plan.generated)
+    for name, folder in plan.generated.items():
+        if isinstance(folder, GeneratedTable):
+            generated[name] = folder.in_workspace(*workspace)
+    return replace(plan, generated=generated)
 
 
 def _check_upload(plan: Plan, upload: Upload) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.backends.local.datastores import Datastores
-from amlio.compiler.tables import LOCAL_FOLDER
+from amlio.compiler.generated import LOCAL_FOLDER, GeneratedTable
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeProcess, missing_part
@@ -25,8 +25,17 @@ class Evaluation(NamedTuple):
     datastores: Datastores
     scratch: Path
     reporter: Reporter
-    local_root: Path | None
-    """For a generated table, what its `local` folder stands for."""
+
+    def generated_files(self, table: GeneratedTable, mode: str) -> dict[str, File]:
+        """The files that the job gets from a table that the compiler made."""
+
+        def resolve(text: str) -> Path | locations.Blob | File:
+            location = locations.parse(text)
+            if table.local_root and isinstance(location, locations.Local):
+                return table.local_root / Path(location.path).relative_to(LOCAL_FOLDER)
+            return self._remote(text, location)
+
+        return _laid_out(tables.select(table.entries, resolve), mode)
 
     def files(self, folder: dict[str, File], mode: str) -> dict[str, File]:
         """From the files of the folder that holds the MLTable, those that the job gets."""
@@ -57,20 +66,19 @@ class Evaluation(NamedTuple):
         )
         if steps:
             selected = self._transformed(selected, steps)
-        return (
-            tables.as_mounted(selected) if mode == "eval_mount" else tables.as_downloaded(selected)
-        )
+        return _laid_out(selected, mode)
 
     def _resolve(self, text: str, home: Any) -> Path | locations.Blob | File:
         location = locations.parse(text)
         if isinstance(location, locations.Local):
-            if self.local_root:
-                return self.local_root / Path(location.path).relative_to(LOCAL_FOLDER)
             if isinstance(home, LocalTree):
                 return Path(os.path.normpath(home.root / location.path))
             path = posixpath.normpath(posixpath.join(home.blob.path, location.path))
             blob: locations.Blob = home.blob._replace(path=path.removeprefix(".").lstrip("/"))
             return blob
+        return self._remote(text, location)
+
+    def _remote(self, text: str, location: locations.Location) -> Path | locations.Blob | File:
         if isinstance(location, locations.Datastore):
             return self.datastores.path(location)
         if isinstance(location, locations.Blob):
@@ -101,3 +109,7 @@ class Evaluation(NamedTuple):
         if not kept:
             raise AmlioError("the MLTable selects no files", "check its transformations")
         return {address: selected[address] for address in kept}
+
+
+def _laid_out(selected: tables.Selected, mode: str) -> dict[str, File]:
+    return tables.as_mounted(selected) if mode == "eval_mount" else tables.as_downloaded(selected)

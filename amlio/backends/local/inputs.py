@@ -12,6 +12,7 @@ from amlio.backends.local.evaluation import Evaluation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.keeping import changed_note, has_changed
 from amlio.compiler import Plan
+from amlio.compiler.generated import GeneratedTable, Helpers
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeFailure
@@ -52,8 +53,10 @@ def locate(request: Request, port: Input, datastores: Datastores) -> Finder | No
     location, generated = port.sources[0].location, plan.generated.get(port.name)
     if port.mode == "direct" and not isinstance(location, locations.Local):
         return None
-    if generated:
-        find = _written(generated.texts)
+    if isinstance(generated, GeneratedTable) and port.mode in modes.EVAL_MODES:
+        return _evaluated(generated, str(port.mode), datastores)
+    if isinstance(generated, GeneratedTable | Helpers):
+        find = _written(generated.texts())
     elif isinstance(location, locations.Local):
         path = resolve_local(plan.base, location.path)
         find = _local(port, path, lambda path: listed or snapshots.for_upload(path))
@@ -70,10 +73,17 @@ def locate(request: Request, port: Input, datastores: Datastores) -> Finder | No
         return find
 
     def evaluate(scratch: Path, reporter: Reporter) -> Data:
-        evaluation = Evaluation(datastores, scratch, reporter, generated and generated.local_root)
+        evaluation = Evaluation(datastores, scratch, reporter)
         return Data(evaluation.files(find(scratch, reporter).files, str(port.mode)))
 
     return evaluate
+
+
+def _evaluated(table: GeneratedTable, mode: str, datastores: Datastores) -> Finder:
+    def find(scratch: Path, reporter: Reporter) -> Data:
+        return Data(Evaluation(datastores, scratch, reporter).generated_files(table, mode))
+
+    return find
 
 
 def _on_this_machine(port: Input, location: locations.Location, datastores: Datastores) -> Path:
