@@ -77,7 +77,7 @@ def _job_file(kwargs: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
         limits=without_none(timeout=kwargs.get("timeout")),
     )
     if isinstance(environment := kwargs.get("environment"), str):
-        data["environment"] = documents.environment_reference(environment)
+        data["environment"] = documents.asset_reference(environment)
     if identity := kwargs.get("identity"):
         data["identity"] = {"type": documents.plain(_field(identity, "type"))}
     return data

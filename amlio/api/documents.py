@@ -8,15 +8,13 @@ from typing import Any
 
 from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output as SdkOutput
-from azure.ai.ml.entities import Command
 
 from amlio.api.findings import caller
-from amlio.api.internals import private
 from amlio.api.keys import amlio_keys
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
 from amlio.vocabulary import locations
-from amlio.vocabulary.modes import DATA_TYPES, LITERAL_TYPES
+from amlio.vocabulary.modes import INPUT_MODES, LITERAL_TYPES
 
 
 def document(data: dict[str, Any], base: Path | None = None) -> Document:
@@ -62,6 +60,13 @@ def input_fields(value: Any) -> Any:
     )
 
 
+def with_declared_mode(fields: dict[str, Any], declared: SdkInput) -> dict[str, Any]:
+    """An input's fields, with the mode that its component declares if it has none of its own."""
+    if declared.mode in INPUT_MODES["mltable"]:  # A component may have modes that no job has.
+        return {"mode": declared.mode} | fields
+    return fields
+
+
 def output_fields(value: Any) -> dict[str, Any]:
     if not isinstance(value, SdkOutput) or value.type in LITERAL_TYPES:
         return {}
@@ -69,7 +74,7 @@ def output_fields(value: Any) -> dict[str, Any]:
     return without_none(**{name: getattr(value, name, None) for name in names})
 
 
-def environment_reference(text: str) -> str:
+def asset_reference(text: str) -> str:
     """In Python the `azureml:` in front is optional."""
     return text if text.startswith("azureml:") else f"azureml:{text}"
 
@@ -80,48 +85,3 @@ def sdk_reference(text: str) -> str:
     if isinstance(location, locations.Asset) and location.label:
         return text.removeprefix("azureml:")
     return text
-
-
-def command_document(job: Command) -> Document:
-    if not isinstance(job, Command):
-        raise TypeError(
-            f"submit() takes a Command or the path of a job file, not a {type(job).__name__}; "
-            "pass other jobs to MLClient.jobs.create_or_update"
-        )
-    stock = private(job, "_to_job")()
-    inputs, outputs = stock.inputs or {}, stock.outputs or {}
-    code, environment = stock.code, stock.environment
-    # The SDK's own dump mistakes local paths for assets, and insists on an environment.
-    stock.inputs, stock.outputs, stock.code = {}, {}, None
-    stock.environment = "azureml:stand-in:1" if isinstance(environment, str | None) else environment
-    data = {
-        key: value
-        for key, value in plain(private(stock, "_to_dict")()).items()
-        if value not in ({}, None)
-    }
-    if isinstance(environment, str | None):
-        del data["environment"]
-    ports = getattr(job.component, "inputs", {})
-    optional = {name for name, port in ports.items() if port.optional}
-    bound = {name: input_fields(each) for name, each in inputs.items() if each is not None}
-    bound = {
-        name: each for name, each in bound.items() if not (name in optional and _is_unbound(each))
-    }
-    data |= without_none(
-        code=code,
-        environment=environment_reference(environment) if isinstance(environment, str) else None,
-        inputs=bound or None,
-        outputs={name: output_fields(each) for name, each in outputs.items()} or None,
-    )
-    # An optional input without a value is meant to drop its block.
-    ignore = [
-        *getattr(job.component, "reported_rules", ()),
-        *["absent-optional-input"] * bool(optional),
-    ]
-    if ignore:
-        data["amlio"] = {"ignore": ignore}
-    return document(data, Path(job.base_path).absolute())
-
-
-def _is_unbound(fields: Any) -> bool:
-    return isinstance(fields, dict) and fields.get("type") in DATA_TYPES and "path" not in fields

@@ -1,13 +1,22 @@
-"""Reports findings the way Python programs expect: as warnings at the caller's line."""
+"""Reports findings the way Python programs expect: as errors and warnings at the caller's line."""
 
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from types import FrameType
 
-from amlio.diagnostics import Finding, JobWarning, Position, did_you_mean
+from amlio.diagnostics import Finding, InvalidJob, JobWarning, Position, did_you_mean
 
 _LIBRARIES = ("amlio.", "azure.ai.ml.")
+
+
+class WrongKind(InvalidJob, TypeError):
+    """An object that a function does not take, which Python programs catch as a TypeError."""
+
+
+def refusal(rule: str, message: str, hint: str, kind: type[InvalidJob] = InvalidJob) -> InvalidJob:
+    """The error to raise for one finding."""
+    return kind.at(caller(), rule, message, hint)
 
 
 def caller() -> Position:

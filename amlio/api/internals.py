@@ -1,5 +1,6 @@
 """The SDK's private names. Each is looked up when it is needed, since a release may move it."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -8,6 +9,7 @@ import azure.ai.ml as sdk
 from amlio.diagnostics import AmlioError
 
 _PIPELINE_BUILDER = "azure.ai.ml.dsl._pipeline_component_builder"
+_JOB_SOURCES = ("BUILDER", "YAML.JOB", "REMOTE.WORKSPACE.JOB")
 
 
 def private(owner: object, name: str) -> Any:
@@ -16,6 +18,16 @@ def private(owner: object, name: str) -> Any:
         return getattr(owner, name)
     except AttributeError as error:
         raise _moved(f"{type(owner).__name__}.{name}") from error
+
+
+def bound_values(ports: Mapping[str, object]) -> dict[str, Any]:
+    """What a step's inputs or outputs were last given, in its call or by assignment."""
+    return {name: private(port, "_data") for name, port in ports.items()}
+
+
+def is_from_a_job(component: object) -> bool:
+    """Whether the SDK made the component out of a job, such as one from `command()`."""
+    return private(component, "_source") in _JOB_SOURCES
 
 
 def is_inside_pipeline() -> bool:

@@ -36,7 +36,7 @@ def submit(
     if isinstance(job, str | os.PathLike):
         document = load_job_file(Path(job))
     else:
-        from amlio.api.documents import command_document
+        from amlio.api.commands import command_document
 
         document = command_document(job)
     target = Target.LOCAL if local else Target.AZURE
