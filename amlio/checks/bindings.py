@@ -135,6 +135,8 @@ def _input_type(step: Step, name: Any) -> Iterator[Problem]:
     if isinstance(value, Data) and not is_passed_on and wanted in PORT_DATA_TYPES:
         return
     given = _type_of(value)
+    if declared is None and wanted in PORT_DATA_TYPES and given in PORT_DATA_TYPES:
+        return  # The step only restates a type, and a registered component may take any.
     message = f"input {shown(name)} takes a {wanted}, but is given a {given}"
     yield from _clash(wanted, given, Problem(spot, message, "make the two types the same"))
     if wanted in ("integer", "number") and isinstance(value, Literal) and _is_a_word(value.value):

@@ -26,7 +26,11 @@ def invalid_name(job: Job) -> Iterator[Problem]:
     for key, name in ("name", job.name), ("experiment_name", job.experiment_name):
         if name is not None and not _JOB_NAME.fullmatch(name):
             fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
-            yield Problem(job.at(key), f"{shown(name)} cannot be the job's `{key}`", fix)
+            message = f"{shown(name)} cannot be the job's `{key}`"
+            # Microsoft's own pipelines have spaces there.
+            is_taken = job.type == "pipeline" and _JOB_NAME.fullmatch(name.replace(" ", "_"))
+            is_doubtful = bool(is_taken) and key == "experiment_name"
+            yield Problem(job.at(key), message, fix, is_doubtful=is_doubtful)
 
 
 @also("invalid-name")

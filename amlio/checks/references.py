@@ -140,7 +140,7 @@ def retired_syntax(job: CommandJob) -> Iterator[Problem]:
 def _unused(job: CommandJob, scope: str) -> Iterator[Problem]:
     if not job.command.strip() or job.amlio.helpers or job.is_uncertain("command"):
         return
-    if job.step and job.step.component is not None:
+    if job.step and (job.step.component is not None or job.step.definition is None):
         return  # A component's input may be there only to order the steps.
     # A broken reference is probably the missing use, and has been reported.
     if any(job.port(found) is None for _, found in job.references) or any(attempts(job)):

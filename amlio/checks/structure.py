@@ -29,8 +29,8 @@ _TYPE_NAMES = {
 _ONLY_SHOWN = ("$schema", "comment", "description", "display_name", "name", "tags", "version")
 
 
-def _faults(file: SpecFile, fault: Fault) -> list[Mismatch]:
-    return [each for each in file.mismatches if each.fault is fault]
+def _faults(file: SpecFile, *faults: Fault) -> list[Mismatch]:
+    return [each for each in file.mismatches if each.fault in faults]
 
 
 def _is_ours(route: Route) -> bool:
@@ -78,22 +78,25 @@ def _misspelt(each: Mismatch) -> Problem:
         f"did you mean '{each.meant}'?",
         key=True,
         replacement=each.meant if _has_one_reading(each) else None,
-        is_doubtful=each.shape.is_lenient and each.meant in _ONLY_SHOWN,
+        is_doubtful=each.fault is Fault.PASSED_OVER_KEY,
     )
 
 
-@rule("misspelt-step-key", ERROR, essential=True)
+@rule("misspelt-step-key", ERROR)
 def misspelt_step_key(file: SpecFile) -> Iterator[Problem]:
     """A key of a step is a near miss of a known one, which the SDK may pass over."""
-    for each in _faults(file, Fault.MISSPELT_KEY):
+    for each in _faults(file, Fault.MISSPELT_KEY, Fault.PASSED_OVER_KEY):
         if _is_of_a_step(each.route):
-            yield _misspelt(each)
+            problem = _misspelt(each)
+            is_command = Spot(file, each.route[:-1]).mapping.get("type", "command") == "command"
+            changes_the_work = is_command and each.meant not in _ONLY_SHOWN
+            yield problem._replace(is_doubtful=problem.is_doubtful and not changes_the_work)
 
 
 @rule("misspelt-key", ERROR, essential=True)
 def misspelt_key(file: SpecFile) -> Iterator[Problem]:
     """A key is a near miss of a known one."""
-    for each in _faults(file, Fault.MISSPELT_KEY):
+    for each in _faults(file, Fault.MISSPELT_KEY, Fault.PASSED_OVER_KEY):
         if not _is_of_a_step(each.route):
             yield _misspelt(each)
     for each in _faults(file, Fault.UNKNOWN_KEY):

@@ -31,6 +31,7 @@ _SWITCHES = {
 }
 _BOUND = re.compile(r"\$\{\{ *parent\b")
 _MISSPELLING = 0.8
+_VITAL_KEYS = ("inputs", "outputs", "jobs", "code", "component", "compute", "search_space", "amlio")
 
 
 class Form(NamedTuple):
@@ -85,6 +86,9 @@ class Fault(Enum):
     OUT_OF_RANGE = auto()
     MISSING_KEY = auto()
     MISSPELT_KEY = auto()
+    """It is read as the key that was meant."""
+    PASSED_OVER_KEY = auto()
+    """A misspelt key without which the job still runs. Like the SDK, amlio does not read it."""
     MISPLACED_KEY = auto()
     UNKNOWN_KEY = auto()
 
@@ -185,6 +189,9 @@ def _conform_keys(
         elif shape.misplaced and key in shape.misplaced:
             found.append(Mismatch(Fault.MISPLACED_KEY, here, child, shape))
         elif meant := key_meant(key, [k for k in keys if k not in value and k not in result]):
+            if shape.is_lenient and meant not in (*shape.required, *_VITAL_KEYS):
+                found.append(Mismatch(Fault.PASSED_OVER_KEY, here, child, shape, meant))
+                continue
             found.append(Mismatch(Fault.MISSPELT_KEY, here, child, shape, meant))
             result[meant] = conform(child, keys[meant], here, found, may_be_bound=may_be_bound)
         else:

@@ -52,7 +52,8 @@ class SpecFile:
     @cached_property
     def _faulty_routes(self) -> set[Route]:
         routes = [each.route for each in self.document.duplicates]
-        routes += [each.route for each in self.mismatches if each.fault is not Fault.UNKNOWN_KEY]
+        unread = (Fault.UNKNOWN_KEY, Fault.PASSED_OVER_KEY)
+        routes += [each.route for each in self.mismatches if each.fault not in unread]
         return {route[:depth] for route in routes for depth in range(len(route) + 1)}
 
 
