@@ -1,0 +1,3 @@
+name: tides-table
+type: mltable
+path: ../shared/table

@@ -1,0 +1,3 @@
+name: tides-again
+trigger: {type: recurrence, frequency: hour, interval: 6}
+create_job: azureml:tides-pipeline-1
