@@ -5,8 +5,11 @@ from amlio.checks import (  # noqa: F401
     assets,
     bindings,
     command,
+    components,
     compute,
     copies,
+    engines,
+    limits,
     loading,
     mltables,
     overrides,
@@ -15,9 +18,11 @@ from amlio.checks import (  # noqa: F401
     ports,
     references,
     scalars,
+    schedules,
     settings,
     silencing,
     structure,
+    sweeps,
 )
 from amlio.checks.registry import RULES, Rule
 from amlio.checks.runner import check

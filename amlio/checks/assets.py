@@ -1,13 +1,22 @@
 """Rules about environments and data assets."""
 
+import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from amlio.checks.paths import PLACEHOLDER
-from amlio.checks.registry import ERROR, Problem, rule
+from amlio.checks.registry import ERROR, Problem, also, rule
 from amlio.diagnostics import shown
-from amlio.spec.assets import Environment
+from amlio.spec import Target
+from amlio.spec.assets import DataAsset, Environment, EnvironmentFile
+from amlio.spec.local_paths import Role
 from amlio.spec.shapes import is_bound
+from amlio.syntax.text import nearby_name
+from amlio.vocabulary import locations
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
+_MOST_FILES_TO_BUILD, _MOST_BYTES_TO_BUILD = 100, 2**20
 
 
 @rule("invalid-environment", ERROR)
@@ -44,3 +53,61 @@ def _in_definition(environment: Environment) -> Iterator[Problem]:
         if environment.spot.route:
             fix += "; to use a registered one, write `environment: azureml:NAME:VERSION`"
         yield Problem(environment.spot, "the environment has neither `image` nor `build`", fix)
+
+
+@also("file-or-folder")
+def file_or_folder(asset: DataAsset) -> Iterator[Problem]:
+    for local in asset.local_paths:
+        path = local.resolve(asset.document.base)
+        if asset.type == "uri_file" and os.path.isdir(path):
+            message = f"{shown(local.path)} is a folder, but the asset is a uri_file"
+            yield Problem(asset.at("path"), message, "write `type: uri_folder`")
+        elif asset.fields.get("type", "uri_folder") == "uri_folder" and os.path.isfile(path):
+            message = f"{shown(local.path)} is a file, but the asset is a uri_folder"
+            yield Problem(asset.at("path"), message, "write `type: uri_file`")
+
+
+@also("malformed-path")
+def malformed_path(asset: DataAsset) -> Iterator[Problem]:
+    location = locations.parse(asset.path or "")
+    # An import may name just a datastore. Otherwise, only the job that reads the asset fails.
+    if isinstance(location, locations.Malformed) and "source" not in asset:
+        yield Problem(asset.at("path"), location.reason, location.fix, is_doubtful=True)
+
+
+@also("invalid-name")
+def invalid_name(asset: DataAsset | EnvironmentFile) -> Iterator[Problem]:
+    if asset.name and not _NAME.fullmatch(asset.name) and not PLACEHOLDER.search(asset.name):
+        fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
+        message = f"{shown(asset.name)} cannot be an asset's name"
+        yield Problem(asset.at("name"), message, fix, is_doubtful="." in asset.name)
+
+
+@also("missing-file")
+def missing_dockerfile(environment: Environment) -> Iterator[Problem]:
+    context = next((each for each in environment.local_paths if each.role is Role.BUILD), None)
+    has_fault = environment.file.has_fault_within(environment.build.spot.route)
+    if context is None or has_fault or environment.target is Target.LOCAL:
+        return
+    folder = context.resolve(environment.document.base)
+    name = environment.build.dockerfile_path or "Dockerfile"
+    if os.path.isdir(folder) and not os.path.exists(folder / name.lstrip("/")):
+        fix = nearby_name(folder / name) or "add it, or name it in `dockerfile_path`"
+        message = f"the build context has no {shown(name)}"
+        yield Problem(environment.build.at("dockerfile_path"), message, fix)
+
+
+@also("service-limit")
+def large_build_context(environment: Environment) -> Iterator[Problem]:
+    context = next((each for each in environment.local_paths if each.role is Role.BUILD), None)
+    if context is None or environment.target is Target.LOCAL:
+        return
+    folder = context.resolve(environment.document.base)
+    if any(os.path.exists(folder / name) for name in (".amlignore", ".gitignore")):
+        return  # Much of it may stay behind.
+    files = (each for each in folder.rglob("*") if ".git" not in each.parts and each.is_file())
+    sizes = [each.stat().st_size for each in islice(files, _MOST_FILES_TO_BUILD + 1)]
+    if len(sizes) > _MOST_FILES_TO_BUILD or sum(sizes) > _MOST_BYTES_TO_BUILD:
+        message = "the build context is over the 100 files or 1 MB that Azure ML documents"
+        fix = "give the Dockerfile a folder of its own"
+        yield Problem(environment.build.at("path"), message, fix, is_doubtful=True)

@@ -11,4 +11,4 @@ _SUMMARIES = {
     "project-config": "`[tool.amlio]` in pyproject.toml has a mistake.",
     "invalid-override": "A `--set` names no place in the job, or would drop an input's data.",
 }
-RULES.update({name: Rule(name, ERROR, summary, []) for name, summary in _SUMMARIES.items()})
+RULES.update({name: Rule(name, ERROR, summary) for name, summary in _SUMMARIES.items()})

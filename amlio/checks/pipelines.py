@@ -1,17 +1,20 @@
 """Rules about how the steps of a pipeline fit together. Each is also checked as a command."""
 
+import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from amlio.checks.registry import ERROR, Problem, also, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import Route, shown
 from amlio.spec import CommandJob, Job, Target
-from amlio.spec.bindings import bound_to, resolve_input, upstream
-from amlio.spec.composite import CompositeJob, PipelineJob
+from amlio.spec.bindings import Data, bound_to, resolve_input, upstream
+from amlio.spec.composite import CompositeJob, PipelineJob, is_typed_literal
+from amlio.spec.compute import Identity
 from amlio.spec.graph import Step
-from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.ports import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
+from amlio.spec.steps import HasSteps, PipelineComponent
 from amlio.spec.tuning import tuning
 
 
@@ -36,7 +39,8 @@ def pipeline_cycle(pipeline: Step) -> Iterator[Problem]:
 @rule("missing-compute", ERROR)
 def missing_compute(step: Step) -> Iterator[Problem]:
     """A step has no compute, and its pipeline has no default."""
-    needs_one = step.type in ("command", "sweep", "parallel", "automl")
+    is_attached_spark = step.type == "spark" and "resources" not in step.node
+    needs_one = step.type in ("command", "sweep", "parallel", "automl") or is_attached_spark
     if step.parent is None or step.node.target is not Target.AZURE or not needs_one:
         return
     if step.node.spot.file.has_fault_within(step.node.spot.route) and not step.node.fields:
@@ -121,3 +125,63 @@ def _needing_prologue(job: CommandJob) -> Iterator[Route]:
             if key in port.fields:
                 yield *port.route, key
     yield from (route for route, found in job.references if job.port(found))
+
+
+@rule("step-name", ERROR)
+def step_name(pipeline: HasSteps) -> Iterator[Problem]:
+    """A step's name has something other than lower-case letters, digits and `_`."""
+    for name in pipeline.at("jobs").mapping:
+        if not isinstance(name, str) or not re.fullmatch(r"[a-z_][a-z0-9_]*", name):
+            better = re.sub(r"[^a-z0-9_]|^(?=\d)", "_", str(name).lower())
+            fix = f"use lower-case letters, digits and _, as in {shown(better)}"
+            message = f"{shown(name)} cannot be a step's name"
+            yield Problem(pipeline.at("jobs", name), message, fix, key=True)
+
+
+@also("missing-key")
+def no_steps(pipeline: PipelineJob | PipelineComponent) -> Iterator[Problem]:
+    is_misnamed = "steps" in pipeline.spot.written
+    if pipeline.fields.get("jobs", {}) == {} and "component" not in pipeline and not is_misnamed:
+        fix = "add steps under `jobs`"
+        yield Problem(pipeline.at("jobs"), "the pipeline has no `jobs`", fix, key=True)
+
+
+@also("conflicting-keys")
+def steps_and_component(pipeline: PipelineJob) -> Iterator[Problem]:
+    if pipeline.jobs and "component" in pipeline:
+        message = "a pipeline has `jobs` or `component`, not both"
+        yield Problem(pipeline.at("component"), message, "remove one of them", key=True)
+
+
+@also("missing-path")
+def data_without_a_path(step: Step) -> Iterator[Problem]:
+    if (step.parent is None and step.type != "sweep") or step.node.target is Target.TEMPLATE:
+        return
+    for name in step.given("inputs"):
+        data, port = resolve_input(step, name).value, step.declared_inputs.get(name)
+        if not isinstance(data, Data) or data.spot.mapping.keys() & set(PATH_KEYS):
+            continue
+        has_fault = any(each.route[:-1] == data.spot.route for each in data.spot.file.mismatches)
+        if not has_fault and not (port and port.optional):
+            message = f"input {shown(data.spot.route[-1])} has no `path`"
+            # A batch endpoint gives a pipeline its data with each call.
+            is_doubtful = step.parent is not None
+            yield Problem(
+                data.spot, message, "add `path: ./data`, or a URI", True, is_doubtful=is_doubtful
+            )
+
+
+@rule("unloadable", WARNING)
+def unloadable(pipeline: PipelineJob) -> Iterator[Problem]:
+    """The SDK and `az ml` fail on this form, although it looks right."""
+    for name, value in pipeline.at("inputs").mapping.items():
+        if is_typed_literal(value) and "default" in value:
+            message = "only amlio takes a pipeline's input with a `type` and a `default`"
+            yield Problem(pipeline.at("inputs", name), message, "write `NAME: VALUE`", key=True)
+
+
+@also("unloadable")
+def identity_by_resource_id(identity: Identity) -> Iterator[Problem]:
+    if identity.msi_resource_id:
+        message = "the SDK fails on `msi_resource_id`"
+        yield Problem(identity.at("msi_resource_id"), message, "use `client_id`", key=True)

@@ -15,7 +15,7 @@ from amlio.vocabulary.modes import DATA_TYPES, EVAL_MODES, INPUT_MODES, MODEL_TY
 from amlio.vocabulary.settings import parse_size
 
 _JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
-_PORT_NAME = re.compile(rf"{expressions.NAME.pattern}(\.{expressions.NAME.pattern})*")
+PORT_NAME = re.compile(rf"{expressions.NAME.pattern}(\.{expressions.NAME.pattern})*")
 _ASSET_NAME = re.compile(r"[A-Za-z0-9_-]{1,255}")
 _ASSET_VERSION = re.compile(r"\w[\w.+-]{0,254}", re.ASCII)
 
@@ -40,7 +40,7 @@ def invalid_port_name(job: Node) -> Iterator[Problem]:
         if not isinstance(port.route[-1], str):
             message = f"YAML reads this name as {shown(port.name)}, not as text"
             yield Problem(port.route, message, "choose another name, or quote it", key=True)
-        elif not _PORT_NAME.fullmatch(port.name) or ("." in port.name and not _may_group(job)):
+        elif not PORT_NAME.fullmatch(port.name) or ("." in port.name and not _may_group(job)):
             better = re.sub(r"\W|^(?=\d)", "_", port.name, flags=re.ASCII)
             message = f"{shown(port.name)} is not a valid name: use letters, digits and _"
             yield Problem(port.route, message, f"rename it to {shown(better)}", key=True)

@@ -130,7 +130,11 @@ def retired_syntax(job: CommandJob) -> Iterator[Problem]:
     for attempt in attempts(job):
         if attempt.is_old_form:  # Not fixed for the user: it may as well be a Python f-string.
             yield _respelt(attempt, "single braces are retired")
+    declared = job.step.declared_inputs if job.step else {}
     for found in _OLD_OPTIONAL.finditer(job.command):
+        port = declared.get(expressions.references(found[0])[0].name)
+        if port and port.optional:
+            continue  # That is an error, under `optional-outside-block`.
         message = "single brackets no longer mark an optional input, and reach the script as text"
         yield Problem(
             ("command",), message, "write $[[ and ]], or no brackets", within=found.span()

@@ -37,6 +37,7 @@ CheckFunction = TypeVar("CheckFunction", bound=Callable[..., Iterable[Problem | 
 
 
 class Check(NamedTuple):
+    rule: str
     function: Callable[..., Iterable[Problem | Skipped]]
     subject: Any
     """The class, or union of classes, that it looks at."""
@@ -47,13 +48,13 @@ class Rule(NamedTuple):
     name: str
     severity: Severity
     summary: str
-    checks: list[Check]
-    """Empty for what is found while reading a file, before there is anything to check."""
     essential: bool = False
     """The compiler could only guess, so silencing the rule does not get the job past it."""
 
 
 RULES: dict[str, Rule] = {}
+CHECKS: list[Check] = []
+"""A rule that is found while a file is read, before there is anything to check, has none."""
 
 
 def rule(
@@ -67,7 +68,7 @@ def rule(
 
     def register(function: CheckFunction) -> CheckFunction:
         summary = (function.__doc__ or "").partition("\n")[0]
-        RULES[name] = Rule(name, severity, summary, [], essential)
+        RULES[name] = Rule(name, severity, summary, essential)
         return also(name)(function)
 
     return register
@@ -78,7 +79,7 @@ def also(name: str) -> Callable[[CheckFunction], CheckFunction]:
 
     def register(function: CheckFunction) -> CheckFunction:
         first, *others = inspect.signature(function).parameters.values()
-        RULES[name].checks.append(Check(function, first.annotation, takes_facts=bool(others)))
+        CHECKS.append(Check(name, function, first.annotation, takes_facts=bool(others)))
         return function
 
     return register

@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from amlio.checks.facts import Facts
-from amlio.checks.registry import RULES, WARNING, Check, Problem, Rule, Skipped
+from amlio.checks.registry import CHECKS, RULES, WARNING, Check, Problem, Rule, Skipped
 from amlio.checks.silencing import Silence
 from amlio.checks.subjects import Subject, Subjects
 from amlio.diagnostics import Edit, Finding, Position
@@ -59,8 +59,7 @@ def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) ->
 
 @cache
 def _checks_of(kind: type) -> list[tuple[Rule, Check]]:
-    every = ((rule, each) for rule in RULES.values() for each in rule.checks)
-    return [(rule, each) for rule, each in every if issubclass(kind, each.subject)]
+    return [(RULES[each.rule], each) for each in CHECKS if issubclass(kind, each.subject)]
 
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:

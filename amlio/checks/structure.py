@@ -23,7 +23,6 @@ _TYPE_NAMES = {
     "boolean": "true or false",
     "object": "a mapping",
     "array": "a list",
-    "timestamp": "a time",
 }
 # Where the SDK passes over a misspelling of one of these, the job still does the same.
 _ONLY_SHOWN = ("$schema", "comment", "description", "display_name", "name", "tags", "version")

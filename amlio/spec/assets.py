@@ -7,6 +7,7 @@ from amlio.spec.fields import (
     any_of,
     choice,
     integer,
+    items,
     mapping,
     record,
     schema_address,
@@ -66,6 +67,9 @@ class Environment(Asset):
     MISPLACED = {
         "docker": "`docker` is retired: write `image: NAME`, or `build: {path: FOLDER}`",
         "path": "write `build: {path: FOLDER}`",
+        **dict.fromkeys(
+            ("channels", "dependencies"), "move it to a conda file, or under `conda_file`"
+        ),
     }
 
     image = text("A Docker image.")
@@ -110,11 +114,27 @@ class HasCommand(HasCode):
     command = text_or_empty("The shell command, started in the code folder.", "python train.py")
 
 
+class _ImportSource(Record):
+    REQUIRED = ["type", "connection"]
+    KEYS_BY_TYPE = {
+        "database": ("query", "table_name", "stored_procedure", "stored_procedure_params"),
+        "file_system": ("path",),
+    }
+
+    type = choice("The kind of source.", *KEYS_BY_TYPE)
+    connection = text("The workspace's connection to it.", "azureml:NAME")
+    query = text("The SQL that selects the rows.")
+    table_name = text("The table to import.")
+    stored_procedure = text("The procedure to call.")
+    stored_procedure_params = items("Its parameters.", "[{name: a, value: b}]", Shape(("object",)))
+    path = text("The files to import.")
+
+
 class DataAsset(Asset):
     """An Azure ML data asset."""
 
     KIND = "data"
-    REQUIRED = ["path"]
+    REQUIRED = ["name", "path"]
     MISPLACED = dict.fromkeys(("local_path", "paths"), "this key is retired: write `path: PATH`")
 
     type = text(
@@ -123,6 +143,7 @@ class DataAsset(Asset):
     )
     path = text("A local path, a URL, or a storage or datastore URI.", "./data")
     datastore = text("The datastore that a local path is uploaded to.")
+    source = record(_ImportSource, "Where `az ml data import` fetches it.", "{type: database}")
     properties = set_by_azure()
 
     @cached_property

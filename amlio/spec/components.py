@@ -13,6 +13,7 @@ from amlio.spec.compute import (
 )
 from amlio.spec.engines import ParallelWork, SparkWork
 from amlio.spec.fields import (
+    NOT_NULL,
     SCALAR,
     TEXT,
     any_of,
@@ -20,6 +21,7 @@ from amlio.spec.fields import (
     flag,
     items,
     mapping,
+    number,
     record,
     records,
     text,
@@ -49,6 +51,11 @@ class Port(Record):
         return str(self.spot.route[-1])
 
 
+class OutputPort(Port):
+    early_available = flag("Whether a literal is passed on before the step has ended.")
+    is_control = flag("Whether it may be the condition of a branch or a loop.")
+
+
 class InputPort(Port, AmlioInputKeys):
     KEYS_BY_TYPE = {
         **dict.fromkeys(PORT_DATA_TYPES, ("mode", *AMLIO_INPUT_KEYS)),
@@ -58,8 +65,8 @@ class InputPort(Port, AmlioInputKeys):
 
     optional = flag("Whether a step may leave it out.")
     default = any_of(SCALAR, "The value, if a step gives none.")
-    min = any_of(("string", "number"), "The least value.")
-    max = any_of(("string", "number"), "The greatest value.")
+    min = number("The least value.")
+    max = number("The greatest value.")
     enum = items("The values that it may have.", "[small, large]")
 
     @property
@@ -86,7 +93,9 @@ class ComponentWithPorts(Component):
     display_name = text("The name shown in the studio.")
     is_deterministic = flag("Whether a step with the same inputs may be reused.", default=True)
     inputs = records(InputPort, "What `${{inputs.NAME}}` stands for.", "{data: {type: uri_folder}}")
-    outputs = records(Port, "What `${{outputs.NAME}}` stands for.", "{model: {type: uri_folder}}")
+    outputs = records(
+        OutputPort, "What `${{outputs.NAME}}` stands for.", "{model: {type: uri_folder}}"
+    )
 
 
 class _ComponentResources(Resources):
@@ -99,7 +108,7 @@ class _ComponentDistribution(Distribution):
 
 class _HasIncludes(Record):
     additional_includes = items("More files and folders to upload with the code.", "[../shared]")
-    properties = mapping("Labels that cannot be changed later.")
+    properties = mapping("Labels that cannot be changed later.", NOT_NULL)
 
 
 class CommandComponent(ComponentWithPorts, HasCommand, HasProcesses, _HasIncludes):
@@ -137,8 +146,6 @@ class SparkComponent(ComponentWithPorts, SparkWork, _HasIncludes):
 
 class Registered(Record):
     """What the SDK asks of a component that is loaded by itself, and not for a step."""
-
-    IS_LENIENT = False
 
     name = text(
         "The name that it is registered under.",

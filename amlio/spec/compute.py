@@ -16,7 +16,7 @@ from amlio.spec.fields import (
     text,
 )
 from amlio.spec.records import Record
-from amlio.spec.shapes import Shape
+from amlio.spec.shapes import Form, Shape
 
 _IN_SECONDS = "write `limits: {timeout: SECONDS}`; limits.timeout counts seconds"
 OTHER_TIMEOUTS = dict.fromkeys(
@@ -103,9 +103,9 @@ class Service(Record):
         "vs_code": (),
     }
 
-    type = text("`jupyter_lab`, `ssh`, `tensor_board` or `vs_code`.")
+    type = choice("Which service.", *KEYS_BY_TYPE, "custom", "tracking", "studio")
     port = integer("The port that it listens on.")
-    nodes = text("`all`, to run it on every node.")
+    nodes = text("`all`, to run it on every node.", form=Form("all", "write all, or remove it"))
     ssh_public_keys = text("Who may sign in over SSH.")
     log_dir = text("The folder that TensorBoard reads.")
     properties = mapping("Passed to the service as they are.")

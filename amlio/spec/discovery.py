@@ -22,7 +22,7 @@ _KIND_OF_SCHEMA = {
     r".*job|command|sweep|pipeline": "job",
     r"(command|pipeline|parallel|spark)?component": "component",
     r"environment": "environment",
-    r"data": "data",
+    r"data(import)?": "data",
     r"(job)?schedule": "schedule",
 }
 _MARK_OF_TYPE = {
@@ -102,7 +102,9 @@ def load_if_ours(path: Path) -> tuple[str, Document] | None:
 
 def _refuse_by_schema(document: Document, kinds: tuple[str, ...]) -> None:
     schema = _SCHEMA.search(str(document.data.get("$schema")))
-    if schema and _kind_of_schema(schema[0]) not in kinds and not _has_keys_of_a_job(document):
+    if schema is None or _kind_of_schema(schema[0]) in kinds:
+        return
+    if _kind_by_keys(document) not in kinds:
         message = f"its $schema says that this is a {shown(schema[1])}, not a job"
         fix = "name a job file"
         if len(kinds) > 1:
@@ -134,8 +136,11 @@ def _evident_kind(document: Document) -> str | None:
         return "component"
     if stated and stated != "job" and data.keys() & _JOB_ONLY_KEYS and _has_keys_of_a_job(document):
         return "job"
-    if stated:
-        return stated
+    return stated or _kind_by_keys(document)
+
+
+def _kind_by_keys(document: Document) -> str | None:
+    data = document.data
     if data.keys() & _KEYS_OF_OTHER_TOOLS or is_prompt_flow(data):
         return None
     if _has_keys_of_a_component(data):

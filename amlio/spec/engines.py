@@ -1,8 +1,11 @@
 """The keys of parallel and Spark work. amlio checks them, and changes nothing in them."""
 
 from amlio.spec.assets import HasCode, environment_field
-from amlio.spec.fields import any_of, choice, integer, items, mapping, record, text
-from amlio.spec.records import Record
+from amlio.spec.fields import NOT_NULL, choice, integer, items, mapping, record, text
+from amlio.spec.records import Field, Record
+from amlio.spec.shapes import Form, Shape
+
+_VERSION = Form(r"\d+(\.\d+)*", 'write a version such as "3.4"')
 
 
 class _Task(HasCode):
@@ -26,7 +29,10 @@ class _Retries(Record):
 class ParallelWork(Record):
     task = record(_Task, "What runs on each mini-batch.", "{type: run_function}")
     input_data = text("The input that is split into mini-batches.")
-    mini_batch_size = text("Files, or a size, in each mini-batch.")
+    mini_batch_size = text(
+        "Files, or a size, in each mini-batch.",
+        form=Form(r"\d+([kKmMgG][bB])*", 'write a number of files, or a size such as "10mb"'),
+    )
     partition_keys = items("The columns that split the input instead.", "[store]")
     max_concurrency_per_instance = integer("Processes on each node.")
     error_threshold = integer("How many items may fail; -1 for any number.")
@@ -36,8 +42,10 @@ class ParallelWork(Record):
 
 
 class SparkEntry(Record):
-    file = text("The Python file to run.")
-    class_name = text("The Scala class to run.")
+    REQUIRED = ["file"]
+    MISPLACED = {"class_name": "Azure ML runs only Python on Spark: write `file: main.py`"}
+
+    file = text("The Python file to run.", "main.py")
 
 
 class SparkResources(Record):
@@ -46,14 +54,17 @@ class SparkResources(Record):
     instance_type = choice(
         "The VM size.", *(f"standard_e{cores}s_v3" for cores in (4, 8, 16, 32, 64))
     )
-    runtime_version = any_of(("string", "number"), "The version of Spark.")
+    runtime_version = Field(
+        Shape(("string", "number"), "The version of Spark.", '"3.4"', form=_VERSION),
+        lambda spot: spot.value,
+    )
 
 
 class SparkWork(Record):
     code = text("The folder to upload, relative to this file.")
     entry = record(SparkEntry, "What Spark runs.", "{file: main.py}")
     args = text("Its arguments.")
-    conf = mapping("Spark's settings.")
+    conf = mapping("Spark's settings.", NOT_NULL)
     py_files = items("Put on the Python path.", "[utils.zip]")
     jars = items("Put on the class path.", "[library.jar]")
     files = items("Put in each executor's folder.", "[lookup.txt]")

@@ -12,6 +12,7 @@ T = TypeVar("T")
 SCALAR = ("string", "number", "boolean")
 ANY = Shape(())
 TEXT = Shape(("string",))
+NOT_NULL = Shape((*SCALAR, "object", "array"))
 
 
 def text_or_none(value: Any) -> str | None:
@@ -70,7 +71,7 @@ def set_by_azure(key: str = "") -> Field[Any]:
 
 
 def schema_address() -> Field[Any]:
-    return any_of((), "The schema that editors check the file against.", key="$schema")
+    return any_of(("string",), "The schema that editors check the file against.", key="$schema")
 
 
 def items(doc: str, example: str, each: Shape = TEXT, *, key: str = "") -> Field[list[Any]]:

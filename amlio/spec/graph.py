@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import InvalidJob
-from amlio.spec.components import Component, ComponentWithPorts, InputPort, Port
+from amlio.spec.components import Component, ComponentWithPorts, InputPort, OutputPort
 from amlio.spec.local_paths import LocalPath, definition_path
 from amlio.spec.records import Record, Spec, read_as
 from amlio.spec.search import Search
 from amlio.spec.spots import Spot
-from amlio.spec.steps import HasSteps, Node, OtherStep, component_class, step_class
+from amlio.spec.steps import AutoMLStep, HasSteps, Node, OtherStep, component_class, step_class
 from amlio.syntax.document import Document, parse_document
 from amlio.syntax.text import read_text
 
@@ -63,7 +63,7 @@ class Step:
         return {} if self.component is None else self.component.inputs
 
     @property
-    def declared_outputs(self) -> dict[str, Port]:
+    def declared_outputs(self) -> dict[str, OutputPort]:
         return {} if self.component is None else self.component.outputs
 
     @property
@@ -101,7 +101,9 @@ class Step:
 
     @cached_property
     def _port_names(self) -> dict[str, set[str] | None]:
-        is_own_definition = self.definition is self.node and not isinstance(self.node, OtherStep)
+        is_own_definition = self.definition is self.node and not isinstance(
+            self.node, OtherStep | AutoMLStep
+        )
         is_sweep_job = self.parent is None and isinstance(self.node, Search)
         if self.component is None and not (is_own_definition or is_sweep_job):
             return {"inputs": None, "outputs": None}

@@ -8,7 +8,6 @@ from amlio.spec.assets import environment_field
 from amlio.spec.composite import HasSettings
 from amlio.spec.compute import HasLimits, HasProcesses
 from amlio.spec.fields import (
-    any_of,
     choice,
     integer,
     labels,
@@ -23,9 +22,13 @@ from amlio.spec.job import Job
 from amlio.spec.job_kinds import read_job
 from amlio.spec.local_paths import LocalPath, definition_path
 from amlio.spec.records import Field, Record, Spec
-from amlio.spec.shapes import Shape
+from amlio.spec.shapes import Form, Shape
 from amlio.spec.spots import Spot, Target
 
+_TIME = Form(
+    r"\d{4}-\d\d?-\d\d?([T ]\d\d?(:\d\d?(:\d\d?(\.\d+)?)?)?)?(Z|[+-]\d\d(:?\d\d)?)?",
+    'write a time such as "2026-01-31T09:00:00"',
+)
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -55,8 +58,8 @@ class Trigger(Record):
     frequency = choice("The unit of `interval`.", "minute", "hour", "day", "week", "month")
     interval = integer("How many units pass between starts.", 1, example="1")
     schedule = record(_Pattern, "When, within each interval.", "{hours: 9, minutes: 0}")
-    start_time = any_of(("string", "timestamp"), "When it begins, as 2026-01-31T09:00:00.")
-    end_time = any_of(("string", "timestamp"), "When it ends.")
+    start_time = text("When it begins.", form=_TIME)
+    end_time = text("When it ends.", form=_TIME)
     time_zone = text("Such as `Pacific Standard Time`; UTC if omitted.")
 
 

@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from amlio.spec.fields import SCALAR, any_of, choice, integer, items, number, record, records, text
-from amlio.spec.records import Record
+from amlio.spec.fields import any_of, choice, integer, items, number, record, records, text
+from amlio.spec.records import Field, Record
 from amlio.spec.shapes import Shape
 
 _ALGORITHMS = ("random", "grid", "bayesian")
 _BOUNDS, _BELL = ("min_value", "max_value"), ("mu", "sigma")
 
 
-class Parameter(Record):
+class Draw(Record):
+    """How the values of one parameter are drawn."""
+
     REQUIRED = ["type"]
     KEYS_BY_TYPE = {
         "choice": ("values",),
@@ -23,13 +25,23 @@ class Parameter(Record):
     REQUIRED_BY_TYPE = KEYS_BY_TYPE
 
     type = choice("How its values are drawn.", *KEYS_BY_TYPE)
-    values = items("The values to choose from.", "[1, 2, 3]", Shape((*SCALAR, "object")))
+    values = items("The values to choose from.", "[1, 2, 3]", Shape(("string", "number")))
     upper = integer("Whole numbers from 0 to just below this one.", 1, example="10")
     min_value = number("The lower bound; for the `log` types, its natural logarithm.")
     max_value = number("The upper bound; for the `log` types, its natural logarithm.")
     mu = number("The mean.")
     sigma = number("The standard deviation.")
     q = number("Values are rounded to a multiple of this.")
+
+
+# Within a choice, a value may be a set of parameters of its own.
+_SET = Shape(
+    ("string", "number", "object"), each=Draw.SHAPE._replace(types=("string", "number", "object"))
+)
+
+
+class Parameter(Draw):
+    values = items("The values to choose from.", "[1, 2, 3]", _SET)
 
     @property
     def name(self) -> str:
@@ -50,6 +62,11 @@ class Sampling(Record):
         """From the long form or the short one."""
         short: Any = self.spot.value
         return short if short in _ALGORITHMS else self.type
+
+
+def sampling_field() -> Field[Sampling]:
+    short_form = Shape(("string",), choices=_ALGORITHMS)
+    return record(Sampling, "How the trials' parameters are chosen.", "random", or_text=short_form)
 
 
 class Objective(Record):
@@ -101,12 +118,7 @@ class Search(Record):
         "What `${{search_space.NAME}}` stands for.",
         "{rate: {type: choice, values: [1]}}",
     )
-    sampling_algorithm = record(
-        Sampling,
-        "How the trials' parameters are chosen.",
-        "random",
-        or_text=Shape(("string",), choices=_ALGORITHMS),
-    )
+    sampling_algorithm = sampling_field()
     objective = record(
         Objective, "What makes a trial the best.", "{goal: minimize, primary_metric: loss}"
     )

@@ -1,6 +1,5 @@
 """What a value may look like, and how a given value departs from that."""
 
-import datetime
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
@@ -19,8 +18,6 @@ _KINDS = {
     type(None): "null",
     dict: "object",
     list: "array",
-    datetime.date: "timestamp",
-    datetime.datetime: "timestamp",
 }
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
@@ -43,7 +40,7 @@ class Form(NamedTuple):
 
 class Shape(NamedTuple):
     types: tuple[str, ...]
-    """JSON Schema's names, and `timestamp`. None at all means anything."""
+    """JSON Schema's names. None at all means anything."""
     doc: str = ""
     example: str = ""
     choices: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from typing import Any
 
 from amlio.diagnostics import closest
 from amlio.spec.assets import HasCommand, environment_field
+from amlio.spec.automl import AutoMLWork
 from amlio.spec.components import (
     CommandComponent,
     Component,
@@ -22,6 +23,7 @@ from amlio.spec.compute import (
 )
 from amlio.spec.engines import HasSparkResources, ParallelWork, SparkWork
 from amlio.spec.fields import (
+    NOT_NULL,
     TEXT,
     any_of,
     choice,
@@ -148,11 +150,19 @@ class SparkStep(StepNode, SparkWork, HasSparkResources, HasIdentity):
     REQUIRED = ["type"]
 
     component = _component_field(SparkComponent)
-    properties = mapping("Labels that cannot be changed later.")
+    properties = mapping("Labels that cannot be changed later.", NOT_NULL)
+
+
+class AutoMLStep(StepNode, AutoMLWork):
+    """A step that has Azure ML search for a model."""
+
+    REQUIRED = ["type", "task"]
+
+    tags = labels("Labels that can be changed later.")
 
 
 class OtherStep(Node):
-    """A step of a type whose other keys amlio does not know, such as AutoML."""
+    """A step of a type whose other keys amlio does not know, such as a data transfer."""
 
     KIND = "step"
     IS_OPEN = True
@@ -167,6 +177,7 @@ _BY_TYPE: dict[str, type[Node]] = {
     "pipeline": PipelineStep,
     "parallel": ParallelStep,
     "spark": SparkStep,
+    "automl": AutoMLStep,
 }
 _MARKS = {"trial": "sweep", "entry": "spark", "input_data": "parallel", "primary_metric": "automl"}
 STEP_IN_A_FILE = Shape(

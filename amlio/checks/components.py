@@ -1,0 +1,133 @@
+"""Rules about a component's ports, and the values that steps give them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from amlio.checks.ports import PORT_NAME
+from amlio.checks.registry import ERROR, Problem, also, rule
+from amlio.diagnostics import did_you_mean, one_of, shown
+from amlio.spec import CommandJob
+from amlio.spec.bindings import Literal, bound_to, resolve_input
+from amlio.spec.components import ComponentWithPorts, InputPort
+from amlio.spec.graph import Step
+from amlio.spec.steps import StepNode
+from amlio.vocabulary import expressions
+
+
+@also("invalid-name")
+def invalid_component_port(component: ComponentWithPorts) -> Iterator[Problem]:
+    for ports in (component.inputs, component.outputs):
+        seen: dict[str, str] = {}
+        for name, port in ports.items():
+            if not isinstance(port.spot.route[-1], str):
+                message = f"YAML reads this name as {shown(name)}, not as text"
+                yield Problem(port.spot, message, "choose another name, or quote it", key=True)
+            elif not PORT_NAME.fullmatch(name):
+                fix = "use letters, digits and _, and start with no digit"
+                yield Problem(port.spot, f"{shown(name)} is not a valid name", fix, key=True)
+            elif (other := seen.setdefault(name.lower(), name)) != name:
+                message = f"{shown(name)} and {shown(other)} are one name to Azure ML"
+                yield Problem(port.spot, message, "rename one of them", key=True)
+
+
+@rule("optional-outside-block", ERROR)
+def optional_outside_block(job: CommandJob) -> Iterator[Problem]:
+    """A component's command uses an optional input outside `$[[...]]`, which Azure ML refuses."""
+    if job.step is None:
+        return
+    optional = {name for name, port in job.step.declared_inputs.items() if port.optional}
+    blocks = expressions.optional_blocks(job.command) if optional else []
+    for found in job.command_references:
+        if found.scope != "inputs" or found.name not in optional:
+            continue
+        if not any(block.start <= found.start < block.end for block in blocks):
+            written = expressions.expression(*found.target)
+            message = f"the optional input {shown(found.name)} is used outside $[[...]]"
+            fix = f"write $[[ and ]] around it and its flag, as in $[[--flag {written}]]"
+            yield Problem(("command",), message, fix, within=found.span)
+
+
+@rule("optional-to-required", ERROR)
+def optional_to_required(step: Step) -> Iterator[Problem]:
+    """An optional input of a pipeline component is bound to an input that is required."""
+    for name, value in step.given("inputs").items():
+        parts, own = bound_to(value), step.declared_inputs.get(name)
+        if not (step.parent and parts and parts[0] == "inputs" and own and own.is_required):
+            continue
+        outer = step.parent.declared_inputs.get(".".join(parts[1:]))
+        if outer and outer.optional and outer.default is None:
+            message = (
+                f"the required input {shown(name)} is bound to the optional {shown(outer.name)}"
+            )
+            fix = "make both optional or both required"
+            yield Problem(step.node.at("inputs", name), message, fix)
+
+
+@rule("value-not-allowed", ERROR)
+def value_not_allowed(port: InputPort) -> Iterator[Problem]:
+    """A default, or the value that a step gives, is outside the input's type, range or `enum`."""
+    if port.default is not None:
+        if fix := _unfit_for_type(port, port.default):
+            yield Problem(port.at("default"), f"the default cannot be {shown(port.default)}", fix)
+        elif fix := _out_of_bounds(port, port.default):
+            message = f"the default cannot be {shown(port.default)}"
+            yield Problem(port.at("default"), message, fix, is_doubtful=True)
+    if port.min is not None and port.max is not None and port.min > port.max:
+        yield Problem(port.at("min"), "`min` is above `max`", "swap the two")
+
+
+@also("value-not-allowed")
+def given_value_not_allowed(step: Step) -> Iterator[Problem]:
+    for name in step.given("inputs"):
+        port, given = step.declared_inputs.get(name), resolve_input(step, name).value
+        if port and isinstance(given, Literal) and (fix := _out_of_bounds(port, given.value)):
+            message = f"input {shown(name)} cannot be {shown(given.value)}"
+            yield Problem(given.spot, message, fix, is_doubtful=True)
+
+
+def _unfit_for_type(port: InputPort, value: Any) -> str | None:
+    """The fix, if the value is not of the port's type."""
+    if port.type == "boolean" and str(value).lower() not in ("true", "false"):
+        return "write true or false"
+    if port.type in ("integer", "number") and _as_number(value) is None:
+        return "write a number"
+    return None
+
+
+def _out_of_bounds(port: InputPort, value: Any) -> str | None:
+    """The fix, if the value is outside the port's range or `enum`."""
+    if "${{" in str(value):
+        return None
+    choices = [each for each in port.enum if isinstance(each, str)]
+    if choices and port.type == "string" and isinstance(value, str) and value not in choices:
+        return did_you_mean(value, choices) or f"use {one_of(map(shown, choices[:10]))}"
+    number = _as_number(value)
+    if number is not None and port.min is not None and number < port.min:
+        return f"use {port.min:g} or more"
+    if number is not None and port.max is not None and number > port.max:
+        return f"use {port.max:g} or less"
+    return None
+
+
+def _as_number(value: Any) -> float | None:
+    try:
+        number = float(str(value))
+    except ValueError:
+        return None
+    return None if math.isnan(number) else number
+
+
+@rule("component-type", ERROR)
+def component_type(step: Step) -> Iterator[Problem]:
+    """A step's `type` is not that of its component."""
+    node, component = step.node, step.component
+    if component is None or step.definition_key is None or not isinstance(node, StepNode):
+        return
+    if node.spot.file.has_fault_within(node.at("type").route):
+        return
+    stated = node.type or "command"
+    if ("command" if stated == "sweep" else stated) != component.TYPE:
+        message = f"a {stated} step cannot use a {component.TYPE} component"
+        where = node.at("type" if node.type else step.definition_key)
+        yield Problem(where, message, f"give the step `type: {component.TYPE}`")
