@@ -35,6 +35,34 @@ distribution:
 resources:
   instance_count: 2
 """
+COMPONENT = """\
+name: stage
+type: command
+code: ../src
+environment: azureml:train-env:3
+command: python train.py --data ${{inputs.data}} --rate ${{inputs.rate}} --out ${{outputs.out}}
+inputs:
+  data: {type: uri_folder}
+  rate: {type: number, default: 0.01}
+outputs:
+  out: {type: uri_folder}
+"""
+PIPELINE = """\
+type: pipeline
+display_name: run-NUMBER
+settings: {default_compute: "azureml:cpu-cluster"}
+inputs:
+  data: {type: uri_folder, path: "azureml://datastores/blob/paths/images/NUMBER/"}
+  rate: 0.NUMBER
+jobs:
+"""
+STEP = """\
+  step_NUMBER:
+    component: ../components/stage.yml
+    inputs:
+      data: ${{parent.SOURCE}}
+      rate: ${{parent.inputs.rate}}
+"""
 SDK_LOAD = "import sys; from azure.ai.ml import load_job; load_job(sys.argv[1])"
 SDK_VALIDATE = """
 import sys
@@ -47,21 +75,55 @@ def run(folder: Path) -> None:
     (folder / "src").mkdir()
     (folder / "src/train.py").touch()
     (folder / "jobs").mkdir()
+    (folder / "pipelines").mkdir()
+    (folder / "components").mkdir()
+    (folder / "components/stage.yml").write_text(COMPONENT)
     jobs = [folder / f"jobs/{number}.yml" for number in range(1, 1001)]
-    for path in jobs:
-        path.write_text(JOB.replace("NUMBER", path.stem))
+    pipelines = [folder / "pipelines" / path.name for path in jobs]
+    for job, pipeline in zip(jobs, pipelines, strict=True):
+        job.write_text(JOB.replace("NUMBER", job.stem))
+        pipeline.write_text(_pipeline(job.stem, steps=3))
     for label, ours, theirs, runs in (
         ("compile, 1 file", ["compile", jobs[0]], [SDK_LOAD, jobs[0]], 15),
         ("validate, 1 file", ["validate", "--strict", jobs[0]], [SDK_VALIDATE, jobs[0]], 15),
         ("validate, 1,000 files", ["validate", folder / "jobs"], [SDK_VALIDATE, *jobs], 3),
+        ("validate, 1 pipeline", ["validate", pipelines[0]], [SDK_VALIDATE, pipelines[0]], 15),
+        (
+            "validate, 1,000 pipelines",
+            ["validate", folder / "pipelines"],
+            [SDK_VALIDATE, *pipelines],
+            1,
+        ),
     ):
         amlio, sdk = measure([[AMLIO, *ours], [sys.executable, "-c", *theirs]], runs)
         ratio = sdk.seconds / amlio.seconds
         figures = f"amlio {amlio.seconds:.3f} s, SDK {sdk.seconds:.2f} s, {ratio:.1f}x"
         print(f"{label}: {figures} (10x: {verdict(ratio >= 10)})")
     _growth(folder)
+    _steps(folder)
     _findings(folder)
     _refusals(folder)
+
+
+def _pipeline(number: str, steps: int) -> str:
+    """Each step reads the output of the one before it."""
+    text, source = PIPELINE.replace("NUMBER", number), "inputs.data"
+    for step in range(steps):
+        text += STEP.replace("NUMBER", str(step)).replace("SOURCE", source)
+        source = f"jobs.step_{step}.outputs.out"
+    return text
+
+
+def _steps(folder: Path) -> None:
+    sizes = (1, 125, 250, 500)
+    paths = [folder / f"pipelines/chain-{size}.yml" for size in sizes]
+    for size, path in zip(sizes, paths, strict=True):
+        path.write_text(_pipeline("1", size))
+    for command in ("validate", "compile"):
+        base, *costs = measure([[AMLIO, command, path] for path in paths], 5)
+        for size, cost in zip(sizes[1:], costs, strict=True):
+            each = (cost.seconds - base.seconds) / size
+            print(f"{command}, {size} steps: {cost.seconds:.2f} s; each adds {each * 1e6:.0f} us")
 
 
 def _growth(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,12 @@ import yaml
 from amlio.checks import RULES, check
 from amlio.cli import main
 from amlio.diagnostics import Finding
-from amlio.spec import CommandJob, Project, apply_overrides
-from amlio.spec.kinds import read_spec
-from amlio.spec.schema import job_schema
+from amlio.spec import Project, apply_overrides
+from amlio.spec.job_kinds import JOB_CLASSES
+from amlio.spec.kinds import ASSET_CLASSES, COMPONENT_CLASSES, read_spec
+from amlio.spec.schema import json_schema
 from amlio.spec.shapes import Shape
+from amlio.spec.steps import CommandStep, PipelineStep, SweepStep
 from amlio.syntax.document import parse_document
 from amlio.syntax.text import Text
 from amlio.vocabulary.settings import PROFILES, SETTINGS
@@ -32,6 +35,8 @@ outputs: {model: {type: uri_folder}}
 """
 _FILES = {
     "train.yml": _COMPONENT,
+    "tuned.yml": "command: ls\nenvironment: azureml:env:1\namlio: {preflight: true}\n",
+    "stock.yml": "command: ls\nenvironment: azureml:env:1\n",
     "src/train.py": "",
     "data/a.csv": "1\n",
     "table/a.csv": "1\n",
@@ -41,7 +46,8 @@ _FILES = {
 
 def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
     text = example["job"].replace(*example["mend"]) if mended else example["job"]
-    if "environment:" not in text and "type: pipeline" not in text and "kind" not in example:
+    is_command = not re.search("^(type: (pipeline|sweep)|trigger)", text, re.M)
+    if is_command and "environment:" not in text:
         text += "environment: azureml:env:1\n"
     with tempfile.TemporaryDirectory() as folder:
         for name, content in (_FILES | example.get("files", {})).items():
@@ -82,20 +88,43 @@ found while the file is read, and cannot be silenced. The examples leave out `en
     return page
 
 
-def _key_rows(shape: Shape, path: str) -> Iterator[tuple[str, ...]]:
+def _key_rows(shape: Shape, path: str, shown: set[int]) -> Iterator[tuple[str, ...]]:
+    """`shown` holds the mappings whose keys an earlier row has listed."""
     if path and shape.doc:
         takes = ", ".join(f"`{choice}`" for choice in shape.choices) or ", ".join(shape.types)
         yield f"`{path}`", takes or "any", shape.doc
-    for key, child in (shape.keys or {}).items():
-        yield from _key_rows(child, f"{path}.{key}".lstrip("."))
+    if shape.keys and id(shape.keys) not in shown:
+        shown.add(id(shape.keys))
+        for key, child in shape.keys.items():
+            yield from _key_rows(child, f"{path}.{key}".lstrip("."), shown)
     if shape.each:
-        yield from _key_rows(shape.each, f"{path}[]" if "array" in shape.types else f"{path}.NAME")
+        inner = f"{path}[]" if "array" in shape.types else f"{path}.NAME"
+        yield from _key_rows(shape.each, inner, shown)
 
 
 def _keys() -> str:
-    return (
-        f"# Keys of a command job\n\n{_table('Key|Takes|Meaning', _key_rows(CommandJob.SHAPE, ''))}"
-    )
+    kinds = {
+        "A command job": JOB_CLASSES["command"],
+        "A sweep": JOB_CLASSES["sweep"],
+        "A pipeline": JOB_CLASSES["pipeline"],
+        "A step with a command component": CommandStep,
+        "A sweep step": SweepStep,
+        "A pipeline step": PipelineStep,
+        "A command component": COMPONENT_CLASSES["command"],
+        "A pipeline component": COMPONENT_CLASSES["pipeline"],
+        "An environment": ASSET_CLASSES["environment"],
+        "A data asset": ASSET_CLASSES["data"],
+        "A schedule": ASSET_CLASSES["schedule"],
+    }
+    page = """# Keys
+
+The keys within a mapping are listed where it first appears. A step with a `command` has the keys of a
+command job. `amlio schema pipeline` has those of parallel, Spark and AutoML steps too.
+"""
+    shown: set[int] = set()
+    for title, kind in kinds.items():
+        page += f"\n## {title}\n\n{_table('Key|Takes|Meaning', _key_rows(kind.SHAPE, '', shown))}"
+    return page
 
 
 def _settings() -> str:
@@ -135,7 +164,7 @@ def generated() -> dict[Path, str]:
     pages = {"rules": _rules(), "keys": _keys(), "settings": _settings(), "commands": _commands()}
     files = {DOCS / f"{name}.md": _NOTICE + text for name, text in pages.items()}
     return files | {
-        DOCS.parent / "schemas/job.schema.json": json.dumps(job_schema(), indent=2) + "\n"
+        DOCS.parent / "schemas/job.schema.json": json.dumps(json_schema("job"), indent=2) + "\n"
     }
 
 

@@ -45,8 +45,7 @@ job-type:
   mend: [comand, command]
 lost-key:
   job: |
-    type: spark
-    entry: {file: train.py}
+    type: automl
     amlio: {profile: sequential}
   mend: ["amlio: {profile: sequential}\n", ""]
 unknown-binding:
@@ -93,14 +92,13 @@ binding-type:
     type: pipeline
     compute: azureml:cpu
     inputs:
-      start: {type: uri_file, path: data/a.csv}
+      start: {type: uri_folder, path: data}
     jobs:
       train:
         component: train.yml
         inputs:
-          epochs: 3
-          start: ${{parent.inputs.start}}
-  mend: ["uri_file, path: data/a.csv", "uri_folder, path: data"]
+          epochs: ${{parent.inputs.start}}
+  mend: ["epochs: ${{parent.inputs.start}}", "epochs: 3"]
 binding-mode:
   job: |
     type: pipeline
@@ -483,3 +481,123 @@ misspelt-override:
     inputs: {rate: 0.1}
   set: inputs.ratte=0.5
   mend: [ratte, rate]
+sampling-mismatch:
+  job: |
+    type: sweep
+    trial: {command: "echo ${{search_space.rate}}", environment: "azureml:env:1"}
+    objective: {goal: minimize, primary_metric: loss}
+    limits: {max_total_trials: 10}
+    search_space:
+      rate: {type: uniform, min_value: 0.1, max_value: 0.5}
+    sampling_algorithm: grid
+  mend: [grid, random]
+empty-search:
+  job: |
+    type: sweep
+    trial: {command: "echo ${{search_space.rate}}", environment: "azureml:env:1"}
+    objective: {goal: minimize, primary_metric: loss}
+    limits: {max_total_trials: 10}
+    search_space:
+      rate: {type: uniform, min_value: 0.9, max_value: 0.5}
+  mend: ["0.9", "0.1"]
+log-bounds:
+  job: |
+    type: sweep
+    trial: {command: "echo ${{search_space.rate}}", environment: "azureml:env:1"}
+    objective: {goal: minimize, primary_metric: loss}
+    limits: {max_total_trials: 10}
+    search_space:
+      rate: {type: loguniform, min_value: 0.0001, max_value: 0.1}
+  mend: ["0.0001, max_value: 0.1", "-9.21, max_value: -2.303"]
+bandit-slack:
+  job: |
+    type: sweep
+    trial: {command: "echo ${{search_space.rate}}", environment: "azureml:env:1"}
+    objective: {goal: minimize, primary_metric: loss}
+    limits: {max_total_trials: 10}
+    search_space:
+      rate: {type: choice, values: [0.1, 0.5]}
+    early_termination: {type: bandit}
+  mend: ["type: bandit", "type: bandit, slack_factor: 0.1"]
+step-name:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      Train-Model: {component: train.yml, inputs: {epochs: 3}}
+  mend: [Train-Model, train_model]
+component-type:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      train: {type: parallel, component: train.yml, inputs: {epochs: 3}}
+  mend: [parallel, command]
+unloadable:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    inputs:
+      epochs: {type: integer, default: 3}
+    jobs:
+      train: {component: train.yml, inputs: {epochs: "${{parent.inputs.epochs}}"}}
+  mend: ["{type: integer, default: 3}", "3"]
+optional-outside-block:
+  kind: component
+  job: |
+    name: train
+    command: echo --seed ${{inputs.seed}}
+    inputs:
+      seed: {type: integer, optional: true}
+  mend: ["--seed ${{inputs.seed}}", "$[[--seed ${{inputs.seed}}]]"]
+optional-to-required:
+  kind: component
+  job: |
+    type: pipeline
+    name: retrain
+    inputs:
+      epochs: {type: integer, optional: true}
+    jobs:
+      train: {component: train.yml, inputs: {epochs: "${{parent.inputs.epochs}}"}}
+  mend: ["optional: true", "default: 3"]
+value-not-allowed:
+  kind: component
+  job: |
+    name: train
+    command: echo ${{inputs.epochs}}
+    inputs:
+      epochs: {type: integer, default: many}
+  mend: [many, "10"]
+spark-settings:
+  job: |
+    type: spark
+    code: src
+    entry: {file: train.py}
+    compute: azureml:spark
+    conf:
+      spark.driver.cores: 1
+      spark.driver.memory: 2g
+      spark.executor.cores: 2
+      spark.executor.memory: 2g
+  mend: ["conf:\n", "conf:\n  spark.executor.instances: 2\n"]
+service-limit:
+  job: |
+    command: ls
+    tags:
+      ? resnet50-on-the-cleaned-images-with-heavy-augmentation-and-a-cosine-schedule-and-label-smoothing-again
+      : best
+  mend: [-and-label-smoothing-again, ""]
+schedule-needs-stock-job:
+  kind: schedule
+  job: |
+    name: nightly
+    trigger: {type: cron, expression: 0 2 * * *}
+    create_job: tuned.yml
+  mend: [tuned.yml, stock.yml]
+invalid-trigger:
+  kind: schedule
+  job: |
+    name: nightly
+    trigger: {type: cron, expression: 0 24 * * *}
+    create_job: stock.yml
+  mend: ["24", "0"]

@@ -31,8 +31,8 @@ _LEAST, _MOST = "spark.dynamicAllocation.minExecutors", "spark.dynamicAllocation
 def spark_settings(step: Step) -> Iterator[Problem]:
     """A Spark job or step lacks a size under `conf`, has two computes, or mounts its data."""
     node, work = step.node, step.definition
-    if not isinstance(node, SparkStep | SparkJob):
-        return
+    if not isinstance(node, SparkStep | SparkJob) or node.target is Target.LOCAL:
+        return  # A local run refuses Spark anyway, and says so.
     if "compute" in node and "resources" in node:
         message = "Spark takes `compute` or `resources`, not both"
         yield Problem(node.at("resources"), message, "remove one of them", key=True)
@@ -86,7 +86,7 @@ def _modes(step: Step) -> Iterator[Problem]:
 @also("missing-key")
 def missing_work(node: SparkStep | ParallelStep) -> Iterator[Problem]:
     own = "entry" if isinstance(node, SparkStep) else "task"
-    if "component" not in node and own not in node:
+    if "component" not in node and own not in node and node.target is not Target.LOCAL:
         message = f"the step has neither `component` nor `{own}`"
         yield Problem(node.spot, message, "add one of them", key=True)
 

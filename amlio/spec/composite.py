@@ -77,7 +77,7 @@ class PipelineSettings(Record):
 
     default_compute = text(
         "For steps that name no compute.",
-        form=Form("(?i:serverless)|azureml:.+", "write azureml:NAME, or serverless"),
+        form=Form("[Ss]erverless|azureml:.+", "write azureml:NAME, or serverless"),
     )
     default_datastore = text(
         "For outputs that name no path.", form=Form("azureml:.+", "write azureml:NAME")

@@ -38,7 +38,7 @@ class ParallelWork(Record):
     error_threshold = integer("How many items may fail; -1 for any number.")
     mini_batch_error_threshold = integer("How many mini-batches may fail; -1 for any number.")
     retry_settings = record(_Retries, "What happens when a mini-batch fails.", "{max_retries: 2}")
-    logging_level = choice("How much is logged.", "debug", "info", "warning")
+    logging_level = choice("How much is logged.", "DEBUG", "INFO", "WARNING")
 
 
 class SparkEntry(Record):

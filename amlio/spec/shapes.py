@@ -128,7 +128,7 @@ def conform(
             for key, item in items
         }
         return conformed if kind == "object" else list(conformed.values())
-    if kind == "string" and (choice := _choice(value, shape, route)):
+    if kind == "string" and shape.choices and (choice := _choice(value, shape, route)):
         return choice
     if fault := _fault_in(value, kind, shape):
         found.append(Mismatch(fault, route, value, shape))
@@ -152,12 +152,10 @@ def _converted(value: Any, types: tuple[str, ...]) -> Any:
 
 def _choice(text: str, shape: Shape, route: Route) -> str | None:
     """The SDK takes any case, and `UserIdentity` for `user_identity`."""
-    if not shape.choices:
-        return None
-    if text.lower() in shape.choices:
-        return text.lower()
-    snake_case = _WORD_BREAK.sub("_", text).lower()
-    return snake_case if snake_case in shape.choices and route[-1] != "mode" else None
+    spellings = {text.lower()}
+    if route[-1:] != ("mode",):
+        spellings.add(_WORD_BREAK.sub("_", text).lower())
+    return next((each for each in shape.choices if each.lower() in spellings), None)
 
 
 def _fault_in(value: Any, kind: str | None, shape: Shape) -> Fault | None:
