@@ -10,6 +10,7 @@ from amlio.compiler.generated import (
     LOCAL_FOLDER,
     ComponentCopy,
     GeneratedTable,
+    folder_name,
 )
 from amlio.compiler.plan import Plan
 from amlio.diagnostics import AmlioError, Route
@@ -24,13 +25,13 @@ from amlio.system.writing import write_atomically
 
 def own_paths(plan: Plan) -> list[LocalPath]:
     """The local paths that are the user's, not those of generated folders."""
-    return [local for local in plan.job.local_paths if not generated_name(plan, local)]
+    return [local for local in plan.local_paths if not generated_name(plan, local)]
 
 
 def generated_name(plan: Plan, local: LocalPath) -> str | None:
     """The generated folder that the path leads into, if any."""
-    first, name, *_ = [*local.path.split("/"), ""]
-    return name if first == FILES_FOLDER and name in plan.generated else None
+    name = folder_name(local.path)
+    return name if name in plan.generated else None
 
 
 def generated_path(local: LocalPath, root: Path) -> Path:
@@ -42,7 +43,7 @@ def generated_paths(plan: Plan, root: Path) -> dict[Route, Any]:
     """The changes that make the job refer to its generated folders under `root`."""
     return {
         local.route: generated_path(local, root).as_posix()
-        for local in plan.job.local_paths
+        for local in plan.local_paths
         if generated_name(plan, local)
     }
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import CompositeJob
 from amlio.storage.snapshots import IGNORE_FILES, Snapshot
 from amlio.syntax.document import load_document
 from amlio.syntax.dump import dump_yaml
@@ -59,9 +58,8 @@ def remember(files: Mapping[Path, bytes]) -> None:
 def _files_read(plan: Plan) -> Iterator[Path]:
     if text := plan.source.document.text:
         yield Path(text.name)
-    steps = plan.source.steps.values() if isinstance(plan.source, CompositeJob) else ()
-    for job in (plan.source, *steps):
-        paths = (local.resolve(plan.base) for local in job.local_paths)
+    for each in (plan, *plan.steps.values()):
+        paths = (local.resolve(plan.base) for local in each.source.local_paths)
         yield from filter(os.path.exists, paths)
 
 

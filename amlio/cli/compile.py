@@ -54,7 +54,7 @@ def command(
             {
                 "job": data,
                 "file": written,
-                "origins": [_origin_json(plan, origin) for origin in plan.origins],
+                "origins": [_origin_json(origin) for origin in plan.origins],
                 "findings": [finding.to_json() for finding in warnings],
             },
             exact=["job"],
@@ -64,18 +64,18 @@ def command(
         print_job((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
 
 
-def _source(plan: Plan, origin: Origin) -> str:
-    position = plan.position_of(origin)
+def _source(origin: Origin) -> str:
+    position = origin.source.position()
     return position.file if position.file.startswith("--") else f"{position.file}:{position.line}"
 
 
-def _origin_json(plan: Plan, origin: Origin) -> dict[str, str | None]:
+def _origin_json(origin: Origin) -> dict[str, str | None]:
     value = origin.value and redact(origin.value)
     return {
         "key": dotted(origin.route),
         "value": value,
         "why": origin.why,
-        "source": _source(plan, origin),
+        "source": _source(origin),
     }
 
 
@@ -86,7 +86,11 @@ def _explanation(plan: Plan) -> str:
         if route[0] != "amlio"
     ]
     for origin in plan.origins:
-        what = "is left out" if origin.value is None else f"= {origin.value}"
-        what = "gets a prologue that" if origin.route[-1] == "command" else what
-        lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({_source(plan, origin)})"]
+        if origin.route[-1] == "command":
+            what = "gets a prologue that"
+        elif origin.value is None:
+            what = "is left out"
+        else:
+            what = f"= {origin.value}"
+        lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({_source(origin)})"]
     return "".join(f"# {printable(redact(line))}\n" for line in lines or ["amlio changed nothing."])

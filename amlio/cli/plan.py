@@ -18,6 +18,7 @@ from amlio.cli.options import (
     place_options,
 )
 from amlio.cli.render import columns, echo, print_findings, print_json, styled, wrapped
+from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, count, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
@@ -77,12 +78,12 @@ def command(
     """
     plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
     print_findings(warnings, sys.stderr)
-    source = plan.source
-    if not isinstance(source, CommandJob):
+    if not isinstance(plan, CommandPlan):
         raise AmlioError(
-            f"plan estimates command jobs, and this is a {source.type} job",
+            f"plan estimates command jobs, and this is a {plan.source.type} job",
             "plan a step as a job of its own",
         )
+    source = plan.source
     name = vm or source.resources.instance_type
     machine = find_vm(name, source.project.vms) if name else None
     at = Conditions(

@@ -22,6 +22,7 @@ from amlio.cli.options import (
     latency_option,
 )
 from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
+from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import missing_part
@@ -90,6 +91,9 @@ def command(
     """
     plan, warnings = prepare_file(job, Target.LOCAL, assignments, profile)
     print_findings(warnings, sys.stderr)
+    if not isinstance(plan, CommandPlan):
+        message = f"tune measures command jobs, and this is a {plan.source.type} job"
+        raise AmlioError(message, "tune a step as a job of its own")
     if missing := missing_part():
         raise AmlioError(f"tune measures real mounts, and {missing.message}", missing.hint)
     reporter, shaping = Reporter(), Shaping(latency_ms / 1000, bandwidth)

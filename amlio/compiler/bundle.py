@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _RUNTIME = Path(__file__).parent.parent / "runtime"
-# The parts behind each function that a prologue may use.
+# The files behind each function that a prologue may use.
 _NEEDS = {
     "amlio_pick": ("fail", "rank-{distribution}", "pick"),
     "amlio_probe": ("probe",),
@@ -21,10 +21,13 @@ _CONTINUES = re.compile(r"(\{|;;|&&|\|\||\b(then|do|else|in))$")
 def bundle(statements: Iterable[str], distribution: str | None) -> str:
     """The functions that the statements use, then the statements, each ended by a semicolon."""
     statements = list(statements)
-    used = {word for statement in statements for word in statement.split(" ", 4)[:4]}
-    parts = [part for function, parts in _NEEDS.items() if function in used for part in parts]
-    names = dict.fromkeys(part.format(distribution=distribution or "none") for part in parts)
-    lines = [one_line(runtime_file(f"{name}.sh")) for name in names]
+    # `amlio_pick` names its probe as its third argument.
+    used = {word for statement in statements for word in statement.split(" ")[:4]}
+    names: list[str] = []
+    for function, needed in _NEEDS.items():
+        if function in used:
+            names += [name.format(distribution=distribution or "none") for name in needed]
+    lines = [one_line(runtime_file(f"{name}.sh")) for name in dict.fromkeys(names)]
     return " ".join([*lines, *(f"{statement};" for statement in statements)])
 
 

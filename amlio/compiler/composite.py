@@ -1,142 +1,182 @@
 """Compiles each step of a pipeline or sweep as a command, and puts the result back in its place.
 
-A component file is never edited. A step that needs a change in one gets a generated copy.
+No file of the user's is edited. A step that needs a change in its component gets a generated copy.
 """
 
-from collections.abc import Callable
-from typing import Any
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from amlio.compiler.generated import COMPONENT_FILE, FILES_FOLDER, ComponentCopy, GeneratedFolder
-from amlio.compiler.plan import Draft, Origin, Plan
+from amlio.compiler import passes
+from amlio.compiler.command import compile_command
+from amlio.compiler.draft import Draft
+from amlio.compiler.generated import (
+    COMPONENT_FILE,
+    FILES_FOLDER,
+    ComponentCopy,
+    GeneratedFolder,
+    folder_name,
+)
+from amlio.compiler.passes import COMPILED_INPUT_KEYS, VARIABLES
+from amlio.compiler.plan import CommandPlan, Origin, Plan
 from amlio.diagnostics import Route
-from amlio.spec import CompositeJob, Job
+from amlio.spec import CompositeJob
 from amlio.spec.bindings import bound_to
 from amlio.spec.graph import Step
-from amlio.spec.local_paths import local_paths
-from amlio.spec.ports import AMLIO_INPUT_KEYS, PATH_KEYS
+from amlio.spec.local_paths import LocalPath, local_paths
+from amlio.spec.ports import PATH_KEYS
 from amlio.spec.records import Record
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
+from amlio.vocabulary.modes import DEFAULT_TYPE
 from amlio.vocabulary.patterns import split_pattern
 
-_VARIABLES = "environment_variables"
+
+def compile_composite(job: CompositeJob) -> Plan:
+    steps = {step: compile_command(command) for step, command in job.steps.items()}
+    writer = _StepWriter(steps)
+    data = writer.stock_node(job.graph)
+    draft = Draft(data, tuple(writer.origins), writer.generated)
+    draft = passes.drop_anchor_holders(job, draft)
+    return Plan(
+        source=job, data=draft.data, origins=draft.origins, generated=draft.generated, steps=steps
+    )
 
 
-def compile_steps(job: CompositeJob, compile_command: Callable[[Job], Plan]) -> Draft:
-    composite = _Composite({step: compile_command(command) for step, command in job.steps.items()})
-    data = composite.compiled_node(job.graph)
-    return Draft(data, tuple(composite.origins), composite.generated)
+class _Edits(NamedTuple):
+    """What must change for one step: where it is used, and in its component or trial."""
+
+    node: dict[Route, Any]
+    definition: dict[Route, Any]
 
 
-class _Composite:
-    def __init__(self, plans: dict[Step, Plan]) -> None:
+class _StepWriter:
+    """Writes steps in their stock form, and collects their origins and generated folders."""
+
+    def __init__(self, plans: Mapping[Step, CommandPlan]) -> None:
         self._plans = plans
         self.origins: list[Origin] = []
         self.generated: dict[str, GeneratedFolder] = {}
 
-    def compiled_node(self, step: Step) -> Any:
-        node, key = _stock(step.node.spot.written), step.definition_key
-        definition = _stock(step.definition.spot.written) if step.definition and key else node
-        if step in self._plans:
-            node, definition = self._with_plan(step, node, definition)
-        elif step.steps:
-            jobs: dict[Route, Any] = {
-                c.node.spot.route[-2:]: self.compiled_node(c)
-                for c in step.steps.values()
-                if c.node.spot.route
-            }
-            definition = updated(definition, jobs)
-        if not step.definition or not key:
-            return definition if step.definition else node
+    def stock_node(self, step: Step) -> Any:
+        """The step as a stock job has it. Its paths start where they did."""
+        edits = self._command_edits(step) if step in self._plans else self._pipeline_edits(step)
+        node = _without_amlio_keys(step.node.spot.written)
+        key = step.definition_key
+        if key is None:  # The node is its own definition.
+            return updated(node, edits.node | edits.definition)
+        node = updated(node, edits.node)
+        if step.definition is None:  # It is registered.
+            return node
+
+        written = step.definition.spot.written
+        definition = updated(_without_amlio_keys(written), edits.definition)
         if step.definition.spot.file is step.node.file:
             return node | {key: definition}
-        if definition == step.definition.spot.written:
+        if definition == written:
             return node
-        name = self._name(step, "component")
-        self.generated[name] = ComponentCopy(self._absolute(definition, step.definition))
-        why = "a copy of the component, with this step's changes"
-        self._note(
-            step,
-            Origin(
-                (key,),
-                f"{FILES_FOLDER}/{name}",
-                why,
-                step.node.position((key,)),
-            ),
-        )
-        return node | {key: f"{FILES_FOLDER}/{name}/{COMPONENT_FILE}"}
+        return node | {key: self._copy_component(step, key, definition, step.definition)}
 
-    def _with_plan(self, step: Step, node: Any, definition: Any) -> tuple[Any, Any]:
-        plan = self._plans[step]
+    def _pipeline_edits(self, pipeline: Step) -> _Edits:
+        edits = _Edits({}, {})
+        for step in pipeline.steps.values():
+            if step.node.spot.route:
+                edits.definition[step.node.spot.route[-2:]] = self.stock_node(step)
+        return edits
+
+    def _command_edits(self, step: Step) -> _Edits:
+        """Shares out what the passes changed between the step's node and its definition."""
+        plan, edits = self._plans[step], _Edits({}, {})
         before, after = plan.source.document.data, plan.data
-        at_node: dict[Route, Any] = {}
-        inside: dict[Route, Any] = {}
         if step.definition and after.get("command") != before.get("command"):
-            inside["command",] = after["command"]
-        if after.get(_VARIABLES) != before.get(_VARIABLES):
+            edits.definition["command",] = after["command"]
+        if after.get(VARIABLES) != before.get(VARIABLES):
             # A component cannot hold variables; a sweep job's trial must.
-            (at_node if step.parent else inside)[_VARIABLES,] = after[_VARIABLES]
+            holder = edits.node if step.parent else edits.definition
+            holder[VARIABLES,] = after[VARIABLES]
+
         old, new = mapping_at(before, "inputs"), mapping_at(after, "inputs")
         for name in old.keys() - new.keys():
-            at_node["inputs", name] = REMOVE
-            inside |= {("inputs", name): REMOVE} if step.component else {}
+            edits.node["inputs", name] = REMOVE
+            if step.component:
+                edits.definition["inputs", name] = REMOVE
         for name, fields in new.items():
-            if name not in old or name in plan.generated:
-                at_node["inputs", name] = self._own_input(step, plan, name, fields)
-                if step.component and name not in old:
-                    inside["inputs", name] = {"type": fields.get("type", "uri_folder")}
+            if name in plan.generated:
+                folder = self._add_folder(step, name, plan.generated[name])
+                edits.node["inputs", name] = fields | {"path": folder}
+            elif name not in old:
+                edits.node["inputs", name] = _added_input(step, plan, fields)
+            if step.component and name not in old:
+                edits.definition["inputs", name] = {"type": fields.get("type", DEFAULT_TYPE)}
+
         for origin in plan.origins:
-            self._note(step, origin._replace(source=plan.position_of(origin)))
-        if not step.definition_key:
-            node = updated(node, at_node | inside)
-            return node, node
-        return updated(node, at_node), updated(definition, inside)
+            self._add_origin(step, origin)
+        return edits
 
-    def _own_input(self, step: Step, plan: Plan, name: str, fields: dict[str, Any]) -> Any:
-        if name in plan.generated:
-            self.generated[key := self._name(step, name)] = plan.generated[name]
-            return fields | {"path": f"{FILES_FOLDER}/{key}"}
-        if step.node.document.base != plan.base:  # It goes into a generated pipeline component.
-            for local in local_paths({"inputs": {name: fields}}):
-                return fields | {"path": local.resolve(plan.base).as_posix()}
-        return fields
+    def _copy_component(self, step: Step, key: str, definition: Any, original: Record) -> str:
+        """Generates the copy, and returns its path."""
+        base = original.spot.file.document.base
+        absolute = {
+            local.route: local.prefix + local.resolve(base).as_posix()
+            for local in self._users_paths(definition)
+        }
+        folder = self._add_folder(step, "component", ComponentCopy(updated(definition, absolute)))
+        why = "a copy of the component, with this step's changes"
+        self._add_origin(step, Origin((key,), folder, why, step.node.at(key)))
+        return f"{folder}/{COMPONENT_FILE}"
 
-    def _absolute(self, data: Any, definition: Record) -> Any:
-        own = (p for p in local_paths(data) if not p.path.startswith(f"{FILES_FOLDER}/"))
-        return updated(
-            data,
-            {
-                p.route: p.prefix + p.resolve(definition.spot.file.document.base).as_posix()
-                for p in own
-            },
-        )
+    def _users_paths(self, data: Any, route: Route = ()) -> list[LocalPath]:
+        """The local paths that lead into no generated folder."""
+        paths = local_paths(data, route)
+        return [local for local in paths if folder_name(local.path) not in self.generated]
 
-    def _name(self, step: Step, what: str) -> str:
-        label = "".join(c if c.isalnum() or c in "._-" else "_" for c in step.label).strip(".")
-        name = f"{label}.{what}" if label else what
+    def _add_folder(self, step: Step, purpose: str, folder: GeneratedFolder) -> str:
+        """Gives the folder a name that no other has, and returns its path."""
+        label = re.sub(r"[^\w.-]", "_", step.label).strip(".")
+        name = f"{label}.{purpose}" if label else purpose
         while name in self.generated:
             name += "_"
-        return name
+        self.generated[name] = folder
+        return f"{FILES_FOLDER}/{name}"
 
-    def _note(self, step: Step, origin: Origin) -> None:
-        path = [
-            part
-            for each in reversed(list(step.lineage()))
-            if each.name
-            for part in ("jobs", each.name)
-        ]
-        self.origins.append(origin._replace(route=(*path, *origin.route)))
+    def _add_origin(self, step: Step, origin: Origin) -> None:
+        route = origin.route
+        for each in step.lineage():
+            if each.parent:
+                route = ("jobs", each.name, *route)
+        self.origins.append(origin._replace(route=route))
 
 
-def _stock(holder: Any) -> Any:
-    """Without amlio's keys. An input of copies keeps the first, which its steps no longer read."""
+def _added_input(step: Step, plan: CommandPlan, fields: dict[str, Any]) -> dict[str, Any]:
+    """A local path in a plan starts at the job's folder, but the step may stand in another."""
+    local = next(local_paths({"inputs": {"added": fields}}), None)
+    if local is None or step.node.document.base == plan.base:
+        return fields
+    return fields | {"path": local.resolve(plan.base).as_posix()}
+
+
+def _without_amlio_keys(holder: Any) -> Any:
+    """A job, step or component without amlio's keys, on itself and on its inputs."""
     changes: dict[Route, Any] = {("amlio",): REMOVE} if "amlio" in holder else {}
     for name, fields in mapping_at(holder, "inputs").items():
-        if not isinstance(fields, dict) or not fields.keys() & {"type", "mode", *PATH_KEYS}:
+        is_data = isinstance(fields, dict) and fields.keys() & {"type", "mode", *PATH_KEYS}
+        if not is_data:
             continue
-        ours = (key for key in (*AMLIO_INPUT_KEYS, "path_on_compute") if key in fields)
-        changes |= {("inputs", name, key): REMOVE for key in ours}
-        first = next((value_at(fields, (key, 0)) for key in PATH_KEYS[1:] if key in fields), None)
-        if first is not None and not bound_to(fields):
-            text = next(iter(first.values()), "") if isinstance(first, dict) else first
-            changes["inputs", name, "path"] = split_pattern(text)[0] if "paths" in fields else text
+        for key in COMPILED_INPUT_KEYS:
+            if key in fields:
+                changes["inputs", name, key] = REMOVE
+        path = _stand_in_path(fields)
+        if path is not None and not bound_to(fields):
+            changes["inputs", name, "path"] = path
     return updated(holder, changes)
+
+
+def _stand_in_path(fields: dict[str, Any]) -> str | None:
+    """For an input that lists paths, the first. It must have one, though no step still reads it."""
+    for key in ("replicas", "shards"):
+        if key in fields:
+            first: str | None = value_at(fields, (key, 0))
+            return first
+    entry = value_at(fields, ("paths", 0))
+    if isinstance(entry, dict):
+        entry = next(iter(entry.values()), "")
+    return None if entry is None else split_pattern(entry)[0]

@@ -71,3 +71,9 @@ class ComponentCopy:
 
 
 GeneratedFolder = GeneratedTable | Helpers | ComponentCopy
+
+
+def folder_name(path: str) -> str | None:
+    """NAME for a path into amlio-files/NAME, and None for any other."""
+    first, _, rest = path.partition("/")
+    return rest.partition("/")[0] if first == FILES_FOLDER else None

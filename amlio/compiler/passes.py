@@ -2,69 +2,75 @@
 
 from dataclasses import replace
 
-from amlio.compiler.plan import Change, Draft, Origin
+from amlio.compiler.draft import Change, Draft
+from amlio.compiler.plan import Origin
 from amlio.diagnostics import Route
 from amlio.spec import CommandJob, Job
 from amlio.spec.local_paths import Role
 from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.records import Spec
 from amlio.spec.shapes import Fault
 from amlio.spec.tuning import tuning
 from amlio.syntax.anchors import holds_anchors
-from amlio.syntax.trees import REMOVE, updated, value_at
+from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.settings import variable_text
 
-_VARIABLES = "environment_variables"
+VARIABLES = "environment_variables"
+COMPILED_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")
+"""The keys of an input that a stock job does not have."""
 
 
 def write_variables_as_text(job: CommandJob, draft: Draft) -> Draft:
     """The SDK would send `1` and `true` as JSON's number and boolean."""
-    return draft.changed(
-        [
-            Change((_VARIABLES, name), variable_text(value), "written as text", (_VARIABLES, name))
-            for name, value in job.variables.items()
-            if not isinstance(value, str)
-        ]
-    )
+    changes = []
+    for name, value in job.variables.items():
+        if not isinstance(value, str):
+            route = (VARIABLES, name)
+            changes.append(Change(route, variable_text(value), "written as text", job.at(*route)))
+    return draft.with_changes(changes)
 
 
 def apply_tuning(job: CommandJob, draft: Draft) -> Draft:
-    changes, unset = [], []
-    for variable, (value, why, source) in tuning(job).choices.items():
-        route = (_VARIABLES, variable)
+    """Sets the data runtime's variables from profiles and settings."""
+    changes, unchanged = [], []
+    for variable, choice in tuning(job).choices.items():
+        route, value, source = (VARIABLES, variable), choice.value, job.at(*choice.route)
         if value is None:
-            unset.append(Origin(route, None, why, source))
-        elif source != route:
-            changes.append(Change(route, value, why, source))
+            unchanged.append(Origin(route, None, choice.why, source))
+        elif choice.route != route:
+            changes.append(Change(route, value, choice.why, source))
         elif value != value_at(draft.data, route):
             changes.append(Change(route, value, "in the runtime's own unit", source))
         else:
-            unset.append(Origin(route, value, "as written under environment_variables", source))
-    return draft.changed(changes).noted(unset)
+            unchanged.append(Origin(route, value, f"as written under {VARIABLES}", source))
+    return draft.with_changes(changes).with_origins(*unchanged)
 
 
 def drop_file_prefixes(job: CommandJob, draft: Draft) -> Draft:
     """`file:./data` is documented, but the SDK looks it up as an asset called `file`."""
-    return draft.changed(
-        [
-            Change(local.route, local.path, "without file:, which the SDK misreads", local.route)
-            for local in job.local_paths
-            if local.role in (Role.CODE, Role.DATA)
-            and value_at(draft.data, local.route) != local.path
-        ]
-    )
+    changes, why = [], "without file:, which the SDK misreads"
+    for local in job.local_paths:
+        if local.role in (Role.CODE, Role.DATA) and value_at(draft.data, local.route) != local.path:
+            changes.append(Change(local.route, local.path, why, job.at(*local.route)))
+    return draft.with_changes(changes)
 
 
 def drop_amlio_keys(job: Job, draft: Draft) -> Draft:
     ours: list[Route] = [("amlio",)] if "amlio" in draft.data else []
     for port in job.data_inputs:
-        left = value_at(draft.data, port.route) or ()
-        ours += [
-            (*port.route, key) for key in (*AMLIO_INPUT_KEYS, "path_on_compute") if key in left
-        ]
-    unknown = (each.route for each in job.file.mismatches if each.fault is Fault.UNKNOWN_KEY)
-    holders = [
-        Change(route, REMOVE, "it only holds YAML anchors", route)
-        for route in unknown
-        if holds_anchors(job.document, route)
+        fields = mapping_at(draft.data, *port.route)
+        ours += [(*port.route, key) for key in COMPILED_INPUT_KEYS if key in fields]
+    return replace(draft, data=updated(draft.data, dict.fromkeys(ours, REMOVE)))
+
+
+def drop_anchor_holders(job: Job, draft: Draft) -> Draft:
+    return draft.with_changes(anchor_holder_removals(job))
+
+
+def anchor_holder_removals(spec: Spec) -> list[Change]:
+    """The SDK refuses a key such as `x-defaults: &defaults` at the top of a file."""
+    return [
+        Change(each.route, REMOVE, "it only holds YAML anchors", spec.at(*each.route))
+        for each in spec.file.mismatches
+        if each.fault is Fault.UNKNOWN_KEY and holds_anchors(spec.document, each.route)
     ]
-    return replace(draft, data=updated(draft.data, dict.fromkeys(ours, REMOVE))).changed(holders)

@@ -1,7 +1,7 @@
-"""The compiler's result, and the draft of it that passes hand on."""
+"""The compiler's result."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,84 +9,91 @@ from typing import Any, NamedTuple
 from amlio.compiler.generated import GeneratedFolder
 from amlio.diagnostics import InvalidJob, Position, Route
 from amlio.spec import CommandJob, Job
+from amlio.spec.graph import Step
+from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.records import read_as
+from amlio.spec.spots import Spot
 from amlio.syntax.document import Document
-from amlio.syntax.trees import REMOVE, updated
 
 
 class Origin(NamedTuple):
-    """Why the stock job differs from what the user wrote."""
+    """Why one value of the stock job differs from what the user wrote."""
 
     route: Route
     value: str | None
     """None for something removed or left unset."""
     why: str
-    source: Route | Position
+    source: Spot
+    """What the user wrote that led to it."""
 
 
-class Change(NamedTuple):
+class Copies(NamedTuple):
+    """An input's replicas or shards, of which each rank picks one."""
+
+    name: str
+    kind: str
+    """`replica` or `shard`."""
+    inputs: tuple[str, ...]
+    """The stock job's input for each copy."""
+
+
+class Link(NamedTuple):
+    """A link that the node makes for a `path_on_compute`."""
+
+    path: str
     route: Route
-    value: Any
-    why: str
-    source: Route
+    """Where the user asked for it."""
 
 
-@dataclass(frozen=True)
-class Draft:
-    data: dict[Any, Any]
-    origins: tuple[Origin, ...] = ()
-    generated: Mapping[str, GeneratedFolder] = field(default_factory=dict)
-    moved: Mapping[Route, Route] = field(default_factory=dict)
-    statements: tuple[str, ...] = ()
-    """Shell for the prologue."""
-
-    def changed(self, changes: list[Change]) -> "Draft":
-        if not changes:
-            return self
-        data = updated(self.data, {change.route: change.value for change in changes})
-        origins = (Origin(r, _summary(value), why, source) for r, value, why, source in changes)
-        return replace(self, data=data, origins=(*self.origins, *origins))
-
-    def noted(self, origins: list[Origin], statements: tuple[str, ...] = ()) -> "Draft":
-        return replace(
-            self, origins=(*self.origins, *origins), statements=self.statements + statements
-        )
-
-
-def _summary(value: Any) -> str | None:
-    if value is REMOVE:
-        return None
-    return str(value.get("path", "") if isinstance(value, dict) else value)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
+    """A stock Azure ML job, and all that a back end needs to know to run it."""
+
     source: Job
     data: dict[Any, Any]
     """The stock job. Its relative paths start at `base`, but for those of generated folders."""
     origins: tuple[Origin, ...]
     generated: Mapping[str, GeneratedFolder]
-    """By name. The job refers to each as amlio-files/NAME."""
-    moved: Mapping[Route, Route]
+    """By name. Those of a pipeline or sweep include its steps'."""
+    moved: Mapping[Route, Route] = field(default_factory=dict)
     """For a path that the compiler moved, where the user wrote it."""
+    steps: Mapping[Step, "CommandPlan"] = field(default_factory=dict)
+    """For a pipeline or sweep, the plan of each step that runs a command, at any depth."""
 
     @property
     def base(self) -> Path:
         return self.source.document.base
 
     @cached_property
-    def job(self) -> CommandJob:
-        """The stock job, typed. Only for the plan of a command."""
-        document = Document(self.data, self.base, self.source.document.start)
-        return read_as(CommandJob, document, self.source.project, self.source.target)
+    def local_paths(self) -> list[LocalPath]:
+        """Those of the stock job, without what its component files name."""
+        return list(local_paths(self.data))
+
+    def commands(self) -> Iterator["CommandPlan"]:
+        """The plan of each command that the job runs."""
+        yield from self.steps.values()
 
     def position(self, route: Route, *, key: bool = False) -> Position:
         """Where the user wrote what became this part of the stock job."""
         return self.source.position(self.moved.get(route, route), key=key)
 
-    def position_of(self, origin: Origin) -> Position:
-        at = origin.source
-        return at if isinstance(at, Position) else self.source.position(at)
-
     def refuse(self, route: Route, rule: str, message: str, hint: str) -> InvalidJob:
         return InvalidJob.at(self.position(route), rule, message, hint)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandPlan(Plan):
+    """The plan of a command job, or of a step that runs a command."""
+
+    source: CommandJob
+    copies: tuple[Copies, ...]
+    links: tuple[Link, ...]
+
+    @cached_property
+    def job(self) -> CommandJob:
+        """The stock job, typed."""
+        document = Document(self.data, self.base, self.source.document.start)
+        return read_as(CommandJob, document, self.source.project, self.source.target)
+
+    def commands(self) -> Iterator["CommandPlan"]:
+        yield self

@@ -8,11 +8,14 @@ from typing import Any
 
 from amlio import shell
 from amlio.compiler.bundle import bundle, runtime_file
+from amlio.compiler.draft import Change, Draft
 from amlio.compiler.generated import FILES_FOLDER, Helpers
-from amlio.compiler.plan import Change, Draft, Origin
-from amlio.diagnostics import Route
+from amlio.compiler.passes import VARIABLES
+from amlio.compiler.plan import Copies, Link, Origin
 from amlio.spec import CommandJob, Input, Output
 from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.shapes import is_bound
+from amlio.spec.spots import Spot
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary import expressions
 from amlio.vocabulary.settings import SETTINGS, parse_size
@@ -26,46 +29,59 @@ def spread_copies(job: CommandJob, draft: Draft) -> Draft:
     copied = {port.name: port for port in job.data_inputs if port.has_copies}
     if not copied:
         return draft
-    inputs: dict[str, Any] = {}
-    moved, origins, statements = dict(draft.moved), [], []
     if job.distribution.fields.get("parameter_server_count"):  # Also if it is bound.
-        statements.append("amlio_ps=1")
-    for name, fields in draft.data["inputs"].items():
-        if name not in copied:
-            inputs[name] = fields
-            continue
-        port, words = copied[name], []
-        kind = str(port.path_key).removesuffix("s")
-        shared = {key: value for key, value in fields.items() if key not in AMLIO_INPUT_KEYS}
-        for index, source in enumerate(port.sources):
-            copy = _unused_name(f"{name}_{kind}_{index}", job.inputs, inputs)
-            inputs[copy] = shared | {"path": value_at(draft.data, source.route)}
-            moved["inputs", copy, "path"] = moved["inputs", copy] = source.route
-            why = f"{kind} {index} of input {name}"
-            origins.append(Origin(("inputs", copy), source.text, why, source.route))
-            words.append(_data_word("inputs", copy, source.text))
-        probe = "true" if port.mode == "direct" else "amlio_probe"
-        statements.append(f"amlio_pick {kind} {name} {probe} {' '.join(words)}")
-        origins.append(
-            _on_node(f"picks this rank's {kind} of {name}", (*port.route, port.path_key))
-        )
+        draft = draft.with_statements("amlio_ps=1")
+    for port in copied.values():
+        draft = _spread(job, port, draft)
     variables = [
         (reference.span, shell.expansion(f"AMLIO_INPUT_{reference.name}", place) or "")
         for reference, place in zip(job.command_references, job.script.places, strict=True)
         if reference.scope == "inputs" and reference.name in copied
     ]
     command = expressions.splice(job.command, variables)
-    data = updated(draft.data, {("inputs",): inputs, _COMMAND: command})
-    return replace(draft, data=data, moved=moved).noted(origins, tuple(statements))
+    return replace(draft, data=updated(draft.data, {_COMMAND: command}))
+
+
+def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
+    """Puts an input for each copy where this input stood, and has the node pick one."""
+    kind, inputs = str(port.path_key).removesuffix("s"), draft.data["inputs"]
+    shared = {key: value for key, value in inputs[port.name].items() if key not in AMLIO_INPUT_KEYS}
+    added: dict[str, Any] = {}
+    moved, origins, words = dict(draft.moved), [], []
+    for index, source in enumerate(port.sources):
+        name = _unused_name(f"{port.name}_{kind}_{index}", job.inputs, inputs, added)
+        added[name] = shared | {"path": value_at(draft.data, source.route)}
+        moved["inputs", name, "path"] = moved["inputs", name] = source.route
+        why = f"{kind} {index} of input {port.name}"
+        origins.append(Origin(("inputs", name), source.text, why, job.at(*source.route)))
+        words.append(_data_word("inputs", name, source.text))
+
+    spread: dict[str, Any] = {}
+    for name, fields in inputs.items():
+        spread |= added if name == port.name else {name: fields}
+    draft = replace(
+        draft,
+        data=updated(draft.data, {("inputs",): spread}),
+        moved=moved,
+        copies=(*draft.copies, Copies(port.name, kind, tuple(added))),
+    )
+    probe = "true" if port.mode == "direct" else "amlio_probe"
+    draft = draft.with_statements(f"amlio_pick {kind} {port.name} {probe} {' '.join(words)}")
+    what = f"picks this rank's {kind} of {port.name}"
+    return draft.with_origins(*origins, _on_node(what, job.at(*port.route, port.path_key)))
 
 
 def link_paths(job: CommandJob, draft: Draft) -> Draft:
     """The SDK drops or refuses `path_on_compute`, so the node makes a link instead."""
     for port in job.data_inputs:
-        if port.path_on_compute:
-            link = posixpath.normpath(port.path_on_compute)
-            origin = _on_node(f"links {link} to {port.name}", (*port.route, "path_on_compute"))
-            draft = draft.noted([origin], (f"amlio_link {_word(port)} {shell.literal(link)}",))
+        if not port.path_on_compute:
+            continue
+        link = Link(posixpath.normpath(port.path_on_compute), (*port.route, "path_on_compute"))
+        draft = (
+            replace(draft, links=(*draft.links, link))
+            .with_statements(f"amlio_link {_word(port)} {shell.literal(link.path)}")
+            .with_origins(_on_node(f"links {link.path} to {port.name}", job.at(*link.route)))
+        )
     return draft
 
 
@@ -82,16 +98,18 @@ def run_preflight(job: CommandJob, draft: Draft) -> Draft:
             folder = f'"$(dirname {_word(output)})"' if output.type == "uri_file" else _word(output)
             statements.append(f"amlio_writable {output.name} {folder}")
     reserve = SETTINGS["reserved_free_disk_space"]
-    size = mapping_at(draft.data, "environment_variables").get(reserve.variable, reserve.default)
+    size = mapping_at(draft.data, VARIABLES).get(reserve.variable, reserve.default)
+    if is_bound(size):  # The prologue is written before the pipeline fills it in.
+        size = reserve.default
     statements.append(f"amlio_space {parse_size(size) // 1024}")
-    origin = _on_node("checks inputs, outputs and disk space", ("amlio", "preflight"))
-    return draft.noted([origin], tuple(statements))
+    origin = _on_node("checks inputs, outputs and disk space", job.amlio.at("preflight"))
+    return draft.with_statements(*statements).with_origins(origin)
 
 
 def add_helpers(job: CommandJob, draft: Draft) -> Draft:
     if not job.amlio.helpers:
         return draft
-    source, name = ("amlio", "helpers"), _unused_name("amlio_helpers", job.inputs)
+    source, name = job.amlio.at("helpers"), _unused_name("amlio_helpers", job.inputs)
     fields = {"type": "uri_folder", "path": f"{FILES_FOLDER}/{name}", "mode": "download"}
     ports: list[Input | Output] = [port for port in job.data_inputs if not port.has_copies]
     exports = [
@@ -99,28 +117,36 @@ def add_helpers(job: CommandJob, draft: Draft) -> Draft:
         f"AMLIO_DISTRIBUTION={job.distribution.type or 'none'}",
         *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
-    generated = {**draft.generated, name: Helpers(runtime_file("amlio_runtime.py"))}
     return (
-        replace(draft, generated=generated)
-        .changed([Change(("inputs", name), fields, "carries amlio_runtime.py", source)])
-        .noted([_on_node("makes amlio_runtime importable", source)], tuple(map(_export, exports)))
+        draft.with_folder(name, Helpers(runtime_file("amlio_runtime.py")))
+        .with_changes([Change(("inputs", name), fields, "carries amlio_runtime.py", source)])
+        .with_statements(*map(_export, exports))
+        .with_origins(_on_node("makes amlio_runtime importable", source))
     )
 
 
 def export_variables(job: CommandJob, draft: Draft) -> Draft:
     """Azure ML fills in references only in the command, so a variable with one is set there."""
-    changes, statements = [], []
-    for route, text in job.expanded_texts():
-        found = [(each, port) for each in expressions.references(text) if (port := job.port(each))]
-        if route == _COMMAND or not found:
+    for name, value in job.variables.items():
+        word = _expanding_word(job, value) if isinstance(value, str) else None
+        if word is None:
             continue
-        words, done = [], 0
-        for reference, port in found:
-            words += [_text_word(text[done : reference.start]), _word(port)]
+        route, why = (VARIABLES, name), "exported by the command, where it expands"
+        draft = draft.with_changes([Change(route, REMOVE, why, job.at(*route))])
+        draft = draft.with_statements(_export(f"{name}={word}"))
+    return draft
+
+
+def _expanding_word(job: CommandJob, text: str) -> str | None:
+    """One shell word for a text that refers to inputs or outputs. None if it refers to none."""
+    pieces, done = [], 0
+    for reference in expressions.references(text):
+        if port := job.port(reference):
+            pieces += [_text_word(text[done : reference.start]), _word(port)]
             done = reference.end
-        statements.append(_export(f"{route[-1]}={''.join(words)}{_text_word(text[done:])}"))
-        changes.append(Change(route, REMOVE, "exported by the command, where it expands", route))
-    return draft.changed(changes).noted([], tuple(statements))
+    if not pieces:
+        return None
+    return "".join(pieces) + _text_word(text[done:])
 
 
 def prepend(job: CommandJob, draft: Draft) -> Draft:
@@ -130,7 +156,7 @@ def prepend(job: CommandJob, draft: Draft) -> Draft:
     return replace(draft, data=updated(draft.data, {_COMMAND: command}))
 
 
-def _on_node(what: str, source: Route) -> Origin:
+def _on_node(what: str, source: Spot) -> Origin:
     return Origin(_COMMAND, "prologue", what, source)
 
 

@@ -1,30 +1,29 @@
-"""Writes the MLTable for an input that lists `paths`."""
+"""Generates the MLTable for an input that lists `paths`."""
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
+from amlio.compiler.draft import Change, Draft
 from amlio.compiler.generated import FILES_FOLDER, LOCAL_FOLDER, GeneratedTable, TableEntry
-from amlio.compiler.plan import Change, Draft
 from amlio.spec import CommandJob, Input, Source
 from amlio.vocabulary.locations import Local
 from amlio.vocabulary.patterns import split_pattern
 
 
-def write_mltables(job: CommandJob, draft: Draft) -> Draft:
-    changes, generated = [], dict(draft.generated)
+def generate_tables(job: CommandJob, draft: Draft) -> Draft:
     for port in job.data_inputs:
-        if port.path_key == "paths":
-            generated[port.name] = _table(job, port)
-            source, why = (*port.route, "paths"), "an MLTable written from `paths`"
-            wanted = {"type": port.type, "mode": port.mode, "path": f"{FILES_FOLDER}/{port.name}"}
-            changes += [
-                Change((*port.route, key), value, why, source)
-                for key, value in wanted.items()
-                if key not in port.fields
-            ]
-    return replace(draft.changed(changes), generated=generated)
+        if port.path_key != "paths":
+            continue
+        source, why = job.at(*port.route, "paths"), "an MLTable written from `paths`"
+        wanted = {"type": port.type, "mode": port.mode, "path": f"{FILES_FOLDER}/{port.name}"}
+        changes = [
+            Change((*port.route, key), value, why, source)
+            for key, value in wanted.items()
+            if key not in port.fields
+        ]
+        draft = draft.with_changes(changes).with_folder(port.name, _table(job, port))
+    return draft
 
 
 def _table(job: CommandJob, port: Input) -> GeneratedTable:

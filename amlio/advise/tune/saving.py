@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from amlio.advise.tune.search import Trial, fitting_profiles, tuned_variables
-from amlio.compiler import Plan
+from amlio.compiler import CommandPlan
 from amlio.diagnostics import Route
 from amlio.spec import CommandJob
 from amlio.spec.records import read_as
@@ -14,7 +14,7 @@ from amlio.syntax.trees import REMOVE
 from amlio.vocabulary.settings import BY_VARIABLE, find_setting
 
 
-def write_winner(path: Path, plan: Plan, best: Trial) -> bool:
+def write_winner(path: Path, plan: CommandPlan, best: Trial) -> bool:
     """Afterwards the file compiles to the trial's settings. False if it already did."""
     job = read_as(CommandJob, load_document(path), plan.source.project, plan.source.target)
     varied = tuned_variables(plan)

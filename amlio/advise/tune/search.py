@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from amlio.advise.tune.trials import TrialFailed
 from amlio.backends.local.run import Cost
-from amlio.compiler import Plan
+from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, redact
 from amlio.vocabulary import modes
 from amlio.vocabulary.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
@@ -62,31 +62,31 @@ class Tuned(NamedTuple):
     searched_all: bool
 
 
-def tuned_variables(plan: Plan) -> set[str]:
+def tuned_variables(plan: CommandPlan) -> set[str]:
     """Those that trials vary. The job's other settings, such as a cache limit, stay in force."""
     names = {SETTINGS[name].variable for name in _search_space(plan)}
     return names.union(*(profile.variables for profile in fitting_profiles(plan)))
 
 
-def fitting_profiles(plan: Plan) -> list[Profile]:
+def fitting_profiles(plan: CommandPlan) -> list[Profile]:
     mounts, downloads = _modes(plan)
     profiles = plan.source.project.profiles.values()
     return [each for each in profiles if (mounts if each.needs_mount else downloads)]
 
 
-def _modes(plan: Plan) -> tuple[bool, bool]:
+def _modes(plan: CommandPlan) -> tuple[bool, bool]:
     used = {port.mode for port in plan.source.data_inputs}
     return bool(used & {*modes.MOUNT_MODES}), bool(used & {*modes.DOWNLOAD_MODES})
 
 
-def _search_space(plan: Plan) -> dict[str, tuple[str, str]]:
+def _search_space(plan: CommandPlan) -> dict[str, tuple[str, str]]:
     mounts, downloads = _modes(plan)
     return (_MOUNT_SEARCH if mounts else {}) | (_DOWNLOAD_SEARCH if downloads else {})
 
 
 class Tuner:
     def __init__(
-        self, plan: Plan, measure: Measure, budget: float, ran: Callable[[Trial], None]
+        self, plan: CommandPlan, measure: Measure, budget: float, ran: Callable[[Trial], None]
     ) -> None:
         if not any(_modes(plan)):
             message = "the job has no mounted or downloaded input, so there is nothing to tune"

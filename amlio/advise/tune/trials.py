@@ -10,7 +10,7 @@ from amlio.backends.local.backend import LocalBackend
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.run import Cost, Options, Run
-from amlio.compiler import Plan
+from amlio.compiler import CommandPlan
 from amlio.diagnostics import Route
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeFailure
@@ -42,7 +42,7 @@ class _Silent(Reporter):
 
 
 def run_trial(
-    plan: Plan,
+    plan: CommandPlan,
     variables: Mapping[str, str],
     datastores: Mapping[str, Path],
     shaping: Shaping,

@@ -20,11 +20,10 @@ from amlio.backends.azure.session import session
 from amlio.backends.azure.staging import Staging
 from amlio.backends.generated import generated_paths, write_generated
 from amlio.backends.uploads import Upload, uploads
-from amlio.compiler import Plan, compile_job
+from amlio.compiler import Plan
 from amlio.compiler.generated import GeneratedTable
 from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import CompositeJob
 from amlio.spec.local_paths import Role
 from amlio.syntax.trees import mapping_at, updated
 from amlio.workspace.finding import Workspace
@@ -59,9 +58,7 @@ class AzureBackend:
             if failures.retry(lambda: find_job(client, request.name)):
                 raise _name_taken(request)
             check_computes(client, self._workspace, request.plan)
-            source = request.plan.source
-            steps = source.steps.values() if isinstance(source, CompositeJob) else ()
-            for plan in (request.plan, *map(compile_job, steps)):
+            for plan in request.plan.commands():
                 check_copies(client, plan, reporter)
             reporter.note(f"submitting {request.name} to {self._workspace}")
             with tempfile.TemporaryDirectory(prefix="amlio-") as staging:

@@ -7,7 +7,8 @@ from azure.ai.ml.exceptions import MlException
 
 from amlio.backends.azure.datastores import NotBlobStorage, open_datastore
 from amlio.backends.azure.failures import status_of
-from amlio.compiler import Plan, calls
+from amlio.compiler import CommandPlan, Plan
+from amlio.compiler.plan import Copies
 from amlio.diagnostics import AzureError, count, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Input
@@ -25,41 +26,46 @@ class _Unchecked(Exception):
     """Says why a copy could not be looked at."""
 
 
-def check_copies(client: MLClient, plan: Plan, reporter: Reporter) -> None:
+def check_copies(client: MLClient, plan: CommandPlan, reporter: Reporter) -> None:
     """Every node mounts every copy, so one that is missing fails the whole job, after the queue."""
-    for group in calls.copies(plan.job):
-        listings: list[tuple[str, dict[str, Entry]]] = []
-        accounts: dict[str, str] = {}
-        for index, port in enumerate(group.inputs):
-            label, route = f"{group.kind} {index} of {shown(group.name)}", port.sources[0].route
-            try:
-                account, entries = _list(client, plan, port)
-            except _Unchecked as why:
-                reporter.note(f"could not check {label}: {why}")
-                continue
-            if not entries:
-                fix = "correct the path, or make the copy with `amlio replicate`"
-                raise plan.refuse(route, "copies", f"{label} does not exist or is empty", fix)
-            location = port.sources[0].location
-            store = getattr(location, "name", account)
-            if account and accounts.setdefault(account, store) != store:
-                reporter.note(
-                    f"{label} shares the account {shown(account)} with another {group.kind}"
-                )
-            listings.append((f"{group.kind} {index}", entries))
-            if group.kind == "replica" and (how := _difference(listings[0][1], entries)):
-                message = f"{label} differs from {listings[0][0]}: {how}"
-                fix = "compare them with `amlio replicate --check`; if they are parts, use `shards`"
-                raise plan.refuse(route, "copies", message, fix)
-        if group.kind == "replica" and len(listings) > 1:
-            files = len(listings[0][1])
-            extent = (
-                f"their first {files:,} files" if files == _COMPARED_FILES else count(files, "file")
-            )
-            reporter.note(
-                f"{len(listings)} replicas of {shown(group.name)} agree on {extent} "
-                "(names, sizes and stored checksums)"
-            )
+    for copies in plan.copies:
+        _check(client, plan, copies, reporter)
+
+
+def _check(client: MLClient, plan: CommandPlan, copies: Copies, reporter: Reporter) -> None:
+    kind = copies.kind
+    listings: dict[int, dict[str, Entry]] = {}
+    stores: dict[str, str] = {}  # By account.
+    for index, name in enumerate(copies.inputs):
+        port, label = plan.job.inputs[name], f"{kind} {index} of {shown(copies.name)}"
+        source = port.sources[0]
+        try:
+            account, entries = _list(client, plan, port)
+        except _Unchecked as why:
+            reporter.note(f"could not check {label}: {why}")
+            continue
+        if not entries:
+            fix = "correct the path, or make the copy with `amlio replicate`"
+            raise plan.refuse(source.route, "copies", f"{label} does not exist or is empty", fix)
+        store = getattr(source.location, "name", account)
+        if account and stores.setdefault(account, store) != store:
+            reporter.note(f"{label} shares the account {shown(account)} with another {kind}")
+        listings[index] = entries
+        first = min(listings)
+        if kind == "replica" and (how := _difference(listings[first], entries)):
+            message = f"{label} differs from replica {first}: {how}"
+            fix = "compare them with `amlio replicate --check`; if they are parts, use `shards`"
+            raise plan.refuse(source.route, "copies", message, fix)
+
+    if kind == "replica" and len(listings) > 1:
+        files = len(listings[min(listings)])
+        extent = (
+            f"their first {files:,} files" if files == _COMPARED_FILES else count(files, "file")
+        )
+        reporter.note(
+            f"{len(listings)} replicas of {shown(copies.name)} agree on {extent} "
+            "(names, sizes and stored checksums)"
+        )
 
 
 def _list(client: MLClient, plan: Plan, port: Input) -> tuple[str, dict[str, Entry]]:

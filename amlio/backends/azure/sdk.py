@@ -11,7 +11,7 @@ from typing import Any, cast
 from azure.ai.ml import MLClient, load_job
 from azure.ai.ml.entities import Job as SdkJob
 
-from amlio.compiler import Plan
+from amlio.compiler import CommandPlan, Plan
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated, value_at
@@ -56,8 +56,9 @@ def quiet(*, keep_progress: bool = False) -> Iterator[None]:
 def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
     """The SDK's job. What it refuses is reported at the user's line."""
     # Its objects take an rw_mount input, but its YAML does not.
-    inputs = plan.job.data_inputs if plan.source.is_from_python else []
-    writable = [port.name for port in inputs if port.mode == "rw_mount"]
+    writable = []
+    if isinstance(plan, CommandPlan) and plan.source.is_from_python:
+        writable = [port.name for port in plan.job.data_inputs if port.mode == "rw_mount"]
     text = dump_yaml(updated(data, {("inputs", name, "mode"): "ro_mount" for name in writable}))
     try:
         job: Any = load_job(io.StringIO(text), relative_origin=str(plan.base / "job.yml"))

@@ -17,7 +17,7 @@ from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.ranks import ranks
-from amlio.compiler import Plan, calls
+from amlio.compiler import CommandPlan, Plan
 from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
@@ -60,6 +60,7 @@ class Run:
         self, request: Request, datastores: Datastores, reporter: Reporter, options: Options
     ) -> None:
         self._request, self._reporter, self._options = request, reporter, options
+        assert isinstance(request.plan, CommandPlan)
         plan = self._plan = request.plan
         self._job, self.folder, self.cost = plan.job, JobFolder(request.name), Cost()
         self._working = [self.folder.scratch / f"node{index}" for index in range(self._job.nodes)]
@@ -74,10 +75,10 @@ class Run:
         for output in self._job.outputs.values():
             with reported_at(plan, output.route):
                 self._outputs.append(outputs.place(output, self.folder, datastores))
-        for port, text in calls.links(self._job):
-            with reported_at(plan, (*port.route, "path_on_compute")):
-                node.check_link(Path(text))
-            self._links.append(Path(text))
+        for link in plan.links:
+            with reported_at(plan, link.route):
+                node.check_link(Path(link.path))
+            self._links.append(Path(link.path))
         self._output_links: dict[str, OutputLinks] = {}
         self.output_uris = {placed.port.name: placed.uri for placed in self._outputs}
         self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
@@ -262,12 +263,12 @@ def _tail(log: Path) -> str:
 
 
 def refuse_what_cannot_run(plan: Plan) -> None:
-    job = plan.job
     if os.name != "posix":
         raise AmlioError("a local run needs a POSIX shell, as a node has", "run amlio under WSL")
-    if plan.source.type != "command":
+    if not isinstance(plan, CommandPlan):
         message = f"a {plan.source.type} job cannot run on this machine"
         raise plan.refuse(("type",), "local-run", message, "submit it to Azure")
+    job = plan.job
     if job.distribution.type == "ray":
         message, fix = "a Ray cluster cannot be rehearsed here", "submit it to Azure"
         raise plan.refuse(("distribution", "type"), "local-run", message, fix)
