@@ -49,9 +49,9 @@ def backend_for(
     if plan.source.target is Target.LOCAL:
         from amlio.backends.local.backend import LocalBackend
         from amlio.backends.local.datastores import Datastores
-        from amlio.backends.local.run import Options
+        from amlio.backends.local.run import RunOptions
 
-        options = Options(preempt_after, detach)
+        options = RunOptions(preempt_after, detach)
         with suppress(UsageError):  # A local run needs no workspace.
             options = options._replace(workspace=chosen.find())
         return LocalBackend(reporter, Datastores(chosen.datastores), options)

@@ -4,19 +4,21 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from amlio.backends.local.backend import LocalBackend
 from amlio.backends.local.datastores import Datastores
+from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.run import Cost, Options, Run
+from amlio.backends.local.refusals import runnable_command
+from amlio.backends.local.run import Cost, Run, RunOptions
+from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
-from amlio.diagnostics import Route
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.mounts.simulated_store import Shaping
+from amlio.spec import Output, Source
+from amlio.spec.local_paths import Role
 from amlio.storage.files import remove_tree
-from amlio.syntax.trees import REMOVE, updated
+from amlio.vocabulary import locations
 
 _THROWAWAY = "amlio-trial"
 
@@ -50,20 +52,16 @@ def run_trial(
 ) -> Cost:
     """`variables` are all of the job's. Its outputs go to a folder that is then removed."""
     folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _Silent()
-    changes: dict[Route, Any] = {
-        ("name",): folder.name,
-        ("environment_variables",): dict(variables),
-    }
-    if timeout := min(filter(None, (timeout, plan.job.limits.timeout)), default=None):
-        changes["limits", "timeout"] = timeout
-    for output in plan.job.outputs.values():
-        changes[(*output.route, "path")] = f"azureml://datastores/{_THROWAWAY}/paths/{output.name}/"
-        changes |= {(*output.route, key): REMOVE for key in ("name", "version")}
-    stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
-    request = LocalBackend(reporter, stores, Options()).request(
-        replace(plan, data=updated(plan.data, changes))
+    compiled = Invocation.of(runnable_command(plan))
+    invocation = replace(
+        compiled,
+        variables=dict(variables),
+        timeout=compiled.shortest_timeout(timeout),
+        outputs={name: _thrown_away(output) for name, output in compiled.outputs.items()},
     )
-    run = Run(request, stores, reporter, Options(shaping=shaping))
+    stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
+    files = uploads(plan, Role.CODE, Role.DATA)
+    run = Run(folder.name, invocation, files, stores, reporter, RunOptions(shaping=shaping))
     try:
         result = run.run()
     except RuntimeFailure as error:
@@ -74,3 +72,10 @@ def run_trial(
         lines = reporter.last_output.decode(errors="replace").strip().splitlines()
         raise TrialFailed(f"{result.error}: {lines[-1].lstrip(' |')}" if lines else result.error)
     return run.cost
+
+
+def _thrown_away(output: Output) -> Output:
+    """The output on a datastore that goes with the trial, and registered as no asset."""
+    uri = f"azureml://datastores/{_THROWAWAY}/paths/{output.name}/"
+    destination = Source((*output.route, "path"), uri, locations.parse(uri))
+    return output._replace(destination=destination, asset_name=None, asset_version=None)

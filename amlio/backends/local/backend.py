@@ -4,8 +4,10 @@ from amlio.backends import JobResult, Request, job_name
 from amlio.backends.local.composite import CompositeRun
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.detaching import detach
+from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import clear_abandoned
-from amlio.backends.local.run import Options, Run, refuse_what_cannot_run
+from amlio.backends.local.refusals import runnable_command
+from amlio.backends.local.run import Run, RunOptions
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
@@ -15,12 +17,12 @@ from amlio.system.signals import ending_signals_interrupt
 
 
 class LocalBackend:
-    def __init__(self, reporter: Reporter, datastores: Datastores, options: Options) -> None:
+    def __init__(self, reporter: Reporter, datastores: Datastores, options: RunOptions) -> None:
         self._reporter, self._datastores, self._options = reporter, datastores, options
 
     def request(self, plan: Plan) -> Request:
         if not isinstance(plan.source, CompositeJob):
-            refuse_what_cannot_run(plan)
+            runnable_command(plan)
         request = Request(plan, job_name(plan), uploads(plan, Role.CODE, Role.DATA), "this machine")
         self._run(request)  # Finds the data, or says what is missing.
         return request
@@ -38,6 +40,13 @@ class LocalBackend:
 
     def _run(self, request: Request) -> Run | CompositeRun:
         if isinstance(request.plan.source, CompositeJob):
-            graph = request.plan.source.graph
-            return CompositeRun(request, graph, self._datastores, self._reporter, self._options)
-        return Run(request, self._datastores, self._reporter, self._options)
+            return CompositeRun(request, self._datastores, self._reporter, self._options)
+        invocation = Invocation.of(runnable_command(request.plan))
+        return Run(
+            request.name,
+            invocation,
+            request.uploads,
+            self._datastores,
+            self._reporter,
+            self._options,
+        )

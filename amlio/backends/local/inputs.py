@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from amlio.backends import Request
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.evaluation import Evaluation
@@ -47,9 +46,13 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
         raise plan.refuse(route, "local-run", error.message, error.hint) from error
 
 
-def locate(request: Request, port: Input, datastores: Datastores) -> Finder | None:
-    """None where the job gets only the URI. What is missing on this machine is an error now."""
-    plan, listed = request.plan, dict(request.uploads).get(port.sources[0].route)
+def locate(
+    plan: Plan, port: Input, listed: snapshots.Snapshot | None, datastores: Datastores
+) -> Finder | None:
+    """None where the job gets only the URI. What is missing on this machine is an error now.
+
+    `listed` is what the request has already found at a local path.
+    """
     location, generated = port.sources[0].location, plan.generated.get(port.name)
     if port.mode == "direct" and not isinstance(location, locations.Local):
         return None

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from amlio import shell
+from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.ranks import RANK_VARIABLE
 from amlio.diagnostics import AmlioError, shown
-from amlio.spec import CommandJob
 from amlio.system.home import amlio_home
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import DEFAULT_DATASTORE
@@ -35,23 +35,24 @@ def job_macros(name: str) -> dict[str, str]:
     return dict(zip(expressions.JOB_MACROS, (name, DEFAULT_DATASTORE), strict=True))
 
 
-def command_line(job: CommandJob, name: str, values: Values) -> str:
+def command_line(invocation: Invocation, name: str, values: Values) -> str:
     """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
-    text = expressions.resolve_optional_blocks(job.command, lambda r: job.port(r) is not None)
+    ports = {*values, *(("inputs", port) for port in invocation.inputs)}
+    text = expressions.resolve_optional_blocks(invocation.command, lambda r: r.target in ports)
     places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
     filled, macros = [], job_macros(name)
     for reference, place in zip(expressions.references(text), places, strict=False):
         if reference.target in values:
             filled.append((reference.span, shell.literal(str(values[reference.target]), place)))
-        elif reference.scope == "inputs" and reference.name in job.inputs:
-            filled.append((reference.span, str(job.inputs[reference.name].value)))
+        elif reference.scope == "inputs" and reference.name in invocation.inputs:
+            filled.append((reference.span, str(invocation.inputs[reference.name].value)))
         elif reference.scope in macros:
             filled.append((reference.span, macros[reference.scope]))
     return expressions.splice(text, filled)
 
 
 def environment(
-    job: CommandJob, name: str, values: Values, setting: Mapping[str, str]
+    invocation: Invocation, name: str, values: Values, setting: Mapping[str, str]
 ) -> dict[str, str]:
     """`setting` tells where the job stands: its workspace, experiment and pipeline."""
     variables = {
@@ -67,10 +68,10 @@ def environment(
         for (scope, port), value in values.items()
     }
     variables |= {key.upper(): path for key, path in paths.items()} | paths
-    for port in job.inputs.values():
+    for port in invocation.inputs.values():
         if not port.is_data and _fits_a_variable(text := str(port.value)):
             variables[f"AZUREML_PARAMETER_{port.name}"] = text
-    return variables | {str(key): str(value) for key, value in job.variables.items()}
+    return variables | invocation.variables
 
 
 def setting_variables(workspace: Workspace | None, experiment: str, root: str) -> dict[str, str]:

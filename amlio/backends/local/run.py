@@ -1,28 +1,27 @@
 """One command job on this machine, from its first check to its record."""
 
-import os
 import sys
 import time
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from amlio.backends import JobResult, Request
+from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
+from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.ranks import ranks
-from amlio.compiler import CommandPlan, Plan
+from amlio.backends.uploads import Upload
 from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
-from amlio.spec.local_paths import Role
 from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
 from amlio.workspace.finding import Workspace
@@ -30,7 +29,6 @@ from amlio.workspace.finding import Workspace
 if TYPE_CHECKING:
     from amlio.mounts.simulated_store import Shaping
 
-_MOST_PROCESSES = 256
 _TAIL_LINES, _TAIL_BYTES = 15, 8192
 
 
@@ -41,7 +39,7 @@ class Cost(NamedTuple):
     bytes: int = 0
 
 
-class Options(NamedTuple):
+class RunOptions(NamedTuple):
     preempt_after: float | None = None
     detached: bool = False
     """No one is watching, so a job whose data cannot be had is kept, to say so."""
@@ -57,22 +55,31 @@ class Run:
     """Making one finds the job's data and says what is missing; nothing is written until `run`."""
 
     def __init__(
-        self, request: Request, datastores: Datastores, reporter: Reporter, options: Options
+        self,
+        name: str,
+        invocation: Invocation,
+        uploads: list[Upload],
+        datastores: Datastores,
+        reporter: Reporter,
+        options: RunOptions,
     ) -> None:
-        self._request, self._reporter, self._options = request, reporter, options
-        assert isinstance(request.plan, CommandPlan)
-        plan = self._plan = request.plan
-        self._job, self.folder, self.cost = plan.job, JobFolder(request.name), Cost()
+        self._invocation, self._snapshots = invocation, dict(uploads)
+        self._reporter, self._options = reporter, options
+        plan = self._plan = invocation.plan
+        self._job, self.folder, self.cost = plan.job, JobFolder(name), Cost()
         self._working = [self.folder.scratch / f"node{index}" for index in range(self._job.nodes)]
         self._started = options.detached or options.parent is not None
         with reported_at(plan, ("name",)):
             if self.folder.path.exists():
                 raise self.folder.name_taken()
         self._inputs, self._outputs, self._links = [], [], []
-        for port in self._job.data_inputs:
-            with reported_at(plan, port.sources[0].route):
-                self._inputs.append((port, inputs.locate(request, port, datastores)))
-        for output in self._job.outputs.values():
+        for port in invocation.inputs.values():
+            if port.is_data:
+                route = port.sources[0].route
+                with reported_at(plan, route):
+                    find = inputs.locate(plan, port, self._snapshots.get(route), datastores)
+                self._inputs.append((port, find))
+        for output in invocation.outputs.values():
             with reported_at(plan, output.route):
                 self._outputs.append(outputs.place(output, self.folder, datastores))
         for link in plan.links:
@@ -87,7 +94,7 @@ class Run:
         remember_environment()
         folder, ending = self.folder, INTERRUPTED
         labels = {
-            "display_name": self._job.display_name,
+            "display_name": self._invocation.display_name,
             "experiment_name": self._job.experiment_name,
         }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
@@ -142,7 +149,7 @@ class Run:
         return ending
 
     def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
-        timeout = self._job.limits.timeout
+        timeout = self._invocation.timeout
         if self.folder.is_asked_to_cancel:
             return Ending("Canceled", error="it was canceled")
         if timeout and seconds >= timeout:
@@ -153,7 +160,7 @@ class Run:
         return Ending(EVICTED) if preempt_after is not None and seconds >= preempt_after else None
 
     def _attempt(self, preempt_after: float | None) -> Ending:
-        variables = {str(name): str(value) for name, value in self._job.variables.items()}
+        variables = self._invocation.variables
         with (
             Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery,
             Publication(self._reporter) as publication,
@@ -205,11 +212,11 @@ class Run:
                 continue
             with reported_at(self._plan, port.sources[0].route):
                 data = find(self.folder.scratch / "fetched" / port.name, self._reporter)
-                delivery.add_input(port, data, self._job.limits.timeout)
+                delivery.add_input(port, data, self._invocation.timeout)
         for placed in self._outputs:
             outputs.create(placed)
             delivery.add_output(placed)
-        code = next((u.snapshot for u in self._request.uploads if u.route == ("code",)), None)
+        code = self._snapshots.get(("code",))
         self._reporter.note_each(code.skipped("code") if code else [])
         for folder in self._working:
             for name in artifacts.SAVED_FOLDERS:
@@ -230,12 +237,12 @@ class Run:
         experiment = job.experiment_name or self._options.experiment or Path.cwd().name
         root = self._options.parent or folder.name
         setting = node.setting_variables(self._options.workspace, experiment, root)
-        shared = node.environment(job, folder.name, values, setting)
+        shared = node.environment(self._invocation, folder.name, values, setting)
         launches = [
             Launch(rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label))
             for rank in everyone
         ]
-        command = node.command_line(job, folder.name, values)
+        command = node.command_line(self._invocation, folder.name, values)
         start = time.monotonic()
         ending = processes.run(command, launches, stop, folder.marker, self._reporter)
         return ending, (ending.at or start) - start
@@ -260,22 +267,3 @@ def _tail(log: Path) -> str:
         file.seek(max(0, log.stat().st_size - 2 * _TAIL_BYTES))
         text = redact(file.read().decode(errors="replace"))[-_TAIL_BYTES:]
     return "".join(f"  | {line}\n" for line in text.splitlines()[-_TAIL_LINES:])
-
-
-def refuse_what_cannot_run(plan: Plan) -> None:
-    if os.name != "posix":
-        raise AmlioError("a local run needs a POSIX shell, as a node has", "run amlio under WSL")
-    if not isinstance(plan, CommandPlan):
-        message = f"a {plan.source.type} job cannot run on this machine"
-        raise plan.refuse(("type",), "local-run", message, "submit it to Azure")
-    job = plan.job
-    if job.distribution.type == "ray":
-        message, fix = "a Ray cluster cannot be rehearsed here", "submit it to Azure"
-        raise plan.refuse(("distribution", "type"), "local-run", message, fix)
-    if job.ranks > _MOST_PROCESSES:
-        message = f"{job.ranks} processes are too many for one machine"
-        fix = "rehearse with fewer: --set resources.instance_count=2"
-        raise plan.refuse(("resources", "instance_count"), "local-run", message, fix)
-    if "code" in job and not any(local.role is Role.CODE for local in job.local_paths):
-        message = "a local run needs the code in a local folder"
-        raise plan.refuse(("code",), "local-run", message, "add --set code=DIR")

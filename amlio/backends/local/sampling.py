@@ -3,58 +3,80 @@
 import itertools
 import math
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
-from amlio.diagnostics import AmlioError, shown
+from amlio.backends.local.refusals import refusal
+from amlio.diagnostics import shown
+from amlio.spec.search import Parameter, Search
 
 _LARGEST_SHUFFLED_GRID = 100_000
 
 
-def trial_parameters(sweep: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """Checks the whole search space before it gives the first."""
-    algorithm, space = sweep.get("sampling_algorithm", "random"), sweep.get("search_space")
-    options = algorithm if isinstance(algorithm, dict) else {"type": algorithm}
-    kind = str(options.get("type")).lower()
-    if kind not in ("grid", "random"):
-        message = f"{shown(kind)} sampling needs the trials' metrics, which only Azure ML collects"
-        raise AmlioError(message, "for a local run, add --set sampling_algorithm=random")
-    if not isinstance(space, dict) or not space:
-        raise AmlioError("the sweep has no `search_space`", "add one")
-    generator = random.Random(str(options["seed"]) if "seed" in options else None)
-    for name, fields in space.items():
-        try:
-            _draw(fields, random.Random())
-        except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-            message = f"the search space of {shown(name)} is incomplete or of an unknown type"
-            raise AmlioError(message, "give its `type`, and `values` or its bounds") from error
-    choices = [fields["values"] for fields in space.values() if fields["type"] == "choice"]
-    if len(choices) == len(space) and (
-        kind == "grid" or math.prod(map(len, choices)) <= _LARGEST_SHUFFLED_GRID
-    ):
-        grid: Any = itertools.product(*choices)
-        if kind == "random":  # No point is tried twice.
-            generator.shuffle(grid := list(grid))
-        return (dict(zip(space, values, strict=True)) for values in grid)
-    if kind == "grid":
-        raise AmlioError("grid sampling takes only `choice` parameters", "use random sampling")
-    return (
-        {name: _draw(fields, generator) for name, fields in space.items()}
-        for _ in itertools.count()
+def trial_parameters(search: Search) -> Iterator[dict[str, Any]]:
+    """Checks the whole search space before it gives the first. They may never end."""
+    sampling, space = search.sampling_algorithm, search.search_space
+    algorithm = sampling.algorithm if sampling else "random"
+    if algorithm not in ("grid", "random"):
+        name = shown(algorithm or sampling.spot.value)
+        message = f"{name} sampling needs the trials' metrics, which only Azure ML collects"
+        fix = "for a local run, add --set sampling_algorithm=random"
+        raise refusal(sampling.spot, message, fix)
+    if not space:
+        raise refusal(search.at("search_space"), "the sweep has no `search_space`", "add one")
+    for parameter in space.values():
+        _check(parameter, algorithm)
+
+    generator = random.Random(None if sampling.seed is None else str(sampling.seed))
+    choices = [each.values for each in space.values() if each.type == "choice"]
+    is_small_grid = (
+        len(choices) == len(space) and math.prod(map(len, choices)) <= _LARGEST_SHUFFLED_GRID
     )
+    points: Iterator[tuple[Any, ...]]
+    if algorithm == "grid":
+        points = itertools.product(*choices)
+    elif is_small_grid:  # Shuffled, so that no point is tried twice.
+        grid = list(itertools.product(*choices))
+        generator.shuffle(grid)
+        points = iter(grid)
+    else:
+        points = (
+            tuple(_draw(each, generator) for each in space.values()) for _ in itertools.count()
+        )
+    return (dict(zip(space, point, strict=True)) for point in points)
 
 
-def _draw(fields: Any, generator: random.Random) -> Any:
-    kind = fields["type"]
+def _check(parameter: Parameter, algorithm: str) -> None:
+    if algorithm == "grid" and parameter.type != "choice":
+        message = "grid sampling takes only `choice` parameters"
+        raise refusal(parameter.spot, message, "use random sampling")
+    try:
+        _draw(parameter, random.Random())
+    except (LookupError, ValueError, ArithmeticError) as error:
+        message = f"no value can be drawn from the search space of {shown(parameter.name)}"
+        fix = "give its `type`, and write out its `values` or its bounds"
+        raise refusal(parameter.spot, message, fix) from error
+
+
+def _draw(parameter: Parameter, generator: random.Random) -> Any:
+    kind = parameter.type or ""
     if kind == "choice":
-        return generator.choice(list(fields["values"]))
+        return generator.choice(parameter.values)
     if kind == "randint":
-        return generator.randrange(int(fields["upper"]))
-    shape = kind.removeprefix("q").removeprefix("log")
-    draw, keys = {
-        "uniform": (generator.uniform, ("min_value", "max_value")),
-        "normal": (generator.gauss, ("mu", "sigma")),
-    }[shape]
-    value = draw(*(float(fields[key]) for key in keys))
-    value = math.exp(value) if "log" in kind else value
-    return round(value / fields["q"]) * fields["q"] if kind.startswith("q") else value
+        return generator.randrange(parameter.upper or 0)
+    if kind.endswith("uniform"):
+        value = generator.uniform(_given(parameter.min_value), _given(parameter.max_value))
+    else:
+        value = generator.gauss(_given(parameter.mu), _given(parameter.sigma))
+    if "log" in kind:
+        value = math.exp(value)
+    if kind.startswith("q"):
+        step = _given(parameter.q)
+        value = round(value / step) * step
+    return value
+
+
+def _given(number: float | None) -> float:
+    if number is None:
+        raise ValueError("the number is missing, or bound to a pipeline's input")
+    return number

@@ -1,0 +1,53 @@
+"""Fills in a step's compiled command with what Azure ML fills in when it starts the step."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from amlio.backends.local.invocation import Invocation
+from amlio.compiler import CommandPlan
+from amlio.spec import Input, Source
+from amlio.spec.bindings import Absent, Literal, StepOutput, resolve, resolve_input
+from amlio.spec.graph import Step
+from amlio.vocabulary import expressions, locations
+
+
+def filled_in(
+    step: Step, plan: CommandPlan, parameters: Mapping[str, Any], written: Mapping[StepOutput, str]
+) -> Invocation:
+    """`parameters` are a trial's, and `written` has the URI of each output that exists by now.
+
+    An input whose output does not exist yet is left out, so a step can be checked in advance.
+    """
+
+    def value_of(reference: expressions.Reference) -> str | None:
+        if reference.scope == "search_space" and reference.name in parameters:
+            return str(parameters[reference.name])
+        if reference.scope == "parent":
+            bound = resolve(step, reference.name.split("."))
+            return str(bound.value) if isinstance(bound, Literal) else None
+        return None
+
+    def fill(text: str) -> str:
+        return expressions.substitute(text, value_of)
+
+    compiled = Invocation.of(plan)
+    inputs = {}
+    for name, port in compiled.inputs.items():
+        bound = None if name in parameters else resolve_input(step, name).value
+        if isinstance(bound, StepOutput):
+            if bound in written:
+                inputs[name] = _reading(port, written[bound])
+        elif isinstance(bound, Absent) and not port.is_data:
+            continue
+        elif isinstance(port.value, str):
+            inputs[name] = port._replace(value=fill(port.value))
+        else:
+            inputs[name] = port
+    variables = {name: fill(value) for name, value in compiled.variables.items()}
+    return replace(compiled, command=fill(compiled.command), inputs=inputs, variables=variables)
+
+
+def _reading(port: Input, uri: str) -> Input:
+    source = Source((*port.route, "path"), uri, locations.parse(uri))
+    return port._replace(sources=(source,))
