@@ -20,9 +20,9 @@ class Size(NamedTuple):
     bytes: int
     files: int | None = None
     folders: int = 0
-    """Below the input's own."""
+    """The number of folders below the input's own."""
     blocks: int | None = None
-    """Counted file by file, where the data was listed."""
+    """The number of blocks, counted file by file, or None if the data was not listed."""
 
 
 class Conditions(NamedTuple):
@@ -77,7 +77,7 @@ class Estimate(NamedTuple):
 
 
 def read_requests(size: Size, block_size: int) -> int:
-    """One for each block of a file, and at least one."""
+    """Requests to read it all: one for each block of a file, and at least one for each file."""
     if size.blocks is not None:
         return size.blocks
     files = size.files or 1
@@ -85,7 +85,7 @@ def read_requests(size: Size, block_size: int) -> int:
 
 
 def list_requests(size: Size) -> int:
-    """Each folder needs its own. Files are taken to be spread evenly over the folders."""
+    """Requests to list it, folder by folder. Files are taken to be spread evenly over them."""
     files = size.files or 1
     if size.folders <= 1:
         return math.ceil(files / PAGE) + size.folders
@@ -93,63 +93,78 @@ def list_requests(size: Size) -> int:
 
 
 def estimate(
-    size: Size, mode: str, at: Conditions, *, is_file: bool, accounts: int, downloaded: int
+    size: Size, mode: str, conditions: Conditions, *, is_file: bool, accounts: int, downloaded: int
 ) -> Estimate:
-    """`downloaded` is the size of all the job's downloads, which share the disk."""
-    is_download, vm = mode in modes.DOWNLOAD_MODES, at.vm
-    block_size = at.block_size
-    reads, lists = read_requests(size, block_size), 0 if is_file else list_requests(size)
+    """How long one pass over an input takes, and what limits it.
+
+    `downloaded` is the size of all the job's downloads, which share the disk.
+    """
+    is_download, vm = mode in modes.DOWNLOAD_MODES, conditions.vm
+    block_size = conditions.block_size
+    reads = read_requests(size, block_size)
+    lists = 0 if is_file else list_requests(size)
     # A download copies everything to every node. From a mount, each node reads only its share.
-    share = 1 if is_download else 1 / at.nodes
-    said = [
-        f"each node {'downloads all of it' if is_download else 'reads its share once'}, "
-        f"in requests of {human_size(block_size)}"
-    ]
+    share = 1 if is_download else 1 / conditions.nodes
+    reading = "downloads all of it" if is_download else "reads its share once"
+    assumptions = [f"each node {reading}, in requests of {human_size(block_size)}"]
     if size.files is None:
-        said.append("the number of files is not given, so they are taken to be large")
-    known = Estimate(size.bytes, size.files, None, reads, lists, None if is_download else True)
+        assumptions.append("the number of files is not given, so they are taken to be large")
+    known = Estimate(
+        size.bytes,
+        size.files,
+        read_requests=reads,
+        list_requests=lists,
+        fits_disk=None if is_download else True,
+    )
     if vm is None:
-        return known._replace(assumptions=tuple(said))
+        return known._replace(assumptions=tuple(assumptions))
     node_bits = size.bytes * share * 8 / 1e9
-    requests = at.nodes * (reads * share + lists)
-    in_flight = _in_flight(vm, at, size, reads, is_download=is_download)
-    said.append(f"a node has {in_flight} requests in flight")
+    requests = conditions.nodes * (reads * share + lists)
+    in_flight = _in_flight(vm, conditions, size, reads, is_download=is_download)
+    assumptions.append(f"a node has {in_flight} requests in flight")
     node_limits = {
         "network": node_bits / vm.gbps,
         "cores": node_bits / (vm.cores * GBPS_PER_CORE),
-        "latency": (reads * share / in_flight + lists) * at.latency,
+        "latency": (reads * share / in_flight + lists) * conditions.latency,
     }
     limits = node_limits | {
-        "account egress": node_bits * at.nodes / (at.egress_gbps * accounts),
-        "request rate": requests / (at.requests_per_second * accounts),
+        "account egress": node_bits * conditions.nodes / (conditions.egress_gbps * accounts),
+        "request rate": requests / (conditions.requests_per_second * accounts),
     }
     bottleneck = max(limits, key=limits.__getitem__)
-    seconds, fits = limits[bottleneck], not is_download or downloaded <= at.free_disk
+    seconds = limits[bottleneck]
+    fits = not is_download or downloaded <= conditions.free_disk
     if is_download and size.files == 1:
         longer = seconds * ONE_FILE_FACTOR
-        said.append(f"a single file can take {ONE_FILE_FACTOR} times as long, {longer:,.0f} s")
-    for_requests = requests / at.requests_per_second / (max(node_limits.values()) or 1)
-    replicas = max(math.ceil(at.nodes / (at.nodes_per_account or 1)), math.ceil(for_requests))
+        assumptions.append(
+            f"a single file can take {ONE_FILE_FACTOR} times as long, {longer:,.0f} s"
+        )
+    for_requests = requests / conditions.requests_per_second / (max(node_limits.values()) or 1)
+    for_egress = conditions.nodes / (conditions.nodes_per_account or 1)
+    replicas = math.ceil(max(for_egress, for_requests))
     return known._replace(
         seconds=round(seconds, 2),
         fits_disk=fits,
         replicas_needed=replicas,
         bottleneck=bottleneck if fits else "disk",
         limits={name: round(value, 2) for name, value in limits.items()},
-        assumptions=tuple(said),
+        assumptions=tuple(assumptions),
     )
 
 
-def _in_flight(vm: Vm, at: Conditions, size: Size, reads: int, *, is_download: bool) -> int:
+def _in_flight(vm: Vm, conditions: Conditions, size: Size, reads: int, *, is_download: bool) -> int:
+    """How many requests a node has under way at once."""
     files = size.files or reads
     blocks_per_file = math.ceil(reads / files)
     if is_download:
-        files_at_once = at.setting("thread_count", vm.cores)
-        most = at.setting("downloader_threads", 4 * vm.cores)
+        files_at_once = conditions.setting("thread_count", vm.cores)
+        most = conditions.setting("downloader_threads", 4 * vm.cores)
     else:
-        files_at_once = at.readers or vm.cores
+        files_at_once = conditions.readers or vm.cores
         # The runtime was seen to start 32 read threads even on two cores.
-        most = max(files_at_once, at.setting("read_threads", max(32, 4 * vm.cores)))
-        if at.block_mode:
-            blocks_per_file = min(blocks_per_file, at.setting("read_buffer_block_count", 32))
+        most = max(files_at_once, conditions.setting("read_threads", max(32, 4 * vm.cores)))
+        if conditions.block_mode:
+            blocks_per_file = min(
+                blocks_per_file, conditions.setting("read_buffer_block_count", 32)
+            )
     return max(1, min(most, min(files, files_at_once) * blocks_per_file))

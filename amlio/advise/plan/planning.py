@@ -36,7 +36,7 @@ def find_vm(name: str, known: Mapping[str, Vm]) -> Vm:
 
 
 def estimates(
-    job: CommandJob, sizes: Mapping[str, Size | None], at: Conditions
+    job: CommandJob, sizes: Mapping[str, Size | None], conditions: Conditions
 ) -> dict[str, Estimate]:
     downloads = (sizes[port.name] for port in job.data_inputs if port.mode in modes.DOWNLOAD_MODES)
     downloaded = sum(size.bytes for size in downloads if size)
@@ -45,59 +45,67 @@ def estimates(
         if size := sizes[port.name]:
             is_file, accounts = port.type == "uri_file", _accounts(port)
             found[port.name] = estimate(
-                size, str(port.mode), at, is_file=is_file, accounts=accounts, downloaded=downloaded
+                size,
+                str(port.mode),
+                conditions,
+                is_file=is_file,
+                accounts=accounts,
+                downloaded=downloaded,
             )
         else:
-            per_account = at.nodes_per_account
-            found[port.name] = Estimate(
-                replicas_needed=per_account and math.ceil(at.nodes / per_account)
-            )
+            per_account = conditions.nodes_per_account
+            replicas = math.ceil(conditions.nodes / per_account) if per_account else None
+            found[port.name] = Estimate(replicas_needed=replicas)
     return found
 
 
 def _accounts(port: Input) -> int:
-    """Each datastore is taken to be an account of its own."""
-    return len(
-        {store_of(source.location) or (port.has_copies and source) for source in port.sources}
-    )
+    """How many storage accounts an input is spread over. Each datastore counts as one."""
+    stores = [store_of(source.location) for source in port.sources]
+    known = set(filter(None, stores))
+    unknown = {source for source, store in zip(port.sources, stores, strict=True) if not store}
+    if port.has_copies:
+        return len(known) + len(unknown)  # Copies are made to be in different accounts.
+    return len(known) + min(len(unknown), 1)
 
 
-def advise(job: CommandJob, found: Mapping[str, Estimate], at: Conditions) -> list[Advice]:
+def advise(job: CommandJob, found: Mapping[str, Estimate], conditions: Conditions) -> list[Advice]:
     return [
         Advice(port.name, *each)
         for port in job.data_inputs
         for each in (
-            *_on_disk(job, port, found[port.name], at),
-            *_on_speed(job, port, found[port.name], at),
+            *_disk_advice(job, port, found[port.name], conditions),
+            *_speed_advice(job, port, found[port.name], conditions),
         )
     ]
 
 
-def _key(port: Input, text: str) -> str:
+def _input_yaml(port: Input, text: str) -> str:
     return f"inputs:\n  {port.name}:\n    {text}"
 
 
-def _on_disk(
-    job: CommandJob, port: Input, found: Estimate, at: Conditions
+def _disk_advice(
+    job: CommandJob, port: Input, found: Estimate, conditions: Conditions
 ) -> Iterator[tuple[str, str]]:
-    if not at.vm or not found.bytes:
+    if not conditions.vm or not found.bytes:
         return
     rereads = "multi-epoch" in (port.profile, job.amlio.profile)
     needed = found.bytes
     if found.fits_disk is False:
         mount = "eval_mount" if port.mode == "eval_download" else "ro_mount"
         yield (
-            f"It does not fit the {human_size(at.free_disk)} disk: mount it.",
-            _key(port, f"mode: {mount}"),
+            f"It does not fit the {human_size(conditions.free_disk)} disk: mount it.",
+            _input_yaml(port, f"mode: {mount}"),
         )
-    elif rereads and (needed := found.bytes // at.nodes) > at.free_disk:
+    elif rereads and (needed := found.bytes // conditions.nodes) > conditions.free_disk:
         yield (
             f"A node's {human_size(needed)} exceed its cache, so each epoch fetches them.",
             "",
         )
     else:
         return
-    least, family = max(needed / 2**30, at.vm.disk_gib), at.vm.name[: len(PREFIX) + 1]
+    least = max(needed / 2**30, conditions.vm.disk_gib)
+    family = conditions.vm.name[: len(PREFIX) + 1]
     larger = [vm for vm in job.project.vms.values() if vm.disk_gib > least]
     if larger:
         vm = min(larger, key=lambda each: (not each.name.startswith(family), each.disk_gib))
@@ -105,8 +113,8 @@ def _on_disk(
         yield f"A larger disk would hold it: {vm.disk_gib:,.0f} GB.", paste
 
 
-def _on_speed(
-    job: CommandJob, port: Input, found: Estimate, at: Conditions
+def _speed_advice(
+    job: CommandJob, port: Input, found: Estimate, conditions: Conditions
 ) -> Iterator[tuple[str, str]]:
     missing = (found.replicas_needed or 1) - _accounts(port)
     if missing > 0 and port.path_key != "paths":
@@ -115,9 +123,9 @@ def _on_speed(
         copies += [f"azureml://datastores/COPY{n + 1}/paths/{port.name}/" for n in range(missing)]
         mode = "mode: ro_mount\n    " if port.mode in modes.DOWNLOAD_MODES else ""
         yield (
-            f"{at.nodes} nodes need {found.replicas_needed} accounts. Ask Azure support for a "
-            f"higher limit, or make {key} with `amlio replicate`.",
-            _key(port, f"{mode}{key}:" + "".join(f"\n      - {copy}" for copy in copies)),
+            f"{conditions.nodes} nodes need {found.replicas_needed} accounts. Ask Azure support "
+            f"for a higher limit, or make {key} with `amlio replicate`.",
+            _input_yaml(port, f"{mode}{key}:" + "".join(f"\n      - {copy}" for copy in copies)),
         )
     if not found.bytes or not found.files:
         return
@@ -125,15 +133,18 @@ def _on_speed(
     many_small = mean < _SMALL_FILE and found.files >= _MANY_FILES
     has_profile = port.profile or job.amlio.profile
     if not has_profile and port.mode in modes.DOWNLOAD_MODES and found.bottleneck == "latency":
-        yield "Download more files at once.", _key(port, "profile: download-many")
-    elif not has_profile and port.mode in modes.MOUNT_MODES and not at.block_mode:
+        yield "Download more files at once.", _input_yaml(port, "profile: download-many")
+    elif not has_profile and port.mode in modes.MOUNT_MODES and not conditions.block_mode:
         if many_small:
             yield (
                 "Stream and cache the files; for a single epoch, choose small-files.",
-                _key(port, "profile: multi-epoch"),
+                _input_yaml(port, "profile: multi-epoch"),
             )
         elif mean > 128 * 2**20:
-            yield "If files are read in order, stream them.", _key(port, "profile: sequential")
+            yield (
+                "If files are read in order, stream them.",
+                _input_yaml(port, "profile: sequential"),
+            )
     if many_small:
         is_local = port.sources and isinstance(port.sources[0].location, Local)
         folder = port.sources[0].text.rstrip("/") if is_local else "FOLDER"

@@ -31,13 +31,12 @@ def expected(port: Input) -> Size | None:
 def inspected(
     job: CommandJob, port: Input, open_uri: Open, block_size: int, advance: Advance
 ) -> Size:
-    """Keeps only counts, so memory does not grow with the data."""
+    """An input's size, found by listing it. Only counts are kept, so memory stays small."""
     if port.type == "mltable" and port.path_key != "paths" and str(port.mode).startswith("eval"):
         raise AmlioError("amlio does not list what an MLTable file selects", "give `expect`")
     sources = port.sources[:1] if port.path_key == "replicas" else port.sources
-    size = _counted(
-        (e for s in sources for e in _listing(job, port, s, open_uri)), block_size, advance
-    )
+    files = (file for source in sources for file in _listing(job, port, source, open_uri))
+    size = _counted(files, block_size, advance)
     if not size.files:
         raise AmlioError(f"there are no files at {shown(sources[0].text)}", "check the path")
     return size
@@ -58,12 +57,15 @@ def _listing(
     else:
         tree = open_uri(text)
     matches = matcher(pattern).fullmatch
-    entries = _walk(tree.root) if isinstance(tree, LocalTree) else (e[:2] for e in tree.entries())
+    if isinstance(tree, LocalTree):
+        entries = _walk(tree.root)
+    else:
+        entries = ((entry.name, entry.size) for entry in tree.entries())
     return ((name, size) for name, size in entries if matches(name))
 
 
 def _walk(path: Path, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, int]]:
-    """Unlike a snapshot, it does not sort a folder, and so does not hold one."""
+    """Each file's name and size. They are not sorted, so no folder is held in memory."""
     if path.is_file():
         yield "", path.stat().st_size
     elif path.is_dir() and (real := os.path.realpath(path)) not in above:
@@ -83,11 +85,10 @@ def _counted(listing: Iterable[tuple[str, int]], block_size: int, advance: Advan
         if parents != open_folders:
             pairs = enumerate(zip(parents, open_folders, strict=False))
             shared = next((i for i, (a, b) in pairs if a != b), len(open_folders))
-            folders, open_folders = folders + max(0, len(parents) - shared), parents
-        total, files, blocks = (
-            total + size,
-            files + 1,
-            blocks + max(1, math.ceil(size / block_size)),
-        )
+            folders += max(0, len(parents) - shared)
+            open_folders = parents
+        total += size
+        files += 1
+        blocks += max(1, math.ceil(size / block_size))
         advance(size)
     return Size(total, files, folders, blocks)
