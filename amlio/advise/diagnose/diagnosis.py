@@ -3,7 +3,7 @@
 import math
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ class Throughput(NamedTuple):
 class Diagnosis:
     def __init__(self, logs: Iterable[Log]) -> None:
         self.logs: list[str] = []
-        """Those that are the runtime's."""
+        """The names of the logs that the runtime wrote."""
         self._found: dict[tuple[str, str], Diagnosed] = {}
         self._rows: dict[tuple[str, str], Throughput] = {}
         self._activities: dict[str, dict[str, Seen]] = {}
@@ -99,7 +99,8 @@ class Diagnosis:
         scan, is_users = LogScan(log.name), "user_logs" in PurePosixPath(log.name).parts
         for session in scan.sessions(log.read(), any_text=is_users):
             if scan.is_runtime_log:
-                self._judge(session, log)
+                self._judge(session)
+                self._add_throughput(session, log)
         if not scan.is_runtime_log:
             # Of all that a script may print, only this is sure to be about the node.
             scan.signals = {k: v for k, v in scan.signals.items() if is_users and k == "no-space"}
@@ -107,13 +108,9 @@ class Diagnosis:
         self.logs.append(log.name)
         for (variable, value, refused), seen in scan.settings.items():
             if refused or not _is_usable(variable, value):
-                setting = BY_VARIABLE.get(variable)
-                takes = (
-                    f"; amlio.settings.{setting.name} takes {setting.kind.expected}"
-                    if setting
-                    else ""
-                )
-                message = f"the runtime cannot use {shown(value)} for {variable}{takes}"
+                message = f"the runtime cannot use {shown(value)} for {variable}"
+                if setting := BY_VARIABLE.get(variable):
+                    message += f"; amlio.settings.{setting.name} takes {setting.kind.expected}"
                 self._add("bad-setting", message, seen.first, seen.count, about=variable)
         listings = [seen for name, seen in scan.activities.items() if "list" in name.lower()]
         for seen in filter(None, (scan.longest_search, *listings)):
@@ -123,7 +120,7 @@ class Diagnosis:
             self._activities.setdefault(name, {})[_node(log, "")] = seen
         return scan
 
-    def _judge(self, session: Session, log: Log) -> None:
+    def _judge(self, session: Session) -> None:
         if (lookups := session.lookups) and lookups.count >= _MANY_FOLDERS:
             message = f"{lookups.count:,} folders or absent files were looked up, one by one"
             self._add("slow-listing", message, lookups.first)
@@ -134,9 +131,11 @@ class Diagnosis:
                 f"{files:,} files of {human_size(mean)} on average were fetched, a request each"
             )
             self._add("small-files", message, next(iter(session.transfers.values())).first, files)
-            if (degree := session.degree) and degree.value < _FEW_THREADS:
-                message = f"{files:,} files were downloaded only {degree.value:.0f} at a time"
-                self._add("low-parallelism", message, degree.first)
+            if (at_once := session.parallelism) and at_once.value < _FEW_THREADS:
+                message = f"{files:,} files were downloaded only {at_once.value:.0f} at a time"
+                self._add("low-parallelism", message, at_once.first)
+
+    def _add_throughput(self, session: Session, log: Log) -> None:
         groups = {source: [each] for source, each in session.transfers.items()}
         if len(session.targets) == 1 and groups:
             name = PurePosixPath(*session.targets).name.removeprefix("INPUT_")
@@ -144,11 +143,8 @@ class Diagnosis:
         for name, group in groups.items():
             seconds = max(each.end for each in group) - min(each.start for each in group)
             key = name, _node(log, name)
-            if (
-                math.isfinite(seconds)
-                and seconds > 0
-                and (key in self._rows or len(self._rows) < _MOST_ROWS)
-            ):
+            has_room = key in self._rows or len(self._rows) < _MOST_ROWS
+            if math.isfinite(seconds) and seconds > 0 and has_room:
                 row = self._rows.get(key) or Throughput(*key, 0, 0, 0, group[0].first)
                 self._rows[key] = row._replace(
                     files=row.files + sum(each.files for each in group),
@@ -162,37 +158,43 @@ class Diagnosis:
             by_node.setdefault(row.node, []).append(row)
         # Nodes may read different amounts, so each is timed for the amount that it read.
         totals = {
-            n: (sum(r.bytes for r in rows), sum(r.seconds for r in rows))
-            for n, rows in by_node.items()
+            node: (sum(row.bytes for row in rows), sum(row.seconds for row in rows))
+            for node, rows in by_node.items()
         }
         for node, (size, seconds) in totals.items():
-            others = [size / s * t for n, (s, t) in totals.items() if n != node and s]
-            for message in _lag(node, "fetching", seconds, others):
+            others = [
+                size / their_size * their_seconds
+                for other, (their_size, their_seconds) in totals.items()
+                if other != node and their_size
+            ]
+            if message := _lag(node, "fetching", seconds, others):
                 self._add("straggler", message, by_node[node][0].first, about=node)
         for name, nodes in self._activities.items():
             for node, seen in nodes.items():
                 others = [each.value for other, each in nodes.items() if other != node]
-                for message in _lag(node, shown(name), seen.value, others):
+                if message := _lag(node, shown(name), seen.value, others):
                     self._add("straggler", message, seen.first, about=node)
 
 
-def _lag(node: str, what: str, seconds: float, others: list[float]) -> Iterator[str]:
+def _lag(node: str, what: str, seconds: float, others: list[float]) -> str | None:
+    """A message if the node took much longer than the others."""
     usual = statistics.median(others) if others else math.inf
     if seconds >= max(usual * _STRAGGLER_FACTOR, usual + _STRAGGLER_SECONDS):
         peers = count(len(others), "other")
         took = f"node {shown(node)} took {seconds:,.0f} s for {what}"
-        yield f"{took}, against {usual:,.0f} s for {peers}"
+        return f"{took}, against {usual:,.0f} s for {peers}"
+    return None
 
 
 def _node(log: Log, input_name: str) -> str:
-    """A node's logs have a folder or a name of their own. In a local job, each input's have too."""
+    """The node that wrote a log: its path, without the parts that name no node."""
     plain = ("system_logs", "data_capability", "artifacts", input_name)
     parts = (part for part in PurePosixPath(log.place).parts if part not in plain)
     return "/".join(filter(None, (_USUAL_NAME.sub("", part).strip("._-") for part in parts)))
 
 
 def _is_usable(variable: str, value: str) -> bool:
-    """The runtime accepts a zero for these, and then fails or hangs."""
+    """False for a zero that the runtime accepts, and on which it then fails or hangs."""
     try:
         if value == "0" and variable in BY_VARIABLE:
             BY_VARIABLE[variable].kind.convert(value)

@@ -47,7 +47,7 @@ _COPIED = re.compile(
     rb".{0,2000}? duration=(\d{1,9}(?:\.\d{1,12})?)"
 )
 _TARGET = re.compile(rb"(?:mount created\. mount_point|destination_path)=(\S{1,500})")
-_DEGREE = re.compile(rb"parallelization_degree=(\d{1,6})")
+_PARALLELISM = re.compile(rb"parallelization_degree=(\d{1,6})")
 _SEARCH = re.compile(rb"searcher: close time\.busy=\S{1,20} time\.idle=(\d{1,9}(?:\.\d{1,9})?)s")
 _FOLDER_LOOKUP = b"} status=404"
 _ACTIVITY = re.compile(
@@ -65,6 +65,8 @@ class Evidence(NamedTuple):
 
 @dataclass
 class Seen:
+    """How often a kind of line occurs, its first occurrence, and any number that it gives."""
+
     count: int
     first: Evidence
     value: float = 0
@@ -87,8 +89,10 @@ class Session:
 
     transfers: dict[str, Transfers] = field(default_factory=dict)
     targets: set[str] = field(default_factory=set)
-    degree: Seen | None = None
+    parallelism: Seen | None = None
+    """How many files it downloaded at once."""
     lookups: Seen | None = None
+    """Its requests for a name that is a folder, or absent."""
 
 
 class LogScan:
@@ -113,6 +117,9 @@ class LogScan:
             if not self.is_runtime_log and not any_text and read > _SNIFFED_BYTES:
                 return
             self._find_signals()
+            self._find_settings()
+            self._find_longest_search()
+            self._find_activities()
             yield from self._find_sessions()
             self._line = first_line + chunk.count(b"\n")
         yield self._session
@@ -126,7 +133,11 @@ class LogScan:
         # Masked before it is cut, so that no part of a secret is left without its name.
         text = redact(line.decode(errors="replace").rstrip())
         cut = max(0, offset - start - 40) if len(text) > _QUOTED else 0
-        quoted = "..." * bool(cut) + text[cut : cut + _QUOTED] + "..." * (len(text) > cut + _QUOTED)
+        quoted = text[cut : cut + _QUOTED]
+        if cut:
+            quoted = "..." + quoted
+        if len(text) > cut + _QUOTED:
+            quoted += "..."
         return Evidence(self.name, self._line, printable(quoted))
 
     def _find_signals(self) -> None:
@@ -136,20 +147,36 @@ class LogScan:
                 if name not in self.signals:
                     self.signals[name] = Seen(0, self._evidence(first.start()))
                 self.signals[name].count += len(pattern.findall(chunk, first.start()))
-        for found in _SETTING.finditer(chunk) if b"Environment variable" in chunk else ():
+
+    def _find_settings(self) -> None:
+        if b"Environment variable" not in self._chunk:
+            return
+        for found in _SETTING.finditer(self._chunk):
             value = (found[2] or found[3] or b"").decode(errors="replace")
             key = found[1].decode(), value, found[2] is None
             if key in self.settings:
                 self.settings[key].count += 1
             elif len(self.settings) < _MOST_KEYS:
                 self.settings[key] = Seen(1, self._evidence(found.start()))
-        for found in _SEARCH.finditer(chunk) if b"searcher: close" in chunk else ():
-            if float(found[1]) > (self.longest_search.value if self.longest_search else 0):
-                self.longest_search = Seen(1, self._evidence(found.start()), float(found[1]))
-        for found in _ACTIVITY.finditer(chunk) if b"ActivityCompleted" in chunk else ():
+
+    def _find_longest_search(self) -> None:
+        if b"searcher: close" not in self._chunk:
+            return
+        for found in _SEARCH.finditer(self._chunk):
+            seconds = float(found[1])
+            longest = self.longest_search.value if self.longest_search else 0
+            if seconds > longest:
+                self.longest_search = Seen(1, self._evidence(found.start()), seconds)
+
+    def _find_activities(self) -> None:
+        if b"ActivityCompleted" not in self._chunk:
+            return
+        for found in _ACTIVITY.finditer(self._chunk):
             name, seconds = found[1].decode(errors="replace"), float(found[2]) / 1000
             known = self.activities.get(name)
-            if seconds > known.value if known else len(self.activities) < _MOST_KEYS:
+            is_longer = known is not None and seconds > known.value
+            is_new = known is None and len(self.activities) < _MOST_KEYS
+            if is_longer or is_new:
                 self.activities[name] = Seen(1, self._evidence(found.start()), seconds)
 
     def _find_sessions(self) -> Iterator[Session]:
@@ -167,13 +194,16 @@ class LogScan:
             while at >= 0 and len(session.targets) < 2 and (found := _TARGET.match(chunk, at)):
                 session.targets.add(found[1].decode(errors="replace"))
                 at = chunk.find(marker, found.end(), end)
-        if not session.degree and (found := _DEGREE.search(chunk, start, end)):
-            session.degree = Seen(1, self._evidence(found.start()), int(found[1]))
+        if not session.parallelism and (found := _PARALLELISM.search(chunk, start, end)):
+            session.parallelism = Seen(1, self._evidence(found.start()), int(found[1]))
         if lookups := chunk.count(_FOLDER_LOOKUP, start, end):
-            session.lookups = session.lookups or Seen(
-                0, self._evidence(chunk.find(_FOLDER_LOOKUP, start))
-            )
+            if session.lookups is None:
+                session.lookups = Seen(0, self._evidence(chunk.find(_FOLDER_LOOKUP, start)))
             session.lookups.count += lookups
+        self._add_transfers(start, end)
+
+    def _add_transfers(self, start: int, end: int) -> None:
+        chunk, session = self._chunk, self._session
         files: Counter[bytes] = Counter()
         sizes: dict[bytes, int] = defaultdict(int)
         first: dict[bytes, re.Match[bytes]] = {}
@@ -186,9 +216,8 @@ class LogScan:
             last[source] = found
         for source, found in first.items():
             key = source.decode(errors="replace")
-            key = (
-                key if key in session.transfers or len(session.transfers) < _MOST_KEYS else "others"
-            )
+            if key not in session.transfers and len(session.transfers) >= _MOST_KEYS:
+                key = "others"
             if key not in session.transfers:
                 began = self._time(found.start()) - float(found[3])
                 session.transfers[key] = Transfers(self._evidence(found.start()), began)
@@ -198,20 +227,18 @@ class LogScan:
             transfers.end = max(transfers.end, self._time(last[source].start()))
 
     def _time(self, offset: int) -> float:
-        """Of the line that holds the offset; NaN if that was cut off."""
+        """The time stamp of the line that holds the offset, or NaN if that was cut off."""
         found = _TIME.search(self._chunk, self._chunk.rfind(b"\n", 0, offset) + 1, offset)
+        if found is None:
+            return float("nan")
         try:
-            return (
-                datetime.fromisoformat(f"{found[0].decode()}+00:00").timestamp()
-                if found
-                else float("nan")
-            )
+            return datetime.fromisoformat(f"{found[0].decode()}+00:00").timestamp()
         except ValueError:
             return float("nan")
 
 
 def _as_utf8(raw: Iterable[bytes]) -> Iterator[bytes]:
-    """PowerShell's `>` saves a log as UTF-16."""
+    """The log's chunks in UTF-8. PowerShell's `>` saves a log as UTF-16."""
     rest = iter(raw)
     first = next(rest, b"")
     chunks = chain([first], rest)
