@@ -30,7 +30,7 @@ def staging_in(folder: Path) -> Iterator[Path]:
 
 
 def move_in(staging: Path, folder: Path, reporter: Reporter, *, overwrite: bool) -> None:
-    """What is in the way is set aside, and no link is followed.
+    """Moves staged files into a folder. What is in the way is set aside, and no link is followed.
 
     With `overwrite`, a file that differs is replaced and not kept.
     """

@@ -27,7 +27,7 @@ class RenewedSas:
         self._take(token)
 
     def token(self, *, refused: str | None = None) -> str:
-        """With `refused`, a newer one than that: it may have been revoked, or clocks may differ."""
+        """The current SAS. One that was `refused` is replaced early: it may have been revoked."""
         with self._lock:
             if self._token == refused or time.time() >= self._renew_at:
                 self._take(self._fetch())
@@ -47,10 +47,11 @@ def _seconds_left(token: str) -> float:
     return expiry.replace(tzinfo=expiry.tzinfo or timezone.utc).timestamp() - time.time()
 
 
-class Persistence(ExponentialRetry):
-    """The library's policy is left only the failed connections, on which it soon gives up.
+class RetryPolicy(ExponentialRetry):
+    """Sends a request again after throttling, a server's fault, or the refusal of a SAS.
 
-    A request may be sent again, so its body must be bytes and not a stream.
+    Only failed connections are left to the library, which soon gives up on them. Since a request
+    may be sent again, its body must be bytes and not a stream.
     """
 
     def __init__(self, account: str, sas: RenewedSas | None) -> None:
@@ -65,7 +66,8 @@ class Persistence(ExponentialRetry):
         while True:
             if self._sas:
                 token = self._sas.token(refused=refused if refused == token else None)
-                request.http_request.url = f"{url}{'&' if urlsplit(url).query else '?'}{token}"
+                separator = "&" if urlsplit(url).query else "?"
+                request.http_request.url = f"{url}{separator}{token}"
             response = super().send(request)  # type: ignore[no-untyped-call]
             reply = response.http_response
             if reply.status_code == 403 and self._sas and refused is None:

@@ -14,7 +14,7 @@ from azure.storage import blob as sdk
 
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.errors import not_signed_in
-from amlio.storage.blob_requests import Persistence, RenewedSas
+from amlio.storage.blob_requests import RenewedSas, RetryPolicy
 from amlio.storage.trees import Entry
 from amlio.system.threads import pause
 from amlio.vocabulary.locations import Blob
@@ -70,7 +70,7 @@ class BlobTree:
             yield from self._signed_in(download).chunks()
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
-        """It stores a checksum too, so that later comparisons need not download the blob."""
+        """Uploads a blob with its checksum, so that later comparisons need not download it."""
         client, size = self._client(entry.name), block_size(entry)
         digest, names = hashlib.md5(usedforsecurity=False), []
         with self._explained("write to"):
@@ -94,7 +94,7 @@ class BlobTree:
             self._container.create_container()
 
     def start_copy(self, source: "BlobTree", entry: Entry, *, overwrite: bool) -> bool:
-        """Copy Blob, from account to account. False while the service is still at it."""
+        """Has the service copy a blob from another tree. False if that is still under way."""
         with self._explained("copy to"):
             metadata = None  # Azure then copies the source's.
             if entry.md5 is None:
@@ -134,7 +134,7 @@ class BlobTree:
         elif isinstance(credential, str) and not is_sas(credential):
             credential = {"account_name": self.blob.account, "account_key": credential}
         self._service = sdk.BlobServiceClient(
-            self.blob.endpoint, credential, retry_policy=Persistence(self.blob.account, sas)
+            self.blob.endpoint, credential, retry_policy=RetryPolicy(self.blob.account, sas)
         )
         self._container = self._service.get_container_client(self.blob.container)
 
@@ -166,12 +166,13 @@ class BlobTree:
 
     @cached_property
     def _sas_for_copies(self) -> RenewedSas | None:
-        """With which another account may read this one, unless a blob's URL is enough."""
+        """A SAS with which another account may read this one, or None if a URL is enough."""
         if isinstance(self.credential, RenewedSas):
             return self.credential
         if not self.credential or is_sas(self.credential):
             return None
-        return RenewedSas(first, self._signature) if (first := self._signature()) else None
+        first = self._signature()
+        return RenewedSas(first, self._signature) if first else None
 
     def _signature(self) -> str:
         start = datetime.now(timezone.utc) - timedelta(minutes=15)
@@ -217,7 +218,7 @@ class BlobTree:
 
 
 def block_size(entry: Entry) -> int:
-    """A blob has at most 50,000 blocks, so they grow with the file."""
+    """The size of a file's blocks. It grows with the file, since a blob has at most 50,000."""
     size = max(_SMALLEST_BLOCK, math.ceil(entry.size / _MOST_BLOCKS))
     if size > _LARGEST_BLOCK:
         message = f"{shown(entry.name or 'the file')} is larger than a blob can be, 190 TB"

@@ -27,16 +27,20 @@ def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> No
         (tree, entry), copy = files[name], inside(target, name)
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("xb") as writing:
-            for chunk in tree.read(entry.name) if entry.size else ():
-                if stopped.is_set():
-                    return
-                advance(writing.write(chunk))
+            if entry.size:
+                for chunk in tree.read(entry.name):
+                    if stopped.is_set():
+                        return
+                    advance(writing.write(chunk))
         if isinstance(tree, LocalTree):
             copy.chmod((tree.root / entry.name).stat().st_mode & 0o777 | stat.S_IWUSR)
 
-    is_local = all(isinstance(file.tree, LocalTree) for file in files.values())
-    for _ in map(fetch, files) if is_local else in_parallel(fetch, files, WORKERS, stopped):
-        pass
+    if all(isinstance(file.tree, LocalTree) for file in files.values()):
+        for name in files:
+            fetch(name)
+    else:
+        for _ in in_parallel(fetch, files, WORKERS, stopped):
+            pass
 
 
 def files_of(snapshot: Snapshot) -> dict[str, File]:
@@ -69,7 +73,7 @@ def link_snapshot(snapshot: Snapshot, target: Path) -> None:
 
 
 def is_disk_full(path: Path) -> bool:
-    """Of the disk that holds the path, or would."""
+    """Whether the disk that holds the path, or would hold it, has no room left."""
     folder = next(each for each in (path, *path.parents) if each.exists())
     disk = os.statvfs(folder)
     free = disk.f_bfree if os.geteuid() == 0 else disk.f_bavail

@@ -33,7 +33,10 @@ class Replication(NamedTuple):
     workers: int = WORKERS
 
     def to(self, destination: "LocalTree | BlobTree", advance: Advance) -> dict[Outcome, list[str]]:
-        """Names by outcome. It keeps no state of its own: what is there is what was done."""
+        """Copies to a destination, or compares with it, and returns the names by outcome.
+
+        No state is kept between runs: what is at the destination shows what was done.
+        """
         present = {entry.name: entry for entry in destination.entries()}
         if not present and not self.check_only and not isinstance(destination, LocalTree):
             destination.create_container()
@@ -45,7 +48,7 @@ class Replication(NamedTuple):
         )
         while waiting:
             stopped, under_way = threading.Event(), []
-            for transfer in in_parallel(_Transfer.go_on, waiting, self.workers, stopped):
+            for transfer in in_parallel(_Transfer.proceed, waiting, self.workers, stopped):
                 if transfer.outcome is None:
                     under_way.append(transfer)
                 else:
@@ -72,7 +75,8 @@ class _Transfer:
         self.outcome: Outcome | None = None
         """None while the service is copying."""
 
-    def go_on(self) -> "_Transfer":
+    def proceed(self) -> "_Transfer":
+        """Starts the transfer, or waits for the copy that an earlier call started."""
         self.outcome = self._finish() if self._is_under_way else self._begin()
         self._is_under_way = self.outcome is None
         if self.outcome:
@@ -85,8 +89,10 @@ class _Transfer:
             return Outcome.DIFFERENT if job.check_only else None
         if there and self._is_same(self._destination, there):
             return Outcome.SAME
-        if job.check_only or (there and not job.overwrite):
-            return Outcome.DIFFERENT if there else Outcome.MISSING
+        if there and (job.check_only or not job.overwrite):
+            return Outcome.DIFFERENT
+        if job.check_only:
+            return Outcome.MISSING
         return self._copy(overwrite=there is not None)
 
     def _finish(self) -> Outcome | None:

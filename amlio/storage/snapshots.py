@@ -49,7 +49,10 @@ def everything(root: Path) -> Snapshot:
 
 
 def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
-    """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
+    """The files to upload.
+
+    As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore.
+    """
     from pathspec import GitIgnoreSpec, PathSpec
 
     ignore_file = next((name for name in IGNORE_FILES if os.path.isfile(root / name)), None)
@@ -57,9 +60,8 @@ def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
     text = raw.decode(json.detect_encoding(raw), "replace")
     lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
     theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
-    private = GitIgnoreSpec.from_lines(
-        [*_PRIVATE, *(x for x in lines if x.lstrip("!/") in _PRIVATE)]
-    )
+    about_private = [line for line in lines if line.lstrip("!/") in _PRIVATE]
+    private = GitIgnoreSpec.from_lines([*_PRIVATE, *about_private])
     # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
     reaches_in = any(line.startswith("!") for line in lines)
     home = os.path.relpath(amlio_home(), root) + "/" if amlio_home().is_relative_to(root) else None
@@ -67,9 +69,10 @@ def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
     def why_left_out(name: str) -> str | None:
         if not (name.endswith("/") and reaches_in) and theirs.match_file(name):
             return ignore_file
-        if is_component and name.rstrip("/").rpartition("/")[2] == "__pycache__":
+        last_part = name.rstrip("/").rpartition("/")[2]
+        if is_component and last_part == "__pycache__":
             return _NOT_IN_COMPONENTS
-        if name.rstrip("/").rpartition("/")[2] in _PRIVATE and private.match_file(name):
+        if last_part in _PRIVATE and private.match_file(name):
             return "private"
         return "amlio's own state" if name == home else None
 
@@ -81,7 +84,9 @@ def is_private(name: str) -> bool:
 
 
 def _is_pattern(line: str) -> bool:
-    return line not in ("!", "/") and not (len(line) - len(line.rstrip("\\"))) % 2
+    """False for the lines that pathspec refuses, such as one that ends in half an escape."""
+    backslashes = len(line) - len(line.rstrip("\\"))
+    return line not in ("!", "/") and backslashes % 2 == 0
 
 
 def _snapshot(root: Path, why_left_out: Callable[[str], str | None], above: set[str]) -> Snapshot:
@@ -106,11 +111,13 @@ def _walk(
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
         is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-        name = prefix + entry.name + "/" * is_folder
+        name = f"{prefix}{entry.name}/" if is_folder else prefix + entry.name
         if why := why_left_out(name):
             yield name, why
+        elif not is_folder and os.path.isfile(entry):
+            yield name, entry.stat().st_size
         elif not is_folder:
-            yield name, entry.stat().st_size if os.path.isfile(entry) else _why_no_file(Path(entry))
+            yield name, _why_no_file(Path(entry))
         elif (real := os.path.realpath(entry)) in above:
             yield name, "a link that loops"
         else:

@@ -30,15 +30,15 @@ class Entry(NamedTuple):
 class Tree(Protocol):
     @property
     def label(self) -> str:
-        """For messages; holds no secret."""
+        """Its name for messages, which holds no secret."""
 
     def entries(self) -> Iterator[Entry]:
-        """Nothing, if the tree does not exist."""
+        """Its files, or none if the tree does not exist."""
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]: ...
 
     def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
-        """The file appears whole or not at all."""
+        """Writes a file, which appears whole or not at all."""
 
 
 class File(NamedTuple):
