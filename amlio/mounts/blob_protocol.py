@@ -99,13 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif status := store.admit(self.command, name):
             self._fail(status)
         elif query.get("comp") == "list":
-            arguments = (query.get(key, "") for key in ("prefix", "delimiter", "marker"))
-            prefix, delimiter, marker = arguments
-            most = int(query.get("maxresults", 5000))
-            marker = bytes.fromhex(marker).decode()
-            self._send(
-                200, _listing_xml(*store.listing(container, prefix, delimiter, marker, most))
-            )
+            self._send_listing(container, query)
         elif not name:
             self._send(200, b"")
         elif file := store.file(container, name):
@@ -118,17 +112,26 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """The runtime keeps its own log."""
 
+    def _send_listing(self, container: str, query: dict[str, str]) -> None:
+        prefix, delimiter = query.get("prefix", ""), query.get("delimiter", "")
+        marker = bytes.fromhex(query.get("marker", "")).decode()
+        most = int(query.get("maxresults", 5000))
+        page, next_name = self.server.store.listing(container, prefix, delimiter, marker, most)
+        self._send(200, _listing_xml(page, next_name))
+
     def _send_file(self, file: File) -> None:
         size, store = file.entry.size, self.server.store
-        asked = re.fullmatch(
-            r"bytes=(\d+)-(\d*)", self.headers.get("x-ms-range") or self.headers.get("Range") or ""
-        )
-        start, end = (int(asked[1]), min(size, int(asked[2] or size) + 1)) if asked else (0, size)
-        if asked and start >= size:
-            self._fail(416)
-            return
-        span = {"Content-Range": f"bytes {start}-{end - 1}/{size}"} if asked else {}
-        self._head(206 if asked else 200, end - start, _BLOB_HEADERS | span)
+        header = self.headers.get("x-ms-range") or self.headers.get("Range") or ""
+        if asked := re.fullmatch(r"bytes=(\d+)-(\d*)", header):
+            start, end = int(asked[1]), min(size, int(asked[2] or size) + 1)
+            if start >= size:
+                self._fail(416)
+                return
+            span = {"Content-Range": f"bytes {start}-{end - 1}/{size}"}
+            self._head(206, end - start, _BLOB_HEADERS | span)
+        else:
+            start, end = 0, size
+            self._head(200, size, _BLOB_HEADERS)
         if self.command == "HEAD" or start == end:
             return
         self.close_connection = True  # Unless all that was promised is sent.
@@ -158,25 +161,26 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _listing_xml(page: list[tuple[str, File | None]], next_name: str) -> bytes:
-    items = (
-        f"<BlobPrefix><Name>{escape(name)}</Name></BlobPrefix>"
-        if file is None
-        else f"<Blob><Name>{escape(name)}</Name><Properties><Creation-Time>{_DATE}</Creation-Time>"
+    items = "".join(_item_xml(name, file) for name, file in page)
+    marker = "<NextMarker/>"
+    if next_name:
+        marker = f"<NextMarker>{next_name.encode().hex()}</NextMarker>"
+    return f"<EnumerationResults><Blobs>{items}</Blobs>{marker}</EnumerationResults>".encode()
+
+
+def _item_xml(name: str, file: File | None) -> str:
+    if file is None:
+        return f"<BlobPrefix><Name>{escape(name)}</Name></BlobPrefix>"
+    return (
+        f"<Blob><Name>{escape(name)}</Name><Properties><Creation-Time>{_DATE}</Creation-Time>"
         f"<Last-Modified>{_DATE}</Last-Modified><Etag>1</Etag>"
         f"<Content-Length>{file.entry.size}</Content-Length><BlobType>BlockBlob</BlobType>"
         "</Properties><Metadata/></Blob>"
-        for name, file in page
-    )
-    marker = (
-        f"<NextMarker>{next_name.encode().hex()}</NextMarker>" if next_name else "<NextMarker/>"
-    )
-    return (
-        f"<EnumerationResults><Blobs>{''.join(items)}</Blobs>{marker}</EnumerationResults>".encode()
     )
 
 
 def _tls_context(folder: Path) -> ssl.SSLContext:
-    """Trusted by nothing but the runtime processes that are told to."""
+    """TLS with a throwaway certificate, which only the runtime's processes are told to trust."""
     import trustme
 
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -44,7 +44,9 @@ class RuntimeFailure(AmlioError):
 
 def missing_part(*, fuse: bool = True) -> AmlioError | None:
     """What keeps the runtime from being used here, with the way to get it."""
-    return missing_extra("mount") or (missing_fuse() if fuse else None)
+    if missing := missing_extra("mount"):
+        return missing
+    return missing_fuse() if fuse else None
 
 
 def missing_fuse() -> AmlioError | None:
@@ -59,7 +61,7 @@ def missing_fuse() -> AmlioError | None:
 
 
 class RuntimeProcess:
-    """Starts at once and works in the background; `answer` waits for it."""
+    """One process of the runtime. It starts at once, and `answer` waits for its result."""
 
     def __init__(self, logs: Path, variables: Mapping[str, str], **request: object) -> None:
         logs.mkdir(parents=True, exist_ok=True)
@@ -87,9 +89,8 @@ class RuntimeProcess:
             raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s", _SEE_LOGS)
         answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
         if "error" in answer:
-            raise RuntimeFailure(
-                f"the data runtime failed: {' '.join(answer['error'].split())[:300]}", _SEE_LOGS
-            )
+            reason = " ".join(answer["error"].split())[:300]
+            raise RuntimeFailure(f"the data runtime failed: {reason}", _SEE_LOGS)
         return answer
 
     def lost_write(self) -> str | None:
@@ -102,8 +103,9 @@ class RuntimeProcess:
         for path in sorted(self._logs.glob(_LOG_NAMES)):
             with path.open("rb") as log:
                 log.seek(self._earlier.get(path, 0))
-                if found := next(filter(None, map(_LOST_WRITE.search, log)), None):
-                    return found[1].decode(errors="replace").strip()
+                for line in log:
+                    if found := _LOST_WRITE.search(line):
+                        return found[1].decode(errors="replace").strip()
         return None
 
     def release(self) -> None:
@@ -111,7 +113,7 @@ class RuntimeProcess:
             self._requests.close()
 
     def stop(self, seconds: float) -> bool:
-        """Waits that long for pending writes. False if it had to be killed."""
+        """Ends it, after waiting that long for pending writes. False if it had to be killed."""
         self.release()
         try:
             self._process.wait(seconds)

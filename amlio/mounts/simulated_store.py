@@ -22,7 +22,7 @@ class Shaping(NamedTuple):
     latency: float = 0
     """Seconds added to each request."""
     bytes_per_second: float | None = None
-    """For all requests together."""
+    """The bandwidth of all requests together, or None for no limit."""
 
 
 class SimulatedStore:
@@ -66,8 +66,13 @@ class SimulatedStore:
             if len(page) == min(most, _PAGE):
                 return page, name
             cut = name.find(delimiter, len(prefix)) if delimiter else -1
-            page.append((name, files[name]) if cut < 0 else (name[: cut + 1], None))
-            index = index + 1 if cut < 0 else bisect_left(names, name[: cut + 1] + "\U0010ffff")
+            if cut < 0:
+                page.append((name, files[name]))
+                index += 1
+            else:
+                folder = name[: cut + 1]
+                page.append((folder, None))
+                index = bisect_left(names, folder + "\U0010ffff")  # Past all that is in it.
         return page, ""
 
     def admit(self, method: str, name: str) -> int | None:
