@@ -43,16 +43,13 @@ def message_of(error: Exception) -> str:
 
 
 def not_signed_in(error: Exception) -> AzureError:
-    said = [line.strip() for line in str(error).splitlines()]
-    reason = next(
-        (line for line in said if "AADSTS" in line or "Authentication failed" in line), ""
-    )
-    return AzureError(
-        f"could not sign in to Azure: {reason[:300]}"
-        if reason
-        else "you are not signed in to Azure",
-        "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET",
-    )
+    """The error for a failed sign-in, with Azure's reason if one was tried and refused."""
+    hint = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
+    # azure-identity's chain gives what each credential said only as text.
+    for line in str(error).splitlines():
+        if "AADSTS" in line or "Authentication failed" in line:
+            return AzureError(f"could not sign in to Azure: {line.strip()[:300]}", hint)
+    return AzureError("you are not signed in to Azure", hint)
 
 
 class InvalidJob(AmlioError):

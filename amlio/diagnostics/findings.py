@@ -34,12 +34,13 @@ class Position(NamedTuple):
     """How many characters are missing from the start of `source_line`."""
 
     def __str__(self) -> str:
-        # A line that starts with :: is a command to GitHub Actions.
         file = printable(self.file)
-        return f"{'./' * file.lstrip().startswith('::')}{file}:{self.line}:{self.column}"
+        if file.lstrip().startswith("::"):  # Such a line is a command to GitHub Actions.
+            file = f"./{file}"
+        return f"{file}:{self.line}:{self.column}"
 
     def redacted(self) -> "Position":
-        """Without secrets, and without what is far from the column: a line may be megabytes."""
+        """A copy without secrets, and without what is far from the column of a huge line."""
         # In whole steps, so that neighbouring findings share the work.
         steps = max(0, (self.column - 1 - self.cut_off) // _SEARCHED_WIDTH - 1)
         skipped = steps * _SEARCHED_WIDTH
@@ -79,7 +80,7 @@ class Finding(NamedTuple):
     edit: Edit | None = None
 
     def redacted(self) -> "Finding":
-        """Python programs may print any field. Only the text of an edit keeps its secrets."""
+        """A copy without secrets, but in an edit's text. Python programs may print any field."""
         message, hint = without_known(self.message), without_known(self.hint)
         position = self.position.redacted()
         edit = self.edit and self.edit._replace(position=position)

@@ -38,7 +38,7 @@ class Reporter:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
-        """Within it, a slow reader holds nothing up. Its end waits for the reader."""
+        """Writes from a thread, so that a slow reader holds up only the block's end."""
         relay = self._relay = Relay()
         patience: float | None = _SECONDS_AFTER_A_FAULT
         try:
@@ -52,13 +52,13 @@ class Reporter:
         self._write(self._stderr, f"amlio: {printable(redact(text))}\n".encode())
 
     def note_once(self, text: str) -> None:
-        """For what holds for every step, trial or attempt of a run."""
+        """Notes a text only the first time, as for what holds for every step or trial of a run."""
         if text not in self._said:
             self._said.add(text)
             self.note(text)
 
     def note_each(self, texts: Sequence[str]) -> None:
-        """For a list that may be long: its first entries, and how many more there are."""
+        """Notes the first entries of a list that may be long, and how many more there are."""
         for text in texts[:_MOST_LISTED]:
             self.note(text)
         if len(texts) > _MOST_LISTED:
@@ -90,7 +90,7 @@ class Reporter:
             yield lambda moved: bar.advance(task, moved)
 
     def _progress_in_lines(self, label: str, total: int | None) -> Advance:
-        """For a log, where a bar cannot be redrawn."""
+        """Reports progress in a line now and then, for a log, where a bar cannot be redrawn."""
         done, said = 0, time.monotonic()
 
         def advance(moved: int) -> None:
@@ -104,4 +104,7 @@ class Reporter:
 
     def _write(self, stream: TextIO, data: bytes) -> None:
         with self._lock:
-            (self._relay.write if self._relay else write_all)(stream, data)
+            if relay := self._relay:
+                relay.write(stream, data)
+            else:
+                write_all(stream, data)

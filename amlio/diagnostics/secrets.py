@@ -20,13 +20,13 @@ _SHORTEST = 6
 _WHOLE_WORD = re.compile(r"(?<![\w/.:-])[A-Za-z]+(?![\w/:-]|\.\w)")
 _MOST_SEARCHED_FOR = 100
 _known: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
-"""By their first characters."""
+"""The remembered secrets, by their first characters."""
 _plain_words: set[str] = set()
 """Secrets that are hidden only as whole words, and only where a user's text is quoted."""
 
 
 def remember(secret: str) -> None:
-    """Also as it looks once escaped, and each of its lines."""
+    """Hides a secret from now on, also as it looks once escaped, and each of its lines."""
     if is_plain_word(secret):
         _plain_words.add(secret)
         redact_line.cache_clear()
@@ -52,7 +52,7 @@ def remember_those_in(text: str) -> None:
 
 
 def remember_environment() -> None:
-    """A local job inherits these, and Azure's libraries read them."""
+    """Hides the secrets in variables, which a local job inherits and Azure's libraries read."""
     for name, value in os.environ.items():
         if is_worth_hiding(name, value) and not os.path.exists(value):
             remember(value)
@@ -65,21 +65,22 @@ def forget() -> None:
 
 
 def without_known(text: str) -> str:
-    """For any text on its way out. It changes nothing but what has been remembered."""
+    """The text with the remembered secrets starred out, and nothing else changed."""
     return _starred(text, _known_spans(text)) if _known else text
 
 
 def redact(text: str) -> str:
-    """For a user's or a service's text, which may hold a secret that amlio has not met."""
+    """A user's or a service's text with all secrets starred out, also those not met before."""
     found = (*find_secrets(text), *find_named_values(text))
-    words = _WHOLE_WORD.finditer(text) if _plain_words else ()
-    spans = [word.span() for word in words if word[0] in _plain_words]
-    return _starred(text, [*spans, *(each.span for each in found), *_known_spans(text)])
+    spans = [*(each.span for each in found), *_known_spans(text)]
+    if _plain_words:
+        spans += [word.span() for word in _WHOLE_WORD.finditer(text) if word[0] in _plain_words]
+    return _starred(text, spans)
 
 
 @lru_cache(maxsize=8)
 def redact_line(line: str) -> str:
-    """One line may have thousands of findings."""
+    """`redact` with a cache, since one line may have thousands of findings."""
     return redact(line)
 
 

@@ -30,7 +30,7 @@ Place = tuple[Quoting, ...]
 
 class Word(NamedTuple):
     value: str
-    """Without its quotes. Variables are left as written; a substitution is just `$`."""
+    """The word without its quotes. Variables are left as written; a substitution is just `$`."""
     start: int
     end: int
 
@@ -39,7 +39,7 @@ class Script(NamedTuple):
     commands: list[list[Word]]
     """The simple commands in order, without redirections or those inside substitutions."""
     places: list[Place]
-    """One for each hole, in order."""
+    """The quoting around each hole, in order."""
     unclosed: int | None
     """Where a quote or substitution opens that is never closed."""
 
@@ -102,16 +102,21 @@ class _Lexer:
                 self.at += 1
                 if char == ")" and not parentheses and not cases and nested:
                     return commands
-                parentheses = max(0, parentheses + (char == "(") - (char == ")"))
-                if char == "\n":
+                if char == "(":
+                    parentheses += 1
+                elif char == ")" and parentheses:
+                    parentheses -= 1
+                elif char == "\n":
                     self._heredoc_bodies()
                 if words:
                     commands.append([])
             else:
                 holes_before = len(self.places)
                 word = self._word()
-                if word.value in ("case", "esac") and not program_words(words):
-                    cases = max(0, cases + (1 if word.value == "case" else -1))
+                if word.value == "case" and not program_words(words):
+                    cases += 1
+                elif word.value == "esac" and cases and not program_words(words):
+                    cases -= 1
                 if len(self.places) > holes_before and _expects_script(words):
                     self._read_again(word.value, holes_before)
                 words.append(word)

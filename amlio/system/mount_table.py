@@ -16,10 +16,13 @@ def mounts_under(folder: Path) -> list[Path]:
         return []
     # Only the parent is resolved: asking a dead mount anything is an error.
     real = Path(os.path.realpath(folder.parent), folder.name)
-    points = (
-        re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), line.split()[1]) for line in lines
-    )
-    return [path for point in points if (path := Path(os.fsdecode(point))).is_relative_to(real)]
+    return [point for point in map(_mount_point, lines) if point.is_relative_to(real)]
+
+
+def _mount_point(line: bytes) -> Path:
+    """The second field of a line of the table, in which a blank is an octal escape."""
+    field = re.sub(rb"\\([0-7]{3})", lambda octal: bytes([int(octal[1], 8)]), line.split()[1])
+    return Path(os.fsdecode(field))
 
 
 def unmount_under(folder: Path) -> bool:

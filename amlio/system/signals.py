@@ -27,7 +27,7 @@ def handling(handler: Callable[[int, FrameType | None], object], *numbers: int) 
 
 
 class _Interrupts(threading.local):
-    """Only the main thread gets signals, so in others these stay as they are."""
+    """The signals received so far. Only the main thread gets any, so other threads see none."""
 
     count = 0
     are_held = False

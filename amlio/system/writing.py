@@ -35,7 +35,10 @@ def replacing(path: Path, *, replace: bool = True, durable: bool = False) -> Ite
                 os.fsync(file.fileno())
         if replace and path.exists():
             temporary.chmod(path.stat().st_mode)
-        (os.replace if replace else _name_if_free)(temporary, path)
+        if replace:
+            os.replace(temporary, path)
+        else:
+            _name_if_free(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
     if durable:
@@ -101,7 +104,7 @@ def _temporary_beside(path: Path) -> Path:
 
 
 def _replace_by_twin(path: Path, content: bytes) -> bool:
-    """False if no file like it can be made, as when it belongs to someone else."""
+    """Replaces a file by one with the same owner and permissions. False if none can be made."""
     temporary, original = _temporary_beside(path), path.stat()
     try:
         temporary.touch(0o600, exist_ok=False)
@@ -120,7 +123,7 @@ def _replace_by_twin(path: Path, content: bytes) -> bool:
 
 
 def _overwrite(path: Path, old: bytes, new: bytes) -> None:
-    """In place. The file grows first, so that a full disk shows before any byte is changed."""
+    """Writes in place. The file grows first, so that a full disk shows before any byte changes."""
     try:
         with path.open("ab") as file:
             file.write(b"\n" * (len(new) - len(old)))

@@ -30,7 +30,7 @@ class Datastore(NamedTuple):
     name: str
     path: str
     workspace: str = ""
-    """Set only by the long form of the URI."""
+    """The workspace, which only the long form of the URI names."""
 
 
 class Asset(NamedTuple):
@@ -55,7 +55,7 @@ class Malformed(NamedTuple):
     reason: str
     fix: str
     corrected: str | None = None
-    """Given only where no other reading is possible."""
+    """The text put right, or None if more than one reading is possible."""
 
 
 Location = Local | Web | Blob | Datastore | Asset | JobOutput | Other | Malformed
@@ -96,7 +96,9 @@ def parse(text: str) -> Location:
             fixed = f"{scheme}://{rest}" if "." in rest.partition("/")[0] else None
             return Malformed(f"a URI has two slashes after {scheme}:", f"write {scheme}://", fixed)
         return _storage_uri(scheme, rest) if scheme in _STORAGE_SERVICES else _url(text)
-    return Other(text) if slashes else _asset(text) or Local(text)
+    if slashes:
+        return Other(text)
+    return _asset(text) or Local(text)
 
 
 def as_blob(location: Location) -> Blob | None:
@@ -116,8 +118,11 @@ def store_of(location: Location) -> str | None:
     if isinstance(location, Blob):
         return f"the account '{location.account}'"
     if isinstance(location, Datastore):
-        return f"the datastore '{'/'.join(filter(None, (location.workspace, location.name)))}'"
-    return "the datastore that local paths are uploaded to" if isinstance(location, Local) else None
+        name = f"{location.workspace}/{location.name}" if location.workspace else location.name
+        return f"the datastore '{name}'"
+    if isinstance(location, Local):
+        return "the datastore that local paths are uploaded to"
+    return None
 
 
 def wasbs_uri(blob: Blob) -> str:

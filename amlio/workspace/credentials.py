@@ -60,14 +60,14 @@ def az_folder() -> Path:
 
 
 def az_settings() -> configparser.ConfigParser:
-    """Raises configparser.Error or UnicodeError if the file is damaged."""
+    """The Azure CLI's settings. Raises configparser.Error or UnicodeError if they are damaged."""
     settings = configparser.ConfigParser(interpolation=None, strict=False)
     settings.read(az_folder() / "config", encoding="utf-8-sig")
     return settings
 
 
 def chosen_cloud_name() -> str | None:
-    """By the variable of the Azure CLI or of the SDK, or else by `az cloud set`."""
+    """The cloud named by a variable of the Azure CLI or the SDK, or else by `az cloud set`."""
     name = os.environ.get("AZURE_CLOUD_NAME") or os.environ.get("AZUREML_CURRENT_CLOUD")
     if name or "ARM_CLOUD_METADATA_URL" in os.environ:  # From that, the SDK finds the cloud itself.
         return name

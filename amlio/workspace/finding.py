@@ -38,7 +38,10 @@ class Workspace(NamedTuple):
 
 
 def find_workspace(subscription: str | None, group: str | None, name: str | None) -> Workspace:
-    """Each part comes from the first that has it: flags, variables, config.json, az's defaults."""
+    """The chosen workspace, or NoWorkspace.
+
+    Each part comes from the first that has it: flags, variables, config.json, az's defaults.
+    """
     parts: _Partial = (subscription, group, name)
     sources = _sources()
     while not all(parts) and (source := next(sources, None)):
@@ -59,13 +62,15 @@ def _sources() -> Iterator[_Partial]:
     # The nearest wins. The SDK would prefer a distant .azureml/config.json to one right here.
     here = Path.cwd()
     paths = (folder / name for folder in (here, *here.parents) for name in _CONFIG_FILES)
-    if found := next(filter(None, map(_from_config, paths)), None):
-        yield found
+    for path in paths:
+        if found := _from_config(path):
+            yield found
+            break
     yield _from_az()
 
 
 def _from_config(path: Path) -> _Partial | None:
-    """None unless the file is about a workspace: many tools have a config.json."""
+    """The workspace in a config.json, or None: many other tools have a file of that name."""
     try:
         raw = path.read_bytes()
     except OSError:

@@ -26,7 +26,7 @@ class Conflict(NamedTuple):
 
 
 class Merged(NamedTuple):
-    """`first`, `second` and the values of these mappings are keys of what was merged."""
+    """For each variable, the key of the profile that sets it, or that needs it left unset."""
 
     set_by: dict[str, str]
     left_unset_for: dict[str, str]
@@ -87,8 +87,10 @@ def merge(profiles: Mapping[str, Profile]) -> Merged:
         for name, value in profile.variables.items():
             if name in needed and value == _NO_CACHES.get(name):
                 merged.left_unset_for[name] = needed[name]
-            elif profiles[merged.set_by.setdefault(name, key)].variables[name] != value:
-                merged.conflicts.append(Conflict(name, merged.set_by[name], key))
+                continue
+            first = merged.set_by.setdefault(name, key)
+            if profiles[first].variables[name] != value:
+                merged.conflicts.append(Conflict(name, first, key))
     for name in merged.set_by:
         merged.left_unset_for.pop(name, None)
     return merged

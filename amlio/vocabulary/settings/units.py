@@ -14,12 +14,12 @@ _QUANTITY = re.compile(r"\s*([+-]?)([0-9]{1,24})(?:\.([0-9]{1,24}))?\s*([a-z]*)\
 
 
 def parse_size(value: object) -> int:
-    """Bytes. Raises ValueError."""
+    """The bytes in a size such as 4MB. Raises ValueError."""
     return _quantity(value, _BYTES)
 
 
 def parse_duration(value: object, bare_unit: str) -> int:
-    """Milliseconds; a number without a unit is in `bare_unit`. Raises ValueError."""
+    """The milliseconds in a duration; a bare number is in `bare_unit`. Raises ValueError."""
     return _quantity(value, {"": _MILLISECONDS[bare_unit], **_MILLISECONDS})
 
 
