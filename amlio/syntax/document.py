@@ -43,7 +43,9 @@ class Document:
             return None
         node = self.root
         for depth, step in enumerate(route, start=1):
-            table = node and (node.keys if key and depth == len(route) else node.children)
+            if node is None:
+                return None
+            table = node.keys if key and depth == len(route) else node.children
             node = table.get(step) if table else None
         return node
 
@@ -55,7 +57,7 @@ class Document:
         return self.text.content[self.content_start(node) : node.end]
 
     def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
-        """Of a value, its key, or a span of its text; failing that, of the nearest key above."""
+        """Where a value, its key or a span of its text stands, or else the nearest key above."""
         if override := self._override(route) or self.added.get(route):
             return override
         node = self.node(route)
@@ -72,13 +74,15 @@ class Document:
         return self.text.position(self.content_start(node), node.end)
 
     def _override(self, route: Route) -> Position | None:
-        for depth in range(len(route) if self.overrides else 0, 0, -1):
+        if not self.overrides:
+            return None
+        for depth in range(len(route), 0, -1):
             if route[:depth] in self.overrides:
                 return self.overrides[route[:depth]]
         return None
 
     def content_start(self, node: Node) -> int:
-        """Past any anchor or tag."""
+        """The offset at which a node's own text starts, past any anchor or tag."""
         found = self.text and _PROPERTIES.match(self.text.content, node.start, node.end)
         return found.end() if found else node.start
 
@@ -97,8 +101,11 @@ class Document:
             visible = (m.start() for m in pattern.finditer(content, start, node.end) if not m[1])
             offsets, latest = [], start - 1
             for character in node.value:
-                latest = latest if character.isspace() else next(visible, latest)
-                offsets.append(latest + character.isspace())
+                if character.isspace():
+                    offsets.append(latest + 1)
+                else:
+                    latest = next(visible, latest)
+                    offsets.append(latest)
             self._offsets[node] = offsets
         return self._offsets[node]
 

@@ -15,7 +15,10 @@ from amlio.system.writing import rewrite
 
 
 def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
-    """Values are scalars, or REMOVE. Makes all the changes or none; False if none was needed."""
+    """Sets keys to scalars, and drops those set to REMOVE.
+
+    It makes all the changes or none, and returns False if none was needed.
+    """
     raw = path.read_bytes()
     original = raw.decode(json.detect_encoding(raw))
     before = document = parse_document(Text(str(path), original), path.parent)
@@ -36,11 +39,10 @@ def _changed(document: Document, route: Route, value: Any) -> Document:
     while value is REMOVE and len(route) > 1 and len(value_at(document.data, route[:-1])) == 1:
         route = route[:-1]  # A key left with nothing under it would be an error.
     content = document.text.content
-    edited = (
-        _without(document, content, route)
-        if value is REMOVE
-        else _with(document, content, route, value)
-    )
+    if value is REMOVE:
+        edited = _without(document, content, route)
+    else:
+        edited = _with(document, content, route, value)
     try:
         result = parse_document(Text(document.text.name, edited), document.base)
         if result.data == updated(document.data, {route: value}):
@@ -72,9 +74,10 @@ def _last_value(document: Document, content: str, node: Node) -> Node:
 
 
 def _end_of_line(document: Document, content: str, node: Node) -> int:
-    """Of the last line that a value of a block mapping has text on."""
+    """The offset at which the last line with text of a block mapping's value ends."""
     last = len(content[: _last_value(document, content, node).end].rstrip())
-    return len(content) if (end := content.find("\n", last)) < 0 else end
+    end = content.find("\n", last)
+    return len(content) if end < 0 else end
 
 
 def _with(document: Document, content: str, route: Route, value: Any) -> str:
@@ -87,7 +90,8 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
         for key in reversed(keys[1:]):
             text = f"{{{key}: {text}}}"
         at = max((child.end for child in (parent.children or {}).values()), default=parent.end - 1)
-        return f"{content[:at]}{', ' * bool(parent.children)}{keys[0]}: {text}{content[at:]}"
+        comma = ", " if parent.children else ""
+        return f"{content[:at]}{comma}{keys[0]}: {text}{content[at:]}"
     last = max((parent.keys or {}).values(), key=lambda key: key.start)
     indent = " " * (last.start - content.rfind("\n", 0, last.start) - 1)
     lines = "".join(f"\n{indent}{'  ' * level}{key}:" for level, key in enumerate(keys))
@@ -116,9 +120,9 @@ def _without(document: Document, content: str, route: Route) -> str:
     )
     assert key and node and parent
     if _is_flow(document, content, parent):
-        after = re.compile(r"\s*,\s*").match(content, node.end)
-        start = key.start if after else len(content[: key.start].rstrip().removesuffix(","))
-        return content[:start] + content[after.end() if after else node.end :]
+        if comma := re.compile(r"\s*,\s*").match(content, node.end):
+            return content[: key.start] + content[comma.end() :]
+        return content[: key.start].rstrip().removesuffix(",") + content[node.end :]
     start, end = content.rfind("\n", 0, key.start) + 1, _end_of_line(document, content, node)
     indent = content[start : key.start]
     comments = re.findall(r"(?:^|[ \t])(#.*)", content[start:end], re.M)

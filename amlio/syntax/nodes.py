@@ -96,14 +96,16 @@ class _Builder:
                 if node.value is not None and root is not None:
                     message = "the file holds several YAML documents"
                     raise self._refuse(event, message, "put each job in a file of its own")
-                root = root if node.value is None else node
+                if node.value is not None:
+                    root = node
         return root
 
     def _node(self, event: Any, route: Route) -> Node:
         kind, before = type(event), self._weight
         if kind is yaml.AliasEvent:
             return self._alias(event, len(route))
-        self._grow(event, 1 + len(event.value) // 50 if kind is yaml.ScalarEvent else 1, len(route))
+        characters = len(event.value) if kind is yaml.ScalarEvent else 0
+        self._grow(event, 1 + characters // 50, len(route))
         if kind is yaml.ScalarEvent:
             span = event.start_mark.index, event.end_mark.index
             node = Node(self._scalar(event), *span, event.style or "")
@@ -174,14 +176,13 @@ class _Builder:
             keys = {k: v for each in merged for k, v in (each.keys or {}).items()} | keys
             inherited = {k: v for each in merged for k, v in (each.children or {}).items()}
             children = inherited | children
-        node = _collection(
-            {k: child.value for k, child in children.items()}, children, start, event
-        )
+        values = {name: child.value for name, child in children.items()}
+        node = _collection(values, children, start, event)
         node.keys = keys
         return node
 
     def _merge_sources(self, event: Any, value: Node) -> list[Node]:
-        """Weakest first."""
+        """The mappings that `<<` merges, weakest first."""
         is_list = isinstance(value.value, list)
         sources = list((value.children or {}).values())[::-1] if is_list else [value]
         if any(source.keys is None for source in sources):

@@ -19,7 +19,7 @@ def name_of(route: Route) -> str:
 
 
 def remember_values(data: Any, written: Callable[[Route], str | None] = lambda _: None) -> None:
-    """`written` gives a value as it stands in the file, where YAML may have changed it."""
+    """Hides the secrets in the data, also in the form in which `written` says the file has them."""
     values = [
         (route, name_of(route), str(value))
         for route, value in scalars_in(data)
@@ -30,9 +30,8 @@ def remember_values(data: Any, written: Callable[[Route], str | None] = lambda _
         if len(text) >= _SHORTEST_IN_TEXT:
             remember_those_in(text)
         if "$" in text:
-            passed_as_secrets.update(
-                find_named_references(f"{name}={text}" if is_secret_name(name) else text)
-            )
+            named = f"{name}={text}" if is_secret_name(name) else text
+            passed_as_secrets.update(find_named_references(named))
     for route, name, text in values:
         if is_worth_hiding("token" if name in passed_as_secrets else name, text):
             remember(text)

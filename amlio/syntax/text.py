@@ -76,7 +76,10 @@ def encoded_like(original: bytes, content: str) -> bytes:
 
 
 def remember_secrets(text: Text) -> None:
-    """Before parsing, since a broken file is quoted too. A huge one must be refused quickly."""
+    """Hides a file's secrets before it is parsed, since a broken file is quoted too.
+
+    Only its start is searched, so that a huge one is refused quickly.
+    """
     remember_those_in(text.content[:_SEARCHED_CHARACTERS])
 
 

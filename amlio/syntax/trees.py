@@ -38,9 +38,12 @@ def updated(data: Any, changes: Mapping[Route, Any]) -> Any:
 
 
 def scalars_in(value: Any, route: Route = ()) -> Iterator[tuple[Route, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from scalars_in(child, (*route, step))
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from scalars_in(child, (*route, key))
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from scalars_in(child, (*route, index))
     else:
         yield route, value
 

@@ -56,7 +56,7 @@ def explain_yaml_error(error: yaml.MarkedYAMLError, text: Text) -> InvalidJob:
 
 
 def _stray_space(text: Text, line: int) -> Position | None:
-    """In the indentation or after the key, on the line or the one before."""
+    """A no-break space in the indentation or after the key, on the line or the one before."""
     for number in (line - 1, line):
         if found := re.match("(?: *|[^#:]*:)\xa0", text.line(number)):
             return Position(text.name, number, found.end(), 1, text.line(number))
