@@ -75,7 +75,7 @@ def _rules() -> str:
 
     page = f"""# Rules
 
-[Checking jobs](validate.md) says how to silence a rule. One marked † still stops `compile` and
+[Checking files](validate.md) says how to silence a rule. One marked † still stops `compile` and
 `submit` when it is silenced, since the compiler could only guess. Those with no example here are
 found while the file is read, and cannot be silenced. The examples leave out `environment`; their
 `train.yml` is a component with the inputs `epochs` and, optionally, `start`.
@@ -118,8 +118,8 @@ def _keys() -> str:
     }
     page = """# Keys
 
-The keys within a mapping are listed where it first appears. A step with a `command` has the keys of a
-command job. `amlio schema pipeline` has those of parallel, Spark and AutoML steps too.
+The keys within a mapping are listed where it first appears. A step with a `command` has the keys
+of a command job. `amlio schema pipeline` has those of parallel, Spark and AutoML steps too.
 """
     shown: set[int] = set()
     for title, kind in kinds.items():

@@ -201,7 +201,10 @@ def _conform_keys(
 def key_meant(key: object, absent: list[str]) -> str | None:
     """The known key that this one misspells. A known key plus a word may be a newer field."""
     text = str(key)
+    absent = [each for each in absent if abs(len(each) - len(text)) <= 2]
+    if not absent:
+        return None
     match = closest(text, absent, _MISSPELLING)
-    if match and abs(len(match) - len(text)) <= 2 and not text.startswith(("x-", "x_", ".", "_")):
+    if match and not text.startswith(("x-", "x_", ".", "_")):
         return match
     return next((k for k in absent if len(k) == len(text) and sorted(k) == sorted(text)), None)

@@ -189,6 +189,8 @@ STEP_IN_A_FILE = Shape(
 
 def type_meant(fields: dict[Any, Any], types: tuple[str, ...]) -> str | None:
     """The `type` of a mapping, though the key or its value be misspelt. None if it has none."""
+    if fields.get("type") in types:
+        return str(fields["type"])
     key = "type" if "type" in fields else next((k for k in fields if key_meant(k, ["type"])), None)
     if key is None:
         return None
