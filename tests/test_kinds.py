@@ -166,6 +166,10 @@ class TestWhatAzureTakes:
         settings = "settings: {default_compute: azureml:cpu, default_datestore: azureml:d}\n"
         assert found("type: pipeline\n" + settings + STEP) == [("misspelt-key", "warning")]
 
+    def test_a_component_may_have_keys_of_a_job(self):
+        text = COMPONENT + "version: 1\ncompute: azureml:cpu\nresources: {instance_count: -1}\n"
+        assert found(text) == [("unknown-key", "warning"), ("invalid-value", "warning")]
+
     def test_a_step_can_silence_a_rule_for_itself(self):
         assert found(PIPELINE + STEP + "    note: x\n") == [("unknown-key", "warning")]
         assert found(PIPELINE + STEP + "    note: x\n    amlio: {ignore: [unknown-key]}\n") == []

@@ -87,7 +87,9 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
             near = nearby_name(path, besides=spec.document.start.file)
             fix = near or f"paths start at {shown(spec.document.base)}"
         role = "file or folder" if local.role in (Role.DATA, Role.SELECTION) else local.role.value
-        yield Problem(local.route, f"the {role} {shown(wanted.path)} does not exist", fix)
+        message = f"the {role} {shown(wanted.path)} does not exist"
+        is_template = "{{" in local.path and not isinstance(spec, Job)  # Another tool fills it in.
+        yield Problem(local.route, message, fix, is_doubtful=is_template)
 
 
 def _before_pattern(local: LocalPath) -> str:

@@ -230,7 +230,10 @@ def invalid_value(file: SpecFile) -> Iterator[Problem]:
     for _, route, value, shape, _ in _faults(file, Fault.OUT_OF_RANGE):
         is_too_small = shape.minimum is not None and value < shape.minimum
         fix = f"use {shape.minimum} or more" if is_too_small else f"use {shape.maximum} or less"
-        yield Problem(route, f"`{_last_key(route)}` cannot be {value}", fix)
+        # Some of Microsoft's components have -1 nodes, and leave the number to each step.
+        is_left_open = route == ("resources", "instance_count") and hints.noun(file) == "component"
+        message = f"`{_last_key(route)}` cannot be {value}"
+        yield Problem(route, message, fix, is_doubtful=is_left_open)
 
 
 def _last_key(route: Route) -> str:

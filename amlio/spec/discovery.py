@@ -194,17 +194,17 @@ def _has_keys_of_a_component(data: dict[Any, Any]) -> bool:
 
 def _declares_ports(data: dict[Any, Any]) -> bool:
     """As a component does. A job gives its inputs values."""
-    if data.keys() & _JOB_ONLY_KEYS or data.get("type") == "sweep":
-        return False
     inputs = list(mapping_at(data, "inputs").values())
     ports = [each for each in inputs if isinstance(each, dict)]
     declared = [each for each in ports if each.keys().isdisjoint({*PATH_KEYS, "value"})]
-    if len(declared) * 2 < len(inputs):
+    has_own_keys = bool(data.keys() & _COMPONENT_ONLY_KEYS) or data.get("type") == "parallel"
+    if data.get("type") == "sweep" or len(declared) * 2 < len(inputs):
         return False
-    if data.keys() & _COMPONENT_ONLY_KEYS or data.get("type") == "parallel":
-        return True
+    if data.keys() & _JOB_ONLY_KEYS:  # The SDK passes over these in a component.
+        return has_own_keys and len(declared) == len(inputs) > 0
     is_stated = "component" in str(data.get("$schema")).lower()
-    return "name" in data and len(declared) == len(inputs) and (is_stated or bool(inputs))
+    is_named = "name" in data and (is_stated or bool(inputs))
+    return has_own_keys or (is_named and len(declared) == len(inputs))
 
 
 def _has_keys_of_an_environment(data: dict[Any, Any]) -> bool:
