@@ -44,17 +44,24 @@ class Log(NamedTuple):
     read: Callable[[], Iterator[bytes]]
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True)
+class Request:
     """What `--dry-run` shows is this very value, which `send` then takes."""
 
     plan: Plan
     name: str
     uploads: list[Upload]
     destination: str
+    properties: dict[str, Any] = field(default_factory=dict)
+    """All of the job's properties, if the back end adds to them."""
 
     @property
     def job(self) -> dict[Any, Any]:
-        return {"name": self.name} | self.plan.data
+        """The stock job as it is sent. Only its local paths change, to where they are staged."""
+        job = {"name": self.name} | self.plan.data
+        if self.properties:
+            job["properties"] = self.properties
+        return job
 
 
 class Backend(Protocol):

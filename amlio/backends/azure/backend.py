@@ -17,7 +17,7 @@ from amlio.backends.azure.copies import check_copies
 from amlio.backends.azure.lifecycle import AzureJobs, as_result, find_job
 from amlio.backends.azure.lineage import git_properties
 from amlio.backends.azure.session import session
-from amlio.backends.azure.staging import Staging
+from amlio.backends.azure.staging import staged_job
 from amlio.backends.generated import generated_paths, write_generated
 from amlio.backends.uploads import Upload, uploads
 from amlio.compiler import Plan
@@ -30,6 +30,7 @@ from amlio.workspace.finding import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """A random mark by which a submission knows its own job when the reply was lost."""
+_WITHHELD_NAMES_SHOWN = 5
 _LARGEST_SDK_UPLOAD = 50_000 * 4 * 2**20  # A blob's most blocks, of the size that the SDK uses.
 
 
@@ -44,7 +45,8 @@ class AzureBackend:
         found = uploads(plan, Role.CODE, Role.DATA, Role.BUILD, Role.INCLUDE)
         for upload in found:
             _check_upload(plan, upload)
-        request = Request(plan, job_name(plan), found, str(self._workspace or "Azure ML"))
+        destination = str(self._workspace or "Azure ML")
+        request = Request(plan, job_name(plan), found, destination, _properties(plan, found))
         with sdk.quiet(), tempfile.TemporaryDirectory(prefix="amlio-") as staging:
             write_generated(plan, Path(staging))
             sdk.load(plan, updated(request.job, generated_paths(plan, Path(staging))))
@@ -61,8 +63,10 @@ class AzureBackend:
             for plan in request.plan.commands():
                 check_copies(client, plan, reporter)
             reporter.note(f"submitting {request.name} to {self._workspace}")
+            for upload in request.uploads:
+                _note_withheld(upload, reporter)
             with tempfile.TemporaryDirectory(prefix="amlio-") as staging:
-                data = self._staged(request, Path(staging))
+                data = staged_job(request, Path(staging))
                 job = _Creation(client, request, data, reporter).run()
         result = replace(as_result(job), name=request.name)
         if not follow:
@@ -70,25 +74,26 @@ class AzureBackend:
         reporter.note(f"following {result.url or result.name}")
         return AzureJobs(reporter, self._workspace).follow(result)
 
-    def _staged(self, request: Request, folder: Path) -> dict[Any, Any]:
-        """The job with absolute paths, to folders that hold just what is to be uploaded."""
-        staging = Staging(request.plan, request.uploads, folder)
-        write_generated(request.plan, staging.generated)
-        changes, lineage = staging.changes(), {}
-        for route, snapshot in request.uploads:
-            if withheld := [each.name for each in snapshot.withheld]:
-                more = f" and {len(withheld) - 5:,} more" if len(withheld) > 5 else ""
-                names = ", ".join(withheld[:5]) + more
-                self._reporter.note(f"{dotted(route)}: not uploading {names}")
-            if route in (("code",), ("trial", "code")):
-                lineage = git_properties(snapshot.root)
-        # A job file saved from an earlier job holds that job's mark, which must not win.
-        theirs = mapping_at(request.job, "properties")
-        mark = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
-        data: dict[Any, Any] = updated(
-            request.job, changes | {("properties",): lineage | theirs | mark}
-        )
-        return data
+
+def _properties(plan: Plan, found: list[Upload]) -> dict[str, Any]:
+    """The job's own properties, with its code's git lineage and the submission's mark."""
+    lineage = {}
+    for route, snapshot in found:
+        if route in (("code",), ("trial", "code")):
+            lineage = git_properties(snapshot.root)
+    # A job file saved from an earlier job holds that job's mark, which must not win.
+    mark = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
+    return lineage | mapping_at(plan.data, "properties") | mark
+
+
+def _note_withheld(upload: Upload, reporter: Reporter) -> None:
+    names = [each.name for each in upload.snapshot.withheld]
+    if not names:
+        return
+    listed = ", ".join(names[:_WITHHELD_NAMES_SHOWN])
+    if len(names) > _WITHHELD_NAMES_SHOWN:
+        listed += f" and {len(names) - _WITHHELD_NAMES_SHOWN:,} more"
+    reporter.note(f"{dotted(upload.route)}: not uploading {listed}")
 
 
 def _in_workspace(plan: Plan, workspace: Workspace) -> Plan:
@@ -139,7 +144,7 @@ class _Creation:
             elif isinstance(error, MlException) and failures.wire_error(error) is None:
                 raise sdk.refusal(self._request.plan, error) from error
             raise
-        if self._mark(job) not in (None, self._data["properties"][SUBMISSION_PROPERTY]):
+        if self._mark(job) not in (None, self._request.properties[SUBMISSION_PROPERTY]):
             raise _name_taken(self._request)
         return job
 

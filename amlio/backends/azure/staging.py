@@ -5,7 +5,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from amlio.backends.generated import generated_name, generated_path
+from amlio.backends import Request
+from amlio.backends.generated import generated_name, generated_path, write_generated
 from amlio.backends.uploads import Part, Upload, part_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
@@ -17,19 +18,22 @@ from amlio.syntax.trees import updated
 from amlio.system.writing import write_atomically
 
 
-class Staging:
+def staged_job(request: Request, folder: Path) -> dict[Any, Any]:
+    """The request's job with absolute paths. What must be made for them is put in `folder`."""
+    staging = _Staging(request.plan, request.uploads, folder)
+    write_generated(request.plan, staging.generated)
+    job: dict[Any, Any] = updated(request.job, staging.absolute_paths(whole_job(request.plan)))
+    return job
+
+
+class _Staging:
     def __init__(self, plan: Plan, uploads: list[Upload], folder: Path) -> None:
         self._plan, self._snapshots, self._folder = plan, dict(uploads), folder
         self.generated = folder / "generated"
-        """Where the caller writes the plan's generated files."""
         self._numbers = count()
         self._linked: dict[int, Path] = {}
 
-    def changes(self) -> dict[Route, Any]:
-        """To the job itself."""
-        return self._absolute_paths(whole_job(self._plan))
-
-    def _absolute_paths(self, part: Part) -> dict[Route, Any]:
+    def absolute_paths(self, part: Part) -> dict[Route, Any]:
         changes = {}
         for local in part.paths:
             if path := self._staged(part, local):
@@ -40,7 +44,7 @@ class Staging:
         inner = part_at(self._plan, holder, local)
         if inner and self._withholds(inner):
             copy = self._new_folder() / Path(local.path).name
-            text = dump_yaml(updated(inner.data, self._absolute_paths(inner)))
+            text = dump_yaml(updated(inner.data, self.absolute_paths(inner)))
             write_atomically(copy, text.encode())
             return copy
         if generated_name(self._plan, local):
