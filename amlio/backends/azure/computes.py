@@ -2,44 +2,47 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from azure.ai.ml import MLClient
 
 from amlio.backends.azure.failures import retry, status_of, wire_error
 from amlio.compiler import Plan
 from amlio.diagnostics import AzureError, did_you_mean, one_of, shown
-from amlio.syntax.trees import mapping_at
+from amlio.spec import CompositeJob, Job, PipelineJob
+from amlio.spec.steps import Node
 from amlio.workspace.finding import Workspace
 
 
 def check_computes(client: MLClient, workspace: Workspace, plan: Plan) -> None:
     """The SDK does not look a command job's compute up, so a typo would cost an upload."""
-    for name in dict.fromkeys(_compute_names(plan.data)):
+    for name in dict.fromkeys(_compute_names(plan.source)):
         try:
             retry(partial(client.compute.get, name))
         except Exception as error:
-            if status_of(error) == 404 and (known := _computes(client)) is not None:
-                if name.lower() not in map(str.lower, known):
-                    others = f"use {one_of(known[:10])}, or" if known else "create it, or"
-                    hint = did_you_mean(name, known) or f"{others} leave it out to run serverless"
-                    raise AzureError(
-                        f"{workspace} has no compute named {shown(name)}", hint
-                    ) from error
-            elif wire_error(error) and status_of(error) not in (400, 403, 404):
+            status = status_of(error)
+            if wire_error(error) and status not in (400, 403, 404):
                 raise
+            known = _computes(client) if status == 404 else None
+            if known is not None and name.lower() not in map(str.lower, known):
+                raise _no_such_compute(workspace, name, known) from error
 
 
-def _compute_names(step: Any) -> Iterator[str]:
-    for value in (
-        mapping_at(step).get("compute"),
-        mapping_at(step, "settings").get("default_compute"),
-    ):
-        name = value.removeprefix("azureml:") if isinstance(value, str) else ""
-        if name and name != "serverless" and "/" not in name and "${{" not in name:
+def _no_such_compute(workspace: Workspace, name: str, known: list[str]) -> AzureError:
+    remedy = f"use {one_of(known[:10])}" if known else "create it"
+    hint = did_you_mean(name, known) or f"{remedy}, or leave it out to run serverless"
+    return AzureError(f"{workspace} has no compute named {shown(name)}", hint)
+
+
+def _compute_names(job: Job) -> Iterator[str]:
+    """Those of this workspace, that the job or any step in any of its files names."""
+    nodes = [step.node for step in job.graph.walk()] if isinstance(job, CompositeJob) else [job]
+    references = [node.compute for node in nodes if isinstance(node, Node)]
+    if isinstance(job, PipelineJob):
+        references.append(job.settings.default_compute)
+    for reference in filter(None, references):
+        name = reference.removeprefix("azureml:")
+        if name and name.lower() != "serverless" and "/" not in name and "${{" not in name:
             yield name
-    for child in mapping_at(step, "jobs").values():
-        yield from _compute_names(child)
 
 
 def _computes(client: MLClient) -> list[str] | None:
