@@ -21,7 +21,7 @@ class Upload(NamedTuple):
     snapshot: Snapshot
 
 
-class Part(NamedTuple):
+class Definition(NamedTuple):
     """The job, or a component, step or environment that has a file of its own."""
 
     route: Route
@@ -36,25 +36,27 @@ class Part(NamedTuple):
         return list(local_paths(self.data, self.route))
 
 
-def whole_job(plan: Plan) -> Part:
-    return Part((), plan.data, plan.base)
+def whole_job(plan: Plan) -> Definition:
+    return Definition((), plan.data, plan.base)
 
 
-def part_at(plan: Plan, holder: Part, local: LocalPath) -> Part | None:
+def definition_at(plan: Plan, holder: Definition, local: LocalPath) -> Definition | None:
     """None unless the path names such a file. One that cannot be read is left to the SDK."""
     if local.role is not Role.DEFINITION or local.route[-1] == "conda_file":
         return None
     if name := generated_name(plan, local):
         copy = plan.generated[name]
         return (
-            Part(local.route, copy.definition, plan.base)
+            Definition(local.route, copy.definition, plan.base)
             if isinstance(copy, ComponentCopy)
             else None
         )
     if (file := local.resolve(holder.base)) in holder.files_above:
         return None
     try:
-        return Part(local.route, load_document(file).data, file.parent, (*holder.files_above, file))
+        return Definition(
+            local.route, load_document(file).data, file.parent, (*holder.files_above, file)
+        )
     except InvalidJob:
         return None
 
@@ -62,14 +64,14 @@ def part_at(plan: Plan, holder: Part, local: LocalPath) -> Part | None:
 def uploads(plan: Plan, *roles: Role) -> list[Upload]:
     listed = cache(for_upload)  # Many steps may share one component.
 
-    def those_of(part: Part) -> Iterator[Upload]:
-        for local in part.paths:
-            if inner := part_at(plan, part, local):
+    def those_of(definition: Definition) -> Iterator[Upload]:
+        for local in definition.paths:
+            if inner := definition_at(plan, definition, local):
                 yield from those_of(inner)
             elif local.role in roles and not generated_name(plan, local):
-                root = _folder_of(local, part.base)
+                root = _folder_of(local, definition.base)
                 is_component = local.route[0] == "jobs" and local.role in (Role.CODE, Role.INCLUDE)
-                if os.path.exists(root) or part.route == ():
+                if os.path.exists(root) or definition.route == ():
                     yield Upload(local.route, listed(root, is_component=is_component))
 
     found = list(those_of(whole_job(plan)))

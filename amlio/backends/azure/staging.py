@@ -7,7 +7,7 @@ from typing import Any
 
 from amlio.backends import Request
 from amlio.backends.generated import generated_name, generated_path, write_generated
-from amlio.backends.uploads import Part, Upload, part_at, whole_job
+from amlio.backends.uploads import Definition, Upload, definition_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
 from amlio.spec.local_paths import LocalPath
@@ -33,15 +33,15 @@ class _Staging:
         self._numbers = count()
         self._linked: dict[int, Path] = {}
 
-    def absolute_paths(self, part: Part) -> dict[Route, Any]:
+    def absolute_paths(self, definition: Definition) -> dict[Route, Any]:
         changes = {}
-        for local in part.paths:
-            if path := self._staged(part, local):
-                changes[local.route[len(part.route) :]] = local.prefix + path.as_posix()
+        for local in definition.paths:
+            if path := self._staged(definition, local):
+                changes[local.route[len(definition.route) :]] = local.prefix + path.as_posix()
         return changes
 
-    def _staged(self, holder: Part, local: LocalPath) -> Path | None:
-        inner = part_at(self._plan, holder, local)
+    def _staged(self, holder: Definition, local: LocalPath) -> Path | None:
+        inner = definition_at(self._plan, holder, local)
         if inner and self._withholds(inner):
             copy = self._new_folder() / Path(local.path).name
             text = dump_yaml(updated(inner.data, self.absolute_paths(inner)))
@@ -59,9 +59,11 @@ class _Staging:
             return copy.with_name(path.name)
         return path if snapshot or os.path.exists(path) else None
 
-    def _withholds(self, part: Part) -> bool:
-        depth = len(part.route)
-        within = (each for route, each in self._snapshots.items() if route[:depth] == part.route)
+    def _withholds(self, definition: Definition) -> bool:
+        depth = len(definition.route)
+        within = (
+            each for route, each in self._snapshots.items() if route[:depth] == definition.route
+        )
         return any(snapshot.withheld for snapshot in within)
 
     def _filtered(self, snapshot: Snapshot) -> Path:

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from amlio.backends.local.inputs import Data
+from amlio.backends.local.inputs import InputFiles
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
@@ -40,7 +40,7 @@ Key = tuple[str, str]
 class _Mount(NamedTuple):
     key: Key
     process: RuntimeProcess
-    data: Data | None = None
+    data: InputFiles | None = None
 
 
 class Delivery(ExitStack):
@@ -67,7 +67,7 @@ class Delivery(ExitStack):
         self.values: dict[Key, Path | str] = {}
         self.download_seconds = 0.0
 
-    def add_input(self, port: Input, data: Data, timeout: float | None) -> None:
+    def add_input(self, port: Input, data: InputFiles, timeout: float | None) -> None:
         key, mounted = ("inputs", port.name), port.mode in modes.MOUNT_MODES
         if port.mode == "rw_mount":
             self._reporter.note(f"input {port.name} is a copy here, so writes to it are lost")
@@ -164,10 +164,10 @@ class Delivery(ExitStack):
     def _folder(self, key: Key, kind: str) -> Path:
         return self._job.scratch / kind / (key[1] if key[0] == "inputs" else f"output-{key[1]}")
 
-    def _found_in(self, key: Key, folder: Path, data: Data) -> None:
+    def _found_in(self, key: Key, folder: Path, data: InputFiles) -> None:
         self.values[key] = folder / next(iter(data.files)) if data.is_file else folder
 
-    def _copy(self, key: Key, data: Data, *, read_only: bool) -> None:
+    def _copy(self, key: Key, data: InputFiles, *, read_only: bool) -> None:
         folder, size = self._folder(key, "inputs"), sum(f.entry.size for f in data.files.values())
         with self._reporter.transfer(f"input {key[1]}", size) as advance:
             fetch_files(data.files, folder, advance)
@@ -175,7 +175,7 @@ class Delivery(ExitStack):
             make_read_only(folder)
         self._found_in(key, folder, data)
 
-    def _serve(self, name: str, data: Data) -> str:
+    def _serve(self, name: str, data: InputFiles) -> str:
         if self.store is None:
             from amlio.mounts.simulated_store import Shaping, SimulatedStore
 
@@ -183,7 +183,7 @@ class Delivery(ExitStack):
             self.callback(self.store.close)
         return self.store.serve(name, data.files)
 
-    def _mount(self, key: Key, uri: str, data: Data | None) -> None:
+    def _mount(self, key: Key, uri: str, data: InputFiles | None) -> None:
         target, cache = self._folder(key, "mounts"), self._folder(key, "caches")
         for folder in (target, cache):
             folder.mkdir(parents=True)

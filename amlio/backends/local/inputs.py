@@ -24,14 +24,14 @@ from amlio.syntax.text import nearby_name
 from amlio.vocabulary import locations, modes
 
 
-class Data(NamedTuple):
+class InputFiles(NamedTuple):
     files: dict[str, File]
     """By the name that each has in the input's folder."""
     is_file: bool = False
     """The job gets the one file's path, not the folder's."""
 
 
-Finder = Callable[[Path, Reporter], Data]
+Finder = Callable[[Path, Reporter], InputFiles]
 """Given a scratch folder for what must be fetched first."""
 
 
@@ -75,16 +75,16 @@ def locate(
     if port.mode not in modes.EVAL_MODES:
         return find
 
-    def evaluate(scratch: Path, reporter: Reporter) -> Data:
+    def evaluate(scratch: Path, reporter: Reporter) -> InputFiles:
         evaluation = Evaluation(datastores, scratch, reporter)
-        return Data(evaluation.files(find(scratch, reporter).files, str(port.mode)))
+        return InputFiles(evaluation.files(find(scratch, reporter).files, str(port.mode)))
 
     return evaluate
 
 
 def _evaluated(table: GeneratedTable, mode: str, datastores: Datastores) -> Finder:
-    def find(scratch: Path, reporter: Reporter) -> Data:
-        return Data(Evaluation(datastores, scratch, reporter).generated_files(table, mode))
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
+        return InputFiles(Evaluation(datastores, scratch, reporter).generated_files(table, mode))
 
     return find
 
@@ -119,14 +119,14 @@ def _check_kind(port: Input, *, is_file: bool, label: str) -> None:
         raise AmlioError(message, f"write `type: {right}`")
 
 
-def _of_snapshot(snapshot: snapshots.Snapshot) -> Data:
-    return Data(files_of(snapshot), is_file="" in snapshot.files)
+def _of_snapshot(snapshot: snapshots.Snapshot) -> InputFiles:
+    return InputFiles(files_of(snapshot), is_file="" in snapshot.files)
 
 
 def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snapshot]) -> Finder:
     _check_kind(port, is_file=path.is_file(), label=str(path))
 
-    def find(scratch: Path, reporter: Reporter) -> Data:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
         snapshot = list_files(path)
         reporter.note_each(snapshot.skipped(f"input {port.name}"))
         return _of_snapshot(snapshot)
@@ -138,7 +138,7 @@ def _asset(port: Input, asset: locations.Asset, datastores: Datastores) -> Finde
     def find_now() -> Finder:
         return _local(port, _on_this_machine(port, asset, datastores), snapshots.everything)
 
-    def find(scratch: Path, reporter: Reporter) -> Data:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
         if has_changed(record := Assets(port.type).record_of(asset)):
             reporter.note(changed_note(f"azureml:{asset.name}:{record.stem}"))
         return find_now()(scratch, reporter)  # Anew: it moves if this job writes to its path.
@@ -148,7 +148,7 @@ def _asset(port: Input, asset: locations.Asset, datastores: Datastores) -> Finde
 
 
 def _written(texts: dict[str, str]) -> Finder:
-    def find(scratch: Path, reporter: Reporter) -> Data:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
         scratch.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
             (scratch / name).write_text(text, encoding="utf-8")
@@ -161,7 +161,7 @@ def _web(port: Input, url: str) -> Finder:
     if port.type not in ("uri_file", *modes.MODEL_TYPES):
         raise AmlioError("a web address gives one file, not a folder", "write `type: uri_file`")
 
-    def find(scratch: Path, reporter: Reporter) -> Data:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
         from amlio.storage.web import download
 
         return _of_snapshot(snapshots.everything(download(url, scratch, reporter)))
@@ -170,7 +170,7 @@ def _web(port: Input, url: str) -> Finder:
 
 
 def _blobs(port: Input, blob: locations.Blob) -> Finder:
-    def find(scratch: Path, reporter: Reporter) -> Data:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
         from amlio.storage.blobs import BlobTree
 
         tree = BlobTree(blob)
@@ -178,7 +178,7 @@ def _blobs(port: Input, blob: locations.Blob) -> Finder:
             raise AmlioError(f"there is nothing at {shown(tree.label)}", "check the path")
         is_file = not entries[0].name
         _check_kind(port, is_file=is_file, label=tree.label)
-        return Data(
+        return InputFiles(
             {e.name or PurePosixPath(blob.path).name: File(tree, e) for e in entries}, is_file
         )
 
