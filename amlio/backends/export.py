@@ -10,11 +10,11 @@ from amlio.backends.generated import (
     generated_paths,
     linked_folders,
     own_paths,
-    seen_from,
     write_files,
     write_generated,
 )
 from amlio.compiler.generated import FILES_FOLDER
+from amlio.compiler.paths import seen_from
 from amlio.compiler.plan import Plan
 from amlio.diagnostics.reporter import Reporter
 from amlio.syntax.dump import dump_yaml

@@ -12,9 +12,10 @@ from amlio.compiler.generated import (
     GeneratedTable,
     folder_name,
 )
+from amlio.compiler.paths import seen_from
 from amlio.compiler.plan import Plan
 from amlio.diagnostics import AmlioError, Route
-from amlio.spec.local_paths import AUTOML_DATA, LocalPath, local_paths
+from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.storage.files import link_snapshot, remove_tree
 from amlio.storage.snapshots import LeftOut, Snapshot, is_private
 from amlio.storage.tables import select
@@ -113,14 +114,3 @@ def write_files(files: dict[Path, bytes], links: dict[Path, Snapshot]) -> None:
         link_snapshot(snapshot, folder)
     for path, content in files.items():
         write_atomically(path, content)
-
-
-def seen_from(folder: Path, local: LocalPath, base: Path) -> str:
-    """Relative, so that a project can be moved, unless the two share only the root."""
-    path = local.resolve(base)
-    # The SDK looks for an AutoML job's data from the working directory, not from the file.
-    if folder.parts[:2] != path.parts[:2] or local.route[0] in AUTOML_DATA:
-        return path.as_posix()
-    relative = Path(os.path.relpath(path, folder)).as_posix()
-    # The SDK takes a relative path with one of these for an asset.
-    return path.as_posix() if ":" in relative or "@" in relative else relative
