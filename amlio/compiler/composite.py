@@ -1,10 +1,13 @@
 """Compiles each step of a pipeline or sweep as a command, and puts the result back in its place.
 
-No file of the user's is edited. A step that needs a change in its component gets a generated copy.
+No file of the user's is edited. A step that needs a change in its component gets a generated copy,
+and one that needs a change in its own file is written out in its pipeline.
 """
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.compiler import passes
@@ -18,6 +21,7 @@ from amlio.compiler.generated import (
     folder_name,
 )
 from amlio.compiler.passes import COMPILED_INPUT_KEYS, VARIABLES
+from amlio.compiler.paths import seen_from
 from amlio.compiler.plan import CommandPlan, Origin, Plan
 from amlio.diagnostics import Route
 from amlio.spec import CompositeJob
@@ -26,6 +30,8 @@ from amlio.spec.graph import Step
 from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.records import Record
+from amlio.spec.spots import Spot
+from amlio.syntax.document import Document
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.modes import DEFAULT_TYPE
 from amlio.vocabulary.patterns import split_pattern
@@ -78,10 +84,36 @@ class _StepWriter:
 
     def _pipeline_edits(self, pipeline: Step) -> _Edits:
         edits = _Edits({}, {})
-        for step in pipeline.steps.values():
-            if step.node.spot.route:
-                edits.definition[step.node.spot.route[-2:]] = self.stock_node(step)
+        if pipeline.definition is None or not pipeline.steps:
+            return edits
+        holder = pipeline.definition.spot
+        for name, written in mapping_at(holder.written, "jobs").items():
+            step = pipeline.steps[str(name)]
+            if isinstance(written, dict):
+                edits.definition["jobs", name] = self.stock_node(step)
+            elif step.node.file is not holder.file:
+                node = self._stock_step_file(step, holder.at("jobs", name))
+                edits.definition["jobs", name] = written if node is None else node
         return edits
+
+    def _stock_step_file(self, step: Step, reference: Spot) -> Any:
+        """The step written out, to stand in place of its `file:`. None if it needs no change."""
+        node = self.stock_node(step)
+        for removal in passes.anchor_holder_removals(step.node):
+            node = updated(node, {removal.route: REMOVE})
+            self._add_origin(step, removal.origin)
+        if node == step.node.spot.written:
+            return None
+        why = "written out here, with this step's changes"
+        self._add_origin(step, Origin((), reference.value, why, reference))
+
+        folder, route = _folder_of(reference.file.document), reference.route
+        paths = {}
+        for local in self._users_paths(node, route):
+            if not os.path.isabs(local.path):
+                path = seen_from(folder, local, step.node.document.base)
+                paths[local.route[len(route) :]] = local.prefix + path
+        return updated(node, paths)
 
     def _command_edits(self, step: Step) -> _Edits:
         """Shares out what the passes changed between the step's node and its definition."""
@@ -151,7 +183,11 @@ def _added_input(step: Step, plan: CommandPlan, fields: dict[str, Any]) -> dict[
     local = next(local_paths({"inputs": {"added": fields}}), None)
     if local is None or step.node.document.base == plan.base:
         return fields
-    return fields | {"path": local.resolve(plan.base).as_posix()}
+    return fields | {"path": seen_from(_folder_of(step.node.document), local, plan.base)}
+
+
+def _folder_of(document: Document) -> Path:
+    return Path(os.path.realpath(document.base))
 
 
 def _without_amlio_keys(holder: Any) -> Any:
