@@ -9,6 +9,7 @@ from amlio.system.mount_table import mounts_under, unmount_under
 from amlio.workspace.credentials import default_credential
 from tests.support import azurite as azurite_support
 from tests.support.components import REPOSITORY, require
+from tests.support.pipelines import parts, send  # noqa: F401 (fixtures)
 from tests.support.proxy import Certificates, Proxy
 from tests.support.workspace import GROUP, NAME, SIGN_IN, SUBSCRIPTION, Workspace
 
