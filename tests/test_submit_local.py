@@ -438,7 +438,8 @@ def test_path_on_compute_exists_only_while_the_job_runs(tmp_path):
 
 
 def test_other_job_types_are_refused_by_name():
-    write("job.yml", "type: spark\n")
+    write("src/a.py")
+    write("job.yml", "type: spark\ncode: src\nentry: {file: a.py}\ncompute: azureml:spark\n")
     assert "a spark job cannot run on this machine" in run().stderr
 
 
