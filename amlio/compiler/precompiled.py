@@ -26,8 +26,7 @@ def read_earlier_prologue(job: CommandJob, draft: Draft) -> Draft:
         kind, name = arguments[:2]
         copies.append(Copies(name, kind, tuple(port.name for port in inputs)))
     for arguments, inputs in _calls(job, "amlio_link"):
-        # A link to a picked copy refers to a variable, and so to no input.
-        links.append(Link(arguments[1], inputs[0].route if inputs else ("command",)))
+        links.append(Link(arguments[1], inputs[0].route))
     return replace(draft, copies=tuple(copies), links=tuple(links))
 
 
@@ -43,4 +42,5 @@ def _calls(job: CommandJob, function: str) -> Iterator[_Call]:
             is_argument = name.end < reference.start < arguments[-1].end
             if is_argument and isinstance(port, Input) and port.path_key == "path":
                 inputs.append(port)
-        yield _Call([word.value for word in arguments], inputs)
+        if inputs:
+            yield _Call([word.value for word in arguments], inputs)
