@@ -70,7 +70,10 @@ def uploads(plan: Plan, *roles: Role) -> list[Upload]:
                 yield from those_of(inner)
             elif local.role in roles and not generated_name(plan, local):
                 root = _folder_of(local, definition.base)
-                is_component = local.route[0] == "jobs" and local.role in (Role.CODE, Role.INCLUDE)
+                is_component = local.route[0] in ("jobs", "component") and local.role in (
+                    Role.CODE,
+                    Role.INCLUDE,
+                )
                 if os.path.exists(root) or definition.route == ():
                     yield Upload(local.route, listed(root, is_component=is_component))
 

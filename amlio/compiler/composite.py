@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from amlio.compiler import passes
 from amlio.compiler.command import compile_command
-from amlio.compiler.draft import Draft
+from amlio.compiler.draft import Change, Draft
 from amlio.compiler.generated import (
     COMPONENT_FILE,
     FILES_FOLDER,
@@ -26,12 +26,12 @@ from amlio.compiler.plan import CommandPlan, Origin, Plan
 from amlio.diagnostics import Route
 from amlio.spec import CompositeJob
 from amlio.spec.bindings import bound_to
+from amlio.spec.composite import is_typed_literal
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.records import Record
 from amlio.spec.spots import Spot
-from amlio.syntax.document import Document
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.modes import DEFAULT_TYPE
 from amlio.vocabulary.patterns import split_pattern
@@ -42,10 +42,21 @@ def compile_composite(job: CompositeJob) -> Plan:
     writer = _StepWriter(steps)
     data = writer.stock_node(job.graph)
     draft = Draft(data, tuple(writer.origins), writer.generated)
+    draft = _write_literals_plainly(job, draft)
     draft = passes.drop_anchor_holders(job, draft)
     return Plan(
         source=job, data=draft.data, origins=draft.origins, generated=draft.generated, steps=steps
     )
+
+
+def _write_literals_plainly(job: CompositeJob, draft: Draft) -> Draft:
+    """The SDK takes `{type: number, default: 0.1}` in a component, but not in a pipeline job."""
+    changes, why = [], "as a plain value, the only form that the SDK takes in a job"
+    for port in job.inputs.values():
+        if is_typed_literal(port.fields):
+            default = job.at(*port.route, "default")
+            changes.append(Change(port.route, default.written, why, default))
+    return draft.with_changes(changes)
 
 
 class _Edits(NamedTuple):
@@ -92,28 +103,38 @@ class _StepWriter:
             if isinstance(written, dict):
                 edits.definition["jobs", name] = self.stock_node(step)
             elif step.node.file is not holder.file:
-                node = self._stock_step_file(step, holder.at("jobs", name))
-                edits.definition["jobs", name] = written if node is None else node
+                reference = holder.at("jobs", name)
+                edits.definition["jobs", name] = self._stock_step_file(step, reference)
         return edits
 
     def _stock_step_file(self, step: Step, reference: Spot) -> Any:
-        """The step written out, to stand in place of its `file:`. None if it needs no change."""
-        node = self.stock_node(step)
+        """The step's `file:` reference or, where that would not do, the step written out."""
+        written, node = step.node.spot.written, self.stock_node(step)
         for removal in passes.anchor_holder_removals(step.node):
             node = updated(node, {removal.route: REMOVE})
             self._add_origin(step, removal.origin)
-        if node == step.node.spot.written:
-            return None
-        why = "written out here, with this step's changes"
-        self._add_origin(step, Origin((), reference.value, why, reference))
+        moved = self._paths_seen_from(reference, node, step.node.document.base)
+        if node != written:
+            why = "written out here, with this step's changes"
+        elif step.definition_key:
+            why = f"written out here, since the SDK takes no `{step.definition_key}` in that file"
+        elif moved:
+            why = "written out here, since the SDK would look for its code and data from here"
+        else:
+            return reference.written
+        self._add_origin(step, Origin((), reference.written, why, reference))
+        return updated(node, moved)
 
-        folder, route = _folder_of(reference.file.document), reference.route
-        paths = {}
-        for local in self._users_paths(node, route):
+    def _paths_seen_from(self, place: Spot, node: Any, base: Path) -> dict[Route, str]:
+        """The changes to its relative paths that a node from `base` needs in its new place."""
+        folder, paths = _real(place.file.document.base), {}
+        if folder == _real(base):
+            return {}
+        for local in self._users_paths(node, place.route):
             if not os.path.isabs(local.path):
-                path = seen_from(folder, local, step.node.document.base)
-                paths[local.route[len(route) :]] = local.prefix + path
-        return updated(node, paths)
+                route = local.route[len(place.route) :]
+                paths[route] = local.prefix + seen_from(folder, local, base)
+        return paths
 
     def _command_edits(self, step: Step) -> _Edits:
         """Shares out what the passes changed between the step's node and its definition."""
@@ -183,11 +204,11 @@ def _added_input(step: Step, plan: CommandPlan, fields: dict[str, Any]) -> dict[
     local = next(local_paths({"inputs": {"added": fields}}), None)
     if local is None or step.node.document.base == plan.base:
         return fields
-    return fields | {"path": seen_from(_folder_of(step.node.document), local, plan.base)}
+    return fields | {"path": seen_from(_real(step.node.document.base), local, plan.base)}
 
 
-def _folder_of(document: Document) -> Path:
-    return Path(os.path.realpath(document.base))
+def _real(folder: Path) -> Path:
+    return Path(os.path.realpath(folder))
 
 
 def _without_amlio_keys(holder: Any) -> Any:
