@@ -75,7 +75,9 @@ def broken_line(job: CommandJob) -> Iterator[Problem]:
             message = f"{shown(words[0].value)} starts a new line, so it runs as a command"
             yield Problem(_AT, message, fix, within=(words[0].start, words[0].end))
             return
-    for words in () if is_literal else commands:
+    if is_literal:
+        return
+    for words in commands:
         if problem := _folded_backslash(job, words) or _folded_commands(job, words):
             yield problem
             return
@@ -178,7 +180,9 @@ def missing_script(job: CommandJob) -> Iterator[Problem]:
 @rule("nested-launcher", WARNING)
 def nested_launcher(job: CommandJob) -> Iterator[Problem]:
     """Azure ML starts several processes on a node, and each starts a launcher of its own."""
-    for words in _programs(job) if job.processes_per_node > 1 else ():
+    if job.processes_per_node == 1:
+        return
+    for words in _programs(job):
         names = [word.value for word in words[:3]]
         start = 2 if names[1:2] == ["-m"] and len(names) > 2 else 0
         if names[start] in (*_LAUNCHERS, "deepspeed") or names[:2] == ["accelerate", "launch"]:

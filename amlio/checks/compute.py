@@ -56,7 +56,9 @@ def needs_identity(job: CommandJob) -> Iterator[Problem]:
     if "identity" in job or job.target is Target.LOCAL:
         return
     for port in job.data_inputs:
-        for source in port.sources if port.mode != "direct" else ():
+        if port.mode == "direct":
+            continue
+        for source in port.sources:
             if isinstance(source.location, Blob) and source.location.scheme.startswith("abfs"):
                 fix = (
                     "add `identity: {type: user_identity}`, or `{type: managed}` for the compute's"

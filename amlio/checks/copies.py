@@ -61,7 +61,9 @@ def no_rank(job: CommandJob) -> Iterator[Problem]:
 @rule("unread-shards", ERROR, essential=True)
 def unread_shards(job: CommandJob) -> Iterator[Problem]:
     """There are more shards than ranks, so some data would go unread."""
-    for port in _copied(job) if _ranks_known(job) else ():
+    if not _ranks_known(job):
+        return
+    for port in _copied(job):
         if port.path_key == "shards" and len(port.sources) > job.ranks:
             message = (
                 f"{len(port.sources)} shards but {count(job.ranks, 'rank')}: data would go unread"
@@ -73,7 +75,9 @@ def unread_shards(job: CommandJob) -> Iterator[Problem]:
 @rule("unread-replicas", WARNING)
 def unread_replicas(job: CommandJob) -> Iterator[Problem]:
     """There are more replicas than ranks, so some serve only as a fall-back."""
-    for port in _copied(job) if _ranks_known(job) else ():
+    if not _ranks_known(job):
+        return
+    for port in _copied(job):
         if port.path_key == "replicas" and len(port.sources) > job.ranks:
             message = (
                 f"{len(port.sources)} replicas but {count(job.ranks, 'rank')}: "

@@ -51,7 +51,7 @@ def check_paths(
     if fix:
         files = [run.fix(file) for file in files]
     # A file that another one includes is checked as it is used there, so its users come first.
-    outcomes = {file.path: run.check(file) for file in sorted(files, key=_how_often_included)}
+    outcomes = {file.path: run.check(file) for file in sorted(files, key=_rank)}
     in_order = [outcomes[file.path] for file in files]
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     findings = {_identity(each): each for outcome in in_order for each in outcome.findings}
@@ -114,12 +114,14 @@ def _identity(finding: Finding) -> tuple[object, ...]:
     return os.path.abspath(file), line, column, finding.rule, finding.message, finding.hint
 
 
-def _how_often_included(file: _File) -> int:
-    """A rank: a schedule includes jobs, a pipeline components, and any of them environments."""
+def _rank(file: _File) -> int:
+    """A schedule includes jobs, a pipeline components, and any of them environments."""
+    if file.kind == "schedule":
+        return 0
     fields = file.content.data if isinstance(file.content, Document) else {}
-    has_steps = "jobs" in fields or (file.kind == "job" and "component" in fields)
-    ranks = {"schedule": 0, "job": 1 if has_steps else 3, "component": 2 if has_steps else 4}
-    return ranks.get(file.kind, 5)
+    if "jobs" in fields or "component" in fields:
+        return 1 if file.kind == "job" else 2
+    return 3 if file.kind in ("job", "component") else 4
 
 
 def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:

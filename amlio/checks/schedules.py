@@ -43,7 +43,9 @@ def schedule_needs_stock_job(schedule: Schedule) -> Iterator[Problem]:
 
 def _parts(job: Job) -> Iterator[Record]:
     yield job
-    for step in job.graph.walk() if isinstance(job, CompositeJob) else ():
+    if not isinstance(job, CompositeJob):
+        return
+    for step in job.graph.walk():
         yield step.node
         if step.definition is not None:
             yield step.definition

@@ -41,9 +41,10 @@ def command(chosen: BackendChoice, output_format: str) -> None:
 
 def _json(check: Check) -> dict[str, str | None]:
     problem = check.problem
+    bad_status = "missing" if check.is_optional else "failed"
     return {
         "name": check.name,
-        "status": "ok" if problem is None else "missing" if check.is_optional else "failed",
+        "status": "ok" if problem is None else bad_status,
         "message": problem.message if problem else check.found,
         "hint": problem.hint if problem else None,
     }

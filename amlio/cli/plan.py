@@ -170,7 +170,9 @@ def _input_text(port: Input, found: Estimate) -> str:
         "replicas needed": found.replicas_needed,
     }
     cells = [(label, str(value)) for label, value in rows.items() if value]
-    cells += [("assuming" * (index == 0), text) for index, text in enumerate(found.assumptions)]
+    cells += [
+        ("assuming" if index == 0 else "", text) for index, text in enumerate(found.assumptions)
+    ]
     return f"{styled(port.name)} ({port.mode})\n{columns(cells, '  ')}"
 
 

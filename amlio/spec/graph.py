@@ -1,7 +1,7 @@
 """The steps of a pipeline, sweep or component, joined to the files that define them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from amlio.spec.components import Component, ComponentWithPorts, InputPort, Outp
 from amlio.spec.local_paths import LocalPath, definition_path
 from amlio.spec.records import Record, Spec, read_as
 from amlio.spec.search import Search
+from amlio.spec.shapes import INVALID
 from amlio.spec.spots import Spot
 from amlio.spec.steps import AutoMLStep, HasSteps, Node, OtherStep, component_class, step_class
 from amlio.syntax.document import Document, parse_document
@@ -97,26 +98,25 @@ class Step:
 
     def port_names(self, side: str) -> set[str] | None:
         """The names of its inputs or outputs, or None where they cannot be known."""
-        return self._port_names[side]
+        return self._input_names if side == "inputs" else self._output_names
 
     @cached_property
-    def _port_names(self) -> dict[str, set[str] | None]:
-        is_own_definition = self.definition is self.node and not isinstance(
-            self.node, OtherStep | AutoMLStep
-        )
-        is_sweep_job = self.parent is None and isinstance(self.node, Search)
-        if self.component is None and not (is_own_definition or is_sweep_job):
-            return {"inputs": None, "outputs": None}
-        names: dict[str, set[str] | None] = {}
-        for side, declared in ("inputs", self.declared_inputs), ("outputs", self.declared_outputs):
-            holders = (each for each in (self.node, self.definition) if each is not None)
-            is_lost = any(side in each and not each.at(side).mapping for each in holders)
-            has_fault = is_lost and any(s.file.mismatches for s in self._spots())
-            names[side] = None if has_fault else {*declared, *map(str, self.given(side))}
-        return names
+    def _input_names(self) -> set[str] | None:
+        return self._names("inputs", self.declared_inputs)
 
-    def _spots(self) -> list[Spot]:
-        return [each.spot for each in (self.node, self.definition) if each is not None]
+    @cached_property
+    def _output_names(self) -> set[str] | None:
+        return self._names("outputs", self.declared_outputs)
+
+    def _names(self, side: str, declared: Iterable[str]) -> set[str] | None:
+        has_built_in_ports = isinstance(self.node, OtherStep | AutoMLStep)
+        is_sweep_job = self.parent is None and isinstance(self.node, Search)
+        is_written_out = is_sweep_job or (self.definition is self.node and not has_built_in_ports)
+        if self.component is None and not is_written_out:
+            return None
+        if any(part and part.at(side).value is INVALID for part in (self.node, self.component)):
+            return None
+        return {*declared, *map(str, self.given(side))}
 
 
 def read_graph(root: Node | Component) -> Step:

@@ -51,20 +51,27 @@ def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
         return
     yield from _named((*route, "code"), step.get("code"), Role.CODE)
     includes = step.get("additional_includes")
-    for index, include in enumerate(includes if isinstance(includes, list) else ()):
-        yield from _named((*route, "additional_includes", index), include, Role.INCLUDE)
+    if isinstance(includes, list):
+        for index, include in enumerate(includes):
+            yield from _named((*route, "additional_includes", index), include, Role.INCLUDE)
     yield from environment_paths((*route, "environment"), step.get("environment"))
     for key in ("inputs", "items", *AUTOML_DATA):
         yield from data_paths((*route, key), step.get(key), named=key == "inputs")
-    for key in ("component", "trial", "task") if route or "type" in step else ():
-        if isinstance(step.get(key), dict):
-            yield from local_paths(step[key], (*route, key))
-        elif key != "task":
-            yield from _named((*route, key), step.get(key), Role.DEFINITION)
+    is_plain_command_job = not route and "type" not in step and "command" in step
+    if not is_plain_command_job:
+        yield from _definitions(step, route)
     for name, child in mapping_at(step, "jobs").items():
         if isinstance(child, str) and child.startswith("file:"):
             yield from _named((*route, "jobs", name), child, Role.DEFINITION)
         yield from local_paths(child, (*route, "jobs", name))
+
+
+def _definitions(step: dict[Any, Any], route: Route) -> Iterator[LocalPath]:
+    for key in ("component", "trial", "task"):
+        if isinstance(step.get(key), dict):
+            yield from local_paths(step[key], (*route, key))
+        elif key != "task":  # As text, that is AutoML's kind of task.
+            yield from _named((*route, key), step.get(key), Role.DEFINITION)
 
 
 def definition_path(route: Route, value: Any) -> LocalPath | None:

@@ -214,4 +214,6 @@ def _sources(route: Route, value: Any) -> tuple[Source, ...]:
 
 def _selection(text: str) -> str:
     path = re.sub(r"\?.*\bsig=.*", "", text)
-    return "pattern" if re.search(r"[*?]|\[.+\]", path) else "folder" if path.endswith("/") else ""
+    if re.search(r"[*?]|\[.+\]", path):
+        return "pattern"
+    return "folder" if path.endswith("/") else ""

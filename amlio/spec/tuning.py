@@ -64,8 +64,8 @@ def _from_profiles(job: CommandJob) -> tuple[dict[str, Choice], list[Conflict]]:
     choices = {variable: choice(variable, name) for variable, name in merged.set_by.items()}
     for variable, name in merged.left_unset_for.items():
         choices[variable] = choice(variable, name, " needs this cache")
-    for variable, value in own.variables.items() if own else ():
-        choices[variable] = Choice(
-            value, f"profile {own and own.name} of the job", ("amlio", "profile")
-        )
+    if own is not None:
+        why = f"profile {own.name} of the job"
+        for variable, value in own.variables.items():
+            choices[variable] = Choice(value, why, ("amlio", "profile"))
     return choices, merged.conflicts

@@ -91,10 +91,11 @@ def info_command(session: Session, ds: str, at: str | None) -> Any:
       amlio dataset info images.ds
     """
     info = session.open(ds, at).info()
-    others = f", and {count(info['other_files'], 'other file')}" * bool(info["other_files"])
+    others = f", and {count(info['other_files'], 'other file')}" if info["other_files"] else ""
+    branch = f" on {info['branch']}" if info["branch"] else ""
     rows = [
         ("dataset", info["dataset"]),
-        ("commit", info["commit"] + f" on {info['branch']}" * bool(info["branch"])),
+        ("commit", info["commit"] + branch),
         ("samples", f"{info['samples']:,}{others}"),
         ("size", human_size(info["bytes"])),
         *((key, ", ".join(info[key])) for key in ("branches", "tags", "views") if info[key]),

@@ -48,10 +48,12 @@ def query_command(
         session.say(
             columns([list(kinds), *([_cell(value) for value in row.values()] for row in rows)])
         )
-        rest = f", of which {len(rows)} are shown; --format json gives all" * (
-            len(rows) < len(view)
-        )
-        Reporter().note(count(len(view), "row") + rest + f"; saved as {save}" * bool(save))
+        note = count(len(view), "row")
+        if len(rows) < len(view):
+            note += f", of which {len(rows)} are shown; --format json gives all"
+        if save:
+            note += f"; saved as {save}"
+        Reporter().note(note)
     return {"commit": view.lineage["commit"], "columns": list(kinds), "rows": rows}
 
 
@@ -141,5 +143,7 @@ def _cell(value: Any) -> str:
         return f"<{value['format']} {shape or human_size(value['bytes'])}>"
     if isinstance(value, float):
         return f"{value:.6g}"
-    text = "NULL" if value is None else value if isinstance(value, str) else json.dumps(value)
+    if value is None:
+        return "NULL"
+    text = value if isinstance(value, str) else json.dumps(value)
     return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 3]}..."

@@ -100,7 +100,8 @@ def checkout_command(session: Session, ds: str, name: str, create: bool, delete:
     """
     if create and delete:
         raise UsageError("--create cannot go with --delete", "pass one of them")
-    dataset = session.open(ds, None if create else "main" if delete else name)
+    branch = "main" if delete else name
+    dataset = session.open(ds, None if create else branch)
     label = dataset.lineage["dataset"]
     if delete:
         dataset.delete_branch(name)
@@ -129,7 +130,9 @@ def log_command(session: Session, ds: str, at: str | None) -> Any:
     rows = [("COMMIT", "TIME (UTC)", "SAMPLES", "MESSAGE")]
     for each in commits:
         known = ", ".join(name for name, commit in names.items() if commit == each.id)
-        message = each.message.partition("\n")[0] + f" ({known})" * bool(known)
+        message = each.message.partition("\n")[0]
+        if known:
+            message += f" ({known})"
         rows.append((each.id[:8], f"{each.time:%Y-%m-%d %H:%M}", f"{each.samples:,}", message))
     session.say(columns(rows))
     return {"commits": [asdict(each) | {"time": each.time.isoformat()} for each in commits]}
@@ -236,9 +239,9 @@ def gc_command(session: Session, ds: str, older_than: float, dry_run: bool) -> A
     if not any(repository.store.files("writers")):  # A killed `pack` leaves no dataset.
         repository.require_dataset()
     found = collect(repository, older_than, dry_run)
-    left = f"; left alone {count(found.writers_at_work, 'writer')} at work" * bool(
-        found.writers_at_work
-    )
+    left = ""
+    if found.writers_at_work:
+        left = f"; left alone {count(found.writers_at_work, 'writer')} at work"
     removed = f"{count(len(found.files), 'file')}, {human_size(found.bytes)}"
     session.say(f"{'would remove' if dry_run else 'removed'} {removed}{left}")
     return asdict(found)

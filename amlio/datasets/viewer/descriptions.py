@@ -69,7 +69,7 @@ def _value(row: ShownRow, name: str) -> Any:
         return {}
     value = describe_value(row.sample, name, column, with_arrays=False)
     if isinstance(value, str):
-        return value[:_LONGEST_TEXT] + "…" * (len(value) > _LONGEST_TEXT)
+        return value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "…"
     if column.type == "embedding" and value:
         return value[:_LONGEST_LIST] + ["…"] * (len(value) > _LONGEST_LIST)
     if isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it.
