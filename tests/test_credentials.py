@@ -54,3 +54,8 @@ def test_a_secret_or_a_token_goes_only_where_it_belongs(monkeypatch):
     blob = Blob("http", "main", "http://127.0.0.1:9/main", "container", "")
     monkeypatch.setenv("AZURE_STORAGE_SAS_TOKEN", "sv=1&sig=of-no-named-account")
     assert secret_for(blob) is None and not may_sign_in(blob)
+
+
+def test_a_dataset_takes_obstores_key_where_no_account_is_named(container, monkeypatch):
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", KEY)
+    assert amlio("dataset", "pack", "files", f"{container}/packed").status == 0

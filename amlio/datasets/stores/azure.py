@@ -67,6 +67,9 @@ def blob_store(blob: locations.Blob, credential: Any, options: dict[str, Any]) -
     credential = credential or credentials.secret_for(blob)
     if credential:
         return store(credential_provider=partial(_provide, credential))
+    is_in_variables = any(f"AZURE_STORAGE_{name.upper()}" in os.environ for name in _AZURE_ACCESS)
+    if is_in_variables and credentials.account_from_environment() in (None, blob.account):
+        return store()  # obstore reads them itself, as its users expect.
     public = store(skip_signature=True)
     if not credentials.may_sign_in(blob):
         return public
