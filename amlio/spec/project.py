@@ -1,5 +1,6 @@
 """A team's own profiles, VM sizes and silenced rules, from `[tool.amlio]` in its pyproject.toml."""
 
+import json
 import os
 import re
 import sys
@@ -36,8 +37,9 @@ def find_project(folder: Path) -> Project:
 
 
 def _mentions_amlio(path: Path) -> bool:
-    # Someone else's broken pyproject.toml must not stop a job. UTF-16 has NULs between letters.
-    return b"amlio" in path.read_bytes().replace(b"\0", b"")
+    # Someone else's broken pyproject.toml must not stop a job.
+    raw = path.read_bytes()
+    return "amlio" in raw.decode(json.detect_encoding(raw), "replace")
 
 
 class _Reader:
