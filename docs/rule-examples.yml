@@ -259,6 +259,40 @@ mltable-entry:
     inputs:
       t: {type: mltable, path: other}
   mend: [other, table]
+mltable-wildcard:
+  files: {other/MLTable: "paths:\n  - file: ./*.csv\n"}
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: other}
+  mend: [other, table]
+mltable-contents:
+  files:
+    other/MLTable: |
+      paths:
+        - folder: .
+      transformations:
+        - read_delimited:
+          delimiter: ";"
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: other}
+  mend: [other, table]
+mltable-schema:
+  files: {other/MLTable: "paths:\n  - folder: .\ntransformations:\n  - read_parquet:\n"}
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: other}
+  mend: [other, table]
+unknown-transformation:
+  files: {other/MLTable: "paths:\n  - folder: .\ntransformations:\n  - read_csv\n"}
+  job: |
+    command: ls ${{inputs.t}}
+    inputs:
+      t: {type: mltable, path: other}
+  mend: [other, table]
 hidden-folder:
   job: |
     command: ls ${{inputs.t}}

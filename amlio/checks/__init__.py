@@ -11,6 +11,7 @@ from amlio.checks import (  # noqa: F401
     engines,
     limits,
     loading,
+    mltable_contents,
     mltables,
     overrides,
     paths,

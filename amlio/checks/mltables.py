@@ -1,84 +1,143 @@
-"""Rules about local MLTable folders."""
+"""Rules about where an MLTable is, and which files it or an input's `paths` select."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import InvalidJob, shown
-from amlio.spec import CommandJob, Source
-from amlio.spec.local_paths import resolve_local
-from amlio.syntax.document import Document, load_document
+from amlio.spec import CommandJob
+from amlio.spec.mltable import ADD_PATHS, FILE_NAME, NO_PATHS, MLTable
+from amlio.spec.spots import Spot
+from amlio.spec.table_uses import TableUse
 from amlio.vocabulary import locations
+from amlio.vocabulary.locations import Blob, Datastore, Local, Location, Malformed, Web
 from amlio.vocabulary.patterns import matching_files, split_pattern
 
-_EXAMPLE = "write `paths:` with entries such as `- file: ./rows.csv`"
+_NOT_A_FOLDER = "an mltable's path is a folder, not a file"
+_WILDCARD_ONLY_ON_A_DISK = re.compile(r"\?|\[.+\]")
 
 
-def _local_tables(job: CommandJob) -> Iterator[tuple[Source, Path]]:
-    for port in job.data_inputs:
-        if port.type == "mltable" and port.path_key != "paths":
-            for source in port.sources:
-                if isinstance(source.location, locations.Local) and source.text.strip():
-                    yield source, resolve_local(job.document.base, source.location.path)
-
-
-def _definition(folder: Path) -> Document | InvalidJob | None:
-    try:
-        return load_document(folder / "MLTable") if os.path.isfile(folder / "MLTable") else None
-    except InvalidJob as error:
-        return error
+def _entries(table: MLTable) -> Iterator[tuple[Spot, str, str]]:
+    """Each path, with where it stands and whether it is a `file`, a `folder` or a `pattern`."""
+    for entry in table.paths:
+        for kind, text in entry.paths.items():
+            yield entry.at(kind), kind, text
 
 
 @rule("mltable-folder", ERROR)
-def mltable_folder(job: CommandJob) -> Iterator[Problem]:
+def mltable_folder(use: TableUse) -> Iterator[Problem]:
     """An mltable input is not a folder that holds a valid file called MLTable."""
-    for source, path in _local_tables(job):
-        if os.path.isfile(path):
-            fix = "name the folder that holds the MLTable file, or use `type: uri_file`"
-            yield Problem(source.route, "an mltable's path is a folder, not a file", fix)
-        elif not os.path.isdir(path) or not os.access(path, os.R_OK):
-            continue
-        elif "MLTable" not in (names := os.listdir(path)):
-            near = next((name for name in names if name.lower().startswith("mltable")), None)
-            fix = (
-                f"rename {shown(near)} to MLTable" if near else "add one, or use `type: uri_folder`"
-            )
-            yield Problem(source.route, f"{shown(source.text)} has no file called MLTable", fix)
-        elif isinstance(table := _definition(path), InvalidJob):
-            (fault,) = table.findings
-            message = f"line {fault.position.line} of its MLTable: {fault.message}"
-            if fault.rule == "not-a-job":
-                yield Problem(source.route, "its MLTable lists no `paths`", _EXAMPLE)
-            else:
-                yield Problem(source.route, message, fault.hint)
-        elif table and not table.data.get("paths") and "query_source" not in table.data:
-            yield Problem(source.route, "its MLTable lists no `paths`", _EXAMPLE)
-    for port in job.data_inputs:
-        for source in port.sources if port.type == "mltable" and port.path_key != "paths" else ():
-            remote = source.location
-            if isinstance(remote, locations.Blob | locations.Datastore) and (
-                remote.path.rpartition("/")[2] == "MLTable"
-            ):
-                message = "an mltable's path is a folder, not a file"
-                yield Problem(source.route, message, "remove MLTable from its end")
+    if use.folder is None:
+        remote = use.location
+        if isinstance(remote, Blob | Datastore) and remote.path.rpartition("/")[2] == FILE_NAME:
+            yield Problem(use.spot, _NOT_A_FOLDER, "remove MLTable from its end")
+        return
+    if os.path.isfile(use.folder):
+        fix = "name the folder that holds the MLTable file, or use `type: uri_file`"
+        yield Problem(use.spot, _NOT_A_FOLDER, fix)
+        return
+    if not os.path.isdir(use.folder) or not os.access(use.folder, os.R_OK):
+        return
+    names = os.listdir(use.folder)  # Some file systems open a file whatever its case.
+    if FILE_NAME not in names:
+        near = next((name for name in names if name.lower().startswith("mltable")), None)
+        fix = f"rename {shown(near)} to MLTable" if near else "add one, or use `type: uri_folder`"
+        yield Problem(use.spot, f"{shown(use.spot.value)} has no file called MLTable", fix)
+    elif isinstance(use.table, InvalidJob):
+        for fault in use.table.findings:
+            is_our_limit = fault.rule == "file-limit"
+            yield Problem(fault.position, fault.message, fault.hint, is_doubtful=is_our_limit)
+
+
+@also("mltable-folder")
+def no_paths(table: MLTable) -> Iterator[Problem]:
+    if table.at("paths").value in (None, []) and "query_source" not in table:
+        yield Problem(table.at("paths"), NO_PATHS, ADD_PATHS, key=True)
 
 
 @rule("mltable-entry", WARNING)
-def mltable_entry(job: CommandJob) -> Iterator[Problem]:
+def mltable_entry(table: MLTable) -> Iterator[Problem]:
     """A local MLTable names files that will not be uploaded with it."""
-    for source, folder in _local_tables(job):
-        table = _definition(folder)
-        entries = table.data.get("paths") if isinstance(table, Document) else None
-        for entry in entries if isinstance(entries, list) else ():
-            for kind, text in entry.items() if isinstance(entry, dict) else ():
-                location = locations.parse(str(text))
-                if isinstance(location, locations.Local) and (
-                    why := _absent(folder, kind, location)
-                ):
-                    message = f"its MLTable names {shown(text)}, which {why}"
-                    yield Problem(source.route, message, "put the files beside the MLTable")
+    folder = Path(os.path.normpath(table.document.base))
+    for spot, kind, text in _entries(table):
+        location = locations.parse(text)
+        if isinstance(location, Local) and not _is_refused_for_a_wildcard(kind, location):
+            yield from _absent(spot, kind, folder, location.path)
+
+
+def _absent(spot: Spot, kind: str, folder: Path, written: str) -> Iterator[Problem]:
+    path, name = Path(os.path.normpath(folder / written)), shown(spot.value)
+    fix = "put the files beside the MLTable"
+    if not path.is_relative_to(folder):
+        yield Problem(spot, f"{name} is outside the folder that is uploaded", fix)
+    elif kind == "pattern":
+        if not any(matching_files(folder, written)):
+            yield Problem(spot, f"{name} matches no file", f"{fix}; `**/` crosses folders")
+    elif not os.path.exists(path):
+        if any(matching_files(folder, written)):
+            fix = f"write `pattern:` in place of `{kind}:`"
+        yield Problem(spot, f"{name} does not exist", fix)
+    else:
+        actual = "folder" if os.path.isdir(path) else "file"
+        if actual != kind:
+            yield Problem(spot, f"{name} is a {actual}", f"write `{actual}:` in place of `{kind}:`")
+
+
+@also("malformed-path")
+def malformed_entry(table: MLTable) -> Iterator[Problem]:
+    """Only a warning, since the runtime reads these, and knows more forms than a job's `path`."""
+    for spot, _, text in _entries(table):
+        location = locations.parse(text)
+        if isinstance(location, Malformed):
+            yield Problem(spot, location.reason, location.fix, is_doubtful=True)
+
+
+@rule("mltable-wildcard", ERROR)
+def mltable_wildcard(table: MLTable) -> Iterator[Problem]:
+    """A `file` or `folder` has a wildcard, or a `pattern` has one that storage does not know."""
+    for spot, kind, text in _entries(table):
+        location = locations.parse(text)
+        if _is_refused_for_a_wildcard(kind, location):
+            yield _write_pattern(spot, kind)
+        elif kind == "pattern" and isinstance(location, Blob | Datastore):
+            yield from _unknown_to_storage(spot, location.path)
+
+
+@also("mltable-wildcard")
+def wildcard_in_paths(job: CommandJob) -> Iterator[Problem]:
+    for port in job.data_inputs:
+        if port.path_key != "paths":
+            continue
+        for route, _, location, kind in port.sources:
+            if route[-1] == kind and _is_refused_for_a_wildcard(kind, location):
+                yield _write_pattern(job.at(*route), kind)
+            # Local files, too, are in storage by the time that the pattern is read.
+            elif kind == "pattern" and isinstance(location, Blob | Datastore | Local):
+                yield from _unknown_to_storage(job.at(*route), location.path)
+
+
+def _is_refused_for_a_wildcard(kind: str, location: Location) -> bool:
+    if kind == "pattern":
+        return False
+    if isinstance(location, Web):
+        return "*" in location.url.partition("?")[0]
+    return isinstance(location, Blob | Datastore | Local) and "*" in location.path
+
+
+def _write_pattern(spot: Spot, kind: str) -> Problem:
+    message, fix = f"`{kind}` takes no wildcard", f"write `pattern:` in place of `{kind}:`"
+    if kind == "file":
+        return Problem(spot, message, fix, key=True, replacement="pattern")
+    return Problem(spot, message, f"{fix}; to take whole folders, end it with /**/*", key=True)
+
+
+def _unknown_to_storage(spot: Spot, pattern: str) -> Iterator[Problem]:
+    if found := _WILDCARD_ONLY_ON_A_DISK.search(pattern):
+        message = f"in blob storage, the data runtime does not take {shown(found[0])} as a wildcard"
+        yield Problem(spot, message, "use `*`, or list several patterns", is_doubtful=True)
 
 
 @rule("hidden-folder", WARNING)
@@ -87,24 +146,15 @@ def hidden_folder(job: CommandJob) -> Iterator[Problem]:
     for port in job.data_inputs:
         if port.path_key != "paths" or port.mode != "eval_mount":
             continue
-        folders = {
-            (s.text if job.selection_kind(s) == "folder" else split_pattern(s.text)[0]).rstrip(
-                "/"
-            ): s
-            for s in port.sources
-        }
-        for shorter, longer in pairwise(sorted(filter(None, folders), key=lambda f: f.split("/"))):
+        routes = {}
+        for source in port.sources:
+            is_folder = job.selection_kind(source) == "folder"
+            folder = source.text if is_folder else split_pattern(source.text)[0]
+            routes[folder.rstrip("/")] = source.route
+        in_order = sorted(filter(None, routes), key=lambda folder: folder.split("/"))
+        for shorter, longer in pairwise(in_order):
             if longer.startswith(shorter) and longer[len(shorter)] != "/" and shorter != ".":
                 message = (
                     f"the runtime may leave this folder out of listings, beside {shown(shorter)}"
                 )
-                yield Problem(folders[longer].route, message, "rename one, or use eval_download")
-
-
-def _absent(folder: Path, kind: object, location: locations.Local) -> str | None:
-    path = Path(os.path.normpath(folder / location.path))
-    if not path.is_relative_to(folder):
-        return "is outside the folder that is uploaded"
-    if kind == "pattern":
-        return None if any(matching_files(folder, location.path)) else "matches nothing"
-    return None if os.path.exists(path) else "does not exist"
+                yield Problem(routes[longer], message, "rename one, or use eval_download")

@@ -46,6 +46,10 @@ def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) ->
                 spot = _spot_of(result, subject)
                 finding = _finding(rule, result, spot, spec.file)
                 is_silenced = silence.covers(rule.name, finding.position, spot)
+                # The compiler reads no MLTable, and the paths that lead to one can silence it too.
+                users = subjects.table_uses.users_of(finding.position.file)
+                if users and (is_silenced or silence.covers_all(rule.name, users)):
+                    continue
                 if not is_silenced or (compiling and rule.essential):
                     # An alias or a shared component repeats a mistake that is written only once.
                     findings.setdefault((finding.position, rule.name, result.fix), finding)

@@ -33,6 +33,9 @@ class Silence:
         places = [position, spot.position(key=True)] if spot else [position]
         return any(name in self._by_line.get((each.file, each.line), ()) for each in places)
 
+    def covers_all(self, name: str, spots: Iterable[Spot]) -> bool:
+        return all(self.covers(name, spot.position(), spot) for spot in spots)
+
 
 def _listed_around(spot: Spot) -> set[str]:
     """Under `amlio.ignore` of the job, step or component that holds the spot."""

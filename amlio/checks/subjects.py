@@ -12,8 +12,9 @@ from amlio.spec.local_paths import definition_path
 from amlio.spec.records import Record, Spec, read_as
 from amlio.spec.schedule import Schedule
 from amlio.spec.spots import SpecFile
+from amlio.spec.table_uses import TableUse, TableUses
 
-Subject = SpecFile | Record | Step
+Subject = SpecFile | Record | Step | TableUse
 
 
 class Subjects:
@@ -21,16 +22,19 @@ class Subjects:
         self.specs: dict[SpecFile, Spec] = {}
         """Of each file, with the given one first."""
         self.unreadable: list[Finding] = []
+        self.table_uses = TableUses()
         self._records: list[Record] = []
         self._steps: list[Step] = []
         self._commands: list[CommandJob] = []
         self._environment_files: set[tuple[object, ...]] = set()
         self._add_with_steps(top)
+        self._add_tables()
 
     def __iter__(self) -> Iterator[Subject]:
         yield from self.specs
         yield from self._records
         yield from self._steps
+        yield from self.table_uses.by_spot.values()
         for command in self._commands:
             # A value may be right where it is written, and wrong for the key that it is bound to.
             if command.file.mismatches:
@@ -58,6 +62,13 @@ class Subjects:
             for part in (step.node, step.definition):
                 if isinstance(part, Spec) and not part.spot.route:
                     self._add_file(part)
+
+    def _add_tables(self) -> None:
+        # A step's command has inputs whose `type` only its component states.
+        for record in (*self._records, *self._commands):
+            self.table_uses.add_those_in(record)
+        for table in self.table_uses.tables:
+            self._add_file(table)
 
     def _add_file(self, spec: Spec) -> None:
         if spec.file in self.specs:

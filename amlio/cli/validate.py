@@ -21,6 +21,7 @@ _NOUNS = {
     "environment": "environment",
     "data": "data asset",
     "schedule": "schedule",
+    "mltable": "MLTable",
 }
 _JOB_WORDS = {"job": "unreadable"}
 _NOTHING_FOUND = (
@@ -50,7 +51,8 @@ def command(
 ) -> None:
     """Check Azure ML files, or those in folders, offline.
 
-    These are jobs, components, environments, data assets and schedules.
+    These are jobs, components, environments, data assets and schedules,
+    with the local MLTables that they name.
 
     \b
     Example:

@@ -9,6 +9,7 @@ from typing import Any
 
 from amlio.diagnostics import InvalidJob, closest, shown
 from amlio.spec.assets import Environment
+from amlio.spec.mltable import FILE_NAME, MLTable, load_table
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.shapes import key_meant
 from amlio.spec.steps import is_prompt_flow
@@ -73,6 +74,8 @@ def load_job_file(path: Path) -> Document:
 
 def load_named(path: Path) -> tuple[str, Document]:
     """A file that the user named, and its kind. In doubt, it is a job."""
+    if path.name == FILE_NAME:
+        return _load_table(path)
     document = load_document(path)
     _refuse_by_schema(document, kinds=tuple(_KIND_OF_SCHEMA.values()))
     return _evident_kind(document) or _likeliest_kind(document.data), document
@@ -80,6 +83,8 @@ def load_named(path: Path) -> tuple[str, Document]:
 
 def load_if_ours(path: Path) -> tuple[str, Document] | None:
     """A file that was come across, and its kind. In doubt, it is left alone."""
+    if path.name == FILE_NAME and os.path.isfile(path):
+        return _load_table(path)
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES)
@@ -98,6 +103,13 @@ def load_if_ours(path: Path) -> tuple[str, Document] | None:
         return None
     kind = _evident_kind(document)
     return (kind, document) if kind else None
+
+
+def _load_table(path: Path) -> tuple[str, Document]:
+    try:
+        return MLTable.KIND, load_table(path)
+    except InvalidJob as error:
+        raise BrokenFile(MLTable.KIND, error) from error
 
 
 def _refuse_by_schema(document: Document, kinds: tuple[str, ...]) -> None:

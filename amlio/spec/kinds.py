@@ -9,6 +9,7 @@ from amlio.spec.components import (
     SparkComponent,
 )
 from amlio.spec.job_kinds import read_job
+from amlio.spec.mltable import MLTable
 from amlio.spec.project import Project
 from amlio.spec.records import Spec, read_as
 from amlio.spec.schedule import Schedule
@@ -56,10 +57,12 @@ ASSET_CLASSES: dict[str, type[Spec]] = {
 
 
 def read_spec(kind: str, document: Document, project: Project) -> Spec:
-    """`kind` is `job`, `component`, `environment`, `data` or `schedule`."""
+    """`kind` is `job`, `component`, `environment`, `data`, `schedule` or `mltable`."""
     if kind == "job":
         return read_job(document, project)
     if kind == "component":
         chosen = COMPONENT_CLASSES.get(component_class(document.data).TYPE, Component)
         return read_as(chosen, document, project, Target.TEMPLATE)
+    if kind == MLTable.KIND:
+        return read_as(MLTable, document, project, Target.AZURE)
     return read_as(ASSET_CLASSES[kind], document, project, Target.AZURE)

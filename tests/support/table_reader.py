@@ -21,11 +21,7 @@ from mltable.mltable import _load
 def files(folder):
     return [row["Path"].resource_id for row in _load(folder)._get_pyrecords("test")]
 
-ACTIONS = {
-    "load": lambda folder: bool(mltable.load(folder)),
-    "load as an asset": lambda folder: bool(_load(folder, enable_validate=False)),
-    "list": files,
-}
+ACTIONS = {"load": lambda folder: bool(mltable.load(folder)), "list": files}
 answers = []
 for action, folder in json.load(sys.stdin):
     try:
