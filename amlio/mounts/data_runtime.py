@@ -42,6 +42,10 @@ class RuntimeFailure(AmlioError):
     pass
 
 
+class RefusedSetting(RuntimeFailure):
+    """The runtime does not take the value of one of its variables."""
+
+
 def missing_part(*, fuse: bool = True) -> AmlioError | None:
     """What keeps the runtime from being used here, with the way to get it."""
     if missing := missing_extra("mount"):
@@ -90,7 +94,9 @@ class RuntimeProcess:
         answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
         if "error" in answer:
             reason = " ".join(answer["error"].split())[:300]
-            raise RuntimeFailure(f"the data runtime failed: {reason}", _SEE_LOGS)
+            # The runtime's own code for it, which reaches Python only inside the text.
+            failure = RefusedSetting if "InvalidOptionValue" in answer["error"] else RuntimeFailure
+            raise failure(f"the data runtime failed: {reason}", _SEE_LOGS)
         return answer
 
     def lost_write(self) -> str | None:

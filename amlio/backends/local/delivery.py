@@ -17,6 +17,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import (
     INSTALL_FUSE,
     MOUNT_SECONDS,
+    RefusedSetting,
     RuntimeFailure,
     RuntimeProcess,
     missing_part,
@@ -115,13 +116,11 @@ class Delivery(ExitStack):
             except RuntimeFailure as error:
                 process.stop(0)
                 self._mounts.remove(mount)
-                if self._shaping or "InvalidOptionValue" in error.message:
-                    hint = (
-                        "correct the setting" if "InvalidOption" in error.message else INSTALL_FUSE
-                    )
-                    raise RuntimeFailure(
-                        f"could not mount {shown(key[1])}: {error.message}", hint
-                    ) from error
+                message = f"could not mount {shown(key[1])}: {error.message}"
+                if isinstance(error, RefusedSetting):
+                    raise RuntimeFailure(message, "correct the setting") from error
+                if self._shaping:
+                    raise RuntimeFailure(message, INSTALL_FUSE) from error
                 self._missing = self._missing or AmlioError(error.message, INSTALL_FUSE)
                 self._fall_back(self._missing)
                 if data:
