@@ -105,6 +105,16 @@ class TestCompiledEarlier:
             assert plan.copies == (Copies("d", "replica", ("d_replica_0", "d_replica_1")),)
             assert [link.path for link in plan.links] == ["/mnt/an e"]
 
+    def test_a_pipeline_runs_here_with_its_replicas_and_links(self, tmp_path):
+        link = tmp_path / "mnt/e"
+        inputs = {"d": local_replicas(), "e": {"path": "data", "path_on_compute": str(link)}}
+        command = "echo $(cat ${{inputs.d}}/text) " + f"$(cat {link}/text)"
+        pipeline({"a": inline(command, inputs=inputs, distribution=TWO_RANKS)})
+        assert amlio("compile", "job.yml", "--out", "out").status == 0
+        lines = amlio("submit", "out/job.yml", "--local").stdout.splitlines()
+        assert sorted(line.partition("] ")[2] for line in lines) == ["east start", "west start"]
+        assert not link.parent.exists()
+
     def test_a_steps_missing_replica_is_refused(self, workspace):
         workspace.datastores["east"] = workspace.azurite.container("east1", {"data/a": b"1"})
         workspace.datastores["west"] = workspace.azurite.container("east1")
@@ -163,6 +173,12 @@ class TestBoundValues:
         (finding,) = run().json["findings"]
         assert f"`{key}` is bound to" in finding["message"] and not home.exists()
         assert key in Path("job.yml").read_text().splitlines()[finding["line"] - 1]
+
+    def test_preflight_takes_a_bound_reserve(self):
+        variables = {"RESERVED_FREE_DISK_SPACE": "${{parent.inputs.n}}"}
+        step = inline("ls", environment_variables=variables, amlio={"preflight": True})
+        pipeline({"a": step}, inputs={"n": 1000})
+        assert "amlio_space" in amlio("compile", "job.yml").yaml["jobs"]["a"]["command"]
 
     def test_a_sweeps_limit_may_be_bound(self):
         step = sweep("ls", limits={"max_total_trials": "${{parent.inputs.n}}"})
