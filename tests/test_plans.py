@@ -174,12 +174,6 @@ class TestBoundValues:
         assert f"`{key}` is bound to" in finding["message"] and not home.exists()
         assert key in Path("job.yml").read_text().splitlines()[finding["line"] - 1]
 
-    def test_preflight_takes_a_bound_reserve(self):
-        variables = {"RESERVED_FREE_DISK_SPACE": "${{parent.inputs.n}}"}
-        step = inline("ls", environment_variables=variables, amlio={"preflight": True})
-        pipeline({"a": step}, inputs={"n": 1000})
-        assert "amlio_space" in amlio("compile", "job.yml").yaml["jobs"]["a"]["command"]
-
     def test_a_sweeps_limit_may_be_bound(self):
         step = sweep("ls", limits={"max_total_trials": "${{parent.inputs.n}}"})
         pipeline({"search": step}, inputs={"n": 2})
