@@ -87,3 +87,13 @@ from amlio.spec import CommandJob
     write("job.yml", "command: ls\nenvironment: azureml:e:1\nlimits: {timeout: 3600000}\n")
     write("rule.py", preamble + blocks("CONTRIBUTING.md", "python")[0] + "main()")
     assert "[long-timeout]" in shell("python rule.py validate job.yml")
+
+
+def test_the_pipeline_in_the_architecture_compiles_as_told():
+    component = "command: ls ${{inputs.data}}\nenvironment: azureml:e:1\n"
+    write("train.yml", component + "inputs: {data: {type: uri_folder}}\n")
+    write("job.yml", blocks("docs/architecture.md", "yaml")[0])
+    result = amlio("compile", "job.yml", "--format", "json").json
+    step = result["job"]["jobs"]["train"]
+    assert result["findings"] == [] and list(step["inputs"]) == ["data_replica_0", "data_replica_1"]
+    assert step["environment_variables"] and "WORLD_SIZE" in Path(step["component"]).read_text()
