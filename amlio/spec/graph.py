@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import InvalidJob
 from amlio.spec.components import Component, ComponentWithPorts, InputPort, OutputPort
-from amlio.spec.local_paths import LocalPath, definition_path
+from amlio.spec.local_paths import LocalPath, Role, definition_path, local_paths
 from amlio.spec.records import Record, Spec, read_as
 from amlio.spec.search import Search
 from amlio.spec.shapes import INVALID
@@ -17,6 +17,7 @@ from amlio.spec.spots import Spot
 from amlio.spec.steps import AutoMLStep, HasSteps, Node, OtherStep, component_class, step_class
 from amlio.syntax.document import Document, parse_document
 from amlio.syntax.text import read_text
+from amlio.syntax.trees import updated
 
 _MOST_STEPS = 5000  # Files that include each other several times over multiply.
 
@@ -159,6 +160,7 @@ class _Reader:
         document = local and read_included(node.spot, local)
         if not document:
             return node
+        document = _as_the_sdk_uploads(document, node.document.base)
         return read_as(step_class(document.data), document, node.project, node.target)
 
     def _definition(
@@ -184,6 +186,20 @@ class _Reader:
         if path not in self._components:
             self._components[path] = _read_component(node, spot, local)
         return self._components[path], path
+
+
+def _as_the_sdk_uploads(step_file: Document, pipeline_folder: Path) -> Document:
+    """The SDK looks for a step file's code and data from its pipeline's folder.
+
+    What it would not find there is looked for beside the step file, as in any other file.
+    """
+    moved = {}
+    for local in local_paths(step_file.data):
+        there = local.resolve(pipeline_folder)
+        is_elsewhere = there != local.resolve(step_file.base) and os.path.exists(there)
+        if local.role in (Role.CODE, Role.DATA) and is_elsewhere:
+            moved[local.route] = Path(os.path.relpath(there, step_file.base)).as_posix()
+    return replace(step_file, data=updated(step_file.data, moved))
 
 
 def _read_component(user: Spec, spot: Spot, local: LocalPath) -> Component | None:
