@@ -288,3 +288,23 @@ def test_a_missing_compute_in_a_steps_file_is_found_before_any_upload(workspace)
 def test_tune_refuses_a_pipeline():
     pipeline({"a": copy_step("${{parent.inputs.d}}")}, inputs={"d": {"path": "data"}})
     assert "tune measures command jobs" in amlio("tune", "job.yml").stderr
+
+
+def test_a_step_file_takes_the_data_that_the_sdk_would():
+    write("steps/data/text", "beside the step")
+    step = inline("cat ${{inputs.d}}/text", inputs={"d": {"path": "data"}})
+    write("steps/a.yml", yaml.safe_dump({"type": "command", **step}))
+    pipeline({"a": "file:steps/a.yml"})
+    assert amlio("submit", "job.yml", "--local").stdout == "start"
+    assert amlio("compile", "job.yml", "--format", "json").json["job"]["jobs"]["a"]["inputs"] == {
+        "d": {"path": "data"}
+    }
+
+
+def test_a_bound_variable_of_the_runtime_wins_over_a_profile():
+    variables = {BLOCKS: "${{parent.inputs.blocks}}"}
+    step = copy_step(folder_input(profile="multi-epoch"), environment_variables=variables)
+    pipeline({"a": step}, inputs={"blocks": "false"})
+    result = amlio("compile", "job.yml", "--format", "json").json
+    assert result["findings"] == []
+    assert result["job"]["jobs"]["a"]["environment_variables"] == variables

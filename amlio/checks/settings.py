@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import Route, closest, did_you_mean, one_of, shown
 from amlio.spec import CommandJob
-from amlio.spec.shapes import INVALID
+from amlio.spec.shapes import INVALID, is_bound
 from amlio.spec.tuning import input_profiles, tuning
 from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES
 from amlio.vocabulary.settings import (
@@ -53,7 +53,12 @@ def _given(job: CommandJob) -> list[_Given]:
         for name, value in job.variables.items()
         if name in BY_VARIABLE
     ]
-    return [each for each in given if each.value is not INVALID]
+    return [each for each in given if each.value is not INVALID and not _is_bound(job, each)]
+
+
+def _is_bound(job: CommandJob, given: _Given) -> bool:
+    """A step's variable may be; `amlio.settings` are converted before the pipeline runs."""
+    return job.step is not None and given.route[0] != "amlio" and is_bound(given.value)
 
 
 @rule("unknown-profile", ERROR, essential=True)

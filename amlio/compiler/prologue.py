@@ -14,6 +14,7 @@ from amlio.compiler.passes import VARIABLES
 from amlio.compiler.plan import Copies, Link, Origin
 from amlio.spec import CommandJob, Input, Output
 from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary import expressions
@@ -98,6 +99,8 @@ def run_preflight(job: CommandJob, draft: Draft) -> Draft:
             statements.append(f"amlio_writable {output.name} {folder}")
     reserve = SETTINGS["reserved_free_disk_space"]
     size = mapping_at(draft.data, VARIABLES).get(reserve.variable, reserve.default)
+    if is_bound(size):
+        size = reserve.default
     statements.append(f"amlio_space {parse_size(size) // 1024}")
     origin = _on_node("checks inputs, outputs and disk space", job.amlio.at("preflight"))
     return draft.with_statements(*statements).with_origins(origin)

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from amlio.diagnostics import Route
 from amlio.spec.command import CommandJob
+from amlio.spec.shapes import is_bound
 from amlio.vocabulary.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
+
+_VARIABLES = "environment_variables"
 
 
 class Choice(NamedTuple):
@@ -39,8 +42,8 @@ def tuning(job: CommandJob) -> Tuning:
     for name, value in job.variables.items():
         if name in BY_VARIABLE:
             with suppress(ValueError):
-                text, key = BY_VARIABLE[name].convert_if_needed(value), "environment_variables"
-                explicit[name] = Choice(text, key, (key, name))
+                text = value if is_bound(value) else BY_VARIABLE[name].convert_if_needed(value)
+                explicit[name] = Choice(text, _VARIABLES, (_VARIABLES, name))
     return Tuning(choices | explicit, [c for c in conflicts if c.variable not in explicit])
 
 
