@@ -365,7 +365,7 @@ def test_helpers_travel_as_a_downloaded_input(workspace):
 def test_the_sdks_telemetry_is_off():
     """It would start only in a notebook, so no request in these tests would show it."""
     from amlio.backends.azure import sdk
-    from amlio.workspace.finding import Workspace
+    from amlio.workspace.locating import Workspace
 
     client = sdk.connect(Workspace("subscription", "group", "name"))
     assert client._operation_config.enable_telemetry is False

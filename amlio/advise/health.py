@@ -9,7 +9,7 @@ from amlio.diagnostics.errors import not_signed_in
 from amlio.diagnostics.extras import EXTRAS, missing_extra
 from amlio.mounts.data_runtime import missing_fuse
 from amlio.workspace.credentials import current_cloud, default_credential
-from amlio.workspace.finding import NoWorkspace, Workspace
+from amlio.workspace.locating import NoWorkspace, Workspace
 
 _CHOOSE = (
     "run `az configure --defaults group=GROUP workspace=NAME`, or pass -g, -w and --subscription"

@@ -10,7 +10,7 @@ from amlio.compiler import Plan
 from amlio.diagnostics import UsageError
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Target
-from amlio.workspace.finding import NoWorkspace, Workspace, find_workspace
+from amlio.workspace.locating import NoWorkspace, Workspace, find_workspace
 
 
 class BackendChoice(NamedTuple):

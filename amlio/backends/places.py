@@ -10,7 +10,7 @@ from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AmlioError, UsageError, shown
 from amlio.storage.trees import LocalTree
 from amlio.vocabulary import locations
-from amlio.workspace.finding import NoWorkspace
+from amlio.workspace.locating import NoWorkspace
 
 if TYPE_CHECKING:
     from amlio.storage.blobs import BlobTree

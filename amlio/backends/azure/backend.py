@@ -26,7 +26,7 @@ from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.local_paths import Role
 from amlio.syntax.trees import mapping_at, updated
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """A random mark by which a submission knows its own job when the reply was lost."""

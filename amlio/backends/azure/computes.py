@@ -10,7 +10,7 @@ from amlio.compiler import Plan
 from amlio.diagnostics import AzureError, did_you_mean, one_of, shown
 from amlio.spec import CompositeJob, Job, PipelineJob
 from amlio.spec.steps import Node
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 
 def check_computes(client: MLClient, workspace: Workspace, plan: Plan) -> None:

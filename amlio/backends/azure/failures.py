@@ -9,7 +9,7 @@ from azure.core import exceptions
 from amlio.backends.azure.sdk import causes
 from amlio.diagnostics import AzureError, redact
 from amlio.diagnostics.errors import not_signed_in
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 _Result = TypeVar("_Result")
 _FROM_THE_WIRE = (

@@ -21,7 +21,7 @@ from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, show
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.web import TIMEOUT_SECONDS
 from amlio.vocabulary.locations import Datastore
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 _RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
 

@@ -16,7 +16,7 @@ from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, sho
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated, value_at
 from amlio.workspace.credentials import CLOUDS, chosen_cloud_name, default_credential
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 _NO_SECRET = ("NoneType", "NoneCredentialConfiguration", "AadCredentialConfiguration")
 _SAS_HOURS = 24

@@ -8,7 +8,7 @@ from azure.ai.ml import MLClient
 from amlio.backends.azure import failures, sdk
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.secrets import remember_environment
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 
 @contextmanager

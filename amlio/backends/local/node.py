@@ -14,7 +14,7 @@ from amlio.diagnostics import AmlioError, shown
 from amlio.system.home import amlio_home
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import DEFAULT_DATASTORE
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 Values = Mapping[tuple[str, str], Path | str]
 """By scope and name: the path or URI of each data input and output."""

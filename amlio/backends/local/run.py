@@ -24,7 +24,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
 from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
-from amlio.workspace.finding import Workspace
+from amlio.workspace.locating import Workspace
 
 if TYPE_CHECKING:
     from amlio.mounts.simulated_store import Shaping
