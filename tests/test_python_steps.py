@@ -59,7 +59,7 @@ def test_a_step_runs_here_with_its_components_code_and_defaults():
     train = load()
     assert written(amlio.submit(train(d="data"), local=True)) == "1 component component 3 False"
     step = train(d=Input(path=DATA), tag="x")
-    step.inputs.d, step.inputs.n = Input(path="data"), 0
+    step.inputs.d, step.inputs["n"] = Input(path="data"), 0
     step.environment_variables = {"B": "step"}
     assert written(amlio.submit(step, local=True)) == "1 component step 0 False --tag=x"
 

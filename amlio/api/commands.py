@@ -11,7 +11,9 @@ from azure.ai.ml.entities import Command, CommandComponent, Component, Parallel
 from amlio.api import documents
 from amlio.api.documents import plain, without_none
 from amlio.api.findings import WrongKind, refusal
+from amlio.api.guards import GuardedComponent, refuse_new_keys
 from amlio.api.internals import bound_values, is_from_a_job, private
+from amlio.api.profiled_steps import CALL_AGAIN, ProfiledStep
 from amlio.diagnostics import InvalidJob, shown
 from amlio.spec.ports import PATH_KEYS
 from amlio.syntax.document import Document
@@ -27,6 +29,11 @@ def command_document(job: Command) -> Document:
     if not isinstance(job, Command):
         raise _not_a_command(job)
     component = _component(job)
+    # A key that was assigned later would lose against the variables that are already there.
+    if isinstance(component, GuardedComponent):
+        refuse_new_keys(bound_values(job.inputs))
+    elif isinstance(job, ProfiledStep) and job.has_applied_profiles:
+        refuse_new_keys(bound_values(job.inputs), CALL_AGAIN)
     inputs = _inputs(job, component)
     data = _settings(job, component) | without_none(
         command=_command(component, inputs),

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from types import FrameType
+from typing import Any, NamedTuple
 
 import azure.ai.ml as sdk
 
@@ -10,6 +11,14 @@ from amlio.diagnostics import AmlioError
 
 _PIPELINE_BUILDER = "azure.ai.ml.dsl._pipeline_component_builder"
 _JOB_SOURCES = ("BUILDER", "YAML.JOB", "REMOTE.WORKSPACE.JOB")
+
+
+class Binding(NamedTuple):
+    """An input that the SDK is giving a value."""
+
+    name: str
+    owner: Any
+    """The step or job under construction; None for the argument of a pipeline function."""
 
 
 def private(owner: object, name: str) -> Any:
@@ -22,7 +31,28 @@ def private(owner: object, name: str) -> Any:
 
 def bound_values(ports: Mapping[str, object]) -> dict[str, Any]:
     """What a step's inputs or outputs were last given, in its call or by assignment."""
-    return {name: private(port, "_data") for name, port in ports.items()}
+    values = {}
+    for name, port in ports.items():
+        # `step.inputs[NAME] = ...` puts the bare value in the place of the SDK's wrapper.
+        is_bare = isinstance(port, sdk.Input | sdk.Output | str | int | float | None)
+        values[name] = port if is_bare else private(port, "_data")
+    return values
+
+
+def rebind(step: Any, name: str, value: object) -> None:
+    """Replaces an input's value, both for a pipeline and for a job of its own."""
+    setattr(step.inputs, name, value)
+    step._job_inputs = private(step, "_job_inputs") | {name: value}
+
+
+def binding_of(value: object, frame: FrameType) -> Binding | None:
+    """The binding of this value that the frame is constructing, if it is recognisably one."""
+    if frame.f_code.co_name != "__init__":
+        return None
+    fields = getattr(frame.f_locals.get("self"), "__dict__", {})
+    if fields.get("_data") is not value or not {"_port_name", "_owner"} <= fields.keys():
+        return None
+    return Binding(fields["_port_name"], fields["_owner"])
 
 
 def is_from_a_job(component: object) -> bool:

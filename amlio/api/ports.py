@@ -4,11 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output
 
 from amlio.api.findings import refuse_unknown_keywords
-from amlio.api.keys import keys_to_compile
+from amlio.api.handover import WatchedInput
 from amlio.spec.ports import AMLIO_INPUT_KEYS
 
 __all__ = ["Input", "Output"]
@@ -20,7 +19,7 @@ _SDK_KEYWORDS = (
 )
 
 
-class Input(SdkInput):
+class Input(WatchedInput):
     """The SDK's `Input`. The further keywords mean what they do in a job file."""
 
     def __init__(
@@ -42,11 +41,3 @@ class Input(SdkInput):
         self.shards = shards
         self.paths = paths
         self.expect = expect
-
-    def _to_dict(self) -> dict[Any, Any]:
-        # The SDK's builders copy an input through this, and would drop amlio's keys unannounced.
-        if keys := keys_to_compile(self):
-            raise TypeError(
-                f"an Input with `{keys[0]}` works only in the inputs of amlio.command()"
-            )
-        return super()._to_dict()
