@@ -137,6 +137,23 @@ def test_a_hint_names_what_to_write(text, said):
     assert said in only_hint(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (COMMAND + "identity: {typw: managed}\n", "misspelt-key"),
+        (COMMAND + "inputs: {d: {path: [here]}}\namlio: {ignore: [unused-input]}\n", "wrong-type"),
+        (COMPONENT.replace("uri_folder", "string, default: a, enum: [b, 1]", 1), "wrong-type"),
+        (
+            "type: sweep\ntrial: {command: 'ls ${{search_space.a}}', environment: 'azureml:e:1'}\n"
+            "objective: {goal: minimize, primary_metric: m}\nlimits: {max_total_trials: 1}\n",
+            "missing-key",
+        ),
+    ],
+)
+def test_one_mistake_gives_one_finding(text, rule):
+    assert found(text) == [(rule, "error")]
+
+
 class TestWhatAzureTakes:
     @pytest.fixture(autouse=True)
     def component(self, sandbox):

@@ -11,6 +11,7 @@ from amlio.spec import CommandJob
 from amlio.spec.bindings import Literal, bound_to, resolve_input
 from amlio.spec.components import ComponentWithPorts, InputPort
 from amlio.spec.graph import Step
+from amlio.spec.shapes import INVALID
 from amlio.spec.steps import StepNode
 from amlio.vocabulary import expressions
 
@@ -99,7 +100,7 @@ def _out_of_bounds(port: InputPort, value: Any) -> str | None:
     """The fix, if the value is outside the port's range or `enum`."""
     if "${{" in str(value):
         return None
-    choices = [each for each in port.enum if isinstance(each, str)]
+    choices = [] if INVALID in port.enum else port.enum
     if choices and port.type == "string" and isinstance(value, str) and value not in choices:
         return did_you_mean(value, choices) or f"use {one_of(map(shown, choices[:10]))}"
     number = _as_number(value)

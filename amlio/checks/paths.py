@@ -9,6 +9,7 @@ from amlio.diagnostics import Route, did_you_mean, one_of, shown
 from amlio.spec import CommandJob, Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
 from amlio.spec.records import Spec
+from amlio.spec.shapes import INVALID
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
@@ -79,6 +80,10 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
         may_be_zipped = local.role is Role.INCLUDE and path.suffix == ".zip"
         if unused or may_be_zipped or os.path.exists(path):
             continue
+        if any(
+            spec.at(*local.route[:depth]).value is INVALID for depth in range(len(local.route) + 1)
+        ):
+            continue  # It has a finding already.
         if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
             fix = "use a path relative to the job file, with forward slashes"
         elif local.path.startswith("~"):

@@ -83,7 +83,7 @@ def unknown_expression(job: CommandJob) -> Iterator[Problem]:
             continue  # The pipeline's own rule follows these.
         if job.step and job.step.type == "sweep" and scope == "search_space":
             known = list(map(str, job.step.node.at("search_space").mapping))
-            if name not in known:
+            if known and name not in known:  # With none at all, that is the finding.
                 fix = did_you_mean(name, known) or "declare it under `search_space`"
                 message = f"no parameter named {shown(name)}"
                 yield Problem(route, message, fix, within=reference.name_span)

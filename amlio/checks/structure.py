@@ -62,6 +62,8 @@ def _has_one_reading(misspelt: Mismatch) -> bool:
     if choices and not closest(misspelt.value, choices, cutoff=1):
         return False  # `model: resnet` is no `mode`.
     likeness = {key: SequenceMatcher(None, written.lower(), key).ratio() for key in keys}
+    if likeness[meant] < 0.8 and sorted(written) != sorted(meant) and written.lower() != meant:
+        return False  # `node` may be a word of its own, and not `code`.
     rivals = (key for key in keys if key != meant and likeness[key] > likeness[meant] - 0.1)
     return not any(_would_fit(misspelt.value, keys[key]) for key in rivals)
 

@@ -202,9 +202,15 @@ def key_meant(key: object, absent: list[str]) -> str | None:
     """The known key that this one misspells. A known key plus a word may be a newer field."""
     text = str(key)
     absent = [each for each in absent if abs(len(each) - len(text)) <= 2]
-    if not absent:
+    if not absent or text.startswith(("x-", "x_", ".", "_")):
         return None
-    match = closest(text, absent, _MISSPELLING)
-    if match and not text.startswith(("x-", "x_", ".", "_")):
-        return match
-    return next((k for k in absent if len(k) == len(text) and sorted(k) == sorted(text)), None)
+    slips = (each for each in absent if _is_a_slip(text, each))
+    return closest(text, absent, _MISSPELLING) or next(slips, None)
+
+
+def _is_a_slip(text: str, key: str) -> bool:
+    """Swapped letters or one wrong letter, which in a short key are too much for `closest`."""
+    if len(text) != len(key):
+        return False
+    wrong_letters = sum(one != other for one, other in zip(text, key, strict=True))
+    return sorted(text) == sorted(key) or (wrong_letters == 1 and len(key) >= 4)

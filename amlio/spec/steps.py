@@ -120,7 +120,7 @@ class CommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdentity, Ha
 class SweepStep(StepNode, Search, HasNodes, HasIdentity):
     """A step that sweeps a command component."""
 
-    REQUIRED = ["type", "trial", "objective", "limits"]
+    REQUIRED = ["type", "trial", "objective", "limits", "search_space"]
 
     trial = _component_field(CommandComponent)
 
