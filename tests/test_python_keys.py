@@ -331,6 +331,13 @@ def test_a_key_is_not_lost_in_a_file_or_without_validation(workspace, client):
         client.jobs.create_or_update(job, skip_validation=True)
 
 
+def test_a_component_that_declares_a_key_is_not_registered(workspace, client):
+    inputs = {"d": Input(profile="multi-epoch")}
+    component = CommandComponent(name="c", command="ls", environment="env:1", inputs=inputs)
+    with pytest.raises(InvalidJob, match="`profile`"):
+        client.components.create_or_update(component)
+
+
 def test_the_sdk_takes_no_input_as_a_pipelines_default():
     for value in (plain(), tuned()):
         with pytest.raises(sdk.exceptions.UserErrorException, match="has no default value"):
