@@ -71,14 +71,19 @@ def _rules() -> str:
     def row(name: str) -> tuple[str, ...]:
         rule = RULES[name]
         link = f"[`{name}`](#{name})" if name in EXAMPLES else f"`{name}`"
-        return link, rule.severity.value + "†" * rule.essential, rule.summary
+        return (
+            link,
+            rule.severity.value + "†" * rule.essential + "‡" * rule.only_on_azure,
+            rule.summary,
+        )
 
     page = f"""# Rules
 
 [Checking files](validate.md) says how to silence a rule. One marked † still stops `compile` and
-`submit` when it is silenced, since the compiler could only guess. Those with no example here are
-found while the file is read, and cannot be silenced. The examples leave out `environment`; their
-`train.yml` is a component with the inputs `epochs` and, optionally, `start`.
+`submit` when it is silenced, since the compiler could only guess. One marked ‡ only warns in a
+local run. Those with no example here are found while the file is read, and cannot be silenced.
+The examples leave out `environment`; their `train.yml` is a component with the inputs
+`epochs` and, optionally, `start`.
 
 {_table("Rule|Severity|Finds", map(row, sorted(RULES)))}"""
     for name, example in sorted(EXAMPLES.items()):

@@ -543,6 +543,15 @@ log-bounds:
     search_space:
       rate: {type: loguniform, min_value: 0.0001, max_value: 0.1}
   mend: ["0.0001, max_value: 0.1", "-9.21, max_value: -2.303"]
+boolean-choice:
+  job: |
+    type: sweep
+    trial: {command: "echo ${{search_space.augment}}", environment: "azureml:env:1"}
+    objective: {goal: minimize, primary_metric: loss}
+    limits: {max_total_trials: 10}
+    search_space:
+      augment: {type: choice, values: [true, "False"]}
+  mend: ["true", '"True"']
 bandit-slack:
   job: |
     type: sweep

@@ -88,6 +88,12 @@ class TestAFolder:
             "skipped": [],
         }
 
+    def test_what_only_registering_needs_is_a_warning_unless_the_file_is_named(self):
+        write("train.yml", COMPONENT.replace("name: train", "name: Train-Model"))
+        assert amlio("validate", "train.yml").status == 1
+        for arguments in (["."], ["--skip-unrelated", "train.yml"]):
+            assert [each["severity"] for each in report(*arguments)["findings"]] == ["warning"]
+
     def test_a_mistake_in_a_component_of_two_pipelines_is_reported_once(self):
         write("train.yml", COMPONENT.replace("inputs.data", "inputs.dta"))
         write("job.yml", PIPELINE + STEP)
@@ -187,9 +193,30 @@ class TestWhatAzureTakes:
         text = COMPONENT + "version: 1\ncompute: azureml:cpu\nresources: {instance_count: -1}\n"
         assert found(text) == [("unknown-key", "warning"), ("invalid-value", "warning")]
 
+    def test_a_step_may_have_a_word_that_is_near_a_key(self):
+        assert found(PIPELINE + STEP + "    node: gpu\n") == [("misspelt-step-key", "warning")]
+
+    @pytest.mark.parametrize("key", ["type", "mode"])
+    def test_a_type_or_mode_may_be_bound(self, key):
+        step = STEP.replace("{path:", f"{{{key}: '${{{{parent.inputs.word}}}}', path:")
+        assert found(PIPELINE + "inputs: {word: download}\n" + step) == []
+
     def test_a_step_can_silence_a_rule_for_itself(self):
         assert found(PIPELINE + STEP + "    note: x\n") == [("unknown-key", "warning")]
         assert found(PIPELINE + STEP + "    note: x\n    amlio: {ignore: [unknown-key]}\n") == []
+
+
+@pytest.mark.parametrize(
+    ("step", "rules"),
+    [
+        ("{component: flow.dag.yaml}", ["lost-key", "component-type"]),
+        ("{type: pipeline, component: 'azureml:inner:1'}", ["lost-key"]),
+    ],
+)
+def test_options_that_reach_no_command_are_refused(step, rules):
+    write("flow.dag.yaml", "nodes: [{name: fetch}]\n")
+    text = f"{PIPELINE}amlio: {{preflight: true}}\njobs:\n  a: {step}\n"
+    assert found(text) == [(rule, "error") for rule in rules]
 
 
 class TestBindings:
@@ -273,6 +300,16 @@ class TestSchedules:
         assert [(f["file"], f["rule"]) for f in report("s.yml")["findings"]] == [
             ("job.yml", "undefined-input")
         ]
+
+    def test_its_job_is_still_checked_by_itself(self):
+        write("job.yml", "command: ls\ncompute: azureml:cpu\n")
+        write("s.yml", self.SCHEDULE.replace("JOB", "{type: command, job: job.yml, compute: gpu}"))
+        assert [each["rule"] for each in report("job.yml", "s.yml")["findings"]] == ["missing-key"]
+
+    def test_times_in_two_zones_are_not_compared_as_texts(self):
+        times = "start_time: '2026-01-31T09:00:00+09:00', end_time: '2026-01-31T08:00:00-08:00'"
+        text = self.SCHEDULE.replace("JOB", "azureml:earlier").replace("cron,", f"cron, {times},")
+        assert found(text) == []
 
     def test_the_schedule_may_give_the_compute(self):
         write("train.yml", COMPONENT)

@@ -80,7 +80,10 @@ def test_a_step_in_another_folder_names_its_own_table():
     write("steps/t/MLTable", FAULTY)
     write_job(USERS["command"], "steps/step.yml")
     write_job(pipeline("file:steps/step.yml"))
-    assert found("job.yml") == [("steps/t/MLTable", 4, "wrong-type")]
+    assert found("job.yml") == [
+        ("steps/step.yml", 6, "unloadable"),
+        ("steps/t/MLTable", 4, "wrong-type"),
+    ]
 
 
 def test_a_table_is_read_once_for_all_steps(monkeypatch):

@@ -308,3 +308,47 @@ def test_a_bound_variable_of_the_runtime_wins_over_a_profile():
     result = amlio("compile", "job.yml", "--format", "json").json
     assert result["findings"] == []
     assert result["job"]["jobs"]["a"]["environment_variables"] == variables
+
+
+def test_what_only_azure_refuses_does_not_stop_a_local_run():
+    job = {"type": "pipeline", "jobs": {"Say-Hi": {"command": "echo hi"}}}
+    write("job.yml", yaml.safe_dump(job))
+    result = amlio("submit", "job.yml", "--local")
+    assert (result.status, result.stdout) == (0, "hi\n") and "[step-name]" in result.stderr
+    space = {"a": {"type": "choice", "values": [True]}}
+    job = {"type": "sweep", "trial": {"command": "echo ${{search_space.a}}"}, "search_space": space}
+    write("job.yml", yaml.safe_dump(job))
+    assert amlio("submit", "job.yml", "--local").stdout == "True\n"
+
+
+def test_a_count_that_is_bound_in_an_inline_step_is_written_out():
+    two = {"type": "pytorch", "process_count_per_instance": "${{parent.inputs.n}}"}
+    pipeline({"a": inline("echo $RANK", distribution=two)}, inputs={"n": 2})
+    assert amlio("submit", "job.yml", "--local").stdout.count("\n") == 2
+    result = amlio("compile", "job.yml", "--out", "out")
+    assert "[unloadable]" in result.stderr
+    assert load_job("out/job.yml").jobs["a"].distribution.process_count_per_instance == 2
+
+
+def test_a_binding_within_a_text_means_the_pipeline_that_it_is_written_in():
+    step = inline(
+        "echo ${{inputs.x}} $X",
+        inputs={"x": "${{parent.inputs.x}}"},
+        environment_variables={"X": "${{parent.inputs.x}}"},
+    )
+    ports = {"x": {"type": "string"}, "g": {"type": "string", "default": "inner"}}
+    write("inner.yml", yaml.safe_dump({"type": "pipeline", "inputs": ports, "jobs": {"s": step}}))
+    given = {"x": "pre-${{parent.inputs.g}}"}
+    pipeline(
+        {"a": {"type": "pipeline", "component": "inner.yml", "inputs": given}},
+        inputs={"g": "outer"},
+    )
+    assert amlio("submit", "job.yml", "--local").stdout == "pre-outer pre-outer\n"
+
+
+@pytest.mark.parametrize("step", [{"component": "../parts/copy.yml"}, inline("ls", code="src")])
+def test_a_step_file_that_the_sdk_cannot_read_is_warned_of(step):
+    write("steps/src/a.py")
+    write("steps/a.yml", yaml.safe_dump({"type": "command", **step}))
+    pipeline({"a": "file:steps/a.yml"})
+    assert "[unloadable]" in amlio("validate", "job.yml").stdout

@@ -185,3 +185,9 @@ def test_a_component_built_in_python_runs_here():
         outputs={"o": Output()},
     )
     assert tree(amlio.submit(component(), local=True).outputs["o"]) == {"a": b"2\n"}
+
+
+def test_the_options_in_a_loaded_components_file_are_applied():
+    command = "command: python -c 'import amlio_runtime'\nenvironment: azureml:e:1\n"
+    write("c.yml", "name: c\namlio: {helpers: true}\n" + command)
+    assert amlio.submit(load_component("c.yml")(), local=True).status == "Completed"

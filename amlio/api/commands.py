@@ -16,7 +16,8 @@ from amlio.api.internals import bound_values, is_from_a_job, private
 from amlio.api.profiled_steps import CALL_AGAIN, ProfiledStep
 from amlio.diagnostics import InvalidJob, shown
 from amlio.spec.ports import PATH_KEYS
-from amlio.syntax.document import Document
+from amlio.syntax.document import Document, load_document
+from amlio.syntax.trees import mapping_at
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.modes import DATA_TYPES
 
@@ -44,9 +45,20 @@ def command_document(job: Command) -> Document:
     ignore = list(getattr(component, "reported_rules", ()))
     if any(port.optional for port in component.inputs.values()):
         ignore.append("absent-optional-input")  # One without a value is meant to drop its block.
+    options = _options_in_its_file(component)
     if ignore:
-        data["amlio"] = {"ignore": ignore}
+        options["ignore"] = [*(options.get("ignore") or ()), *ignore]
+    if options:
+        data["amlio"] = options
     return documents.document(data, Path(job.base_path).absolute())
+
+
+def _options_in_its_file(component: CommandComponent) -> dict[str, Any]:
+    """What a loaded component has under `amlio`, which the SDK passes over."""
+    source = private(component, "_source_path")
+    if not isinstance(source, str | Path) or not Path(source).is_file():
+        return {}
+    return dict(mapping_at(load_document(Path(source)).data, "amlio"))
 
 
 def _not_a_command(job: object) -> InvalidJob:

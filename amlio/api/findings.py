@@ -7,7 +7,7 @@ from types import FrameType
 
 from amlio.diagnostics import Finding, InvalidJob, JobWarning, Position, did_you_mean
 
-_LIBRARIES = ("amlio.", "azure.ai.ml.")
+_LIBRARIES = ("amlio.", "azure.ai.ml.", "azure.core.", "marshmallow.")
 
 
 class WrongKind(InvalidJob, TypeError):

@@ -14,7 +14,7 @@ from azure.ai.ml import Input as SdkInput
 from azure.ai.ml.entities import Command, Pipeline, PipelineJob
 
 from amlio.api.findings import WrongKind, module_of, refusal
-from amlio.api.internals import Binding, binding_of, is_inside_pipeline
+from amlio.api.internals import Assignment, assignment_of, is_inside_pipeline
 from amlio.api.keys import keys_to_compile
 from amlio.api.profiled_steps import ProfiledStep
 from amlio.diagnostics import InvalidJob, shown
@@ -60,7 +60,7 @@ def _on_read(value: SdkInput, field: str, reader: FrameType) -> None:
     if all(frame.f_code.co_name == field for frame in frames):
         return  # The user's `step.inputs.NAME.path`.
     for frame in frames:
-        if binding := binding_of(value, frame):
+        if binding := assignment_of(value, frame):
             _on_binding(value, binding)
             return
     raise _lost(value)
@@ -88,7 +88,7 @@ def _sdk_frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _on_binding(value: SdkInput, binding: Binding) -> None:
+def _on_binding(value: SdkInput, binding: Assignment) -> None:
     owner, keys = binding.owner, keys_to_compile(value)
     if owner is None:
         # A pipeline function's argument. Unless it is a non-pipeline input, the pipeline

@@ -13,7 +13,7 @@ _PIPELINE_BUILDER = "azure.ai.ml.dsl._pipeline_component_builder"
 _JOB_SOURCES = ("BUILDER", "YAML.JOB", "REMOTE.WORKSPACE.JOB")
 
 
-class Binding(NamedTuple):
+class Assignment(NamedTuple):
     """An input that the SDK is giving a value."""
 
     name: str
@@ -45,14 +45,14 @@ def rebind(step: Any, name: str, value: object) -> None:
     step._job_inputs = private(step, "_job_inputs") | {name: value}
 
 
-def binding_of(value: object, frame: FrameType) -> Binding | None:
-    """The binding of this value that the frame is constructing, if it is recognisably one."""
+def assignment_of(value: object, frame: FrameType) -> Assignment | None:
+    """The assignment of this value that the frame is making, if it is recognisably one."""
     if frame.f_code.co_name != "__init__":
         return None
     fields = getattr(frame.f_locals.get("self"), "__dict__", {})
     if fields.get("_data") is not value or not {"_port_name", "_owner"} <= fields.keys():
         return None
-    return Binding(fields["_port_name"], fields["_owner"])
+    return Assignment(fields["_port_name"], fields["_owner"])
 
 
 def is_from_a_job(component: object) -> bool:

@@ -103,6 +103,8 @@ def large_build_context(environment: Environment) -> Iterator[Problem]:
     if context is None or environment.target is Target.LOCAL:
         return
     folder = context.resolve(environment.document.base)
+    if not os.path.isdir(folder):
+        return
     if any(os.path.exists(folder / name) for name in (".amlignore", ".gitignore")):
         return  # Much of it may stay behind.
     files = (each for each in folder.rglob("*") if ".git" not in each.parts and each.is_file())

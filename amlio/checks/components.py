@@ -9,10 +9,10 @@ from amlio.checks.registry import ERROR, Problem, also, rule
 from amlio.diagnostics import did_you_mean, one_of, shown
 from amlio.spec import CommandJob
 from amlio.spec.bindings import Literal, bound_to, resolve_input
-from amlio.spec.components import ComponentWithPorts, InputPort
+from amlio.spec.components import Component, ComponentWithPorts, InputPort
 from amlio.spec.graph import Step
 from amlio.spec.shapes import INVALID
-from amlio.spec.steps import StepNode
+from amlio.spec.steps import StepNode, is_prompt_flow
 from amlio.vocabulary import expressions
 
 
@@ -32,7 +32,7 @@ def invalid_component_port(component: ComponentWithPorts) -> Iterator[Problem]:
                 yield Problem(port.spot, message, "rename one of them", key=True)
 
 
-@rule("optional-outside-block", ERROR)
+@rule("optional-outside-block", ERROR, only_on_azure=True)
 def optional_outside_block(job: CommandJob) -> Iterator[Problem]:
     """A component's command uses an optional input outside `$[[...]]`, which Azure ML refuses."""
     if job.step is None:
@@ -49,7 +49,7 @@ def optional_outside_block(job: CommandJob) -> Iterator[Problem]:
             yield Problem(("command",), message, fix, within=found.span)
 
 
-@rule("optional-to-required", ERROR)
+@rule("optional-to-required", ERROR, only_on_azure=True)
 def optional_to_required(step: Step) -> Iterator[Problem]:
     """An optional input of a pipeline component is bound to an input that is required."""
     for name, value in step.given("inputs").items():
@@ -65,7 +65,7 @@ def optional_to_required(step: Step) -> Iterator[Problem]:
             yield Problem(step.node.at("inputs", name), message, fix)
 
 
-@rule("value-not-allowed", ERROR)
+@rule("value-not-allowed", ERROR, only_on_azure=True)
 def value_not_allowed(port: InputPort) -> Iterator[Problem]:
     """A default, or the value that a step gives, is outside the input's type, range or `enum`."""
     if port.default is not None:
@@ -119,16 +119,19 @@ def _as_number(value: Any) -> float | None:
     return None if math.isnan(number) else number
 
 
-@rule("component-type", ERROR)
+@rule("component-type", ERROR, only_on_azure=True)
 def component_type(step: Step) -> Iterator[Problem]:
     """A step's `type` is not that of its component."""
-    node, component = step.node, step.component
-    if component is None or step.definition_key is None or not isinstance(node, StepNode):
+    node, component = step.node, step.definition
+    if not isinstance(component, Component) or not isinstance(node, StepNode):
         return
-    if node.spot.file.has_fault_within(node.at("type").route):
+    if step.definition_key is None or node.file.has_fault_within(node.at("type").route):
         return
+    needed, what = component.TYPE, f"{component.TYPE} component"
+    if not needed and is_prompt_flow(component.document.data):
+        needed, what = "parallel", "prompt flow"
     stated = node.type or "command"
-    if ("command" if stated == "sweep" else stated) != component.TYPE:
-        message = f"a {stated} step cannot use a {component.TYPE} component"
+    if needed and needed != ("command" if stated == "sweep" else stated):
         where = node.at("type" if node.type else step.definition_key)
-        yield Problem(where, message, f"give the step `type: {component.TYPE}`")
+        message = f"a {stated} step cannot use a {what}"
+        yield Problem(where, message, f"give the step `type: {needed}`")

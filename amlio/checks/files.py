@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio.checks.runner import Outcome, SkippedRule, check
-from amlio.diagnostics import Finding, InvalidJob
-from amlio.spec import Project, find_project
+from amlio.diagnostics import Finding, InvalidJob, Severity
+from amlio.spec import Job, Project, find_project
 from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
-from amlio.spec.kinds import read_spec
+from amlio.spec.kinds import read_as_used, read_spec
+from amlio.spec.records import Spec
 from amlio.syntax.document import Document, load_document
 
 
@@ -41,6 +42,8 @@ class _File(NamedTuple):
     path: Path
     kind: str
     content: Document | InvalidJob
+    is_wanted: bool = False
+    """The user asked for this very file, and did not just come across it."""
 
 
 def check_paths(
@@ -96,8 +99,23 @@ class _Run:
         self.kinds[spec.KIND] += 1
         outcome = check(spec)
         for each in outcome.included:
-            self._included[os.path.abspath(each.document.start.file)] = each.KIND
+            if not isinstance(each, Job):  # A schedule's job may be submitted by itself, too.
+                self._included[os.path.abspath(each.document.start.file)] = each.KIND
+        if not file.is_wanted:
+            outcome = outcome._replace(findings=_if_only_used(spec, outcome.findings))
         return outcome._replace(findings=_with_safe_edits_only(file.content, outcome.findings))
+
+
+def _if_only_used(spec: Spec, findings: list[Finding]) -> list[Finding]:
+    """What only registering it would need is a warning: a job that was not named may use it."""
+    used = read_as_used(spec) if findings else None
+    if used is None:
+        return findings
+    certain = set(map(_identity, check(used).findings))
+    return [
+        each if _identity(each) in certain else each._replace(severity=Severity.WARNING)
+        for each in findings
+    ]
 
 
 def _with_safe_edits_only(document: Document, findings: list[Finding]) -> list[Finding]:
@@ -115,20 +133,18 @@ def _identity(finding: Finding) -> tuple[object, ...]:
 
 
 def _rank(file: _File) -> int:
-    """A schedule includes jobs, a pipeline components, and any of them environments."""
-    if file.kind == "schedule":
-        return 0
+    """A pipeline includes components, and any job or component may include environments."""
     fields = file.content.data if isinstance(file.content, Document) else {}
     if "jobs" in fields or "component" in fields:
         return 1 if file.kind == "job" else 2
-    return 3 if file.kind in ("job", "component") else 4
+    return 3 if file.kind in ("job", "component", "schedule", "data") else 4
 
 
 def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:
     try:
         is_wanted = is_named and selection is Selection.NAMED
         loaded = load_named(path) if is_wanted else load_if_ours(path)
-        file = loaded and _File(path, *loaded)
+        file = loaded and _File(path, *loaded, is_wanted)
     except InvalidJob as error:
         file = _File(path, "job", error)
     except BrokenFile as broken:

@@ -13,6 +13,11 @@ ADD_AN_ENVIRONMENT = (
     "add `environment: azureml:NAME@latest`, or `environment: {image: python:3.12}`"
 )
 
+_NOUNS = {
+    **{kind: kind for kind in ("component", "environment", "schedule", "step")},
+    "data": "data asset",
+    "mltable": "MLTable",
+}
 _RETIRED_TYPES = {
     "component": "write `type: command`, and keep the `component` key",
     "component_job": "write `type: command`, and keep the `component` key",
@@ -26,8 +31,7 @@ _RETIRED_TYPES = {
 
 def noun(file: SpecFile) -> str:
     """What the file is called in a message."""
-    kinds = re.findall("component|environment|data asset|schedule|step", file.shape.doc)
-    return str(kinds[0]) if kinds else "job"
+    return _NOUNS.get(file.kind, "job")
 
 
 def for_missing_key(missing: Mismatch) -> str:

@@ -4,21 +4,16 @@ from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import shown
-from amlio.spec import Job, Target
+from amlio.spec import Job
 
 _MOST_LABELS, _LONGEST_KEY, _LONGEST_VALUE = 50, 100, 1000
 _LONGEST_DISPLAY_NAME, _LONGEST_DESCRIPTION = 256, 5000
 _MOST_INPUTS, _MOST_OUTPUTS = 200, 20
 
 
-@rule("service-limit", ERROR)
+@rule("service-limit", ERROR, only_on_azure=True)
 def service_limit(job: Job) -> Iterator[Problem]:
     """The job has more tags, inputs or outputs, or a longer text, than Azure ML allows."""
-    for problem in _beyond_limits(job):
-        yield problem._replace(is_doubtful=job.target is Target.LOCAL)
-
-
-def _beyond_limits(job: Job) -> Iterator[Problem]:
     # Each copy becomes an input of its own.
     inputs = sum(len(port.sources) if port.has_copies else 1 for port in job.data_inputs)
     for key, size, most, unit in (

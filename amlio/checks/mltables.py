@@ -14,7 +14,7 @@ from amlio.spec.spots import Spot
 from amlio.spec.table_uses import TableUse
 from amlio.vocabulary import locations
 from amlio.vocabulary.locations import Blob, Datastore, Local, Location, Malformed, Web
-from amlio.vocabulary.patterns import matching_files, split_pattern
+from amlio.vocabulary.patterns import is_literal, matching_files, split_pattern
 
 _NOT_A_FOLDER = "an mltable's path is a folder, not a file"
 _WILDCARD_ONLY_ON_A_DISK = re.compile(r"\?|\[.+\]")
@@ -137,6 +137,8 @@ def _write_pattern(spot: Spot, kind: str) -> Problem:
 def _unknown_to_storage(spot: Spot, pattern: str) -> Iterator[Problem]:
     if found := _WILDCARD_ONLY_ON_A_DISK.search(pattern):
         message = f"in blob storage, the data runtime does not take {shown(found[0])} as a wildcard"
+        if is_literal(pattern):
+            message = "with no `*` or `?` beside them, the data runtime takes brackets as they are"
         yield Problem(spot, message, "use `*`, or list several patterns", is_doubtful=True)
 
 

@@ -1,5 +1,6 @@
 """Rules about how the steps of a pipeline fit together. Each is also checked as a command."""
 
+import os
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -7,15 +8,18 @@ from graphlib import CycleError, TopologicalSorter
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import Route, shown
 from amlio.spec import CommandJob, Job, Target
-from amlio.spec.bindings import Data, bound_to, resolve_input, upstream
+from amlio.spec.bindings import Data, Literal, bound_to, resolve, resolve_input, upstream
 from amlio.spec.composite import CompositeJob, PipelineJob, is_typed_literal
 from amlio.spec.compute import Identity
 from amlio.spec.graph import Step
+from amlio.spec.local_paths import Role, resolve_local
 from amlio.spec.ports import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
-from amlio.spec.steps import HasSteps, PipelineComponent
+from amlio.spec.steps import HasSteps, InlineCommandStep, PipelineComponent
 from amlio.spec.tuning import tuning
+
+_USE_A_COMPONENT = "write the value out, or move the command to a component"
 
 
 @rule("pipeline-cycle", ERROR, essential=True)
@@ -67,7 +71,9 @@ def lost_key(step: Step) -> Iterator[Problem]:
         return
     for spot in _amlio_keys(step):
         message = f"`{spot.route[-1]}` has no effect on a {step.type} job or step"
-        if step.type == "pipeline":
+        if step.type == "command":
+            message = f"`{spot.route[-1]}` has no effect on a component that has no command"
+        elif step.type == "pipeline":
             message = f"`{spot.route[-1]}` cannot reach the steps of a registered pipeline"
         fix = "set the variables that `amlio profiles` shows under `environment_variables`"
         yield Problem(spot, message, fix, key=True)
@@ -127,7 +133,7 @@ def _needing_prologue(job: CommandJob) -> Iterator[Route]:
     yield from (route for route, found in job.references if job.port(found))
 
 
-@rule("step-name", ERROR)
+@rule("step-name", ERROR, only_on_azure=True)
 def step_name(pipeline: HasSteps) -> Iterator[Problem]:
     """A step's name has something other than lower-case letters, digits and `_`."""
     for name in pipeline.at("jobs").mapping:
@@ -185,3 +191,60 @@ def identity_by_resource_id(identity: Identity) -> Iterator[Problem]:
     if identity.msi_resource_id:
         message = "the SDK fails on `msi_resource_id`"
         yield Problem(identity.at("msi_resource_id"), message, "use `client_id`", key=True)
+
+
+@also("unloadable")
+def binding_in_an_inline_step(step: Step) -> Iterator[Problem]:
+    if isinstance(step.node, InlineCommandStep):
+        for route in step.node.unloadable_bindings:
+            if _comes_to_a_literal(step, route):
+                message = (
+                    "only amlio takes a binding here: the SDK does in a step with a `component`"
+                )
+                yield Problem(step.node.at(*route), message, _USE_A_COMPONENT)
+
+
+@also("wrong-type")
+def unknown_binding_in_an_inline_step(step: Step) -> Iterator[Problem]:
+    if isinstance(step.node, InlineCommandStep):
+        for route in step.node.unloadable_bindings:
+            if not _comes_to_a_literal(step, route):
+                message = "the SDK takes a binding here only in a step with a `component`"
+                may_be_given = step.node.target is not Target.AZURE
+                yield Problem(
+                    step.node.at(*route), message, _USE_A_COMPONENT, is_doubtful=may_be_given
+                )
+
+
+def _comes_to_a_literal(step: Step, route: Route) -> bool:
+    parts = bound_to(step.node.at(*route).value)
+    return parts is not None and isinstance(resolve(step, parts), Literal)
+
+
+@also("unloadable")
+def step_in_its_own_file(step: Step) -> Iterator[Problem]:
+    node = step.node
+    if step.parent is None or step.parent.definition is None or node.spot.route:
+        return
+    fix = "write the step in its pipeline, or submit it with amlio"
+    if step.definition_key:
+        message = f"only amlio takes a `{step.definition_key}` in a step's own file"
+        yield Problem(node.at(step.definition_key), message, fix, key=True)
+        return
+    pipeline_folder = step.parent.definition.spot.file.document.base
+    for local in node.local_paths:
+        written = node.document.node(local.route)
+        if local.role not in (Role.CODE, Role.DATA) or written is None:
+            continue
+        is_here = os.path.exists(local.resolve(node.document.base))
+        if is_here and not os.path.exists(resolve_local(pipeline_folder, str(written.value))):
+            message = "the SDK looks for this from the pipeline's folder, where it is not"
+            yield Problem(Spot(node.file, local.route), message, fix)
+
+
+@also("lost-key")
+def options_that_reach_no_step(pipeline: Step) -> Iterator[Problem]:
+    if pipeline.steps and not any(each.runs_a_command for each in pipeline.walk()):
+        for key in pipeline.node.amlio.fields.keys() - {"ignore"}:
+            message = f"`{key}` has no effect, since no step runs a command that amlio can reach"
+            yield Problem(pipeline.node.amlio.at(key), message, "remove it", key=True)

@@ -50,6 +50,8 @@ class Rule(NamedTuple):
     summary: str
     essential: bool = False
     """The compiler could only guess, so silencing the rule does not get the job past it."""
+    only_on_azure: bool = False
+    """Such a job still runs on this machine, so for a local run the rule only warns."""
 
 
 RULES: dict[str, Rule] = {}
@@ -58,7 +60,7 @@ CHECKS: list[Check] = []
 
 
 def rule(
-    name: str, severity: Severity, *, essential: bool = False
+    name: str, severity: Severity, *, essential: bool = False, only_on_azure: bool = False
 ) -> Callable[[CheckFunction], CheckFunction]:
     """Registers a rule. The first line of its docstring is its line in the reference.
 
@@ -68,7 +70,7 @@ def rule(
 
     def register(function: CheckFunction) -> CheckFunction:
         summary = (function.__doc__ or "").partition("\n")[0]
-        RULES[name] = Rule(name, severity, summary, essential)
+        RULES[name] = Rule(name, severity, summary, essential, only_on_azure)
         return also(name)(function)
 
     return register

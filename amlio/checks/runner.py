@@ -11,7 +11,7 @@ from amlio.diagnostics import Edit, Finding, Position
 from amlio.spec.assembly import StepDocument
 from amlio.spec.graph import Step
 from amlio.spec.records import Spec
-from amlio.spec.spots import SpecFile, Spot
+from amlio.spec.spots import SpecFile, Spot, Target
 
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
 
@@ -87,15 +87,16 @@ def _spot_of(problem: Problem, subject: Subject) -> Spot | None:
     return Spot(record.spot.file, problem.at)
 
 
-def _finding(rule: Rule, problem: Problem, spot: Spot | None, editable: SpecFile) -> Finding:
-    severity = WARNING if problem.is_doubtful else rule.severity
+def _finding(rule: Rule, problem: Problem, spot: Spot | None, top: SpecFile) -> Finding:
+    runs_anyway = rule.only_on_azure and top.target is Target.LOCAL
+    severity = WARNING if problem.is_doubtful or runs_anyway else rule.severity
     if spot is None:
         assert isinstance(problem.at, Position)
         return Finding(problem.at, severity, rule.name, problem.message, problem.fix)
     if isinstance(spot.file.document, StepDocument):
         spot = spot.file.document.spot(spot.route)
     position = spot.position(key=problem.key, within=problem.within)
-    edit = _edit(problem, spot, position) if spot.file is editable else None
+    edit = _edit(problem, spot, position) if spot.file is top else None
     return Finding(position, severity, rule.name, problem.message, problem.fix, edit)
 
 

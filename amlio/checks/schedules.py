@@ -10,7 +10,9 @@ from amlio.spec.ports import AMLIO_INPUT_KEYS
 from amlio.spec.records import Record
 from amlio.spec.schedule import Schedule, Trigger
 from amlio.spec.spots import Spot
+from amlio.syntax.anchors import holds_anchors
 
+_OUR_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")  # The SDK drops or refuses the last.
 _CRON_FIELDS = (
     ("minute", 0, 59),
     ("hour", 0, 23),
@@ -33,7 +35,7 @@ def schedule_needs_stock_job(schedule: Schedule) -> Iterator[Problem]:
     if found := next((spot for part in _parts(schedule.job) for spot in _amlio_keys(part)), None):
         place = found.position(key=True)
         message = (
-            f"the job uses amlio's `{found.route[-1]}` ({place.file}:{place.line}),"
+            f"the job needs amlio for `{found.route[-1]}` ({place.file}:{place.line}),"
             " which `az ml schedule create` does not know"
         )
         compiling = f"amlio compile {schedule.job.document.start.file} --out DIR"
@@ -56,7 +58,10 @@ def _amlio_keys(part: Record) -> Iterator[Spot]:
         yield part.at("amlio")
     for name in part.at("inputs").mapping:
         port = part.at("inputs", name)
-        yield from (port.at(key) for key in AMLIO_INPUT_KEYS if key in port.mapping)
+        yield from (port.at(key) for key in _OUR_INPUT_KEYS if key in port.mapping)
+    unknown = (each.route for each in part.spot.file.mismatches)
+    holders = (route for route in unknown if holds_anchors(part.spot.file.document, route))
+    yield from (Spot(part.spot.file, route) for route in holders)
 
 
 @also("job-type")
@@ -76,7 +81,9 @@ def type_of_a_scheduled_job(schedule: Schedule) -> Iterator[Problem]:
 def invalid_trigger(trigger: Trigger) -> Iterator[Problem]:
     """A cron expression is malformed or names days of the month, or the end is before the start."""
     start, end = trigger.start_time, trigger.end_time
-    if start and end and len(start) == len(end) and end <= start:
+    # Without offsets, times in one form sort as their texts do.
+    is_plain = all(re.fullmatch(r"\d{4}-\d\d-\d\dT[\d:]{8}", each or "") for each in (start, end))
+    if is_plain and str(end) <= str(start):
         yield Problem(trigger.at("end_time"), "the schedule ends before it starts", "swap the two")
     if trigger.expression is None:
         return

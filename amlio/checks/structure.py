@@ -26,6 +26,7 @@ _TYPE_NAMES = {
 }
 # Where the SDK passes over a misspelling of one of these, the job still does the same.
 _ONLY_SHOWN = ("$schema", "comment", "description", "display_name", "name", "tags", "version")
+_UNREAD_BY_A_LOCAL_RUN = ("objective", "goal", "primary_metric", "limits", "max_total_trials")
 
 
 def _faults(file: SpecFile, *faults: Fault) -> list[Mismatch]:
@@ -90,7 +91,8 @@ def misspelt_step_key(file: SpecFile) -> Iterator[Problem]:
         if _is_of_a_step(each.route):
             problem = _misspelt(each)
             is_command = Spot(file, each.route[:-1]).mapping.get("type", "command") == "command"
-            changes_the_work = is_command and each.meant not in _ONLY_SHOWN
+            is_clear = closest(each.route[-1], [each.meant], cutoff=0.8) is not None
+            changes_the_work = is_command and is_clear and each.meant not in _ONLY_SHOWN
             yield problem._replace(is_doubtful=problem.is_doubtful and not changes_the_work)
 
 
@@ -140,13 +142,17 @@ def missing_key(file: SpecFile) -> Iterator[Problem]:
     """A required key is absent."""
     for each in _faults(file, Fault.MISSING_KEY):
         owner = f"`{dotted(each.route)}`" if each.route else f"the {hints.noun(file)}"
-        fix = hints.for_missing_key(each)
-        yield Problem(each.route, f"{owner} has no `{each.meant}`", fix, key=True)
+        is_local = file.target is Target.LOCAL
+        if is_local and each.meant == "environment":
+            continue
+        message, fix = f"{owner} has no `{each.meant}`", hints.for_missing_key(each)
+        runs_anyway = is_local and each.meant in _UNREAD_BY_A_LOCAL_RUN
+        yield Problem(each.route, message, fix, key=True, is_doubtful=runs_anyway)
 
 
 @also("missing-key")
 def missing_environment(job: CommandJob) -> Iterator[Problem]:
-    """A local run needs none, so no shape can require it."""
+    """Its shape cannot require one, since `command()` and a schedule give it apart."""
     is_needed = job.target is Target.AZURE and job.step is None and "command" in job
     is_misplaced = job.document.data.keys() & {"image", "conda_file"}
     if is_needed and "environment" not in job and not is_misplaced:
@@ -228,12 +234,14 @@ def invalid_value(file: SpecFile) -> Iterator[Problem]:
         yield Problem(route, message, fix, replacement=closest(value, choices, cutoff=1))
     for _, route, value, shape, _ in _faults(file, Fault.WRONG_FORM):
         assert shape.form is not None
-        yield Problem(route, f"`{_last_key(route)}` cannot be {shown(value)}", shape.form.fix)
+        message = f"`{_last_key(route)}` cannot be {shown(value)}"
+        runs_anyway = file.target is Target.LOCAL and route[0] == "settings"
+        yield Problem(route, message, shape.form.fix, is_doubtful=runs_anyway)
     for _, route, value, shape, _ in _faults(file, Fault.OUT_OF_RANGE):
         is_too_small = shape.minimum is not None and value < shape.minimum
         fix = f"use {shape.minimum} or more" if is_too_small else f"use {shape.maximum} or less"
         # Some of Microsoft's components have -1 nodes, and leave the number to each step.
-        is_left_open = route == ("resources", "instance_count") and hints.noun(file) == "component"
+        is_left_open = route == ("resources", "instance_count") and file.kind == "component"
         message = f"`{_last_key(route)}` cannot be {value}"
         yield Problem(route, message, fix, is_doubtful=is_left_open)
 

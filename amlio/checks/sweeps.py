@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import one_of, shown
 from amlio.spec.search import EarlyTermination, Parameter, Search
+from amlio.syntax.trees import scalars_in
 
 _SAMPLED_BY = {"grid": ("choice",), "bayesian": ("choice", "uniform", "quniform")}
 _LARGEST_LIKELY_LOGARITHM = 25  # e to this power is 72 billion.
@@ -48,6 +49,15 @@ def no_parameters(search: Search) -> Iterator[Problem]:
     if search.at("search_space").value == {}:
         fix = "add one, such as `rate: {type: choice, values: [0.1, 0.01]}`"
         yield Problem(search.at("search_space"), "the sweep has no parameters", fix)
+
+
+@rule("boolean-choice", ERROR, only_on_azure=True)
+def boolean_choice(parameter: Parameter) -> Iterator[Problem]:
+    """A choice has `true` or `false` among its values, which the SDK refuses."""
+    for route, value in scalars_in(parameter.values):
+        if isinstance(value, bool):
+            spot, quoted = parameter.at("values", *route), f'"{value}"'
+            yield Problem(spot, f"a choice cannot be {str(value).lower()}", f"write {quoted}")
 
 
 @rule("log-bounds", WARNING)

@@ -32,6 +32,7 @@ from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.records import Record
 from amlio.spec.spots import Spot
+from amlio.spec.steps import InlineCommandStep
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.modes import DEFAULT_TYPE
 from amlio.vocabulary.patterns import split_pattern
@@ -146,6 +147,12 @@ class _StepWriter:
             # A component cannot hold variables; a sweep job's trial must.
             holder = edits.node if step.parent else edits.definition
             holder[VARIABLES,] = after[VARIABLES]
+
+        if isinstance(step.node, InlineCommandStep):
+            for route in step.node.unloadable_bindings:
+                edits.node[route] = value = plan.source.at(*route).value
+                why = "in place of its binding, which the SDK takes only with a component"
+                self._add_origin(step, Origin(route, str(value), why, step.node.at(*route)))
 
         old, new = mapping_at(before, "inputs"), mapping_at(after, "inputs")
         for name in old.keys() - new.keys():

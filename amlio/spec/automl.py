@@ -1,7 +1,7 @@
 """The keys of an AutoML step. amlio checks their names and types, and changes nothing in them."""
 
 from amlio.spec.compute import HasIdentity, HasNodes, HasServices
-from amlio.spec.fields import SCALAR, TEXT, any_of, choice, items, mapping, number, record, text
+from amlio.spec.fields import TEXT, any_of, choice, items, mapping, number, record, text
 from amlio.spec.ports import INPUT
 from amlio.spec.records import Field, Record
 from amlio.spec.search import Draw, EarlyTermination, sampling_field
@@ -79,14 +79,10 @@ _MODEL_SETTINGS = {
 }
 
 
-class _SearchedSetting(Draw):
-    values = items("The values to choose from.", "[1, 2, 3]", Shape(SCALAR))
-
-
 _SEARCHED = Shape(
     ("object",),
     keys={
-        name: _SearchedSetting.SHAPE._replace(types=(*fixed.types, "object"))
+        name: Draw.SHAPE._replace(types=(*fixed.types, "object"))
         for name, fixed in _MODEL_SETTINGS.items()
     },
 )

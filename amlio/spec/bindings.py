@@ -10,6 +10,8 @@ from amlio.vocabulary import expressions
 
 class Literal(NamedTuple):
     spot: Spot
+    step: Step
+    """Whose input it is. A `${{parent...}}` within its text means that step's pipeline."""
 
     @property
     def value(self) -> Any:
@@ -107,13 +109,13 @@ def _given(step: Step, name: Any) -> Binding:
         return Binding(Unknown())
     if value is None:
         if declared is not None and declared.default is not None:
-            return Binding(Literal(declared.at("default")), (declared.at("default"),))
+            return Binding(Literal(declared.at("default"), step), (declared.at("default"),))
         is_declared = name in (step.port_names("inputs") or ())
         return Binding(Absent() if is_declared else Unknown())
     if not isinstance(value, dict):
-        return Binding(Literal(spot), (spot,))
+        return Binding(Literal(spot, step), (spot,))
     long_form = next((key for key in ("value", "default") if key in value), None)
-    return Binding(Literal(spot.at(long_form)) if long_form else Data(spot), (spot,))
+    return Binding(Literal(spot.at(long_form), step) if long_form else Data(spot), (spot,))
 
 
 def writer_of(step: Step, output: str) -> StepOutput:

@@ -75,7 +75,8 @@ class Step:
 
     @property
     def runs_a_command(self) -> bool:
-        return self.type in ("command", "sweep")
+        is_opaque = isinstance(self.definition, Component) and self.component is None
+        return self.type in ("command", "sweep") and not is_opaque
 
     @property
     def label(self) -> str:
@@ -191,14 +192,20 @@ class _Reader:
 def _as_the_sdk_uploads(step_file: Document, pipeline_folder: Path) -> Document:
     """The SDK looks for a step file's code and data from its pipeline's folder.
 
-    What it would not find there is looked for beside the step file, as in any other file.
+    If it would not find them there, they start beside the step file, as in any other file.
     """
-    moved = {}
-    for local in local_paths(step_file.data):
-        there = local.resolve(pipeline_folder)
-        is_elsewhere = there != local.resolve(step_file.base) and os.path.exists(there)
-        if local.role in (Role.CODE, Role.DATA) and is_elsewhere:
-            moved[local.route] = Path(os.path.relpath(there, step_file.base)).as_posix()
+    roles = (Role.CODE, Role.DATA, Role.SELECTION)
+    paths = [local for local in local_paths(step_file.data) if local.role in roles]
+    places = {local: local.resolve(pipeline_folder) for local in paths}
+    # A pattern is no path. Where a step has only patterns, it is not one that the SDK reads.
+    known = [place for local, place in places.items() if local.role is not Role.SELECTION]
+    if not known or not all(map(os.path.exists, known)):
+        return step_file
+    moved = {
+        local.route: Path(os.path.relpath(place, step_file.base)).as_posix()
+        for local, place in places.items()
+        if place != local.resolve(step_file.base)
+    }
     return replace(step_file, data=updated(step_file.data, moved))
 
 

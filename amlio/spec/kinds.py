@@ -1,6 +1,6 @@
 """Chooses the class that a file is read as."""
 
-from amlio.spec.assets import DataAsset, EnvironmentFile
+from amlio.spec.assets import DataAsset, Environment, EnvironmentFile
 from amlio.spec.components import (
     CommandComponent,
     Component,
@@ -66,3 +66,14 @@ def read_spec(kind: str, document: Document, project: Project) -> Spec:
     if kind == MLTable.KIND:
         return read_as(MLTable, document, project, Target.AZURE)
     return read_as(ASSET_CLASSES[kind], document, project, Target.AZURE)
+
+
+def read_as_used(spec: Spec) -> Spec | None:
+    """A component or environment as a job would use it, which asks less than registering it."""
+    if isinstance(spec, Component):
+        return read_as(
+            component_class(spec.document.data), spec.document, spec.project, spec.target
+        )
+    if isinstance(spec, Environment):
+        return read_as(Environment, spec.document, spec.project, spec.target)
+    return None

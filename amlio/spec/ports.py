@@ -16,7 +16,7 @@ from amlio.spec.fields import (
     text_or_none,
 )
 from amlio.spec.records import Field, Record
-from amlio.spec.shapes import INVALID, Shape
+from amlio.spec.shapes import INVALID, Shape, is_bound
 from amlio.spec.spots import Spot
 from amlio.vocabulary import locations, modes
 from amlio.vocabulary.locations import Location
@@ -174,10 +174,8 @@ def _read_input(spot: Spot) -> Input:
         route,
         value,
         is_data=True,
-        type=text_or_none(value.get("type", "mltable" if from_paths else modes.DEFAULT_TYPE)),
-        mode=text_or_none(
-            value.get("mode", "eval_mount" if from_paths else modes.DEFAULT_INPUT_MODE)
-        ),
+        type=_known(value.get("type", "mltable" if from_paths else modes.DEFAULT_TYPE)),
+        mode=_known(value.get("mode", "eval_mount" if from_paths else modes.DEFAULT_INPUT_MODE)),
         path_key=path_key,
         sources=_sources((*route, path_key), value[path_key]) if path_key else (),
         expect=Expectation(spot.at("expect")) if "expect" in value else None,
@@ -186,18 +184,23 @@ def _read_input(spot: Spot) -> Input:
 
 def _read_output(spot: Spot) -> Output:
     fields, route = spot.mapping, spot.route
-    mode = text_or_none(fields.get("mode", modes.DEFAULT_OUTPUT_MODE))
+    mode = _known(fields.get("mode", modes.DEFAULT_OUTPUT_MODE))
     version = fields.get("version", INVALID)
     return Output(
         str(route[-1]),
         route,
         fields,
-        text_or_none(fields.get("type", modes.DEFAULT_TYPE)),
+        _known(fields.get("type", modes.DEFAULT_TYPE)),
         modes.OUTPUT_MODE_ALIASES.get(mode or "", mode),
         next(iter(_sources((*route, "path"), fields.get("path"))), None),
         text_or_none(fields.get("name")),
         None if version is INVALID else str(version),
     )
+
+
+def _known(word: Any) -> str | None:
+    """A type or a mode, unless it is invalid or bound."""
+    return None if is_bound(word) else text_or_none(word)
 
 
 def _sources(route: Route, value: Any) -> tuple[Source, ...]:

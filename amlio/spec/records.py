@@ -133,7 +133,8 @@ class Spec(Record):
 
 
 R = TypeVar("R", bound=Record)
+S = TypeVar("S", bound=Spec)
 
 
-def read_as(kind: type[R], document: Document, project: Project, target: Target) -> R:
-    return kind(Spot(SpecFile(document, kind.SHAPE, project, target)))
+def read_as(kind: type[S], document: Document, project: Project, target: Target) -> S:
+    return kind(Spot(SpecFile(kind.KIND, document, kind.SHAPE, project, target)))

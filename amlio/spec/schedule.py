@@ -127,8 +127,8 @@ class Schedule(Spec):
             document = self.job_path and read_included(self.spot, self.job_path)
         except InvalidJob as error:
             return error
-        is_changed = bool(self.create_job.fields.keys() - {"type", "job"})
-        target = Target.TEMPLATE if is_changed else Target.AZURE
+        is_completed = self.create_job.fields.keys() & {"compute", "settings", "inputs"}
+        target = Target.TEMPLATE if is_completed else Target.AZURE
         return read_job(document, self.project, target) if document else None
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amlio.spec.fields import any_of, choice, integer, items, number, record, records, text
+from amlio.spec.fields import SCALAR, any_of, choice, integer, items, number, record, records, text
 from amlio.spec.records import Field, Record
 from amlio.spec.shapes import Shape
 
@@ -25,7 +25,7 @@ class Draw(Record):
     REQUIRED_BY_TYPE = KEYS_BY_TYPE
 
     type = choice("How its values are drawn.", *KEYS_BY_TYPE)
-    values = items("The values to choose from.", "[1, 2, 3]", Shape(("string", "number")))
+    values = items("The values to choose from.", "[1, 2, 3]", Shape(SCALAR))
     upper = integer("Whole numbers from 0 to just below this one.", 1, example="10")
     min_value = number("The lower bound; for the `log` types, its natural logarithm.")
     max_value = number("The upper bound; for the `log` types, its natural logarithm.")
@@ -35,9 +35,7 @@ class Draw(Record):
 
 
 # Within a choice, a value may be a set of parameters of its own.
-_SET = Shape(
-    ("string", "number", "object"), each=Draw.SHAPE._replace(types=("string", "number", "object"))
-)
+_SET = Shape((*SCALAR, "object"), each=Draw.SHAPE._replace(types=(*SCALAR, "object")))
 
 
 class Parameter(Draw):

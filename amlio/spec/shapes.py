@@ -184,7 +184,9 @@ def _conform_keys(
         elif shape.misplaced and key in shape.misplaced:
             found.append(Mismatch(Fault.MISPLACED_KEY, here, child, shape))
         elif meant := key_meant(key, [k for k in keys if k not in value and k not in result]):
-            if shape.is_lenient and meant not in (*shape.required, *_VITAL_KEYS):
+            # `node` is one letter from `code`, but may be a word of its own.
+            is_vital = meant in _VITAL_KEYS and not _is_short_with_a_wrong_letter(str(key), meant)
+            if shape.is_lenient and meant not in shape.required and not is_vital:
                 found.append(Mismatch(Fault.PASSED_OVER_KEY, here, child, shape, meant))
                 continue
             found.append(Mismatch(Fault.MISSPELT_KEY, here, child, shape, meant))
@@ -204,13 +206,14 @@ def key_meant(key: object, absent: list[str]) -> str | None:
     absent = [each for each in absent if abs(len(each) - len(text)) <= 2]
     if not absent or text.startswith(("x-", "x_", ".", "_")):
         return None
-    slips = (each for each in absent if _is_a_slip(text, each))
+    slips = (
+        each
+        for each in absent
+        if sorted(each) == sorted(text) or _is_short_with_a_wrong_letter(text, each)
+    )
     return closest(text, absent, _MISSPELLING) or next(slips, None)
 
 
-def _is_a_slip(text: str, key: str) -> bool:
-    """Swapped letters or one wrong letter, which in a short key are too much for `closest`."""
-    if len(text) != len(key):
-        return False
-    wrong_letters = sum(one != other for one, other in zip(text, key, strict=True))
-    return sorted(text) == sorted(key) or (wrong_letters == 1 and len(key) >= 4)
+def _is_short_with_a_wrong_letter(text: str, key: str) -> bool:
+    """In a key of four letters, one that is wrong is too much for `closest`."""
+    return len(text) == len(key) == 4 and sum(a != b for a, b in zip(text, key, strict=True)) == 1

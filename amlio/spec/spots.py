@@ -23,8 +23,10 @@ class Target(Enum):
 class SpecFile:
     """Reading never fails: `mismatches` lists what did not fit, and `values` has the rest."""
 
-    def __init__(self, document: Document, shape: Shape, project: Project, target: Target) -> None:
-        self.document, self.shape, self.project, self.target = document, shape, project, target
+    def __init__(
+        self, kind: str, document: Document, shape: Shape, project: Project, target: Target
+    ) -> None:
+        self.kind, self.document, self.project, self.target = kind, document, project, target
         self.mismatches: list[Mismatch] = []
         self.values: dict[Any, Any] = conform(document.data, shape, (), self.mismatches)
 

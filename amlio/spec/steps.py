@@ -1,8 +1,9 @@
 """The steps of a pipeline as they are written, and the component that holds steps."""
 
+from functools import cached_property
 from typing import Any
 
-from amlio.diagnostics import closest
+from amlio.diagnostics import Route, closest
 from amlio.spec.assets import HasCommand, environment_field
 from amlio.spec.automl import AutoMLWork
 from amlio.spec.components import (
@@ -38,7 +39,7 @@ from amlio.spec.fields import (
 from amlio.spec.ports import OUTPUT, inputs_field, outputs_field
 from amlio.spec.records import Field, Record, Spec
 from amlio.spec.search import Search
-from amlio.spec.shapes import Form, Shape, key_meant
+from amlio.spec.shapes import Form, Mismatch, Shape, conform, is_bound, key_meant
 from amlio.spec.spots import Spot
 
 STEP_TYPES = (
@@ -100,12 +101,21 @@ class InlineCommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdenti
     """A step that is written as a command job."""
 
     IS_LENIENT = False
-    TAKES_BINDINGS = False
     REQUIRED = ["command", "environment"]
     MISPLACED = MISPLACED_IN_A_COMMAND | {"comment": "write `description`"}
 
     tags = labels("Labels that can be changed later.")
     parent_job_name = text("Lists the job under another.")
+
+    @cached_property
+    def unloadable_bindings(self) -> list[Route]:
+        """Where it has a binding that the SDK takes only in a step with a component."""
+        keys = ("environment", "distribution", "resources", "limits", "identity")
+        own = {key: self.fields[key] for key in keys if key in self}
+        found: list[Mismatch] = []
+        conform(own, self.SHAPE._replace(takes_bindings=False), (), found)
+        routes = [each.route for each in found if is_bound(each.value)]
+        return [("environment",), *routes] if is_bound(own.get("environment")) else routes
 
 
 class CommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdentity, HasServices):

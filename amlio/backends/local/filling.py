@@ -20,15 +20,17 @@ def filled_in(
     An input whose output does not exist yet is left out, so a step can be checked in advance.
     """
 
-    def value_of(reference: expressions.Reference) -> str | None:
-        if reference.scope == "search_space" and reference.name in parameters:
-            return str(parameters[reference.name])
-        if reference.scope == "parent":
-            bound = resolve(step, reference.name.split("."))
-            return str(bound.value) if isinstance(bound, Literal) else None
-        return None
+    def fill(text: str, scope: Step = step, passed: tuple[Literal, ...] = ()) -> str:
+        def value_of(reference: expressions.Reference) -> str | None:
+            if reference.scope == "search_space" and reference.name in parameters:
+                return str(parameters[reference.name])
+            bound = (
+                resolve(scope, reference.name.split(".")) if reference.scope == "parent" else None
+            )
+            if not isinstance(bound, Literal) or bound in passed:  # Texts may name each other.
+                return None
+            return fill(str(bound.value), bound.step, (*passed, bound))
 
-    def fill(text: str) -> str:
         return expressions.substitute(text, value_of)
 
     compiled = Invocation.of(plan)
@@ -41,7 +43,8 @@ def filled_in(
         elif isinstance(bound, Absent) and not port.is_data:
             continue
         elif isinstance(port.value, str):
-            inputs[name] = port._replace(value=fill(port.value))
+            scope = bound.step if isinstance(bound, Literal) else step
+            inputs[name] = port._replace(value=fill(port.value, scope))
         else:
             inputs[name] = port
     variables = {name: fill(value) for name, value in compiled.variables.items()}
