@@ -134,6 +134,12 @@ class TestAFolder:
         (PIPELINE + STEP.replace("path:", "dataset:"), "`path: azureml:NAME:VERSION`"),
         (PIPELINE + STEP.replace("train.yml", "trian.yml"), "did you mean 'train.yml'?"),
         (PIPELINE + STEP.replace("train.yml", "prep.yml"), "paths start at"),
+        (PIPELINE + STEP.replace("train.yml", "train@latest"), "'azureml:train@latest'"),
+        (PIPELINE + STEP + "    command: ls\n", "only the component's own"),
+        (PIPELINE + STEP + "    condition: succeeded()\n", "the SDK passes over it"),
+        (PIPELINE + STEP.replace("{path: 'azureml:d:1'}", "./nowhere"), "give a path"),
+        (COMPONENT.replace("uri_folder}", "uri_folder, required: no}", 1), "`optional: true`"),
+        (COMPONENT.replace("uri_folder", "float", 1), "write number"),
         ("command: ls\nenvironment: {image: a, conda_file: env.yml}\n", "paths start at"),
         ("command: ls\nenvironment: file:jobs.yml\n", "paths start at"),
     ],
@@ -193,8 +199,8 @@ class TestWhatAzureTakes:
         text = COMPONENT + "version: 1\ncompute: azureml:cpu\nresources: {instance_count: -1}\n"
         assert found(text) == [("unknown-key", "warning"), ("invalid-value", "warning")]
 
-    def test_a_step_may_have_a_word_that_is_near_a_key(self):
-        assert found(PIPELINE + STEP + "    node: gpu\n") == [("misspelt-step-key", "warning")]
+    def test_a_component_may_have_a_word_that_is_near_a_key(self):
+        assert found(COMPONENT + "node: gpu\n") == [("misspelt-key", "warning")]
 
     @pytest.mark.parametrize("key", ["type", "mode"])
     def test_a_type_or_mode_may_be_bound(self, key):
@@ -217,6 +223,49 @@ def test_options_that_reach_no_command_are_refused(step, rules):
     write("flow.dag.yaml", "nodes: [{name: fetch}]\n")
     text = f"{PIPELINE}amlio: {{preflight: true}}\njobs:\n  a: {step}\n"
     assert found(text) == [(rule, "error") for rule in rules]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "${{inputs.d}}",
+        "${parent.inputs.d}",
+        "${{parent.inputs.d}",
+        "{{parent.inputs.d}}",
+        "parent.inputs.d",
+    ],
+)
+def test_a_mistyped_binding_is_mended(written):
+    write("train.yml", COMPONENT)
+    text = (
+        PIPELINE
+        + "inputs: {d: {path: 'azureml:d:1'}}\n"
+        + STEP.replace("{path: 'azureml:d:1'}", "'WRITTEN'")
+    )
+    assert found(text.replace("WRITTEN", written)) == [("malformed-reference", "error")]
+    assert amlio("validate", "file.yml", "--fix").status == 0
+    assert Path("file.yml").read_text() == text.replace("WRITTEN", "${{parent.inputs.d}}")
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (
+            "$schema: https://azuremlschemas.azureedge.net/latest/asset.schema.json\n"
+            "name: d\ntype: uri_file\npath: .\n",
+            "data",
+        ),
+        ("name: e\nimage: python\ncondafile: conda.yml\n", "environment"),
+        (
+            "name: s\ntrigger: {type: cron, expression: 0 2 * * *}\ncreatejob: azureml:j\n",
+            "schedule",
+        ),
+        ("$schema: amlio/commandComponent.schema.json\ncompute: cpu\n" + COMPONENT, "component"),
+    ],
+)
+def test_a_file_is_recognised_in_spite_of_its_mistake(text, kind):
+    write("file.yml", text)
+    assert report(".")["kinds"] == {kind: 1} and report(".")["findings"]
 
 
 class TestBindings:
@@ -310,6 +359,13 @@ class TestSchedules:
         times = "start_time: '2026-01-31T09:00:00+09:00', end_time: '2026-01-31T08:00:00-08:00'"
         text = self.SCHEDULE.replace("JOB", "azureml:earlier").replace("cron,", f"cron, {times},")
         assert found(text) == []
+
+    def test_a_misspelt_input_and_a_file_that_is_no_job(self):
+        write("job.yml", COMMAND + "inputs: {rate: 1}\n")
+        given = "{type: command, job: job.yml, inputs: {ratte: 2}}"
+        assert found(self.SCHEDULE.replace("JOB", given)) == [("unknown-port", "warning")]
+        write("train.yml", COMPONENT)
+        assert found(self.SCHEDULE.replace("JOB", "train.yml")) == [("not-a-job", "error")]
 
     def test_the_schedule_may_give_the_compute(self):
         write("train.yml", COMPONENT)

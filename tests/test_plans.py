@@ -352,3 +352,22 @@ def test_a_step_file_that_the_sdk_cannot_read_is_warned_of(step):
     write("steps/a.yml", yaml.safe_dump({"type": "command", **step}))
     pipeline({"a": "file:steps/a.yml"})
     assert "[unloadable]" in amlio("validate", "job.yml").stdout
+
+
+def test_a_text_for_a_data_input_is_a_path(workspace, client):
+    pipeline(
+        {"a": copy_step("./data", outputs={"out": "${{parent.outputs.o}}"})}, outputs={"o": None}
+    )
+    assert tree(run().json["outputs"]["o"]) == {"text": b"start plain\n"}
+    client.jobs.create_or_update(load_job("job.yml"))
+    by_the_sdk = workspace.jobs.popitem()[1]["jobs"]["a"]["inputs"]
+    assert amlio("compile", "job.yml", "--out", "out").status == 0
+    client.jobs.create_or_update(load_job("out/job.yml"))
+    assert workspace.only_job["jobs"]["a"]["inputs"] == by_the_sdk
+
+
+def test_a_command_beside_a_component_is_passed_over_as_by_the_sdk():
+    write("say.yml", "command: echo own\nenvironment: azureml:e:1\n")
+    pipeline({"a": {"component": "say.yml", "command": "echo other"}}, amlio={"preflight": True})
+    result = amlio("submit", "job.yml", "--local")
+    assert result.stdout == "own\n" and "[misplaced-key]" in result.stderr

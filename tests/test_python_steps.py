@@ -2,6 +2,7 @@
 
 import azure.ai.ml as sdk
 import pytest
+from azure.ai.ml import load_component
 from azure.ai.ml.entities import Command, CommandComponent
 from azure.ai.ml.sweep import Choice
 

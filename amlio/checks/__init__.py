@@ -24,6 +24,7 @@ from amlio.checks import (  # noqa: F401
     silencing,
     structure,
     sweeps,
+    unloadable,
 )
 from amlio.checks.registry import RULES, Rule
 from amlio.checks.runner import check

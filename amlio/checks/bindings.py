@@ -1,20 +1,28 @@
 """Rules about what a step binds: the names, and the types at both ends."""
 
+import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks.facts import Facts
-from amlio.checks.registry import ERROR, WARNING, Problem, Skipped, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, Skipped, also, rule
 from amlio.diagnostics import closest, did_you_mean, shown
 from amlio.spec import bindings
 from amlio.spec.bindings import Data, Literal, StepOutput, bound_to
 from amlio.spec.components import PORT_DATA_TYPES, ComponentWithPorts
 from amlio.spec.graph import Step
+from amlio.spec.local_paths import resolve_local
 from amlio.spec.ports import PATH_KEYS
+from amlio.syntax.text import nearby_name
 from amlio.syntax.trees import texts_in
-from amlio.vocabulary import expressions
+from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.modes import DEFAULT_TYPE, LITERAL_TYPES
 
+_ATTEMPT = re.compile(
+    r"(?P<open>\$?\{{1,3}|) *(?P<parent>parent\.)?"
+    r"(?P<name>(?:inputs|outputs|jobs)\.[\w.]+) *(?P<close>\}{0,3})"
+)
 _NOT_OFFLINE = Skipped("the ports of a registered component are not known offline")
 
 
@@ -187,3 +195,64 @@ def binding_mode(step: Step) -> Iterator[Problem]:
         if len(way) == 2 and all(isinstance(mode, str) for mode in modes) and modes[0] != modes[1]:
             message = f"the mode here is {shown(modes[0])}, but the pipeline's is {shown(modes[1])}"
             yield Problem(way[0].at("mode"), message, "remove one of them")
+
+
+@also("missing-file")
+def missing_path_as_text(step: Step) -> Iterator[Problem]:
+    for name in bindings.paths_as_text(step):
+        spot = step.node.at("inputs", name)
+        location = locations.parse(spot.value)
+        if isinstance(location, locations.Local):
+            path = resolve_local(step.node.document.base, location.path)
+            if not os.path.exists(path):
+                message = f"the data for {shown(name)}, {shown(spot.value)}, does not exist"
+                yield Problem(spot, message, nearby_name(path) or "give a path, a URI or a binding")
+
+
+@also("malformed-reference")
+def malformed_binding(step: Step) -> Iterator[Problem]:
+    if step.parent is None:
+        return
+    for side in ("inputs", "outputs"):
+        for name, value in step.given(side).items():
+            spot = (
+                step.node.at(side, name, "path")
+                if isinstance(value, dict)
+                else step.node.at(side, name)
+            )
+            attempt = (
+                _ATTEMPT.fullmatch(spot.value.strip()) if isinstance(spot.value, str) else None
+            )
+            if attempt is None or bound_to(spot.value):
+                continue
+            is_retired_form = attempt["parent"] is None
+            port = step.declared_inputs.get(name)
+            is_data = isinstance(value, dict) or (port is not None and port.type in PORT_DATA_TYPES)
+            # Without `parent`, or without any brace, it may be text that is meant for the script.
+            if is_retired_form and (attempt["open"], attempt["close"]) != ("${{", "}}"):
+                continue
+            if not (attempt["open"] or is_data):
+                continue
+            right = expressions.expression("parent", attempt["name"])
+            message = f"{shown(spot.value)} is not a binding"
+            if is_retired_form:
+                message = "a binding without `parent.` is retired"
+            whole = (0, len(spot.value))
+            yield Problem(spot, message, f"write {right}", within=whole, replacement=right)
+
+
+@also("binding-type")
+def path_within_bound_data(step: Step) -> Iterator[Problem]:
+    for name, value in step.given("inputs").items():
+        text = value.get("path") if isinstance(value, dict) else value
+        if not isinstance(text, str) or bound_to(text):
+            continue
+        for found in expressions.references(text):
+            bound = (
+                bindings.resolve(step, found.name.split(".")) if found.scope == "parent" else None
+            )
+            if isinstance(bound, Data | StepOutput) and text[found.end :].startswith("/"):
+                spot = step.node.at("inputs", name)
+                message = "data is bound whole, and not by a path within it"
+                fix = "bind all of it, and add the rest of the path in the command"
+                yield Problem(spot, message, fix, is_doubtful=True)

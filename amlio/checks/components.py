@@ -82,7 +82,9 @@ def value_not_allowed(port: InputPort) -> Iterator[Problem]:
 def given_value_not_allowed(step: Step) -> Iterator[Problem]:
     for name in step.given("inputs"):
         port, given = step.declared_inputs.get(name), resolve_input(step, name).value
-        if port and isinstance(given, Literal) and (fix := _out_of_bounds(port, given.value)):
+        if port is None or not isinstance(given, Literal):
+            continue
+        if fix := _out_of_bounds(port, given.value) or _of_another_type(port, given.value):
             message = f"input {shown(name)} cannot be {shown(given.value)}"
             yield Problem(given.spot, message, fix, is_doubtful=True)
 
@@ -94,6 +96,14 @@ def _unfit_for_type(port: InputPort, value: Any) -> str | None:
     if port.type in ("integer", "number") and _as_number(value) is None:
         return "write a number"
     return None
+
+
+def _of_another_type(port: InputPort, value: Any) -> str | None:
+    """The fix. A word for a number is left to `binding-type`."""
+    if port.type == "boolean" and "${{" not in str(value):
+        return _unfit_for_type(port, value)
+    is_fraction = isinstance(value, float) and not value.is_integer()
+    return "write a whole number" if port.type == "integer" and is_fraction else None
 
 
 def _out_of_bounds(port: InputPort, value: Any) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from amlio.diagnostics import Route, did_you_mean, one_of, shown
+from amlio.diagnostics import Route, closest, did_you_mean, one_of, shown
 from amlio.spec.shapes import Mismatch
 from amlio.spec.spots import SpecFile
 from amlio.vocabulary.modes import LITERAL_TYPES
@@ -17,6 +17,13 @@ _NOUNS = {
     **{kind: kind for kind in ("component", "environment", "schedule", "step")},
     "data": "data asset",
     "mltable": "MLTable",
+}
+_OTHER_NAMES = {
+    "float": "number",
+    "double": "number",
+    "int": "integer",
+    "str": "string",
+    "bool": "boolean",
 }
 _RETIRED_TYPES = {
     "component": "write `type: command`, and keep the `component` key",
@@ -47,6 +54,9 @@ def for_unknown_key(unknown: Mismatch) -> str:
     key = str(unknown.route[-1])
     if re.search(r"time[_-]?(out|limit)|run_?duration", key, re.IGNORECASE):
         return "a time limit is limits.timeout, which counts seconds"
+    if unknown.shape.is_lenient:
+        near = closest(key, unknown.shape.keys or (), cutoff=0.7)
+        return f"did you mean {shown(near)}?" if near else "remove it: the SDK passes over it"
     return did_you_mean(key, unknown.shape.keys or ()) or "remove it, unless it is a new field"
 
 
@@ -55,11 +65,15 @@ def for_wrong_choice(route: Route, value: str, choices: Sequence[str]) -> str:
         return f"`type: {value}` is retired: {_RETIRED_TYPES[value]}"
     if route[-3:-2] == ("inputs",) and value in LITERAL_TYPES:
         return "write a literal input as `NAME: VALUE`"
+    if (meant := _OTHER_NAMES.get(value.lower())) in choices:
+        return f"write {meant}"
     return did_you_mean(value, choices) or f"use {one_of(choices)}"
 
 
 def for_retired_form(route: Route, value: Any) -> str | None:
-    """The fix for a mapping that stands where Azure ML now takes one text."""
+    """The fix for a value in a form that Azure ML, or another tool, once took."""
+    if route[-2:-1] == ("search_space",) and isinstance(value, list):
+        return "write `{type: choice, values: [...]}`"
     if not isinstance(value, dict):
         return None
     if route[-1] == "compute" and "target" in value:

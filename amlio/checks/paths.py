@@ -86,6 +86,8 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
             continue  # It has a finding already.
         if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
             fix = "use a path relative to the job file, with forward slashes"
+        elif local.role is Role.DEFINITION and re.fullmatch(r"[\w-]+[:@][\w.]+", local.path):
+            fix = f"for a registered one, write {shown('azureml:' + local.path)}"
         elif local.path.startswith("~"):
             fix = "~ is not expanded here; write the path out"
         else:

@@ -1,25 +1,20 @@
 """Rules about how the steps of a pipeline fit together. Each is also checked as a command."""
 
-import os
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
+from amlio.checks.registry import ERROR, Problem, also, rule
 from amlio.diagnostics import Route, shown
 from amlio.spec import CommandJob, Job, Target
-from amlio.spec.bindings import Data, Literal, bound_to, resolve, resolve_input, upstream
-from amlio.spec.composite import CompositeJob, PipelineJob, is_typed_literal
-from amlio.spec.compute import Identity
+from amlio.spec.bindings import Data, bound_to, resolve_input, upstream
+from amlio.spec.composite import CompositeJob, PipelineJob
 from amlio.spec.graph import Step
-from amlio.spec.local_paths import Role, resolve_local
 from amlio.spec.ports import AMLIO_INPUT_KEYS, PATH_KEYS
 from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
-from amlio.spec.steps import HasSteps, InlineCommandStep, PipelineComponent
+from amlio.spec.steps import HasSteps, PipelineComponent
 from amlio.spec.tuning import tuning
-
-_USE_A_COMPONENT = "write the value out, or move the command to a component"
 
 
 @rule("pipeline-cycle", ERROR, essential=True)
@@ -165,7 +160,9 @@ def data_without_a_path(step: Step) -> Iterator[Problem]:
         return
     for name in step.given("inputs"):
         data, port = resolve_input(step, name).value, step.declared_inputs.get(name)
-        if not isinstance(data, Data) or data.spot.mapping.keys() & set(PATH_KEYS):
+        if not isinstance(data, Data) or not isinstance(data.spot.value, dict):
+            continue
+        if data.spot.mapping.keys() & set(PATH_KEYS):
             continue
         has_fault = any(each.route[:-1] == data.spot.route for each in data.spot.file.mismatches)
         if not has_fault and not (port and port.optional):
@@ -175,71 +172,6 @@ def data_without_a_path(step: Step) -> Iterator[Problem]:
             yield Problem(
                 data.spot, message, "add `path: ./data`, or a URI", True, is_doubtful=is_doubtful
             )
-
-
-@rule("unloadable", WARNING)
-def unloadable(pipeline: PipelineJob) -> Iterator[Problem]:
-    """The SDK and `az ml` fail on this form, although it looks right."""
-    for name, value in pipeline.at("inputs").mapping.items():
-        if is_typed_literal(value) and "default" in value:
-            message = "only amlio takes a pipeline's input with a `type` and a `default`"
-            yield Problem(pipeline.at("inputs", name), message, "write `NAME: VALUE`", key=True)
-
-
-@also("unloadable")
-def identity_by_resource_id(identity: Identity) -> Iterator[Problem]:
-    if identity.msi_resource_id:
-        message = "the SDK fails on `msi_resource_id`"
-        yield Problem(identity.at("msi_resource_id"), message, "use `client_id`", key=True)
-
-
-@also("unloadable")
-def binding_in_an_inline_step(step: Step) -> Iterator[Problem]:
-    if isinstance(step.node, InlineCommandStep):
-        for route in step.node.unloadable_bindings:
-            if _comes_to_a_literal(step, route):
-                message = (
-                    "only amlio takes a binding here: the SDK does in a step with a `component`"
-                )
-                yield Problem(step.node.at(*route), message, _USE_A_COMPONENT)
-
-
-@also("wrong-type")
-def unknown_binding_in_an_inline_step(step: Step) -> Iterator[Problem]:
-    if isinstance(step.node, InlineCommandStep):
-        for route in step.node.unloadable_bindings:
-            if not _comes_to_a_literal(step, route):
-                message = "the SDK takes a binding here only in a step with a `component`"
-                may_be_given = step.node.target is not Target.AZURE
-                yield Problem(
-                    step.node.at(*route), message, _USE_A_COMPONENT, is_doubtful=may_be_given
-                )
-
-
-def _comes_to_a_literal(step: Step, route: Route) -> bool:
-    parts = bound_to(step.node.at(*route).value)
-    return parts is not None and isinstance(resolve(step, parts), Literal)
-
-
-@also("unloadable")
-def step_in_its_own_file(step: Step) -> Iterator[Problem]:
-    node = step.node
-    if step.parent is None or step.parent.definition is None or node.spot.route:
-        return
-    fix = "write the step in its pipeline, or submit it with amlio"
-    if step.definition_key:
-        message = f"only amlio takes a `{step.definition_key}` in a step's own file"
-        yield Problem(node.at(step.definition_key), message, fix, key=True)
-        return
-    pipeline_folder = step.parent.definition.spot.file.document.base
-    for local in node.local_paths:
-        written = node.document.node(local.route)
-        if local.role not in (Role.CODE, Role.DATA) or written is None:
-            continue
-        is_here = os.path.exists(local.resolve(node.document.base))
-        if is_here and not os.path.exists(resolve_local(pipeline_folder, str(written.value))):
-            message = "the SDK looks for this from the pipeline's folder, where it is not"
-            yield Problem(Spot(node.file, local.route), message, fix)
 
 
 @also("lost-key")

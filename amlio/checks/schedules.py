@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, Problem, also, rule
-from amlio.diagnostics import shown
+from amlio.diagnostics import did_you_mean, shown
 from amlio.spec import CompositeJob, Job
 from amlio.spec.ports import AMLIO_INPUT_KEYS
 from amlio.spec.records import Record
@@ -75,6 +75,18 @@ def type_of_a_scheduled_job(schedule: Schedule) -> Iterator[Problem]:
     elif given.type in given.KEYS_BY_TYPE and given.type != job.type:
         message = f"the file holds a {job.type} job"
         yield Problem(given.at("type"), message, f"write `type: {job.type}`")
+
+
+@also("unknown-port")
+def input_that_the_job_lacks(schedule: Schedule) -> Iterator[Problem]:
+    job = schedule.job
+    if not isinstance(job, Job) or "component" in job:
+        return
+    for name, port in schedule.create_job.inputs.items():
+        if name not in job.inputs:
+            fix = did_you_mean(name, job.inputs) or "declare it there, or remove it"
+            message = f"the job has no input named {shown(name)}"
+            yield Problem(port.route, message, fix, key=True, is_doubtful=True)
 
 
 @rule("invalid-trigger", ERROR)

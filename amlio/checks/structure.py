@@ -114,7 +114,9 @@ def misplaced_key(file: SpecFile) -> Iterator[Problem]:
     for each in _faults(file, Fault.MISPLACED_KEY):
         key = str(each.route[-1])
         fix = (each.shape.misplaced or {})[key]
-        message, is_passed_over = f"`{key}` does not belong here", each.shape.is_lenient
+        message = f"`{key}` does not belong here"
+        runs_anyway = file.target is Target.LOCAL and file.kind == "pipeline" and not each.route[1:]
+        is_passed_over = each.shape.is_lenient or runs_anyway
         yield Problem(each.route, message, fix, key=True, is_doubtful=is_passed_over)
 
 

@@ -25,7 +25,7 @@ from amlio.compiler.paths import seen_from
 from amlio.compiler.plan import CommandPlan, Origin, Plan
 from amlio.diagnostics import Route
 from amlio.spec import CompositeJob
-from amlio.spec.bindings import bound_to
+from amlio.spec.bindings import bound_to, paths_as_text
 from amlio.spec.composite import is_typed_literal
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import LocalPath, local_paths
@@ -34,6 +34,7 @@ from amlio.spec.records import Record
 from amlio.spec.spots import Spot
 from amlio.spec.steps import InlineCommandStep
 from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
+from amlio.vocabulary import locations
 from amlio.vocabulary.modes import DEFAULT_TYPE
 from amlio.vocabulary.patterns import split_pattern
 
@@ -79,6 +80,7 @@ class _StepWriter:
         """The step as a stock job has it. Its paths start where they did."""
         edits = self._command_edits(step) if step in self._plans else self._pipeline_edits(step)
         node = _without_amlio_keys(step.node.spot.written)
+        node = updated(node, self._local_texts_as_data(step))
         key = step.definition_key
         if key is None:  # The node is its own definition.
             return updated(node, edits.node | edits.definition)
@@ -93,6 +95,17 @@ class _StepWriter:
         if definition == written:
             return node
         return node | {key: self._copy_component(step, key, definition, step.definition)}
+
+    def _local_texts_as_data(self, step: Step) -> dict[Route, Any]:
+        """In the long form, a local path can be found again, to be listed, staged and moved."""
+        changes: dict[Route, Any] = {}
+        for name, kind in paths_as_text(step).items():
+            spot = step.node.at("inputs", name)
+            if isinstance(locations.parse(spot.value), locations.Local):
+                changes["inputs", name] = {"type": kind, "path": spot.value}
+                why = f"as a {kind}, which is what the SDK makes of the text"
+                self._add_origin(step, Origin(("inputs", name), spot.value, why, spot))
+        return changes
 
     def _pipeline_edits(self, pipeline: Step) -> _Edits:
         edits = _Edits({}, {})

@@ -77,6 +77,8 @@ def _data_fields(declared: InputPort | None, binding: Binding) -> dict[str, Spot
             del fields["mode"]
     for spot in reversed(binding.way):
         is_passed_on = bound_to(spot.value) is not None
+        if isinstance(spot.value, str) and not is_passed_on:
+            fields["path"] = spot
         fields |= {key: spot.at(key) for key in spot.mapping if key != "path" or not is_passed_on}
     return fields
 

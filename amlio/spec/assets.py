@@ -135,7 +135,10 @@ class DataAsset(Asset):
 
     KIND = "data"
     REQUIRED = ["name", "path"]
-    MISPLACED = dict.fromkeys(("local_path", "paths"), "this key is retired: write `path: PATH`")
+    MISPLACED = {
+        **dict.fromkeys(("local_path", "paths"), "this key is retired: write `path: PATH`"),
+        **dict.fromkeys(("profile", "replicas", "shards", "mode"), "move it to a job's input"),
+    }
 
     type = text(
         "`uri_file`, `uri_folder` or `mltable`; `uri_folder` if omitted.",

@@ -6,6 +6,7 @@ from amlio.spec.graph import Step
 from amlio.spec.shapes import INVALID
 from amlio.spec.spots import Spot
 from amlio.vocabulary import expressions
+from amlio.vocabulary.modes import DATA_TYPES
 
 
 class Literal(NamedTuple):
@@ -19,7 +20,7 @@ class Literal(NamedTuple):
 
 
 class Data(NamedTuple):
-    """An input with a path."""
+    """An input with a path, or just the text of a path."""
 
     spot: Spot
 
@@ -112,10 +113,29 @@ def _given(step: Step, name: Any) -> Binding:
             return Binding(Literal(declared.at("default"), step), (declared.at("default"),))
         is_declared = name in (step.port_names("inputs") or ())
         return Binding(Absent() if is_declared else Unknown())
+    if name in paths_as_text(step):
+        return Binding(Data(spot), (spot,))
     if not isinstance(value, dict):
         return Binding(Literal(spot, step), (spot,))
     long_form = next((key for key in ("value", "default") if key in value), None)
     return Binding(Literal(spot.at(long_form), step) if long_form else Data(spot), (spot,))
+
+
+def paths_as_text(step: Step) -> dict[str, str]:
+    """The data inputs that are given a text, with their types. The SDK takes that for a path."""
+    if "paths as text" not in step.resolved:
+        given = step.given("inputs")
+        step.resolved["paths as text"] = {
+            name: port.type
+            for name, port in step.declared_inputs.items()
+            if step.parent and port.type in DATA_TYPES and _is_plain_text(given.get(name))
+        }
+    types: dict[str, str] = step.resolved["paths as text"]
+    return types
+
+
+def _is_plain_text(value: Any) -> bool:
+    return isinstance(value, str) and "{{" not in value and "parent." not in value
 
 
 def writer_of(step: Step, output: str) -> StepOutput:

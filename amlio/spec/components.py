@@ -57,6 +57,10 @@ class OutputPort(Port):
 
 
 class InputPort(Port, AmlioInputKeys):
+    MISPLACED = {
+        **Port.MISPLACED,
+        "required": "write `optional: true` for an input that a step may leave out",
+    }
     KEYS_BY_TYPE = {
         **dict.fromkeys(PORT_DATA_TYPES, ("mode", *AMLIO_INPUT_KEYS)),
         **dict.fromkeys(("integer", "number"), ("default", "min", "max", "enum")),

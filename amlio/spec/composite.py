@@ -123,6 +123,9 @@ class PipelineJob(CompositeJob, HasSteps, HasSettings):
             ("limits", "timeout", *OTHER_TIMEOUTS),
             "a pipeline has no time limit: give each step its limits.timeout, in seconds",
         ),
+        **dict.fromkeys(
+            ("environment", "environment_variables", "resources"), "move it to each step"
+        ),
         "defaults": "`defaults` is retired: write `settings`",
         "steps": "write `jobs`, with a name for each step",
     }

@@ -4,10 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from amlio.diagnostics import InvalidJob, closest, shown
+from amlio.diagnostics import InvalidJob, Position, closest, shown
 from amlio.spec.assets import Environment
 from amlio.spec.mltable import FILE_NAME, MLTable, load_table
 from amlio.spec.ports import PATH_KEYS
@@ -21,7 +22,7 @@ _SKIPPED_FOLDERS = {".git", ".hg", ".tox", "__pycache__", "node_modules", "site-
 _SCHEMA = re.compile(r"(?:azureml|amlio).*?(\w+?)(?:\.schema)?\.json")
 _KIND_OF_SCHEMA = {
     r".*job|command|sweep|pipeline": "job",
-    r"(command|pipeline|parallel|spark)?component": "component",
+    r".*component": "component",
     r"environment": "environment",
     r"data(import)?": "data",
     r"(job)?schedule": "schedule",
@@ -41,7 +42,7 @@ _COMPONENT_ONLY_KEYS = {"version", "is_deterministic", "additional_includes"}
 _KEYS_OF_OTHER_TOOLS = {"endpoint_name", "apiVersion", "on", True}
 _DATA_TYPES = ("uri_file", "uri_folder", "mltable")
 _MAY_BE_OURS = re.compile(
-    "command|azureml|amlio|environment|image|build|uri_f|mltable|create_job|spark"
+    "command|azureml|amlio|environment|image|build|mltable|(?i:create_?job)|(?i:uri_f)|spark"
 )
 _AZURE_WORDS = re.compile(r"azureml:|\$\{\{ *(inputs|outputs|parent)\.|^ +image:|^amlio:", re.M)
 _LOOKS_LIKE_A_JOB = re.compile(r"^(command|trial):|^type: *(pipeline|spark|automl)\b", re.M)
@@ -72,6 +73,15 @@ def load_job_file(path: Path) -> Document:
     return document
 
 
+def refuse_unless_a_job(document: Document, at: Position) -> None:
+    """`at` is where the file is named."""
+    kind = _evident_kind(document)
+    if kind not in ("job", None):
+        raise InvalidJob.at(
+            at, "not-a-job", f"this file is no job, but looks like a {kind} file", "name a job file"
+        )
+
+
 def load_named(path: Path) -> tuple[str, Document]:
     """A file that the user named, and its kind. In doubt, it is a job."""
     if path.name == FILE_NAME:
@@ -99,7 +109,9 @@ def load_if_ours(path: Path) -> tuple[str, Document] | None:
         if kind := _kind_of_broken(text):
             raise BrokenFile(kind, error) from error
         return None
-    if document.data.get("$schema") and not _kind_of_schema(document.data["$schema"]):
+    schema = str(document.data.get("$schema") or "")
+    is_of_any_asset = re.search(r"azureml.*/(asset|dataset)\.schema", schema)
+    if schema and not is_of_any_asset and not _kind_of_schema(schema):
         return None
     kind = _evident_kind(document)
     return (kind, document) if kind else None
@@ -159,17 +171,15 @@ def _kind_by_keys(document: Document) -> str | None:
         return "component" if _has_azure_words(document) else None
     if _has_keys_of_a_job(document):
         return "job"
-    if "create_job" in data:
+    if _has_key_like(data, "create_job"):
         return "schedule"
-    if data.get("type") in _DATA_TYPES and data.keys() >= {"name", "path"}:
+    if str(data.get("type")).lower() in _DATA_TYPES and data.keys() >= {"name", "path"}:
         return "data"
     return "environment" if _has_keys_of_an_environment(data) else None
 
 
 def _likeliest_kind(data: dict[Any, Any]) -> str:
-    def has(*keys: str) -> bool:
-        return any(key in keys or key_meant(key, list(keys)) for key in data)
-
+    has = partial(_has_key_like, data)
     if has("create_job", "trigger"):
         return "schedule"
     if has(*_WORK_KEYS, "code", "environment", "inputs", "outputs", "compute"):
@@ -177,6 +187,10 @@ def _likeliest_kind(data: dict[Any, Any]) -> str:
     if has("image", "build", "conda_file"):
         return "environment"
     return "data" if has("path") or data.get("type") in _DATA_TYPES else "job"
+
+
+def _has_key_like(data: dict[Any, Any], *keys: str) -> bool:
+    return any(key in keys or key_meant(key, list(keys)) for key in data)
 
 
 def _has_azure_words(document: Document) -> bool:
@@ -212,15 +226,15 @@ def _declares_ports(data: dict[Any, Any]) -> bool:
     has_own_keys = bool(data.keys() & _COMPONENT_ONLY_KEYS) or data.get("type") == "parallel"
     if data.get("type") == "sweep" or len(declared) * 2 < len(inputs):
         return False
-    if data.keys() & _JOB_ONLY_KEYS:  # The SDK passes over these in a component.
-        return has_own_keys and len(declared) == len(inputs) > 0
     is_stated = "component" in str(data.get("$schema")).lower()
+    if data.keys() & _JOB_ONLY_KEYS:  # The SDK passes over these in a component.
+        return (has_own_keys or is_stated) and len(declared) == len(inputs) > 0
     is_named = "name" in data and (is_stated or bool(inputs))
     return has_own_keys or (is_named and len(declared) == len(inputs))
 
 
 def _has_keys_of_an_environment(data: dict[Any, Any]) -> bool:
-    if "conda_file" in data and "image" in data:
+    if "image" in data and _has_key_like(data, "conda_file"):
         return data.keys().isdisjoint({"model", "code_configuration", "instance_type"})
     is_built = mapping_at(data, "build").keys() & {"path", "dockerfile_path"}
     has_no_other = data.keys() <= set(Environment.SHAPE.keys or ())

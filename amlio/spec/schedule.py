@@ -7,6 +7,7 @@ from amlio.diagnostics import InvalidJob
 from amlio.spec.assets import environment_field
 from amlio.spec.composite import HasSettings
 from amlio.spec.compute import HasLimits, HasProcesses
+from amlio.spec.discovery import refuse_unless_a_job
 from amlio.spec.fields import (
     choice,
     integer,
@@ -125,6 +126,8 @@ class Schedule(Spec):
         """What that file holds, or why it cannot be read. None if there is no such file."""
         try:
             document = self.job_path and read_included(self.spot, self.job_path)
+            if document:
+                refuse_unless_a_job(document, self.create_job.reference.position())
         except InvalidJob as error:
             return error
         is_completed = self.create_job.fields.keys() & {"compute", "settings", "inputs"}

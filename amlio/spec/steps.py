@@ -118,11 +118,14 @@ class InlineCommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdenti
         return [("environment",), *routes] if is_bound(own.get("environment")) else routes
 
 
-class CommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdentity, HasServices):
+class CommandStep(StepNode, HasProcesses, HasLimits, HasIdentity, HasServices):
     """A step that uses a command component."""
 
     REQUIRED = ["component"]
-    MISPLACED = MISPLACED_IN_A_COMMAND
+    MISPLACED = MISPLACED_IN_A_COMMAND | dict.fromkeys(
+        ("command", "code", "environment"),
+        "remove it, or move it to the component: the SDK takes only the component's own",
+    )
 
     component = _component_field(CommandComponent)
 
