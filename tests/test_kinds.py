@@ -268,6 +268,24 @@ def test_a_file_is_recognised_in_spite_of_its_mistake(text, kind):
     assert report(".")["kinds"] == {kind: 1} and report(".")["findings"]
 
 
+@pytest.mark.parametrize(
+    ("key", "most", "value", "severity"),
+    [
+        ("tags", 50, "x", "error"),
+        ("properties", 50, "x", "error"),
+        ("inputs", 200, {"path": "azureml:d:1"}, "warning"),
+        ("outputs", 20, None, "warning"),
+    ],
+)
+def test_a_documented_limit_may_be_reached_but_not_passed(key, most, value, severity):
+    def job(size):
+        given = {key: {f"n{number}": value for number in range(size)}}
+        return COMMAND + "amlio: {ignore: [unused-input, unused-output]}\n" + yaml.safe_dump(given)
+
+    assert found(job(most)) == []
+    assert found(job(most + 1)) == [("service-limit", severity)]
+
+
 class TestBindings:
     def command_of(self, text):
         write("train.yml", COMPONENT)

@@ -26,7 +26,10 @@ def service_limit(job: Job) -> Iterator[Problem]:
     ):
         if size > most:
             message = f"`{key}` has {size:,} {unit}, and Azure ML allows {most:,}"
-            yield Problem(job.at(key), message, f"use {most:,} or fewer", key=True)
+            # Those two limits are documented for "datasets", which may not mean every path.
+            is_doubtful = key in ("inputs", "outputs")
+            fix = f"use {most:,} or fewer"
+            yield Problem(job.at(key), message, fix, key=True, is_doubtful=is_doubtful)
     for key, labels in ("tags", job.tags), ("properties", job.properties):
         for name, value in labels.items():
             if len(str(name)) > _LONGEST_KEY:
