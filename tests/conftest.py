@@ -44,6 +44,7 @@ def isolate(tmp_path, monkeypatch):
         "NO_GCE_CHECK": "true",
         "RAY_USAGE_STATS_ENABLED": "0",
         "AMLIO_NO_MOUNT": "1",  # A mount takes a second; the `mounts` fixture turns them on.
+        "OMP_NUM_THREADS": "1",  # PyTorch's threads spin, and crawl when ranks share few cores.
         "HTTP_PROXY": "http://127.0.0.1:9",
         "HTTPS_PROXY": "http://127.0.0.1:9",
         "NO_PROXY": "127.0.0.1,localhost",
