@@ -6,6 +6,7 @@ FENCE = $(shell sh tests/support/loopback-only true 2>/dev/null && echo sh tests
 FRAMEWORKS := torch==2.13.0 tensorflow-cpu==2.22.0 jax==0.10.2 \
 	lightning==2.6.6 transformers==5.27.1 accelerate==1.16.0
 PYTHONS ?= 3.10 3.13
+SDKS ?= oldest newest
 SDK_TESTS ?= tests/test_submit_azure.py tests/test_python_api.py tests/test_pipelines.py \
 	tests/test_life.py
 NODE_PARTS := tests/support/node_modules/.installed
@@ -25,7 +26,7 @@ test-installs: $(VENV)/.installed-dev
 	$(BIN)/python tests/installs.py $(PYTHONS)
 
 test-sdks: $(VENV)/.installed-dev $(NODE_PARTS)
-	FENCE="$(FENCE)" $(BIN)/python tests/sdks.py $(SDK_TESTS) $(ARGS)
+	FENCE="$(FENCE)" SDKS="$(SDKS)" $(BIN)/python tests/sdks.py $(SDK_TESTS) $(ARGS)
 
 frameworks: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet -c constraints.txt $(FRAMEWORKS)

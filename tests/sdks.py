@@ -1,7 +1,7 @@
 """`make test-sdks`: tests with the oldest and the newest azure-ai-ml that pyproject.toml allows.
 
 Each gets a temporary environment, so this needs the package index. The arguments go to pytest, and
-the variable FENCE holds the command that keeps the tests on loopback.
+the variable FENCE holds the command that keeps the tests on loopback. SDKS says which to take.
 """
 
 import os
@@ -47,6 +47,8 @@ def passes_with(sdk, arguments):
 if __name__ == "__main__":
     os.environ.pop("CI", None)  # No extra is installed, so the tests that need one are skipped.
     oldest = "azure-ai-ml==" + found_in("pyproject.toml", r'"azure-ai-ml>=([\d.]+)')
-    failed = [sdk for sdk in (oldest, "azure-ai-ml") if not passes_with(sdk, sys.argv[1:])]
+    versions = {"oldest": oldest, "newest": "azure-ai-ml"}
+    sdks = [versions[name] for name in os.environ["SDKS"].split()]
+    failed = [sdk for sdk in sdks if not passes_with(sdk, sys.argv[1:])]
     if failed:
         sys.exit(f"tests failed with {' and '.join(failed)}")
