@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from azure.ai.ml import load_job
 
+from amlio.spec.job_kinds import JOB_CLASSES
 from tests.support.cli import amlio, job_file, write
 from tests.support.components import OUTSIDE_FILES, outside
 from tests.support.workspace import FLAGS
@@ -61,7 +62,8 @@ def test_validate_finds_every_job_and_faults_only_the_one_with_missing_code(corp
     assert [(Path(each["file"]).name, each["rule"]) for each in errors] == [
         ("job-template.yml", "missing-file")
     ]
-    assert report["files"] == sum(each["kind"] != "mltable" for each in ENTRIES)
+    jobs = sum(report["kinds"].get(kind, 0) for kind in (*JOB_CLASSES, "other"))
+    assert jobs == sum(each["kind"] != "mltable" for each in ENTRIES)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import one_of, shown
-from amlio.spec import CommandJob, Input, Job, Output, Target
+from amlio.spec import CommandJob, CompositeJob, Input, Job, Output, Target
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.shapes import is_bound
 from amlio.spec.steps import Node
@@ -29,7 +29,11 @@ def invalid_name(job: Job) -> Iterator[Problem]:
             message = f"{shown(name)} cannot be the job's `{key}`"
             # Microsoft's own pipelines have spaces there.
             is_taken = job.type == "pipeline" and _JOB_NAME.fullmatch(name.replace(" ", "_"))
-            is_doubtful = bool(is_taken) and key == "experiment_name"
+            runs_anyway = job.target is Target.LOCAL and isinstance(job, CompositeJob)
+            is_plain_folder_name = re.fullmatch(r"\w[\w .-]{0,200}", name) is not None
+            is_doubtful = (runs_anyway and is_plain_folder_name) or (
+                bool(is_taken) and key == "experiment_name"
+            )
             yield Problem(job.at(key), message, fix, is_doubtful=is_doubtful)
 
 

@@ -193,7 +193,10 @@ def wrong_type(file: SpecFile) -> Iterator[Problem]:
             yield Problem(route, message, retired)
         elif "string" in shape.types and not shape.choices and not isinstance(value, dict | list):
             quoted = json.dumps(written or str(value))
-            yield Problem(route, message, "put it in quotes", replacement=quoted)
+            is_label = any(key in _ONLY_SHOWN for key in route[-2:]) and "outputs" not in route
+            runs_anyway = file.target is Target.LOCAL and file.kind != "command" and is_label
+            fix = "put it in quotes"
+            yield Problem(route, message, fix, replacement=quoted, is_doubtful=runs_anyway)
         elif (
             route[-2:-1] == ("limits",)
             and "timeout" in str(route[-1])
