@@ -111,7 +111,7 @@ class _ComponentDistribution(Distribution):
 
 
 class _HasIncludes(Record):
-    additional_includes = items("More files and folders to upload with the code.", "[../shared]")
+    additional_includes = items("More files and folders to upload with the code.", "[../common]")
     properties = mapping("Labels that cannot be changed later.", NOT_NULL)
 
 
