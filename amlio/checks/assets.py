@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 
 from amlio.checks.paths import PLACEHOLDER
+from amlio.checks.ports import RESOURCE_NAME
 from amlio.checks.registry import ERROR, Problem, also, rule
 from amlio.diagnostics import shown
 from amlio.spec import Target
@@ -15,7 +17,6 @@ from amlio.spec.shapes import is_bound
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import locations
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
 _MOST_FILES_TO_BUILD, _MOST_BYTES_TO_BUILD = 100, 2**20
 
 
@@ -77,21 +78,32 @@ def malformed_path(asset: DataAsset) -> Iterator[Problem]:
 
 @also("invalid-name")
 def invalid_name(asset: DataAsset | EnvironmentFile) -> Iterator[Problem]:
-    if asset.name and not _NAME.fullmatch(asset.name) and not PLACEHOLDER.search(asset.name):
+    if (
+        asset.name
+        and not RESOURCE_NAME.fullmatch(asset.name)
+        and not PLACEHOLDER.search(asset.name)
+    ):
         fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
         message = f"{shown(asset.name)} cannot be an asset's name"
         yield Problem(asset.at("name"), message, fix, is_doubtful="." in asset.name)
 
 
+def _build_context(environment: Environment) -> Path | None:
+    """The local folder that Azure ML will build, if there is one."""
+    context = next((each for each in environment.local_paths if each.role is Role.BUILD), None)
+    if context is None or environment.target is Target.LOCAL:
+        return None
+    folder = context.resolve(environment.document.base)
+    return folder if os.path.isdir(folder) else None
+
+
 @also("missing-file")
 def missing_dockerfile(environment: Environment) -> Iterator[Problem]:
-    context = next((each for each in environment.local_paths if each.role is Role.BUILD), None)
-    has_fault = environment.file.has_fault_within(environment.build.spot.route)
-    if context is None or has_fault or environment.target is Target.LOCAL:
+    folder = _build_context(environment)
+    if folder is None or environment.file.has_fault_within(environment.build.spot.route):
         return
-    folder = context.resolve(environment.document.base)
     name = environment.build.dockerfile_path or "Dockerfile"
-    if os.path.isdir(folder) and not os.path.exists(folder / name.lstrip("/")):
+    if not os.path.exists(folder / name.lstrip("/")):
         fix = nearby_name(folder / name) or "add it, or name it in `dockerfile_path`"
         message = f"the build context has no {shown(name)}"
         yield Problem(environment.build.at("dockerfile_path"), message, fix)
@@ -99,11 +111,8 @@ def missing_dockerfile(environment: Environment) -> Iterator[Problem]:
 
 @also("service-limit")
 def large_build_context(environment: Environment) -> Iterator[Problem]:
-    context = next((each for each in environment.local_paths if each.role is Role.BUILD), None)
-    if context is None or environment.target is Target.LOCAL:
-        return
-    folder = context.resolve(environment.document.base)
-    if not os.path.isdir(folder):
+    folder = _build_context(environment)
+    if folder is None:
         return
     if any(os.path.exists(folder / name) for name in (".amlignore", ".gitignore")):
         return  # Much of it may stay behind.

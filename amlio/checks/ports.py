@@ -14,7 +14,7 @@ from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.modes import DATA_TYPES, EVAL_MODES, INPUT_MODES, MODEL_TYPES, OUTPUT_MODES
 from amlio.vocabulary.settings import parse_size
 
-_JOB_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
+RESOURCE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,254}")
 PORT_NAME = re.compile(rf"{expressions.NAME.pattern}(\.{expressions.NAME.pattern})*")
 _ASSET_NAME = re.compile(r"[A-Za-z0-9_-]{1,255}")
 _ASSET_VERSION = re.compile(r"\w[\w.+-]{0,254}", re.ASCII)
@@ -24,11 +24,11 @@ _ASSET_VERSION = re.compile(r"\w[\w.+-]{0,254}", re.ASCII)
 def invalid_name(job: Job) -> Iterator[Problem]:
     """The name of a job, experiment, input, output, asset or variable has a forbidden character."""
     for key, name in ("name", job.name), ("experiment_name", job.experiment_name):
-        if name is not None and not _JOB_NAME.fullmatch(name):
+        if name is not None and not RESOURCE_NAME.fullmatch(name):
             fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
             message = f"{shown(name)} cannot be the job's `{key}`"
             # Microsoft's own pipelines have spaces there.
-            is_taken = job.type == "pipeline" and _JOB_NAME.fullmatch(name.replace(" ", "_"))
+            is_taken = job.type == "pipeline" and RESOURCE_NAME.fullmatch(name.replace(" ", "_"))
             runs_anyway = job.target is Target.LOCAL and isinstance(job, CompositeJob)
             is_plain_folder_name = re.fullmatch(r"\w[\w .-]{0,200}", name) is not None
             is_doubtful = (runs_anyway and is_plain_folder_name) or (
