@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from amlio.checks.registry import ERROR, Problem, also, rule
 from amlio.diagnostics import did_you_mean, shown
 from amlio.spec import CompositeJob, Job
-from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.ports import COMPILED_INPUT_KEYS
 from amlio.spec.records import Record
 from amlio.spec.schedule import Schedule, Trigger
 from amlio.spec.spots import Spot
 from amlio.syntax.anchors import holds_anchors
 
-_OUR_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")  # The SDK drops or refuses the last.
 _CRON_FIELDS = (
     ("minute", 0, 59),
     ("hour", 0, 23),
@@ -58,7 +57,7 @@ def _amlio_keys(part: Record) -> Iterator[Spot]:
         yield part.at("amlio")
     for name in part.at("inputs").mapping:
         port = part.at("inputs", name)
-        yield from (port.at(key) for key in _OUR_INPUT_KEYS if key in port.mapping)
+        yield from (port.at(key) for key in COMPILED_INPUT_KEYS if key in port.mapping)
     unknown = (each.route for each in part.spot.file.mismatches)
     holders = (route for route in unknown if holds_anchors(part.spot.file.document, route))
     yield from (Spot(part.spot.file, route) for route in holders)

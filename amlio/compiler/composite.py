@@ -20,7 +20,7 @@ from amlio.compiler.generated import (
     GeneratedFolder,
     folder_name,
 )
-from amlio.compiler.passes import COMPILED_INPUT_KEYS, VARIABLES
+from amlio.compiler.passes import VARIABLES
 from amlio.compiler.paths import seen_from
 from amlio.compiler.plan import CommandPlan, Origin, Plan
 from amlio.diagnostics import Route
@@ -29,7 +29,7 @@ from amlio.spec.bindings import bound_to, paths_as_text
 from amlio.spec.composite import is_typed_literal
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import LocalPath, local_paths
-from amlio.spec.ports import PATH_KEYS
+from amlio.spec.ports import COMPILED_INPUT_KEYS, PATH_KEYS
 from amlio.spec.records import Record
 from amlio.spec.spots import Spot
 from amlio.spec.steps import InlineCommandStep

@@ -7,7 +7,7 @@ from amlio.compiler.plan import Origin
 from amlio.diagnostics import Route
 from amlio.spec import CommandJob, Job
 from amlio.spec.local_paths import Role
-from amlio.spec.ports import AMLIO_INPUT_KEYS
+from amlio.spec.ports import COMPILED_INPUT_KEYS
 from amlio.spec.records import Spec
 from amlio.spec.shapes import Fault
 from amlio.spec.tuning import tuning
@@ -16,8 +16,6 @@ from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary.settings import variable_text
 
 VARIABLES = "environment_variables"
-COMPILED_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")
-"""The keys of an input that a stock job does not have."""
 
 
 def write_variables_as_text(job: CommandJob, draft: Draft) -> Draft:

@@ -24,6 +24,8 @@ from amlio.vocabulary.locations import Location
 COPY_KEYS = ("replicas", "shards")
 PATH_KEYS = ("path", *COPY_KEYS, "paths")
 AMLIO_INPUT_KEYS = ("profile", *COPY_KEYS, "paths", "expect")
+COMPILED_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")
+"""Those that a stock job cannot have: the SDK drops or refuses `path_on_compute`."""
 
 _COMPONENT_ONLY = "remove it: only a component's inputs have this key"
 _RETIRED_DATA_KEYS = {
