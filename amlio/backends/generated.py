@@ -17,10 +17,11 @@ from amlio.compiler.plan import Plan
 from amlio.diagnostics import AmlioError, Route
 from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.storage.files import link_snapshot, remove_tree
-from amlio.storage.snapshots import LeftOut, Snapshot, is_private
+from amlio.storage.snapshots import LeftOut, Snapshot
 from amlio.storage.tables import select
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated
+from amlio.system.ignoring import is_private
 from amlio.system.writing import write_atomically
 
 

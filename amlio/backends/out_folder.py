@@ -12,10 +12,11 @@ from pathlib import Path
 from amlio.compiler import Plan
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.storage.snapshots import IGNORE_FILES, Snapshot
+from amlio.storage.snapshots import Snapshot
 from amlio.syntax.document import load_document
 from amlio.syntax.dump import dump_yaml
 from amlio.system.home import amlio_home
+from amlio.system.ignoring import IGNORE_FILES
 from amlio.system.writing import in_the_way, is_same_content, set_aside, write_atomically
 
 

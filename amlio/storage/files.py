@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from amlio.diagnostics.reporter import Advance
-from amlio.storage.snapshots import IGNORE_FILES, Snapshot
+from amlio.storage.snapshots import Snapshot
 from amlio.storage.trees import Entry, File, LocalTree, inside
+from amlio.system.ignoring import IGNORE_FILES
 from amlio.system.mount_table import unmount_under
 from amlio.system.threads import WORKERS, in_parallel
 

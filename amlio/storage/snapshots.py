@@ -1,17 +1,11 @@
 """Which files of a local folder a job gets."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from amlio.system.home import amlio_home
-
-# The SDK uploads these, and with them a repository's history and a developer's secrets.
-_PRIVATE = (".git", ".env")
-IGNORE_FILES = (".amlignore", ".gitignore")
-_NOT_IN_COMPONENTS = "never part of a component"
+from amlio.system.ignoring import IGNORE_FILES, NOT_IN_COMPONENTS, UploadFilter
 
 
 class LeftOut(NamedTuple):
@@ -34,7 +28,7 @@ class Snapshot(NamedTuple):
     def withheld(self) -> list[LeftOut]:
         """What amlio leaves out although the SDK would try to upload it."""
         return [
-            each for each in self.left_out if each.why not in (*IGNORE_FILES, _NOT_IN_COMPONENTS)
+            each for each in self.left_out if each.why not in (*IGNORE_FILES, NOT_IN_COMPONENTS)
         ]
 
     def skipped(self, label: str) -> list[str]:
@@ -49,44 +43,8 @@ def everything(root: Path) -> Snapshot:
 
 
 def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
-    """The files to upload.
-
-    As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore.
-    """
-    from pathspec import GitIgnoreSpec, PathSpec
-
-    ignore_file = next((name for name in IGNORE_FILES if os.path.isfile(root / name)), None)
-    raw = (root / ignore_file).read_bytes() if ignore_file else b""
-    text = raw.decode(json.detect_encoding(raw), "replace")
-    lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
-    theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
-    about_private = [line for line in lines if line.lstrip("!/") in _PRIVATE]
-    private = GitIgnoreSpec.from_lines([*_PRIVATE, *about_private])
-    # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
-    reaches_in = any(line.startswith("!") for line in lines)
-    home = os.path.relpath(amlio_home(), root) + "/" if amlio_home().is_relative_to(root) else None
-
-    def why_left_out(name: str) -> str | None:
-        if not (name.endswith("/") and reaches_in) and theirs.match_file(name):
-            return ignore_file
-        last_part = name.rstrip("/").rpartition("/")[2]
-        if is_component and last_part == "__pycache__":
-            return _NOT_IN_COMPONENTS
-        if last_part in _PRIVATE and private.match_file(name):
-            return "private"
-        return "amlio's own state" if name == home else None
-
+    why_left_out = UploadFilter(root, is_component=is_component).why_left_out
     return _snapshot(root, why_left_out, {os.path.realpath(root)})
-
-
-def is_private(name: str) -> bool:
-    return any(part in _PRIVATE for part in name.split("/"))
-
-
-def _is_pattern(line: str) -> bool:
-    """False for the lines that pathspec refuses, such as one that ends in half an escape."""
-    backslashes = len(line) - len(line.rstrip("\\"))
-    return line not in ("!", "/") and backslashes % 2 == 0
 
 
 def _snapshot(root: Path, why_left_out: Callable[[str], str | None], above: set[str]) -> Snapshot:

@@ -1,0 +1,57 @@
+"""Which files of a local folder are left out when it is uploaded."""
+
+import json
+import os
+from pathlib import Path
+
+from amlio.system.home import amlio_home
+
+# The SDK uploads these, and with them a repository's history and a developer's secrets.
+_PRIVATE = (".git", ".env")
+IGNORE_FILES = (".amlignore", ".gitignore")
+NOT_IN_COMPONENTS = "never part of a component"
+
+
+class UploadFilter:
+    """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
+
+    def __init__(self, root: Path, *, is_component: bool = False) -> None:
+        from pathspec import GitIgnoreSpec, PathSpec
+
+        self._is_component = is_component
+        self._file = ignore_file_of(root)
+        raw = (root / self._file).read_bytes() if self._file else b""
+        text = raw.decode(json.detect_encoding(raw), "replace")
+        lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
+        self._theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
+        about_private = [line for line in lines if line.lstrip("!/") in _PRIVATE]
+        self._private = GitIgnoreSpec.from_lines([*_PRIVATE, *about_private])
+        # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
+        self._reaches_in = any(line.startswith("!") for line in lines)
+        home = amlio_home()
+        self._home = os.path.relpath(home, root) + "/" if home.is_relative_to(root) else None
+
+    def why_left_out(self, name: str) -> str | None:
+        """For a relative name, which ends in / if it is a folder's."""
+        if not (name.endswith("/") and self._reaches_in) and self._theirs.match_file(name):
+            return self._file
+        last_part = name.rstrip("/").rpartition("/")[2]
+        if self._is_component and last_part == "__pycache__":
+            return NOT_IN_COMPONENTS
+        if last_part in _PRIVATE and self._private.match_file(name):
+            return "private"
+        return "amlio's own state" if name == self._home else None
+
+
+def ignore_file_of(root: Path) -> str | None:
+    return next((name for name in IGNORE_FILES if os.path.isfile(root / name)), None)
+
+
+def is_private(name: str) -> bool:
+    return any(part in _PRIVATE for part in name.split("/"))
+
+
+def _is_pattern(line: str) -> bool:
+    """False for the lines that pathspec refuses, such as one that ends in half an escape."""
+    backslashes = len(line) - len(line.rstrip("\\"))
+    return line not in ("!", "/") and backslashes % 2 == 0
