@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from amlio.diagnostics import Position, Route, Severity, Span
 from amlio.spec.spots import Spot
+from amlio.syntax.text import Mark
 
 ERROR, WARNING = Severity.ERROR, Severity.WARNING
 
@@ -13,7 +14,7 @@ ERROR, WARNING = Severity.ERROR, Severity.WARNING
 class Problem(NamedTuple):
     """What a rule yields. The runner adds the rule's name and severity, and finds the line."""
 
-    at: Spot | Route | Position
+    at: Spot | Mark | Route | Position
     """A route starts at the top of the file that the rule is looking at."""
     message: str
     fix: str

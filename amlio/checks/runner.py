@@ -12,6 +12,7 @@ from amlio.spec.assembly import StepDocument
 from amlio.spec.graph import Step
 from amlio.spec.records import Spec
 from amlio.spec.spots import SpecFile, Spot, Target
+from amlio.syntax.text import Mark
 
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
 
@@ -45,7 +46,10 @@ def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) ->
                     continue
                 spot = _spot_of(result, subject)
                 finding = _finding(rule, result, spot, spec.file)
-                is_silenced = silence.covers(rule.name, finding.position, spot)
+                if isinstance(result.at, Mark):
+                    is_silenced = silence.covers_mark(rule.name, result.at, _top_of(subject))
+                else:
+                    is_silenced = silence.covers(rule.name, finding.position, spot)
                 # The compiler reads no MLTable, and the paths that lead to one can silence it too.
                 users = subjects.table_uses.users_of(finding.position.file)
                 if users and (is_silenced or silence.covers_all(rule.name, users)):
@@ -77,22 +81,26 @@ def _without_echoes(findings: list[Finding]) -> list[Finding]:
 
 
 def _spot_of(problem: Problem, subject: Subject) -> Spot | None:
-    if isinstance(problem.at, Position):
+    if isinstance(problem.at, Position | Mark):
         return None
     if isinstance(problem.at, Spot):
         return problem.at
+    return Spot(_top_of(subject).file, problem.at)
+
+
+def _top_of(subject: Subject) -> Spot:
     if isinstance(subject, SpecFile):
-        return Spot(subject, problem.at)
-    record = subject.node if isinstance(subject, Step) else subject
-    return Spot(record.spot.file, problem.at)
+        return Spot(subject)
+    return (subject.node if isinstance(subject, Step) else subject).spot
 
 
 def _finding(rule: Rule, problem: Problem, spot: Spot | None, top: SpecFile) -> Finding:
     runs_anyway = rule.only_on_azure and top.target is Target.LOCAL
     severity = WARNING if problem.is_doubtful or runs_anyway else rule.severity
     if spot is None:
-        assert isinstance(problem.at, Position)
-        return Finding(problem.at, severity, rule.name, problem.message, problem.fix)
+        place = problem.at.position() if isinstance(problem.at, Mark) else problem.at
+        assert isinstance(place, Position)
+        return Finding(place, severity, rule.name, problem.message, problem.fix)
     if isinstance(spot.file.document, StepDocument):
         spot = spot.file.document.spot(spot.route)
     position = spot.position(key=problem.key, within=problem.within)

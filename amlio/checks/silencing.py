@@ -8,7 +8,7 @@ from amlio.diagnostics import Position, did_you_mean, shown
 from amlio.spec.compute import AmlioOptions
 from amlio.spec.records import Spec
 from amlio.spec.spots import SpecFile, Spot
-from amlio.syntax.document import Document
+from amlio.syntax.text import Mark, Text
 
 _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
 
@@ -16,13 +16,20 @@ _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
 class Silence:
     def __init__(self, top: Spec, files: Iterable[SpecFile]) -> None:
         self._everywhere = top.project.ignore | _listed_around(top.spot)
-        # A comment covers its own line or, where it stands alone, the next.
         self._by_line: dict[tuple[str, int], set[str]] = {}
+        self._read: set[str] = set()
         for file in files:
-            for position, name in _comments(file.document):
-                is_alone = position.source_line.lstrip().startswith("#")
-                line = position.line + 1 if is_alone else position.line
-                self._by_line.setdefault((position.file, line), set()).add(name)
+            self._add_comments(file.document.text)
+
+    def _add_comments(self, text: Text | None) -> None:
+        if text is None or text.name in self._read:
+            return
+        self._read.add(text.name)
+        # A comment covers its own line or, where it stands alone, the next.
+        for position, name in _comments(text):
+            is_alone = position.source_line.lstrip().startswith("#")
+            line = position.line + 1 if is_alone else position.line
+            self._by_line.setdefault((position.file, line), set()).add(name)
 
     def covers(self, name: str, position: Position, spot: Spot | None) -> bool:
         if name in self._everywhere or (spot and name in _listed_around(spot)):
@@ -32,6 +39,11 @@ class Silence:
         # A block of text can hold no comment, so one on its key's line counts too.
         places = [position, spot.position(key=True)] if spot else [position]
         return any(name in self._by_line.get((each.file, each.line), ()) for each in places)
+
+    def covers_mark(self, name: str, mark: Mark, user: Spot) -> bool:
+        """By a comment in the marked file, or by the list of the job or step that uses it."""
+        self._add_comments(mark.text)
+        return name in _listed_around(user) or self.covers(name, mark.position(), None)
 
     def covers_all(self, name: str, spots: Iterable[Spot]) -> bool:
         return all(self.covers(name, spot.position(), spot) for spot in spots)
@@ -47,19 +59,20 @@ def _listed_around(spot: Spot) -> set[str]:
     return names
 
 
-def _comments(document: Document) -> Iterator[tuple[Position, str]]:
-    if text := document.text:
-        for comment in _COMMENT.finditer(text.content):
-            for name in re.finditer(r"[^,\s]+", comment[1]):
-                start = comment.start(1) + name.start()
-                yield text.position(start, start + len(name[0])), name[0]
+def _comments(text: Text | None) -> Iterator[tuple[Position, str]]:
+    if text is None:
+        return
+    for comment in _COMMENT.finditer(text.content):
+        for name in re.finditer(r"[^,\s]+", comment[1]):
+            start = comment.start(1) + name.start()
+            yield text.position(start, start + len(name[0])), name[0]
 
 
 @rule("unknown-rule", WARNING)
 def unknown_rule(subject: SpecFile | AmlioOptions) -> Iterator[Problem]:
     """A rule that is to be silenced does not exist."""
     if isinstance(subject, SpecFile):
-        named = list(_comments(subject.document))
+        named = list(_comments(subject.document.text))
     else:
         listed = enumerate(subject.ignore)
         named = [(subject.at("ignore", i).position(), n) for i, n in listed if isinstance(n, str)]

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, closest, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
@@ -35,12 +36,27 @@ class Text:
             self._lines[number] = self.content[start : None if end < 0 else end]
         return self._lines[number]
 
+    def offset(self, line: int, column: int = 0) -> int:
+        """Of a line that is counted from 1, and a column that is counted from 0."""
+        return self._line_starts[min(line, len(self._line_starts)) - 1] + column
+
     def position(self, start: int, end: int = 0) -> Position:
         number = bisect_right(self._line_starts, start)
         column = start - self._line_starts[number - 1] + 1
         line = self.line(number)
         width = max(1, min(end - start, len(line) - column + 1))
         return Position(self.name, number, column, width, line)
+
+
+class Mark(NamedTuple):
+    """Some characters of a file that is not read as a job, such as a script or a Dockerfile."""
+
+    text: Text
+    start: int
+    end: int = 0
+
+    def position(self) -> Position:
+        return self.text.position(self.start, self.end)
 
 
 def read_text(path: Path, name: str = "") -> Text:
