@@ -1,6 +1,6 @@
 # One mistake for each rule. `make docs` renders them into rules.md, and the tests check that each
 # job gives exactly its finding, and none once `mend` has replaced the first text with the second.
-# `set` is given as `--set`, and is mended too.
+# `set` is given as `--set`, and `files` are written beside the job. Both are mended too.
 # A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv,
 # table/MLTable, and the component train.yml, with inputs `epochs` and an optional `start`.
 duplicate-key:
