@@ -27,10 +27,15 @@ MAY_IMPORT = {
     "storage": {*BASE, "workspace"},
     "mounts": {*BASE, "storage"},
     "datasets": {*BASE, "workspace", "runtime"},
-    "checks": {*BASE, "syntax", "spec"},
+    "scripts": {*BASE, "syntax", "spec"},
+    "environments": {*BASE, "syntax", "spec"},
+    "checks": {*BASE, "syntax", "spec", "scripts", "environments"},
     "compiler": {*BASE, "syntax", "spec"},
     "backends": {*BASE, "syntax", "spec", "compiler", "workspace", "storage", "mounts"},
-    "advise": {*BASE, "syntax", "spec", "compiler", "workspace", "storage", "mounts", "backends"},
+    "advise": {
+        *(*BASE, "syntax", "spec", "scripts", "environments", "compiler"),
+        *("workspace", "storage", "mounts", "backends"),
+    },
 }
 GLUE = ("api", "cli", "prepare")
 TEMPLATES = sorted(path.parent.name for path in REPOSITORY.glob("templates/*/job.yml"))

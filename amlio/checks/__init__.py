@@ -2,6 +2,7 @@
 
 # Importing a module registers its rules.
 from amlio.checks import (  # noqa: F401
+    arguments,
     assets,
     bindings,
     command,
@@ -9,6 +10,7 @@ from amlio.checks import (  # noqa: F401
     compute,
     copies,
     engines,
+    environments,
     limits,
     loading,
     mltable_contents,
@@ -20,8 +22,10 @@ from amlio.checks import (  # noqa: F401
     references,
     scalars,
     schedules,
+    scripts,
     settings,
     silencing,
+    solved,
     structure,
     sweeps,
     unloadable,

@@ -1,0 +1,1 @@
+"""Rules that hold a command against the parser of its script."""

@@ -1,0 +1,1 @@
+"""Rules about conda files, requirements and Dockerfiles."""

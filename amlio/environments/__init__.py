@@ -1,0 +1,1 @@
+"""What an environment holds, and whether it can be solved."""

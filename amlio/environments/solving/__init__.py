@@ -1,0 +1,1 @@
+"""Solves an environment for Linux, without building it."""

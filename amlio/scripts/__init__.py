@@ -1,0 +1,1 @@
+"""What a command runs: its entry points, their arguments and their imports."""

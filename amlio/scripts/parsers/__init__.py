@@ -1,0 +1,1 @@
+"""Reads the argument parser of a script, without running it."""
