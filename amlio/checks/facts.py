@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from amlio.environments.contents import Contents, contents_of
+from amlio.spec.assets import Environment
 from amlio.spec.components import ComponentWithPorts
 
 
@@ -12,3 +14,7 @@ class Facts:
 
     components: Mapping[str, ComponentWithPorts] = field(default_factory=dict)
     """Registered components, by the reference that a step has, such as `azureml:train:3`."""
+
+    def contents(self, environment: Environment) -> Contents:
+        """What an environment holds."""
+        return contents_of(environment)
