@@ -33,6 +33,10 @@ class Word(NamedTuple):
     """The word without its quotes. Variables are left as written; a substitution is just `$`."""
     start: int
     end: int
+    expands: bool = False
+    """It has a variable, a substitution or a pattern, so the program may get another value."""
+    splits: bool = False
+    """That stands outside quotes, so the program may get any number of words."""
 
 
 class Script(NamedTuple):
@@ -42,9 +46,15 @@ class Script(NamedTuple):
     """The quoting around each hole, in order."""
     unclosed: int | None
     """Where a quote or substitution opens that is never closed."""
+    joints: list[str]
+    """The operators after each command, such as `&&` or `);`, with line breaks but no blanks."""
+    redirected: list[Word]
+    """The files that redirections name."""
 
 
 _DEEPEST = 40
+_LONGEST_JOINT = 40
+_LONGEST_PATTERN = 1000
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*")
 _BARE_RUN = re.compile(r"[^ \t\n;&|()<>\\'\"`$]+")
 _QUOTED_RUN = re.compile(r"[^\"\\`$]+")
@@ -53,6 +63,7 @@ _REDIRECT = re.compile(r"[0-9]{0,3}(?:<<<|<&|>&|>>|>\||<>|<(?![<(])|>(?!\())|&>>
 _SINGLE = re.compile(r"'([^']*)'")
 _DOLLAR_SINGLE = re.compile(r"\$'((?:[^'\\]|\\.)*)'", re.S)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`", re.S)
+_PATTERN = re.compile(r"[*?]|\[.+\]|\{.*(,|\.\.)|^~")
 _PARENTHESIS = re.compile(r"[()]")
 _PREFIX = re.compile(r"[A-Za-z_]\w*=.*|if|then|elif|else|while|until|do|!|\{|exec|time|nohup", re.S)
 _SHELL = re.compile(r"(?:.*/)?(?:ba|da)?sh")
@@ -60,8 +71,8 @@ _SHELL = re.compile(r"(?:.*/)?(?:ba|da)?sh")
 
 def scan(text: str, depth: int = 0) -> Script:
     lexer = _Lexer(text, depth)
-    commands = lexer.commands(nested=False)
-    return Script(commands, lexer.places, lexer.unclosed)
+    commands, joints = lexer.commands(nested=False)
+    return Script(commands, lexer.places, lexer.unclosed, joints, lexer.redirected)
 
 
 def program_words(words: list[Word]) -> list[Word]:
@@ -77,12 +88,15 @@ class _Lexer:
         self.text, self.at, self.depth = text, 0, depth
         self.places: list[Place] = []
         self.unclosed: int | None = None
+        self.redirected: list[Word] = []
         self._heredocs: list[re.Match[str]] = []
+        self._expansions: list[Quoting] = []
 
-    def commands(self, *, nested: bool) -> list[list[Word]]:
+    def commands(self, *, nested: bool) -> tuple[list[list[Word]], list[str]]:
         """Reads to the end of the text or, if nested, to the parenthesis that closes a `$(`."""
         text, opened = self.text, self.at - 2
         commands: list[list[Word]] = [[]]
+        joints: list[str] = []
         parentheses = cases = 0
         while self._skip_blanks():
             char, words = text[self.at], commands[-1]
@@ -92,7 +106,7 @@ class _Lexer:
             elif redirect := _REDIRECT.match(text, self.at):
                 self.at = redirect.end()
                 self._skip_blanks()
-                self._word()
+                self.redirected.append(self._word())
             elif heredoc := _HEREDOC.match(text, self.at):
                 self._heredocs.append(heredoc)
                 self._take(heredoc.end(), Quoting.QUOTED_HEREDOC)
@@ -101,7 +115,7 @@ class _Lexer:
             elif char in "\n;&|()<>":
                 self.at += 1
                 if char == ")" and not parentheses and not cases and nested:
-                    return commands
+                    return commands, joints
                 if char == "(":
                     parentheses += 1
                 elif char == ")" and parentheses:
@@ -110,6 +124,9 @@ class _Lexer:
                     self._heredoc_bodies()
                 if words:
                     commands.append([])
+                    joints.append("")
+                if joints and len(joints[-1]) < _LONGEST_JOINT:
+                    joints[-1] += char
             else:
                 holes_before = len(self.places)
                 word = self._word()
@@ -122,7 +139,9 @@ class _Lexer:
                 words.append(word)
         if nested:
             self._never_closed(opened)
-        return [words for words in commands if words]
+        if commands[-1]:
+            return commands, [*joints, ""]
+        return commands[:-1], joints
 
     def _skip_blanks(self) -> bool:
         blanks = _BLANKS.match(self.text, self.at)
@@ -141,19 +160,25 @@ class _Lexer:
 
     def _word(self) -> Word:
         text, start, parts = self.text, self.at, []
+        expansions_before = len(self._expansions)
         while self.at < len(text) and text[self.at] not in " \t\n;&|()<>":
             if run := _BARE_RUN.match(text, self.at):
                 parts.append(self._take(run.end(), Quoting.BARE))
+                if _PATTERN.search(run[0][:_LONGEST_PATTERN]):
+                    self._expansions.append(Quoting.BARE)
             elif text[self.at] == "'":
                 parts.append(self._single(_SINGLE, Quoting.SINGLE))
             elif text.startswith("$'", self.at):
                 parts.append(self._single(_DOLLAR_SINGLE, Quoting.DOLLAR_SINGLE))
+                self._expansions.append(Quoting.DOLLAR_SINGLE)
             elif text[self.at] == '"':
                 self.at += 1
                 parts.append(self._expanding(Quoting.DOUBLE, len(text)))
             else:
                 parts.append(self._special(Quoting.BARE))
-        return Word("".join(parts), start, self.at)
+        expansions = self._expansions[expansions_before:]
+        del self._expansions[expansions_before:]
+        return Word("".join(parts), start, self.at, bool(expansions), Quoting.BARE in expansions)
 
     def _single(self, pattern: re.Pattern[str], quoting: Quoting) -> str:
         found = pattern.match(self.text, self.at)
@@ -181,6 +206,8 @@ class _Lexer:
     def _special(self, quoting: Quoting) -> str:
         """What starts with a backslash, a backtick or a dollar sign."""
         pair = self.text[self.at : self.at + 2]
+        if pair[0] != "\\":
+            self._expansions.append(quoting)
         if pair[0] == "`":
             return self._backticks(quoting)
         if pair[1:] == HOLE:
