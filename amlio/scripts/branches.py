@@ -1,0 +1,53 @@
+"""Follows a shell's branches far enough to tell whether a command is sure to run."""
+
+from amlio import shell
+
+_OPENING = ("if", "while", "until", "for", "case", "select", "function")
+_CLOSING = ("fi", "done", "esac")
+_TESTS = ("[", "[[", "test", "grep", "command", "which", "type")
+
+
+class Branches:
+    """Call `enter` before each simple command of one listing, and `leave` after it."""
+
+    def __init__(self) -> None:
+        self._open: list[str] = []
+        self._follows_a_test = False
+
+    @property
+    def is_sure(self) -> bool:
+        return not self._follows_a_test and all(each == "{" for each in self._open)
+
+    def enter(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
+        """The command without its keywords. It is empty if they are all that it has."""
+        for index, word in enumerate(words):
+            if word.value in _OPENING:
+                self._open.append(word.value)
+                if word.value == "function" and words[-1].value == "{":
+                    self._open[-1] = "body"
+                if word.value not in ("if", "while", "until"):
+                    return []
+            elif word.value == "{" and self._open[-1:] == ["function"]:
+                self._open[-1] = "body"
+            elif word.value == "{":
+                self._open.append("{")
+            elif word.value in (*_CLOSING, "}"):
+                self._open = self._open[:-1]
+            elif word.value == "!":
+                self._follows_a_test = True
+            elif word.value not in ("then", "elif", "else", "do"):
+                return self._unless_a_label(words[index:], joint)
+        return []
+
+    def _unless_a_label(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
+        if joint.startswith("()") and "=" not in words[-1].value:
+            self._open.append("function")
+            return []
+        is_pattern = self._open[-1:] == ["case"] and len(words) == 1 and joint[:1] in (")", "|")
+        return [] if is_pattern else words
+
+    def leave(self, program: str, joint: str) -> None:
+        if joint.startswith("||") or (joint.startswith("&&") and program in _TESTS):
+            self._follows_a_test = True
+        elif not joint.startswith(("&&", "|")):
+            self._follows_a_test = False

@@ -1,0 +1,133 @@
+"""The code folder as the node will have it. Files are looked up one by one, and never listed."""
+
+import os
+import posixpath
+from functools import cached_property
+from pathlib import Path
+
+from amlio.scripts.modules import Module
+from amlio.spec import CommandJob
+from amlio.spec.components import CommandComponent
+from amlio.spec.local_paths import Role
+from amlio.syntax.text import Text
+from amlio.system.ignoring import UploadFilter, ignore_file_of
+
+LARGEST_SCRIPT = 1024 * 1024
+"""A larger file is data or generated code, and would take seconds to parse."""
+
+
+class Code:
+    """A path here is relative and normalised, with `.` for the top."""
+
+    def __init__(self, root: str | None, includes: dict[str, str], base: str, shown: str) -> None:
+        self.root = root
+        """The folder on this machine. None if the job has no `code`, or just one file."""
+        self._includes = includes
+        """What else stands at the top, by its name there."""
+        self._base, self._shown_base = base, shown
+        self._modules: dict[str, Module | None] = {}
+
+    @property
+    def is_empty(self) -> bool:
+        return self.root is None and not self._includes
+
+    def has_file(self, path: str) -> bool:
+        return self._uploaded(path) is not None
+
+    def has_folder(self, path: str) -> bool:
+        return path == "." or any(map(os.path.isdir, self._candidates(path)))
+
+    def why_left_out(self, path: str) -> str | None:
+        """The ignore file that keeps an existing file from being uploaded."""
+        if self._filter is None or not os.path.isfile(f"{self.root}/{path}"):
+            return None
+        return self._filter.why_left_out(path)
+
+    def read(self, path: str) -> bytes | None:
+        """None unless the file is uploaded, can be read, and is small enough."""
+        local = self._uploaded(path)
+        if local is None:
+            return None
+        try:
+            with open(local, "rb") as file:
+                raw = file.read(LARGEST_SCRIPT + 1)
+        except OSError:
+            return None  # The upload will say so.
+        return raw if len(raw) <= LARGEST_SCRIPT else None
+
+    def module(self, path: str) -> Module | None:
+        if path not in self._modules:
+            raw = self.read(path)
+            self._modules[path] = None if raw is None else Module(path, self.shown(path), raw)
+        return self._modules[path]
+
+    def text(self, path: str, raw: bytes) -> Text:
+        return Text(self.shown(path), raw.decode("utf-8", "replace"))
+
+    def shown(self, path: str) -> str:
+        """The name that leads the user to a file, as the job file's own name does."""
+        return self.shown_local(self._uploaded(path) or f"{self.root}/{path}")
+
+    def shown_local(self, local: str) -> str:
+        return os.path.normpath(os.path.join(self._shown_base, os.path.relpath(local, self._base)))
+
+    def _uploaded(self, path: str) -> str | None:
+        for local in self._candidates(path):
+            is_included = local != f"{self.root}/{path}"
+            if os.path.isfile(local) and (is_included or not self.why_left_out(path)):
+                return local
+        return None
+
+    def _candidates(self, path: str) -> list[str]:
+        if is_outside(path):
+            return []
+        found = [f"{self.root}/{path}"] if self.root else []
+        top, slash, rest = path.partition("/")
+        if top in self._includes:
+            found.append(self._includes[top] + slash + rest)
+        return found
+
+    @cached_property
+    def _filter(self) -> UploadFilter | None:
+        if self.root is None or ignore_file_of(Path(self.root)) is None:
+            return None
+        try:
+            return UploadFilter(Path(self.root))
+        except OSError:
+            return None
+
+
+def joined(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def is_outside(path: str) -> bool:
+    return path == ".." or path.startswith(("../", "/"))
+
+
+def code_of(job: CommandJob) -> Code | None:
+    """None if the job's code is not on this machine."""
+    root, includes = None, {}
+    if "code" in job:
+        local = next((each for each in job.local_paths if each.role is Role.CODE), None)
+        place = local and str(local.resolve(job.document.base))
+        if not place or not os.path.exists(place):
+            return None
+        if os.path.isdir(place):
+            root = place
+        else:
+            includes[os.path.basename(place)] = place
+
+    component = job.step.definition if job.step else None
+    if isinstance(component, CommandComponent):
+        found = [each for each in component.local_paths if each.role is Role.INCLUDE]
+        if len(found) < len(component.additional_includes):
+            return None  # Some come from elsewhere, and may hold anything.
+        for each in found:
+            place = str(each.resolve(component.document.base))
+            includes[os.path.basename(place)] = place
+
+    top = list(job.step.lineage())[-1].node.document if job.step else job.document
+    if top.text is None:
+        return Code(root, includes, os.getcwd(), "")
+    return Code(root, includes, os.path.realpath(top.base), os.path.dirname(top.start.file))

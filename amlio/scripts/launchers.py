@@ -1,0 +1,121 @@
+"""Finds the script behind `python`, and behind the programs that start Python for each rank."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from amlio.scripts.words import Argument
+
+PYTHON = re.compile(r"python(?:(\d)(?:\.(\d+))?)?")
+_PYTHON_OPTIONS = re.compile(r"-([bBdEiIOPqRsSuvx]*)(?:([cmWX])(.*))?", re.S)
+_AS_MODULES = {
+    "torch.distributed.run": "torchrun",
+    "torch.distributed.launch": "torch.distributed.launch",
+    "accelerate.commands.launch": "accelerate launch",
+    "deepspeed.launcher.runner": "deepspeed",
+}
+_SWITCHES = (
+    *("m", "module", "standalone", "no_python", "run_path", "use_env", "no_local_rank"),
+    *("multi_gpu", "cpu", "use_deepspeed", "use_fsdp", "same_network", "quiet", "q", "debug"),
+)
+_COUNTS = {
+    "torchrun": "nproc_per_node",
+    "torch.distributed.launch": "nproc_per_node",
+    "accelerate launch": "num_processes",
+    "deepspeed": "num_gpus",
+}
+MPI_LAUNCHERS = ("mpirun", "mpiexec", "horovodrun")
+
+
+class Launcher(NamedTuple):
+    name: str
+    word: Argument
+    options: dict[str, Argument | None]
+    """By name, without dashes in front and with `_` for `-`. A switch has no value."""
+
+    @property
+    def adds_local_rank(self) -> bool:
+        """Whether it gives the script `--local_rank=N` or, from PyTorch 2 on, `--local-rank=N`."""
+        if self.name == "deepspeed":
+            return "no_local_rank" not in self.options
+        return self.name == "torch.distributed.launch" and "use_env" not in self.options
+
+    @property
+    def processes(self) -> Argument | None:
+        """Where it is told how many processes to start on a node."""
+        machines = self.options.get("num_machines")
+        if machines is not None and machines.value != "1":
+            return None  # Accelerate counts those of all nodes.
+        return self.options.get(_COUNTS.get(self.name, ""))
+
+
+class PythonCall(NamedTuple):
+    script: Argument
+    is_module: bool
+    arguments: list[Argument]
+    launcher: Launcher | None = None
+    is_isolated: bool = False
+    """An option such as `-I` changes where Python looks for modules."""
+
+
+def program_name(word: Argument) -> str:
+    return posixpath.basename(word.value)
+
+
+def starts_python(word: Argument) -> bool:
+    name = program_name(word)
+    return name in ("torchrun", "deepspeed", "accelerate") or PYTHON.fullmatch(name) is not None
+
+
+def python_call(words: list[Argument]) -> PythonCall | None:
+    """For words that `starts_python`. None if they name no script, as with `python -c`."""
+    name = program_name(words[0])
+    if name == "accelerate":
+        is_launch = len(words) > 1 and words[1].value == "launch"
+        return _behind_launcher("accelerate launch", words[0], words[2:]) if is_launch else None
+    if name in ("torchrun", "deepspeed"):
+        return _behind_launcher(name, words[0], words[1:])
+    call = _behind_python(words[1:])
+    if call and call.is_module and call.script.value in _AS_MODULES:
+        return _behind_launcher(_AS_MODULES[call.script.value], call.script, call.arguments)
+    return call
+
+
+def _behind_python(words: list[Argument]) -> PythonCall | None:
+    rest, is_isolated = list(words), False
+    while rest and rest[0].value.startswith("-"):
+        word = rest.pop(0)
+        option = _PYTHON_OPTIONS.fullmatch(word.value)
+        if option is None or word.value == "-" or option[2] == "c":
+            return None
+        is_isolated = is_isolated or bool(set(option[1]) & set("EIPSx"))
+        if option[2] is None:
+            continue
+        if not (option[3] or rest):
+            return None
+        value = word.with_value(option[3]) if option[3] else rest.pop(0)
+        if option[2] == "m":
+            return PythonCall(value, True, rest, is_isolated=is_isolated)
+    return PythonCall(rest[0], False, rest[1:], is_isolated=is_isolated) if rest else None
+
+
+def _behind_launcher(name: str, program: Argument, words: list[Argument]) -> PythonCall | None:
+    """Launchers gain options with each release, so any but a known switch takes a value."""
+    launcher = Launcher(name, program, {})
+    waiting: str | None = None
+    may_be_past_script = False
+    for index, word in enumerate(words):
+        is_script = word.value.endswith(".py") and not (waiting and may_be_past_script)
+        if word.value.startswith("-"):
+            key, equals, value = word.value.lstrip("-").partition("=")
+            key = key.replace("-", "_")
+            launcher.options[key] = word.with_value(value) if equals else None
+            waiting = None if equals or key in _SWITCHES else key
+        elif waiting and not is_script:
+            launcher.options[waiting], waiting = word, None
+        elif word.is_known and "no_python" not in launcher.options:
+            is_module = "m" in launcher.options or "module" in launcher.options
+            return PythonCall(word, is_module, words[index + 1 :], launcher)
+        else:
+            may_be_past_script = True  # Such as $ARGUMENTS, or $SCRIPT.
+    return None

@@ -1,0 +1,330 @@
+"""Reads a command, and the shell scripts that it starts, to find each script that runs."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from amlio.scripts.branches import Branches
+from amlio.scripts.code import code_of, joined
+from amlio.scripts.launchers import (
+    MPI_LAUNCHERS,
+    Launcher,
+    program_name,
+    python_call,
+    starts_python,
+)
+from amlio.scripts.launches import Language, Launch, Reading
+from amlio.scripts.lookup import entry_of
+from amlio.scripts.rendering import Rendering, renderings
+from amlio.scripts.session import Session, only_looks
+from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
+from amlio.spec import CommandJob
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=(.*)", re.S)
+_SHELLS = ("bash", "sh", "dash", "zsh")
+_INTERPRETERS = ("Rscript", "julia", "node")
+_WRAPPERS = ("env", "exec", "time", "nohup", "nice", "timeout", "stdbuf", "xvfb-run", "nsys")
+_RUN_IN_AN_ENVIRONMENT = ("conda", "mamba", "micromamba", "uv", "poetry", "pipenv", "pixi")
+_OWN_FOLDER = re.compile(r"\$\(dirname (?:-- )?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?\)([\w./-]*)")
+_POSITIONAL = re.compile(r'"?\$(?:([1-9@])|\{([1-9@])\})"?')
+_MOST_LISTINGS = 20
+
+
+@lru_cache(8)  # Many rules ask about one job, and then about the next.
+def reading_of(job: CommandJob) -> Reading:
+    """Of the job's first rendering."""
+    return _Reader(job).read(renderings(job)[0])
+
+
+def launches(job: CommandJob, rendering: Rendering) -> list[Launch]:
+    """Those of Python scripts whose `module` is there to read."""
+    reading = reading_of(job) if rendering.varied is None else _Reader(job).read(rendering)
+    return [each for each in reading.launches if each.module]
+
+
+_code_of = lru_cache(8)(code_of)
+
+
+@dataclass
+class _Frame:
+    """One listing that is being read."""
+
+    listing: Listing
+    path: str | None = None
+    arguments: list[Argument] | None = None
+    """What `$1` and `$@` stand for, while that is known."""
+    stops_on_error: bool = False
+    is_sure_to_run: bool = True
+    branches: Branches = field(default_factory=Branches)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.is_sure_to_run and self.branches.is_sure
+
+
+class _Reader:
+    def __init__(self, job: CommandJob) -> None:
+        self._job, self._code = job, _code_of(job)
+        self._reading = Reading()
+        variables = {
+            str(name): None if "${{" in str(value) else str(value)
+            for name, value in job.variables.items()
+        }
+        self._session = Session(variables=variables)
+        self._chain: list[Launch] = []
+        """Those since the last joint that is not `&&`."""
+        self._passed_over: list[Launch] = []
+        """Those whose failure would not stop the shell."""
+        self._listings = 0
+
+    def read(self, rendering: Rendering) -> Reading:
+        # A job that was compiled earlier was checked then, without its prologue.
+        if not self._job.command.startswith("amlio_"):
+            self._read(_Frame(command_listing(self._job, rendering)))
+        return self._reading
+
+    def _read(self, frame: _Frame) -> None:
+        script, at_start = frame.listing.script, self._session
+        self._listings += 1
+        if script.unclosed is not None or self._listings > _MOST_LISTINGS:
+            self._run_unknown()
+            return
+        if any(word.value.endswith((".py", ".sh")) for word in script.redirected):
+            self._session = self._session.after_anything(edits_files=True)
+        for index, joint in enumerate(script.joints):
+            plain = frame.branches.enter(script.commands[index], joint)
+            words = [Argument(each, frame.listing) for each in plain]
+            program = words[0].value if words else ""
+            if program in ("exit", "return") and frame.is_sure:
+                return
+            self._command(_with_positionals(words, frame), frame)
+            following = script.commands[index + 1 : index + 2]
+            exits_on_failure = bool(following) and following[0][0].value == "exit"
+            self._join(joint, frame.stops_on_error, exits_on_failure)
+            frame.branches.leave(program, joint)
+            if ")" in joint and self._session.folder != at_start.folder:
+                self._session = self._session.in_folder(None)  # A subshell may have ended.
+
+    def _join(self, joint: str, stops_on_error: bool, exits_on_failure: bool) -> None:
+        if joint.startswith("&&") or not joint:
+            return
+        if joint.startswith("||"):
+            for launch in self._chain:
+                launch.is_forgiven = not exits_on_failure
+        elif joint.startswith(("|", "&")) or not stops_on_error:
+            self._passed_over += self._chain
+        self._chain = []
+
+    def _command(self, words: list[Argument], frame: _Frame) -> None:
+        before = self._session
+        while words and _ASSIGNMENT.fullmatch(words[0].value):
+            self._assign(words[0], frame)
+            words = words[1:]
+        if not words:
+            return
+        own_variables = self._session.variables is not before.variables
+        if not self._builtin(words[0].value, words[1:], frame):
+            self._program(words, frame)
+            if own_variables:
+                self._session = replace(self._session, variables=before.variables)
+
+    def _assign(self, word: Argument, frame: _Frame) -> None:
+        if assignment := _ASSIGNMENT.fullmatch(word.value):
+            name, value = assignment.groups()
+            self._reading.assignments.append((name, word))
+            known = self._session.value_of(name, word.with_value(value)) if frame.is_sure else None
+            self._session = self._session.with_variable(name, known)
+
+    def _builtin(self, name: str, arguments: list[Argument], frame: _Frame) -> bool:
+        if name in ("export", "declare", "local", "readonly"):
+            for word in arguments:
+                self._assign(word, frame)
+        elif name in ("cd", "pushd", "popd"):
+            self._change_folder(arguments, frame)
+        elif name in ("set", "shift"):
+            options = [each.value for each in arguments]
+            frame.stops_on_error = _stops_on_error(options, frame.stops_on_error)
+            if name == "shift" or "--" in options:
+                frame.arguments = None
+        else:
+            return False
+        return True
+
+    def _change_folder(self, arguments: list[Argument], frame: _Frame) -> None:
+        target = arguments[0] if len(arguments) == 1 and frame.is_sure else None
+        own_folder = target and _OWN_FOLDER.fullmatch(target.as_typed.replace('"', ""))
+        if own_folder and frame.path:
+            folder = (posixpath.dirname(frame.path) or ".") + own_folder[1]
+            self._session = replace(self._session, folder=".").in_folder(folder)
+        elif target and target.is_known and target.value != "-":
+            self._session = self._session.in_folder(target.value)
+        else:
+            self._session = self._session.in_folder(None)
+
+    def _program(self, words: list[Argument], frame: _Frame) -> None:
+        name, is_known = program_name(words[0]), words[0].is_known
+        if not only_looks(name):
+            for launch in self._passed_over:
+                launch.is_forgiven = True
+            self._passed_over = []
+        if not is_known:
+            self._run_unknown()
+        elif starts_python(words[0]):
+            self._python(words, frame)
+        elif name in (*_SHELLS, "source", "."):
+            self._shell(words, frame)
+        elif name in _INTERPRETERS and words[1:] and not words[1].value.startswith("-"):
+            self._launch(Language.OTHER, words[0], words[1], words[2:], frame)
+            self._reading.runs_unknown_programs = True
+        elif name.endswith((".py", ".sh")):
+            self._by_itself(words, frame)
+        elif wrapped := _wrapped(words):
+            self._wrapper(words[: -len(wrapped)], wrapped, frame)
+        elif not only_looks(name):
+            self._session = self._session.after(name, words[1:])
+            self._reading.runs_unknown_programs |= self._session.adds_files
+
+    def _wrapper(self, own: list[Argument], wrapped: list[Argument], frame: _Frame) -> None:
+        name, before = program_name(own[0]), self._session
+        first = len(self._reading.launches)
+        for word in own:
+            self._assign(word, frame)
+        if name in _RUN_IN_AN_ENVIRONMENT:
+            self._session = self._session.in_another_environment()
+        if any(re.match(r"-C$|--?(chdir|cwd|wdir|wd|directory)", each.value) for each in own):
+            self._session = self._session.in_folder(None)
+        self._program(wrapped, frame)
+        self._session = replace(self._session, variables=before.variables, folder=before.folder)
+        if name in MPI_LAUNCHERS:
+            for launch in self._reading.launches[first:]:
+                launch.launcher = launch.launcher or Launcher(name, own[0], {})
+
+    def _python(self, words: list[Argument], frame: _Frame) -> None:
+        call = python_call(words)
+        if call is None:
+            is_query = len(words) == 2 and words[1].value in ("--version", "-V")
+            if not is_query:
+                self._run_unknown()
+            return
+        if call.is_module and call.script.value == "pip":
+            self._session = self._session.after("pip", call.arguments)
+            return
+        launch = self._launch(Language.PYTHON, words[0], call.script, call.arguments, frame)
+        launch.launcher, launch.is_isolated = call.launcher, call.is_isolated
+        if "/" in words[0].value:
+            launch.session = launch.session.in_another_environment()
+        if call.is_module:
+            launch.is_module = True
+            launch.path = None
+            if self._code and call.script.is_known:
+                launch.path = entry_of(call.script.value, launch.folders, self._code)
+        if launch.module is None or program_name(call.script) == "setup.py":
+            self._run_unknown()
+
+    def _shell(self, words: list[Argument], frame: _Frame) -> None:
+        options: list[str] = []
+        rest = words[1:]
+        while rest and (rest[0].value.startswith("-") or rest[0].value in ("pipefail", "errexit")):
+            options.append(rest.pop(0).value)
+        if not rest:
+            self._run_unknown()
+        elif any(re.fullmatch(r"-[a-z]*c[a-z]*", each) for each in options):
+            # The outer shell has put in variables whose values may be more than one word.
+            if rest[0].word.expands and '"' in rest[0].value:
+                self._run_unknown()
+            else:
+                inner = _Frame(inner_listing(rest[0]), stops_on_error=_stops_on_error(options))
+                self._child(inner, frame, shares_the_shell=False)
+        else:
+            launch = self._launch(Language.SHELL, words[0], rest[0], rest[1:], frame)
+            self._shell_script(launch, frame, _stops_on_error(options))
+
+    def _by_itself(self, words: list[Argument], frame: _Frame) -> None:
+        is_python = words[0].value.endswith(".py")
+        language = Language.PYTHON if is_python else Language.SHELL
+        launch = self._launch(language, words[0], words[0], words[1:], frame)
+        if not is_python:
+            self._shell_script(launch, frame, stops_on_error=False)
+        elif launch.module is None:
+            self._run_unknown()
+
+    def _shell_script(self, launch: Launch, frame: _Frame, stops_on_error: bool) -> None:
+        is_sourced = launch.program.value in ("source", ".")
+        raw = self._code.read(launch.path) if self._code and launch.path else None
+        if raw is None or self._code is None or launch.path is None:
+            if is_sourced:
+                self._session = self._session.in_another_environment()
+            else:
+                self._run_unknown()
+            return
+        listing = file_listing(self._code.text(launch.path, raw))
+        stops_on_error = stops_on_error or re.match(r"#!\S+ -\w*e", listing.text) is not None
+        inner = _Frame(listing, launch.path, launch.arguments, stops_on_error)
+        self._child(inner, frame, shares_the_shell=is_sourced)
+
+    def _child(self, inner: _Frame, outer: _Frame, *, shares_the_shell: bool) -> None:
+        before, inner.is_sure_to_run = self._session, outer.is_sure
+        chain, first = self._chain, len(self._reading.launches)
+        self._chain = []
+        self._read(inner)
+        self._chain = chain + self._reading.launches[first:]
+        if not shares_the_shell:
+            self._session = replace(self._session, variables=before.variables, folder=before.folder)
+
+    def _launch(
+        self,
+        language: Language,
+        program: Argument,
+        script: Argument,
+        arguments: list[Argument],
+        frame: _Frame,
+    ) -> Launch:
+        session = self._session
+        launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
+        if script.is_known and session.folder is not None and not script.value.startswith("/"):
+            launch.path = joined(session.folder, script.value)
+        self._reading.launches.append(launch)
+        self._chain.append(launch)
+        return launch
+
+    def _run_unknown(self) -> None:
+        self._session = self._session.after_anything()
+        self._reading.runs_unknown_programs = True
+
+
+def _wrapped(words: list[Argument]) -> list[Argument]:
+    """The command that a program such as `mpirun` or `conda run` starts. Empty for any other."""
+    name = program_name(words[0])
+    runs_in = name in _RUN_IN_AN_ENVIRONMENT and len(words) > 1 and words[1].value == "run"
+    if runs_in or name in (*_WRAPPERS, *MPI_LAUNCHERS):
+        for index, word in enumerate(words[1:], start=1):
+            is_script = word.value.endswith((".py", ".sh"))
+            if starts_python(word) or program_name(word) in _SHELLS or is_script:
+                return words[index:]
+    return []
+
+
+def _with_positionals(words: list[Argument], frame: _Frame) -> list[Argument]:
+    """Puts a shell script's own arguments where it says `$1` or `"$@"`."""
+    given = frame.arguments
+    if given is None or not frame.branches.is_sure:  # A function has arguments of its own.
+        return words
+    has_known_places = not any(each.may_split for each in given)
+    filled = []
+    for word in words:
+        found = _POSITIONAL.fullmatch(word.as_typed) if word.word.expands else None
+        name = found and (found[1] or found[2])
+        meant = given if name == "@" else given[int(name) - 1 : int(name)] if name else []
+        stays_whole = not word.word.splits or all(re.fullmatch(r"\S+", a.value) for a in meant)
+        if stays_whole and (name == "@" or (meant and has_known_places)):
+            filled += meant
+        else:
+            filled.append(word)
+    return filled
+
+
+def _stops_on_error(options: list[str], so_far: bool = False) -> bool:
+    if any(re.fullmatch(r"\+[a-z]*e[a-z]*", each) for each in options):
+        return False
+    return so_far or any(re.fullmatch(r"-[a-z]*e[a-z]*|errexit", each) for each in options)
