@@ -1,41 +1,18 @@
 """Reads a conda file, or the mapping that stands in place of one."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from amlio.diagnostics import InvalidJob, Route
+from amlio.diagnostics import InvalidJob
 from amlio.environments.conda_specs import add_conda_spec
 from amlio.environments.pip_lines import add_pip_line
-from amlio.environments.requirements import Installs, Place
-from amlio.spec.spots import Spot
+from amlio.environments.requirements import CondaFile, Installs
 from amlio.syntax.nodes import Duplicate, Node, parse_yaml
-from amlio.syntax.text import Mark, Text
+from amlio.syntax.text import Text
 
 KEYS = ("name", "channels", "dependencies", "prefix", "variables")
 _MOST_ENTRIES = 5000
 _LONGEST_KEPT = 100_000
-
-
-class CondaFile(NamedTuple):
-    data: Any
-    """As YAML reads it, whatever its shape. Files with the same content share it."""
-    source: Text | Spot
-    root: Node | None = None
-    duplicates: tuple[Duplicate, ...] = ()
-
-    def place(self, *route: Any, key: bool = False) -> Place:
-        """Of the value at a route. For a key in a job file, a `Problem` must say `key` too."""
-        if isinstance(self.source, Spot):
-            return self.source.at(*route)
-        node = self._node(route, key)
-        return Mark(self.source, node.start, node.end) if node else Mark(self.source, 0)
-
-    def _node(self, route: Route, key: bool) -> Node | None:
-        node = self.root
-        for depth, step in enumerate(route, start=1):
-            table = node and (node.keys if key and depth == len(route) else node.children)
-            node = table.get(step) if table else None
-        return node
 
 
 def parse_conda_file(text: Text) -> CondaFile | InvalidJob:
@@ -60,6 +37,7 @@ def _parsed(content: str) -> tuple[Node | None, list[Duplicate]] | None:
 
 def add_conda_file(installs: Installs, file: CondaFile) -> None:
     """conda installs its own packages, and then runs pip once for all of pip's."""
+    installs.conda_files.append(file)
     data = file.data if isinstance(file.data, dict) else {}
     channels, dependencies = data.get("channels"), data.get("dependencies")
     if isinstance(channels, list):
@@ -70,15 +48,26 @@ def add_conda_file(installs: Installs, file: CondaFile) -> None:
     if file.duplicates or "pip" in data:  # Some of what was meant is lost.
         installs.is_complete = False
     installs.run += 1
+    _add_conda_specs(installs, file, dependencies)
+    installs.run += 1
+    sections = [index for index, entry in enumerate(dependencies) if _is_pip_section(entry)]
+    if sections:  # Of several, conda keeps the last.
+        _add_pip_section(installs, file, sections[-1], dependencies[sections[-1]]["pip"])
+    if len(sections) > 1 or sum(not isinstance(each, str) for each in dependencies) > len(sections):
+        installs.is_complete = False
+
+
+def _add_conda_specs(installs: Installs, file: CondaFile, dependencies: list[Any]) -> None:
+    """What follows an empty `pip` was meant for pip. That is one mistake, so it is not read."""
+    unindented = {"pip": None}
+    end = dependencies.index(unindented) if unindented in dependencies else len(dependencies)
+    astray = Installs()
     for index, entry in enumerate(dependencies):
         if isinstance(entry, str):
-            add_conda_spec(installs, entry, file.place("dependencies", index))
-    installs.run += 1
-    for index, entry in enumerate(dependencies):
-        if isinstance(entry, dict) and isinstance(entry.get("pip"), list):
-            _add_pip_section(installs, file, index, entry["pip"])
-        if not isinstance(entry, str) and not _is_pip_section(entry):
-            installs.is_complete = False
+            at = file.place("dependencies", index)
+            add_conda_spec(installs if index < end else astray, entry, at)
+    if any(not each.is_doubtful for each in astray.misread):
+        installs.conda_files[-1] = file._replace(has_pip_lines_astray=True)
 
 
 def _is_pip_section(entry: Any) -> bool:
@@ -87,7 +76,7 @@ def _is_pip_section(entry: Any) -> bool:
 
 def _add_pip_section(installs: Installs, file: CondaFile, index: int, lines: list[Any]) -> None:
     for number, line in enumerate(lines):
-        if isinstance(line, str) and len(installs.pip) + len(installs.misread) < _MOST_ENTRIES:
+        if isinstance(line, str) and not installs.is_full():
             add_pip_line(installs, line, file.place("dependencies", index, "pip", number))
         else:
             installs.is_complete = False

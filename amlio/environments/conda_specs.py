@@ -51,37 +51,43 @@ def _read(text: str) -> _Spec:
     text = text.partition("#")[0].strip()
     if len(text) > _LONGEST or text.endswith((".conda", ".tar.bz2")):
         return _Spec()
-    if text.startswith(("-", "git+")) or text.endswith(".whl"):
+    if text.startswith(("-", ".", "git+")) or text.endswith(".whl"):
         return _Spec(fix=_TO_PIP)
     found = _SPEC.fullmatch(text)
     if found is None:
         return _Spec()
     name, rest = normalised(found[1]), found[2]
+    if joined := re.fullmatch(r"python-?([23]\.\d+)", text):
+        return _Spec(fix=f"write 'python={joined[1]}'")
     if not rest:
         return _Spec(name)
     if TEMPLATE.search(text):
         return _Spec(name) if rest[0] in "<>=~" else _Spec()
-    if mistake := _mistake(found[1], rest):
-        return mistake
     versions = _VERSIONS.fullmatch(re.sub(r"(?<=[<>=,|]) +| +(?=[,|])", "", rest))
-    if versions is None:  # conda has rarer forms, such as `numpy[version='>=1']`.
-        return _Spec(name) if rest[0] in "[(<>=!~" else _Spec()
-    return _Spec(name, versions[1], versions[2] or "")
+    if versions and re.match(r"[<>=!~]*v?[\d*]", versions[1]):
+        return _Spec(name, versions[1], versions[2] or "")
+    if re.match(r"\[[\w, -]+\]", rest):
+        return _Spec(fix=f"conda has no extras: {_TO_PIP}", is_doubtful=True)
+    # What is neither may be one of conda's rarer forms, such as `numpy[version='>=1']`.
+    return _Spec(fix=_fix(found[1], rest))
 
 
-def _mistake(name: str, rest: str) -> _Spec | None:
-    """The ways in which people bring pip's and other tools' spellings into conda's list."""
-    if name == "pip" and rest.startswith(("install ", ":")):
-        return _Spec(fix="write `- pip:`, and list its packages below it, indented")
+def _fix(name: str, rest: str) -> str:
+    """For the ways in which people bring other tools' spellings into conda's list."""
+    if name == "pip" and rest.startswith(("install ", ":", "- ")):
+        return "write `- pip:` with its colon, and list its packages below it, indented"
     if rest.startswith("@"):
-        return _Spec(fix=_TO_PIP)
-    if ";" in rest:
-        return _Spec(fix=f"remove what follows the `;`, or {_TO_PIP}", is_doubtful=True)
-    if turned := re.match(r"=([<>])(?!=) *(\d.*)", rest):
-        return _Spec(fix=f"write {shown(f'{name}{turned[1]}={turned[2]}')}", is_doubtful=True)
-    if re.fullmatch(r"[<>=!~]+", rest):
-        return _Spec(fix="add the version, or write the name alone")
+        return _TO_PIP
+    if ";" in rest and "[" not in rest:
+        return f"remove what follows the `;`, or {_TO_PIP}"
+    if re.fullmatch(r"[<>=!~]+(?: *latest)?", rest):
+        return "give a version, or write the name alone"
     if re.match(r"- +\w", rest):  # YAML has joined a line that is indented too far to this one.
-        ending = ", and write `- pip:` with its colon" if name == "pip" else ""
-        return _Spec(fix=f"line up the entries of the list{ending}")
-    return None
+        return "line up the entries of the list"
+    if re.fullmatch(r",? *[A-Za-z]{2}[\w ,-]*", rest):
+        return "give each package a line of its own"
+    if bounds := re.fullmatch(r"([<>]=? *[\d.]+) *([<>]=? *[\d.]+)", rest):
+        return f"write {shown(f'{name}{bounds[1]},{bounds[2]}')}"
+    if version := re.fullmatch(r"(?::|=*\^|==?['\"])(\d[\d.]*)['\"]?|==?(\d[\d.]*),", rest):
+        return f"write {shown(f'{name}={version[1] or version[2]}')}"
+    return ""

@@ -1,31 +1,38 @@
 """What an environment holds, as far as its files tell. Nothing is solved or built here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from amlio.diagnostics import InvalidJob
-from amlio.environments.conda_files import CondaFile, add_conda_file, parse_conda_file
-from amlio.environments.files import as_written, folder_of
+from amlio.environments.conda_files import add_conda_file, parse_conda_file
+from amlio.environments.files import as_written, context_of, folder_of
 from amlio.environments.images import Image, image_named
-from amlio.environments.modules import package_for
+from amlio.environments.markers import holds
+from amlio.environments.modules import is_missing_among, is_missing_from
+from amlio.environments.packages import Closure, closure_of, package_named
 from amlio.environments.requirements import (
+    CondaFile,
     Installs,
-    Misread,
     PipOption,
     Place,
     Requirement,
     normalised,
 )
-from amlio.environments.versions import Range, pip_range
+from amlio.environments.versions import PYTHONS, Range, pip_range
 from amlio.spec.assets import Environment
 from amlio.spec.graph import read_included
 from amlio.spec.local_paths import definition_path
 from amlio.spec.records import read_as
 from amlio.syntax.text import Text
 
+if TYPE_CHECKING:
+    from amlio.environments.docker_installs import DockerInstalls
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Contents:
     """With no arguments, that of an environment of which nothing is known."""
 
@@ -34,7 +41,7 @@ class Contents:
     python_at: Place | None = None
     conda: list[Requirement] = field(default_factory=list)
     pip: list[Requirement] = field(default_factory=list)
-    """Without lines that cannot be read, which are in `misread`."""
+    """Those for the job's own Python, without lines that cannot be read."""
     constraints: list[Requirement] = field(default_factory=list)
     """From the files that a Dockerfile gives to `pip install -c`."""
     channels: list[str] = field(default_factory=list)
@@ -51,24 +58,36 @@ class Contents:
     solved: Mapping[str, str] | None = None
     """The version of every package, by its normalised name, once a solver has been asked."""
     image: Image = field(default_factory=Image)
-    conda_files: list[CondaFile] = field(default_factory=list)
-    misread: list[Misread] = field(default_factory=list)
-    unreadable: list[InvalidJob] = field(default_factory=list)
+    uses_image_tools: bool = False
+    """The job's Python is the one that the image's conda or system runs on, with their packages."""
+    installs: Installs = field(default_factory=Installs)
+    """All that the build installs, into any Python."""
+    docker: "DockerInstalls | None" = None
 
     def requirement(self, name: str) -> Requirement | None:
         """The one that has the last word on a package: pip runs after conda."""
         name = normalised(name)
         named = [each for each in (*self.conda, *self.pip) if each.name == name]
-        return max(named, key=lambda each: each.run, default=None)
+        applying = [each for each in named if holds(each.marker, self.python) is not False]
+        return max(applying, key=lambda each: each.run, default=None)
+
+    def named(self, names: Collection[str]) -> list[Requirement]:
+        """Those that surely apply, in the order in which they are installed."""
+        named = [each for each in (*self.conda, *self.pip) if each.name in names]
+        applying = [each for each in named if holds(each.marker, self.python)]
+        return sorted(applying, key=lambda each: each.run)
 
     def lacks(self, module: str) -> bool:
         """Whether it is nearly sure that nothing installs a dotted third-party import."""
         if not self.is_fresh or self.copies_code:
             return False
-        if self.solved is not None:
-            return package_for(module) not in self.solved
-        names = {each.name for each in (*self.conda, *self.pip)}
-        return package_for(module) not in names and names <= {"python", "pip", "numpy"}
+        if self.solved is None:
+            return is_missing_from(self._closure, module)
+        tools = closure_of((), self._tools).known
+        has_strangers = any(package_named(each.name) is None for each in self.pip) or any(
+            each.name in self._closure.unknown for each in self.conda
+        )
+        return is_missing_among({*self.solved, *tools}, module, has_strangers=has_strangers)
 
     def with_solved(self, packages: Mapping[str, str]) -> "Contents":
         """Given the version of every package that conda and pip would install."""
@@ -76,25 +95,35 @@ class Contents:
         python = pip_range(f"=={solved.get('python')}").minor
         return replace(self, solved=solved, python=python or self.python)
 
+    @property
+    def _tools(self) -> list[str]:
+        return ["image-tools"] if self.uses_image_tools else []
+
+    @cached_property
+    def _closure(self) -> Closure:
+        return closure_of((*self.conda, *self.pip), self._tools)
+
 
 # Several rules ask about one environment. Each check reads its job, and so its files, anew.
 _known: WeakKeyDictionary[Environment, Contents] = WeakKeyDictionary()
+NOTHING_KNOWN = Contents()
 
 
 def contents_of(environment: Environment) -> Contents:
-    if environment not in _known:
-        _known[environment] = _read(environment)
-    return _known[environment]
+    contents = _known.get(environment)
+    if contents is None:
+        contents = _known[environment] = _read(environment)
+    return contents
 
 
 def _read(environment: Environment) -> Contents:
     if environment.reference is not None:
         definition = _from_its_own_file(environment)
-        return Contents() if definition is None else _read(definition)
+        return NOTHING_KNOWN if definition is None else _read(definition)
     if "build" in environment:
-        return Contents()
+        return _of_dockerfile(environment)
     image = image_named(environment.image or "")
-    if environment.fields.get("conda_file") is not None:
+    if "conda_file" in environment:
         return _of_conda_file(environment, image)
     return Contents(
         python=image.python,
@@ -102,6 +131,7 @@ def _read(environment: Environment) -> Contents:
         is_fresh=image.is_bare,
         copies_code=bool(environment.image) and not image.is_public,
         image=image,
+        uses_image_tools=image.has_tools,
     )
 
 
@@ -120,25 +150,29 @@ def _from_its_own_file(environment: Environment) -> Environment | None:
 
 
 def _of_conda_file(environment: Environment, image: Image) -> Contents:
-    file = _conda_file_of(environment)
+    """Azure ML makes a new conda environment from it, and runs the job in that."""
+    installs, file = Installs(), _conda_file_of(environment)
     if not isinstance(file, CondaFile):
-        return Contents(image=image, unreadable=[file] if file else [])
-    installs = Installs()
+        installs.unreadable += [file] if file else []
+        return Contents(image=image, installs=installs)
     add_conda_file(installs, file)
-    pythons = [each for each in installs.conda if each.name == "python"]
-    allowed = Range()
-    for each in pythons:
-        allowed &= each.range
+    python, python_at = _python_of(installs.conda)
     # Without a Python of its own, the job runs with the image's.
-    has_python = bool(pythons or installs.pip) or any(each.name == "pip" for each in installs.conda)
+    has_python = bool(installs.pip) or any(e.name in ("python", "pip") for e in installs.conda)
     source = file.source
-    return replace(
-        _of_installs(installs, image),
-        python=allowed.minor,
-        python_at=pythons[0].at if pythons else None,
-        file_to_edit=source.name if isinstance(source, Text) else source.position().file,
-        is_fresh=image.is_bare and has_python and _is_complete(installs),
-        conda_files=[file],
+    return Contents(
+        python,
+        python_at,
+        installs.conda,
+        installs.pip,
+        channels=installs.channels,
+        pip_options=installs.pip_options,
+        file_to_edit=source.name if isinstance(source, Text) else source.file.document.start.file,
+        is_fresh=image.is_bare and _is_complete(installs),
+        copies_code=not image.is_public or _may_be_private(installs),
+        image=image,
+        uses_image_tools=not has_python,
+        installs=installs,
     )
 
 
@@ -147,21 +181,56 @@ def _conda_file_of(environment: Environment) -> CondaFile | InvalidJob | None:
     if isinstance(spot.value, dict):
         return CondaFile(spot.written, spot)
     local = definition_path(spot.route, spot.value)
-    text = folder_of(spot).joined(local.path).read() if local else None
+    text = folder_of(spot).joined(local.path).read(refuse_utf16=True) if local else None
     return parse_conda_file(text) if isinstance(text, Text) else text
 
 
-def _of_installs(installs: Installs, image: Image) -> Contents:
+def _of_dockerfile(environment: Environment) -> Contents:
+    # Most jobs have no Dockerfile, and are spared these imports.
+    from amlio.environments.docker_installs import read_build
+
+    folder = context_of(environment)
+    docker = folder and read_build(folder, environment.build.dockerfile)
+    if not docker:
+        return NOTHING_KNOWN
+    installs, image, dockerfile = docker.installs, docker.image, docker.dockerfile
+    conda = [each for each in installs.conda if docker.is_for_the_job(each.run)]
+    pip = [each for each in installs.pip if docker.is_for_the_job(each.run)]
+    python, python_at = _python_of(conda)
+    if python_at is None and image.python and docker.keeps_the_images_python:
+        python, python_at = image.python, dockerfile.base.at
+    if docker.may_switch_python:
+        python = python_at = None
+    edited = [name for run, name in docker.edited_files.items() if docker.is_for_the_job(run)]
+    has_one_python = len(conda) + len(pip) == len(installs.conda) + len(installs.pip)
     return Contents(
-        conda=installs.conda,
-        pip=installs.pip,
-        constraints=installs.constraints,
-        channels=installs.channels,
-        pip_options=installs.pip_options,
-        copies_code=not image.is_public or _may_be_private(installs),
+        python,
+        python_at,
+        conda,
+        pip,
+        [each for each in installs.constraints if docker.is_for_the_job(each.run)],
+        installs.channels,
+        [each for each in installs.pip_options if docker.is_for_the_job(each.run)],
+        dockerfile.variables,
+        file_to_edit=edited[-1] if edited else dockerfile.base.at.text.name,
+        is_fresh=image.is_bare and has_one_python and _is_complete(installs),
+        copies_code=not image.is_public or docker.files.may_hold_code or _may_be_private(installs),
         image=image,
-        misread=installs.misread,
+        uses_image_tools=image.has_tools and not docker.has_a_new_environment,
+        installs=installs,
+        docker=docker,
     )
+
+
+def _python_of(conda: list[Requirement]) -> tuple[tuple[int, int] | None, Place | None]:
+    pythons = [each for each in conda if each.name == "python"]
+    if not pythons:
+        return None, None
+    allowed = Range()
+    for each in pythons:
+        if each.run == pythons[-1].run:
+            allowed &= each.range
+    return (allowed.minor if allowed.minor in PYTHONS else None), pythons[-1].at
 
 
 def _is_complete(installs: Installs) -> bool:
@@ -182,5 +251,5 @@ def _may_be_private(installs: Installs) -> bool:
     return (
         any(each.location for each in installs.pip)
         or any(host not in _PUBLIC_INDEXES for host in hosts)
-        or any("/" in each and "anaconda." not in each for each in installs.channels)
+        or any("://" in each and "anaconda." not in each for each in installs.channels)
     )

@@ -1,5 +1,6 @@
 """Finds and reads the files that an environment names, under the names that findings use."""
 
+import codecs
 import os
 import posixpath
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 from amlio.diagnostics import InvalidJob
 from amlio.spec.assembly import StepDocument
+from amlio.spec.assets import Environment
+from amlio.spec.local_paths import definition_path
 from amlio.spec.spots import Spot
 from amlio.syntax.text import Text, read_text, remember_secrets
 
@@ -20,17 +23,28 @@ class NamedPath(NamedTuple):
         name = os.path.normpath(os.path.join(self.name, relative))
         return NamedPath(os.path.join(self.path, relative), name)
 
-    def read(self) -> Text | InvalidJob | None:
-        """None if it is no file."""
+    def read(self, *, refuse_utf16: bool = False) -> Text | InvalidJob | None:
+        """None if it is no file. pip reads UTF-16, but neither the SDK nor Docker does."""
         if not os.path.isfile(self.path):
             return None
         try:
             text = read_text(Path(self.path), self.name)
         except InvalidJob as error:
             return error
+        if refuse_utf16 and self.is_utf16():
+            message = "the file is saved as UTF-16, which the SDK cannot read"
+            return InvalidJob.at(text.position(0), "file-encoding", message, "save it as UTF-8")
         if "://" in text.content:  # An index's address may hold a password.
             remember_secrets(text)
         return text
+
+    def is_utf16(self) -> bool:
+        """As PowerShell's `>` saves a file."""
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        except OSError:
+            return False
 
 
 def as_written(spot: Spot) -> Spot:
@@ -43,6 +57,14 @@ def folder_of(spot: Spot) -> NamedPath:
     """Where a path that is written at the spot starts."""
     document = spot.file.document
     return NamedPath(str(document.base), os.path.dirname(document.start.file))
+
+
+def context_of(environment: Environment) -> NamedPath | None:
+    """The local folder that Azure ML will build, if there is one."""
+    spot = as_written(environment.at("build", "path"))
+    local = definition_path(spot.route, spot.value)
+    folder = folder_of(spot).joined(local.path) if local else None
+    return folder if folder and os.path.isdir(folder.path) else None
 
 
 def inside(folder: str, path: str) -> str:

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from amlio.environments.versions import PYTHONS
+
 
 class Image(NamedTuple):
     python: tuple[int, int] | None = None
@@ -14,6 +16,8 @@ class Image(NamedTuple):
     """It has no Python packages but pip's own, and conda's if it has conda."""
     is_public: bool = False
     """It is from a well-known maker, and so holds no file of the user's."""
+    has_tools: bool = False
+    """Its Python also runs conda or the system's tools, and so has the packages that they need."""
 
 
 _SYSTEMS = (
@@ -34,11 +38,14 @@ def image_named(reference: str) -> Image:
     if name == "python":
         version = re.match(r"([23])\.(\d\d?)(?!\d)", tag)
         python = (int(version[1]), int(version[2])) if version else None
+        python = python if python in PYTHONS else None
         return Image(python, has_conda=False, is_bare=True, is_public=True)
     if name in _SYSTEMS:
-        return Image(has_conda=False, is_bare=True, is_public=True)
+        return Image(has_conda=False, is_bare=True, is_public=True, has_tools=True)
     if name in _CONDAS or name.startswith(_AZURE_ML + "openmpi"):
-        return Image(has_conda=True, is_bare=True, is_public=True)
+        return Image(has_conda=True, is_bare=True, is_public=True, has_tools=True)
+    if name == "tensorflow/tensorflow":
+        return Image(has_conda=False, is_public=True)
     if name.startswith(_MAKERS):
         # Such as acpt-pytorch-1.13-py38-cuda11.7-gpu. A lone `py3` does not say enough.
         version = re.search(r"[-/:]py3\.?(\d\d?)(?![\d.])", f"{name}:{tag}")

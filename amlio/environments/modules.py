@@ -1,30 +1,93 @@
-"""Which package an import comes from."""
+"""Which package an import comes from, and whether an environment has one that supplies it."""
 
+import sys
+from collections.abc import Collection
+from functools import lru_cache
+
+from amlio.environments.packages import Closure, is_inert, package_named, providers_of, provides
 from amlio.environments.requirements import normalised
 
+# Where several packages supply an import, or where none of the table's does.
 _PACKAGES = {
     "cv2": "opencv-python-headless",
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "PIL": "pillow",
-    "yaml": "pyyaml",
-    "dateutil": "python-dateutil",
-    "dotenv": "python-dotenv",
-    "bs4": "beautifulsoup4",
+    "Crypto": "pycryptodome",
+    "MySQLdb": "mysqlclient",
+    "faiss": "faiss-cpu",
+    "fitz": "pymupdf",
     "hydra": "hydra-core",
+    "lightning": "lightning",
     "pkg_resources": "setuptools",
-    "google.protobuf": "protobuf",
+    "pptx": "python-pptx",
+    "psycopg2": "psycopg2-binary",
+    "skopt": "scikit-optimize",
+    "umap": "umap-learn",
 }
 # Many packages share these, and each is named after its first few parts.
-_NAMESPACES = {"azure": 2, "azureml": 2, "google": 2}
-_DEEPER = ("azure.ai", "azure.storage", "azure.keyvault", "azure.mgmt", "google.cloud")
+_NAMESPACES = ("azure", "azureml", "google")
+_DEEPER = (
+    *("azure.ai", "azure.data", "azure.keyvault", "azure.mgmt", "azure.monitor", "azure.search"),
+    *("azure.storage", "google.cloud"),
+)
+# So many releases have brought these that only a solver can tell.
+_EVERYWHERE = (
+    *("pip", "setuptools", "pkg_resources", "wheel", "packaging", "six", "typing_extensions"),
+    *("importlib_metadata", "importlib_resources", "zipp", "attr", "attrs", "certifi", "tomli"),
+)
+# Packages do not depend on these, unless they are about Azure themselves.
+_ONLY_ON_REQUEST = ("azureml", "azure.ai.ml", "mltable")
+_ABOUT_AZURE = ("azure", "aml", "mlflow", "mldesigner", "promptflow", "shrike", "hi-ml", "rai")
 
 
 def package_for(module: str) -> str:
     """The name to give pip, for a dotted import name."""
     parts = module.split(".")
-    for length in range(len(parts), 0, -1):
-        if known := _PACKAGES.get(".".join(parts[:length])):
-            return known
-    length = 3 if ".".join(parts[:2]) in _DEEPER else _NAMESPACES.get(parts[0], 1)
-    return normalised("-".join(parts[:length]))
+    if parts[0] in _PACKAGES:
+        return _PACKAGES[parts[0]]
+    length = 3 if ".".join(parts[:2]) in _DEEPER else 2 if parts[0] in _NAMESPACES else 1
+    alike = normalised("-".join(parts[:length]))
+    providers = [name for name in providers_of(module) if not name.startswith(("conda:", "image-"))]
+    is_bare_namespace = len(parts) < length
+    if is_bare_namespace or not providers or alike in providers:
+        return alike
+    return min(providers, key=len)
+
+
+@lru_cache(maxsize=4096)
+def is_missing_from(closure: Closure, module: str) -> bool:
+    """Going by what is known of the packages that an environment asks for."""
+    top = module.partition(".")[0]
+    if top in _EVERYWHERE or top in sys.stdlib_module_names:
+        return False
+    if not closure.known.isdisjoint((*providers_of(module), package_for(module))):
+        return False
+    if is_inert(package_for(module)) and not providers_of(module):
+        return False
+    if not closure.unknown:
+        return True
+    is_only_on_request = f"{module}.".startswith(tuple(f"{each}." for each in _ONLY_ON_REQUEST))
+    is_about_azure = any(word in name for name in closure.unknown for word in _ABOUT_AZURE)
+    return is_only_on_request and not is_about_azure
+
+
+def is_missing_among(solved: Collection[str], module: str, *, has_strangers: bool) -> bool:
+    """Going by all that a solver would install. The modules of a stranger are not known."""
+    top, package = module.partition(".")[0], package_for(module)
+    if top in sys.stdlib_module_names or top in ("pip", "setuptools", "pkg_resources", "wheel"):
+        return False
+    names = {*solved, *(name for each in solved for name in _pip_names_of(each))}
+    if package in names or any(provides(name, module) for name in names):
+        return False
+    # Another build of the package, such as pillow-simd, usually has its name within its own.
+    stems = {package} if top in _NAMESPACES else {normalised(top), max(package.split("-"), key=len)}
+    if any(stem in name for name in names if package_named(name) is None for stem in stems):
+        return False
+    return bool(providers_of(module)) or not has_strangers
+
+
+def _pip_names_of(conda_name: str) -> list[str]:
+    """The first that a row requires is the same package, where conda has another name for it."""
+    renamed = package_named(f"conda:{conda_name}")
+    if renamed is None:
+        return []
+    same = [] if package_named(conda_name) else list(renamed.requires)[:1]
+    return [f"conda:{conda_name}", *same]

@@ -30,7 +30,7 @@ OPTIONS_WITH_VALUES = (
     *("--extra-index-url", "--pypi-url", "--trusted-host", "--no-binary", "--only-binary"),
     *("--use-feature", "--all-releases", "--only-final", *_OF_ONE_REQUIREMENT),
 )
-_SWITCHES = ("--pre", "--no-index", "--prefer-binary", "--require-hashes")
+SWITCHES = ("--pre", "--no-index", "--prefer-binary", "--require-hashes")
 _ONLY_FOR_THE_COMMAND = (
     *("-U", "--upgrade", "--no-deps", "--no-cache-dir", "--force-reinstall", "--user"),
     *("--ignore-installed", "--no-build-isolation", "--use-deprecated", "-q", "--quiet"),
@@ -137,7 +137,7 @@ def _read_options(line: str) -> _Line:
             value = value or next(words, "")
             if not value:
                 return _Line(complaint=_Complaint(f"`{name}` has no value", "put it on this line"))
-        elif name not in _SWITCHES:
+        elif name not in SWITCHES:
             return _Line(complaint=_unknown_option(name))
         if name == "--editable":
             return _Line(_located(value)._replace(text=f"-e {value}"))
@@ -157,7 +157,7 @@ def split_option(word: str) -> tuple[str, str]:
     if not word.startswith("--"):
         return LONG_NAMES.get(word[:2], word[:2]), word[2:]
     name, _, value = word.partition("=")
-    known = {*OPTIONS_WITH_VALUES, *_SWITCHES}
+    known = {*OPTIONS_WITH_VALUES, *SWITCHES}
     meant = [each for each in known if each.startswith(name)]
     return (meant[0] if len(meant) == 1 else name), value
 
@@ -166,7 +166,7 @@ def _unknown_option(name: str) -> _Complaint:
     message = f"pip takes no {shown(name)} among requirements"
     if name in _ONLY_FOR_THE_COMMAND:
         return _Complaint(message, "remove it, or give it to `pip install` in a Dockerfile")
-    near = did_you_mean(name, (*OPTIONS_WITH_VALUES, *_SWITCHES))
+    near = did_you_mean(name, (*OPTIONS_WITH_VALUES, *SWITCHES))
     return _Complaint(message, near or "remove it", is_doubtful=True)  # A newer pip may have it.
 
 

@@ -1,17 +1,20 @@
 """What an environment asks of pip and conda, and where it does so."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from amlio.diagnostics import InvalidJob, Route
 from amlio.environments.versions import Range, conda_range, pip_range
 from amlio.spec.spots import Spot
-from amlio.syntax.text import Mark
+from amlio.syntax.nodes import Duplicate, Node
+from amlio.syntax.text import Mark, Text
 
 Place = Spot | Mark
 Installer = Literal["pip", "conda"]
 
-TEMPLATE = re.compile(r"\{\{|\$[{(\w]|#\{|\{%|%\w+%|<[A-Za-z][^<>=,]*>|__[A-Z]")
+TEMPLATE = re.compile(r"\{\{|\$|#\{|\{%|%\w+%|<[A-Za-z][^<>=,]*>|__[A-Z]")
 """Where another tool or a variable puts in a value, so that the real text is not known."""
+_MOST_LINES = 3000
 _SEPARATORS = re.compile(r"[-_.]+")
 
 
@@ -56,6 +59,32 @@ class Misread(NamedTuple):
     is_doubtful: bool = False
 
 
+class CondaFile(NamedTuple):
+    """A conda file, or the mapping that stands in place of one."""
+
+    data: Any
+    """As YAML reads it, whatever its shape. Files with the same content share it."""
+    source: Text | Spot
+    root: Node | None = None
+    duplicates: tuple[Duplicate, ...] = ()
+    has_pip_lines_astray: bool = False
+    """Its `pip` is empty, and what follows holds lines that only pip could read."""
+
+    def place(self, *route: Any, key: bool = False) -> Place:
+        """Of the value at a route. For a key in a job file, a `Problem` must say `key` too."""
+        if isinstance(self.source, Spot):
+            return self.source.at(*route)
+        node = self._node(route, key)
+        return Mark(self.source, node.start, node.end) if node else Mark(self.source, 0)
+
+    def _node(self, route: Route, key: bool) -> Node | None:
+        node = self.root
+        for depth, step in enumerate(route, start=1):
+            table = node and (node.keys if key and depth == len(route) else node.children)
+            node = table.get(step) if table else None
+        return node
+
+
 class Installs:
     """Collects what a conda file or a Dockerfile installs, in order."""
 
@@ -66,9 +95,20 @@ class Installs:
         self.pip_options: list[PipOption] = []
         self.channels: list[str] = []
         self.misread: list[Misread] = []
+        self.conda_files: list[CondaFile] = []
+        self.unreadable: list[InvalidJob] = []
         self.is_complete = True
         """False once something may be installed that these lists do not show."""
         self.run = 0
+        self.unsure_runs: set[int] = set()
+        """Those that may fail without failing the build, or that may have been misread."""
+
+    def is_full(self) -> bool:
+        """Whether there are more lines than any real environment has. The rest is passed over."""
+        lines = len(self.pip) + len(self.constraints) + len(self.pip_options) + len(self.misread)
+        is_full = lines >= _MOST_LINES
+        self.is_complete &= not is_full
+        return is_full
 
 
 def normalised(name: str) -> str:

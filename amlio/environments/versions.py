@@ -11,6 +11,9 @@ from typing import NamedTuple
 Release = tuple[int, ...]
 """The numbers of a version without trailing zeros, so that 2.0 equals 2."""
 
+PYTHONS = ((2, 6), (2, 7), *((3, minor) for minor in range(3, 16)))
+"""Those that conda's channels have had."""
+
 _BEYOND_ALL: Release = (10**30,)
 _CLAUSE = re.compile(r"\s*([<>=!~]*)\s*v?(\d{1,20}(?:\.\d{1,20})*)(.*?)\s*", re.S)
 

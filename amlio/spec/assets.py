@@ -44,6 +44,11 @@ class Build(Record):
     path = text("The folder to build.")
     dockerfile_path = text("The Dockerfile, relative to that folder.")
 
+    @property
+    def dockerfile(self) -> str:
+        """Its name within the folder."""
+        return (self.dockerfile_path or "Dockerfile").lstrip("/")
+
 
 class _Route(Record):
     REQUIRED = ["port", "path"]

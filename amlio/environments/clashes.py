@@ -1,0 +1,178 @@
+"""Pairs of versions that install together, and then fail. The table is clashes.json."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from amlio.environments.contents import Contents
+from amlio.environments.packages import closure_of, package_named
+from amlio.environments.requirements import Requirement
+from amlio.environments.versions import Range, pip_range
+
+# Old releases of many packages cap these, in ways that only a solver can find out.
+_OFTEN_CAPPED = ("numpy", "protobuf", "pyarrow", "scikit-learn", "huggingface-hub")
+
+
+class Clash(NamedTuple):
+    package: list[str]
+    """The old package, under each of its names."""
+    versions: str
+    partner: list[str]
+    """The package that has since changed."""
+    partner_versions: str
+    from_python: list[int]
+    """The oldest Python for which the partner has those versions."""
+    effect: str
+    fix: str
+    source: str
+    uncapped: str = ""
+    """Those of `versions` that do not themselves hold the partner back, if not all."""
+    falls_back_beyond: str = ""
+    """Newer releases of the package refuse these of the partner, so pip goes back to an old one."""
+
+
+class Found(NamedTuple):
+    clash: Clash
+    package: str
+    """Each with its version, as far as that is known."""
+    partner: str
+    blamed: Requirement
+    is_inferred: bool = False
+    """No pin names the partner's version: it is the newest."""
+
+
+@cache
+def clashes() -> list[Clash]:
+    with open(os.path.join(os.path.dirname(__file__), "clashes.json"), encoding="utf-8") as file:
+        return [Clash(**row) for row in json.load(file)]
+
+
+def clashes_in(contents: Contents) -> Iterator[Found]:
+    """One for each partner, since one pin of it mends them all."""
+    named = contents.solved or {each.name for each in (*contents.conda, *contents.pip)}
+    partners = set()
+    for clash in clashes() if named else ():
+        if clash.partner[0] not in partners and any(name in named for name in clash.package):
+            found = (_by_pins if contents.solved is None else _by_solver)(clash, contents)
+            if found:
+                partners.add(clash.partner[0])
+                yield found
+
+
+def _by_solver(clash: Clash, contents: Contents) -> Found | None:
+    solved = contents.solved or {}
+
+    def among(names: list[str], versions: str) -> str | None:
+        present = (name for name in names if name in solved)
+        within = (n for n in present if pip_range(f"=={solved[n]}").is_within(pip_range(versions)))
+        return next(within, None)
+
+    package = among(clash.package, clash.versions)
+    partner = among(clash.partner, clash.partner_versions)
+    if package is None or partner is None:
+        return None
+    named = [*contents.named(clash.partner), *contents.named(clash.package)]
+    if named and all(each.installer == "conda" for each in named):
+        return None  # conda's channels rebuild old releases, or keep the two apart.
+    blamed = next(iter([*named, *contents.pip]), None)
+    pair = f"{package} {solved[package]}", f"{partner} {solved[partner]}"
+    return blamed and Found(clash, *pair, blamed)
+
+
+def _by_pins(clash: Clash, contents: Contents) -> Found | None:
+    packages, partners = contents.named(clash.package), contents.named(clash.partner)
+    if not packages or all(each.installer == "conda" for each in (*packages, *partners)):
+        return None
+    package, old, new = packages[-1], pip_range(clash.versions), pip_range(clash.partner_versions)
+    if not _allowed(packages).newest_is_in(old):
+        return _by_falling_back(clash, contents, packages, partners)
+    if partners and _allowed(partners).is_within(new):
+        # pip may replace a partner that was installed earlier, if this release refuses it.
+        is_replaced = partners[-1].run < package.run and not _is_uncapped(clash, package.range)
+        return None if is_replaced else Found(clash, package.text, partners[-1].text, partners[-1])
+    if package.installer == "conda" or not _is_uncapped(clash, _allowed(packages)):
+        return None
+    if not _comes_out_new(clash, contents, _allowed(partners)):
+        return None
+    partner = partners[-1].name if partners else clash.partner[0]
+    return Found(clash, package.text, partner, (partners or packages)[-1], is_inferred=True)
+
+
+def _by_falling_back(
+    clash: Clash, contents: Contents, packages: list[Requirement], partners: list[Requirement]
+) -> Found | None:
+    """pip settles a pinned package first, and otherwise the one that is listed first."""
+    if not clash.falls_back_beyond or not partners:
+        return None
+    package, partner, beyond = packages[-1], partners[-1], pip_range(clash.falls_back_beyond)
+    if (_allowed(packages) & pip_range(clash.versions)).is_empty or partner.run != package.run:
+        return None
+    is_pinned_beyond = _allowed(partners).is_within(beyond)
+    is_settled_first = (
+        partner.name == clash.partner[0]
+        and contents.pip.index(partner) < contents.pip.index(package)
+        and (bool(partner.versions) or not package.versions)
+        and (contents.python or (0, 0)) >= (3, 10)
+        and _comes_out_new(clash, contents, _allowed(partners), beyond)
+    )
+    if not is_pinned_beyond and not is_settled_first:
+        return None
+    old = f"{package.name}{clash.versions}, which pip falls back to,"
+    text = partner.text if is_pinned_beyond else partner.name
+    return Found(clash, old, text, partner, is_inferred=not is_pinned_beyond)
+
+
+def _comes_out_new(
+    clash: Clash, contents: Contents, allowed: Range, new: Range | None = None
+) -> bool:
+    """Whether it is nearly sure that nothing holds the partner back."""
+    python = contents.python
+    if not contents.is_fresh or contents.copies_code or not python:
+        return False
+    if list(python) < clash.from_python or contents.constraints:
+        return False
+    if any(each.name in ("--constraint", "--no-deps") for each in contents.pip_options):
+        return False
+    if "setuptools" in clash.partner and not contents.named(["python"]):
+        return False  # An image's own Python comes with the setuptools of its day.
+    requirements = [*contents.conda, *contents.pip]
+    whole = closure_of(requirements)
+    if whole.unknown or whole.known.isdisjoint(clash.partner):
+        return False
+    for each in requirements:
+        if each.name not in clash.partner and _may_cap_unseen(each, clash):
+            return False
+    # What the newest releases allow. It says nothing about those that are pinned to an old one.
+    pinned = {each.name for each in requirements if each.range.is_capped}
+    for package in map(package_named, whole.known - pinned - {*clash.package}):
+        for name in clash.partner:
+            allowed &= package.requires.get(name, Range()) if package else Range()
+    return allowed.newest_is_in(new or pip_range(clash.partner_versions))
+
+
+def _may_cap_unseen(requirement: Requirement, clash: Clash) -> bool:
+    if clash.partner[0] not in _OFTEN_CAPPED or not requirement.range.is_capped:
+        return False
+    if requirement.name in ("python", "pip"):
+        return False
+    if closure_of([requirement]).known.isdisjoint(clash.partner):
+        return False
+    rows = (c for c in clashes() if c.partner == clash.partner and requirement.name in c.package)
+    return requirement.installer == "conda" or not any(
+        _is_uncapped(each, requirement.range) for each in rows
+    )
+
+
+def _is_uncapped(clash: Clash, allowed: Range) -> bool:
+    return allowed.newest_is_in(pip_range(clash.uncapped or clash.versions))
+
+
+def _allowed(requirements: list[Requirement]) -> Range:
+    """A later run changes a package only if what is there does not fit."""
+    allowed = Range()
+    for each in requirements:
+        both = allowed & each.range
+        allowed = each.range if both.is_empty else both
+    return allowed

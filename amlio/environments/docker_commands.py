@@ -1,0 +1,136 @@
+"""The simple commands that a Dockerfile's RUN holds."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from amlio.environments.docker_syntax import Argument, Instruction, expanded
+from amlio.environments.files import inside
+from amlio.shell import Word, program_words, scan
+from amlio.syntax.text import Mark
+
+_SHELLS = ("sh", "bash", "dash")
+_BRANCHES = ("if", "case", "for", "while", "until", "!")
+_DEEPEST = 3
+
+
+class Command(NamedTuple):
+    words: list[Argument]
+    """From its program on, with known variables filled in."""
+    folder: str
+    variables: Mapping[str, str]
+    is_essential: bool
+    """The build fails if it does."""
+    before: tuple[str, ...]
+    """The programs that the same shell has run before it."""
+    reads_profile: bool
+    """Its shell may have read a start-up file, such as the one that `conda init` writes."""
+    redirected: tuple[Argument, ...] = ()
+    """Words like `numpy>=2`, of which the shell takes the end for a redirection."""
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.words[0].value)
+
+
+class Shell(NamedTuple):
+    """How a RUN starts."""
+
+    folder: str
+    variables: Mapping[str, str]
+    reads_profile: bool
+    is_essential: bool = True
+    depth: int = 0
+
+
+def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
+    if words := run.as_list():
+        yield Command(words, shell.folder, shell.variables, True, (), shell.reads_profile)
+    elif len(run.heredocs) == 1 and re.fullmatch(r"(?:\S*sh )?<<\S+(?: \S*sh)?", run.arguments):
+        script = run.heredocs[0]
+        if not re.match(r"#!.*python", script.content):
+            yield from _commands_in(script.content, script.mark, shell)
+        else:
+            yield from _commands_in("python", lambda _, __: script.mark(0, 1), shell)
+    else:
+        yield from _commands_in(run.arguments, _shifted(run.line.mark, run.start), shell)
+
+
+def _shifted(mark: Callable[[int, int], Mark], by: int) -> Callable[[int, int], Mark]:
+    return lambda start, end: mark(start + by, end + by)
+
+
+def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) -> Iterator[Command]:
+    # A template's `{{ name }}` is one word once it is filled in.
+    script = re.sub(r"\{\{[^{}]*\}\}", lambda found: found[0].replace(" ", "_"), script)
+    commands = scan(script).commands
+    folder, variables, before = shell.folder, shell.variables, set[str]()
+    first_essential = _first_essential(script, commands) if shell.is_essential else len(commands)
+    for index, whole in enumerate(commands):
+        words = program_words(whole)
+        if not words or words[0].value == "export":
+            assigned = (word.value.partition("=") for word in whole if "=" in word.value)
+            variables = {**variables, **{n: expanded(v, variables) for n, _, v in assigned}}
+            continue
+        is_essential = index >= first_essential
+        arguments = [each for word in words for each in _filled(word, script, mark, variables)]
+        if not arguments:
+            continue
+        command = Command(
+            arguments, folder, variables, is_essential, tuple(before), shell.reads_profile
+        )
+        if _runs_a_script(command, words) and shell.depth < _DEEPEST:
+            flags = "".join(word.value for word in words[1:-1])
+            reads_profile = shell.reads_profile or "l" in flags or "i" in flags
+            inner = Shell(folder, variables, reads_profile, is_essential, shell.depth + 1)
+            yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
+        else:
+            yield command._replace(redirected=tuple(_redirected(words, script, mark)))
+        if command.program in ("cd", "pushd", "popd"):
+            folder = inside(folder, arguments[1].value if len(arguments) == 2 else "$OLDPWD")
+        before.add(command.program)
+
+
+def _first_essential(script: str, commands: list[list[Word]]) -> int:
+    """A script fails with a command only if `&&` alone leads from there to its end."""
+    if "||" in script or any(words[0].value in _BRANCHES for words in commands):
+        return len(commands)
+    if re.match(r"\s*set +-\w*e", script):
+        return 0
+    for index in range(len(commands) - 1, 0, -1):
+        between = script[commands[index - 1][-1].end : commands[index][0].start]
+        if "&&" not in between:
+            return index
+    return 0
+
+
+def _filled(
+    word: Word, script: str, mark: Callable[[int, int], Mark], variables: Mapping[str, str]
+) -> list[Argument]:
+    value, at = expanded(word.value, variables), mark(word.start, word.end)
+    if value == word.value or '"' in script[word.start : word.end]:
+        return [Argument(value, at)]
+    return [Argument(part, at) for part in value.split()]
+
+
+def _runs_a_script(command: Command, words: list[Word]) -> bool:
+    is_shell = command.program in _SHELLS and len(words) > 2
+    return is_shell and bool(re.fullmatch(r"-[a-z]*c[a-z]*", words[-2].value))
+
+
+def _within(word: Word, mark: Callable[[int, int], Mark]) -> Callable[[int, int], Mark]:
+    """Places in a quoted word. With escapes in it, only the whole word can be marked."""
+    if word.end - word.start == len(word.value) + 2:
+        return _shifted(mark, word.start + 1)
+    return lambda _, __: mark(word.start, word.end)
+
+
+def _redirected(
+    words: list[Word], script: str, mark: Callable[[int, int], Mark]
+) -> Iterator[Argument]:
+    for word in words:
+        if script[word.end : word.end + 1] in ("<", ">"):
+            bounds = re.compile(r"(?:[<>]=?\d[\w.*]*,?)+").match(script, word.end)
+            if bounds:
+                yield Argument(word.value + bounds[0], mark(word.start, bounds.end()))

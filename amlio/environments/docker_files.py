@@ -1,0 +1,71 @@
+"""Follows the files of a build context into the image, so that what is installed can be read."""
+
+import os
+import posixpath
+
+from amlio.environments.docker_context import Context
+from amlio.environments.docker_stages import Copy
+from amlio.environments.files import NamedPath, inside
+from amlio.syntax.text import Text
+
+_CODE = (".py", ".pyc", ".so", ".pth", ".whl", ".egg", ".zip", ".tar", ".gz", ".tgz")
+
+
+class ImageFiles:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._copies: list[tuple[str, str]] = []
+        """A file or folder in the image, and its name in the context."""
+        self._changed: list[str] = []
+        self.is_all_known = True
+        """The image has no files but its base's, its packages', and those copied so far."""
+        self.may_hold_code = False
+
+    def add(self, copy: Copy) -> None:
+        if copy.has_other_sources or copy.may_skip_sources:
+            self.is_all_known = False
+            self.may_hold_code = True
+            self._copies = [each for each in self._copies if each[0] != copy.destination]
+        for source in copy.sources:
+            names = self._context.matches(source.value)
+            if not names or source.value.endswith(_CODE[4:]):  # ADD unpacks archives.
+                self.is_all_known = False
+            for name in names:
+                self._add_one(name, copy.destination)
+
+    def _add_one(self, name: str, destination: str) -> None:
+        if self._context.is_folder(name):
+            self._copies.append((destination.rstrip("/") + "/", name))
+        else:
+            # Without a final /, the destination is the file's new name unless a folder is there.
+            self._copies.append((inside(destination, posixpath.basename(name)), name))
+            if not destination.endswith("/"):
+                self._copies.append((destination, name))
+        if not self.may_hold_code:
+            files = self._context.files_in(name)
+            is_module = destination.endswith(_CODE) or "-packages" in destination
+            self.may_hold_code = is_module or files is None or any(f.endswith(_CODE) for f in files)
+
+    def may_change(self, words: list[str]) -> None:
+        """A command that names a file, such as `sed -i`, may write to it."""
+        self._changed += [posixpath.basename(word) for word in words]
+
+    def source_of(self, path: str) -> NamedPath | None:
+        """The file in the context that stands unchanged at a path in the image."""
+        if posixpath.basename(path) in self._changed:
+            self.is_all_known = False
+            return None
+        for there, name in reversed(self._copies):
+            if there.endswith("/") and path.startswith(there):
+                name = posixpath.join(name, path.removeprefix(there))
+            elif there != path:
+                continue
+            source = self._context.folder.joined(name)
+            if os.path.isfile(source.path):
+                return source
+        return None
+
+    def read(self, path: str) -> Text | None:
+        source = self.source_of(path)
+        text = source.read() if source else None
+        return text if isinstance(text, Text) else None

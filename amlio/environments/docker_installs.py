@@ -1,0 +1,325 @@
+"""What a Dockerfile's commands install, and into which of the image's Pythons."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from amlio.diagnostics import InvalidJob, shown
+from amlio.environments.conda_files import add_conda_file, parse_conda_file
+from amlio.environments.conda_specs import add_conda_spec
+from amlio.environments.docker_commands import Command
+from amlio.environments.docker_context import Context
+from amlio.environments.docker_files import ImageFiles
+from amlio.environments.docker_stages import Copy, Dockerfile, read_dockerfile
+from amlio.environments.docker_syntax import Argument
+from amlio.environments.files import NamedPath, inside
+from amlio.environments.images import image_named
+from amlio.environments.installer_arguments import conda_arguments, pip_arguments
+from amlio.environments.pip_lines import (
+    OPTIONS_WITH_VALUES,
+    SWITCHES,
+    add_pip_argument,
+    add_pip_line,
+)
+from amlio.environments.requirements import CondaFile, Installs, Misread, PipOption
+from amlio.environments.requirements_files import add_requirements_file
+from amlio.syntax.text import Text
+
+CONDAS = ("conda", "mamba", "micromamba")
+_PACKAGE_MANAGERS = ("apt", "apt-get", "apk", "yum", "dnf", "tdnf")
+_WRITE_NOTHING = (
+    *("cd", "set", "true", ":", "ls", "pwd", "which", "rm", "rmdir", "mkdir", "chmod", "chown"),
+    *("useradd", "groupadd", "adduser", "addgroup", "usermod", "ldconfig", "locale-gen"),
+    *("update-ca-certificates", "apt-key", "add-apt-repository", "fi", "done"),
+)
+_INSTALL_NOTHING = ("echo", "printf", "cat", "sed", "touch", "tee", "grep", "curl", "wget", "ln")
+_CHOOSE_VERSIONS = (*OPTIONS_WITH_VALUES, *SWITCHES, "--no-deps", "--upgrade", "--use-deprecated")
+_MOST_FILES = 50
+_OWN = ""
+"""Stands for the Python that the base image has on its PATH."""
+
+
+class Uncopied(NamedTuple):
+    """A file that an installer is to read, at a path where no COPY has put one."""
+
+    argument: Argument
+    path: str
+    is_essential: bool
+
+
+class DockerInstalls:
+    def __init__(self, dockerfile: Dockerfile, context: Context) -> None:
+        self.dockerfile, self.context = dockerfile, context
+        self.image = image_named(dockerfile.base.value)
+        self.installs = Installs()
+        self.files = ImageFiles(context)
+        self.uncopied: list[Uncopied] = []
+        self.edited_files: dict[int, str] = {}
+        """The requirements file or conda file that a run installs."""
+        self.may_switch_python = False
+        self._targets: dict[int, str] = {}
+        """The environment that each run installs into: a folder, a name, or `_OWN`."""
+        self._created: list[str] = []
+        self._venvs: list[str] = []
+        self._activated: str | None = None
+        self._files_read = 0
+        for step in dockerfile.steps:
+            if isinstance(step, Copy):
+                self.files.add(step)
+            else:
+                self._add_command(step)
+
+    def is_for_the_job(self, run: int) -> bool:
+        """Whether a run installs into the Python that a job's command finds."""
+        return self._targets.get(run) == self._on_path(self.dockerfile.variables)
+
+    @property
+    def keeps_the_images_python(self) -> bool:
+        return self._on_path(self.dockerfile.variables) in (_OWN, *self._venvs)
+
+    @property
+    def has_a_new_environment(self) -> bool:
+        return self._on_path(self.dockerfile.variables) in self._created
+
+    def _add_command(self, command: Command) -> None:
+        if not command.before:
+            self._activated = None
+        words, first_run = command.words, self.installs.run + 1
+        misread = len(self.installs.misread)
+        target = self._activated or self._on_path(command.variables)
+        if "run" in self.dockerfile.shell and command.reads_profile:  # SHELL ["conda", "run", ...
+            shell = [Argument(word, words[0].at) for word in self.dockerfile.shell]
+            target = self._named_by(conda_arguments(shell)[0], command) or target
+        target = self._run(words, command, target)
+        for run in range(first_run, self.installs.run + 1):
+            self._targets[run] = target
+            if not command.is_essential:
+                self.installs.unsure_runs.add(run)
+        if not command.is_essential:
+            doubted = [each._replace(is_doubtful=True) for each in self.installs.misread[misread:]]
+            self.installs.misread[misread:] = doubted
+
+    def _run(self, words: list[Argument], command: Command, target: str) -> str:
+        """Gives the environment that it installs into."""
+        values = [word.value for word in words]
+        folder, program = posixpath.split(values[0])
+        is_python = re.fullmatch(r"(?:python|pip)[\d.]*", program)
+        if is_python and folder not in ("", "/usr/local/bin"):
+            target = self._created_at(folder) or folder
+        if program == "sudo" and len(words) > 1:
+            return self._run(words[1:], command, target) if values[1] != "sudo" else target
+        if is_python and program.startswith("pip"):
+            return self._pip(words[1:], command, target)
+        if is_python and values[1:3] == ["-m", "pip"]:
+            return self._pip(words[3:], command, target)
+        if values[:2] == ["uv", "pip"]:
+            self.installs.unsure_runs.add(self.installs.run + 1)  # It is not pip in all things.
+            return self._pip(words[2:], command, target)
+        if is_python and values[1:3] == ["-m", "venv"] and len(values) == 4:
+            self._venvs.append(inside(command.folder, values[3]))
+            self._created.append(self._venvs[-1])
+        elif program in CONDAS and len(words) > 1:
+            return self._conda(words[1:], command, target)
+        elif program in ("source", ".") and len(values) > 1 and values[1].endswith("activate"):
+            name = values[2] if len(values) > 2 else values[1].removesuffix("/bin/activate")
+            self._activated = self._environment(name, command)
+        else:
+            self._other(program, values[1:])
+        return target
+
+    def _other(self, program: str, arguments: list[str]) -> None:
+        if program in _PACKAGE_MANAGERS:
+            own = r"python[\d.]*(?:-(?:pip|dev|devel|venv|distutils|is-python3))?(?:=.*)?"
+            # python3-numpy is a Python package, and a variable may stand for one.
+            if any(re.match(r"py|\$", each) and not re.fullmatch(own, each) for each in arguments):
+                self.installs.is_complete = False
+        elif program not in _WRITE_NOTHING:
+            self.files.may_change(arguments)
+            self.files.is_all_known = False
+            is_about_python = any("python" in each for each in arguments)
+            if program not in _INSTALL_NOTHING or is_about_python:
+                self.installs.is_complete = False
+            if program in ("ln", "update-alternatives") and is_about_python:
+                self.may_switch_python = True
+
+    def _pip(self, words: list[Argument], command: Command, target: str) -> str:
+        options, operands, is_understood = pip_arguments(words)
+        action = operands[0].value if operands else ""
+        if action != "install":
+            if action not in ("", "list", "freeze", "show", "check", "cache"):
+                self.installs.is_complete = self.files.is_all_known = False
+            if action == "uninstall":  # What it leaves cannot be told apart any more.
+                self._targets = dict.fromkeys(self._targets, "uninstalled")
+            return target
+        installs = self.installs
+        installs.run += 1
+        if not is_understood:
+            installs.is_complete = False
+            installs.unsure_runs.add(installs.run)
+        for word in command.redirected:
+            installs.misread.append(_unquoted(word))
+        whole = {word.at.start: word for word in command.redirected}
+        for operand in operands[1:]:
+            add_pip_argument(installs, *whole.get(operand.at.start, operand))
+        first_option = len(installs.pip_options)
+        for name, argument in (*_from_variables(command), *options):
+            if name == "--editable":
+                add_pip_line(installs, f"-e {argument.value}", argument.at)
+            elif name in ("--target", "--prefix", "--root", "--python"):
+                target = argument.value
+            elif name in _CHOOSE_VERSIONS:
+                installs.pip_options.append(PipOption(name, *argument, installs.run))
+            if name == "--requirement":
+                self._expect(argument, command)
+        self._include(first_option, command.folder, ())
+        return target
+
+    def _include(self, first_option: int, folder: str, open_files: tuple[str, ...]) -> None:
+        """Replaces the latest options that name a file by what the file holds."""
+        installs = self.installs
+        options, installs.pip_options[first_option:] = installs.pip_options[first_option:], []
+        for option in options:
+            path = inside(folder, option.value)
+            is_file = option.name in ("--requirement", "--constraint") and path not in open_files
+            text = self._read(path) if is_file else None
+            if text is None:
+                installs.pip_options.append(option)
+                continue
+            first_requirement, first_inner = len(installs.pip), len(installs.pip_options)
+            add_requirements_file(installs, text)
+            if option.name == "--constraint":
+                installs.constraints += installs.pip[first_requirement:]
+                del installs.pip[first_requirement:]
+            else:
+                self.edited_files.setdefault(installs.run, text.name)
+            self._include(first_inner, posixpath.dirname(path), (*open_files, path))
+
+    def _read(self, path: str) -> Text | None:
+        self._files_read += 1
+        return self.files.read(path) if self._files_read <= _MOST_FILES else None
+
+    def _expect(self, argument: Argument, command: Command) -> None:
+        path = inside(command.folder, argument.value)
+        is_plain = re.fullmatch(r"[\w./-]+", path) and "~" not in argument.value
+        if is_plain and self.files.source_of(path) is None and self.files.is_all_known:
+            self.uncopied.append(Uncopied(argument, path, command.is_essential))
+
+    def _conda(self, words: list[Argument], command: Command, target: str) -> str:
+        options, operands, is_understood = conda_arguments(words)
+        values = [operand.value for operand in operands]
+        named = self._named_by(options, command)
+        if values[:1] == ["run"] and len(operands) > 1 and values[1] not in CONDAS:
+            return self._run(operands[1:], command, target if named is None else named)
+        if values[:1] == ["activate"]:
+            self._activated = self._environment(values[-1], command)
+        elif values[:2] in (["env", "create"], ["env", "update"]):
+            return self._conda_file(options, values[1], command, named, target)
+        elif values[:1] in (["create"], ["install"]):
+            if values[0] == "create" and named:
+                self._created.append(named)
+            self._conda_packages(options, operands[1:], command, is_understood)
+            return target if named is None else named
+        elif not {"clean", "init", "config", "list", "info", "tos", "export"} & {*values[:2]}:
+            is_about_itself = values[:1] == ["update"] and {*values[1:]} <= {"conda", "pip"}
+            self.installs.is_complete &= is_about_itself
+        return target
+
+    def _conda_packages(
+        self,
+        options: list[tuple[str, Argument]],
+        specs: list[Argument],
+        command: Command,
+        is_understood: bool,
+    ) -> None:
+        installs = self.installs
+        installs.run += 1
+        installs.channels += [each.value for name, each in options if name == "--channel"]
+        if not is_understood or any(name in ("--file", "--clone") for name, _ in options):
+            installs.is_complete = False
+            installs.unsure_runs.add(installs.run)
+        installs.misread += map(_unquoted, command.redirected)
+        whole = {word.at.start: word for word in command.redirected}
+        for spec in specs:
+            add_conda_spec(installs, *whole.get(spec.at.start, spec))
+
+    def _conda_file(
+        self,
+        options: list[tuple[str, Argument]],
+        action: str,
+        command: Command,
+        named: str | None,
+        target: str,
+    ) -> str:
+        given = dict(options).get("--file")
+        if given:
+            self._expect(given, command)
+        path = inside(command.folder, given.value if given else "environment.yml")
+        text = self._read(path)
+        file = parse_conda_file(text) if text else None
+        if text is None or not isinstance(file, CondaFile):
+            self.installs.unreadable += [file] if isinstance(file, InvalidJob) else []
+            self.installs.is_complete = False
+            self.may_switch_python = True
+            return target
+        first_option = len(self.installs.pip_options)
+        add_conda_file(self.installs, file)
+        self.edited_files[self.installs.run] = text.name
+        self._include(first_option, posixpath.dirname(path), ())
+        if named is None and isinstance(file.data, dict) and "name" in file.data:
+            named = self._environment(str(file.data["name"]), command)
+        if action == "create" and named:
+            self._created.append(named)
+        return target if named is None else named
+
+    def _named_by(self, options: list[tuple[str, Argument]], command: Command) -> str | None:
+        given = dict(options)
+        named = given.get("--prefix") or given.get("--name")
+        return self._environment(named.value, command) if named else None
+
+    def _environment(self, name: str, command: Command) -> str:
+        if "/" in name:
+            return inside(command.folder, name)
+        return _OWN if name == "base" and self.image.is_bare else name
+
+    def _created_at(self, bin_folder: str) -> str | None:
+        folder = posixpath.dirname(inside("/", bin_folder))
+        fitting = (e for e in self._created if folder == e or folder.endswith(f"/envs/{e}"))
+        return next(fitting, None)
+
+    def _on_path(self, variables: Mapping[str, str]) -> str:
+        """The environment that a bare `python` or `pip` comes from."""
+        for folder in variables.get("PATH", "$PATH").split(":"):
+            if folder in ("$PATH", "${PATH}", "/usr/local/bin"):
+                break
+            if created := self._created_at(folder):
+                return created
+            if "conda" in folder or "env" in folder or "python" in folder:
+                return folder  # Some other Python may be there.
+        return _OWN
+
+
+def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None:
+    """None where the Dockerfile is missing, or cannot be followed."""
+    text = folder.joined(dockerfile_name).read()
+    dockerfile = read_dockerfile(text) if isinstance(text, Text) else None
+    return dockerfile and DockerInstalls(dockerfile, Context(folder, dockerfile_name))
+
+
+def _from_variables(command: Command) -> list[tuple[str, Argument]]:
+    """pip reads its options from variables too."""
+    names = ("--index-url", "--extra-index-url", "--find-links", "--constraint")
+    variables = {name: "PIP_" + name[2:].upper().replace("-", "_") for name in names}
+    return [
+        (name, Argument(value, command.words[0].at))
+        for name, variable in variables.items()
+        for value in command.variables.get(variable, "").split()
+    ]
+
+
+def _unquoted(word: Argument) -> Misread:
+    fix = f"put it in quotes: {shown(word.value)}"
+    if "<" in word.value:
+        return Misread(word.at, "the shell takes this `<` for a file to read, and fails", fix)
+    message = "the shell takes this `>` for a file to write, so the version is not asked for"
+    return Misread(word.at, message, fix, is_doubtful=True)
