@@ -103,10 +103,28 @@ def missing_dockerfile(environment: Environment) -> Iterator[Problem]:
     if folder is None or environment.file.has_fault_within(environment.build.spot.route):
         return
     name = environment.build.dockerfile_path or "Dockerfile"
-    if not os.path.exists(folder / name.lstrip("/")):
+    if os.path.exists(folder / environment.build.dockerfile):
+        return
+    at, message = environment.build.at("dockerfile_path"), f"the build context has no {shown(name)}"
+    if meant := _from_the_context(folder, name):
+        fix = f"give it from the build context: write {shown(meant)}"
+        replacement = meant if re.fullmatch(r"[\w./-]*Dockerfile[\w.-]*", meant) else None
+        yield Problem(at, message, fix, replacement=replacement)
+    elif os.path.isfile(environment.document.base / name):
+        fix = "it is outside the context: move it there, or give `path` a folder that holds it"
+        yield Problem(at, message, fix)
+    else:
         fix = nearby_name(folder / name) or "add it, or name it in `dockerfile_path`"
-        message = f"the build context has no {shown(name)}"
-        yield Problem(environment.build.at("dockerfile_path"), message, fix)
+        yield Problem(at, message, fix, is_doubtful="{{" in name)  # Another tool fills it in.
+
+
+def _from_the_context(context: Path, dockerfile: str) -> str | None:
+    """The name in the context of a Dockerfile that was given from some folder above it."""
+    for start in (context, *context.parents):
+        path = Path(os.path.normpath(start / dockerfile.replace("\\", "/")))
+        if path.is_relative_to(context) and os.path.isfile(path):
+            return path.relative_to(context).as_posix()
+    return None
 
 
 @also("service-limit")
