@@ -1,0 +1,32 @@
+"""What the rules about environments share."""
+
+from amlio.environments.contents import NOTHING_KNOWN, Contents, contents_of
+from amlio.environments.markers import holds
+from amlio.environments.requirements import Requirement
+from amlio.spec.assets import Environment
+
+_INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links")
+
+
+def defined_by(environment: Environment) -> Contents:
+    """Nothing for a reference, since the file that it names is checked by itself."""
+    return NOTHING_KNOWN if environment.reference is not None else contents_of(environment)
+
+
+def is_unsure(contents: Contents, requirement: Requirement) -> bool:
+    """Whether the build may pass even though this cannot be installed."""
+    is_conditional = holds(requirement.marker, contents.python) is None
+    return is_conditional or requirement.run in contents.installs.unsure_runs
+
+
+def is_skipped(contents: Contents, requirement: Requirement) -> bool:
+    return holds(requirement.marker, contents.python) is False
+
+
+def has_other_sources(contents: Contents) -> bool:
+    """Whether a name may mean something else than on PyPI and conda's main channels."""
+    main_channels = ("conda-forge", "defaults", "anaconda", "nodefaults", "pytorch", "nvidia")
+    indexes = (each.value for each in contents.installs.pip_options if each.name in _INDEX_OPTIONS)
+    return any("//download.pytorch.org/" not in each for each in indexes) or any(
+        each not in main_channels for each in contents.channels
+    )

@@ -1,0 +1,141 @@
+"""Rules about names that cannot be installed on a node."""
+
+import re
+from collections.abc import Iterator
+
+from amlio.checks.environments.defined import defined_by, has_other_sources, is_skipped, is_unsure
+from amlio.checks.registry import ERROR, Problem, rule
+from amlio.diagnostics import count, shown
+from amlio.environments.contents import Contents
+from amlio.environments.requirements import Requirement
+from amlio.environments.versions import pip_range
+from amlio.spec.assets import Environment
+
+# Not the whole standard library: some of its modules have a backport of the same name.
+_STANDARD_MODULES = {
+    *("abc", "base64", "collections", "copy", "csv", "gc", "glob", "io", "itertools", "json"),
+    *("math", "operator", "os", "pickle", "platform", "queue", "random", "re", "shutil", "socket"),
+    *("sqlite3", "string", "struct", "subprocess", "sys", "tarfile", "tempfile", "threading"),
+    *("time", "tkinter", "traceback", "unittest", "urllib", "warnings", "zipfile"),
+}
+# The package that is meant, and the releases under this name that refuse to install.
+_PLACEHOLDERS = {
+    "sklearn": ("scikit-learn", ">0.0"),
+    "pytorch": ("torch", ""),
+    "skimage": ("scikit-image", ""),
+    "cv2": ("opencv-python-headless", ""),
+    "opencv": ("opencv-python-headless", ""),
+    "pil": ("pillow", ""),
+    "yaml": ("pyyaml", ""),
+    "dateutil": ("python-dateutil", ""),
+    "tensorflow-gpu": ("tensorflow", ">=2.12"),
+    "azure-storage": ("azure-storage-blob", ">=0.37"),
+    "azure": ("azure-ai-ml", ">=5"),
+}
+_OTHER_NAMES_IN_CONDA = {
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "cv2": "opencv",
+    "torch": "pytorch",
+}
+_SYSTEM_OF = {
+    "conda": {
+        **dict.fromkeys(("vc", "vc14-runtime", "vs2015-runtime", "ucrt", "winpty"), "Windows"),
+        "python-app": "macOS",
+    },
+    "pip": {
+        **dict.fromkeys(("pywin32", "pypiwin32", "windows-curses"), "Windows"),
+        **dict.fromkeys(("pyobjc", "pyobjc-core", "tensorflow-macos", "tensorflow-metal"), "macOS"),
+    },
+}
+
+
+@rule("not-a-package", ERROR, only_on_azure=True)
+def not_a_package(environment: Environment) -> Iterator[Problem]:
+    """A requirement is a standard module, or a name such as `sklearn` that installs nothing."""
+    contents = defined_by(environment)
+    for each in (*contents.installs.conda, *contents.installs.pip):
+        found = _why_no_package(contents, each)
+        if found and not each.location and not is_skipped(contents, each):
+            # An index of the user's own may have a package of any name.
+            is_doubtful = is_unsure(contents, each) or has_other_sources(contents)
+            yield Problem(each.at, *found, is_doubtful=is_doubtful)
+
+
+def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, str] | None:
+    name = requirement.name
+    if name in _STANDARD_MODULES:
+        return f"{shown(name)} is part of Python, and not a package", "remove it"
+    if requirement.installer == "conda":
+        meant = _OTHER_NAMES_IN_CONDA.get(name)
+        if meant is None or "::" in requirement.text:
+            return None
+        return f"conda has no package called {shown(name)}", f"write {shown(meant)}"
+    if name == "pkg-resources":  # Some of Ubuntu's releases put it in the output of `pip freeze`.
+        return "pip cannot install 'pkg-resources', which is part of setuptools", "remove it"
+    if name == "python":
+        return "pip cannot install Python", "ask conda for it, or choose an image that has it"
+    if name not in _PLACEHOLDERS or _may_be_installed(contents, requirement):
+        return None
+    meant, refusing = _PLACEHOLDERS[name]
+    if not requirement.range.newest_is_in(pip_range(refusing)):
+        return None
+    return f"pip cannot install a package called {shown(name)}", f"write {shown(meant)}"
+
+
+def _may_be_installed(contents: Contents, requirement: Requirement) -> bool:
+    """By conda or in the image, so that pip leaves it; or with sklearn's own way out."""
+    if any(name.startswith("SKLEARN_ALLOW") for name in contents.variables):
+        return True
+    has_had_releases = bool(_PLACEHOLDERS[requirement.name][1])
+    is_named_twice = len(contents.named([requirement.name])) > 1 or bool(contents.constraints)
+    may_be_in_image = contents.docker is not None and not contents.image.is_bare
+    return has_had_releases and (
+        is_named_twice or (may_be_in_image and requirement.name != "sklearn")
+    )
+
+
+@rule("not-for-linux", ERROR, only_on_azure=True)
+def not_for_linux(environment: Environment) -> Iterator[Problem]:
+    """A package or a build exists only for Windows or macOS, as in an export from there."""
+    contents = defined_by(environment)
+    requirements = (*contents.installs.conda, *contents.installs.pip)
+    foreign = [
+        each
+        for each in requirements
+        if each.name in _SYSTEM_OF[each.installer] and not is_skipped(contents, each)
+    ]
+    built = [each for each in contents.installs.conda if each.build]
+    if not (foreign or built) or _is_for_windows(environment, contents):
+        return
+    fix = "export with `conda env export --from-history`, or list only what the job imports"
+    if foreign:
+        first = foreign[0]
+        message = f"{shown(first.name)} exists only for {_SYSTEM_OF[first.installer][first.name]}"
+        if len(foreign) > 1:
+            message += f", and {count(len(foreign) - 1, 'more package')} likewise"
+        is_export = built or len(foreign) > 1
+        is_doubtful = is_unsure(contents, first)
+        yield Problem(first.at, message, fix if is_export else "remove it", is_doubtful=is_doubtful)
+    elif system := _exported_from(contents):
+        # A build for all systems is named like pyhd8ed1ab_0.
+        compiled = (each for each in built if re.match(r"(?:py\d+)?h[0-9a-f]{7}_", each.build))
+        if python := next((each for each in compiled if each.name == "python"), None):
+            message = f"the file was exported on {system}, whose builds do not exist for Linux"
+            yield Problem(python.at, message, fix, is_doubtful=True)
+
+
+def _is_for_windows(environment: Environment, contents: Contents) -> bool:
+    image = contents.docker.dockerfile.base.value if contents.docker else environment.image
+    return environment.os_type == "windows" or "windows" in (image or "").lower()
+
+
+def _exported_from(contents: Contents) -> str | None:
+    """An export ends with the environment's folder."""
+    for file in contents.installs.conda_files:
+        prefix = str(file.data.get("prefix")) if isinstance(file.data, dict) else ""
+        if re.match(r"[A-Za-z]:[\\/]", prefix):
+            return "Windows"
+        if prefix.startswith(("/Users/", "/opt/homebrew/")):
+            return "macOS"
+    return None
