@@ -21,6 +21,7 @@ EXTRAS = {
         ),
     ),
     "ingest": Extra("support for databases and Airbyte", ("airbyte_protocol", "sqlalchemy")),
+    "envs": Extra("support for solving environments", ("msgpack", "rattler", "uv")),
     "ray": Extra("Ray", ("ray",)),
 }
 
