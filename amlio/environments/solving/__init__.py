@@ -1,1 +1,1 @@
-"""Solves an environment for Linux, without building it."""
+"""Solves an environment for Linux, without building it. `solutions.py` is the place to start."""

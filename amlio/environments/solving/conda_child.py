@@ -1,0 +1,135 @@
+"""Solves with rattler, in a process of its own: a request on stdin, and the answer on stdout."""
+
+import asyncio
+import json
+import os
+import re
+import sys
+from typing import Any
+
+import rattler
+from rattler.exceptions import (
+    GatewayError,
+    InvalidChannelError,
+    InvalidMatchSpecError,
+    SolverError,
+)
+from rattler.networking import Client
+from rattler.package import BuildString
+
+from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
+from amlio.environments.solving.blame import Refused, Wanted, solve_or_blame
+from amlio.environments.solving.reasons import conda_refusal, network_failure
+
+# As new as any base image, so that nothing is refused that one of them would take.
+_LINUX = {"__unix": "0", "__linux": "6.8", "__glibc": "2.41", "__archspec": "1"}
+_WITH_GPU = _LINUX | {"__cuda": "99"}
+_NEEDS_GPU = "it can be installed only if the machine that builds the image has a GPU"
+
+
+class _Solver:
+    def __init__(self, request: dict[str, Any]) -> None:
+        self._channels = _sources(request["channels"])
+        self._implied = _sources(request["implied"])
+        self._doubt = ""
+        config = rattler.Config.from_toml("" if request["verifies_tls"] else "tls-no-verify = true")
+        client = Client.from_config(config, max_retries=0, timeout=request["timeout"])
+        self._gateway = rattler.Gateway(request["cache"], client=client)
+
+    def answer(self, specs: list[str]) -> Answer:
+        wanted = list(map(_wanted, specs))
+        answer = solve_or_blame(wanted, self._attempt)
+        unread = [spec for spec, each in zip(specs, wanted, strict=True) if not each.forms]
+        unknown = dict.fromkeys(unread, "rattler cannot read it")
+        return answer._replace(unknown=unknown, is_lasting=answer.is_lasting and not self._doubt)
+
+    def _attempt(self, specs: list[str]) -> Answer | Refused:
+        result = self._solve(specs, self._channels, _LINUX)
+        if isinstance(result, str) and self._implied:
+            implied, self._implied = self._implied, []
+            try:
+                result = self._solve(specs, self._channels + implied, _LINUX)
+                self._channels += implied
+            except Unreachable:
+                self._doubt = f"the image may add `{implied[0].name}`, which cannot be reached"
+        if isinstance(result, Answer):
+            return result
+        doubt = self._doubt
+        if "__cuda" in result:
+            with_gpu = self._solve(specs, self._channels, _WITH_GPU)
+            if isinstance(with_gpu, Answer):
+                doubt = _NEEDS_GPU
+            else:
+                result = with_gpu
+        pins = {_wanted(spec).name: spec for spec in specs}
+        return conda_refusal(result, pins)._replace(doubt=doubt)
+
+    def _solve(
+        self, specs: list[str], channels: list[rattler.MultiSource], system: dict[str, str]
+    ) -> Answer | str:
+        """A refusal is given in rattler's words."""
+        solving = rattler.solve(
+            channels,
+            [rattler.MatchSpec(spec) for spec in specs],
+            gateway=self._gateway,
+            platforms=["linux-64", "noarch"],
+            virtual_packages=[_virtual(name, version) for name, version in system.items()],
+            channel_priority=rattler.ChannelPriority.Flexible,
+            add_pip_as_python_dependency=True,
+        )
+        try:
+            records = asyncio.run(solving)
+        except SolverError as error:
+            return str(error)
+        except GatewayError as error:
+            raise Unreachable(network_failure(str(error))) from error
+        packages = {each.name.normalized: str(each.version) for each in records}
+        for_python = [
+            each.name.normalized
+            for each in records
+            if any(re.match(r"python(?![\w.-])", needed) for needed in each.depends)
+        ]
+        return Answer(packages, [], {}, for_python)
+
+
+def _sources(channels: dict[str, list[str]]) -> list[rattler.MultiSource]:
+    try:
+        return [rattler.MultiSource(label, addresses) for label, addresses in channels.items()]
+    except (InvalidChannelError, ValueError) as error:
+        raise NoAnswer("a channel's name or address cannot be read") from error
+
+
+def _virtual(name: str, version: str) -> rattler.GenericVirtualPackage:
+    build = BuildString("x86_64" if name == "__archspec" else "0")
+    return rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
+
+
+def _wanted(text: str) -> Wanted:
+    try:
+        spec = rattler.MatchSpec(text)
+    except InvalidMatchSpecError:
+        return Wanted("", [])
+    name = spec.name.normalized
+    forms = [text]
+    channel = "".join(text.rpartition("::")[:2])
+    if spec.build and spec.version:
+        forms.append(f"{channel}{name} {spec.version}")
+    if minor := re.match(r"(?:==)?(\d+\.\d+)\.\d", spec.version or ""):
+        forms.append(f"{channel}{name}={minor[1]}")
+    if spec.version or spec.build:
+        forms.append(channel + name)
+    return Wanted(name, forms)
+
+
+def main() -> None:
+    request = json.load(sys.stdin)
+    try:
+        reply = _Solver(request).answer(request["specs"]).to_json()
+    except NoAnswer as error:
+        reply = {"failure": str(error), "is_unreachable": isinstance(error, Unreachable)}
+    print(json.dumps(reply), flush=True)
+    os._exit(0)  # rattler's threads may still wait for a registry.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Runs a solver as a process of its own, which can be given its own settings and a deadline."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from amlio.environments.solving.answers import NoAnswer
+
+_SECONDS_TO_SOLVE = 180
+_SETTINGS_OF_OTHERS = ("UV_", "RUST_LOG", "CONDA_OVERRIDE_")
+
+
+def run_solver(
+    command: Sequence[str], question: str, folder: Path, variables: Mapping[str, str]
+) -> subprocess.CompletedProcess[str]:
+    """`folder` is a scratch folder, so that no file of the user's project is read or imported."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_SETTINGS_OF_OTHERS)
+    }
+    try:
+        return subprocess.run(
+            command,
+            input=question,
+            cwd=folder,
+            env={**inherited, **variables},
+            timeout=_SECONDS_TO_SOLVE,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except subprocess.TimeoutExpired:
+        raise NoAnswer(f"the solver found no answer in {_SECONDS_TO_SOLVE} seconds") from None
+    except (OSError, ValueError) as error:
+        raise NoAnswer(f"the solver cannot be started: {error}") from error
+
+
+def network_variables(bundle: str, http_proxy: str, https_proxy: str) -> dict[str, str]:
+    """Both solvers read these. pip and conda also take the bundle that `requests` would."""
+    variables = {}
+    bundle = bundle or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
+    if bundle:
+        variables["SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE"] = os.path.abspath(
+            bundle
+        )
+    for name, proxy in (("http_proxy", http_proxy), ("https_proxy", https_proxy)):
+        if proxy:
+            variables[name] = variables[name.upper()] = proxy
+    return variables

@@ -1,0 +1,93 @@
+"""All that decides how an environment solves, without the places where it is written.
+
+Environments with equal recipes are solved once.
+"""
+
+import re
+from typing import NamedTuple
+
+from amlio.environments.contents import Contents
+from amlio.environments.requirements import Installer, Requirement
+
+_OWN_SETTINGS = re.compile(r"pip\.conf|condarc|(conda|mamba) +config|CONDA_\w*CHANNEL|UV_\w*INDEX")
+
+
+class Command(NamedTuple):
+    """One run of conda or pip."""
+
+    installer: Installer
+    requirements: tuple[str, ...]
+    """Empty text stands for one that comes from a path or URL."""
+    options: tuple[tuple[str, str], ...]
+    constraints: tuple[str, ...]
+    from_urls: tuple[str, ...]
+    """The names of those, where they have one."""
+    doubt: str
+    """Why the real build may succeed even if this is refused."""
+
+    def has(self, option: str) -> bool:
+        return any(name == option for name, _ in self.options)
+
+
+class Recipe(NamedTuple):
+    commands: tuple[Command, ...]
+    channels: tuple[str, ...]
+    python: tuple[int, int] | None
+    """What the files say."""
+    takes_condas_python: bool
+    is_whole: bool
+    """The job's Python gets nothing but what these commands install, and in just that way."""
+
+
+def requirements_by_command(contents: Contents) -> list[list[Requirement]]:
+    runs: dict[int, list[Requirement]] = {}
+    for each in (*contents.conda, *contents.pip):
+        runs.setdefault(each.run, []).append(each)
+    return [runs[number] for number in sorted(runs)]
+
+
+def recipe_of(contents: Contents) -> Recipe:
+    commands = tuple(_command(contents, each) for each in requirements_by_command(contents))
+    condas = sum(each.installer == "conda" for each in commands)
+    docker = contents.docker
+    is_all_read = contents.is_fresh if docker else contents.installs.is_complete
+    has_new_environment = docker is None or docker.has_a_new_environment
+    return Recipe(
+        commands,
+        tuple(contents.channels),
+        contents.python,
+        takes_condas_python=has_new_environment and not (docker and docker.may_switch_python),
+        # What conda does to an environment that exists depends on what is in it.
+        is_whole=is_all_read and condas <= (1 if has_new_environment else 0),
+    )
+
+
+def _command(contents: Contents, requirements: list[Requirement]) -> Command:
+    run, installer = requirements[0].run, requirements[0].installer
+    options = [(each.name, each.value) for each in contents.pip_options if each.run == run]
+    if installer == "pip" and contents.docker is None:
+        options.append(("--upgrade", ""))  # As `conda env create` runs it.
+    return Command(
+        installer,
+        tuple("" if each.location else each.text for each in requirements),
+        tuple(options),
+        tuple(each.text for each in contents.constraints if each.run == run),
+        tuple(each.name for each in requirements if each.location and each.name),
+        _doubt(contents, run, {name for name, _ in options}),
+    )
+
+
+def _doubt(contents: Contents, run: int, options: set[str]) -> str:
+    if not contents.image.is_public:
+        return "the base image may have packages or mirrors of its own"
+    if run in contents.installs.unsure_runs:
+        return "the build may go on without it"
+    if options & {"--requirement", "--constraint"}:
+        return "a file that amlio cannot read may name another index"
+    if contents.docker is None:
+        return ""
+    if not contents.is_fresh:
+        return "the image may get packages in ways that amlio does not follow"
+    if _OWN_SETTINGS.search(contents.docker.dockerfile.base.at.text.content):
+        return "the Dockerfile may set other channels or indexes"
+    return ""

@@ -1,0 +1,59 @@
+"""Puts each question to a solver only once: in one run of amlio, and for a while across runs."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from importlib.metadata import version
+
+from amlio.environments.solving import cache
+from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
+from amlio.environments.solving.channels import conda_settings
+from amlio.environments.solving.conda import conda_question, solve_conda
+from amlio.environments.solving.indexes import Indexes, user_indexes
+from amlio.environments.solving.pip import PipQuestion, solve_pip
+
+
+class Solvers:
+    """Several threads may use it at once. Its methods raise `NoAnswer`."""
+
+    def __init__(self) -> None:
+        self._versions = version("py-rattler"), version("uv")
+        self._locks: dict[str, threading.Lock] = {}
+        self._answers: dict[str, Answer | NoAnswer] = {}
+        self._unreachable: dict[str, Unreachable] = {}
+        """By the registries that were asked, so that a hundred files do not wait for each."""
+
+    def indexes(self, options: Iterable[tuple[str, str]]) -> Indexes:
+        return user_indexes().with_options(options)
+
+    def conda(self, specs: Sequence[str], channels: Sequence[str]) -> Answer:
+        settings = conda_settings()
+        question = conda_question(specs, channels, settings)
+        return self._ask(question, question.channels, lambda: solve_conda(question, settings))
+
+    def pip(self, question: PipQuestion) -> Answer:
+        indexes = question.indexes._replace(network=())
+        deciding = question._replace(indexes=indexes)
+        return self._ask(deciding, indexes, lambda: solve_pip(question))
+
+    def _ask(self, question: object, registries: object, solve: Callable[[], Answer]) -> Answer:
+        key = cache.key_of(self._versions, question)
+        # Unlike the key, this tells a good login from a bad one.
+        exact, where = repr(question), repr(registries)
+        with self._locks.setdefault(exact, threading.Lock()):
+            if exact not in self._answers:
+                known = cache.recall(key) or self._unreachable.get(where)
+                self._answers[exact] = known or self._solved(key, where, solve)
+        answer = self._answers[exact]
+        if isinstance(answer, NoAnswer):
+            raise answer
+        return answer
+
+    def _solved(self, key: str, where: str, solve: Callable[[], Answer]) -> Answer | NoAnswer:
+        try:
+            answer = solve()
+        except NoAnswer as error:
+            if isinstance(error, Unreachable):
+                self._unreachable[where] = error
+            return error
+        cache.keep(key, answer)
+        return answer
