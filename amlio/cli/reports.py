@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
 from amlio import __version__
 from amlio.checks import RULES
 from amlio.checks.files import Report
+from amlio.checks.runner import SkippedRule
 from amlio.cli.render import print_findings, print_json, print_utf8
 from amlio.diagnostics import Finding, printable
 
@@ -44,6 +45,23 @@ def _azure_pipelines(finding: Finding) -> str:
     return f"##vso[task.logissue {properties}]{_escaped(_sentence(finding), _PIPELINES_TEXT)}\n"
 
 
+def _skip_sentence(skipped: SkippedRule) -> str:
+    return f"skipped {skipped.rule}: {skipped.reason}"
+
+
+def _github_lines(report: Report) -> Iterator[str]:
+    yield from map(_github, report.findings)
+    for each in report.skipped:
+        yield f"::notice title={each.rule}::{_escaped(_skip_sentence(each), _GITHUB_TEXT)}\n"
+
+
+def _azure_pipelines_lines(report: Report) -> Iterator[str]:
+    yield from map(_azure_pipelines, report.findings)
+    for each in report.skipped:  # It has nothing milder than a warning.
+        text = _escaped(_skip_sentence(each), _PIPELINES_TEXT)
+        yield f"##vso[task.logissue type=warning;code={each.rule};]{text}\n"
+
+
 def _sarif(report: Report) -> dict[str, object]:
     names = sorted({finding.rule for finding in report.findings})
     rules = [
@@ -54,16 +72,27 @@ def _sarif(report: Report) -> dict[str, object]:
         }
         for name in names
     ]
-    run = {
+    run: dict[str, object] = {
         "tool": {"driver": {"name": "amlio", "version": __version__, "rules": rules}},
         "columnKind": "unicodeCodePoints",
         "results": [_sarif_result(each, names.index(each.rule)) for each in report.findings],
     }
+    if report.skipped:
+        notes = [
+            {"level": "note", "message": _sarif_message(_skip_sentence(each))}
+            for each in report.skipped
+        ]
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notes}]
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [run],
     }
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    """In SARIF's plain text, `[text](address)` is a link."""
+    return {"text": text.replace("](", "\\](")}
 
 
 def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
@@ -73,13 +102,11 @@ def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
         path = path.relative_to(Path.cwd())
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
     region = {"startLine": line, "startColumn": column, "endColumn": column + width}
-    # In SARIF's plain text, `[text](address)` is a link.
-    text = _sentence(finding).replace("](", "\\](")
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
         "level": finding.severity.value,
-        "message": {"text": text},
+        "message": _sarif_message(_sentence(finding)),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
     }
 
@@ -99,6 +126,6 @@ REPORTS: dict[str, Callable[[Report], None]] = {
     "text": lambda report: print_findings(report.findings, sys.stdout),
     "json": lambda report: print_json(_json(report)),
     "sarif": lambda report: print_json(_sarif(report)),
-    "github": lambda report: print_utf8("".join(map(_github, report.findings))),
-    "azure-pipelines": lambda report: print_utf8("".join(map(_azure_pipelines, report.findings))),
+    "github": lambda report: print_utf8("".join(_github_lines(report))),
+    "azure-pipelines": lambda report: print_utf8("".join(_azure_pipelines_lines(report))),
 }
