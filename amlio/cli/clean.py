@@ -1,11 +1,12 @@
 """`amlio clean`."""
 
 import sys
+import time
 from pathlib import Path
 
 import click
 
-from amlio.backends.local.cleaning import removals
+from amlio.backends.local.cleaning import Removal, removals
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -17,6 +18,7 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.environments.solving.cache import cache_folder, last_use_and_size
 from amlio.storage.files import remove_tree
 from amlio.vocabulary.settings import human_size
 
@@ -33,6 +35,7 @@ def command(
     """Free the folders of local jobs that have ended.
 
     That removes their records, logs and ./outputs. Named outputs and assets are kept.
+    Without a NAME, it also frees the cache of `validate --resolve`.
 
     \b
     Example:
@@ -40,21 +43,28 @@ def command(
     """
     clear_abandoned()
     found, as_json = removals(names, older_than, Reporter()), output_format == "json"
+    jobs = [each.name for each in found]
+    cache = [] if names else _solvers_cache(older_than)
+    found += cache
     total = sum(each.bytes for each in found)
     if found:
         echo(columns([(each.name, human_size(each.bytes)) for each in found], "  "), err=as_json)
     verb = "would remove" if dry_run else "removing"
-    summary = (
-        f"{verb} {count(len(found), 'job')}, {human_size(total)}; named outputs and assets stay"
-    )
-    echo(summary, err=as_json)
+    what = count(len(jobs), "job") + (" and the solvers' cache" if cache else "")
+    echo(f"{verb} {what}, {human_size(total)}; named outputs and assets stay", err=as_json)
     go_on = not dry_run and (
         yes or not found or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
     )
     if go_on:
         _remove([folder for each in found for folder in each.folders])
     if as_json:
-        print_json({"jobs": [each.name for each in found], "bytes": total, "removed": go_on})
+        print_json({"jobs": jobs, "bytes": total, "removed": go_on})
+
+
+def _solvers_cache(older_than: float) -> list[Removal]:
+    last_use, size = last_use_and_size()
+    is_due = size > 0 and time.time() - last_use >= older_than
+    return [Removal("solvers' cache", [cache_folder()], size)] if is_due else []
 
 
 def _remove(folders: list[Path]) -> None:
