@@ -7,16 +7,21 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import click
 import yaml
 
 from amlio.checks import RULES, check
+from amlio.checks.facts import Facts
 from amlio.cli import main
 from amlio.diagnostics import Finding
+from amlio.environments.contents import contents_of
+from amlio.environments.solving.solutions import solve_all
 from amlio.spec import Project, apply_overrides
 from amlio.spec.job_kinds import JOB_CLASSES
 from amlio.spec.kinds import ASSET_CLASSES, COMPONENT_CLASSES, read_spec
+from amlio.spec.records import Spec
 from amlio.spec.schema import json_schema
 from amlio.spec.shapes import Shape
 from amlio.spec.steps import CommandStep, PipelineStep, SweepStep
@@ -65,7 +70,24 @@ def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
         if mended:
             assignments = [each.replace(*example["mend"]) for each in assignments]
         document = apply_overrides(document, assignments)
-        return check(read_spec(example.get("kind", "job"), document, Project())).findings
+        spec = read_spec(example.get("kind", "job"), document, Project())
+        facts = _solved(spec, example["channel"], Path(folder)) if "channel" in example else None
+        return check(spec, facts).findings
+
+
+def _solved(spec: Spec, packages: dict[str, list[str]], folder: Path) -> Facts:
+    """What the real solver says, with `defaults` in a folder that has just these packages."""
+    records = {}
+    for package, depends in packages.items():
+        name, version = package.split()
+        record = {"name": name, "version": version, "build": "0", "build_number": 0}
+        records[f"{name}-{version}-0.conda"] = record | {"depends": depends}
+    channel = folder / "channel"
+    (channel / "noarch").mkdir(parents=True)
+    (channel / "noarch/repodata.json").write_text(json.dumps({"packages.conda": records}))
+    variables = {"CONDA_DEFAULT_CHANNELS": channel.as_uri(), "AMLIO_HOME": str(folder / "home")}
+    with mock.patch.dict(os.environ, variables):
+        return Facts(solutions=solve_all([contents_of(spec.environment)]))
 
 
 def _table(header: str, rows: Iterator[tuple[str, ...]]) -> str:
@@ -96,6 +118,8 @@ The examples leave out `environment`; their `train.yml` is a component with the 
     for name, example in sorted(EXAMPLES.items()):
         shown = "\n".join(map(str, findings(example)))
         flag = f"With `--set {example['set']}`:\n\n" if "set" in example else ""
+        if "channel" in example:
+            flag = f"With `--resolve`, and a channel that has {', '.join(example['channel'])}:\n\n"
         page += f"\n## {name}\n\n```yaml\n{example['job']}```\n\n"
         for file, content in example.get("files", {}).items():
             if content:

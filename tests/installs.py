@@ -13,11 +13,17 @@ REPOSITORY = Path(__file__).parent.parent
 UV = str(Path(sys.executable).with_name("uv"))
 PACK = "amlio dataset pack job/data ds && amlio dataset query ds 'SELECT COUNT(*) FROM dataset'"
 TRANSFORM = "echo 'def f(s): return {\"n\": 1}' > f.py && amlio dataset transform ds f.py:f"
+# There is no network, so both solvers start, and say that they cannot reach their registries.
+CONDA_JOB = (
+    "echo '{command: ls, environment: {image: condaforge/miniforge3,"
+    " conda_file: {dependencies: [python=3.11, pip, {pip: [six]}]}}}' > env.yml"
+)
 USES = {
     "mount": "amlio tune job/job.yml --budget 0 --set inputs.epochs=1",
     "datasets": f"{PACK} && {TRANSFORM} && amlio dataset export ds shards",
     "ingest": f"{PACK} && amlio dataset airbyte spec",
     "ray": f"{PACK} && {TRANSFORM} --engine ray",
+    "envs": f"{CONDA_JOB} && amlio validate env.yml --resolve 2>&1 | grep -c 'as http' | grep 2",
 }
 CORE = """amlio init multi-epoch job && amlio validate job --strict && amlio doctor --local
 amlio submit job/job.yml --local && amlio submit job/job.yml --dry-run"""

@@ -1,1 +1,94 @@
-"""Rules that need the answer of a solver."""
+"""Rules that need the answer of a solver. Without `--resolve` they have none, and say nothing."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import ERROR, Problem, Skipped, rule
+from amlio.diagnostics import Finding, Severity, one_of, shown
+from amlio.environments.contents import contents_of
+from amlio.environments.requirements import Requirement
+from amlio.spec.assets import Environment
+
+if TYPE_CHECKING:
+    from amlio.environments.solving.solutions import Unmet
+
+_RULE = "unsolvable-requirement"
+_FOUND_OFFLINE_BY = (
+    *("conflicting-pins", "unknown-python", "not-a-package", "not-for-linux"),
+    *("invalid-requirement", "invalid-conda-file", "local-requirement"),
+)
+_MOST_NAMED = 3
+
+
+def is_to_be_solved(environment: Environment) -> bool:
+    """The file that a reference names is checked by itself."""
+    return environment.reference is None and environment.os_type != "windows"
+
+
+@rule(_RULE, ERROR, only_on_azure=True)
+def unsolvable_requirement(environment: Environment, facts: Facts) -> Iterator[Problem | Skipped]:
+    """With `--resolve`: conda or pip cannot install a requirement, for Linux and this Python."""
+    if facts.solutions is None or not is_to_be_solved(environment):
+        return
+    contents = contents_of(environment)
+    for unmet in facts.solutions.unmet_in(contents):
+        culprit, others, refusal = unmet
+        if any(each.name == culprit.name and _contradict(each, culprit) for each in others):
+            continue  # `conflicting-pins` says so.
+        message = f"{culprit.installer} cannot install {shown(culprit.text)}: {refusal.reason}"
+        if refusal.doubt:
+            message += f" (not certain: {refusal.doubt})"
+        yield Problem(culprit.at, message, _fix(unmet), is_doubtful=bool(refusal.doubt))
+    for gap in facts.solutions.of(contents).gaps:
+        yield Skipped(f"in {contents.file_to_edit}, {gap}")
+
+
+def without_repeats(findings: list[Finding]) -> list[Finding]:
+    """Where an offline rule has faulted the same line, the solver speaks only if it is surer."""
+    offline = [each for each in findings if each.rule in _FOUND_OFFLINE_BY]
+    faulted = {each.position[:2]: each for each in offline}
+    faulted |= {each.position[:2]: each for each in offline if each.severity is Severity.ERROR}
+    repeats = []
+    for solved in (each for each in findings if each.rule == _RULE):
+        if earlier := faulted.get(solved.position[:2]):
+            is_surer = solved.severity is Severity.ERROR and earlier.severity is Severity.WARNING
+            repeats.append(earlier if is_surer else solved)
+    return [each for each in findings if each not in repeats]
+
+
+def _contradict(one: Requirement, other: Requirement) -> bool:
+    return (one.range & other.range).is_empty
+
+
+def _fix(unmet: "Unmet") -> str:
+    culprit, others, refusal = unmet
+    is_conda = culprit.installer == "conda"
+    ways = []
+    if "+" in culprit.versions and refusal.is_missing and not is_conda:
+        ways.append("add the index that has this build, with `--extra-index-url`")
+    if refusal.fitting_version:
+        ways.append(
+            f"write {shown(_pinned(culprit, refusal.fitting_version))}, which fits the rest"
+        )
+    elif refusal.is_missing and is_conda:
+        ways += ["check its spelling", "add the channel that has it", "move it under `- pip:`"]
+    elif refusal.is_missing:
+        ways += ["check its spelling", "add the index that has it"]
+    else:
+        ways.append("loosen it" if culprit.versions else "remove it")
+    if changeable := [shown(each.text) for each in others if each.versions][:_MOST_NAMED]:
+        ways.append(f"change {one_of(changeable)}")
+    elif "Python" in refusal.reason:
+        ways.append("choose another Python")
+    *first, last = ways
+    return f"{', '.join(first)}, or {last}" if first else last
+
+
+def _pinned(requirement: Requirement, version: str) -> str:
+    if requirement.installer == "pip":
+        extras = f"[{','.join(requirement.extras)}]" if requirement.extras else ""
+        return f"{requirement.name}{extras}=={version}"
+    # conda tells `_` from `-`, so the name is taken as it was written.
+    channel, separator, rest = requirement.text.rpartition("::")
+    return f"{channel}{separator}{rest[: len(requirement.name)]}={version}"

@@ -40,6 +40,11 @@ _NOTHING_FOUND = (
     help="Skip named files that are not Azure ML's, as in folders.",
 )
 @click.option("--only-jobs", is_flag=True, help="Skip all files that are not jobs.")
+@click.option(
+    "--resolve",
+    is_flag=True,
+    help="Also solve each environment for Linux. This asks package registries.",
+)
 @format_option("sarif", "github", "azure-pipelines")
 def command(
     paths: tuple[Path, ...],
@@ -47,6 +52,7 @@ def command(
     fix: bool,
     skip_unrelated: bool,
     only_jobs: bool,
+    resolve: bool,
     output_format: str,
 ) -> None:
     """Check Azure ML files, or those in folders, offline.
@@ -58,8 +64,14 @@ def command(
     Example:
       amlio validate jobs/ --strict
     """
+    if resolve:
+        from amlio.diagnostics.extras import require_extra
+
+        require_extra("envs")
     selection = Selection.EVIDENT if skip_unrelated else Selection.NAMED
-    report = check_paths(paths, fix=fix, selection=Selection.JOBS if only_jobs else selection)
+    if only_jobs:
+        selection = Selection.JOBS
+    report = check_paths(paths, fix=fix, selection=selection, resolve=resolve)
     REPORTS[output_format](report)
     if not report.files and any(path.is_dir() for path in paths):
         echo(f"warning: {_NOTHING_FOUND}", err=True)
