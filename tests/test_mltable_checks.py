@@ -148,7 +148,7 @@ BLOB = "wasbs://c@a.blob.core.windows.net"
         ("paths: [file: .]", "warning mltable-entry"),
         ("paths: [folder: ..]", "warning mltable-entry"),
         ('paths: [pattern: "\\0/*", file: "\\0"]', "warning mltable-entry warning mltable-entry"),
-        ("paths: [file: 'azureml://datastores/d/a.csv']", "warning malformed-path"),
+        ("paths: [file: 'azureml://datastores/d/a.csv']", "error malformed-path"),
         ("{paths: [file: a.csv], transformations: [shuffle: 1]}", "warning unknown-transformation"),
         ("{paths: [file: a.csv], transformations: [take]}", "error mltable-contents"),
         (

@@ -88,11 +88,12 @@ def _absent(spot: Spot, kind: str, folder: Path, written: str) -> Iterator[Probl
 
 @also("malformed-path")
 def malformed_entry(table: MLTable) -> Iterator[Problem]:
-    """Only a warning, since the runtime reads these, and knows more forms than a job's `path`."""
+    """Mostly a warning, since the runtime reads these, and knows more forms than a job's `path`."""
     for spot, _, text in _entries(table):
         location = locations.parse(text)
         if isinstance(location, Malformed):
-            yield Problem(spot, location.reason, location.fix, is_doubtful=True)
+            lacks_paths = text.startswith("azureml://datastores/") and "/paths" not in text.lower()
+            yield Problem(spot, location.reason, location.fix, is_doubtful=not lacks_paths)
 
 
 @rule("mltable-wildcard", ERROR)
