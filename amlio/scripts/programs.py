@@ -13,6 +13,9 @@ from amlio.scripts.lookup import Found, find
 from amlio.scripts.modules import Module
 from amlio.scripts.outline import Reach, Statement, dotted_name, outline_of, plain_calls
 from amlio.scripts.paths import added_folder
+from amlio.scripts.reading import reading_of
+from amlio.spec import CommandJob
+from amlio.syntax.text import Mark
 
 _MOST_MODULES = 500
 _CHANGES_THE_PATH = re.compile(
@@ -47,6 +50,12 @@ class Import(NamedTuple):
     @property
     def top_name(self) -> str:
         return self.name.partition(".")[0]
+
+    @property
+    def mark(self) -> Mark:
+        if isinstance(self.statement, ast.ImportFrom):
+            return self.module.mark(self.statement)
+        return self.module.mark(next(a for a in self.statement.names if a.name == self.name))
 
 
 class Reached(NamedTuple):
@@ -102,6 +111,10 @@ class Program:
                 bodies.append((body, self._functions.get((module, name), if_uncalled)))
             for body, most in bodies:
                 yield from (Reached(module, s.node, self._reach(module, s, most)) for s in body)
+
+    def is_certain(self, reach: Reach) -> bool:
+        """Whether the job fails if something of this reach does."""
+        return reach is Reach.CERTAIN and self.launch.is_certain
 
     def local_module(self, importer: Module, name: str, level: int = 0) -> Module | None:
         """What `import name` or, with a level, `from .name import ...` comes to in the code."""
@@ -235,3 +248,9 @@ def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:
 
 program_of = lru_cache(32)(Program)
 """For a launch that has a `module`."""
+
+
+@lru_cache(8)
+def programs_of(job: CommandJob) -> list[Program]:
+    """Each Python script that the job starts, as far as it is on this machine."""
+    return [program_of(each) for each in reading_of(job).launches if each.module]

@@ -1,0 +1,170 @@
+"""Tells a script's mistakes of syntax from what only some versions of Python can read."""
+
+import ast
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from amlio.scripts.modules import Source, parse
+from amlio.scripts.outline import Reach, Statement, dotted_name, outline_of
+from amlio.scripts.standard_library import Version
+
+OWN_VERSION: Version = sys.version_info[:2]
+NOTEBOOK_LINE = re.compile(r"\s*(\w+ *= *)?(%%?[a-z]|![\w./ ])")
+
+
+class Feature(NamedTuple):
+    what: str
+    since: Version
+    line: int = 1
+
+
+# amlio's own Python cannot parse what is newer than itself, and so goes by the look of the line.
+_LOOKS = {
+    r"\s*except\s*\*": Feature("`except*`", (3, 11)),
+    r".*(\[|: ?|\[.*, ?)\*\w": Feature("a star in a subscript or annotation", (3, 11)),
+    r"\s*type \w+ *[=\[]": Feature("a `type` statement", (3, 12)),
+    r"\s*(async )?(def|class) \w+ *\[": Feature("a type parameter", (3, 12)),
+    r".*\br?tr?[\"']": Feature("a template string", (3, 14)),
+    r"\s*except\*? [\w.]+(, *[\w.]+)+ *:": Feature("`except` without brackets", (3, 14)),
+    r"\s*lazy (import|from) ": Feature("a lazy import", (3, 15)),
+    r".*[\[{(]\*.* for ": Feature("unpacking in a comprehension", (3, 15)),
+}
+# Within its braces: its own kind of quote, a backslash or a line break.
+_NEW_F_STRING = (
+    r"""(?i)(?<![\w"'])r?fr?(["'])(?:(?!\1)[^\\\n{]|\{\{|\\.|\{(?!\{)(?:(?!\1)[^}\\\n]){0,200}\}){0,500}"""
+    r"""\{(?!\{)(?:(?!\1)[^}\\\n]){0,200}(?:\1|[\\\n])"""
+)
+_F_STRING = Feature("this f-string", (3, 12))
+_MAY_BE_NEW = re.compile(
+    r"match |:=|except ?\*|with \(|, */|type \w|(?:def|class) \w+\[|except .*,"
+)
+_GENERIC_BUILTINS = ("list", "dict", "tuple", "set", "frozenset", "type")
+_BUILTIN_TYPES = (*_GENERIC_BUILTINS, "str", "int", "float", "bool", "bytes")
+
+
+@lru_cache(512)
+def error_in(source: Source) -> SyntaxError | None:
+    """What amlio's own Python refuses. Compiling runs nothing, and finds more than parsing."""
+    if source.tree is None:
+        return source.error
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(source.tree, "<script>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return None
+
+
+def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
+    """What a Python newer than amlio's may have made of the code that gave this error."""
+    number = error.lineno or 1
+    line = "".join(source.content.split("\n")[number - 1 : number])[:1000]
+    if NOTEBOOK_LINE.match(line):
+        return None
+    for look, feature in _LOOKS.items():
+        if feature.since > OWN_VERSION and re.match(look, line):
+            return feature._replace(line=number)
+    if _F_STRING.since <= OWN_VERSION:
+        return None
+    # An older Python ends such a string too early, and may stumble only lines later.
+    if found := re.search(_NEW_F_STRING, source.content):
+        return _F_STRING._replace(line=source.content.count("\n", 0, found.start()) + 1)
+    return _F_STRING._replace(line=number) if error.msg.startswith("f-string") else None
+
+
+@lru_cache(512)
+def refused_by(source: Source, version: Version) -> tuple[int, str] | None:
+    """The line at which a Python older than amlio's gives up, and why."""
+    if source.tree is None or not (3, 7) <= version < OWN_VERSION:
+        return None
+    if version < _F_STRING.since <= OWN_VERSION and (line := _new_f_string(source, source.tree)):
+        return line, "this f-string needs Python 3.12"
+    if not _MAY_BE_NEW.search(source.content):
+        return None
+    try:
+        parse(source.content, version)
+    except SyntaxError as error:
+        return _placed(error, source.tree)
+    return None
+
+
+def _new_f_string(source: Source, tree: ast.Module) -> int | None:
+    matches = re.finditer(_NEW_F_STRING, source.content)
+    lines = {source.content.count("\n", 0, each.start()) + 1 for each in matches}
+    strings = (node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)) if lines else ()
+    for node in strings:
+        if node.lineno in lines and re.match(
+            _NEW_F_STRING, ast.get_source_segment(source.content, node) or ""
+        ):
+            return node.lineno
+    return None
+
+
+def _placed(error: SyntaxError, tree: ast.Module) -> tuple[int, str] | None:
+    """The parser points at the end of a compound statement, and users look for its start."""
+    line, reason = error.lineno or 1, error.msg.replace(" and greater", " and later")
+    reason = reason[0].lower() + reason[1:]
+    kinds = {"pattern matching": "Match", "except*": "TryStar", "parenthesized context": "With"}
+    kind = next((kinds[word] for word in kinds if word in reason), None)
+    if kind is None:
+        return line, reason
+    nodes = [each.node for each in outline_of(tree) if type(each.node).__name__ == kind]
+    if kind == "With":  # `with (a):` has always worked, though the parser says otherwise.
+        nodes = [node for node in nodes if _has_as_in_brackets(node)]
+    before = [node.lineno for node in nodes if node.lineno <= line]
+    return (max(before), reason) if before else None
+
+
+def _has_as_in_brackets(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.With) or not any(item.optional_vars for item in node.items):
+        return False
+    first = node.items[0].context_expr
+    is_bracketed = first.lineno > node.lineno or first.col_offset > node.col_offset + len("with ")
+    return is_bracketed and len(node.items) > 1
+
+
+def new_annotations(
+    tree: ast.Module, version: Version
+) -> Iterator[tuple[ast.expr, Feature, Reach]]:
+    """Those that parse in any version, but that this one fails on as it defines a function."""
+    top = outline_of(tree).top
+    if version >= (3, 10) or any(map(_postpones_annotations, top[:3])):
+        return
+    for statement in top:
+        for annotation in _annotations(statement.node):
+            for node in ast.walk(annotation):
+                feature = _feature_of_annotation(node)
+                if feature and version < feature.since and isinstance(node, ast.expr):
+                    is_skipped = statement.needs_main
+                    yield node, feature, Reach.POSSIBLE if is_skipped else statement.reach
+
+
+def _postpones_annotations(statement: Statement) -> bool:
+    node = statement.node
+    return isinstance(node, ast.ImportFrom) and any(a.name == "annotations" for a in node.names)
+
+
+def _annotations(node: ast.stmt) -> list[ast.expr]:
+    if isinstance(node, ast.AnnAssign):
+        return [node.annotation]
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return []
+    parameters = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
+    return list(filter(None, [*(each.annotation for each in parameters), node.returns]))
+
+
+def _feature_of_annotation(node: ast.AST) -> Feature | None:
+    if isinstance(node, ast.Subscript) and dotted_name(node.value) in _GENERIC_BUILTINS:
+        return Feature(f"`{dotted_name(node.value)}[...]`", (3, 9))
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        for side in node.left, node.right:
+            if ast.unparse(side) in ("None", *_BUILTIN_TYPES):
+                return Feature("`|` between types", (3, 10))
+    return None
