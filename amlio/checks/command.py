@@ -1,24 +1,18 @@
 """Rules about the command as a shell will read it."""
 
-import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from amlio import shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import shown
 from amlio.shell import Word
 from amlio.spec import CommandJob
-from amlio.spec.local_paths import Role
-from amlio.syntax.text import nearby_name
 
 _AT = ("command",)
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|torchrun|deepspeed")
 _SCRIPT = re.compile(r"[\w./-]+\.(py|sh|R|r|jl|js)")
-_HARMLESS = re.compile(r"pip[\d.]*|echo|ls|pwd|export|set|env|nvidia-smi|source|\.|conda")
 _SETUP = ("source", "cd", "export", "pip", "pip3", "conda", "ls", "mkdir")
 _LAUNCHERS = ("torchrun", "torch.distributed.launch", "torch.distributed.run", "mpirun", "mpiexec")
 
@@ -107,74 +101,6 @@ def _folded_commands(job: CommandJob, words: list[Word]) -> Problem | None:
                 fix = "end the line before it with &&"
                 return Problem(_AT, message, fix, within=(word.start, word.end))
     return None
-
-
-class _Missing(NamedTuple):
-    word: Word
-    path: Path | None
-    """Where it was looked for; None if the job has no code."""
-    meant: str | None
-
-
-def _missing_script(job: CommandJob) -> _Missing | None:
-    """The first script that the command starts, if it is not in the code folder."""
-    code = next((each for each in job.local_paths if each.role is Role.CODE), None)
-    folder = code.resolve(job.document.base) if code else None
-    if ("code" in job and not (folder and os.path.isdir(folder))) or job.command.startswith(
-        "amlio_"
-    ):
-        return None
-    for program, *arguments in _programs(job):
-        if (
-            program.value == "cd"
-            and folder
-            and arguments
-            and re.fullmatch(r"[\w.-][\w./-]*", arguments[0].value)
-        ):
-            folder /= arguments[0].value
-        elif _INTERPRETER.fullmatch(program.value):
-            script = next((word for word in arguments if word.value not in ("-u", "-O")), program)
-            if not _SCRIPT.fullmatch(script.value) or script.value.startswith("/"):
-                return None
-            if folder is None:
-                return _Missing(script, None, None)
-            if os.path.exists(folder / script.value):
-                return None
-            return _Missing(script, folder / script.value, _from_code(job, folder, script.value))
-        elif not _HARMLESS.fullmatch(program.value) or ">" in job.command:
-            return None  # It may fetch or write the script.
-    return None
-
-
-def _from_code(job: CommandJob, folder: Path, script: str) -> str | None:
-    """The script's path within the code folder, if it was written from the job file's folder."""
-    path = Path(os.path.realpath(job.document.base / script))
-    inside = os.path.isfile(path) and path.is_relative_to(folder)
-    return str(PurePosixPath(path.relative_to(folder))) if inside else None
-
-
-@rule("script-outside-code", ERROR)
-def script_outside_code(job: CommandJob) -> Iterator[Problem]:
-    """The script's path repeats the code folder, in which the command already starts."""
-    if (missing := _missing_script(job)) and missing.meant:
-        word = missing.word
-        message = f"the command starts inside the code folder, which has no {shown(word.value)}"
-        fix, span = f"write {shown(missing.meant)}", (word.start, word.end)
-        replacement = missing.meant if shell.is_plain(missing.meant) else None
-        yield Problem(_AT, message, fix, within=span, replacement=replacement)
-
-
-@rule("missing-script", WARNING)
-def missing_script(job: CommandJob) -> Iterator[Problem]:
-    """The script that the command starts is not in the code folder."""
-    if (missing := _missing_script(job)) and not missing.meant:
-        word, span = missing.word, (missing.word.start, missing.word.end)
-        if missing.path is not None:
-            fix = nearby_name(missing.path) or "add it, or point `code` at its folder"
-            yield Problem(_AT, f"the code folder has no {shown(word.value)}", fix, within=span)
-        elif os.path.exists(job.document.base / word.value):
-            message = f"the job has no `code`, so {shown(word.value)} is not uploaded"
-            yield Problem(_AT, message, "add `code: .`", within=span)
 
 
 @rule("nested-launcher", WARNING)

@@ -1,0 +1,182 @@
+"""Rules that hold a job's processes and scripts against the GPUs of its VM size."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from amlio.checks.registry import WARNING, Problem, rule
+from amlio.diagnostics import count
+from amlio.scripts.launchers import Launcher
+from amlio.scripts.outline import Reach, dotted_name, expressions_in, text_of
+from amlio.scripts.programs import Program, programs_of
+from amlio.scripts.reading import reading_of
+from amlio.scripts.words import Written
+from amlio.spec import CommandJob, Target
+from amlio.vocabulary.vms import gpus_of
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+_DEVICE_KEYS = ("device", "map_location", "backend")
+_NAMES_A_DEVICE = re.compile("cuda|nccl|CUDA_VISIBLE")
+_LOOKS_FIRST = re.compile(r"is_available|device_count")
+_SPREADS_ITSELF = re.compile(
+    r"(?<!Distributed)DataParallel|data_parallel|spawn|Process\(|Pool\(|subprocess|device_map"
+    r"|device_count\(\)[^\n]*:\n|cuda:[1-9{%]|cuda\([1-9]|cuda:['\"]|devices=|gpus="
+)
+_USES_EVERY_GPU = {
+    *("lightning", "pytorch_lightning", "transformers", "trl", "sentence_transformers", "vllm"),
+    *("tensorflow", "keras", "jax", "ray", "dask_cuda", "ultralytics", "fastai", "faiss", "ignite"),
+}
+
+
+class _Processes(NamedTuple):
+    number: int
+    written: Written
+
+
+def _node(job: CommandJob) -> tuple[str, int] | None:
+    """The VM size and its GPUs, if the job names one that is known."""
+    size = job.resources.instance_type
+    gpus = gpus_of(size) if size and job.target is not Target.LOCAL else None
+    return (size, gpus) if size and gpus is not None else None
+
+
+def _stated_processes(job: CommandJob) -> Iterator[_Processes]:
+    """Each number of processes on a node that the job asks for."""
+    launchers = [each.launcher for each in reading_of(job).launches if each.launcher]
+    stated = job.distribution.process_count_per_instance
+    if stated and (stated > 1 or not launchers):
+        yield _Processes(stated, Written(job.distribution.at("process_count_per_instance")))
+        return
+    for launcher in launchers:
+        word = launcher.processes
+        if word and word.is_known and re.fullmatch(r"[0-9]{1,6}", word.value):
+            yield _Processes(int(word.value), word.written)
+
+
+@rule("more-processes-than-gpus", WARNING)
+def more_processes_than_gpus(job: CommandJob) -> Iterator[Problem]:
+    """A node starts more processes than its VM size has GPUs."""
+    size, gpus = _node(job) or ("", 0)
+    if not gpus:
+        return
+    for number, (at, within) in _stated_processes(job):
+        if number > gpus:
+            message = f"{size} has {count(gpus, 'GPU')}, but each node starts {number} processes"
+            fix = f"start {gpus} on each node; for more ranks, raise `instance_count`"
+            yield Problem(at, message, fix, within=within)
+
+
+@rule("idle-gpus", WARNING)
+def idle_gpus(job: CommandJob) -> Iterator[Problem]:
+    """A node has more GPUs than processes, and nothing shows that a process uses several."""
+    size, gpus = _node(job) or ("", 0)
+    if (
+        gpus < 2
+        or job.is_uncertain("distribution")
+        or job.distribution.type in ("ray", "tensorflow")
+    ):
+        return
+    reading, programs = reading_of(job), programs_of(job)
+    stated = max(_stated_processes(job), key=lambda each: each.number, default=None)
+    launchers = [each.launcher for each in reading.launches if each.launcher]
+    if stated is None and any(not _starts_one(each) for each in launchers):
+        return
+    number, (at, within) = stated or (1, Written(job.resources.at("instance_type")))
+    if number >= gpus or any(program.mentions(_SPREADS_ITSELF) for program in programs):
+        return
+    if number == 1 and not _uses_one_gpu(programs, reading.runs_unknown_programs, job):
+        return
+    message = f"{size} has {gpus} GPUs, but the job uses {number} on each node"
+    key = "give the launcher" if launchers else "use a `distribution` with"
+    yield Problem(at, message, f"{key} {gpus} processes, or take a smaller size", within=within)
+
+
+def _starts_one(launcher: Launcher) -> bool:
+    """Unless they are told a number, PyTorch's launchers start one, and others one for each GPU."""
+    return launcher.name.startswith("torch") and launcher.processes is None
+
+
+def _uses_one_gpu(programs: list[Program], has_unknown_parts: bool, job: CommandJob) -> bool:
+    if has_unknown_parts or not programs or not all(each.is_whole for each in programs):
+        return False
+    packages = {name for program in programs for name in program.packages}
+    is_meant_for_gpus = "torch" in packages or job.distribution.type == "pytorch"
+    return is_meant_for_gpus and not packages & _USES_EVERY_GPU
+
+
+@rule("missing-gpu", WARNING)
+def missing_gpu(job: CommandJob) -> Iterator[Problem]:
+    """A script or `CUDA_VISIBLE_DEVICES` names a GPU that the VM size does not have."""
+    if (node := _node(job)) is None:
+        return
+    size, gpus = node
+    for index, (at, within) in _named_devices(job, has_gpus=gpus > 0):
+        if index >= gpus:
+            message = (
+                f"this needs GPU {index}, counting from 0, but {size} has {count(gpus, 'GPU')}"
+            )
+            fix = f"use a number below {gpus}, or a larger size"
+            if gpus == 0:
+                message, fix = f"this needs a GPU, but {size} has none", "take a size with a GPU"
+            yield Problem(at, message, fix, within=within)
+            return
+
+
+def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Written]]:
+    if has_gpus:  # Without any, the variable is harmless.
+        yield (
+            _highest(str(job.variables.get(_VISIBLE))),
+            Written(job.at("environment_variables", _VISIBLE)),
+        )
+        for name, word in reading_of(job).assignments:
+            if name == _VISIBLE:
+                yield _highest(word.value.partition("=")[2]), word.written
+    for program in programs_of(job):
+        if not has_gpus and program.mentions(_LOOKS_FIRST):
+            continue
+        for module, statement, reach in program.statements(_NAMES_A_DEVICE):
+            for node in expressions_in(statement) if reach >= Reach.LIKELY else ():
+                if isinstance(node, ast.Call) and (index := _device_of(node)) is not None:
+                    yield index, Written(module.mark(node))
+            if has_gpus and reach >= Reach.LIKELY and isinstance(statement, ast.Assign):
+                yield _assigned_device(statement), Written(module.mark(statement.value))
+
+
+def _assigned_device(statement: ast.Assign) -> int:
+    """For `device = "cuda:1"` and `os.environ["CUDA_VISIBLE_DEVICES"] = "1"`. Otherwise -1."""
+    target = statement.targets[0]
+    if isinstance(target, ast.Subscript) and text_of(target.slice) == _VISIBLE:
+        return _highest(text_of(statement.value) or "")
+    index = _device_named(statement.value) if dotted_name(target).lower() == "device" else None
+    return -1 if index is None else index
+
+
+def _highest(devices: str) -> int:
+    """-1 unless it is a list of numbers."""
+    is_list = re.fullmatch(r"\d{1,3}(, ?\d{1,3})*", devices)
+    return max(map(int, devices.split(","))) if is_list else -1
+
+
+def _device_of(call: ast.Call) -> int | None:
+    """The GPU that a call needs."""
+    function = dotted_name(call).rpartition(".")[2]
+    values = [*call.args, *(each.value for each in call.keywords if each.arg in _DEVICE_KEYS)]
+    first = values[0] if values else None
+    if function in ("cuda", "set_device") and isinstance(call.func, ast.Attribute):
+        number = first.value if isinstance(first, ast.Constant) else 0
+        if isinstance(number, int):
+            return number
+    if function == "init_process_group":
+        return 0 if text_of(first) == "nccl" else None
+    if function not in ("device", "to", "set_device", "cuda"):
+        values = [each.value for each in call.keywords if each.arg in _DEVICE_KEYS]
+    return next((index for index in map(_device_named, values) if index is not None), None)
+
+
+def _device_named(value: ast.expr) -> int | None:
+    # `"cuda:1" if torch.cuda.is_available() else "cpu"` still takes the second GPU.
+    if isinstance(value, ast.IfExp) and dotted_name(value.test).endswith("is_available"):
+        value = value.body
+    found = re.fullmatch(r"cuda(?::(\d{1,3}))?", text_of(value) or "")
+    return int(found[1] or 0) if found else None

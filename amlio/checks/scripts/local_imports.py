@@ -1,0 +1,173 @@
+"""Rules about imports of the user's own modules."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import ERROR, Problem, also, rule
+from amlio.checks.scripts.whereabouts import (
+    IGNORED_FIX,
+    above_code,
+    deeper_in_code,
+    may_be_installed,
+)
+from amlio.diagnostics import shown
+from amlio.environments.contents import Contents
+from amlio.scripts.code import LARGEST_SCRIPT, Code, is_outside, joined
+from amlio.scripts.lookup import files_for, find
+from amlio.scripts.outline import Reach
+from amlio.scripts.programs import Import, Program, programs_of
+from amlio.spec import CommandJob
+from amlio.syntax.text import nearby_name
+
+
+class Fault(NamedTuple):
+    message: str
+    fix: str
+    is_ignored: bool = False
+    is_doubtful: bool = False
+
+
+@rule("unreachable-import", ERROR, only_on_azure=True)
+def unreachable_import(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script imports a module of the user's that is outside the code, or off Python's path."""
+    yield from _problems(job, facts, is_ignored=False)
+
+
+@also("ignored-file")
+def ignored_import(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    yield from _problems(job, facts, is_ignored=True)
+
+
+def _problems(job: CommandJob, facts: Facts, *, is_ignored: bool) -> Iterator[Problem]:
+    for program in programs_of(job):
+        said = set()
+        for each, fault in local_faults(program, facts.contents(job.environment)):
+            if fault.is_ignored == is_ignored and (each.top_name, fault.fix) not in said:
+                said.add((each.top_name, fault.fix))
+                is_doubtful = fault.is_doubtful or not program.is_certain(each.reach)
+                yield Problem(each.mark, fault.message, fault.fix, is_doubtful=is_doubtful)
+
+
+def local_faults(program: Program, contents: Contents) -> Iterator[tuple[Import, Fault]]:
+    """Each import of the user's own code that will fail, the surest first."""
+    for each in sorted(program.imports, key=lambda each: -each.reach):
+        if each.reach is Reach.GUARDED:
+            return
+        if fault := _fault_of(each, program, contents):
+            yield each, fault
+
+
+def _fault_of(each: Import, program: Program, contents: Contents) -> Fault | None:
+    launch, code = program.launch, program.code
+    if each.level and each.module is program.entry and not launch.is_module:
+        return _relative_in_a_script(each)
+    if launch.session.adds_files:
+        return None
+    if each.level or each.found.is_local:
+        return _ignored(each, code) or _missing_in_package(each, code)
+    if None in program.folders or may_be_installed(each.name, launch, contents):
+        return None
+    is_lacking = contents.lacks(each.name) and not launch.session.adds_packages
+    fault = _ignored(each, code) or _off_the_path(each, program, looks_deeper=is_lacking)
+    return fault and fault._replace(is_doubtful=not is_lacking)
+
+
+def _relative_in_a_script(each: Import) -> Fault | None:
+    if "__package__" in each.module.source.content:
+        return None
+    fix = "import it without the dots, or start the script with `python -m PACKAGE.MODULE`"
+    return Fault("a relative import fails in a file that is run as a script", fix)
+
+
+def _ignored(each: Import, code: Code) -> Fault | None:
+    found = each.found
+    if found.missing:
+        names = found.missing[:1]
+    else:
+        names = [m for m in each.members if not find(m, found.folders, code).is_local]
+        if len(names) == len(each.members) and not found.is_local:
+            names.append("__init__")
+    for folder in found.folders:
+        for path in (path for name in names for path in files_for(joined(folder, name))):
+            if why := code.why_left_out(path):
+                message = f"{why} keeps {shown(path)} from being uploaded, so this import fails"
+                # The package's own __init__.py may define the name too.
+                is_doubtful = found.is_local and not found.missing
+                return Fault(message, IGNORED_FIX, is_ignored=True, is_doubtful=is_doubtful)
+    return None
+
+
+def _missing_in_package(each: Import, code: Code) -> Fault | None:
+    if not each.found.missing or not each.found.folders or code.root is None:
+        return None
+    folder, name = each.found.folders[0], each.found.missing[0]
+    if is_outside(folder):
+        return None
+    stem = Path(code.root, folder, name)
+    if any(stem.parent.glob(f"{name}.*")):
+        return None  # Compiled, or to be.
+    fix = nearby_name(stem.with_suffix(".py")) or "add it, or correct the name"
+    message = f"the code has no {shown(joined(folder, name + '.py'))}"
+    return Fault(message, fix, is_doubtful=True)
+
+
+def _off_the_path(each: Import, program: Program, *, looks_deeper: bool) -> Fault | None:
+    code, name = program.code, each.name
+    top, _, rest = name.partition(".")
+    if top == os.path.basename(code.root or "") and _provides(each, rest, ".", code):
+        message = f"only what is inside {shown(top)} is uploaded, so no package has that name"
+        return Fault(message, f"leave out {shown(top)} here, or point `code` at the folder above")
+
+    beside = posixpath.dirname(each.module.path) or "."
+    nearby = [*_folders_above(program.entry.path), beside]
+    folder = next((f for f in nearby if _provides(each, name, f, code)), None)
+    if folder is None and looks_deeper:
+        folder = deeper_in_code(name, code)
+    if folder is not None and folder not in program.folders:
+        where = "the top of the code" if folder == "." else shown(folder)
+        setting = posixpath.relpath(folder, program.launch.session.folder or ".")
+        fix = f"put `PYTHONPATH={setting}` before the program, or start it with `python -m`"
+        if folder != ".":
+            fix = f"put `PYTHONPATH={setting}` before the program, or import it by its full name"
+        return Fault(f"{shown(top)} is in {where}, which is not on Python's path", fix)
+
+    searched = [folder for folder in program.folders if folder and is_outside(folder)]
+    for dotted in (name, *(f"{name}.{member}" for member in each.members[:1])):
+        file = above_code(dotted, code, searched)
+        if file and (dotted != name or _defines(each, file)):
+            message = f"{shown(code.shown_local(file))} is outside the code, so it is not uploaded"
+            fix = (
+                "point `code` at a folder that holds it, or use a component's `additional_includes`"
+            )
+            return Fault(message, fix)
+    return None
+
+
+def _folders_above(path: str) -> list[str]:
+    return [str(folder) for folder in PurePosixPath(path).parents]
+
+
+def _provides(each: Import, name: str, folder: str, code: Code) -> bool:
+    """Whether the import would work from there. A library's name may be on a local file too."""
+    found = find(name, [folder], code)
+    if found.missing:
+        return False
+    if any(find(member, found.folders, code).is_local for member in each.members):
+        return True
+    if not found.files or found.files[-1] == each.module.path:
+        return False
+    return _defines(each, f"{code.root}/{found.files[-1]}")
+
+
+def _defines(each: Import, file: str) -> bool:
+    try:
+        with open(file, "rb") as opened:
+            words = set(re.findall(rb"\w+|\*", opened.read(LARGEST_SCRIPT)))
+    except OSError:
+        return False
+    return all(member == "*" or member.encode() in words for member in each.members)

@@ -1,0 +1,74 @@
+"""Rules that hold a script's imports against what its environment installs."""
+
+import re
+from collections.abc import Iterator
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import WARNING, Problem, rule
+from amlio.checks.scripts.local_imports import local_faults
+from amlio.diagnostics import shown
+from amlio.environments.contents import Contents
+from amlio.environments.modules import package_for
+from amlio.scripts.outline import Reach
+from amlio.scripts.programs import Import, Program, programs_of
+from amlio.scripts.standard_library import is_standard
+from amlio.spec import CommandJob
+
+_INSTALLS = re.compile(r"""pip['", ]+install|pip\.main|conda['", ]+install""")
+_OWN_TRACKING = re.compile(
+    r"MLFLOW_TRACKING_URI['\"]\] *=|set_tracking_uri\((?!.*(azure|workspace|ws))"
+)
+_TRACKS = re.compile(r"\b(log_\w+|autolog|start_run|set_tags?|register_model|MlflowClient)\(")
+
+
+def _in_a_known_environment(job: CommandJob, facts: Facts) -> Iterator[tuple[Program, Contents]]:
+    """The programs that have nothing but what the environment's files install."""
+    for program in programs_of(job):
+        contents = facts.contents(job.environment)
+        is_added_to = program.launch.session.adds_packages
+        if contents.is_fresh and not is_added_to and not program.mentions(_INSTALLS):
+            yield program, contents
+
+
+@rule("missing-package", WARNING)
+def missing_package(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script imports a package that nothing in its environment installs."""
+    for program, contents in _in_a_known_environment(job, facts):
+        if None in program.folders or "PYTHONPATH" in contents.variables:
+            continue
+        missing: dict[str, Import] = {}
+        for each in program.imports:
+            if name := _lacking(each, program, contents):
+                missing.setdefault(package_for(name), each)
+        own = {each.top_name for each, _ in local_faults(program, contents)} if missing else set()
+        for package, each in missing.items():
+            if each.top_name not in own:
+                where = contents.file_to_edit or "a conda file for the environment"
+                message = f"nothing in the environment installs {shown(each.name)}"
+                yield Problem(each.mark, message, f"add {shown(package)} to {where}")
+
+
+def _lacking(each: Import, program: Program, contents: Contents) -> str | None:
+    """The dotted name that the environment lacks, if it does."""
+    if each.reach < Reach.LIKELY or each.level or each.found.is_local or is_standard(each.top_name):
+        return None
+    if each.top_name == "amlio_runtime" or not each.found.missing:
+        return None  # The one comes with the job, and the other is a folder of the code.
+    # `from azure.storage import blob` names a package only with its member.
+    names = [f"{each.name}.{member}" for member in each.members if member != "*"] or [each.name]
+    return next(filter(contents.lacks, names), None)
+
+
+@rule("missing-mlflow-plugin", WARNING)
+def missing_mlflow_plugin(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script logs with MLflow, which cannot reach Azure ML without `azureml-mlflow`."""
+    for program, contents in _in_a_known_environment(job, facts):
+        if "mlflow" not in program.packages or not program.mentions(_TRACKS):
+            continue
+        variables = {**contents.variables, **program.launch.session.variables}
+        if "MLFLOW_TRACKING_URI" in variables or program.mentions(_OWN_TRACKING):
+            continue
+        mlflow = contents.requirement("mlflow") or contents.requirement("mlflow-skinny")
+        if mlflow is not None and contents.lacks("azureml.mlflow"):
+            message = "MLflow cannot use the job's azureml:// tracking address without its plugin"
+            yield Problem(mlflow.at, message, "add 'azureml-mlflow' beside it, for pip to install")

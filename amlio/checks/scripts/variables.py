@@ -1,0 +1,149 @@
+"""Rules about the environment variables that a script reads and sets."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import WARNING, Problem, rule
+from amlio.diagnostics import shown
+from amlio.scripts.launchers import MPI_LAUNCHERS, Launcher
+from amlio.scripts.outline import Reach, dotted_name, expressions_in, text_of
+from amlio.scripts.programs import Program, programs_of
+from amlio.scripts.reading import reading_of
+from amlio.spec import CommandJob
+from amlio.vocabulary.ranks import SET_BY, SET_BY_MPIRUN, SET_BY_TORCHRUN, distribution_for
+from amlio.vocabulary.settings import BY_VARIABLE
+
+_MAY_NEED_A_RANK = re.compile(r"RANK|WORLD_|MASTER_|TF_CONFIG|init_process_group")
+_MAY_SET_A_MOUNT = re.compile(r"DATASET_|RSLEX_")
+_READERS = ("os.environ.get", "environ.get", "os.getenv", "getenv")
+_SETTERS = ("os.environ.setdefault", "environ.setdefault", "os.putenv")
+# These start ranks, or translate one launcher's variables into another's.
+_SETS_RANKS = {"lightning", "pytorch_lightning", "deepspeed", "accelerate", "ray", "submitit"}
+_SETS_ANYTHING = re.compile(r"environ\.update|environ\[[^'\"][^\n]*\] *=[^=]|load_dotenv")
+_MOUNTS_BY_ITSELF = re.compile(r"mltable|dataprep|fsspec|\.mount\(|\.download\(|azureml://")
+
+
+@rule("unset-rank-variable", WARNING)
+def unset_rank_variable(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script needs a variable of the ranks that the job's `distribution` does not set."""
+    for program in programs_of(job):
+        kind, launcher = job.distribution.type, program.launch.launcher
+        for_launcher, needed = list(_needed_by_launcher(launcher)), list(_needed_by(program))
+        if not (needed or for_launcher) or program.launch.session.is_elsewhere:
+            continue
+        if job.is_uncertain("distribution") or kind == "ray":
+            continue
+        given = {*program.launch.session.variables, *facts.contents(job.environment).variables}
+        given |= SET_BY.get(kind or "", set())
+        unset = [each for each in for_launcher if each[0] not in given]
+        if launcher:
+            given |= SET_BY_MPIRUN if launcher.name in MPI_LAUNCHERS else SET_BY_TORCHRUN
+        unset += [each for each in needed if not (each[0] in given or _may_set(program, each[0]))]
+        for name, problem in unset[:1]:  # One key mends them all.
+            has = f"`type: {kind}`" if kind else "a job without `distribution`"
+            wanted = f"`distribution: {{type: {distribution_for(name)}}}`"
+            message = f"{problem.message}, which {has} does not set"
+            yield problem._replace(message=message, fix=f"write {wanted}, or {problem.fix}")
+
+
+def _needed_by_launcher(launcher: Launcher | None) -> Iterator[tuple[str, Problem]]:
+    if launcher is None:
+        return
+    for value in filter(None, launcher.options.values()):
+        found = re.search(r"\$(?:(\w+)|\{(\w+)\})", value.value) if value.word.expands else None
+        name = (found[1] or found[2]) if found else ""
+        if distribution_for(name):
+            at, within = value.written
+            fix = f"give it a default, as in ${{{name}:-VALUE}}"
+            yield name, Problem(at, f"{launcher.name} is given ${name}", fix, within=within)
+
+
+def _needed_by(program: Program) -> Iterator[tuple[str, Problem]]:
+    """Each variable without which it fails."""
+    for module, statement, reach in program.statements(_MAY_NEED_A_RANK):
+        for node in expressions_in(statement) if reach >= Reach.LIKELY else ():
+            if not isinstance(node, ast.Subscript | ast.Call):
+                continue
+            name = _read_without_default(node) or ""
+            if distribution_for(name):
+                message = f"the script needs {name}"
+                yield name, Problem(module.mark(node), message, "read it with a default")
+            elif isinstance(node, ast.Call) and _takes_rank_from_variables(node):
+                fix = "start the script with torchrun"
+                yield "RANK", Problem(module.mark(node), "init_process_group needs RANK", fix)
+
+
+def _read_without_default(node: ast.Subscript | ast.Call) -> str | None:
+    if isinstance(node, ast.Subscript):
+        is_read = _is_environment(node.value) and isinstance(node.ctx, ast.Load)
+        return text_of(node.slice) if is_read else None
+    # `int(None)` fails as surely.
+    inner = node.args[0] if dotted_name(node) == "int" and node.args else None
+    if isinstance(inner, ast.Call) and dotted_name(inner) in _READERS:
+        return text_of(inner.args[0]) if len(inner.args) == 1 and not inner.keywords else None
+    return None
+
+
+def _is_environment(node: ast.expr) -> bool:
+    return dotted_name(node) in ("os.environ", "environ")
+
+
+def _takes_rank_from_variables(call: ast.Call) -> bool:
+    if dotted_name(call).rpartition(".")[2] != "init_process_group" or len(call.args) > 1:
+        return False
+    given = {each.arg: each.value for each in call.keywords}
+    backend = text_of(call.args[0] if call.args else given.get("backend"))
+    method = text_of(given["init_method"]) if "init_method" in given else "env://"
+    is_told = given.keys() & {"rank", "store", None}
+    return backend in ("nccl", "gloo") and method == "env://" and not is_told
+
+
+def _may_set(program: Program, name: str) -> bool:
+    """Or first looks whether it is set."""
+    if not program.is_whole or (program.packages & _SETS_RANKS and name in SET_BY["pytorch"]):
+        return True
+    quoted = f"['\"]{name}['\"]"
+    own = re.compile(rf"{quoted}(\] *=[^=]| (not )?in )|(setdefault|putenv)\(\s*{quoted}")
+    return program.mentions(own) or program.mentions(_SETS_ANYTHING)
+
+
+@rule("late-mount-setting", WARNING)
+def late_mount_setting(job: CommandJob) -> Iterator[Problem]:
+    """A setting of the mounts is made by the command or the script, after the data is mounted."""
+    late = list(_late_settings(job))
+    if late and not any(program.mentions(_MOUNTS_BY_ITSELF) for program in programs_of(job)):
+        yield from late
+
+
+def _late_settings(job: CommandJob) -> Iterator[Problem]:
+    fix = "move it to the job's `environment_variables`"
+    for name, word in reading_of(job).assignments:
+        if _is_of_the_mounts(name):
+            at, within = word.written
+            yield Problem(at, _too_late(name), fix, within=within)
+    for program in programs_of(job):
+        for module, statement, reach in program.statements(_MAY_SET_A_MOUNT):
+            for node in expressions_in(statement) if reach > Reach.GUARDED else ():
+                for key in _keys_set_by(node):
+                    if _is_of_the_mounts(name := text_of(key) or ""):
+                        yield Problem(module.mark(key), _too_late(name), fix)
+
+
+def _keys_set_by(node: ast.AST) -> list[ast.expr]:
+    if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+        return [node.slice] if _is_environment(node.value) else []
+    if not isinstance(node, ast.Call) or not node.args:
+        return []
+    if dotted_name(node).endswith("environ.update") and isinstance(node.args[0], ast.Dict):
+        return list(filter(None, node.args[0].keys))
+    return node.args[:1] if dotted_name(node) in _SETTERS else []
+
+
+def _is_of_the_mounts(name: str) -> bool:
+    return name in BY_VARIABLE or name.startswith("DATASET_MOUNT_")
+
+
+def _too_late(name: str) -> str:
+    return f"the data is mounted before the command starts, so {shown(name)} has no effect here"

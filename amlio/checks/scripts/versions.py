@@ -1,0 +1,141 @@
+"""Rules that hold a script against the version of Python in its environment."""
+
+from collections.abc import Iterator
+
+from amlio.checks.facts import Facts
+from amlio.checks.registry import ERROR, Problem, rule
+from amlio.diagnostics import shown
+from amlio.environments.contents import Contents
+from amlio.scripts import grammar
+from amlio.scripts.modules import Module
+from amlio.scripts.outline import Reach
+from amlio.scripts.programs import Import, Program, programs_of
+from amlio.scripts.standard_library import (
+    ADDED,
+    BRING_BACKPORTS,
+    BRING_SETUPTOOLS,
+    REMOVED,
+    Version,
+)
+from amlio.spec import CommandJob
+from amlio.syntax.text import Mark
+
+
+def python_of(program: Program, contents: Contents) -> Version | None:
+    if program.launch.python_version:
+        return program.launch.python_version
+    return None if program.launch.session.is_elsewhere else contents.python
+
+
+def _name(version: Version) -> str:
+    return f"Python {version[0]}.{version[1]}"
+
+
+def _has(version: Version) -> str:
+    return f"the job has {_name(version)}"
+
+
+def _with_versions(job: CommandJob, facts: Facts) -> Iterator[tuple[Program, Contents, Version]]:
+    for program in programs_of(job):
+        contents = facts.contents(job.environment)
+        version = python_of(program, contents)
+        if version and version[0] == 3:
+            yield program, contents, version
+
+
+def _upgrade(contents: Contents, wanted: str = "a newer Python") -> str:
+    where = contents.python_at.position().file if contents.python_at else "the environment"
+    return f"ask for {wanted} in {where}"
+
+
+@rule("python-version", ERROR, only_on_azure=True)
+def python_version(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script uses syntax or a standard module that the environment's Python does not yet have."""
+    for program, contents, version in _with_versions(job, facts):
+        for module, reach in program.modules.items():
+            if reach > Reach.GUARDED:
+                problem = _in_syntax(module, version, contents)
+                if problem:
+                    is_doubtful = problem.is_doubtful or not program.is_certain(reach)
+                    yield problem._replace(is_doubtful=is_doubtful)
+        for each, name in _standard_imports(program):
+            if name in ADDED and version < ADDED[name]:
+                message = f"{shown(name)} came with {_name(ADDED[name])}; {_has(version)}"
+                fix = _upgrade(contents, f"{_name(ADDED[name])} or later")
+                yield Problem(
+                    each.mark, message, fix, is_doubtful=not program.is_certain(each.reach)
+                )
+
+
+def _in_syntax(module: Module, version: Version, contents: Contents) -> Problem | None:
+    """The first in the file, since one change of the environment mends them all."""
+    source, has = module.source, _has(version)
+    if source.error and (feature := grammar.newer_feature(source, source.error)):
+        if version >= feature.since:
+            return None
+        message = f"{feature.what} needs {_name(feature.since)}; {has}"
+        fix = _upgrade(contents, f"{_name(feature.since)} or later")
+        return Problem(_line(module, feature.line), message, fix)
+    if refusal := grammar.refused_by(source, version):
+        line, reason = refusal
+        return Problem(_line(module, line), f"{reason}; {has}", _upgrade(contents))
+    for node, feature, reach in (
+        grammar.new_annotations(source.tree, version) if source.tree else ()
+    ):
+        if reach > Reach.GUARDED:
+            message = f"{feature.what} needs {_name(feature.since)}; {has}"
+            fix = (
+                f"start the file with `from __future__ import annotations`, or {_upgrade(contents)}"
+            )
+            return Problem(module.mark(node), message, fix, is_doubtful=reach < Reach.CERTAIN)
+    return None
+
+
+def _line(module: Module, number: int) -> Mark:
+    line = module.text.line(number)
+    start = module.text.offset(number)
+    return Mark(module.text, start + len(line) - len(line.lstrip()), start + len(line))
+
+
+def _standard_imports(program: Program) -> Iterator[tuple[Import, str]]:
+    """With each name by which a table may know it."""
+    for each in program.imports:
+        if each.reach >= Reach.LIKELY and not (each.level or each.found.is_local):
+            members = (f"{each.name}.{member}" for member in each.members)
+            for name in dict.fromkeys((each.top_name, each.name, *members)):
+                yield each, name
+
+
+@rule("removed-module", ERROR, only_on_azure=True)
+def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    """A script imports what the environment's Python no longer has."""
+    for program, contents, version in _with_versions(job, facts):
+        for each, name in _standard_imports(program):
+            removal = REMOVED.get(name)
+            if removal is None or version < removal.version:
+                continue
+            if removal.backport and _has_backport(removal.backport, contents):
+                continue
+            is_gone = not removal.backport or _is_all_known(program, contents)
+            is_gone = is_gone and removal.backport != "setuptools"  # Too much may bring it.
+            is_certain = is_gone and program.is_certain(each.reach)
+            message = f"{shown(name)} was removed in {_name(removal.version)}; {_has(version)}"
+            yield Problem(each.mark, message, removal.fix, is_doubtful=not is_certain)
+
+
+def _has_backport(package: str, contents: Contents) -> bool:
+    if contents.requirement(package) or package in (contents.solved or ()):
+        return True
+    if package != "setuptools" or contents.solved is not None:
+        return False
+    comes_with_pip = bool(contents.conda) and contents.python == (3, 12)
+    is_required = any(map(contents.requirement, BRING_SETUPTOOLS))
+    return comes_with_pip or is_required or not contents.is_fresh
+
+
+def _is_all_known(program: Program, contents: Contents) -> bool:
+    """Whether no package of the environment may bring a backport with it."""
+    if program.launch.session.adds_packages or contents.copies_code or not contents.is_fresh:
+        return False
+    names = {each.name for each in (*contents.conda, *contents.pip)}
+    return contents.solved is not None or not names & BRING_BACKPORTS

@@ -1,0 +1,64 @@
+"""Where a module is that Python will not find on its path, and whether it may be installed."""
+
+import os
+from itertools import islice
+
+from amlio.environments.contents import Contents
+from amlio.environments.modules import package_for
+from amlio.scripts.code import Code
+from amlio.scripts.launches import Launch
+from amlio.scripts.lookup import files_for, find
+from amlio.scripts.standard_library import is_standard
+
+IGNORED_FIX = (
+    "take it off that list; an .amlignore in the code folder counts in place of .gitignore"
+)
+_LEVELS_ABOVE = 3
+_MOST_FOLDERS = 200
+
+
+def may_be_installed(name: str, launch: Launch, contents: Contents) -> bool:
+    """Whether there is a sign that the job's Python has a module that is not on the code's path."""
+    if is_standard(name.partition(".")[0]):
+        return True
+    if launch.session.adds_own_code or contents.copies_code or "PYTHONPATH" in contents.variables:
+        return True
+    return contents.requirement(package_for(name)) is not None
+
+
+def deeper_in_code(name: str, code: Code) -> str | None:
+    """The folder, one or two levels into the code, from which the module could be imported."""
+    nearest = _subfolders(code, ".")
+    below = (inner for folder in nearest for inner in _subfolders(code, folder))
+    for folder in (*nearest, *islice(below, _MOST_FOLDERS)):
+        found = find(name, [folder], code)
+        if found.is_local and not found.missing:
+            return folder
+    return None
+
+
+def _subfolders(code: Code, folder: str) -> list[str]:
+    if code.root is None:
+        return []
+    try:
+        with os.scandir(f"{code.root}/{folder}") as entries:
+            names = sorted(each.name for each in entries if each.is_dir() and each.name[0] != ".")
+    except OSError:
+        return []
+    return [name if folder == "." else f"{folder}/{name}" for name in names[:_MOST_FOLDERS]]
+
+
+def above_code(name: str, code: Code, searched: list[str]) -> str | None:
+    """The module's file on this machine, if it is just outside the code folder.
+
+    `searched` are folders of Python's path that lead out of the code.
+    """
+    if code.root is None:
+        return None
+    parents = ["/".join([".."] * level) for level in range(1, _LEVELS_ABOVE + 1)]
+    stem = name.replace(".", "/")
+    for folder in (*searched, *parents):
+        for path in files_for(f"{code.root}/{folder}/{stem}"):
+            if os.path.isfile(path):
+                return os.path.normpath(path)
+    return None
