@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from benchmarks.projects import write_project
 from benchmarks.timing import AMLIO, measure, verdict
 
 JOB = """\
@@ -25,7 +26,9 @@ inputs:
 outputs:
   model:
     type: uri_folder
-environment: azureml:train-env:3
+environment:
+  image: mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04:latest
+  conda_file: ../conda.yml
 environment_variables:
   DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED: "true"
 compute: azureml:gpu-cluster
@@ -39,7 +42,9 @@ COMPONENT = """\
 name: stage
 type: command
 code: ../src
-environment: azureml:train-env:3
+environment:
+  image: mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04:latest
+  conda_file: ../conda.yml
 command: python train.py --data ${{inputs.data}} --rate ${{inputs.rate}} --out ${{outputs.out}}
 inputs:
   data: {type: uri_folder}
@@ -72,8 +77,7 @@ assert all([load_job(path)._validate().passed for path in sys.argv[1:]])
 
 
 def run(folder: Path) -> None:
-    (folder / "src").mkdir()
-    (folder / "src/train.py").touch()
+    write_project(folder)
     (folder / "jobs").mkdir()
     (folder / "pipelines").mkdir()
     (folder / "components").mkdir()
@@ -83,10 +87,12 @@ def run(folder: Path) -> None:
     for job, pipeline in zip(jobs, pipelines, strict=True):
         job.write_text(JOB.replace("NUMBER", job.stem))
         pipeline.write_text(_pipeline(job.stem, steps=3))
+    apart = [_job_with_own_files(folder / f"apart/{job.stem}", int(job.stem)) for job in jobs]
     for label, ours, theirs, runs in (
         ("compile, 1 file", ["compile", jobs[0]], [SDK_LOAD, jobs[0]], 15),
         ("validate, 1 file", ["validate", "--strict", jobs[0]], [SDK_VALIDATE, jobs[0]], 15),
         ("validate, 1,000 files", ["validate", folder / "jobs"], [SDK_VALIDATE, *jobs], 3),
+        ("validate, 1,000 projects", ["validate", folder / "apart"], [SDK_VALIDATE, *apart], 3),
         ("validate, 1 pipeline", ["validate", pipelines[0]], [SDK_VALIDATE, pipelines[0]], 15),
         (
             "validate, 1,000 pipelines",
@@ -99,10 +105,26 @@ def run(folder: Path) -> None:
         ratio = sdk.seconds / amlio.seconds
         figures = f"amlio {amlio.seconds:.3f} s, SDK {sdk.seconds:.2f} s, {ratio:.1f}x"
         print(f"{label}: {figures} (10x: {verdict(ratio >= 10)})")
+    _large_code_folder(folder)
     _growth(folder)
     _steps(folder)
     _findings(folder)
     _refusals(folder)
+
+
+def _job_with_own_files(folder: Path, number: int, other_files: int = 0) -> Path:
+    write_project(folder, number, other_files)
+    job = folder / "job.yml"
+    job.write_text(JOB.replace("NUMBER", str(number)).replace("../", ""))
+    return job
+
+
+def _large_code_folder(folder: Path) -> None:
+    jobs = [_job_with_own_files(folder / f"of-{size}", 1, size - 2) for size in (10, 10_000)]
+    small, large = measure([[AMLIO, "validate", "--strict", job] for job in jobs], 15)
+    ratio = large.seconds / small.seconds
+    figures = f"{large.seconds:.3f} s against {small.seconds:.3f} s for 10, {ratio:.2f}x"
+    print(f"validate, 10,000 files of code: {figures} (2x: {verdict(ratio <= 2)})")
 
 
 def _pipeline(number: str, steps: int) -> str:
