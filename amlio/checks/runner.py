@@ -13,6 +13,7 @@ from amlio.spec.graph import Step
 from amlio.spec.records import Spec
 from amlio.spec.spots import SpecFile, Spot, Target
 from amlio.syntax.text import Mark
+from amlio.system.caching import files_stay
 
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
 
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
     """The other files that were checked with it."""
 
 
+@files_stay()
 def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) -> Outcome:
     """When `compiling`, essential rules are never silent."""
     facts, subjects = facts or Facts(), Subjects(spec)

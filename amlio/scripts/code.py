@@ -8,24 +8,29 @@ from pathlib import Path
 from amlio.scripts.modules import Module
 from amlio.spec import CommandJob
 from amlio.spec.components import CommandComponent
-from amlio.spec.local_paths import Role
+from amlio.spec.local_paths import Role, resolve_local
 from amlio.syntax.text import Text
+from amlio.system.caching import while_files_stay
 from amlio.system.ignoring import UploadFilter, ignore_file_of
 
 LARGEST_SCRIPT = 1024 * 1024
 """A larger file is data or generated code, and would take seconds to parse."""
 
+Includes = tuple[str, ...]
+"""The files and folders that stand at the top beside the code's own."""
+
 
 class Code:
     """A path here is relative and normalised, with `.` for the top."""
 
-    def __init__(self, root: str | None, includes: dict[str, str], base: str, shown: str) -> None:
+    def __init__(self, root: str | None, includes: Includes, base: str, shown: str) -> None:
         self.root = root
         """The folder on this machine. None if the job has no `code`, or just one file."""
-        self._includes = includes
-        """What else stands at the top, by its name there."""
+        self._includes = {os.path.basename(place): place for place in includes}
         self._base, self._shown_base = base, shown
         self._modules: dict[str, Module | None] = {}
+        self._files: dict[str, str | None] = {}
+        self._folders = {".": True}
 
     @property
     def is_empty(self) -> bool:
@@ -35,7 +40,9 @@ class Code:
         return self._uploaded(path) is not None
 
     def has_folder(self, path: str) -> bool:
-        return path == "." or any(map(os.path.isdir, self._candidates(path)))
+        if path not in self._folders:
+            self._folders[path] = any(map(os.path.isdir, self._candidates(path)))
+        return self._folders[path]
 
     def why_left_out(self, path: str) -> str | None:
         """The ignore file that keeps an existing file from being uploaded."""
@@ -72,6 +79,12 @@ class Code:
         return os.path.normpath(os.path.join(self._shown_base, os.path.relpath(local, self._base)))
 
     def _uploaded(self, path: str) -> str | None:
+        """The file on this machine that the node gets under this path."""
+        if path not in self._files:
+            self._files[path] = self._look_for(path)
+        return self._files[path]
+
+    def _look_for(self, path: str) -> str | None:
         for local in self._candidates(path):
             is_included = local != f"{self.root}/{path}"
             if os.path.isfile(local) and (is_included or not self.why_left_out(path)):
@@ -107,7 +120,7 @@ def is_outside(path: str) -> bool:
 
 def code_of(job: CommandJob) -> Code | None:
     """None if the job's code is not on this machine."""
-    root, includes = None, {}
+    root, includes = None, []
     if "code" in job:
         local = next((each for each in job.local_paths if each.role is Role.CODE), None)
         place = local and str(local.resolve(job.document.base))
@@ -116,18 +129,20 @@ def code_of(job: CommandJob) -> Code | None:
         if os.path.isdir(place):
             root = place
         else:
-            includes[os.path.basename(place)] = place
+            includes.append(place)
 
     component = job.step.definition if job.step else None
     if isinstance(component, CommandComponent):
         found = [each for each in component.local_paths if each.role is Role.INCLUDE]
         if len(found) < len(component.additional_includes):
             return None  # Some come from elsewhere, and may hold anything.
-        for each in found:
-            place = str(each.resolve(component.document.base))
-            includes[os.path.basename(place)] = place
+        includes += [str(each.resolve(component.document.base)) for each in found]
 
     top = list(job.step.lineage())[-1].node.document if job.step else job.document
     if top.text is None:
-        return Code(root, includes, os.getcwd(), "")
-    return Code(root, includes, os.path.realpath(top.base), os.path.dirname(top.start.file))
+        return _shared_code(root, tuple(includes), os.getcwd(), "")
+    base = str(resolve_local(top.base, "."))
+    return _shared_code(root, tuple(includes), base, os.path.dirname(top.start.file))
+
+
+_shared_code = while_files_stay(Code)

@@ -1,10 +1,14 @@
 """The statements of a Python file, each with how sure it is to run."""
 
 import ast
+import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
+
+from amlio.scripts.modules import Source
 
 _DEEPEST_CALL = 5
 
@@ -80,6 +84,28 @@ class Outline:
 
 
 outline_of = lru_cache(512)(Outline)
+
+
+@lru_cache(512)
+def statements_with(source: Source, pattern: re.Pattern[str]) -> list[tuple[str | None, Statement]]:
+    """Those whose own lines have a match, each with the name of the function that holds it.
+
+    The name is None at the top of the file, and empty in a method or an inner function.
+    """
+    if source.tree is None or not pattern.search(source.content):
+        return []
+    lines = [n for n, line in enumerate(source.content.split("\n"), 1) if pattern.search(line)]
+    outline = outline_of(source.tree)
+    bodies = [(None, outline.top), *outline.functions.items(), ("", outline.others)]
+    return [(name, each) for name, body in bodies for each in body if _spans(each.node, lines)]
+
+
+def _spans(node: ast.stmt, lines: list[int]) -> bool:
+    """Whether a statement, not counting its blocks, stands on one of these sorted lines."""
+    body = getattr(node, "body", None)
+    last = body[0].lineno if body else node.end_lineno or node.lineno
+    index = bisect_left(lines, node.lineno)
+    return index < len(lines) and lines[index] <= last
 
 
 def _blocks(node: ast.stmt, is_main: bool) -> Iterator[tuple[list[ast.stmt], Reach]]:

@@ -1,249 +1,44 @@
-"""A script with the local modules that it reaches. No other file of the code folder is read."""
+"""A Python script that a job starts, with the local modules that it reaches."""
 
-import ast
-import posixpath
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import lru_cache
 
-from amlio.scripts.code import Code, joined
+from amlio.scripts.imports import ImportGraph, Reached, Start
 from amlio.scripts.launches import Launch
-from amlio.scripts.lookup import Found, find
 from amlio.scripts.modules import Module
-from amlio.scripts.outline import Reach, Statement, dotted_name, outline_of, plain_calls
-from amlio.scripts.paths import added_folder
+from amlio.scripts.outline import Reach
 from amlio.scripts.reading import reading_of
 from amlio.spec import CommandJob
-from amlio.syntax.text import Mark
+from amlio.system.caching import while_files_stay
 
-_MOST_MODULES = 500
-_CHANGES_THE_PATH = re.compile(
-    r"sys\.(path|modules|meta_path)\b|from sys import|import sys as|addsitedir|rootutils|chdir"
-)
-_ADDING = {"sys.path.append": 0, "sys.path.insert": 1, "site.addsitedir": 0}
-_OTHER_CHANGES = re.compile(
-    r"sys\.(path|modules|meta_path)(\[[^\]\n]*\])? *\+?=[^=]|sys\.(path\.extend|meta_path\.)"
-    r"|sys\.modules\.(update|setdefault)|from sys import.*\bpath\b|import sys as|rootutils"
-)
-
-
-class Import(NamedTuple):
-    module: Module
-    """The file that it stands in."""
-    statement: ast.Import | ast.ImportFrom
-    name: str
-    """Dotted, without the dots in front of a relative import."""
-    found: Found
-    reach: Reach
-
-    @property
-    def level(self) -> int:
-        return self.statement.level if isinstance(self.statement, ast.ImportFrom) else 0
-
-    @property
-    def members(self) -> list[str]:
-        """What follows `import` in `from x import a, b`."""
-        is_from = isinstance(self.statement, ast.ImportFrom)
-        return [alias.name for alias in self.statement.names] if is_from else []
-
-    @property
-    def top_name(self) -> str:
-        return self.name.partition(".")[0]
-
-    @property
-    def mark(self) -> Mark:
-        if isinstance(self.statement, ast.ImportFrom):
-            return self.module.mark(self.statement)
-        return self.module.mark(next(a for a in self.statement.names if a.name == self.name))
-
-
-class Reached(NamedTuple):
-    module: Module
-    node: ast.stmt
-    reach: Reach
+_graph_of = while_files_stay(ImportGraph)
 
 
 class Program:
+    """Jobs that start a script alike share its graph, and each has a launch of its own."""
+
     def __init__(self, launch: Launch) -> None:
-        assert launch.code and launch.module
-        self.launch, self.entry = launch, launch.module
-        self.code: Code = launch.code
-        self.folders = launch.folders
-        """Python's search path, with what the scripts add to it."""
-        self.modules: dict[Module, Reach] = {}
-        """Each with how sure it is to be imported. The entry comes first."""
-        self.is_whole = True
-        """False if some module could not be read."""
-        self._imports: dict[tuple[ast.stmt, str, str], Import] = {}
-        self._functions: dict[tuple[Module, str], Reach] = {}
-        self._waiting: list[tuple[Module, str | None, Reach]] = []
-        self._names: dict[Module, dict[str, tuple[Module, str | None]]] = {}
-        """What each module has imported of local code: a module, and maybe one of its members."""
-
-        self._add_module(self.entry, Reach.CERTAIN)
-        if launch.is_module:
-            for path in find(launch.script.value, self.folders, self.code).files:
-                self._add_file(path, Reach.CERTAIN)
-        while self._waiting:
-            self._visit(*self._waiting.pop(0))
-
-    @property
-    def imports(self) -> list[Import]:
-        return list(self._imports.values())
-
-    @cached_property
-    def packages(self) -> set[str]:
-        """The top names of all imports that are not local, however unlikely they are to run."""
-        return {each.top_name for each in self.imports if not (each.found.is_local or each.level)}
-
-    def mentions(self, pattern: re.Pattern[str]) -> bool:
-        return any(module.mentions(pattern) for module in self.modules)
-
-    def statements(self, mentioning: re.Pattern[str]) -> Iterator[Reached]:
-        """All those of the modules whose text has a match."""
-        for module, reach in self.modules.items():
-            if module.tree is None or not module.mentions(mentioning):
-                continue
-            outline, if_uncalled = outline_of(module.tree), min(reach, Reach.POSSIBLE)
-            bodies = [(outline.top, reach), (outline.others, if_uncalled)]
-            for name, body in outline.functions.items():
-                bodies.append((body, self._functions.get((module, name), if_uncalled)))
-            for body, most in bodies:
-                yield from (Reached(module, s.node, self._reach(module, s, most)) for s in body)
+        assert launch.code and launch.path
+        name = launch.script.value if launch.is_module else ""
+        start = Start(launch.path, name, tuple(launch.folders), launch.session.folder)
+        self.launch, self.code = launch, launch.code
+        self.graph = graph = _graph_of(launch.code, start)
+        self.entry, self.modules, self.imports = graph.entry, graph.modules, graph.imports
+        self.folders, self.packages, self.is_whole = graph.folders, graph.packages, graph.is_whole
 
     def is_certain(self, reach: Reach) -> bool:
         """Whether the job fails if something of this reach does."""
         return reach is Reach.CERTAIN and self.launch.is_certain
 
+    def mentions(self, pattern: re.Pattern[str]) -> bool:
+        return self.graph.mentions(pattern)
+
+    def statements(self, mentioning: re.Pattern[str]) -> Iterator[Reached]:
+        return self.graph.statements(mentioning)
+
     def local_module(self, importer: Module, name: str, level: int = 0) -> Module | None:
-        """What `import name` or, with a level, `from .name import ...` comes to in the code."""
-        found = self._find(importer, name, level)
-        return self.code.module(found.files[-1]) if found.files and not found.missing else None
-
-    def _reach(self, module: Module, statement: Statement, most: Reach) -> Reach:
-        if statement.needs_main and module is not self.entry:
-            return Reach.GUARDED
-        return min(statement.reach, most)
-
-    def _add_file(self, path: str, reach: Reach) -> None:
-        module = self.code.module(path) if len(self.modules) < _MOST_MODULES else None
-        if module is None:
-            self.is_whole = False
-        else:
-            self._add_module(module, reach)
-
-    def _add_module(self, module: Module, reach: Reach) -> None:
-        if module in self.modules and self.modules[module] >= reach:
-            return
-        is_new = module not in self.modules
-        self.modules[module] = reach
-        if module.tree is None:
-            self.is_whole = False
-            self.folders.append(None)
-            return
-        if is_new and module.mentions(_CHANGES_THE_PATH):
-            self._follow_changes_of_path(module, module.tree)
-        self._waiting.append((module, None, reach))
-
-    def _visit(self, module: Module, function: str | None, most: Reach) -> None:
-        assert module.tree
-        outline = outline_of(module.tree)
-        if function is not None:
-            self._visit_body(module, outline.functions[function], most)
-            return
-        self._visit_body(module, outline.top, most)
-        for body in (*outline.functions.values(), outline.others):
-            self._visit_body(module, body, min(most, Reach.POSSIBLE))
-
-    def _visit_body(self, module: Module, body: list[Statement], most: Reach) -> None:
-        for statement in body:
-            node = statement.node
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                self._add_imports(module, node, self._reach(module, statement, most))
-            elif most >= Reach.LIKELY and self._reach(module, statement, most) >= Reach.LIKELY:
-                for call in plain_calls(node):
-                    self._add_call(module, dotted_name(call))
-
-    def _add_call(self, module: Module, name: str) -> None:
-        holder, _, last = name.rpartition(".")
-        names = self._names.get(module, {})
-        owner, function = names.get(holder or name, (None if holder else module, last))
-        function = last if holder and function is None else function
-        if owner is None or owner.tree is None or (owner, function) in self._functions:
-            return
-        if function is not None and function in outline_of(owner.tree).functions:
-            self._functions[owner, function] = Reach.LIKELY
-            self._waiting.append((owner, function, Reach.LIKELY))
-
-    def _add_imports(self, module: Module, node: ast.Import | ast.ImportFrom, reach: Reach) -> None:
-        names = self._names.setdefault(module, {})
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                self._add_import(module, node, alias.name, reach)
-                if imported := self._loaded(self._imports[node, module.path, alias.name].found):
-                    names[alias.asname or alias.name] = imported, None
-            return
-        found = self._add_import(module, node, node.module or "", reach)
-        for alias in node.names:
-            is_package = found.folders and not found.missing
-            member = find(alias.name, found.folders if is_package else [], self.code)
-            for path in member.files:
-                self._add_file(path, reach)
-            if submodule := self._loaded(member):
-                names[alias.asname or alias.name] = submodule, None
-            elif imported := self._loaded(found):
-                names[alias.asname or alias.name] = imported, alias.name
-
-    def _loaded(self, found: Found) -> Module | None:
-        is_read = found.files and not found.missing and len(self.modules) < _MOST_MODULES
-        return self.code.module(found.files[-1]) if is_read else None
-
-    def _add_import(
-        self, module: Module, node: ast.Import | ast.ImportFrom, name: str, reach: Reach
-    ) -> Found:
-        key = node, module.path, name
-        earlier = self._imports.get(key)
-        if earlier and earlier.reach >= reach:
-            return earlier.found
-        found = self._find(module, name, getattr(node, "level", 0))
-        self._imports[key] = Import(module, node, name, found, reach)
-        for path in found.files:
-            self._add_file(path, reach)
-        return found
-
-    def _find(self, importer: Module, name: str, level: int) -> Found:
-        if level == 0:
-            return find(name, self.folders, self.code)
-        package = joined(posixpath.dirname(importer.path), "../" * (level - 1) or ".")
-        return find(name, [package], self.code)
-
-    def _follow_changes_of_path(self, module: Module, tree: ast.Module) -> None:
-        if module.mentions(_OTHER_CHANGES):
-            self.folders.append(None)
-        statements = [each.node for each in outline_of(tree)]
-        variables = _variables(statements)
-        here = None if "chdir" in module.source.content else self.launch.session.folder
-        calls = [c for node in statements for c in plain_calls(node) if dotted_name(c) in _ADDING]
-        for call in calls:
-            place = _ADDING[dotted_name(call)]
-            folder = call.args[place] if len(call.args) > place else None
-            added = added_folder(folder, module.path, here, variables)
-            self.folders.insert(0 if place else len(self.folders), added)
-        if len(calls) < sum(module.source.content.count(name) for name in _ADDING):
-            self.folders.append(None)
-
-
-def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:
-    """What each is given, or None if it is given several things."""
-    variables: dict[str, ast.expr | None] = {}
-    for node in statements:
-        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
-        for target in targets:
-            if isinstance(target, ast.Name):
-                value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-                variables[target.id] = None if target.id in variables else value
-    return variables
+        return self.graph.local_module(importer, name, level)
 
 
 program_of = lru_cache(32)(Program)

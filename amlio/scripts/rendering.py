@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -105,6 +105,7 @@ def _without_blocks(command: str, absent: set[tuple[str, str]]) -> str:
     return expressions.splice(command, ((span, " " * (span[1] - span[0])) for span in dropped))
 
 
+@lru_cache(8)  # Several rules ask about one job, and then about the next.
 def renderings(job: CommandJob) -> list[Rendering]:
     """The first is what every run gets, with holes for what may differ between runs.
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from amlio.diagnostics import Route
 from amlio.syntax.trees import mapping_at
+from amlio.system.caching import while_files_stay
 from amlio.vocabulary import locations
 
 AUTOML_DATA = ("training_data", "validation_data", "test_data")
@@ -38,6 +39,7 @@ class LocalPath(NamedTuple):
         return resolve_local(base, self.path)
 
 
+@while_files_stay
 def resolve_local(base: Path, path: str) -> Path:
     """Absolute and without links, as the SDK resolves it."""
     try:

@@ -18,9 +18,10 @@ from amlio.checks.scripts.whereabouts import (
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.scripts.code import LARGEST_SCRIPT, Code, is_outside, joined
+from amlio.scripts.imports import Import
 from amlio.scripts.lookup import files_for, find
 from amlio.scripts.outline import Reach
-from amlio.scripts.programs import Import, Program, programs_of
+from amlio.scripts.programs import Program, programs_of
 from amlio.spec import CommandJob
 from amlio.syntax.text import nearby_name
 
@@ -55,7 +56,7 @@ def _problems(job: CommandJob, facts: Facts, *, is_ignored: bool) -> Iterator[Pr
 
 def local_faults(program: Program, contents: Contents) -> Iterator[tuple[Import, Fault]]:
     """Each import of the user's own code that will fail, the surest first."""
-    for each in sorted(program.imports, key=lambda each: -each.reach):
+    for each in program.imports:
         if each.reach is Reach.GUARDED:
             return
         if fault := _fault_of(each, program, contents):

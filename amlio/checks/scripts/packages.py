@@ -9,8 +9,9 @@ from amlio.checks.scripts.local_imports import local_faults
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.environments.modules import package_for
+from amlio.scripts.imports import Import
 from amlio.scripts.outline import Reach
-from amlio.scripts.programs import Import, Program, programs_of
+from amlio.scripts.programs import Program, programs_of
 from amlio.scripts.standard_library import is_standard
 from amlio.spec import CommandJob
 

@@ -7,9 +7,10 @@ from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.scripts import grammar
+from amlio.scripts.imports import Import
 from amlio.scripts.modules import Module
 from amlio.scripts.outline import Reach
-from amlio.scripts.programs import Import, Program, programs_of
+from amlio.scripts.programs import Program, programs_of
 from amlio.scripts.standard_library import (
     ADDED,
     BRING_BACKPORTS,
