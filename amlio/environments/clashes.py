@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from amlio.environments.contents import Contents
@@ -51,10 +51,12 @@ def clashes() -> list[Clash]:
 
 def clashes_in(contents: Contents) -> Iterator[Found]:
     """One for each partner, since one pin of it mends them all."""
-    named = contents.solved or {each.name for each in (*contents.conda, *contents.pip)}
-    partners = set()
-    for clash in clashes() if named else ():
-        if clash.partner[0] not in partners and any(name in named for name in clash.package):
+    listed = (*contents.conda, *contents.pip)
+    if contents.solved is None and not listed:
+        return
+    named, partners = set(contents.solved or (each.name for each in listed)), set()
+    for clash in clashes():
+        if not named.isdisjoint(clash.package) and clash.partner[0] not in partners:
             found = (_by_pins if contents.solved is None else _by_solver)(clash, contents)
             if found:
                 partners.add(clash.partner[0])
@@ -82,11 +84,15 @@ def _by_solver(clash: Clash, contents: Contents) -> Found | None:
 
 
 def _by_pins(clash: Clash, contents: Contents) -> Found | None:
-    packages, partners = contents.named(clash.package), contents.named(clash.partner)
-    if not packages or all(each.installer == "conda" for each in (*packages, *partners)):
+    packages = contents.named(clash.package)
+    is_old = bool(packages) and _allowed(packages).newest_is_in(pip_range(clash.versions))
+    if not is_old and not (packages and clash.falls_back_beyond):
         return None
-    package, old, new = packages[-1], pip_range(clash.versions), pip_range(clash.partner_versions)
-    if not _allowed(packages).newest_is_in(old):
+    partners = contents.named(clash.partner)
+    if all(each.installer == "conda" for each in (*packages, *partners)):
+        return None
+    package, new = packages[-1], pip_range(clash.partner_versions)
+    if not is_old:
         return _by_falling_back(clash, contents, packages, partners)
     if partners and _allowed(partners).is_within(new):
         # pip may replace a partner that was installed earlier, if this release refuses it.
@@ -104,7 +110,7 @@ def _by_falling_back(
     clash: Clash, contents: Contents, packages: list[Requirement], partners: list[Requirement]
 ) -> Found | None:
     """pip settles a pinned package first, and otherwise the one that is listed first."""
-    if not clash.falls_back_beyond or not partners:
+    if not partners:
         return None
     package, partner, beyond = packages[-1], partners[-1], pip_range(clash.falls_back_beyond)
     if (_allowed(packages) & pip_range(clash.versions)).is_empty or partner.run != package.run:
@@ -128,8 +134,8 @@ def _comes_out_new(
     clash: Clash, contents: Contents, allowed: Range, new: Range | None = None
 ) -> bool:
     """Whether it is nearly sure that nothing holds the partner back."""
-    python = contents.python
-    if not contents.is_fresh or contents.copies_code or not python:
+    python, new = contents.python, new or pip_range(clash.partner_versions)
+    if not contents.is_fresh or contents.copies_code or not python or (allowed & new).is_empty:
         return False
     if list(python) < clash.from_python or contents.constraints:
         return False
@@ -146,10 +152,19 @@ def _comes_out_new(
             return False
     # What the newest releases allow. It says nothing about those that are pinned to an old one.
     pinned = {each.name for each in requirements if each.range.is_capped}
-    for package in map(package_named, whole.known - pinned - {*clash.package}):
-        for name in clash.partner:
-            allowed &= package.requires.get(name, Range()) if package else Range()
-    return allowed.newest_is_in(new or pip_range(clash.partner_versions))
+    newest = whole.known - pinned - {*clash.package}
+    for name in clash.partner:
+        allowed &= _allowed_by(newest, name)
+    return allowed.newest_is_in(new)
+
+
+@lru_cache(maxsize=256)
+def _allowed_by(packages: frozenset[str], name: str) -> Range:
+    allowed = Range()
+    for package in map(package_named, packages):
+        if package and name in package.requires:
+            allowed &= package.requires[name]
+    return allowed
 
 
 def _may_cap_unseen(requirement: Requirement, clash: Clash) -> bool:
@@ -171,8 +186,8 @@ def _is_uncapped(clash: Clash, allowed: Range) -> bool:
 
 def _allowed(requirements: list[Requirement]) -> Range:
     """A later run changes a package only if what is there does not fit."""
-    allowed = Range()
-    for each in requirements:
+    allowed = requirements[0].range if requirements else Range()
+    for each in requirements[1:]:
         both = allowed & each.range
         allowed = each.range if both.is_empty else both
     return allowed

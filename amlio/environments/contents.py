@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from amlio.environments.docker_installs import DockerInstalls
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Contents:
     """With no arguments, that of an environment of which nothing is known."""
 
@@ -66,16 +66,15 @@ class Contents:
 
     def requirement(self, name: str) -> Requirement | None:
         """The one that has the last word on a package: pip runs after conda."""
-        name = normalised(name)
-        named = [each for each in (*self.conda, *self.pip) if each.name == name]
+        named = self._by_name.get(normalised(name), [])
         applying = [each for each in named if holds(each.marker, self.python) is not False]
         return max(applying, key=lambda each: each.run, default=None)
 
     def named(self, names: Collection[str]) -> list[Requirement]:
         """Those that surely apply, in the order in which they are installed."""
-        named = [each for each in (*self.conda, *self.pip) if each.name in names]
+        named = [each for name in names for each in self._by_name.get(name, ())]
         applying = [each for each in named if holds(each.marker, self.python)]
-        return sorted(applying, key=lambda each: each.run)
+        return sorted(applying, key=lambda each: each.run) if len(applying) > 1 else applying
 
     def lacks(self, module: str) -> bool:
         """Whether it is nearly sure that nothing installs a dotted third-party import."""
@@ -94,6 +93,13 @@ class Contents:
         solved = {normalised(name): version for name, version in packages.items()}
         python = pip_range(f"=={solved.get('python')}").minor
         return replace(self, solved=solved, python=python or self.python)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Requirement]]:
+        by_name: dict[str, list[Requirement]] = {}
+        for each in (*self.conda, *self.pip):
+            by_name.setdefault(each.name, []).append(each)
+        return by_name
 
     @property
     def _tools(self) -> list[str]:
@@ -181,7 +187,8 @@ def _conda_file_of(environment: Environment) -> CondaFile | InvalidJob | None:
     if isinstance(spot.value, dict):
         return CondaFile(spot.written, spot)
     local = definition_path(spot.route, spot.value)
-    text = folder_of(spot).joined(local.path).read(refuse_utf16=True) if local else None
+    file = folder_of(spot).joined(local.path) if local else None
+    text = file.read(refuse_utf16=True) if file else None
     return parse_conda_file(text) if isinstance(text, Text) else text
 
 
@@ -230,7 +237,8 @@ def _python_of(conda: list[Requirement]) -> tuple[tuple[int, int] | None, Place 
     for each in pythons:
         if each.run == pythons[-1].run:
             allowed &= each.range
-    return (allowed.minor if allowed.minor in PYTHONS else None), pythons[-1].at
+    python = allowed.minor
+    return (python if python in PYTHONS else None), pythons[-1].at
 
 
 def _is_complete(installs: Installs) -> bool:

@@ -3,6 +3,7 @@
 import codecs
 import os
 import posixpath
+import stat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +26,17 @@ class NamedPath(NamedTuple):
 
     def read(self, *, refuse_utf16: bool = False) -> Text | InvalidJob | None:
         """None if it is no file. pip reads UTF-16, but neither the SDK nor Docker does."""
-        if not os.path.isfile(self.path):
-            return None
         try:
+            status = os.stat(self.path)
+            if not stat.S_ISREG(status.st_mode):
+                return None
             text = read_text(Path(self.path), self.name)
+        except (OSError, ValueError):
+            return None
         except InvalidJob as error:
             return error
-        if refuse_utf16 and self.is_utf16():
+        # Each character takes two bytes there, so most files need no second look.
+        if refuse_utf16 and status.st_size >= 2 * len(text.content) and self.is_utf16():
             message = "the file is saved as UTF-16, which the SDK cannot read"
             return InvalidJob.at(text.position(0), "file-encoding", message, "save it as UTF-8")
         if "://" in text.content:  # An index's address may hold a password.

@@ -1,9 +1,26 @@
 """Whether a requirement's marker, such as `python_version < "3.11"`, holds on a Linux node."""
 
+import operator
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 _NODE = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+# The two usual forms are read here, since `packaging` is slow to import.
+_ABOUT_PYTHON = r"""python_version *([<>]=?|[=!]=) *(['"])(\d)\.(\d\d?)\2"""
+_ABOUT_THE_SYSTEM = r"""(sys_platform|platform_system|os_name) *([=!]=) *(['"])([A-Za-z]\w*)\3"""
+_COMPARISONS: dict[str, Callable[[tuple[int, int], tuple[int, int]], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def is_simple(marker: str) -> bool:
+    return bool(re.fullmatch(_ABOUT_PYTHON, marker) or re.fullmatch(_ABOUT_THE_SYSTEM, marker))
 
 
 @lru_cache(maxsize=256)
@@ -11,6 +28,10 @@ def holds(marker: str, python: tuple[int, int] | None) -> bool | None:
     """None where it depends on something that is not known."""
     if not marker:
         return True
+    if simple := re.fullmatch(_ABOUT_PYTHON, marker):
+        return python and _COMPARISONS[simple[1]](python, (int(simple[3]), int(simple[4])))
+    if simple := re.fullmatch(_ABOUT_THE_SYSTEM, marker):
+        return (_NODE[simple[1]] == simple[4]) == (simple[2] == "==")
     from packaging.markers import Marker
 
     known = _NODE | ({"python_version": "{}.{}".format(*python)} if python else {})

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from amlio.diagnostics import did_you_mean, shown
+from amlio.environments.markers import is_simple
 from amlio.environments.requirements import (
     TEMPLATE,
     Installs,
@@ -39,11 +40,10 @@ _ARCHIVES = (".whl", ".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz", ".ta
 _LONGEST = 2000
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
-_CLAUSE = r"(?:[<>]=?|[=!]=|~=(?= *\d+\.)) *\d+(?:\.\d+)*(?:\.post\d+)?|[=!]= *\d+(?:\.\d+)*\.\*"
-# Nearly every line is of this form, and needs no `packaging`, which is slow to import.
-_PLAIN = re.compile(
-    rf"({_NAME}) *(?:\[([a-z0-9]+(?:[,_-][a-z0-9]+)*)\])? *((?:{_CLAUSE})(?: *, *(?:{_CLAUSE}))*)?"
+_CLAUSE = (
+    r" *(?:(?:[<>]=?|[=!]=|~=(?= *\d+\.\d)) *\d+(?:\.\d+)*(?:\.post\d+)?|==\d+(?:\.\d+)*\.\*) *"
 )
+_NAME_AND_EXTRAS = r"([A-Za-z0-9][\w.-]*(?<![._-])) *(?:\[([a-z0-9]+(?:[,_-][a-z0-9]+)*)\])?"
 
 
 class _Wanted(NamedTuple):
@@ -174,16 +174,26 @@ def _unknown_option(name: str) -> _Complaint:
 def _read_requirement(text: str) -> _Line:
     if len(text) > _LONGEST:
         return _Line(is_understood=False)
-    if plain := _PLAIN.fullmatch(text):
-        if text.lower().endswith(_ARCHIVES):
-            return _Line(_located(text))
-        extras = tuple(plain[2].split(",")) if plain[2] else ()
-        return _Line(_Wanted(normalised(plain[1]), text, plain[3] or "", extras))
+    if (plain := _plain(text)) and not text.lower().endswith(_ARCHIVES):
+        return _Line(plain)
     if _is_location(text):
         return _Line(_located(text))
     if TEMPLATE.search(text) and "://" not in text:
         return _with_template(text)
     return _read_with_packaging(text)
+
+
+def _plain(text: str) -> _Wanted | None:
+    """Nearly every line is of this form, and needs no `packaging`, which is slow to import."""
+    requirement, has_marker, marker = (part.strip() for part in text.partition(";"))
+    named = re.match(_NAME_AND_EXTRAS, requirement)
+    if not named or not text.isascii() or (has_marker and not is_simple(marker)):
+        return None
+    versions = requirement[named.end() :].strip()
+    if versions and not all(re.fullmatch(_CLAUSE, each) for each in versions.split(",")):
+        return None
+    extras = tuple(named[2].split(",")) if named[2] else ()
+    return _Wanted(normalised(named[1]), text, versions, extras, marker)
 
 
 def _is_location(text: str) -> bool:
@@ -232,7 +242,7 @@ def _why_invalid(text: str) -> _Complaint:
         (r"([<>]=? *[\d.]+?)(?:\.\*|\+\w+)", r"\1"),
     )
     mended = (re.sub(pattern, replacement, text) for pattern, replacement in mends)
-    meant = next((each for each in mended if _PLAIN.fullmatch(each)), None)
+    meant = next((each for each in mended if _plain(each)), None)
     fix = f"write {shown(meant)}" if meant else "write one package, as NAME or NAME==VERSION"
     # Before 24.1, pip took anything for a version, and needed no comma between two bounds.
     old_clause = r"(?:[<>]=?|[=!~]=) *[^\s,;()=<>]+"

@@ -10,7 +10,7 @@ _INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--pypi-url", "--find-link
 
 def defined_by(environment: Environment) -> Contents:
     """Nothing for a reference, since the file that it names is checked by itself."""
-    return NOTHING_KNOWN if environment.reference is not None else contents_of(environment)
+    return contents_of(environment) if environment.fields else NOTHING_KNOWN
 
 
 def is_unsure(contents: Contents, requirement: Requirement) -> bool:

@@ -38,6 +38,7 @@ _OTHER_NAMES_IN_CONDA = {
     "cv2": "opencv",
     "torch": "pytorch",
 }
+_SUSPECTS = {*_STANDARD_MODULES, *_PLACEHOLDERS, *_OTHER_NAMES_IN_CONDA, "python", "pkg-resources"}
 _SYSTEM_OF = {
     "conda": {
         **dict.fromkeys(("vc", "vc14-runtime", "vs2015-runtime", "ucrt", "winpty"), "Windows"),
@@ -55,7 +56,7 @@ def not_a_package(environment: Environment) -> Iterator[Problem]:
     """A requirement is a standard module, or a name such as `sklearn` that installs nothing."""
     contents = defined_by(environment)
     for each in (*contents.installs.conda, *contents.installs.pip):
-        found = _why_no_package(contents, each)
+        found = _why_no_package(contents, each) if each.name in _SUSPECTS else None
         if found and not each.location and not is_skipped(contents, each):
             # An index of the user's own may have a package of any name.
             is_doubtful = is_unsure(contents, each) or has_other_sources(contents)

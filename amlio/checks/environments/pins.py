@@ -1,6 +1,7 @@
 """Rules about versions: those that cannot be had, and those that do not work together."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from amlio.checks.environments.defined import defined_by, is_unsure
 from amlio.checks.facts import Facts
@@ -68,17 +69,19 @@ def unknown_python(environment: Environment) -> Iterator[Problem]:
     """conda is asked for a version of Python that does not exist."""
     contents = defined_by(environment)
     for each in contents.installs.conda:
-        allowed = each.range if each.name == "python" else Range()
-        if not allowed.is_capped or allowed.is_empty:
+        if each.name != "python" or _has_a_release(each.range):
             continue
-        if allowed.minor in PYTHONS and not (allowed & _releases_of(allowed.minor)).is_empty:
-            continue
-        if any(not (allowed & _releases_of(python)).is_empty for python in PYTHONS):
-            continue
+        allowed = each.range
         may_be_new = PYTHONS[-1] < allowed.low < (3, 30)
         message = f"no release of Python {'that amlio knows ' * may_be_new}meets {shown(each.text)}"
         is_doubtful = may_be_new or is_unsure(contents, each)
         yield Problem(each.at, message, _meant_python(allowed), is_doubtful=is_doubtful)
+
+
+@lru_cache(maxsize=256)
+def _has_a_release(allowed: Range) -> bool:
+    """An empty range is left to `conflicting-pins`."""
+    return allowed.is_empty or any(not (allowed & _releases_of(each)).is_empty for each in PYTHONS)
 
 
 def _releases_of(python: tuple[int, int]) -> Range:
