@@ -39,8 +39,6 @@ class Found(NamedTuple):
     """Each with its version, as far as that is known."""
     partner: str
     blamed: Requirement
-    is_inferred: bool = False
-    """No pin names the partner's version: it is the newest."""
 
 
 @cache
@@ -102,8 +100,9 @@ def _by_pins(clash: Clash, contents: Contents) -> Found | None:
         return None
     if not _comes_out_new(clash, contents, _allowed(partners)):
         return None
-    partner = partners[-1].name if partners else clash.partner[0]
-    return Found(clash, package.text, partner, (partners or packages)[-1], is_inferred=True)
+    name = partners[-1].name if partners else clash.partner[0]
+    newest = f"the newest {name}, which nothing holds back"
+    return Found(clash, package.text, newest, (partners or packages)[-1])
 
 
 def _by_falling_back(
@@ -125,9 +124,8 @@ def _by_falling_back(
     )
     if not is_pinned_beyond and not is_settled_first:
         return None
-    old = f"{package.name}{clash.versions}, which pip falls back to,"
-    text = partner.text if is_pinned_beyond else partner.name
-    return Found(clash, old, text, partner, is_inferred=not is_pinned_beyond)
+    text = partner.text if is_pinned_beyond else f"the newest {partner.name}"
+    return Found(clash, f"the older {package.name} that pip falls back to", text, partner)
 
 
 def _comes_out_new(

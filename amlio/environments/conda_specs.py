@@ -16,7 +16,8 @@ from amlio.environments.requirements import (
 
 _LONGEST = 500
 _SPEC = re.compile(r"(?:\S+::)?([A-Za-z0-9_][\w.+-]*) *(.*)", re.S)
-_VERSIONS = re.compile(r"([<>=!~]*[\w.*+!-]+(?:[,|][<>=!~]*[\w.*+!-]+)*)(?:[= ]([\w.*+]+))?")
+_BOUND = r"[<>=!~]*[\w*][\w.*+!-]*"
+_VERSIONS = re.compile(rf"({_BOUND}(?:[,|]{_BOUND})*)(?:[= ]([\w.*+]+))?")
 _TO_PIP = "move it under `- pip:`"
 
 
@@ -80,7 +81,7 @@ def _fix(name: str, rest: str) -> str:
         return _TO_PIP
     if ";" in rest and "[" not in rest:
         return f"remove what follows the `;`, or {_TO_PIP}"
-    if re.fullmatch(r"[<>=!~]+(?: *latest)?", rest):
+    if re.fullmatch(r"[<>]=?|[=!~]=|=+ *latest", rest):
         return "give a version, or write the name alone"
     if re.match(r"- +\w", rest):  # YAML has joined a line that is indented too far to this one.
         return "line up the entries of the list"

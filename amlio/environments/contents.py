@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -156,8 +156,25 @@ def _from_its_own_file(environment: Environment) -> Environment | None:
 
 
 def _of_conda_file(environment: Environment, image: Image) -> Contents:
-    """Azure ML makes a new conda environment from it, and runs the job in that."""
-    installs, file = Installs(), _conda_file_of(environment)
+    spot = as_written(environment.at("conda_file"))
+    if isinstance(spot.value, dict):
+        return _of_new_environment(CondaFile(spot.written, spot), image)
+    local = definition_path(spot.route, spot.value)
+    text = folder_of(spot).joined(local.path).read(refuse_utf16=True) if local else None
+    if not isinstance(text, Text):
+        return _of_new_environment(text, image)
+    return _of_conda_text(text.name, text.content, image)
+
+
+@lru_cache(maxsize=16)
+def _of_conda_text(name: str, content: str, image: Image) -> Contents:
+    """Many jobs share one conda file."""
+    return _of_new_environment(parse_conda_file(Text(name, content)), image)
+
+
+def _of_new_environment(file: CondaFile | InvalidJob | None, image: Image) -> Contents:
+    """Azure ML makes a new conda environment from the file, and runs the job in that."""
+    installs = Installs()
     if not isinstance(file, CondaFile):
         installs.unreadable += [file] if file else []
         return Contents(image=image, installs=installs)
@@ -180,16 +197,6 @@ def _of_conda_file(environment: Environment, image: Image) -> Contents:
         uses_image_tools=not has_python,
         installs=installs,
     )
-
-
-def _conda_file_of(environment: Environment) -> CondaFile | InvalidJob | None:
-    spot = as_written(environment.at("conda_file"))
-    if isinstance(spot.value, dict):
-        return CondaFile(spot.written, spot)
-    local = definition_path(spot.route, spot.value)
-    file = folder_of(spot).joined(local.path) if local else None
-    text = file.read(refuse_utf16=True) if file else None
-    return parse_conda_file(text) if isinstance(text, Text) else text
 
 
 def _of_dockerfile(environment: Environment) -> Contents:

@@ -12,6 +12,7 @@ from amlio.syntax.text import Mark
 
 _SHELLS = ("sh", "bash", "dash")
 _BRANCHES = ("if", "case", "for", "while", "until", "!")
+_MOST_WORDS = 2000
 _DEEPEST = 3
 
 
@@ -28,6 +29,8 @@ class Command(NamedTuple):
     """Its shell may have read a start-up file, such as the one that `conda init` writes."""
     redirected: tuple[Argument, ...] = ()
     """Words like `numpy>=2`, of which the shell takes the end for a redirection."""
+    written: tuple[str, ...] = ()
+    """The files that it sends its output to."""
 
     @property
     def program(self) -> str:
@@ -65,6 +68,8 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
     # A template's `{{ name }}` is one word once it is filled in.
     script = re.sub(r"\{\{[^{}]*\}\}", lambda found: found[0].replace(" ", "_"), script)
     commands = scan(script).commands
+    if sum(map(len, commands)) > _MOST_WORDS:
+        commands = [[Word("(too long to follow)", 0, 1)]]
     folder, variables, before = shell.folder, shell.variables, set[str]()
     first_essential = _first_essential(script, commands) if shell.is_essential else len(commands)
     for index, whole in enumerate(commands):
@@ -86,7 +91,14 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
             inner = Shell(folder, variables, reads_profile, is_essential, shell.depth + 1)
             yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
         else:
-            yield command._replace(redirected=tuple(_redirected(words, script, mark)))
+            end = commands[index + 1][0].start if index + 1 < len(commands) else len(script)
+            written = re.findall(
+                r">[ ]*[\"']?([A-Za-z_./$][^\s;&|\"']*)", script[whole[0].start : end]
+            )
+            yield command._replace(
+                redirected=tuple(_redirected(words, script, mark)),
+                written=tuple(each for each in written if not each.startswith("/dev/")),
+            )
         if command.program in ("cd", "pushd", "popd"):
             folder = inside(folder, arguments[1].value if len(arguments) == 2 else "$OLDPWD")
         before.add(command.program)
@@ -109,9 +121,11 @@ def _filled(
     word: Word, script: str, mark: Callable[[int, int], Mark], variables: Mapping[str, str]
 ) -> list[Argument]:
     value, at = expanded(word.value, variables), mark(word.start, word.end)
-    if value == word.value or '"' in script[word.start : word.end]:
+    is_quoted = '"' in script[word.start : word.end]
+    if value == word.value or is_quoted:
         return [Argument(value, at)]
-    return [Argument(part, at) for part in value.split()]
+    parts = value.split()
+    return [Argument(each, at) for each in (parts if len(parts) <= 100 else [word.value])]
 
 
 def _runs_a_script(command: Command, words: list[Word]) -> bool:

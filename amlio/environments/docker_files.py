@@ -2,13 +2,15 @@
 
 import os
 import posixpath
+from collections.abc import Iterable
 
 from amlio.environments.docker_context import Context
 from amlio.environments.docker_stages import Copy
 from amlio.environments.files import NamedPath, inside
 from amlio.syntax.text import Text
 
-_CODE = (".py", ".pyc", ".so", ".pth", ".whl", ".egg", ".zip", ".tar", ".gz", ".tgz")
+_ARCHIVES = (".whl", ".egg", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
+_CODE = (".py", ".pyc", ".so", ".pth", *_ARCHIVES)
 
 
 class ImageFiles:
@@ -16,7 +18,7 @@ class ImageFiles:
         self._context = context
         self._copies: list[tuple[str, str]] = []
         """A file or folder in the image, and its name in the context."""
-        self._changed: list[str] = []
+        self._changed: set[str] = set()
         self.is_all_known = True
         """The image has no files but its base's, its packages', and those copied so far."""
         self.may_hold_code = False
@@ -26,9 +28,11 @@ class ImageFiles:
             self.is_all_known = False
             self.may_hold_code = True
             self._copies = [each for each in self._copies if each[0] != copy.destination]
+        if "$" in copy.destination:
+            self.is_all_known = False
         for source in copy.sources:
             names = self._context.matches(source.value)
-            if not names or source.value.endswith(_CODE[4:]):  # ADD unpacks archives.
+            if not names or source.value.endswith(_ARCHIVES):  # ADD unpacks archives.
                 self.is_all_known = False
             for name in names:
                 self._add_one(name, copy.destination)
@@ -46,13 +50,13 @@ class ImageFiles:
             is_module = destination.endswith(_CODE) or "-packages" in destination
             self.may_hold_code = is_module or files is None or any(f.endswith(_CODE) for f in files)
 
-    def may_change(self, words: list[str]) -> None:
+    def may_change(self, words: Iterable[str]) -> None:
         """A command that names a file, such as `sed -i`, may write to it."""
-        self._changed += [posixpath.basename(word) for word in words]
+        self._changed.update(map(posixpath.basename, words))
 
     def source_of(self, path: str) -> NamedPath | None:
         """The file in the context that stands unchanged at a path in the image."""
-        if posixpath.basename(path) in self._changed:
+        if posixpath.basename(path) in self._changed or any("*" in e for e in self._changed):
             self.is_all_known = False
             return None
         for there, name in reversed(self._copies):

@@ -64,11 +64,11 @@ class DockerInstalls:
         self._venvs: list[str] = []
         self._activated: str | None = None
         self._files_read = 0
-        for step in dockerfile.steps:
-            if isinstance(step, Copy):
-                self.files.add(step)
-            else:
-                self._add_command(step)
+        for steps in dockerfile.helpers:
+            self._follow(steps)
+            # Another stage has its own files and Pythons, and a base that is not looked at.
+            self.files, self.uncopied, self._targets = ImageFiles(context), [], {}
+        self._follow(dockerfile.steps)
 
     def is_for_the_job(self, run: int) -> bool:
         """Whether a run installs into the Python that a job's command finds."""
@@ -82,10 +82,21 @@ class DockerInstalls:
     def has_a_new_environment(self) -> bool:
         return self._on_path(self.dockerfile.variables) in self._created
 
+    def _follow(self, steps: list[Copy | Command]) -> None:
+        for step in steps:
+            if isinstance(step, Command):
+                self._add_command(step)
+                self.files.may_change(step.written)
+            else:
+                self.files.add(step)
+                self.installs.is_complete &= not step.has_other_sources
+
     def _add_command(self, command: Command) -> None:
         if not command.before:
             self._activated = None
         words, first_run = command.words, self.installs.run + 1
+        if command.program == "sudo" and len(words) > 1:
+            words = words[1:]
         misread = len(self.installs.misread)
         target = self._activated or self._on_path(command.variables)
         if "run" in self.dockerfile.shell and command.reads_profile:  # SHELL ["conda", "run", ...
@@ -107,8 +118,6 @@ class DockerInstalls:
         is_python = re.fullmatch(r"(?:python|pip)[\d.]*", program)
         if is_python and folder not in ("", "/usr/local/bin"):
             target = self._created_at(folder) or folder
-        if program == "sudo" and len(words) > 1:
-            return self._run(words[1:], command, target) if values[1] != "sudo" else target
         if is_python and program.startswith("pip"):
             return self._pip(words[1:], command, target)
         if is_python and values[1:3] == ["-m", "pip"]:
@@ -116,7 +125,7 @@ class DockerInstalls:
         if values[:2] == ["uv", "pip"]:
             self.installs.unsure_runs.add(self.installs.run + 1)  # It is not pip in all things.
             return self._pip(words[2:], command, target)
-        if is_python and values[1:3] == ["-m", "venv"] and len(values) == 4:
+        if program in ("python", "python3") and values[1:3] == ["-m", "venv"] and len(values) == 4:
             self._venvs.append(inside(command.folder, values[3]))
             self._created.append(self._venvs[-1])
         elif program in CONDAS and len(words) > 1:
@@ -209,7 +218,7 @@ class DockerInstalls:
         options, operands, is_understood = conda_arguments(words)
         values = [operand.value for operand in operands]
         named = self._named_by(options, command)
-        if values[:1] == ["run"] and len(operands) > 1 and values[1] not in CONDAS:
+        if values[:1] == ["run"] and len(operands) > 1 and not values[1].endswith(CONDAS):
             return self._run(operands[1:], command, target if named is None else named)
         if values[:1] == ["activate"]:
             self._activated = self._environment(values[-1], command)
@@ -223,6 +232,7 @@ class DockerInstalls:
         elif not {"clean", "init", "config", "list", "info", "tos", "export"} & {*values[:2]}:
             is_about_itself = values[:1] == ["update"] and {*values[1:]} <= {"conda", "pip"}
             self.installs.is_complete &= is_about_itself
+            self.may_switch_python |= "python" in values
         return target
 
     def _conda_packages(
@@ -255,7 +265,7 @@ class DockerInstalls:
         if given:
             self._expect(given, command)
         path = inside(command.folder, given.value if given else "environment.yml")
-        text = self._read(path)
+        text = self._read(path) if path.endswith((".yml", ".yaml")) else None  # It takes lists too.
         file = parse_conda_file(text) if text else None
         if text is None or not isinstance(file, CondaFile):
             self.installs.unreadable += [file] if isinstance(file, InvalidJob) else []

@@ -16,7 +16,7 @@ from amlio.environments.files import inside
 from amlio.syntax.text import Text
 
 _LARGEST = 200_000
-_MOST_STEPS = 5000
+_MOST_STEPS, _MOST_HELPERS = 2000, 10
 _OTHER_KEYWORDS = (
     *("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "ONBUILD"),
     *("STOPSIGNAL", "USER", "VOLUME"),
@@ -39,15 +39,16 @@ class Dockerfile(NamedTuple):
     """The image that the last stage comes down from."""
     steps: list[Copy | Command]
     """Of the last stage and of those that it continues."""
-    helper_steps: list[Copy | Command]
-    """Of stages that it takes files from. Docker builds no others."""
+    helpers: list[list[Copy | Command]]
+    """The same, for each stage that it takes files from. Docker builds no others."""
     variables: dict[str, str]
     shell: list[str]
     """What the last SHELL instruction gave."""
 
     @property
     def copies(self) -> list[Copy]:
-        return [step for step in (*self.helper_steps, *self.steps) if isinstance(step, Copy)]
+        steps = (step for steps in (*self.helpers, self.steps) for step in steps)
+        return [step for step in steps if isinstance(step, Copy)]
 
     @property
     def commands(self) -> list[Command]:
@@ -76,6 +77,9 @@ class _Stage:
             stages.append(parent)
         return stages[::-1]
 
+    def all_steps(self) -> list[Copy | Command]:
+        return [step for stage in self.lineage() for step in stage.steps]
+
 
 def read_dockerfile(text: Text) -> Dockerfile | None:
     """None for a file that is huge, a template, or no Dockerfile."""
@@ -89,10 +93,8 @@ def _read(name: str, content: str) -> Dockerfile | None:
     if not all(map(reader.add, instructions(text))) or not reader.stages:
         return None
     last = reader.stages[-1]
-    lineage = last.lineage()
-    steps = [step for stage in lineage for step in stage.steps]
-    helper_steps = [step for stage in _helpers_of(lineage) for step in stage.steps]
-    return Dockerfile(last.base, steps, helper_steps, last.variables, last.shell)
+    helpers = [each.all_steps() for each in _helpers_of(last.lineage())[:_MOST_HELPERS]]
+    return Dockerfile(last.base, last.all_steps(), helpers, last.variables, last.shell)
 
 
 def _helpers_of(lineage: list[_Stage]) -> list[_Stage]:

@@ -9,6 +9,9 @@ from amlio.diagnostics import Span
 from amlio.environments.excerpts import Excerpt, line_spans
 from amlio.syntax.text import Mark, Text
 
+# Variables that repeat each other grow quickly.
+_LONGEST_VALUE, _MOST_VARIABLES = 2000, 30
+
 
 class Argument(NamedTuple):
     value: str
@@ -99,12 +102,9 @@ def _heredocs(text: Text, lines: Iterator[Span], line: Excerpt) -> list[Excerpt]
     return bodies
 
 
-_LONGEST_VALUE = 10_000  # Variables that repeat each other grow quickly.
-
-
 def expanded(value: str, variables: Mapping[str, str]) -> str:
     """A variable that is not known stays as it is, since the base image may set it."""
-    if "$" not in value:
+    if not 0 < value.count("$") <= _MOST_VARIABLES:
         return value
     pattern = r"(?<!\\)\$(?:(\w+)|\{(\w+)\})"
     filled = re.sub(pattern, lambda found: variables.get(found[1] or found[2], found[0]), value)

@@ -45,11 +45,15 @@ def package_for(module: str) -> str:
         return _PACKAGES[parts[0]]
     length = 3 if ".".join(parts[:2]) in _DEEPER else 2 if parts[0] in _NAMESPACES else 1
     alike = normalised("-".join(parts[:length]))
-    providers = [name for name in providers_of(module) if not name.startswith(("conda:", "image-"))]
+    providers = [name for name in providers_of(module) if _is_for_pip(name)]
     is_bare_namespace = len(parts) < length
     if is_bare_namespace or not providers or alike in providers:
         return alike
     return min(providers, key=len)
+
+
+def _is_for_pip(row: str) -> bool:
+    return not row.startswith(("conda:", "image-")) and "<" not in row
 
 
 @lru_cache(maxsize=4096)

@@ -90,7 +90,17 @@ def _asked_for(requirement: Requirement) -> list[str]:
     if requirement.installer == "conda":
         # conda has no extras, so its builds often bring what is optional for pip.
         return [name, *(each for each in package.optional if each in _rows())]
-    return [name, *package.optional] if requirement.extras else [name]
+    names = [name, *package.optional] if requirement.extras else [name]
+    row = _older_rows().get(name)
+    if row and requirement.range.newest_is_in(pip_range(row.removeprefix(name))):
+        names.append(row)
+    return names
+
+
+@cache
+def _older_rows() -> dict[str, str]:
+    """Such as `torch<1.8`, by package."""
+    return {row.partition("<")[0]: row for row in _rows() if "<" in row}
 
 
 @lru_cache(maxsize=1024)

@@ -172,8 +172,9 @@ def _unknown_option(name: str) -> _Complaint:
 
 @lru_cache(maxsize=4096)
 def _read_requirement(text: str) -> _Line:
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or text.endswith("\\"):  # It goes on in the next entry.
         return _Line(is_understood=False)
+    text = text.removesuffix(";")  # pip allows a marker to be empty.
     if (plain := _plain(text)) and not text.lower().endswith(_ARCHIVES):
         return _Line(plain)
     if _is_location(text):
@@ -247,6 +248,7 @@ def _why_invalid(text: str) -> _Complaint:
     # Before 24.1, pip took anything for a version, and needed no comma between two bounds.
     old_clause = r"(?:[<>]=?|[=!~]=) *[^\s,;()=<>]+"
     old_form = rf"{_NAME} *(?:\[[\w, .-]*\])? *\(?{old_clause}(?:[ ,]*{old_clause})*\)? *(?:;.*)?"
-    if re.fullmatch(old_form, text):
+    is_made_up = re.search(r"== *(?:latest|[\d.]*\.x)$", text, re.I)
+    if re.fullmatch(old_form, text) and not is_made_up:
         return _Complaint(f"since version 24.1, {message}", fix, is_doubtful=True)
     return _Complaint(message, fix)

@@ -17,6 +17,7 @@ _DEPENDENCIES_FORM = (
     "write `dependencies:`, and below it `- python=3.11` and a line for each package"
 )
 _IMAGE_WITH_CONDA = "mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04"
+_MOST_LOOKED_AT = 1000
 _NOT_READ_BY_CONDA = ("$schema", "description", "version", "category", "platforms")
 
 
@@ -27,7 +28,9 @@ def invalid_conda_file(environment: Environment) -> Iterator[Problem]:
     for error in contents.installs.unreadable:
         yield from _unreadable(error)
     for file in contents.installs.conda_files:
-        if isinstance(file.data, dict) and not file.data.keys() & {"conda_file", "image"}:
+        if isinstance(file.data, dict) and (
+            "dependencies" in file.data or "image" not in file.data
+        ):
             yield from _in_keys(file)
             yield from _in_channels(file)
             yield from _in_dependencies(file)
@@ -50,7 +53,8 @@ def _of_another_kind(file: CondaFile, user: Place) -> Problem:
         return Problem(user, "the conda file is empty", _DEPENDENCIES_FORM, is_doubtful=True)
     if isinstance(file.data, dict):
         message = "this is an Azure ML environment, not a conda file"
-        return Problem(user, message, "name its conda file here, or write `environment: file:PATH`")
+        fix = "name its conda file here, or write `environment: file:PATH`"
+        return Problem(user, message, fix, is_doubtful=True)  # conda installs nothing from it.
     if isinstance(file.data, list):
         return Problem(user, "the conda file is a bare list", _DEPENDENCIES_FORM)
     if re.match(r"(?:ARG .*)?FROM ", str(file.data)):
@@ -68,7 +72,7 @@ def _in_keys(file: CondaFile) -> Iterator[Problem]:
             message = f"{shown(duplicate.route[-1])} is written twice, and the first is dropped"
             yield Problem(again, message, "join the two", is_doubtful=True)
     is_explained = "dependencies" in file.data
-    for key in file.data:
+    for key in list(file.data)[:_MOST_LOOKED_AT]:
         if key in KEYS or key in _NOT_READ_BY_CONDA:
             continue
         meant = closest(key, [each for each in KEYS if each not in file.data], cutoff=0.7)
@@ -107,7 +111,7 @@ def _in_dependencies(file: CondaFile) -> Iterator[Problem]:
         yield Problem(at, message, _DEPENDENCIES_FORM, key=True, is_doubtful=not is_fatal)
         return
     has_pip_section = False
-    for index, entry in enumerate(dependencies[:1000]):
+    for index, entry in enumerate(dependencies[:_MOST_LOOKED_AT]):
         route = ("dependencies", index)
         if isinstance(entry, dict):
             yield from _in_section(file, route, entry, is_second=has_pip_section)
@@ -146,7 +150,7 @@ def _in_section(
                     "conda keeps only the last `pip` section, and drops the packages of the first"
                 )
                 yield Problem(at, message, "join the two", key=True, is_doubtful=True)
-            for index, line in enumerate(value[:1000]):
+            for index, line in enumerate(value[:_MOST_LOOKED_AT]):
                 if not isinstance(line, str):
                     yield _not_a_package(file, (*route, key, index), line)
 

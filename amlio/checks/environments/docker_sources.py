@@ -114,5 +114,7 @@ def uncopied_files(docker: DockerInstalls) -> Iterator[Problem]:
         if docker.image.is_bare or is_in_context:
             message = f"no COPY before this puts a file at {shown(path)}"
             fix = f"add `COPY {name} {path}` before it, or give the path that it was copied to"
-            is_sure = is_essential and docker.image.is_bare and not docker.dockerfile.copies
+            # A fuller image has files of its own, and so have the packages that were installed.
+            may_be_there = not docker.image.is_bare or path.startswith(("/usr/", "/opt/", "/var/"))
+            is_sure = is_essential and not may_be_there
             yield Problem(argument.at, message, fix, is_doubtful=not is_sure)

@@ -13,11 +13,12 @@ from amlio.spec.assets import Environment
 
 # Not the whole standard library: some of its modules have a backport of the same name.
 _STANDARD_MODULES = {
-    *("abc", "base64", "collections", "copy", "csv", "gc", "glob", "io", "itertools", "json"),
-    *("math", "operator", "os", "pickle", "platform", "queue", "random", "re", "shutil", "socket"),
-    *("sqlite3", "string", "struct", "subprocess", "sys", "tarfile", "tempfile", "threading"),
-    *("time", "tkinter", "traceback", "unittest", "urllib", "warnings", "zipfile"),
+    *("collections", "copy", "csv", "glob", "io", "itertools", "json", "math", "operator", "os"),
+    *("pickle", "platform", "queue", "random", "re", "shutil", "socket", "sqlite3", "string"),
+    *("struct", "subprocess", "sys", "tarfile", "tempfile", "threading", "tkinter", "traceback"),
+    *("unittest", "urllib", "warnings", "zipfile"),
 }
+_STANDARD_ONLY_TO_PIP = {"abc", "base64", "gc", "gzip", "time"}  # conda has programs of such names.
 # The package that is meant, and the releases under this name that refuse to install.
 _PLACEHOLDERS = {
     "sklearn": ("scikit-learn", ">0.0"),
@@ -38,7 +39,14 @@ _OTHER_NAMES_IN_CONDA = {
     "cv2": "opencv",
     "torch": "pytorch",
 }
-_SUSPECTS = {*_STANDARD_MODULES, *_PLACEHOLDERS, *_OTHER_NAMES_IN_CONDA, "python", "pkg-resources"}
+_SUSPECTS = {
+    *_STANDARD_MODULES,
+    *_STANDARD_ONLY_TO_PIP,
+    *_PLACEHOLDERS,
+    *_OTHER_NAMES_IN_CONDA,
+    "python",
+    "pkg-resources",
+}
 _SYSTEM_OF = {
     "conda": {
         **dict.fromkeys(("vc", "vc14-runtime", "vs2015-runtime", "ucrt", "winpty"), "Windows"),
@@ -65,7 +73,9 @@ def not_a_package(environment: Environment) -> Iterator[Problem]:
 
 def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, str] | None:
     name = requirement.name
-    if name in _STANDARD_MODULES:
+    if name in _STANDARD_MODULES or (
+        name in _STANDARD_ONLY_TO_PIP and requirement.installer == "pip"
+    ):
         return f"{shown(name)} is part of Python, and not a package", "remove it"
     if requirement.installer == "conda":
         meant = _OTHER_NAMES_IN_CONDA.get(name)
@@ -79,7 +89,8 @@ def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, 
     if name not in _PLACEHOLDERS or _may_be_installed(contents, requirement):
         return None
     meant, refusing = _PLACEHOLDERS[name]
-    if not requirement.range.newest_is_in(pip_range(refusing)):
+    is_late_sklearn = re.fullmatch(r"==0\.0\.post(?!1$)\d+", requirement.versions)
+    if not is_late_sklearn and not requirement.range.newest_is_in(pip_range(refusing)):
         return None
     return f"pip cannot install a package called {shown(name)}", f"write {shown(meant)}"
 

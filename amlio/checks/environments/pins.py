@@ -107,8 +107,5 @@ def version_clash(environment: Environment, facts: Facts) -> Iterator[Problem]:
     if environment.reference is not None:
         return
     for found in clashes_in(facts.contents(environment)):
-        partner = found.partner
-        if found.is_inferred:
-            partner = f"the newest {partner}, which nothing holds back"
-        message = f"{found.package} does not work with {partner}: {found.clash.effect}"
+        message = f"{found.package} does not work with {found.partner}: {found.clash.effect}"
         yield Problem(found.blamed.at, message, found.clash.fix)

@@ -14,8 +14,8 @@ from amlio.spec.assets import Environment
 _USE_DOCKER = "or COPY it in a Dockerfile, with `build`"
 # People's own disks, and where conda's packages were built, which `pip freeze` gives as a source.
 _ANOTHER_MACHINE = (
-    r"(?:file:/*)?(?:[A-Za-z](?::|%3A)[\\/]|/?(?:Users|private/var|var/folders|croot|tmp/build)/)"
-    r"|.*/(?:conda-bld|feedstock_root)/"
+    r"file:/+(?:[A-Za-z](?::|%3A)/|(?:Users|private/var|var/folders|croot|tmp/build/[0-9a-f]{8})/"
+    r"|.*/(?:conda-bld|feedstock_root)/)"
 )
 
 
@@ -63,8 +63,9 @@ def _from_another_machine(contents: Contents, frozen: list[Requirement]) -> Prob
     if len(frozen) > 1:
         message += f", as are those of {count(len(frozen) - 1, 'more requirement')}"
     fix = "write NAME==VERSION, as `pip list --format=freeze` does"
-    # pip takes a package that conda has put in the image for installed, if it came from that path.
-    may_be_there = contents.docker is not None and not contents.image.is_bare
+    may_be_there = not contents.image.is_public or (
+        bool(contents.docker) and not contents.image.is_bare
+    )
     return Problem(first.at, message, fix, is_doubtful=may_be_there or is_unsure(contents, first))
 
 
