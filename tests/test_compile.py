@@ -314,7 +314,7 @@ class TestOut:
             "python a.py ${{inputs.d}}",
             "job/job.yml",
             code="src",
-            environment={"image": "python", "conda_file": "conda.yml"},
+            environment={"image": "condaforge/miniforge3", "conda_file": "conda.yml"},
             inputs={"d": {"path": "file:./data", "profile": "sequential", "path_on_compute": "/d"}},
             amlio={"helpers": True, "preflight": True},
         )

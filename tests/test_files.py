@@ -126,7 +126,7 @@ RICH = {
     "name": "j",
     "code": ".",
     "command": "ls ${{inputs.data}} ${{inputs.table}} ${{inputs.n}} ${{outputs.o}}",
-    "environment": {"image": "python", "conda_file": {"dependencies": []}},
+    "environment": {"image": "condaforge/miniforge3", "conda_file": {"dependencies": ["pip"]}},
     "inputs": {
         "data": {
             "replicas": ["azureml:a:1", "azureml:b:1"],

@@ -109,7 +109,10 @@ def test_what_the_step_says_wins(workspace):
 
 @pytest.mark.parametrize(
     ("environment", "sent"),
-    [("{image: python, conda_file: conda.yml}", "condaFile"), ("{build: {path: image}}", "build")],
+    [
+        ("{image: condaforge/miniforge3, conda_file: conda.yml}", "condaFile"),
+        ("{build: {path: image}}", "build"),
+    ],
 )
 def test_an_inline_environment_starts_at_the_components_file(workspace, environment, sent):
     write("parts/conda.yml", "dependencies: [python=3.11]")
