@@ -1,0 +1,123 @@
+"""The parser that a launch really uses, if that can be read for certain."""
+
+import re
+from collections.abc import Iterator
+
+from amlio.scripts.launches import Launch
+from amlio.scripts.modules import Module
+from amlio.scripts.parsers.model import Line, Parser
+from amlio.scripts.parsers.things import Parsed, PartOfParser, Unreadable
+from amlio.scripts.parsers.tracing import Tracer
+from amlio.scripts.programs import Program, program_of
+
+_PROGRAMS_KEPT = 512
+_LONGEST_LINE = 500
+_CHANGING_METHODS = r"\.(append|extend|insert|remove|pop|clear|update|add|setdefault)\("
+_CHANGE = rf"\b(\s*(\[[^\]]*\])?\s*[+|]?=[^=]|{_CHANGING_METHODS})"
+_CHANGE_IN_PLACE = rf"\b(\s*\[[^\]]*\]\s*=[^=]|\s*[+|]=|{_CHANGING_METHODS})"
+_BUILDING = (".add_argument(", ".add_parser(", ".add_command(", ".command(")
+_PRINTING = r"\s*(print\(|[\w.]*log\w*\.\w+\(|if \w+:)"
+
+_known: dict[object, Parser | None] = {}
+
+
+def parser_of(launch: Launch) -> Parser | None:
+    program = program_of(launch)
+    # By content, so that an edit is seen and that equal code is traced once.
+    key = (*program.folders, *((module.path, module.source) for module in program.modules))
+    if key not in _known:
+        if len(_known) >= _PROGRAMS_KEPT:
+            _known.clear()
+        try:
+            _known[key] = read_parser(program)
+        except Unreadable:
+            _known[key] = None
+    return _known[key]
+
+
+def read_parser(program: Program) -> Parser:
+    """Raises `Unreadable`, with the reason."""
+    contents = [module.source.content for module in program.modules]
+    if not any("argparse" in content or "click" in content for content in contents):
+        raise Unreadable("it uses neither argparse nor click")
+    tracer = Tracer(program.local_module)
+    parsed = tracer.trace(program.entry)
+
+    # The trace sees only the code that it passes through. The text shows what other code may do.
+    _expect_no_change_of_argv(program)
+    _expect_no_change_of_choices(program, tracer.progress.relied_on)
+    _expect_no_further_flags(program, tracer)
+    if parsed.parser.library == "argparse" and parsed.parser.allows_unknown_flags:
+        parsed.parser.drops_what_is_unknown = _drops_the_rest(program, parsed)
+    return parsed.parser
+
+
+def _lines_with(word: str, module: Module) -> Iterator[tuple[int, str]]:
+    """Numbered, and without comments."""
+    if word in module.source.content:
+        for number, line in enumerate(module.text.content.split("\n"), start=1):
+            if word in line and not line.lstrip().startswith("#"):
+                yield number, line[:_LONGEST_LINE]
+
+
+def _expect_no_change_of_argv(program: Program) -> None:
+    for module in program.modules:
+        for _, line in _lines_with("sys.argv", module):
+            if re.search(rf"sys\.argv{_CHANGE}|del sys\.argv", line):
+                raise Unreadable("`sys.argv` may be changed")
+
+
+def _expect_no_change_of_choices(program: Program, names: set[str]) -> None:
+    for name in names:
+        for module in program.modules:
+            for _, line in _lines_with(name, module):
+                if re.search(rf"\b{name}{_CHANGE_IN_PLACE}", line):
+                    raise Unreadable(f"the choices in `{name}` may be changed")
+
+
+def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
+    """A parser in a global variable can be added to from anywhere, such as by a plug-in."""
+    shared = [
+        (scope.module, name)
+        for scope in tracer.importer.scopes.values()
+        for name, value in scope.variables.items()
+        if isinstance(value, PartOfParser)
+    ]
+    traced = set(tracer.progress.changes)
+    for module in program.modules if shared else ():
+        unseen = [
+            line
+            for method in _BUILDING
+            for number, line in _lines_with(method, module)
+            if Line(module.path, number) not in traced
+        ]
+        for holder, name in shared if unseen else ():
+            if module is holder:
+                may_be_added_to = any(f"{name}." in line for line in unseen)
+            else:  # It may have been imported under another name.
+                may_be_added_to = holder is not program.entry and name in module.source.content
+            if may_be_added_to:
+                raise Unreadable(f"`{name}` may be added to elsewhere")
+
+
+def _drops_the_rest(program: Program, parsed: Parsed) -> bool:
+    """Whether nothing else reads the arguments that `parse_known_args` leaves over."""
+    uses = [
+        line
+        for module in program.modules
+        for word in ("parse_known_", ".parse_args", "sys.argv", "HfArgumentParser")
+        for _, line in _lines_with(word, module)
+        if not re.match(_PRINTING, line)
+    ]
+    module = next((each for each in program.modules if each.path == parsed.at.file), None)
+    if module is None or len(uses) > 1:
+        return False
+    line = module.text.line(parsed.at.number)
+    rest = re.match(r"\s*\(?[\w.]+, *\*?(\w+)\)? *=", line)
+    if rest is None:
+        return re.search(r"parse_known_args\(\w*\)\[0\]", line) is not None
+    return rest[1] == "_" or all(
+        number == parsed.at.number or re.match(_PRINTING, other)
+        for number, other in _lines_with(rest[1], module)
+        if re.search(rf"\b{rest[1]}\b", other)
+    )
