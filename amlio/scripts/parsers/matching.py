@@ -1,0 +1,213 @@
+"""Deals a command's words out to a parser's options and positional arguments.
+
+argparse and click stop at the first mistake, cannot be told that a word is not known yet, and
+change between versions. This goes on to the end, and keeps the place of every word.
+"""
+
+from typing import NamedTuple
+
+from amlio import shell
+from amlio.scripts.parsers.flags import Named, named_by
+from amlio.scripts.parsers.model import Parameter, Parser
+from amlio.scripts.words import Argument
+
+
+class Use(NamedTuple):
+    """One parameter, with the values that the command gives it."""
+
+    parameter: Parameter
+    flag: Argument | None
+    """None for a positional argument."""
+    values: list[Argument]
+    following: Argument | None = None
+    """The word after its flag and values."""
+
+    @property
+    def lacks_values(self) -> bool:
+        is_short = len(self.values) < self.parameter.least
+        return is_short and not any(each.may_split for each in self.values)
+
+
+class UnknownFlag(NamedTuple):
+    flag: Argument
+    candidates: tuple[str, ...]
+    """The flags that it abbreviates, if it is ambiguous."""
+
+
+class Match:
+    """How the words fall on one parser. What follows a subcommand is in `inner`."""
+
+    def __init__(self, parser: Parser, words: list[Argument], outer: "Match | None" = None) -> None:
+        self.parser, self.words, self.outer = parser, words, outer
+        self.uses: list[Use] = []
+        self.unknown_flags: list[UnknownFlag] = []
+        self.loose_words: list[Argument] = []
+        """Those that belong to no flag."""
+        self.extra_words: list[Argument] = []
+        """Loose words that no positional argument has room for."""
+        self.missing_positionals: list[Parameter] = []
+        self.subcommand: Argument | None = None
+        self.inner: Match | None = None
+        self.is_open = False
+        """Some word is not known, and may hold any flags."""
+        self.counts_loose_words = True
+        """False if there may be more or fewer of them than were seen."""
+
+        if parser.file_prefixes:  # What a file holds is not known, and may stand anywhere.
+            prefixes = tuple(parser.file_prefixes)
+            self.words = [_unknown(w) if w.value.startswith(prefixes) else w for w in words]
+
+        self._at = 0
+        self._runs_of_loose_words = 0
+        while self._at < len(words):
+            self._read_next()
+        if self.counts_loose_words and not self.is_open:
+            self._deal_loose_words()
+
+    @property
+    def levels(self) -> list["Match"]:
+        return [self, *self.inner.levels] if self.inner else [self]
+
+    @property
+    def lenient_parser(self) -> Parser:
+        """The one that says if unknown words pass. In argparse, that is the outermost."""
+        is_inherited = self.outer and self.parser.library == "argparse"
+        return self.outer.lenient_parser if self.outer and is_inherited else self.parser
+
+    def _read_next(self) -> None:
+        word = self.words[self._at]
+        self._at += 1
+        if word.value == "--":  # Versions disagree on what follows it.
+            self._stop()
+        elif self._may_be_flags(word):
+            self.is_open = True
+            if self.parser.subcommands is not None or not self.parser.mixes_flags_and_positionals:
+                self._stop()
+        elif (named := named_by(word.value, self.parser)) is None:
+            self._read_loose_word(word)
+        elif named.options:
+            self._read_option(word, named)
+        else:
+            self._read_unknown_flag(word, named)
+
+    def _stop(self) -> None:
+        self._at, self.is_open = len(self.words), True
+
+    def _may_be_flags(self, word: Argument) -> bool:
+        text = word.value
+        if word.is_known:
+            return False
+        if text.startswith(tuple(self.parser.prefix_characters)):
+            return not shell.is_plain(text.partition("=")[0])
+        if text.startswith(shell.HOLE):
+            first = word.pasted[0].value if word.pasted else None
+            return word.may_split or first is None or first.type in (None, "string")
+        return word.may_split or text.startswith("$")
+
+    def _next_is_a_value(self) -> bool:
+        """Whether the next word is surely neither a flag nor several."""
+        if self._at == len(self.words):
+            return False
+        word = self.words[self._at]
+        is_flag = word.value == "--" or named_by(word.value, self.parser) is not None
+        return not is_flag and not self._may_be_flags(word)
+
+    def _next_can_be_a_value(self) -> bool:
+        """For a flag that needs one: click takes any word then, and argparse any but a flag."""
+        if self._at == len(self.words):
+            return False
+        word = self.words[self._at]
+        if self.parser.library == "click" or self._may_be_flags(word):
+            return True
+        return named_by(word.value, self.parser) is None
+
+    def _next_is_a_reference(self) -> bool:
+        return self._at < len(self.words) and self.words[self._at].value.startswith(shell.HOLE)
+
+    def _read_option(self, flag: Argument, named: Named) -> None:
+        *switches, option = named.options
+        self.uses += [Use(each, flag, []) for each in switches]
+        if option.takes_the_rest:
+            self.uses.append(Use(option, flag, []))
+            self._stop()
+            return
+        values = [] if named.attached is None else [flag.with_value(named.attached)]
+        if not values or self.parser.library == "click":  # In argparse, `--sizes=1` is complete.
+            while len(values) < option.least and self._next_can_be_a_value():
+                values.append(self._take())
+            while len(values) < option.most and self._next_is_a_value():
+                values.append(self._take())
+        following = self.words[self._at] if self._at < len(self.words) else None
+        use = Use(option, flag, values, following)
+        self.uses.append(use)
+        if use.lacks_values and option.may_take_flags and following:
+            self._stop()
+
+    def _take(self) -> Argument:
+        self._at += 1
+        return self.words[self._at - 1]
+
+    def _read_unknown_flag(self, flag: Argument, named: Named) -> None:
+        self.unknown_flags.append(UnknownFlag(flag, named.candidates))
+        if self.parser.library == "click" and self.parser.allows_unknown_flags:
+            self.counts_loose_words = False  # click takes it for one.
+            if not (flag.value.startswith("--") and self.parser.mixes_flags_and_positionals):
+                self._stop()
+        # The words after it are probably its values, and no mistakes of their own.
+        first = self._at
+        while self._next_is_a_value() or (self._at == first and self._next_is_a_reference()):
+            if self.words[self._at].value in (self.parser.subcommands or ()):
+                break
+            self._take()
+            self.counts_loose_words = False
+
+    def _read_loose_word(self, word: Argument) -> None:
+        positionals = self.parser.positionals
+        needed = sum(each.least for each in positionals)
+        if self.parser.subcommands is not None and len(self.loose_words) >= needed:
+            if any(each.least != each.most for each in positionals) or not word.is_known:
+                self._stop()
+                return
+            if not self._stands_before_the_subcommand(word):
+                self._read_subcommand(word)
+                return
+        if not self.loose_words or self.loose_words[-1] is not self.words[self._at - 2]:
+            self._runs_of_loose_words += 1
+        self.loose_words.append(word)
+        takes_the_rest = any(each.takes_the_rest for each in positionals)
+        is_last_flag_past = not (self.parser.mixes_flags_and_positionals or self.parser.subcommands)
+        if is_last_flag_past or (takes_the_rest and len(self.loose_words) >= needed):
+            self._stop()
+
+    def _stands_before_the_subcommand(self, word: Argument) -> bool:
+        """Such a word is one too many, and not a misspelt subcommand."""
+        names = self.parser.subcommands or {}
+        return word.value not in names and any(w.value in names for w in self.words[self._at :])
+
+    def _read_subcommand(self, word: Argument) -> None:
+        self.subcommand = word
+        parser = (self.parser.subcommands or {}).get(word.value)
+        if parser is not None:
+            self.inner = Match(parser, self.words[self._at :], self)
+        self._at = len(self.words)
+
+    def _deal_loose_words(self) -> None:
+        """Each positional argument takes as many as it can, leaving enough for the later ones."""
+        positionals, left = self.parser.positionals, list(self.loose_words)
+        spare = len(left) - sum(each.least for each in positionals)
+        has_fixed_counts = all(each.least == each.most for each in positionals)
+        # Otherwise, versions of argparse disagree on which word goes where.
+        is_sure = has_fixed_counts or self._runs_of_loose_words <= 1
+        for parameter in positionals:
+            count = parameter.least + max(0, min(spare, parameter.most - parameter.least))
+            spare -= count - parameter.least
+            values, left = left[:count], left[count:]
+            if len(values) < parameter.least and parameter.is_required:
+                self.missing_positionals.append(parameter)
+            elif values and is_sure and spare >= 0:
+                self.uses.append(Use(parameter, None, values))
+        self.extra_words = left
+
+
+def _unknown(word: Argument) -> Argument:
+    return word._replace(word=word.word._replace(value="$", expands=True, splits=True))
