@@ -64,7 +64,7 @@ WORKSPACE = (
         "command: ls\nenvironment: azureml:AzureML-sklearn-1.5\n",
         "command: ls\nenvironment_variables: {KEY: '${{keyvault:https://v.vault.azure.net/secrets/k}}'}\n",
         "command: ls\nenvironment_variables: {DATASET_NAME: x, HF_TOKEN: $HF_TOKEN, LR: 0.50}\n",
-        "command: echo ${{inputs.eos_token}}\ninputs: {eos_token: <|endoftext|>, rate: 0.10}\n",
+        "command: echo '${{inputs.eos_token}}'\ninputs: {eos_token: <|endoftext|>, rate: 0.10}\n",
         "command: python -c \"print({'a'[0]}, '“quoted”')\" [x] && [[ -d a ]]\n",
         "command: awk '{print $1}' inputs.txt | sed \"s/'//\" # it's fine\n",
         "command: diff <(ls) <(ls) 2>&1 >out; echo $(( 1 << 2 )) ${A#*/} $'a\\'b'\n",
