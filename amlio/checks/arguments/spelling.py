@@ -1,0 +1,48 @@
+"""Guesses which flag was meant."""
+
+from collections.abc import Collection
+
+from amlio.diagnostics import closest
+
+_ALIKE = 0.7
+_NEARLY_THE_SAME = 0.86
+_SHORTEST_PART = 3
+
+
+def _bare(flag: str) -> str:
+    return flag.lower().replace("-", "").replace("_", "")
+
+
+def same_but_for_form(flag: str, flags: Collection[str]) -> str | None:
+    """The one flag that differs only in its dashes, underscores and capitals."""
+    same = [each for each in flags if _bare(each) == _bare(flag)]
+    # `-V` may well be meant as something else than `-v`.
+    return same[0] if len(same) == 1 and (len(_bare(flag)) > 1 or flag[-1] == same[0][-1]) else None
+
+
+def misspelt_from(flag: str, flags: Collection[str]) -> str | None:
+    """One that is a slip of the finger away. `--data_2` is no slip for `--data_1`."""
+    near = same_but_for_form(flag, flags) or _closest(flag, flags, _NEARLY_THE_SAME)
+    digits = [[letter for letter in each if letter.isdigit()] for each in (flag, near or "")]
+    return near if digits[0] == digits[1] else None
+
+
+def similar_to(flag: str, flags: Collection[str]) -> str | None:
+    """One that is alike, or of which it is a part or the initials, as `--lr` may be."""
+    if near := same_but_for_form(flag, flags) or _closest(flag, flags, _ALIKE):
+        return near
+    related = [each for each in flags if _is_short_for(flag, each) or _is_short_for(each, flag)]
+    return related[0] if len(related) == 1 else None
+
+
+def _closest(flag: str, flags: Collection[str], cutoff: float) -> str | None:
+    by_name = {each.lstrip("-"): each for each in flags}
+    return by_name.get(closest(flag.lstrip("-"), by_name, cutoff) or "")
+
+
+def _is_short_for(short: str, long: str) -> bool:
+    words = long.lower().replace("-", " ").replace("_", " ").split()
+    if len(words) > 1 and _bare(short) == "".join(word[0] for word in words):
+        return True
+    is_part = _bare(long).startswith(_bare(short)) or _bare(long).endswith(_bare(short))
+    return is_part and len(_bare(short)) >= _SHORTEST_PART

@@ -1,0 +1,239 @@
+"""Mistakes in the values that a script's flags get: their types, choices and ranges."""
+
+import json
+from collections.abc import Callable, Iterator
+
+from amlio import shell
+from amlio.checks.arguments.mistakes import (
+    FALSE_WORDS,
+    TRUE_WORDS,
+    Mistake,
+    as_written,
+    cited,
+    is_a_default,
+    mistake,
+    place_of,
+    source_of,
+)
+from amlio.diagnostics import did_you_mean, one_of, shown
+from amlio.scripts.parsers.flags import is_value_only_in_newer_pythons
+from amlio.scripts.parsers.matching import Match, Use
+from amlio.scripts.parsers.model import Bounds, Parameter, ValueType
+from amlio.scripts.rendering import Pasted
+from amlio.scripts.words import Argument, Written
+from amlio.spec import CommandJob
+from amlio.spec.search import Draw
+
+_MOST_LISTED = 10
+_CONTINUOUS = ("uniform", "loguniform", "normal", "lognormal")
+
+
+def _truth(text: str) -> bool:
+    word = text.strip().lower()
+    if word == "none" or word not in (*TRUE_WORDS, *FALSE_WORDS, ""):
+        raise ValueError(text)
+    return word in TRUE_WORDS
+
+
+_CONVERTERS: dict[ValueType, Callable[[str], object]] = {
+    ValueType.TEXT: str,
+    ValueType.LOWER_CASE: str.lower,
+    ValueType.UPPER_CASE: str.upper,
+    ValueType.INTEGER: int,
+    ValueType.FLOAT: float,
+    ValueType.JSON: json.loads,
+    ValueType.PYTHON_BOOL: bool,
+    ValueType.TRUTH_WORD: _truth,
+}
+_WANTED = {
+    ValueType.INTEGER: "a whole number",
+    ValueType.FLOAT: "a number",
+    ValueType.JSON: "JSON",
+    ValueType.TRUTH_WORD: "true or false",
+}
+
+
+def value_mistakes(job: CommandJob, match: Match) -> Iterator[Mistake]:
+    for level in match.levels:
+        last_uses = {use.parameter: use for use in level.uses}
+        for use in level.uses:
+            # Of a repeated option, click converts only the value that wins.
+            is_overridden = last_uses[use.parameter] is not use
+            if use.parameter.most == 0 or (is_overridden and level.parser.library == "click"):
+                continue
+            for word in use.values:
+                if _is_a_stray_flag(level, use, word):
+                    break
+                if found := _mistake_in(job, level, use, word):
+                    if not (is_overridden and found.rule == "false-read-as-true"):
+                        yield found.doubted(level.is_open and level.parser.library == "click")
+                    break
+
+
+def _is_a_stray_flag(level: Match, use: Use, word: Argument) -> bool:
+    """Whether the value is a flag, or part of one. `flags.py` reports those."""
+    options = level.parser.options
+    return word.value in options or (use.flag is not None and f"-{use.flag.value}" in options)
+
+
+def _mistake_in(job: CommandJob, level: Match, use: Use, word: Argument) -> Mistake | None:
+    parameter, source = use.parameter, source_of(word)
+    if not word.is_known:
+        is_whole = source is not None and word.value == shell.HOLE and not word.word.expands
+        return _unknown_value(parameter, word, source) if source and is_whole else None
+    if found := _known_value(parameter, word):
+        return found.doubted(source is not None and _may_be_respelt(job, source))
+    if source and _is_sent_as_a_float(job, source) and parameter.type is ValueType.INTEGER:
+        message = f"the SDK sends this default as {word.value}.0, and {_takes(parameter)}"
+        fix = "give the input `type: integer`"
+        return mistake("argument-type", parameter.name, place_of(word), message, fix).doubted()
+    is_separate = use.flag is None or use.flag.word.start != word.word.start
+    if level.parser.library == "argparse" and is_separate and use.flag:
+        return _number_like_a_flag(use.flag, word)
+    return None
+
+
+def _takes(parameter: Parameter) -> str:
+    return f"{parameter.name} takes {_WANTED[parameter.type]} ({cited(parameter.line)})"
+
+
+def _may_be_respelt(job: CommandJob, source: Pasted) -> bool:
+    """Whether the service, which knows the value's type, might write `true` or `3` for it."""
+    value = source.value
+    is_whole_float = value.type == "number" and (value.text or "").endswith(".0")
+    is_typed = value.parameter is not None or (job.step and job.step.component) is not None
+    return is_typed and (is_whole_float or value.type == "boolean")
+
+
+def _is_sent_as_a_float(job: CommandJob, source: Pasted) -> bool:
+    declared = job.step.declared_inputs.get(source.reference.name) if job.step else None
+    return declared is not None and declared.type == "number" and is_a_default(job, source)
+
+
+def _number_like_a_flag(flag: Argument, word: Argument) -> Mistake | None:
+    if not is_value_only_in_newer_pythons(word.value):
+        return None
+    message = f"before Python 3.14, argparse takes {as_written(word)} for a flag"
+    fix = f"join it to its flag with `=`, as in {flag.value}=VALUE"
+    return mistake("flag-without-value", flag.value, place_of(word), message, fix).doubted()
+
+
+def _known_value(parameter: Parameter, word: Argument) -> Mistake | None:
+    name, text, convert = parameter.name, word.value, _CONVERTERS.get(parameter.type)
+    if convert is None:
+        return None
+    try:
+        value = convert(text)
+    except RecursionError:
+        return None
+    except ValueError:
+        message = f"{_takes(parameter)}, and gets {shown(text)}"
+        return mistake("argument-type", name, place_of(word), message, _retyped(parameter, text))
+    if parameter.type is ValueType.PYTHON_BOOL and text.lower() in FALSE_WORDS:
+        return _read_as_true(parameter, place_of(word), shown(text))
+    if fix := _outside_choices(parameter, value) or _outside_bounds(parameter.bounds, value):
+        message = f"{name} does not take {shown(text)} ({cited(parameter.line)})"
+        return mistake("argument-choice", name, place_of(word), message, fix)
+    return None
+
+
+def _retyped(parameter: Parameter, text: str) -> str:
+    if parameter.most > 1 and len(text.replace(",", " ").split()) > 1:
+        return "write the values with only spaces between them, and no quotes around them"
+    if parameter.type is ValueType.INTEGER:
+        try:
+            number = float(text)
+        except ValueError:
+            pass
+        else:
+            if number.is_integer() and abs(number) < 2**53:
+                return f"write {int(number)}"
+            return "write a whole number, or have the script take a float"
+    return f"write {_WANTED[parameter.type]}"
+
+
+def _read_as_true(parameter: Parameter, place: Written, what: str) -> Mistake:
+    message = f"{parameter.name} has type=bool ({cited(parameter.line)}), so {what} is read as true"
+    fix = 'in the script, write type=lambda text: text.lower() == "true"'
+    return mistake("false-read-as-true", parameter.name, place, message, fix)
+
+
+def _outside_choices(parameter: Parameter, value: object) -> str | None:
+    """The fix, if the value is not among them."""
+    choices = parameter.choices
+    if choices is None:
+        return None
+    if isinstance(choices, range):
+        # `in` would count through the whole range for anything but an int.
+        whole = int(value) if isinstance(value, float) and value.is_integer() else value
+        if isinstance(whole, int) and whole in choices:
+            return None
+        step = f", in steps of {choices.step}" if choices.step != 1 else ""
+        fix = f"write a number from {choices[0]} to {choices[-1]}{step}"
+        return "give it type=int in the script" if isinstance(value, str) else fix
+    texts = [str(each) for each in choices]
+    if value in choices:
+        return None
+    if parameter.ignores_case and str(value).casefold() in map(str.casefold, texts):
+        return None
+    if isinstance(value, str) and value in texts:
+        return "its choices are not text, so give it their `type` in the script"
+    near = did_you_mean(value, texts) if isinstance(value, str) else None
+    more = ", among others" if len(texts) > _MOST_LISTED else ""
+    return near or f"write {one_of(map(shown, texts[:_MOST_LISTED]))}{more}"
+
+
+def _outside_bounds(bounds: Bounds | None, value: object) -> str | None:
+    """The fix, if the value is outside them."""
+    if bounds is None or not isinstance(value, int | float):
+        return None
+    low, high, excludes_low, excludes_high = bounds
+    if low is not None and (value <= low if excludes_low else value < low):
+        return f"write more than {low}" if excludes_low else f"write {low} or more"
+    if high is not None and (value >= high if excludes_high else value > high):
+        return f"write less than {high}" if excludes_high else f"write {high} or less"
+    return None
+
+
+def _unknown_value(parameter: Parameter, word: Argument, source: Pasted) -> Mistake | None:
+    """Its text comes only when the job runs, but its kind is known."""
+    name, kind, draw = parameter.name, source.value.type, source.value.parameter
+    if draw is not None:
+        return _drawn_value(parameter, draw)
+    if kind == "boolean" and parameter.type is ValueType.PYTHON_BOOL:
+        return _read_as_true(parameter, word.written, "even False")
+    wants_a_number = parameter.type in (ValueType.INTEGER, ValueType.FLOAT)
+    if (kind == "path" and parameter.type in _WANTED) or (kind == "boolean" and wants_a_number):
+        message = f"{_takes(parameter)}, and {as_written(word)} is a {kind}"
+        fix = "pass another input, or change the type in the script"
+        return mistake("argument-type", name, word.written, message, fix)
+    if kind == "path" and parameter.choices and parameter.type is not ValueType.CUSTOM:
+        message = f"{name} takes only its choices ({cited(parameter.line)}), and gets a path"
+        return mistake("argument-choice", name, word.written, message, "pass another input")
+    return None
+
+
+def _drawn_value(parameter: Parameter, draw: Draw) -> Mistake | None:
+    """Whether a `q` type with a whole `q` gives `32` or `32.0` is not documented, so it passes."""
+    name, place = parameter.name, Written(draw.at("type"))
+    is_continuous = draw.type in _CONTINUOUS
+    if parameter.type is ValueType.INTEGER and (is_continuous or (draw.q or 0) % 1):
+        message = f"{_takes(parameter)}, and {draw.type} draws fractions"
+        fix = "use `choice` or `randint`, or have the script take a float"
+        return mistake("argument-type", name, place, message, fix).doubted(not is_continuous)
+    if is_continuous and parameter.choices and parameter.type is not ValueType.CUSTOM:
+        message = f"{name} takes only its choices ({cited(parameter.line)}), not any fraction"
+        return mistake("argument-choice", name, place, message, "use `choice`")
+    ends: list[float] = []
+    if draw.type == "randint" and draw.upper and parameter.type in _WANTED:
+        ends = [0, draw.upper - 1]
+    elif draw.type == "uniform" and parameter.bounds and draw.min_value is not None:
+        # The bounds themselves are never drawn.
+        margin = ((draw.max_value or 0) - draw.min_value) / 1000
+        ends = [draw.min_value + margin, (draw.max_value or 0) - margin]
+    for end in ends:
+        if _outside_choices(parameter, end) or _outside_bounds(parameter.bounds, end):
+            message = f"some trials draw about {end:.3g}, which {name} does not take"
+            fix = f"draw only what {cited(parameter.line)} allows"
+            return mistake("argument-choice", name, place, message, fix).doubted()
+    return None

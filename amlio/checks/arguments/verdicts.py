@@ -1,0 +1,156 @@
+"""Judges each rendering of a command, and says of each mistake once how sure it is."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from amlio.checks.arguments.echoes import faulted_references, has_garbled_command
+from amlio.checks.arguments.flags import FlagMistakes
+from amlio.checks.arguments.mistakes import Mistake
+from amlio.checks.arguments.pasting import is_no_value, pasting_mistakes
+from amlio.checks.arguments.splitting import splitting_mistakes
+from amlio.checks.arguments.values import value_mistakes
+from amlio.checks.registry import Problem
+from amlio.diagnostics import Span, shown
+from amlio.scripts.parsers.finding import parser_of
+from amlio.scripts.parsers.matching import Match
+from amlio.scripts.reading import launches
+from amlio.scripts.rendering import Rendering, Value, renderings
+from amlio.spec import CommandJob
+from amlio.vocabulary import expressions
+
+Target = tuple[str, str]
+_MOST_WORDS = 1000
+
+
+def problems_of(job: CommandJob, rule: str) -> Iterator[Problem]:
+    return iter(_verdicts(job).get(rule, ()))
+
+
+@lru_cache(1)  # Each rule asks about one job before the next is checked.
+def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
+    first, *variants = renderings(job)
+    always = _judged(job, first)
+    by_variant = [(variant, _judged(job, variant)) for variant in variants]
+    if not (always or any(found for _, found in by_variant)) or has_garbled_command(job):
+        return {}
+
+    verdicts: dict[str, list[Problem]] = {}
+    for each in _merged(job, always, by_variant):
+        verdicts.setdefault(each.rule, []).append(each.problem)
+    return verdicts
+
+
+def _judged(job: CommandJob, rendering: Rendering) -> list[Mistake]:
+    """A value that does not arrive whole is reported, and then taken as unknown for the rest."""
+    found = _mistakes(job, rendering)
+    set_aside = faulted_references(job, rendering) if found else set()
+    set_aside |= {each.reference.target for each in rendering.pasted if is_no_value(job, each)}
+    if set_aside:
+        found = _mistakes(job, _without(job, rendering, set_aside))
+    garbling: list[Mistake] = []
+    while newly := [each for each in found if each.garbles and each.garbles not in set_aside]:
+        garbling += {each.garbles: each for each in reversed(newly)}.values()
+        set_aside |= {each.garbles for each in newly if each.garbles}
+        found = _mistakes(job, _without(job, rendering, set_aside))
+    return garbling + found
+
+
+def _without(job: CommandJob, rendering: Rendering, unknown: set[Target]) -> Rendering:
+    values = {each.reference.target: each.value for each in rendering.pasted}
+    absent = {each.target for each in job.command_references} - values.keys()
+    values |= dict.fromkeys(unknown, Value())
+    return Rendering(job.command, values, absent, varied=min(unknown))
+
+
+def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
+    if found := list(pasting_mistakes(job, rendering)):
+        return found
+    for launch in launches(job, rendering):
+        parser = parser_of(launch)
+        if parser is None or len(launch.arguments) > _MOST_WORDS:
+            continue
+        match = Match(parser, launch.arguments)
+        if any(use.parameter.may_end_the_run for level in match.levels for use in level.uses):
+            continue
+        for each in (
+            *splitting_mistakes(launch, match, rendering),
+            *FlagMistakes(launch, match, _optional_flags(job.command)),
+            *value_mistakes(job, match),
+        ):
+            about = each.about if each.garbles else (launch.path, each.about)
+            found.append(each._replace(about=about).doubted(not launch.is_certain))
+    return found
+
+
+def _merged(
+    job: CommandJob, always: list[Mistake], by_variant: list[tuple[Rendering, list[Mistake]]]
+) -> Iterator[Mistake]:
+    """A mistake is certain only if no trial, and no choice of inputs, gets past it."""
+    for each in always:
+        is_avoidable = any(not _same_as(each, found) for _, found in by_variant)
+        yield _with_dropped_block(job, each).doubted(is_avoidable)
+
+    reported = list(always)
+    for variant, found in by_variant:
+        siblings = [others for other, others in by_variant if other.varied == variant.varied]
+        for each in found:
+            if _same_as(each, reported):
+                continue
+            reported.append(each)
+            alike = [same for others in siblings if (same := _same_as(each, others))]
+            fails_every_trial = _is_a_trial(variant) and len(alike) == len(siblings)
+            is_certain = fails_every_trial and not any(m.problem.is_doubtful for m in alike)
+            yield _with_count(_with_dropped_block(job, each), len(alike)).doubted(not is_certain)
+
+
+def _is_a_trial(variant: Rendering) -> bool:
+    varied = (each for each in variant.pasted if each.reference.target == variant.varied)
+    return any(each.value.parameter for each in varied)
+
+
+def _same_as(mistake: Mistake, others: list[Mistake]) -> Mistake | None:
+    return next((each for each in others if each[:2] == mistake[:2]), None)
+
+
+def _with_count(mistake: Mistake, values: int) -> Mistake:
+    if values < 2 or mistake.rule == "missing-argument":
+        return mistake
+    more = "1 more value does" if values == 2 else f"{values - 1} more values do"
+    message = f"{mistake.problem.message}; {more} not fit either"
+    return mistake._replace(problem=mistake.problem._replace(message=message))
+
+
+def _with_dropped_block(job: CommandJob, mistake: Mistake) -> Mistake:
+    """Says why a required flag is missing, if the command has it in a `$[[...]]` block."""
+    if mistake.rule != "missing-argument" or not isinstance(mistake.about, tuple):
+        return mistake
+    script, flag = mistake.about
+    optional = _optional_flags(job.command).get(flag)
+    if optional is None:
+        return mistake
+    name = shown(optional.input)
+    message = f"{script} requires {shown(flag)}, which is dropped when {name} has no value"
+    fix = f"give {name} a value or a default, or make the flag optional in the script"
+    problem = mistake.problem._replace(
+        at=job.at("command"), within=optional.span, message=message, fix=fix
+    )
+    return mistake._replace(problem=problem)
+
+
+class _OptionalFlag(NamedTuple):
+    input: str
+    span: Span
+
+
+@lru_cache(1)
+def _optional_flags(command: str) -> dict[str, _OptionalFlag]:
+    """The flags in `$[[...]]` blocks, each with the input that it depends on."""
+    flags = {}
+    for start, end, _ in expressions.optional_blocks(command):
+        references = expressions.references(command[start:end])
+        for found in re.finditer(r"(?<=[\s\[])--?\w[\w.-]*", command[start:end]):
+            span = start + found.start(), start + found.end()
+            flags[found[0]] = _OptionalFlag(references[0].name if references else "", span)
+    return flags
