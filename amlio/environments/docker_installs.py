@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from amlio.diagnostics import InvalidJob, shown
@@ -11,6 +10,7 @@ from amlio.environments.conda_specs import add_conda_spec
 from amlio.environments.docker_commands import Command
 from amlio.environments.docker_context import Context
 from amlio.environments.docker_files import ImageFiles
+from amlio.environments.docker_pythons import OWN, Pythons
 from amlio.environments.docker_stages import Copy, Dockerfile, read_dockerfile
 from amlio.environments.docker_syntax import Argument
 from amlio.environments.files import NamedPath, inside
@@ -36,8 +36,6 @@ _WRITE_NOTHING = (
 _INSTALL_NOTHING = ("echo", "printf", "cat", "sed", "touch", "tee", "grep", "curl", "wget", "ln")
 _CHOOSE_VERSIONS = (*OPTIONS_WITH_VALUES, *SWITCHES, "--no-deps", "--upgrade", "--use-deprecated")
 _MOST_FILES = 50
-_OWN = ""
-"""Stands for the Python that the base image has on its PATH."""
 
 
 class Uncopied(NamedTuple):
@@ -59,9 +57,8 @@ class DockerInstalls:
         """The requirements file or conda file that a run installs."""
         self.may_switch_python = False
         self._targets: dict[int, str] = {}
-        """The environment that each run installs into: a folder, a name, or `_OWN`."""
-        self._created: list[str] = []
-        self._venvs: list[str] = []
+        """The Python that each run installs into."""
+        self._pythons = Pythons(self.image)
         self._activated: str | None = None
         self._files_read = 0
         for steps in dockerfile.helpers:
@@ -72,15 +69,15 @@ class DockerInstalls:
 
     def is_for_the_job(self, run: int) -> bool:
         """Whether a run installs into the Python that a job's command finds."""
-        return self._targets.get(run) == self._on_path(self.dockerfile.variables)
+        return self._targets.get(run) == self._pythons.on_path(self.dockerfile.variables)
 
     @property
     def keeps_the_images_python(self) -> bool:
-        return self._on_path(self.dockerfile.variables) in (_OWN, *self._venvs)
+        return self._pythons.on_path(self.dockerfile.variables) in (OWN, *self._pythons.venvs)
 
     @property
     def has_a_new_environment(self) -> bool:
-        return self._on_path(self.dockerfile.variables) in self._created
+        return self._pythons.on_path(self.dockerfile.variables) in self._pythons.created
 
     def _follow(self, steps: list[Copy | Command]) -> None:
         for step in steps:
@@ -98,7 +95,7 @@ class DockerInstalls:
         if command.program == "sudo" and len(words) > 1:
             words = words[1:]
         misread = len(self.installs.misread)
-        target = self._activated or self._on_path(command.variables)
+        target = self._activated or self._pythons.on_path(command.variables)
         if "run" in self.dockerfile.shell and command.reads_profile:  # SHELL ["conda", "run", ...
             shell = [Argument(word, words[0].at) for word in self.dockerfile.shell]
             target = self._named_by(conda_arguments(shell)[0], command) or target
@@ -117,7 +114,7 @@ class DockerInstalls:
         folder, program = posixpath.split(values[0])
         is_python = re.fullmatch(r"(?:python|pip)[\d.]*", program)
         if is_python and folder not in ("", "/usr/local/bin"):
-            target = self._created_at(folder) or folder
+            target = self._pythons.created_at(folder) or folder
         if is_python and program.startswith("pip"):
             return self._pip(words[1:], command, target)
         if is_python and values[1:3] == ["-m", "pip"]:
@@ -126,13 +123,13 @@ class DockerInstalls:
             self.installs.unsure_runs.add(self.installs.run + 1)  # It is not pip in all things.
             return self._pip(words[2:], command, target)
         if program in ("python", "python3") and values[1:3] == ["-m", "venv"] and len(values) == 4:
-            self._venvs.append(inside(command.folder, values[3]))
-            self._created.append(self._venvs[-1])
+            self._pythons.venvs.append(inside(command.folder, values[3]))
+            self._pythons.created.append(self._pythons.venvs[-1])
         elif program in CONDAS and len(words) > 1:
             return self._conda(words[1:], command, target)
         elif program in ("source", ".") and len(values) > 1 and values[1].endswith("activate"):
             name = values[2] if len(values) > 2 else values[1].removesuffix("/bin/activate")
-            self._activated = self._environment(name, command)
+            self._activated = self._pythons.named(name, command.folder)
         else:
             self._other(program, values[1:])
         return target
@@ -221,12 +218,12 @@ class DockerInstalls:
         if values[:1] == ["run"] and len(operands) > 1 and not values[1].endswith(CONDAS):
             return self._run(operands[1:], command, target if named is None else named)
         if values[:1] == ["activate"]:
-            self._activated = self._environment(values[-1], command)
+            self._activated = self._pythons.named(values[-1], command.folder)
         elif values[:2] in (["env", "create"], ["env", "update"]):
             return self._conda_file(options, values[1], command, named, target)
         elif values[:1] in (["create"], ["install"]):
             if values[0] == "create" and named:
-                self._created.append(named)
+                self._pythons.created.append(named)
             self._conda_packages(options, operands[1:], command, is_understood)
             return target if named is None else named
         elif not {"clean", "init", "config", "list", "info", "tos", "export"} & {*values[:2]}:
@@ -277,36 +274,15 @@ class DockerInstalls:
         self.edited_files[self.installs.run] = text.name
         self._include(first_option, posixpath.dirname(path), ())
         if named is None and isinstance(file.data, dict) and "name" in file.data:
-            named = self._environment(str(file.data["name"]), command)
+            named = self._pythons.named(str(file.data["name"]), command.folder)
         if action == "create" and named:
-            self._created.append(named)
+            self._pythons.created.append(named)
         return target if named is None else named
 
     def _named_by(self, options: list[tuple[str, Argument]], command: Command) -> str | None:
         given = dict(options)
         named = given.get("--prefix") or given.get("--name")
-        return self._environment(named.value, command) if named else None
-
-    def _environment(self, name: str, command: Command) -> str:
-        if "/" in name:
-            return inside(command.folder, name)
-        return _OWN if name == "base" and self.image.is_bare else name
-
-    def _created_at(self, bin_folder: str) -> str | None:
-        folder = posixpath.dirname(inside("/", bin_folder))
-        fitting = (e for e in self._created if folder == e or folder.endswith(f"/envs/{e}"))
-        return next(fitting, None)
-
-    def _on_path(self, variables: Mapping[str, str]) -> str:
-        """The environment that a bare `python` or `pip` comes from."""
-        for folder in variables.get("PATH", "$PATH").split(":"):
-            if folder in ("$PATH", "${PATH}", "/usr/local/bin"):
-                break
-            if created := self._created_at(folder):
-                return created
-            if "conda" in folder or "env" in folder or "python" in folder:
-                return folder  # Some other Python may be there.
-        return _OWN
+        return self._pythons.named(named.value, command.folder) if named else None
 
 
 def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None:

@@ -1,0 +1,43 @@
+"""The Pythons of an image that is being built, and which of them a command means.
+
+Each is known by a text: the folder or the name of its environment, or `OWN`.
+"""
+
+import posixpath
+from collections.abc import Mapping
+
+from amlio.environments.files import inside
+from amlio.environments.images import Image
+
+OWN = ""
+"""Stands for the Python that the base image has on its PATH."""
+
+
+class Pythons:
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        self.created: list[str] = []
+        self.venvs: list[str] = []
+        """Those of them that were made from the image's own Python, and so have its version."""
+
+    def named(self, name: str, current_folder: str) -> str:
+        """For what follows conda's `--name` or `--prefix`."""
+        if "/" in name:
+            return inside(current_folder, name)
+        return OWN if name == "base" and self._image.is_bare else name
+
+    def created_at(self, bin_folder: str) -> str | None:
+        folder = posixpath.dirname(inside("/", bin_folder))
+        fitting = (e for e in self.created if folder == e or folder.endswith(f"/envs/{e}"))
+        return next(fitting, None)
+
+    def on_path(self, variables: Mapping[str, str]) -> str:
+        """The one that a bare `python` or `pip` comes from."""
+        for folder in variables.get("PATH", "$PATH").split(":"):
+            if folder in ("$PATH", "${PATH}", "/usr/local/bin"):
+                break
+            if created := self.created_at(folder):
+                return created
+            if "conda" in folder or "env" in folder or "python" in folder:
+                return folder  # Some other Python may be there.
+        return OWN
