@@ -141,6 +141,7 @@ def test_conda_activate(lines, severity):
     [
         ("RUN pip install \\\n  a \\\n  b=1", "4 error invalid-requirement"),
         ("RUN pip install b=1 || true", "2 warning invalid-requirement"),
+        ("RUN pip install --some-new-option b=1", "2 warning invalid-requirement"),
         ("RUN pip install numpy>=1.20", "2 warning invalid-requirement"),
         ("RUN pip install numpy<2", "2 error invalid-requirement"),
         ('RUN ["pip", "install", "sklearn"]', "2 error not-a-package"),

@@ -104,7 +104,7 @@ class DockerInstalls:
             self._targets[run] = target
             if not command.is_essential:
                 self.installs.unsure_runs.add(run)
-        if not command.is_essential:
+        if self.installs.run in self.installs.unsure_runs:
             doubted = [each._replace(is_doubtful=True) for each in self.installs.misread[misread:]]
             self.installs.misread[misread:] = doubted
 

@@ -16,7 +16,7 @@ from amlio.environments.files import inside
 from amlio.syntax.text import Text
 
 _LARGEST = 200_000
-_MOST_STEPS, _MOST_HELPERS = 2000, 10
+_MOST_STEPS, _MOST_HELPERS, _MOST_SOURCES = 2000, 10, 200
 _OTHER_KEYWORDS = (
     *("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "ONBUILD"),
     *("STOPSIGNAL", "USER", "VOLUME"),
@@ -172,7 +172,8 @@ class _Reader:
         values = [expanded(word.value, stage.known) for word in words]
         if self._uses_backslashes:
             values = [value.replace("\\", "/") for value in values]
-        if len(values) < 2:
+        if not 2 <= len(values) <= _MOST_SOURCES:
+            stage.steps.append(Copy([], "/", has_other_sources=True))
             return
         is_folder = values[-1].endswith(("/", "/.")) or values[-1] == "." or len(values) > 2
         destination = inside(stage.folder, values[-1])
