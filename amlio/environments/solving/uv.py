@@ -19,6 +19,7 @@ from amlio.environments.solving.indexes import Indexes
 from amlio.environments.solving.programs import run_solver
 from amlio.environments.solving.reasons import network_failure, shortened
 
+_UV = find_uv_bin()  # Not in a thread, where its first use of `sysconfig` could be a race.
 _OPTIONS = (
     *("--no-header", "--no-annotate", "--color=never", "--no-python-downloads"),
     "--index-strategy=unsafe-best-match",  # pip looks in all indexes, and uv in the first.
@@ -84,7 +85,7 @@ class Uv:
 
     def _run(self, requirements: Sequence[str], *options: str) -> Run:
         command = (
-            *(find_uv_bin(), "pip", "compile", "-", *_OPTIONS, *options),
+            *(_UV, "pip", "compile", "-", *_OPTIONS, *options),
             *(f"--python-version={self.python}", f"--cache-dir={self.cache}"),
             *(["--no-index"] if self.indexes.only_links else []),
         )
