@@ -13,7 +13,7 @@ from tests.support.pipelines import parts, send  # noqa: F401 (fixtures)
 from tests.support.proxy import Certificates, Proxy
 from tests.support.workspace import GROUP, NAME, SIGN_IN, SUBSCRIPTION, Workspace
 
-collect_ignore = ["cases", "fixtures", "support"]
+collect_ignore = ["cases", "code-cases", "fixtures", "support"]
 settings.register_profile(
     "seeded",
     derandomize=True,
