@@ -12,6 +12,7 @@ from amlio.spec.local_paths import Role, resolve_local
 from amlio.syntax.text import Text
 from amlio.system.caching import while_files_stay
 from amlio.system.ignoring import UploadFilter, ignore_file_of
+from amlio.system.reading import read_at_most
 
 LARGEST_SCRIPT = 1024 * 1024
 """A larger file is data or generated code, and would take seconds to parse."""
@@ -56,11 +57,9 @@ class Code:
         if local is None:
             return None
         try:
-            with open(local, "rb") as file:
-                raw = file.read(LARGEST_SCRIPT + 1)
+            return read_at_most(local, LARGEST_SCRIPT)
         except OSError:
             return None  # The upload will say so.
-        return raw if len(raw) <= LARGEST_SCRIPT else None
 
     def module(self, path: str) -> Module | None:
         if path not in self._modules:

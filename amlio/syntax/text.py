@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, closest, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
+from amlio.system.reading import read_at_most
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 _SEARCHED_CHARACTERS = 128 * 1024
@@ -62,11 +63,10 @@ class Mark(NamedTuple):
 def read_text(path: Path, name: str = "") -> Text:
     name = name or str(path)
     try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
+        raw = read_at_most(path, MAX_FILE_BYTES)
     except (OSError, ValueError) as error:
         raise _unreadable(path, error) from error
-    if len(raw) > MAX_FILE_BYTES:
+    if raw is None:
         hint = "keep large values in a file of their own, and pass that as an input"
         raise InvalidJob.at(Position(name), "file-limit", "the file is larger than 10 MB", hint)
     encoding = json.detect_encoding(raw)
