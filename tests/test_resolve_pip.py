@@ -106,8 +106,8 @@ def test_no_code_of_a_package_runs(index, tmp_path):
     pip_job("direct", "outer", "--no-binary :all:", *from_elsewhere)
     verdict = resolve()
     assert RULE not in verdict.rules and not trace.exists()
-    assert "'direct' or 'inner': there is no wheel" in verdict.skipped
-    assert "'linked': another package takes it from a URL" in verdict.skipped
+    assert "'direct' or 'inner' needs is unknown: there is no wheel" in verdict.skipped
+    assert "'linked' needs is unknown: another package takes it from a URL" in verdict.skipped
     assert "what comes from a path or URL is unknown" in verdict.skipped
     assert not any(each.endswith(".tar.gz") for each in index.requests)
     # Left to itself, uv does run it.
@@ -124,8 +124,8 @@ def test_a_package_without_a_wheel_hides_no_impossible_pin(index):
     pip_job("source==1.0", "broken", "base==9")
     verdict = resolve()
     assert verdict.lines == [("error", "base==9")]
-    assert "'source': there is no wheel" in verdict.skipped
-    assert "'broken': only an old pip can read" in verdict.skipped
+    assert "'source' needs is unknown: there is no wheel" in verdict.skipped
+    assert "'broken' needs is unknown: only an old pip can read" in verdict.skipped
     pip_job("needy", "source==1.0")
     assert resolve().lines == [("error", "source==1.0")]
 
@@ -142,7 +142,7 @@ def test_an_old_wheel_is_not_taken_for_the_source_that_pip_would_build(index):
     pip_job("framework", "speedy", "base")
     verdict = resolve()
     assert verdict.findings == []
-    assert "nothing is known of 'grammar' or 'speedy': there is no wheel" in verdict.skipped
+    assert "what 'grammar' or 'speedy' needs is unknown: there is no wheel" in verdict.skipped
 
 
 def test_on_an_unknown_image_only_what_fits_no_python_is_a_warning(index):

@@ -71,15 +71,15 @@ def _fix(unmet: "Unmet") -> str:
         ways.append(
             f"write {shown(_pinned(culprit, refusal.fitting_version))}, which fits the rest"
         )
-    elif refusal.is_missing and is_conda:
-        ways += ["check its spelling", "add the channel that has it", "move it under `- pip:`"]
     elif refusal.is_missing:
-        ways += ["check its spelling", "add the index that has it"]
+        ways.append("check its name and version" if culprit.versions else "check its spelling")
+        ways.append(f"add the {'channel' if is_conda else 'index'} that has it")
+        ways += ["move it under `- pip:`"] if is_conda else []
     else:
         ways.append("loosen it" if culprit.versions else "remove it")
     if changeable := [shown(each.text) for each in others if each.versions][:_MOST_NAMED]:
         ways.append(f"change {one_of(changeable)}")
-    elif "Python" in refusal.reason:
+    elif refusal.is_about_python:
         ways.append("choose another Python")
     *first, last = ways
     return f"{', '.join(first)}, or {last}" if first else last

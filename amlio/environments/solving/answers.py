@@ -25,6 +25,11 @@ class Refusal(NamedTuple):
     fitting_version: str = ""
     """One that can be installed with the rest."""
 
+    @property
+    def is_about_python(self) -> bool:
+        """Both solvers give their reasons only in prose."""
+        return "Python" in self.reason
+
 
 class Answer(NamedTuple):
     packages: dict[str, str]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
 from amlio.environments.solving.cache import listings_folder
 from amlio.environments.solving.channels import CondaSettings
-from amlio.environments.solving.programs import run_solver
+from amlio.environments.solving.programs import new_deadline, run_solver
 
 _CHILD = "amlio.environments.solving.conda_child"
 
@@ -64,7 +64,7 @@ def solve_conda(question: CondaQuestion, settings: CondaSettings) -> Answer:
             "timeout": settings.timeout,
         }
         command = (sys.executable, "-m", _CHILD)
-        done = run_solver(command, json.dumps(request), scratch, settings.variables)
+        done = run_solver(command, json.dumps(request), scratch, settings.variables, new_deadline())
     try:
         reply = json.loads(done.stdout)
     except ValueError:

@@ -2,19 +2,27 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from amlio.environments.solving.answers import NoAnswer
+from amlio.system.threads import pause
 
-_SECONDS_TO_SOLVE = 180
+_SECONDS_TO_SOLVE = 120
 _SETTINGS_OF_OTHERS = ("UV_", "RUST_LOG", "CONDA_OVERRIDE_")
 
 
+def new_deadline() -> float:
+    """For all the runs that one question takes."""
+    return time.monotonic() + _SECONDS_TO_SOLVE
+
+
 def run_solver(
-    command: Sequence[str], question: str, folder: Path, variables: Mapping[str, str]
+    command: Sequence[str], question: str, folder: Path, variables: Mapping[str, str], deadline: float
 ) -> subprocess.CompletedProcess[str]:
     """`folder` is a scratch folder, so that no file of the user's project is read or imported."""
+    pause(0)  # Ctrl-C has ended the solver that was running, and no other is to start.
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -26,7 +34,7 @@ def run_solver(
             input=question,
             cwd=folder,
             env={**inherited, **variables},
-            timeout=_SECONDS_TO_SOLVE,
+            timeout=max(0, deadline - time.monotonic()),
             capture_output=True,
             encoding="utf-8",
             errors="replace",

@@ -11,9 +11,10 @@ from amlio.environments.solving.recipes import Command, Recipe
 from amlio.environments.solving.solvers import Solvers
 from amlio.environments.versions import Range, pip_range
 
-_LIKELY_PYTHONS = ("3.12", "3.10", "3.8", "3.14")
+_LIKELY_PYTHONS = ("3.10", "3.8", "3.12", "3.14")
 _NEWEST_PATCH = ".99"
 _PIPS_WITHOUT_RESOLVER = Range(high=(20, 3))
+_OWN_TOOLS = ("pip", "setuptools", "wheel")
 _PIP_NAMES = {
     "pytorch": "torch",
     "matplotlib-base": "matplotlib",
@@ -107,8 +108,17 @@ class _Rehearsal:
                 refusal = refusal._replace(doubt="this pip installs packages even if they conflict")
             refusals.append(refusal)
         if python and not refusals:
-            self._install(answer.packages)
+            self._install(self._without_own_tools(answer.packages, command))
         return _doubted(answer._replace(refusals=refusals), doubt)
+
+    def _without_own_tools(self, packages: dict[str, str], command: Command) -> dict[str, str]:
+        """A Python that is not conda's comes with these, in versions that are not known."""
+        if self._condas_python:
+            return packages
+        asked = " ".join(command.requirements).lower()
+        change = r"\b" if command.has("--upgrade") else r" *[=<>~]"
+        stay = {name for name in _OWN_TOOLS if not re.search(rf"(^| ){name}{change}", asked)}
+        return {name: version for name, version in packages.items() if name not in stay}
 
     def _install(self, packages: dict[str, str]) -> None:
         for conda_name, name in _PIP_NAMES.items():
@@ -130,17 +140,16 @@ class _Rehearsal:
         return "", "the Python is not known"
 
     def _for_any_python(self, command: Command) -> Answer:
-        """Refuses only what is refused on each of the likely Pythons."""
+        """Refuses only what each of the likely Pythons refuses, and not for its version."""
         self._is_whole = False
-        refusals: list[Refusal] = []
-        for python in _LIKELY_PYTHONS:
-            answer = self._ask_pip(command, python + _NEWEST_PATCH)
-            culprits = {each.culprit for each in answer.refusals}
-            refusals = [each for each in refusals or answer.refusals if each.culprit in culprits]
-            if not refusals:
-                self._gaps.append("its Python is not known, so pip's packages may still not fit it")
-                break
-        return Answer({}, [each._replace(fitting_version="") for each in refusals], {}, [])
+        self._gaps.append("the Python is not known, so pip's packages may not fit it")
+        first, *others = (each + _NEWEST_PATCH for each in _LIKELY_PYTHONS)
+        refusals = [e for e in self._ask_pip(command, first).refusals if not e.is_about_python]
+        for python in others:
+            if refusals:
+                culprits = {each.culprit for each in self._ask_pip(command, python).refusals}
+                refusals = [each for each in refusals if each.culprit in culprits]
+        return Answer({}, refusals, {}, [])
 
     def _ask_pip(self, command: Command, python: str) -> Answer:
         if not re.match(r"3\.([6-9]|\d\d)\.", python):
@@ -172,4 +181,4 @@ def _gaps_of(unknown: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in sorted(unknown.items()):
         by_reason.setdefault(reason, []).append(shown(name))
-    return [f"nothing is known of {one_of(names)}: {reason}" for reason, names in by_reason.items()]
+    return [f"what {one_of(names)} needs is unknown: {why}" for why, names in by_reason.items()]

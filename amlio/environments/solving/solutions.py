@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from amlio.diagnostics.reporter import Reporter
 from amlio.environments.contents import Contents
 from amlio.environments.requirements import Requirement
 from amlio.environments.solving import cache
@@ -47,7 +48,11 @@ def solve_all(environments: Iterable[Contents]) -> Solutions:
     solvers = Solvers()
     cache.drop_expired()
 
-    def solved(recipe: Recipe) -> tuple[Recipe, Solution]:
-        return recipe, rehearse(recipe, solvers)
+    with Reporter().transfer("solving environments", len(recipes), in_bytes=False) as advance:
 
-    return Solutions(dict(in_parallel(solved, recipes, _WORKERS, threading.Event())))
+        def solved(recipe: Recipe) -> tuple[Recipe, Solution]:
+            solution = rehearse(recipe, solvers)
+            advance(1)
+            return recipe, solution
+
+        return Solutions(dict(in_parallel(solved, recipes, _WORKERS, threading.Event())))

@@ -16,7 +16,7 @@ from uv import find_uv_bin
 from amlio.environments.solving.answers import NoAnswer, Unreachable
 from amlio.environments.solving.cache import listings_folder
 from amlio.environments.solving.indexes import Indexes
-from amlio.environments.solving.programs import run_solver
+from amlio.environments.solving.programs import new_deadline, run_solver
 from amlio.environments.solving.reasons import network_failure, shortened
 
 _UV = find_uv_bin()  # Not in a thread, where its first use of `sysconfig` could be a race.
@@ -30,9 +30,13 @@ _VARIABLES = {
     "UV_HTTP_TIMEOUT": "10",
     "UV_HTTP_RETRIES": "1",
     "UV_NO_WRAP": "1",
-    "RUST_LOG": "uv_resolver::candidate_selector=trace,uv_client::cached_client=trace",
+    "RUST_LOG": (
+        "uv_resolver::resolver=debug,uv_resolver::candidate_selector=trace,"
+        "uv_client::cached_client=trace"
+    ),
 }
 _LOG_LINE = re.compile(r"^(?:TRACE|DEBUG|INFO|WARN) .*\n", re.M)
+_SEARCHED = re.compile(r"Searching for a compatible version of ([\w-]+).* \((.*)\)$", re.M)
 _FOUND = re.compile(r"Found candidate for package (\S+) with range (.*) after \d+ steps: (\S+)")
 _UNUSABLE = re.compile(r"Returning incompatible candidate for package (\S+) with range (.*) after")
 _RESPONSE = re.compile(
@@ -63,6 +67,7 @@ class Uv:
     def __init__(self, indexes: Indexes, python: str, scratch: Path) -> None:
         self.indexes, self.python, self.scratch = indexes, python, scratch
         self.cache = listings_folder("uv", indexes.addresses, scratch)
+        self._deadline = new_deadline()
         self.statuses: defaultdict[str, set[int]] = defaultdict(set)
         """How each index has answered so far, by its address without credentials."""
 
@@ -90,7 +95,7 @@ class Uv:
             *(["--no-index"] if self.indexes.only_links else []),
         )
         variables = _VARIABLES | self.indexes.variables()
-        done = run_solver(command, "\n".join(requirements), self.scratch, variables)
+        done = run_solver(command, "\n".join(requirements), self.scratch, variables, self._deadline)
         for status, index, _ in _RESPONSE.findall(done.stderr):
             self.statuses[index].add(int(status or 200))
         message = _LOG_LINE.sub("", done.stderr)
@@ -106,7 +111,8 @@ class Uv:
 def _passed_over(log: str) -> dict[Release, bool]:
     first_found = {(name, asked): version for name, asked, version in _FOUND.findall(log)[::-1]}
     passed: dict[Release, bool] = {}
-    for name, asked in _UNUSABLE.findall(log):
+    # uv also looks ahead at versions that it then has no use for.
+    for name, asked in sorted(set(_UNUSABLE.findall(log)) & set(_SEARCHED.findall(log))):
         if version := first_found.get((name, asked)):
             release = Release(name, version)
             passed[release] = passed.get(release, False) or _is_pin(asked)
