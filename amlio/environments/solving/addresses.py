@@ -1,4 +1,4 @@
-"""The addresses of channels and indexes, which may hold credentials."""
+"""Which of the addresses in a user's file can be asked from this machine."""
 
 import re
 
@@ -6,25 +6,12 @@ from amlio.diagnostics import shown
 from amlio.diagnostics.secrets import remember
 from amlio.environments.requirements import TEMPLATE
 from amlio.environments.solving.answers import NoAnswer
-
-# The first form is for a password with a `/` in it, which people forget to escape.
-_LOGIN = re.compile(r"(?<=://)(?:[^/\s:@]*:(?!\d+/)\S*|[^/\s]*)@")
-_CONDA_TOKEN = re.compile(r"(://[^/\s]+(?:/conda)?)/t/([^/\s]+)")
-_QUERY = re.compile(r"(://[^?\s]+)\?[^\s)`']*")
-
-
-def without_credentials(text: str) -> str:
-    """An address, or a message with addresses in it, that is safe to show and to store."""
-    return _QUERY.sub(r"\1", _CONDA_TOKEN.sub(r"\1", _LOGIN.sub("", text)))
-
-
-def has_credentials(address: str) -> bool:
-    return without_credentials(address) != address
+from amlio.environments.solving.credentials import CONDA_TOKEN, without_credentials
 
 
 def require_web_address(address: str) -> None:
     """Of what a file names, only an address on the web means the same here as in the image."""
-    if token := _CONDA_TOKEN.search(address):
+    if token := CONDA_TOKEN.search(address):
         remember(token[2])  # A finding may quote the line that it is in.
     name = shown(without_credentials(address))
     if TEMPLATE.search(re.sub(r"%[0-9A-Fa-f]{2}", "", address)):

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from amlio.environments.solving.addresses import has_credentials, without_credentials
 from amlio.environments.solving.answers import Answer
+from amlio.environments.solving.credentials import has_credentials, without_credentials
 from amlio.system.home import amlio_home
 from amlio.system.writing import write_atomically
 

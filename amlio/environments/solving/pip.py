@@ -15,9 +15,9 @@ from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from amlio.environments.requirements import normalised
-from amlio.environments.solving.addresses import without_credentials
 from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
 from amlio.environments.solving.blame import Refused, solve_or_blame
+from amlio.environments.solving.credentials import without_credentials
 from amlio.environments.solving.indexes import Indexes
 from amlio.environments.solving.pip_forms import wanted_by_pip
 from amlio.environments.solving.python_limits import too_old_for

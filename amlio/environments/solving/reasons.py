@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from amlio.environments.solving.addresses import without_credentials
 from amlio.environments.solving.blame import Refused
+from amlio.environments.solving.credentials import without_credentials
 
 _LONGEST = 260
 _BRANCH = re.compile(r"([│├└─ ]*)(.*)")
