@@ -32,9 +32,8 @@ class _Solver:
         self._channels = _sources(request["channels"])
         self._implied = _sources(request["implied"])
         self._doubt = ""
-        config = rattler.Config.from_toml("" if request["verifies_tls"] else "tls-no-verify = true")
-        client = Client.from_config(config, max_retries=0, timeout=request["timeout"])
-        self._gateway = rattler.Gateway(request["cache"], client=client)
+        self._gateway = _gateway(request, request["timeout"])
+        self._patient_gateway = _gateway(request, None)
 
     def answer(self, specs: list[str]) -> Answer:
         wanted = list(map(_wanted, specs))
@@ -82,6 +81,11 @@ class _Solver:
         except SolverError as error:
             return str(error)
         except GatewayError as error:
+            # The timeout is for a whole download, which on a slow line may be going well.
+            is_slow = "response body" in str(error) and "timed out" in str(error)
+            if is_slow and self._gateway is not self._patient_gateway:
+                self._gateway = self._patient_gateway
+                return self._solve(specs, channels, system)
             raise Unreachable(network_failure(str(error))) from error
         packages = {each.name.normalized: str(each.version) for each in records}
         for_python = [
@@ -90,6 +94,12 @@ class _Solver:
             if any(re.match(r"python(?![\w.-])", needed) for needed in each.depends)
         ]
         return Answer(packages, [], {}, for_python)
+
+
+def _gateway(request: dict[str, Any], timeout: int | None) -> rattler.Gateway:
+    config = rattler.Config.from_toml("" if request["verifies_tls"] else "tls-no-verify = true")
+    client = Client.from_config(config, max_retries=0, timeout=timeout)
+    return rattler.Gateway(request["cache"], client=client)
 
 
 def _sources(channels: dict[str, list[str]]) -> list[rattler.MultiSource]:
