@@ -7,6 +7,7 @@ from tests.support.solving import (  # noqa: F401 (a fixture)
     RULE,
     SOLVED,
     conda_job,
+    docker_job,
     registries,
     resolve,
 )
@@ -114,6 +115,20 @@ def test_a_conflict_does_not_stop_an_old_pip(channel):
     assert resolve().lines == [("warning", "base==2.0"), ("error", "absent")]
 
 
+def test_a_later_conda_install_keeps_the_python_and_its_pip(channel):
+    channel.conda("pip", "20.2.4", "python", subdir="noarch")
+    channel.wheel("dated", "1.0", "base<2", tag="cp38-cp38-manylinux1_x86_64")
+    for version in ("1.0", "2.0"):
+        channel.wheel("base", version)
+    docker_job(
+        "FROM condaforge/miniforge3",
+        "RUN conda create -y -p /job python=3.8 pip=20.2.4 && conda install -y -p /job frames",
+        "ENV PATH=/job/bin:$PATH",
+        "RUN pip install dated base==2.0",
+    )
+    assert resolve().lines == [("warning", "base==2.0")]
+
+
 def test_pips_part_is_still_tried_when_condas_channel_is_down(channel):
     channel.statuses["/main/"] = 500
     conda_job("python=3.10", pip=["absent"])
@@ -165,3 +180,11 @@ def test_a_step_and_an_environment_file_share_one_finding(channel):
     assert resolve(".").lines == [("error", "absent")]
     write("conda.yml", f"channels: [defaults]\ndependencies:\n- absent # amlio: ignore[{RULE}]")
     assert resolve(".") == SOLVED
+
+
+def test_a_script_is_held_against_the_python_that_conda_chose(channel):
+    channel.conda("dated", "1.0", "python <3.9")
+    write("src/main.py", "match 1:\n    case 1:\n        pass\n")
+    conda_job("python", "dated", command="python main.py", code="src")
+    assert amlio("validate", "job.yml", "--format", "json").json["findings"] == []
+    assert resolve().rules == ["python-version"]

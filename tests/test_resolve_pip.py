@@ -165,3 +165,31 @@ def test_what_an_offline_rule_reports_is_not_reported_again(index):
     pip_job("base==1.0", "base==2.0", "pywin32==306", "tool=1.0")
     offline = amlio("validate", "job.yml", "--format", "json").json["findings"]
     assert len(offline) == 3 and resolve().findings == offline
+
+
+def test_the_solved_set_decides_a_missing_import(index):
+    index.wheel("trainer", "1.0", "scipy")
+    index.wheel("scipy", "1.0")
+    index.sdist("opaque", "1.0")
+    write("src/main.py", "import scipy\nimport pandas\n")
+    job = {"command": "python main.py", "code": "src"}
+    pip_job("trainer", **job)
+    assert amlio("validate", "job.yml", "--format", "json").json["findings"] == []
+    verdict = resolve()
+    assert verdict.rules == ["missing-package"] and verdict.findings[0]["line"] == 2
+    pip_job("trainer", "opaque", **job)  # It may bring anything.
+    assert resolve().findings == []
+
+
+def test_the_solved_set_decides_a_known_clash(index):
+    index.wheel("trainer", "1.0", "azure-ai-ml")
+    index.wheel("azure-ai-ml", "1.22.0", "marshmallow")
+    for version in ("3.20.0", "3.24.0"):
+        index.wheel("marshmallow", version)
+    pip_job("trainer")
+    verdict = resolve()
+    assert verdict.rules == ["version-clash"]
+    assert "azure-ai-ml 1.22.0 does not work with marshmallow 3.24.0" in verdict.text
+    index.wheel("holder", "1.0", "marshmallow<3.24")
+    pip_job("azure-ai-ml==1.22.0", "holder")
+    assert resolve() == SOLVED

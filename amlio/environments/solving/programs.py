@@ -19,7 +19,11 @@ def new_deadline() -> float:
 
 
 def run_solver(
-    command: Sequence[str], question: str, folder: Path, variables: Mapping[str, str], deadline: float
+    command: Sequence[str],
+    question: str,
+    folder: Path,
+    variables: Mapping[str, str],
+    deadline: float,
 ) -> subprocess.CompletedProcess[str]:
     """`folder` is a scratch folder, so that no file of the user's project is read or imported."""
     pause(0)  # Ctrl-C has ended the solver that was running, and no other is to start.

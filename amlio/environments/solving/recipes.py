@@ -9,7 +9,12 @@ from typing import NamedTuple
 from amlio.environments.contents import Contents
 from amlio.environments.requirements import Installer, Requirement
 
-_OWN_SETTINGS = re.compile(r"pip\.conf|condarc|(conda|mamba) +config|CONDA_\w*CHANNEL|UV_\w*INDEX")
+_OWN_SETTINGS = re.compile(
+    r"pip\.conf|pip3? +config|condarc|(conda|mamba) +config|CONDA_\w*CHANNEL|UV_\w*INDEX"
+    r"|PIP_(NO_DEPS|USE_DEPRECATED|CONFIG_FILE)|(?i:ignore.requires.python)"
+)
+# These date from before pip 20.3, the first that refuses a conflict.
+_WITH_OLD_PIP = re.compile(r"python:3\.(6\.\d+|7\.\d|8\.[0-6]|9\.0)(?!\d)")
 
 
 class Command(NamedTuple):
@@ -89,5 +94,7 @@ def _doubt(contents: Contents, run: int, options: set[str]) -> str:
     if not contents.is_fresh:
         return "the image may get packages in ways that amlio does not follow"
     if _OWN_SETTINGS.search(contents.docker.dockerfile.base.at.text.content):
-        return "the Dockerfile may set other channels or indexes"
+        return "the Dockerfile changes the settings of conda or pip"
+    if _WITH_OLD_PIP.search(contents.docker.dockerfile.base.value):
+        return "the image's pip may be one that installs packages even if they conflict"
     return ""

@@ -83,10 +83,14 @@ class _Rehearsal:
         if answer.refusals:
             self._note_unsolved(command)
             return _doubted(answer, command.doubt)
-        self._packages |= {normalised(name): version for name, version in answer.packages.items()}
-        for name in answer.for_python:
-            self._seen_by_pip[_PIP_NAMES.get(name, normalised(name))] = answer.packages[name]
-        if python := re.match(r"\d+\.\d+\.\d+", answer.packages.get("python", "")):
+        # It was solved as if nothing were installed. conda keeps what it is not asked to change.
+        asked = set(re.findall(r"[\w.-]+", " ".join(command.requirements).lower()))
+        for name, version in answer.packages.items():
+            if name in asked or normalised(name) not in self._packages:
+                self._packages[normalised(name)] = version
+                if name in answer.for_python:
+                    self._seen_by_pip[_PIP_NAMES.get(name, normalised(name))] = version
+        if python := re.match(r"\d+\.\d+\.\d+", self._packages.get("python", "")):
             self._condas_python = python[0]
         return answer
 
