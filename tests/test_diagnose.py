@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from amlio.advise.diagnose.diagnosis import Diagnosis
+from amlio.advise.diagnose.data_path import Diagnosis
 from amlio.backends import Log
 from tests.support.cli import amlio, job_file, write
 from tests.support.components import outside

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from amlio.advise.diagnose.diagnosis import Diagnosis
+from amlio.advise.diagnose.data_path import Diagnosis
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.backends.log_files import log_files
 from amlio.cli.base import Command

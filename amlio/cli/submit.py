@@ -91,7 +91,7 @@ def command(
 
 
 def _diagnose(result: JobResult, chosen: BackendChoice) -> list[dict[str, object]]:
-    from amlio.advise.diagnose.diagnosis import Diagnosis
+    from amlio.advise.diagnose.data_path import Diagnosis
     from amlio.cli.diagnose import findings_json, findings_text
 
     reporter = Reporter()

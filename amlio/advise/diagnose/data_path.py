@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from amlio.advise.diagnose.log_scan import Evidence, LogScan, Seen, Session
+from amlio.advise.diagnose.findings import Diagnosed, Evidence
+from amlio.advise.diagnose.runtime_scan import LogScan, Seen, Session
 from amlio.backends import Log
 from amlio.diagnostics import count, shown
 from amlio.vocabulary.settings import BY_VARIABLE, human_size
@@ -47,14 +48,6 @@ _MEANINGS = {
     "no-space": ("disk-full", "the node's disk is full"),
     "cache-full": ("disk-full", "a file did not fit the disk cache, and was streamed instead"),
 }
-
-
-class Diagnosed(NamedTuple):
-    kind: str
-    message: str
-    evidence: list[Evidence]
-    fix: str
-    times: int
 
 
 class Throughput(NamedTuple):

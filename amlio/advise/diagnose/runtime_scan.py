@@ -3,19 +3,16 @@
 Logs run to gigabytes, so nothing here works line by line: each chunk is searched for literal text.
 """
 
-import codecs
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
-from typing import NamedTuple
 
+from amlio.advise.diagnose.chunks import CHUNK_BYTES, as_utf8, whole_lines
+from amlio.advise.diagnose.findings import Evidence
 from amlio.diagnostics import printable, redact
 
-CHUNK_BYTES = 4 * 2**20
 _SNIFFED_BYTES = 4 * CHUNK_BYTES
 _QUOTED, _LONGEST_LINE, _MOST_KEYS = 420, 65536, 200
 _RUNTIME_LINE = re.compile(
@@ -55,12 +52,6 @@ _ACTIVITY = re.compile(
     rb"Duration=(\d{1,12}(?:\.\d+)?) ?\[ms\]"
 )
 _TIME = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}")
-
-
-class Evidence(NamedTuple):
-    file: str
-    line: int
-    text: str
 
 
 @dataclass
@@ -110,7 +101,7 @@ class LogScan:
     def sessions(self, raw: Iterable[bytes], *, any_text: bool = False) -> Iterator[Session]:
         """Reads the log. Unless `any_text`, it soon gives up on one that is not the runtime's."""
         read = 0
-        for chunk in _whole_lines(_as_utf8(raw)):
+        for chunk in whole_lines(as_utf8(raw)):
             self._chunk, self._counted_to, first_line = chunk, 0, self._line
             self.is_runtime_log = self.is_runtime_log or _RUNTIME_LINE.search(chunk) is not None
             read += len(chunk)
@@ -235,28 +226,3 @@ class LogScan:
             return datetime.fromisoformat(f"{found[0].decode()}+00:00").timestamp()
         except ValueError:
             return float("nan")
-
-
-def _as_utf8(raw: Iterable[bytes]) -> Iterator[bytes]:
-    """The log's chunks in UTF-8. PowerShell's `>` saves a log as UTF-16."""
-    rest = iter(raw)
-    first = next(rest, b"")
-    chunks = chain([first], rest)
-    # Only by its byte order mark: a log that was truncated while open starts with NULs.
-    if json.detect_encoding(first) != "utf-16":
-        return chunks
-    return (text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
-
-
-def _whole_lines(raw: Iterable[bytes]) -> Iterator[bytes]:
-    """Chunks that end at a line's end, unless a line is longer than a chunk."""
-    held = b""
-    for data in raw:
-        held += data
-        cut = held.rfind(b"\n") + 1
-        if len(held) - cut > CHUNK_BYTES:
-            cut = len(held) - 4096
-        if cut:
-            yield held[:cut]
-            held = held[cut:]
-    yield held
