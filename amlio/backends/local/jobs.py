@@ -1,7 +1,7 @@
 """A local job's folder and its record."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -52,7 +52,7 @@ class JobFolder:
         return f"{self.marker}_RUNTIME"
 
     @contextmanager
-    def claimed(self, labels: dict[str, str | None]) -> Iterator[None]:
+    def claimed(self, labels: Mapping[str, object]) -> Iterator[None]:
         """Makes the job, and holds a lock that the system drops if this process dies."""
         import fcntl
 
@@ -71,7 +71,7 @@ class JobFolder:
             finally:
                 self._lock.unlink(missing_ok=True)
 
-    def _begin(self, labels: dict[str, str | None]) -> None:
+    def _begin(self, labels: Mapping[str, object]) -> None:
         runner = {"pid": os.getpid(), "token": os.urandom(8).hex()}
         fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
         try:
