@@ -1,0 +1,157 @@
+"""How one log ends: which of its errors the program did not get over."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from amlio.advise.diagnose.errors import Error, ErrorFinder, Mark
+from amlio.advise.diagnose.line_kinds import Kind, is_marked_as_error, is_noise
+from amlio.advise.diagnose.lines import Line, readable
+from amlio.advise.diagnose.log_names import LogName, Subject
+from amlio.advise.diagnose.signatures import Role
+from amlio.advise.diagnose.tail import RawLines, Tail
+
+_FEW_LINES, _MANY_LINES = 300, 4000
+_LAST_LINES = 60
+
+# Each line after an error is a sign that the program went on, and has a weight. The error was
+# survived once these add up to its doubt. A dying program still closes its progress bars, and an
+# error's message may run over many plain lines.
+_STEP, _SURE = 12, 2400
+_WEIGHTS: dict[Kind, float] = {
+    Kind.PLAIN: 1,
+    Kind.BAR: _STEP / 3,
+    Kind.LOGGED: _STEP / 2,
+    Kind.PROGRESS: _STEP,
+    Kind.RECOVERY: _STEP,
+    Kind.SUCCESS: _SURE,
+}
+_WEIGHTS_AFTER_AN_END = _WEIGHTS | {Kind.PLAIN: 0.1, Kind.LOGGED: 0.2}
+"""After what looks like the end of a process, exit handlers may still have much to say."""
+_WHILE_OTHERS_NOTICE = 50 * _STEP
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    name: LogName
+    standing: list[Error]
+    """The errors that nothing shows the program to have survived."""
+    survived: list[Error]
+    last_lines: list[Line]
+    ranks: set[int]
+    """Those that the log has lines of, or on."""
+    line_count: int
+    """Of those that were read."""
+    is_text: bool
+    shows_work: bool
+
+
+def read_ending(tail: Tail, name: LogName, *, job_failed: bool) -> Ending:
+    """Most logs are settled by their last few lines, and reading more takes time."""
+    raw = tail.last_lines(_FEW_LINES)
+    reading = _Reading(raw, name, job_failed)
+    if not reading.is_conclusive():
+        if not reading.starts_well():
+            raw = tail.last_lines(_MANY_LINES)
+        wider = tail.lines_around_tracebacks() | raw
+        if len(wider) > reading.raw_count:
+            reading = _Reading(wider, name, job_failed)
+    return reading.ending()
+
+
+class _Reading:
+    def __init__(self, raw: RawLines, name: LogName, job_failed: bool) -> None:
+        self.raw_count, self._name, self._job_failed = len(raw), name, job_failed
+        self._lines = readable(raw)
+        found = ErrorFinder(
+            self._lines,
+            in_build=name.subject is Subject.BUILD,
+            is_error_field=name.subject is Subject.ERROR_FIELD,
+        )
+        self._errors = [error for error in found.errors if not error.is_harmless]
+        self._marks = found.marks
+        self._signs = [mark for mark in found.marks if mark.kind in _WEIGHTS]
+        self._places = [mark.place for mark in self._signs]
+        self._standing = [error for error in self._errors if not self._is_survived(error)]
+
+    def starts_well(self) -> bool:
+        """Whether the lines reach back to when the program was at work."""
+        end = self._standing[0].index if self._standing else len(self._lines)
+        return any(_WEIGHTS[mark.kind] > 1 and mark.place < end for mark in self._signs)
+
+    def is_conclusive(self) -> bool:
+        has_cause = any(error.role is Role.CAUSE for error in self._standing)
+        is_healthy = not self._standing and not self._job_failed
+        return self.starts_well() and (has_cause or is_healthy)
+
+    def ending(self) -> Ending:
+        standing = {*self._standing, *self._outlived_by_other_ranks()}
+        return Ending(
+            name=self._name,
+            standing=[error for error in self._errors if error in standing],
+            survived=[error for error in self._errors if error not in standing],
+            last_lines=self._lines[-_LAST_LINES:],
+            ranks={line.rank for line in self._lines if line.rank is not None},
+            line_count=len(self._lines),
+            is_text=2 * sum(is_noise(line.text) for line in self._lines) < len(self._lines),
+            shows_work=any(_WEIGHTS[mark.kind] > 1 for mark in self._signs),
+        )
+
+    def _is_survived(self, error: Error) -> bool:
+        if self._name.subject is Subject.ERROR_FIELD:
+            return False
+        if error.match and (until := error.match.signature.until):
+            later = (mark for mark in self._marks if mark.place > error.index)
+            return any(until.search(mark.line.text) for mark in later)
+        return self._went_on(error, _doubt(error), (error.rank, None))
+
+    def _went_on(self, error: Error, doubt: float, ranks: tuple[int | None, ...]) -> bool:
+        weights = _WEIGHTS_AFTER_AN_END if _looks_final(error) else _WEIGHTS
+        if self._job_failed and not error.in_build:  # A wrapper may say "done" all the same.
+            weights = weights | {Kind.SUCCESS: _STEP}
+        for mark in self._signs_after(error):
+            if error.rank is None or mark.line.rank in ranks:
+                doubt -= weights[mark.kind]
+                if doubt <= 0:
+                    return True
+        return False
+
+    def _signs_after(self, error: Error) -> Iterator[Mark]:
+        return islice(self._signs, bisect_right(self._places, error.index), None)
+
+    def _outlived_by_other_ranks(self) -> Iterator[Error]:
+        """Where ranks share a log, the progress after a traceback may be that of the others."""
+        roles = {error.role for error in self._standing}
+        is_shared = any(error.rank is not None for error in self._errors) or any(
+            error.is_from_a_launcher for error in self._standing
+        )
+        if Role.CAUSE in roles or not is_shared or not (roles or self._job_failed):
+            return
+        for error in reversed(self._errors):
+            if error.role is Role.REPORT and error not in self._standing:
+                return  # The launcher started the ranks again after this.
+            if error.role is not Role.CAUSE or not error.reached_the_top or error.is_announced:
+                continue
+            if error.rank is not None:
+                if not self._went_on(error, 2 * _STEP, (error.rank,)):
+                    yield error
+            elif Role.CRASH not in roles and not self._went_on(error, _WHILE_OTHERS_NOTICE, ()):
+                yield error
+
+
+def _doubt(error: Error) -> float:
+    if error.frames and error.frames[0].function == "_run_module_as_main":
+        return _SURE  # Nothing can catch it there, and `python -m` flushes its output after it.
+    if _looks_final(error):
+        return 2 * _STEP
+    if error.is_announced and not error.reached_the_top:
+        return 1
+    return _STEP if error.match or error.traceback else _STEP / 4
+
+
+def _looks_final(error: Error) -> bool:
+    if error.role is Role.CRASH or error.role >= Role.STOPPED:
+        return True
+    was_logged = error.is_announced or is_marked_as_error(error.preface)
+    return error.reached_the_top and not was_logged
