@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from amlio.advise.diagnose.data_path import Diagnosis
+from amlio.advise.diagnose.diagnosis import Diagnosis
 from amlio.backends import Log
 from tests.support.cli import amlio, job_file, write
 from tests.support.components import outside
@@ -151,5 +151,5 @@ def test_an_azure_job_by_name_and_unasked_when_it_fails(workspace, proxy):
     workspace.story = [("Failed", b"oops\n")]
     job_file(name="j")
     assert "throttled: " in amlio("submit", "job.yml", *FLAGS, "--stream").stderr
-    assert kinds("j", *FLAGS) == ["throttled"]
+    assert kinds("j", *FLAGS) == ["unknown-failure", "throttled"]  # Retries fail no job.
     assert sum(proxy.bytes_from.values()) < 1_000_000 and os.listdir(Path.cwd()) == ["job.yml"]

@@ -31,7 +31,8 @@ def submit(
     """Checks, compiles and runs a `Command` or a job file.
 
     A local job, and an Azure job with `stream`, is waited for. A job that fails is returned with
-    its `status` and `error`. An invalid job raises `InvalidJob`, and a refusal `AzureError`.
+    its `status` and `error`, and its diagnosis goes to stderr. An invalid job raises `InvalidJob`,
+    and a refusal `AzureError`.
     """
     if isinstance(job, str | os.PathLike):
         document = load_job_file(Path(job))
@@ -44,5 +45,13 @@ def submit(
     warn(findings)
     folders = {name: Path(folder) for name, folder in (datastores or {}).items()}
     chosen = BackendChoice(local, subscription, resource_group, workspace, folders)
-    backend = backend_for(plan, chosen, Reporter())
-    return backend.send(backend.request(plan), follow=stream)
+    reporter = Reporter()
+    backend = backend_for(plan, chosen, reporter)
+    result = backend.send(backend.request(plan), follow=stream)
+    if result.error and (stream or plan.source.target is Target.LOCAL):
+        from amlio.advise.diagnose import unasked
+
+        for finding in unasked.diagnose_failed(plan, result, chosen):
+            text = unasked.as_plain_text(unasked.brief(finding))
+            reporter.job_output(f"{text}\n".encode(errors="replace"), stderr=True)
+    return result

@@ -2,11 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from amlio.backends.outline import Outline
 from amlio.backends.uploads import Upload
 from amlio.compiler import Plan
 
@@ -42,6 +43,21 @@ class Log(NamedTuple):
     place: str
     """Its path among a job's logs, in which each node has a folder."""
     read: Callable[[], Iterator[bytes]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobLogs:
+    """The logs of one job, step or trial, and what else is known of it."""
+
+    logs: Sequence[Log]
+    status: str | None = None
+    """None for logs that come without their job."""
+    error: str | None = None
+    """The job's error field."""
+    outline: Outline | None = None
+    step: str = ""
+    """Its name within a pipeline or sweep."""
+    ran_here: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,7 +102,8 @@ class Jobs(Protocol):
     def download(self, name: str, target: Path, output: str | None) -> None:
         """Into an empty folder."""
 
-    def runtime_logs(self, name: str) -> Iterator[Log]: ...
+    def logs_of(self, name: str) -> list[JobLogs]:
+        """For a pipeline or sweep, they are those of its steps or trials."""
 
 
 def job_name(plan: Plan) -> str:

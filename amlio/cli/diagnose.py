@@ -5,7 +5,10 @@ from pathlib import Path
 
 import click
 
-from amlio.advise.diagnose.data_path import Diagnosis
+from amlio.advise.diagnose import report
+from amlio.advise.diagnose.diagnosis import Diagnosis
+from amlio.advise.diagnose.findings import Diagnosed
+from amlio.advise.diagnose.job_file import JobFile
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.backends.log_files import log_files
 from amlio.cli.base import Command
@@ -15,46 +18,53 @@ from amlio.cli.options import (
     workspace_options,
 )
 from amlio.cli.render import columns, echo, print_json, styled, wrapped
-from amlio.diagnostics import AmlioError, count, printable, redact, shown
+from amlio.diagnostics import AmlioError, count, redact, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.diagnostics.secrets import remember_environment
 from amlio.vocabulary.settings import human_size
 
 
 @click.command("diagnose", cls=Command)
 @click.argument("source", metavar="LOGS-OR-JOB", shell_complete=complete_job)
+@click.option(
+    "--job-file",
+    type=click.Path(path_type=Path),
+    help="The job's file, to word fixes in its terms; a job.yml nearby if omitted.",
+)
 @workspace_options
 @format_option()
-def command(source: str, chosen: BackendChoice, output_format: str) -> None:
-    """Explain a job's data path from the data runtime's logs.
+def command(source: str, job_file: Path | None, chosen: BackendChoice, output_format: str) -> None:
+    """Explain why a job failed, or why its data was slow.
 
-    Give a log file, a folder of downloaded logs, or a job's name.
+    Give a job's name, a log file, or a folder of downloaded logs.
 
     \b
-    Example:
+    Examples:
       amlio diagnose my-job
+      amlio diagnose std_log.txt --job-file job.yml
     """
+    remember_environment()
+    file = JobFile.read(job_file) if job_file else None
     if os.path.exists(source):
-        diagnosis = Diagnosis(log_files(Path(source)))
-        what = "has no log" if os.path.isdir(source) else "is not a log"
-        hint = "give rslex.log or data-capability.log, from the job's system_logs/data_capability"
+        diagnosis = _of_files(Path(source), file or JobFile.near(Path(source)))
     elif os.sep in source or "." in source:
         raise AmlioError(f"no such file or folder: {shown(source)}", "check the path")
     else:
-        diagnosis = Diagnosis(jobs_for(source, chosen, Reporter()).runtime_logs(source))
-        what, hint = (
-            "has no log",
-            "only a job that mounted or downloaded data through the runtime has one",
-        )
-    if not diagnosis.logs and not diagnosis.findings:
-        raise AmlioError(f"{shown(source)} {what} of the data runtime", hint)
+        jobs = jobs_for(source, chosen, Reporter()).logs_of(source)
+        diagnosis = Diagnosis(jobs=jobs, job_file=file or JobFile.near(None, source))
+    if diagnosis.unread and not diagnosis.findings:
+        raise diagnosis.unread[0]
+    notes = [*(error.message for error in diagnosis.unread), *diagnosis.notes]
+    Reporter().note_each(notes)
     if output_format == "json":
         throughput = [_throughput_json(*row[:5]) for row in diagnosis.throughput]
+        findings = list(map(report.as_json, diagnosis.findings))
         print_json(
-            {"findings": findings_json(diagnosis), "throughput": throughput, "logs": diagnosis.logs}
+            {"findings": findings, "throughput": throughput, "logs": diagnosis.logs, "notes": notes}
         )
         return
-    for block in findings_text(diagnosis):
-        echo(block + "\n")
+    for finding in diagnosis.findings:
+        echo(finding_text(finding) + "\n")
     rows = [
         (
             redact(r.input),
@@ -69,7 +79,16 @@ def command(source: str, chosen: BackendChoice, output_format: str) -> None:
     if rows:
         echo(columns([("input", "node", "files", "fetched", "seconds", "rate"), *rows]) + "\n")
     found = count(len(diagnosis.findings), "finding") if diagnosis.findings else "No findings"
-    echo(f"{found} in {count(len(diagnosis.logs), 'log')}.")
+    echo(f"{found} in {count(len(diagnosis.logs), 'log')}." if diagnosis.logs else f"{found}.")
+
+
+def _of_files(path: Path, job_file: JobFile | None) -> Diagnosis:
+    diagnosis = Diagnosis(log_files(path), job_file=job_file, is_one_file=not path.is_dir())
+    if not diagnosis.logs and not diagnosis.findings and not diagnosis.unread:
+        what = "has no log" if path.is_dir() else "is not a log"
+        hint = "give a job's name, what `amlio download` fetched, or a file such as std_log.txt"
+        raise AmlioError(f"{shown(path)} {what} that amlio can judge", hint)
+    return diagnosis
 
 
 def _throughput_json(
@@ -84,26 +103,7 @@ def _throughput_json(
     }
 
 
-def findings_json(diagnosis: Diagnosis) -> list[dict[str, object]]:
-    return [
-        {
-            "kind": each.kind,
-            "message": each.message,
-            "count": each.times,
-            "evidence": [quote._asdict() for quote in each.evidence],
-            "fix": each.fix,
-        }
-        for each in diagnosis.findings
-    ]
-
-
-def findings_text(diagnosis: Diagnosis) -> list[str]:
-    blocks = []
-    for each in diagnosis.findings:
-        times = f" ({each.times:,} times)" if each.times > 1 and each.kind != "small-files" else ""
-        lines = [f"{styled(each.kind, 'red')}: {printable(each.message)}{times}"]
-        for file, line, text in each.evidence:
-            lines += [f"  {printable(file)}:{line}", f"    {text}"]
-        lines.append(wrapped(f"  fix: {each.fix}", hanging=4))
-        blocks.append("\n".join(lines))
-    return blocks
+def finding_text(finding: Diagnosed) -> str:
+    lines = [f"{styled(finding.kind, 'red')}: {report.headline(finding)}"]
+    lines += report.evidence_lines(finding.evidence)
+    return "\n".join((*lines, wrapped(f"  fix: {finding.fix}", hanging=4)))

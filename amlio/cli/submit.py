@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.backends.choosing import BackendChoice, backend_for, jobs_for
+from amlio.backends.choosing import BackendChoice, backend_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import summarise
 from amlio.cli.options import (
@@ -18,6 +18,7 @@ from amlio.cli.options import (
     place_options,
 )
 from amlio.cli.render import echo, print_findings, print_json, print_utf8
+from amlio.compiler import Plan
 from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
 from amlio.diagnostics import UsageError, count, dotted, printable, redact, redact_data
 from amlio.diagnostics.reporter import Reporter
@@ -82,7 +83,7 @@ def command(
     is_local = plan.source.target is Target.LOCAL
     followed = stream or (is_local and not detach)
     failed = result.status == "Failed" or result.error is not None
-    diagnosis = _diagnose(result, chosen._replace(local=is_local)) if failed and followed else []
+    diagnosis = _diagnose(plan, result, chosen) if failed and followed else []
     if as_json:
         print_json(asdict(result) | {"diagnosis": diagnosis})
     # Where a job's own output is shown, stdout is the job's alone.
@@ -90,21 +91,14 @@ def command(
     sys.exit(1 if failed and not detach else 0)
 
 
-def _diagnose(result: JobResult, chosen: BackendChoice) -> list[dict[str, object]]:
-    from amlio.advise.diagnose.data_path import Diagnosis
-    from amlio.cli.diagnose import findings_json, findings_text
+def _diagnose(plan: Plan, result: JobResult, chosen: BackendChoice) -> list[dict[str, object]]:
+    from amlio.advise.diagnose import report, unasked
+    from amlio.cli.diagnose import finding_text
 
-    reporter = Reporter()
-    try:
-        diagnosis = Diagnosis(jobs_for(result.name, chosen, reporter).runtime_logs(result.name))
-    except Exception:  # It was not asked for, so no failure of it may hide the job's result.
-        reporter.note("the data runtime's logs could not be read, so there is no diagnosis")
-        return []
-    for block in findings_text(diagnosis):
-        echo(block, err=True)
-    if diagnosis.logs and not diagnosis.findings:
-        reporter.note("the data runtime's logs show nothing wrong")
-    return findings_json(diagnosis)
+    findings = unasked.diagnose_failed(plan, result, chosen)
+    for finding in findings:
+        echo(finding_text(unasked.brief(finding)), err=True)
+    return list(map(report.as_json, findings))
 
 
 def _request_json(request: Request) -> dict[str, object]:

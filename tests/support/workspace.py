@@ -54,7 +54,26 @@ class Workspace:
         self.story = [("Completed", b"")]
         """What successive polls of a job see: its status, and what is added to its log."""
         self.status = "Starting"
+        self.ended = {}
+        """Jobs, steps and trials that are over, by name. `end` adds one."""
         self._logs = {}
+
+    def end(self, name, status="Failed", error=None, logs=None, parent=None, display_name=None):
+        """Stores the logs, which are texts by path, and lists them in the run's details."""
+        for path, text in (logs or {}).items():
+            self.blobs.upload_blob(f"ExperimentRun/dcid.{name}/{path}", text, overwrite=True)
+        self.ended[name] = {
+            "runId": name,
+            "parentRunId": parent,
+            "displayName": display_name,
+            "status": status,
+            "error": error and {"error": {"message": error}},
+            "logFiles": {path: self._log_url(name, path) for path in logs or ()},
+        }
+
+    def _log_url(self, name, path):
+        container = f"{_account_url('main')}/{self.blobs.container_name}"
+        return f"{container}/ExperimentRun/dcid.{name}/{path}?{self.azurite.sas('main', 'r')}"
 
     @property
     def only_job(self):
@@ -130,6 +149,9 @@ class Workspace:
         if method == "PUT":
             # Like the service, it takes a repeated PUT as an update.
             self.jobs[name] = body["properties"]
+        if self.ended.get(name, {}).get("parentRunId"):
+            # The SDK knows a pipeline's step by its lack of properties.
+            return _resource(f"jobs/{name}", None)
         if name not in self.jobs:
             return None
         studio = {"jobServiceType": "Studio", "endpoint": f"https://ml.azure.com/runs/{name}"}
@@ -142,14 +164,17 @@ class Workspace:
         return {"runMetadata": {"outputs": {}}}
 
     def _runs(self, method, kind, rest, query, body):
+        if rest[1:] == ["children"]:
+            return {"value": [run for run in self.ended.values() if run["parentRunId"] == rest[0]]}
+        if rest[0] in self.ended:
+            return self.ended[rest[0]]
         status, text = self.story.pop(0) if len(self.story) > 1 else self.story[0]
         if len(self.story) == 1 and status == self.story[0][0]:
             self.story[0] = status, b""
         log = self._logs[rest[0]] = self._logs.get(rest[0], b"") + text
         blob = f"ExperimentRun/dcid.{rest[0]}/user_logs/std_log.txt"
         self.blobs.upload_blob(blob, log, overwrite=True)
-        container = f"{_account_url('main')}/{self.blobs.container_name}"
-        url = f"{container}/{blob}?{self.azurite.sas('main', 'r')}"
+        url = self._log_url(rest[0], "user_logs/std_log.txt")
         failure = {"error": {"message": "The script exited with status 7."}}
         return {
             "status": status,

@@ -3,7 +3,7 @@
 import math
 import re
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -24,6 +24,9 @@ _FIXES = {
     "them, `amlio plan` says how many), pack small files, or ask Azure support for a higher limit",
     "access-denied": "set `identity: {type: user_identity}`, or give the compute's managed "
     "identity the Storage Blob Data Reader role on the account; check the account's firewall",
+    "write-denied": "give the identity that the job runs as the Storage Blob Data Contributor role "
+    "on the account, or put the output's `path` on another datastore",
+    "cannot-mount": "copy the file to a datastore, and put that in the input's `path`",
     "not-found": "correct the input's `path`, and its `type`: uri_file or uri_folder",
     "bad-setting": "set it under `amlio.settings`, which converts units and checks the value",
     "disk-full": "mount in place of `download`; stream with `profile: sequential`; limit "
@@ -43,11 +46,17 @@ _MEANINGS = {
     "retry": ("throttled", "storage throttled requests, which were retried after a delay"),
     "authentication": ("access-denied", "storage refused the job's identity"),
     "forbidden": ("access-denied", "storage refused the job's identity"),
+    "write-denied": ("write-denied", "storage does not let the job's identity write an output"),
+    "no-length": (
+        "cannot-mount",
+        "the web server gives no Content-Length, so its file cannot be mounted",
+    ),
     "not-found": ("not-found", "a path does not exist in storage"),
     "out-of-space": ("disk-full", "the node's disk is full"),
     "no-space": ("disk-full", "the node's disk is full"),
     "cache-full": ("disk-full", "a file did not fit the disk cache, and was streamed instead"),
 }
+_SURVIVABLE = ("retry", "cache-full", "forbidden")
 
 
 class Throughput(NamedTuple):
@@ -59,18 +68,27 @@ class Throughput(NamedTuple):
     first: Evidence
 
 
-class Diagnosis:
-    def __init__(self, logs: Iterable[Log]) -> None:
-        self.logs: list[str] = []
-        """The names of the logs that the runtime wrote."""
+class DataPath:
+    """Give it each log to `read`, and then `finish`."""
+
+    def __init__(self) -> None:
+        self.fatal_signals = 0
+        """How many of the things seen so far would stop a job."""
+        self._scans: list[LogScan] = []
         self._found: dict[tuple[str, str], Diagnosed] = {}
         self._rows: dict[tuple[str, str], Throughput] = {}
         self._activities: dict[str, dict[str, Seen]] = {}
-        scans = [self._read(log) for log in logs]
+
+    def finish(self) -> None:
         for signal, (kind, message) in _MEANINGS.items():
-            for seen in filter(None, (scan.signals.get(signal) for scan in scans)):
+            for seen in filter(None, (scan.signals.get(signal) for scan in self._scans)):
                 self._add(kind, message, seen.first, seen.count)
+        if ("write-denied", "") in self._found and not self._was_refused_a_read():
+            self._found.pop(("access-denied", ""), None)  # Those are the same 403s.
         self._find_stragglers()
+
+    def _was_refused_a_read(self) -> bool:
+        return any("authentication" in scan.signals for scan in self._scans)
 
     @property
     def findings(self) -> list[Diagnosed]:
@@ -88,30 +106,31 @@ class Diagnosis:
             known.evidence.append(evidence)
         self._found[kind, about] = known._replace(times=known.times + times)
 
-    def _read(self, log: Log) -> LogScan:
-        scan, is_users = LogScan(log.name), "user_logs" in PurePosixPath(log.name).parts
-        for session in scan.sessions(log.read(), any_text=is_users):
+    def read(self, log: Log, chunks: Iterator[bytes]) -> bool:
+        """Whether the runtime wrote it. If not, some of the chunks may be left."""
+        scan = LogScan(log.name)
+        for session in scan.sessions(chunks):
             if scan.is_runtime_log:
                 self._judge(session)
                 self._add_throughput(session, log)
         if not scan.is_runtime_log:
-            # Of all that a script may print, only this is sure to be about the node.
-            scan.signals = {k: v for k, v in scan.signals.items() if is_users and k == "no-space"}
-            return scan
-        self.logs.append(log.name)
+            return False
+        self._scans.append(scan)
+        self.fatal_signals += sum(signal not in _SURVIVABLE for signal in scan.signals)
         for (variable, value, refused), seen in scan.settings.items():
             if refused or not _is_usable(variable, value):
                 message = f"the runtime cannot use {shown(value)} for {variable}"
                 if setting := BY_VARIABLE.get(variable):
                     message += f"; amlio.settings.{setting.name} takes {setting.kind.expected}"
                 self._add("bad-setting", message, seen.first, seen.count, about=variable)
+                self.fatal_signals += 1
         listings = [seen for name, seen in scan.activities.items() if "list" in name.lower()]
         for seen in filter(None, (scan.longest_search, *listings)):
             if seen.value >= _SLOW_LISTING_SECONDS:
                 self._add("slow-listing", f"listing the files took {seen.value:,.0f} s", seen.first)
         for name, seen in scan.activities.items():
             self._activities.setdefault(name, {})[_node(log, "")] = seen
-        return scan
+        return True
 
     def _judge(self, session: Session) -> None:
         if (lookups := session.lookups) and lookups.count >= _MANY_FOLDERS:

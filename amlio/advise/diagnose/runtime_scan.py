@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from amlio.advise.diagnose.chunks import CHUNK_BYTES, as_utf8, whole_lines
+from amlio.advise.diagnose.chunks import CHUNK_BYTES
 from amlio.advise.diagnose.findings import Evidence
 from amlio.diagnostics import printable, redact
 
 _SNIFFED_BYTES = 4 * CHUNK_BYTES
 _QUOTED, _LONGEST_LINE, _MOST_KEYS = 420, 65536, 200
-_RUNTIME_LINE = re.compile(
-    rb"Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) [^\n]{0,400}?rslex|,\d{3} \S{1,200}:\d+ \[\d+\] - "
-)
+_RUNTIME_LINES = {
+    b"rslex": re.compile(rb"Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) [^\n]{0,400}?rslex"),
+    b"] - ": re.compile(rb",\d{3} \S{1,200}:\d+ \[\d+\] - "),
+}
 _SESSION = b"initializing Environment"
 # Each starts with literal text, which the regular expression engine finds quickly.
 _SIGNALS = {
@@ -26,6 +27,8 @@ _SIGNALS = {
     "throttling": rb"StreamAccess\.Throttling",
     "forbidden": rb"\} status=403\b",
     "authentication": rb"StreamAccess\.Authentication",
+    "write-denied": rb"WriteStreams\.Authentication",
+    "no-length": rb"Mounting http resource requires .{1,2}Content-Length",
     "not-found": rb"StreamAccess\.NotFound",
     "out-of-space": rb"WriteStreams\.OutOfSpace",
     "no-space": rb"No space left on device",
@@ -98,14 +101,14 @@ class LogScan:
         self._session = Session()
         self._chunk, self._counted_to, self._line = b"", 0, 1
 
-    def sessions(self, raw: Iterable[bytes], *, any_text: bool = False) -> Iterator[Session]:
-        """Reads the log. Unless `any_text`, it soon gives up on one that is not the runtime's."""
+    def sessions(self, chunks: Iterable[bytes]) -> Iterator[Session]:
+        """Reads the log. It soon gives up on one that is not the runtime's."""
         read = 0
-        for chunk in whole_lines(as_utf8(raw)):
+        for chunk in chunks:
             self._chunk, self._counted_to, first_line = chunk, 0, self._line
-            self.is_runtime_log = self.is_runtime_log or _RUNTIME_LINE.search(chunk) is not None
+            self.is_runtime_log = self.is_runtime_log or _has_runtime_line(chunk)
             read += len(chunk)
-            if not self.is_runtime_log and not any_text and read > _SNIFFED_BYTES:
+            if not self.is_runtime_log and read > _SNIFFED_BYTES:
                 return
             self._find_signals()
             self._find_settings()
@@ -226,3 +229,7 @@ class LogScan:
             return datetime.fromisoformat(f"{found[0].decode()}+00:00").timestamp()
         except ValueError:
             return float("nan")
+
+
+def _has_runtime_line(chunk: bytes) -> bool:
+    return any(needle in chunk and line.search(chunk) for needle, line in _RUNTIME_LINES.items())

@@ -1,29 +1,22 @@
 """Looks after the jobs in a workspace."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import requests
 from azure.ai.ml import MLClient
 from azure.ai.ml.entities import Job as SdkJob
-from azure.ai.ml.exceptions import MlException
+from azure.ai.ml.exceptions import MlException, PipelineChildJobError
 
-from amlio.backends import ENDED, JobResult, Log
+from amlio.backends import ENDED, JobLogs, JobResult
 from amlio.backends.azure import failures, logs, sdk
-from amlio.backends.azure.datastores import open_datastore
+from amlio.backends.azure.job_logs import LogFinder
 from amlio.backends.azure.session import session
 from amlio.backends.local.jobs import job_names
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
-from amlio.storage.web import TIMEOUT_SECONDS
-from amlio.vocabulary.locations import Datastore
 from amlio.workspace.locating import Workspace
-
-_RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capability).*")
 
 
 def as_result(job: SdkJob) -> JobResult:
@@ -61,9 +54,7 @@ class AzureJobs:
         with session(self._workspace) as client:
             job = failures.retry(partial(find_job, client, name))
         if job is None:
-            names = [*(each.name for each in self.newest(150)), *job_names()[-50:]]
-            hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
-            raise AmlioError(f"{self._workspace} has no job named {shown(name)}", hint)
+            raise self._no_such_job(name)
         return as_result(job)
 
     def show_logs(self, name: str, *, follow: bool) -> JobResult:
@@ -115,35 +106,18 @@ class AzureJobs:
             message = f"job {shown(name)} has no files in an output named {shown(output)}"
             raise AmlioError(message, "leave --output out to get all")
 
-    def runtime_logs(self, name: str) -> Iterator[Log]:
-        """Read as they arrive; nothing is saved."""
-        self.status(name)
+    def logs_of(self, name: str) -> list[JobLogs]:
         with session(self._workspace) as client:
-            urls = failures.retry(partial(sdk.run_details, client, name)).log_files or {}
-            found = [
-                Log(n, n, partial(_fetch, url))
-                for n, url in urls.items()
-                if _RUNTIME_LOG.fullmatch(n)
-            ]
-            if found:
-                return iter(found)
-            folder = Datastore(
-                "workspaceartifactstore", f"ExperimentRun/dcid.{name}/system_logs/data_capability/"
-            )
-            tree = open_datastore(client, folder)
-        names = (
-            (f"system_logs/data_capability/{entry.name}", entry.name) for entry in tree.entries()
-        )
-        return (
-            Log(n, n, partial(tree.read, blob)) for n, blob in names if _RUNTIME_LOG.fullmatch(n)
-        )
+            try:
+                job = failures.retry(partial(find_job, client, name))
+            except PipelineChildJobError:  # The SDK describes no step, but a step has logs.
+                job = None
+            else:
+                if job is None:
+                    raise self._no_such_job(name)
+            return list(LogFinder(client, self._reporter).find(name, job))
 
-
-def _fetch(url: str) -> Iterator[bytes]:
-    try:
-        with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as reply:
-            reply.raise_for_status()
-            yield from reply.iter_content(4 * 2**20)
-    except requests.RequestException as error:
-        message = f"could not read {shown(url.partition('?')[0])} ({type(error).__name__})"
-        raise AzureError(message, "check that you can reach the workspace's storage") from error
+    def _no_such_job(self, name: str) -> AmlioError:
+        names = [*(each.name for each in self.newest(150)), *job_names()[-50:]]
+        hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
+        return AmlioError(f"{self._workspace} has no job named {shown(name)}", hint)

@@ -68,7 +68,7 @@ def _follow(
             if failed_reads == _LAST_READS:
                 reporter.note("the end of the log could not be read; it is in the studio")
             if all(read) or failed_reads == _LAST_READS:
-                return status, getattr(getattr(details.error, "error", None), "message", None)
+                return status, sdk.error_message(details)
         if interrupted.wait(1 if last else next(pauses)):
             raise KeyboardInterrupt
 

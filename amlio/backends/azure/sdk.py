@@ -116,6 +116,21 @@ def run_details(client: MLClient, name: str) -> Any:
     return client.jobs._runs_operations.get_run_details(name)
 
 
+def error_message(details: Any) -> str | None:
+    """The job's error field, from what `run_details` gave."""
+    return getattr(getattr(details.error, "error", None), "message", None)
+
+
+def children(client: MLClient, name: str) -> list[Any]:
+    """The public `jobs.list` first fetches the parent, which it refuses to do for a step."""
+    return list(filter(None, client.jobs._runs_operations.get_run_children(name)))
+
+
+def input_value(port: object) -> object:
+    """What a job's input was given. The SDK wraps it in an object that prints as an expression."""
+    return getattr(port, "_data", port)
+
+
 def has_secret(datastore: Any) -> bool:
     """One without is read with the user's own sign-in."""
     return type(datastore.credentials).__name__ not in _NO_SECRET

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from amlio.backends import ENDED, JobResult, Log
+from amlio.backends import ENDED, JobLogs, JobResult
 from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.log_files import log_files
+from amlio.backends.outline import Outline
 from amlio.diagnostics import AmlioError, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import fetch_files, files_of
@@ -83,13 +85,14 @@ class LocalJobs:
             with self._reporter.transfer(relative, snapshot.size) as advance:
                 fetch_files(files_of(snapshot), target / relative, advance)
 
-    def runtime_logs(self, name: str) -> Iterator[Log]:
+    def logs_of(self, name: str) -> list[JobLogs]:
         result = self.status(name)
-        for job in (result, *result.children):
-            for kind in ("system_logs", "user_logs"):
-                if (folder := JobFolder(job.name).path / kind).is_dir():
-                    # One machine is one node, whichever step wrote the log.
-                    yield from (log._replace(place="") for log in log_files(folder))
+        found = [_job_logs(child, child.display_name or child.name) for child in result.children]
+        if result.status == "Completed":  # As a sweep is, though some trials failed.
+            return [replace(each, status=result.status) for each in found] or [_job_logs(result)]
+        if any(child.error for child in result.children):
+            return found  # The parent's error only repeats theirs.
+        return [*found, _job_logs(result)]
 
     def _user_logs(self, job: JobResult, step: str = "") -> Iterator[tuple[Path, str | None]]:
         for path in sorted((JobFolder(job.name).path / "user_logs").glob("std_log*.txt")):
@@ -97,3 +100,19 @@ class LocalJobs:
             yield path, " ".join(filter(None, (step, rank))) or None
         for child in job.children:
             yield from self._user_logs(child, child.display_name or child.name)
+
+
+def _job_logs(job: JobResult, step: str = "") -> JobLogs:
+    folder = JobFolder(job.name)
+    places = (folder.path / kind for kind in ("system_logs", "user_logs"))
+    logs = [
+        log._replace(place=f"{place.name}/{log.place}")
+        for place in places
+        if place.is_dir()
+        for log in log_files(place)
+    ]
+    recorded = None if job.status == "Unknown" else folder.record().get("outline")
+    outline = Outline.from_record(recorded) if isinstance(recorded, dict) else None
+    return JobLogs(
+        logs=logs, status=job.status, error=job.error, outline=outline, step=step, ran_here=True
+    )

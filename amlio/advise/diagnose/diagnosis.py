@@ -1,0 +1,215 @@
+"""Reads each log once, and says why the job failed and what its data path did."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from amlio.advise.diagnose.chunks import as_utf8, whole_lines
+from amlio.advise.diagnose.data_path import DataPath
+from amlio.advise.diagnose.endings import Ending, read_ending
+from amlio.advise.diagnose.explaining import UNKNOWN, explain
+from amlio.advise.diagnose.findings import Diagnosed
+from amlio.advise.diagnose.job_file import JobFile
+from amlio.advise.diagnose.log_names import LogName, Subject, name_of
+from amlio.advise.diagnose.signatures import Role, signatures
+from amlio.advise.diagnose.situation import nearby
+from amlio.advise.diagnose.tail import Tail
+from amlio.backends import JobLogs, Log
+from amlio.backends.outline import Outline
+from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.diagnostics.errors import message_of
+
+ERROR_FIELD = "the job's error"
+_QUOTE_OF_A_LOG = re.compile(r"(?<=for error details\.) Error:.*", re.DOTALL)
+_CERTAIN_LOGS = (Subject.PROCESS, Subject.BUILD, Subject.SERVICE)
+_MOST_NAMED = 3
+
+
+class Diagnosis:
+    def __init__(
+        self,
+        logs: Iterable[Log] = (),
+        jobs: Iterable[JobLogs] = (),
+        *,
+        is_one_file: bool = False,
+        job_file: JobFile | None = None,
+    ) -> None:
+        """`logs` come without their job. With `is_one_file`, the user named the only one."""
+        self.logs: list[str] = []
+        """The names of the files that were read, and are logs."""
+        self.notes: list[str] = []
+        self.unread: list[AmlioError] = []
+        self._is_one_file, self._job_file = is_one_file, job_file
+        self._data_path = DataPath()
+        self._failures: dict[tuple[str, str], list[tuple[str, Diagnosed]]] = {}
+        for job in _by_job(logs):
+            self._diagnose(job)
+        if len(self._failures) > 1:
+            self._drop_echoes()
+        for job in jobs:
+            self._diagnose(job)
+        self._data_path.finish()
+        self.throughput = self._data_path.throughput
+        self.findings = self._merged()
+
+    def _diagnose(self, job: JobLogs) -> None:
+        names = [name_of(log, is_named_by_user=self._is_one_file) for log in job.logs]
+        as_text = set() if job.status == "Completed" else _worth_reading(names)
+        fatal_before = self._data_path.fatal_signals
+        read = (
+            self._read(job, log, name, as_text=name in as_text)
+            for log, name in zip(job.logs, names, strict=True)
+        )
+        endings = [ending for ending in read if ending]
+        if job.error and job.status != "Completed":
+            endings.append(_error_field(job, job.error, endings))
+        if job.status == "Completed":
+            return
+        failures = explain(job, endings)
+        if failures and self._job_file and not (job.outline and job.outline.file):
+            failures = self._in_terms_of(self._job_file, job, endings, failures)
+        if self._data_path.fatal_signals > fatal_before:  # That is then the reason.
+            has_own_error = any(e.role is Role.CAUSE for each in endings for e in each.standing)
+            failures = [each for each in failures if each.kind != UNKNOWN or has_own_error]
+        for each in failures:
+            self._failures.setdefault((each.kind, each.message), []).append((job.step, each))
+        if not failures:
+            self._note_survived(endings)
+
+    def _drop_echoes(self) -> None:
+        """Folders that were taken for several jobs may have been the nodes of one."""
+        echoes = {each.kind for each in signatures() if each.role in (Role.ECHO, Role.STOPPED)}
+        causes = {key: same for key, same in self._failures.items() if key[0] not in echoes}
+        self._failures = causes or self._failures
+
+    def _in_terms_of(
+        self, file: JobFile, job: JobLogs, endings: list[Ending], general: list[Diagnosed]
+    ) -> list[Diagnosed]:
+        """The findings again, with what a job file adds. A guess that matters is owned up to."""
+        outline = file.outline(job.step, endings)
+        particular = explain(_with_local_files(job, outline), endings)
+        if file.is_guess and outline and outline.file and particular != general:
+            note = f"fixes assume the job of {nearby(outline.file)}; --job-file names another"
+            self.notes = [*(each for each in self.notes if each != note), note]
+        return particular
+
+    def _read(self, job: JobLogs, log: Log, name: LogName, *, as_text: bool) -> Ending | None:
+        if not as_text and name.subject in _CERTAIN_LOGS:
+            return None
+        tail = Tail()
+
+        def chunks() -> Iterator[bytes]:
+            for chunk in whole_lines(as_utf8(log.read())):
+                if as_text:
+                    tail.add(chunk)
+                yield chunk
+
+        stream = chunks()
+        try:
+            # One machine is one node, whichever step wrote the log.
+            is_runtime_log = self._data_path.read(
+                log._replace(place="") if job.ran_here else log, stream
+            )
+            for _ in stream if as_text else ():
+                pass
+        except (AmlioError, OSError) as error:  # The other logs may say enough.
+            self.unread.append(
+                error if isinstance(error, AmlioError) else AmlioError(message_of(error))
+            )
+            return None
+        ending = None
+        if as_text and not (is_runtime_log and name.subject is Subject.RUNTIME):
+            ending = read_ending(tail, name, job_failed=job.status == "Failed")
+            if is_runtime_log and name.subject is not Subject.PROCESS:
+                # The runtime calls much an error that does no harm.
+                standing = [error for error in ending.standing if error.reached_the_top]
+                ending = replace(ending, standing=standing, survived=[])
+        if is_runtime_log or (ending and _is_a_log(ending, self._is_one_file)):
+            self.logs.append(log.name)
+        return ending
+
+    def _note_survived(self, endings: list[Ending]) -> None:
+        for ending in endings[:_MOST_NAMED]:
+            if raised := [error for error in ending.survived if error.traceback]:
+                place = f"{printable(ending.name.file)}:{raised[-1].said[0].number}"
+                self.notes.append(f"the program went on after the exception at {place}")
+
+    def _merged(self) -> list[Diagnosed]:
+        """Why the job failed, and then what its data path did. One cause gives one finding."""
+        of_data = {id(each): each for each in self._data_path.findings}
+        findings = []
+        for same in self._failures.values():
+            found = _of_steps(same)
+            for each in [each for each in of_data.values() if each.kind == found.kind]:
+                found = found._replace(evidence=[*found.evidence, *each.evidence])
+                del of_data[id(each)]
+            findings.append(found)
+        return [*findings, *of_data.values()]
+
+
+def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
+    folders: dict[str, list[Log]] = {}
+    for log in logs:
+        folders.setdefault(name_of(log).job, []).append(log)
+    with_logs = [
+        folder
+        for folder, its in folders.items()
+        if any(name_of(log).subject in _CERTAIN_LOGS for log in its)
+    ]
+    if len(with_logs) < 2:
+        return [JobLogs(logs=[log for its in folders.values() for log in its])] if folders else []
+    return [
+        JobLogs(logs=its, step=folder, status=None if folder in with_logs else "Completed")
+        for folder, its in folders.items()
+    ]
+
+
+def _worth_reading(names: list[LogName]) -> set[LogName]:
+    """Those of the last attempt. Where Azure's own logs are there, other files are not logs."""
+    has_certain = any(name.subject in _CERTAIN_LOGS for name in names)
+    last = max((name.attempt for name in names if name.subject is Subject.PROCESS), default=0)
+
+    def is_wanted(name: LogName) -> bool:
+        if name.subject is Subject.UNKNOWN:
+            return not has_certain or name.is_saved_error
+        if name.subject is Subject.PROCESS:
+            return name.attempt == last
+        return name.subject is not Subject.OTHER
+
+    return set(filter(is_wanted, names))
+
+
+def _error_field(job: JobLogs, text: str, logs: list[Ending]) -> Ending:
+    if any(each.name.subject is Subject.PROCESS and each.last_lines for each in logs):
+        text = _QUOTE_OF_A_LOG.sub("", text)  # It is cut short, and the log is at hand.
+    tail = Tail()
+    tail.add(text.encode(errors="replace"))
+    return read_ending(tail, LogName(ERROR_FIELD, Subject.ERROR_FIELD), job_failed=True)
+
+
+def _with_local_files(job: JobLogs, local: Outline | None) -> JobLogs:
+    """What Azure says of a job is sure, but only a file knows where its parts are here."""
+    if local is None or job.outline is None:
+        return replace(job, outline=job.outline or local)
+    files = {name: getattr(local, name) for name in ("file", "code", "conda_file", "dockerfile")}
+    return replace(job, outline=replace(job.outline, **files))
+
+
+def _is_a_log(ending: Ending, is_named_by_user: bool) -> bool:
+    """A file must evidently be one, or else it would be called healthy for nothing."""
+    if ending.standing or ending.name.subject in _CERTAIN_LOGS:
+        return True
+    if ending.name.subject is not Subject.UNKNOWN or not ending.is_text:
+        return False
+    return ending.line_count > 1 and (is_named_by_user or ending.shows_work)
+
+
+def _of_steps(same: list[tuple[str, Diagnosed]]) -> Diagnosed:
+    step, found = same[0]
+    if not step:
+        return found
+    others = f" and {count(len(same) - 1, 'other')}" if len(same) > 1 else ""
+    return found._replace(
+        message=f"in {shown(step)}{others}, {found.message}",
+        times=sum(each.times for _, each in same),
+    )

@@ -1,0 +1,145 @@
+"""A module that cannot be imported: a library, the job's own code, or one that Python dropped."""
+
+import re
+import sys
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from amlio.advise.diagnose import job_terms
+from amlio.advise.diagnose.errors import Frame
+from amlio.advise.diagnose.situation import Situation, in_code, nearby
+from amlio.diagnostics import printable, shown
+from amlio.environments.modules import package_for
+
+_REMOVED_IN = dict.fromkeys(("distutils", "imp", "asyncore", "asynchat"), "3.12")
+_REMOVED_IN |= dict.fromkeys(("cgi", "imghdr", "audioop", "pipes", "telnetlib", "lib2to3"), "3.13")
+_USUAL_OWN_NAMES = {
+    *("src", "lib", "app", "core", "common", "shared", "util", "utils", "helper", "helpers"),
+    *("model", "models", "config", "configs", "data", "dataset", "train", "training", "scripts"),
+}
+_IMPORT = re.compile(r"\s*(?:from ([\w.]+) import (\w+)|import ([\w.]+))")
+
+
+class Advice(NamedTuple):
+    kind: str
+    message: str
+    fix: str
+
+
+def advise(situation: Situation) -> Advice:
+    module = situation.groups["module"]
+    top = module.partition(".")[0]
+    if top in _REMOVED_IN:
+        message = f"Python {_REMOVED_IN[top]} removed the module {shown(top)}"
+        older = f"pin python<{_REMOVED_IN[top]} in {job_terms.packages(situation)}"
+        return Advice(
+            "removed-module", message, f"{older}, or upgrade {job_terms.importer(situation)}"
+        )
+    if top in sys.stdlib_module_names:
+        message = f"the job's Python lacks the standard module {shown(module)}"
+        return Advice(
+            "missing-module", message, f"take a newer Python in {job_terms.packages(situation)}"
+        )
+    if not situation.importing_library and (fix := _fix_for_own_code(situation, module)):
+        return Advice(
+            "import-path", f"Python does not find the job's own module {shown(module)}", fix
+        )
+    return _for_a_library(situation, module)
+
+
+def _fix_for_own_code(situation: Situation, module: str) -> str | None:
+    top = module.partition(".")[0]
+    code = situation.job.code
+    found = situation.find_in_code(top, f"{top}.py")
+    is_in_traceback = any(
+        top in PurePosixPath(in_code(f.file)).parts[:-1] for f in _in_code(situation)
+    )
+    if "." in module and (found or is_in_traceback or top in _USUAL_OWN_NAMES):
+        return (
+            f"{shown(top)} was found, but without that part: check that the file is in "
+            f"{job_terms.code(situation)}, that no .amlignore or .gitignore leaves it out, and "
+            f"that nothing else of that name comes first on the path (`PYTHONPATH=.`)"
+        )
+    if found and code and _is_python(Path(code, found)):
+        return _fix_for_uploaded(situation, PurePosixPath(found))
+    if code and Path(code).name == top:
+        return (
+            f"`code` is the package itself, so its name is lost on the node: set `code` to the "
+            f"folder above, and run the script with `python -m {top}.MODULE`"
+        )
+    if code and any(_is_python(Path(code).with_name(name)) for name in (top, f"{top}.py")):
+        return (
+            f"it lies outside {job_terms.code(situation)}, and is not uploaded: set `code` to "
+            f"{nearby(str(Path(code).parent))}, and put `PYTHONPATH=.` before `python`"
+        )
+    if is_in_traceback or top in _USUAL_OWN_NAMES:
+        return f"{_put_on_the_path(situation)}; it must also lie in {job_terms.code(situation)}"
+    return None
+
+
+def _in_code(situation: Situation) -> list[Frame]:
+    return [frame for frame in situation.own_frames if not in_code(frame.file).startswith("/")]
+
+
+def _is_python(path: Path) -> bool:
+    """A folder of results may have a library's name, as `wandb` has."""
+    return (
+        path.is_file()
+        if path.suffix == ".py"
+        else any(path.glob("*.py")) or any(path.glob("*/*.py"))
+    )
+
+
+def _fix_for_uploaded(situation: Situation, found: PurePosixPath) -> str:
+    if situation.script and PurePosixPath(situation.script).parent == found.parent:
+        return f"{shown(found)} did not reach the node: check .amlignore and .gitignore"
+    if len(found.parts) > 1:
+        return f"put `PYTHONPATH={printable(str(found.parent))}` before `python` in the command"
+    return _put_on_the_path(situation)
+
+
+def _put_on_the_path(situation: Situation) -> str:
+    return (
+        f"run the script with {job_terms.run_as_module(situation)}, or put `PYTHONPATH=.` before "
+        "`python`, since only the script's own folder is on Python's path"
+    )
+
+
+def _for_a_library(situation: Situation, module: str) -> Advice:
+    package, where = package_for(_as_imported(situation, module)), job_terms.packages(situation)
+    parent = module.rpartition(".")[0]
+    if parent and package_for(parent) == package:
+        message = f"the installed {package} has no module {shown(module)}"
+        fix = f"in {where}, pin {package} to a version that has it"
+        if situation.importing_library not in (None, module.partition(".")[0]):
+            fix += f", or upgrade {job_terms.importer(situation)}"
+        return Advice("version-mismatch", message, fix)
+    message = f"the environment has no module {shown(module)}"
+    line = situation.line_that_lists(package)
+    if situation.ran_here:
+        fix = f"a local run uses this machine's Python, so `pip install {package}`"
+        fix += f"; {where} lists it already" if line else f"; for Azure, it must be in {where}"
+    elif line:
+        fix = (
+            f"{where}:{line} lists {package}, so the job ran with an older version of that file, "
+            "or with another Python than the one that it is installed for"
+        )
+    else:
+        fix = f"add {package} to {where}"
+        if not situation.job.code and not situation.importing_library and _may_be_own(module):
+            fix += "; if it is your own code, use `python -m`, or `PYTHONPATH=.`"
+    return Advice("missing-module", message, fix)
+
+
+def _may_be_own(module: str) -> bool:
+    return package_for(module) == module.replace("_", "-")
+
+
+def _as_imported(situation: Situation, module: str) -> str:
+    """Python names only the first part that is missing: `azure`, for `import azure.identity`."""
+    traceback = situation.error.traceback if situation.error else []
+    for line in reversed(traceback[-3:]):
+        if found := _IMPORT.match(line.text):
+            name = found[3] or f"{found[1]}.{found[2]}"
+            return name if name.startswith(f"{module}.") else module
+    return module

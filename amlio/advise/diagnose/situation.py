@@ -1,0 +1,100 @@
+"""One error, with what is known of the job that it ended."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from amlio.advise.diagnose.errors import Error, Frame
+from amlio.backends.outline import Outline
+from amlio.diagnostics import InvalidJob, printable
+from amlio.environments.requirements import normalised
+from amlio.syntax.text import read_text
+
+_LIBRARY_FILE = re.compile(r"(?:site|dist)-packages[/\\](?P<package>\w+)|/lib/python3|^<frozen")
+_WORKING_FOLDER = re.compile(r".*/(?:exe/wd|wd|scratch/node\d+)/")
+"""Where the job's code is, on Azure and in a local run."""
+_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
+_DEEPEST, _MOST_FOLDERS = 3, 2000
+
+
+@dataclass(frozen=True)
+class Situation:
+    error: Error | None
+    outline: Outline | None
+    """None if nothing is known of the job."""
+    ran_here: bool = False
+    groups: dict[str, str] = field(default_factory=dict)
+    """What the signature's pattern picked out, without secrets."""
+
+    @property
+    def job(self) -> Outline:
+        return self.outline or Outline()
+
+    @cached_property
+    def own_frames(self) -> list[Frame]:
+        frames = self.error.frames if self.error else []
+        return [frame for frame in frames if not _LIBRARY_FILE.search(frame.file)]
+
+    @property
+    def script(self) -> str | None:
+        """The file that was run, from the code's folder."""
+        script = in_code(self.own_frames[0].file) if self.own_frames else ""
+        return script if script.endswith(".py") and not script.startswith("/") else None
+
+    @property
+    def importing_library(self) -> str | None:
+        """The installed package in which the error came up, if it did in one."""
+        frames = self.error.frames if self.error else []
+        for frame in reversed(frames):
+            library = _LIBRARY_FILE.search(frame.file)
+            if library is None and frame.file.startswith("/"):
+                break
+            if library and library["package"]:
+                return library["package"]
+        return None
+
+    def line_that_lists(self, requirement: str) -> int | None:
+        """In the job's conda file or Dockerfile, as that is now."""
+        file, name = self.job.conda_file or self.job.dockerfile, _NAME.match(requirement)
+        if file is None or name is None:
+            return None
+        try:
+            lines = read_text(Path(file)).content.split("\n")
+        except InvalidJob:
+            return None
+        for number, line in enumerate(lines, start=1):
+            is_entry = self.job.dockerfile or line.lstrip().startswith("-")
+            words = map(normalised, _NAME.findall(line.partition("#")[0]))
+            if is_entry and normalised(name[0]) in words:
+                return number
+        return None
+
+    def find_in_code(self, *names: str) -> str | None:
+        """The path from the code's folder of the shallowest file or folder with such a name."""
+        folders = [Path(self.job.code)] if self.job.code else []
+        for folder in folders:
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError:
+                continue
+            for entry in entries:
+                path = Path(entry.path).relative_to(folders[0])
+                if entry.name in names:
+                    return path.as_posix()
+                has_room = len(folders) < _MOST_FOLDERS and len(path.parts) < _DEEPEST
+                if has_room and entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    folders.append(Path(entry.path))
+        return None
+
+
+def in_code(path: str) -> str:
+    """A path on the node, from the code's folder if it lies there."""
+    return _WORKING_FOLDER.sub("", path).removeprefix("./")
+
+
+def nearby(path: str) -> str:
+    """A path on this machine, as short as it can be written."""
+    here = Path.cwd()
+    return printable(str(Path(path).relative_to(here)) if Path(path).is_relative_to(here) else path)
