@@ -64,7 +64,7 @@ class TestHere:
         write("code/app/main.py", "import shop\n"), write("code/shop/__init__.py")
         write("code/windows.sh", b"cd .\r\n\r\nif true; then\r\n  ls\r\nfi\r\n")
         write("code/run", command)  # Out of sight of the checks, which would refuse the job.
-        result = run(". ./run", code="code")
+        result = run('eval "$(cat run)"', code="code")
         (finding,) = result.json["diagnosis"]
         assert (result.status, finding["kind"]) == (1, kind) and fix in finding["fix"]
         assert f"{kind}: " in result.stderr and findings("j") == [finding]
