@@ -1,10 +1,11 @@
 """A mistake in a script's arguments, and how one is placed and worded."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from amlio import shell
 from amlio.checks.registry import Problem
-from amlio.diagnostics import shown
+from amlio.diagnostics import one_of, shown
 from amlio.scripts.parsers.model import Line
 from amlio.scripts.rendering import Pasted
 from amlio.scripts.words import Argument, Written
@@ -13,6 +14,7 @@ from amlio.vocabulary.expressions import expression
 
 FALSE_WORDS = ("false", "f", "no", "n", "off", "0", "none")
 TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")
+_MOST_LISTED = 10
 
 
 class Mistake(NamedTuple):
@@ -23,10 +25,12 @@ class Mistake(NamedTuple):
     garbles: tuple[str, str] | None = None
     """The reference whose value does not arrive as it was written, and so cannot be judged."""
 
+    def changed(self, **fields: Any) -> "Mistake":
+        """A copy with other values in some fields of its problem."""
+        return self._replace(problem=self.problem._replace(**fields))
+
     def doubted(self, is_doubtful: bool = True) -> "Mistake":
-        if not is_doubtful:
-            return self
-        return self._replace(problem=self.problem._replace(is_doubtful=True))
+        return self.changed(is_doubtful=True) if is_doubtful else self
 
 
 def mistake(rule: str, about: object, place: Written, message: str, fix: str) -> Mistake:
@@ -74,3 +78,8 @@ def is_a_default(job: CommandJob, pasted: Pasted) -> bool:
 
 def cited(line: Line) -> str:
     return f"{line.file}:{line.number}"
+
+
+def listed(names: Collection[str]) -> str:
+    first = one_of(map(shown, list(names)[:_MOST_LISTED]))
+    return f"{first}, among others" if len(names) > _MOST_LISTED else first

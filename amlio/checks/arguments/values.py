@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from amlio import shell
 from amlio.checks.arguments.mistakes import (
@@ -11,11 +12,12 @@ from amlio.checks.arguments.mistakes import (
     as_written,
     cited,
     is_a_default,
+    listed,
     mistake,
     place_of,
     source_of,
 )
-from amlio.diagnostics import did_you_mean, one_of, shown
+from amlio.diagnostics import did_you_mean, shown
 from amlio.scripts.parsers.flags import is_value_only_in_newer_pythons
 from amlio.scripts.parsers.matching import Match, Use
 from amlio.scripts.parsers.model import Bounds, Parameter, ValueType
@@ -24,7 +26,6 @@ from amlio.scripts.words import Argument, Written
 from amlio.spec import CommandJob
 from amlio.spec.search import Draw
 
-_MOST_LISTED = 10
 _CONTINUOUS = ("uniform", "loguniform", "normal", "lognormal")
 
 
@@ -53,27 +54,21 @@ _WANTED = {
 }
 
 
-def value_mistakes(job: CommandJob, match: Match) -> Iterator[Mistake]:
-    for level in match.levels:
-        last_uses = {use.parameter: use for use in level.uses}
-        for use in level.uses:
-            # Of a repeated option, click converts only the value that wins.
-            is_overridden = last_uses[use.parameter] is not use
-            if use.parameter.most == 0 or (is_overridden and level.parser.library == "click"):
-                continue
-            for word in use.values:
-                if _is_a_stray_flag(level, use, word):
-                    break
-                if found := _mistake_in(job, level, use, word):
-                    if not (is_overridden and found.rule == "false-read-as-true"):
-                        yield found.doubted(level.is_open and level.parser.library == "click")
-                    break
-
-
-def _is_a_stray_flag(level: Match, use: Use, word: Argument) -> bool:
-    """Whether the value is a flag, or part of one. `flags.py` reports those."""
-    options = level.parser.options
-    return word.value in options or (use.flag is not None and f"-{use.flag.value}" in options)
+def value_mistakes(job: CommandJob, level: Match) -> Iterator[Mistake]:
+    is_click = level.parser.library == "click"
+    last_uses = {use.parameter.name: use for use in level.uses}
+    for use in level.uses:
+        if use.parameter.most == 0 or use.lacks_a_dash(level.parser):
+            continue
+        # A value that is itself a flag is a mistake of another kind.
+        values = takewhile(lambda word: word.value not in level.parser.options, use.values)
+        found = next(filter(None, (_mistake_in(job, level, use, word) for word in values)), None)
+        if found is None:
+            continue
+        # Of a repeated flag, argparse converts every value, and click only the last.
+        is_overridden = last_uses[use.parameter.name] is not use
+        if not (is_overridden and (is_click or found.rule == "false-read-as-true")):
+            yield found.doubted(is_click and level.is_open)
 
 
 def _mistake_in(job: CommandJob, level: Match, use: Use, word: Argument) -> Mistake | None:
@@ -87,8 +82,7 @@ def _mistake_in(job: CommandJob, level: Match, use: Use, word: Argument) -> Mist
         message = f"the SDK sends this default as {word.value}.0, and {_takes(parameter)}"
         fix = "give the input `type: integer`"
         return mistake("argument-type", parameter.name, place_of(word), message, fix).doubted()
-    is_separate = use.flag is None or use.flag.word.start != word.word.start
-    if level.parser.library == "argparse" and is_separate and use.flag:
+    if level.parser.library == "argparse" and use.flag and not use.is_attached(word):
         return _number_like_a_flag(use.flag, word)
     return None
 
@@ -179,8 +173,7 @@ def _outside_choices(parameter: Parameter, value: object) -> str | None:
     if isinstance(value, str) and value in texts:
         return "its choices are not text, so give it their `type` in the script"
     near = did_you_mean(value, texts) if isinstance(value, str) else None
-    more = ", among others" if len(texts) > _MOST_LISTED else ""
-    return near or f"write {one_of(map(shown, texts[:_MOST_LISTED]))}{more}"
+    return near or f"write {listed(texts)}"
 
 
 def _outside_bounds(bounds: Bounds | None, value: object) -> str | None:

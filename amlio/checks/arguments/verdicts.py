@@ -5,14 +5,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from amlio.checks.arguments.counts import count_mistakes
 from amlio.checks.arguments.echoes import faulted_references, has_garbled_command
-from amlio.checks.arguments.flags import FlagMistakes
+from amlio.checks.arguments.ledger import Ledger
+from amlio.checks.arguments.missing import conflicting_arguments, missing_arguments
 from amlio.checks.arguments.mistakes import Mistake
 from amlio.checks.arguments.pasting import is_no_value, pasting_mistakes
 from amlio.checks.arguments.splitting import splitting_mistakes
+from amlio.checks.arguments.unknown import (
+    extra_words,
+    launcher_mistakes,
+    unknown_flags,
+    unknown_subcommand,
+)
 from amlio.checks.arguments.values import value_mistakes
 from amlio.checks.registry import Problem
 from amlio.diagnostics import Span, shown
+from amlio.scripts.launches import Launch
 from amlio.scripts.parsers.finding import parser_of
 from amlio.scripts.parsers.matching import Match
 from amlio.scripts.reading import launches
@@ -74,14 +83,25 @@ def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
         match = Match(parser, launch.arguments)
         if any(use.parameter.may_end_the_run for level in match.levels for use in level.uses):
             continue
-        for each in (
-            *splitting_mistakes(launch, match, rendering),
-            *FlagMistakes(launch, match, _optional_flags(job.command)),
-            *value_mistakes(job, match),
-        ):
+        for each in (*splitting_mistakes(launch, match, rendering), *_against(job, launch, match)):
             about = each.about if each.garbles else (launch.path, each.about)
             found.append(each._replace(about=about).doubted(not launch.is_certain))
     return found
+
+
+def _against(job: CommandJob, launch: Launch, match: Match) -> Iterator[Mistake]:
+    """In this order, since an unknown flag may be what was meant for a missing one."""
+    ledger = Ledger(launch, match, _optional_flags(job.command))
+    yield from launcher_mistakes(ledger, match.parser)
+    for level in match.levels:
+        yield from count_mistakes(ledger, level)
+        yield from unknown_flags(ledger, level)
+    for level in match.levels:
+        yield from extra_words(ledger, level)
+        yield from unknown_subcommand(ledger, level)
+        yield from conflicting_arguments(ledger, level)
+        yield from missing_arguments(ledger, level)
+        yield from value_mistakes(job, level)
 
 
 def _merged(
@@ -118,8 +138,7 @@ def _with_count(mistake: Mistake, values: int) -> Mistake:
     if values < 2 or mistake.rule == "missing-argument":
         return mistake
     more = "1 more value does" if values == 2 else f"{values - 1} more values do"
-    message = f"{mistake.problem.message}; {more} not fit either"
-    return mistake._replace(problem=mistake.problem._replace(message=message))
+    return mistake.changed(message=f"{mistake.problem.message}; {more} not fit either")
 
 
 def _with_dropped_block(job: CommandJob, mistake: Mistake) -> Mistake:
@@ -133,10 +152,7 @@ def _with_dropped_block(job: CommandJob, mistake: Mistake) -> Mistake:
     name = shown(optional.input)
     message = f"{script} requires {shown(flag)}, which is dropped when {name} has no value"
     fix = f"give {name} a value or a default, or make the flag optional in the script"
-    problem = mistake.problem._replace(
-        at=job.at("command"), within=optional.span, message=message, fix=fix
-    )
-    return mistake._replace(problem=problem)
+    return mistake.changed(at=job.at("command"), within=optional.span, message=message, fix=fix)
 
 
 class _OptionalFlag(NamedTuple):

@@ -27,6 +27,15 @@ class Use(NamedTuple):
         is_short = len(self.values) < self.parameter.least
         return is_short and not any(each.may_split for each in self.values)
 
+    def is_attached(self, value: Argument) -> bool:
+        """Whether the value is part of the flag's own word, as in `--rate=3` or `-b32`."""
+        return self.flag is not None and self.flag.word.start == value.word.start
+
+    def lacks_a_dash(self, parser: Parser) -> bool:
+        """Whether a word that was read as `-e pochs` is surely meant as `--epochs`."""
+        written = self.flag.value if self.flag else ""
+        return written not in parser.options and f"-{written}" in parser.options
+
 
 class UnknownFlag(NamedTuple):
     flag: Argument
@@ -73,6 +82,11 @@ class Match:
         """The one that says if unknown words pass. In argparse, that is the outermost."""
         is_inherited = self.outer and self.parser.library == "argparse"
         return self.outer.lenient_parser if self.outer and is_inherited else self.parser
+
+    def refuses(self, word: Argument | None) -> bool:
+        """Whether it is one word too many, for a parser that minds."""
+        is_extra = any(word is each for each in self.extra_words)
+        return is_extra and not self.lenient_parser.allows_extra_words
 
     def _read_next(self) -> None:
         word = self.words[self._at]

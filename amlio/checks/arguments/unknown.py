@@ -1,0 +1,178 @@
+"""Flags, words and subcommands that the script does not take."""
+
+from collections.abc import Iterator
+
+from amlio.checks.arguments.ledger import Ledger
+from amlio.checks.arguments.mistakes import (
+    Mistake,
+    as_written,
+    cited,
+    flag_of,
+    listed,
+    mistake,
+    place_of,
+)
+from amlio.checks.arguments.spelling import misspelt_from, same_but_for_form, similar_to
+from amlio.diagnostics import did_you_mean, shown
+from amlio.diagnostics.wording import count
+from amlio.scripts.parsers.flags import named_by
+from amlio.scripts.parsers.matching import Match, UnknownFlag
+from amlio.scripts.parsers.model import Parser
+from amlio.scripts.words import Argument
+
+
+def launcher_mistakes(ledger: Ledger, parser: Parser) -> Iterator[Mistake]:
+    launcher = ledger.launch.launcher
+    if launcher is None or not launcher.adds_local_rank:
+        return
+    added, switch = ["--local_rank=0"], "--no_local_rank"
+    if launcher.name != "deepspeed":  # PyTorch's spelling depends on its version.
+        added, switch = ["--local_rank=0", "--local-rank=0"], "--use_env"
+    options = [each for word in added if (n := named_by(word, parser)) for each in n.options]
+    ledger.given.update(options)
+    if not options and not parser.allows_unknown_flags:
+        message = f"{launcher.name} passes --local_rank, which {ledger.script} does not take"
+        fix = f"add it to the parser at {cited(parser.line)}, or give the launcher {switch}"
+        yield mistake("unknown-argument", "--local_rank", launcher.word.written, message, fix)
+
+
+def unknown_flags(ledger: Ledger, level: Match) -> Iterator[Mistake]:
+    yield from _long_flags_with_one_dash(ledger, level)
+    for unknown in level.unknown_flags:
+        if ledger.is_explained(unknown.flag):
+            continue
+        if unknown.candidates:
+            yield _ambiguous(ledger, level, unknown)
+        elif not level.lenient_parser.allows_unknown_flags:
+            yield _refused(ledger, level, flag_of(unknown.flag))
+        else:
+            yield from _passed_over(ledger, level, flag_of(unknown.flag))
+
+
+def _long_flags_with_one_dash(ledger: Ledger, level: Match) -> Iterator[Mistake]:
+    """If there is an `-e`, both libraries read `-epochs` as `-e pochs`."""
+    for use in level.uses:
+        if use.flag and use.values and use.lacks_a_dash(level.parser):
+            written, meant = use.flag.value, f"-{use.flag.value}"
+            ledger.given.add(level.parser.options[meant])
+            is_refused = level.refuses(use.following)
+            ledger.explain(level.extra_words[:1] if is_refused else [])
+            message = f"{ledger.script} reads {shown(written)} as {written[:2]} {written[2:]}"
+            place = place_of(use.flag)
+            yield mistake("unknown-argument", meant, place, message, f"write {meant}").doubted(
+                not is_refused
+            )
+
+
+def _ambiguous(ledger: Ledger, level: Match, unknown: UnknownFlag) -> Mistake:
+    flag = flag_of(unknown.flag)
+    ledger.given.update(level.parser.options[each] for each in unknown.candidates)
+    message = f"{shown(flag.value)} is short for several flags of {ledger.script}"
+    fix = f"write {listed(unknown.candidates)}"
+    return mistake("unknown-argument", flag.value, place_of(flag), message, fix)
+
+
+def _unused_flags(ledger: Ledger, level: Match) -> list[str]:
+    """Those that an unknown flag may have been meant for."""
+    return [
+        flag
+        for flag, option in level.parser.options.items()
+        if not (option in ledger.given or option.may_end_the_run or flag in ledger.optional_flags)
+    ]
+
+
+def _refused(ledger: Ledger, level: Match, flag: Argument) -> Mistake:
+    name, parser = flag.value, level.parser
+    found = mistake(
+        "unknown-argument",
+        name,
+        place_of(flag),
+        f"{ledger.script} has no flag {shown(name)}",
+        f"remove it, or add it to the parser at {cited(parser.line)}",
+    )
+    if fix := _on_another_level(ledger, level, name):
+        return found.changed(fix=fix)
+    unused = _unused_flags(ledger, level)
+    meant = same_but_for_form(name, parser.options) or similar_to(name, unused)
+    return found if meant is None else _with_meant(ledger, level, flag, meant, found)
+
+
+def _passed_over(ledger: Ledger, level: Match, flag: Argument) -> Iterator[Mistake]:
+    """The parser lets it through, which is a mistake only if it was meant as another flag."""
+    name, options, unused = flag.value, level.parser.options, _unused_flags(ledger, level)
+    message = f"{ledger.script} has no flag {shown(name)}"
+    missing = [] if level.is_open else ledger.missing_options(level)
+    if meant := similar_to(name, [each for each in unused if options[each] in missing]):
+        rule = "unknown-argument"  # The script fails for want of the flag that was meant.
+    elif level.lenient_parser.drops_what_is_unknown and (meant := misspelt_from(name, unused)):
+        rule, message = "ignored-argument", f"{message}, and drops it without a word"
+    else:
+        return
+    yield _with_meant(ledger, level, flag, meant, mistake(rule, name, place_of(flag), message, ""))
+
+
+def _with_meant(
+    ledger: Ledger, level: Match, flag: Argument, meant: str, found: Mistake
+) -> Mistake:
+    option = level.parser.options[meant]
+    is_certain = (
+        meant == same_but_for_form(flag.value, level.parser.options)
+        and option not in ledger.given  # Or one of the two values would silently win.
+        and meant not in ledger.optional_flags
+        and flag.as_typed == flag.value
+        and not flag.pasted
+    )
+    ledger.given.add(option)
+    fix = f"did you mean {shown(meant)} ({cited(option.line)})?"
+    return found.changed(fix=fix, replacement=meant if is_certain else None)
+
+
+def _on_another_level(ledger: Ledger, level: Match, name: str) -> str | None:
+    """The fix, if the flag stands on the wrong side of a subcommand."""
+    outer, inner = level.outer, level.inner
+    if outer and outer.subcommand and name in outer.parser.options:
+        ledger.given.add(outer.parser.options[name])
+        return f"move it before {shown(outer.subcommand.value)}"
+    if inner and level.subcommand and name in inner.parser.options:
+        ledger.given.add(inner.parser.options[name])
+        return f"move it after {shown(level.subcommand.value)}"
+    return None
+
+
+def extra_words(ledger: Ledger, level: Match) -> Iterator[Mistake]:
+    """Words come in runs, so only the first is reported."""
+    extra = level.extra_words
+    if extra and level.refuses(extra[0]) and not any(map(ledger.is_explained, extra)):
+        first = extra[0]
+        message = f"{ledger.script} has no place for {as_written(first)}"
+        fix = _with_dashes(ledger, level) or _with_a_flag(ledger, level, first)
+        yield mistake("unknown-argument", first.written.within, place_of(first), message, fix)
+
+
+def _with_dashes(ledger: Ledger, level: Match) -> str | None:
+    """The fix, if the words only lack their dashes, as in `epochs=3`."""
+    options = level.parser.options
+    meant = [same_but_for_form(each.value.partition("=")[0], options) for each in level.extra_words]
+    ledger.given.update(options[flag] for flag in meant if flag)
+    return f"did you mean {shown(meant[0])}?" if meant[0] else None
+
+
+def _with_a_flag(ledger: Ledger, level: Match, word: Argument) -> str:
+    missing = ledger.missing_options(level)
+    before = next((use for use in level.uses if use.following is word), None)
+    is_after_a_value = before is not None and bool(before.values)
+    if len(missing) == 1 and (word.pasted or not is_after_a_value):
+        ledger.given.add(missing[0])
+        return f"did you mean to write {missing[0].name} before it?"
+    if before and is_after_a_value:
+        most = count(before.parameter.most, "value")
+        return f"{before.parameter.name} takes {most}: put a flag before this, or quote the two"
+    return "put its flag before it, or remove it"
+
+
+def unknown_subcommand(ledger: Ledger, level: Match) -> Iterator[Mistake]:
+    names, word = list(level.parser.subcommands or ()), level.subcommand
+    if names and word and word.value not in names:
+        message = f"{ledger.script} has no subcommand {as_written(word)}"
+        fix = did_you_mean(word.value, names) or f"write {listed(names)}"
+        yield mistake("argument-choice", "subcommand", place_of(word), message, fix)
