@@ -67,6 +67,12 @@ READABLE = {
     + "    @staticmethod\n    def declare(parser):\n        "
     + ADD
     + "Options().parser.parse_args()",
+    "by a static method of a model": NEW
+    + "import torch\nclass Model(torch.nn.Module):\n"
+    + "    @staticmethod\n    def declare(parser):\n        "
+    + ADD
+    + "Model.declare(parser)\n"
+    + PARSE,
     "where other errors are caught": IN_MAIN + "try:\n    main()\nexcept Exception:\n    pass",
     "within with": IN_MAIN + "import mlflow\nwith mlflow.start_run():\n    main()",
     "after a check that fails the job": "import os, sys\nif os.getenv('A'):\n    sys.exit(1)\n"
@@ -135,6 +141,24 @@ UNREADABLE = {
         "plugins.py": "import one",
         "one.py": "from cli import parser as p\np.add_argument('--epochs')",
     },
+    "flags by a plug-in that is imported by name": {
+        "train.py": "import importlib\nfrom cli import parser\nimportlib.import_module('x')\n"
+        + PARSE,
+        "cli.py": NEW,
+    },
+    "flags by a closure": inside(
+        "def main():", NEW + inside("def hook():", ADD) + "import x\nx.run(hook)\n" + PARSE
+    )
+    + "main()",
+    "flags through super()": "import argparse\n"
+    + "class Base:\n    def declare(self):\n        self."
+    + ADD
+    + "class Options(Base):\n    def parse(self):\n"
+    + "        parser = self.parser = argparse.ArgumentParser()\n"
+    + "        super().declare()\n        "
+    + PARSE
+    + "Options().parse()",
+    "sys.argv set by name": NEW + "setattr(sys, 'argv', [''])\n" + PARSE,
     "an unknown name": NEW + "import x\nparser.add_argument(x.FLAG)\n" + PARSE,
     "unknown keywords": NEW + "import x\nparser.add_argument('--epochs', **x.KEYS)\n" + PARSE,
     "an action of its own": NEW + "import x\nparser.add_argument('--a', action=x.Load)\n" + PARSE,

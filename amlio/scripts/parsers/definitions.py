@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from functools import cached_property
 
 from amlio.scripts.modules import Module
 from amlio.scripts.parsers.things import (
@@ -9,6 +10,7 @@ from amlio.scripts.parsers.things import (
     Call,
     Collection,
     Dictionary,
+    PartOfParser,
     Thing,
     escape,
     name_of,
@@ -29,6 +31,8 @@ class Scope:
         """What each `return` that was met would give."""
         self.may_have_returned = False
         self.is_class_body = False
+        self.receiver: object = None
+        """The first argument of the call, which is what `super()` works on."""
 
     def find(self, name: str) -> object:
         scope: Scope | None = self
@@ -52,12 +56,25 @@ class Function(Thing):
         self.click_parameters: list[Thing] = []
         """What click's decorators have put on it, last first."""
 
-    @property
+    @cached_property
     def source(self) -> str:
         return source_of(self.node, self.scope.module)
 
+    @cached_property
+    def may_be_a_generator(self) -> bool:
+        return "yield" in self.source
+
     def attribute(self, name: str) -> object:
         return UNKNOWN
+
+    def escape(self) -> None:
+        """Whoever calls it reaches the parsers that it names."""
+        scope: Scope | None = self.scope
+        while scope:
+            for name, value in scope.variables.items():
+                if isinstance(value, PartOfParser) and name in self.source:
+                    value.escape()
+            scope = scope.outer
 
     def call(self, call: Call) -> object:
         return self._follow(self, call)
@@ -125,7 +142,7 @@ class Class(_HasAttributes):
         return not others and isinstance(base, Class) and base.is_plain
 
     def member(self, name: str, instance: "Instance | None" = None) -> object:
-        if not self.is_plain:
+        if not (self.is_plain or isinstance(self.attributes.get(name), Function)):
             return UNKNOWN
         owner = self
         while name not in owner.attributes:

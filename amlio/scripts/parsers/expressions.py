@@ -27,7 +27,7 @@ from amlio.scripts.parsers.things import (
 )
 
 _MOST_STEPS = 50_000
-_LONGEST_VALUE = 10_000
+_LONGEST_VALUE = 2_000
 _LOGGING = ("debug", "info", "warning", "error", "format", "join")
 
 
@@ -144,6 +144,8 @@ class Evaluator:
                 keywords |= entries
             else:
                 is_complete = False
+        if name_of(callee) == "super":
+            return _lost(scope.receiver)
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
         if method in _LOGGING and (callee is UNKNOWN or name_of(callee)):
             return UNKNOWN  # It changes nothing that it is given.

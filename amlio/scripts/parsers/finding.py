@@ -83,6 +83,8 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
         for name, value in scope.variables.items()
         if isinstance(value, PartOfParser)
     ]
+    if any(holder is not program.entry for holder, _ in shared) and _has_unseen_modules(program):
+        raise Unreadable("a module that is not read may add to a shared parser")
     traced = set(tracer.progress.changes)
     for module in program.modules if shared else ():
         unseen = [
@@ -98,6 +100,12 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
                 may_be_added_to = holder is not program.entry and name in module.source.content
             if may_be_added_to:
                 raise Unreadable(f"`{name}` may be added to elsewhere")
+
+
+def _has_unseen_modules(program: Program) -> bool:
+    contents = (module.source.content for module in program.modules)
+    imports_by_name = any("import_module(" in each or "__import__(" in each for each in contents)
+    return imports_by_name or None in program.folders or not program.is_whole
 
 
 def _drops_the_rest(program: Program, parsed: Parsed) -> bool:

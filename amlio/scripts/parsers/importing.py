@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
-from amlio.scripts.modules import Module
+from amlio.scripts.modules import Module, Source
 from amlio.scripts.parsers.definitions import Scope
 from amlio.scripts.parsers.libraries import from_library
 from amlio.scripts.parsers.things import (
@@ -19,6 +20,7 @@ from amlio.scripts.parsers.things import (
 FindModule = Callable[[Module, str, int], Module | None]
 """Takes the importing module, a dotted name, and how many dots stand before that name."""
 
+_SOURCES_KEPT = 64
 _TELLING_WORDS = ("parser", "Parser", "parse_", "add_argument", "argv", "click", "exit(")
 _STARRED_NAMES = {
     "argparse": ("ArgumentParser", "BooleanOptionalAction", "Action", "REMAINDER"),
@@ -27,7 +29,12 @@ _STARRED_NAMES = {
 
 
 def may_bear_on_a_parser(module: Module) -> bool:
-    return any(word in module.source.content for word in _TELLING_WORDS)
+    return _has_telling_words(module.source)
+
+
+@lru_cache(_SOURCES_KEPT)
+def _has_telling_words(source: Source) -> bool:
+    return any(word in source.content for word in _TELLING_WORDS)
 
 
 class Importer:

@@ -1,7 +1,6 @@
 """Stand-ins for the few built-in and library functions that bear on a parser."""
 
 from amlio.scripts.parsers.argparse_things import ArgumentParser
-from amlio.scripts.parsers.click_things import call_click
 from amlio.scripts.parsers.definitions import Function
 from amlio.scripts.parsers.things import (
     UNKNOWN,
@@ -29,7 +28,8 @@ _VALUES: dict[str, object] = {
 _COPYING = ("list", "tuple", "set", "frozenset", "sorted")
 _ONLY_LOOKING = ("print", "len", "str", "repr", "isinstance", "enumerate", "json.dumps")
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "SystemExit")
-_LOSING_TRACK = ("exec", "globals", "os.exec", "runpy.", "gooey.", "unittest.mock.", "mock.")
+_LOSING_TRACK = ("exec", "globals")
+_LOSING_TRACK_WITHIN = ("os.exec", "runpy.", "gooey.", "unittest.mock.", "mock.")
 _TRANSPARENT_DECORATORS = (
     "torch.distributed.elastic.multiprocessing.errors.record",
     *("torch.no_grad", "torch.inference_mode", "functools.cache", "functools.lru_cache"),
@@ -56,6 +56,8 @@ class _Library(Foreign):
         if name == "argparse.ArgumentParser":
             return ArgumentParser(call)
         if name.startswith("click."):
+            from amlio.scripts.parsers.click_things import call_click  # Few scripts need it.
+
             return call_click(name.rpartition(".")[2], call)
         if name in _ONLY_LOOKING:
             return UNKNOWN
@@ -64,10 +66,12 @@ class _Library(Foreign):
         if name == "range":
             return _range(call)
         if name == "dict" and call.is_complete and not call.arguments:
-            return Dictionary({**call.keywords})  # type: ignore[dict-item]
+            return Dictionary(dict(call.keywords.items()))
         if name in _EXITS and not _is_failure(first):
             raise Unreadable("the script may end well before it reads its arguments")
-        if name.startswith(_LOSING_TRACK):
+        if name == "setattr" and isinstance(first, _Library):
+            first.set_attribute(str(call.get(1, "")), call.get(2, ""))
+        if name in _LOSING_TRACK or name.startswith(_LOSING_TRACK_WITHIN):
             raise Unreadable(f"`{name}` is called")
         if name in _TRANSPARENT_DECORATORS:
             return first if isinstance(first, Function) else self

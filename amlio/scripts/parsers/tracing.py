@@ -222,6 +222,7 @@ class Tracer(Evaluator):
             return UNKNOWN.call(call)
         scope = Scope(function.scope.module, function.scope)
         scope.variables = function.variables_for(call)
+        scope.receiver = call.get(0, "self")
         was_certain = self.progress.is_certain
         self._running.append(function)
         if not self._block(function.node.body, scope):
@@ -237,7 +238,7 @@ class Tracer(Evaluator):
     def _is_worth_following(self, function: Function, call: Call) -> bool:
         if function in self._running or len(self._running) >= _DEEPEST_CALL:
             return False
-        if "yield" in function.source:  # Calling a generator runs none of it.
+        if function.may_be_a_generator:  # Calling a generator runs none of it.
             return False
         given = (*call.arguments, *call.keywords.values())
         is_given_a_thing = any(not is_constant(each) and each is not UNKNOWN for each in given)
