@@ -82,6 +82,7 @@ SUBCOMMANDS = """
         (REQUIRING, "--epochs 3\n--output-dir x", "broken-line?"),
         (REQUIRING, "--output_dir x", "unknown-argument"),
         (REQUIRING, "--outdir x", "unknown-argument"),
+        (REQUIRING, "--model-dir x", "unknown-argument"),
         (REQUIRING, "x", "unknown-argument"),
         (REQUIRING, "--colour red", "missing-argument unknown-argument"),
         (REQUIRING, '"$@"', ""),

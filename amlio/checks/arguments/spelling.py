@@ -35,13 +35,23 @@ def similar_to(flag: str, flags: Collection[str]) -> str | None:
     return related[0] if len(related) == 1 else None
 
 
+def renamed_from(flag: str, required: Collection[str]) -> str | None:
+    """Among flags that are required and missing, one word in common is telling enough."""
+    sharing = [each for each in required if set(_words(each)) & set(_words(flag))]
+    return _closest(flag, sharing, cutoff=0)
+
+
+def _words(flag: str) -> list[str]:
+    return flag.lower().replace("-", " ").replace("_", " ").split()
+
+
 def _closest(flag: str, flags: Collection[str], cutoff: float) -> str | None:
     by_name = {each.lstrip("-"): each for each in flags}
     return by_name.get(closest(flag.lstrip("-"), by_name, cutoff) or "")
 
 
 def _is_short_for(short: str, long: str) -> bool:
-    words = long.lower().replace("-", " ").replace("_", " ").split()
+    words = _words(long)
     if len(words) > 1 and _bare(short) == "".join(word[0] for word in words):
         return True
     is_part = _bare(long).startswith(_bare(short)) or _bare(long).endswith(_bare(short))

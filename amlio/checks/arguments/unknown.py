@@ -12,7 +12,12 @@ from amlio.checks.arguments.mistakes import (
     mistake,
     place_of,
 )
-from amlio.checks.arguments.spelling import misspelt_from, same_but_for_form, similar_to
+from amlio.checks.arguments.spelling import (
+    misspelt_from,
+    renamed_from,
+    same_but_for_form,
+    similar_to,
+)
 from amlio.diagnostics import did_you_mean, shown
 from amlio.diagnostics.wording import count
 from amlio.scripts.parsers.flags import named_by
@@ -93,7 +98,13 @@ def _refused(ledger: Ledger, level: Match, flag: Argument) -> Mistake:
     if fix := _on_another_level(ledger, level, name):
         return found.changed(fix=fix)
     unused = _unused_flags(ledger, level)
-    meant = same_but_for_form(name, parser.options) or similar_to(name, unused)
+    missing = [each for each in unused if parser.options[each].is_required]
+    meant = (
+        same_but_for_form(name, parser.options)
+        or similar_to(name, missing)
+        or similar_to(name, unused)
+        or renamed_from(name, missing)
+    )
     return found if meant is None else _with_meant(ledger, level, flag, meant, found)
 
 
