@@ -153,6 +153,11 @@ def test_arguments(script, arguments, expected):
         ('--title "{}"', "costs $5", "unquoted-value?"),
         ("--config {}", '{"a":1}', "unquoted-value?"),
         ('--config "{}"', '{"a": 1}', "unquoted-value?"),
+        (
+            "--title {}",
+            {"type": "uri_file", "path": "https://a.example/b c.csv"},
+            "unquoted-value?",
+        ),
         ("--title {} --verbose", "", "empty-value?"),
         ("--title {}", "-v2", "flag-without-value"),
         ('--sizes "{}"', "64 32", "argument-type"),

@@ -13,7 +13,7 @@ from amlio.diagnostics import shown
 from amlio.scripts.rendering import Pasted, Rendering
 from amlio.scripts.words import Written
 from amlio.shell import Quoting
-from amlio.spec import CommandJob
+from amlio.spec import CommandJob, Input
 from amlio.vocabulary.expressions import expression
 
 _LONGEST_READ = 10_000
@@ -40,17 +40,33 @@ class _Setting(NamedTuple):
 def pasting_mistakes(job: CommandJob, rendering: Rendering) -> Iterator[Mistake]:
     for pasted in rendering.pasted:
         text, spot = pasted.value.text, pasted.value.spot
+        if pasted.value.type == "path":
+            yield from _file_name_with_spaces(job, pasted)
         if text is None or spot is None or (text and shell.is_plain(text)):
             continue
-        setting = _setting_of(job, pasted)
+        setting = _setting_of(job, pasted) if len(text) < _LONGEST_READ else None
         if text.strip():
-            trouble = setting and _trouble(job, text[:_LONGEST_READ], setting)
+            trouble = setting and _trouble(job, text, setting)
             if setting and trouble:
                 yield unquoted(pasted, trouble, setting.quoting)
         elif setting and (flag := _flag_left_bare(rendering, pasted, setting)):
             yield empty(pasted, f"{flag} is left with no value")
         elif not text and _is_given_by_a_step(job, pasted):
             yield empty(pasted, "Azure ML may refuse the pipeline")
+
+
+def _file_name_with_spaces(job: CommandJob, pasted: Pasted) -> Iterator[Mistake]:
+    """A single file keeps its name on the node."""
+    port = job.port(pasted.reference)
+    if not isinstance(port, Input) or port.type != "uri_file" or len(port.sources) != 1:
+        return
+    name = port.sources[0].text.partition("?")[0].rpartition("/")[2]
+    setting = _setting_of(job, pasted) if " " in name.strip() and "${{" not in name else None
+    if setting and setting.quoting is Quoting.BARE and not setting.is_assigned:
+        target, place = pasted.reference.target, Written(job.at("command"), pasted.reference.span)
+        message = f"the shell splits this path at the space in {shown(name)}"
+        fix = f'write "{expression(*target)}", with the double quotes'
+        yield mistake("unquoted-value", target, place, message, fix)._replace(garbles=target)
 
 
 def is_no_value(job: CommandJob, pasted: Pasted) -> bool:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from amlio import shell
 from amlio.checks.arguments.mistakes import Mistake, flag_of, source_of
 from amlio.checks.arguments.pasting import empty, unquoted
 from amlio.scripts.launches import Launch
@@ -18,7 +19,7 @@ from amlio.scripts.words import Argument
 
 def splitting_mistakes(launch: Launch, match: Match, rendering: Rendering) -> Iterator[Mistake]:
     texts = (each.value.text for each in rendering.pasted)
-    if all(text is None or re.fullmatch(r"[\w./:-]+", text) for text in texts):
+    if all(text is None or (text and shell.is_plain(text)) for text in texts):
         return
     for level in match.levels:
         for use in level.uses:
