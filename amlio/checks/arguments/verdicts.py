@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from amlio.checks.arguments.counts import count_mistakes
@@ -31,6 +32,7 @@ from amlio.vocabulary import expressions
 
 Target = tuple[str, str]
 _MOST_WORDS = 1000
+_MOST_MISTAKES = 30  # More than this mean the wrong script, and are slow to compare.
 
 
 def problems_of(job: CommandJob, rule: str) -> Iterator[Problem]:
@@ -39,6 +41,8 @@ def problems_of(job: CommandJob, rule: str) -> Iterator[Problem]:
 
 @lru_cache(1)  # Each rule asks about one job before the next is checked.
 def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
+    if len(job.command_references) > _MOST_WORDS:
+        return {}
     first, *variants = renderings(job)
     always = _judged(job, first)
     by_variant = [(variant, _judged(job, variant)) for variant in variants]
@@ -83,7 +87,8 @@ def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
         match = Match(parser, launch.arguments)
         if any(use.parameter.may_end_the_run for level in match.levels for use in level.uses):
             continue
-        for each in (*splitting_mistakes(launch, match, rendering), *_against(job, launch, match)):
+        against = islice(_against(job, launch, match), _MOST_MISTAKES)
+        for each in (*splitting_mistakes(launch, match, rendering), *against):
             about = each.about if each.garbles else (launch.path, each.about)
             found.append(each._replace(about=about).doubted(not launch.is_certain))
     return found
