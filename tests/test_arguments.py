@@ -132,6 +132,8 @@ def test_arguments(script, arguments, expected):
         ("--epochs 1 {}", "--verbose && echo done", ""),
         ("--title {}", "'a (b)'", ""),
         ("--title {}", "$HOME/$(date +%F)", ""),
+        ("--title {}", "$(basename $(pwd))", ""),
+        ("--title '{}'", "'a'", ""),
         ("--title {}", "*.none", ""),
         ("--title={}", "#fff", ""),
         ("--title={}", "", ""),

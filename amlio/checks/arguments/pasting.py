@@ -172,6 +172,8 @@ def _setting_in(
 
 def _trouble(job: CommandJob, text: str, setting: _Setting) -> str | None:
     """What the shell does to the value, if that cannot be meant."""
+    if re.fullmatch(r"""(["'])[\w./:,=+-]*\1""", text):
+        return None  # Quotes around a plain word do no harm, even within other quotes.
     if setting.quoting is Quoting.SINGLE:
         is_escaped = "'" not in text.replace("'\\''", "").replace("'\"'\"'", "")
         return None if is_escaped else "takes its apostrophe for the end of the quotes"
@@ -192,6 +194,8 @@ def _bare_trouble(job: CommandJob, text: str, setting: _Setting) -> str | None:
         return "removes the quotes within it"
 
     bare = re.sub(_QUOTED_OR_ESCAPED, "_", text, flags=re.S)
+    if "$(" in bare:  # One substitution within another is surely shell code.
+        return None
     is_more_command = text.lstrip().startswith("--") or not (
         setting.follows_a_flag or setting.is_assigned
     )
