@@ -53,7 +53,7 @@ def test_the_package_for_an_import(module, package):
         (["mlflow", "never-heard"], [], "torch anything", "azureml.mlflow"),
         (["mlflow", "azureml-never-heard"], [], "azureml.mlflow", ""),
         (["git+https://example.com/a.git"], [], "torch azureml.mlflow", ""),
-        (["-i https://example.com/simple", "numpy"], [], "mine", ""),
+        (["-i https://example.com/simple", "acme-tools"], [], "mine", ""),
         (["numpy=1"], [], "numpy pandas", ""),
     ],
 )

@@ -252,19 +252,14 @@ def _is_complete(installs: Installs) -> bool:
     return installs.is_complete and all(o.name != "--requirement" for o in installs.pip_options)
 
 
-_SOURCES = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links", "--requirement")
-_PUBLIC_INDEXES = (
-    *("pypi.org", "pypi.python.org", "download.pytorch.org", "data.pyg.org", "data.dgl.ai"),
-    *("pypi.nvidia.com", "pypi.ngc.nvidia.com", "download.openmmlab.com"),
-)
+_SOURCES = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links")
 
 
 def _may_be_private(installs: Installs) -> bool:
-    """Whether a package may come from somewhere that holds the user's own."""
-    sources = [each.value for each in installs.pip_options if each.name in _SOURCES]
-    hosts = [source.partition("://")[2].partition("/")[0] for source in sources]
-    return (
-        any(each.location for each in installs.pip)
-        or any(host not in _PUBLIC_INDEXES for host in hosts)
-        or any("://" in each and "anaconda." not in each for each in installs.channels)
-    )
+    """Whether a package may be the user's own: a file, or an unknown one from another index."""
+    options = {each.name for each in installs.pip_options}
+    if "--requirement" in options or any(each.location for each in installs.pip):
+        return True
+    if options.isdisjoint(_SOURCES) and not any("://" in each for each in installs.channels):
+        return False
+    return bool(closure_of((*installs.conda, *installs.pip)).unknown)
