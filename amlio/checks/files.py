@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio.checks.facts import Facts
-from amlio.checks.runner import Outcome, SkippedRule, check
+from amlio.checks.runner import SkippedRule, check
 from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
 from amlio.diagnostics import Finding, InvalidJob, Severity
@@ -20,6 +20,8 @@ from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_file
 from amlio.spec.kinds import read_as_used, read_spec
 from amlio.spec.records import Spec
 from amlio.syntax.document import Document, load_document
+from amlio.system.caching import files_stay
+from amlio.system.cores import on_all_cores
 
 
 class Selection(Enum):
@@ -51,6 +53,18 @@ class _File(NamedTuple):
     """The user asked for this very file, and did not just come across it."""
 
 
+class _Checked(NamedTuple):
+    """One file, checked by itself."""
+
+    path: Path
+    rank: int
+    kind: str
+    findings: list[Finding]
+    skipped: list[SkippedRule]
+    included: dict[str, str]
+    """The kind of each file that was checked with it, by its absolute path."""
+
+
 def check_paths(
     paths: Iterable[Path],
     *,
@@ -59,32 +73,54 @@ def check_paths(
     resolve: bool = False,
 ) -> Report:
     """With `resolve`, the environments are solved first, which asks package registries."""
-    files = [file for path, named in _paths(paths) if (file := _load(path, named, selection))]
-    run = _Run()
+    run = _Run(dict(_paths(paths)), selection)
     if fix:
-        files = [run.fix(file) for file in files]
-    if resolve:
-        run.solve(files)
-    # A file that another one includes is checked as it is used there, so its users come first.
-    outcomes = {file.path: run.check(file) for file in sorted(files, key=_rank)}
-    in_order = [outcomes[file.path] for file in files]
+        run.fix()
+    with files_stay():
+        if resolve:
+            run.solve()
+        # The solvers leave threads of their own behind, which a fork would not survive.
+        results = list(map(run.check, run.paths)) if resolve else on_all_cores(run.check, run.paths)
+    checked = _as_they_are_used(list(filter(None, results)))
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
-    findings = {_identity(each): each for outcome in in_order for each in outcome.findings}
-    skipped = dict.fromkeys(each for outcome in in_order for each in outcome.skipped)
-    found = list(findings.values())
-    return Report(without_repeats(found) if resolve else found, run.kinds, run.fixed, list(skipped))
+    found = list({_identity(each): each for file in checked for each in file.findings}.values())
+    skipped = dict.fromkeys(each for file in checked for each in file.skipped)
+    kinds = Counter(file.kind for file in checked)
+    return Report(without_repeats(found) if resolve else found, kinds, run.fixed, list(skipped))
+
+
+def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
+    """Of a file that another one includes, only what is found there counts."""
+    included: dict[str, str] = {}
+    counted = {}
+    for file in sorted(checked, key=lambda each: each.rank):
+        if used_as := included.get(os.path.abspath(file.path)):
+            counted[file.path] = file._replace(kind=used_as, findings=[], skipped=[])
+        else:
+            counted[file.path] = file
+            included |= file.included
+    return [counted[file.path] for file in checked]
 
 
 class _Run:
-    def __init__(self) -> None:
-        self.kinds: Counter[str] = Counter()
+    def __init__(self, is_named: dict[Path, bool], selection: Selection) -> None:
+        self.paths = list(is_named)
         self.fixed = 0
+        self._is_named, self._selection = is_named, selection
+        self._files: dict[Path, _File | None] = {}
         self._facts = Facts()
         self._project_of: Callable[[Path], Project] = cache(find_project)
-        self._included: dict[str, str] = {}
-        """The kind of each file that was checked with another, by its absolute path."""
 
-    def fix(self, file: _File) -> _File:
+    def _file(self, path: Path) -> _File | None:
+        if path not in self._files:
+            self._files[path] = _load(path, self._is_named[path], self._selection)
+        return self._files[path]
+
+    def fix(self) -> None:
+        for file in list(filter(None, map(self._file, self.paths))):
+            self._files[file.path] = self._mended(file)
+
+    def _mended(self, file: _File) -> _File:
         from amlio.checks.fixes import fix_file
 
         try:
@@ -99,9 +135,10 @@ class _Run:
     def _findings_in(self, kind: str, document: Document) -> list[Finding]:
         return check(read_spec(kind, document, self._project_of(document.base))).findings
 
-    def solve(self, files: list[_File]) -> None:
+    def solve(self) -> None:
         from amlio.environments.solving.solutions import solve_all
 
+        files = filter(None, map(self._file, self.paths))
         environments = (each for file in files for each in self._environments_in(file))
         self._facts = Facts(solutions=solve_all(map(contents_of, environments)))
 
@@ -117,24 +154,26 @@ class _Run:
             raise file.content
         return read_spec(file.kind, file.content, self._project_of(file.content.base))
 
-    def check(self, file: _File) -> Outcome:
-        if used_as := self._included.get(os.path.abspath(file.path)):
-            self.kinds[used_as] += 1
-            return Outcome([], [], [])
+    def check(self, path: Path) -> _Checked | None:
+        """None for a file that is not to be checked."""
+        file = self._file(path)
+        if file is None:
+            return None
         try:
             spec = self._read(file)
         except InvalidJob as error:
-            self.kinds[file.kind] += 1
-            return Outcome(list(error.findings), [], [])
-        assert isinstance(file.content, Document)
-        self.kinds[spec.KIND] += 1
-        outcome = check(spec, self._facts)
-        for each in outcome.included:
-            if not isinstance(each, Job):  # A schedule's job may be submitted by itself, too.
-                self._included[os.path.abspath(each.document.start.file)] = each.KIND
+            return _Checked(path, _rank(file), file.kind, list(error.findings), [], {})
+        findings, skipped, others = check(spec, self._facts)
         if not file.is_wanted:
-            outcome = outcome._replace(findings=_if_only_used(spec, outcome.findings, self._facts))
-        return outcome._replace(findings=_with_safe_edits_only(file.content, outcome.findings))
+            findings = _if_only_used(spec, findings, self._facts)
+        assert isinstance(file.content, Document)
+        findings = _with_safe_edits_only(file.content, findings)
+        included = {
+            os.path.abspath(each.document.start.file): each.KIND
+            for each in others
+            if not isinstance(each, Job)  # A schedule's job may be submitted by itself, too.
+        }
+        return _Checked(path, _rank(file), spec.KIND, findings, skipped, included)
 
 
 def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Finding]:

@@ -58,6 +58,11 @@ def remember_environment() -> None:
             remember(value)
 
 
+def remembered() -> set[str]:
+    """For another process, which is to hide them too."""
+    return _plain_words.union(*_known.values())
+
+
 def forget() -> None:
     _known.clear()
     _plain_words.clear()
