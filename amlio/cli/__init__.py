@@ -17,7 +17,11 @@ _HOMES = {name: f"amlio.cli.{name}:command" for name in _NAMES} | {
 
 
 @click.group(
-    "amlio", cls=Group, homes=_HOMES, context_settings={"help_option_names": ["-h", "--help"]}
+    "amlio",
+    cls=Group,
+    homes=_HOMES,
+    brief=("validate", "compile"),
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="amlio %(version)s")
 @debug_option

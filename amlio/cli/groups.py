@@ -1,6 +1,8 @@
 """A group of commands, which are imported only when they are run."""
 
-from collections.abc import Iterator, Mapping
+import atexit
+import gc
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pkgutil import resolve_name
 from typing import Any, NoReturn
@@ -12,12 +14,19 @@ from amlio.cli.render import print_error
 from amlio.diagnostics import UsageError, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 class Group(click.Group):
-    def __init__(self, *args: Any, homes: Mapping[str, str], **kwargs: Any) -> None:
-        """`homes` gives each command's MODULE:NAME, in the order of the help."""
+    def __init__(
+        self, *args: Any, homes: Mapping[str, str], brief: Collection[str] = (), **kwargs: Any
+    ) -> None:
+        """`homes` gives each command's MODULE:NAME, in the order of the help.
+
+        The `brief` ones should end within a moment.
+        """
         super().__init__(*args, **kwargs)
-        self._homes = homes
+        self._homes, self._brief = homes, brief
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._homes)
@@ -42,7 +51,21 @@ class Group(click.Group):
         if name not in self._homes and not name.startswith("-") and not ctx.resilient_parsing:
             hint = did_you_mean(name, self._homes) or f"see `{ctx.command_path} --help`"
             _refuse(UsageError(f"no command {shown(name)}", hint))
+        if name in self._brief:
+            ctx.with_resource(_with_few_collections())
         return super().resolve_command(ctx, args)
+
+
+@contextmanager
+def _with_few_collections() -> Iterator[None]:
+    """Imports and syntax trees make many objects and little garbage, so looking for it is waste."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Python would otherwise look once more as it ends.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The steps of a pipeline as they are written, and the component that holds steps."""
 
-from functools import cached_property
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
 from typing import Any
 
 from amlio.diagnostics import Route, closest
@@ -200,11 +201,16 @@ STEP_IN_A_FILE = Shape(
 )
 
 
+@lru_cache(256)  # The same few keys stand in every file.
+def _may_mean_type(key: Hashable) -> bool:
+    return key_meant(key, ["type"]) is not None
+
+
 def type_meant(fields: dict[Any, Any], types: tuple[str, ...]) -> str | None:
     """The `type` of a mapping, though the key or its value be misspelt. None if it has none."""
     if fields.get("type") in types:
         return str(fields["type"])
-    key = "type" if "type" in fields else next((k for k in fields if key_meant(k, ["type"])), None)
+    key = "type" if "type" in fields else next(filter(_may_mean_type, fields), None)
     if key is None:
         return None
     return closest(fields[key], types, cutoff=0.75) or str(fields[key])
