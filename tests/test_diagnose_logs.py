@@ -71,6 +71,13 @@ HEALTHY = {
     "prose": f"{progress()}Tip: if you see 'CUDA out of memory', lower the batch size.\n"
     "Note: an Image build failed last week with No space left on device\n"
     "Checked for ModuleNotFoundError: No module named 'x' and found none\n",
+    "a configuration": progress() + '{"on_error": "stop", "retry_on": "CUDA out of memory"}\n',
+    "an earlier run": f"{progress()}The previous job exited with status 137\n",
+    "caught, and then plain work": traceback(NO_CV2) + "Loading data\nFitting it\nRMSE: 0.3\n",
+    "a thread at exit": "Training complete\nException in thread Thread-3:\n"
+    + traceback("BrokenPipeError: [Errno 32] Broken pipe", top="_bootstrap_inner"),
+    "inside a warning": "a.py:5: FitFailedWarning: \n5 fits failed with the following error:\n"
+    + traceback("ValueError: bad solver\n\n  warnings.warn(message)", top="_fit_and_score"),
     "metrics called errors": f"{progress()}Mean Absolute Error: 0.3\nError: 0.12\nerror rate 2%\n",
     "a rank caught it": prefixed("[1,1]<stderr>:", traceback(OOM, top="step"))
     + progress(2, "[1,1]<stdout>:"),
@@ -110,6 +117,7 @@ FORMS = {
         "[W301 10:00:00.1 ProcessGroupNCCL.cpp:1] Warning: destroy_process_group() was not called\n"
         "Cleaning up all outstanding Run operations\nCleanup took 0.1 seconds\n"
     ).encode(),
+    "a talkative exit": lambda log: (log + "INFO:azure.core:Request sent\n" * 40).encode(),
     "noise after": lambda log: log.encode() + random.Random(1).randbytes(200_000),
     "a huge line after": lambda log: log.encode() + b"x" * 20_000_000,
     "a huge message": lambda log: log[:-1].encode() + b"; " + b"x " * 10_000_000 + b"\n",
@@ -141,7 +149,12 @@ def test_an_unknown_failure_shows_the_last_traceback():
 
 
 @pytest.mark.parametrize(
-    "end", ["ERROR: 3 rows have no label, exiting", "Error in f(x) : bad\nExecution halted"]
+    "end",
+    [
+        "ERROR: 3 rows have no label, exiting",
+        "Validation failed: too few rows",
+        "Error in f(x) : bad\nExecution halted",
+    ],
 )
 def test_without_a_traceback_it_shows_the_last_lines(end):
     finding = only_finding(f"{progress()}{end}\n")
@@ -203,6 +216,10 @@ class TestRanks:
         assert finding["message"].startswith("rank 3 failed first") and "[1,0]" not in quoted(
             finding
         )
+
+    def test_a_little_progress_of_the_others_hides_nothing(self):
+        finding = only_finding(prefixed("[rank1]: ", traceback(OOM)) + progress())
+        assert finding["message"].startswith("rank 1 failed: ")
 
     def test_one_that_was_killed_is_named_by_its_launcher(self):
         finding = only_finding(prefixed("[rank8]: ", PEER_GONE) + torchrun_report(10, -9, [8, 9]))

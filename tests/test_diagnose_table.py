@@ -152,6 +152,8 @@ RAISED = [
     ("nccl-error", "RuntimeError: NCCL error in: x.cpp:1, unhandled system error", "NCCL_DEBUG"),
     ("gated-model", "OSError: You are trying to access a gated repo.", "HF_TOKEN"),
     ("version-mismatch", "TypeError: Descriptors cannot be created directly.", "protobuf<3.21"),
+    ("missing-module", "ModuleNotFoundError: No module named 'azureml'", "with azureml-"),
+    ("disk-full", "RuntimeError: PytorchStreamWriter failed writing file data/1", "checkpoints"),
     ("stopped", "KeyboardInterrupt", "spot"),
 ]
 PRINTED = [
@@ -164,6 +166,7 @@ PRINTED = [
     ("unknown-argument", "Error: No such option: --epoch Did you mean --epochs?", "write --epochs"),
     ("unknown-argument", "╭─ Error ─╮\n│ No such option: --lx    │\n╰─────────╯", "remove --lx"),
     ("unknown-argument", "Could not override 'lr'.\nTo append use +lr=1", "'lr'"),
+    ("missing-module", "/usr/bin/python3: No module named torch", "add torch"),
     ("empty-argument", "a.py: error: argument -r/--rate: expected one argument", "$[[--rate $"),
     ("missing-argument", "a.py: error: the following arguments are required: --data", "--data"),
     ("missing-argument", "Error: Missing option '--data'.", "--data"),

@@ -115,7 +115,7 @@ def _fatal(errors: list[Error], may_be_several_processes: bool) -> Error:
     roles = [error.role for error in errors]
     causes = [error for error in errors if error.role is Role.CAUSE]
     # Threads often break while the process that they serve goes down.
-    causes = [each for each in causes if "Exception in thread" not in each.preface] or causes
+    causes = [each for each in causes if not each.is_of_a_thread] or causes
     uncaught = [error for error in causes if error.reached_the_top and not error.in_build]
     if Role.CRASH in roles and not uncaught and all(error.traceback for error in causes):
         causes = []  # They were caught, and then it crashed.

@@ -27,7 +27,7 @@ _WEIGHTS: dict[Kind, float] = {
     Kind.RECOVERY: _STEP,
     Kind.SUCCESS: _SURE,
 }
-_WEIGHTS_AFTER_AN_END = _WEIGHTS | {Kind.PLAIN: 0.1, Kind.LOGGED: 0.2}
+_WEIGHTS_AFTER_AN_END = _WEIGHTS | {Kind.PLAIN: 0.25, Kind.LOGGED: 0.2}
 """After what looks like the end of a process, exit handlers may still have much to say."""
 _WHILE_OTHERS_NOTICE = 50 * _STEP
 
@@ -73,7 +73,13 @@ class _Reading:
         self._marks = found.marks
         self._signs = [mark for mark in found.marks if mark.kind in _WEIGHTS]
         self._places = [mark.place for mark in self._signs]
-        self._standing = [error for error in self._errors if not self._is_survived(error)]
+        standing = [error for error in self._errors if not self._is_survived(error)]
+        restarts = (
+            each for each in self._errors if each.is_from_a_launcher and each not in standing
+        )
+        self._restarted_at = max((each.index for each in restarts), default=-1)
+        """Where a launcher last reported a failure, and then started its ranks again."""
+        self._standing = [error for error in standing if error.index > self._restarted_at]
 
     def starts_well(self) -> bool:
         """Whether the lines reach back to when the program was at work."""
@@ -104,7 +110,17 @@ class _Reading:
         if error.match and (until := error.match.signature.until):
             later = (mark for mark in self._marks if mark.place > error.index)
             return any(until.search(mark.line.text) for mark in later)
+        if error.is_of_a_thread and not self._job_failed and self._follows_success(error):
+            return True
+        if error.rank is not None and error.traceback and _looks_final(error):
+            # Lines without a rank may be those of another, which has yet to notice.
+            by_own_lines = self._went_on(error, _doubt(error), (error.rank,))
+            return by_own_lines or self._went_on(error, _WHILE_OTHERS_NOTICE, (None,))
         return self._went_on(error, _doubt(error), (error.rank, None))
+
+    def _follows_success(self, error: Error) -> bool:
+        before = self._signs[: bisect_right(self._places, error.index)]
+        return any(mark.kind is Kind.SUCCESS for mark in before[-2:])
 
     def _went_on(self, error: Error, doubt: float, ranks: tuple[int | None, ...]) -> bool:
         weights = _WEIGHTS_AFTER_AN_END if _looks_final(error) else _WEIGHTS
@@ -128,9 +144,7 @@ class _Reading:
         )
         if Role.CAUSE in roles or not is_shared or not (roles or self._job_failed):
             return
-        for error in reversed(self._errors):
-            if error.role is Role.REPORT and error not in self._standing:
-                return  # The launcher started the ranks again after this.
+        for error in (each for each in self._errors if each.index > self._restarted_at):
             if error.role is not Role.CAUSE or not error.reached_the_top or error.is_announced:
                 continue
             if error.rank is not None:

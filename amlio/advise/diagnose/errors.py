@@ -116,6 +116,10 @@ class Error:
         return first.before[-1].text if first.traceback and first.before else ""
 
     @property
+    def is_of_a_thread(self) -> bool:
+        return self.preface.startswith("Exception in thread")
+
+    @property
     def reached_the_top(self) -> bool:
         """A caught exception's traceback starts in the function that caught it."""
         if not self.frames:
@@ -296,7 +300,9 @@ def _form(text: str, in_build: bool) -> str | None:
     if line_kinds.is_marked_as_error(text):
         return _MARKED
     for _, found in matches(text, in_build=in_build):
-        is_evident = has_bad_news or not text[: found.start()].strip()
+        before = text[: found.start()]
+        is_quoted = before.endswith(("'", '"', "`")) and "essage" not in before
+        is_evident = (has_bad_news and not is_quoted) or not before.strip()
         if is_evident and not line_kinds.is_only_mentioned(text, found.start()):
             return _MARKED
     return None

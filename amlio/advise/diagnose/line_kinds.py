@@ -46,6 +46,7 @@ _LOGGED = re.compile(r".{0,80}?\b(?:INFO|DEBUG)\b|\[?I\d{0,4} ")
 _RECOVERY = _words(
     r"\b(retrying|will retry|trying again|skipping|skipped|ignoring|continuing|resuming)\b",
     r"\b(f[ae]ll(ing|s)? ?back|recovered|non-?fatal|(reducing|halving|lowering) (the )?batch)\b",
+    r"\b(from scratch|using (the )?defaults?|using .{1,40} instead|not available, using)\b",
 )
 _SUCCESS = _words(
     r"(?<![\w-])(done|finished|completed?|succeeded|successful(ly)?)\W{0,3}($|in \d|after |at |:)",
@@ -59,7 +60,9 @@ _TRAINING = _words(
 _PROGRESS = _words(
     _TRAINING.pattern,
     r"(^|[ \[(])\d+ ?/ ?\d+($|[ \]):,])",
+    r"\b(rmse|mse|mae|r2|precision|recall|perplexity|ppl|reward|bleu|wer|map)\W{1,4}\d",
     r"\b(saved|saving|wrote|written|loaded|processed|uploaded|registered)\b",
+    r"(^|\W )(loading|reading|fitting|training|evaluating|predicting|registering|best) \w",
 )
 _BAR = re.compile(r"\d%\||\d(?:it/s|s/it)\b|\[=*>\.*\]|━")
 _BAD_NEWS = _words(r"error|fail|exception|fatal|cannot|could not|unable|invalid|denied|\bnot\b")
@@ -67,6 +70,7 @@ _ERROR = re.compile(
     r"\b(?:ERROR|FATAL|CRITICAL)\b(?!=)"
     r"|^\W{0,3}(?:[Ee]rror|[Ff]atal|panic)(?::(?! *-?[\d.e-]+%?$)| in | -|\])"
     r"|^[\w./-]{1,80}: (?:error|fatal|cannot)\b|^E: |^\[?[EF]\d{0,4} \S+[.:]"
+    r"|^[A-Z][A-Za-z ]{0,40} failed(?::(?! *\d+$)|\.?$)|\b(?:[Aa]borting|[Gg]iving up)\W*$"
     r"|^terminate called|^ *what\(\):|^Exception in thread \"|^\((?:User|Service|Validation)Error\)"
     r"""|^\W*(?:error\W+)?[Cc]ode\\?["']?: ?\\?["']?(?:User|Service|System)Error"""
 )
@@ -76,6 +80,7 @@ _EXCEPTION = re.compile(
 _PROSE = _words(
     r"\b(if|when|whenever|in case|should you|tip|hint|note|todo|avoid\w*|prevent\w*)\b",
     r"\b(no|0|without|such as|e\.g\.|fix\w*|handl\w+|catch\w*|test\w*|prompt|sample)[ :]",
+    r"\b(previous(ly)?|earlier|yesterday|last (run|job|time|week)|used to)\b",
     r"^\W*#|\w ['\"`]$",
 )
 
@@ -85,6 +90,8 @@ def kind_of(text: str) -> Kind:
     """For a line that is not itself an error."""
     if _NOISE.search(text) or _CHATTER.search(text):
         return Kind.CHATTER
+    if text.startswith("  warnings.warn("):  # What stands above it was a warning's text.
+        return Kind.RECOVERY
     if _DETAIL.match(text) and not _BAR.search(text) and not _PROGRESS.match(text.lstrip()):
         return Kind.DETAIL
     if _RECOVERY.search(text):

@@ -10,6 +10,8 @@ from amlio.advise.diagnose.errors import Frame
 from amlio.advise.diagnose.situation import Situation, in_code, nearby
 from amlio.diagnostics import printable, shown
 from amlio.environments.modules import package_for
+from amlio.environments.packages import providers_of
+from amlio.environments.requirements import normalised
 
 _REMOVED_IN = dict.fromkeys(("distutils", "imp", "asyncore", "asynchat"), "3.12")
 _REMOVED_IN |= dict.fromkeys(("cgi", "imghdr", "audioop", "pipes", "telnetlib", "lib2to3"), "3.13")
@@ -72,6 +74,8 @@ def _fix_for_own_code(situation: Situation, module: str) -> str | None:
             f"it lies outside {job_terms.code(situation)}, and is not uploaded: set `code` to "
             f"{nearby(str(Path(code).parent))}, and put `PYTHONPATH=.` before `python`"
         )
+    if top in _USUAL_OWN_NAMES and situation.error and not situation.error.traceback:
+        return f"after `python -m`, give the module's path from {job_terms.code(situation)}"
     if is_in_traceback or top in _USUAL_OWN_NAMES:
         return f"{_put_on_the_path(situation)}; it must also lie in {job_terms.code(situation)}"
     return None
@@ -106,7 +110,11 @@ def _put_on_the_path(situation: Situation) -> str:
 
 
 def _for_a_library(situation: Situation, module: str) -> Advice:
-    package, where = package_for(_as_imported(situation, module)), job_terms.packages(situation)
+    imported, where = _as_imported(situation, module), job_terms.packages(situation)
+    package = package_for(imported)
+    if package_for(f"{imported}.part") != package:  # Many packages share that name.
+        fix = f"add the package for the whole import, whose name starts with {package}-, to {where}"
+        return Advice("missing-module", f"the environment has no module {shown(module)}", fix)
     parent = module.rpartition(".")[0]
     if parent and package_for(parent) == package:
         message = f"the installed {package} has no module {shown(module)}"
@@ -132,7 +140,7 @@ def _for_a_library(situation: Situation, module: str) -> Advice:
 
 
 def _may_be_own(module: str) -> bool:
-    return package_for(module) == module.replace("_", "-")
+    return not providers_of(module) and package_for(module) == normalised(module)
 
 
 def _as_imported(situation: Situation, module: str) -> str:
