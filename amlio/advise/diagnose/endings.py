@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from amlio.advise.diagnose.errors import Error, ErrorFinder, Mark
+from amlio.advise.diagnose.error_finder import ErrorFinder, Mark
+from amlio.advise.diagnose.errors import Error
 from amlio.advise.diagnose.line_kinds import Kind, is_marked_as_error, is_noise
 from amlio.advise.diagnose.lines import Line, readable
 from amlio.advise.diagnose.log_names import LogName, Subject
