@@ -237,6 +237,23 @@ class TestRanks:
         assert finding["kind"] == "silent-rank" and finding["message"].startswith("rank 1 probably")
         assert finding["evidence"][0]["file"].endswith("process_1.txt")
 
+    def test_a_broken_connection_gives_way_to_another_ranks_reason(self):
+        reset = traceback("ConnectionResetError: [Errno 104] Connection reset by peer")
+        assert only_finding(reset)["kind"] == "unknown-failure"
+        (finding,) = folder_of(rank0=reset, rank1="Killed\n")
+        assert finding["message"].startswith("rank 1 failed first")
+
+    def test_the_one_whose_network_broke_is_not_one_that_waited(self):
+        broken = traceback("RuntimeError: NCCL error in: x.cpp:1, unhandled system error")
+        (finding,) = folder_of(rank0=TIMED_OUT.format(0), rank1=broken, rank2=progress())
+        assert finding["message"].startswith("rank 1 failed first: NCCL failed")
+
+    def test_a_spawned_process_is_named_by_its_parent(self):
+        parent = traceback("torch.multiprocessing.spawn.ProcessRaisedException: ")
+        told = "\n-- Process 1 terminated with the following error:\n"
+        finding = only_finding(parent + told + traceback(OOM, top="_wrap"))
+        assert finding["message"].startswith("rank 1 failed: the batch")
+
     def test_clocks_decide_between_two_causes(self):
         (finding,) = folder_of(
             rank0=prefixed("2026-03-01 10:00:09 ", traceback(NO_CV2)),
@@ -280,6 +297,21 @@ class TestFolders:
         write("job/error.txt", "Image build failed. For more details, check the log.")
         write("job/azureml-logs/20_image_build_log.txt", build("/bin/sh: 1: conda: not found"))
         assert [each["kind"] for each in findings("job")] == ["no-conda"]
+
+    @pytest.mark.parametrize(
+        ("said", "kind"),
+        [
+            ("DataAccessError(NotFound)", "not-found"),
+            ("ScriptExecution.WriteStreams.Authentication", "write-denied"),
+            ("requires 'Content-Length' header to be returned by the web server", "cannot-mount"),
+        ],
+    )
+    def test_the_runtime_and_the_error_field_give_one_finding(self, said, kind):
+        line = f"ERROR 2026-03-01 10:00:00,001 session.py:1 [7] - {said}\n"
+        write("job/system_logs/data_capability/data-capability.log", line)
+        write("job/error.txt", f"Failed to mount: {said}")
+        (finding,) = findings("job")
+        assert (finding["kind"], len(finding["evidence"])) == (kind, 2)
 
     def test_a_job_file_is_no_log(self):
         result = amlio("diagnose", job_file())

@@ -1,6 +1,7 @@
 """Among the errors of all of a job's logs, finds the one that the others follow from."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,11 @@ from amlio.advise.diagnose.signatures import Role
 
 _NEAR_LINES = 2
 """A time stamp further before an error says little of when that came."""
+_LOST_CONTACT = re.compile(
+    r"connection (?:reset|refused|closed|aborted)|broken ?pipe"
+    r"|time[d ]*out|barrier|\bpeer\b|SIGTERM",
+    re.IGNORECASE,
+)
 
 
 class Suspect(NamedTuple):
@@ -49,15 +55,14 @@ def judge(endings: list[Ending]) -> Verdict | None:
     suspects = _without_later_crashes([each for ending in endings for each in _suspects(ending)])
     if not suspects:
         return None
-    role = min(each.role for each in suspects)
-    first, is_ordered = _in_order(
-        _by_best_witness([s for s in suspects if s.role is role]), endings
-    )
+    leading = _without_likely_echoes(suspects)
+    role = min(each.role for each in leading)
+    first, is_ordered = _in_order(_by_best_witness([s for s in leading if s.role is role]), endings)
     places = {_process(each) for each in first}
     followers = {
         _process(each): each
         for each in suspects
-        if each.role > role and each.role is not Role.REPORT and not each.is_in_field
+        if each.role is not Role.REPORT and not each.is_in_field
         if _process(each) not in places and _process(each) != (None, None)
     }
     return Verdict(first, is_ordered, list(followers.values()))
@@ -146,6 +151,19 @@ def _without_later_crashes(suspects: list[Suspect]) -> list[Suspect]:
     """The error field may say of a rank that it was killed, and its log that it was waiting."""
     waiting = {each.rank for each in suspects if each.role is Role.ECHO} - {None}
     return [each for each in suspects if each.role is not Role.CRASH or each.rank not in waiting]
+
+
+def _without_likely_echoes(suspects: list[Suspect]) -> list[Suspect]:
+    """A broken connection is a cause like any other, unless another rank has a better one."""
+
+    def is_likely_echo(suspect: Suspect) -> bool:
+        return suspect.error.match is None and bool(_LOST_CONTACT.search(suspect.error.text))
+
+    others = [each for each in suspects if not is_likely_echo(each)]
+    with_reason = {_process(each) for each in others if each.role <= Role.VAGUE}
+    if not with_reason:
+        return suspects
+    return [each for each in suspects if each in others or _process(each) in with_reason]
 
 
 def _by_best_witness(suspects: list[Suspect]) -> list[Suspect]:

@@ -52,6 +52,7 @@ _MEANINGS = {
         "the web server gives no Content-Length, so its file cannot be mounted",
     ),
     "not-found": ("not-found", "a path does not exist in storage"),
+    "no-data": ("not-found", "a path does not exist in storage"),
     "out-of-space": ("disk-full", "the node's disk is full"),
     "no-space": ("disk-full", "the node's disk is full"),
     "cache-full": ("disk-full", "a file did not fit the disk cache, and was streamed instead"),

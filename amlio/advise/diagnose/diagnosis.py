@@ -158,6 +158,7 @@ def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
     ]
     if len(with_logs) < 2:
         return [JobLogs(logs=[log for its in folders.values() for log in its])] if folders else []
+    # A folder without such logs is no failed job, so it is read for the data runtime's alone.
     return [
         JobLogs(logs=its, step=folder, status=None if folder in with_logs else "Completed")
         for folder, its in folders.items()

@@ -1,6 +1,7 @@
 """Finds the errors among a log's lines: tracebacks, and lines that tools print when they fail."""
 
 import re
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ _RAISED = re.compile(r"[A-Za-z_][\w.<>]*(?::(?: |$)|$)")
 _LINK = re.compile(
     r"(?P<direct>The above exception was the direct cause)|During handling of the above exception"
 )
-_NESTED = re.compile(r"(?:Original|Remote) ?Traceback|terminated with the following error")
+_NESTED = re.compile(
+    r"(?:Original|Remote) ?Traceback|-- Process (?P<rank>\d{1,6}) terminated with the"
+)
 _BUILD_STEP = re.compile(r"Step \d+/\d+ : [A-Z]{3,} |#\d+ \[[^\]]*\d+/\d+\] ")
 _CONDA_WORKS = re.compile(r"Collecting package metadata|Solving environment|.{0,60}Pip subprocess")
 _BUILD_ENDS = re.compile(
@@ -84,16 +87,15 @@ class ErrorFinder:
 
     def _begin_traceback(self, stream: _Stream, index: int, line: Line, margin: str) -> None:
         error = Error(index, line.rank, self._in_build, stream.recent, [line])
-        wraps = stream.last and any(
-            _NESTED.search(each.text) for each in (*stream.recent[-1:], line)
-        )
-        if stream.last and (stream.link or wraps):
-            error.earlier = stream.last
-            if stream.last.is_from_a_launcher and wraps:
-                error.rank = stream.last.subject_rank
+        texts = (each.text for each in (*stream.recent[-1:], line))
+        nested = next(filter(None, map(_NESTED.search, texts)), None)
+        if stream.last and (stream.link or nested):
+            error.earlier, error.is_nested = stream.last, nested is not None
             error.is_caused_by_earlier = bool(stream.link and stream.link["direct"])
             if stream.last in self.errors:
                 self.errors.remove(stream.last)
+        if nested and nested["rank"]:
+            error.rank = int(nested["rank"])
         margin = re.sub(r"\d+", r"\\d+", re.escape(margin))
         stream.margin = re.compile(margin) if margin else None
         stream.unfinished, stream.link, stream.is_continued = error, None, False
@@ -134,7 +136,7 @@ class ErrorFinder:
         if goes_on and line.number > stream.recent[-1].number + _MOST_LINES_BETWEEN:
             goes_on, stream.is_continued = None, False
         # A tool's first line begins an error of its own, and a vaguer one continues a traceback.
-        if goes_on and goes_on.traceback and form is _MARKED:
+        if goes_on and goes_on.traceback and form is _Form.MARKED:
             form, kind = None, Kind.DETAIL
         is_first_of_field = self._is_error_field and not self.errors
         if form or is_first_of_field:
@@ -157,11 +159,15 @@ class ErrorFinder:
         stream.last, stream.is_continued, stream.link = error, True, None
 
 
-_KNOWN, _MARKED = "a tool's own line, or an exception", "marked as an error"
+class _Form(Enum):
+    KNOWN = auto()
+    """An exception, or a line that a certain tool prints."""
+    MARKED = auto()
+    """Any other that says that something failed."""
 
 
 @lru_cache(maxsize=4096)
-def _form(text: str, in_build: bool) -> str | None:
+def _form(text: str, in_build: bool) -> _Form | None:
     """In which way the line is an error, if it is one."""
     if line_kinds.is_noise(text[-60:]):
         return None
@@ -172,19 +178,19 @@ def _form(text: str, in_build: bool) -> str | None:
     for signature, found in matches(text, in_build=in_build, whole_lines_only=True):
         is_mention = line_kinds.is_only_mentioned(text, found.start())
         if signature.is_logged_as_notice or not is_mention:
-            return _KNOWN
+            return _Form.KNOWN
     if line_kinds.is_exception(text):
-        return _KNOWN
+        return _Form.KNOWN
     if kind in (Kind.RECOVERY, Kind.CHATTER) and not line_kinds.is_last_words(text):
         return None
     if line_kinds.is_marked_as_error(text):
-        return _MARKED
+        return _Form.MARKED
     for _, found in matches(text, in_build=in_build):
         before = text[: found.start()]
         is_quoted = before.endswith(("'", '"', "`")) and "essage" not in before
         is_evident = (has_bad_news and not is_quoted) or not before.strip()
         if is_evident and not line_kinds.is_only_mentioned(text, found.start()):
-            return _MARKED
+            return _Form.MARKED
     return None
 
 

@@ -39,6 +39,8 @@ class Error:
     """The exception before it in a chain."""
     is_caused_by_earlier: bool = False
     """False if it was only raised while that one was handled."""
+    is_nested: bool = False
+    """Whether the earlier one only passes it on, from a worker process."""
     is_in_field: bool = False
 
     @cached_property
@@ -106,6 +108,8 @@ class Error:
     @property
     def reached_the_top(self) -> bool:
         """A caught exception's traceback starts in the function that caught it."""
+        if self.is_nested and self.earlier:
+            return self.earlier.reached_the_top
         if not self.frames:
             return False
         return self.frames[0].function in ("<module>", "_run_module_as_main", "_bootstrap", None)

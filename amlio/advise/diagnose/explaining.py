@@ -25,8 +25,8 @@ def explain(job: JobLogs, endings: list[Ending]) -> list[Diagnosed]:
     if verdict is None:
         return [_without_a_cause(job, endings, None)] if job.status == "Failed" else []
     leader = verdict.first[0]
-    if leader.role >= Role.STOPPED and job.status == "Canceled":
-        return []
+    if job.status == "Canceled" and leader.role not in (Role.CAUSE, Role.STALL):
+        return []  # Its processes were ended, and said so.
     if leader.role is Role.REPORT:
         return [_without_a_cause(job, endings, leader)]
     if leader.role is Role.ECHO:
@@ -139,7 +139,11 @@ def _traceback(file: str, error: Error) -> list[Evidence]:
 
 def _for_waiting_ranks(job: JobLogs, endings: list[Ending], verdict: Verdict) -> Diagnosed:
     """No rank gives a cause, but one that did not wait is the one that was waited for."""
-    found = _finding(job, min(verdict.first, key=lambda each: table_order(each.error)))
+    explained = [(each, _finding(job, each)) for each in verdict.first]
+    broken = [pair for pair in explained if pair[1].kind == "nccl-error"]
+    if len(broken) == 1:  # It did not wait, so the others waited for it.
+        return _of_ranks(broken, verdict, is_only_cause=True)
+    _, found = min(explained, key=lambda pair: table_order(pair[0].error))
     waiting = {each.rank for each in verdict.first}
     logs = [each for each in endings if each.name.subject is not Subject.ERROR_FIELD]
     silent = {rank for each in logs for rank in (*each.ranks, each.name.rank)} - waiting - {None}

@@ -14,6 +14,7 @@ from amlio.backends.azure.datastores import open_datastore
 from amlio.backends.azure.outlines import outline_of_sdk_job, part_of
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.storage.blobs import BlobTree
 from amlio.storage.web import TIMEOUT_SECONDS
 from amlio.vocabulary.locations import Datastore
 
@@ -76,9 +77,10 @@ class LogFinder:
         return _wanted(logs)
 
     def _stored_logs(self, name: str) -> Iterator[Log]:
-        for folder in _FOLDERS:
-            place = Datastore("workspaceartifactstore", f"ExperimentRun/dcid.{name}/{folder}")
-            tree = open_datastore(self._client, place)
+        root = f"ExperimentRun/dcid.{name}/"
+        store = open_datastore(self._client, Datastore("workspaceartifactstore", root))
+        for folder in _FOLDERS:  # Not all of the root, where `outputs` may hold many files.
+            tree = BlobTree(store.blob._replace(path=root + folder), store.credential)
             for entry in tree.entries():
                 path = folder + entry.name
                 yield Log(path, path, partial(tree.read, entry.name))
