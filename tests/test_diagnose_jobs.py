@@ -80,6 +80,12 @@ class TestHere:
         assert "`pip install opencv-python-headless`" in findings("j")[0]["fix"]
         assert "in conda.yml" in findings("j")[0]["fix"]
 
+    def test_its_secrets_stay_hidden_in_a_later_process(self, monkeypatch, tmp_path):
+        run("echo $DB_PASSWORD; exit 1", environment_variables={"DB_PASSWORD": "sw0rdf1sh!x"})
+        forget()
+        monkeypatch.chdir(tmp_path)
+        assert quoted(findings("j")[0]).startswith("***********\n")
+
     def test_a_damaged_outline_is_done_without(self, home):
         write("code/log", BUS_ERROR)
         run("cat log; exit 1", code="code")

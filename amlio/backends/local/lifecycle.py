@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,10 +12,11 @@ from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.log_files import log_files
 from amlio.backends.outline import Outline
-from amlio.diagnostics import AmlioError, did_you_mean, shown
+from amlio.diagnostics import AmlioError, InvalidJob, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import fetch_files, files_of
 from amlio.storage.snapshots import everything
+from amlio.syntax.document import load_document
 
 _CANCEL_SECONDS = 60
 _ARTIFACTS = ("user_logs", "system_logs", "outputs", "logs")
@@ -113,6 +115,9 @@ def _job_logs(job: JobResult, step: str = "") -> JobLogs:
     ]
     recorded = None if job.status == "Unknown" else folder.record().get("outline")
     outline = Outline.from_record(recorded) if isinstance(recorded, dict) else None
+    if outline and outline.file:
+        with suppress(InvalidJob):  # Its secrets are in no record, but may be in the log.
+            load_document(Path(outline.file))
     return JobLogs(
         logs=logs, status=job.status, error=job.error, outline=outline, step=step, ran_here=True
     )
