@@ -35,9 +35,8 @@ def run(command, *flags, **fields):
 
 
 def pipeline(**commands):
-    steps = {
-        name: {"command": command, "environment": ENVIRONMENT} for name, command in commands.items()
-    }
+    common = {"environment": ENVIRONMENT, "resources": {"shm_size": "5g"}}
+    steps = {name: {"command": command, **common} for name, command in commands.items()}
     job = {"type": "pipeline", "name": "j", "settings": {"default_compute": "azureml:cpu-cluster"}}
     return write("job.yml", yaml.safe_dump(job | {"jobs": steps}).encode())
 
@@ -172,6 +171,10 @@ class TestOnAzure:
         forget()  # As a new process would have.
         assert findings("j", *FLAGS)[0]["message"].endswith("ValueError: ***********")
 
+        job_file(environment={"image": "a", "conda_file": "conda.yml"})  # Of another job.
+        workspace.end("j", logs=dict.fromkeys(logs, NO_CV2))
+        assert f"the environment '{ENVIRONMENT}'" in findings("j", *FLAGS)[0]["fix"]
+
         workspace.end("j", "Completed")
         assert findings("j", *FLAGS) == []
 
@@ -201,3 +204,7 @@ class TestOnAzure:
         assert finding["message"].startswith("in 'tune.t0' and 1 other, ") and finding["count"] == 2
         assert finding["evidence"][0]["file"] == f"tune.t0/{log}"
         assert [each["kind"] for each in findings("t1", *FLAGS)] == ["missing-module"]
+
+        workspace.ended["a"]["status"] = "Failed"
+        write("job.yml").unlink()
+        assert "from 5g to 10g" in findings("j", *FLAGS)[0]["fix"]

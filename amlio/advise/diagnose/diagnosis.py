@@ -87,6 +87,9 @@ class Diagnosis:
     ) -> list[Diagnosed]:
         """The findings again, with what a job file adds. A guess that matters is owned up to."""
         outline = file.outline(job.step, endings)
+        registered = job.outline and job.outline.environment
+        if file.is_guess and registered and outline and outline.environment != registered:
+            return general  # It is another job's file.
         particular = explain(_with_local_files(job, outline), endings)
         if file.is_guess and outline and outline.file and particular != general:
             note = f"fixes assume the job of {nearby(outline.file)}; --job-file names another"

@@ -18,9 +18,9 @@ def part_of(job: Any, step: str) -> Any:
 
 
 def outline_of_sdk_job(job: Any) -> Outline | None:
-    """None unless it runs a command. Secrets in it are remembered, since its log may hold them."""
-    command = _get(job, "command")
-    if not isinstance(command, str):
+    """None if Azure says too little. Secrets in it are remembered, since its log may hold them."""
+    command = _text(_get(job, "command")) or ""  # A step's is in its component.
+    if not command and not _get(job, "resources"):
         return None
     remember_those_in(command)
     for name, value in (_get(job, "environment_variables") or {}).items():
