@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from importlib.metadata import version
 
 from amlio.environments.solving import cache
@@ -19,6 +20,7 @@ class Solvers:
         self._versions = version("py-rattler"), version("uv")
         self._locks: dict[str, threading.Lock] = {}
         self._answers: dict[str, Answer | NoAnswer] = {}
+        self._asked_before: set[str] = set()
         self._unreachable: dict[str, Unreachable] = {}
         """By the registries that were asked, so that a hundred files do not wait for each."""
 
@@ -28,18 +30,31 @@ class Solvers:
     def conda(self, specs: Sequence[str], channels: Sequence[str]) -> Answer:
         settings = conda_settings()
         question = conda_question(specs, channels, settings)
-        return self._ask(question, question.channels, lambda: solve_conda(question, settings))
+        ask = partial(
+            self._ask, question, question.channels, partial(solve_conda, question, settings)
+        )
+        # rattler lets one process at a time fetch a channel. If that is silent, each would wait in
+        # turn, so the first question goes alone.
+        channels = repr(question.channels)
+        with self._lock_for(channels):
+            if channels not in self._asked_before:
+                self._asked_before.add(channels)
+                return ask()
+        return ask()
 
     def pip(self, question: PipQuestion) -> Answer:
         indexes = question.indexes._replace(network=())
         deciding = question._replace(indexes=indexes)
-        return self._ask(deciding, indexes, lambda: solve_pip(question))
+        return self._ask(deciding, indexes, partial(solve_pip, question))
+
+    def _lock_for(self, name: str) -> threading.Lock:
+        return self._locks.setdefault(name, threading.Lock())
 
     def _ask(self, question: object, registries: object, solve: Callable[[], Answer]) -> Answer:
         key = cache.key_of(self._versions, question)
         # Unlike the key, this tells a good login from a bad one.
         exact, where = repr(question), repr(registries)
-        with self._locks.setdefault(exact, threading.Lock()):
+        with self._lock_for(exact):
             if exact not in self._answers:
                 known = cache.recall(key) or self._unreachable.get(where)
                 self._answers[exact] = known or self._solved(key, where, solve)
