@@ -13,8 +13,10 @@ REPOSITORY = Path(__file__).parent.parent
 UV = str(Path(sys.executable).with_name("uv"))
 PACK = "amlio dataset pack job/data ds && amlio dataset query ds 'SELECT COUNT(*) FROM dataset'"
 TRANSFORM = "echo 'def f(s): return {\"n\": 1}' > f.py && amlio dataset transform ds f.py:f"
-# There is no network, so both solvers start, and say that they cannot reach their registries.
+# Both solvers start, and say that nothing answers at this address.
+NOWHERE = "http://127.0.0.1:9"
 CONDA_JOB = (
+    f"export CONDA_CHANNEL_ALIAS={NOWHERE} PIP_INDEX_URL={NOWHERE}/simple && "
     "echo '{command: ls, environment: {image: condaforge/miniforge3,"
     " conda_file: {dependencies: [python=3.11, pip, {pip: [six]}]}}}' > env.yml"
 )

@@ -82,6 +82,15 @@ def test_what_pip_takes_and_uv_alone_would_not_is_solved(index):
     assert resolve() == SOLVED
 
 
+def test_pre_and_no_index_are_followed(index):
+    index.wheel("azure-ai-ml", "1.22.0", "marshmallow", index="links")
+    for version in ("3.20.0", "4.1.0b1"):
+        index.wheel("marshmallow", version, index="links")
+    pip_job("--no-index", "--pre", f"-f {index.url}/links/files/", "azure-ai-ml")
+    assert "marshmallow 4.1.0b1" in resolve().text
+    assert not any(each.startswith("/simple") for each in index.requests)
+
+
 def test_each_pip_install_is_solved_by_itself(index):
     docker_job("FROM python:3.10", "RUN pip install tool base==1.0", "RUN pip install base==2.0")
     assert resolve() == SOLVED
@@ -157,8 +166,10 @@ def test_no_text_of_a_file_becomes_an_option_of_uv(index, tmp_path):
     stray = tmp_path / "stray"
     pip_job("base", f"--index-url=--output-file={stray}")
     assert "is not on the web" in resolve().skipped
-    pip_job(f"base===--output-file={stray}", f"--trusted-host=--cache-dir={stray}", "tool")
-    assert RULE not in resolve().rules and not stray.exists()
+    pip_job("base===--system", f"--trusted-host=--cache-dir={stray}", "tool")
+    verdict = resolve()
+    assert RULE not in verdict.rules and "uv cannot read it" in verdict.skipped
+    assert not stray.exists()
 
 
 def test_what_an_offline_rule_reports_is_not_reported_again(index):

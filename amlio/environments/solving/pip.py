@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from amlio.environments.requirements import normalised
 from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
 from amlio.environments.solving.blame import Refused, solve_or_blame
-from amlio.environments.solving.credentials import without_credentials
 from amlio.environments.solving.indexes import Indexes
 from amlio.environments.solving.pip_forms import wanted_by_pip
 from amlio.environments.solving.python_limits import too_old_for
@@ -68,10 +67,14 @@ class _Solver:
         self._kept = {Release(*each) for each in self._installed.items() if each[0] not in upgraded}
         self._yanked_pins: set[Release] = set()
         self._examined: set[Release] = set()
+        self._examined_as_pins: set[Release] = set()
         self._too_old: dict[Release, str] = {}
 
     def answer(self) -> Answer:
-        return solve_or_blame(self._wanted, self._attempt)
+        answer = solve_or_blame(self._wanted, self._attempt)
+        pairs = zip(self._question.requirements, self._wanted, strict=True)
+        unread = [text for text, each in pairs if text and not each.name]
+        return answer._replace(unknown=answer.unknown | dict.fromkeys(unread, "uv cannot read it"))
 
     def _attempt(self, requirements: list[str]) -> Answer | Refused:
         for _ in range(_MOST_RUNS):
@@ -127,11 +130,9 @@ class _Solver:
         before = len(self._stand_ins.reasons), len(self._yanked_pins)
         unpinned = defaultdict(list)
         for release, is_pinned in run.passed_over.items():
-            if release in self._examined:
-                continue
-            if is_pinned:
+            if is_pinned and release not in self._examined_as_pins:
                 self._examine_pin(release)
-            else:
+            elif release not in self._examined:
                 unpinned[release.name].append(release)
         for releases in unpinned.values():
             self._examine_newest_first(releases)
@@ -139,6 +140,7 @@ class _Solver:
 
     def _examine_pin(self, release: Release) -> None:
         self._examined.add(release)
+        self._examined_as_pins.add(release)
         # pip takes a yanked file for anyone's `==`, and uv only for the user's own.
         if self._uv.solve([str(release)], "--no-deps").packages:
             self._yanked_pins.add(release)
@@ -205,18 +207,13 @@ class _Solver:
             # An index that is a bucket, as PyTorch's is, answers 403 for whatever it lacks.
             is_bucket = 403 in statuses and 401 not in statuses and self._is_there(index)
             if (refused := statuses & _LOCKED_OUT.keys()) and not is_bucket:
-                raise Unreachable(
-                    f"{without_credentials(index)} answers {_LOCKED_OUT[min(refused)]}"
-                )
+                raise Unreachable(f"{index} answers {_LOCKED_OUT[min(refused)]}")
 
     def _require_presence(self) -> None:
         """Some hosts answer 404 for a private index, and a mirror's address may be wrong."""
         for index in list(self._uv.statuses):
             if not self._is_there(index):
-                address = without_credentials(index)
-                raise NoAnswer(
-                    f"{address} has none of the packages, so it may be absent or private"
-                )
+                raise NoAnswer(f"{index} has none of the packages, so it may be absent or private")
 
     def _is_there(self, index: str) -> bool:
         names = ["pip", *(each.name for each in self._wanted if each.forms)]
@@ -233,6 +230,6 @@ def _with_valid_versions(packages: Mapping[str, str]) -> dict[str, str]:
     for name, version in packages.items():
         try:
             valid[normalised(Requirement(name).name)] = str(Version(version))
-        except (InvalidVersion, ValueError):
+        except ValueError:
             continue  # conda's names and versions are freer than Python's.
     return valid

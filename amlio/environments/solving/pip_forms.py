@@ -21,7 +21,7 @@ _LINUX = {
 
 
 def wanted_by_pip(text: str, python: str) -> Wanted:
-    """It has no forms if it is not for this system, or is no plain requirement."""
+    """It has no forms if it is not for this system, and no name if it cannot be read."""
     versions = dict.fromkeys(("python_full_version", "implementation_version"), python)
     system = _LINUX | versions | {"python_version": python.rpartition(".")[0]}
     try:
@@ -31,9 +31,9 @@ def wanted_by_pip(text: str, python: str) -> Wanted:
         clauses = [Specifier(str(each).replace("===", "==")) for each in read.specifier]
     except (ValueError, UndefinedEnvironmentName):
         return Wanted("", [])
-    if read.url or not applies:
-        return Wanted("", [])
     name = normalised(read.name)
+    if read.url or not applies:
+        return Wanted(name, [])
     bare = f"{name}[{','.join(sorted(map(normalised, read.extras)))}]" if read.extras else name
     forms = [bare + ",".join(sorted(map(str, clauses)))]
     if len(clauses) == 1 and clauses[0].operator == "==" and "*" not in clauses[0].version:

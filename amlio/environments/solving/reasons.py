@@ -15,7 +15,7 @@ _NOT_ON_THE_INDEX = re.compile(
 _ABOUT_A_RELEASE = re.compile(r"depends? on|no wheels|no usable wheels|yanked")
 _SAYS_NOTHING = re.compile(
     r"you require .*|we know from \(\d+\) that .*| \(reason: [^)]*\)"
-    r"|the requested Python version \(.*?\) does not satisfy \S+"
+    r"|\{[^{}]*\}|the requested Python version \(.*?\) does not satisfy \S+"
 )
 _LIST_OF_VERSIONS = re.compile(
     r"only the following versions of \S+ are available:(?: \S+[<>=]\S+)*|only \S+ is available"
@@ -108,5 +108,7 @@ def _premise(step: str, python: str, is_missing: bool) -> str:
         step = _LIST_OF_VERSIONS.sub("", step)
     step = re.sub(r"(depends? on Python\S*[\d*])", rf"\1, not {python}", step)
     # By now it is known that no source package will do either.
-    step = step.replace("no usable wheels", f"no wheel or source package for Python {python}")
+    step = step.replace(
+        "no usable wheels", f"no usable wheel or source package for Python {python}"
+    )
     return re.sub(r"^(\s*and\b)+|(\band\s*)+$", "", step).strip()

@@ -15,6 +15,7 @@ from uv import find_uv_bin
 
 from amlio.environments.solving.answers import NoAnswer, Unreachable
 from amlio.environments.solving.cache import listings_folder
+from amlio.environments.solving.credentials import without_credentials
 from amlio.environments.solving.indexes import Indexes
 from amlio.environments.solving.programs import new_deadline, run_solver
 from amlio.environments.solving.reasons import network_failure, shortened
@@ -40,7 +41,7 @@ _SEARCHED = re.compile(r"Searching for a compatible version of ([\w-]+).* \((.*)
 _FOUND = re.compile(r"Found candidate for package (\S+) with range (.*) after \d+ steps: (\S+)")
 _UNUSABLE = re.compile(r"Returning incompatible candidate for package (\S+) with range (.*) after")
 _RESPONSE = re.compile(
-    r"(?:with status (\d+) [\w ]*|Found fresh response) ?for: (\S+)/([^/\s]+)/\n"
+    r"(?:with status (\d+) [\w ]*|Found fresh response) ?for: ([^?\s]+)/[^/?\s]+/(?:\?\S*)?\n"
 )
 _URL_DEPENDENCY = re.compile(r"Package `(\S+)` was included as a URL dependency")
 
@@ -96,8 +97,8 @@ class Uv:
         )
         variables = _VARIABLES | self.indexes.variables()
         done = run_solver(command, "\n".join(requirements), self.scratch, variables, self._deadline)
-        for status, index, _ in _RESPONSE.findall(done.stderr):
-            self.statuses[index].add(int(status or 200))
+        for status, index in _RESPONSE.findall(done.stderr):
+            self.statuses[without_credentials(index)].add(int(status or 200))
         message = _LOG_LINE.sub("", done.stderr)
         from_url = _URL_DEPENDENCY.search(message)
         if done.returncode and not from_url and "No solution found" not in message:
