@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from amlio.advise.diagnose.findings import Diagnosed, Evidence
-from amlio.advise.diagnose.runtime_scan import LogScan, Seen, Session
+from amlio.advise.diagnose.findings import Diagnosed
+from amlio.advise.diagnose.runtime_scan import LogScan, Seen, Session, Sighting
 from amlio.backends import Log
 from amlio.diagnostics import count, shown
 from amlio.vocabulary.settings import BY_VARIABLE, human_size
@@ -66,7 +66,7 @@ class Throughput(NamedTuple):
     files: int
     bytes: int
     seconds: float
-    first: Evidence
+    first: Sighting
 
 
 class DataPath:
@@ -100,11 +100,11 @@ class DataPath:
         return sorted(self._rows.values())
 
     def _add(
-        self, kind: str, message: str, evidence: Evidence, times: int = 1, about: str = ""
+        self, kind: str, message: str, seen_at: Sighting, times: int = 1, about: str = ""
     ) -> None:
         known = self._found.get((kind, about)) or Diagnosed(kind, message, [], _FIXES[kind], 0)
-        if len(known.evidence) < _MOST_EVIDENCE and evidence not in known.evidence:
-            known.evidence.append(evidence)
+        if len(known.evidence) < _MOST_EVIDENCE and seen_at.evidence() not in known.evidence:
+            known.evidence.append(seen_at.evidence())
         self._found[kind, about] = known._replace(times=known.times + times)
 
     def read(self, log: Log, chunks: Iterator[bytes]) -> bool:

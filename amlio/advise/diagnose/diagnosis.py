@@ -11,6 +11,7 @@ from amlio.advise.diagnose.explaining import UNKNOWN, explain
 from amlio.advise.diagnose.findings import Diagnosed
 from amlio.advise.diagnose.job_file import JobFile
 from amlio.advise.diagnose.log_names import LogName, Subject, name_of
+from amlio.advise.diagnose.runtime_scan import has_runtime_line
 from amlio.advise.diagnose.signatures import Role, signatures
 from amlio.advise.diagnose.situation import nearby
 from amlio.advise.diagnose.tail import Tail
@@ -103,7 +104,8 @@ class Diagnosis:
 
         def chunks() -> Iterator[bytes]:
             for chunk in whole_lines(as_utf8(log.read())):
-                if as_text:
+                is_the_runtimes = name.subject is Subject.RUNTIME and has_runtime_line(chunk)
+                if as_text and not is_the_runtimes:
                     tail.add(chunk)
                 yield chunk
 

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from amlio.advise.diagnose.chunks import CHUNK_BYTES
 from amlio.advise.diagnose.findings import Evidence
@@ -58,12 +59,32 @@ _ACTIVITY = re.compile(
 _TIME = re.compile(rb"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}")
 
 
+class Sighting(NamedTuple):
+    """A line as it was written. Few become evidence, and hiding secrets takes time."""
+
+    file: str
+    line: int
+    raw: bytes
+    offset: int
+
+    def evidence(self) -> Evidence:
+        # Masked before it is cut, so that no part of a secret is left without its name.
+        text = redact(self.raw.decode(errors="replace").rstrip())
+        cut = max(0, self.offset - 40) if len(text) > _QUOTED else 0
+        quoted = text[cut : cut + _QUOTED]
+        if cut:
+            quoted = "..." + quoted
+        if len(text) > cut + _QUOTED:
+            quoted += "..."
+        return Evidence(self.file, self.line, printable(quoted))
+
+
 @dataclass
 class Seen:
     """How often a kind of line occurs, its first occurrence, and any number that it gives."""
 
     count: int
-    first: Evidence
+    first: Sighting
     value: float = 0
 
 
@@ -71,7 +92,7 @@ class Seen:
 class Transfers:
     """Whole files that one run of the runtime fetched from one place."""
 
-    first: Evidence
+    first: Sighting
     start: float
     files: int = 0
     bytes: int = 0
@@ -107,7 +128,7 @@ class LogScan:
         read = 0
         for chunk in chunks:
             self._chunk, self._counted_to, first_line = chunk, 0, self._line
-            self.is_runtime_log = self.is_runtime_log or _has_runtime_line(chunk)
+            self.is_runtime_log = self.is_runtime_log or has_runtime_line(chunk)
             read += len(chunk)
             if not self.is_runtime_log and read > _SNIFFED_BYTES:
                 return
@@ -119,28 +140,20 @@ class LogScan:
             self._line = first_line + chunk.count(b"\n")
         yield self._session
 
-    def _evidence(self, offset: int) -> Evidence:
+    def _sighting(self, offset: int) -> Sighting:
         chunk, known = self._chunk, self._counted_to
         self._line += chunk.count(b"\n", known, offset) - chunk.count(b"\n", offset, known)
         self._counted_to = offset
         start = max(chunk.rfind(b"\n", 0, offset) + 1, offset - _LONGEST_LINE)
         line = chunk[start : offset + _LONGEST_LINE].partition(b"\n")[0]
-        # Masked before it is cut, so that no part of a secret is left without its name.
-        text = redact(line.decode(errors="replace").rstrip())
-        cut = max(0, offset - start - 40) if len(text) > _QUOTED else 0
-        quoted = text[cut : cut + _QUOTED]
-        if cut:
-            quoted = "..." + quoted
-        if len(text) > cut + _QUOTED:
-            quoted += "..."
-        return Evidence(self.name, self._line, printable(quoted))
+        return Sighting(self.name, self._line, line, offset - start)
 
     def _find_signals(self) -> None:
         chunk = self._chunk
         for name, (needle, pattern) in _PATTERNS.items():
             if needle in chunk and (first := pattern.search(chunk)):
                 if name not in self.signals:
-                    self.signals[name] = Seen(0, self._evidence(first.start()))
+                    self.signals[name] = Seen(0, self._sighting(first.start()))
                 self.signals[name].count += len(pattern.findall(chunk, first.start()))
 
     def _find_settings(self) -> None:
@@ -152,7 +165,7 @@ class LogScan:
             if key in self.settings:
                 self.settings[key].count += 1
             elif len(self.settings) < _MOST_KEYS:
-                self.settings[key] = Seen(1, self._evidence(found.start()))
+                self.settings[key] = Seen(1, self._sighting(found.start()))
 
     def _find_longest_search(self) -> None:
         if b"searcher: close" not in self._chunk:
@@ -161,7 +174,7 @@ class LogScan:
             seconds = float(found[1])
             longest = self.longest_search.value if self.longest_search else 0
             if seconds > longest:
-                self.longest_search = Seen(1, self._evidence(found.start()), seconds)
+                self.longest_search = Seen(1, self._sighting(found.start()), seconds)
 
     def _find_activities(self) -> None:
         if b"ActivityCompleted" not in self._chunk:
@@ -172,7 +185,7 @@ class LogScan:
             is_longer = known is not None and seconds > known.value
             is_new = known is None and len(self.activities) < _MOST_KEYS
             if is_longer or is_new:
-                self.activities[name] = Seen(1, self._evidence(found.start()), seconds)
+                self.activities[name] = Seen(1, self._sighting(found.start()), seconds)
 
     def _find_sessions(self) -> Iterator[Session]:
         start = 0
@@ -190,10 +203,10 @@ class LogScan:
                 session.targets.add(found[1].decode(errors="replace"))
                 at = chunk.find(marker, found.end(), end)
         if not session.parallelism and (found := _PARALLELISM.search(chunk, start, end)):
-            session.parallelism = Seen(1, self._evidence(found.start()), int(found[1]))
+            session.parallelism = Seen(1, self._sighting(found.start()), int(found[1]))
         if lookups := chunk.count(_FOLDER_LOOKUP, start, end):
             if session.lookups is None:
-                session.lookups = Seen(0, self._evidence(chunk.find(_FOLDER_LOOKUP, start)))
+                session.lookups = Seen(0, self._sighting(chunk.find(_FOLDER_LOOKUP, start)))
             session.lookups.count += lookups
         self._add_transfers(start, end)
 
@@ -215,7 +228,7 @@ class LogScan:
                 key = "others"
             if key not in session.transfers:
                 began = self._time(found.start()) - float(found[3])
-                session.transfers[key] = Transfers(self._evidence(found.start()), began)
+                session.transfers[key] = Transfers(self._sighting(found.start()), began)
             transfers = session.transfers[key]
             transfers.files += files[source]
             transfers.bytes += sizes[source]
@@ -232,5 +245,5 @@ class LogScan:
             return float("nan")
 
 
-def _has_runtime_line(chunk: bytes) -> bool:
+def has_runtime_line(chunk: bytes) -> bool:
     return any(needle in chunk and line.search(chunk) for needle, line in _RUNTIME_LINES.items())
