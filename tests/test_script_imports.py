@@ -104,6 +104,13 @@ def test_only_a_known_environment_makes_it_an_error():
     assert said(files, "python bin/a.py", environment_variables={"PYTHONPATH": "/opt"}) == []
 
 
+def test_the_project_around_the_code_may_be_installed_in_the_image():
+    files = {"../mine/__init__.py": "", "train.py": "import mine\n"}
+    assert rules(files) == ["unreachable-import"]
+    assert rules({**files, "../pyproject.toml": ""}) == []
+    assert rules(files, environment=image()) == ["unreachable-import"]
+
+
 def test_a_local_folder_may_have_the_name_of_a_library():
     files = {
         "../datasets/__init__.py": "",

@@ -13,6 +13,7 @@ from amlio.checks.scripts.whereabouts import (
     IGNORED_FIX,
     above_code,
     deeper_in_code,
+    is_installable,
     may_be_installed,
 )
 from amlio.diagnostics import shown
@@ -74,7 +75,7 @@ def _fault_of(each: Import, program: Program, contents: Contents) -> Fault | Non
     if None in program.folders or may_be_installed(each.name, launch, contents):
         return None
     is_lacking = contents.lacks(each.name) and not launch.session.adds_packages
-    fault = _ignored(each, code) or _off_the_path(each, program, looks_deeper=is_lacking)
+    fault = _ignored(each, code) or _off_the_path(each, program, is_lacking=is_lacking)
     return fault and fault._replace(is_doubtful=not is_lacking)
 
 
@@ -117,7 +118,7 @@ def _missing_in_package(each: Import, code: Code) -> Fault | None:
     return Fault(message, fix, is_doubtful=True)
 
 
-def _off_the_path(each: Import, program: Program, *, looks_deeper: bool) -> Fault | None:
+def _off_the_path(each: Import, program: Program, *, is_lacking: bool) -> Fault | None:
     code, name = program.code, each.name
     top, _, rest = name.partition(".")
     if top == os.path.basename(code.root or "") and _provides(each, rest, ".", code):
@@ -127,7 +128,7 @@ def _off_the_path(each: Import, program: Program, *, looks_deeper: bool) -> Faul
     beside = posixpath.dirname(each.module.path) or "."
     nearby = [*_folders_above(program.entry.path), beside]
     folder = next((f for f in nearby if _provides(each, name, f, code)), None)
-    if folder is None and looks_deeper:
+    if folder is None and is_lacking:
         folder = deeper_in_code(name, code)
     if folder is not None and folder not in program.folders:
         where = "the top of the code" if folder == "." else shown(folder)
@@ -137,15 +138,25 @@ def _off_the_path(each: Import, program: Program, *, looks_deeper: bool) -> Faul
             fix = f"put `PYTHONPATH={setting}` before the program, or import it by its full name"
         return Fault(f"{shown(top)} is in {where}, which is not on Python's path", fix)
 
+    return _outside_the_code(each, program, is_lacking=is_lacking)
+
+
+def _outside_the_code(each: Import, program: Program, *, is_lacking: bool) -> Fault | None:
     searched = [folder for folder in program.folders if folder and is_outside(folder)]
-    for dotted in (name, *(f"{name}.{member}" for member in each.members[:1])):
-        file = above_code(dotted, code, searched)
-        if file and (dotted != name or _defines(each, file)):
-            message = f"{shown(code.shown_local(file))} is outside the code, so it is not uploaded"
-            fix = (
-                "point `code` at a folder that holds it, or use a component's `additional_includes`"
-            )
-            return Fault(message, fix)
+    for name in (each.name, *(f"{each.name}.{member}" for member in each.members[:1])):
+        found = above_code(name, program.code, searched)
+        if found is None:
+            continue
+        file, folder = found
+        if name == each.name and not _defines(each, file):
+            continue
+        if is_installable(folder) and not is_lacking:
+            return None
+        message = (
+            f"{shown(program.code.shown_local(file))} is outside the code, so it is not uploaded"
+        )
+        fix = "point `code` at a folder that holds it, or use a component's `additional_includes`"
+        return Fault(message, fix)
     return None
 
 

@@ -13,7 +13,7 @@ from amlio.scripts.standard_library import is_standard
 IGNORED_FIX = (
     "take it off that list; an .amlignore in the code folder counts in place of .gitignore"
 )
-_LEVELS_ABOVE = 3
+_PARENTS = ("..", "../..", "../../..")
 _MOST_FOLDERS = 200
 
 
@@ -48,17 +48,21 @@ def _subfolders(code: Code, folder: str) -> list[str]:
     return [name if folder == "." else f"{folder}/{name}" for name in names[:_MOST_FOLDERS]]
 
 
-def above_code(name: str, code: Code, searched: list[str]) -> str | None:
-    """The module's file on this machine, if it is just outside the code folder.
+def above_code(name: str, code: Code, searched: list[str]) -> tuple[str, str] | None:
+    """The module's file on this machine, if it is just outside the code, and the folder it is under.
 
     `searched` are folders of Python's path that lead out of the code.
     """
     if code.root is None:
         return None
-    parents = ["/".join([".."] * level) for level in range(1, _LEVELS_ABOVE + 1)]
     stem = name.replace(".", "/")
-    for folder in (*searched, *parents):
+    for folder in (*searched, *_PARENTS):
         for path in files_for(f"{code.root}/{folder}/{stem}"):
             if os.path.isfile(path):
-                return os.path.normpath(path)
+                return os.path.normpath(path), f"{code.root}/{folder}"
     return None
+
+
+def is_installable(folder: str) -> bool:
+    """Whether an image may have been built with what is in it."""
+    return any(os.path.isfile(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py"))
