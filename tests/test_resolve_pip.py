@@ -101,6 +101,11 @@ def test_each_pip_install_is_solved_by_itself(index):
     assert resolve().lines == [("error", "tool")]
 
 
+def test_a_requirements_file_that_the_build_writes_is_named_as_unsolved(index):
+    docker_job("FROM python:3.10", "RUN ./export.sh > made.txt && pip install -r made.txt")
+    assert "'made.txt' was not solved" in resolve().skipped
+
+
 def test_no_code_of_a_package_runs(index, tmp_path):
     trace = tmp_path / "trace"
     address = index.sdist("direct", "1.0", trace)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, Problem, Skipped, rule
 from amlio.diagnostics import Finding, Severity, one_of, shown
-from amlio.environments.contents import contents_of
+from amlio.environments.contents import Contents, contents_of
 from amlio.environments.requirements import Requirement
 from amlio.spec.assets import Environment
 
@@ -40,7 +40,7 @@ def unsolvable_requirement(environment: Environment, facts: Facts) -> Iterator[P
         if refusal.doubt:
             message += f" (not certain: {refusal.doubt})"
         yield Problem(culprit.at, message, _fix(unmet), is_doubtful=bool(refusal.doubt))
-    for gap in facts.solutions.of(contents).gaps:
+    for gap in (*facts.solutions.of(contents).gaps, *_unread_files(contents)):
         yield Skipped(f"in {contents.file_to_edit}, {gap}")
 
 
@@ -55,6 +55,13 @@ def without_repeats(findings: list[Finding]) -> list[Finding]:
             is_surer = solved.severity is Severity.ERROR and earlier.severity is Severity.WARNING
             repeats.append(earlier if is_surer else solved)
     return [each for each in findings if each not in repeats]
+
+
+def _unread_files(contents: Contents) -> Iterator[str]:
+    """Beside a conda file there is no other, which an offline rule says."""
+    for option in contents.pip_options if contents.docker else ():
+        if option.name == "--requirement":
+            yield f"{shown(option.value)} was not solved, as what it holds by then is not known"
 
 
 def _contradict(one: Requirement, other: Requirement) -> bool:
