@@ -1,6 +1,5 @@
 """`amlio diagnose` on jobs that really ran here, and on jobs that the real SDK fetches."""
 
-import json
 import sys
 
 import pytest
@@ -9,6 +8,7 @@ import yaml
 import amlio as api
 from amlio.diagnostics.secrets import forget
 from tests.support.cli import ENVIRONMENT, amlio, job_file, write
+from tests.support.components import REPOSITORY
 from tests.support.job_logs import build, findings, progress, quoted, traceback
 from tests.support.workspace import FLAGS, Fault
 
@@ -85,13 +85,22 @@ class TestHere:
         monkeypatch.chdir(tmp_path)
         assert quoted(findings("j")[0]).startswith("***********\n")
 
-    def test_a_damaged_outline_is_done_without(self, home):
+    @pytest.mark.parametrize(
+        "outline", ['{"format_version": 1, "shm_size": 3, "sizes": [1], "later": true}', "{"]
+    )
+    def test_a_damaged_outline_is_done_without(self, home, outline):
         write("code/log", BUS_ERROR)
         run("cat log; exit 1", code="code")
-        record = json.loads((home / "jobs/j/job.json").read_text())
-        record["outline"] = {"shm_size": 3, "sizes": [1], "later": True}
-        write(home / "jobs/j/job.json", json.dumps(record))
+        write(home / "jobs/j/outline.json", outline)
         assert "resources.shm_size" in findings("j")[0]["fix"]
+
+    def test_an_outline_of_format_version_1_is_read(self, home):
+        write("code/log", BUS_ERROR)
+        run("cat log; exit 1", code="code")
+        stored = REPOSITORY / "tests/fixtures/outline-1.json"
+        write(home / "jobs/j/outline.json", stored.read_bytes())
+        fix = findings("j")[0]["fix"]
+        assert "from 4g" in fix and "`--num-workers` is 12" in fix
 
     @pytest.mark.parametrize("command", ["seq 30; exit 7", "exit 7"])
     def test_a_failure_without_a_word_is_still_a_finding(self, command):

@@ -1,7 +1,7 @@
 """A local job's folder and its record."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Any
 
 from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
-from amlio.diagnostics import AmlioError, did_you_mean, redact, shown
+from amlio.backends.outline import Outline
+from amlio.diagnostics import AmlioError, did_you_mean, redact, redact_data, shown
 from amlio.diagnostics.secrets import without_known
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
@@ -38,6 +39,7 @@ class JobFolder:
         self.scratch = self.path / "scratch"
         """What a node's disk would hold: working folders, inputs, outputs not yet uploaded."""
         self._record = self.path / "job.json"
+        self._outline = self.path / "outline.json"
         self._reserve = self.path / "reserve"
         """Room for the last record, in case the job fills the disk."""
         self._lock = inside(amlio_home() / "running", name)
@@ -52,7 +54,7 @@ class JobFolder:
         return f"{self.marker}_RUNTIME"
 
     @contextmanager
-    def claimed(self, labels: Mapping[str, object]) -> Iterator[None]:
+    def claimed(self, labels: dict[str, str | None]) -> Iterator[None]:
         """Makes the job, and holds a lock that the system drops if this process dies."""
         import fcntl
 
@@ -71,7 +73,7 @@ class JobFolder:
             finally:
                 self._lock.unlink(missing_ok=True)
 
-    def _begin(self, labels: Mapping[str, object]) -> None:
+    def _begin(self, labels: dict[str, str | None]) -> None:
         runner = {"pid": os.getpid(), "token": os.urandom(8).hex()}
         fields = {"name": self.name, **labels, "status": "Preparing", "created": now()}
         try:
@@ -80,6 +82,17 @@ class JobFolder:
         except BaseException:
             remove_tree(self.path)  # Or its name would be taken, by no job.
             raise
+
+    def keep_outline(self, outline: Outline) -> None:
+        with suppress(OSError):  # Only advice needs it.
+            write_record(self._outline, redact_data(outline.to_record()))
+
+    def outline(self) -> Outline | None:
+        """None if the job has none that can be read."""
+        try:
+            return Outline.from_record(read_record(self._outline, bool))
+        except AmlioError:
+            return None
 
     def name_taken(self) -> AmlioError:
         message = f"a local job named {shown(self.name)} already exists"

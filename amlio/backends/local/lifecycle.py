@@ -11,7 +11,6 @@ from amlio.backends import ENDED, JobLogs, JobResult
 from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
 from amlio.backends.log_files import log_files
-from amlio.backends.outline import Outline
 from amlio.diagnostics import AmlioError, InvalidJob, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import fetch_files, files_of
@@ -113,8 +112,7 @@ def _job_logs(job: JobResult, step: str = "") -> JobLogs:
         if place.is_dir()
         for log in log_files(place)
     ]
-    recorded = None if job.status == "Unknown" else folder.record().get("outline")
-    outline = Outline.from_record(recorded) if isinstance(recorded, dict) else None
+    outline = folder.outline()
     if outline and outline.file:
         with suppress(InvalidJob):  # Its secrets are in no record, but may be in the log.
             load_document(Path(outline.file))

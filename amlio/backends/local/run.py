@@ -19,7 +19,7 @@ from amlio.backends.local.publishing import Publication
 from amlio.backends.local.ranks import ranks
 from amlio.backends.outline import outline_of
 from amlio.backends.uploads import Upload
-from amlio.diagnostics import AmlioError, count, redact, redact_data
+from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
@@ -97,9 +97,9 @@ class Run:
         labels = {
             "display_name": self._invocation.display_name,
             "experiment_name": self._job.experiment_name,
-            "outline": redact_data(outline_of(self._plan.source).to_record()),
         }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
+            folder.keep_outline(outline_of(self._plan.source))
             try:
                 ending = self._registered(self._attempts())
             except (AmlioError, OSError) as error:

@@ -49,7 +49,7 @@ def _subfolders(code: Code, folder: str) -> list[str]:
 
 
 def above_code(name: str, code: Code, searched: list[str]) -> tuple[str, str] | None:
-    """The module's file on this machine, if it is just outside the code, and the folder it is under.
+    """The module's file on this machine, if it is just outside the code, and its top folder.
 
     `searched` are folders of Python's path that lead out of the code.
     """
