@@ -72,14 +72,14 @@ def test_the_channel_that_an_image_adds_is_asked_only_before_a_refusal(channel):
     assert resolve().lines == [("error", "frames")]
 
 
-def test_a_refusal_is_uncertain_while_that_channel_is_down(channel):
+def test_while_that_channel_is_down_the_file_s_own_decide(channel):
     channel.conda("other", "1.0", channel="conda-forge")
     conda_job("other=2", channels=["conda-forge"])
     channel.statuses["/main/"] = 503
-    verdict = resolve()
-    assert verdict.lines == [("warning", "other=2")] and "may add `defaults`" in verdict.text
-    channel.statuses.clear()
     assert resolve().lines == [("error", "other=2")]
+    conda_job("other", "python=3.10", channels=["conda-forge"])  # Which has no Python.
+    verdict = resolve()
+    assert verdict.lines == [] and verdict != SOLVED
 
 
 def test_what_needs_a_gpu_to_install_is_only_a_warning(channel):

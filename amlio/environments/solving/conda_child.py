@@ -31,7 +31,7 @@ class _Solver:
     def __init__(self, request: dict[str, Any]) -> None:
         self._channels = _sources(request["channels"])
         self._implied = _sources(request["implied"])
-        self._doubt = ""
+        self._asked_all = True
         self._gateway = _gateway(request, request["timeout"])
         self._patient_gateway = _gateway(request, None)
 
@@ -40,7 +40,7 @@ class _Solver:
         answer = solve_or_blame(wanted, self._attempt)
         unread = [spec for spec, each in zip(specs, wanted, strict=True) if not each.forms]
         unknown = dict.fromkeys(unread, "rattler cannot read it")
-        return answer._replace(unknown=unknown, is_lasting=answer.is_lasting and not self._doubt)
+        return answer._replace(unknown=unknown, is_lasting=answer.is_lasting and self._asked_all)
 
     def _attempt(self, specs: list[str]) -> Answer | Refused:
         result = self._solve(specs, self._channels, _LINUX)
@@ -50,10 +50,12 @@ class _Solver:
                 result = self._solve(specs, self._channels + implied, _LINUX)
                 self._channels += implied
             except Unreachable:
-                self._doubt = f"the image may add `{implied[0].name}`, which cannot be reached"
+                if self._relies_on_the_image(specs):
+                    raise
+                self._asked_all = False
         if isinstance(result, Answer):
             return result
-        doubt = self._doubt
+        doubt = ""
         if "__cuda" in result:
             with_gpu = self._solve(specs, self._channels, _WITH_GPU)
             if isinstance(with_gpu, Answer):
@@ -62,6 +64,11 @@ class _Solver:
                 result = with_gpu
         pins = {_wanted(spec).name: spec for spec in specs}
         return conda_refusal(result, pins)._replace(doubt=doubt)
+
+    def _relies_on_the_image(self, specs: list[str]) -> bool:
+        """Whether even Python must come from a channel that the file does not name."""
+        needs_python = any(_wanted(spec).name in ("python", "pip") for spec in specs)
+        return needs_python and isinstance(self._solve(["python"], self._channels, _LINUX), str)
 
     def _solve(
         self, specs: list[str], channels: list[rattler.MultiSource], system: dict[str, str]
