@@ -169,12 +169,19 @@ def test_findings_point_into_a_requirements_file_however_it_was_saved(encoding, 
 
 
 @pytest.mark.parametrize(
-    "edit", ["sed -i /pywin32/d /tmp/requirements.txt", "ls >/tmp/requirements.txt"]
+    "edit",
+    ["sed -i /pywin32/d /tmp/requirements.txt", "ls >/tmp/requirements.txt", "sed -i 1d *.txt"],
 )
 def test_a_file_that_the_build_edits_is_not_judged(edit):
     files = {"requirements.txt": "pywin32\n"}
     assert found(docker_job(INSTALL, files)) == ["requirements.txt:1 error not-for-linux"]
     assert found(docker_job(INSTALL.replace("RUN", f"RUN {edit} &&"), files)) == []
+
+
+def test_a_pattern_for_other_files_edits_none_of_them():
+    dockerfile = INSTALL.replace("RUN", "RUN rm -rf /var/lib/apt/lists/* &&")
+    files = {"requirements.txt": "pywin32\n"}
+    assert found(docker_job(dockerfile, files)) == ["requirements.txt:1 error not-for-linux"]
 
 
 def test_constraints_bind_only_what_is_installed():

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from amlio.environments.docker_context import Context
 from amlio.environments.docker_stages import Copy
@@ -52,11 +53,21 @@ class ImageFiles:
 
     def may_change(self, words: Iterable[str]) -> None:
         """A command that names a file, such as `sed -i`, may write to it."""
-        self._changed.update(map(posixpath.basename, words))
+        for word in words:
+            # Without its folder, unless that is certain, as in `rm /var/lib/apt/lists/*`.
+            is_absolute_pattern = word.startswith("/") and "*" in word
+            self._changed.add(word if is_absolute_pattern else posixpath.basename(word))
+
+    def _may_have_changed(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        patterns = (each for each in self._changed if "*" in each)
+        return name in self._changed or any(
+            fnmatchcase(path if each.startswith("/") else name, each) for each in patterns
+        )
 
     def source_of(self, path: str) -> NamedPath | None:
         """The file in the context that stands unchanged at a path in the image."""
-        if posixpath.basename(path) in self._changed or any("*" in e for e in self._changed):
+        if self._may_have_changed(path):
             self.is_all_known = False
             return None
         for there, name in reversed(self._copies):
