@@ -241,7 +241,8 @@ def test_a_parser_that_is_not_certain_is_left_alone(name):
 def test_choices_are_held_only_if_they_are_constant(before, choices, is_known):
     script = f"{NEW}{before}\nparser.add_argument('--kind', choices={choices})\n{PARSE}"
     files = {"train.py": script, "names.py": "A = ['a']"}
-    assert about_arguments("python train.py --kind b", files) == ["argument-choice"] * is_known
+    found = about_arguments("python train.py --kind b --other", files)
+    assert found == ["argument-choice"] * is_known + ["unknown-argument"]
 
 
 def test_an_edit_of_a_helper_is_seen():

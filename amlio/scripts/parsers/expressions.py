@@ -32,8 +32,8 @@ _LOGGING = ("debug", "info", "warning", "error", "format", "join")
 
 
 class Evaluator:
-    def __init__(self) -> None:
-        self.progress = Progress()
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
         self._steps = 0
 
     @contextmanager

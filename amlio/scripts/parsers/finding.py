@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from amlio.scripts.launches import Launch
 from amlio.scripts.modules import Module
 from amlio.scripts.parsers.model import Line, Parser
-from amlio.scripts.parsers.things import Parsed, PartOfParser, Unreadable
+from amlio.scripts.parsers.things import Parsed, PartOfParser, Progress, Unreadable
 from amlio.scripts.parsers.tracing import Tracer
 from amlio.scripts.programs import Program, program_of
 
@@ -40,13 +40,14 @@ def read_parser(program: Program) -> Parser:
     contents = [module.source.content for module in program.modules]
     if not any("argparse" in content or "click" in content for content in contents):
         raise Unreadable("it uses neither argparse nor click")
-    tracer = Tracer(program.local_module)
+    tracer = Tracer(program.local_module, Progress(changing=set()))
     parsed = tracer.trace(program.entry)
 
     # The trace sees only the code that it passes through. The text shows what other code may do.
     _expect_no_change_of_argv(program)
-    _expect_no_change_of_choices(program, tracer.progress.relied_on)
     _expect_no_further_flags(program, tracer)
+    if changing := {name for name in tracer.progress.relied_on if _may_change(program, name)}:
+        parsed = Tracer(program.local_module, Progress(changing)).trace(program.entry)
     if parsed.parser.library == "argparse" and parsed.parser.allows_unknown_flags:
         parsed.parser.drops_what_is_unknown = _drops_the_rest(program, parsed)
     return parsed.parser
@@ -67,12 +68,9 @@ def _expect_no_change_of_argv(program: Program) -> None:
                 raise Unreadable("`sys.argv` may be changed")
 
 
-def _expect_no_change_of_choices(program: Program, names: set[str]) -> None:
-    for name in names:
-        for module in program.modules:
-            for _, line in _lines_with(name, module):
-                if re.search(rf"\b{name}{_CHANGE_IN_PLACE}", line):
-                    raise Unreadable(f"the choices in `{name}` may be changed")
+def _may_change(program: Program, name: str) -> bool:
+    lines = (line for module in program.modules for _, line in _lines_with(name, module))
+    return any(re.search(rf"\b{name}{_CHANGE_IN_PLACE}", line) for line in lines)
 
 
 def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:

@@ -27,7 +27,9 @@ class Parsed(Exception):
 class Progress:
     """What the stand-ins share with the tracer."""
 
-    def __init__(self) -> None:
+    def __init__(self, changing: set[str]) -> None:
+        self.changing = changing
+        """The names of lists and dictionaries that other code may change."""
         self.is_certain = True
         """Whether every run of the script passes through the code that is being traced."""
         self.changes: list[Line] = []
@@ -61,6 +63,8 @@ class Call(NamedTuple):
 
     def choices(self, value: object) -> tuple[object, ...] | range | None:
         if isinstance(value, Collection):
+            if value.names & self.progress.changing:
+                return None
             self.progress.relied_on |= value.names
         # Choices that are empty here are filled in somewhere else.
         return constants_of(value) or None

@@ -15,6 +15,7 @@ from amlio.scripts.parsers.things import (
     UNKNOWN,
     Call,
     Parsed,
+    Progress,
     Thing,
     Unreadable,
     escape,
@@ -29,8 +30,8 @@ _CATCHING_EXITS = ("SystemExit", "BaseException")
 
 
 class Tracer(Evaluator):
-    def __init__(self, find: FindModule) -> None:
-        super().__init__()
+    def __init__(self, find: FindModule, progress: Progress) -> None:
+        super().__init__(progress)
         self.importer = Importer(find, self.progress, self._block)
         self._running: list[Function] = []
 
