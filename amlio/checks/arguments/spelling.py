@@ -37,8 +37,10 @@ def similar_to(flag: str, flags: Collection[str]) -> str | None:
 
 def renamed_from(flag: str, required: Collection[str]) -> str | None:
     """Among flags that are required and missing, one word in common is telling enough."""
-    sharing = [each for each in required if set(_words(each)) & set(_words(flag))]
-    return _closest(flag, sharing, cutoff=0)
+    shared = {each: len(set(_words(each)) & set(_words(flag))) for each in required}
+    # Of equals the first wins, as commands tend to follow the script's order.
+    best = max(shared, key=shared.__getitem__, default=None)
+    return best if best and shared[best] else None
 
 
 def _words(flag: str) -> list[str]:

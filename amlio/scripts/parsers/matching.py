@@ -7,7 +7,7 @@ change between versions. This goes on to the end, and keeps the place of every w
 from typing import NamedTuple
 
 from amlio import shell
-from amlio.scripts.parsers.flags import Named, named_by
+from amlio.scripts.parsers.flags import Named, is_value_only_in_newer_pythons, named_by
 from amlio.scripts.parsers.model import Parameter, Parser
 from amlio.scripts.words import Argument
 
@@ -154,8 +154,11 @@ class Match:
         following = self.words[self._at] if self._at < len(self.words) else None
         use = Use(option, flag, values, following)
         self.uses.append(use)
-        if use.lacks_values and option.may_take_flags and following:
-            self._stop()
+        optional_values = (each.value for each in values[option.least :])
+        if any(map(is_value_only_in_newer_pythons, optional_values)) or (
+            use.lacks_values and option.may_take_flags and following
+        ):
+            self._stop()  # From here on, the words fall differently in different versions.
 
     def _take(self) -> Argument:
         self._at += 1
@@ -174,6 +177,8 @@ class Match:
                 break
             self._take()
             self.counts_loose_words = False
+        if self.parser.subcommands and self.parser.positionals and not self.counts_loose_words:
+            self._stop()  # Which word is the subcommand cannot be told.
 
     def _read_loose_word(self, word: Argument) -> None:
         positionals = self.parser.positionals
