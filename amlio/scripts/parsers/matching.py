@@ -184,7 +184,8 @@ class Match:
         positionals = self.parser.positionals
         needed = sum(each.least for each in positionals)
         if self.parser.subcommands is not None and len(self.loose_words) >= needed:
-            if any(each.least != each.most for each in positionals) or not word.is_known:
+            has_fixed_counts = all(each.least == each.most for each in positionals)
+            if not (has_fixed_counts and word.is_known) or self._runs_of_loose_words > 1:
                 self._stop()
                 return
             if not self._stands_before_the_subcommand(word):
