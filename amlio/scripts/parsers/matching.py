@@ -98,7 +98,10 @@ class Match:
             if self.parser.subcommands is not None or not self.parser.mixes_flags_and_positionals:
                 self._stop()
         elif (named := named_by(word.value, self.parser)) is None:
-            self._read_loose_word(word)
+            if is_value_only_in_newer_pythons(word.value):
+                self._stop()
+            else:
+                self._read_loose_word(word)
         elif named.options:
             self._read_option(word, named)
         else:
