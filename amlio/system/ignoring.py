@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from amlio.system.home import amlio_home
@@ -52,6 +53,13 @@ def is_private(name: str) -> bool:
 
 
 def _is_pattern(line: str) -> bool:
-    """False for the lines that pathspec refuses, such as one that ends in half an escape."""
-    backslashes = len(line) - len(line.rstrip("\\"))
-    return line not in ("!", "/") and backslashes % 2 == 0
+    """False for the lines that pathspec refuses, such as half an escape or the range `[z-a]`."""
+    from pathspec import GitIgnoreSpec
+
+    if "\\" not in line and "[" not in line:
+        return line not in ("!", "/")
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
