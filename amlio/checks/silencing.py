@@ -43,7 +43,14 @@ class Silence:
     def covers_mark(self, name: str, mark: Mark, user: Spot) -> bool:
         """By a comment in the marked file, or by the list of the job or step that uses it."""
         self._add_comments(mark.text)
-        return name in _listed_around(user) or self.covers(name, mark.position(), None)
+        position = mark.position()
+        if name in _listed_around(user) or self.covers(name, position, None):
+            return True
+        # A comment above a Dockerfile's RUN, or a shell's command, covers its continued lines too.
+        first = position.line
+        while self._by_line and mark.text.line(first - 1).rstrip().endswith("\\"):
+            first -= 1
+        return self.covers(name, position._replace(line=first), None)
 
     def covers_all(self, name: str, spots: Iterable[Spot]) -> bool:
         return all(self.covers(name, spot.position(), spot) for spot in spots)
