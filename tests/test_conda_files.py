@@ -244,3 +244,9 @@ def test_hostile_files_are_passed_over():
     aliases = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
     assert found(conda_job("a0: &a0 [x]\n" + aliases))[0].endswith("warning invalid-conda-file")
     assert found(packages_job(["a" * 100_000], ["a " + "!!," * 150 + "("])) == []
+
+
+def test_names_that_only_pip_takes_for_one():
+    pins = ["ruamel.yaml==0.17.21", "ruamel_yaml==0.15.100"]
+    assert found(packages_job(conda=["python=3.11", *pins])) == []
+    assert found(packages_job(pip=pins))[0].endswith("error conflicting-pins")

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.cli import amlio, write
-from tests.support.environments import docker_job, findings, found, job_with
+from tests.support.environments import contents, docker_job, findings, found, job_with
 
 FROM = "FROM python:3.11\n"
 INSTALL = FROM + "COPY requirements.txt /tmp/\nRUN pip install -r /tmp/requirements.txt\n"
@@ -206,3 +206,39 @@ def test_cycles_and_huge_files_are_passed_over():
     growing = "ENV A=x\n" + "ENV A=$A$A$A\n" * 100
     assert found(docker_job(FROM + growing + "COPY again /x\nRUN " + "conda run " * 900)) == []
     assert found(docker_job(FROM + "COPY gone .\n" * 50_000)) == []
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "RUN SKLEARN_ALLOW_DEPRECATED_SKLEARN_PACKAGE_INSTALL=True pip install sklearn",
+        "COPY . /app\nWORKDIR /app\nRUN (cd src && pip install -r b.txt) && pip install -r a.txt",
+        "# amlio: ignore[invalid-requirement]\nRUN pip install \\\n  tqdm \\\n  numpy=1",
+    ],
+)
+def test_builds_that_look_wrong_but_are_not_reported(instruction):
+    assert found(docker_job(FROM + instruction + "\n", FILES)) == []
+
+
+def test_a_variable_before_pip_is_one_of_its_options():
+    held = contents(docker_job(FROM + "RUN PIP_INDEX_URL=https://example.com pip install a\n"))
+    assert [each.value for each in held.pip_options] == ["https://example.com"]
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "ENV PATH=/opt/miniforge3/bin:$PATH",
+        "COPY --from=python:3.12 /usr/local /usr/local",
+        "RUN conda install -n other python=3.12",
+    ],
+)
+def test_a_build_may_change_its_python(instruction):
+    assert contents(docker_job(FROM)).python == (3, 11)
+    assert contents(docker_job(FROM + instruction + "\n")).python is None
+
+
+def test_a_secret_of_the_dockerfile_is_not_quoted():
+    job = docker_job(FROM + "ARG FEED_TOKEN=Zq81xK3mP9wL4vB7nR2t\nRUN pip install a=$FEED_TOKEN\n")
+    (finding,) = findings(job)
+    assert "Zq81" not in str(finding)

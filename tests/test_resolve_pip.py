@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import amlio, write
+from tests.support.cli import amlio, job_file, write
 from tests.support.registries import BUILD_SYSTEM, backend
 from tests.support.solving import (  # noqa: F401 (a fixture)
     RULE,
@@ -208,4 +208,11 @@ def test_the_solved_set_decides_a_known_clash(index):
     assert "azure-ai-ml 1.22.0 does not work with marshmallow 3.24.0" in verdict.text
     index.wheel("holder", "1.0", "marshmallow<3.24")
     pip_job("azure-ai-ml==1.22.0", "holder")
+    assert resolve() == SOLVED
+
+
+def test_the_tag_of_the_image_gives_the_whole_version_of_python(registries):  # noqa: F811
+    registries.wheel("capped", "1.0", python="<=3.10.12")
+    write("docker/Dockerfile", "FROM python:3.10.4\nRUN pip install capped\n")
+    job_file(environment={"build": {"path": "docker"}})
     assert resolve() == SOLVED

@@ -34,7 +34,7 @@ def unsolvable_requirement(environment: Environment, facts: Facts) -> Iterator[P
     contents = contents_of(environment)
     for unmet in facts.solutions.unmet_in(contents):
         culprit, others, refusal = unmet
-        if any(each.name == culprit.name and _contradict(each, culprit) for each in others):
+        if any(each.identity == culprit.identity and _contradict(each, culprit) for each in others):
             continue  # `conflicting-pins` says so.
         message = f"{culprit.installer} cannot install {shown(culprit.text)}: {refusal.reason}"
         if refusal.doubt:

@@ -14,6 +14,7 @@ from amlio.environments.markers import holds
 from amlio.environments.modules import is_missing_among, is_missing_from
 from amlio.environments.packages import Closure, closure_of, package_named
 from amlio.environments.requirements import (
+    INDEX_OPTIONS,
     CondaFile,
     Installs,
     PipOption,
@@ -87,6 +88,11 @@ class Contents:
             each.name in self._closure.unknown for each in self.conda
         )
         return is_missing_among({*self.solved, *tools}, module, has_strangers=has_strangers)
+
+    @property
+    def has_unknown_packages(self) -> bool:
+        """Whether amlio's table lacks some package, which may then bring anything."""
+        return bool(self._closure.unknown)
 
     def with_solved(self, packages: Mapping[str, str]) -> "Contents":
         """Given the version of every package that conda and pip would install."""
@@ -252,14 +258,11 @@ def _is_complete(installs: Installs) -> bool:
     return installs.is_complete and all(o.name != "--requirement" for o in installs.pip_options)
 
 
-_SOURCES = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links")
-
-
 def _may_be_private(installs: Installs) -> bool:
     """Whether a package may be the user's own: a file, or an unknown one from another index."""
     options = {each.name for each in installs.pip_options}
     if "--requirement" in options or any(each.location for each in installs.pip):
         return True
-    if options.isdisjoint(_SOURCES) and not any("://" in each for each in installs.channels):
+    if options.isdisjoint(INDEX_OPTIONS) and not any("://" in each for each in installs.channels):
         return False
     return bool(closure_of((*installs.conda, *installs.pip)).unknown)

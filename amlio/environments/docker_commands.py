@@ -67,7 +67,8 @@ def _shifted(mark: Callable[[int, int], Mark], by: int) -> Callable[[int, int], 
 def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) -> Iterator[Command]:
     # A template's `{{ name }}` is one word once it is filled in.
     script = re.sub(r"\{\{[^{}]*\}\}", lambda found: found[0].replace(" ", "_"), script)
-    commands = scan(script).commands
+    scanned = scan(script)
+    commands = scanned.commands
     if sum(map(len, commands)) > _MOST_WORDS:
         commands = [[Word("(too long to follow)", 0, 1)]]
     folder, variables, before = shell.folder, shell.variables, set[str]()
@@ -75,20 +76,20 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
     for index, whole in enumerate(commands):
         words = program_words(whole)
         if not words or words[0].value == "export":
-            assigned = (word.value.partition("=") for word in whole if "=" in word.value)
-            variables = {**variables, **{n: expanded(v, variables) for n, _, v in assigned}}
+            variables = _after_assigning(whole, variables)
             continue
+        own_variables = _after_assigning(whole[: -len(words)], variables)
         is_essential = index >= first_essential
         arguments = [each for word in words for each in _filled(word, script, mark, variables)]
         if not arguments:
             continue
         command = Command(
-            arguments, folder, variables, is_essential, tuple(before), shell.reads_profile
+            arguments, folder, own_variables, is_essential, tuple(before), shell.reads_profile
         )
         if _runs_a_script(command, words) and shell.depth < _DEEPEST:
             flags = "".join(word.value for word in words[1:-1])
             reads_profile = shell.reads_profile or "l" in flags or "i" in flags
-            inner = Shell(folder, variables, reads_profile, is_essential, shell.depth + 1)
+            inner = Shell(folder, own_variables, reads_profile, is_essential, shell.depth + 1)
             yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
         else:
             end = commands[index + 1][0].start if index + 1 < len(commands) else len(script)
@@ -101,7 +102,14 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
             )
         if command.program in ("cd", "pushd", "popd"):
             folder = inside(folder, arguments[1].value if len(arguments) == 2 else "$OLDPWD")
+        if ")" in scanned.joints[index] and folder != shell.folder:
+            folder = inside(folder, "$OLDPWD")  # A subshell has ended, so it is not known.
         before.add(command.program)
+
+
+def _after_assigning(words: list[Word], variables: Mapping[str, str]) -> Mapping[str, str]:
+    assigned = [word.value.partition("=") for word in words if "=" in word.value]
+    return {**variables, **{name: expanded(value, variables) for name, _, value in assigned}}
 
 
 def _first_essential(script: str, commands: list[list[Word]]) -> int:

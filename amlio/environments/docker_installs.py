@@ -72,6 +72,10 @@ class DockerInstalls:
         return self._targets.get(run) == self._pythons.on_path(self.dockerfile.variables)
 
     @property
+    def text(self) -> str:
+        return self.dockerfile.base.at.text.content
+
+    @property
     def keeps_the_images_python(self) -> bool:
         return self._pythons.on_path(self.dockerfile.variables) in (OWN, *self._pythons.venvs)
 
@@ -87,6 +91,7 @@ class DockerInstalls:
             else:
                 self.files.add(step)
                 self.installs.is_complete &= not step.has_other_sources
+                self.may_switch_python |= step.has_other_sources and _is_for_programs(step)
 
     def _add_command(self, command: Command) -> None:
         if not command.before:
@@ -224,6 +229,9 @@ class DockerInstalls:
         elif values[:1] in (["create"], ["install"]):
             if values[0] == "create" and named:
                 self._pythons.created.append(named)
+            elif named and named not in self._pythons.created:
+                # It may be the environment that the base image has on its PATH.
+                self.may_switch_python |= any(re.match(r"python\b(?!-)", each) for each in values)
             self._conda_packages(options, operands[1:], command, is_understood)
             return target if named is None else named
         elif not {"clean", "init", "config", "list", "info", "tos", "export"} & {*values[:2]}:
@@ -290,6 +298,13 @@ def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None
     text = folder.joined(dockerfile_name).read()
     dockerfile = read_dockerfile(text) if isinstance(text, Text) else None
     return dockerfile and DockerInstalls(dockerfile, Context(folder, dockerfile_name))
+
+
+def _is_for_programs(copy: Copy) -> bool:
+    """Whether what it puts there may hold another Python."""
+    return (
+        re.fullmatch(r"/(usr(/local)?(/bin)?|opt(/\w*conda\w*)?)/?", copy.destination) is not None
+    )
 
 
 def _from_variables(command: Command) -> list[tuple[str, Argument]]:

@@ -38,6 +38,6 @@ class Pythons:
                 break
             if created := self.created_at(folder):
                 return created
-            if "conda" in folder or "env" in folder or "python" in folder:
+            if any(word in folder for word in ("conda", "mamba", "forge", "env", "python")):
                 return folder  # Some other Python may be there.
         return OWN

@@ -39,8 +39,7 @@ class NamedPath(NamedTuple):
         if refuse_utf16 and status.st_size >= 2 * len(text.content) and self.is_utf16():
             message = "the file is saved as UTF-16, which the SDK cannot read"
             return InvalidJob.at(text.position(0), "file-encoding", message, "save it as UTF-8")
-        if "://" in text.content:  # An index's address may hold a password.
-            remember_secrets(text)
+        remember_secrets(text)
         return text
 
     def is_utf16(self) -> bool:

@@ -18,13 +18,15 @@ _PIP_SWITCHES = (
     *("--upgrade", "--user", "--system", "--force", "--force-reinstall", "--ignore-installed"),
     *("--break-system-packages", "--disable-pip-version-check", "--use-pep517", "--compile"),
     *("--ignore-requires-python", "--quiet", "--verbose", "--isolated", "--yes", "--version"),
+    *("--no-cache", "--no-cache-dir", "--no-deps", "--no-build-isolation", "--no-compile"),
+    *("--no-input", "--no-color", "--no-warn-script-location", "--no-warn-conflicts"),
 )
 _CONDA_SHORT = {"-n": "--name", "-p": "--prefix", "-c": "--channel", "-f": "--file"}
 _CONDA_WITH_VALUES = (*_CONDA_SHORT.values(), "--clone", "--solver", "--cwd", "--repodata-fn")
 _CONDA_SWITCHES = (
     *("--yes", "--quiet", "--verbose", "--all", "--force", "--force-reinstall", "--prune"),
     *("--override-channels", "--strict-channel-priority", "--freeze-installed", "--live-stream"),
-    *("--copy", "--update-deps", "--update-all"),
+    *("--copy", "--update-deps", "--update-all", "--no-capture-output", "--no-default-packages"),
 )
 
 
@@ -63,7 +65,7 @@ def _split(
             given = Argument(value, word.at)
             if name in with_values and not value:
                 given = next(rest, given)
-            elif name.startswith("--") and not value and not name.startswith("--no-"):
+            elif name.startswith("--") and not value:
                 is_understood &= name in switches
             options.append((name, given))
     return Arguments(options, operands, is_understood)

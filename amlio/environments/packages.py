@@ -8,7 +8,7 @@ from typing import NamedTuple
 from amlio.environments.requirements import Requirement
 from amlio.environments.versions import Range, pip_range
 
-_TABLES = ("packages.txt", "packages-by-hand.txt")
+_TABLES = ("packages.txt", "packages-extra.txt")
 # NVIDIA's libraries, and conda's compilers, and type stubs. None brings a common module.
 _INERT_STARTS = ("nvidia-c", "nvidia-n", "cuda-", "-", "gcc-", "gxx-", "types-")
 

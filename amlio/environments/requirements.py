@@ -14,6 +14,7 @@ Installer = Literal["pip", "conda"]
 
 TEMPLATE = re.compile(r"\{\{|\$|#\{|\{%|%\w+%|<[A-Za-z][^<>=,]*>|__[A-Z]")
 """Where another tool or a variable puts in a value, so that the real text is not known."""
+INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links")
 _MOST_LINES = 3000
 _SEPARATORS = re.compile(r"[-_.]+")
 
@@ -35,6 +36,13 @@ class Requirement(NamedTuple):
     """conda's build string."""
     run: int = 0
     """Those that one command installs share this number. A later run may replace a package."""
+
+    @property
+    def identity(self) -> str:
+        """To pip, `a.b` and `a_b` are one package. To conda they are two."""
+        if self.installer == "pip":
+            return self.name
+        return re.split(r"[^\w.-]", self.text.rpartition("::")[2].strip())[0].lower()
 
     @property
     def range(self) -> Range:

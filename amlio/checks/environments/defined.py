@@ -4,10 +4,9 @@ import re
 
 from amlio.environments.contents import NOTHING_KNOWN, Contents, contents_of
 from amlio.environments.markers import holds
-from amlio.environments.requirements import Requirement
+from amlio.environments.requirements import INDEX_OPTIONS, Requirement
 from amlio.spec.assets import Environment
 
-_INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--pypi-url", "--find-links")
 # Such an index holds PyTorch's builds for one device, and nothing under a name of its own.
 _OF_PYTORCH = re.compile(r"/whl/(nightly/)?(cpu|cu\d+|rocm[\d.]+|torch_stable\.html)/?$")
 
@@ -30,6 +29,9 @@ def is_skipped(contents: Contents, requirement: Requirement) -> bool:
 def has_other_sources(contents: Contents) -> bool:
     """Whether a name may mean something else than on PyPI and conda's main channels."""
     main_channels = ("conda-forge", "defaults", "anaconda", "nodefaults", "pytorch", "nvidia")
-    indexes = (each.value for each in contents.installs.pip_options if each.name in _INDEX_OPTIONS)
-    has_other_index = not all(map(_OF_PYTORCH.search, indexes))
+    indexes = (each.value for each in contents.installs.pip_options if each.name in INDEX_OPTIONS)
+    is_configured = contents.docker is not None and re.search(
+        r"pip3?[. ]conf", contents.docker.text
+    )
+    has_other_index = bool(is_configured) or not all(map(_OF_PYTORCH.search, indexes))
     return has_other_index or any(each not in main_channels for each in contents.channels)

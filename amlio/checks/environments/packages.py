@@ -97,7 +97,7 @@ def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, 
 
 def _may_be_installed(contents: Contents, requirement: Requirement) -> bool:
     """By conda or in the image, so that pip leaves it; or with sklearn's own way out."""
-    if any(name.startswith("SKLEARN_ALLOW") for name in contents.variables):
+    if contents.docker and "SKLEARN_ALLOW" in contents.docker.text:
         return True
     has_had_releases = bool(_PLACEHOLDERS[requirement.name][1])
     is_named_twice = len(contents.named([requirement.name])) > 1 or bool(contents.constraints)

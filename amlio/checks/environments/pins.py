@@ -25,7 +25,7 @@ def conflicting_pins(environment: Environment) -> Iterator[Problem]:
     groups: dict[tuple[int, str], list[Requirement]] = {}
     for each in (*installs.conda, *installs.pip):
         if holds(each.marker, contents.python):
-            groups.setdefault((each.run, each.name), []).append(each)
+            groups.setdefault((each.run, each.identity), []).append(each)
     for each in installs.constraints:
         if (each.run, each.name) in groups and holds(each.marker, contents.python):
             groups[each.run, each.name].append(each)
@@ -73,7 +73,8 @@ def unknown_python(environment: Environment) -> Iterator[Problem]:
             continue
         allowed = each.range
         may_be_new = PYTHONS[-1] < allowed.low < (3, 30)
-        message = f"no release of Python {'that amlio knows ' * may_be_new}meets {shown(each.text)}"
+        releases = "release of Python that amlio knows" if may_be_new else "release of Python"
+        message = f"no {releases} meets {shown(each.text)}"
         is_doubtful = may_be_new or is_unsure(contents, each)
         yield Problem(each.at, message, _meant_python(allowed), is_doubtful=is_doubtful)
 

@@ -39,6 +39,8 @@ class Recipe(NamedTuple):
     channels: tuple[str, ...]
     python: tuple[int, int] | None
     """What the files say."""
+    patch: int | None
+    """The third number of its version, where the base image's tag has one."""
     takes_condas_python: bool
     is_whole: bool
     """The job's Python gets nothing but what these commands install, and in just that way."""
@@ -61,10 +63,18 @@ def recipe_of(contents: Contents) -> Recipe:
         commands,
         tuple(contents.channels),
         contents.python,
+        _patch_of(contents),
         takes_condas_python=has_new_environment and not (docker and docker.may_switch_python),
         # What conda does to an environment that exists depends on what is in it.
         is_whole=is_all_read and condas <= (1 if has_new_environment else 0),
     )
+
+
+def _patch_of(contents: Contents) -> int | None:
+    if contents.docker is None or contents.python != contents.image.python:
+        return None
+    found = re.search(r"python:3\.\d+\.(\d{1,2})\b", contents.docker.dockerfile.base.value)
+    return int(found[1]) if found else None
 
 
 def _command(contents: Contents, requirements: list[Requirement]) -> Command:
@@ -93,7 +103,7 @@ def _doubt(contents: Contents, run: int, options: set[str]) -> str:
         return ""
     if not contents.is_fresh:
         return "the image may get packages in ways that amlio does not follow"
-    if _OWN_SETTINGS.search(contents.docker.dockerfile.base.at.text.content):
+    if _OWN_SETTINGS.search(contents.docker.text):
         return "the Dockerfile changes the settings of conda or pip"
     if _WITH_OLD_PIP.search(contents.docker.dockerfile.base.value):
         return "the image's pip may be one that installs packages even if they conflict"

@@ -136,6 +136,8 @@ class _Rehearsal:
         stated = "{}.{}".format(*self._recipe.python) if self._recipe.python else ""
         if stated and self._condas_python.startswith(f"{stated}."):
             return self._condas_python, ""
+        if stated and self._recipe.patch is not None:
+            return f"{stated}.{self._recipe.patch}", ""
         if stated:
             return stated + _NEWEST_PATCH, ""
         if self._condas_python and self._recipe.takes_condas_python:
