@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import azure.ai.ml as sdk
-from azure.ai.ml.entities import Command
+from azure.ai.ml.entities import Command, Environment
 
 from amlio.api import documents
 from amlio.api.documents import without_none
@@ -68,16 +68,23 @@ def _job_file(kwargs: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
     """The part of the job that rules and passes read. The rest goes to the SDK untouched."""
     outputs = _as_objects(kwargs.get("outputs"), sdk.Output)
     nodes = kwargs.get("instance_count") or _field(kwargs.get("resources"), "instance_count")
+    size = kwargs.get("instance_type") or _field(kwargs.get("resources"), "instance_type")
     data = without_none(
         **{key: kwargs.get(key) for key in _SAME_IN_A_FILE},
         inputs={name: documents.input_fields(value) for name, value in inputs.items()},
         outputs={name: documents.output_fields(value) for name, value in outputs.items()},
         distribution=_distribution(kwargs.get("distribution")),
-        resources=without_none(instance_count=nodes, shm_size=kwargs.get("shm_size")),
+        resources=without_none(
+            instance_count=nodes, instance_type=size, shm_size=kwargs.get("shm_size")
+        ),
         limits=without_none(timeout=kwargs.get("timeout")),
     )
     if isinstance(environment := kwargs.get("environment"), str):
         data["environment"] = documents.asset_reference(environment)
+    elif isinstance(environment, Environment) and environment.image and not environment.id:
+        data["environment"] = without_none(
+            image=environment.image, conda_file=environment.conda_file
+        )
     if identity := kwargs.get("identity"):
         data["identity"] = {"type": documents.plain(_field(identity, "type"))}
     return data

@@ -97,7 +97,9 @@ def _top_of(subject: Subject) -> Spot:
 
 
 def _finding(rule: Rule, problem: Problem, spot: Spot | None, top: SpecFile) -> Finding:
-    runs_anyway = rule.only_on_azure and top.target is Target.LOCAL
+    # What `command()` makes may yet be run on this machine.
+    is_undecided = top.target is Target.TEMPLATE and top.document.text is None
+    runs_anyway = rule.only_on_azure and (top.target is Target.LOCAL or is_undecided)
     severity = WARNING if problem.is_doubtful or runs_anyway else rule.severity
     if spot is None:
         place = problem.at.position() if isinstance(problem.at, Mark) else problem.at
