@@ -78,6 +78,20 @@ LAYOUTS = {
         },
         "python train.py",
     ),
+    "appended-path": (
+        {"lib/helpers.py": "", "train.py": "import helpers\n"},
+        "export PYTHONPATH=lib; export PYTHONPATH+=:other; python train.py",
+    ),
+    "path-set-two-imports-deep": (
+        {
+            "a.py": "import b\n",
+            "b.py": "import sys\nsys.path.append('lib')\n",
+            "lib/helpers.py": "",
+            "train.py": "import a\nimport helpers\n",
+        },
+        "python train.py",
+    ),
+    "odd-ignore-file": ({"train.py": "", ".gitignore": "[z-a]\nx\\\n"}, "python train.py"),
     "cycle": ({"a.py": "import train\n", "train.py": "import a\n"}, "python train.py"),
 }
 
@@ -119,6 +133,14 @@ def test_a_local_folder_may_have_the_name_of_a_library():
         "train.py": "import wandb\nfrom datasets import load_dataset\n",
     }
     assert said(files) == []
+
+
+def test_an_ignored_module_may_be_made_on_the_node():
+    files = {**PACKAGE, "train.py": USE, "make.py": "", ".gitignore": "tools.py\n"}
+    assert said(files, "pip install -e . && python train.py") == []
+    assert said(files, "python make.py && python train.py") == [
+        "warning ignored-file src/train.py:1"
+    ]
 
 
 def test_a_misspelt_module_of_a_local_package():

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from azure.ai.ml.entities import Environment
 
+import amlio
 from amlio.checks.files import check_paths
 from amlio.vocabulary.vms import gpus_of
 from tests.support.cli import write
@@ -191,3 +193,38 @@ def test_a_count_that_is_pasted_into_a_launcher_is_pointed_at():
     command = "torchrun --nproc_per_node ${{inputs.n}} train.py"
     (finding,) = report(TORCH, command, inputs={"n": 8}, **on(FOUR)).findings
     assert finding.position.width == len("${{inputs.n}}")
+
+
+@pytest.mark.parametrize(
+    "filling",
+    [
+        "import importlib\nimportlib.import_module('plugin')",
+        "import plugin",
+        "from registry import MODELS as KNOWN\nKNOWN.append('b')",
+    ],
+)
+def test_choices_that_other_code_may_add_to_are_not_judged(filling):
+    files = {
+        "registry.py": "MODELS = ['a']\ndef put(to, name):\n    to.append(name)\n",
+        "plugin.py": "from registry import MODELS, put\nput(MODELS, 'b')\n",
+        "train.py": "import argparse\nfrom registry import MODELS\n%s\n"
+        "p = argparse.ArgumentParser()\np.add_argument('--model', choices=MODELS)\np.parse_args()",
+    }
+    for code, expected in ("", ["argument-choice"]), (filling, []):
+        written = files | {"train.py": files["train.py"] % code}
+        assert rules(written, "python train.py --model b") == expected
+
+
+def test_command_reads_an_environment_object_and_the_size():
+    write("src/train.py", "import pandas\n")
+    conda = {"dependencies": ["python=3.11", "pip", {"pip": ["numpy", "tqdm=4"]}]}
+    environment = Environment(image="condaforge/miniforge3", conda_file=conda)
+    with pytest.warns(amlio.JobWarning) as warned:
+        amlio.command(
+            code="src",
+            command="torchrun --nproc_per_node 2 train.py",
+            environment=environment,
+            instance_type=f"Standard_{ONE}",
+        )
+    said = " ".join(str(each.message) for each in warned)
+    assert "[invalid-requirement]" in said and "[more-processes-than-gpus]" in said

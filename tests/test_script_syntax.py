@@ -21,6 +21,8 @@ from tests.support.scripts import image, report, rules, said
         ("x = 1\ndict(a=1, a=2)\n", 2),
         ("<<<<<<< HEAD\nx = 1\n", 1),
         ("x = f'{1}'\ny = = 2\n", 2),
+        ("print(frame['t'] x)\n", 1),
+        ("x = 'f\"{'\nif x\n    pass\n", 2),
         (b"x = 1\ny = 'caf\xe9'\n", 2),
         ("x = 1\n".encode("utf-16"), 1),
     ],
@@ -37,6 +39,7 @@ def test_what_no_python_reads_is_an_error(script, line):
         b"# coding: latin-1\nx = 'caf\xe9'\n",
         b"import re\nre.compile('\\d')\n",
         b"x = " + b"(" * 150 + b"1" + b")" * 150,
+        b"if 1: pass\n" + b"elif 1: pass\n" * 1200,
         b"",
     ],
 )
@@ -91,6 +94,9 @@ def test_a_huge_script_is_named_as_skipped():
     "script",
     [
         "from __future__ import annotations\ndef f(a: list[int] | None): ...\n",
+        "'Doc.'\n"
+        + "from __future__ import division\n" * 3
+        + "from __future__ import annotations\nx: list[int]",
         "def f():\n    x: list[int] = []\n",
         "with (open('a')) as f, (open('b')):\n    match = 1\n",
         "with (open('a')):\n    pass\n",
@@ -106,6 +112,9 @@ def test_the_command_may_choose_another_python():
     old = image("3.8")
     assert rules(script, "python3.10 train.py", environment=old) == []
     assert rules(script, "conda activate new && python train.py", environment=old) == []
+    assert rules(script, "PATH=/opt/new/bin:$PATH python train.py", environment=old) == []
+    assert rules("#!/opt/new/python\n" + script, "./train.py", environment=old) == []
+    assert rules("print 'old'", "python2 train.py") == []
     assert rules(script, "python3.9 train.py") == ["python-version"]
 
 
@@ -116,6 +125,7 @@ def test_the_command_may_choose_another_python():
         ("import imp", "3.12", ["error"]),
         ("from collections import Mapping", "3.10", ["error"]),
         ("from collections import OrderedDict", "3.10", []),
+        ("import collections\ncollections.Set = set\nfrom collections import Set", "3.10", []),
         ("import cgi", "3.13", ["error"]),
         ("from distutils.util import strtobool", "3.11", []),
         ("from distutils.util import strtobool", "3.12", ["warning"]),
@@ -139,7 +149,7 @@ def test_a_backport_or_setuptools_puts_a_module_back():
         "if true; then\n  echo\nfi\n",
         "python train.py \\\n  --epochs 3\n",
         "echo hello\n\n",
-        "echo hello\n",
+        "echo all done\n",
         "python train.py --epochs 3\n",
     ],
 )

@@ -9,7 +9,7 @@ from amlio.scripts.modules import Module
 from amlio.spec import CommandJob
 from amlio.spec.components import CommandComponent
 from amlio.spec.local_paths import Role, resolve_local
-from amlio.syntax.text import Text
+from amlio.syntax.text import Text, remember_secrets
 from amlio.system.caching import while_files_stay
 from amlio.system.ignoring import UploadFilter, ignore_file_of
 from amlio.system.reading import read_at_most
@@ -68,7 +68,10 @@ class Code:
         return self._modules[path]
 
     def text(self, path: str, raw: bytes) -> Text:
-        return Text(self.shown(path), raw.decode("utf-8", "replace"))
+        """Of a shell script."""
+        text = Text(self.shown(path), raw.decode("utf-8", "replace"))
+        remember_secrets(text)
+        return text
 
     def shown(self, path: str) -> str:
         """The name that leads the user to a file, as the job file's own name does."""

@@ -28,7 +28,6 @@ _LOOKS = {
     r".*(\[|: ?|\[.*, ?)\*\w": Feature("a star in a subscript or annotation", (3, 11)),
     r"\s*type \w+ *[=\[]": Feature("a `type` statement", (3, 12)),
     r"\s*(async )?(def|class) \w+ *\[": Feature("a type parameter", (3, 12)),
-    r".*\br?tr?[\"']": Feature("a template string", (3, 14)),
     r"\s*except\*? [\w.]+(, *[\w.]+)+ *:": Feature("`except` without brackets", (3, 14)),
     r"\s*lazy (import|from) ": Feature("a lazy import", (3, 15)),
     r".*[\[{(]\*.* for ": Feature("unpacking in a comprehension", (3, 15)),
@@ -39,6 +38,11 @@ _NEW_F_STRING = (
     r"""\{(?!\{)(?:(?!\1)[^}\\\n]){0,200}(?:\1|[\\\n])"""
 )
 _F_STRING = Feature("this f-string", (3, 12))
+_TEMPLATE = Feature("a template string", (3, 14))
+_STRING_OR_COMMENT = (
+    r"""(?s)#[^\n]*|(?P<prefix>\b[A-Za-z]{1,2})?"""
+    r"""(?:(?P<long>\"{3}|'{3})(?:\\.|[^\\])*?(?P=long)|(?P<short>["'])(?:\\.|[^\\\n])*?(?:(?P=short)|\n))"""
+)
 _MAY_BE_NEW = re.compile(
     r"match |:=|except ?\*|with \(|, */|type \w|(?:def|class) \w+\[|except .*,"
 )
@@ -71,12 +75,26 @@ def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
     for look, feature in _LOOKS.items():
         if feature.since > OWN_VERSION and re.match(look, line):
             return feature._replace(line=number)
-    if _F_STRING.since <= OWN_VERSION:
-        return None
     # An older Python ends such a string too early, and may stumble only lines later.
-    if found := re.search(_NEW_F_STRING, source.content):
-        return _F_STRING._replace(line=source.content.count("\n", 0, found.start()) + 1)
-    return _F_STRING._replace(line=number) if error.msg.startswith("f-string") else None
+    if string := _new_string(source.content, newer_than=OWN_VERSION):
+        return string
+    is_in_f_string = error.msg.startswith("f-string") and _F_STRING.since > OWN_VERSION
+    return _F_STRING._replace(line=number) if is_in_f_string else None
+
+
+def _new_string(content: str, newer_than: Version) -> Feature | None:
+    """The first string literal that such a Python cannot read."""
+    for found in re.finditer(_STRING_OR_COMMENT, content):
+        prefix = (found["prefix"] or "").lower().strip("r")
+        if prefix == "t":
+            feature = _TEMPLATE
+        elif prefix == "f" and re.compile(_NEW_F_STRING).match(content, found.start()):
+            feature = _F_STRING
+        else:
+            continue
+        if feature.since > newer_than:
+            return feature._replace(line=content.count("\n", 0, found.start()) + 1)
+    return None
 
 
 @lru_cache(512)
@@ -84,26 +102,14 @@ def refused_by(source: Source, version: Version) -> tuple[int, str] | None:
     """The line at which a Python older than amlio's gives up, and why."""
     if source.tree is None or not (3, 7) <= version < OWN_VERSION:
         return None
-    if version < _F_STRING.since <= OWN_VERSION and (line := _new_f_string(source, source.tree)):
-        return line, "this f-string needs Python 3.12"
+    if _F_STRING.since <= OWN_VERSION and (string := _new_string(source.content, version)):
+        return string.line, f"{string.what} needs Python {string.since[0]}.{string.since[1]}"
     if not _MAY_BE_NEW.search(source.content):
         return None
     try:
         parse(source.content, version)
     except SyntaxError as error:
         return _placed(error, source.tree)
-    return None
-
-
-def _new_f_string(source: Source, tree: ast.Module) -> int | None:
-    matches = re.finditer(_NEW_F_STRING, source.content)
-    lines = {source.content.count("\n", 0, each.start()) + 1 for each in matches}
-    strings = (node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)) if lines else ()
-    for node in strings:
-        if node.lineno in lines and re.match(
-            _NEW_F_STRING, ast.get_source_segment(source.content, node) or ""
-        ):
-            return node.lineno
     return None
 
 
@@ -135,7 +141,7 @@ def new_annotations(
 ) -> Iterator[tuple[ast.expr, Feature, Reach]]:
     """Those that parse in any version, but that this one fails on as it defines a function."""
     top = outline_of(tree).top
-    if version >= (3, 10) or any(map(_postpones_annotations, top[:3])):
+    if version >= (3, 10) or any(map(_postpones_annotations, top)):
         return
     for statement in top:
         for annotation in _annotations(statement.node):

@@ -119,7 +119,9 @@ class ImportGraph:
 
     def statements(self, mentioning: re.Pattern[str]) -> Iterator[Reached]:
         """Those whose own lines have a match."""
-        for module, reach in self.modules.items() if self.mentions(mentioning) else ():
+        if not self.mentions(mentioning):
+            return
+        for module, reach in self.modules.items():
             for function, statement in statements_with(module.source, mentioning):
                 most = reach
                 if function is not None:
@@ -148,7 +150,7 @@ class ImportGraph:
             return
         is_new = module not in self.modules
         self.modules[module] = reach
-        if module.tree is None:
+        if module.tree is None or not outline_of(module.tree).is_whole:
             self.is_whole = False
             self.folders.append(None)
             return
@@ -242,6 +244,14 @@ class ImportGraph:
             self.folders.insert(0 if place else len(self.folders), added)
         if len(calls) < sum(module.source.content.count(name) for name in _ADDING):
             self.folders.append(None)
+
+
+def import_graph(code: Code, start: Start) -> ImportGraph:
+    graph = ImportGraph(code, start)
+    if set(graph.folders) - {None, *start.folders}:
+        # An import may have been looked up before the module that adds its folder was read.
+        graph = ImportGraph(code, start._replace(folders=tuple(graph.folders)))
+    return graph
 
 
 def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:

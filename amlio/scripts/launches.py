@@ -69,6 +69,8 @@ class Launch:
     def python_version(self) -> tuple[int, int] | None:
         """For a program such as `python3.9`."""
         found = PYTHON.fullmatch(program_name(self.program))
+        if found and found[1] == "2":
+            return 2, 7
         return (int(found[1]), int(found[2])) if found and found[2] else None
 
 

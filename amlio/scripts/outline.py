@@ -39,7 +39,11 @@ class Outline:
         """The body of each function that has a name at the top of the file."""
         self.others: list[Statement] = []
         """The bodies of methods and of inner functions."""
-        self._add(tree.body, self.top, Reach.CERTAIN, needs_main=False, is_top=True)
+        self.is_whole = True
+        try:
+            self._add(tree.body, self.top, Reach.CERTAIN, needs_main=False, is_top=True)
+        except RecursionError:  # Such as a thousand `elif`.
+            self.is_whole = False
 
     def __iter__(self) -> Iterator[Statement]:
         yield from self.top

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from amlio.scripts.imports import ImportGraph, Reached, Start
+from amlio.scripts.imports import Reached, Start, import_graph
 from amlio.scripts.launches import Launch
 from amlio.scripts.modules import Module
 from amlio.scripts.outline import Reach
@@ -12,7 +12,7 @@ from amlio.scripts.reading import reading_of
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
 
-_graph_of = while_files_stay(ImportGraph)
+_graph_of = while_files_stay(import_graph)
 
 
 class Program:
@@ -34,8 +34,9 @@ class Program:
     def mentions(self, pattern: re.Pattern[str]) -> bool:
         return self.graph.mentions(pattern)
 
-    def statements(self, mentioning: re.Pattern[str]) -> Iterator[Reached]:
-        return self.graph.statements(mentioning)
+    def statements(self, mentioning: re.Pattern[str], least: Reach) -> Iterator[Reached]:
+        """Those that have a match, and are at least that sure to run."""
+        return (each for each in self.graph.statements(mentioning) if each.reach >= least)
 
     def local_module(self, importer: Module, name: str, level: int = 0) -> Module | None:
         return self.graph.local_module(importer, name, level)

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
+from amlio import shell
 from amlio.scripts.branches import Branches
-from amlio.scripts.code import code_of, joined
+from amlio.scripts.code import Code, code_of, joined
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
     Launcher,
@@ -20,15 +21,18 @@ from amlio.scripts.rendering import Rendering, renderings
 from amlio.scripts.session import Session, only_looks
 from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
 from amlio.spec import CommandJob
+from amlio.system.caching import while_files_stay
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)\+?=(.*)", re.S)
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.S)
 _SHELLS = ("bash", "sh", "dash", "zsh")
 _INTERPRETERS = ("Rscript", "julia", "node")
 _WRAPPERS = ("env", "exec", "time", "nohup", "nice", "timeout", "stdbuf", "xvfb-run", "nsys")
 _RUN_IN_AN_ENVIRONMENT = ("conda", "mamba", "micromamba", "uv", "poetry", "pipenv", "pixi")
+_NAME_A_PACKAGE = ("--with", "--python", "-p", "--name", "-n", "--extra", "--group", "--package")
 _OWN_FOLDER = re.compile(r"\$\(dirname (?:-- )?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?\)([\w./-]*)")
 _POSITIONAL = re.compile(r'"?\$(?:([1-9@])|\{([1-9@])\})"?')
 _MOST_LISTINGS = 20
+_MOST_COMMANDS = 2000
 
 
 @lru_cache(8)  # Many rules ask about one job, and then about the next.
@@ -44,6 +48,11 @@ def launches(job: CommandJob, rendering: Rendering) -> list[Launch]:
 
 
 _code_of = lru_cache(8)(code_of)
+
+
+@while_files_stay
+def _listing_of(code: Code, path: str, raw: bytes) -> Listing:
+    return file_listing(code.text(path, raw))
 
 
 @dataclass
@@ -87,7 +96,8 @@ class _Reader:
     def _read(self, frame: _Frame) -> None:
         script, at_start = frame.listing.script, self._session
         self._listings += 1
-        if script.unclosed is not None or self._listings > _MOST_LISTINGS:
+        is_too_much = self._listings > _MOST_LISTINGS or len(script.commands) > _MOST_COMMANDS
+        if script.unclosed is not None or is_too_much:
             self._run_unknown()
             return
         if any(word.value.endswith((".py", ".sh")) for word in script.redirected):
@@ -96,11 +106,17 @@ class _Reader:
             plain = frame.branches.enter(script.commands[index], joint)
             words = [Argument(each, frame.listing) for each in plain]
             program = words[0].value if words else ""
-            if program in ("exit", "return") and frame.is_sure:
-                return
+            if program in ("exit", "return"):
+                is_success = [each.value for each in words[1:]] == ["0"]
+                if is_success:
+                    self._forgive_those_passed_over()
+                if frame.is_sure:
+                    return
+                if is_success or len(words) == 1:
+                    frame.is_sure_to_run = False  # What follows is for the runs that stay.
             self._command(_with_positionals(words, frame), frame)
             following = script.commands[index + 1 : index + 2]
-            exits_on_failure = bool(following) and following[0][0].value == "exit"
+            exits_on_failure = bool(following) and _is_a_failing_exit(following[0])
             self._join(joint, frame.stops_on_error, exits_on_failure)
             frame.branches.leave(program, joint)
             if ")" in joint and self._session.folder != at_start.folder:
@@ -115,6 +131,11 @@ class _Reader:
         elif joint.startswith(("|", "&")) or not stops_on_error:
             self._passed_over += self._chain
         self._chain = []
+
+    def _forgive_those_passed_over(self) -> None:
+        for launch in self._passed_over:
+            launch.is_forgiven = True
+        self._passed_over = []
 
     def _command(self, words: list[Argument], frame: _Frame) -> None:
         before = self._session
@@ -131,9 +152,11 @@ class _Reader:
 
     def _assign(self, word: Argument, frame: _Frame) -> None:
         if assignment := _ASSIGNMENT.fullmatch(word.value):
-            name, value = assignment.groups()
+            name, appends, value = assignment.groups()
             self._reading.assignments.append((name, word))
-            known = self._session.value_of(name, word.with_value(value)) if frame.is_sure else None
+            known = None
+            if frame.is_sure and not appends:
+                known = self._session.value_of(name, word.with_value(value))
             self._session = self._session.with_variable(name, known)
 
     def _builtin(self, name: str, arguments: list[Argument], frame: _Frame) -> bool:
@@ -165,9 +188,7 @@ class _Reader:
     def _program(self, words: list[Argument], frame: _Frame) -> None:
         name, is_known = program_name(words[0]), words[0].is_known
         if not only_looks(name):
-            for launch in self._passed_over:
-                launch.is_forgiven = True
-            self._passed_over = []
+            self._forgive_those_passed_over()
         if not is_known:
             self._run_unknown()
         elif starts_python(words[0]):
@@ -248,6 +269,8 @@ class _Reader:
             self._shell_script(launch, frame, stops_on_error=False)
         elif launch.module is None:
             self._run_unknown()
+        elif re.match(r"#!(?!/usr/bin/env python3?$)", launch.module.source.content, re.M):
+            launch.session = launch.session.in_another_environment()
 
     def _shell_script(self, launch: Launch, frame: _Frame, stops_on_error: bool) -> None:
         is_sourced = launch.program.value in ("source", ".")
@@ -258,7 +281,7 @@ class _Reader:
             else:
                 self._run_unknown()
             return
-        listing = file_listing(self._code.text(launch.path, raw))
+        listing = _listing_of(self._code, launch.path, raw)
         stops_on_error = stops_on_error or re.match(r"#!\S+ -\w*e", listing.text) is not None
         inner = _Frame(listing, launch.path, launch.arguments, stops_on_error)
         self._child(inner, frame, shares_the_shell=is_sourced)
@@ -280,7 +303,9 @@ class _Reader:
         arguments: list[Argument],
         frame: _Frame,
     ) -> Launch:
-        session = self._session
+        session, self._session = self._session, replace(self._session, follows_a_script=True)
+        if "PATH" in session.variables:
+            session = session.in_another_environment()
         launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
         if script.is_known and session.folder is not None and not script.value.startswith("/"):
             launch.path = joined(session.folder, script.value)
@@ -293,6 +318,10 @@ class _Reader:
         self._reading.runs_unknown_programs = True
 
 
+def _is_a_failing_exit(words: list[shell.Word]) -> bool:
+    return words[0].value == "exit" and [each.value for each in words[1:]] != ["0"]
+
+
 def _wrapped(words: list[Argument]) -> list[Argument]:
     """The command that a program such as `mpirun` or `conda run` starts. Empty for any other."""
     name = program_name(words[0])
@@ -300,6 +329,8 @@ def _wrapped(words: list[Argument]) -> list[Argument]:
     if runs_in or name in (*_WRAPPERS, *MPI_LAUNCHERS):
         for index, word in enumerate(words[1:], start=1):
             is_script = word.value.endswith((".py", ".sh"))
+            if words[index - 1].value in _NAME_A_PACKAGE:
+                continue
             if starts_python(word) or program_name(word) in _SHELLS or is_script:
                 return words[index:]
     return []

@@ -39,6 +39,8 @@ class Session:
     """Another environment than the job's may be active, and other variables set."""
     adds_files: bool = False
     """Scripts may have been fetched or unpacked."""
+    follows_a_script: bool = False
+    """One of the user's own has run, and may have written others."""
     edits_files: bool = False
     """The scripts that were uploaded may have been changed."""
 

@@ -128,9 +128,8 @@ def _setting_of(job: CommandJob, pasted: Pasted) -> _Setting | None:
     for words in job.script.commands:
         for place, word in enumerate(words):
             if word.start <= start < word.end:
-                if (
-                    outer
-                ):  # Within `bash -c "..."`, the inner shell's words are the ones that count.
+                # Within `bash -c "..."`, the inner shell's words are the ones that count.
+                if outer:
                     return _inner_setting(job, word, start, quoting)
                 return _setting_in(words, place, start - word.start, quoting, job.command)
     return None
@@ -203,7 +202,7 @@ def _bare_trouble(job: CommandJob, text: str, setting: _Setting) -> str | None:
         bare = re.sub(_JOINING_COMMANDS, " ", bare)
     if operator := re.search(r"[;&|<>()]", bare):
         return f"acts on its {shown(operator[0])}"
-    if re.search(r"\s#" + "|^#" * setting.starts_its_word, bare):
+    if re.search(r"\s#", bare) or (setting.starts_its_word and bare.startswith("#")):
         return "takes its '#' for the start of a comment"
     if "\n" in (bare.rstrip() if setting.is_last else bare):
         return "ends the command at its line break"

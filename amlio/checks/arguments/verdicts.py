@@ -32,6 +32,7 @@ from amlio.vocabulary import expressions
 
 Target = tuple[str, str]
 _MOST_WORDS = 1000
+_MOST_LAUNCHES = 2000
 _MOST_MISTAKES = 30  # More than this mean the wrong script, and are slow to compare.
 
 
@@ -45,6 +46,8 @@ def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
         return {}
     first, *variants = renderings(job)
     always = _judged(job, first)
+    if len(variants) * len(launches(job, first)) > _MOST_LAUNCHES:
+        variants = []
     by_variant = [(variant, _judged(job, variant)) for variant in variants]
     if not (always or any(found for _, found in by_variant)) or has_garbled_command(job):
         return {}

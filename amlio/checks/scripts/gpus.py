@@ -135,11 +135,11 @@ def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Wr
     for program in programs_of(job):
         if not has_gpus and program.mentions(_LOOKS_FIRST):
             continue
-        for module, statement, reach in program.statements(_NAMES_A_DEVICE):
-            for node in expressions_in(statement) if reach >= Reach.LIKELY else ():
+        for module, statement, _ in program.statements(_NAMES_A_DEVICE, Reach.LIKELY):
+            for node in expressions_in(statement):
                 if isinstance(node, ast.Call) and (index := _device_of(node)) is not None:
                     yield index, Written(module.mark(node))
-            if has_gpus and reach >= Reach.LIKELY and isinstance(statement, ast.Assign):
+            if has_gpus and isinstance(statement, ast.Assign):
                 yield _assigned_device(statement), Written(module.mark(statement.value))
 
 

@@ -20,7 +20,7 @@ def needs_user_identity(job: CommandJob) -> Iterator[Problem]:
     for program in programs_of(job):
         if not program.mentions(_USES_IT) or _may_run_as_the_user(job):
             continue
-        for module, statement, reach in program.statements(_USES_IT):
+        for module, statement, reach in program.statements(_USES_IT, Reach.POSSIBLE):
             # With another to choose or fall back on, the script may know what it is doing.
             least = Reach.LIKELY if module.mentions(_HAS_ANOTHER) else Reach.POSSIBLE
             if module is not program.entry:

@@ -12,7 +12,7 @@ from amlio.syntax.text import Mark
 
 _FIX = "save it with LF line ends; `*.sh text eol=lf` in .gitattributes keeps it so"
 # The shell no longer sees a keyword, or looks for a script whose name ends in a carriage return.
-_FATAL = re.compile(rb"^[^#\n]*(?:(?:^|[ ;\t])(?:then|do|fi|done|esac)|\(\) *\{)\r$", re.M)
+_FATAL = re.compile(rb"^(?:(?:[^#\n]*;)?[ \t]*(?:then|do|fi|done|esac)|[^#\n]*\(\) *\{)\r$", re.M)
 _ENDS_WITH_A_SCRIPT = re.compile(rb"^ *(?:python[\d.]*|bash|sh) (?:-\w )*[\w./-]+\r\s*\Z", re.M)
 
 

@@ -51,7 +51,10 @@ def _problems(job: CommandJob, facts: Facts, *, is_ignored: bool) -> Iterator[Pr
         for each, fault in local_faults(program, facts.contents(job.environment)):
             if fault.is_ignored == is_ignored and (each.top_name, fault.fix) not in said:
                 said.add((each.top_name, fault.fix))
-                is_doubtful = fault.is_doubtful or not program.is_certain(each.reach)
+                may_be_written = is_ignored and program.launch.session.follows_a_script
+                is_doubtful = (
+                    fault.is_doubtful or may_be_written or not program.is_certain(each.reach)
+                )
                 yield Problem(each.mark, fault.message, fault.fix, is_doubtful=is_doubtful)
 
 
@@ -70,6 +73,8 @@ def _fault_of(each: Import, program: Program, contents: Contents) -> Fault | Non
         return _relative_in_a_script(each)
     if launch.session.adds_files:
         return None
+    if launch.session.adds_own_code:
+        return None  # Installing a project also writes files into it, such as _version.py.
     if each.level or each.found.is_local:
         return _ignored(each, code) or _missing_in_package(each, code)
     if None in program.folders or may_be_installed(each.name, launch, contents):

@@ -73,7 +73,11 @@ def ignored_script(job: CommandJob) -> Iterator[Problem]:
     """A script or module that the job needs is not uploaded, since an ignore file names it."""
     for launch, code, path in _absent_scripts(job):
         if why := code.why_left_out(path):
-            yield _problem(launch, f"{why} keeps {shown(path)} from being uploaded", IGNORED_FIX)
+            problem = _problem(
+                launch, f"{why} keeps {shown(path)} from being uploaded", IGNORED_FIX
+            )
+            may_be_written = launch.session.follows_a_script or launch.session.adds_own_code
+            yield problem._replace(is_doubtful=problem.is_doubtful or may_be_written)
 
 
 @rule("missing-script", WARNING)

@@ -62,8 +62,8 @@ def _needed_by_launcher(launcher: Launcher | None) -> Iterator[tuple[str, Proble
 
 def _needed_by(program: Program) -> Iterator[tuple[str, Problem]]:
     """Each variable without which it fails."""
-    for module, statement, reach in program.statements(_MAY_NEED_A_RANK):
-        for node in expressions_in(statement) if reach >= Reach.LIKELY else ():
+    for module, statement, _ in program.statements(_MAY_NEED_A_RANK, Reach.LIKELY):
+        for node in expressions_in(statement):
             if not isinstance(node, ast.Subscript | ast.Call):
                 continue
             name = _read_without_default(node) or ""
@@ -124,8 +124,8 @@ def _late_settings(job: CommandJob) -> Iterator[Problem]:
             at, within = word.written
             yield Problem(at, _too_late(name), fix, within=within)
     for program in programs_of(job):
-        for module, statement, reach in program.statements(_MAY_SET_A_MOUNT):
-            for node in expressions_in(statement) if reach > Reach.GUARDED else ():
+        for module, statement, _ in program.statements(_MAY_SET_A_MOUNT, Reach.POSSIBLE):
+            for node in expressions_in(statement):
                 for key in _keys_set_by(node):
                     if _is_of_the_mounts(name := text_of(key) or ""):
                         yield Problem(module.mark(key), _too_late(name), fix)

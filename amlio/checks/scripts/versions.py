@@ -1,5 +1,6 @@
 """Rules that hold a script against the version of Python in its environment."""
 
+import re
 from collections.abc import Iterator
 
 from amlio.checks.facts import Facts
@@ -80,9 +81,9 @@ def _in_syntax(module: Module, version: Version, contents: Contents) -> Problem 
     if refusal := grammar.refused_by(source, version):
         line, reason = refusal
         return Problem(_line(module, line), f"{reason}; {has}", _upgrade(contents))
-    for node, feature, reach in (
-        grammar.new_annotations(source.tree, version) if source.tree else ()
-    ):
+    if source.tree is None:
+        return None
+    for node, feature, reach in grammar.new_annotations(source.tree, version):
         if reach > Reach.GUARDED:
             message = f"{feature.what} needs {_name(feature.since)}; {has}"
             fix = (
@@ -115,6 +116,8 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             removal = REMOVED.get(name)
             if removal is None or version < removal.version:
                 continue
+            if "." in name and program.mentions(_patch_for(name)):
+                continue
             if removal.backport and _has_backport(removal.backport, contents):
                 continue
             is_gone = not removal.backport or _is_all_known(program, contents)
@@ -122,6 +125,11 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             is_certain = is_gone and program.is_certain(each.reach)
             message = f"{shown(name)} was removed in {_name(removal.version)}; {_has(version)}"
             yield Problem(each.mark, message, removal.fix, is_doubtful=not is_certain)
+
+
+def _patch_for(name: str) -> re.Pattern[str]:
+    """Finds where a script puts a name back, as with `collections.Mapping = ...`."""
+    return re.compile(rf"{re.escape(name)} *=|setattr\({name.partition('.')[0]}")
 
 
 def _has_backport(package: str, contents: Contents) -> bool:
@@ -139,4 +147,6 @@ def _is_all_known(program: Program, contents: Contents) -> bool:
     if program.launch.session.adds_packages or contents.copies_code or not contents.is_fresh:
         return False
     names = {each.name for each in (*contents.conda, *contents.pip)}
-    return contents.solved is not None or not names & BRING_BACKPORTS
+    return contents.solved is not None or not (
+        names & BRING_BACKPORTS or contents.has_unknown_packages
+    )

@@ -17,6 +17,7 @@ _CHANGE = rf"\b(\s*(\[[^\]]*\])?\s*[+|]?=[^=]|{_CHANGING_METHODS})"
 _CHANGE_IN_PLACE = rf"\b(\s*\[[^\]]*\]\s*=[^=]|\s*[+|]=|{_CHANGING_METHODS})"
 _BUILDING = (".add_argument(", ".add_parser(", ".add_command(", ".command(")
 _PRINTING = r"\s*(print\(|[\w.]*log\w*\.\w+\(|if \w+:)"
+_ONLY_READS = re.compile(r"\b(list|tuple|set|sorted|len|print|join|enumerate|add_argument|Choice)$")
 
 _known: dict[object, Parser | None] = {}
 
@@ -69,8 +70,15 @@ def _expect_no_change_of_argv(program: Program) -> None:
 
 
 def _may_change(program: Program, name: str) -> bool:
-    lines = (line for module in program.modules for _, line in _lines_with(name, module))
-    return any(re.search(rf"\b{name}{_CHANGE_IN_PLACE}", line) for line in lines)
+    """Whether a list or dictionary may be a registry, which other code fills."""
+    holders = [module for module in program.modules if any(_lines_with(name, module))]
+    lines = [line for module in holders for _, line in _lines_with(name, module)]
+    if any(re.search(rf"\b{name}({_CHANGE_IN_PLACE}| as )", line) for line in lines):
+        return True
+    calls = (re.findall(rf"([\w.]+)\((?:[^()]*[ ,=])?{name} *[,)]", line) for line in lines)
+    if any(not _ONLY_READS.search(function) for found in calls for function in found):
+        return True
+    return _has_unseen_modules(program) and holders != [program.entry]
 
 
 def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
@@ -83,15 +91,19 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
     ]
     if any(holder is not program.entry for holder, _ in shared) and _has_unseen_modules(program):
         raise Unreadable("a module that is not read may add to a shared parser")
+    if not shared:
+        return
     traced = set(tracer.progress.changes)
-    for module in program.modules if shared else ():
+    for module in program.modules:
         unseen = [
             line
             for method in _BUILDING
             for number, line in _lines_with(method, module)
             if Line(module.path, number) not in traced
         ]
-        for holder, name in shared if unseen else ():
+        if not unseen:
+            continue
+        for holder, name in shared:
             if module is holder:
                 may_be_added_to = any(f"{name}." in line for line in unseen)
             else:  # It may have been imported under another name.
