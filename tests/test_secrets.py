@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 
 import amlio as api
+from amlio.diagnostics import redact
 from tests.support.cli import amlio, amlio_process, job_file, tree, write
 
 S = "Zq9sEcReT7qQ1234abcdW"
 HEX = "9f2c41d07be35a68c4f01e7d92b6a853"
 BASE64 = "/q3Z+k9Lw/0pXv+Tt7Ye/m2RbA+8cNdU1fGhJ5sKoI4="
+ENTRA = f"abc8Q~{S}.x_y-z1234567"
 FORMATS = ["text", "json", "sarif", "github", "azure-pipelines"]
 
 
@@ -42,6 +44,8 @@ def warned():
         (None, f"aws configure set aws_secret_access_key {S}", S),
         (None, f"echo {S} | docker login --password-stdin", S),
         (None, f"python -c \"import hub; hub.login('{S}')\"", S),
+        ("APP", ENTRA, ENTRA),
+        ("CHANNEL", f"https://conda.example.com/t/{S}/team", S),
         ("ARGS", f"--fast --api-key {S}", S),
         ("URL", f"https://host/api?a=1&access_token={S}&b=2", S),
         ("URL", f"https://app.azurewebsites.net/api/f?code={S}{S}==", S + S),
@@ -84,6 +88,8 @@ def test_usual_names_and_forms(name, value, secret):
         ("FIRST_PASS", "stage2_eval"),
         ("URL", "https://host:8080/users/me@example.com/files"),
         (None, "python -u pkg:train2024x && echo set the HF_TOKEN variable"),
+        ("HELP", "https://forum.example.com/t/resnet50-runs-out-of-memory/12345"),
+        (None, "python -V --key resnet50 --sas-file a1b2c3d4e5f6.txt --sort-key top1top5mean"),
         ("MONKEY", S),
         ("COMPAT", S),
         ("SECOND_PASS", "backward_only"),
@@ -204,3 +210,33 @@ def test_python_programs_get_none_in_errors_or_warnings():
     texts += [str(each.message) for each in caught]
     assert "[secret]" in "".join(texts[4:])
     assert not any(secret in text for text in texts for secret in (S, HEX, BASE64[1:]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Command '['tool', '--password', 'TEXT', '--fast']' returned 1",
+        "['tool', '--password', 'two TEXT']",
+        '["tool","--api-key","TEXT"]',
+        '{"said": "[\\"tool\\", \\"--hub_token\\", \\"TEXT\\"]"}',
+        "['python', '--wandb_key=TEXT'] exits with return code = 1",
+        "('docker', 'login', 'host', '-u', 'me', '-p', 'TEXT')",
+        "['curl', '-u', 'me:TEXT']",
+        "unrecognized arguments: --sas TEXT",
+        "git clone https://TEXT@host/r",
+        "HTTP 401 for url <https://host/t/TEXT/team/linux-64>",
+    ],
+)
+def test_the_forms_that_logs_have(text):
+    assert redact(text.replace("TEXT", "made4up5key")).count("*") >= 11
+    assert "made4" not in redact(text.replace("TEXT", "made4up5key"))
+
+
+def test_other_lists_are_left_alone():
+    text = "['input_ids', 'token_type_ids', '--use-token', '--key', 'accuracy', 'password', 'age']"
+    assert redact(text) == text
+
+
+def test_what_is_only_hidden_is_not_warned_of():
+    job_file("python -V --key layer1conv2 https://team4you2@host/r https://host/t/topic")
+    assert not warned()

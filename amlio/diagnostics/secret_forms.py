@@ -9,6 +9,7 @@ from amlio.diagnostics.secret_names import (
     is_secret_name,
     is_suspect_name,
     looks_random,
+    may_be_a_key,
     suits,
 )
 
@@ -24,6 +25,8 @@ _USER_FLAG = rf"(?:-[sSLkf]{{0,4}}u|--user|--proxy-user)(?:=|{_GAP})?[\"']?[\w.@
 _SAME_COMMAND = r"[^;&|\n]{0,300}?"
 _LITERAL = r"([^\s\"'$<{/-][^\s\"']{0,300})"
 _IN_A_STRING = r"([^;\s\"'$<{/.`][^;\s\"']{0,300})"
+# A forum has `/t/TOPIC/NUMBER` where a conda channel has `/t/TOKEN/NAME`.
+_CONDA_TOKEN = r"://[^/\s]{1,200}(?:/conda)?/t/([\w.~+=-]{1,300})(?![\w.~+=-]|/\d+(?![\w-]))"
 # Text that is a secret wherever it stands; group 1 is the part to hide. Each pattern stands under
 # a piece of text that it needs, so that nearly all are never even compiled.
 _FORMS = {
@@ -55,6 +58,9 @@ _FORMS = {
         "AIzaSy": r"(AIzaSy[\w-]{20,})",
         ".eyJ": r"(eyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,})",
     },
+    "a client secret": {
+        "Q~": r"(?<![\w~.-])([\w~.-]{3}\dQ~[\w~.-]{31,36})(?![\w~-])",
+    },
     "a bearer token": {
         "Bearer ": r"Bearer ([\w.+/=-]{20,})",
         "SharedKey ": r"SharedKey \w{3,24}:([\w.+/=-]{20,})",
@@ -80,6 +86,7 @@ _FORMS = {
 _FORMS_IF_RANDOM = {
     "a token in a URL": {
         "@": r"https?://([^/\s:@]{16,300}):?(?:x-oauth-basic)?@",
+        "/t/": _CONDA_TOKEN,
         "code=": r"[?&]code=([\w+/.~-]{20,300}={0,2})",
     },
     "an access token": {
@@ -88,6 +95,17 @@ _FORMS_IF_RANDOM = {
         " login": rf"echo{_GAP}[\"']?{_LITERAL}[\"']? ?\|[^|;\n]{{0,99}} login",
     },
 }
+# Too doubtful to warn of, but hidden where they stand.
+_DOUBTFUL_FORMS = {
+    "a token in a URL": {
+        "@": r"https?://((?=\w{0,300}\d[A-Za-z])\w{8,300}):?@",
+        "/t/": _CONDA_TOKEN,
+    },
+}
+_LISTED_ARGUMENT = re.compile(
+    r"""(?<=[\[( ,])(?P<opening>[ub]?\\?(?P<quote>["']))"""
+    r"""(?P<word>(?:(?!(?P=quote))[^\n]){0,2000}?)(?P<closing>\\?(?P=quote)[,\])])"""
+)
 
 # `API_KEY: value`, `API_KEY=value` and `--api-key value`, up to the start of the value.
 _NAME_AND_SIGN = re.compile(
@@ -112,6 +130,26 @@ def find_secrets(text: str) -> Iterator[Found]:
     for found in _matches(text, _FORMS_IF_RANDOM):
         if looks_random(text[slice(*found.span)]):
             yield found
+
+
+def find_all_to_hide(text: str) -> Iterator[Found]:
+    """Also what only may be a secret, and those in a list such as `['--password', 'X']`."""
+    for each in {text, _as_command_line(text)}:
+        yield from find_secrets(each)
+        yield from find_named_values(each)
+        yield from _matches(each, _DOUBTFUL_FORMS)
+
+
+def _as_command_line(text: str) -> str:
+    """The text with each quoted item of a list as a bare word, in the same place."""
+    if "'," not in text and '",' not in text:
+        return text
+
+    def bare(item: re.Match[str]) -> str:
+        word = re.sub(r"\s", "_", item["word"])
+        return " " * len(item["opening"]) + word + " " * len(item["closing"])
+
+    return _LISTED_ARGUMENT.sub(bare, text)
 
 
 def _matches(text: str, forms: dict[str, dict[str, str]]) -> Iterator[Found]:
@@ -151,8 +189,11 @@ def _value_of(name: _Name, text: str) -> re.Match[str] | None:
     if name.is_certain:
         line = _REST_OF_LINE.match(text, name.value_start) if name.is_yaml_key else None
         return line or _VALUE.match(text, name.value_start)
-    candidates = (pattern.match(text, name.value_start) for pattern in (_TOKEN, _WORD))
-    return next((each for each in candidates if each and suits(name.text, each[1])), None)
+    for pattern in (_TOKEN, _WORD):
+        value = pattern.match(text, name.value_start)
+        if value and (suits(name.text, value[1]) or may_be_a_key(name.text, value[1])):
+            return value
+    return None
 
 
 def _names(text: str) -> Iterator[_Name]:

@@ -58,6 +58,14 @@ def suits(name: str, value: str) -> bool:
     return bool(name.lower().endswith("pass") and is_mixed and is_one_word)
 
 
+def may_be_a_key(name: str, value: str) -> bool:
+    """Whether to hide a value after a suspect flag, though it is too short to be sure of."""
+    if not name.startswith("--") or _FILE_ENDING.search(value) or "$" in value:
+        return False
+    runs = re.findall(r"[A-Za-z0-9]{10,}", value)
+    return any(re.search(r"\d[A-Za-z]{1,30}\d", run) for run in runs)
+
+
 def looks_random(value: str) -> bool:
     """True of keys and tokens, and not of words, dates, paths or the names of models."""
     if not _TOKEN.fullmatch(value) or _FILE_ENDING.search(value):

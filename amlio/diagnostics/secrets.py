@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
-from amlio.diagnostics.secret_forms import find_named_values, find_secrets
+from amlio.diagnostics.secret_forms import find_all_to_hide, find_named_values, find_secrets
 from amlio.diagnostics.secret_names import is_plain_word, is_secret_name, is_worth_hiding
 
 _SHORTEST = 6
@@ -76,8 +76,7 @@ def without_known(text: str) -> str:
 
 def redact(text: str) -> str:
     """A user's or a service's text with all secrets starred out, also those not met before."""
-    found = (*find_secrets(text), *find_named_values(text))
-    spans = [*(each.span for each in found), *_known_spans(text)]
+    spans = [*(each.span for each in find_all_to_hide(text)), *_known_spans(text)]
     if _plain_words:
         spans += [word.span() for word in _WHOLE_WORD.finditer(text) if word[0] in _plain_words]
     return _starred(text, spans)
