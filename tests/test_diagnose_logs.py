@@ -63,7 +63,7 @@ HEALTHY = {
     "2026-03-01 10:00:00,1 WARNING CUDA out of memory is likely at this size\n",
     "caught at the top": traceback(NO_CV2) + progress(2),
     "caught, and then bars": traceback(NO_CV2) + bar(*range(9)),
-    "caught, and then done": traceback(NO_CV2) + "Training complete\n",
+    "caught, and then done": traceback(NO_CV2) + progress(1) + "Training complete\n",
     "retried batch": f"{progress()}{traceback(OOM, top='step')}Retrying with batch size 16\n",
     "logged without a traceback": f"ERROR: CUDA out of memory, skipping the batch\n{progress(1)}",
     "announced": f"{progress()}WARNING upload failed, will retry\n{traceback(OOM, top='send')}",

@@ -25,12 +25,17 @@ _WEIGHTS: dict[Kind, float] = {
     Kind.BAR: _STEP / 3,
     Kind.LOGGED: _STEP / 2,
     Kind.PROGRESS: _STEP,
+    Kind.SAVING: _STEP,
     Kind.RECOVERY: _STEP,
     Kind.SUCCESS: _SURE,
 }
 _WEIGHTS_AFTER_AN_END = _WEIGHTS | {Kind.PLAIN: 0.25, Kind.LOGGED: 0.2}
 """After what looks like the end of a process, exit handlers may still have much to say."""
+_FAREWELLS = (Kind.SAVING, Kind.SUCCESS)
+"""What exit handlers, wrappers and launchers print, whether or not the program failed."""
 _WHILE_OTHERS_NOTICE = 50 * _STEP
+_BUFFERED_BYTES = 16 * 1024
+"""What Python's stdout may hold back. `python -m` flushes that only after its traceback."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +55,8 @@ class Ending:
 
 def read_ending(tail: Tail, name: LogName, *, job_failed: bool) -> Ending:
     """Most logs are settled by their last few lines, and reading more takes time."""
-    raw = tail.last_lines(_FEW_LINES)
+    may_be_buried = tail.has_near_its_end(b"in _run_module_as_main", 4 * _BUFFERED_BYTES)
+    raw = tail.last_lines(_MANY_LINES if may_be_buried else _FEW_LINES)
     reading = _Reading(raw, name, job_failed)
     if not reading.is_conclusive():
         if not reading.starts_well():
@@ -127,15 +133,24 @@ class _Reading:
         weights = _WEIGHTS_AFTER_AN_END if _looks_final(error) else _WEIGHTS
         if self._job_failed and not error.in_build:  # A wrapper may say "done" all the same.
             weights = weights | {Kind.SUCCESS: _STEP}
+        may_be_dying = _looks_final(error) and not error.in_build
         for mark in self._signs_after(error):
-            if error.rank is None or mark.line.rank in ranks:
-                doubt -= weights[mark.kind]
-                if doubt <= 0:
-                    return True
+            if error.rank is not None and mark.line.rank not in ranks:
+                continue
+            may_be_dying = may_be_dying and mark.kind not in (Kind.PROGRESS, Kind.RECOVERY)
+            doubt -= 1 if may_be_dying and mark.kind in _FAREWELLS else weights[mark.kind]
+            if doubt <= 0:
+                return True
         return False
 
     def _signs_after(self, error: Error) -> Iterator[Mark]:
-        return islice(self._signs, bisect_right(self._places, error.index), None)
+        """Without those that may have been printed before it, and held back."""
+        held_back = _BUFFERED_BYTES if error.cannot_be_caught else 0
+        for mark in islice(self._signs, bisect_right(self._places, error.index), None):
+            if held_back > 0:
+                held_back -= len(mark.line.text) + 1
+            else:
+                yield mark
 
     def _outlived_by_other_ranks(self) -> Iterator[Error]:
         """Where ranks share a log, the progress after a traceback may be that of the others."""
@@ -156,8 +171,6 @@ class _Reading:
 
 
 def _doubt(error: Error) -> float:
-    if error.frames and error.frames[0].function == "_run_module_as_main":
-        return _SURE  # Nothing can catch it there, and `python -m` flushes its output after it.
     if _looks_final(error):
         return 2 * _STEP
     if error.is_announced and not error.reached_the_top:

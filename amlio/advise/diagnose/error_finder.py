@@ -173,7 +173,8 @@ def _form(text: str, in_build: bool) -> _Form | None:
         return None
     kind = line_kinds.kind_of(text)
     has_bad_news = line_kinds.has_bad_news(text)
-    if kind in (Kind.PROGRESS, Kind.BAR) and not has_bad_news and text[-1] in "0123456789]":
+    is_work = kind in (Kind.PROGRESS, Kind.SAVING, Kind.BAR)
+    if is_work and not has_bad_news and text[-1] in "0123456789]":
         return None  # Most lines of most logs, and too many to hold against the table.
     for signature, found in matches(text, in_build=in_build, whole_lines_only=True):
         is_mention = line_kinds.is_only_mentioned(text, found.start())

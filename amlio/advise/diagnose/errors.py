@@ -115,6 +115,11 @@ class Error:
         return self.frames[0].function in ("<module>", "_run_module_as_main", "_bootstrap", None)
 
     @property
+    def cannot_be_caught(self) -> bool:
+        """It came up through `python -m` itself."""
+        return bool(self.frames) and self.frames[0].function == "_run_module_as_main"
+
+    @property
     def is_announced(self) -> bool:
         """Whether the line before it says that the program will cope."""
         first = self.chain()[-1]

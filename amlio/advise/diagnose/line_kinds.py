@@ -16,6 +16,8 @@ class Kind(Enum):
     """By a logger, at the level of INFO or below."""
     BAR = auto()
     PROGRESS = auto()
+    SAVING = auto()
+    """Something is saved or uploaded, which exit handlers do too."""
     RECOVERY = auto()
     """It says that an error has been dealt with."""
     SUCCESS = auto()
@@ -61,9 +63,11 @@ _PROGRESS = _words(
     _TRAINING.pattern,
     r"(^|[ \[(])\d+ ?/ ?\d+($|[ \]):,])",
     r"\b(rmse|mse|mae|r2|precision|recall|perplexity|ppl|reward|bleu|wer|map)\W{1,4}\d",
-    r"\b(saved|saving|wrote|written|loaded|processed|uploaded|registered)\b",
+    r"\b(loaded|processed|registered)\b",
     r"(^|\W )(loading|reading|fitting|training|evaluating|predicting|registering|best) \w",
 )
+_SAVING = _words(r"\b(saved|saving|wrote|written|upload(ed|ing)|sync(ed|ing))\b")
+_METRIC = _words(r"(?<![a-z])(loss|acc|accuracy)\W{1,4}\d")
 _BAR = re.compile(r"\d%\||\d(?:it/s|s/it)\b|\[=*>\.*\]|━")
 _BAD_NEWS = _words(r"error|fail|exception|fatal|cannot|could not|unable|invalid|denied|\bnot\b")
 _ERROR = re.compile(
@@ -92,7 +96,8 @@ def kind_of(text: str) -> Kind:
         return Kind.CHATTER
     if text.startswith("  warnings.warn("):  # What stands above it was a warning's text.
         return Kind.RECOVERY
-    if _DETAIL.match(text) and not _BAR.search(text) and not _PROGRESS.match(text.lstrip()):
+    is_work = _BAR.search(text) or _PROGRESS.match(text.lstrip()) or _SAVING.match(text.lstrip())
+    if _DETAIL.match(text) and not is_work:
         return Kind.DETAIL
     if _RECOVERY.search(text):
         return Kind.RECOVERY
@@ -103,6 +108,8 @@ def kind_of(text: str) -> Kind:
     is_bad_news = _BAD_NEWS.search(text)
     if not is_bad_news and _SUCCESS.search(text):
         return Kind.SUCCESS
+    if not is_bad_news and _SAVING.search(text) and not _METRIC.search(text):
+        return Kind.SAVING
     if not is_bad_news and _PROGRESS.search(text):
         return Kind.PROGRESS
     return Kind.LOGGED if _LOGGED.match(text) else Kind.PLAIN

@@ -43,6 +43,9 @@ class Tail:
             end, number = start - 1, number - 1
         return lines
 
+    def has_near_its_end(self, text: bytes, distance: int) -> bool:
+        return self._kept.find(text, max(0, len(self._kept) - distance)) >= 0
+
     def lines_around_tracebacks(self) -> RawLines:
         lines = {number: line for window in self._older for number, line in window.items()}
         number, counted_to = self._first_number, 0
