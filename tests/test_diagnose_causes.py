@@ -1,8 +1,12 @@
 """Which of a log's errors `amlio diagnose` blames, and which it passes over."""
 
+import json
+import shutil
+
 import pytest
 
-from tests.support.job_logs import findings_in, only_finding, progress, traceback
+from tests.support.cli import amlio, job_file, write
+from tests.support.job_logs import findings, findings_in, only_finding, progress, traceback
 
 BAD = traceback("ValueError: bad shard")
 NO_APEX = traceback("ModuleNotFoundError: No module named 'apex'")
@@ -29,3 +33,12 @@ def test_output_that_was_held_back_hides_none():
     log = progress() + traceback("ValueError: bad shard", top="_run_module_as_main")
     assert only_finding(log + progress(500) + "Done\n")["message"] == "ValueError: bad shard"
     assert findings_in(log + progress(900)) == []
+
+
+def test_a_local_jobs_folder_is_read_with_its_record(home):
+    job_file("echo Done; exit 3", name="j")
+    amlio("submit", "job.yml", "--local")
+    shutil.move(home / "jobs/j", "kept")
+    assert "status 3" in findings("kept")[0]["message"]
+    write("kept/job.json", json.dumps({"of": "another tool"}))
+    assert findings("kept") == []

@@ -10,6 +10,7 @@ from amlio.advise.diagnose.diagnosis import Diagnosis
 from amlio.advise.diagnose.findings import Diagnosed
 from amlio.advise.diagnose.job_file import JobFile
 from amlio.backends.choosing import BackendChoice, jobs_for
+from amlio.backends.local.job_logs import logs_in_folder
 from amlio.backends.log_files import log_files
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -83,6 +84,8 @@ def command(source: str, job_file: Path | None, chosen: BackendChoice, output_fo
 
 
 def _of_files(path: Path, job_file: JobFile | None) -> Diagnosis:
+    if jobs := logs_in_folder(path):
+        return Diagnosis(jobs=jobs, job_file=job_file)
     diagnosis = Diagnosis(log_files(path), job_file=job_file, is_one_file=not path.is_dir())
     if not diagnosis.logs and not diagnosis.findings and not diagnosis.unread:
         what = "has no log" if path.is_dir() else "is not a log"

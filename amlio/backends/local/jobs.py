@@ -33,9 +33,10 @@ def clear_abandoned() -> None:
 
 
 class JobFolder:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.path = inside(amlio_home() / "jobs", name)
+    def __init__(self, name: str, root: Path | None = None) -> None:
+        """`root` holds the folders of jobs that are not in amlio's home, and are only read."""
+        self.name, self._root = name, root
+        self.path = inside(root or amlio_home() / "jobs", name)
         self.scratch = self.path / "scratch"
         """What a node's disk would hold: working folders, inputs, outputs not yet uploaded."""
         self._record = self.path / "job.json"
@@ -135,7 +136,7 @@ class JobFolder:
 
     def children(self) -> list["JobFolder"]:
         """Its steps or trials. After one was cleaned, another job may have taken its name."""
-        listed = map(JobFolder, self.record().get("children") or ())
+        listed = (JobFolder(name, self._root) for name in self.record().get("children") or ())
         return [child for child in listed if child.exists and child._may_belong_to(self.name)]
 
     def _may_belong_to(self, parent: str) -> bool:

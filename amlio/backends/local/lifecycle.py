@@ -2,20 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from amlio.backends import ENDED, JobLogs, JobResult
+from amlio.backends.local.job_logs import logs_of
 from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
-from amlio.backends.log_files import log_files
-from amlio.diagnostics import AmlioError, InvalidJob, did_you_mean, shown
+from amlio.diagnostics import AmlioError, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import fetch_files, files_of
 from amlio.storage.snapshots import everything
-from amlio.syntax.document import load_document
 
 _CANCEL_SECONDS = 60
 _ARTIFACTS = ("user_logs", "system_logs", "outputs", "logs")
@@ -87,13 +84,7 @@ class LocalJobs:
                 fetch_files(files_of(snapshot), target / relative, advance)
 
     def logs_of(self, name: str) -> list[JobLogs]:
-        result = self.status(name)
-        found = [_job_logs(child, child.display_name or child.name) for child in result.children]
-        if result.status == "Completed":  # As a sweep is, though some trials failed.
-            return [replace(each, status=result.status) for each in found] or [_job_logs(result)]
-        if any(child.error for child in result.children):
-            return found  # The parent's error only repeats theirs.
-        return [*found, _job_logs(result)]
+        return logs_of(self.status(name))
 
     def _user_logs(self, job: JobResult, step: str = "") -> Iterator[tuple[Path, str | None]]:
         for path in sorted((JobFolder(job.name).path / "user_logs").glob("std_log*.txt")):
@@ -101,21 +92,3 @@ class LocalJobs:
             yield path, " ".join(filter(None, (step, rank))) or None
         for child in job.children:
             yield from self._user_logs(child, child.display_name or child.name)
-
-
-def _job_logs(job: JobResult, step: str = "") -> JobLogs:
-    folder = JobFolder(job.name)
-    places = (folder.path / kind for kind in ("system_logs", "user_logs"))
-    logs = [
-        log._replace(place=f"{place.name}/{log.place}")
-        for place in places
-        if place.is_dir()
-        for log in log_files(place)
-    ]
-    outline = folder.outline()
-    if outline and outline.file:
-        with suppress(InvalidJob):  # Its secrets are in no record, but may be in the log.
-            load_document(Path(outline.file))
-    return JobLogs(
-        logs=logs, status=job.status, error=job.error, outline=outline, step=step, ran_here=True
-    )
