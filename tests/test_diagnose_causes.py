@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from amlio.advise.diagnose.diagnosis import Diagnosis
+from amlio.backends import JobLogs, Log
 from tests.support.cli import amlio, job_file, write
 from tests.support.job_logs import findings, findings_in, only_finding, progress, traceback
 
@@ -42,3 +44,45 @@ def test_a_local_jobs_folder_is_read_with_its_record(home):
     assert "status 3" in findings("kept")[0]["message"]
     write("kept/job.json", json.dumps({"of": "another tool"}))
     assert findings("kept") == []
+
+
+def timed_out(rank):
+    return f"[Rank {rank}] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=2)\n"
+
+
+def of_job(*texts, error=None):
+    """The findings for one log, or for one of each rank."""
+    names = [f"user_logs/std_log_process_{rank}.txt" for rank in range(len(texts))]
+    names = names if len(texts) > 1 else ["user_logs/std_log.txt"]
+    logs = [
+        Log(name, name, lambda text=text: iter([text.encode()]))
+        for name, text in zip(names, texts, strict=True)
+    ]
+    return Diagnosis(jobs=[JobLogs(logs=logs, status="Failed", error=error)]).findings
+
+
+class TestASurvivedException:
+    @pytest.mark.parametrize("log", [NO_APEX, BAD, BAD + "Loading the model\n"])
+    def test_gives_way_to_a_signal(self, log):
+        (in_field,) = of_job(log, error="the command was killed by signal 9 (Killed)")
+        (in_log,) = of_job(log + "Killed\n")
+        assert in_field.kind == in_log.kind == "out-of-memory"
+
+    def test_is_not_one_that_a_crash_at_exit_follows(self):
+        (found,) = of_job(BAD, error="the command was killed by signal 11 (Segmentation fault)")
+        assert found.message == "ValueError: bad shard"
+
+    def test_gives_way_to_the_scripts_own_exit(self):
+        log = NO_APEX + "reading the table\nthe label is missing\n"
+        (found,) = of_job(log, error="the command exited with status 1")
+        assert found.kind == "unknown-failure" and "status 1" in found.message
+        assert "the label is missing" in [each.text for each in found.evidence]
+
+    @pytest.mark.parametrize("caught", [NO_APEX, BAD])
+    def test_of_a_rank_that_then_waited_gives_way_to_another_rank(self, caught):
+        (found,) = of_job(caught + timed_out(0), "Killed\n", timed_out(2))
+        assert found.message.startswith("rank 1 failed first: the process was killed")
+
+    def test_is_still_shown_if_no_rank_says_more(self):
+        (found,) = of_job(BAD + timed_out(0), timed_out(1))
+        assert found.message == "rank 0 failed first: ValueError: bad shard"

@@ -12,6 +12,7 @@ from amlio.advise.diagnose.signatures import Role
 
 _NEAR_LINES = 2
 """A time stamp further before an error says little of when that came."""
+_IN_A_COLLECTIVE = re.compile(r"collective operation timeout|Timed out waiting|monitoredBarrier")
 _LOST_CONTACT = re.compile(
     r"connection (?:reset|refused|closed|aborted)|broken ?pipe"
     r"|time[d ]*out|barrier|\bpeer\b|SIGTERM",
@@ -25,6 +26,8 @@ class Suspect(NamedTuple):
     error: Error
     ending: Ending
     rank: int | None
+    later_wait: Error | None = None
+    """What shows that the process went on to wait for the others."""
 
     @property
     def role(self) -> Role:
@@ -52,7 +55,8 @@ class Verdict(NamedTuple):
 
 def judge(endings: list[Ending]) -> Verdict | None:
     """None if no error stands."""
-    suspects = _without_later_crashes([each for ending in endings for each in _suspects(ending)])
+    suspects = [each for ending in endings for each in _suspects(ending)]
+    suspects = _without_survived(_without_later_crashes(suspects))
     if not suspects:
         return None
     leading = _without_likely_echoes(suspects)
@@ -87,7 +91,51 @@ def _suspects(ending: Ending) -> Iterator[Suspect]:
     is_shared = len(ending.ranks) > 1 or any(error.is_from_a_launcher for error in errors)
     for rank, its in by_rank.items():
         are_mixed = is_shared and all(error.rank is None for error in its)
-        yield Suspect(_fatal(its, are_mixed), ending, rank)
+        if are_mixed:
+            yield Suspect(_fatal(its, may_be_several_processes=True), ending, rank)
+            continue
+        if its[-1].role is Role.CRASH:
+            its = [each for each in its if not _was_caught(each, ending, crash=its[-1])]
+        fatal = _fatal(its, may_be_several_processes=False)
+        yield Suspect(fatal, ending, rank, _wait_after(fatal, its))
+
+
+def _was_caught(error: Error, ending: Ending, *, crash: Error) -> bool:
+    """An uncaught exception ends Python with status 1, or a crash at exit, but not SIGKILL."""
+    if error.role is not Role.CAUSE or not error.traceback or error.in_build:
+        return False
+    if error in ending.followed:
+        return True
+    was_killed = crash.match is not None and crash.match.signature.kind == "out-of-memory"
+    is_routine = error.match is None or error.match.signature.is_often_caught
+    return was_killed and is_routine and not error.cannot_be_caught
+
+
+def _wait_after(fatal: Error, errors: list[Error]) -> Error | None:
+    """A dying rank's watchdog may complain too, but not of a collective that the rank began."""
+    if fatal.role is not Role.CAUSE or not fatal.traceback or fatal.cannot_be_caught:
+        return None
+    echoes = (each for each in errors if each.role is Role.ECHO and each.index > fatal.index)
+    return next((each for each in echoes if _IN_A_COLLECTIVE.search(each.text)), None)
+
+
+def _without_survived(suspects: list[Suspect]) -> list[Suspect]:
+    """A process that later waited for others, or died of a signal, got over its exception."""
+    has_other_reason = any(each.role <= Role.CRASH and not each.later_wait for each in suspects)
+    crashes = [each for each in suspects if each.is_in_field and each.role is Role.CRASH]
+    left = []
+    for each in suspects:
+        if each.later_wait and (has_other_reason or each.error.is_of_an_import):
+            left.append(Suspect(each.later_wait, each.ending, each.rank))
+        elif not any(_lived_until(crash, each) for crash in crashes):
+            left.append(each)
+    return left
+
+
+def _lived_until(crash: Suspect, suspect: Suspect) -> bool:
+    if suspect.is_in_field or (suspect.rank or 0) != (crash.rank or 0):
+        return False
+    return _was_caught(suspect.error, suspect.ending, crash=crash.error)
 
 
 def _without_the_builders_own(errors: list[Error]) -> Iterator[Error]:

@@ -44,6 +44,8 @@ class Ending:
     standing: list[Error]
     """The errors that nothing shows the program to have survived."""
     survived: list[Error]
+    followed: set[Error]
+    """The standing errors after which their process printed a step of its work, if no more."""
     last_lines: list[Line]
     ranks: set[int]
     """Those that the log has lines of, or on."""
@@ -104,6 +106,7 @@ class _Reading:
             name=self._name,
             standing=[error for error in self._errors if error in standing],
             survived=[error for error in self._errors if error not in standing],
+            followed=set(filter(self._is_followed, standing)),
             last_lines=self._lines[-_LAST_LINES:],
             ranks={line.rank for line in self._lines if line.rank is not None},
             line_count=len(self._lines),
@@ -119,11 +122,17 @@ class _Reading:
             return any(until.search(mark.line.text) for mark in later)
         if error.is_of_a_thread and not self._job_failed and self._follows_success(error):
             return True
+        if self._job_failed and error.is_of_an_import and self._is_followed(error):
+            return True  # So early, nothing is set up that could print a step at its exit.
         if error.rank is not None and error.traceback and _looks_final(error):
             # Lines without a rank may be those of another, which has yet to notice.
             by_own_lines = self._went_on(error, _doubt(error), (error.rank,))
             return by_own_lines or self._went_on(error, _WHILE_OTHERS_NOTICE, (None,))
         return self._went_on(error, _doubt(error), (error.rank, None))
+
+    def _is_followed(self, error: Error) -> bool:
+        own = (mark for mark in self._signs_after(error) if mark.line.rank == error.rank)
+        return bool(error.traceback) and any(mark.kind is Kind.PROGRESS for mark in own)
 
     def _follows_success(self, error: Error) -> bool:
         before = self._signs[: bisect_right(self._places, error.index)]

@@ -115,6 +115,10 @@ class Error:
         return self.frames[0].function in ("<module>", "_run_module_as_main", "_bootstrap", None)
 
     @property
+    def is_of_an_import(self) -> bool:
+        return self.text.startswith(("ModuleNotFoundError", "ImportError"))
+
+    @property
     def cannot_be_caught(self) -> bool:
         """It came up through `python -m` itself."""
         return bool(self.frames) and self.frames[0].function == "_run_module_as_main"
