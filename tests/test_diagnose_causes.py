@@ -8,7 +8,7 @@ import pytest
 from amlio.advise.diagnose.diagnosis import Diagnosis
 from amlio.backends import JobLogs, Log
 from tests.support.cli import amlio, job_file, write
-from tests.support.job_logs import findings, findings_in, only_finding, progress, traceback
+from tests.support.job_logs import findings, findings_in, only_finding, progress, quoted, traceback
 
 BAD = traceback("ValueError: bad shard")
 NO_APEX = traceback("ModuleNotFoundError: No module named 'apex'")
@@ -86,3 +86,29 @@ class TestASurvivedException:
     def test_is_still_shown_if_no_rank_says_more(self):
         (found,) = of_job(BAD + timed_out(0), timed_out(1))
         assert found.message == "rank 0 failed first: ValueError: bad shard"
+
+
+class TestARankWithoutATraceback:
+    STOPPED = traceback("RuntimeError: DataLoader worker (pid 9) is killed by signal: Terminated.")
+
+    @pytest.mark.parametrize("other", [timed_out(1), STOPPED])
+    def test_is_named_by_the_error_field(self, other):
+        error = "rank 2 exited with status 1"
+        (found,) = of_job(progress(), other, progress() + "shard 2 is empty\n", error=error)
+        assert found.message == "rank 2 failed first: it exited without a traceback"
+        assert [each.text for each in found.evidence][-2:] == ["shard 2 is empty", error]
+
+    def test_is_named_by_torchrun(self):
+        report = "Root Cause (first observed failure):\n[0]:\n  rank      : 4 (local_rank: 0)\n"
+        found = only_finding(f"{report}  exitcode  : 1 (pid: 7)\n=====\n{timed_out(0)}")
+        assert found["message"].startswith("rank 4 failed first") and "hung" not in found["fix"]
+        assert "exitcode" in quoted(found)
+
+    def test_may_have_said_why_it_left(self):
+        (found,) = of_job(timed_out(0), "shard 1 is empty\n")
+        assert found.fix.startswith("its last line may say why")
+
+    @pytest.mark.parametrize("wait", ["[E a.cpp:1] Heartbeat monitor timed out!\n", STOPPED])
+    def test_is_not_one_that_waited(self, wait):
+        assert of_job(wait, BAD)[0].message == "rank 1 failed first: ValueError: bad shard"
+        assert of_job(wait, progress(), timed_out(2))[0].message.startswith("rank 1 probably")

@@ -51,6 +51,8 @@ class Verdict(NamedTuple):
     """Whether the logs show that the first of them came before the rest."""
     followers: list[Suspect]
     """The other ranks, which lost contact or were stopped."""
+    quitter: Suspect | None
+    """The report on a rank that was seen to exit first, and gives no error."""
 
 
 def judge(endings: list[Ending]) -> Verdict | None:
@@ -69,7 +71,16 @@ def judge(endings: list[Ending]) -> Verdict | None:
         if each.role is not Role.REPORT and not each.is_in_field
         if _process(each) not in places and _process(each) != (None, None)
     }
-    return Verdict(first, is_ordered, list(followers.values()))
+    return Verdict(first, is_ordered, list(followers.values()), _quitter(suspects, endings))
+
+
+def _quitter(suspects: list[Suspect], endings: list[Ending]) -> Suspect | None:
+    blamed = _blamed_rank(endings)
+    with_error = {each.rank for each in suspects if each.role is not Role.REPORT}
+    # An error that names no rank may be that rank's.
+    if blamed is None or with_error & {blamed, None}:
+        return None
+    return next((each for each in suspects if each.rank == blamed), None)
 
 
 def _process(suspect: Suspect) -> tuple[int | None, str | None]:

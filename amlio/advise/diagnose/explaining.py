@@ -5,6 +5,7 @@ from amlio.advise.diagnose.causes import Suspect, Verdict, judge, table_order
 from amlio.advise.diagnose.endings import Ending
 from amlio.advise.diagnose.errors import Error
 from amlio.advise.diagnose.findings import Diagnosed, Evidence
+from amlio.advise.diagnose.line_kinds import Kind, kind_of
 from amlio.advise.diagnose.lines import Line
 from amlio.advise.diagnose.log_names import Subject
 from amlio.advise.diagnose.quoting import quote
@@ -13,7 +14,7 @@ from amlio.advise.diagnose.situation import Situation, in_code
 from amlio.backends import JobLogs
 from amlio.diagnostics import count, printable, redact
 
-UNKNOWN, BUILD_FAILED = "unknown-failure", "image-build-failed"
+UNKNOWN, BUILD_FAILED, SILENT_RANK = "unknown-failure", "image-build-failed", "silent-rank"
 _MOST_CAUSES, _MOST_WITNESSES = 3, 3
 _TRACEBACK_LINES, _LAST_LINES, _MORE_LINES = 24, 10, 6
 _LONGEST_MESSAGE = 200
@@ -29,6 +30,8 @@ def explain(job: JobLogs, endings: list[Ending]) -> list[Diagnosed]:
         return []  # Its processes were ended, and said so.
     if leader.role is Role.REPORT:
         return [_without_a_cause(job, endings, leader)]
+    if leader.role in (Role.ECHO, Role.STOPPED) and verdict.quitter:
+        return [_for_a_rank_that_exited(endings, verdict.quitter)]
     if leader.role is Role.ECHO:
         return [_for_waiting_ranks(job, endings, verdict)]
     alike: dict[tuple[str, str], list[tuple[Suspect, Diagnosed]]] = {}
@@ -147,21 +150,39 @@ def _for_waiting_ranks(job: JobLogs, endings: list[Ending], verdict: Verdict) ->
     waiting = {each.rank for each in verdict.first}
     logs = [each for each in endings if each.name.subject is not Subject.ERROR_FIELD]
     silent = {rank for each in logs for rank in (*each.ranks, each.name.rank)} - waiting - {None}
+    if len(silent) > 1:  # Some were stopped before they could notice.
+        silent -= {each.rank for each in verdict.followers}
     if len(silent) != 1 or None in waiting:
         return found._replace(times=len(verdict.first))
     (rank,) = silent
-    own_logs = [each for each in logs if each.name.rank == rank] or logs
-    evidence = [quoted for each in own_logs for quoted in _last_lines(each, rank, 3, only=True)]
+    evidence = _last_lines_of_rank(endings, rank)
     message = (
         f"rank {rank} probably failed first: it gives no error, and "
         f"{count(len(waiting), 'other')} waited for it in vain"
     )
-    if found.kind == "ranks-timed-out":
-        fix = f"it hung or was slow: {found.fix}"
-    else:
+    if found.kind != "ranks-timed-out":
         memory = job_terms.memory_fix(Situation(None, job.outline))
         fix = f"it left early, lost its node, or was killed, most often for memory: {memory}"
-    return Diagnosed("silent-rank", message, [*evidence, *found.evidence[:1]], fix, 1)
+    elif evidence and kind_of(evidence[-1].text) is Kind.PLAIN:
+        fix = f"its last line may say why it left early; if it was only slow, {found.fix}"
+    else:
+        fix = f"it left early, hung or was slow: {found.fix}"
+    return Diagnosed(SILENT_RANK, message, [*evidence, *found.evidence[:1]], fix, 1)
+
+
+def _for_a_rank_that_exited(endings: list[Ending], report: Suspect) -> Diagnosed:
+    evidence = _last_lines_of_rank(endings, report.rank)
+    said = quote(report.ending.name.file, report.error.said[:1])
+    evidence += [each for each in said if each not in evidence]
+    message = f"rank {report.rank} failed first: it exited without a traceback"
+    fix = "start from its last lines, and look for a `sys.exit` or a library that ends the process"
+    return Diagnosed(SILENT_RANK, message, evidence, fix, 1)
+
+
+def _last_lines_of_rank(endings: list[Ending], rank: int | None) -> list[Evidence]:
+    logs = [each for each in endings if each.name.subject is not Subject.ERROR_FIELD]
+    own_logs = [each for each in logs if each.name.rank == rank] or logs
+    return [quoted for each in own_logs for quoted in _last_lines(each, rank, 3, only=True)]
 
 
 def _without_a_cause(job: JobLogs, endings: list[Ending], report: Suspect | None) -> Diagnosed:
