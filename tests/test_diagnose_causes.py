@@ -112,3 +112,34 @@ class TestARankWithoutATraceback:
     def test_is_not_one_that_waited(self, wait):
         assert of_job(wait, BAD)[0].message == "rank 1 failed first: ValueError: bad shard"
         assert of_job(wait, progress(), timed_out(2))[0].message.startswith("rank 1 probably")
+
+
+@pytest.mark.parametrize("name", ["pasted.log", "std_log.txt"])
+def test_an_error_of_the_data_runtime_may_span_lines(name):
+    code = "Error Code: ScriptExecution.StreamAccess."
+    for rest in ("Error Message: ", "Validation Error Code: InvalidInput\nNative Error: "):
+        log = f"{code}Validation\n{rest}Content-Length is missing\n"
+        assert only_finding(log, name)["kind"] == "cannot-mount"
+    found = only_finding(f"{code}Unexpected\nThe stream\nwas closed\nby the server\n", name)
+    assert found["kind"] == "unknown-failure"
+
+
+def test_a_pasted_error_is_a_failure_whatever_its_words():
+    said = "Failed to run ['python', 'a.py'], see the control log"
+    assert only_finding(said)["message"] == said
+    assert only_finding("The node went away.", "error.txt")["message"] == "The node went away."
+    assert findings_in("rows: 12\nfailed: 0\nWARNING could not find a font\n") == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "OMP: Error #13: Assertion at kmp.cpp(1)",
+        "[LightGBM] [Fatal] Label 7 is too large",
+        '{"level":"error","msg":"no rows"}',
+        "level=fatal msg=stop",
+    ],
+)
+def test_other_marks_of_an_error(line):
+    assert only_finding(f"{progress()}{line}\n")["message"] == line
+    assert findings_in(f"{line}\n{progress()}") == []

@@ -11,6 +11,7 @@ from amlio.advise.diagnose.explaining import UNKNOWN, explain
 from amlio.advise.diagnose.findings import Diagnosed
 from amlio.advise.diagnose.job_file import JobFile
 from amlio.advise.diagnose.log_names import LogName, Subject, name_of
+from amlio.advise.diagnose.pasted import as_pasted_error
 from amlio.advise.diagnose.runtime_scan import has_runtime_line
 from amlio.advise.diagnose.signatures import Role, signatures
 from amlio.advise.diagnose.situation import nearby
@@ -125,6 +126,9 @@ class Diagnosis:
         ending = None
         if as_text and not (is_runtime_log and name.subject is Subject.RUNTIME):
             ending = read_ending(tail, name, job_failed=job.status == "Failed")
+            may_be_pasted = self._is_one_file or name.is_saved_error
+            if name.subject is Subject.UNKNOWN and may_be_pasted:
+                ending = as_pasted_error(ending)
             if is_runtime_log and name.subject is not Subject.PROCESS:
                 # The runtime calls much an error that does no harm.
                 standing = [error for error in ending.standing if error.reached_the_top]

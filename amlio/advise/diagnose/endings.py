@@ -184,7 +184,8 @@ def _doubt(error: Error) -> float:
         return 2 * _STEP
     if error.is_announced and not error.reached_the_top:
         return 1
-    return _STEP if error.match or error.traceback else _STEP / 4
+    is_long = error.match or error.traceback or "ScriptExecution." in error.text
+    return _STEP if is_long else _STEP / 4
 
 
 def _looks_final(error: Error) -> bool:

@@ -42,6 +42,7 @@ _NOISE = re.compile(r"[\ufffd\x00-\x08\x0e-\x1a].{0,20}[\ufffd\x00-\x08\x0e-\x1a
 _DETAIL = _words(
     r"\s|[}\])]|=> |Info: \{",
     r"(\w+ )?(code|message|target|information|type|reason|details?|requestid|content): ?\D",
+    r"native error: |\w+ error code: ",
 )
 _WARNING = re.compile(r"\bWARN(?:ING)?\b|Warning\b|^\W{0,3}warn(?:ing)?\b|^\[?W\d{0,4} |^W:")
 _LOGGED = re.compile(r".{0,80}?\b(?:INFO|DEBUG)\b|\[?I\d{0,4} ")
@@ -76,7 +77,14 @@ _ERROR = re.compile(
     r"|^[\w./-]{1,80}: (?:error|fatal|cannot)\b|^E: |^\[?[EF]\d{0,4} \S+[.:]"
     r"|^[A-Z][A-Za-z ]{0,40} failed(?::(?! *\d+$)|\.?$)|\b(?:[Aa]borting|[Gg]iving up)\W*$"
     r"|^terminate called|^ *what\(\):|^Exception in thread \"|^\((?:User|Service|Validation)Error\)"
+    r"|Error Code: ScriptExecution\.|^\w{1,20}: Error #\d|\[(?:Fatal|fatal|critical)\]"
+    r"""|["'](?:level|levelname|severity)["']: ?["'](?i:error|fatal|critical)["']"""
+    r"|\blevel=(?:error|fatal)\b"
     r"""|^\W*(?:error\W+)?[Cc]ode\\?["']?: ?\\?["']?(?:User|Service|System)Error"""
+)
+_FAILURE = _words(
+    r"\b(failed|failure|unable to|cannot|could not|denied|timed out)\b(?!\W{0,3}0\b)"
+    r"|\berror: (?![\d.-])"
 )
 _EXCEPTION = re.compile(
     r"(?:[a-z_]\w*\.){0,12}(?:[A-Z_]\w{0,80})?(?:Error|Exception|Interrupt)(?::(?: |$)|\(|$)"
@@ -139,6 +147,14 @@ def is_exception(text: str) -> bool:
 def is_marked_as_error(text: str) -> bool:
     mark = _ERROR.search(text, 0, 200)
     return mark is not None and not is_only_mentioned(text, mark.start())
+
+
+def tells_of_a_failure(text: str) -> bool:
+    """Too weak a sign in a log, but enough in a few lines that someone asks about."""
+    word = _FAILURE.search(text)
+    if word is None or kind_of(text) in (Kind.WARNING, Kind.RECOVERY, Kind.CHATTER):
+        return False
+    return not is_only_mentioned(text, word.start())
 
 
 def has_bad_news(text: str) -> bool:

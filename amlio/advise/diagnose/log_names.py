@@ -49,6 +49,10 @@ class LogName(NamedTuple):
     node: str | None = None
 
     @property
+    def is_surely_an_error(self) -> bool:
+        return PurePosixPath(self.file).name in ("error.txt", "error.json")
+
+    @property
     def is_saved_error(self) -> bool:
         """Whether it may be the job's error field, which a download does not include."""
         return "error" in PurePosixPath(self.file).name
