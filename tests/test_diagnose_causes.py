@@ -143,3 +143,26 @@ def test_a_pasted_error_is_a_failure_whatever_its_words():
 def test_other_marks_of_an_error(line):
     assert only_finding(f"{progress()}{line}\n")["message"] == line
     assert findings_in(f"{line}\n{progress()}") == []
+
+
+HEALTHY = {
+    "a metric": "MeanSquaredError: 0.31\n",
+    "a failed trial": "[W 2026-03-01] Trial 3 failed with parameters: {} because of the following "
+    f"error: ValueError().\n{BAD}[W 2026-03-01] Trial 3 failed with value None.\n",
+    "failed fits": f"5 fits failed with the following error:\n{BAD}\n"
+    "  warnings.warn(some_fits_failed_message, FitFailedWarning)\n",
+    "a probe": "/usr/bin/ld: cannot find -laio: No such file or directory\n"
+    "collect2: error: ld returned 1 exit status\n",
+    "a sample": "Prompt: explain this\nModuleNotFoundError: No module named 'x'\nA: install it\n",
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_what_only_looks_like_an_error(name):
+    log = progress() + HEALTHY[name]
+    assert findings_in(log) == []
+    assert only_finding(log + traceback("KeyError: 0.5"))["message"] == "KeyError: 0.5"
+
+
+def test_another_failure_to_link_is_one():
+    assert only_finding(progress() + HEALTHY["a probe"].replace("aio", "blas"))

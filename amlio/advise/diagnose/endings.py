@@ -120,6 +120,11 @@ class _Reading:
         if error.match and (until := error.match.signature.until):
             later = (mark for mark in self._marks if mark.place > error.index)
             return any(until.search(mark.line.text) for mark in later)
+        if " fits failed with the following error" in error.preface:
+            # scikit-learn quotes these in a warning, or in an exception if no fit was left.
+            after = self._signs_after(error)
+            if any(mark.line.text.endswith("FitFailedWarning)") for mark in after):
+                return True
         if error.is_of_a_thread and not self._job_failed and self._follows_success(error):
             return True
         if self._job_failed and error.is_of_an_import and self._is_followed(error):

@@ -13,7 +13,15 @@ from amlio.advise.diagnose.signatures import Match, Role, matches
 HEADER = re.compile(r"Traceback \(most recent call last\)(?::$| ─)")
 FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<function>\S+))?')
 _BOXED_FRAME = re.compile(r"│ (?P<file>\S+\.py):(?P<line>\d{1,9}) in (?P<function>\S+)")
-_NOT_FATAL = re.compile(r"Exception ignored |--- Logging error|Error in atexit")
+_NOT_FATAL = re.compile(
+    r"Exception ignored |--- Logging error|Error in atexit"
+    r"|Trial \d+ failed with parameters"  # Unless Optuna goes on, it raises the exception again.
+)
+_LINKER_PROBE = re.compile(r"ld: cannot find -l(?:aio|cufile)\b|libcufile\.so: undefined ref")
+"""DeepSpeed tries on import which of its extensions it could build."""
+_DIALOGUE = re.compile(
+    r"(?:Q|Question|Prompt|User|Human|Assistant|Answer|Response|Completion|Generated(?: text)?):"
+)
 
 
 class Frame(NamedTuple):
@@ -133,6 +141,12 @@ class Error:
     @property
     def is_harmless(self) -> bool:
         """Python prints some exceptions, such as those of finalizers, and goes on."""
+        if not self.traceback and not self.is_in_field:
+            before = self.before[-1].text if self.before else ""
+            if _DIALOGUE.match(before) and line_kinds.is_exception(self.text):
+                return True  # It is in a language model's sample.
+            is_the_linkers = self.text.startswith("collect2: ")
+            return bool(_LINKER_PROBE.search(before if is_the_linkers else self.said[0].text))
         if line_kinds.is_warning(self.preface) and self.is_announced:
             return not self.reached_the_top
         return bool(_NOT_FATAL.search(self.preface))

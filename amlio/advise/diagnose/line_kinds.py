@@ -89,6 +89,7 @@ _FAILURE = _words(
 _EXCEPTION = re.compile(
     r"(?:[a-z_]\w*\.){0,12}(?:[A-Z_]\w{0,80})?(?:Error|Exception|Interrupt)(?::(?: |$)|\(|$)"
 )
+_ERROR_AS_A_METRIC = re.compile(r"(?!KeyError|ValueError)\w+Error: \d+\.\d+(?:e-?\d+|%)?")
 _PROSE = _words(
     r"\b(if|when|whenever|in case|should you|tip|hint|note|todo|avoid\w*|prevent\w*)\b",
     r"\b(no|0|without|such as|e\.g\.|fix\w*|handl\w+|catch\w*|test\w*|prompt|sample)[ :]",
@@ -141,7 +142,9 @@ def is_last_words(text: str) -> bool:
 
 def is_exception(text: str) -> bool:
     """Whether it has the form of a traceback's last line."""
-    return bool(_EXCEPTION.match(text)) and not text.startswith("Error")
+    if text.startswith("Error") or _ERROR_AS_A_METRIC.fullmatch(text):
+        return False
+    return bool(_EXCEPTION.match(text))
 
 
 def is_marked_as_error(text: str) -> bool:
