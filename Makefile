@@ -16,7 +16,9 @@ NODE_PARTS := tests/support/node_modules/.installed
 demo: $(VENV)/.installed
 	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
 
+# Tests start amlio hundreds of times, also where Python is told to keep no bytecode.
 test: $(VENV)/.installed-dev $(NODE_PARTS)
+	$(BIN)/python -m compileall -q amlio
 	$(FENCE) $(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
 
 test-live: $(VENV)/.installed-dev
