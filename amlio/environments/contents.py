@@ -1,5 +1,6 @@
 """What an environment holds, as far as its files tell. Nothing is solved or built here."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -131,7 +132,7 @@ def contents_of(environment: Environment) -> Contents:
 def _read(environment: Environment) -> Contents:
     if environment.reference is not None:
         definition = _from_its_own_file(environment)
-        return NOTHING_KNOWN if definition is None else _read(definition)
+        return _of_registered(environment) if definition is None else _read(definition)
     if "build" in environment:
         return _of_dockerfile(environment)
     image = image_named(environment.image or "")
@@ -145,6 +146,14 @@ def _read(environment: Environment) -> Contents:
         image=image,
         uses_image_tools=image.has_tools,
     )
+
+
+def _of_registered(environment: Environment) -> Contents:
+    """The name of one of Microsoft's curated environments may tell its Python."""
+    curated = r"azureml:(?:AzureML-|//registries/azureml/environments/)[\w.-]*-py3(\d\d?)(?![\d.])"
+    if found := re.match(curated, environment.reference or ""):
+        return Contents(python=(3, int(found[1])), python_at=as_written(environment.spot))
+    return NOTHING_KNOWN
 
 
 def _from_its_own_file(environment: Environment) -> Environment | None:

@@ -151,7 +151,8 @@ class DockerInstalls:
             is_about_python = any("python" in each for each in arguments)
             if program not in _INSTALL_NOTHING or is_about_python:
                 self.installs.is_complete = False
-            if program in ("ln", "update-alternatives") and is_about_python:
+            is_linking = program in ("ln", "update-alternatives") and is_about_python
+            if is_linking or program in ("uv", "virtualenv", "pyenv", "poetry", "pixi"):
                 self.may_switch_python = True
 
     def _pip(self, words: list[Argument], command: Command, target: str) -> str:
