@@ -30,7 +30,7 @@ class Mistake(NamedTuple):
         return self._replace(problem=self.problem._replace(**fields))
 
     def doubted(self, is_doubtful: bool = True) -> "Mistake":
-        return self.changed(is_doubtful=True) if is_doubtful else self
+        return self.changed(is_doubtful=True, replacement=None) if is_doubtful else self
 
 
 def mistake(rule: str, about: object, place: Written, message: str, fix: str) -> Mistake:

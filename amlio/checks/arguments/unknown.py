@@ -132,6 +132,7 @@ def _with_meant(
         and meant not in ledger.optional_flags
         and flag.as_typed == flag.value
         and not flag.pasted
+        and found.rule != "ignored-argument"  # The job runs, and other code may read the flag.
     )
     ledger.given.add(option)
     fix = f"did you mean {shown(meant)} ({cited(option.line)})?"

@@ -88,10 +88,14 @@ def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
         if parser is None or len(launch.arguments) > _MOST_WORDS:
             continue
         match = Match(parser, launch.arguments)
+        # Through "$@" one word may reach several scripts, which need not agree on its spelling.
+        is_shared = launch.program.listing.text.count("$@") > 1
         if any(use.parameter.may_end_the_run for level in match.levels for use in level.uses):
             continue
         against = islice(_against(job, launch, match), _MOST_MISTAKES)
         for each in (*splitting_mistakes(launch, match, rendering), *against):
+            if is_shared:
+                each = each.changed(replacement=None)
             about = each.about if each.garbles else (launch.path, each.about)
             found.append(each._replace(about=about).doubted(not launch.is_certain))
     return found

@@ -18,6 +18,7 @@ _CHANGE_IN_PLACE = rf"\b(\s*\[[^\]]*\]\s*=[^=]|\s*[+|]=|{_CHANGING_METHODS})"
 _BUILDING = (".add_argument(", ".add_parser(", ".add_command(", ".command(")
 _PRINTING = r"\s*(print\(|[\w.]*log\w*\.\w+\(|if \w+:)"
 _ONLY_READS = re.compile(r"\b(list|tuple|set|sorted|len|print|join|enumerate|add_argument|Choice)$")
+_READ_ARGUMENTS_TOO = {"absl", "fire", "typer", "click", "hydra", "runpy", "tyro", "jsonargparse"}
 
 _known: dict[object, Parser | None] = {}
 
@@ -89,7 +90,12 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
         for name, value in scope.variables.items()
         if isinstance(value, PartOfParser)
     ]
-    if any(holder is not program.entry for holder, _ in shared) and _has_unseen_modules(program):
+    # Another module's own command, which the script never names, is not the one that runs.
+    entry = program.entry
+    is_imported = any(
+        holder is not entry and _may_name(entry, holder, name) for holder, name in shared
+    )
+    if is_imported and _has_unseen_modules(program):
         raise Unreadable("a module that is not read may add to a shared parser")
     if not shared:
         return
@@ -112,6 +118,11 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
                 raise Unreadable(f"`{name}` may be added to elsewhere")
 
 
+def _may_name(script: Module, holder: Module, name: str) -> bool:
+    is_a_command = re.search(rf"^def {name}\(", holder.source.content, re.M)
+    return not is_a_command or name in script.source.content
+
+
 def _has_unseen_modules(program: Program) -> bool:
     contents = (module.source.content for module in program.modules)
     imports_by_name = any("import_module(" in each or "__import__(" in each for each in contents)
@@ -128,7 +139,7 @@ def _drops_the_rest(program: Program, parsed: Parsed) -> bool:
         if not re.match(_PRINTING, line)
     ]
     module = next((each for each in program.modules if each.path == parsed.at.file), None)
-    if module is None or len(uses) > 1:
+    if module is None or len(uses) > 1 or program.packages & _READ_ARGUMENTS_TOO:
         return False
     line = module.text.line(parsed.at.number)
     rest = re.match(r"\s*\(?[\w.]+, *\*?(\w+)\)? *=", line)
