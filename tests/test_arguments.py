@@ -179,7 +179,7 @@ def test_values(arguments, value, expected):
     ("command", "value", "expected"),
     [
         ("./run --names {}", "a b", ""),
-        ("{}", "cd a && ./run (b)", ""),
+        ("{}", "cd . && ./run (b)", ""),
         ("bash -c '{}'", "ls | wc", ""),
         ("echo name={}", "a b", ""),
         ("cat <<END\n{}\nEND", "it's (a)", ""),

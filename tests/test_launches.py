@@ -1,5 +1,6 @@
 """What a command runs is found behind interpreters, launchers, wrappers and shell scripts."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,35 @@ def test_follows_a_shell_script_with_its_arguments():
         "train.py a b b $9",
         "prep.py",
     ]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'python "$(dirname "$0")/deep.py" a',
+        'HERE="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"\ncd /\npython "$HERE/deep.py" a',
+        "python $PWD/sub/deep.py $1",
+        'S=sub/deep.py\nARGS="--x 1"\nE=3.5\npython $S $ARGS "$ARGS" --e=${E}',
+        'shift\npython sub/deep.py "$@"',
+        "E=1\nE=2\npython sub/deep.py $E",
+        "E=1\nif true; then E=2; fi\npython sub/deep.py $E",
+        "E=1\nfor E in 2; do :; done\npython sub/deep.py $E",
+        "E=1\nE=2 true\npython sub/deep.py $E",
+        "E=(1 2)\npython sub/deep.py $E",
+        "E=1\nsource sub/other.sh\npython sub/deep.py $E",
+    ],
+)
+def test_what_is_taken_for_known_is_what_bash_passes(script):
+    write("src/sub/run.sh", script)
+    write("src/sub/other.sh", "E=2")
+    (launch,) = [e for e in reading_of(job("bash sub/run.sh a b")).launches if e.module]
+    printing = f'python() {{ shift; printf "%s\\n" "$@"; }}\n{script}'
+    done = subprocess.check_output(["bash", "-c", printing, "sub/run.sh", "a", "b"], cwd="src")
+    assert launch.path == "sub/deep.py"
+    if all(each.is_known for each in launch.arguments):
+        assert [each.value for each in launch.arguments] == done.decode().splitlines()
+    else:
+        assert script.startswith("E=")
 
 
 def test_a_shell_script_that_starts_itself_ends():

@@ -92,6 +92,21 @@ LAYOUTS = {
         "python train.py",
     ),
     "odd-ignore-file": ({"train.py": "", ".gitignore": "[z-a]\nx\\\n"}, "python train.py"),
+    "ignored-subpackage": (
+        {
+            **PACKAGE,
+            "pkg/models/__init__.py": "X = 1\n",
+            "train.py": "from pkg.models import X\n",
+            ".gitignore": "models/\n",
+        },
+        "python train.py",
+    ),
+    "path-from-a-file": (
+        {**PACKAGE, "bin/a.py": USE, "settings": "PYTHONPATH=."},
+        "export $(cat settings) && python bin/a.py",
+    ),
+    "other-capitals": ({"helpers.py": "", "train.py": "import Helpers\n"}, "python train.py"),
+    "cd-into-the-code": ({"train.py": ""}, "cd src && python train.py"),
     "cycle": ({"a.py": "import train\n", "train.py": "import a\n"}, "python train.py"),
 }
 
@@ -220,3 +235,16 @@ def test_a_script_is_never_run():
 def test_a_script_that_changes_between_checks_is_read_again():
     assert rules("import pandas", environment=image()) == ["missing-package"]
     assert rules("import string", environment=image()) == []
+
+
+def test_what_the_command_itself_needs():
+    assert rules("", "torchrun train.py", environment=image()) == ["missing-package"]
+    assert rules("", "pip install -r requirements.txt && python train.py") == ["missing-script"]
+    assert rules({"a.txt": ""}, "python -m pip install -r a.txt") == []
+
+
+def test_only_an_old_mlflow_plugin_brings_the_first_sdk():
+    for version, expected in ("1.42.0", []), ("1.57.0", ["missing-package"]):
+        conda = {"dependencies": ["python=3.8", "pip", {"pip": [f"azureml-mlflow=={version}"]}]}
+        environment = {"image": "condaforge/miniforge3", "conda_file": conda}
+        assert rules("from azureml.core import Run", environment=environment) == expected

@@ -175,6 +175,9 @@ TORCH = "import torch\n"
         (TORCH + "torch.cuda.set_device(4)", "python train.py", on(FOUR, 4), ["missing-gpu"]),
         (TORCH + "device = 'cuda:2'", "python train.py", on(ONE), ["missing-gpu"]),
         (TORCH, "CUDA_VISIBLE_DEVICES=0,1 python train.py", on(ONE), ["missing-gpu"]),
+        (TORCH, "python train.py --device cuda:3", on(ONE), ["missing-gpu"]),
+        ("Trainer(accelerator='gpu', devices=8)", "python train.py", on(FOUR), ["missing-gpu"]),
+        (TORCH, "for i in 0 1; do CUDA_VISIBLE_DEVICES=$i python train.py & done", on(FOUR), []),
         (TORCH + "m.cuda()", "python train.py", on(NONE), ["missing-gpu"]),
         (TORCH + "m.cuda()", "python train.py", on(ONE), []),
         (
@@ -228,3 +231,28 @@ def test_command_reads_an_environment_object_and_the_size():
         )
     said = " ".join(str(each.message) for each in warned)
     assert "[invalid-requirement]" in said and "[more-processes-than-gpus]" in said
+
+
+RATE = "import argparse\np = argparse.ArgumentParser()\np.add_argument('--max-steps', type=int)\n"
+
+
+def test_command_warns_of_a_literal_that_does_not_fit():
+    write("src/train.py", RATE + "p.parse_args()")
+    with pytest.warns(amlio.JobWarning, match="argument-type"):
+        line = "python train.py --max-steps ${{inputs.n}}"
+        amlio.command(code="src", command=line, inputs={"n": "many"})
+
+
+@pytest.mark.parametrize(
+    ("parse", "before", "is_mended"),
+    [
+        ("parse_args", "", True),
+        ("parse_known_args", "", False),
+        ("parse_args", "git pull && ", False),
+    ],
+)
+def test_only_a_flag_that_surely_fails_is_mended(parse, before, is_mended):
+    (finding,) = report(
+        f"{RATE}args, _ = p.{parse}()", before + "python train.py --max_steps 1"
+    ).findings
+    assert (finding.edit is not None) is is_mended

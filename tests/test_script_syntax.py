@@ -97,6 +97,7 @@ def test_a_huge_script_is_named_as_skipped():
         "'Doc.'\n"
         + "from __future__ import division\n" * 3
         + "from __future__ import annotations\nx: list[int]",
+        "import sys\nsys.modules['tomllib'] = sys\nimport tomllib\n",
         "def f():\n    x: list[int] = []\n",
         "with (open('a')) as f, (open('b')):\n    match = 1\n",
         "with (open('a')):\n    pass\n",
@@ -105,6 +106,12 @@ def test_a_huge_script_is_named_as_skipped():
 )
 def test_what_python_3_8_takes(script):
     assert said(script, environment=image("3.8")) == []
+
+
+def test_the_name_of_a_curated_environment_may_tell_its_python():
+    curated = "azureml:AzureML-sklearn-1.0-ubuntu20.04-py38-cpu@latest"
+    assert rules("import zoneinfo", environment=curated) == ["python-version"]
+    assert rules("import zoneinfo", environment="azureml:mine-py38:1") == []
 
 
 def test_the_command_may_choose_another_python():

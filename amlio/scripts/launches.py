@@ -79,4 +79,8 @@ class Reading:
     launches: list[Launch] = field(default_factory=list)
     assignments: list[tuple[str, Argument]] = field(default_factory=list)
     """Each variable that the shell sets, with the word that does so."""
+    absent_folders: list[Argument] = field(default_factory=list)
+    """Those that `cd` is given, and that the code lacks."""
+    absent_requirements: list[Argument] = field(default_factory=list)
+    """The files that `pip install -r` is given, and that are not uploaded."""
     runs_unknown_programs: bool = False

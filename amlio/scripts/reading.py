@@ -1,13 +1,13 @@
 """Reads a command, and the shell scripts that it starts, to find each script that runs."""
 
-import posixpath
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from amlio import shell
-from amlio.scripts.branches import Branches
-from amlio.scripts.code import Code, code_of, joined
+from amlio.scripts.code import Code, code_of
+from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
     Launcher,
@@ -16,9 +16,9 @@ from amlio.scripts.launchers import (
     starts_python,
 )
 from amlio.scripts.launches import Language, Launch, Reading
-from amlio.scripts.lookup import entry_of
+from amlio.scripts.lookup import entry_of, within_code
 from amlio.scripts.rendering import Rendering, renderings
-from amlio.scripts.session import Session, only_looks
+from amlio.scripts.session import TOP, Session, only_looks
 from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
@@ -29,8 +29,6 @@ _INTERPRETERS = ("Rscript", "julia", "node")
 _WRAPPERS = ("env", "exec", "time", "nohup", "nice", "timeout", "stdbuf", "xvfb-run", "nsys")
 _RUN_IN_AN_ENVIRONMENT = ("conda", "mamba", "micromamba", "uv", "poetry", "pipenv", "pixi")
 _NAME_A_PACKAGE = ("--with", "--python", "-p", "--name", "-n", "--extra", "--group", "--package")
-_OWN_FOLDER = re.compile(r"\$\(dirname (?:-- )?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?\)([\w./-]*)")
-_POSITIONAL = re.compile(r'"?\$(?:([1-9@])|\{([1-9@])\})"?')
 _MOST_LISTINGS = 20
 _MOST_COMMANDS = 2000
 
@@ -55,23 +53,6 @@ def _listing_of(code: Code, path: str, raw: bytes) -> Listing:
     return file_listing(code.text(path, raw))
 
 
-@dataclass
-class _Frame:
-    """One listing that is being read."""
-
-    listing: Listing
-    path: str | None = None
-    arguments: list[Argument] | None = None
-    """What `$1` and `$@` stand for, while that is known."""
-    stops_on_error: bool = False
-    is_sure_to_run: bool = True
-    branches: Branches = field(default_factory=Branches)
-
-    @property
-    def is_sure(self) -> bool:
-        return self.is_sure_to_run and self.branches.is_sure
-
-
 class _Reader:
     def __init__(self, job: CommandJob) -> None:
         self._job, self._code = job, _code_of(job)
@@ -90,10 +71,10 @@ class _Reader:
     def read(self, rendering: Rendering) -> Reading:
         # A job that was compiled earlier was checked then, without its prologue.
         if not self._job.command.startswith("amlio_"):
-            self._read(_Frame(command_listing(self._job, rendering)))
+            self._read(Frame(command_listing(self._job, rendering)))
         return self._reading
 
-    def _read(self, frame: _Frame) -> None:
+    def _read(self, frame: Frame) -> None:
         script, at_start = frame.listing.script, self._session
         self._listings += 1
         is_too_much = self._listings > _MOST_LISTINGS or len(script.commands) > _MOST_COMMANDS
@@ -114,7 +95,7 @@ class _Reader:
                     return
                 if is_success or len(words) == 1:
                     frame.is_sure_to_run = False  # What follows is for the runs that stay.
-            self._command(_with_positionals(words, frame), frame)
+            self._command(frame.filled(words, self._session), frame)
             following = script.commands[index + 1 : index + 2]
             exits_on_failure = bool(following) and _is_a_failing_exit(following[0])
             self._join(joint, frame.stops_on_error, exits_on_failure)
@@ -137,10 +118,11 @@ class _Reader:
             launch.is_forgiven = True
         self._passed_over = []
 
-    def _command(self, words: list[Argument], frame: _Frame) -> None:
+    def _command(self, words: list[Argument], frame: Frame) -> None:
         before = self._session
+        is_only_assigning = all(_ASSIGNMENT.fullmatch(each.value) for each in words)
         while words and _ASSIGNMENT.fullmatch(words[0].value):
-            self._assign(words[0], frame)
+            self._assign(words[0], frame, lasts=is_only_assigning)
             words = words[1:]
         if not words:
             return
@@ -150,42 +132,62 @@ class _Reader:
             if own_variables:
                 self._session = replace(self._session, variables=before.variables)
 
-    def _assign(self, word: Argument, frame: _Frame) -> None:
-        if assignment := _ASSIGNMENT.fullmatch(word.value):
-            name, appends, value = assignment.groups()
-            self._reading.assignments.append((name, word))
-            known = None
-            if frame.is_sure and not appends:
-                known = self._session.value_of(name, word.with_value(value))
-            self._session = self._session.with_variable(name, known)
+    def _assign(self, word: Argument, frame: Frame, *, lasts: bool) -> None:
+        """One that stands before a program holds only for that."""
+        assignment = _ASSIGNMENT.fullmatch(word.value)
+        if assignment is None:
+            if word.word.expands:  # As in `export $(cat .env)`.
+                self._session = self._session.in_another_environment()
+            return
+        name, appends, value = assignment.groups()
+        self._reading.assignments.append((name, word))
+        if lasts:
+            is_whole = not appends and not frame.listing.text.startswith("(", word.word.end)
+            frame.assign(name, word.as_typed.partition("=")[2] if is_whole else None, self._session)
+        known = None
+        if frame.is_sure and not appends:
+            known = self._session.value_of(name, word.with_value(value))
+        self._session = self._session.with_variable(name, known)
 
-    def _builtin(self, name: str, arguments: list[Argument], frame: _Frame) -> bool:
+    def _builtin(self, name: str, arguments: list[Argument], frame: Frame) -> bool:
         if name in ("export", "declare", "local", "readonly"):
             for word in arguments:
-                self._assign(word, frame)
+                self._assign(word, frame, lasts=True)
         elif name in ("cd", "pushd", "popd"):
             self._change_folder(arguments, frame)
-        elif name in ("set", "shift"):
+        elif name == "shift":
+            frame.shift([each.value for each in arguments])
+        elif name == "set":
             options = [each.value for each in arguments]
             frame.stops_on_error = _stops_on_error(options, frame.stops_on_error)
-            if name == "shift" or "--" in options:
+            if "--" in options:
                 frame.arguments = None
         else:
             return False
         return True
 
-    def _change_folder(self, arguments: list[Argument], frame: _Frame) -> None:
+    def _change_folder(self, arguments: list[Argument], frame: Frame) -> None:
         target = arguments[0] if len(arguments) == 1 and frame.is_sure else None
-        own_folder = target and _OWN_FOLDER.fullmatch(target.as_typed.replace('"', ""))
-        if own_folder and frame.path:
-            folder = (posixpath.dirname(frame.path) or ".") + own_folder[1]
-            self._session = replace(self._session, folder=".").in_folder(folder)
-        elif target and target.is_known and target.value != "-":
-            self._session = self._session.in_folder(target.value)
-        else:
-            self._session = self._session.in_folder(None)
+        folder = self._path_of(target) if target and target.value != "-" else None
+        self._session = replace(self._session, folder=".").in_folder(folder)
+        if (
+            target
+            and folder
+            and self._code
+            and self._code.root
+            and not self._code.has_folder(folder)
+        ):
+            follows_nothing = not (self._session.adds_files or self._session.follows_a_script)
+            is_made = folder in ("outputs", "logs") or "mkdir" in frame.listing.text
+            if follows_nothing and not is_made:
+                self._reading.absent_folders.append(target)
 
-    def _program(self, words: list[Argument], frame: _Frame) -> None:
+    def _path_of(self, word: Argument) -> str | None:
+        """Within the code, if that is known."""
+        is_placed = word.value.startswith(TOP) and "$" not in word.value
+        return within_code(word.value, self._session.folder) if word.is_known or is_placed else None
+
+    def _program(self, words: list[Argument], frame: Frame) -> None:
         name, is_known = program_name(words[0]), words[0].is_known
         if not only_looks(name):
             self._forgive_those_passed_over()
@@ -203,14 +205,16 @@ class _Reader:
         elif wrapped := _wrapped(words):
             self._wrapper(words[: -len(wrapped)], wrapped, frame)
         elif not only_looks(name):
+            self._note_requirements(name, words)
             self._session = self._session.after(name, words[1:])
             self._reading.runs_unknown_programs |= self._session.adds_files
 
-    def _wrapper(self, own: list[Argument], wrapped: list[Argument], frame: _Frame) -> None:
+    def _wrapper(self, own: list[Argument], wrapped: list[Argument], frame: Frame) -> None:
         name, before = program_name(own[0]), self._session
         first = len(self._reading.launches)
         for word in own:
-            self._assign(word, frame)
+            if name == "env" or "=" in word.value:
+                self._assign(word, frame, lasts=False)
         if name in _RUN_IN_AN_ENVIRONMENT:
             self._session = self._session.in_another_environment()
         if any(re.match(r"-C$|--?(chdir|cwd|wdir|wd|directory)", each.value) for each in own):
@@ -221,7 +225,7 @@ class _Reader:
             for launch in self._reading.launches[first:]:
                 launch.launcher = launch.launcher or Launcher(name, own[0], {})
 
-    def _python(self, words: list[Argument], frame: _Frame) -> None:
+    def _python(self, words: list[Argument], frame: Frame) -> None:
         call = python_call(words)
         if call is None:
             is_query = len(words) == 2 and words[1].value in ("--version", "-V")
@@ -229,6 +233,7 @@ class _Reader:
                 self._run_unknown()
             return
         if call.is_module and call.script.value == "pip":
+            self._note_requirements("pip", call.arguments)
             self._session = self._session.after("pip", call.arguments)
             return
         launch = self._launch(Language.PYTHON, words[0], call.script, call.arguments, frame)
@@ -243,7 +248,7 @@ class _Reader:
         if launch.module is None or program_name(call.script) == "setup.py":
             self._run_unknown()
 
-    def _shell(self, words: list[Argument], frame: _Frame) -> None:
+    def _shell(self, words: list[Argument], frame: Frame) -> None:
         options: list[str] = []
         rest = words[1:]
         while rest and (rest[0].value.startswith("-") or rest[0].value in ("pipefail", "errexit")):
@@ -255,13 +260,13 @@ class _Reader:
             if rest[0].word.expands and '"' in rest[0].value:
                 self._run_unknown()
             else:
-                inner = _Frame(inner_listing(rest[0]), stops_on_error=_stops_on_error(options))
+                inner = Frame(inner_listing(rest[0]), stops_on_error=_stops_on_error(options))
                 self._child(inner, frame, shares_the_shell=False)
         else:
             launch = self._launch(Language.SHELL, words[0], rest[0], rest[1:], frame)
             self._shell_script(launch, frame, _stops_on_error(options))
 
-    def _by_itself(self, words: list[Argument], frame: _Frame) -> None:
+    def _by_itself(self, words: list[Argument], frame: Frame) -> None:
         is_python = words[0].value.endswith(".py")
         language = Language.PYTHON if is_python else Language.SHELL
         launch = self._launch(language, words[0], words[0], words[1:], frame)
@@ -272,7 +277,7 @@ class _Reader:
         elif re.match(r"#!(?!/usr/bin/env python3?$)", launch.module.source.content, re.M):
             launch.session = launch.session.in_another_environment()
 
-    def _shell_script(self, launch: Launch, frame: _Frame, stops_on_error: bool) -> None:
+    def _shell_script(self, launch: Launch, frame: Frame, stops_on_error: bool) -> None:
         is_sourced = launch.program.value in ("source", ".")
         raw = self._code.read(launch.path) if self._code and launch.path else None
         if raw is None or self._code is None or launch.path is None:
@@ -283,16 +288,18 @@ class _Reader:
             return
         listing = _listing_of(self._code, launch.path, raw)
         stops_on_error = stops_on_error or re.match(r"#!\S+ -\w*e", listing.text) is not None
-        inner = _Frame(listing, launch.path, launch.arguments, stops_on_error)
+        inner = Frame(listing, launch.path, launch.arguments, stops_on_error=stops_on_error)
         self._child(inner, frame, shares_the_shell=is_sourced)
 
-    def _child(self, inner: _Frame, outer: _Frame, *, shares_the_shell: bool) -> None:
+    def _child(self, inner: Frame, outer: Frame, *, shares_the_shell: bool) -> None:
         before, inner.is_sure_to_run = self._session, outer.is_sure
         chain, first = self._chain, len(self._reading.launches)
         self._chain = []
         self._read(inner)
         self._chain = chain + self._reading.launches[first:]
-        if not shares_the_shell:
+        if shares_the_shell:
+            outer.forget_variables()
+        else:
             self._session = replace(self._session, variables=before.variables, folder=before.folder)
 
     def _launch(
@@ -301,17 +308,24 @@ class _Reader:
         program: Argument,
         script: Argument,
         arguments: list[Argument],
-        frame: _Frame,
+        frame: Frame,
     ) -> Launch:
         session, self._session = self._session, replace(self._session, follows_a_script=True)
         if "PATH" in session.variables:
             session = session.in_another_environment()
         launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
-        if script.is_known and session.folder is not None and not script.value.startswith("/"):
-            launch.path = joined(session.folder, script.value)
+        launch.path = self._path_of(script)
         self._reading.launches.append(launch)
         self._chain.append(launch)
         return launch
+
+    def _note_requirements(self, program: str, words: list[Argument]) -> None:
+        if not program.startswith("pip") or self._session.adds_files or self._code is None:
+            return
+        for option, file in pairwise(words):
+            path = self._path_of(file) if option.value in ("-r", "--requirement") else None
+            if path and "://" not in file.value and not self._code.has_file(path):
+                self._reading.absent_requirements.append(file)
 
     def _run_unknown(self) -> None:
         self._session = self._session.after_anything()
@@ -334,25 +348,6 @@ def _wrapped(words: list[Argument]) -> list[Argument]:
             if starts_python(word) or program_name(word) in _SHELLS or is_script:
                 return words[index:]
     return []
-
-
-def _with_positionals(words: list[Argument], frame: _Frame) -> list[Argument]:
-    """Puts a shell script's own arguments where it says `$1` or `"$@"`."""
-    given = frame.arguments
-    if given is None or not frame.branches.is_sure:  # A function has arguments of its own.
-        return words
-    has_known_places = not any(each.may_split for each in given)
-    filled = []
-    for word in words:
-        found = _POSITIONAL.fullmatch(word.as_typed) if word.word.expands else None
-        name = found and (found[1] or found[2])
-        meant = given if name == "@" else given[int(name) - 1 : int(name)] if name else []
-        stays_whole = not word.word.splits or all(re.fullmatch(r"\S+", a.value) for a in meant)
-        if stays_whole and (name == "@" or (meant and has_known_places)):
-            filled += meant
-        else:
-            filled.append(word)
-    return filled
 
 
 def _stops_on_error(options: list[str], so_far: bool = False) -> bool:

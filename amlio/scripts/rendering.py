@@ -110,7 +110,7 @@ def renderings(job: CommandJob) -> list[Rendering]:
     """The first is what every run gets, with holes for what may differ between runs.
 
     Each other one fills one hole: with a value of a sweep's choice, with a component's default or
-    one of its `enum`, or with nothing where an optional input may be left out.
+    one of its `enum`, with what `command()` was given, or with nothing for an optional input.
     """
     targets = dict.fromkeys(reference.target for reference in job.command_references)
     values = {target: _value_of(job, *target) for target in targets}
@@ -169,6 +169,10 @@ def _drawn(job: CommandJob, name: str) -> Value:
 def _possible_values(job: CommandJob, target: tuple[str, str], value: Value) -> Iterator[Spot]:
     if value.parameter is not None:
         yield from (value.parameter.at("values", i) for i in range(len(value.parameter.values)))
+    elif job.is_from_python and target[0] == "inputs" and value.type is None:
+        spot = job.at("inputs", target[1])
+        if spot.value != "":
+            yield spot
     elif job.step and job.step.is_unused_component and target[0] == "inputs":
         declared = job.step.declared_inputs.get(target[1])
         if declared is not None:

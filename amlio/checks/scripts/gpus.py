@@ -17,7 +17,7 @@ from amlio.vocabulary.vms import gpus_of
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _DEVICE_KEYS = ("device", "map_location", "backend")
-_NAMES_A_DEVICE = re.compile("cuda|nccl|CUDA_VISIBLE")
+_NAMES_A_DEVICE = re.compile("cuda|nccl|CUDA_VISIBLE|devices=")
 _LOOKS_FIRST = re.compile(r"is_available|device_count")
 _SPREADS_ITSELF = re.compile(
     r"(?<!Distributed)DataParallel|data_parallel|spawn|Process\(|Pool\(|subprocess|device_map"
@@ -78,6 +78,8 @@ def idle_gpus(job: CommandJob) -> Iterator[Problem]:
     ):
         return
     reading, programs = reading_of(job), programs_of(job)
+    if any(name == _VISIBLE for name, _ in reading.assignments):
+        return  # The command deals the GPUs out itself.
     stated = max(_stated_processes(job), key=lambda each: each.number, default=None)
     launchers = [each.launcher for each in reading.launches if each.launcher]
     if stated is None and any(not _starts_one(each) for each in launchers):
@@ -133,6 +135,9 @@ def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Wr
             if name == _VISIBLE:
                 yield _highest(word.value.partition("=")[2]), word.written
     for program in programs_of(job):
+        for word in program.launch.arguments:
+            if found := re.fullmatch(r"(?:--[\w-]+=)?cuda:(\d{1,3})", word.value):
+                yield int(found[1]) if has_gpus else -1, word.written
         if not has_gpus and program.mentions(_LOOKS_FIRST):
             continue
         for module, statement, _ in program.statements(_NAMES_A_DEVICE, Reach.LIKELY):
@@ -167,11 +172,20 @@ def _device_of(call: ast.Call) -> int | None:
         number = first.value if isinstance(first, ast.Constant) else 0
         if isinstance(number, int):
             return number
+    if function in ("Trainer", "Fabric"):
+        return _last_of_lightning(call)
     if function == "init_process_group":
         return 0 if text_of(first) == "nccl" else None
     if function not in ("device", "to", "set_device", "cuda"):
         values = [each.value for each in call.keywords if each.arg in _DEVICE_KEYS]
     return next((index for index in map(_device_named, values) if index is not None), None)
+
+
+def _last_of_lightning(call: ast.Call) -> int | None:
+    given = {each.arg: each.value for each in call.keywords}
+    devices = getattr(given.get("devices"), "value", None)
+    is_on_gpus = text_of(given.get("accelerator")) in ("gpu", "cuda")
+    return devices - 1 if is_on_gpus and isinstance(devices, int) and devices > 0 else None
 
 
 def _device_named(value: ast.expr) -> int | None:

@@ -13,11 +13,13 @@ from amlio.checks.scripts.whereabouts import (
     IGNORED_FIX,
     above_code,
     deeper_in_code,
+    in_another_case,
     is_installable,
     may_be_installed,
 )
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
+from amlio.environments.packages import providers_of
 from amlio.scripts.code import LARGEST_SCRIPT, Code, is_outside, joined
 from amlio.scripts.imports import Import
 from amlio.scripts.lookup import files_for, find
@@ -80,6 +82,8 @@ def _fault_of(each: Import, program: Program, contents: Contents) -> Fault | Non
     if None in program.folders or may_be_installed(each.name, launch, contents):
         return None
     is_lacking = contents.lacks(each.name) and not launch.session.adds_packages
+    if not (is_lacking or each.members) and providers_of(each.name):
+        return None  # It is a well-known library, whatever local file has its name.
     fault = _ignored(each, code) or _off_the_path(each, program, is_lacking=is_lacking)
     return fault and fault._replace(is_doubtful=not is_lacking)
 
@@ -93,18 +97,20 @@ def _relative_in_a_script(each: Import) -> Fault | None:
 
 def _ignored(each: Import, code: Code) -> Fault | None:
     found = each.found
+    # Without its __init__.py a package is a bare folder, of which only submodules can be imported.
+    has_init = any(f"{folder}/__init__.py" in found.files for folder in found.folders)
     if found.missing:
         names = found.missing[:1]
     else:
         names = [m for m in each.members if not find(m, found.folders, code).is_local]
-        if len(names) == len(each.members) and not found.is_local:
+        if len(names) == len(each.members) and not has_init:
             names.append("__init__")
     for folder in found.folders:
         for path in (path for name in names for path in files_for(joined(folder, name))):
             if why := code.why_left_out(path):
                 message = f"{why} keeps {shown(path)} from being uploaded, so this import fails"
                 # The package's own __init__.py may define the name too.
-                is_doubtful = found.is_local and not found.missing
+                is_doubtful = has_init and not found.missing
                 return Fault(message, IGNORED_FIX, is_ignored=True, is_doubtful=is_doubtful)
     return None
 
@@ -129,6 +135,11 @@ def _off_the_path(each: Import, program: Program, *, is_lacking: bool) -> Fault 
     if top == os.path.basename(code.root or "") and _provides(each, rest, ".", code):
         message = f"only what is inside {shown(top)} is uploaded, so no package has that name"
         return Fault(message, f"leave out {shown(top)} here, or point `code` at the folder above")
+
+    if is_lacking and (spelling := in_another_case(top, program.folders, code)):
+        return Fault(
+            f"the code has no {shown(top)}, and capitals count", f"write {shown(spelling)}"
+        )
 
     beside = posixpath.dirname(each.module.path) or "."
     nearby = [*_folders_above(program.entry.path), beside]

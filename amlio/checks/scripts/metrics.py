@@ -25,6 +25,7 @@ _LOGS_BY_OTHER_MEANS = re.compile(
     r"autolog|mlflow\.(models\.)?evaluate|log_batch|(?i:mlflow\w*(callback|logger))"
     r"|subprocess|os\.system|import_module|runpy|getattr\(mlflow"
 )
+_PLAIN_CALLS = ("log_metric", "mlflow.log_metric")
 _MOST_LISTED = 5
 
 
@@ -47,7 +48,7 @@ def metric_never_logged(job: CommandJob) -> Iterator[Problem]:
         return
     if any(re.fullmatch(".*".join(map(re.escape, parts)), wanted) for parts in logged):
         return
-    names = list(dict.fromkeys("*".join(parts) for parts in logged))
+    names = list(dict.fromkeys(parts[0] for parts in logged if len(parts) == 1))
     fix = f"call mlflow.log_metric({shown(wanted)}, VALUE) in the script"
     if names:
         listed = one_of(map(shown, names[:_MOST_LISTED]))
@@ -89,7 +90,7 @@ def _name_arguments(call: ast.Call, has_first_sdk: bool) -> list[ast.expr | None
     if named := keywords.get("key") or keywords.get("name"):
         return [named]
     # A client's method takes the run first.
-    has_run_first = holder not in ("", "mlflow") and not is_run_log and len(call.args) > 2
+    has_run_first = dotted_name(call) not in _PLAIN_CALLS and not is_run_log and len(call.args) > 2
     return [call.args[1 if has_run_first else 0] if call.args else None]
 
 

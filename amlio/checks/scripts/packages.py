@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from amlio.checks.facts import Facts
-from amlio.checks.registry import WARNING, Problem, rule
+from amlio.checks.registry import WARNING, Problem, also, rule
 from amlio.checks.scripts.local_imports import local_faults
+from amlio.checks.scripts.whereabouts import sets_the_path
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.environments.modules import package_for
@@ -15,6 +16,7 @@ from amlio.scripts.programs import Program, programs_of
 from amlio.scripts.standard_library import is_standard
 from amlio.spec import CommandJob
 
+_OF_LAUNCHERS = {"torchrun": "torch", "accelerate launch": "accelerate", "deepspeed": "deepspeed"}
 _INSTALLS = re.compile(r"""pip['", ]+install|pip\.main|conda['", ]+install""")
 _OWN_TRACKING = re.compile(
     r"MLFLOW_TRACKING_URI['\"]\] *=|set_tracking_uri\((?!.*(azure|workspace|ws))"
@@ -35,7 +37,7 @@ def _in_a_known_environment(job: CommandJob, facts: Facts) -> Iterator[tuple[Pro
 def missing_package(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     """A script imports a package that nothing in its environment installs."""
     for program, contents in _in_a_known_environment(job, facts):
-        if None in program.folders or "PYTHONPATH" in contents.variables:
+        if None in program.folders or sets_the_path(contents):
             continue
         missing: dict[str, Import] = {}
         for each in program.imports:
@@ -44,9 +46,26 @@ def missing_package(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         own = {each.top_name for each, _ in local_faults(program, contents)} if missing else set()
         for package, each in missing.items():
             if each.top_name not in own:
-                where = contents.file_to_edit or "a conda file for the environment"
                 message = f"nothing in the environment installs {shown(each.name)}"
-                yield Problem(each.mark, message, f"add {shown(package)} to {where}")
+                yield Problem(each.mark, message, _add(package, contents))
+
+
+@also("missing-package")
+def missing_launcher(job: CommandJob, facts: Facts) -> Iterator[Problem]:
+    for program, contents in _in_a_known_environment(job, facts):
+        launcher = program.launch.launcher
+        package = _OF_LAUNCHERS.get(launcher.name, "") if launcher else ""
+        if launcher and package and package not in program.packages and contents.lacks(package):
+            at, within = launcher.word.written
+            message = f"nothing in the environment installs {shown(launcher.word.value)}"
+            yield Problem(at, message, _add(package, contents), within=within)
+
+
+def _add(package: str, contents: Contents) -> str:
+    where = contents.file_to_edit
+    if where is None or where.endswith(".py"):  # An object in Python has no file of its own.
+        where = "a conda file for the environment"
+    return f"add {shown(package)} to {where}"
 
 
 def _lacking(each: Import, program: Program, contents: Contents) -> str | None:

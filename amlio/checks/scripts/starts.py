@@ -7,7 +7,7 @@ from pathlib import Path
 
 from amlio import shell
 from amlio.checks.facts import Facts
-from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.checks.scripts.whereabouts import IGNORED_FIX, deeper_in_code, may_be_installed
 from amlio.diagnostics import shown
 from amlio.scripts.code import Code, is_outside, joined
@@ -23,6 +23,8 @@ _MODULE = re.compile(r"[\w-]+([./][\w-]+)*")
 
 def _absent_scripts(job: CommandJob) -> Iterator[tuple[Launch, Code, str]]:
     """Each launch of a file that is not uploaded, and that no earlier command may have made."""
+    if reading_of(job).absent_folders:
+        return  # Where the shell goes on from is not known.
     for launch in reading_of(job).launches:
         code, path = launch.code, launch.path
         if code is None or path is None or launch.is_module or launch.session.adds_files:
@@ -66,6 +68,27 @@ def script_outside_code(job: CommandJob) -> Iterator[Problem]:
         elif is_outside(path) and code.root:
             message = f"{written} is outside the code folder, and only that is uploaded"
             yield _problem(launch, message, "move it in, or point `code` at a folder that holds it")
+
+
+@also("script-outside-code")
+def absent_folder(job: CommandJob) -> Iterator[Problem]:
+    for word in reading_of(job).absent_folders[:1]:
+        at, within = word.written
+        message = f"the command starts inside the code folder, which has no {shown(word.value)}"
+        is_fatal = word.listing.text[word.word.end :].lstrip().startswith("&&")
+        is_repeated = os.path.basename(os.path.normpath(job.code or ".")) == word.value.strip("./")
+        fix = "leave out this `cd`" if is_repeated else "correct the folder's name"
+        yield Problem(at, message, fix, within=within, is_doubtful=not (is_fatal and is_repeated))
+
+
+@also("missing-script")
+def absent_requirements(job: CommandJob) -> Iterator[Problem]:
+    for word in reading_of(job).absent_requirements:
+        at, within = word.written
+        message = f"pip will not find {shown(word.value)}, as it is not uploaded with the code"
+        yield Problem(
+            at, message, "put it in the code folder, and on no ignore list", within=within
+        )
 
 
 @rule("ignored-file", ERROR)

@@ -46,7 +46,9 @@ def _with_versions(job: CommandJob, facts: Facts) -> Iterator[tuple[Program, Con
 
 
 def _upgrade(contents: Contents, wanted: str = "a newer Python") -> str:
-    where = contents.python_at.position().file if contents.python_at else "the environment"
+    where = contents.python_at.position().file if contents.python_at else ""
+    if not where or where.endswith(".py"):  # An object in Python has no file of its own.
+        where = "the environment"
     return f"ask for {wanted} in {where}"
 
 
@@ -105,7 +107,8 @@ def _standard_imports(program: Program) -> Iterator[tuple[Import, str]]:
         if each.reach >= Reach.LIKELY and not (each.level or each.found.is_local):
             members = (f"{each.name}.{member}" for member in each.members)
             for name in dict.fromkeys((each.top_name, each.name, *members)):
-                yield each, name
+                if (name in ADDED or name in REMOVED) and not program.mentions(_patch_for(name)):
+                    yield each, name
 
 
 @rule("removed-module", ERROR, only_on_azure=True)
@@ -115,8 +118,6 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         for each, name in _standard_imports(program):
             removal = REMOVED.get(name)
             if removal is None or version < removal.version:
-                continue
-            if "." in name and program.mentions(_patch_for(name)):
                 continue
             if removal.backport and _has_backport(removal.backport, contents):
                 continue
@@ -129,7 +130,8 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 def _patch_for(name: str) -> re.Pattern[str]:
     """Finds where a script puts a name back, as with `collections.Mapping = ...`."""
-    return re.compile(rf"{re.escape(name)} *=|setattr\({name.partition('.')[0]}")
+    module, member = name.partition(".")[0], re.escape(name) if "." in name else "(?!)"
+    return re.compile(rf"{member} *=[^=]|setattr\({module}|modules\W+(setdefault\W+)?{module}\b")
 
 
 def _has_backport(package: str, contents: Contents) -> bool:

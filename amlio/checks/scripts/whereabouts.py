@@ -21,9 +21,26 @@ def may_be_installed(name: str, launch: Launch, contents: Contents) -> bool:
     """Whether there is a sign that the job's Python has a module that is not on the code's path."""
     if is_standard(name.partition(".")[0]):
         return True
-    if launch.session.adds_own_code or contents.copies_code or "PYTHONPATH" in contents.variables:
+    if launch.session.adds_own_code or contents.copies_code or sets_the_path(contents):
         return True
     return contents.requirement(package_for(name)) is not None
+
+
+def sets_the_path(contents: Contents) -> bool:
+    """Whether the environment may add folders to Python's path."""
+    names = {*contents.variables}
+    for file in contents.installs.conda_files:
+        if isinstance(file.data, dict) and isinstance(file.data.get("variables"), dict):
+            names |= file.data["variables"].keys()
+    return not names.isdisjoint(("PYTHONPATH", "BASH_ENV"))
+
+
+def in_another_case(name: str, folders: list[str | None], code: Code) -> str | None:
+    """The name of a local module that differs from this one only in its capitals."""
+    for spelling in (name.lower(), name.capitalize(), name.upper()):
+        if spelling != name and find(spelling, folders, code).is_local:
+            return spelling
+    return None
 
 
 def deeper_in_code(name: str, code: Code) -> str | None:
