@@ -61,8 +61,8 @@ def test_unusual_but_valid_files_are_quiet(content):
     [
         ("numpy=1.26", "error invalid-requirement", "'numpy==1.26.*'"),
         ("numpy=>1.26", "error invalid-requirement", "'numpy>=1.26'"),
-        ("numpy 1.26", "error invalid-requirement", "'numpy==1.26.*'"),
-        ("numpy=1.26=py311_0", "error invalid-requirement", "'numpy==1.26.*'"),
+        ("numpy 1.26", "error invalid-requirement", "'numpy==1.26'"),
+        ("numpy=1.26=py311_0", "error invalid-requirement", "'numpy==1.26'"),
         ("pip install numpy", "error invalid-requirement", "'numpy'"),
         ("numpy==latest", "error invalid-requirement", "NAME==VERSION"),
         ("numpy scipy", "error invalid-requirement", "one package"),
