@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 
-from amlio import shell
 from amlio.scripts.code import Code, code_of
+from amlio.scripts.forgiving import Forgiving
 from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
@@ -20,15 +20,12 @@ from amlio.scripts.lookup import entry_of, within_code
 from amlio.scripts.rendering import Rendering, renderings
 from amlio.scripts.session import TOP, Session, only_looks
 from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
+from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, wrapped_by
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.S)
-_SHELLS = ("bash", "sh", "dash", "zsh")
 _INTERPRETERS = ("Rscript", "julia", "node")
-_WRAPPERS = ("env", "exec", "time", "nohup", "nice", "timeout", "stdbuf", "xvfb-run", "nsys")
-_RUN_IN_AN_ENVIRONMENT = ("conda", "mamba", "micromamba", "uv", "poetry", "pipenv", "pixi")
-_NAME_A_PACKAGE = ("--with", "--python", "-p", "--name", "-n", "--extra", "--group", "--package")
 _MOST_LISTINGS = 20
 _MOST_COMMANDS = 2000
 
@@ -62,10 +59,7 @@ class _Reader:
             for name, value in job.variables.items()
         }
         self._session = Session(variables=variables)
-        self._chain: list[Launch] = []
-        """Those since the last joint that is not `&&`."""
-        self._passed_over: list[Launch] = []
-        """Those whose failure would not stop the shell."""
+        self._forgiving = Forgiving()
         self._listings = 0
 
     def read(self, rendering: Rendering) -> Reading:
@@ -90,33 +84,17 @@ class _Reader:
             if program in ("exit", "return"):
                 is_success = [each.value for each in words[1:]] == ["0"]
                 if is_success:
-                    self._forgive_those_passed_over()
+                    self._forgiving.go_on()
                 if frame.is_sure:
                     return
                 if is_success or len(words) == 1:
                     frame.is_sure_to_run = False  # What follows is for the runs that stay.
             self._command(frame.filled(words, self._session), frame)
-            following = script.commands[index + 1 : index + 2]
-            exits_on_failure = bool(following) and _is_a_failing_exit(following[0])
-            self._join(joint, frame.stops_on_error, exits_on_failure)
+            following = script.commands[index + 1] if index + 1 < len(script.commands) else []
+            self._forgiving.join(joint, following, stops_on_error=frame.stops_on_error)
             frame.branches.leave(program, joint)
             if ")" in joint and self._session.folder != at_start.folder:
                 self._session = self._session.in_folder(None)  # A subshell may have ended.
-
-    def _join(self, joint: str, stops_on_error: bool, exits_on_failure: bool) -> None:
-        if joint.startswith("&&") or not joint:
-            return
-        if joint.startswith("||"):
-            for launch in self._chain:
-                launch.is_forgiven = not exits_on_failure
-        elif joint.startswith(("|", "&")) or not stops_on_error:
-            self._passed_over += self._chain
-        self._chain = []
-
-    def _forgive_those_passed_over(self) -> None:
-        for launch in self._passed_over:
-            launch.is_forgiven = True
-        self._passed_over = []
 
     def _command(self, words: list[Argument], frame: Frame) -> None:
         before = self._session
@@ -170,17 +148,14 @@ class _Reader:
         target = arguments[0] if len(arguments) == 1 and frame.is_sure else None
         folder = self._path_of(target) if target and target.value != "-" else None
         self._session = replace(self._session, folder=".").in_folder(folder)
-        if (
-            target
-            and folder
-            and self._code
-            and self._code.root
-            and not self._code.has_folder(folder)
-        ):
-            follows_nothing = not (self._session.adds_files or self._session.follows_a_script)
-            is_made = folder in ("outputs", "logs") or "mkdir" in frame.listing.text
-            if follows_nothing and not is_made:
-                self._reading.absent_folders.append(target)
+        if target and folder and "mkdir" not in frame.listing.text and self._is_absent(folder):
+            self._reading.absent_folders.append(target)
+
+    def _is_absent(self, folder: str) -> bool:
+        is_made_by_azure = folder in ("outputs", "logs")
+        if is_made_by_azure or self._session.adds_files or self._session.follows_a_script:
+            return False
+        return bool(self._code and self._code.root and not self._code.has_folder(folder))
 
     def _path_of(self, word: Argument) -> str | None:
         """Within the code, if that is known."""
@@ -190,19 +165,19 @@ class _Reader:
     def _program(self, words: list[Argument], frame: Frame) -> None:
         name, is_known = program_name(words[0]), words[0].is_known
         if not only_looks(name):
-            self._forgive_those_passed_over()
+            self._forgiving.go_on()
         if not is_known:
             self._run_unknown()
         elif starts_python(words[0]):
             self._python(words, frame)
-        elif name in (*_SHELLS, "source", "."):
+        elif name in (*SHELLS, "source", "."):
             self._shell(words, frame)
         elif name in _INTERPRETERS and words[1:] and not words[1].value.startswith("-"):
             self._launch(Language.OTHER, words[0], words[1], words[2:], frame)
             self._reading.runs_unknown_programs = True
         elif name.endswith((".py", ".sh")):
             self._by_itself(words, frame)
-        elif wrapped := _wrapped(words):
+        elif wrapped := wrapped_by(words):
             self._wrapper(words[: -len(wrapped)], wrapped, frame)
         elif not only_looks(name):
             self._note_requirements(name, words)
@@ -215,7 +190,7 @@ class _Reader:
         for word in own:
             if name == "env" or "=" in word.value:
                 self._assign(word, frame, lasts=False)
-        if name in _RUN_IN_AN_ENVIRONMENT:
+        if name in RUN_IN_AN_ENVIRONMENT:
             self._session = self._session.in_another_environment()
         if any(re.match(r"-C$|--?(chdir|cwd|wdir|wd|directory)", each.value) for each in own):
             self._session = self._session.in_folder(None)
@@ -293,10 +268,10 @@ class _Reader:
 
     def _child(self, inner: Frame, outer: Frame, *, shares_the_shell: bool) -> None:
         before, inner.is_sure_to_run = self._session, outer.is_sure
-        chain, first = self._chain, len(self._reading.launches)
-        self._chain = []
+        chain, first = self._forgiving.chain, len(self._reading.launches)
+        self._forgiving.chain = []
         self._read(inner)
-        self._chain = chain + self._reading.launches[first:]
+        self._forgiving.chain = chain + self._reading.launches[first:]
         if shares_the_shell:
             outer.forget_variables()
         else:
@@ -316,7 +291,7 @@ class _Reader:
         launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
         launch.path = self._path_of(script)
         self._reading.launches.append(launch)
-        self._chain.append(launch)
+        self._forgiving.chain.append(launch)
         return launch
 
     def _note_requirements(self, program: str, words: list[Argument]) -> None:
@@ -330,24 +305,6 @@ class _Reader:
     def _run_unknown(self) -> None:
         self._session = self._session.after_anything()
         self._reading.runs_unknown_programs = True
-
-
-def _is_a_failing_exit(words: list[shell.Word]) -> bool:
-    return words[0].value == "exit" and [each.value for each in words[1:]] != ["0"]
-
-
-def _wrapped(words: list[Argument]) -> list[Argument]:
-    """The command that a program such as `mpirun` or `conda run` starts. Empty for any other."""
-    name = program_name(words[0])
-    runs_in = name in _RUN_IN_AN_ENVIRONMENT and len(words) > 1 and words[1].value == "run"
-    if runs_in or name in (*_WRAPPERS, *MPI_LAUNCHERS):
-        for index, word in enumerate(words[1:], start=1):
-            is_script = word.value.endswith((".py", ".sh"))
-            if words[index - 1].value in _NAME_A_PACKAGE:
-                continue
-            if starts_python(word) or program_name(word) in _SHELLS or is_script:
-                return words[index:]
-    return []
 
 
 def _stops_on_error(options: list[str], so_far: bool = False) -> bool:

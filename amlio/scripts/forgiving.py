@@ -1,0 +1,33 @@
+"""Tells, from what joins a shell's commands, whether the job goes on after a script has failed."""
+
+from amlio import shell
+from amlio.scripts.launches import Launch
+
+
+class Forgiving:
+    """Sets `is_forgiven` of each launch, once later commands show it."""
+
+    def __init__(self) -> None:
+        self.chain: list[Launch] = []
+        """Those since the last joint that is not `&&`."""
+        self._passed_over: list[Launch] = []
+        """Those whose failure would not stop the shell."""
+
+    def join(self, joint: str, following: list[shell.Word], *, stops_on_error: bool) -> None:
+        """`following` is the next command, and empty after the last."""
+        if joint.startswith("&&") or not joint:
+            return
+        if joint.startswith("||"):
+            values = [each.value for each in following]
+            exits_with_failure = values[:1] == ["exit"] and values[1:] != ["0"]
+            for launch in self.chain:
+                launch.is_forgiven = not exits_with_failure
+        elif joint.startswith(("|", "&")) or not stops_on_error:
+            self._passed_over += self.chain
+        self.chain = []
+
+    def go_on(self) -> None:
+        """The shell comes to other work, or ends with success."""
+        for launch in self._passed_over:
+            launch.is_forgiven = True
+        self._passed_over = []
