@@ -107,6 +107,10 @@ LAYOUTS = {
     ),
     "other-capitals": ({"helpers.py": "", "train.py": "import Helpers\n"}, "python train.py"),
     "cd-into-the-code": ({"train.py": ""}, "cd src && python train.py"),
+    "ignored-behind-a-wrapper": (
+        {**PACKAGE, "train.py": USE, "run.sh": "python train.py", ".gitignore": "pkg/\n"},
+        "source run.sh",
+    ),
     "cycle": ({"a.py": "import train\n", "train.py": "import a\n"}, "python train.py"),
 }
 

@@ -285,7 +285,9 @@ class _Reader:
         arguments: list[Argument],
         frame: Frame,
     ) -> Launch:
-        session, self._session = self._session, replace(self._session, follows_a_script=True)
+        session = self._session
+        if language is not Language.SHELL:  # What a shell script does is read next.
+            self._session = replace(session, follows_a_script=True)
         if "PATH" in session.variables:
             session = session.in_another_environment()
         launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
