@@ -13,6 +13,7 @@ from amlio.spec.assets import Environment
 from amlio.spec.local_paths import definition_path
 from amlio.spec.spots import Spot
 from amlio.syntax.text import Text, read_text, remember_secrets
+from amlio.system.caching import while_files_stay
 
 
 class NamedPath(NamedTuple):
@@ -24,6 +25,7 @@ class NamedPath(NamedTuple):
         name = os.path.normpath(os.path.join(self.name, relative))
         return NamedPath(os.path.join(self.path, relative), name)
 
+    @while_files_stay
     def read(self, *, refuse_utf16: bool = False) -> Text | InvalidJob | None:
         """None if it is no file. pip reads UTF-16, but neither the SDK nor Docker does."""
         try:

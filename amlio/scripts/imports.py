@@ -82,7 +82,7 @@ class ImportGraph:
     def __init__(self, code: Code, start: Start) -> None:
         entry = code.module(start.path)
         assert entry is not None
-        self.code, self.entry, self._working_folder = code, entry, start.working_folder
+        self.code, self.entry, self.start = code, entry, start
         self.folders = list(start.folders)
         """Python's search path, with what the scripts add to it."""
         self.modules: dict[Module, Reach] = {}
@@ -235,7 +235,7 @@ class ImportGraph:
             self.folders.append(None)
         statements = [each.node for each in outline_of(tree)]
         variables = _variables(statements)
-        here = None if "chdir" in module.source.content else self._working_folder
+        here = None if "chdir" in module.source.content else self.start.working_folder
         calls = [c for node in statements for c in plain_calls(node) if dotted_name(c) in _ADDING]
         for call in calls:
             place = _ADDING[dotted_name(call)]

@@ -21,12 +21,13 @@ from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.environments.packages import providers_of
 from amlio.scripts.code import LARGEST_SCRIPT, Code, is_outside, joined
-from amlio.scripts.imports import Import
+from amlio.scripts.imports import Import, ImportGraph
 from amlio.scripts.lookup import files_for, find
 from amlio.scripts.outline import Reach
 from amlio.scripts.programs import Program, programs_of
 from amlio.spec import CommandJob
 from amlio.syntax.text import nearby_name
+from amlio.system.caching import while_files_stay
 
 
 class Fault(NamedTuple):
@@ -60,31 +61,38 @@ def _problems(job: CommandJob, facts: Facts, *, is_ignored: bool) -> Iterator[Pr
                 yield Problem(each.mark, fault.message, fault.fix, is_doubtful=is_doubtful)
 
 
-def local_faults(program: Program, contents: Contents) -> Iterator[tuple[Import, Fault]]:
+def local_faults(program: Program, contents: Contents) -> list[tuple[Import, Fault]]:
     """Each import of the user's own code that will fail, the surest first."""
-    for each in program.imports:
-        if each.reach is Reach.GUARDED:
-            return
-        if fault := _fault_of(each, program, contents):
-            yield each, fault
+    session = program.launch.session
+    # Installing a project also writes files into it, such as _version.py.
+    if session.adds_files or session.adds_own_code:
+        return []
+    return _faults_in(program.graph, contents, session.adds_packages)
 
 
-def _fault_of(each: Import, program: Program, contents: Contents) -> Fault | None:
-    launch, code = program.launch, program.code
-    if each.level and each.module is program.entry and not launch.is_module:
+@while_files_stay
+def _faults_in(
+    graph: ImportGraph, contents: Contents, adds_packages: bool
+) -> list[tuple[Import, Fault]]:
+    imports = (each for each in graph.imports if each.reach is not Reach.GUARDED)
+    faults = ((each, _fault_of(each, graph, contents, adds_packages)) for each in imports)
+    return [(each, fault) for each, fault in faults if fault]
+
+
+def _fault_of(
+    each: Import, graph: ImportGraph, contents: Contents, adds_packages: bool
+) -> Fault | None:
+    code = graph.code
+    if each.level and each.module is graph.entry and not graph.start.module_name:
         return _relative_in_a_script(each)
-    if launch.session.adds_files:
-        return None
-    if launch.session.adds_own_code:
-        return None  # Installing a project also writes files into it, such as _version.py.
     if each.level or each.found.is_local:
         return _ignored(each, code) or _missing_in_package(each, code)
-    if None in program.folders or may_be_installed(each.name, launch, contents):
+    if None in graph.folders or may_be_installed(each.name, contents):
         return None
-    is_lacking = contents.lacks(each.name) and not launch.session.adds_packages
+    is_lacking = contents.lacks(each.name) and not adds_packages
     if not (is_lacking or each.members) and providers_of(each.name):
         return None  # It is a well-known library, whatever local file has its name.
-    fault = _ignored(each, code) or _off_the_path(each, program, is_lacking=is_lacking)
+    fault = _ignored(each, code) or _off_the_path(each, graph, is_lacking=is_lacking)
     return fault and fault._replace(is_doubtful=not is_lacking)
 
 
@@ -129,38 +137,38 @@ def _missing_in_package(each: Import, code: Code) -> Fault | None:
     return Fault(message, fix, is_doubtful=True)
 
 
-def _off_the_path(each: Import, program: Program, *, is_lacking: bool) -> Fault | None:
-    code, name = program.code, each.name
+def _off_the_path(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
+    code, name = graph.code, each.name
     top, _, rest = name.partition(".")
     if top == os.path.basename(code.root or "") and _provides(each, rest, ".", code):
         message = f"only what is inside {shown(top)} is uploaded, so no package has that name"
         return Fault(message, f"leave out {shown(top)} here, or point `code` at the folder above")
 
-    if is_lacking and (spelling := in_another_case(top, program.folders, code)):
+    if is_lacking and (spelling := in_another_case(top, graph.folders, code)):
         return Fault(
             f"the code has no {shown(top)}, and capitals count", f"write {shown(spelling)}"
         )
 
     beside = posixpath.dirname(each.module.path) or "."
-    nearby = [*_folders_above(program.entry.path), beside]
+    nearby = [*_folders_above(graph.entry.path), beside]
     folder = next((f for f in nearby if _provides(each, name, f, code)), None)
     if folder is None and is_lacking:
         folder = deeper_in_code(name, code)
-    if folder is not None and folder not in program.folders:
+    if folder is not None and folder not in graph.folders:
         where = "the top of the code" if folder == "." else shown(folder)
-        setting = posixpath.relpath(folder, program.launch.session.folder or ".")
+        setting = posixpath.relpath(folder, graph.start.working_folder or ".")
         fix = f"put `PYTHONPATH={setting}` before the program, or start it with `python -m`"
         if folder != ".":
             fix = f"put `PYTHONPATH={setting}` before the program, or import it by its full name"
         return Fault(f"{shown(top)} is in {where}, which is not on Python's path", fix)
 
-    return _outside_the_code(each, program, is_lacking=is_lacking)
+    return _outside_the_code(each, graph, is_lacking=is_lacking)
 
 
-def _outside_the_code(each: Import, program: Program, *, is_lacking: bool) -> Fault | None:
-    searched = [folder for folder in program.folders if folder and is_outside(folder)]
+def _outside_the_code(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
+    searched = [folder for folder in graph.folders if folder and is_outside(folder)]
     for name in (each.name, *(f"{each.name}.{member}" for member in each.members[:1])):
-        found = above_code(name, program.code, searched)
+        found = above_code(name, graph.code, searched)
         if found is None:
             continue
         file, folder = found
@@ -169,7 +177,7 @@ def _outside_the_code(each: Import, program: Program, *, is_lacking: bool) -> Fa
         if is_installable(folder) and not is_lacking:
             return None
         message = (
-            f"{shown(program.code.shown_local(file))} is outside the code, so it is not uploaded"
+            f"{shown(graph.code.shown_local(file))} is outside the code, so it is not uploaded"
         )
         fix = "point `code` at a folder that holds it, or use a component's `additional_includes`"
         return Fault(message, fix)

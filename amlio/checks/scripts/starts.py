@@ -132,7 +132,8 @@ def missing_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         if None in launch.folders or launch.session.adds_files or not launch.is_sure_to_run:
             continue
         is_local = find(name, launch.folders, code).is_local
-        if not is_local and may_be_installed(name, launch, facts.contents(job.environment)):
+        contents = facts.contents(job.environment)
+        if not is_local and (launch.session.adds_own_code or may_be_installed(name, contents)):
             continue
         if fix := _way_to_module(name, launch, code):
             yield _problem(launch, f"Python will find no module {shown(name)} to run", fix)

@@ -15,7 +15,7 @@ from amlio.spec import CommandJob
 from amlio.vocabulary.ranks import SET_BY, SET_BY_MPIRUN, SET_BY_TORCHRUN, distribution_for
 from amlio.vocabulary.settings import BY_VARIABLE
 
-_MAY_NEED_A_RANK = re.compile(r"RANK|WORLD_|MASTER_|TF_CONFIG|init_process_group")
+_MAY_NEED_A_RANK = re.compile(r"(RANK|SIZE|MASTER_\w+|TF_CONFIG)['\"]\s*[\])]|init_process_group")
 _MAY_SET_A_MOUNT = re.compile(r"DATASET_|RSLEX_")
 _READERS = ("os.environ.get", "environ.get", "os.getenv", "getenv")
 _SETTERS = ("os.environ.setdefault", "environ.setdefault", "os.putenv")

@@ -6,7 +6,6 @@ from itertools import islice
 from amlio.environments.contents import Contents
 from amlio.environments.modules import package_for
 from amlio.scripts.code import Code
-from amlio.scripts.launches import Launch
 from amlio.scripts.lookup import files_for, find
 from amlio.scripts.standard_library import is_standard
 
@@ -17,11 +16,11 @@ _PARENTS = ("..", "../..", "../../..")
 _MOST_FOLDERS = 200
 
 
-def may_be_installed(name: str, launch: Launch, contents: Contents) -> bool:
+def may_be_installed(name: str, contents: Contents) -> bool:
     """Whether there is a sign that the job's Python has a module that is not on the code's path."""
     if is_standard(name.partition(".")[0]):
         return True
-    if launch.session.adds_own_code or contents.copies_code or sets_the_path(contents):
+    if contents.copies_code or sets_the_path(contents):
         return True
     return contents.requirement(package_for(name)) is not None
 
