@@ -166,3 +166,24 @@ def test_what_only_looks_like_an_error(name):
 
 def test_another_failure_to_link_is_one():
     assert only_finding(progress() + HEALTHY["a probe"].replace("aio", "blas"))
+
+
+IN_SUBPROCESS = '  File "/usr/lib/python3.11/subprocess.py", line 9, in _execute_child\n'
+NO_FILE = "FileNotFoundError: [Errno 2] No such file or directory: 'ffmpeg'"
+NO_NAME = "ImportError: cannot import name 'a' from 'mlflow.utils'"
+
+
+@pytest.mark.parametrize(
+    ("log", "kind"),
+    [
+        (traceback(IN_SUBPROCESS + NO_FILE), "command-not-found"),
+        (traceback(IN_SUBPROCESS + NO_FILE, source="run(['ls'], cwd=out)"), "missing-file"),
+        (traceback(NO_FILE), "missing-file"),
+        (traceback("KeyError: 'RANK'", source="os.environ['RANK']"), "missing-rank-variable"),
+        (traceback("KeyError: 'RANK'", source="table['RANK']"), "unknown-failure"),
+        (traceback(NO_NAME, library="mlflow"), "version-mismatch"),
+        (traceback(NO_NAME), "unknown-failure"),
+    ],
+)
+def test_where_an_exception_was_raised_tells_its_kind(log, kind):
+    assert only_finding(log)["kind"] == kind

@@ -18,6 +18,29 @@ from tests.support.job_logs import (
 
 # Each row is the kind, what the log says, and a part of the message or the fix.
 RAISED = [
+    ("removed-module", "ModuleNotFoundError: No module named 'crypt'", "standard-crypt"),
+    ("removed-module", "ModuleNotFoundError: No module named 'smtpd'", "python<3.12"),
+    ("removed-module", "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'", "3.12"),
+    ("missing-module", "ModuleNotFoundError: No module named 'tomllib'", "3.11 or newer"),
+    ("missing-module", "ModuleNotFoundError: No module named 'tkinter'", "MPLBACKEND"),
+    ("missing-module", "ModuleNotFoundError: No module named '_bz2'", "complete Python"),
+    (
+        "version-mismatch",
+        "ImportError: cannot import name 'Set' from 'collections' (/usr/lib/python3.10/c.py)",
+        "collections.abc",
+    ),
+    (
+        "marshmallow-version",
+        "ImportError: cannot import name 'FieldInstanceResolutionError' from 'marshmallow.utils'",
+        "azure-ai-ml>=1.26.3",
+    ),
+    ("out-of-memory", "OpError: OOM when allocating tensor on CPU:0 by allocator cpu", "the node"),
+    ("out-of-memory", "ray.exceptions.OutOfMemoryError: Task was killed", "the node"),
+    (
+        "unknown-argument",
+        "ValueError: Some specified arguments are not used by the HfArgumentParser: ['--a', 'b']",
+        "take '--a b'",
+    ),
     ("missing-module", "ModuleNotFoundError: No module named 'cv2'", "opencv-python-headless"),
     ("missing-module", "ImportError: Missing optional dependency 'xlrd'. Use pip.", "add xlrd"),
     ("import-path", "ModuleNotFoundError: No module named 'src'", "PYTHONPATH=."),
@@ -34,7 +57,7 @@ RAISED = [
     (
         "marshmallow-version",
         f"ImportError: cannot import name '_T' from 'marshmallow.fields' ({LIBRARIES}/m.py)",
-        "1.23.1",
+        "1.26.3",
     ),
     ("missing-library", "ImportError: libGL.so.1: cannot open shared object file", "headless"),
     ("missing-library", "OSError: libcudnn.so.8: cannot open shared object file", "libcudnn.so.8"),
@@ -157,6 +180,21 @@ RAISED = [
     ("stopped", "KeyboardInterrupt", "spot"),
 ]
 PRINTED = [
+    ("unknown-argument", "FATAL Flags parsing error: Unknown command line flag 'lr'", "flag 'lr'"),
+    ("shared-memory", "[ERROR] ['python', 'a.py'] exits with return code = -7", "shm_size"),
+    ("native-crash", "[ERROR] ['python', 'a.py'] exits with return code = -11", "native"),
+    ("duplicate-openmp", "OMP: Error #15: Initializing libiomp5.so, but found another", "OpenMP"),
+    ("nccl-error", "a:1:2 [0] NCCL WARN NET/IB : Got completion with error 12", "InfiniBand"),
+    (
+        "registry-unreachable",
+        "Error response from daemon: Get https://host/v2/: net/http: request canceled",
+        "firewall",
+    ),
+    (
+        "unreadable-value",
+        traceback('  File "<unknown>", line 1\n    [1,\nSyntaxError: never closed').rstrip(),
+        "in quotes",
+    ),
     (
         "unknown-argument",
         "usage: a.py [--l_rate X]\na.py: error: unrecognized arguments: --l-rate 1",
@@ -196,6 +234,11 @@ PRINTED = [
     ),
 ]
 FROM_AZURE = [
+    ("cannot-mount", "AzureMLCompute job failed.\nBFSMountError: Unable to mount", "firewall"),
+    ("cannot-mount", "Run failed: AZFMountError: unable to mount Azure File", "share"),
+    ("cannot-mount", 'MountVolume.SetUp failed for volume "a"', "datastore"),
+    ("wrong-architecture", "OrchestrateJobError: exec /bin/sh: exec format error", "linux/amd64"),
+    ("container-failed", "AzureMLCompute job failed.\nJobContainerConfigFailed: no", "container"),
     ("image-build-failed", "Image build failed. For more details, check the log.", "20_image"),
     (
         "image-pull-denied",
@@ -230,7 +273,30 @@ FROM_AZURE = [
 ]
 PIP_FAILED = "\nPip subprocess output:\n" + "Collecting six\n  Downloading six.whl\n" * 400
 PIP_FAILED += "CondaEnvException: Pip failed"
+NO_VERSIONS = "ERROR: Could not find a version that satisfies the requirement a"
+NO_VERSIONS += " (from versions: none)"
 BUILT = [
+    ("no-such-package", NO_VERSIONS, "correct the name"),
+    ("index-denied", f"WARNING: 401 Error, Credentials not correct\n{NO_VERSIONS}", "login"),
+    (
+        "index-unreachable",
+        f"WARNING: Retrying (Retry(total=0)) after connection broken by 'A'\n{NO_VERSIONS}",
+        "firewall",
+    ),
+    (
+        "unsigned-repository",
+        "W: GPG error: NO_PUBKEY 0A\nE: The repository 'https://host InRelease' is not signed.",
+        "newer base image",
+    ),
+    ("disk-full", "ERROR: OSError: [Errno 28] No space left on device", "image_build_compute"),
+    ("no-conda", "Unable to run conda package manager.", "conda"),
+    (
+        "package-build-failed",
+        "Collecting fast\n  error: subprocess-exited-with-error\n"
+        "  egg_info did not run successfully.\n"
+        + traceback("ModuleNotFoundError: No module named 'torch'", script="setup.py").rstrip(),
+        "install torch first",
+    ),
     (
         "no-such-package",
         "ERROR: Ignored the following yanked versions: 2.4.0\n"

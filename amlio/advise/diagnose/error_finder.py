@@ -186,7 +186,9 @@ def _form(text: str, in_build: bool) -> _Form | None:
         return None
     if line_kinds.is_marked_as_error(text):
         return _Form.MARKED
-    for _, found in matches(text, in_build=in_build):
+    for signature, found in matches(text, in_build=in_build):
+        if signature.after or signature.raised_in:
+            continue  # Such a row only tells errors apart.
         before = text[: found.start()]
         is_quoted = before.endswith(("'", '"', "`")) and "essage" not in before
         is_evident = (has_bad_news and not is_quoted) or not before.strip()

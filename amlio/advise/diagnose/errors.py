@@ -8,7 +8,7 @@ from typing import NamedTuple
 from amlio.advise.diagnose import line_kinds
 from amlio.advise.diagnose.line_kinds import Kind
 from amlio.advise.diagnose.lines import Line
-from amlio.advise.diagnose.signatures import Match, Role, matches
+from amlio.advise.diagnose.signatures import Match, Role, Signature, matches
 
 HEADER = re.compile(r"Traceback \(most recent call last\)(?::$| ─)")
 FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d{1,9})(?:, in (?P<function>\S+))?')
@@ -58,11 +58,20 @@ class Error:
     @cached_property
     def match(self) -> Match | None:
         for each in matches(self.text, in_build=self.in_build):
+            if not self._has_context_of(each.signature):
+                continue
             start = self.text.rfind("\n", 0, each.found.start()) + 1
             offset = each.found.start() - start
             if not start or not line_kinds.is_only_mentioned(self.text[start:], offset):
                 return each
         return None
+
+    def _has_context_of(self, signature: Signature) -> bool:
+        needs = ((signature.after, self.before), (signature.raised_in, self.traceback))
+        return all(
+            pattern is None or pattern.search("\n".join(line.text for line in lines))
+            for pattern, lines in needs
+        )
 
     @cached_property
     def role(self) -> Role:

@@ -90,6 +90,8 @@ def _finding(job: JobLogs, suspect: Suspect) -> Diagnosed:
     first, last = (error.text.count("\n", 0, offset) for offset in found.span())
     lines = error.said[first : last + 1 + (_MORE_LINES if signature.quotes_more else 0)]
     evidence = quote(file, lines[: 1 + _MORE_LINES], point=found[0].partition("\n")[0])
+    if signature.quotes_before and signature.after:
+        evidence += quote(file, [e for e in error.before if signature.after.search(e.text)][-1:])
     if situation.own_frames:
         evidence += quote(file, [situation.own_frames[-1].line])
     if signature.quotes_other_errors:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from amlio.advise.diagnose.situation import Situation, in_code, nearby
-from amlio.diagnostics import closest, printable, shown
+from amlio.diagnostics import closest, dotted, printable, shown
 from amlio.environments.modules import package_for
+from amlio.scripts.standard_library import ADDED, REMOVED
 
 Term = Callable[[Situation], str]
 TERMS: dict[str, Term] = {}
@@ -26,6 +27,8 @@ def filled(template: str, situation: Situation, defaults: dict[str, str]) -> str
         name = placeholder[1]
         if name in situation.groups:
             text = situation.groups[name]
+            if name == "arguments" and text.startswith("'"):  # The items of a list.
+                text = text.replace("', '", " ").strip("'")
             return printable(text[:200]) if name == "reason" else shown(in_code(text))
         return defaults[name] if name in defaults else TERMS[name](situation)
 
@@ -55,6 +58,12 @@ def packages(situation: Situation) -> str:
     if job.environment:
         return f"a `conda_file` beside the image {shown(job.environment)}"
     return "the job's conda file or Dockerfile"
+
+
+@term
+def environment(situation: Situation) -> str:
+    """Where Python's version and the system's packages are chosen."""
+    return packages(situation)
 
 
 @term
@@ -114,6 +123,29 @@ def importer(situation: Situation) -> str:
 @term
 def module_package(situation: Situation) -> str:
     return package_for(situation.groups["module"])
+
+
+@term
+def standard_name_fix(situation: Situation) -> str:
+    name = f"{situation.groups['module']}.{situation.groups['name']}"
+    return python_version_fix(situation, name) or (
+        f"correct the import, or in {environment(situation)}, pin a Python that has it"
+    )
+
+
+def python_version_fix(situation: Situation, name: str) -> str | None:
+    """None unless the standard library gained or lost that name in a known version."""
+    where = environment(situation)
+    if name in ADDED:
+        return f"take Python {dotted(ADDED[name])} or newer in {where}"
+    if name not in REMOVED:
+        return None
+    removal = REMOVED[name]
+    older = f"pin python<{dotted(removal.version)} in {where}"
+    if not situation.importing_library:
+        return f"{removal.fix}, or {older}"
+    backport = f"add {removal.backport} to {packages(situation)}, " if removal.backport else ""
+    return f"upgrade {importer(situation)}, {backport}or {older}"
 
 
 @term
@@ -272,6 +304,8 @@ def script_fix(situation: Situation) -> str:
 @term
 def program_fix(situation: Situation) -> str:
     program = situation.groups["program"]
+    if " " in program:
+        return "give subprocess a list, with the program and each argument apart"
     if program.endswith((".py", ".sh")):
         return f"start it with `{'python' if program.endswith('.py') else 'bash'}` in the command"
     if program in ("source", "[["):

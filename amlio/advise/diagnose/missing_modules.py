@@ -1,20 +1,19 @@
 """A module that cannot be imported: a library, the job's own code, or one that Python dropped."""
 
 import re
-import sys
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from amlio.advise.diagnose import job_terms
 from amlio.advise.diagnose.errors import Frame
 from amlio.advise.diagnose.situation import Situation, in_code, nearby
-from amlio.diagnostics import printable, shown
+from amlio.diagnostics import dotted, printable, shown
 from amlio.environments.modules import package_for
 from amlio.environments.packages import providers_of
 from amlio.environments.requirements import normalised
+from amlio.scripts.standard_library import ADDED, REMOVED, is_standard
 
-_REMOVED_IN = dict.fromkeys(("distutils", "imp", "asyncore", "asynchat"), "3.12")
-_REMOVED_IN |= dict.fromkeys(("cgi", "imghdr", "audioop", "pipes", "telnetlib", "lib2to3"), "3.13")
+_ONLY_ON_WINDOWS = {"msvcrt", "nt", "winreg", "winsound", "_winapi"}
 _USUAL_OWN_NAMES = {
     *("src", "lib", "app", "core", "common", "shared", "util", "utils", "helper", "helpers"),
     *("model", "models", "config", "configs", "data", "dataset", "train", "training", "scripts"),
@@ -31,22 +30,33 @@ class Advice(NamedTuple):
 def advise(situation: Situation) -> Advice:
     module = situation.groups["module"]
     top = module.partition(".")[0]
-    if top in _REMOVED_IN:
-        message = f"Python {_REMOVED_IN[top]} removed the module {shown(top)}"
-        older = f"pin python<{_REMOVED_IN[top]} in {job_terms.packages(situation)}"
-        return Advice(
-            "removed-module", message, f"{older}, or upgrade {job_terms.importer(situation)}"
-        )
-    if top in sys.stdlib_module_names:
-        message = f"the job's Python lacks the standard module {shown(module)}"
-        return Advice(
-            "missing-module", message, f"take a newer Python in {job_terms.packages(situation)}"
-        )
+    is_own = situation.job.code and situation.find_in_code(f"{top}.py")
+    if is_standard(top) and not is_own:
+        return _for_a_standard_module(situation, module)
     if not situation.importing_library and (fix := _fix_for_own_code(situation, module)):
         return Advice(
             "import-path", f"Python does not find the job's own module {shown(module)}", fix
         )
     return _for_a_library(situation, module)
+
+
+def _for_a_standard_module(situation: Situation, module: str) -> Advice:
+    top, where = module.partition(".")[0], job_terms.environment(situation)
+    fix = job_terms.python_version_fix(situation, module if module in ADDED else top)
+    if fix and top in REMOVED:
+        message = f"Python {dotted(REMOVED[top].version)} removed the module {shown(top)}"
+        return Advice("removed-module", message, fix)
+    if top in ("tkinter", "_tkinter", "turtle"):
+        fix = (
+            "a node has no screen, so drop the import, or for Matplotlib set MPLBACKEND=Agg under "
+            f"`environment_variables`; if it is needed, install tk or python3-tk in {where}"
+        )
+    elif top in _ONLY_ON_WINDOWS:
+        fix = "only Windows has it, so import it only there"
+    elif fix is None:
+        fix = f"check the name; if it is right, take a complete Python, as conda's is, in {where}"
+    message = f"the job's Python lacks the standard module {shown(module)}"
+    return Advice("missing-module", message, fix)
 
 
 def _fix_for_own_code(situation: Situation, module: str) -> str | None:

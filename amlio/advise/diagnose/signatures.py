@@ -40,12 +40,15 @@ class Signature:
     source: str
     role: Role
     until: re.Pattern[str] | None
+    after: re.Pattern[str] | None
+    raised_in: re.Pattern[str] | None
     defaults: Mapping[str, str] = field(default_factory=dict)
     is_whole_line: bool = False
     is_often_caught: bool = False
     is_for_builds: bool = False
     is_logged_as_notice: bool = False
     quotes_more: bool = False
+    quotes_before: bool = False
     quotes_other_errors: bool = False
 
 
@@ -88,6 +91,7 @@ def _signature(order: int, row: dict[str, Any]) -> Signature:
     converted: dict[str, Any] = {
         "patterns": [re.compile(pattern, re.MULTILINE) for pattern in row["patterns"]],
         "role": Role[row.get("role", "cause").upper()],
-        "until": re.compile(row["until"]) if "until" in row else None,
     }
+    for name in ("until", "after", "raised_in"):
+        converted[name] = re.compile(row[name]) if name in row else None
     return Signature(order=order, **(row | converted))
