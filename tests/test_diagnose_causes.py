@@ -187,3 +187,27 @@ NO_NAME = "ImportError: cannot import name 'a' from 'mlflow.utils'"
 )
 def test_where_an_exception_was_raised_tells_its_kind(log, kind):
     assert only_finding(log)["kind"] == kind
+
+
+def test_a_program_that_the_script_ran_is_named():
+    said = "subprocess.CalledProcessError: Command '['unzip']' returned non-zero exit status 9."
+    (found,) = of_job(traceback(said), error="the command exited with status 1")
+    assert found.message == said
+
+
+def test_a_local_run_is_suggested_only_if_the_command_ran():
+    for error in ("AzureMLCompute job failed.", "Error Code: ScriptExecution.Unexpected"):
+        assert "--local" not in of_job("", error=error)[0].fix
+    assert "--local" in of_job(progress(), error="AzureMLCompute job failed.")[0].fix
+
+
+def test_steps_that_failed_alike_keep_their_own_fixes():
+    step = {"command": "python train.py"}
+    steps = {
+        name: step | {"environment": {"image": "a", "conda_file": f"{name}.yml"}} for name in "ab"
+    }
+    write("job.yml", json.dumps({"type": "pipeline", "jobs": steps}))
+    for name in steps:
+        write(f"logs/{name}/user_logs/std_log.txt", NO_APEX)
+    (found,) = findings("logs")
+    assert "to a.yml" in found["fix"] and "to b.yml" in found["fix"]

@@ -124,7 +124,10 @@ def _for_an_unknown_error(job: JobLogs, suspect: Suspect) -> Diagnosed:
     if situation.own_frames:
         frame = situation.own_frames[-1]
         fix += f"; start at {printable(redact(in_code(frame.file)))}:{frame.number}"
-    return Diagnosed(UNKNOWN, _in_brief(error.text), evidence, fix + _rehearsal(job), 1)
+    is_the_runtimes = "ScriptExecution." in error.text
+    if error.traceback or (_is_the_commands(suspect.ending) and not is_the_runtimes):
+        fix += _rehearsal(job)
+    return Diagnosed(UNKNOWN, _in_brief(error.text), evidence, fix, 1)
 
 
 def _traceback(file: str, error: Error) -> list[Evidence]:
@@ -204,12 +207,16 @@ def _without_a_cause(job: JobLogs, endings: list[Ending], report: Suspect | None
         )
         return _failed_build(job, "", evidence, f"start from {where}")
     message = "the job failed" if rank is None else f"rank {rank} failed first"
-    if job.error:
+    if report and report.error.traceback and not report.error.is_from_a_launcher:
+        message = _in_brief(report.error.text)  # As CalledProcessError, which names the program.
+    elif job.error:
         message = _in_brief(job.error)
     fix = "no error that amlio knows says why, so start from these lines"
     if not evidence:
         fix = "it left neither a log nor a reason; its page in the studio may say more"
-    return Diagnosed(UNKNOWN, message, evidence, fix + _rehearsal(job), 1)
+    if any(map(_is_the_commands, endings)):
+        fix += _rehearsal(job)
+    return Diagnosed(UNKNOWN, message, evidence, fix, 1)
 
 
 def _failed_build(job: JobLogs, reason: str, evidence: list[Evidence], advice: str) -> Diagnosed:
@@ -259,6 +266,15 @@ def _last_lines(
 def _in_brief(text: str) -> str:
     line = printable(redact(text).strip().partition("\n")[0])
     return line if len(line) <= _LONGEST_MESSAGE else line[:_LONGEST_MESSAGE] + "..."
+
+
+def _is_the_commands(ending: Ending) -> bool:
+    """Whether it shows that the command ran. A local run has no container or mount of Azure's."""
+    if ending.name.subject is Subject.PROCESS:
+        return bool(ending.last_lines)
+    if any(error.traceback or "User process" in error.text for error in ending.standing):
+        return ending.name.subject is not Subject.BUILD
+    return ending.name.subject is Subject.UNKNOWN and ending.shows_work
 
 
 def _rehearsal(job: JobLogs) -> str:
