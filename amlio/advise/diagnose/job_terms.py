@@ -11,6 +11,7 @@ from amlio.advise.diagnose.situation import Situation, in_code, nearby
 from amlio.diagnostics import closest, dotted, printable, shown
 from amlio.environments.modules import package_for
 from amlio.scripts.standard_library import ADDED, REMOVED
+from amlio.vocabulary.ranks import distribution_for
 
 Term = Callable[[Situation], str]
 TERMS: dict[str, Term] = {}
@@ -19,7 +20,6 @@ _DEFAULT_SHM_GIB = 2
 _GIB_PER_UNIT = {"b": 2**-30, "k": 2**-20, "m": 2**-10, "g": 1}
 _PACKAGE_OF_PROGRAM = {"torchrun": "torch", "mpirun": "openmpi", "az": "azure-cli"}
 _PACKAGE_OF_PROGRAM |= {name: name for name in ("accelerate", "deepspeed", "mlflow", "uv")}
-_SET_BY_PYTORCH = ("RANK", "LOCAL_RANK", "NODE_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
 
 
 def filled(template: str, situation: Situation, defaults: dict[str, str]) -> str:
@@ -348,14 +348,11 @@ def file_fix(situation: Situation) -> str:
 def distribution_fix(situation: Situation) -> str:
     variable, present = situation.groups["variable"], situation.job.distribution
     default = f"read it with a default: `os.environ.get('{variable}', ...)`"
-    if variable.startswith("OMPI_"):
-        needed = "mpi"
-        if present == "pytorch":
-            return "read RANK, LOCAL_RANK and WORLD_SIZE, which `distribution.type: pytorch` sets"
-    elif variable in (*_SET_BY_PYTORCH, "TF_CONFIG"):
-        needed = "tensorflow" if variable == "TF_CONFIG" else "pytorch"
-    else:
+    needed = distribution_for(variable)
+    if needed is None:
         return f"no `distribution` is documented to set it, so {default}"
+    if (needed, present) == ("mpi", "pytorch"):
+        return "read RANK, LOCAL_RANK and WORLD_SIZE, which `distribution.type: pytorch` sets"
     if present == needed:
         return default
     now = _now(present or "unset") if situation.outline else ""

@@ -21,12 +21,13 @@ def quote(
     # Masked before it is cut, so that no part of a secret is left without its name.
     masked = redact("\n".join(line.whole for line in (*context, *lines))).split("\n")
     return [
-        Evidence(file, line.number, printable(_cut(text, line.whole.find(point))))
+        Evidence(file, line.number, printable(cut(text, line.whole.find(point))))
         for line, text in zip(lines, masked[len(context) :], strict=True)
     ]
 
 
-def _cut(text: str, offset: int) -> str:
+def cut(text: str, offset: int) -> str:
+    """Short enough to quote, and with what stands at the offset."""
     if len(text) <= _QUOTED:
         return text
     start = offset - _BEFORE_THE_POINT if offset > _QUOTED - _BEFORE_THE_POINT else 0

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from amlio.advise.diagnose.chunks import CHUNK_BYTES
 from amlio.advise.diagnose.findings import Evidence
+from amlio.advise.diagnose.quoting import cut
 from amlio.diagnostics import printable, redact
 
 _SNIFFED_BYTES = 4 * CHUNK_BYTES
-_QUOTED, _LONGEST_LINE, _MOST_KEYS = 420, 65536, 200
+_LONGEST_LINE, _MOST_KEYS = 65536, 200
 _RUNTIME_LINES = {
     b"rslex": re.compile(rb"Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) [^\n]{0,400}?rslex"),
     b"] - ": re.compile(rb",\d{3} \S{1,200}:\d+ \[\d+\] - "),
@@ -70,13 +71,7 @@ class Sighting(NamedTuple):
     def evidence(self) -> Evidence:
         # Masked before it is cut, so that no part of a secret is left without its name.
         text = redact(self.raw.decode(errors="replace").rstrip())
-        cut = max(0, self.offset - 40) if len(text) > _QUOTED else 0
-        quoted = text[cut : cut + _QUOTED]
-        if cut:
-            quoted = "..." + quoted
-        if len(text) > cut + _QUOTED:
-            quoted += "..."
-        return Evidence(self.file, self.line, printable(quoted))
+        return Evidence(self.file, self.line, printable(cut(text, self.offset)))
 
 
 @dataclass
