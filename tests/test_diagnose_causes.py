@@ -201,6 +201,22 @@ def test_a_local_run_is_suggested_only_if_the_command_ran():
     assert "--local" in of_job(progress(), error="AzureMLCompute job failed.")[0].fix
 
 
+@pytest.mark.parametrize(
+    ("module", "fix"),
+    [
+        ("torch", "add torch to image/pins.txt"),
+        ("six", "image/pins.txt:2 lists six"),
+        ("imp", "python<3.12 in image/Dockerfile"),
+    ],
+)
+def test_a_dockerfile_leads_to_its_requirements(module, fix):
+    steps = "ENV TORCH_HOME=/cache/torch\nCOPY pins.txt .\nRUN pip install -r pins.txt\n"
+    write("image/Dockerfile", f"FROM python:3.12\n{steps}")
+    write("image/pins.txt", "numpy\nsix\n")
+    job_file("python train.py", environment={"build": {"path": "image"}})
+    assert fix in only_finding(NO_APEX.replace("apex", module))["fix"]
+
+
 def test_steps_that_failed_alike_keep_their_own_fixes():
     step = {"command": "python train.py"}
     steps = {

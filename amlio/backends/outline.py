@@ -18,7 +18,7 @@ _TYPES = {"processes_per_node": int, "timeout": int, "outputs": list, "sizes": d
 """Of the fields that are not text."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Outline:
     """None stands for what the job leaves unset. It holds no command, and so no secret."""
 

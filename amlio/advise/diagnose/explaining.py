@@ -220,8 +220,8 @@ def _without_a_cause(job: JobLogs, endings: list[Ending], report: Suspect | None
 
 
 def _failed_build(job: JobLogs, reason: str, evidence: list[Evidence], advice: str) -> Diagnosed:
-    packages = job_terms.packages(Situation(None, job.outline))
-    fix = f"{advice}; the mistake is likely in {packages}"
+    environment = job_terms.environment(Situation(None, job.outline))
+    fix = f"{advice}; the mistake is likely in {environment}"
     return Diagnosed(BUILD_FAILED, f"the job's image could not be built{reason}", evidence, fix, 1)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
+from amlio.advise.diagnose.package_lists import file_to_edit
 from amlio.advise.diagnose.situation import Situation, in_code, nearby
 from amlio.diagnostics import closest, dotted, printable, shown
 from amlio.environments.modules import package_for
@@ -50,6 +51,13 @@ def _in_file(situation: Situation) -> str:
 
 @term
 def packages(situation: Situation) -> str:
+    file = file_to_edit(situation.job)
+    return nearby(file) if file else environment(situation)
+
+
+@term
+def environment(situation: Situation) -> str:
+    """Where Python's version and the system's packages are chosen."""
     job = situation.job
     if file := job.conda_file or job.dockerfile:
         return nearby(file)
@@ -61,15 +69,8 @@ def packages(situation: Situation) -> str:
 
 
 @term
-def environment(situation: Situation) -> str:
-    """Where Python's version and the system's packages are chosen."""
-    return packages(situation)
-
-
-@term
 def pinned_in(situation: Situation) -> str:
-    line = situation.line_that_lists(situation.groups.get("pin", ""))
-    return f"{packages(situation)}:{line}" if line else packages(situation)
+    return situation.line_that_lists(situation.groups.get("pin", "")) or packages(situation)
 
 
 @term
@@ -311,12 +312,13 @@ def program_fix(situation: Situation) -> str:
     if program in ("source", "[["):
         return "run the script with bash, since sh does not have it"
     if situation.ran_here:
-        return f"correct its name, or install it here and in {packages(situation)}"
+        return f"correct its name, or install it here and in {environment(situation)}"
     if program == "python":
         return "write python3, or take an image that has Python on its PATH"
     if package := _PACKAGE_OF_PROGRAM.get(program):
-        return f"add {package} to {packages(situation)}"
-    return f"correct its name, or install it in {packages(situation)}"
+        where = environment(situation) if program == "mpirun" else packages(situation)
+        return f"add {package} to {where}"
+    return f"correct its name, or install it in {environment(situation)}"
 
 
 @term

@@ -136,10 +136,10 @@ def _for_a_library(situation: Situation, module: str) -> Advice:
     line = situation.line_that_lists(package)
     if situation.ran_here:
         fix = f"a local run uses this machine's Python, so `pip install {package}`"
-        fix += f"; {where} lists it already" if line else f"; for Azure, it must be in {where}"
+        fix += f"; {line} lists it already" if line else f"; for Azure, it must be in {where}"
     elif line:
         fix = (
-            f"{where}:{line} lists {package}, so the job ran with an older version of that file, "
+            f"{line} lists {package}, so the job ran with an older version of that file, "
             "or with another Python than the one that it is installed for"
         )
     else:

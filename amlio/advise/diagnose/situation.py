@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from amlio.advise.diagnose import package_lists
 from amlio.advise.diagnose.errors import Error, Frame
 from amlio.backends.outline import Outline
-from amlio.diagnostics import InvalidJob, printable
-from amlio.environments.requirements import normalised
-from amlio.syntax.text import read_text
+from amlio.diagnostics import printable
 
 _LIBRARY_FILE = re.compile(r"(?:site|dist)-packages[/\\](?P<package>\w+)|/lib/python3|^<frozen")
 _WORKING_FOLDER = re.compile(r".*/(?:exe/wd|wd|scratch/node\d+)/")
 """Where the job's code is, on Azure and in a local run."""
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _DEEPEST, _MOST_FOLDERS = 3, 2000
 
 
@@ -55,21 +53,10 @@ class Situation:
                 return library["package"]
         return None
 
-    def line_that_lists(self, requirement: str) -> int | None:
-        """In the job's conda file or Dockerfile, as that is now."""
-        file, name = self.job.conda_file or self.job.dockerfile, _NAME.match(requirement)
-        if file is None or name is None:
-            return None
-        try:
-            lines = read_text(Path(file)).content.split("\n")
-        except InvalidJob:
-            return None
-        for number, line in enumerate(lines, start=1):
-            is_entry = self.job.dockerfile or line.lstrip().startswith("-")
-            words = map(normalised, _NAME.findall(line.partition("#")[0]))
-            if is_entry and normalised(name[0]) in words:
-                return number
-        return None
+    def line_that_lists(self, requirement: str) -> str | None:
+        """As `FILE:LINE`."""
+        at = package_lists.place_of(requirement, self.outline) if self.outline else None
+        return f"{nearby(os.path.abspath(at.file))}:{at.line}" if at else None
 
     def find_in_code(self, *names: str) -> str | None:
         """The path from the code's folder of the shallowest file or folder with such a name."""
