@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from amlio.backends.export import export, with_cached_files
 from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
@@ -45,8 +44,12 @@ def command(
     """
     plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
     print_findings(warnings, sys.stderr)
-    written = export(plan, out, Reporter()) if out else None
-    data = plan.data if out else with_cached_files(plan)
+    written, data = None, plan.data
+    if out or plan.generated:
+        from amlio.backends.export import export, with_cached_files  # Slow to import.
+
+        written = export(plan, out, Reporter()) if out else None
+        data = plan.data if out else with_cached_files(plan)
     if written:
         echo(f"wrote {printable(str(written))}", err=True)
     if output_format == "json":

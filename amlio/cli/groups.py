@@ -4,6 +4,7 @@ import atexit
 import gc
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, NoReturn
 
@@ -52,20 +53,15 @@ class Group(click.Group):
             hint = did_you_mean(name, self._homes) or f"see `{ctx.command_path} --help`"
             _refuse(UsageError(f"no command {shown(name)}", hint))
         if name in self._brief:
-            ctx.with_resource(_with_few_collections())
+            _collect_rarely()
         return super().resolve_command(ctx, args)
 
 
-@contextmanager
-def _with_few_collections() -> Iterator[None]:
+@cache
+def _collect_rarely() -> None:
     """Imports and syntax trees make many objects and little garbage, so looking for it is waste."""
-    usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Python would otherwise look once more as it ends.
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager
