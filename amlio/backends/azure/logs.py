@@ -2,7 +2,7 @@
 
 import re
 import signal
-import threading
+import time
 from collections.abc import Iterator, Mapping
 from functools import partial
 
@@ -31,15 +31,16 @@ def follow(
     client: MLClient, name: str, reporter: Reporter, *, to_the_end: bool
 ) -> tuple[str, str | None]:
     """The status that the job was last seen in, and Azure's reason if it gives one."""
-    interrupted = threading.Event()
+    # Not an Event: setting one from a handler hangs if the signal came while its lock was held.
+    interrupts: list[bool] = []
 
     def interrupt(*_: object) -> None:
         """Python drops a Ctrl-C that lands in a finalizer, and closing connections runs many."""
-        interrupted.set()
+        interrupts.append(True)
         raise KeyboardInterrupt
 
     with requests.Session() as web, handling(interrupt, signal.SIGINT):
-        return _follow(client, name, reporter, web, interrupted, to_the_end=to_the_end)
+        return _follow(client, name, reporter, web, interrupts, to_the_end=to_the_end)
 
 
 def _follow(
@@ -47,7 +48,7 @@ def _follow(
     name: str,
     reporter: Reporter,
     web: requests.Session,
-    interrupted: threading.Event,
+    interrupts: list[bool],
     *,
     to_the_end: bool,
 ) -> tuple[str, str | None]:
@@ -69,8 +70,9 @@ def _follow(
                 reporter.note("the end of the log could not be read; it is in the studio")
             if all(read) or failed_reads == _LAST_READS:
                 return status, sdk.error_message(details)
-        if interrupted.wait(1 if last else next(pauses)):
+        if interrupts:
             raise KeyboardInterrupt
+        time.sleep(1 if last else next(pauses))
 
 
 def _pauses() -> Iterator[float]:
