@@ -1,4 +1,4 @@
-"""Spreads pure Python work over the machine's cores."""
+"""Counts the machine's cores, and spreads pure Python work over them."""
 
 import os
 import signal
@@ -16,6 +16,11 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _LEAST_SHARE = 50  # With fewer items, a process costs more than it saves.
 _MOST_PROCESSES = 8
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:

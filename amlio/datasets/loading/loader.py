@@ -16,8 +16,8 @@ from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import Place, Placement
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
-from amlio.datasets.threads import cores
 from amlio.diagnostics.reporter import Reporter
+from amlio.system.cores import cores
 
 _STATE_VERSION = 1
 _MOST_WORKERS = 8  # Beyond this the interpreter lock leaves little to gain.

@@ -16,10 +16,11 @@ from amlio.datasets.exchange.arrow import plain_value
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.query.functions import OPERATIONS
 from amlio.datasets.reading.cells import Neighbours
-from amlio.datasets.threads import FETCHERS, cores, in_batches, in_order
+from amlio.datasets.threads import FETCHERS, in_batches, in_order
 from amlio.datasets.values.columns import COMPUTED, is_in_chunks, parse_column
 from amlio.datasets.values.decoding import decode_file
 from amlio.diagnostics import AmlioError
+from amlio.system.cores import cores
 
 Recipe = list[Any]
 """["input", TYPE], ["index", ARRAY, ITEM...], ["slice", ...], ["ellipsis"], ["newaxis"],

@@ -12,9 +12,10 @@ from amlio.datasets.format.commits import Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.reading.parts import Part, SelectedPart, StoredPart, TablePart
-from amlio.datasets.threads import cores, in_order
+from amlio.datasets.threads import in_order
 from amlio.datasets.values.columns import Columns, no_such_column, schema
 from amlio.datasets.values.encoded import Array
+from amlio.system.cores import cores
 
 
 class Index:

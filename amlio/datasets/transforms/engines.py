@@ -11,10 +11,10 @@ import cloudpickle
 
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.format.segments import Row
-from amlio.datasets.threads import cores
 from amlio.datasets.transforms.tasks import Failure, Job, run_pickled, run_task
 from amlio.diagnostics import shown
 from amlio.diagnostics.extras import require_extra
+from amlio.system.cores import cores
 
 _IDLE_SECONDS = 60  # After which the workers of a killed run end by themselves.
 
