@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from amlio.mounts.data_runtime import missing_part
+from amlio.system.cores import cores
 from amlio.system.mount_table import mounts_under, unmount_under
 from amlio.workspace.credentials import default_credential
 from tests.support import azurite as azurite_support
@@ -27,7 +28,7 @@ settings.load_profile("seeded")
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """Many tests wait for a server or a job, so one more worker keeps the cores busy."""
-    return (os.cpu_count() or 1) + 1
+    return cores() + 1
 
 
 @pytest.fixture(autouse=True)

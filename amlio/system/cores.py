@@ -25,7 +25,7 @@ def cores() -> int:
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """The results in order. The work must change nothing, and its results must be picklable."""
-    processes = min(_cores(), _MOST_PROCESSES, len(items) // _LEAST_SHARE)
+    processes = min(_cores_to_fork_on(), _MOST_PROCESSES, len(items) // _LEAST_SHARE)
     if processes < 2:
         return list(map(work, items))
     shares = [items[first::processes] for first in range(processes)]
@@ -37,11 +37,11 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
     return [done[index % processes][index // processes] for index in range(len(items))]
 
 
-def _cores() -> int:
+def _cores_to_fork_on() -> int:
     """Only a fork starts quickly enough, and it is safe only on Linux and without threads."""
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1
-    return len(os.sched_getaffinity(0))
+    return cores()
 
 
 def _started(work: Callable[[_Item], _Result], share: Sequence[_Item]) -> "Connection | None":
