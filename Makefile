@@ -11,7 +11,7 @@ SDK_TESTS ?= tests/test_submit_azure.py tests/test_python_api.py tests/test_pipe
 	tests/test_life.py
 NODE_PARTS := tests/support/node_modules/.installed
 
-.PHONY: demo test test-live test-installs test-sdks frameworks lint docs bench
+.PHONY: demo test test-live test-installs test-sdks frameworks node-parts lint docs bench
 
 demo: $(VENV)/.installed
 	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
@@ -32,6 +32,8 @@ test-sdks: $(VENV)/.installed-dev $(NODE_PARTS)
 
 frameworks: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet -c constraints.txt $(FRAMEWORKS)
+
+node-parts: $(NODE_PARTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
