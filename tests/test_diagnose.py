@@ -111,6 +111,13 @@ def test_noise_does_no_harm_and_secrets_are_masked(encoding):
     assert "a.log:4" in shown and "sig=***" in shown and "hunter2" not in shown
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " "])
+def test_every_retry_is_counted_whatever_parts_the_lines(line_end):
+    write("a.log", (RETRY.replace("\n", line_end) * 60).encode())
+    (finding,) = diagnosed("a.log")["findings"]
+    assert finding["count"] == 60
+
+
 @pytest.mark.parametrize("size", [1, 7, 100, 1000])
 def test_where_chunks_end_changes_nothing(size):
     data = (f"{STAMP}  INFO rslex: fine\n" * 5 + RETRY * 4).encode()

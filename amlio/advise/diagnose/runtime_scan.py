@@ -23,10 +23,9 @@ _RUNTIME_LINES = {
 }
 _SESSION = b"initializing Environment"
 # Each starts with literal text, which the regular expression engine finds quickly.
-# A line holds one message, so a gap may be greedy, which is five times as fast as a lazy one.
 _SIGNALS = {
-    "retry": rb"retrying after delay .{0,2000}response_status_code=(?:503|429)",
-    "gave-up": rb"ran out of backoff_delays.{0,2000}response_status_code=(?:503|429)",
+    "retry": rb"retrying after delay .{0,2000}?response_status_code=(?:503|429)",
+    "gave-up": rb"ran out of backoff_delays.{0,2000}?response_status_code=(?:503|429)",
     "throttling": rb"StreamAccess\.Throttling",
     "forbidden": rb"\} status=403\b",
     "authentication": rb"StreamAccess\.Authentication",
