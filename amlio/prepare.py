@@ -1,6 +1,6 @@
 """The one road from what a user wrote to a Plan, for the command line and for Python alike."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from amlio.checks import check
@@ -11,7 +11,9 @@ from amlio.spec.discovery import load_job_file
 from amlio.syntax.document import Document
 
 
-def prepare(document: Document, target: Target) -> tuple[Plan, list[Finding]]:
+def prepare(
+    document: Document, target: Target, find_component: Callable[[str], Path | None] | None = None
+) -> tuple[Plan, list[Finding]]:
     """The plan and its warnings. Raises InvalidJob if there is an error."""
     job = read_job(document, find_project(document.base), target)
     findings = check(job, compiling=True).findings

@@ -40,7 +40,7 @@ def isolate(tmp_path, monkeypatch):
     """An empty working folder and home, no sign-in, and no way out to the network."""
     for name in os.environ:
         if name.upper().startswith(
-            ("AZURE", "AMLIO_HOME", "AWS_", "GOOGLE_")
+            ("AZURE", "AMLIO_HOME", "AWS_", "GOOGLE_", "MLFLOW_", "VIRTUAL_ENV", "CONDA_PREFIX")
         ) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     variables = {
@@ -49,6 +49,7 @@ def isolate(tmp_path, monkeypatch):
         "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",  # Never managed identity.
         "AWS_EC2_METADATA_DISABLED": "true",
         "NO_GCE_CHECK": "true",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
         "RAY_USAGE_STATS_ENABLED": "0",
         "AMLIO_NO_MOUNT": "1",  # A mount takes a second; the `mounts` fixture turns them on.
         "OMP_NUM_THREADS": "1",  # PyTorch's threads spin, and crawl when ranks share few cores.

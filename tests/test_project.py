@@ -31,7 +31,10 @@ MAY_IMPORT = {
     "environments": {*BASE, "syntax", "spec"},
     "checks": {*BASE, "syntax", "workspace", "spec", "scripts", "environments"},
     "compiler": {*BASE, "syntax", "spec"},
-    "backends": {*BASE, "syntax", "spec", "compiler", "workspace", "storage", "mounts"},
+    "backends": {
+        *(*BASE, "syntax", "spec", "environments", "compiler"),
+        *("workspace", "storage", "mounts"),
+    },
     "advise": {
         *(*BASE, "syntax", "spec", "scripts", "environments", "compiler"),
         *("workspace", "storage", "mounts", "backends"),

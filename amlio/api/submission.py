@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from amlio.api.findings import warn
 from amlio.backends import JobResult
-from amlio.backends.choosing import BackendChoice, backend_for
+from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
 from amlio.diagnostics import Finding, InvalidJob
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
@@ -31,6 +31,10 @@ def submit(
     datastores: Mapping[str, str | os.PathLike[str]] | None = None,
     strict: bool = False,
     check_workspace: bool = True,
+    env: str | os.PathLike[str] | None = None,
+    parallel: int | None = None,
+    reuse: bool = False,
+    assets: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> JobResult:
     """Checks, compiles and runs a `Command` or a job file.
 
@@ -46,13 +50,16 @@ def submit(
 
         document = command_document(job)
     target = Target.LOCAL if local else Target.AZURE
-    plan, findings = prepare(apply_overrides(document, profile=profile), target)
+    stand_ins = _as_paths(datastores), _as_paths(assets)
+    chosen = BackendChoice(local, subscription, resource_group, workspace, *stand_ins)
+    reporter = Reporter()
+    catalog = catalog_for(document.base, chosen, reporter)
+    document = apply_overrides(document, profile=profile)
+    plan, findings = prepare(document, target, catalog.component_file)
     if plan.source.target is Target.LOCAL:
         _warn(findings, strict=strict)
-    folders = {name: Path(folder) for name, folder in (datastores or {}).items()}
-    chosen = BackendChoice(local, subscription, resource_group, workspace, folders)
-    reporter = Reporter()
-    backend = backend_for(plan, chosen, reporter, check_workspace=check_workspace)
+    here = LocalChoices(env=None if env is None else os.fspath(env), parallel=parallel, reuse=reuse)
+    backend = backend_for(plan, chosen, here, catalog, reporter, check_workspace=check_workspace)
     request = backend.request(plan)
     if plan.source.target is Target.AZURE:
         vetted = vet(request, chosen.find() if check_workspace else None)
@@ -73,3 +80,7 @@ def _warn(warnings: list[Finding], *, strict: bool) -> None:
     if strict and warnings:
         raise InvalidJob(warnings)
     warn(warnings)
+
+
+def _as_paths(named: Mapping[str, str | os.PathLike[str]] | None) -> dict[str, Path]:
+    return {name: Path(path) for name, path in (named or {}).items()}

@@ -1,11 +1,11 @@
 """Chooses between Azure and this machine."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from amlio.backends import Backend, Jobs
+from amlio.backends.local.catalog import Catalog
 from amlio.compiler import Plan
 from amlio.diagnostics import UsageError
 from amlio.diagnostics.reporter import Reporter
@@ -19,6 +19,7 @@ class BackendChoice(NamedTuple):
     group: str | None
     workspace: str | None
     datastores: Mapping[str, Path]
+    assets: Mapping[str, Path] = {}
 
     @property
     def names_azure(self) -> bool:
@@ -36,33 +37,74 @@ class BackendChoice(NamedTuple):
                 raise
             return None
 
+    def find_for_a_local_run(self) -> Workspace | None:
+        """None if none is named in full, since a local run needs no workspace."""
+        try:
+            return self.find()
+        except UsageError:
+            return None
+
+
+class LocalChoices(NamedTuple):
+    """How a job is rehearsed on this machine."""
+
+    detach: bool = False
+    preempt_after: float | None = None
+    env: str | None = None
+    parallel: int | None = None
+    reuse: bool = False
+
 
 def backend_for(
     plan: Plan,
     chosen: BackendChoice,
+    local: LocalChoices,
+    catalog: Catalog,
     reporter: Reporter,
     *,
     dry_run: bool = False,
-    detach: bool = False,
-    preempt_after: float | None = None,
     check_workspace: bool = True,
 ) -> Backend:
     if plan.source.target is Target.LOCAL:
         from amlio.backends.local.backend import LocalBackend
         from amlio.backends.local.datastores import Datastores
+        from amlio.backends.local.pythons import Pythons
         from amlio.backends.local.run import RunOptions
+        from amlio.backends.local.workspace import LocalWorkspace
 
-        options = RunOptions(preempt_after, detach)
-        with suppress(UsageError):  # A local run needs no workspace.
-            options = options._replace(workspace=chosen.find())
-        return LocalBackend(reporter, Datastores(chosen.datastores), options)
-    if chosen.datastores or preempt_after is not None:
-        flag = "--datastore" if chosen.datastores else "--preempt-after"
-        raise UsageError(f"{flag} is for local runs only", "add --local, or leave it out")
+        here = LocalWorkspace(Datastores(chosen.datastores), catalog, Pythons(local.env, catalog))
+        options = RunOptions(
+            preempt_after=local.preempt_after,
+            detached=local.detach,
+            workspace=chosen.find_for_a_local_run(),
+            parallel=local.parallel or 1,
+            reuse=local.reuse,
+        )
+        return LocalBackend(reporter, here, options)
+    _refuse_local_flags(chosen, local)
     workspace = chosen.find_if_chosen() if dry_run else chosen.find()
     from amlio.backends.azure.backend import AzureBackend
 
     return AzureBackend(reporter, workspace, compare_copies=check_workspace)
+
+
+def catalog_for(folder: Path, chosen: BackendChoice, reporter: Reporter) -> Catalog:
+    """For the job whose file is in `folder`, should it run here."""
+    return Catalog(folder, chosen.assets, chosen.find_for_a_local_run, reporter)
+
+
+def _refuse_local_flags(chosen: BackendChoice, local: LocalChoices) -> None:
+    is_given = {
+        "--datastore": bool(chosen.datastores),
+        "--asset": bool(chosen.assets),
+        "--preempt-after": local.preempt_after is not None,
+        "--env": local.env is not None,
+        "--parallel": local.parallel is not None,
+        "--reuse": local.reuse,
+    }
+    for flag, given in is_given.items():
+        if given:
+            raise UsageError(f"{flag} is for local runs only", "add --local, or leave it out")
 
 
 def jobs_for(name: str | None, chosen: BackendChoice, reporter: Reporter) -> Jobs:

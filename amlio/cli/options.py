@@ -73,14 +73,16 @@ def job_options(function: _Function) -> _Function:
     return click.argument("job", type=PATH)(function)
 
 
-def _datastores(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
-    folders = {}
+def _named_paths(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, Path]:
+    paths = {}
     for value in values:
-        name, _equals, folder = value.partition("=")
-        if not name or not folder:
-            raise click.BadParameter(f"write NAME=DIR, not {shown(value)}")
-        folders[name] = Path(folder).expanduser()
-    return folders
+        name, _equals, path = value.partition("=")
+        if not name or not path:
+            raise click.BadParameter(f"write {option.metavar}, not {shown(value)}")
+        paths[name] = Path(path).expanduser()
+    return paths
 
 
 datastore_option = click.option(
@@ -88,8 +90,21 @@ datastore_option = click.option(
     "datastores",
     multiple=True,
     metavar="NAME=DIR",
-    callback=_datastores,
+    callback=_named_paths,
     help="On this machine, let a folder stand for a datastore. May be repeated.",
+)
+asset_option = click.option(
+    "--asset",
+    "assets",
+    multiple=True,
+    metavar="NAME=PATH",
+    callback=_named_paths,
+    help="On this machine, let a path stand for azureml:NAME. May be repeated.",
+)
+env_option = click.option(
+    "--env",
+    metavar="job|PATH",
+    help="On this machine, build the job's own environment, or use this Python.",
 )
 
 
@@ -148,10 +163,9 @@ def workspace_options(function: Callable[..., Any]) -> Any:
     def with_where(**arguments: Any) -> Any:
         from amlio.backends.choosing import BackendChoice
 
-        given = [arguments.pop(name) for name in BackendChoice._fields if name != "datastores"]
-        return function(
-            chosen=BackendChoice._make([*given, arguments.pop("datastores", {})]), **arguments
-        )
+        named = [arguments.pop(name) for name in ("local", "subscription", "group", "workspace")]
+        stand_ins = [arguments.pop(name, {}) for name in ("datastores", "assets")]
+        return function(chosen=BackendChoice._make([*named, *stand_ins]), **arguments)
 
     local = click.option("--local", is_flag=True, help="Use this machine, with no login.")
     return local(naming_options(with_where))

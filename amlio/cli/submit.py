@@ -7,12 +7,14 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.backends.choosing import BackendChoice, backend_for
+from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import summarise
 from amlio.cli.options import (
+    asset_option,
     dry_run_option,
     duration,
+    env_option,
     format_option,
     job_options,
     place_options,
@@ -32,8 +34,9 @@ from amlio.diagnostics import (
     redact_data,
 )
 from amlio.diagnostics.reporter import Reporter
-from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.prepare import prepare
+from amlio.spec import Target, apply_overrides
+from amlio.spec.discovery import load_job_file
 from amlio.syntax.dump import dump_yaml
 from amlio.vetting import vet
 from amlio.vocabulary.settings import human_size
@@ -44,6 +47,8 @@ _LISTED = 10
 @click.command("submit", cls=Command)
 @job_options
 @place_options
+@asset_option
+@env_option
 @click.option("--stream", is_flag=True, help="Show an Azure job's log until it ends.")
 @dry_run_option
 @strict_option
@@ -58,18 +63,30 @@ _LISTED = 10
     type=duration,
     help="Rehearse a spot eviction: kill a local job, and start it again.",
 )
+@click.option(
+    "--parallel",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="On this machine, run up to N independent steps or trials at once.",
+)
+@click.option(
+    "--reuse", is_flag=True, help="On this machine, skip the steps in which nothing has changed."
+)
 @format_option()
 def command(
     job: Path,
     profile: str | None,
     assignments: tuple[str, ...],
     chosen: BackendChoice,
+    env: str | None,
     stream: bool,
     dry_run: bool,
     strict: bool,
     check_workspace: bool | None,
     detach: bool,
     preempt_after: float | None,
+    parallel: int | None,
+    reuse: bool,
     output_format: str,
 ) -> None:
     """Check, compile and run a job, on Azure or here.
@@ -86,23 +103,19 @@ def command(
         raise UsageError(
             "--stream waits for the job, so it cannot go with --detach", "pass one of them"
         )
-    plan, warnings = prepare_file(
-        job, Target.LOCAL if chosen.local else Target.AZURE, assignments, profile
-    )
+    reporter = Reporter(reserve_stdout=as_json)
+    document = apply_overrides(load_job_file(job), assignments, profile)
+    catalog = catalog_for(document.base, chosen, reporter)
+    target = Target.LOCAL if chosen.local else Target.AZURE
+    plan, warnings = prepare(document, target, catalog.component_file)
     is_local = plan.source.target is Target.LOCAL
     if is_local:
         _warn(warnings, strict=strict)
     if check_workspace is None:
         check_workspace = not dry_run
-    reporter = Reporter(reserve_stdout=as_json)
+    local = LocalChoices(detach, preempt_after, env, parallel, reuse)
     backend = backend_for(
-        plan,
-        chosen,
-        reporter,
-        dry_run=dry_run,
-        detach=detach,
-        preempt_after=preempt_after,
-        check_workspace=check_workspace,
+        plan, chosen, local, catalog, reporter, dry_run=dry_run, check_workspace=check_workspace
     )
     request = backend.request(plan)
     vetted = vet(request, chosen.find() if check_workspace and not is_local else None)

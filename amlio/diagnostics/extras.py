@@ -21,7 +21,8 @@ EXTRAS = {
         ),
     ),
     "ingest": Extra("support for databases and Airbyte", ("airbyte_protocol", "sqlalchemy")),
-    "envs": Extra("support for solving environments", ("msgpack", "rattler", "uv")),
+    "envs": Extra("support for solving and building environments", ("msgpack", "rattler", "uv")),
+    "tracking": Extra("support for metrics and Bayesian sampling", ("mlflow", "optuna")),
     "ray": Extra("Ray", ("ray",)),
 }
 

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.refusals import runnable_command
 from amlio.backends.local.run import Cost, Run, RunOptions
+from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
 from amlio.diagnostics.reporter import Reporter
@@ -61,7 +64,9 @@ def run_trial(
     )
     stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
     files = uploads(plan, Role.CODE, Role.DATA)
-    run = Run(folder.name, invocation, files, stores, reporter, RunOptions(shaping=shaping))
+    catalog = Catalog(plan.base, {}, lambda: None, reporter)
+    here = LocalWorkspace(stores, catalog, Pythons(None, catalog))
+    run = Run(folder.name, invocation, files, here, reporter, RunOptions(shaping=shaping))
     try:
         result = run.run()
     except RuntimeFailure as error:

@@ -2,12 +2,12 @@
 
 from amlio.backends import JobResult, Request, job_name
 from amlio.backends.local.composite import CompositeRun
-from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.detaching import detach
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.backends.local.refusals import runnable_command
 from amlio.backends.local.run import Run, RunOptions
+from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
@@ -17,8 +17,8 @@ from amlio.system.signals import ending_signals_interrupt
 
 
 class LocalBackend:
-    def __init__(self, reporter: Reporter, datastores: Datastores, options: RunOptions) -> None:
-        self._reporter, self._datastores, self._options = reporter, datastores, options
+    def __init__(self, reporter: Reporter, here: LocalWorkspace, options: RunOptions) -> None:
+        self._reporter, self._here, self._options = reporter, here, options
 
     def request(self, plan: Plan) -> Request:
         if not isinstance(plan.source, CompositeJob):
@@ -40,13 +40,13 @@ class LocalBackend:
 
     def _run(self, request: Request) -> Run | CompositeRun:
         if isinstance(request.plan.source, CompositeJob):
-            return CompositeRun(request, self._datastores, self._reporter, self._options)
+            return CompositeRun(request, self._here, self._reporter, self._options)
         invocation = Invocation.of(runnable_command(request.plan))
         return Run(
             request.name,
             invocation,
             request.uploads,
-            self._datastores,
+            self._here,
             self._reporter,
             self._options,
         )

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from amlio.backends import JobResult, Request
-from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.filling import filled_in
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
@@ -22,6 +21,7 @@ from amlio.backends.local.refusals import (
 )
 from amlio.backends.local.run import Run, RunOptions
 from amlio.backends.local.sampling import trial_parameters
+from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.errors import message_of
@@ -40,11 +40,11 @@ class CompositeRun:
     """Making one refuses what cannot run here; nothing is written until `run`."""
 
     def __init__(
-        self, request: Request, datastores: Datastores, reporter: Reporter, options: RunOptions
+        self, request: Request, here: LocalWorkspace, reporter: Reporter, options: RunOptions
     ) -> None:
         assert isinstance(request.plan.source, CompositeJob)
         self._job, self._plans = request.plan.source, request.plan.steps
-        self._datastores, self._reporter = datastores, reporter
+        self._here, self._reporter = here, reporter
         self._options = options._replace(parent=request.name, experiment=self._job.experiment_name)
         self._uris: dict[StepOutput, str] = {}
         self._paths: dict[StepOutput, Path] = {}
@@ -169,7 +169,7 @@ class CompositeRun:
     def _child(self, step: Step, label: str, invocation: Invocation) -> Run:
         name = f"{self.folder.name}_{re.sub(r'[^A-Za-z0-9_]', '-', label)}"
         code = self._code[step]
-        return Run(name, invocation, code, self._datastores, self._reporter, self._options)
+        return Run(name, invocation, code, self._here, self._reporter, self._options)
 
 
 def _steps_read_by(step: Step) -> Iterator[Step]:

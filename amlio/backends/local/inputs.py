@@ -10,6 +10,7 @@ from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.evaluation import Evaluation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.keeping import changed_note, has_changed
+from amlio.backends.local.workspace import LocalWorkspace
 from amlio.compiler import Plan
 from amlio.compiler.generated import GeneratedTable, Helpers
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
@@ -47,12 +48,13 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
 
 
 def locate(
-    plan: Plan, port: Input, listed: snapshots.Snapshot | None, datastores: Datastores
+    plan: Plan, port: Input, listed: snapshots.Snapshot | None, here: LocalWorkspace
 ) -> Finder | None:
     """None where the job gets only the URI. What is missing on this machine is an error now.
 
     `listed` is what the request has already found at a local path.
     """
+    datastores = here.datastores
     location, generated = port.sources[0].location, plan.generated.get(port.name)
     if port.mode == "direct" and not isinstance(location, locations.Local):
         return None

@@ -31,6 +31,10 @@ class Invocation:
             display_name=job.display_name,
         )
 
+    @property
+    def literal_inputs(self) -> dict[str, object]:
+        return {name: port.value for name, port in self.inputs.items() if not port.is_data}
+
     def shortest_timeout(self, seconds: int | None) -> int | None:
         """The job's own limit or this one, whichever comes first."""
         return min(filter(None, (self.timeout, seconds)), default=None)

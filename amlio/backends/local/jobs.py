@@ -1,7 +1,7 @@
 """A local job's folder and its record."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -87,6 +87,9 @@ class JobFolder:
     def keep_outline(self, outline: Outline) -> None:
         with suppress(OSError):  # Only advice needs it.
             write_record(self._outline, redact_data(outline.to_record()))
+
+    def keep_inputs(self, literals: Mapping[str, object]) -> None:
+        """Keeps the job's literal inputs, for `amlio status`."""
 
     def outline(self) -> Outline | None:
         """None if the job has none that can be read."""

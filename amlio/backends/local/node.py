@@ -1,7 +1,6 @@
 """What a process finds around it on a node: its command, variables, working folder and links."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -52,16 +51,18 @@ def command_line(invocation: Invocation, name: str, values: Values) -> str:
 
 
 def environment(
-    invocation: Invocation, name: str, values: Values, setting: Mapping[str, str]
+    invocation: Invocation,
+    name: str,
+    values: Values,
+    inherited: Mapping[str, str],
+    setting: Mapping[str, str],
 ) -> dict[str, str]:
-    """`setting` tells where the job stands: its workspace, experiment and pipeline."""
+    """`setting` tells where the job stands: its workspace, experiment, pipeline and MLflow run."""
     variables = {
         key: value
-        for key, value in os.environ.items()
+        for key, value in inherited.items()
         if not RANK_VARIABLE.fullmatch(key) and not key.startswith(_OF_ANOTHER_JOB)
     }
-    # So that `python` is this one, also where its environment was never activated.
-    variables["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name, **setting}
     paths = {
         f"AZURE_ML_{scope[:-1].upper()}_{port}": str(value)

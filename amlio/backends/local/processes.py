@@ -45,8 +45,7 @@ class Ending(NamedTuple):
 
 
 INTERRUPTED = Ending("Canceled", error="it was interrupted", interrupted=True)
-
-
+CANCELED = Ending("Canceled", error="it was canceled")
 EVICTED = "Evicted"
 Stop = Callable[[float], Ending | None]
 """Asked often, with the seconds since the start, whether the job must end now."""

@@ -1,6 +1,6 @@
 """One command job on this machine, from its first check to its record."""
 
-import sys
+import os
 import time
 from functools import partial
 from pathlib import Path
@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
-from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.output_links import OutputLinks
-from amlio.backends.local.processes import EVICTED, INTERRUPTED, Ending, Launch
+from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
+from amlio.backends.local.pythons import Activation, BuildFailed, BuildStopped
 from amlio.backends.local.ranks import ranks
+from amlio.backends.local.tracking import TrackedRun, start_run
+from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.outline import outline_of
 from amlio.backends.uploads import Upload
 from amlio.diagnostics import AmlioError, count, redact
@@ -50,6 +52,9 @@ class RunOptions(NamedTuple):
     """Only for the variables that name it."""
     experiment: str | None = None
     """The parent's."""
+    parallel: int = 1
+    """How many steps or trials may run at once."""
+    reuse: bool = False
 
 
 class Run:
@@ -60,7 +65,7 @@ class Run:
         name: str,
         invocation: Invocation,
         uploads: list[Upload],
-        datastores: Datastores,
+        here: LocalWorkspace,
         reporter: Reporter,
         options: RunOptions,
     ) -> None:
@@ -78,15 +83,17 @@ class Run:
             if port.is_data:
                 route = port.sources[0].route
                 with reported_at(plan, route):
-                    find = inputs.locate(plan, port, self._snapshots.get(route), datastores)
+                    find = inputs.locate(plan, port, self._snapshots.get(route), here)
                 self._inputs.append((port, find))
         for output in invocation.outputs.values():
             with reported_at(plan, output.route):
-                self._outputs.append(outputs.place(output, self.folder, datastores))
+                self._outputs.append(outputs.place(output, self.folder, here.datastores))
         for link in plan.links:
             with reported_at(plan, link.route):
                 node.check_link(Path(link.path))
             self._links.append(Path(link.path))
+        self._python = here.pythons.for_job(plan.source)
+        self._tracked: TrackedRun | None = None
         self._output_links: dict[str, OutputLinks] = {}
         self.output_uris = {placed.port.name: placed.uri for placed in self._outputs}
         self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
@@ -100,8 +107,9 @@ class Run:
         }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
             folder.keep_outline(outline_of(self._plan.source))
+            folder.keep_inputs(self._invocation.literal_inputs)
             try:
-                ending = self._registered(self._attempts())
+                ending = self._registered(self._in_its_python())
             except (AmlioError, OSError) as error:
                 if not self._started:
                     raise
@@ -124,6 +132,8 @@ class Run:
         if not self._started:  # Its data could not be had, so there never was a job.
             remove_tree(self.folder.path)
             return
+        if self._tracked:
+            self._tracked.end(ending.status)
         self.folder.free_node_data()
         if ending.status == "Completed":  # What a failed job left on its disk is kept, to look at.
             remove_tree(self.folder.scratch)
@@ -131,7 +141,22 @@ class Run:
             self._paths, status=ending.status, exit_code=ending.exit_code, error=ending.error
         )
 
-    def _attempts(self) -> Ending:
+    def _in_its_python(self) -> Ending:
+        folder = self.folder
+        log = folder.path / "system_logs" / "environment_build.txt"
+        try:
+            with self._python.ready(
+                log, lambda: folder.is_asked_to_cancel, self._reporter
+            ) as active:
+                return self._attempts(active)
+        except BuildStopped:
+            self._started = True
+            return CANCELED
+        except BuildFailed as error:
+            self._started = True
+            return Ending("Failed", error=message_of(error), log=log if log.exists() else None)
+
+    def _attempts(self, python: Activation) -> Ending:
         for placed in self._outputs:
             outputs.clear_the_way(placed, self._reporter)
             if not placed.is_uploaded:
@@ -139,13 +164,13 @@ class Run:
                 links = OutputLinks(placed.destination, f"output {name}", self._reporter)
                 self._output_links[name] = links
         preempt_after = self._options.preempt_after
-        ending = self._attempt(preempt_after)
+        ending = self._attempt(python, preempt_after)
         if ending.status == EVICTED:
             self._reporter.note(
                 f"evicted after {preempt_after:g} s; starting again with only the rw_mount outputs"
             )
             remove_tree(self.folder.scratch)
-            return self._attempt(None)
+            return self._attempt(python, None)
         if preempt_after is not None and ending.status == "Completed":
             self._reporter.note("the job ended before its eviction; try a shorter --preempt-after")
         return ending
@@ -153,7 +178,7 @@ class Run:
     def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
         timeout = self._invocation.timeout
         if self.folder.is_asked_to_cancel:
-            return Ending("Canceled", error="it was canceled")
+            return CANCELED
         if timeout and seconds >= timeout:
             log = min((self.folder.path / "user_logs").iterdir())
             return Ending(
@@ -161,7 +186,7 @@ class Run:
             )
         return Ending(EVICTED) if preempt_after is not None and seconds >= preempt_after else None
 
-    def _attempt(self, preempt_after: float | None) -> Ending:
+    def _attempt(self, python: Activation, preempt_after: float | None) -> Ending:
         variables = self._invocation.variables
         with (
             Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery,
@@ -171,7 +196,7 @@ class Run:
             self._started = True
             self.folder.update(self._paths, status="Running")
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
-                ending, seconds = self._execute(values, partial(self._stop, preempt_after))
+                ending, seconds = self._execute(python, values, partial(self._stop, preempt_after))
                 store = delivery.store
                 traffic = (store.requests, store.bytes) if store else (0, 0)
                 self.cost = Cost(delivery.download_seconds + seconds, *traffic)
@@ -229,17 +254,21 @@ class Run:
                     fetch_files(files_of(code), folder, advance)
         delivery.await_mounts()
 
-    def _execute(self, values: node.Values, stop: processes.Stop) -> tuple[Ending, float]:
+    def _execute(
+        self, python: Activation, values: node.Values, stop: processes.Stop
+    ) -> tuple[Ending, float]:
         job, folder, everyone = self._job, self.folder, ranks(self._job)
         several = f" as {count(len(everyone), 'rank')}" if len(everyone) > 1 else ""
         self._reporter.note(f"running {folder.name}{several}")
-        self._reporter.note_once(
-            f"it runs in the current Python environment ({sys.prefix}), not in the job's image"
-        )
         experiment = job.experiment_name or self._options.experiment or Path.cwd().name
         root = self._options.parent or folder.name
         setting = node.setting_variables(self._options.workspace, experiment, root)
-        shared = node.environment(self._invocation, folder.name, values, setting)
+        if self._tracked is None:  # An evicted job goes on in the same run.
+            variables = self._invocation.variables
+            self._tracked = start_run(folder, experiment, variables, self._reporter)
+        setting |= self._tracked.variables
+        inherited = python.variables(os.environ)
+        shared = node.environment(self._invocation, folder.name, values, inherited, setting)
         launches = [
             Launch(rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label))
             for rank in everyone
