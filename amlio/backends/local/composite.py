@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from amlio.backends import JobResult, Request
-from amlio.backends.local.filling import filled_in
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.refusals import (
@@ -20,7 +19,8 @@ from amlio.backends.local.refusals import (
     runnable_command,
 )
 from amlio.backends.local.run import Run, RunOptions
-from amlio.backends.local.sampling import trial_parameters
+from amlio.backends.local.steps.filling import filled_in
+from amlio.backends.local.sweeps.sampling import trial_parameters
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.diagnostics import AmlioError, count, shown

@@ -1,0 +1,1 @@
+"""Runs a sweep: draws its trials, stops the poor ones, and ranks them."""
