@@ -43,7 +43,11 @@ def everything(root: Path) -> Snapshot:
 
 
 def for_upload(root: Path, *, is_component: bool = False) -> Snapshot:
-    why_left_out = UploadFilter(root, is_component=is_component).why_left_out
+    return filtered(root, UploadFilter(root, is_component=is_component).why_left_out)
+
+
+def filtered(root: Path, why_left_out: Callable[[str], str | None]) -> Snapshot:
+    """The files for which no reason is given. The name of a folder ends in /."""
     return _snapshot(root, why_left_out, {os.path.realpath(root)})
 
 

@@ -13,28 +13,41 @@ IGNORE_FILES = (".amlignore", ".gitignore")
 NOT_IN_COMPONENTS = "never part of a component"
 
 
+class IgnoreRules:
+    """The patterns of one ignore file, as the SDK applies them. Without a file there are none."""
+
+    def __init__(self, file: Path | None) -> None:
+        from pathspec import GitIgnoreSpec, PathSpec
+
+        raw = file.read_bytes() if file else b""
+        text = raw.decode(json.detect_encoding(raw), "replace")
+        self.lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
+        self._spec = PathSpec(GitIgnoreSpec.from_lines(self.lines).patterns)  # The last match wins.
+        # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
+        self._reaches_in = any(line.startswith("!") for line in self.lines)
+
+    def ignore(self, name: str) -> bool:
+        """For a relative name, which ends in / if it is a folder's."""
+        return not (name.endswith("/") and self._reaches_in) and self._spec.match_file(name)
+
+
 class UploadFilter:
     """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
 
     def __init__(self, root: Path, *, is_component: bool = False) -> None:
-        from pathspec import GitIgnoreSpec, PathSpec
+        from pathspec import GitIgnoreSpec
 
         self._is_component = is_component
         self._file = ignore_file_of(root)
-        raw = (root / self._file).read_bytes() if self._file else b""
-        text = raw.decode(json.detect_encoding(raw), "replace")
-        lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
-        self._theirs = PathSpec(GitIgnoreSpec.from_lines(lines).patterns)  # The last match wins.
-        about_private = [line for line in lines if line.lstrip("!/") in _PRIVATE]
+        self._theirs = IgnoreRules(root / self._file if self._file else None)
+        about_private = [line for line in self._theirs.lines if line.lstrip("!/") in _PRIVATE]
         self._private = GitIgnoreSpec.from_lines([*_PRIVATE, *about_private])
-        # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
-        self._reaches_in = any(line.startswith("!") for line in lines)
         home = amlio_home()
         self._home = os.path.relpath(home, root) + "/" if home.is_relative_to(root) else None
 
     def why_left_out(self, name: str) -> str | None:
         """For a relative name, which ends in / if it is a folder's."""
-        if not (name.endswith("/") and self._reaches_in) and self._theirs.match_file(name):
+        if self._theirs.ignore(name):
             return self._file
         last_part = name.rstrip("/").rpartition("/")[2]
         if self._is_component and last_part == "__pycache__":
