@@ -36,6 +36,14 @@ class JobResult:
     """In ISO 8601."""
     children: tuple["JobResult", ...] = ()
     """For a local pipeline or sweep, its steps or trials."""
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """Its literal inputs. Stars stand for a secret."""
+    metrics: dict[str, float] = field(default_factory=dict)
+    """The last value of each metric that it logged to MLflow."""
+    best_trial: str | None = None
+    """For a local sweep, the name of its best child."""
+    reused_from: str | None = None
+    """For a local step that did not run, the name of the earlier job whose result it took."""
 
 
 class Log(NamedTuple):

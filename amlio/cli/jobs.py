@@ -8,6 +8,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from amlio.backends import JobResult
+from amlio.backends.tracking.metrics import for_json
 from amlio.cli.options import (
     format_option,
     workspace_options,
@@ -32,18 +33,34 @@ def reporting_job_options(function: Callable[..., Any]) -> Any:
 
 def report(result: JobResult, output_format: str) -> None:
     if output_format == "json":
-        print_json(asdict(result))
+        print_json(as_json(result))
     else:
         summarise(result, to_stderr=False)
+
+
+def as_json(result: JobResult) -> dict[str, Any]:
+    return asdict(result) | {
+        "metrics": {name: for_json(value) for name, value in result.metrics.items()},
+        "children": [as_json(child) for child in result.children],
+    }
 
 
 def summarise(result: JobResult, *, to_stderr: bool) -> None:
     status = styled(result.status, "red" if result.error else "green")
     reason = f": {printable(redact(result.error))}" if result.error else ""
     echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
-    rows = [(str(child.display_name or child.name), child.status) for child in result.children]
+    rows = [
+        (str(child.display_name or child.name), _standing(child, result))
+        for child in result.children
+    ]
     rows += [(f"output {name}", path) for name, path in result.outputs.items()]
     if result.url and not result.url.startswith("file:"):
         rows.append(("studio", result.url))
     if rows:
         echo(columns(rows, "  "), err=to_stderr)
+
+
+def _standing(child: JobResult, parent: JobResult) -> str:
+    if child.reused_from:
+        return f"{child.status} (reused from {child.reused_from})"
+    return f"{child.status} (best trial)" if child.name == parent.best_trial else child.status

@@ -1,15 +1,18 @@
 """A local job's folder and its record."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from amlio.backends import ENDED, JobResult
 from amlio.backends.local.records import is_time, now, portable, read_record, write_record
+from amlio.backends.local.run_links import RunLink
 from amlio.backends.outline import Outline
+from amlio.backends.shown_inputs import shown_inputs
 from amlio.diagnostics import AmlioError, did_you_mean, redact, redact_data, shown
 from amlio.diagnostics.secrets import without_known
 from amlio.storage.files import remove_tree
@@ -41,6 +44,9 @@ class JobFolder:
         """What a node's disk would hold: working folders, inputs, outputs not yet uploaded."""
         self._record = self.path / "job.json"
         self._outline = self.path / "outline.json"
+        self._inputs = self.path / "inputs.json"
+        self._best_trial = self.path / "best_trial.json"
+        self._reused_from = self.path / "reused_from.json"
         self._reserve = self.path / "reserve"
         """Room for the last record, in case the job fills the disk."""
         self._lock = inside(amlio_home() / "running", name)
@@ -90,6 +96,17 @@ class JobFolder:
 
     def keep_inputs(self, literals: Mapping[str, object]) -> None:
         """Keeps the job's literal inputs, for `amlio status`."""
+        if literals:
+            write_record(self._inputs, {"inputs": shown_inputs(literals)})
+
+    def keep_best_trial(self, name: str) -> None:
+        write_record(self._best_trial, {"name": name})
+
+    def keep_reused_from(self, earlier: "JobFolder") -> None:
+        """The link to its MLflow run is copied, so the metrics outlast the earlier job's folder."""
+        write_record(self._reused_from, {"name": earlier.name})
+        if link := RunLink.of(earlier.path):
+            link._replace(is_borrowed=True).keep(self.path)
 
     def outline(self) -> Outline | None:
         """None if the job has none that can be read."""
@@ -120,7 +137,26 @@ class JobFolder:
             raise AmlioError(f"this machine has no job named {shown(self.name)}", hint)
         return read_record(self._record, _is_sound)
 
-    def result(self) -> JobResult:
+    def result(self, on_unread: Callable[[str], None] = lambda _: None) -> JobResult:
+        """All that is known of it. `on_unread` is told why any inputs or metrics are missing."""
+        return self._with_details(self.brief_result(), on_unread)
+
+    def _with_details(self, brief: JobResult, on_unread: Callable[[str], None]) -> JobResult:
+        children = tuple(
+            JobFolder(child.name, self._root)._with_details(child, on_unread)
+            for child in brief.children
+        )
+        result = replace(brief, children=children)
+        try:
+            result = replace(result, inputs=_field(self._inputs, "inputs", dict) or {})
+            if link := RunLink.of(self.path):
+                result = replace(result, metrics=dict(sorted(link.last_metrics().items())))
+        except AmlioError as error:
+            on_unread(f"not all metrics and inputs are shown: {error.message}; {error.hint}")
+        return result
+
+    def brief_result(self) -> JobResult:
+        """Without inputs and metrics, which take longer to read."""
         record = self.record()
         return JobResult(
             name=self.name,
@@ -129,11 +165,13 @@ class JobFolder:
             children=tuple(child._result_as_child() for child in self.children()),
             **{key: record.get(key) for key in ("exit_code", "error", "display_name", "created")},
             status=record["status"],
+            best_trial=_field(self._best_trial, "name", str),
+            reused_from=_field(self._reused_from, "name", str),
         )
 
     def _result_as_child(self) -> JobResult:
         try:
-            return self.result()
+            return self.brief_result()
         except AmlioError as error:
             return JobResult(name=self.name, status="Unknown", error=error.message)
 
@@ -212,6 +250,16 @@ class JobFolder:
         self.free_node_data()
         if self.record()["status"] not in ENDED:
             self.update(status="Failed", error="the amlio process that ran it was killed")
+            with suppress(AmlioError, OSError):  # The store's faults are not the job's.
+                if link := RunLink.of(self.path):
+                    link.end("Failed")
+
+
+def _field(path: Path, name: str, kind: type) -> Any:
+    """Of a record beside job.json. None if the job has no such record."""
+    if not path.exists():
+        return None
+    return read_record(path, lambda record: isinstance(record[name], kind))[name]
 
 
 def _is_sound(record: dict[str, Any]) -> bool:

@@ -1,0 +1,74 @@
+"""Reads MLflow's file store: a folder for each experiment, and in it one for each run."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, Point, Unreadable, last_value
+from amlio.diagnostics import shown
+
+META = "meta.yaml"
+
+
+class FileStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def run_folder(self, run_id: str) -> Path | None:
+        return next(self.root.glob(f"*/{run_id}"), None)
+
+    def first_run_tagged(self, tag_value: str) -> str | None:
+        found = []
+        for tag in self.root.glob(f"*/*/tags/{RUN_TAG}"):
+            run = tag.parent.parent
+            if _text(tag) != tag_value or (run / "tags" / PARENT_TAG).exists():
+                continue
+            if any((run / "metrics").glob("*")):
+                found.append((read_meta(run).get("start_time", 0), run.name))
+        return min(found)[1] if found else None
+
+    def history(self, run_id: str, metric: str) -> list[float]:
+        file = self._metric_files(run_id).get(metric)
+        return [point.value for point in _points(file)] if file else []
+
+    def last_metrics(self, run_id: str) -> dict[str, float]:
+        logged = {name: _points(file) for name, file in self._metric_files(run_id).items()}
+        return {name: last_value(points) for name, points in logged.items() if points}
+
+    def _metric_files(self, run_id: str) -> dict[str, Path]:
+        """A name with slashes makes folders."""
+        run = self.run_folder(run_id)
+        if run is None:
+            return {}
+        files = (path for path in (run / "metrics").rglob("*") if path.is_file())
+        return {file.relative_to(run / "metrics").as_posix(): file for file in files}
+
+
+def read_meta(folder: Path) -> dict[str, Any]:
+    """Empty if it is missing or damaged, as it is for a moment whenever MLflow writes it."""
+    try:
+        meta = yaml.load(_text(folder / META), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError:
+        return {}
+    return meta if isinstance(meta, dict) else {}
+
+
+def _points(file: Path) -> list[Point]:
+    """Each line has a time, a value and a step. A last line without its end is being written."""
+    *lines, _unfinished = _text(file).split("\n")
+    try:
+        rows = [line.split(" ")[:3] for line in lines]
+        return [Point(int(step), int(time), float(value)) for time, value, step in rows]
+    except ValueError as error:
+        raise Unreadable(f"{shown(file)} is damaged", "mend or remove it") from error
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        message = f"{shown(file)} cannot be read: {error.strerror}"
+        raise Unreadable(message, "check its permissions") from error
