@@ -71,7 +71,8 @@ class Reporter:
     def transfer(
         self, label: str, total: int | None, *, in_bytes: bool = True
     ) -> Iterator[Advance]:
-        if not self.on_terminal:
+        # A terminal takes one bar at a time, and steps that run side by side would each draw one.
+        if not self.on_terminal or threading.current_thread() is not threading.main_thread():
             yield self._progress_in_lines(label, total)
             return
         from rich import progress

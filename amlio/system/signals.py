@@ -26,11 +26,18 @@ def handling(handler: Callable[[int, FrameType | None], object], *numbers: int) 
             signal.signal(number, defaults[number])
 
 
-class _Interrupts(threading.local):
-    """The signals received so far. Only the main thread gets any, so other threads see none."""
-
+class _Received:
     count = 0
-    are_held = False
+
+
+class _Interrupts(threading.local):
+    """Only the main thread gets signals. Others see none, unless they do its work."""
+
+    def __init__(self) -> None:
+        self.received = _Received()
+        self.are_held = False
+        self.was_raised = False
+        """Each thread gets one KeyboardInterrupt, so that no other breaks off the cleaning up."""
 
 
 _interrupts = _Interrupts()
@@ -38,38 +45,50 @@ _interrupts = _Interrupts()
 
 @contextmanager
 def ending_signals_interrupt() -> Iterator[None]:
-    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it.
-
-    Only the first signal raises KeyboardInterrupt, so that no other breaks off the cleaning up.
-    """
+    """Makes `kill` and a closed terminal end a job as Ctrl-C does, instead of orphaning it."""
 
     def interrupt(*_: object) -> None:
-        _interrupts.count += 1
-        if _interrupts.count == 1 and not _interrupts.are_held:
-            raise KeyboardInterrupt
+        _interrupts.received.count += 1
+        raise_if_interrupted()
 
     try:
         with handling(interrupt, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             yield
     finally:
-        _interrupts.count = 0
+        _interrupts.received, _interrupts.was_raised = _Received(), False
+
+
+def sharing_interrupts() -> Callable[[], None]:
+    """A function with which a new thread starts to see the signals that this one receives."""
+    received = _interrupts.received
+
+    def share() -> None:
+        _interrupts.received = received
+
+    return share
+
+
+def raise_if_interrupted() -> None:
+    """No signal can break into a worker thread, so long work there calls this now and then."""
+    if times_interrupted() and not _interrupts.are_held and not _interrupts.was_raised:
+        _interrupts.was_raised = True
+        raise KeyboardInterrupt
 
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
     """Under `ending_signals_interrupt`, puts the KeyboardInterrupt off until the block's end."""
-    were_held, before = _interrupts.are_held, _interrupts.count
+    were_held = _interrupts.are_held
     _interrupts.are_held = True
     try:
         yield
     finally:
         _interrupts.are_held = were_held
-    if _interrupts.count and not before and not were_held:
-        raise KeyboardInterrupt
+    raise_if_interrupted()
 
 
 def times_interrupted() -> int:
-    return _interrupts.count
+    return _interrupts.received.count
 
 
 class Hurried(Exception):

@@ -5,9 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
+from amlio.system.signals import raise_if_interrupted
+
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 WORKERS = 8  # Within the HTTP library's pool of ten connections to a host.
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class _Worker(threading.local):
@@ -28,12 +31,20 @@ def in_parallel(
         for item in items:
             running.add(pool.submit(work, item))
             if len(running) >= 2 * workers:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-        yield from (future.result() for future in running)
+                yield from (future.result() for future in take_finished(running))
+        while running:
+            yield from (future.result() for future in take_finished(running))
     finally:
         stopped.set()
         pool.shutdown(cancel_futures=True)
+
+
+def take_finished(running: set[Future[_Result]]) -> set[Future[_Result]]:
+    """Waits for at least one to finish, and takes those that have out of the set."""
+    while not (done := wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done):
+        raise_if_interrupted()
+    running -= done
+    return done
 
 
 def pause(seconds: float) -> None:
