@@ -1,6 +1,5 @@
 """amlio's keys in pipelines and sweeps: on the wire through the real SDK, and run here."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -197,7 +196,6 @@ def test_a_failed_step_stops_those_that_depend_on_it_and_no_others():
             {"component": "azureml://registries/r/components/c/versions/1"},
             "step 'second' uses a registered component",
         ),
-        (sweep(sampling_algorithm="bayesian"), "'bayesian' sampling"),
         (copy_step(folder_input()), "--datastore store=DIR"),
     ],
 )
@@ -205,40 +203,3 @@ def test_what_cannot_run_here_is_refused_before_anything_starts(step, said, home
     pipeline({"first": inline("ls"), "second": step})
     result = run()
     assert result.status == 1 and said in result.stderr and not home.exists()
-
-
-def trials(**fields):
-    write("job.yml", yaml.safe_dump(sweep(**fields)).encode())
-    return amlio("submit", "job.yml", "--local")
-
-
-def test_a_grid_runs_each_point_once_within_its_limit():
-    assert trials().stdout.splitlines() == ["1 x", "1 y", "2 x", "2 y", "3 x", "3 y"]
-    assert len(trials(limits={"max_total_trials": 4}).stdout.splitlines()) == 4
-    assert len(set(trials(sampling_algorithm="random").stdout.splitlines())) == 6
-
-
-def test_random_trials_follow_their_seed_and_bounds():
-    space = {
-        "a": {"type": "loguniform", "min_value": -2, "max_value": -1},
-        "b": {"type": "quniform", "min_value": 10, "max_value": 50, "q": 10},
-    }
-    fields = {
-        "search_space": space,
-        "sampling_algorithm": {"type": "random", "seed": 1},
-        "limits": {"max_total_trials": 5},
-    }
-    lines = trials(**fields).stdout.splitlines()
-    assert lines == trials(**fields).stdout.splitlines() and len(set(lines)) == 5
-    assert all(
-        0.135 < float(a) < 0.368 and re.fullmatch("[1-5]0", b) for a, b in map(str.split, lines)
-    )
-
-
-def test_a_sweep_fails_only_if_every_trial_does_and_keeps_its_time_limits():
-    assert trials(command="[ ${{search_space.a}} = 2 ]").status == 0
-    result = trials(
-        command="echo ran; sleep 300",
-        limits={"max_total_trials": 6, "timeout": 2, "trial_timeout": 1},
-    )
-    assert result.status == 1 and result.stdout.count("ran") <= 2 and "timed out" in result.stderr

@@ -11,6 +11,11 @@ from tests.support.workspace import FLAGS
 BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"
 REPLICAS = [folder_input(name)["path"] for name in ("east", "west")]
 TWO_RANKS = {"type": "pytorch", "process_count_per_instance": 2}
+LOG = (
+    'log() { echo "$(date +%s%3N) $2 0" >> '
+    '"${MLFLOW_TRACKING_URI#file://}/$MLFLOW_EXPERIMENT_ID/$MLFLOW_RUN_ID/metrics/$1"; }; '
+)
+"""Defines `log NAME VALUE`, which writes what MLflow would, without the seconds of its import."""
 COMPONENT = """\
 name: copy
 type: command

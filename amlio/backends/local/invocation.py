@@ -1,6 +1,6 @@
 """What one local run starts: a compiled command, with the values that come only at run time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from amlio.compiler import CommandPlan
 from amlio.spec import Input, Output
@@ -17,6 +17,8 @@ class Invocation:
     variables: dict[str, str]
     timeout: int | None
     display_name: str | None
+    parameters: dict[str, object] = field(default_factory=dict)
+    """What was drawn for a trial."""
 
     @classmethod
     def of(cls, plan: CommandPlan) -> "Invocation":
@@ -33,7 +35,8 @@ class Invocation:
 
     @property
     def literal_inputs(self) -> dict[str, object]:
-        return {name: port.value for name, port in self.inputs.items() if not port.is_data}
+        given = {name: port.value for name, port in self.inputs.items() if not port.is_data}
+        return given | self.parameters
 
     def shortest_timeout(self, seconds: int | None) -> int | None:
         """The job's own limit or this one, whichever comes first."""

@@ -25,6 +25,8 @@ class Launch(NamedTuple):
     folder: Path
     environment: dict[str, str]
     log: Path
+    label: str | None
+    """What each line of its output starts with on the screen."""
 
 
 class Ending(NamedTuple):
@@ -111,7 +113,7 @@ def _start(
         start_new_session=True,
     )
     for file in filter(None, (process.stdout, process.stderr)):
-        capture.add(Pipe(file, file is process.stderr, launch.log, Prefixer(launch.rank.label)))
+        capture.add(Pipe(file, file is process.stderr, launch.log, Prefixer(launch.label)))
     return process
 
 

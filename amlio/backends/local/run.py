@@ -2,12 +2,14 @@
 
 import os
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
+from amlio.backends.local.code import Code, code_files
 from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.invocation import Invocation
@@ -16,7 +18,7 @@ from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.pythons import Activation, BuildFailed, BuildStopped
-from amlio.backends.local.ranks import ranks
+from amlio.backends.local.ranks import Rank, ranks
 from amlio.backends.local.tracking import TrackedRun, start_run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.outline import outline_of
@@ -25,7 +27,7 @@ from amlio.diagnostics import AmlioError, count, redact
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
-from amlio.storage.files import fetch_files, files_of, is_disk_full, remove_tree
+from amlio.storage.files import fetch_files, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
 from amlio.workspace.locating import Workspace
 
@@ -33,6 +35,10 @@ if TYPE_CHECKING:
     from amlio.mounts.simulated_store import Shaping
 
 _TAIL_LINES, _TAIL_BYTES = 15, 8192
+
+
+Watch = Callable[[], Ending | None]
+"""Asked often whether a step or trial must end, for a reason that lies outside it."""
 
 
 class Cost(NamedTuple):
@@ -55,6 +61,8 @@ class RunOptions(NamedTuple):
     parallel: int = 1
     """How many steps or trials may run at once."""
     reuse: bool = False
+    label: str | None = None
+    """Tells this job's output from that of others which run beside it."""
 
 
 class Run:
@@ -68,7 +76,9 @@ class Run:
         here: LocalWorkspace,
         reporter: Reporter,
         options: RunOptions,
+        code: Code | None = None,
     ) -> None:
+        """`code` is what has been listed already, for the many jobs of one step."""
         self._invocation, self._snapshots = invocation, dict(uploads)
         self._reporter, self._options = reporter, options
         plan = self._plan = invocation.plan
@@ -78,7 +88,8 @@ class Run:
         with reported_at(plan, ("name",)):
             if self.folder.path.exists():
                 raise self.folder.name_taken()
-        self._inputs, self._outputs, self._links = [], [], []
+        self.outputs: list[outputs.Placed] = []
+        self._inputs, self._links = [], []
         for port in invocation.inputs.values():
             if port.is_data:
                 route = port.sources[0].route
@@ -87,19 +98,25 @@ class Run:
                 self._inputs.append((port, find))
         for output in invocation.outputs.values():
             with reported_at(plan, output.route):
-                self._outputs.append(outputs.place(output, self.folder, here.datastores))
+                self.outputs.append(outputs.place(output, self.folder, here.datastores))
         for link in plan.links:
             with reported_at(plan, link.route):
                 node.check_link(Path(link.path))
             self._links.append(Path(link.path))
+        self._code = code or code_files(plan)
         self._python = here.pythons.for_job(plan.source)
         self._tracked: TrackedRun | None = None
+        self._watch: Watch = lambda: None
         self._output_links: dict[str, OutputLinks] = {}
-        self.output_uris = {placed.port.name: placed.uri for placed in self._outputs}
-        self._paths = {placed.port.name: placed.written_at for placed in self._outputs}
+        self._paths = {placed.port.name: placed.written_at for placed in self.outputs}
 
-    def run(self) -> JobResult:
+    def history(self, metric: str) -> list[float]:
+        """Each value that the job has logged under this name so far."""
+        return self._tracked.history(metric) if self._tracked else []
+
+    def run(self, watch: Watch = lambda: None) -> JobResult:
         remember_environment()
+        self._watch = watch
         folder, ending = self.folder, INTERRUPTED
         labels = {
             "display_name": self._invocation.display_name,
@@ -124,8 +141,8 @@ class Run:
 
     def _registered(self, ending: Ending) -> Ending:
         if ending.status == "Completed":
-            self._paths = {placed.port.name: placed.destination for placed in self._outputs}
-            outputs.register(self._outputs, self.folder, self._reporter)
+            self._paths = {placed.port.name: placed.destination for placed in self.outputs}
+            outputs.register(self.outputs, self.folder, self._reporter)
         return ending
 
     def _finish(self, ending: Ending) -> None:
@@ -142,22 +159,21 @@ class Run:
         )
 
     def _in_its_python(self) -> Ending:
-        folder = self.folder
-        log = folder.path / "system_logs" / "environment_build.txt"
+        log = self.folder.path / "system_logs" / "environment_build.txt"
         try:
             with self._python.ready(
-                log, lambda: folder.is_asked_to_cancel, self._reporter
-            ) as active:
-                return self._attempts(active)
+                log, lambda: bool(self._called_off()), self._reporter
+            ) as python:
+                return self._attempts(python)
         except BuildStopped:
             self._started = True
-            return CANCELED
+            return self._called_off() or INTERRUPTED
         except BuildFailed as error:
             self._started = True
             return Ending("Failed", error=message_of(error), log=log if log.exists() else None)
 
     def _attempts(self, python: Activation) -> Ending:
-        for placed in self._outputs:
+        for placed in self.outputs:
             outputs.clear_the_way(placed, self._reporter)
             if not placed.is_uploaded:
                 name = placed.port.name
@@ -175,10 +191,13 @@ class Run:
             self._reporter.note("the job ended before its eviction; try a shorter --preempt-after")
         return ending
 
+    def _called_off(self) -> Ending | None:
+        return CANCELED if self.folder.is_asked_to_cancel else self._watch()
+
     def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
         timeout = self._invocation.timeout
-        if self.folder.is_asked_to_cancel:
-            return CANCELED
+        if ending := self._called_off():
+            return ending
         if timeout and seconds >= timeout:
             log = min((self.folder.path / "user_logs").iterdir())
             return Ending(
@@ -212,7 +231,7 @@ class Run:
 
     def _checked_for_room(self, ending: Ending) -> Ending:
         """Programs often miss that a write failed, and still exit 0."""
-        places = (self.folder.scratch, *(placed.written_at for placed in self._outputs))
+        places = (self.folder.scratch, *(placed.written_at for placed in self.outputs))
         if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
             return ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
         return ending
@@ -222,7 +241,7 @@ class Run:
         try:
             if not is_evicted:
                 artifacts.save_artifacts(self._working, self.folder.path, self._reporter)
-            for placed in self._outputs:
+            for placed in self.outputs:
                 seen_at = values["outputs", placed.port.name]
                 if placed.is_uploaded and ending.status == "Completed":
                     publication.stage(placed)
@@ -240,18 +259,17 @@ class Run:
             with reported_at(self._plan, port.sources[0].route):
                 data = find(self.folder.scratch / "fetched" / port.name, self._reporter)
                 delivery.add_input(port, data, self._invocation.timeout)
-        for placed in self._outputs:
+        for placed in self.outputs:
             outputs.create(placed)
             delivery.add_output(placed)
-        code = self._snapshots.get(("code",))
-        self._reporter.note_each(code.skipped("code") if code else [])
+        code = self._code
+        self._reporter.note_each(code.skipped)
         for folder in self._working:
             for name in artifacts.SAVED_FOLDERS:
-                if not code or name not in code.files:
+                if name not in code.files:
                     (folder / name).mkdir(parents=True, exist_ok=True)
-            if code:
-                with self._reporter.transfer("code", code.size) as advance:
-                    fetch_files(files_of(code), folder, advance)
+            with self._reporter.transfer("code", code.size) as advance:
+                fetch_files(code.files, folder, advance)
         delivery.await_mounts()
 
     def _execute(
@@ -269,14 +287,16 @@ class Run:
         setting |= self._tracked.variables
         inherited = python.variables(os.environ)
         shared = node.environment(self._invocation, folder.name, values, inherited, setting)
-        launches = [
-            Launch(rank, self._working[rank.node], shared | rank.variables, folder.log(rank.label))
-            for rank in everyone
-        ]
+        launches = [self._launch(rank, shared) for rank in everyone]
         command = node.command_line(self._invocation, folder.name, values)
         start = time.monotonic()
         ending = processes.run(command, launches, stop, folder.marker, self._reporter)
         return ending, (ending.at or start) - start
+
+    def _launch(self, rank: Rank, shared: dict[str, str]) -> Launch:
+        label = " ".join(filter(None, (self._options.label, rank.label)))
+        log = self.folder.log(rank.label)
+        return Launch(rank, self._working[rank.node], shared | rank.variables, log, label or None)
 
     def _result(self, ending: Ending) -> JobResult:
         folder = self.folder

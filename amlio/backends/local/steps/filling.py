@@ -1,5 +1,6 @@
 """Fills in a step's compiled command with what Azure ML fills in when it starts the step."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -23,7 +24,7 @@ def filled_in(
     def fill(text: str, scope: Step = step, passed: tuple[Literal, ...] = ()) -> str:
         def value_of(reference: expressions.Reference) -> str | None:
             if reference.scope == "search_space" and reference.name in parameters:
-                return str(parameters[reference.name])
+                return as_text(parameters[reference.name])
             bound = (
                 resolve(scope, reference.name.split(".")) if reference.scope == "parent" else None
             )
@@ -48,7 +49,19 @@ def filled_in(
         else:
             inputs[name] = port
     variables = {name: fill(value) for name, value in compiled.variables.items()}
-    return replace(compiled, command=fill(compiled.command), inputs=inputs, variables=variables)
+    variables |= {f"AZUREML_SWEEP_{name}": as_text(value) for name, value in parameters.items()}
+    return replace(
+        compiled,
+        command=fill(compiled.command),
+        inputs=inputs,
+        variables=variables,
+        parameters=dict(parameters),
+    )
+
+
+def as_text(parameter: object) -> str:
+    """A choice among sets of parameters reaches a trial as JSON."""
+    return json.dumps(parameter) if isinstance(parameter, dict | list) else str(parameter)
 
 
 def _reading(port: Input, uri: str) -> Input:

@@ -1,82 +1,78 @@
-"""The parameters of a sweep's trials."""
+"""Chooses the parameters of a sweep's trials. The same sweep always gets the same ones."""
 
 import itertools
 import math
 import random
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol
 
-from amlio.backends.local.refusals import refusal
+from amlio.backends.local.refusals import known_count, refusal
+from amlio.backends.local.sweeps.space import Point, Space, axes_of, draw_point
 from amlio.diagnostics import shown
-from amlio.spec.search import Parameter, Search
+from amlio.diagnostics.extras import missing_extra
+from amlio.spec.bindings import bound_literal
+from amlio.spec.graph import Step
+from amlio.spec.search import Search
 
+_DEFAULT_SEED = 0
 _LARGEST_SHUFFLED_GRID = 100_000
 
 
-def trial_parameters(search: Search) -> Iterator[dict[str, Any]]:
-    """Checks the whole search space before it gives the first. They may never end."""
-    sampling, space = search.sampling_algorithm, search.search_space
-    algorithm = sampling.algorithm if sampling else "random"
-    if algorithm not in ("grid", "random"):
-        name = shown(algorithm or sampling.spot.value)
-        message = f"{name} sampling needs the trials' metrics, which only Azure ML collects"
-        fix = "for a local run, add --set sampling_algorithm=random"
-        raise refusal(sampling.spot, message, fix)
-    if not space:
-        raise refusal(search.at("search_space"), "the sweep has no `search_space`", "add one")
-    for parameter in space.values():
-        _check(parameter, algorithm)
+class Sampler(Protocol):
+    def ask(self) -> Point | None:
+        """The next trial's parameters. None once there is nothing left to try."""
 
-    generator = random.Random(None if sampling.seed is None else str(sampling.seed))
-    choices = [each.values for each in space.values() if each.type == "choice"]
-    is_small_grid = (
-        len(choices) == len(space) and math.prod(map(len, choices)) <= _LARGEST_SHUFFLED_GRID
-    )
-    points: Iterator[tuple[Any, ...]]
+    def tell(self, point: Point, score: float | None) -> None:
+        """Higher is better. None for a trial that failed, or logged no value."""
+
+
+class _Listed:
+    """Its points do not depend on how the trials do."""
+
+    def __init__(self, points: Iterator[Point]) -> None:
+        self._points = points
+
+    def ask(self) -> Point | None:
+        return next(self._points, None)
+
+    def tell(self, point: Point, score: float | None) -> None:
+        pass
+
+
+def sampler_for(step: Step, search: Search, space: Space, most_trials: int) -> Sampler:
+    sampling, axes = search.sampling_algorithm, axes_of(space)
+    algorithm = _algorithm(step, search)
+    if algorithm == "bayesian":
+        if error := missing_extra("tracking"):
+            raise refusal(sampling.spot, error.message, error.hint)
+        from amlio.backends.local.sweeps.bayesian import Bayesian
+
+        return Bayesian(space, most_trials, _DEFAULT_SEED)
     if algorithm == "grid":
-        points = itertools.product(*choices)
-    elif is_small_grid:  # Shuffled, so that no point is tried twice.
-        grid = list(itertools.product(*choices))
-        generator.shuffle(grid)
-        points = iter(grid)
-    else:
-        points = (
-            tuple(_draw(each, generator) for each in space.values()) for _ in itertools.count()
-        )
+        if axes is None:
+            message = "grid sampling takes only `choice` parameters"
+            raise refusal(sampling.spot, message, "use random sampling")
+        return _Listed(_named(space, itertools.product(*axes)))
+    seed = known_count(step, sampling.at("seed"))
+    generator = random.Random(str(_DEFAULT_SEED if seed is None else seed))
+    if axes is None or math.prod(map(len, axes)) > _LARGEST_SHUFFLED_GRID:
+        return _Listed(draw_point(space, generator) for _ in itertools.count())
+    grid = list(itertools.product(*axes))
+    generator.shuffle(grid)  # So that no point is tried twice.
+    return _Listed(_named(space, grid))
+
+
+def _algorithm(step: Step, search: Search) -> str:
+    sampling = search.sampling_algorithm
+    if not sampling:
+        return "random"
+    bound = bound_literal(step, sampling.spot.value)
+    algorithm = bound.value if bound else sampling.algorithm
+    if algorithm not in ("grid", "random", "bayesian"):
+        message = f"a local run cannot sample by {shown(algorithm or sampling.spot.value)}"
+        raise refusal(sampling.spot, message, "write grid, random or bayesian")
+    return str(algorithm)
+
+
+def _named(space: Space, points: Iterable[tuple[Any, ...]]) -> Iterator[Point]:
     return (dict(zip(space, point, strict=True)) for point in points)
-
-
-def _check(parameter: Parameter, algorithm: str) -> None:
-    if algorithm == "grid" and parameter.type != "choice":
-        message = "grid sampling takes only `choice` parameters"
-        raise refusal(parameter.spot, message, "use random sampling")
-    try:
-        _draw(parameter, random.Random())
-    except (LookupError, ValueError, ArithmeticError) as error:
-        message = f"no value can be drawn from the search space of {shown(parameter.name)}"
-        fix = "give its `type`, and write out its `values` or its bounds"
-        raise refusal(parameter.spot, message, fix) from error
-
-
-def _draw(parameter: Parameter, generator: random.Random) -> Any:
-    kind = parameter.type or ""
-    if kind == "choice":
-        return generator.choice(parameter.values)
-    if kind == "randint":
-        return generator.randrange(parameter.upper or 0)
-    if kind.endswith("uniform"):
-        value = generator.uniform(_given(parameter.min_value), _given(parameter.max_value))
-    else:
-        value = generator.gauss(_given(parameter.mu), _given(parameter.sigma))
-    if "log" in kind:
-        value = math.exp(value)
-    if kind.startswith("q"):
-        step = _given(parameter.q)
-        value = round(value / step) * step
-    return value
-
-
-def _given(number: float | None) -> float:
-    if number is None:
-        raise ValueError("the number is missing, or bound to a pipeline's input")
-    return number

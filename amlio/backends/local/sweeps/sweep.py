@@ -1,0 +1,146 @@
+"""A sweep, as a job or as a step: its trials, and the choice of the best."""
+
+import time
+from dataclasses import replace
+
+from amlio.backends import JobResult
+from amlio.backends.local.processes import Ending
+from amlio.backends.local.steps.children import Children, Outcome
+from amlio.backends.local.steps.workers import Work
+from amlio.backends.local.sweeps import winning
+from amlio.backends.local.sweeps.leaderboard import described, leaderboard, ranked, why_unranked
+from amlio.backends.local.sweeps.rules import read_rules
+from amlio.backends.local.sweeps.sampling import sampler_for
+from amlio.backends.local.sweeps.space import Point, read_space
+from amlio.backends.local.sweeps.trials import Trial
+from amlio.backends.local.tracking import why_metrics_are_unread
+from amlio.diagnostics import count
+from amlio.diagnostics.errors import message_of
+from amlio.spec.graph import Step
+from amlio.spec.search import Search
+
+
+class SweepRun:
+    """Making one refuses what cannot run here."""
+
+    def __init__(self, step: Step, search: Search, children: Children) -> None:
+        self._step, self._search, self._children = step, search, children
+        self._reporter = children.reporter
+        self._rules = read_rules(step, search)
+        space = read_space(step, search)
+        self._sampler = sampler_for(step, search, space, self._rules.most_trials)
+        # With the sweep's own outputs, so that a version that is taken shows now.
+        self._whole = children.invocation(step, dict.fromkeys(space, ""))
+        children.make(step, self._label(0), self._whole)
+        self._trials: list[Trial] = []
+        self._has_more = True
+        self._began = time.monotonic()
+
+    def _label(self, number: int) -> str:
+        return f"{self._step.label}.{number}" if self._step.label else str(number)
+
+    @property
+    def _running(self) -> int:
+        return sum(trial.result is None for trial in self._trials)
+
+    @property
+    def is_over(self) -> bool:
+        return not self._has_more and not self._running
+
+    def next_work(self) -> Work | None:
+        # Trials would find each other's data at a path_on_compute.
+        most_at_once = 1 if self._whole.plan.links else self._rules.most_at_once
+        if not self._has_more or self._running >= most_at_once:
+            return None
+        point = self._sampler.ask() if self._may_start_another() else None
+        if point is None:
+            self._has_more = False
+            return None
+        if not self._trials:
+            self._say_what_differs()
+        trial = self._trial(point)
+        self._trials.append(trial)
+        self._children.adopt(trial.run.folder)
+        self._reporter.note(f"trial {trial.label} ({described(point)})")
+
+        def watch() -> Ending | None:
+            return self._children.ending or trial.judged(self._trials)
+
+        return Work(lambda: trial.run.run(watch), lambda result: self._ended(trial, result))
+
+    def _may_start_another(self) -> bool:
+        if self._children.are_stopped or len(self._trials) >= self._rules.most_trials:
+            return False
+        left = self._seconds_left()
+        if left is not None and left < 1:
+            self._reporter.note(f"no further trial starts after {self._rules.timeout} s (timeout)")
+            return False
+        return True
+
+    def _seconds_left(self) -> int | None:
+        timeout = self._rules.timeout
+        return None if timeout is None else round(timeout - (time.monotonic() - self._began))
+
+    def _say_what_differs(self) -> None:
+        if why := why_metrics_are_unread(self._whole.variables):
+            self._reporter.note_once(f"trials can be neither ranked nor stopped early: {why}")
+        if self._search.sampling_algorithm.rule == "sobol":
+            self._reporter.note_once("`rule: sobol` is plain random sampling here")
+
+    def _trial(self, point: Point) -> Trial:
+        label = self._label(len(self._trials))
+        invocation = self._children.invocation(self._step, point)
+        invocation = replace(
+            invocation,
+            display_name=f"{label} ({described(point)})",
+            timeout=invocation.shortest_timeout(self._seconds_left()),
+            outputs={name: winning.for_a_trial(each) for name, each in invocation.outputs.items()},
+        )
+        return Trial(label, point, self._children.make(self._step, label, invocation), self._rules)
+
+    def _ended(self, trial: Trial, result: JobResult) -> None:
+        trial.read_metric()
+        trial.result = result
+        if trial.unreadable:
+            why = message_of(trial.unreadable)
+            self._reporter.note(f"WARNING: the metric of trial {trial.label} is not known: {why}")
+        self._sampler.tell(trial.point, None if result.status == "Failed" else trial.score)
+        if result.error or self._children.options.parallel > 1:
+            self._reporter.note(f"trial {trial.label}: {result.error or result.status}")
+
+    def conclude(self) -> Outcome:
+        if self._children.are_stopped:
+            return Outcome("it was canceled")
+        if not self._trials:
+            return Outcome("no trial ran")
+        heading, *rows = leaderboard(self._trials, self._rules)
+        self._reporter.note(heading)
+        self._reporter.note_each(rows)
+        if not any(trial.has_completed for trial in self._trials):
+            first = self._trials[0].result
+            why = first.error if first else None
+            return Outcome(f"none of {count(len(self._trials), 'trial')} completed: {why}")
+        winner, datastores = self._winner().run, self._children.here.datastores
+        outputs = winning.publish(winner, self._whole.outputs, datastores, self._reporter)
+        return Outcome(job=winner.folder, outputs=outputs)
+
+    def _winner(self) -> Trial:
+        metric = self._rules.metric
+        if best_first := ranked(self._trials):
+            best = best_first[0]
+            self._reporter.note(
+                f"the best trial is {best.label} ({described(best.point)}), "
+                f"with {metric} {best.best_value:.6g}"
+            )
+            if self._step.parent is None:
+                self._children.parent.keep_best_trial(best.run.folder.name)
+            return best
+        first = next(trial for trial in self._trials if trial.has_completed)
+        why = why_metrics_are_unread(self._whole.variables) or why_unranked(self._trials, metric)
+        self._reporter.note(f"WARNING: no trial could be ranked: {why}")
+        if self._whole.outputs:
+            self._reporter.note(
+                f"WARNING: the sweep's outputs are those of trial {first.label}, "
+                "only because it is the first that completed"
+            )
+        return first

@@ -1,0 +1,39 @@
+"""Keeps the outputs of a sweep's trials apart, and makes one trial's those of the sweep."""
+
+from collections.abc import Mapping
+
+from amlio.backends.local import outputs
+from amlio.backends.local.datastores import Datastores
+from amlio.backends.local.outputs import Placed
+from amlio.backends.local.publishing import Publication
+from amlio.backends.local.run import Run
+from amlio.diagnostics.reporter import Reporter
+from amlio.spec import Output
+from amlio.system.signals import interrupts_held
+from amlio.vocabulary import expressions
+
+
+def for_a_trial(output: Output) -> Output:
+    """The output in a place that is the trial's own, and registered as no asset."""
+    text = output.destination.text if output.destination else ""
+    is_its_own = any(reference.scope == "name" for reference in expressions.references(text))
+    destination = output.destination if is_its_own else None
+    return output._replace(destination=destination, asset_name=None, asset_version=None)
+
+
+def publish(
+    winner: Run, wanted: Mapping[str, Output], datastores: Datastores, reporter: Reporter
+) -> tuple[Placed, ...]:
+    """Copies what the trial wrote to the paths that the sweep names, and registers it."""
+    published = []
+    with Publication(reporter) as publication:
+        for own in winner.outputs:
+            placed = outputs.place(wanted[own.port.name], winner.folder, datastores)
+            if placed.destination != own.destination:
+                publication.stage(placed._replace(written_at=own.destination))
+            published.append(placed)
+        with interrupts_held():
+            publication.publish()
+            named = [placed for placed in published if placed.port.asset_name]
+            outputs.register(named, winner.folder, reporter)
+    return tuple(published)
