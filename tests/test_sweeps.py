@@ -145,6 +145,9 @@ class TestRanking:
         pipeline({"show": show, "tune": tune})
         result = amlio("submit", "job.yml", "--local")
         assert result.stdout == "1\n", result.stderr
+        (job,) = amlio("list", "--format", "json").json["jobs"]
+        steps = amlio("status", job["name"], "--format", "json").json["children"]
+        assert [each["best_trial"] for each in steps] == [None, steps[1]["name"], None, None]
 
     def test_without_the_metric_it_says_so_loudly(self):
         result = judged("log los 1 # ${{outputs.o}}", 1, 2, outputs={"o": None})

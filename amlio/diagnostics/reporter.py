@@ -109,3 +109,14 @@ class Reporter:
                 relay.write(stream, data)
             else:
                 write_all(stream, data)
+
+
+class QuietReporter(Reporter):
+    """For work that the user has not asked to see. It shows no notes and no progress."""
+
+    @property
+    def on_terminal(self) -> bool:
+        return False
+
+    def note(self, text: str) -> None:
+        pass

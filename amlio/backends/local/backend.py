@@ -11,7 +11,7 @@ from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import CompositeJob
+from amlio.spec import CompositeJob, PipelineJob
 from amlio.spec.local_paths import Role
 from amlio.system.signals import ending_signals_interrupt
 
@@ -30,6 +30,7 @@ class LocalBackend:
     def send(self, request: Request, *, follow: bool) -> JobResult:
         """A local job is followed unless it is detached, since it ends when its runner does."""
         clear_abandoned()
+        self._note_idle_options(request.plan)
         run = self._run(request)
 
         def to_its_end() -> JobResult:
@@ -37,6 +38,12 @@ class LocalBackend:
                 return run.run()
 
         return detach(request.name, to_its_end) if self._options.detached else to_its_end()
+
+    def _note_idle_options(self, plan: Plan) -> None:
+        if self._options.reuse and not isinstance(plan.source, PipelineJob):
+            self._reporter.note("--reuse skips steps of a pipeline, so this job runs in full")
+        if self._options.parallel > 1 and not isinstance(plan.source, CompositeJob):
+            self._reporter.note("--parallel is for steps and trials, and this job has none")
 
     def _run(self, request: Request) -> Run | CompositeRun:
         if isinstance(request.plan.source, CompositeJob):

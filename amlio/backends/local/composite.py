@@ -6,6 +6,7 @@ from pathlib import Path
 from amlio.backends import JobResult, Request
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.refusals import refusal, refuse_unless_command, runnable_command
+from amlio.backends.local.reuse.steps import Reuse
 from amlio.backends.local.run import RunOptions
 from amlio.backends.local.steps.children import Children, StepRun
 from amlio.backends.local.steps.command import CommandRun
@@ -77,10 +78,13 @@ class CompositeRun:
         """Returns what went wrong."""
         job = self._job
         goes_on = not isinstance(job, PipelineJob) or job.settings.continue_on_step_failure
-        schedule = Schedule(
-            self._needs, self._begin, self._children, goes_on_after_a_failure=goes_on
-        )
-        return schedule.run()
+        reuse = Reuse(self._children)
+
+        def begin(step: Step) -> StepRun:
+            run = self._begin(step)
+            return reuse.around(step, run) if step.parent else run
+
+        return Schedule(self._needs, begin, self._children, goes_on_after_a_failure=goes_on).run()
 
     def _begin(self, step: Step) -> StepRun:
         """Refuses what cannot run. Nothing is written until the step is asked for work."""

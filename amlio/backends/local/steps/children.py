@@ -20,11 +20,12 @@ from amlio.spec.graph import Step
 
 
 class Outcome(NamedTuple):
-    """How a step ended: with an error, or with the job that made its outputs."""
+    """How a step ended: with an error, or with its outputs."""
 
     error: str | None = None
-    job: JobFolder | None = None
     outputs: tuple[Placed, ...] = ()
+    job: JobFolder | None = None
+    """The job that made them, if a later run may reuse its result."""
 
 
 class StepRun(Protocol):

@@ -21,18 +21,8 @@ def filled_in(
     An input whose output does not exist yet is left out, so a step can be checked in advance.
     """
 
-    def fill(text: str, scope: Step = step, passed: tuple[Literal, ...] = ()) -> str:
-        def value_of(reference: expressions.Reference) -> str | None:
-            if reference.scope == "search_space" and reference.name in parameters:
-                return as_text(parameters[reference.name])
-            bound = (
-                resolve(scope, reference.name.split(".")) if reference.scope == "parent" else None
-            )
-            if not isinstance(bound, Literal) or bound in passed:  # Texts may name each other.
-                return None
-            return fill(str(bound.value), bound.step, (*passed, bound))
-
-        return expressions.substitute(text, value_of)
+    def fill(text: str, scope: Step = step) -> str:
+        return filled_text(text, scope, parameters)
 
     compiled = Invocation.of(plan)
     inputs = {}
@@ -57,6 +47,22 @@ def filled_in(
         variables=variables,
         parameters=dict(parameters),
     )
+
+
+def filled_text(
+    text: str, scope: Step, parameters: Mapping[str, Any] = {}, passed: tuple[Literal, ...] = ()
+) -> str:
+    """With a trial's parameters, and the literal inputs of the pipeline around `scope`."""
+
+    def value_of(reference: expressions.Reference) -> str | None:
+        if reference.scope == "search_space" and reference.name in parameters:
+            return as_text(parameters[reference.name])
+        bound = resolve(scope, reference.name.split(".")) if reference.scope == "parent" else None
+        if not isinstance(bound, Literal) or bound in passed:  # Texts may name each other.
+            return None
+        return filled_text(str(bound.value), bound.step, parameters, (*passed, bound))
+
+    return expressions.substitute(text, value_of)
 
 
 def as_text(parameter: object) -> str:

@@ -120,23 +120,26 @@ class SweepRun:
             first = self._trials[0].result
             why = first.error if first else None
             return Outcome(f"none of {count(len(self._trials), 'trial')} completed: {why}")
-        winner, datastores = self._winner().run, self._children.here.datastores
-        outputs = winning.publish(winner, self._whole.outputs, datastores, self._reporter)
-        return Outcome(job=winner.folder, outputs=outputs)
+        best_first = ranked(self._trials)
+        winner = self._announce(best_first[0]) if best_first else self._first_completed()
+        datastores = self._children.here.datastores
+        outputs = winning.publish(winner.run, self._whole.outputs, datastores, self._reporter)
+        return Outcome(outputs=outputs, job=winner.run.folder if best_first else None)
 
-    def _winner(self) -> Trial:
-        metric = self._rules.metric
-        if best_first := ranked(self._trials):
-            best = best_first[0]
-            self._reporter.note(
-                f"the best trial is {best.label} ({described(best.point)}), "
-                f"with {metric} {best.best_value:.6g}"
-            )
-            if self._step.parent is None:
-                self._children.parent.keep_best_trial(best.run.folder.name)
-            return best
+    def _announce(self, best: Trial) -> Trial:
+        self._reporter.note(
+            f"the best trial is {best.label} ({described(best.point)}), "
+            f"with {self._rules.metric} {best.best_value:.6g}"
+        )
+        # A pipeline may have several sweeps, so there it is the trial that says it.
+        holder = best.run.folder if self._step.parent else self._children.parent
+        holder.keep_best_trial(best.run.folder.name)
+        return best
+
+    def _first_completed(self) -> Trial:
         first = next(trial for trial in self._trials if trial.has_completed)
-        why = why_metrics_are_unread(self._whole.variables) or why_unranked(self._trials, metric)
+        why = why_metrics_are_unread(self._whole.variables)
+        why = why or why_unranked(self._trials, self._rules.metric)
         self._reporter.note(f"WARNING: no trial could be ranked: {why}")
         if self._whole.outputs:
             self._reporter.note(

@@ -1,0 +1,116 @@
+"""One digest of all that decides what a step makes."""
+
+import os
+import re
+from pathlib import Path
+
+from amlio import __version__
+from amlio.backends.local import inputs
+from amlio.backends.local.invocation import Invocation
+from amlio.backends.local.node import job_macros
+from amlio.backends.local.reuse.digests import Digests, TooMuchToRead, digest_of
+from amlio.backends.local.steps.children import Children
+from amlio.backends.local.steps.filling import filled_text
+from amlio.backends.uploads import uploads
+from amlio.compiler import CommandPlan
+from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import QuietReporter
+from amlio.spec import Input
+from amlio.spec.graph import Step
+from amlio.spec.local_paths import Role
+from amlio.spec.search import Search
+from amlio.storage.files import remove_tree
+from amlio.vocabulary import expressions, locations, modes
+
+_SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
+_ALWAYS_INHERITED = ("MLFLOW_TRACKING_URI",)
+_SEARCH_KEYS = ("search_space", "sampling_algorithm", "objective", "early_termination", "limits")
+
+
+class Unknowable(Exception):
+    """What a step reads cannot be seen from here. Its text says why."""
+
+
+class Fingerprints:
+    def __init__(self, children: Children, digests: Digests, *, may_fetch: bool) -> None:
+        """Without `may_fetch`, an input that is not on this machine is too much to read."""
+        self._children, self._digests, self._may_fetch = children, digests, may_fetch
+
+    def of(self, step: Step) -> str:
+        """The steps that it reads must have completed."""
+        children = self._children
+        invocation = children.invocation(step, {})
+        job = invocation.plan.job
+        macros = job_macros(children.name_of(step.label))
+        return digest_of(
+            {
+                "amlio": __version__,
+                "command": expressions.substitute(
+                    invocation.command, lambda r: macros.get(r.scope)
+                ),
+                "variables": sorted(invocation.variables.items()),
+                "inherited": _inherited(invocation.command),
+                "inputs": {
+                    name: self._input(invocation, invocation.inputs[name])
+                    for name in sorted(invocation.inputs)
+                },
+                "outputs": sorted(
+                    (name, port.type, port.mode, port.destination and port.destination.text)
+                    for name, port in invocation.outputs.items()
+                ),
+                "processes": [job.nodes, job.distribution.spot.value, invocation.timeout],
+                "search": _search(step),
+                "code": self._digests.of_files(children.code[step].files),
+                "environment": self._environment(invocation.plan),
+                "python": children.here.pythons.for_job(invocation.plan.source).fingerprint(),
+            }
+        )
+
+    def _input(self, invocation: Invocation, port: Input) -> object:
+        if not port.is_data:
+            return str(port.value)
+        is_remote = isinstance(port.sources[0].location, locations.Web | locations.Blob)
+        if not self._may_fetch and (is_remote or port.mode in modes.EVAL_MODES):
+            raise TooMuchToRead
+        find = inputs.locate(invocation.plan, port, None, self._children.here)
+        if find is None:
+            raise Unknowable(f"it gets only the address of its input {shown(port.name)}")
+        scratch = self._children.parent.scratch
+        try:
+            found = find(scratch, QuietReporter())
+            if port.type == "mltable" and port.mode not in modes.EVAL_MODES:
+                _refuse_table_that_reaches_out(port, found)
+            return port.type, port.mode, found.is_file, self._digests.of_files(found.files)
+        finally:
+            remove_tree(scratch)
+
+    def _environment(self, plan: CommandPlan) -> object:
+        """As the job states it, with the files that define it."""
+        paths: list[Path] = [
+            local.resolve(plan.base)
+            for local in plan.local_paths
+            if local.route == ("environment",)
+        ]
+        named_within = uploads(plan, Role.DEFINITION, Role.BUILD)
+        paths += [snapshot.root for route, snapshot in named_within if route[0] == "environment"]
+        return plan.data.get("environment"), [self._digests.of_path(path) for path in paths]
+
+
+def _refuse_table_that_reaches_out(port: Input, found: inputs.InputFiles) -> None:
+    """The script follows the table's paths itself, so only those within its folder are known."""
+    if table := found.files.get("MLTable"):
+        text = b"".join(table.tree.read(table.entry.name))
+        if re.search(rb"://|\.\./|(file|folder|pattern)\W*: *['\"]?/", text):
+            raise Unknowable(f"the table of its input {shown(port.name)} names files elsewhere")
+
+
+def _inherited(command: str) -> list[tuple[str, str | None]]:
+    """Those of the user's own variables that evidently matter."""
+    names = {*_SHELL_VARIABLE.findall(command), *_ALWAYS_INHERITED}
+    return [(name, os.environ.get(name)) for name in sorted(names)]
+
+
+def _search(step: Step) -> str | None:
+    if not isinstance(step.node, Search):
+        return None
+    return filled_text(repr([step.node.at(key).value for key in _SEARCH_KEYS]), step)

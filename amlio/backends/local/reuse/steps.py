@@ -1,0 +1,123 @@
+"""Lets an earlier result stand for a step, or else runs it and keeps its result."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from amlio.backends.local import outputs
+from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.reuse.digests import Digests, TooMuchToRead
+from amlio.backends.local.reuse.fingerprints import Fingerprints, Unknowable
+from amlio.backends.local.reuse.results import Result, Results
+from amlio.backends.local.steps.children import Children, Outcome, StepRun
+from amlio.backends.local.steps.workers import Work
+from amlio.diagnostics import AmlioError
+from amlio.spec import Source
+from amlio.spec.graph import Step
+from amlio.system.signals import interrupts_held
+from amlio.vocabulary import locations
+
+# A run without --reuse keeps results for a later one with it, where that takes no time.
+_BYTES_READ_UNASKED, _FILES_READ_UNASKED = 128 * 2**20, 2000
+_NO_FINGERPRINT = (Unknowable, TooMuchToRead, AmlioError, OSError)
+
+
+class Reuse:
+    def __init__(self, children: Children) -> None:
+        self._children, self._is_asked = children, children.options.reuse
+        digests = Digests()
+        if not self._is_asked:
+            digests = Digests(most_bytes=_BYTES_READ_UNASKED, most_files=_FILES_READ_UNASKED)
+        self._fingerprints = Fingerprints(children, digests, may_fetch=self._is_asked)
+        self._results = Results(children.here.datastores, digests)
+
+    def around(self, step: Step, run: StepRun) -> StepRun:
+        """What to do in place of `run`, which has not been asked for work yet."""
+        if not _is_deterministic(step):
+            self._say_why_not(step, "its component has `is_deterministic: false`")
+            return run
+        try:
+            fingerprint = self._fingerprints.of(step)
+        except _NO_FINGERPRINT as error:
+            self._say_why_not(step, str(error).partition("\n")[0])
+            return run
+        if _is_forced_to_run(step):
+            self._say_why_not(step, "the pipeline has `force_rerun`")
+        elif self._is_asked and (result := self._results.find(fingerprint)):
+            return _Reused(step, result, self._children)
+        return _Watched(run, lambda outcome: self._keep(step, fingerprint, outcome))
+
+    def _say_why_not(self, step: Step, why: str) -> None:
+        if self._is_asked:
+            self._children.reporter.note(f"step {step.label} must run again: {why}")
+
+    def _keep(self, step: Step, fingerprint: str, outcome: Outcome) -> None:
+        with suppress(*_NO_FINGERPRINT):
+            # If a file changed while the step ran, no one knows which version it read.
+            if outcome.job and self._fingerprints.of(step) == fingerprint:
+                self._results.keep(fingerprint, outcome.job, outcome.outputs)
+
+
+def _is_deterministic(step: Step) -> bool:
+    """What a pipeline component says holds for all of its steps."""
+    holders = (each.definition or each.node for each in step.lineage())
+    return all(holder.at("is_deterministic").value is not False for holder in holders)
+
+
+def _is_forced_to_run(step: Step) -> bool:
+    return any(each.node.at("settings", "force_rerun").value for each in step.lineage())
+
+
+class _Watched:
+    """Runs as the step does, and tells how it ended."""
+
+    def __init__(self, run: StepRun, tell: Callable[[Outcome], None]) -> None:
+        self._run, self._tell = run, tell
+
+    def next_work(self) -> Work | None:
+        return self._run.next_work()
+
+    @property
+    def is_over(self) -> bool:
+        return self._run.is_over
+
+    def conclude(self) -> Outcome:
+        outcome = self._run.conclude()
+        self._tell(outcome)
+        return outcome
+
+
+class _Reused:
+    """Runs nothing. Its job has the outputs of the earlier one."""
+
+    is_over = True
+
+    def __init__(self, step: Step, result: Result, children: Children) -> None:
+        self._step, self._result, self._children = step, result, children
+
+    def next_work(self) -> None:
+        return None
+
+    def conclude(self) -> Outcome:
+        children, label, earlier = self._children, self._step.label, self._result.job
+        job, invocation = JobFolder(children.name_of(label)), children.invocation(self._step, {})
+        placed = []
+        for name, output in invocation.outputs.items():
+            uri = self._result.uris[name]
+            there = output._replace(destination=Source(output.route, uri, locations.parse(uri)))
+            placed.append(outputs.place(there, job, children.here.datastores))
+        parent = children.parent.name
+        with (
+            interrupts_held(),
+            job.claimed({"type": "command", "parent": parent, "display_name": label}),
+        ):
+            children.adopt(job)
+            job.keep_inputs(invocation.literal_inputs)
+            job.keep_reused_from(earlier)
+            children.reporter.note(
+                f"step {label} is reused from {earlier.name}: nothing has changed"
+            )
+            # A new version, so that @latest is this result, whatever was registered meanwhile.
+            outputs.register(placed, job, children.reporter)
+            paths = {each.port.name: each.destination for each in placed}
+            job.update(paths, status="Completed", exit_code=0)
+        return Outcome(outputs=tuple(placed))
