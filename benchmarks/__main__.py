@@ -18,6 +18,7 @@ NAMES = (
     "replicas",
     "profiles",
     "predictions",
+    "pipelines",
     "diagnosis",
     "streaming",
     "exploring",
