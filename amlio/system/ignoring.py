@@ -19,9 +19,7 @@ class IgnoreRules:
     def __init__(self, file: Path | None) -> None:
         from pathspec import GitIgnoreSpec, PathSpec
 
-        raw = file.read_bytes() if file else b""
-        text = raw.decode(json.detect_encoding(raw), "replace")
-        self.lines = [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
+        self.lines = patterns_in(file) if file else []
         self._spec = PathSpec(GitIgnoreSpec.from_lines(self.lines).patterns)  # The last match wins.
         # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
         self._reaches_in = any(line.startswith("!") for line in self.lines)
@@ -55,6 +53,12 @@ class UploadFilter:
         if last_part in _PRIVATE and self._private.match_file(name):
             return "private"
         return "amlio's own state" if name == self._home else None
+
+
+def patterns_in(ignore_file: Path) -> list[str]:
+    raw = ignore_file.read_bytes()
+    text = raw.decode(json.detect_encoding(raw), "replace")
+    return [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
 
 
 def ignore_file_of(root: Path) -> str | None:
