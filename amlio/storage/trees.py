@@ -115,3 +115,24 @@ class LocalTree:
         if not real.is_relative_to(os.path.realpath(self.root)):
             message = f"replacing {shown(path)} would change {shown(real)}, through a link"
             raise AmlioError(message, "remove the link, or name that folder itself")
+
+
+def file_in_memory(label: str, content: bytes) -> File:
+    tree = _InMemory(label, content)
+    return File(tree, next(tree.entries()))
+
+
+class _InMemory:
+    """A tree that is a single file."""
+
+    def __init__(self, label: str, content: bytes) -> None:
+        self.label, self._content = label, content
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry("", len(self._content), version=hashlib.sha256(self._content).hexdigest())
+
+    def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
+        yield self._content[start:][:length]
+
+    def write(self, entry: Entry, chunks: Iterable[bytes], *, overwrite: bool) -> None:
+        raise OSError(f"{self.label} can only be read")
