@@ -54,7 +54,35 @@ def _read(definition: Mapping[str, Any], step: Step) -> ComponentWithPorts | Non
     is_a_flow = any(key.startswith("flow") for key in fields) or "promptflow" in str(fields)
     if kind not in _TYPES_WITH_FIXED_PORTS or (kind == "parallel" and is_a_flow):
         return None
-    data: dict[str, Any] = {"type": kind}
+    data = _ports_and_nodes(fields)
+    user = step.node
+    document = Document(data, user.document.base, user.at(step.definition_key).position())
+    component = read_as(component_class(data), document, user.project, user.target)
+    return component if isinstance(component, ComponentWithPorts) else None
+
+
+def as_a_file(definition: Mapping[str, Any]) -> dict[str, Any]:
+    """All that decides how it runs, but for a pipeline's steps, as a component's file has it."""
+    fields = dict(definition)
+    data = _only(fields, "name", "version", "display_name") | _ports_and_nodes(fields)
+    data["is_deterministic"] = str(fields.get("is_deterministic")).lower() != "false"
+    for name, port in data["inputs"].items():
+        given = mapping_at(fields, "inputs", name)
+        port |= _only(given, "default")
+        if str(given.get("optional")).lower() != "true":
+            port.pop("optional", None)
+    for key in ("resources", "distribution"):
+        for name, value in data.get(key, {}).items():
+            if isinstance(value, str) and value.isdecimal():
+                data[key][name] = int(value)
+    data |= _only(fields, "command", "code", "environment", "environment_variables")
+    if isinstance(data.get("environment"), str):
+        data["environment"] = "azureml:" + data["environment"].removeprefix("azureml:")
+    return data
+
+
+def _ports_and_nodes(fields: dict[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {"type": fields.get("type", "command")}
     for side in ("inputs", "outputs"):
         data[side] = {
             name: _port(mapping_at(fields, side, name)) for name in mapping_at(fields, side)
@@ -65,10 +93,7 @@ def _read(definition: Mapping[str, Any], step: Step) -> ComponentWithPorts | Non
         framework = distribution.get("type") or distribution.get("distribution_type")
         own = _only(distribution, *Distribution.KEYS_BY_TYPE.get(str(framework).lower(), ()))
         data["distribution"] = {"type": str(framework).lower(), **own}
-    user = step.node
-    document = Document(data, user.document.base, user.at(step.definition_key).position())
-    component = read_as(component_class(data), document, user.project, user.target)
-    return component if isinstance(component, ComponentWithPorts) else None
+    return data
 
 
 def _port(port: dict[str, Any]) -> dict[str, Any]:

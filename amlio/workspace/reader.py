@@ -1,5 +1,7 @@
 """Asks a workspace what it holds. Nothing is written, and a failed look-up is an answer too."""
 
+import re
+
 from azure.core.exceptions import HttpResponseError
 
 from amlio.vocabulary import references
@@ -25,6 +27,7 @@ _STORAGE_ACCOUNTS = "providers/Microsoft.Storage/storageAccounts"
 # Those of azure-ai-ml 1.35.
 _API_VERSIONS = {COMPUTES: "2023-08-01-preview", DATASTORES: "2024-10-01-preview"}
 _WORKSPACE_API_VERSION = "2024-10-01-preview"
+_CODE_API_VERSION = "2023-04-01"
 _STORAGE_API_VERSION = "2023-01-01"
 _OTHER_KIND = {DATA: MODELS, MODELS: DATA}
 
@@ -87,6 +90,17 @@ class WorkspaceReader:
         body = {"expirableSecret": True, "expireAfterHours": 1}
         reply = self._service.get(with_query(url, _API_VERSIONS[DATASTORES]), "secrets", body)
         return replies.field(str, reply, "sasToken") or replies.field(str, reply, "key")
+
+    def code_uri(self, code_id: str) -> str | Unanswered | None:
+        """Where the files of a component's `code` are. None unless this workspace has them."""
+        found = re.search(r"/workspaces/[^/]+/codes/([^/]+)/versions/([^/]+)$", code_id)
+        if found is None:
+            return None
+        url = joined(self._url, "codes", found[1], "versions", found[2])
+        reply = self._service.get(with_query(url, _CODE_API_VERSION), "code")
+        if isinstance(reply, Unanswered):
+            return reply
+        return replies.field(str, reply, "properties", "codeUri")
 
     def region_of(self, datastore: Datastore) -> str | Unanswered:
         """A datastore does not say where it is, so its account's own record is read."""

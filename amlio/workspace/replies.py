@@ -141,4 +141,6 @@ def asset_version(reply: Reply) -> AssetVersion:
         conda_file=field(str, properties, "condaFile"),
         has_build=bool(properties.get("build")),
         component=field(dict, properties, "componentSpec"),
+        build_context=field(str, properties, "build", "contextUri"),
+        dockerfile=field(str, properties, "build", "dockerfilePath"),
     )

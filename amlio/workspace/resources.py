@@ -118,6 +118,9 @@ class AssetVersion(NamedTuple):
     has_build: bool = False
     component: Mapping[str, Any] | None = None
     """A component's definition, in the service's own spelling."""
+    build_context: str | None = None
+    """The URI of an environment's Docker folder."""
+    dockerfile: str | None = None
 
 
 class Listing(NamedTuple):

@@ -73,10 +73,14 @@ class Workspace:
         """Jobs, steps and trials that are over, by name. `end` adds one."""
         self._logs = {}
 
-    def register(self, kind, name, version, properties, registry=None):
-        """Adds an asset. From then on, only those that were added exist."""
+    def hold_only_what_is_registered(self):
+        """By `register`, or by the SDK."""
         if self.shelf is None:
             self.shelf, self.registries = holdings.Shelf(), {"azureml": holdings.Shelf()}
+
+    def register(self, kind, name, version, properties, registry=None):
+        """Adds an asset. From then on, only those that were added exist."""
+        self.hold_only_what_is_registered()
         shelf = self.registries.setdefault(registry, holdings.Shelf()) if registry else self.shelf
         shelf.add(kind, name, version, properties)
 
@@ -292,6 +296,8 @@ class Workspace:
         key = "/".join([kind, *rest])
         if method == "PUT":
             self.assets[key] = _resource(key, body["properties"])
+            if self.shelf and len(rest) == 3 and not body["properties"].get("isAnonymous"):
+                self.shelf.add(kind, rest[0], rest[2], body["properties"])
         if key in self.assets or kind == "codes":
             return self.assets.get(key)
         if self.shelf:

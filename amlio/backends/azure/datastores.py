@@ -1,5 +1,6 @@
 """Opens a path on one of a workspace's datastores."""
 
+from contextlib import suppress
 from functools import partial
 
 from azure.ai.ml import MLClient
@@ -8,7 +9,7 @@ from amlio.backends.azure import failures, sdk
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.storage.blob_requests import RenewedSas
 from amlio.storage.blobs import BlobTree
-from amlio.vocabulary.locations import Blob, Datastore
+from amlio.vocabulary.locations import DEFAULT_DATASTORE, Blob, Datastore
 from amlio.workspace import resources
 from amlio.workspace.credentials import current_cloud, default_credential
 
@@ -40,6 +41,20 @@ def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
     if secret and "sig=" in secret:
         return BlobTree(blob, RenewedSas(secret, partial(_renewed, client, location.name)))
     return BlobTree(blob, secret or default_credential())
+
+
+def open_uploaded(client: MLClient, blob: Blob) -> BlobTree:
+    """Code or a build context, which may lie in any container of the workspace's own account.
+
+    The default datastore's credential is tried, as in the SDK, and then the user's own.
+    """
+    default = open_datastore(client, Datastore(DEFAULT_DATASTORE, ""))
+    if default.blob.endpoint == blob.endpoint:
+        tree = BlobTree(blob, default.credential)
+        with suppress(AzureError):
+            if next(tree.entries(), None):
+                return tree
+    return BlobTree(blob)
 
 
 def blob_of(datastore: resources.Datastore, path: str) -> Blob:
