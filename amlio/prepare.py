@@ -1,6 +1,6 @@
 """The one road from what a user wrote to a Plan, for the command line and for Python alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from amlio.checks import check
@@ -8,14 +8,15 @@ from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import Finding, InvalidJob, Severity
 from amlio.spec import Target, apply_overrides, find_project, read_job
 from amlio.spec.discovery import load_job_file
+from amlio.spec.spots import FindComponent
 from amlio.syntax.document import Document
 
 
 def prepare(
-    document: Document, target: Target, find_component: Callable[[str], Path | None] | None = None
+    document: Document, target: Target, find_component: FindComponent | None = None
 ) -> tuple[Plan, list[Finding]]:
     """The plan and its warnings. Raises InvalidJob if there is an error."""
-    job = read_job(document, find_project(document.base), target)
+    job = read_job(document, find_project(document.base), target, find_component)
     findings = check(job, compiling=True).findings
     if any(finding.severity is Severity.ERROR for finding in findings):
         raise InvalidJob(findings)

@@ -67,8 +67,8 @@ def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
     """The one that a step uses, from its file or from the workspace."""
     if step.definition_key is None:
         return None
-    reference = step.node.fields[step.definition_key]
-    if isinstance(reference, str) and reference.startswith("azureml:"):
+    if step.names_its_component and step.definition is None:
+        reference = step.node.fields[step.definition_key]
         return facts.registered(step) or _why_not_known(reference, facts)
     return step.component
 

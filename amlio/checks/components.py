@@ -140,6 +140,8 @@ def component_type(step: Step) -> Iterator[Problem]:
         return
     if step.definition_key is None or node.file.has_fault_within(node.at("type").route):
         return
+    if step.names_its_component:  # The SDK does not read it, so it cannot object.
+        return
     needed, what = component.TYPE, f"{component.TYPE} component"
     if not needed and is_prompt_flow(component.document.data):
         needed, what = "parallel", "prompt flow"

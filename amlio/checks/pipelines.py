@@ -98,7 +98,7 @@ def lost_in_a_command(job: CommandJob) -> Iterator[Problem]:
                 "settings cannot be added to `environment_variables` that are bound as a whole"
             )
             yield Problem(ours, message, "bind each variable by itself")
-    is_registered = str(step.node.fields.get(step.definition_key)).startswith("azureml:")
+    is_registered = step.names_its_component and step.definition is None
     if is_registered and (route := next(_needing_prologue(job), None)):
         message = f"`{route[-1]}` cannot change a registered component's command"
         fix = "use the component's file, or only a profile and settings"

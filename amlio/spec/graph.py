@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from amlio.diagnostics import InvalidJob
+from amlio.diagnostics import AmlioError, AzureError, InvalidJob
 from amlio.spec.components import Component, ComponentWithPorts, InputPort, OutputPort
 from amlio.spec.local_paths import LocalPath, Role, definition_path, local_paths
 from amlio.spec.records import Record, Spec, read_as
 from amlio.spec.search import Search
 from amlio.spec.shapes import INVALID
-from amlio.spec.spots import Spot
+from amlio.spec.spots import FindComponent, Spot
 from amlio.spec.steps import AutoMLStep, HasSteps, Node, OtherStep, component_class, step_class
 from amlio.syntax.document import Document, parse_document
 from amlio.syntax.text import read_text
@@ -54,6 +54,11 @@ class Step:
         """The key that holds its definition, unless it is its own."""
         key = "trial" if isinstance(self.node, Search) else "component"
         return key if key in self.node else None
+
+    @property
+    def names_its_component(self) -> bool:
+        """Whether it gives a registered name. In a local run, a file may stand for that."""
+        return str(self.node.fields.get(self.definition_key)).startswith("azureml:")
 
     @property
     def component(self) -> ComponentWithPorts | None:
@@ -128,7 +133,7 @@ class Step:
 
 def read_graph(root: Node | Component) -> Step:
     own_file = Path(os.path.realpath(root.document.start.file))
-    return _Reader().read(Step("", root), open_files=(own_file,))
+    return _Reader(root.file.find_component).read(Step("", root), open_files=(own_file,))
 
 
 def read_included(holder: Spot, local: LocalPath) -> Document | None:
@@ -144,7 +149,8 @@ def read_included(holder: Spot, local: LocalPath) -> Document | None:
 class _Reader:
     """Reads each file once, however many steps use it."""
 
-    def __init__(self) -> None:
+    def __init__(self, find_component: FindComponent | None) -> None:
+        self._find_component = find_component
         self._components: dict[Path, Component | None] = {}
         self._count = 0
 
@@ -181,7 +187,7 @@ class _Reader:
         if isinstance(spot.value, dict):
             inline = getattr(node, key, None)
             return (inline if isinstance(inline, Record) else None), None
-        local = definition_path(spot.route, spot.value)
+        local = definition_path(spot.route, spot.value) or self._file_of_name(spot)
         if local is None:
             return None, None
         path = local.resolve(node.document.base)
@@ -192,6 +198,21 @@ class _Reader:
         if path not in self._components:
             self._components[path] = _read_component(node, spot, local)
         return self._components[path], path
+
+    def _file_of_name(self, spot: Spot) -> LocalPath | None:
+        """For a job that runs here, the file that stands for a registered component."""
+        if self._find_component is None or not isinstance(spot.value, str):
+            return None
+        try:
+            path = self._find_component(spot.value)
+        except (InvalidJob, AzureError):
+            raise
+        except AmlioError as error:
+            raise InvalidJob.at(spot.position(), "local-run", error.message, error.hint) from error
+        if path is None:
+            return None
+        from_its_user = os.path.relpath(path, os.path.realpath(spot.file.document.base))
+        return LocalPath(spot.route, Role.DEFINITION, from_its_user)
 
 
 def _as_the_sdk_uploads(step_file: Document, pipeline_folder: Path) -> Document:

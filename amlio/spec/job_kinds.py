@@ -7,7 +7,7 @@ from amlio.spec.composite import PipelineJob, SweepJob
 from amlio.spec.job import Job, OtherJob, SparkJob
 from amlio.spec.project import Project
 from amlio.spec.records import read_as
-from amlio.spec.spots import Target
+from amlio.spec.spots import FindComponent, Target
 from amlio.spec.steps import type_meant
 from amlio.syntax.document import Document
 from amlio.vocabulary.modes import JOB_TYPES
@@ -28,9 +28,14 @@ def job_class(fields: dict[Any, Any]) -> type[Job]:
 
 
 def read_job(
-    document: Document, project: Project | None = None, target: Target = Target.AZURE
+    document: Document,
+    project: Project | None = None,
+    target: Target = Target.AZURE,
+    find_component: FindComponent | None = None,
 ) -> Job:
+    """`find_component` serves only a job that runs here: Azure looks names up by itself."""
     runs_here = str(document.data.get("compute")).lower() in ("local", "azureml:local")
     if runs_here and target is Target.AZURE:
         target = Target.LOCAL
-    return read_as(job_class(document.data), document, project or Project(), target)
+    finder = find_component if target is Target.LOCAL else None
+    return read_as(job_class(document.data), document, project or Project(), target, finder)

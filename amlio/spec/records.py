@@ -15,7 +15,7 @@ from amlio.diagnostics import Position, Route, Span
 from amlio.spec.local_paths import LocalPath, local_paths
 from amlio.spec.project import Project
 from amlio.spec.shapes import Shape
-from amlio.spec.spots import SpecFile, Spot, Target
+from amlio.spec.spots import FindComponent, SpecFile, Spot, Target
 from amlio.syntax.document import Document
 
 T_co = TypeVar("T_co", covariant=True)
@@ -136,5 +136,11 @@ R = TypeVar("R", bound=Record)
 S = TypeVar("S", bound=Spec)
 
 
-def read_as(kind: type[S], document: Document, project: Project, target: Target) -> S:
-    return kind(Spot(SpecFile(kind.KIND, document, kind.SHAPE, project, target)))
+def read_as(
+    kind: type[S],
+    document: Document,
+    project: Project,
+    target: Target,
+    find_component: FindComponent | None = None,
+) -> S:
+    return kind(Spot(SpecFile(kind.KIND, document, kind.SHAPE, project, target, find_component)))

@@ -1,7 +1,9 @@
 """A file that has been read against a shape, and places in it."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import Position, Route, Span
@@ -20,12 +22,23 @@ class Target(Enum):
     """More is given later: to a Python `command()`, to a component, or by a schedule."""
 
 
+FindComponent = Callable[[str], Path | None]
+"""The file that stands for a registered component's name. It may raise AmlioError."""
+
+
 class SpecFile:
     """Reading never fails: `mismatches` lists what did not fit, and `values` has the rest."""
 
     def __init__(
-        self, kind: str, document: Document, shape: Shape, project: Project, target: Target
+        self,
+        kind: str,
+        document: Document,
+        shape: Shape,
+        project: Project,
+        target: Target,
+        find_component: FindComponent | None = None,
     ) -> None:
+        self.find_component = find_component
         self.kind, self.document, self.project, self.target = kind, document, project, target
         self.mismatches: list[Mismatch] = []
         self.values: dict[Any, Any] = conform(document.data, shape, (), self.mismatches)
