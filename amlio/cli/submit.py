@@ -118,6 +118,7 @@ def command(
         plan, chosen, local, catalog, reporter, dry_run=dry_run, check_workspace=check_workspace
     )
     request = backend.request(plan)
+    reporter.note_each(catalog.given.unused())
     vetted = vet(request, chosen.find() if check_workspace and not is_local else None)
     # A dry run's text opens with the summary, and a local run with the job's own output.
     is_summary_a_note = as_json if dry_run else not is_local

@@ -20,6 +20,8 @@ from amlio.spec.local_paths import LocalPath, data_paths, environment_paths
 from amlio.spec.records import Field, Record, Spec
 from amlio.spec.shapes import Form, Shape
 
+IMAGE_WITH_CONDA = "mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04"
+
 
 class _AutoDelete(Record):
     condition = choice("What is measured.", "created_greater_than", "last_accessed_greater_than")

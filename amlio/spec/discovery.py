@@ -3,13 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import InvalidJob, Position, closest, shown
-from amlio.spec.assets import Environment
+from amlio.spec.assets import DataAsset, Environment
 from amlio.spec.mltable import FILE_NAME, MLTable, load_table
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.shapes import key_meant
@@ -17,6 +17,8 @@ from amlio.spec.steps import is_prompt_flow
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.text import MAX_FILE_BYTES
 from amlio.syntax.trees import mapping_at
+from amlio.vocabulary.modes import MODEL_TYPES
+from amlio.vocabulary.references import COMPONENTS, DATA, ENVIRONMENTS, MODELS
 
 _SKIPPED_FOLDERS = {".git", ".hg", ".tox", "__pycache__", "node_modules", "site-packages"}
 _SCHEMA = re.compile(r"(?:azureml|amlio).*?(\w+?)(?:\.schema)?\.json")
@@ -39,6 +41,7 @@ _MARK_OF_TYPE = {
 _WORK_KEYS = {"command", "jobs", "trial", "task", "entry"}
 _JOB_ONLY_KEYS = {"compute", "experiment_name", "settings", "limits", "identity", "services"}
 _COMPONENT_ONLY_KEYS = {"version", "is_deterministic", "additional_includes"}
+_ASSET_OF_KIND = {"component": COMPONENTS, "environment": ENVIRONMENTS, "data": DATA}
 _KEYS_OF_OTHER_TOOLS = {"endpoint_name", "apiVersion", "on", True}
 _DATA_TYPES = ("uri_file", "uri_folder", "mltable")
 _MAY_BE_OURS = re.compile(
@@ -55,12 +58,14 @@ class BrokenFile(Exception):
         self.kind, self.error = kind, error
 
 
-def yaml_files(folder: Path) -> Iterator[Path]:
+def yaml_files(folder: Path, is_skipped: Callable[[Path], bool] | None = None) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         if "pyvenv.cfg" in names:
             folders.clear()
             continue
         folders[:] = sorted(set(folders) - _SKIPPED_FOLDERS)
+        if is_skipped:
+            folders[:] = [name for name in folders if not is_skipped(Path(parent, name))]
         paths = (
             Path(parent, name) for name in sorted(names) if name.lower().endswith((".yml", ".yaml"))
         )
@@ -115,6 +120,26 @@ def load_if_ours(path: Path) -> tuple[str, Document] | None:
         return None
     kind = _evident_kind(document)
     return (kind, document) if kind else None
+
+
+def asset_kinds(document: Document) -> tuple[str, ...]:
+    """What a file could be registered as. It is asked of one that has the name which is sought,
+    so it needs less evidence than `load_if_ours`."""
+    data = document.data
+    stated = _SCHEMA.search(str(data.get("$schema")))
+    if (stated and stated[1].lower() == "model") or data.get("type") in MODEL_TYPES:
+        return (MODELS,) if "path" in data else ()
+    kind = _evident_kind(document)
+    if kind in _ASSET_OF_KIND:
+        return (_ASSET_OF_KIND[kind],)
+    if "path" in data and data.keys() <= set(DataAsset.SHAPE.keys or ()):
+        return (DATA, MODELS)  # Each has a `type` that may be left out.
+    if "$schema" in data or data.keys() & (_JOB_ONLY_KEYS | _KEYS_OF_OTHER_TOOLS):
+        return ()
+    # Without inputs, a component reads like a job.
+    has_work = data.keys() >= {"command", "environment"} or data.get("type") == "pipeline"
+    has_values = bool(data.get("inputs")) and not _declares_ports(data)
+    return (COMPONENTS,) if has_work and not has_values else ()
 
 
 def _load_table(path: Path) -> tuple[str, Document]:

@@ -8,6 +8,7 @@ from amlio.diagnostics import AmlioError, did_you_mean, one_of, shown
 from amlio.system.home import amlio_home
 from amlio.vocabulary.locations import Asset
 from amlio.vocabulary.modes import MODEL_TYPES
+from amlio.vocabulary.references import MODELS
 
 
 class Assets:
@@ -17,6 +18,22 @@ class Assets:
         self._type = data_type
         self._kind = "model" if data_type in MODEL_TYPES else "data asset"
         self._folder = amlio_home() / "assets" / ("models" if data_type in MODEL_TYPES else "data")
+
+    @classmethod
+    def of(cls, kind: str) -> "Assets":
+        """For looking up names of a kind, `data` or `models`."""
+        return cls(MODEL_TYPES[0] if kind == MODELS else None)
+
+    def names(self) -> list[str]:
+        return [path.name for path in self._folder.glob("*")]
+
+    def has(self, asset: Asset) -> bool:
+        versions = self.versions(asset.name)
+        return (
+            bool(versions)
+            and asset.label in (None, "latest")
+            and asset.version in (None, *versions)
+        )
 
     def versions(self, name: str) -> list[str]:
         return sorted(path.stem for path in (self._folder / name).glob("*.json"))
@@ -28,12 +45,11 @@ class Assets:
     def record_of(self, asset: Asset) -> Path:
         versions = self.versions(asset.name)
         if not versions:
-            names = [path.name for path in self._folder.glob("*")]
             hint = (
                 "register it with a local job whose output has this `name`, or --set a local path"
             )
             message = f"this machine has no {self._kind} named {shown(asset.name)}"
-            raise AmlioError(message, did_you_mean(asset.name, names) or hint)
+            raise AmlioError(message, did_you_mean(asset.name, self.names()) or hint)
         if asset.label not in (None, "latest") or asset.version not in (None, *versions):
             message = (
                 f"{shown(asset.name)} has no version {shown(asset.version or asset.label)} here"

@@ -12,6 +12,10 @@ class Datastores:
     def __init__(self, folders: Mapping[str, Path] | None = None) -> None:
         self._folders = {name: path.absolute() for name, path in (folders or {}).items()}
 
+    def is_given(self, name: str) -> bool:
+        """Whether `--datastore` names a folder for it."""
+        return name in self._folders
+
     def root(self, name: str) -> Path:
         return self._folders.get(name) or inside(amlio_home() / "datastores", name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
@@ -19,10 +19,16 @@ from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
 from amlio.storage import snapshots
-from amlio.storage.files import files_of
+from amlio.storage.files import fetch_files, files_of
 from amlio.storage.trees import File, inside
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import locations, modes
+from amlio.vocabulary.references import DATA, MODELS, Name, asset_kind, parse_name
+
+if TYPE_CHECKING:
+    from amlio.storage.blobs import BlobTree
+
+_RUN_AGAIN = "run the job that wrote it again"
 
 
 class InputFiles(NamedTuple):
@@ -56,7 +62,9 @@ def locate(
     """
     datastores = here.datastores
     location, generated = port.sources[0].location, plan.generated.get(port.name)
-    if port.mode == "direct" and not isinstance(location, locations.Local):
+    name = _name_of(port)
+    is_here = isinstance(location, locations.Local) or (name and here.catalog.given.key_for(name))
+    if port.mode == "direct" and not is_here:
         return None
     if isinstance(generated, GeneratedTable) and port.mode in modes.EVAL_MODES:
         return _evaluated(generated, str(port.mode), datastores)
@@ -65,15 +73,10 @@ def locate(
     elif isinstance(location, locations.Local):
         path = resolve_local(plan.base, location.path)
         find = _local(port, path, lambda path: listed or snapshots.for_upload(path))
-    elif isinstance(location, locations.Blob):
-        find = _blobs(port, location)
-    elif isinstance(location, locations.Web):
-        blob = locations.as_blob(location) if port.type != "uri_file" else None
-        find = _blobs(port, blob) if blob else _web(port, location.url)
-    elif isinstance(location, locations.Asset):
-        find = _asset(port, location, datastores)
+    elif name:
+        find = _named(port, name, here)
     else:
-        find = _local(port, _on_this_machine(port, location, datastores), snapshots.everything)
+        find = _elsewhere(port, location, datastores)
     if port.mode not in modes.EVAL_MODES:
         return find
 
@@ -84,6 +87,35 @@ def locate(
     return evaluate
 
 
+def _name_of(port: Input) -> Name | None:
+    """The data asset or model that the input names, if it does."""
+    source = port.sources[0]
+    if not isinstance(source.location, locations.Asset | locations.Other):
+        return None
+    name = parse_name(source.text, asset_kind(port.type))
+    return name if name and name.kind in (DATA, MODELS) else None
+
+
+def _named(port: Input, name: Name, here: LocalWorkspace) -> Finder:
+    data = here.catalog.data(name, here.datastores)
+    if isinstance(data, Path):
+        return _local(port, data, snapshots.for_upload)
+    if isinstance(data, locations.Asset):
+        return _registered(port, data, Assets.of(name.kind))
+    if isinstance(data, locations.Location):
+        return _elsewhere(port, data, here.datastores)
+    return _in_the_workspace(port, data)
+
+
+def _elsewhere(port: Input, location: locations.Location, datastores: Datastores) -> Finder:
+    if isinstance(location, locations.Blob):
+        return _blobs(port, location)
+    if isinstance(location, locations.Web):
+        blob = locations.as_blob(location) if port.type != "uri_file" else None
+        return _blobs(port, blob) if blob else _web(port, location.url)
+    return _local(port, _on_this_machine(port, location, datastores), snapshots.everything)
+
+
 def _evaluated(table: GeneratedTable, mode: str, datastores: Datastores) -> Finder:
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
         return InputFiles(Evaluation(datastores, scratch, reporter).generated_files(table, mode))
@@ -92,13 +124,11 @@ def _evaluated(table: GeneratedTable, mode: str, datastores: Datastores) -> Find
 
 
 def _on_this_machine(port: Input, location: locations.Location, datastores: Datastores) -> Path:
-    hint = "run the job that wrote it again"
+    hint = _RUN_AGAIN
     if isinstance(location, locations.Datastore):
         path = datastores.path(location)
         hint = f"put the data there, or pass --datastore {location.name}=DIR"
         hint = (datastores.root(location.name).exists() and nearby_name(path)) or hint
-    elif isinstance(location, locations.Asset):
-        path = Assets(port.type).find(location)
     elif isinstance(location, locations.JobOutput):
         job = JobFolder(location.job)
         output = job.output(location.output)
@@ -109,6 +139,10 @@ def _on_this_machine(port: Input, location: locations.Location, datastores: Data
     else:
         message = "only Azure ML can read this kind of path"
         raise AmlioError(message, f"for a local run, add --set inputs.{port.name}.path=DIR")
+    return _existing(port, path, hint)
+
+
+def _existing(port: Input, path: Path, hint: str) -> Path:
     if not path.exists():
         raise AmlioError(f"the data of input {shown(port.name)} is not at '{path}'", hint)
     return path
@@ -136,12 +170,12 @@ def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snaps
     return find
 
 
-def _asset(port: Input, asset: locations.Asset, datastores: Datastores) -> Finder:
+def _registered(port: Input, asset: locations.Asset, assets: Assets) -> Finder:
     def find_now() -> Finder:
-        return _local(port, _on_this_machine(port, asset, datastores), snapshots.everything)
+        return _local(port, _existing(port, assets.find(asset), _RUN_AGAIN), snapshots.everything)
 
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
-        if has_changed(record := Assets(port.type).record_of(asset)):
+        if has_changed(record := assets.record_of(asset)):
             reporter.note(changed_note(f"azureml:{asset.name}:{record.stem}"))
         return find_now()(scratch, reporter)  # Anew: it moves if this job writes to its path.
 
@@ -175,13 +209,29 @@ def _blobs(port: Input, blob: locations.Blob) -> Finder:
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
         from amlio.storage.blobs import BlobTree
 
-        tree = BlobTree(blob)
-        if not (entries := list(tree.entries())):
-            raise AmlioError(f"there is nothing at {shown(tree.label)}", "check the path")
-        is_file = not entries[0].name
-        _check_kind(port, is_file=is_file, label=tree.label)
-        return InputFiles(
-            {e.name or PurePosixPath(blob.path).name: File(tree, e) for e in entries}, is_file
-        )
+        return _of_blobs(port, BlobTree(blob))
 
     return find
+
+
+def _in_the_workspace(port: Input, tree: "BlobTree") -> Finder:
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
+        found = _of_blobs(port, tree)
+        if port.mode not in modes.EVAL_MODES:
+            return found
+        # An MLTable's own paths would be opened without the workspace's credential.
+        size = sum(file.entry.size for file in found.files.values())
+        with reporter.transfer(f"input {port.name}", size) as advance:
+            fetch_files(found.files, scratch / "table", advance)
+        return _of_snapshot(snapshots.everything(scratch / "table"))
+
+    return find
+
+
+def _of_blobs(port: Input, tree: "BlobTree") -> InputFiles:
+    if not (entries := list(tree.entries())):
+        raise AmlioError(f"there is nothing at {shown(tree.label)}", "check the path")
+    is_file = not entries[0].name
+    _check_kind(port, is_file=is_file, label=tree.label)
+    own_name = PurePosixPath(tree.blob.path).name
+    return InputFiles({each.name or own_name: File(tree, each) for each in entries}, is_file)

@@ -9,14 +9,13 @@ from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import InvalidJob, closest, shown
 from amlio.environments.conda_files import KEYS
 from amlio.environments.requirements import CondaFile, Place
-from amlio.spec.assets import Environment
+from amlio.spec.assets import IMAGE_WITH_CONDA, Environment
 from amlio.syntax.text import Mark, Text
 
 _PIP_FORM = "write `- pip:` under `dependencies`, and below it, indented, `- NAME` for each package"
 _DEPENDENCIES_FORM = (
     "write `dependencies:`, and below it `- python=3.11` and a line for each package"
 )
-_IMAGE_WITH_CONDA = "mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04"
 _MOST_LOOKED_AT = 1000
 _NOT_READ_BY_CONDA = ("$schema", "description", "version", "category", "platforms")
 
@@ -174,5 +173,5 @@ def image_without_conda(environment: Environment) -> Iterator[Problem]:
     contents = defined_by(environment)
     if contents.image.has_conda is False and any(e.data for e in contents.installs.conda_files):
         message = f"{shown(environment.image)} has no conda, which `conda_file` needs"
-        fix = f"use a Dockerfile, or an image such as {_IMAGE_WITH_CONDA}"
+        fix = f"use a Dockerfile, or an image such as {IMAGE_WITH_CONDA}"
         yield Problem(environment.at("image"), message, fix)

@@ -1,0 +1,85 @@
+"""The paths that `--asset NAME=PATH` lets stand for names."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from amlio.backends.local.catalog.written import write_once
+from amlio.diagnostics import AmlioError, InvalidJob, did_you_mean, shown
+from amlio.diagnostics.reporter import Reporter
+from amlio.spec.assets import IMAGE_WITH_CONDA
+from amlio.spec.discovery import asset_kinds
+from amlio.spec.named import Definition, read_definition
+from amlio.vocabulary.references import COMPONENTS, DATA, ENVIRONMENTS, MODELS, Name
+
+
+class Given:
+    def __init__(self, paths: Mapping[str, Path], reporter: Reporter) -> None:
+        self._paths = {key.removeprefix("azureml:"): path for key, path in paths.items()}
+        self._reporter = reporter
+        self._asked_for: set[str] = set()
+        self._used: set[str] = set()
+
+    def key_for(self, name: Name) -> str | None:
+        """`NAME` stands for every version, and `NAME:VERSION` or `NAME@LABEL` for that one."""
+        self._asked_for.add(name.name)
+        keys = f"{name.name}:{name.version}", f"{name.name}@{name.label}", name.name
+        return next((key for key in keys if key in self._paths), None)
+
+    def find(self, name: Name) -> Definition | Path | None:
+        """The file that defines it, or the data itself."""
+        key = self.key_for(name)
+        if key is None:
+            return None
+        path = self._paths[key]
+        flag = f"--asset {key}={path}"
+        if not os.path.exists(path):
+            raise AmlioError(f"{flag} names no file or folder", "check the path")
+        found = _as_data(name, path) if name.kind in (DATA, MODELS) else _as_definition(name, path)
+        if found is None:  # Assets of different kinds may share a name.
+            self._reporter.note_once(f"{flag} is no {name.noun}, so it is not {name.written()}")
+            return None
+        self._used.add(key)
+        self._reporter.note_once(f"{name.written()} is taken from {flag}")
+        return found
+
+    def unused(self) -> list[str]:
+        """A line for each that no name has been taken from."""
+        lines = []
+        for key in self._paths:
+            if key not in self._used:
+                line = f"nothing in this run uses --asset {shown(key)}"
+                similar = did_you_mean(key, self._asked_for - {key})
+                lines.append(f"{line}; {similar}" if similar else line)
+        return lines
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yml", ".yaml") and path.is_file()
+
+
+def _as_data(name: Name, path: Path) -> Definition | Path | None:
+    """A YAML file is the data itself, unless it defines something of that name."""
+    try:
+        definition = read_definition(path) if _is_yaml(path) else None
+    except InvalidJob:
+        definition = None
+    if definition and definition.defines(name):
+        return definition
+    others = (name._replace(kind=kind) for kind in (COMPONENTS, ENVIRONMENTS))
+    if definition and any(map(definition.defines, others)):
+        return None
+    return path.resolve()
+
+
+def _as_definition(name: Name, path: Path) -> Definition | None:
+    """It need not have that name, or any."""
+    if not _is_yaml(path):
+        return None
+    definition = read_definition(path)
+    keys = definition.document.data.keys()
+    if name.kind == ENVIRONMENTS and "dependencies" in keys:
+        fields = {"name": name.name, "image": IMAGE_WITH_CONDA, "conda_file": str(path.resolve())}
+        return read_definition(write_once(name, fields))
+    marks = {"image", "build"} if name.kind == ENVIRONMENTS else {"command", "jobs"}
+    return definition if keys & marks or name.kind in asset_kinds(definition.document) else None

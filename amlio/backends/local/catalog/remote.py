@@ -1,0 +1,116 @@
+"""Takes from a workspace what a local run needs of its assets. Nothing there is changed."""
+
+import io
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from amlio.backends.azure.datastores import open_datastore, open_uploaded
+from amlio.backends.azure.session import session
+from amlio.backends.azure.survey import reader_for
+from amlio.backends.local.catalog.written import write_once
+from amlio.backends.local.datastores import Datastores
+from amlio.diagnostics import AmlioError, AzureError, shown
+from amlio.spec.registered import as_a_file
+from amlio.storage.blobs import BlobTree
+from amlio.storage.trees import File, file_in_memory
+from amlio.vocabulary import locations
+from amlio.vocabulary.references import Name
+from amlio.workspace.locating import Workspace
+from amlio.workspace.resources import AssetVersion, Missing, Unanswered
+
+
+class Remote:
+    def __init__(self, workspace: Workspace) -> None:
+        """Raises AzureError if there is no network, no sign-in or no such workspace."""
+        self.workspace, self._reader = workspace, reader_for(workspace, patient=False)
+
+    def find(self, name: Name) -> AssetVersion | Missing:
+        found = self._reader.find(name)
+        if isinstance(found, Unanswered):
+            raise AzureError(found.reason)
+        if isinstance(found, AssetVersion) and found.version is None:
+            message = f"Azure does not say which version {shown(name.written())} is"
+            raise AmlioError(message, f"write a version or @latest, or {_give(name)}")
+        assert isinstance(found, AssetVersion | Missing)
+        return found
+
+    def data(
+        self, name: Name, version: AssetVersion, datastores: Datastores
+    ) -> locations.Location | BlobTree:
+        """A location, unless it takes the workspace's credentials to read it."""
+        location = locations.parse(version.uri or "")
+        if not isinstance(location, locations.Datastore | locations.Blob | locations.Web):
+            message = f"the files of {shown(name.written())} are where only Azure ML can read them"
+            raise AmlioError(message, f"download them, and {_give(name)}")
+        if not isinstance(location, locations.Datastore) or datastores.is_given(location.name):
+            return location
+        with session(self.workspace) as client:
+            return open_datastore(client, location)
+
+    def environment_file(self, name: Name, version: AssetVersion) -> Path:
+        fields: dict[str, Any] = {"name": name.name, "version": version.version}
+        files = {}
+        if version.build_context:
+            fields["build"] = {
+                "path": "context",
+                "dockerfile_path": version.dockerfile or "Dockerfile",
+            }
+            files = self._uploaded(name, version.build_context, "context")
+        elif version.image:
+            fields["image"] = version.image
+        if version.conda_file:
+            fields["conda_file"] = "conda.yml"
+            files["conda.yml"] = file_in_memory("conda.yml", version.conda_file.encode())
+        return write_once(name, fields, files)
+
+    def component_file(self, name: Name, version: AssetVersion) -> Path:
+        fields, files = as_a_file(version.component or {}), {}
+        if fields["type"] == "pipeline":
+            fields["jobs"] = self._steps(name, version)
+        elif fields["type"] != "command":
+            message = f"{shown(name.written())} is a {fields['type']} component"
+            raise AmlioError(f"{message}, which cannot run here", "submit it to Azure")
+        if code := fields.get("code"):
+            fields["code"], files = "code", self._uploaded(name, self._code_uri(name, code), "code")
+        return write_once(name, fields, files)
+
+    def _steps(self, name: Name, version: AssetVersion) -> Any:
+        """The service has them as requests, which the SDK turns back into YAML."""
+        text = io.StringIO()
+        if (version.component or {}).get("jobs") and not name.registry:
+            with session(self.workspace) as client:
+                client.components.get(name.name, version.version).dump(text)
+        if steps := (yaml.safe_load(text.getvalue()) or {}).get("jobs"):
+            return steps
+        message = f"Azure does not give out the steps of {shown(name.written())}"
+        raise AmlioError(message, _give(name))
+
+    def _code_uri(self, name: Name, code: str) -> str:
+        uri = self._reader.code_uri(code)
+        if isinstance(uri, Unanswered):
+            raise AzureError(uri.reason)
+        if uri is None:
+            message = f"the code of {shown(name.written())} is not in the workspace"
+            raise AmlioError(message, _give(name))
+        return uri
+
+    def _uploaded(self, name: Name, uri: str, folder: str) -> dict[str, File]:
+        """The files at a URI, by the names that they get in `folder`."""
+        blob = locations.parse(uri)
+        if not isinstance(blob, locations.Blob):
+            message = f"the {folder} of {shown(name.written())} is not in blob storage"
+            raise AmlioError(message, _give(name))
+        with session(self.workspace) as client:
+            tree = open_uploaded(client, blob)
+        own_name = PurePosixPath(blob.path).name
+        files = {f"{folder}/{each.name or own_name}": File(tree, each) for each in tree.entries()}
+        if not files:
+            message = f"the {folder} of {shown(name.written())} is gone from {shown(tree.label)}"
+            raise AmlioError(message, _give(name))
+        return files
+
+
+def _give(name: Name) -> str:
+    return f"pass --asset {name.name}=PATH"

@@ -1,0 +1,65 @@
+"""Finds the YAML files of a job's repository that define an asset."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from amlio.backends.local.catalog.searching import own_yaml_files, repository_root
+from amlio.diagnostics import InvalidJob, closest
+from amlio.diagnostics.reporter import Reporter
+from amlio.spec.named import Definition, read_definition
+from amlio.syntax.text import MAX_FILE_BYTES
+from amlio.system.reading import read_at_most
+from amlio.vocabulary.references import CURATED_REGISTRY, Name
+
+# Parsing is slow, so only a file that has the name as the value of some `name` is parsed.
+_NAME = re.compile(r"""\bname["']?\s*:\s*(?:[&!]\S+\s+|[|>]-\s+)?["']?([\w.-]+)""")
+
+
+class Repository:
+    """It is searched once, when the first name is asked for."""
+
+    def __init__(self, job_folder: Path, reporter: Reporter) -> None:
+        self._job_folder, self._reporter = Path(os.path.realpath(job_folder)), reporter
+
+    @cached_property
+    def root(self) -> Path:
+        return repository_root(self._job_folder)
+
+    def definitions(self, name: Name) -> list[Definition]:
+        """Of all its versions. Microsoft's own registry is not filled from a user's files."""
+        if name.registry == CURATED_REGISTRY:
+            return []
+        found = []
+        for path in self._files_by_name.get(name.name, ()):
+            try:
+                definition = read_definition(path)
+            except InvalidJob as error:
+                file = os.path.relpath(path)
+                self._reporter.note_once(f"skipped {file}, which cannot be read: {error.message}")
+                continue
+            if definition.defines(name):
+                found.append(definition)
+        return found
+
+    def similar_name(self, name: Name) -> str | None:
+        similar = closest(name.name, self._files_by_name.keys() - {name.name}, cutoff=0.8)
+        return similar if similar and self.definitions(name._replace(name=similar)) else None
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for path in own_yaml_files(self.root, self._job_folder):
+            for name in _names_in(path):
+                files.setdefault(name, []).append(path)
+        return files
+
+
+def _names_in(path: Path) -> set[str]:
+    with suppress(OSError):
+        if raw := read_at_most(path, MAX_FILE_BYTES):
+            return set(_NAME.findall(raw.decode(json.detect_encoding(raw), "replace")))
+    return set()

@@ -1,0 +1,56 @@
+"""Writes out definitions that have no file of the user's, with the files that they name."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from amlio.storage.files import fetch_files, remove_tree
+from amlio.storage.trees import File
+from amlio.syntax.dump import dump_yaml
+from amlio.system.home import amlio_home
+from amlio.vocabulary.references import Name
+
+_PARTIAL = ".partial-"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+def write_once(
+    name: Name, fields: Mapping[str, Any], files: Mapping[str, File] | None = None
+) -> Path:
+    """The path of a YAML file with these fields. `files` lie beside it.
+
+    Its folder is named after its content, so it is never stale. It appears whole or not at all.
+    """
+    files, text = files or {}, dump_yaml(dict(fields))
+    stored = sorted((key, tree.label, entry.version) for key, (tree, entry) in files.items())
+    digest = hashlib.sha256(ascii((text, stored)).encode()).hexdigest()[:16]
+    label = re.sub(r"[^\w-]", "_", name.name, flags=re.ASCII)[:64]
+    folder = amlio_home() / "definitions" / name.kind / f"{label}-{digest}"
+    file = folder / f"{name.noun}.yml"
+    if file.exists():
+        return file
+
+    _clear_abandoned(folder.parent)
+    partial = folder.with_name(_PARTIAL + os.urandom(8).hex())
+    try:
+        fetch_files(files, partial, lambda size: None)
+        (partial / file.name).write_text(text, encoding="utf-8")
+        partial.rename(folder)
+    except OSError:
+        if not file.exists():  # Otherwise, another run was quicker.
+            raise
+    finally:
+        remove_tree(partial)
+    return file
+
+
+def _clear_abandoned(parent: Path) -> None:
+    for partial in parent.glob(f"{_PARTIAL}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                remove_tree(partial)
