@@ -221,5 +221,5 @@ def test_findings_are_at_the_lines_of_the_named_file(components):
     )
     said = local().stderr
     assert "parts/copy.yml:5:" in said and "'wrod'" in said and "'wort'" in said
-    assert "job.yml:13:16: error: this machine has no component named 'absent'" in said
+    assert "job.yml:13:16: error: step 'b' uses" in said and "no component named 'absent'" in said
     assert "parts/loop.yml:3:23: error: this component includes itself" in said

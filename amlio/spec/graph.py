@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from amlio.diagnostics import AmlioError, AzureError, InvalidJob
+from amlio.diagnostics import AmlioError, AzureError, InvalidJob, shown
 from amlio.spec.components import Component, ComponentWithPorts, InputPort, OutputPort
 from amlio.spec.local_paths import LocalPath, Role, definition_path, local_paths
 from amlio.spec.records import Record, Spec, read_as
@@ -187,7 +187,7 @@ class _Reader:
         if isinstance(spot.value, dict):
             inline = getattr(node, key, None)
             return (inline if isinstance(inline, Record) else None), None
-        local = definition_path(spot.route, spot.value) or self._file_of_name(spot)
+        local = definition_path(spot.route, spot.value) or self._file_of_name(step, spot)
         if local is None:
             return None, None
         path = local.resolve(node.document.base)
@@ -199,7 +199,7 @@ class _Reader:
             self._components[path] = _read_component(node, spot, local)
         return self._components[path], path
 
-    def _file_of_name(self, spot: Spot) -> LocalPath | None:
+    def _file_of_name(self, step: Step, spot: Spot) -> LocalPath | None:
         """For a job that runs here, the file that stands for a registered component."""
         if self._find_component is None or not isinstance(spot.value, str):
             return None
@@ -208,7 +208,9 @@ class _Reader:
         except (InvalidJob, AzureError):
             raise
         except AmlioError as error:
-            raise InvalidJob.at(spot.position(), "local-run", error.message, error.hint) from error
+            who = f"step {shown(step.label)}" if step.label else "the job"
+            message = f"{who} uses a registered component, but {error.message}"
+            raise InvalidJob.at(spot.position(), "local-run", message, error.hint) from error
         if path is None:
             return None
         from_its_user = os.path.relpath(path, os.path.realpath(spot.file.document.base))

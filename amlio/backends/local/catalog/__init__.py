@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.catalog.given import Given
 from amlio.backends.local.catalog.repository import Repository
-from amlio.backends.local.catalog.unknown import UnknownName, unknown_name
+from amlio.backends.local.catalog.unknown import Asked, UnknownName, unknown_name
 from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AzureError, shown
 from amlio.diagnostics.reporter import Reporter
@@ -126,9 +126,9 @@ class Catalog:
             raise unknown_name(name, self._repository)
         try:
             found = self._remote.find(name)
-            if isinstance(found, Missing):
-                raise unknown_name(name, self._repository, self._workspace, found)
             holder = f"the registry {shown(name.registry)}" if name.registry else self._workspace
+            if isinstance(found, Missing):
+                raise unknown_name(name, self._repository, Asked(str(holder), found))
             self._note(name, f"version {found.version} in {holder}")
             yield self._remote, found
         except AzureError as error:

@@ -1,11 +1,12 @@
 """The error for a name that nothing knows, which says where it was looked for."""
 
+from typing import NamedTuple
+
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.catalog.repository import Repository
 from amlio.diagnostics import AmlioError, did_you_mean, one_of, shown
 from amlio.spec.named import listed
-from amlio.vocabulary.references import DATA, MODELS, Name
-from amlio.workspace.locating import Workspace
+from amlio.vocabulary.references import CURATED_REGISTRY, DATA, MODELS, Name
 from amlio.workspace.resources import Missing
 
 _MOST_VERSIONS = 10
@@ -15,37 +16,60 @@ class UnknownName(AmlioError):
     """No version of it is known."""
 
 
-def unknown_name(
-    name: Name,
-    repository: Repository,
-    workspace: Workspace | None = None,
-    missing: Missing = Missing(),  # noqa: B008 (it is immutable)
-) -> AmlioError:
-    """`missing` is what the workspace answered, if one was asked."""
-    registered = Assets.of(name.kind) if name.kind in (DATA, MODELS) and not name.registry else None
-    holder = f"the registry {shown(name.registry)}" if name.registry else workspace
+class Asked(NamedTuple):
+    """A workspace or a registry, and what it answered."""
+
+    holder: str
+    missing: Missing
+
+
+def unknown_name(name: Name, repository: Repository, asked: Asked | None = None) -> AmlioError:
     ways = f"pass --asset {name.name}=PATH"
-    if workspace is None:
+    if asked is None:
         ways += ", or choose a workspace with -g, -w and --subscription"
+    return _other_versions(name, repository, asked, ways) or _no_such_name(
+        name, repository, asked, ways
+    )
 
+
+def _other_versions(
+    name: Name, repository: Repository, asked: Asked | None, ways: str
+) -> AmlioError | None:
     definitions = repository.definitions(name)
-    versions = [
-        *(registered.versions(name.name)[-_MOST_VERSIONS:] if registered else ()),
-        *(each.version for each in definitions[:_MOST_VERSIONS] if each.version),
-        *(missing.versions or ())[:_MOST_VERSIONS],
-    ]
-    if versions or definitions:
-        message = f"{shown(name.name)} has no version {shown(name.version or name.label)} here"
-        message += f" or in {holder}" if workspace else ""
-        message += f": the repository has {listed(definitions)}" if definitions else ""
-        return AmlioError(
-            message, f"use {one_of([*dict.fromkeys(versions), '@latest'])}; or {ways}"
-        )
+    versions = [each.version for each in definitions[:_MOST_VERSIONS] if each.version]
+    if _may_be_registered_here(name):
+        versions += Assets.of(name.kind).versions(name.name)[-_MOST_VERSIONS:]
+    if asked and asked.missing.versions:
+        versions += asked.missing.versions[:_MOST_VERSIONS]
+    if not versions and not definitions:
+        return None
+    message = f"{shown(name.name)} has no version {shown(name.version or name.label)} here"
+    if asked:
+        message += f" or in {asked.holder}"
+    if definitions:
+        message += f": the repository has {listed(definitions)}"
+    return AmlioError(message, f"use {one_of([*dict.fromkeys(versions), '@latest'])}; or {ways}")
 
+
+def _no_such_name(
+    name: Name, repository: Repository, asked: Asked | None, ways: str
+) -> UnknownName:
     message = f"this machine has no {name.noun} named {shown(name.name)}"
-    message += f", nor has {holder}" if workspace else ""
-    message += f", and no YAML file under {repository.root} defines one"
-    others = [*(registered.names() if registered else ()), *(missing.names or ())]
-    others += filter(None, [repository.similar_name(name)])
+    if asked:
+        message += f", nor has {asked.holder}"
+    if name.registry and not asked:
+        message += f", and only Azure ML can read the registry {shown(name.registry)}"
+    elif name.registry != CURATED_REGISTRY:
+        message += f", and no YAML file under {repository.root} defines one"
+
+    others = list(asked.missing.names or ()) if asked else []
+    if _may_be_registered_here(name):
+        others += Assets.of(name.kind).names()
+    if defined := repository.similar_name(name):
+        others.append(defined)
     similar = did_you_mean(name.name, others)
     return UnknownName(message, f"{similar} Otherwise, {ways}" if similar else ways)
+
+
+def _may_be_registered_here(name: Name) -> bool:
+    return name.kind in (DATA, MODELS) and not name.registry
