@@ -8,17 +8,16 @@ import sys
 from typing import Any
 
 import rattler
-from rattler.exceptions import (
-    GatewayError,
-    InvalidChannelError,
-    InvalidMatchSpecError,
-    SolverError,
-)
-from rattler.networking import Client
-from rattler.package import BuildString
+from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
 from amlio.environments.solving.answers import Answer, NoAnswer, Unreachable
 from amlio.environments.solving.blame import Refused, Wanted, solve_or_blame
+from amlio.environments.solving.gateways import (
+    gateway_for,
+    is_only_slow,
+    sources_of,
+    virtual_package,
+)
 from amlio.environments.solving.reasons import conda_refusal, network_failure
 
 # As new as any base image, so that nothing is refused that one of them would take.
@@ -29,11 +28,11 @@ _NEEDS_GPU = "it can be installed only if the machine that builds the image has 
 
 class _Solver:
     def __init__(self, request: dict[str, Any]) -> None:
-        self._channels = _sources(request["channels"])
-        self._implied = _sources(request["implied"])
+        self._channels = sources_of(request["channels"])
+        self._implied = sources_of(request["implied"])
         self._asked_all = True
-        self._gateway = _gateway(request, request["timeout"])
-        self._patient_gateway = _gateway(request, None)
+        self._gateway = gateway_for(request, request["timeout"])
+        self._patient_gateway = gateway_for(request, None)
 
     def answer(self, specs: list[str]) -> Answer:
         wanted = list(map(_wanted, specs))
@@ -79,7 +78,7 @@ class _Solver:
             [rattler.MatchSpec(spec) for spec in specs],
             gateway=self._gateway,
             platforms=["linux-64", "noarch"],
-            virtual_packages=[_virtual(name, version) for name, version in system.items()],
+            virtual_packages=[virtual_package(name, version) for name, version in system.items()],
             channel_priority=rattler.ChannelPriority.Flexible,
             add_pip_as_python_dependency=True,
         )
@@ -88,9 +87,7 @@ class _Solver:
         except SolverError as error:
             return str(error)
         except GatewayError as error:
-            # The timeout is for a whole download, which on a slow line may be going well.
-            is_slow = "response body" in str(error) and "timed out" in str(error)
-            if is_slow and self._gateway is not self._patient_gateway:
+            if is_only_slow(error) and self._gateway is not self._patient_gateway:
                 self._gateway = self._patient_gateway
                 return self._solve(specs, channels, system)
             raise Unreachable(network_failure(str(error))) from error
@@ -101,24 +98,6 @@ class _Solver:
             if any(re.match(r"python(?![\w.-])", needed) for needed in each.depends)
         ]
         return Answer(packages, [], {}, for_python)
-
-
-def _gateway(request: dict[str, Any], timeout: int | None) -> rattler.Gateway:
-    config = rattler.Config.from_toml("" if request["verifies_tls"] else "tls-no-verify = true")
-    client = Client.from_config(config, max_retries=0, timeout=timeout)
-    return rattler.Gateway(request["cache"], client=client)
-
-
-def _sources(channels: dict[str, list[str]]) -> list[rattler.MultiSource]:
-    try:
-        return [rattler.MultiSource(label, addresses) for label, addresses in channels.items()]
-    except (InvalidChannelError, ValueError) as error:
-        raise NoAnswer("a channel's name or address cannot be read") from error
-
-
-def _virtual(name: str, version: str) -> rattler.GenericVirtualPackage:
-    build = BuildString("x86_64" if name == "__archspec" else "0")
-    return rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
 
 
 def _wanted(text: str) -> Wanted:
