@@ -1,4 +1,4 @@
-"""A team's own profiles, VM sizes and silenced rules, from `[tool.amlio]` in its pyproject.toml."""
+"""A team's own settings, from `[tool.amlio]` in its pyproject.toml."""
 
 import json
 import os
@@ -13,7 +13,8 @@ from amlio.syntax.text import Text, read_text
 from amlio.vocabulary.settings import PROFILES, SETTINGS, Profile, find_setting
 from amlio.vocabulary.vms import VMS, Vm, find_vm, gpus_of
 
-_KEYS = ("profiles", "ignore", "vms")
+JOBS_OWN_ENVIRONMENT = "job"
+_KEYS = ("profiles", "ignore", "vms", "env")
 _PROFILE_KEYS = ("description", "extends", "settings")
 _VM_KEYS = ("cores", "disk_gib", "gbps")
 _RULE = "project-config"
@@ -23,6 +24,8 @@ class Project(NamedTuple):
     profiles: Mapping[str, Profile] = PROFILES
     ignore: frozenset[str] = frozenset()
     own_vms: Mapping[str, Vm] = {}
+    env: str | None = None
+    """The default of `--env`: `job`, or an absolute path."""
 
     @property
     def vms(self) -> Mapping[str, Vm]:
@@ -37,7 +40,7 @@ def find_project(folder: Path) -> Project:
         if os.path.isfile(path) and os.access(path, os.R_OK) and _mentions_amlio(path):
             reader = _Reader(read_text(path))
             if (table := reader.table()) is not None:
-                return reader.project(table)
+                return reader.project(table, parent)
     return Project()
 
 
@@ -68,7 +71,7 @@ class _Reader:
         table = tool.get("amlio") if isinstance(tool, dict) else None
         return None if table is None else self._as_table(table)
 
-    def project(self, table: dict[str, Any]) -> Project:
+    def project(self, table: dict[str, Any], folder: Path) -> Project:
         for key in table.keys() - _KEYS:
             hint = did_you_mean(key, _KEYS) or f"use {one_of(_KEYS)}"
             raise self._refuse(f"[tool.amlio] has no key {shown(key)}", hint, key)
@@ -81,7 +84,15 @@ class _Reader:
             profiles[name] = self._profile(name, self._as_table(fields, name), profiles)
         own = self._as_table(table.get("vms", {}), "vms")
         vms = {name: self._vm(name, self._as_table(fields, name)) for name, fields in own.items()}
-        return Project(profiles, frozenset(ignore), vms)
+        return Project(profiles, frozenset(ignore), vms, self._env(table.get("env"), folder))
+
+    def _env(self, value: Any, folder: Path) -> str | None:
+        if value is None:
+            return None
+        if not isinstance(value, str) or not value or "\0" in value:
+            hint = 'write env = "job", or a path such as env = ".venv"'
+            raise self._refuse(f"`env` cannot be {shown(value)}", hint, "env")
+        return value if value == JOBS_OWN_ENVIRONMENT else str(folder / os.path.expanduser(value))
 
     def _vm(self, name: str, fields: dict[str, Any]) -> Vm:
         for key in _VM_KEYS:
