@@ -1,0 +1,1 @@
+"""Python environments that exist on this machine: finding, entering and comparing them."""
