@@ -134,7 +134,7 @@ def contents_of(environment: Environment) -> Contents:
 
 def _read(environment: Environment) -> Contents:
     if environment.reference is not None:
-        definition = _from_its_own_file(environment)
+        definition = from_its_own_file(environment)
         return _from_its_name(environment) if definition is None else _read(definition)
     if "build" in environment:
         return _of_dockerfile(environment)
@@ -176,7 +176,8 @@ def _from_its_name(environment: Environment) -> Contents:
     return NOTHING_KNOWN
 
 
-def _from_its_own_file(environment: Environment) -> Environment | None:
+def from_its_own_file(environment: Environment) -> Environment | None:
+    """The definition that `file:PATH` names, or None if it names none that can be read."""
     spot = as_written(environment.spot)
     local = definition_path(spot.route, spot.value)
     if local is None or not local.prefix:

@@ -42,6 +42,15 @@ class Context:
         found = list(islice(self._walk(name), _MOST_FILES + 1))
         return None if len(found) > _MOST_FILES else [each for each in found if each[-1] != "/"]
 
+    def files_for_the_build(self, name: str) -> Iterator[str]:
+        """All those in a folder that no ignore file keeps from the build."""
+        for parent, folders, files in os.walk(self._path(name)):
+            start = Path(parent).relative_to(self.folder.path)
+            folders[:] = [e for e in folders if not self.why_not_uploaded(f"{start / e}/")]
+            for file in (str(start / each) for each in sorted(files)):
+                if os.path.isfile(self._path(file)) and not self.why_left_out(file):
+                    yield file
+
     def why_left_out(self, file: str) -> str | None:
         """The ignore file that keeps a file from the build, or `private` for .env and .git."""
         if reason := self.why_not_uploaded(file):

@@ -80,6 +80,24 @@ class ImageFiles:
                 return source
         return None
 
+    def files_at(self, path: str) -> dict[str, str]:
+        """What COPY has put at a path or pattern of the image, or in the folder there.
+
+        Gives each file's path on this machine, by its path in the image.
+        """
+        files = {}
+        for there, name in self._copies:
+            if not there.endswith("/"):
+                files[there] = name
+            elif f"{path}/".startswith(there) or there.startswith(path.rstrip("/") + "/"):
+                for inner in self._context.files_for_the_build(name):
+                    files[there + posixpath.relpath(inner, name or ".")] = inner
+        if path.endswith(_ARCHIVES):
+            wanted = [each for each in files if fnmatchcase(each, path)]
+        else:
+            wanted = [each for each in files if each.startswith(path.rstrip("/") + "/")]
+        return {each: self._context.folder.joined(files[each]).path for each in wanted}
+
     def read(self, path: str) -> Text | None:
         source = self.source_of(path)
         text = source.read() if source else None

@@ -46,6 +46,19 @@ class Uncopied(NamedTuple):
     is_essential: bool
 
 
+class InstallerRun(NamedTuple):
+    """Where one run of pip or conda takes place."""
+
+    command: Command
+    target: str
+    """The Python that it installs into."""
+    files: ImageFiles
+    folder: str
+    """Where its relative paths start."""
+    is_of_a_conda_file: bool
+    is_in_last_stage: bool
+
+
 class DockerInstalls:
     def __init__(self, dockerfile: Dockerfile, context: Context) -> None:
         self.dockerfile, self.context = dockerfile, context
@@ -61,15 +74,35 @@ class DockerInstalls:
         self._pythons = Pythons(self.image)
         self._activated: str | None = None
         self._files_read = 0
+        self._runs: dict[int, InstallerRun] = {}
+        self._conda_file_folders: dict[int, str] = {}
+        self._is_in_last_stage = False
         for steps in dockerfile.helpers:
             self._follow(steps)
             # Another stage has its own files and Pythons, and a base that is not looked at.
             self.files, self.uncopied, self._targets = ImageFiles(context), [], {}
+        self._is_in_last_stage = True
         self._follow(dockerfile.steps)
 
     def is_for_the_job(self, run: int) -> bool:
         """Whether a run installs into the Python that a job's command finds."""
         return self._targets.get(run) == self._pythons.on_path(self.dockerfile.variables)
+
+    def runs_for_the_job(self) -> dict[int, InstallerRun]:
+        """Those that are likely to be for the job's Python, where `is_for_the_job` wants proof."""
+        jobs_python = self._pythons.on_path(self.dockerfile.variables)
+        created = self._pythons.created
+        takes_packages = any(
+            isinstance(step, Copy) and step.has_other_sources and _is_for_packages(step)
+            for step in self.dockerfile.steps
+        )
+
+        def is_likely(run: InstallerRun) -> bool:
+            if run.target in created or jobs_python in created:
+                return run.target == jobs_python
+            return run.is_in_last_stage or takes_packages
+
+        return {number: run for number, run in self._runs.items() if is_likely(run)}
 
     @property
     def text(self) -> str:
@@ -107,6 +140,15 @@ class DockerInstalls:
         target = self._run(words, command, target)
         for run in range(first_run, self.installs.run + 1):
             self._targets[run] = target
+            folder = self._conda_file_folders.get(run)
+            self._runs[run] = InstallerRun(
+                command,
+                target,
+                self.files,
+                folder or command.folder,
+                is_of_a_conda_file=folder is not None,
+                is_in_last_stage=self._is_in_last_stage,
+            )
             if not command.is_essential:
                 self.installs.unsure_runs.add(run)
         if self.installs.run in self.installs.unsure_runs:
@@ -281,6 +323,7 @@ class DockerInstalls:
         first_option = len(self.installs.pip_options)
         add_conda_file(self.installs, file)
         self.edited_files[self.installs.run] = text.name
+        self._conda_file_folders[self.installs.run] = posixpath.dirname(path)
         self._include(first_option, posixpath.dirname(path), ())
         if named is None and isinstance(file.data, dict) and "name" in file.data:
             named = self._pythons.named(str(file.data["name"]), command.folder)
@@ -306,6 +349,11 @@ def _is_for_programs(copy: Copy) -> bool:
     return (
         re.fullmatch(r"/(usr(/local)?(/bin)?|opt(/\w*conda\w*)?)/?", copy.destination) is not None
     )
+
+
+def _is_for_packages(copy: Copy) -> bool:
+    """Whether what it puts there may be what pip has installed in another stage."""
+    return _is_for_programs(copy) or any(e in copy.destination for e in ("/python3", "/.local"))
 
 
 def _from_variables(command: Command) -> list[tuple[str, Argument]]:

@@ -76,6 +76,19 @@ class Indexes(NamedTuple):
         }
         return dict(self.network) | {name: value for name, value in variables.items() if value}
 
+    def variables_for_pip(self) -> dict[str, str]:
+        network = dict(self.network)
+        variables = {
+            "PIP_INDEX_URL": self.main,
+            "PIP_EXTRA_INDEX_URL": " ".join(self.extra),
+            "PIP_FIND_LINKS": " ".join(self.links),
+            "PIP_NO_INDEX": "1" if self.only_links else "",
+            "PIP_TRUSTED_HOST": " ".join(self.insecure_hosts),
+            "PIP_CERT": network.get("SSL_CERT_FILE") or network.get("SSL_CERT_DIR"),
+            "PIP_CLIENT_CERT": network.get("SSL_CLIENT_CERT"),
+        }
+        return network | {name: value for name, value in variables.items() if value}
+
 
 def user_indexes() -> Indexes:
     """uv reads none of pip's settings by itself. Where both name a main index, uv's wins."""

@@ -27,17 +27,12 @@ def run_solver(
 ) -> subprocess.CompletedProcess[str]:
     """`folder` is a scratch folder, so that no file of the user's project is read or imported."""
     pause(0)  # Ctrl-C has ended the solver that was running, and no other is to start.
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith(_SETTINGS_OF_OTHERS)
-    }
     try:
         return subprocess.run(
             command,
             input=question,
             cwd=folder,
-            env={**inherited, **variables},
+            env={**inherited_variables(), **variables},
             timeout=max(0, deadline - time.monotonic()),
             capture_output=True,
             encoding="utf-8",
@@ -47,6 +42,15 @@ def run_solver(
         raise NoAnswer(f"the solver found no answer in {_SECONDS_TO_SOLVE} seconds") from None
     except (OSError, ValueError) as error:
         raise NoAnswer(f"the solver cannot be started: {error}") from error
+
+
+def inherited_variables() -> dict[str, str]:
+    """Without those that would change a solver's answer here, and not in the image."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_SETTINGS_OF_OTHERS)
+    }
 
 
 def network_variables(bundle: str, http_proxy: str, https_proxy: str) -> dict[str, str]:

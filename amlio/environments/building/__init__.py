@@ -1,0 +1,1 @@
+"""Builds a job's environment on this machine, and keeps it for the next job."""

@@ -1,0 +1,62 @@
+"""All that is to be installed for a job: conda's packages, and then each run of pip."""
+
+import hashlib
+import json
+import os
+import platform
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from amlio.environments.installed.stamps import digest
+from amlio.environments.solving.credentials import without_logins
+
+USUAL_PYTHON = "3.10"
+"""For files that name none. Azure ML's base images have it."""
+_FORMAT = 1
+_KEY_LENGTH = 20
+
+
+class PipRun(NamedTuple):
+    lines: list[str]
+    """As in a requirements file."""
+    arguments: list[str]
+    constraints: list[str]
+    variables: Mapping[str, str]
+    is_essential: bool = True
+    """False where the image's build would go on after its failure."""
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    source: str
+    """What the user calls it, such as `conda.yml`."""
+    channels: list[str]
+    conda: list[str]
+    pip: list[PipRun]
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The user's files that pip reads, by their paths in the folder where it starts."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """For the job."""
+    notes: list[str] = field(default_factory=list)
+    """How it differs from what Azure ML would build."""
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for all blueprints that install the same. A weak password could be guessed from
+        it, so none is in it."""
+        files = {name: _digest_of_file(path) for name, path in self.files.items()}
+        system = _FORMAT, sys.platform, platform.machine()
+        deciding = system, self.channels, sorted(self.conda), self.pip, files
+        text = json.dumps(deciding, indent=0, sort_keys=True)
+        return digest([without_logins(text)])[:_KEY_LENGTH]
+
+
+def _digest_of_file(path: str) -> str:
+    content = hashlib.sha256(b"program" if os.access(path, os.X_OK) else b"data")
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            content.update(block)
+    return content.hexdigest()

@@ -1,0 +1,88 @@
+"""One build of a blueprint, in a folder of its own.
+
+A folder is never built into twice, so that what a killed build left running can spoil nothing.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from amlio.environments.building.blueprints import Blueprint
+from amlio.environments.building.progress import BuildFailed, Progress
+from amlio.environments.installed.interpreters import Interpreter
+from amlio.environments.installed.stamps import stamp_of_files
+from amlio.system.writing import write_atomically
+
+RECORD = "built.json"
+_SITE_PACKAGES = "lib/python*/site-packages"
+
+
+class Build:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.prefix = folder, folder / "env"
+        self.python = Interpreter(self.prefix / "bin" / "python", self.prefix)
+        self.notes: list[str] = []
+        """How it may differ from what Azure ML would build."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """A job's `pip install --user` works as on a node, and not in the user's home."""
+        return {"PYTHONUSERBASE": str(self.folder / "user"), "PYTHONNOUSERSITE": ""}
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / RECORD).exists()
+
+    def load(self) -> bool:
+        """False unless it is finished and still as it was built, at the same path."""
+        try:
+            record = json.loads((self.folder / RECORD).read_bytes())
+            self.notes = list(record["notes"])
+            return bool(record["stamp"] == self._stamp())
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+
+    def packages(self) -> list[str]:
+        """The records of conda and pip, whose names hold the versions."""
+        patterns = ("conda-meta/*.json", f"{_SITE_PACKAGES}/*-info")
+        return sorted({path.name for pattern in patterns for path in self.prefix.glob(pattern)})
+
+    def make(self, blueprint: Blueprint, downloads: Path, progress: Progress) -> None:
+        # A run that finds its environment in the cache is spared these imports.
+        from amlio.environments.building.conda import install_conda
+        from amlio.environments.building.pip import Pip
+
+        start = self._with_files(blueprint)
+        with tempfile.TemporaryDirectory(prefix="amlio-", ignore_cleanup_errors=True) as scratch:
+            self.notes = install_conda(blueprint, self.prefix, downloads, Path(scratch), progress)
+            for note in self.notes:
+                progress.warn(note)
+            pip = Pip(self.python, start, downloads / "pip", Path(scratch), progress)
+            for run in blueprint.pip:
+                try:
+                    pip.install(run)
+                except BuildFailed as error:
+                    if run.is_essential:
+                        raise
+                    self.notes.append(f"{error.message}; the image's build may go on, as this did")
+                    progress.warn(self.notes[-1])
+
+    def finish(self) -> None:
+        record = {"stamp": self._stamp(), "notes": self.notes}
+        write_atomically(self.folder / RECORD, json.dumps(record).encode())
+
+    def _with_files(self, blueprint: Blueprint) -> Path:
+        """pip writes into a package that it builds, so it gets a copy. `-e` keeps using that."""
+        start = self.folder / "files"
+        start.mkdir()
+        for name, source in blueprint.files.items():
+            (start / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, start / name)
+        return start
+
+    def _stamp(self) -> str:
+        # conda links python3.1 to python3.10.
+        sites = {path.resolve() for path in self.prefix.glob(_SITE_PACKAGES)}
+        others = (self.prefix / name for name in ("bin", "conda-meta", "etc/conda"))
+        return stamp_of_files([*sorted(sites), *others, self.folder / "user"])

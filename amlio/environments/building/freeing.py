@@ -1,0 +1,71 @@
+"""Frees the built environments that no job is using, and the downloads behind them."""
+
+import os
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from amlio.environments.building.cache import DOWNLOADS, LAST_USE, builds_in, cache_folder, empty
+from amlio.environments.building.locks import Busy, locked
+
+
+class Cached(NamedTuple):
+    folder: Path
+    bytes: int
+    is_in_use: bool
+
+    @property
+    def is_environment(self) -> bool:
+        return self.folder.name != DOWNLOADS
+
+
+def cached_for(seconds: float) -> list[Cached]:
+    """What no job has asked for in so long. A file that several share is counted once."""
+    found: list[Cached] = []
+    counted: set[int] = set()
+    for folder in sorted(path for path in cache_folder().glob("*") if path.is_dir()):
+        if time.time() - _last_use(folder) >= seconds:
+            try:
+                with _all_locked(folder):
+                    pass
+                found.append(Cached(folder, _size(folder, counted), is_in_use=False))
+            except Busy:
+                found.append(Cached(folder, 0, is_in_use=True))
+    return found
+
+
+def free(cached: Cached) -> bool:
+    """False if a job has begun to use it meanwhile."""
+    try:
+        with _all_locked(cached.folder):
+            empty(cached.folder)
+    except Busy:
+        return False
+    return True
+
+
+def _all_locked(folder: Path) -> ExitStack:
+    with ExitStack() as locks:
+        locks.enter_context(locked(folder))
+        for build in builds_in(folder) if folder.name != DOWNLOADS else ():
+            locks.enter_context(locked(build.folder))
+        return locks.pop_all()
+
+
+def _last_use(folder: Path) -> float:
+    try:
+        return (folder / LAST_USE).stat().st_mtime
+    except OSError:
+        return 0
+
+
+def _size(folder: Path, counted: set[int]) -> int:
+    size = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(os.path.join(parent, name))
+                size += 0 if status.st_ino in counted else status.st_size
+                counted.add(status.st_ino)
+    return size

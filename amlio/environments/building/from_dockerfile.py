@@ -1,0 +1,223 @@
+"""The blueprint of a Dockerfile: its Python and packages, with a note of all that is left out."""
+
+import re
+import shlex
+from collections.abc import Mapping
+
+from amlio.diagnostics import AmlioError, shown
+from amlio.environments.building.blueprints import USUAL_PYTHON, Blueprint, PipRun
+from amlio.environments.building.from_conda_file import refusal
+from amlio.environments.contents import Contents
+from amlio.environments.docker_commands import Command
+from amlio.environments.docker_installs import CONDAS, DockerInstalls, InstallerRun
+from amlio.environments.files import inside
+from amlio.environments.pip_lines import is_local
+from amlio.environments.requirements import PipOption, Requirement
+
+_FOR_THE_COMMAND_LINE = ("--no-deps", "--upgrade", "--use-deprecated", "--config-settings")
+_SWITCHES_PASSED_ON = (
+    *("--no-build-isolation", "--force-reinstall", "--ignore-installed"),
+    *("--ignore-requires-python", "--use-pep517"),
+)
+_NEED_NO_MENTION = ("cd", "set", "true", ":", "rm", "ls", "pwd", "fi", "done", "source", ".")
+_SYSTEM_PYTHONS = {
+    "18.04": "3.6",
+    "20.04": "3.8",
+    "22.04": "3.10",
+    "24.04": "3.12",
+    "bullseye": "3.9",
+    "bookworm": "3.11",
+    "trixie": "3.13",
+}
+_OF_THE_IMAGES_PYTHON = ("PATH", "CONDA_", "AZUREML_CONDA_", "VIRTUAL_ENV")
+
+
+def from_dockerfile(contents: Contents) -> Blueprint:
+    if contents.docker is None:
+        message = "its Dockerfile is not on this machine, or amlio cannot follow it"
+        raise AmlioError(message, "give `build.path` a local folder with a plain Dockerfile")
+    return _Reader(contents, contents.docker).blueprint()
+
+
+class _Reader:
+    def __init__(self, contents: Contents, docker: DockerInstalls) -> None:
+        self._contents, self._docker, self._installs = contents, docker, docker.installs
+        self._runs = docker.runs_for_the_job()
+        self._files: dict[str, str] = {}
+        self._left_out: list[str] = []
+        self._notes: list[str] = []
+
+    def blueprint(self) -> Blueprint:
+        self._refuse_what_would_fail()
+        self._note_the_image()
+        conda = [each for each in self._installs.conda if each.run in self._runs]
+        specs = self._conda_specs(conda)
+        pip = [self._pip_run(number, run) for number, run in self._runs.items()]
+        variables = self._variables()
+        self._note_other_steps()
+        source = self._docker.dockerfile.base.at.text.name
+        self._notes += [f"left out of {source}: {each}" for each in dict.fromkeys(self._left_out)]
+        channels = list(dict.fromkeys(self._installs.channels))
+        return Blueprint(
+            source,
+            channels if conda else ["conda-forge", "nodefaults"],
+            specs,
+            [each for each in pip if each],
+            self._files,
+            variables,
+            self._notes,
+        )
+
+    def _refuse_what_would_fail(self) -> None:
+        if self._installs.unreadable:
+            raise self._installs.unreadable[0]
+        for misread in self._installs.misread:
+            if not misread.is_doubtful:
+                raise refusal(misread.at, misread.message, misread.fix)
+        # Another image may have the file itself.
+        for file in self._docker.uncopied if self._docker.image.is_bare else ():
+            if file.is_essential:
+                message = f"the image has no file {shown(file.path)}"
+                raise refusal(file.argument.at, message, "COPY it there first")
+
+    def _note_the_image(self) -> None:
+        image = shown(self._docker.dockerfile.base.value)
+        if self._docker.image.is_bare:
+            self._left_out.append(f"the system and libraries of the base image {image}")
+        else:
+            self._left_out.append(
+                f"the packages of the base image {image}, so an import that works on Azure may "
+                "fail here; if one does, pass an environment that has them with --env PATH"
+            )
+
+    def _conda_specs(self, conda: list[Requirement]) -> list[str]:
+        """They are solved together. Where two commands name a package, the later one counts."""
+        last_run = {each.identity: each.run for each in conda}
+        specs = [each.text for each in conda if each.run == last_run[each.identity]]
+        if "python" not in last_run:
+            specs.append(f"python={self._python()}")
+        return specs if "pip" in last_run else [*specs, "pip"]
+
+    def _python(self) -> str:
+        if self._contents.python:
+            return "{}.{}".format(*self._contents.python)
+        guess = self._likely_python()
+        self._notes.append(f"the Dockerfile does not make its Python certain, so {guess} is used")
+        return guess
+
+    def _likely_python(self) -> str:
+        dockerfile, image = self._docker.dockerfile, self._docker.image
+        words = [word.value for command in dockerfile.commands for word in command.words]
+        if named := re.findall(r"\bpython(3\.\d+)\b", " ".join(words)):
+            return str(named[-1])
+        if image.python:
+            return "{}.{}".format(*image.python)
+        for release, python in _SYSTEM_PYTHONS.items():
+            if release in dockerfile.base.value and not image.has_conda:
+                return python
+        return USUAL_PYTHON
+
+    def _pip_run(self, number: int, run: InstallerRun) -> PipRun | None:
+        installs, words = self._installs, [word.value for word in run.command.words]
+        options = [each for each in installs.pip_options if each.run == number]
+        wanted = [self._requirement(each, run) for each in installs.pip if each.run == number]
+        lines = [self._option(e, run) for e in options if e.name not in _FOR_THE_COMMAND_LINE]
+        if not any(wanted):
+            return None
+        arguments = [_written(each) for each in options if each.name in _FOR_THE_COMMAND_LINE]
+        arguments += [each for each in _SWITCHES_PASSED_ON if each in words]
+        if run.is_of_a_conda_file:
+            arguments.append("--upgrade")
+        return PipRun(
+            [each for each in (*lines, *wanted) if each],
+            arguments,
+            [each.text for each in installs.constraints if each.run == number],
+            _portable(run.command.variables),
+            run.command.is_essential,
+        )
+
+    def _requirement(self, requirement: Requirement, run: InstallerRun) -> str | None:
+        if not requirement.location or not is_local(requirement.location):
+            return requirement.text
+        location, bracket, extras = requirement.location.partition("[")
+        paths = self._copied(location, run)
+        editable = "-e " if requirement.text.startswith("-e ") else ""
+        if requirement.extras:
+            bracket, extras = "[", ",".join(requirement.extras) + "]"
+        marker = f" ; {requirement.marker}" if requirement.marker else ""
+        return "\n".join(f"{editable}{path}{bracket}{extras}{marker}" for path in paths)
+
+    def _option(self, option: PipOption, run: InstallerRun) -> str | None:
+        if option.name == "--require-hashes":  # The requirements were read without theirs.
+            return None
+        if option.name in ("--requirement", "--constraint") and is_local(option.value):
+            self._left_out.append(f"{shown(option.value)}, which the build makes or changes")
+            return None
+        if "$" in option.value:
+            self._left_out.append(f"{option.name}, whose value the build fills in")
+            return None
+        if option.name == "--find-links" and is_local(option.value):
+            return "\n".join(f"--find-links={path}" for path in self._copied(option.value, run))
+        return f"{option.name}={shlex.quote(option.value)}" if option.value else option.name
+
+    def _copied(self, location: str, run: InstallerRun) -> list[str]:
+        """Takes what stands at a path of the image from the context. Gives pip's paths to it."""
+        path = inside(run.folder, re.sub(r"^file:(//)?", "", location))
+        files = run.files.files_at(path)
+        if not files:
+            self._left_out.append(f"{shown(location)}, which is not copied from the build context")
+            return []
+        self._files |= {f".{name}": source for name, source in files.items()}
+        return [f".{name}" for name in (files if "*" in path else [path])]
+
+    def _variables(self) -> dict[str, str]:
+        stated = self._docker.dockerfile.variables
+        variables = _portable(stated)
+        for name in stated:
+            if name not in variables and not name.startswith(_OF_THE_IMAGES_PYTHON):
+                self._left_out.append(f"ENV {name}, whose value depends on the image")
+        return variables
+
+    def _note_other_steps(self) -> None:
+        followed = [run.command for run in self._runs.values()]
+        for command in self._docker.dockerfile.commands:
+            if command not in followed and not _needs_no_mention(command):
+                self._left_out.append(_described(command))
+            elif command in followed and any("$" in word.value for word in command.words):
+                self._left_out.append(f"what a variable stands for in {_described(command)}")
+            elif command in followed and command.program in CONDAS and _lists_in_a_file(command):
+                self._left_out.append(f"the file of {_described(command)}")
+        if self._docker.files.may_hold_code:
+            self._left_out.append("the files that COPY and ADD put into the image")
+
+
+def _portable(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those that mean the same outside the image."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if not re.search(r"\$|^/|^file:", value) and not name.startswith(_OF_THE_IMAGES_PYTHON)
+    }
+
+
+def _written(option: PipOption) -> str:
+    return f"{option.name}={option.value}" if option.value else option.name
+
+
+def _needs_no_mention(command: Command) -> bool:
+    """Whether it only tidies up, or gets ready for a command that is named in any case."""
+    start = [word.value for word in command.words[1:3]]
+    is_tidying = start[:1] in (["clean"], ["cache"], ["list"], ["freeze"], ["activate"])
+    is_updating = command.program.startswith("apt") and "update" in start
+    return command.program in _NEED_NO_MENTION or is_tidying or is_updating or "venv" in start
+
+
+def _lists_in_a_file(command: Command) -> bool:
+    words = [word.value for word in command.words]
+    return "env" not in words and any(word.startswith(("--file", "--clone")) for word in words)
+
+
+def _described(command: Command) -> str:
+    first = command.words[0].at
+    words = [command.program, *(word.value for word in command.words[1:])]
+    return f"{shown(' '.join(words))} on line {first.position().line}"

@@ -1,0 +1,114 @@
+"""Runs the environment's own pip, as Azure ML does.
+
+uv would be quicker, but it may choose other versions, and takes some sets that pip refuses.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from amlio.diagnostics import count
+from amlio.environments.building.blueprints import PipRun
+from amlio.environments.building.progress import BuildFailed, Output, Progress
+from amlio.environments.installed.activating import activated
+from amlio.environments.installed.interpreters import Interpreter
+from amlio.environments.solving.indexes import user_indexes
+from amlio.environments.solving.reasons import shortened
+
+# The lines may hold a password, so they are never in a file. Python compiles what a job imports.
+_INSTALL = ("-m", "pip", "install", "--no-compile", "--requirement=/dev/stdin")
+_ABOUT_THE_NETWORK = ("PIP_TIMEOUT", "PIP_DEFAULT_TIMEOUT", "PIP_RETRIES", "PIP_KEYRING_PROVIDER")
+_SETTINGS = {
+    "PIP_CONFIG_FILE": os.devnull,  # The image's build sees none of the user's.
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_PROGRESS_BAR": "off",
+    "PIP_ROOT_USER_ACTION": "ignore",
+    "GIT_TERMINAL_PROMPT": "0",
+    "PYTHONUNBUFFERED": "1",
+}
+_NOT_FOUND = re.compile(r"No matching distribution found for ([\w.-]+)")
+_INDEX_FAILED = re.compile(r"Could not fetch URL (\S+): (?!404)(.*) - skipping")
+_DOWNLOAD_FAILED = re.compile(
+    r"fatal: unable to access .*|Could not resolve host.*|Max retries exceeded with url.*"
+    r"|HTTP error (?!404)\d+ while getting .*|Read timed out.*"
+)
+_CONFLICT = re.compile(r"The conflict is caused by:\n(.*?)\n\s*\n", re.S)
+_SAYS_NOTHING = re.compile(r" \(from versions: .*\)|-r /dev/stdin \(line \d+\)(,? and |, |->)?")
+
+
+class Pip:
+    def __init__(
+        self, python: Interpreter, folder: Path, cache: Path, scratch: Path, progress: Progress
+    ) -> None:
+        """It starts in `folder`, which holds the blueprint's files."""
+        self._python, self._folder, self._cache = python, folder, cache
+        self._scratch, self._progress = scratch, progress
+
+    def install(self, run: PipRun) -> None:
+        wanted = [line for line in run.lines if not _is_option(line)]
+        self._progress.say(f"pip: installing {count(len(wanted), 'requirement')}")
+        arguments = list(run.arguments)
+        if run.constraints:
+            constraints = self._scratch / "constraints.txt"
+            constraints.write_text("\n".join(run.constraints), encoding="utf-8")
+            arguments.append(f"--constraint={constraints}")
+        done = self._run(run, run.lines, *arguments)
+        if done.status == 0:
+            return
+        text = "\n".join([*done.lines, ""])
+        if failure := self._network_failure(run, text):
+            raise BuildFailed(
+                f"pip cannot reach a registry: {failure}; check the network, the address and login"
+            )
+        raise BuildFailed(f"pip cannot install its packages: {_reason(text)}")
+
+    def _network_failure(self, run: PipRun, text: str) -> str | None:
+        missing = _NOT_FOUND.search(text)
+        if missing is None:
+            failed = _DOWNLOAD_FAILED.search(text)
+            return failed and shortened(failed[0])
+        # Only when it is verbose does pip tell an index that fails from one that lacks a package.
+        lines = [*filter(_is_option, run.lines), f"{missing[1]}==0.0.0.0.1"]
+        asked = self._run(run, lines, "-vv", "--retries=0", is_logged=False)
+        failed = _INDEX_FAILED.search("\n".join(asked.lines))
+        return failed and shortened(f"{failed[1]} failed: {failed[2]}")
+
+    def _run(
+        self, run: PipRun, lines: list[str], *arguments: str, is_logged: bool = True
+    ) -> Output:
+        command = (str(self._python.program), *_INSTALL, *arguments)
+        variables = self._variables() | dict(run.variables)
+        stdin = "".join(f"{line}\n" for line in lines)
+        return self._progress.run(command, stdin, self._folder, variables, is_logged=is_logged)
+
+    def _variables(self) -> dict[str, str]:
+        """Of the user's settings, only those count that say how the packages are reached."""
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("PIP_") or name in _ABOUT_THE_NETWORK
+        }
+        folders = {"PIP_CACHE_DIR": str(self._cache), "TMPDIR": str(self._scratch)}
+        indexes = user_indexes().variables_for_pip()
+        return activated(self._python, inherited) | indexes | folders | _SETTINGS
+
+
+def _is_option(line: str) -> bool:
+    return line.startswith("-") and not line.startswith(("-e", "--editable", "-r", "--requirement"))
+
+
+def _reason(text: str) -> str:
+    if conflict := _CONFLICT.search(text):
+        causes = dict.fromkeys(line.strip() for line in conflict[1].splitlines())
+        return shortened("they conflict: " + "; ".join(causes))
+    errors = re.findall(r"^\s*(?:ERROR|error): (.*)", _SAYS_NOTHING.sub("", text), re.M)
+    errors = [each for each in errors if not each.startswith("Ignored the following")]
+    if not errors:
+        return shortened(text.strip().rpartition("\n")[2])
+    # What a source package's build says last is often all that pip gives of the cause.
+    packages = re.findall(r"^(?:Collecting|Processing|Obtaining) (\S+)", text, re.M)
+    is_of_a_build = errors[-1] in ("subprocess-exited-with-error", "metadata-generation-failed")
+    if is_of_a_build and packages:
+        return f"{packages[-1]} cannot be built from its source"
+    return shortened(errors[-1])
