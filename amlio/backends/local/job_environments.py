@@ -1,0 +1,72 @@
+"""Finds the files that define a job's environment, for `--env job`."""
+
+from amlio.backends.local.catalog import Catalog
+from amlio.diagnostics import AmlioError, AzureError, InvalidJob, shown
+from amlio.diagnostics.extras import require_extra
+from amlio.environments.building.blueprints import Blueprint
+from amlio.environments.contents import contents_of, from_its_own_file
+from amlio.spec import CommandJob
+from amlio.spec.assets import Environment
+from amlio.spec.records import read_as
+from amlio.syntax.document import load_document
+from amlio.vocabulary.references import CURATED_REGISTRY, ENVIRONMENTS, parse_name
+
+_OTHER_WAYS = "pass `--env PATH` for an environment that has its packages, or leave out `--env job`"
+_ADD_A_CONDA_FILE = f"list its packages in a `conda_file`, {_OTHER_WAYS}"
+
+
+def can_be_built(environment: Environment) -> bool:
+    """Whether a conda file or Dockerfile is known without looking up any name."""
+    definition = from_its_own_file(environment) or environment
+    return "conda_file" in definition or "build" in definition
+
+
+def blueprint_for(job: CommandJob, catalog: Catalog) -> Blueprint:
+    """What cannot be built is refused at its line."""
+    try:
+        blueprint = _blueprint_of(_definition_of(job.environment, catalog))
+    except (InvalidJob, AzureError):
+        raise
+    except AmlioError as error:
+        message = f"the job's environment cannot be built here: {error.message}"
+        position = job.position(("environment",), key=job.environment.reference is None)
+        raise InvalidJob.at(position, "local-run", message, error.hint) from error
+    require_extra("envs")
+    return blueprint
+
+
+def _definition_of(environment: Environment, catalog: Catalog) -> Environment:
+    if not environment:
+        raise AmlioError("it has no `environment`", f"add one with a conda file, {_OTHER_WAYS}")
+    reference = environment.reference
+    if reference is None:
+        return environment
+    if definition := from_its_own_file(environment):
+        return definition
+    name = parse_name(reference, ENVIRONMENTS)
+    if path := catalog.environment_file(reference):
+        document = load_document(path)
+        return read_as(Environment, document, environment.project, environment.target)
+    if name and (name.is_curated_short_form or name.registry == CURATED_REGISTRY):
+        raise AmlioError(f"{shown(reference)} is one of Microsoft's images", _ADD_A_CONDA_FILE)
+    asset = f"--asset {name.name if name else 'NAME'}=FILE"
+    fix = f"name a workspace that has it, give its YAML file with `{asset}`, {_OTHER_WAYS}"
+    raise AmlioError(f"nothing here defines {shown(reference)}", fix)
+
+
+def _blueprint_of(definition: Environment) -> Blueprint:
+    if definition.os_type == "windows":
+        raise AmlioError("it is for Windows", _OTHER_WAYS)
+    # Most runs build nothing, and are spared these imports.
+    if "build" in definition:
+        from amlio.environments.building.from_dockerfile import from_dockerfile
+
+        return from_dockerfile(contents_of(definition))
+    if "conda_file" in definition:
+        from amlio.environments.building.from_conda_file import from_conda_file
+
+        return from_conda_file(contents_of(definition))
+    if definition.image:
+        message = f"it is only the image {shown(definition.image)}, and amlio runs no containers"
+        raise AmlioError(message, _ADD_A_CONDA_FILE)
+    raise AmlioError("its file has no `conda_file`, `build` or `image`", _ADD_A_CONDA_FILE)
