@@ -18,6 +18,7 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json
 from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.environments.building.freeing import Cached, cached_for, free
 from amlio.environments.solving.cache import cache_folder, last_use_and_size
 from amlio.storage.files import remove_tree
 from amlio.vocabulary.settings import human_size
@@ -35,36 +36,56 @@ def command(
     """Free the folders of local jobs that have ended.
 
     That removes their records, logs and ./outputs. Named outputs and assets are kept.
-    Without a NAME, it also frees the cache of `validate --resolve`.
+    Without a NAME, it also frees the cache of `validate --resolve`, and the environments of
+    `--env job` that no job is using.
 
     \b
     Example:
       amlio clean --older-than 7d
     """
     clear_abandoned()
-    found, as_json = removals(names, older_than, Reporter()), output_format == "json"
+    reporter, as_json = Reporter(), output_format == "json"
+    found = removals(names, older_than, reporter)
     jobs = [each.name for each in found]
     cache = [] if names else _solvers_cache(older_than)
     found += cache
-    total = sum(each.bytes for each in found)
-    if found:
-        echo(columns([(each.name, human_size(each.bytes)) for each in found], "  "), err=as_json)
+    built = [] if names else _unused_environments(older_than, reporter)
+    environments = [each.folder.name for each in built if each.is_environment]
+    sizes = [(each.name, each.bytes) for each in found] + [(_name(e), e.bytes) for e in built]
+    total = sum(size for _, size in sizes)
+    if sizes:
+        echo(columns([(name, human_size(size)) for name, size in sizes], "  "), err=as_json)
     verb = "would remove" if dry_run else "removing"
-    what = count(len(jobs), "job") + (" and the solvers' cache" if cache else "")
+    what = count(len(jobs), "job")
+    what += f", {count(len(environments), 'environment')}" if environments else ""
+    what += " and the solvers' cache" if cache else ""
     echo(f"{verb} {what}, {human_size(total)}; named outputs and assets stay", err=as_json)
     go_on = not dry_run and (
-        yes or not found or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
+        yes or not sizes or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
     )
     if go_on:
+        for each in built:
+            if not free(each):
+                reporter.note(f"skipped {_name(each)}: a job has begun to use it")
         _remove([folder for each in found for folder in each.folders])
     if as_json:
-        print_json({"jobs": jobs, "bytes": total, "removed": go_on})
+        print_json({"jobs": jobs, "environments": environments, "bytes": total, "removed": go_on})
 
 
 def _solvers_cache(older_than: float) -> list[Removal]:
     last_use, size = last_use_and_size()
     is_due = size > 0 and time.time() - last_use >= older_than
     return [Removal("solvers' cache", [cache_folder()], size)] if is_due else []
+
+
+def _unused_environments(older_than: float, reporter: Reporter) -> list[Cached]:
+    found = cached_for(older_than)
+    reporter.note_each([f"skipped {_name(e)}: a job is using it" for e in found if e.is_in_use])
+    return [each for each in found if not each.is_in_use]
+
+
+def _name(cached: Cached) -> str:
+    return f"environment {cached.folder.name}" if cached.is_environment else "downloaded packages"
 
 
 def _remove(folders: list[Path]) -> None:
