@@ -10,13 +10,16 @@ import click
 
 from amlio.advise.tune.saving import write_winner
 from amlio.advise.tune.search import Trial, Tuned, Tuner
-from amlio.advise.tune.trials import run_trial
+from amlio.advise.tune.trials import environment_ready, run_trial
+from amlio.backends.choosing import BackendChoice, catalog_for
 from amlio.backends.local.jobs import clear_abandoned
+from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.run import Cost
 from amlio.cli.base import Command
 from amlio.cli.options import (
     datastore_option,
     duration,
+    env_option,
     format_option,
     job_options,
     latency_option,
@@ -52,6 +55,7 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
 @click.command("tune", cls=Command)
 @job_options
 @datastore_option
+@env_option
 @latency_option
 @click.option(
     "--bandwidth",
@@ -75,6 +79,7 @@ def command(
     profile: str | None,
     assignments: tuple[str, ...],
     datastores: dict[str, Path],
+    env: str | None,
     latency_ms: float,
     bandwidth: float,
     budget: float,
@@ -97,15 +102,17 @@ def command(
     if missing := missing_part():
         raise AmlioError(f"tune measures real mounts, and {missing.message}", missing.hint)
     reporter, shaping = Reporter(), Shaping(latency_ms / 1000, bandwidth)
+    here = BackendChoice(local=True, subscription=None, group=None, workspace=None, datastores={})
+    pythons = Pythons(env, catalog_for(plan.base, here, reporter))
 
     def measure(variables: Mapping[str, str], timeout: int | None) -> Cost:
-        return run_trial(plan, variables, datastores, shaping, timeout)
+        return run_trial(plan, variables, datastores, shaping, timeout, pythons)
 
     def ran(trial: Trial) -> None:
         reporter.note(f"{trial.name}: {trial.runs.error or f'{trial.runs.times[-1]:.2f} s'}")
 
     clear_abandoned()
-    with ending_signals_interrupt():
+    with ending_signals_interrupt(), environment_ready(plan, pythons, reporter):
         tuned = Tuner(plan, measure, budget, ran).tune()
     store = (
         f"The store was simulated, with {latency_ms:g} ms a request and {human_size(bandwidth)}/s."

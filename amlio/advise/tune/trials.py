@@ -1,7 +1,8 @@
 """Runs a job once under given settings, from a cold cache, and tells what that cost."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.pythons import Pythons
+from amlio.backends.local.pythons import BuildFailed, Pythons
 from amlio.backends.local.refusals import runnable_command
 from amlio.backends.local.run import Cost, Run, RunOptions
 from amlio.backends.local.workspace import LocalWorkspace
@@ -21,6 +22,7 @@ from amlio.mounts.simulated_store import Shaping
 from amlio.spec import Output, Source
 from amlio.spec.local_paths import Role
 from amlio.storage.files import remove_tree
+from amlio.system.home import amlio_home
 from amlio.vocabulary import locations
 
 _THROWAWAY = "amlio-trial"
@@ -46,12 +48,27 @@ class _Silent(Reporter):
         self.last_output = (self.last_output + data)[-2000:]
 
 
+@contextmanager
+def environment_ready(plan: CommandPlan, pythons: Pythons, reporter: Reporter) -> Iterator[None]:
+    """Builds it in view of the user, and keeps it, so that no trial spends the budget on that."""
+    log = amlio_home() / "tune-environment-build.txt"
+    log.unlink(missing_ok=True)
+    with ExitStack() as kept:
+        try:
+            kept.enter_context(pythons.for_job(plan.source).ready(log, lambda: False, reporter))
+        except BuildFailed as error:
+            raise BuildFailed(error.message, f"see the build's log, {log}") from error
+        log.unlink(missing_ok=True)
+        yield
+
+
 def run_trial(
     plan: CommandPlan,
     variables: Mapping[str, str],
     datastores: Mapping[str, Path],
     shaping: Shaping,
     timeout: int | None,
+    pythons: Pythons | None = None,
 ) -> Cost:
     """`variables` are all of the job's. Its outputs go to a folder that is then removed."""
     folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _Silent()
@@ -65,7 +82,7 @@ def run_trial(
     stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
     files = uploads(plan, Role.CODE, Role.DATA)
     catalog = Catalog(plan.base, {}, lambda: None, reporter)
-    here = LocalWorkspace(stores, catalog, Pythons(None, catalog))
+    here = LocalWorkspace(stores, catalog, pythons or Pythons(None, catalog))
     run = Run(folder.name, invocation, files, here, reporter, RunOptions(shaping=shaping))
     try:
         result = run.run()

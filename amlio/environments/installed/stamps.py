@@ -20,6 +20,7 @@ print(json.dumps([sys.version, sys.path + mapped]))
 """
 _FOLDERS_OF_PACKAGES = ("site-packages", "dist-packages")
 _MODULES = (".py", ".so")
+_SELDOM_READ = ("tests", "include")  # They hold a third of the files of many environments.
 _DEEPEST_NAMESPACE = 3
 
 
@@ -41,7 +42,7 @@ def stamp_of_installed(interpreter: Interpreter, variables: Mapping[str, str]) -
 
 
 def stamp_of_files(folders: Iterable[Path]) -> str:
-    """Of every file in some folders, but for the bytecode that Python writes as it runs."""
+    """Of every file in some folders that may change what a job does."""
     return digest(line for folder in folders for line in _every_file(str(folder)))
 
 
@@ -83,7 +84,7 @@ def _importable(folder: str, depth: int, is_in_package: bool) -> Iterator[str]:
                 yield _line(entry)
         elif depth <= _DEEPEST_NAMESPACE and (is_in_package or entry.name.isidentifier()):
             leads_back = entry.is_symlink() and _holds(entry.path, folder)
-            if not leads_back:
+            if not leads_back and entry.name != "tests":
                 yield from _importable(entry.path, depth, is_in_package)
 
 
@@ -93,13 +94,14 @@ def _holds(outer: str, inner: str) -> bool:
 
 def _every_file(folder: str) -> Iterator[str]:
     for entry in _entries(folder):
-        if entry.is_dir(follow_symlinks=False):
-            yield from _every_file(entry.path)
-        else:
+        if not entry.is_dir(follow_symlinks=False):
             yield _line(entry)
+        elif entry.name not in _SELDOM_READ:
+            yield from _every_file(entry.path)
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """Without the bytecode that Python writes as it runs."""
     try:
         with os.scandir(folder) as listing:
             entries = [each for each in listing if each.name != "__pycache__"]
