@@ -103,6 +103,9 @@ class Jobs(Protocol):
 
     def status(self, name: str) -> JobResult: ...
 
+    def describe(self, name: str) -> JobResult:
+        """Its status with its inputs and metrics, which take longer to get."""
+
     def show_logs(self, name: str, *, follow: bool) -> JobResult: ...
 
     def cancel(self, name: str) -> JobResult: ...

@@ -13,8 +13,10 @@ from amlio.diagnostics.reporter import Reporter
 def command(name: str, chosen: BackendChoice, output_format: str) -> None:
     """Say how a job stands, here or on Azure.
 
+    It shows the job's literal inputs, and the last value of each metric that it logged to MLflow.
+
     \b
     Example:
       amlio status my-job --format json
     """
-    report(jobs_for(name, chosen, Reporter()).status(name), output_format)
+    report(jobs_for(name, chosen, Reporter()).describe(name), output_format)

@@ -10,10 +10,11 @@ from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.exceptions import MlException, PipelineChildJobError
 
 from amlio.backends import ENDED, JobLogs, JobResult
-from amlio.backends.azure import failures, logs, sdk
+from amlio.backends.azure import details, failures, logs, sdk
 from amlio.backends.azure.job_logs import LogFinder
 from amlio.backends.azure.session import session
 from amlio.backends.local.jobs import job_names
+from amlio.backends.tracking.metrics import Unreadable
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.workspace.locating import Workspace
@@ -51,11 +52,23 @@ class AzureJobs:
         return list(map(as_result, jobs))
 
     def status(self, name: str) -> JobResult:
+        return as_result(self._job(name))
+
+    def describe(self, name: str) -> JobResult:
+        job, metrics = self._job(name), {}
+        try:
+            with session(self._workspace) as client:
+                metrics = details.metrics_of(client, name)
+        except Unreadable as error:
+            self._reporter.note(f"no metrics are shown, as {error.message}; {error.hint}")
+        return replace(as_result(job), inputs=details.inputs_of(job), metrics=metrics)
+
+    def _job(self, name: str) -> SdkJob:
         with session(self._workspace) as client:
             job = failures.retry(partial(find_job, client, name))
         if job is None:
             raise self._no_such_job(name)
-        return as_result(job)
+        return job
 
     def show_logs(self, name: str, *, follow: bool) -> JobResult:
         return self.follow(self.status(name), to_the_end=follow)

@@ -1,7 +1,7 @@
 """A local job's folder and its record."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +14,7 @@ from amlio.backends.local.run_links import RunLink
 from amlio.backends.outline import Outline
 from amlio.backends.shown_inputs import shown_inputs
 from amlio.diagnostics import AmlioError, did_you_mean, redact, redact_data, shown
+from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import without_known
 from amlio.storage.files import remove_tree
 from amlio.storage.trees import inside
@@ -137,22 +138,28 @@ class JobFolder:
             raise AmlioError(f"this machine has no job named {shown(self.name)}", hint)
         return read_record(self._record, _is_sound)
 
-    def result(self, on_unread: Callable[[str], None] = lambda _: None) -> JobResult:
-        """All that is known of it. `on_unread` is told why any inputs or metrics are missing."""
-        return self._with_details(self.brief_result(), on_unread)
+    def result(self) -> JobResult:
+        """All that this machine knows of it. The end of a job waits for no tracking server."""
+        return self._with_details(self.brief_result(), None)
 
-    def _with_details(self, brief: JobResult, on_unread: Callable[[str], None]) -> JobResult:
+    def full_result(self, reporter: Reporter) -> JobResult:
+        """Asks a tracking server too, and says why any inputs or metrics are missing."""
+        return self._with_details(self.brief_result(), reporter)
+
+    def _with_details(self, brief: JobResult, reporter: Reporter | None) -> JobResult:
         children = tuple(
-            JobFolder(child.name, self._root)._with_details(child, on_unread)
+            JobFolder(child.name, self._root)._with_details(child, reporter)
             for child in brief.children
         )
         result = replace(brief, children=children)
         try:
             result = replace(result, inputs=_field(self._inputs, "inputs", dict) or {})
-            if link := RunLink.of(self.path):
-                result = replace(result, metrics=dict(sorted(link.last_metrics().items())))
+            link = RunLink.of(self.path)
+            if link and (reporter or not link.is_on_a_server):
+                result = replace(result, metrics=link.last_metrics())
         except AmlioError as error:
-            on_unread(f"not all metrics and inputs are shown: {error.message}; {error.hint}")
+            if reporter:
+                reporter.note_once(f"not everything is shown, as {error.message}; {error.hint}")
         return result
 
     def brief_result(self) -> JobResult:
@@ -163,7 +170,10 @@ class JobFolder:
             url=self.path.as_uri(),
             outputs={name: str(amlio_home() / path) for name, path in record["outputs"].items()},
             children=tuple(child._result_as_child() for child in self.children()),
-            **{key: record.get(key) for key in ("exit_code", "error", "display_name", "created")},
+            exit_code=record.get("exit_code"),
+            error=record.get("error"),
+            display_name=record.get("display_name"),
+            created=record.get("created"),
             status=record["status"],
             best_trial=_field(self._best_trial, "name", str),
             reused_from=_field(self._reused_from, "name", str),

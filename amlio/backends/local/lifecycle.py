@@ -28,7 +28,7 @@ class LocalJobs:
         for name in job_names():
             try:
                 if not JobFolder(name).record().get("parent"):
-                    found.append(_brief_status(name))
+                    found.append(self.status(name))
             except AmlioError as error:
                 self._reporter.note(error.message)
         return list(islice(sorted(found, key=lambda job: job.created or "", reverse=True), limit))
@@ -36,12 +36,17 @@ class LocalJobs:
     def status(self, name: str) -> JobResult:
         folder = JobFolder(name)
         folder.settle()
-        return folder.result(self._reporter.note_once)
+        return folder.brief_result()
+
+    def describe(self, name: str) -> JobResult:
+        folder = JobFolder(name)
+        folder.settle()
+        return folder.full_result(self._reporter)
 
     def show_logs(self, name: str, *, follow: bool) -> JobResult:
         shown_so_far: dict[Path, tuple[int, Prefixer]] = {}
         while True:
-            result = _brief_status(name)  # Before the reading, so that no last line is missed.
+            result = self.status(name)  # Before the reading, so that no last line is missed.
             for path, label in self._user_logs(result):
                 offset, prefixer = shown_so_far.get(path) or (0, Prefixer(label))
                 with path.open("rb") as log:
@@ -58,13 +63,13 @@ class LocalJobs:
     def cancel(self, name: str) -> JobResult:
         """The runner does it, since it knows the job's processes; no process id is trusted here."""
         deadline = time.monotonic() + _CANCEL_SECONDS
-        while _brief_status(name).status not in ENDED and time.monotonic() < deadline:
+        while self.status(name).status not in ENDED and time.monotonic() < deadline:
             JobFolder(name).ask_to_cancel()
             time.sleep(0.05)
-        return self.status(name)
+        return JobFolder(name).result()
 
     def download(self, name: str, target: Path, output: str | None) -> None:
-        result = _brief_status(name)
+        result = self.status(name)
         if output is not None and output not in result.outputs:
             hint = did_you_mean(output, result.outputs) or "leave --output out to get all"
             raise AmlioError(f"job {shown(name)} has no output named {shown(output)}", hint)
@@ -84,7 +89,7 @@ class LocalJobs:
                 fetch_files(files_of(snapshot), target / relative, advance)
 
     def logs_of(self, name: str) -> list[JobLogs]:
-        return logs_of(_brief_status(name))
+        return logs_of(self.status(name))
 
     def _user_logs(self, job: JobResult, step: str = "") -> Iterator[tuple[Path, str | None]]:
         for path in sorted((JobFolder(job.name).path / "user_logs").glob("std_log*.txt")):
@@ -92,9 +97,3 @@ class LocalJobs:
             yield path, " ".join(filter(None, (step, rank))) or None
         for child in job.children:
             yield from self._user_logs(child, child.display_name or child.name)
-
-
-def _brief_status(name: str) -> JobResult:
-    folder = JobFolder(name)
-    folder.settle()
-    return folder.brief_result()

@@ -1,56 +1,166 @@
-"""Gives each local job an MLflow run, as Azure ML does."""
+"""Gives each local job an MLflow run, as Azure ML does.
 
+amlio opens the run in its lasting store, and hands the job its id. Where the user has chosen an
+address, the script starts its runs there itself, and amlio finds them by a tag.
+"""
+
+import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.run_links import RunLink, lasting_store
-from amlio.backends.tracking.file_runs import open_run
-from amlio.backends.tracking.metrics import PARENT_TAG
-from amlio.diagnostics import AmlioError
+from amlio.backends.local.own_tracking import what_sets_an_address
+from amlio.backends.local.run_links import RUN_ID, RunLink, lasting_store
+from amlio.backends.tracking.addresses import ADDRESS_VARIABLE, folder_at, store_at, without_secrets
+from amlio.backends.tracking.file_runs import open_experiment, open_run
+from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG
+from amlio.diagnostics import AmlioError, shown
+from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
+
+Variables = dict[str, str]
+_JOB_TAG = "amlio.job"
+_ALLOW_FILE_STORE = {"MLFLOW_ALLOW_FILE_STORE": "true"}
 
 
 class TrackedRun:
-    def __init__(self, link: RunLink | None, variables: dict[str, str]) -> None:
-        self._link = link
+    def __init__(
+        self, link: RunLink | None, variables: Variables, seen: Variables, reporter: Reporter
+    ) -> None:
+        """`seen` are all the variables that the job will have, with any server's credentials."""
+        self._link, self._seen, self._reporter = link, seen, reporter
+        self._run_id: str | None = None
         self.variables = variables
         """What the job's processes need in order to log to this run."""
 
     def history(self, metric: str) -> list[float]:
-        """Each value that the job has logged under this name so far, oldest first."""
-        return self._link.history(metric) if self._link else []
+        """Each value that the job has logged under this name so far, oldest first.
+
+        Raises AmlioError if they cannot be read.
+        """
+        if self._link is None:
+            return []
+        store = self._link.store(self._seen)
+        self._run_id = self._run_id or self._link.find_run(store)
+        return store.history(self._run_id, metric) if self._run_id else []
 
     def end(self, status: str) -> None:
         """`status` is the job's."""
-        if self._link:
-            with suppress(OSError, AmlioError):
-                self._link.end(status)
+        if self._link is None:
+            return
+        try:
+            self._link.end(status)
+        except (OSError, AmlioError) as error:
+            self._reporter.note(f"the job's MLflow run could not be ended: {message_of(error)}")
 
 
 def why_metrics_are_unread(variables: Mapping[str, str]) -> str | None:
     """What keeps `history` from reading a job with these variables, and the fix."""
+    try:
+        if (address := _users_address(variables)) is None:
+            _refuse_an_unfit_place(lasting_store())
+        else:
+            store_at(address, {})
+    except AmlioError as error:
+        return _with_its_fix(error)
     return None
 
 
 def start_run(
-    job: JobFolder, experiment: str, variables: Mapping[str, str], reporter: Reporter
+    job: JobFolder,
+    experiment: str,
+    variables: Mapping[str, str],
+    reporter: Reporter,
+    *,
+    command: str = "",
+    is_throwaway: bool = False,
 ) -> TrackedRun:
-    """`variables` are those that the job sets itself."""
-    if {**os.environ, **variables}.get("MLFLOW_TRACKING_URI"):
-        return TrackedRun(None, {})
-    record, link = job.record(), RunLink(os.urandom(16).hex())
-    tags = {"mlflow.runName": record.get("display_name") or job.name}
-    if record.get("parent") and (parent := RunLink.of(JobFolder(record["parent"]).path)):
-        tags[PARENT_TAG] = parent.run_id
-    experiment_id = open_run(lasting_store(), link.run_id, experiment, tags)
-    link.keep(job.path)
-    given = {
-        "MLFLOW_TRACKING_URI": lasting_store().as_uri(),
-        "MLFLOW_ALLOW_FILE_STORE": "true",
-        "MLFLOW_RUN_ID": link.run_id,
+    """`variables` are those that the job sets itself. A throwaway's run goes with its folder."""
+    link: RunLink | None
+    seen = {**os.environ, **variables}
+    link = RunLink(tag=os.urandom(16).hex(), address=_users_address(variables))
+    given = {"MLFLOW_RUN_CONTEXT": _run_context(job, link)}
+    if "MLFLOW_RUN_ID" in os.environ:  # It is another job's, and MLflow ignores an empty one.
+        given["MLFLOW_RUN_ID"] = ""
+    try:
+        if RUN_ID.fullmatch(named := variables.get("MLFLOW_RUN_ID", "")):
+            link = link._replace(run_id=named, is_borrowed=True)
+        if link.address is None:
+            root = job.scratch / "mlruns" if is_throwaway else lasting_store()
+            name = variables.get("MLFLOW_EXPERIMENT_NAME") or experiment or "Default"
+            link, in_store = _enter_store(root, name, job, link, command, reporter)
+            given |= in_store
+        elif folder_at(link.address):
+            given |= _ALLOW_FILE_STORE
+        elif link.address != seen[ADDRESS_VARIABLE]:  # MLflow would print it, with its secrets.
+            given["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+        link.keep(job.path)
+    except (OSError, AmlioError) as error:
+        reporter.note_once(f"the job has no MLflow run: {_with_its_fix(error)}")
+        link = None
+    return TrackedRun(link, given, seen, reporter)
+
+
+def _users_address(variables: Mapping[str, str]) -> str | None:
+    """Without its secrets. None if there is none, or if it is that of the lasting store."""
+    address = variables.get(ADDRESS_VARIABLE, os.environ.get(ADDRESS_VARIABLE) or None)
+    if address is None or folder_at(address) == lasting_store():
+        return None
+    return without_secrets(address)
+
+
+def _run_context(job: JobFolder, link: RunLink) -> str:
+    """The tags that MLflow puts on each run that the script starts, beside the user's own."""
+    tags = {_JOB_TAG: job.name, RUN_TAG: link.tag}
+    with suppress(ValueError, TypeError):
+        tags = json.loads(os.environ.get("MLFLOW_RUN_CONTEXT", "{}")) | tags
+    return json.dumps(tags)
+
+
+def _enter_store(
+    root: Path, experiment: str, job: JobFolder, link: RunLink, command: str, reporter: Reporter
+) -> tuple[RunLink, Variables]:
+    """Opens the job's run, unless the job names one or may go to another store."""
+    _refuse_an_unfit_place(root)
+    experiment_id = open_experiment(root, experiment)
+    given = {ADDRESS_VARIABLE: root.as_uri(), **_ALLOW_FILE_STORE}
+    if link.is_borrowed:
+        return link, given
+    if script := what_sets_an_address(command, job.scratch / "node0"):
+        reporter.note_once(
+            f"{script} may set an MLflow tracking address, so the job starts its own runs; "
+            f"for amlio to read metrics at that address, give it in {ADDRESS_VARIABLE}"
+        )
+        if not {"MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"} & os.environ.keys():
+            given["MLFLOW_EXPERIMENT_NAME"] = experiment
+        return link, given
+    run_id = os.urandom(16).hex()
+    open_run(root, experiment_id, run_id, _tags(job))
+    return link._replace(run_id=run_id), given | {
+        "MLFLOW_RUN_ID": run_id,
         "MLFLOW_EXPERIMENT_ID": experiment_id,
         "MLFLOW_EXPERIMENT_NAME": experiment,
     }
-    return TrackedRun(link, given)
+
+
+def _tags(job: JobFolder) -> dict[str, str]:
+    record = job.record()
+    tags = {"mlflow.runName": record.get("display_name") or job.name, _JOB_TAG: job.name}
+    parent = RunLink.of(JobFolder(record["parent"]).path) if record.get("parent") else None
+    if parent and parent.run_id:
+        tags[PARENT_TAG] = parent.run_id
+    return tags
+
+
+def _refuse_an_unfit_place(root: Path) -> None:
+    if "artifacts" in root.parts:
+        message = f"MLflow finds no run in {shown(root)}, which is under a folder named 'artifacts'"
+        raise AmlioError(message, "set AMLIO_HOME to another folder")
+
+
+def _with_its_fix(error: OSError | AmlioError) -> str:
+    if isinstance(error, AmlioError):
+        return f"{error.message}; {error.hint}"
+    return message_of(error)

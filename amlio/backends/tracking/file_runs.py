@@ -1,7 +1,7 @@
 """Opens and ends runs in MLflow's file store, in a form that MLflow 1.30 to 3 all read."""
 
 import os
-import secrets
+import random
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -18,50 +18,68 @@ _RUNNING = 1
 _END_STATUSES = {"Completed": 3, "Failed": 4, "Canceled": 5}
 """MLflow's FINISHED, FAILED and KILLED."""
 _DEFAULT_NAME, _DEFAULT_ID = "Default", "0"
+_PATH_FIELDS = ("artifact_location", "artifact_uri", "source", "storage_location")
 
 
-def open_run(root: Path, run_id: str, experiment: str, tags: Mapping[str, str]) -> str:
-    """Makes the store and the experiment too, if need be. Returns the experiment's id."""
+def open_experiment(root: Path, name: str) -> str:
+    """Its id. The store and the experiment are made if need be."""
     (root / ".trash").mkdir(parents=True, exist_ok=True)
     with _locked(root):
+        _follow_a_move(root)
         if not (root / _DEFAULT_ID).exists():
             _add_experiment(root, _DEFAULT_ID, _DEFAULT_NAME)
-        experiment_id = _find_experiment(root, experiment)
-        if experiment_id is None:
-            experiment_id = str(10**17 + secrets.randbelow(9 * 10**17))
-            _add_experiment(root, experiment_id, experiment)
+        for meta in sorted(root.glob(f"*/{META}")):
+            if read_meta(meta.parent).get("name") == name:
+                return meta.parent.name
+        experiment_id = str(random.SystemRandom().randrange(10**17, 10**18))
+        _add_experiment(root, experiment_id, name)
+        return experiment_id
+
+
+def open_run(root: Path, experiment_id: str, run_id: str, tags: Mapping[str, str]) -> None:
     run = root / experiment_id / run_id
     with _appearing_whole(run, root) as draft:
         for name in ("artifacts", "metrics", "params", "tags"):
             (draft / name).mkdir()
         for name, value in tags.items():
             (draft / "tags" / name).write_text(value, encoding="utf-8", errors="replace")
-        meta = {
-            "run_id": run_id,
-            "run_uuid": run_id,
-            "experiment_id": experiment_id,
-            "artifact_uri": (run / "artifacts").as_uri(),
-            "user_id": os.environ.get("USER", ""),
-            "status": _RUNNING,
-            "start_time": _milliseconds(),
-            "end_time": None,
-            "lifecycle_stage": "active",
-        }
-        _write_meta(draft, meta)
-    return experiment_id
+        _write_meta(draft, _meta_of_new_run(run))
 
 
-def end_run(root: Path, run_id: str, status: str) -> None:
-    """`status` is the job's. As on Azure ML, it replaces what the script said."""
-    run = FileStore(root).run_folder(run_id)
-    if run and (meta := read_meta(run)):
-        ending = {"status": _END_STATUSES[status], "end_time": _milliseconds()}
-        _write_meta(run, meta | ending | {"run_uuid": run_id})
+def end_runs(root: Path, run_id: str | None, tag: str | None, status: str) -> None:
+    """Gives the job's status to its own run, and to those that its script started and left open."""
+    store = FileStore(root)
+    ending = {"status": _END_STATUSES[status], "end_time": _milliseconds()}
+    if run_id and (own := store.run_folder(run_id)):
+        is_unused = read_meta(own).keys() == _meta_of_new_run(own).keys()
+        _write_meta(own, _mended_meta(own) | ending)
+        if is_unused:
+            return  # A job without MLflow is spared the search through all runs.
+    for run in store.runs_tagged(tag) if tag else ():
+        meta = _mended_meta(run)
+        _write_meta(run, meta | ending if meta["status"] == _RUNNING else meta)
 
 
-def _find_experiment(root: Path, name: str) -> str | None:
-    folders = sorted(meta.parent for meta in root.glob(f"*/{META}"))
-    return next((folder.name for folder in folders if read_meta(folder).get("name") == name), None)
+def _mended_meta(run: Path) -> dict[str, Any]:
+    """MLflow 3 drops `run_uuid`, without which MLflow 2 cannot search the run's experiment.
+
+    And a script that is killed may leave the record empty.
+    """
+    return _meta_of_new_run(run) | read_meta(run)
+
+
+def _meta_of_new_run(run: Path) -> dict[str, Any]:
+    return {
+        "run_id": run.name,
+        "run_uuid": run.name,
+        "experiment_id": run.parent.name,
+        "artifact_uri": (run / "artifacts").as_uri(),
+        "user_id": os.environ.get("USER", ""),
+        "status": _RUNNING,
+        "start_time": _milliseconds(),
+        "end_time": None,
+        "lifecycle_stage": "active",
+    }
 
 
 def _add_experiment(root: Path, experiment_id: str, name: str) -> None:
@@ -76,6 +94,27 @@ def _add_experiment(root: Path, experiment_id: str, name: str) -> None:
     }
     with _appearing_whole(folder, root) as draft:
         _write_meta(draft, meta)
+
+
+def _follow_a_move(root: Path) -> None:
+    """MLflow's records hold absolute addresses, which are wrong in a store moved or copied."""
+    last_place, here = root / ".amlio-place", root.as_uri()
+    before = last_place.read_text() if last_place.exists() else None
+    if before == here:
+        return
+    if before:
+        for folder, inner, _ in os.walk(root):
+            if "artifacts" in inner:
+                inner.remove("artifacts")  # These files are the user's.
+            _readdress(Path(folder), before, here)
+    write_atomically(last_place, here.encode())
+
+
+def _readdress(folder: Path, old: str, new: str) -> None:
+    meta = read_meta(folder)
+    stale = [name for name in _PATH_FIELDS if str(meta.get(name)).startswith(f"{old}/")]
+    if stale:
+        _write_meta(folder, meta | {name: new + meta[name].removeprefix(old) for name in stale})
 
 
 @contextmanager

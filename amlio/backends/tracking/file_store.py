@@ -1,5 +1,6 @@
 """Reads MLflow's file store: a folder for each experiment, and in it one for each run."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,16 @@ class FileStore:
     def run_folder(self, run_id: str) -> Path | None:
         return next(self.root.glob(f"*/{run_id}"), None)
 
+    def runs_tagged(self, tag_value: str) -> list[Path]:
+        tags = self.root.glob(f"*/*/tags/{RUN_TAG}")
+        return [tag.parent.parent for tag in tags if _text(tag) == tag_value]
+
     def first_run_tagged(self, tag_value: str) -> str | None:
         found = []
-        for tag in self.root.glob(f"*/*/tags/{RUN_TAG}"):
-            run = tag.parent.parent
-            if _text(tag) != tag_value or (run / "tags" / PARENT_TAG).exists():
-                continue
-            if any((run / "metrics").glob("*")):
-                found.append((read_meta(run).get("start_time", 0), run.name))
+        for run in self.runs_tagged(tag_value):
+            is_nested = (run / "tags" / PARENT_TAG).exists()
+            if any((run / "metrics").glob("*")) and not is_nested:
+                found.append((read_meta(run).get("start_time") or math.inf, run.name))
         return min(found)[1] if found else None
 
     def history(self, run_id: str, metric: str) -> list[float]:
