@@ -16,6 +16,9 @@ from amlio.cli.options import (
 from amlio.cli.render import columns, echo, print_json, styled
 from amlio.diagnostics import printable, redact
 
+Row = tuple[str, str]
+_LONGEST_INPUT = 200
+
 
 def complete_job(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
     from amlio.backends.local.jobs import job_names
@@ -35,7 +38,7 @@ def report(result: JobResult, output_format: str) -> None:
     if output_format == "json":
         print_json(as_json(result))
     else:
-        summarise(result, to_stderr=False)
+        summarise(result, to_stderr=False, in_detail=True)
 
 
 def as_json(result: JobResult) -> dict[str, Any]:
@@ -45,19 +48,38 @@ def as_json(result: JobResult) -> dict[str, Any]:
     }
 
 
-def summarise(result: JobResult, *, to_stderr: bool) -> None:
+def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) -> None:
+    """`in_detail` adds inputs and metrics."""
     status = styled(result.status, "red" if result.error else "green")
     reason = f": {printable(redact(result.error))}" if result.error else ""
     echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
-    rows = [
-        (str(child.display_name or child.name), _standing(child, result))
-        for child in result.children
-    ]
+    rows = _details(result) if in_detail else []
+    if result.reused_from:
+        rows.append(("reused from", result.reused_from))
+    rows += _children(result, in_detail)
     rows += [(f"output {name}", path) for name, path in result.outputs.items()]
     if result.url and not result.url.startswith("file:"):
         rows.append(("studio", result.url))
     if rows:
         echo(columns(rows, "  "), err=to_stderr)
+
+
+def _details(job: JobResult) -> list[Row]:
+    rows = [(f"input {name}", _shortened(str(value))) for name, value in job.inputs.items()]
+    return rows + [(f"metric {name}", f"{value:.10g}") for name, value in job.metrics.items()]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_INPUT else f"{text[:_LONGEST_INPUT]}..."
+
+
+def _children(parent: JobResult, in_detail: bool) -> list[Row]:
+    rows = []
+    for child in parent.children:
+        rows.append((str(child.display_name or child.name), _standing(child, parent)))
+        inner = (_details(child) if in_detail else []) + _children(child, in_detail)
+        rows += [(f"  {label}", value) for label, value in inner]
+    return rows
 
 
 def _standing(child: JobResult, parent: JobResult) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import datetime
+from typing import Any
 
 import click
 
@@ -32,13 +33,20 @@ def command(chosen: BackendChoice, limit: int, output_format: str) -> None:
     reporter = Reporter()
     jobs = jobs_for(None, chosen, reporter).newest(limit + 1)
     if output_format == "json":
-        print_json({"jobs": list(map(asdict, jobs[:limit]))})
+        print_json({"jobs": list(map(_listed, jobs[:limit]))})
     elif jobs:
         echo(columns([("name", "status", "created", ""), *map(_row, jobs[:limit])]))
     else:
         reporter.note("there are no jobs")
     if len(jobs) > limit:
         reporter.note("there are more; raise --limit to see them")
+
+
+def _listed(job: JobResult) -> dict[str, Any]:
+    """Only `status` reads inputs and metrics, and empty ones would say that there are none."""
+    fields = asdict(job) | {"children": list(map(_listed, job.children))}
+    del fields["inputs"], fields["metrics"]
+    return fields
 
 
 def _row(job: JobResult) -> tuple[str, ...]:
