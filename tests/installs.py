@@ -20,11 +20,17 @@ CONDA_JOB = (
     "echo '{command: ls, environment: {image: condaforge/miniforge3,"
     " conda_file: {dependencies: [python=3.11, pip, {pip: [six]}]}}}' > env.yml"
 )
+LOGGING_JOB = (
+    "export MLFLOW_DISABLE_TELEMETRY=true && mkdir m && "
+    "echo 'import mlflow; mlflow.log_metric(\"loss\", 2)' > m/m.py && "
+    "echo '{name: m, code: m, command: python m.py, environment: azureml:e:1}' > m.yml"
+)
 USES = {
     "mount": "amlio tune job/job.yml --budget 0 --set inputs.epochs=1",
     "datasets": f"{PACK} && {TRANSFORM} && amlio dataset export ds shards",
     "ingest": f"{PACK} && amlio dataset airbyte spec",
     "ray": f"{PACK} && {TRANSFORM} --engine ray",
+    "tracking": f"{LOGGING_JOB} && amlio submit m.yml --local && amlio status m | grep 'loss *2'",
     "envs": f"{CONDA_JOB} && amlio validate env.yml --resolve 2>&1 | grep -c 'as http' | grep 2",
 }
 CORE = """amlio init multi-epoch job && amlio validate job --strict && amlio doctor --local
