@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from amlio.backends.local.catalog import Catalog
+from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import remove_tree
 from amlio.syntax.document import load_document
@@ -41,23 +42,27 @@ def test_data_tables_and_models_come_from_their_datastores(workspace, register):
     register("data", "name: rides\nversion: 3\ntype: uri_file\npath: rides.csv")
     write("src/model/weights", "weights\n")
     register("model", "name: net\nversion: 1\npath: model\nflavors: {own: {a: b}}")
-    files = {"t/MLTable": b"paths: [{file: ./a.txt}]", "t/a.txt": b"row\n", "t/b.txt": b"no\n"}
+    files = {"t/MLTable": b"paths: [{file: ./a.txt}]", "t/a.txt": b"row\n", "t/b c": b"raw\n"}
     workspace.datastores["lake"] = workspace.azurite.container("main", files)
     table = holdings.data("azureml://datastores/lake/paths/t/", "mltable")
     workspace.register("data", "table", 1, table)
     inputs = {
         "d": {"type": "uri_file", "path": "azureml:rides@latest"},
         "m": {"type": "custom_model", "path": "azureml:net:1"},
+        "r": {"type": "uri_file", "path": "azureml:raw@latest"},
         "t": {"type": "mltable", "path": "azureml:table:1", "mode": "eval_download"},
     }
-    job_file("cat ${{inputs.d}} ${{inputs.m}}/* $(find ${{inputs.t}} -type f)", inputs=inputs)
+    command = "cat ${{inputs.d}} ${{inputs.m}}/* ${{inputs.r}} $(find ${{inputs.t}} -type f)"
+    job_file(command, inputs=inputs)
+    write("raw.yml", "name: raw\ntype: uri_file\npath: azureml://datastores/lake/paths/t/b%20c")
     write("old.yml", "name: net\nversion: 0\ntype: custom_model\npath: .")
 
     result = amlio("submit", "job.yml", "--local", *FLAGS)
-    assert result.stdout.split() == ["stored", "weights", "row"], result.stderr
+    assert result.stdout.split() == ["stored", "weights", "raw", "row"], result.stderr
     assert "rides@latest is taken from version 3 in workspace 'workspace'" in result.stderr
     write("lake/t/MLTable", files["t/MLTable"])
     write("lake/t/a.txt", "mine")
+    write("lake/t/b%20c")
     result = amlio("submit", "job.yml", "--local", *FLAGS, "--datastore", "lake=lake")
     assert result.stdout.split()[-1] == "mine"
     result = amlio("submit", "job.yml", "--local", *FLAGS, "--set=inputs.d.path=azureml:rides:4")
@@ -138,6 +143,13 @@ def test_runs_that_fetch_one_build_context_together_get_it_whole(register, home)
     assert tree(file.parent / build["path"]) == files and build["dockerfile_path"] == "docker/Own"
     assert list((home / "definitions/environments").iterdir()) == [file.parent]
     assert environment_file("azureml:absent@latest") is None
+
+
+def test_no_token_goes_to_an_address_that_is_not_azures(workspace):
+    context = {"contextUri": "https://main.blob.core.example/c/ctx"}
+    workspace.register("environments", "e", 1, {"build": context})
+    with pytest.raises(AmlioError, match="not at an address of Azure's storage"):
+        environment_file("azureml:e:1")
 
 
 def test_the_workspace_is_asked_only_for_what_this_machine_lacks(workspace, monkeypatch):

@@ -20,12 +20,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.spec.named import Definition, meant_by, the_only
 from amlio.system.threads import Once
 from amlio.vocabulary import locations
-from amlio.vocabulary.references import (
-    COMPONENTS,
-    ENVIRONMENTS,
-    Name,
-    parse_name,
-)
+from amlio.vocabulary.references import COMPONENTS, ENVIRONMENTS, Name, parse_name
 from amlio.workspace.locating import Workspace
 from amlio.workspace.resources import AssetVersion, Missing
 
@@ -84,18 +79,33 @@ class Catalog:
         found = self.given.find(name) or self._defined(name)
         if isinstance(found, Definition):
             return found.path
-        with self._asking_for(name) as (remote, version):
-            write = remote.component_file if name.kind == COMPONENTS else remote.environment_file
-            return write(name, version)
+        with self._asking_for(name):
+            version = self._in_the_workspace(name)
+            if name.kind == COMPONENTS:
+                return self._remote.component_file(name, version)
+            return self._remote.environment_file(name, version)
 
     def _data(self, name: Name, datastores: Datastores) -> Data:
         found = self.given.find(name) or self._registered(name) or self._defined(name)
         if isinstance(found, Definition):
-            return found.data_location()
+            return self._data_of(found, name, datastores)
         if found:
             return found
-        with self._asking_for(name) as (remote, version):
-            return remote.data(name, version, datastores)
+        with self._asking_for(name):
+            version = self._in_the_workspace(name)
+            return self._remote.data(name, version, datastores)
+
+    def _data_of(self, definition: Definition, name: Name, datastores: Datastores) -> Data:
+        """A datastore's path that this machine lacks is read from the workspace."""
+        location = definition.data_location()
+        if not isinstance(location, locations.Datastore):
+            return location
+        is_here = datastores.is_given(location.name) or datastores.path(location).exists()
+        if is_here or self._workspace is None:
+            return location
+        self._reporter.note_once(f"the files of {name.written()} come from {self._workspace}")
+        with self._asking_for(name):
+            return self._remote.stored_at(name, location)
 
     def _registered(self, name: Name) -> locations.Asset | None:
         """The very version, so that it stays the same when a step registers a newer one."""
@@ -119,18 +129,22 @@ class Catalog:
             self._note(name, f"{found.file}, which has no `version` and so may be another")
         return found
 
-    @contextmanager
-    def _asking_for(self, name: Name) -> Iterator[tuple["Remote", AssetVersion]]:
-        """The workspace's version of a name that nothing on this machine knows."""
+    def _in_the_workspace(self, name: Name) -> AssetVersion:
+        """It is asked last, so what it lacks is unknown."""
         if self._workspace is None:
             raise unknown_name(name, self._repository)
+        found = self._remote.find(name)
+        holder = f"the registry {shown(name.registry)}" if name.registry else str(self._workspace)
+        if isinstance(found, Missing):
+            raise unknown_name(name, self._repository, Asked(holder, found))
+        self._note(name, f"version {found.version} in {holder}")
+        return found
+
+    @contextmanager
+    def _asking_for(self, name: Name) -> Iterator[None]:
+        """Says why a local run needed Azure, and how it can do without."""
         try:
-            found = self._remote.find(name)
-            holder = f"the registry {shown(name.registry)}" if name.registry else self._workspace
-            if isinstance(found, Missing):
-                raise unknown_name(name, self._repository, Asked(str(holder), found))
-            self._note(name, f"version {found.version} in {holder}")
-            yield self._remote, found
+            yield
         except AzureError as error:
             message = f"{shown(name.written())} is not on this machine, and {error.message}"
             hints = filter(None, (error.hint, f"pass --asset {name.name}=PATH"))

@@ -17,6 +17,7 @@ from amlio.storage.blobs import BlobTree
 from amlio.storage.trees import File, file_in_memory
 from amlio.vocabulary import locations
 from amlio.vocabulary.references import Name
+from amlio.workspace.credentials import current_cloud
 from amlio.workspace.locating import Workspace
 from amlio.workspace.resources import AssetVersion, Missing, Unanswered
 
@@ -44,10 +45,18 @@ class Remote:
         if not isinstance(location, locations.Datastore | locations.Blob | locations.Web):
             message = f"the files of {shown(name.written())} are where only Azure ML can read them"
             raise AmlioError(message, f"download them, and {_give(name)}")
-        if not isinstance(location, locations.Datastore) or datastores.is_given(location.name):
-            return location
+        if isinstance(location, locations.Blob):
+            _refuse_outside_azure(name, location)
+        if isinstance(location, locations.Datastore) and not datastores.is_given(location.name):
+            return self.stored_at(name, location)
+        return location
+
+    def stored_at(self, name: Name, location: locations.Datastore) -> BlobTree:
         with session(self.workspace) as client:
-            return open_datastore(client, location)
+            root = open_datastore(client, location)
+        _refuse_outside_azure(name, root.blob)
+        trees = map(root.under, locations.path_spellings(location.path))
+        return next((tree for tree in trees if next(tree.entries(), None)), root)
 
     def environment_file(self, name: Name, version: AssetVersion) -> Path:
         fields: dict[str, Any] = {"name": name.name, "version": version.version}
@@ -102,6 +111,7 @@ class Remote:
         if not isinstance(blob, locations.Blob):
             message = f"the {folder} of {shown(name.written())} is not in blob storage"
             raise AmlioError(message, _give(name))
+        _refuse_outside_azure(name, blob)
         with session(self.workspace) as client:
             tree = open_uploaded(client, blob)
         own_name = PurePosixPath(blob.path).name
@@ -110,6 +120,14 @@ class Remote:
             message = f"the {folder} of {shown(name.written())} is gone from {shown(tree.label)}"
             raise AmlioError(message, _give(name))
         return files
+
+
+def _refuse_outside_azure(name: Name, blob: locations.Blob) -> None:
+    """Whoever registered it chose the address, and the user's token is good elsewhere too."""
+    expected = f"https://{blob.account}.blob.{current_cloud().storage}"
+    if not blob.account.isalnum() or blob.endpoint != expected:
+        message = f"{shown(name.written())} is not at an address of Azure's storage"
+        raise AmlioError(message, _give(name))
 
 
 def _give(name: Name) -> str:
