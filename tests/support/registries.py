@@ -1,6 +1,7 @@
 """Conda channels and Python package indexes on loopback, for the real rattler and uv to read."""
 
 import base64
+import hashlib
 import html
 import io
 import json
@@ -42,15 +43,24 @@ class Registries(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         """A client that gives up is no fault of the server's."""
 
-    def conda(self, name, version, *depends, channel="main", subdir="linux-64", build="0"):
+    def conda(
+        self, name, version, *depends, channel="main", subdir="linux-64", build="0", files=None
+    ):
+        """With `files`, their texts by path, it can be installed too."""
         record = {"name": name, "version": version, "build": build, "build_number": 0}
         record |= {"depends": list(depends), "subdir": subdir}
-        self._records[channel, subdir][f"{name}-{version}-{build}.conda"] = record
+        file = f"{name}-{version}-{build}" + (".conda" if files is None else ".tar.bz2")
+        if files is not None:
+            content = self.files[f"/{channel}/{subdir}/{file}"] = _conda_package(record, files)
+            record |= {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
+        self._records[channel, subdir][file] = record
         for each in {subdir, "linux-64", "noarch"}:
-            repodata = {"info": {"subdir": each}, "packages.conda": self._records[channel, each]}
+            repodata = {"info": {"subdir": each}, "packages": {}, "packages.conda": {}}
+            for file, listed in self._records[channel, each].items():
+                repodata["packages.conda" if file.endswith(".conda") else "packages"][file] = listed
             self.files[f"/{channel}/{each}/repodata.json"] = json.dumps(repodata).encode()
 
-    def wheel(self, name, version, *requires, tag="py3-none-any", python=None, **listing):
+    def wheel(self, name, version, *requires, tag="py3-none-any", python=None, files=(), **listing):
         stem = f"{name.replace('-', '_')}-{version}"
         content = io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
@@ -58,7 +68,10 @@ class Registries(ThreadingHTTPServer):
                 f"{stem}.dist-info/METADATA", _metadata(name, version, requires, python)
             )
             archive.writestr(f"{stem}.dist-info/WHEEL", f"Wheel-Version: 1.0\nTag: {tag}\n")
-            archive.writestr(f"{stem}.dist-info/RECORD", "")
+            for path, text in dict(files).items():
+                archive.writestr(path, text)
+            names = [*archive.namelist(), f"{stem}.dist-info/RECORD"]
+            archive.writestr(names[-1], "".join(f"{each},,\n" for each in names))
         return self._publish(name, f"{stem}-{tag}.whl", content.getvalue(), python, **listing)
 
     def sdist(self, name, version, trace=os.devnull, python=None, **listing):
@@ -68,14 +81,8 @@ class Registries(ThreadingHTTPServer):
             "pyproject.toml": BUILD_SYSTEM,
             "backend.py": backend(trace),
         }
-        content = io.BytesIO()
-        with tarfile.open(fileobj=content, mode="w:gz") as archive:
-            for path, text in files.items():
-                member = tarfile.TarInfo(f"{name}-{version}/{path}")
-                member.size = len(text.encode())
-                archive.addfile(member, io.BytesIO(text.encode()))
-        file = f"{name}-{version}.tar.gz"
-        return self._publish(name, file, content.getvalue(), python, **listing)
+        content = _tar({f"{name}-{version}/{path}": text for path, text in files.items()}, "gz")
+        return self._publish(name, f"{name}-{version}.tar.gz", content, python, **listing)
 
     def _publish(self, name, file, content, python, index="simple", yanked=False):
         path = f"/{index}/files/{file}"
@@ -94,6 +101,29 @@ BUILD_SYSTEM = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbacken
 
 def backend(trace):
     return f"open({str(trace)!r}, 'w').close()\n"
+
+
+def _conda_package(record, files):
+    """`/PREFIX` in a file becomes the environment's folder."""
+    paths = []
+    for path, text in files.items():
+        entry = {"_path": path, "path_type": "hardlink", "size_in_bytes": len(text.encode())}
+        entry["sha256"] = hashlib.sha256(text.encode()).hexdigest()
+        if "/PREFIX" in text:
+            entry |= {"prefix_placeholder": "/PREFIX", "file_mode": "text"}
+        paths.append(entry)
+    listing = json.dumps({"paths": paths, "paths_version": 1})
+    return _tar({"info/index.json": json.dumps(record), "info/paths.json": listing, **files}, "bz2")
+
+
+def _tar(files, compression):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode=f"w:{compression}") as archive:
+        for path, text in files.items():
+            member = tarfile.TarInfo(path)
+            member.size, member.mode = len(text.encode()), 0o755
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return content.getvalue()
 
 
 def _metadata(name, version, requires, python):
