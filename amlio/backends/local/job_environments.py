@@ -1,24 +1,39 @@
 """Finds the files that define a job's environment, for `--env job`."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from amlio.backends.local.catalog import Catalog
+from amlio.backends.local.catalog.repository import Repository
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, shown
 from amlio.diagnostics.extras import require_extra
+from amlio.diagnostics.reporter import Reporter
 from amlio.environments.building.blueprints import Blueprint
 from amlio.environments.contents import contents_of, from_its_own_file
 from amlio.spec import CommandJob
 from amlio.spec.assets import Environment
 from amlio.spec.records import read_as
 from amlio.syntax.document import load_document
+from amlio.system.threads import within
 from amlio.vocabulary.references import CURATED_REGISTRY, ENVIRONMENTS, parse_name
 
+_SECONDS_TO_SEARCH = 0.3
 _OTHER_WAYS = "pass `--env PATH` for an environment that has its packages, or leave out `--env job`"
 _ADD_A_CONDA_FILE = f"list its packages in a `conda_file`, {_OTHER_WAYS}"
 
 
-def can_be_built(environment: Environment) -> bool:
-    """Whether a conda file or Dockerfile is known without looking up any name."""
-    definition = from_its_own_file(environment) or environment
-    return "conda_file" in definition or "build" in definition
+def can_be_built(job: CommandJob, reporter: Reporter) -> bool:
+    """Whether it has a conda file or Dockerfile. It is only for a hint, so it must be quick."""
+    environment = job.environment
+    definitions = [environment]
+    if definition := from_its_own_file(environment):
+        definitions = [definition]
+    elif name := parse_name(environment.reference or "", ENVIRONMENTS):
+        repository = Repository(job.document.base, reporter)
+        with suppress(TimeoutError):
+            found = within(_SECONDS_TO_SEARCH, lambda: repository.definitions(name))
+            definitions = [_read(each.path, environment) for each in found]
+    return any("conda_file" in each or "build" in each for each in definitions)
 
 
 def blueprint_for(job: CommandJob, catalog: Catalog) -> Blueprint:
@@ -45,13 +60,16 @@ def _definition_of(environment: Environment, catalog: Catalog) -> Environment:
         return definition
     name = parse_name(reference, ENVIRONMENTS)
     if path := catalog.environment_file(reference):
-        document = load_document(path)
-        return read_as(Environment, document, environment.project, environment.target)
+        return _read(path, environment)
     if name and (name.is_curated_short_form or name.registry == CURATED_REGISTRY):
         raise AmlioError(f"{shown(reference)} is one of Microsoft's images", _ADD_A_CONDA_FILE)
     asset = f"--asset {name.name if name else 'NAME'}=FILE"
     fix = f"name a workspace that has it, give its YAML file with `{asset}`, {_OTHER_WAYS}"
     raise AmlioError(f"nothing here defines {shown(reference)}", fix)
+
+
+def _read(path: Path, user: Environment) -> Environment:
+    return read_as(Environment, load_document(path), user.project, user.target)
 
 
 def _blueprint_of(definition: Environment) -> Blueprint:

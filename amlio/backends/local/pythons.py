@@ -65,15 +65,14 @@ class Python(ABC):
 
 
 class _Existing(Python):
-    def __init__(self, activation: Activation, notes: list[str], once: Once) -> None:
-        self._activation, self._notes, self._once = activation, notes, once
+    def __init__(self, activation: Activation, job: CommandJob, once: Once) -> None:
+        self._activation, self._job, self._once = activation, job, once
 
     @contextmanager
     def ready(
         self, log: Path, is_stopped: Callable[[], bool], reporter: Reporter
     ) -> Iterator[Activation]:
-        for note in self._notes:
-            reporter.note_once(note)
+        self._announce(reporter)
         activation = self._activation
         with usual_names(activation.interpreter, with_pip=activation.is_isolated) as names:
             yield activation._replace(names=names)
@@ -83,6 +82,17 @@ class _Existing(Python):
         return self._once(
             ("stamp", interpreter), lambda: stamp_of_installed(interpreter, variables(os.environ))
         )
+
+    def _announce(self, reporter: Reporter) -> None:
+        job, (program, prefix) = self._job, self._activation.interpreter
+        if self._activation.is_isolated:
+            reporter.note_once(f"it runs in the environment of {program}, not in the job's image")
+            return
+        reporter.note_once(
+            f"it runs in the current Python environment ({prefix}), not in the job's image"
+        )
+        if self._once(("can be built", _environment_of(job)), lambda: can_be_built(job, reporter)):
+            reporter.note_once("`--env job` builds the job's own environment, and runs it there")
 
 
 class _Built(Python):
@@ -120,23 +130,13 @@ class Pythons:
         """Refuses what cannot be had. It builds and writes nothing."""
         choice = job.project.env if self._choice is None else os.fspath(self._choice)
         if choice == JOBS_OWN_ENVIRONMENT:
-            return self._jobs_own(job)
+            key = "blueprint", _environment_of(job)
+            return _Built(self._once(key, lambda: blueprint_for(job, self._catalog)))
         if choice is None:
             interpreter = self._once("current", current_interpreter)
-            where = f"the current Python environment ({interpreter.prefix})"
         else:
             interpreter = self._once(("path", choice), lambda: self._interpreter_at(choice))
-            where = f"the environment of {interpreter.program}"
-        notes = [f"it runs in {where}, not in the job's image"]
-        if choice is None and can_be_built(job.environment):
-            notes.append("`--env job` builds the job's own environment, and runs it there")
-        return _Existing(Activation(interpreter, choice is not None), notes, self._once)
-
-    def _jobs_own(self, job: CommandJob) -> Python:
-        # The trials of a sweep, and often the steps of a pipeline, name one environment.
-        spot = as_written(job.environment.spot)
-        same = ("blueprint", spot.file.document.base, repr(spot.written))
-        return _Built(self._once(same, lambda: blueprint_for(job, self._catalog)))
+        return _Existing(Activation(interpreter, is_isolated=choice is not None), job, self._once)
 
     def _interpreter_at(self, path: str) -> Interpreter:
         forms = "`job`, a Python interpreter or an environment's folder"
@@ -147,3 +147,9 @@ class Pythons:
         except AmlioError as error:
             setting = "`env` under [tool.amlio]" if self._choice is None else "--env"
             raise UsageError(f"{setting}: {error.message}", f"give it {forms}") from error
+
+
+def _environment_of(job: CommandJob) -> tuple[Path, str]:
+    """Equal for jobs that name one environment, as a sweep's trials and many steps do."""
+    spot = as_written(job.environment.spot)
+    return spot.file.document.base, repr(spot.written)
