@@ -1,6 +1,7 @@
 """Installs conda's packages. `conda_child.py` does the work, with rattler."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def install_conda(
         "packages": str(downloads / "conda"),
         "prefix": str(prefix),
         "reply": str(reply_file),
+        "parent": os.getpid(),
         "verifies_tls": settings.verifies_tls,
         "timeout": settings.timeout,
     }

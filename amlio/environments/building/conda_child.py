@@ -7,6 +7,8 @@ import asyncio
 import json
 import os
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +61,8 @@ class _Builder:
             records = await self._solved()
         for each in sorted(records, key=lambda each: each.name.normalized):
             _log(f"  {each.name.normalized} {each.version} {each.build}")
+        megabytes = sum(each.size or 0 for each in records) / 1e6
+        _log(f"Fetching {count(len(records), 'package')}, {megabytes:,.0f} MB")
         await self._install(records)
 
     async def _replace_unreachable_channels(self) -> None:
@@ -173,14 +177,19 @@ def _match_spec(text: str) -> rattler.MatchSpec:
 
 
 def _log(text: str) -> None:
-    try:
-        os.write(1, f"{text}\n".encode())
-    except BrokenPipeError:  # amlio has been killed.
-        os._exit(1)
+    os.write(1, f"{text}\n".encode())  # In one piece, since rattler reports from several threads.
+
+
+def _end_with(parent: int) -> None:
+    """If amlio is killed, the next build must not wait for this one's lock on the downloads."""
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
 
 
 def main() -> None:
     request = json.load(sys.stdin)
+    threading.Thread(target=_end_with, args=(request["parent"],), daemon=True).start()
     builder = _Builder(request)
     try:
         asyncio.run(builder.build())

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from amlio.diagnostics import AmlioError, redact
 from amlio.diagnostics.reporter import Reporter
 from amlio.environments.solving.credentials import without_credentials
-from amlio.system.signals import times_interrupted
+from amlio.system.signals import raise_if_interrupted
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _SECONDS_BETWEEN_LINES = 5
@@ -120,8 +120,7 @@ class Progress:
                     self._latest = lines[-1].strip() or self._latest
 
     def _look(self) -> None:
-        if times_interrupted():
-            raise KeyboardInterrupt
+        raise_if_interrupted()
         if self._is_stopped():
             raise BuildStopped
         if time.monotonic() - self._last_said >= _SECONDS_BETWEEN_LINES:

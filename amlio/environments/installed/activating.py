@@ -96,6 +96,8 @@ def _other_prefixes(variables: Mapping[str, str]) -> set[Path]:
 def _has_python_tools(folder: Path) -> bool:
     """Whether a folder on PATH is where pip, pipx or pyenv put the programs of packages."""
     prefix = folder.parent
+    if folder == Path(sys.prefix, "bin") == Path("/usr/local/bin"):  # As in Docker's Python images.
+        return True
     if prefix in _SYSTEM_PREFIXES or folder.name not in ("bin", "shims"):
         return False
     if prefix.name == ".local" or os.path.exists(folder / "python3"):
