@@ -1,0 +1,83 @@
+"""`--env job`: a cold build against `micromamba create`, and what a cached one adds to a run.
+
+It needs micromamba, and reaches conda-forge and the package index.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import time
+from pathlib import Path
+
+import yaml
+
+from benchmarks.timing import AMLIO, measure, verdict
+
+CONDA_FILES = {
+    "conda only": ["python=3.10", "numpy", "pandas", "scikit-learn"],
+    "conda and pip": ["python=3.10", "pip", {"pip": ["pandas", "scikit-learn", "mlflow-skinny"]}],
+}
+COLD_RUNS, CACHED_RUNS = 3, 9
+MOST_SECONDS_ADDED = 0.3
+
+
+def run(folder: Path) -> None:
+    if shutil.which("micromamba") is None:
+        print("skipped: micromamba is not installed")
+        return
+    for number, (name, dependencies) in enumerate(CONDA_FILES.items()):
+        job, conda_file = _write_job(folder / str(number), dependencies)
+        ours, theirs = [], []
+        for _ in range(COLD_RUNS):  # They take turns, so that a busy moment falls on both.
+            theirs.append(_micromamba_seconds(conda_file, folder / "micromamba"))
+            ours.append(_cold_seconds(job))
+        cold, peer = statistics.median(ours), statistics.median(theirs)
+        print(
+            f"{name}, cold: the whole run takes {cold:.1f} s, micromamba create {peer:.1f} s, "
+            f"{cold / peer:.2f}x ({verdict(cold <= peer)})"
+        )
+        cached, plain = measure([_submit(job, "--env", "job"), _submit(job)], CACHED_RUNS)
+        added = cached.seconds - plain.seconds
+        print(
+            f"{name}, cached: {cached.seconds:.2f} s, without --env {plain.seconds:.2f} s, "
+            f"{added:+.2f} s ({verdict(added <= MOST_SECONDS_ADDED)})"
+        )
+
+
+def _write_job(folder: Path, dependencies: list[object]) -> tuple[Path, Path]:
+    conda = {"channels": ["conda-forge", "nodefaults"], "dependencies": dependencies}
+    image = "mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04"
+    job = {"command": "python -c pass", "environment": {"image": image, "conda_file": "conda.yml"}}
+    folder.mkdir()
+    (folder / "conda.yml").write_text(yaml.safe_dump(conda))
+    (folder / "job.yml").write_text(yaml.safe_dump(job))
+    return folder / "job.yml", folder / "conda.yml"
+
+
+def _submit(job: Path, *flags: str) -> list[object]:
+    return [AMLIO, "submit", job, "--local", *flags]
+
+
+def _cold_seconds(job: Path) -> float:
+    shutil.rmtree(os.environ["AMLIO_HOME"], ignore_errors=True)
+    return _seconds(_submit(job, "--env", "job"), {})
+
+
+def _micromamba_seconds(conda_file: Path, root: Path) -> float:
+    shutil.rmtree(root, ignore_errors=True)
+    root.mkdir()
+    caches = {
+        "MAMBA_ROOT_PREFIX": str(root),
+        "CONDA_PKGS_DIRS": str(root / "pkgs"),
+        "PIP_CACHE_DIR": str(root / "pip"),
+        "XDG_CACHE_HOME": str(root / "cache"),
+    }
+    return _seconds(["micromamba", "create", "--yes", "-p", root / "env", "-f", conda_file], caches)
+
+
+def _seconds(command: list[object], variables: dict[str, str]) -> float:
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), env=os.environ | variables, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return time.perf_counter() - start
