@@ -4,7 +4,6 @@ import os
 import re
 from pathlib import Path
 
-from amlio import __version__
 from amlio.backends.local import inputs
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.node import job_macros
@@ -44,7 +43,6 @@ class Fingerprints:
         macros = job_macros(children.name_of(step.label))
         return digest_of(
             {
-                "amlio": __version__,
                 "command": expressions.substitute(
                     invocation.command, lambda r: macros.get(r.scope)
                 ),
