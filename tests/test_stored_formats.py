@@ -139,6 +139,22 @@ def test_a_checkout_is_remembered(ds, home):
     assert amlio("dataset", "info", "ds", "--format", "json").json["branch"] == "side"
 
 
+def test_a_job_keeps_its_inputs_and_its_link_to_mlflow(home):
+    shutil.copytree(FIXTURES / "home-1", home)
+    records = {
+        "inputs": {"inputs": {"rate": 0.1}},
+        "mlflow": {"run_id": "ab12", "tag": "cd34", "address": None, "is_borrowed": True},
+        "best_trial": {"name": "counting_2"},
+        "reused_from": {"name": "earlier"},
+    }
+    for name, fields in records.items():
+        write(home / f"jobs/counting/{name}.json", json.dumps({"format_version": 1, **fields}))
+    write(home / "mlruns/1/ab12/metrics/loss", "1700000000000 0.5 0\n")
+    job = amlio("status", "counting", "--format", "json").json
+    assert (job["inputs"], job["metrics"]) == ({"rate": 0.1}, {"loss": 0.5})
+    assert (job["best_trial"], job["reused_from"]) == ("counting_2", "earlier")
+
+
 def test_a_home_keeps_its_jobs_and_assets(home):
     shutil.copytree(FIXTURES / "home-1", home)
     jobs = {job["name"]: job for job in amlio("list", "--local", "--format", "json").json["jobs"]}
