@@ -151,14 +151,15 @@ def test_a_step_that_cannot_stand_alone_is_told_why():
         second = train(d=first.outputs.o)  # noqa: F841
 
     steps = pipeline(Input(path=DATA)).jobs
-    write("parts/more.py")
     causes = {
         "the required input 'd' has no value": train(),
         "input 'n' is a Choice": train(d=DATA, n=Choice([1])),
         "input 'd' is a PipelineInput": steps["first"],
         "input 'd' is a NodeOutput": steps["second"],
         "only names its component, 'train:1'": Command(component="train:1"),
-        "has `additional_includes`": load(TRAIN + "additional_includes: [more.py]")(d=DATA),
+        "`additional_includes` cannot be added.*gone": load(TRAIN + "additional_includes: [gone]")(
+            d=DATA
+        ),
     }
     for cause, step in causes.items():
         with pytest.raises(InvalidJob, match=cause):
@@ -172,11 +173,9 @@ def test_other_objects_are_told_where_they_go():
     def pipeline():
         train(d=DATA)
 
-    sweep = train(d=DATA, n=Choice([1])).sweep(primary_metric="loss", goal="minimize")
     cases = [
-        (pipeline(), "PipelineJob.*\n.*create_or_update, or write it as a job file"),
         (pipeline, "function.*\n.*call it"),
-        (sweep, "Sweep.*\n.*create_or_update, or write it as a job file"),
+        ({"command": "ls"}, "dict.*\n.*a Command, a Sweep"),
         (load(PARALLEL)(d=DATA), "Parallel.*\n.*as a step"),
         (train, "CommandComponent.*\n.*call the component"),
     ]

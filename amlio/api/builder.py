@@ -8,10 +8,10 @@ import azure.ai.ml as sdk
 from azure.ai.ml.entities import Command, Environment
 
 from amlio.api import documents
-from amlio.api.documents import without_none
 from amlio.api.findings import refuse_unknown_keywords, warn
 from amlio.api.guards import guard
 from amlio.api.ports import Input
+from amlio.api.values import plain, without_none
 from amlio.backends.export import with_cached_files
 from amlio.compiler import Plan
 from amlio.prepare import prepare
@@ -86,7 +86,7 @@ def _job_file(kwargs: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
             image=environment.image, conda_file=environment.conda_file
         )
     if identity := kwargs.get("identity"):
-        data["identity"] = {"type": documents.plain(_field(identity, "type"))}
+        data["identity"] = {"type": plain(_field(identity, "type"))}
     return data
 
 

@@ -1,4 +1,7 @@
-"""Describes a `Command` as a job file. A step says only part: its component has the rest."""
+"""Describes a `Command` or a `Sweep` as a job of its own.
+
+A step says only part of such a job. Its component has the rest.
+"""
 
 import copy
 from pathlib import Path
@@ -6,111 +9,119 @@ from typing import Any
 
 from azure.ai.ml import Input as SdkInput
 from azure.ai.ml import Output as SdkOutput
-from azure.ai.ml.entities import Command, CommandComponent, Component, Parallel
+from azure.ai.ml.entities import Command, CommandComponent, Sweep
 
-from amlio.api import documents
-from amlio.api.documents import plain, without_none
-from amlio.api.findings import WrongKind, refusal
+from amlio.api import components, documents
+from amlio.api.documents import STAND_IN
+from amlio.api.findings import refusal
 from amlio.api.guards import GuardedComponent, refuse_new_keys
-from amlio.api.internals import bound_values, is_from_a_job, private
+from amlio.api.internals import (
+    as_dict,
+    as_job,
+    bound_values,
+    changed_copy,
+    component_of,
+    is_from_a_job,
+)
 from amlio.api.profiled_steps import CALL_AGAIN, ProfiledStep
-from amlio.diagnostics import InvalidJob, shown
+from amlio.api.scratch import Scratch
+from amlio.api.values import plain, without_empty, without_none
+from amlio.diagnostics import Route, shown
 from amlio.spec.ports import PATH_KEYS
-from amlio.syntax.document import Document, load_document
-from amlio.syntax.trees import mapping_at
-from amlio.vocabulary import expressions, locations
+from amlio.syntax.trees import mapping_at, updated, value_at
+from amlio.vocabulary import expressions
 from amlio.vocabulary.modes import DATA_TYPES
 
-_THROUGH_THE_SDK = "pass it to MLClient.jobs.create_or_update"
-_AS_A_STEP = f"use it as a step in a @dsl.pipeline function, and {_THROUGH_THE_SDK}"
+_MOST_TRIALS = 1000  # Azure ML's default.
+_NO_SLACK = {"slack_factor": None, "slack_amount": None}
 
 
-def command_document(job: Command) -> Document:
-    """The standalone job that does what the `Command` does."""
-    if not isinstance(job, Command):
-        raise _not_a_command(job)
+def command_fields(job: Command, scratch: Scratch) -> dict[str, Any]:
     component = _component(job)
-    # A key that was assigned later would lose against the variables that are already there.
-    if isinstance(component, GuardedComponent):
-        refuse_new_keys(bound_values(job.inputs))
-    elif isinstance(job, ProfiledStep) and job.has_applied_profiles:
-        refuse_new_keys(bound_values(job.inputs), CALL_AGAIN)
-    inputs = _inputs(job, component)
-    data = _settings(job, component) | without_none(
-        command=_command(component, inputs),
-        code=_code(job, component),
-        inputs=inputs or None,
-        outputs=_outputs(job, component) or None,
-    )
-    ignore = list(getattr(component, "reported_rules", ()))
-    if any(port.optional for port in component.inputs.values()):
-        ignore.append("absent-optional-input")  # One without a value is meant to drop its block.
-    options = _options_in_its_file(component)
-    if ignore:
-        options["ignore"] = [*(options.get("ignore") or ()), *ignore]
-    if options:
-        data["amlio"] = options
-    return documents.document(data, Path(job.base_path).absolute())
+    return _settings(job, component) | _work(job, component, scratch) | _ports(job, component)
 
 
-def _options_in_its_file(component: CommandComponent) -> dict[str, Any]:
-    """What a loaded component has under `amlio`, which the SDK passes over."""
-    source = private(component, "_source_path")
-    if not isinstance(source, str | Path) or not Path(source).is_file():
-        return {}
-    return dict(mapping_at(load_document(Path(source)).data, "amlio"))
+def sweep_fields(sweep: Sweep, scratch: Scratch) -> dict[str, Any]:
+    component = _component(sweep)
+    # The SDK points the command at the search space, in the very component that it is given.
+    stock = as_job(changed_copy(sweep, component=copy.copy(component)))
+    fields = sweep_settings(stock)
+    fields["trial"] |= _work(sweep, stock.trial, scratch)
+    return fields | _ports(sweep, component)
 
 
-def _not_a_command(job: object) -> InvalidJob:
-    if isinstance(job, CommandComponent):
-        hint = "call the component with its inputs, and submit what that returns"
-    elif isinstance(job, Component | Parallel):
-        hint = _AS_A_STEP
-    elif callable(job):
-        hint = f"if it is a pipeline function, call it and {_THROUGH_THE_SDK}"
-    else:
-        hint = f"{_THROUGH_THE_SDK}, or write it as a job file and submit the path"
-    message = f"submit() takes a Command or the path of a job file, not a {type(job).__name__}"
-    return refusal("job-type", message, hint, WrongKind)
+def sweep_settings(job: Any) -> dict[str, Any]:
+    """All of the SDK's `SweepJob` but its inputs and outputs."""
+    trial = changed_copy(job.trial, code=None, environment=STAND_IN)
+    fields = without_empty(as_dict(changed_copy(job, trial=trial, inputs={}, outputs={})))
+    own = {
+        "code": documents.code_field(job.trial.code),
+        "environment": documents.environment_fields(job.trial.environment),
+    }
+    fields["trial"] = without_empty(fields["trial"] | own)
+    # Python may leave these out. A file must have the first, and reads the others as 0.
+    fields["limits"] = {"max_total_trials": _MOST_TRIALS} | fields.get("limits", {})
+    if mapping_at(fields, "early_termination").get("type") == "bandit":
+        fields["early_termination"] = _NO_SLACK | fields["early_termination"]
+    return fields
 
 
-def _component(job: Command) -> CommandComponent:
-    component = job.component
+def settled(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any]:
+    """Decides what depends on which inputs have values. Overrides may have given some."""
+    component, given = _component(job), mapping_at(data, "inputs")
+    absent = component.inputs.keys() - given.keys() - mapping_at(data, "search_space").keys()
+    for name, declared in component.inputs.items():
+        if name in absent and not declared.optional:
+            message = f"the required input {shown(name)} has no value"
+            raise refusal("unbound-input", message, f"give it one in the call: `{name}=...`")
+    if is_from_a_job(component):
+        return data
+
+    changes: dict[Route, Any] = {
+        ("inputs", name): _as_declared(given[name], declared)
+        for name, declared in component.inputs.items()
+        if name in given
+    }
+    # Azure ML documents `$[[...]]` for components only, so it is settled before the job is sent.
+    route = ("trial", "command") if isinstance(job, Sweep) else ("command",)
+    if isinstance(command := value_at(data, route), str):
+        changes[route] = expressions.resolve_optional_blocks(
+            command, lambda found: found.scope != "inputs" or found.name not in absent
+        )
+    return dict(updated(data, changes))
+
+
+def refuse_late_keys(step: Any) -> None:
+    """A key that was assigned later would lose against the variables that are already there."""
+    if isinstance(component_of(step), GuardedComponent):
+        refuse_new_keys(bound_values(step.inputs))
+    elif isinstance(step, ProfiledStep) and step.has_applied_profiles:
+        refuse_new_keys(bound_values(step.inputs), CALL_AGAIN)
+
+
+def _component(job: Command | Sweep) -> CommandComponent:
+    component = component_of(job)
     if not isinstance(component, CommandComponent):
         raise refusal(
             "job-type",
             f"the step only names its component, {shown(component)}, so its command is not known",
-            f"fetch the component with MLClient.components.get and call it, or {_AS_A_STEP}",
-        )
-    if component.additional_includes:
-        raise refusal(
-            "job-type",
-            "the step's component has `additional_includes`, which a job of its own cannot have",
-            f"move those files into the component's `code`, or {_AS_A_STEP}",
+            "fetch the component with MLClient.components.get and call it, "
+            "or use the step in a @dsl.pipeline function",
         )
     return component
 
 
 def _settings(job: Command, component: CommandComponent) -> dict[str, Any]:
-    """All but the command, code, inputs and outputs, as the SDK writes it."""
-    stock = private(job, "_to_job")()
+    """All but the command, code, inputs and outputs."""
+    stock = as_job(job)
     # The SDK's own dump mistakes local paths for assets, and insists on an environment.
-    stock.inputs, stock.outputs, stock.code = {}, {}, None
-    environment = job.environment or component.environment
-    is_inline = not isinstance(environment, str | None)
-    stock.environment = environment if is_inline else "azureml:stand-in:1"
+    stock.inputs, stock.outputs, stock.code, stock.environment = {}, {}, None, STAND_IN
     if not is_from_a_job(component):
         inherited = component.environment_variables or {}
         stock.environment_variables = inherited | (job.environment_variables or {})
         stock.resources = _resources(job, component)
-
-    dumped = plain(private(stock, "_to_dict")())
-    data = {key: value for key, value in dumped.items() if value not in ({}, None)}
-    if environment is None:
-        del data["environment"]
-    elif isinstance(environment, str):
-        data["environment"] = documents.asset_reference(environment)
-    return data
+    environment = documents.environment_fields(job.environment or component.environment)
+    return without_empty(as_dict(stock) | {"environment": environment})
 
 
 def _resources(job: Command, component: CommandComponent) -> Any:
@@ -124,50 +135,58 @@ def _resources(job: Command, component: CommandComponent) -> Any:
     return resources
 
 
-def _command(component: CommandComponent, inputs: dict[str, Any]) -> str | None:
-    if component.command is None or is_from_a_job(component):
-        return component.command
-    # Azure ML documents `$[[...]]` for components only, so it is settled before the job is sent.
-    absent = {("inputs", name) for name in component.inputs if name not in inputs}
-    return expressions.resolve_optional_blocks(
-        component.command, lambda reference: reference.target not in absent
-    )
+def _work(job: Command | Sweep, component: CommandComponent, scratch: Scratch) -> dict[str, Any]:
+    """The command and the code, which starts at the component's file."""
+    if component.additional_includes:
+        return without_none(command=component.command, code=scratch.merged_code(component))
+    fields = without_none(command=component.command, code=documents.code_field(component.code))
+    if Path(component.base_path).absolute() == Path(job.base_path).absolute():
+        return fields
+    return documents.with_absolute_paths(fields, component.base_path)
 
 
-def _code(job: Command, component: CommandComponent) -> str | None:
-    """A component's code starts at its own file, though the step's inputs do not."""
-    if component.code is None:
-        return None
-    code = str(component.code)
-    location, base = locations.parse(code), Path(component.base_path).absolute()
-    if isinstance(location, locations.Asset):
-        return documents.asset_reference(code)
-    if isinstance(location, locations.Local) and base != Path(job.base_path).absolute():
-        return (base / location.path).as_posix()
-    return code
+def _ports(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]:
+    """The inputs and outputs, and the options that go with them."""
+    refuse_late_keys(job)
+    inputs = _inputs(job, component)
+    ignore = list(getattr(component, "reported_rules", ()))
+    if any(port.optional for port in component.inputs.values()):
+        ignore.append("absent-optional-input")  # One without a value is meant to drop its block.
+    if isinstance(job, Sweep) and inputs.keys() & (job.search_space or {}).keys():
+        ignore.append(
+            "unused-input"
+        )  # `.sweep(search_space=...)` leaves the value that it replaces.
+    options = dict(mapping_at(components.written_in_its_file(component), "amlio"))
+    if ignore:
+        options["ignore"] = [*(options.get("ignore") or ()), *ignore]
+    return without_empty({"inputs": inputs, "outputs": _outputs(job, component), "amlio": options})
 
 
-def _inputs(job: Command, component: CommandComponent) -> dict[str, Any]:
+def _inputs(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]:
+    searched = (job.search_space or {}) if isinstance(job, Sweep) else {}
     inputs = {}
     for name, value in bound_values(job.inputs).items():
         declared = component.inputs.get(name, SdkInput())
-        if value is None:
+        if value is None and name not in searched:
             value = declared.default
-        if value is None and not declared.optional:
-            raise refusal(
-                "unbound-input",
-                f"the required input {shown(name)} has no value",
-                f"give it one in the call: `{name}=...`",
-            )
         if value is None:
             continue
         _refuse_a_later_value(name, value)
-        fields = documents.input_fields(value)
-        if isinstance(fields, dict) and not is_from_a_job(component):
-            fields = documents.with_declared_mode(fields, declared)
+        fields = documents.given_input(value)
         if not (declared.optional and _is_unbound(fields)):
             inputs[name] = fields
     return inputs
+
+
+def _as_declared(value: Any, declared: SdkInput) -> Any:
+    """For a port that takes data, text is a path, and the component may know its type and mode."""
+    if declared.type in DATA_TYPES and isinstance(value, str):
+        value = {"path": value}
+    if not isinstance(value, dict):
+        return value
+    if declared.type in DATA_TYPES and "paths" not in value:
+        value = {"type": declared.type} | value
+    return documents.with_declared_mode(value, declared)
 
 
 def _refuse_a_later_value(name: str, value: Any) -> None:
@@ -178,8 +197,7 @@ def _refuse_a_later_value(name: str, value: Any) -> None:
         "unbound-input",
         f"input {shown(name)} is a {type(value).__name__}, which has a value only "
         "in a pipeline or a sweep",
-        "give it a literal or an Input, or pass the whole pipeline or sweep to "
-        "MLClient.jobs.create_or_update",
+        "give it a literal or an Input, or submit the whole pipeline, or what `.sweep()` returns",
     )
 
 
@@ -189,7 +207,7 @@ def _is_unbound(fields: Any) -> bool:
     return not any(key in fields for key in PATH_KEYS)
 
 
-def _outputs(job: Command, component: CommandComponent) -> dict[str, Any]:
+def _outputs(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]:
     outputs = {}
     for name, value in bound_values(job.outputs).items():
         fields = {}

@@ -1,13 +1,18 @@
 """The SDK's private names. Each is looked up when it is needed, since a release may move it."""
 
+import copy
+import shutil
 from collections.abc import Mapping
 from importlib import import_module
+from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
 import azure.ai.ml as sdk
 
+from amlio.api.values import plain
 from amlio.diagnostics import AmlioError
+from amlio.syntax.trees import scalars_in, updated
 
 _PIPELINE_BUILDER = "azure.ai.ml.dsl._pipeline_component_builder"
 _JOB_SOURCES = ("BUILDER", "YAML.JOB", "REMOTE.WORKSPACE.JOB")
@@ -29,12 +34,71 @@ def private(owner: object, name: str) -> Any:
         raise _moved(f"{type(owner).__name__}.{name}") from error
 
 
+def changed_copy(entity: Any, **fields: Any) -> Any:
+    """A shallow copy with other fields. Many are properties, so each goes where it is kept."""
+    changed = copy.copy(entity)
+    for name, value in fields.items():
+        kept_as = f"_{name}" if f"_{name}" in vars(entity) else name
+        private(entity, kept_as)
+        vars(changed)[kept_as] = value
+    return changed
+
+
+def as_dict(entity: object, **options: Any) -> dict[str, Any]:
+    """What the SDK would write in a YAML file."""
+    fields = plain(private(entity, "_to_dict")(**options))
+    # Where any value will do, it leaves a pipeline's input as an object.
+    bindings = {
+        route: str(value)
+        for route, value in scalars_in(fields)
+        if hasattr(type(value), "_data_binding")
+    }
+    return dict(updated(fields, bindings))
+
+
+def as_job(step: object) -> Any:
+    """The job that the SDK makes of a step that is submitted by itself."""
+    return private(step, "_to_job")()
+
+
+def component_of(step: object) -> Any:
+    """A step's component or a sweep's trial: the object, or the name of a registered one."""
+    return private(step, "_component")
+
+
+def source_file(entity: object) -> Path | None:
+    """The YAML file that it was loaded from, or the Python file of a pipeline function."""
+    source = private(entity, "_source_path")
+    return Path(source) if source and isinstance(source, str | Path) else None
+
+
+def built_inputs(owner: Any, names: list[str]) -> dict[str, Any]:
+    """Some inputs as the SDK sends them: groups flattened, and bindings as text."""
+    ports = {name: owner.inputs[name] for name in names}
+    return dict(private(changed_copy(owner, inputs=ports), "_build_inputs")())
+
+
+def built_outputs(owner: object) -> dict[str, Any]:
+    return dict(private(owner, "_build_outputs")())
+
+
+def copy_merged_code(component: object, target: Path) -> list[str]:
+    """Copies a component's code and `additional_includes`, or returns why the SDK would not."""
+    includes = private(component, "_generate_additional_includes_obj")()
+    if complaints := includes.validate().error_messages:
+        return list(complaints.values())
+    with includes.merge_local_code_and_additional_includes() as merged:
+        shutil.copytree(merged, target)
+    return []
+
+
 def bound_values(ports: Mapping[str, object]) -> dict[str, Any]:
     """What a step's inputs or outputs were last given, in its call or by assignment."""
     values = {}
     for name, port in ports.items():
         # `step.inputs[NAME] = ...` puts the bare value in the place of the SDK's wrapper.
-        is_bare = isinstance(port, sdk.Input | sdk.Output | str | int | float | None)
+        # A group of inputs is a dict.
+        is_bare = isinstance(port, sdk.Input | sdk.Output | str | int | float | dict | None)
         values[name] = port if is_bare else private(port, "_data")
     return values
 
@@ -58,6 +122,14 @@ def assignment_of(value: object, frame: FrameType) -> Assignment | None:
 def is_from_a_job(component: object) -> bool:
     """Whether the SDK made the component out of a job, such as one from `command()`."""
     return private(component, "_source") in _JOB_SOURCES
+
+
+def is_from_a_file(component: object) -> bool:
+    return bool(private(component, "_source") == "YAML.COMPONENT")
+
+
+def is_anonymous(asset: object) -> bool:
+    return bool(private(asset, "_is_anonymous"))
 
 
 def is_inside_pipeline() -> bool:

@@ -12,6 +12,7 @@ from amlio.api.findings import refusal, warn
 from amlio.api.guards import check_sweep, refuse_new_keys
 from amlio.api.internals import bound_values, rebind
 from amlio.api.keys import keys_to_compile
+from amlio.api.values import without_none
 from amlio.prepare import prepare
 from amlio.spec import Target
 from amlio.vocabulary.settings import BY_VARIABLE
@@ -88,7 +89,7 @@ def _variables(profiled: dict[str, Any], component: Any) -> dict[str, str]:
     declared = getattr(component, "inputs", {})
     inputs = {}
     for name, value in profiled.items():
-        fields = documents.without_none(type=value.type, mode=value.mode, profile=value.profile)
+        fields = without_none(type=value.type, mode=value.mode, profile=value.profile)
         inputs[name] = documents.with_declared_mode(fields, declared.get(name, SdkInput()))
     own = getattr(component, "environment_variables", None) or {}
     data = {

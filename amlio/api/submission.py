@@ -2,27 +2,34 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from amlio.api.findings import warn
+from amlio.api.overrides import Overrides, overridden
+from amlio.api.scratch import Scratch
 from amlio.backends import JobResult
 from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
-from amlio.diagnostics import Finding, InvalidJob
+from amlio.compiler import Plan
+from amlio.diagnostics import Finding, InvalidJob, UsageError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
-from amlio.spec import Target, apply_overrides
+from amlio.spec import Target
 from amlio.spec.discovery import load_job_file
 from amlio.vetting import vet
 
 if TYPE_CHECKING:
-    from azure.ai.ml.entities import Command
+    from azure.ai.ml.entities import Job
+
+_MOST_AT_ONCE = 256
 
 
 def submit(
-    job: "Command | str | os.PathLike[str]",
+    job: "Job | str | os.PathLike[str]",
     *,
     local: bool = False,
+    overrides: Overrides | None = None,
     profile: str | None = None,
     stream: bool = False,
     subscription: str | None = None,
@@ -36,44 +43,73 @@ def submit(
     reuse: bool = False,
     assets: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> JobResult:
-    """Checks, compiles and runs a `Command` or a job file.
+    """Checks, compiles and runs a job file, or one of the SDK's jobs, which is left as it is.
+
+    `overrides` has the keys of `--set` with Python values, or is a list of KEY=VALUE.
 
     A local job, and an Azure job with `stream`, is waited for. A job that fails is returned with
     its `status` and `error`, and its diagnosis goes to stderr. An invalid job raises `InvalidJob`,
     and a refusal `AzureError`; what the workspace shows that Azure would refuse is both. With
     `strict`, a warning raises `InvalidJob` too.
     """
-    if isinstance(job, str | os.PathLike):
-        document = load_job_file(Path(job))
-    else:
-        from amlio.api.commands import command_document
-
-        document = command_document(job)
+    _check_local_options(env, parallel, reuse)
     target = Target.LOCAL if local else Target.AZURE
-    stand_ins = _as_paths(datastores), _as_paths(assets)
+    stand_ins = _as_paths("datastores", datastores), _as_paths("assets", assets)
     chosen = BackendChoice(local, subscription, resource_group, workspace, *stand_ins)
-    reporter = Reporter()
-    catalog = catalog_for(document.base, chosen, reporter)
-    document = apply_overrides(document, profile=profile)
-    plan, findings = prepare(document, target, catalog.component_file)
-    if plan.source.target is Target.LOCAL:
-        _warn(findings, strict=strict)
     here = LocalChoices(env=None if env is None else os.fspath(env), parallel=parallel, reuse=reuse)
-    backend = backend_for(plan, chosen, here, catalog, reporter, check_workspace=check_workspace)
-    request = backend.request(plan)
-    if plan.source.target is Target.AZURE:
-        vetted = vet(request, chosen.find() if check_workspace else None)
-        for line in (*vetted.summary, *vetted.skipped):
-            reporter.note(line)
-        _warn(vetted.warnings, strict=strict)
-    result = backend.send(request, follow=stream)
-    if result.error and (stream or plan.source.target is Target.LOCAL):
-        from amlio.advise.diagnose import unasked
+    override = partial(
+        overridden, overrides=() if overrides is None else overrides, profile=profile
+    )
+    reporter = Reporter()
+    with Scratch() as scratch:
+        if isinstance(job, str | os.PathLike):
+            document = override(load_job_file(Path(job)))
+        else:
+            from amlio.api.jobs import job_document
+            from amlio.api.omissions import omissions
 
-        for finding in unasked.diagnose_failed(plan, result, chosen):
-            text = unasked.as_plain_text(unasked.brief(finding))
-            reporter.job_output(f"{text}\n".encode(errors="replace"), stderr=True)
+            document = job_document(job, scratch, override, local=local)
+            for line in omissions(job, local=local):
+                reporter.note(line)
+        catalog = catalog_for(document.base, chosen, reporter)
+        plan, findings = prepare(document, target, catalog.component_file)
+        if plan.source.target is Target.LOCAL:
+            _warn(scratch.relocated(findings), strict=strict)
+        backend = backend_for(
+            plan, chosen, here, catalog, reporter, check_workspace=check_workspace
+        )
+        request = backend.request(plan)
+        if plan.source.target is Target.AZURE:
+            vetted = vet(request, chosen.find() if check_workspace else None)
+            for line in (*vetted.summary, *vetted.skipped):
+                reporter.note(line)
+            _warn(scratch.relocated(vetted.warnings), strict=strict)
+        result = backend.send(request, follow=stream)
+        if result.error and (stream or plan.source.target is Target.LOCAL):
+            _show_diagnosis(plan, result, chosen, reporter)
     return result
+
+
+def _check_local_options(env: object, parallel: object, reuse: object) -> None:
+    if env is not None and (env == "" or not isinstance(env, str | os.PathLike)):
+        hint = 'write env="job", or the path of an interpreter or an environment'
+        raise UsageError(f"`env` cannot be {shown(env)}", hint)
+    is_count = type(parallel) is int and 1 <= parallel <= _MOST_AT_ONCE
+    if parallel is not None and not is_count:
+        hint = f"give the most steps or trials to run at once, from 1 to {_MOST_AT_ONCE}"
+        raise UsageError(f"`parallel` cannot be {shown(parallel)}", hint)
+    if not isinstance(reuse, bool):
+        raise UsageError(f"`reuse` cannot be {shown(reuse)}", "write True or False")
+
+
+def _show_diagnosis(
+    plan: Plan, result: JobResult, chosen: BackendChoice, reporter: Reporter
+) -> None:
+    from amlio.advise.diagnose import unasked
+
+    for finding in unasked.diagnose_failed(plan, result, chosen):
+        text = unasked.as_plain_text(unasked.brief(finding))
+        reporter.job_output(f"{text}\n".encode(errors="replace"), stderr=True)
 
 
 def _warn(warnings: list[Finding], *, strict: bool) -> None:
@@ -82,5 +118,12 @@ def _warn(warnings: list[Finding], *, strict: bool) -> None:
     warn(warnings)
 
 
-def _as_paths(named: Mapping[str, str | os.PathLike[str]] | None) -> dict[str, Path]:
-    return {name: Path(path) for name, path in (named or {}).items()}
+def _as_paths(keyword: str, named: Mapping[str, str | os.PathLike[str]] | None) -> dict[str, Path]:
+    if named is None:
+        return {}
+    if not isinstance(named, Mapping) or not all(
+        isinstance(path, str | os.PathLike) for path in named.values()
+    ):
+        hint = f'for example: {keyword}={{"NAME": "./folder"}}'
+        raise UsageError(f"`{keyword}` takes a dict of names and paths", hint)
+    return {name: Path(path) for name, path in named.items()}
