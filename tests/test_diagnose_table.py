@@ -85,6 +85,12 @@ RAISED = [
         "log_dict",
     ),
     (
+        "other-experiment",
+        "mlflow.exceptions.MlflowException: Cannot start run with ID 99beae56 because active "
+        "experiment ID does not match environment run ID. Make sure --experiment-name matches",
+        "experiment_name",
+    ),
+    (
         "output-not-empty",
         "mlflow.exceptions.MlflowException: Path '/mnt/model' already exists and is not empty",
         "${{name}}",
