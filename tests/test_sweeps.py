@@ -132,7 +132,7 @@ class TestRanking:
             "  -     1      -           Completed  a=nan",
             "the best trial is 4 (a=dips), with loss 1",
         ]
-        assert result.status == 0
+        assert (result.status, result.json["children"][1]["metrics"]) == (0, {"loss": "NaN"})
 
     def test_the_next_step_reads_the_best_trial(self):
         tune = sweep(
@@ -148,6 +148,7 @@ class TestRanking:
         (job,) = amlio("list", "--format", "json").json["jobs"]
         steps = amlio("status", job["name"], "--format", "json").json["children"]
         assert [each["best_trial"] for each in steps] == [None, steps[1]["name"], None, None]
+        assert "tune.1 (a=1)  Completed (best trial)" in result.stderr
 
     def test_without_the_metric_it_says_so_loudly(self):
         result = judged("log los 1 # ${{outputs.o}}", 1, 2, outputs={"o": None})

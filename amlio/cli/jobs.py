@@ -85,4 +85,5 @@ def _children(parent: JobResult, in_detail: bool) -> list[Row]:
 def _standing(child: JobResult, parent: JobResult) -> str:
     if child.reused_from:
         return f"{child.status} (reused from {child.reused_from})"
-    return f"{child.status} (best trial)" if child.name == parent.best_trial else child.status
+    is_best = child.name in (parent.best_trial, child.best_trial)
+    return f"{child.status} (best trial)" if is_best else child.status

@@ -1,7 +1,6 @@
 """`amlio submit`."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -9,7 +8,7 @@ import click
 from amlio.backends import JobResult, Request
 from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
 from amlio.cli.base import Command
-from amlio.cli.jobs import summarise
+from amlio.cli.jobs import as_json, summarise
 from amlio.cli.options import (
     asset_option,
     dry_run_option,
@@ -98,12 +97,12 @@ def command(
       amlio submit job.yml --local
       amlio submit job.yml -g GROUP -w WORKSPACE --subscription ID --stream
     """
-    as_json = output_format == "json"
+    wants_json = output_format == "json"
     if stream and detach:
         raise UsageError(
             "--stream waits for the job, so it cannot go with --detach", "pass one of them"
         )
-    reporter = Reporter(reserve_stdout=as_json)
+    reporter = Reporter(reserve_stdout=wants_json)
     document = apply_overrides(load_job_file(job), assignments, profile)
     catalog = catalog_for(document.base, chosen, reporter)
     target = Target.LOCAL if chosen.local else Target.AZURE
@@ -121,23 +120,23 @@ def command(
     reporter.note_each(catalog.given.unused())
     vetted = vet(request, chosen.find() if check_workspace and not is_local else None)
     # A dry run's text opens with the summary, and a local run with the job's own output.
-    is_summary_a_note = as_json if dry_run else not is_local
+    is_summary_a_note = wants_json if dry_run else not is_local
     notes = vetted.summary if is_summary_a_note else []
     for line in (*notes, *vetted.skipped):
         reporter.note(line)
     _warn(vetted.warnings, strict=strict)
     if dry_run:
         text = _comments(vetted.summary) + _request_text(request)
-        print_json(_request_json(request)) if as_json else print_utf8(text)
+        print_json(_request_json(request)) if wants_json else print_utf8(text)
         return
     result = backend.send(request, follow=stream)
     followed = stream or (is_local and not detach)
     failed = result.status == "Failed" or result.error is not None
     diagnosis = _diagnose(plan, result, chosen) if failed and followed else []
-    if as_json:
-        print_json(asdict(result) | {"diagnosis": diagnosis})
+    if wants_json:
+        print_json(as_json(result) | {"diagnosis": diagnosis})
     # Where a job's own output is shown, stdout is the job's alone.
-    summarise(result, to_stderr=as_json or followed)
+    summarise(result, to_stderr=wants_json or followed)
     sys.exit(1 if failed and not detach else 0)
 
 

@@ -83,6 +83,7 @@ class Run:
         self._reporter, self._options = reporter, options
         plan = self._plan = invocation.plan
         self._job, self.folder, self.cost = plan.job, JobFolder(name), Cost()
+        self._experiment = plan.job.experiment_name or options.experiment or Path.cwd().name
         self._working = [self.folder.scratch / f"node{index}" for index in range(self._job.nodes)]
         self._started = options.detached or options.parent is not None
         with reported_at(plan, ("name",)):
@@ -275,15 +276,13 @@ class Run:
     def _execute(
         self, python: Activation, values: node.Values, stop: processes.Stop
     ) -> tuple[Ending, float]:
-        job, folder, everyone = self._job, self.folder, ranks(self._job)
+        folder, everyone = self.folder, ranks(self._job)
         several = f" as {count(len(everyone), 'rank')}" if len(everyone) > 1 else ""
         self._reporter.note(f"running {folder.name}{several}")
-        experiment = job.experiment_name or self._options.experiment or Path.cwd().name
         root = self._options.parent or folder.name
-        setting = node.setting_variables(self._options.workspace, experiment, root)
-        if self._tracked is None:  # An evicted job goes on in the same run.
-            variables = self._invocation.variables
-            self._tracked = start_run(folder, experiment, variables, self._reporter)
+        setting = node.setting_variables(self._options.workspace, self._experiment, root)
+        # An evicted job goes on in the same run.
+        self._tracked = self._tracked or self._start_tracking()
         setting |= self._tracked.variables
         inherited = python.variables(os.environ)
         shared = node.environment(self._invocation, folder.name, values, inherited, setting)
@@ -292,6 +291,16 @@ class Run:
         start = time.monotonic()
         ending = processes.run(command, launches, stop, folder.marker, self._reporter)
         return ending, (ending.at or start) - start
+
+    def _start_tracking(self) -> TrackedRun:
+        return start_run(
+            self.folder,
+            self._experiment,
+            self._invocation.variables,
+            self._reporter,
+            command=self._invocation.command,
+            is_throwaway=self._options.shaping is not None,
+        )
 
     def _launch(self, rank: Rank, shared: dict[str, str]) -> Launch:
         label = " ".join(filter(None, (self._options.label, rank.label)))
