@@ -214,6 +214,12 @@ def test_the_blueprints_of_dockerfiles(registries):  # noqa: F811
     write("context/pkg/module.py")
     assert blueprint_of(*local).key != key
 
+    def key_of(login, repository):
+        address = f"git+https://{login}@git.example/{repository}@main"
+        return blueprint_of("FROM python:3.9", f"RUN pip install {address}").key
+
+    assert key_of("me:old", "a") == key_of("me:new", "a") != key_of("me:new", "b")
+
     torch = blueprint_of("FROM pytorch/pytorch:2.1.0", "RUN pip install timm || true")
     assert not torch.pip[0].is_essential
     assert "the packages of the base image" in str(torch.notes) and "3.10 is" in str(torch.notes)

@@ -10,12 +10,12 @@ _QUERY = re.compile(r"(://[^?\s]+)\?[^\s)`']*")
 
 def without_credentials(text: str) -> str:
     """An address, or a message with addresses in it, that is safe to show and to store."""
-    return _QUERY.sub(r"\1", without_logins(text))
+    return _QUERY.sub(r"\1", CONDA_TOKEN.sub(r"\1", _LOGIN.sub("", text)))
 
 
 def without_logins(text: str) -> str:
-    """An address keeps its query, which may say which file is meant."""
-    return CONDA_TOKEN.sub(r"\1", _LOGIN.sub("", text))
+    """An address keeps all that says what it leads to, such as its query or a branch after `@`."""
+    return CONDA_TOKEN.sub(r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
 
 def has_credentials(address: str) -> bool:
