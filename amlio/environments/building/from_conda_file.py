@@ -8,7 +8,6 @@ from amlio.environments.building.blueprints import Blueprint, PipRun
 from amlio.environments.contents import Contents
 from amlio.environments.pip_lines import is_local
 from amlio.environments.requirements import CondaFile, Place
-from amlio.syntax.text import Text
 
 _RULE = "local-run"
 _AS_CONDA_RUNS_PIP = ["--upgrade", "--exists-action=b"]
@@ -30,7 +29,7 @@ def from_conda_file(contents: Contents) -> Blueprint:
     if pip and not any(each.name == "pip" for each in contents.conda):
         conda.append("pip")  # As conda does.
     return Blueprint(
-        file.source.name if isinstance(file.source, Text) else "its inline conda file",
+        contents.file_to_edit or "the conda file",
         _texts(file, file.data.get("channels"), "channels"),
         conda,
         [PipRun(pip, _AS_CONDA_RUNS_PIP, [], {})] if pip else [],

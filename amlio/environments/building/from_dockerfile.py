@@ -74,6 +74,7 @@ class _Reader:
         for misread in self._installs.misread:
             if not misread.is_doubtful:
                 raise refusal(misread.at, misread.message, misread.fix)
+            self._notes.append(f"Azure's build may differ from this one: {misread.message}")
         # Another image may have the file itself.
         for file in self._docker.uncopied if self._docker.image.is_bare else ():
             if file.is_essential:
@@ -122,7 +123,7 @@ class _Reader:
         options = [each for each in installs.pip_options if each.run == number]
         wanted = [self._requirement(each, run) for each in installs.pip if each.run == number]
         lines = [self._option(e, run) for e in options if e.name not in _FOR_THE_COMMAND_LINE]
-        if not any(wanted):
+        if not any(wanted) and not any(each and "--requirement=" in each for each in lines):
             return None
         arguments = [_written(each) for each in options if each.name in _FOR_THE_COMMAND_LINE]
         arguments += [each for each in _SWITCHES_PASSED_ON if each in words]

@@ -96,7 +96,6 @@ def _is_installed_apart() -> bool:
     """Whether amlio's environment is a private one of pipx, `uv tool` or `uvx`."""
     prefix = Path(sys.prefix)
     is_in_uvs_cache = prefix.parent.name.startswith("archive-v")
-    # `uv run --with` also works in its cache, and says so with VIRTUAL_ENV.
     return is_in_uvs_cache or any((prefix / name).exists() for name in _MARKS_OF_A_TOOL)
 
 
