@@ -154,7 +154,7 @@ def test_conda_fails_with_its_reason_and_says_what_it_cannot_reach(server, home)
     assert "conda cannot install its packages: no channel has library 2.*" in error_of(result)
     conda_job(PYTHON, channels=["conda-frog", "defaults"])
     assert f"cannot be reached: {server.url}/conda-frog" in error_of(run("--format", "json"))
-    assert builds(home) == []
+    assert os.listdir(home / "environments") == ["downloads"]
 
     server.statuses["/main"] = 403
     conda_job(PYTHON, "defaults::library")

@@ -105,6 +105,8 @@ def _built_anew(blueprint: Blueprint, folder: Path, progress: Progress) -> Build
     finally:
         if not build.is_finished:
             discard(build.folder)
+        if not builds_in(folder):
+            empty(folder)
     progress.say(f"built it in {progress.seconds:.1f} s")
     return build
 
