@@ -300,6 +300,17 @@ def test_overrides_keep_pythons_values_and_paths():
         assert text_of(amlio.submit("jobs/job.yml", local=True, overrides=overrides)) == expected
 
 
+def test_an_override_reaches_the_command_of_one_step(capfd):
+    say = sdk.command(command="echo old", environment="env:1")
+
+    @pipeline
+    def twice():
+        first, second = say(), say()  # noqa: F841
+
+    amlio.submit(twice(), local=True, overrides={"jobs.second.command": "echo new"})
+    assert [line.split()[-1] for line in capfd.readouterr().out.splitlines()] == ["old", "new"]
+
+
 def test_a_mistake_in_an_override_is_reported_as_on_the_command_line():
     write("job.yml", FILE)
     write("old")

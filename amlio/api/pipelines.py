@@ -115,7 +115,28 @@ class PipelineWriter:
 
 
 def settled(data: dict[str, Any], job: PipelineJob, *, local: bool) -> dict[str, Any]:
-    """Deals with the pipeline's inputs that got no value, not even from an override."""
+    """Decides what had to wait for the overrides."""
+    changes = _moves_into_components(data) | _changes_for_absent_inputs(data, job, local=local)
+    return dict(updated(data, changes))
+
+
+def _moves_into_components(data: dict[str, Any]) -> dict[Route, Any]:
+    """The SDK splits a `command()` into a step and a component. An override need not know that."""
+    changes: dict[Route, Any] = {}
+    for name in mapping_at(data, "jobs"):
+        step = mapping_at(data, "jobs", name)
+        if mapping_at(step, "component").get("type") != "command":
+            continue
+        for key in step.keys() & {"command", "code", "environment"}:
+            changes["jobs", name, "component", key] = step[key]
+            changes["jobs", name, key] = REMOVE
+    return changes
+
+
+def _changes_for_absent_inputs(
+    data: dict[str, Any], job: PipelineJob, *, local: bool
+) -> dict[Route, Any]:
+    """For the steps that are bound to an input of the pipeline that got no value."""
     declared = getattr(job.component, "inputs", {})
     absent = declared.keys() - mapping_at(data, "inputs").keys()
     changes: dict[Route, Any] = {}
@@ -130,7 +151,7 @@ def settled(data: dict[str, Any], job: PipelineJob, *, local: bool) -> dict[str,
         else:  # The SDK sends the binding, though the job has no such input.
             ignored = mapping_at(data, "jobs", step, "amlio").get("ignore", [])
             changes["jobs", step, "amlio", "ignore"] = [*ignored, "unknown-binding"]
-    return dict(updated(data, changes))
+    return changes
 
 
 def _bindings_to_inputs(data: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
