@@ -1,7 +1,6 @@
 """`submit()` on pipelines, sweeps and loaded jobs, and its overrides."""
 
 import inspect
-import warnings
 from pathlib import Path
 
 import azure.ai.ml as sdk
@@ -16,6 +15,8 @@ from tests.support.cli import amlio as command_line
 from tests.support.cli import tree, write
 from tests.support.pipelines import BLOCKS, COMPONENT
 from tests.support.python_jobs import WHERE, both_requests
+
+pytestmark = pytest.mark.filterwarnings("error::amlio.JobWarning")
 
 STORED = "azureml://datastores/store/paths/data/"
 pipeline = dsl.pipeline(default_compute="cpu-cluster")
@@ -196,11 +197,9 @@ def test_a_pipeline_runs_here_twice_and_is_left_as_it_was(copy):
     before = str(job)
     write("other/text", "other")
     overrides = {"inputs.data": Path("other"), "inputs.word": "1.10", "inputs.extra": "given"}
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", amlio.JobWarning)
-        changed = amlio.submit(job, local=True, overrides=overrides)
-        assert text_of(changed) == "other 1.10 given 1e-3"
-        assert text_of(amlio.submit(job, local=True)) == "start 007 1e-3"
+    changed = amlio.submit(job, local=True, overrides=overrides)
+    assert text_of(changed) == "other 1.10 given 1e-3"
+    assert text_of(amlio.submit(job, local=True)) == "start 007 1e-3"
     assert str(job) == before
 
 

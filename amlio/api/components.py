@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from azure.ai.ml import load_component
-from azure.ai.ml.entities import CommandComponent, Component
+from azure.ai.ml.entities import CommandComponent, Component, ParallelComponent
 
 from amlio.api import documents
 from amlio.api.internals import as_dict, is_from_a_file, source_file
@@ -38,16 +38,18 @@ def written_in_its_file(component: Component) -> dict[Any, Any]:
 
 def component_fields(component: Component) -> dict[str, Any]:
     """Its paths are absolute, so that it can stand anywhere."""
-    fields = _as_sent(component) | located_parts(component)
-    if getattr(component, "task", None):
-        fields["task"] |= located_parts(component.task)  # type: ignore[attr-defined]
+    fields = _as_sent(component)
+    if isinstance(component, ParallelComponent) and component.task:
+        fields["task"] |= _located_parts(component.task)
+    else:
+        fields |= _located_parts(component)
     if isinstance(component, CommandComponent):
         fields["environment_variables"] = None  # Only a step's own are sent.
     fields = without_empty(updated(fields, _amlio_keys(component)))
     return documents.with_absolute_paths(fields, component.base_path)
 
 
-def located_parts(holder: Any) -> dict[str, Any]:
+def _located_parts(holder: Any) -> dict[str, Any]:
     """Its code and environment. The SDK writes a folder that is missing as an asset."""
     return without_empty(
         {

@@ -17,6 +17,7 @@ from azure.ai.ml.entities import (
     Pipeline,
     PipelineComponent,
     PipelineJob,
+    Spark,
     Sweep,
 )
 
@@ -85,6 +86,8 @@ class PipelineWriter:
         }
         if isinstance(step, Pipeline) and step.compute:
             fields["compute"] = str(step.compute)  # Here the SDK would not take `azureml:` off.
+        if isinstance(step, Spark) and step.entry == getattr(component, "entry", None):
+            fields.pop("entry", None)  # It is a file of the component's code, not of the step's.
         if isinstance(step, Parallel):
             _refuse_a_changed_task(step, fields.pop("task", {}))
         return without_empty(fields)
