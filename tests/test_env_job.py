@@ -169,8 +169,8 @@ def test_conda_fails_with_its_reason_and_says_what_it_cannot_reach(server, home)
 )
 def test_pip_fails_with_its_reason(server, status, reason):
     server.wheel("needy", "1.0", "tool>1")
-    if status == 403:
-        server.statuses["/simple"] = status
+    # Without `defaults`, uv is asked too, and must not hide a real conflict.
+    server.statuses["/simple" if status == 403 else "/main"] = status
     conda_job(PYTHON, pip=["tool==1.0", "needy"])
     assert reason in error_of(run("--format", "json"))
 

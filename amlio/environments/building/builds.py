@@ -59,14 +59,18 @@ class Build:
             for note in self.notes:
                 progress.warn(note)
             pip = Pip(self.python, start, downloads / "pip", Path(scratch), progress)
+            # With other channels, or in place of an image's, pip may be of another version.
+            is_azures_pip = not self.notes and not blueprint.notes
             for run in blueprint.pip:
                 try:
-                    pip.install(run)
+                    notes = pip.install(run, is_azures_pip=is_azures_pip)
                 except BuildFailed as error:
                     if run.is_essential:
                         raise
-                    self.notes.append(f"{error.message}; the image's build may go on, as this did")
-                    progress.warn(self.notes[-1])
+                    notes = [f"{error.message}; the image's build may go on, as this did"]
+                for note in notes:
+                    progress.warn(note)
+                self.notes += notes
 
     def finish(self) -> None:
         record = {"stamp": self._stamp(), "notes": self.notes}

@@ -1,11 +1,14 @@
 """Runs the environment's own pip, as Azure ML does.
 
-uv would be quicker, but it may choose other versions, and takes some sets that pip refuses.
+uv would be quicker, but it may choose other versions, and takes some sets that pip refuses. It is
+asked only for a second opinion.
 """
 
 import os
 import re
 from pathlib import Path
+
+from uv import find_uv_bin
 
 from amlio.diagnostics import count
 from amlio.environments.building.blueprints import PipRun
@@ -13,6 +16,7 @@ from amlio.environments.building.progress import BuildFailed, Output, Progress
 from amlio.environments.installed.activating import activated
 from amlio.environments.installed.interpreters import Interpreter
 from amlio.environments.solving.indexes import user_indexes
+from amlio.environments.solving.programs import inherited_variables
 from amlio.environments.solving.reasons import shortened
 
 # The lines may hold a password, so they are never in a file. Python compiles what a job imports.
@@ -27,6 +31,15 @@ _SETTINGS = {
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
 }
+_SOLVE_WITH_UV = (
+    *("pip", "compile", "-", "--no-config", "--no-annotate", "--color=never"),
+    "--index-strategy=unsafe-best-match",  # As pip, it looks in all indexes.
+)
+_NEEDED_HELP = (
+    "pip gave up on its packages until it was given the versions that uv found; "
+    "Azure's pip may be another version, and may give up too, so pin more of them"
+)
+_GAVE_UP = re.compile(r"ResolutionImpossible|ResolutionTooDeep|resolution-too-deep")
 _NOT_FOUND = re.compile(r"No matching distribution found for ([\w.-]+)")
 _INDEX_FAILED = re.compile(r"Could not fetch URL (\S+): (?!404)(.*) - skipping")
 _DOWNLOAD_FAILED = re.compile(
@@ -45,23 +58,39 @@ class Pip:
         self._python, self._folder, self._cache = python, folder, cache
         self._scratch, self._progress = scratch, progress
 
-    def install(self, run: PipRun) -> None:
+    def install(self, run: PipRun, *, is_azures_pip: bool) -> list[str]:
+        """Gives notes on how the result may differ from Azure ML's."""
         wanted = [line for line in run.lines if not _is_option(line)]
         self._progress.say(f"pip: installing {count(len(wanted), 'requirement')}")
-        arguments = list(run.arguments)
-        if run.constraints:
-            constraints = self._scratch / "constraints.txt"
-            constraints.write_text("\n".join(run.constraints), encoding="utf-8")
-            arguments.append(f"--constraint={constraints}")
-        done = self._run(run, run.lines, *arguments)
+        done = self._install(run, run.constraints)
         if done.status == 0:
-            return
+            return []
         text = "\n".join([*done.lines, ""])
+        # Some versions of pip give up on sets that others solve.
+        if _GAVE_UP.search(text) and not is_azures_pip and (pins := self._solved_by_uv(run)):
+            self._progress.say("pip: trying again with the versions that uv finds")
+            if self._install(run, [*run.constraints, *pins]).status == 0:
+                return [_NEEDED_HELP]
         if failure := self._network_failure(run, text):
             raise BuildFailed(
                 f"pip cannot reach a registry: {failure}; check the network, the address and login"
             )
         raise BuildFailed(f"pip cannot install its packages: {_reason(text)}")
+
+    def _install(self, run: PipRun, constraints: list[str]) -> Output:
+        file = self._scratch / "constraints.txt"
+        file.write_text("\n".join(constraints), encoding="utf-8")
+        return self._run(run, run.lines, *run.arguments, f"--constraint={file}")
+
+    def _solved_by_uv(self, run: PipRun) -> list[str]:
+        """A pin for each package, or none if uv finds no solution either."""
+        places = f"--python={self._python.program}", f"--cache-dir={self._scratch / 'uv'}"
+        command = (find_uv_bin(), *_SOLVE_WITH_UV, *places)
+        variables = inherited_variables() | user_indexes().variables()
+        stdin = "\n".join(run.lines)
+        done = self._progress.run(command, stdin, self._folder, variables, is_logged=False)
+        pins = [line for line in done.lines if re.fullmatch(r"[\w.-]+==\S+", line)]
+        return pins if done.status == 0 else []
 
     def _network_failure(self, run: PipRun, text: str) -> str | None:
         missing = _NOT_FOUND.search(text)
