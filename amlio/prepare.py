@@ -8,16 +8,24 @@ from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import Finding, InvalidJob, Severity
 from amlio.spec import Target, apply_overrides, find_project, read_job
 from amlio.spec.discovery import load_job_file
+from amlio.spec.project import JOBS_OWN_ENVIRONMENT
 from amlio.spec.spots import FindComponent
 from amlio.syntax.document import Document
 
 
 def prepare(
-    document: Document, target: Target, find_component: FindComponent | None = None
+    document: Document,
+    target: Target,
+    find_component: FindComponent | None = None,
+    env: str | None = None,
 ) -> tuple[Plan, list[Finding]]:
-    """The plan and its warnings. Raises InvalidJob if there is an error."""
+    """The plan and its warnings. Raises InvalidJob if there is an error.
+
+    `find_component` and `env`, the value of `--env`, are for a job that runs on this machine.
+    """
     job = read_job(document, find_project(document.base), target, find_component)
-    findings = check(job, compiling=True).findings
+    building = (env or job.project.env) == JOBS_OWN_ENVIRONMENT
+    findings = check(job, compiling=True, building=building).findings
     if any(finding.severity is Severity.ERROR for finding in findings):
         raise InvalidJob(findings)
     return compile_job(job), findings

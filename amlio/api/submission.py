@@ -72,13 +72,14 @@ def submit(
             for line in omissions(job, local=local):
                 reporter.note(line)
         catalog = catalog_for(document.base, chosen, reporter)
-        plan, findings = prepare(document, target, catalog.component_file)
+        plan, findings = prepare(document, target, catalog.component_file, here.env)
         if plan.source.target is Target.LOCAL:
             _warn(scratch.relocated(findings), strict=strict)
         backend = backend_for(
             plan, chosen, here, catalog, reporter, check_workspace=check_workspace
         )
         request = backend.request(plan)
+        reporter.note_each(catalog.given.unused())
         if plan.source.target is Target.AZURE:
             vetted = vet(request, chosen.find() if check_workspace else None)
             for line in (*vetted.summary, *vetted.skipped):

@@ -18,6 +18,8 @@ from amlio.spec.spots import SpecFile, Spot, Target
 from amlio.syntax.text import Mark
 from amlio.system.caching import files_stay
 
+_UNSEEN_BY_A_LOCAL_BUILD = ("invalid-build", "missing-in-build", "conda-activate")
+"""Docker would stop at these, where a build of the packages alone goes on."""
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
 
 
@@ -43,8 +45,10 @@ class Outcome(NamedTuple):
 
 
 @files_stay()
-def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) -> Outcome:
-    """When `compiling`, essential rules are never silent."""
+def check(
+    spec: Spec, facts: Facts | None = None, *, compiling: bool = False, building: bool = False
+) -> Outcome:
+    """When `compiling`, essential rules are never silent. `building` is for `--env job`."""
     facts, subjects = Facts() if facts is None else facts, Subjects(spec)
     silence = Silence(spec, subjects.specs)
     findings: dict[tuple[Position, str, str], Finding] = {}
@@ -52,6 +56,8 @@ def check(spec: Spec, facts: Facts | None = None, *, compiling: bool = False) ->
     for subject in _looked_at(subjects, facts):
         kind: type = type(subject)
         for rule, each in _checks_of(kind):
+            if building and rule.name in _UNSEEN_BY_A_LOCAL_BUILD:
+                rule = rule._replace(only_on_azure=False)
             results = each.function(subject, facts) if each.takes_facts else each.function(subject)
             for result in results:
                 if isinstance(result, Skipped):

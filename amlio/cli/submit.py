@@ -106,7 +106,7 @@ def command(
     document = apply_overrides(load_job_file(job), assignments, profile)
     catalog = catalog_for(document.base, chosen, reporter)
     target = Target.LOCAL if chosen.local else Target.AZURE
-    plan, warnings = prepare(document, target, catalog.component_file)
+    plan, warnings = prepare(document, target, catalog.component_file, env)
     is_local = plan.source.target is Target.LOCAL
     if is_local:
         _warn(warnings, strict=strict)
