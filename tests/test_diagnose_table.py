@@ -85,6 +85,12 @@ RAISED = [
         "log_dict",
     ),
     (
+        "mlflow-too-old",
+        "mlflow.exceptions.MlflowException: Model Registry features are not supported by the store "
+        "with URI: 'file:///home/mlruns'. Stores with the following URI schemes are supported",
+        "MLflow 2.1",
+    ),
+    (
         "other-experiment",
         "mlflow.exceptions.MlflowException: Cannot start run with ID 99beae56 because active "
         "experiment ID does not match environment run ID. Make sure --experiment-name matches",

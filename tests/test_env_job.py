@@ -117,7 +117,7 @@ def test_a_job_gets_its_own_packages_and_nothing_of_ours(server, home, monkeypat
         "pytest": None,
     }
     assert "building the environment of conda.yml" in first.stderr
-    log = next(home.glob("jobs/*/system_logs/environment_build.txt")).read_text()
+    log = next(home.glob("jobs/*/system_logs/environment_build_log.txt")).read_text()
     assert "library 1.0" in log and "Successfully installed tool-2.0" in log
     assert [name for name, content in tree(home).items() if b"hunter2secret" in content] == []
 
@@ -152,6 +152,7 @@ def test_conda_fails_with_its_reason_and_says_what_it_cannot_reach(server, home)
     conda_job(PYTHON, "library=2")
     result = run("--format", "json")
     assert "conda cannot install its packages: no channel has library 2.*" in error_of(result)
+    assert "unknown-failure" not in result.stderr
     conda_job(PYTHON, channels=["conda-frog", "defaults"])
     assert f"cannot be reached: {server.url}/conda-frog" in error_of(run("--format", "json"))
     assert os.listdir(home / "environments") == ["downloads"]
@@ -161,6 +162,8 @@ def test_conda_fails_with_its_reason_and_says_what_it_cannot_reach(server, home)
     for _ in range(2):  # Also when it comes from the cache.
         result = run()
         assert result.status == 0 and result.stderr.count("conda-forge stood in") == 1
+    result = run("--set", "command=python -c 'import yaml'", "--format", "json")
+    assert result.json["diagnosis"][0]["fix"].lower() == "add pyyaml to conda.yml"
 
 
 @pytest.mark.parametrize(
@@ -198,6 +201,13 @@ def test_a_dockerfile_gives_its_packages_and_names_the_rest(server):
     assert fingerprint() == before
     write("context/limits.txt", "tool<3\n")
     assert fingerprint() != before
+
+
+def test_what_would_stop_docker_stops_only_a_run_in_the_jobs_environment(home):
+    docker_job("FROM python:3.11-slim", "COPY missing.txt .")
+    result = run()
+    assert result.status == 1 and "[missing-in-build]" in result.stderr and not home.exists()
+    assert amlio("submit", "job.yml", "--local").status == 0
 
 
 def blueprint_of(*lines):

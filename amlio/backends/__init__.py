@@ -66,6 +66,8 @@ class JobLogs:
     step: str = ""
     """Its name within a pipeline or sweep."""
     ran_here: bool = False
+    used_local_python: bool = False
+    """It ran here, and not in its own environment."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,13 @@ from amlio.syntax.trees import mapping_at
 
 _SIZE_NAME = re.compile(r"batch|workers|^bsz?$", re.IGNORECASE)
 _FLAG_WITH_NUMBER = re.compile(r"(?<!\S)(--[\w.-]+)[ =](\d{1,9})(?!\S)")
-_TYPES = {"processes_per_node": int, "timeout": int, "outputs": list, "sizes": dict}
+_TYPES = {
+    "processes_per_node": int,
+    "timeout": int,
+    "outputs": list,
+    "sizes": dict,
+    "is_built_here": bool,
+}
 """Of the fields that are not text."""
 
 
@@ -29,6 +35,8 @@ class Outline:
     dockerfile: str | None = None
     environment: str | None = None
     """The name of a registered environment, or of an image that is used as it is."""
+    is_built_here: bool = False
+    """A local job ran in its own environment, and not in one of this machine."""
     compute: str | None = None
     instance_type: str | None = None
     shm_size: str | None = None

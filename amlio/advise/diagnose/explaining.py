@@ -79,7 +79,7 @@ def _finding(job: JobLogs, suspect: Suspect) -> Diagnosed:
     if error.match is None:
         return _for_an_unknown_error(job, suspect)
     signature = error.match.signature
-    situation = Situation(error, job.outline, job.ran_here, _groups(error, error.match))
+    situation = Situation(error, job.outline, job.used_local_python, _groups(error, error.match))
     if signature.kind == "missing-module":
         kind, message, fix = missing_modules.advise(situation)
     else:

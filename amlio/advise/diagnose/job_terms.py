@@ -311,7 +311,7 @@ def program_fix(situation: Situation) -> str:
         return f"start it with `{'python' if program.endswith('.py') else 'bash'}` in the command"
     if program in ("source", "[["):
         return "run the script with bash, since sh does not have it"
-    if situation.ran_here:
+    if situation.used_local_python:
         return f"correct its name, or install it here and in {environment(situation)}"
     if program == "python":
         return "write python3, or take an image that has Python on its PATH"

@@ -134,7 +134,7 @@ def _for_a_library(situation: Situation, module: str) -> Advice:
         return Advice("version-mismatch", message, fix)
     message = f"the environment has no module {shown(module)}"
     line = situation.line_that_lists(package)
-    if situation.ran_here:
+    if situation.used_local_python:
         fix = f"a local run uses this machine's Python, so `pip install {package}`"
         fix += f"; {line} lists it already" if line else f"; for Azure, it must be in {where}"
     elif line:

@@ -22,7 +22,7 @@ class Situation:
     error: Error | None
     outline: Outline | None
     """None if nothing is known of the job."""
-    ran_here: bool = False
+    used_local_python: bool = False
     groups: dict[str, str] = field(default_factory=dict)
     """What the signature's pattern picked out, without secrets."""
 

@@ -46,5 +46,11 @@ def _own_logs(job: JobResult, root: Path | None, step: str = "") -> JobLogs:
         with suppress(InvalidJob):  # Its secrets are in no record, but may be in the log.
             load_document(Path(outline.file))
     return JobLogs(
-        logs=logs, status=job.status, error=job.error, outline=outline, step=step, ran_here=True
+        logs=logs,
+        status=job.status,
+        error=job.error,
+        outline=outline,
+        step=step,
+        ran_here=True,
+        used_local_python=not (outline and outline.is_built_here),
     )

@@ -53,6 +53,8 @@ class Activation(NamedTuple):
 class Python(ABC):
     """The environment that one job will run in."""
 
+    is_the_jobs_own = False
+
     @abstractmethod
     def ready(
         self, log: Path, is_stopped: Callable[[], bool], reporter: Reporter
@@ -96,6 +98,8 @@ class _Existing(Python):
 
 
 class _Built(Python):
+    is_the_jobs_own = True
+
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
 

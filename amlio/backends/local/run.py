@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -124,7 +125,8 @@ class Run:
             "experiment_name": self._job.experiment_name,
         }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
-            folder.keep_outline(outline_of(self._plan.source))
+            outline = outline_of(self._plan.source)
+            folder.keep_outline(replace(outline, is_built_here=self._python.is_the_jobs_own))
             folder.keep_inputs(self._invocation.literal_inputs)
             try:
                 ending = self._registered(self._in_its_python())
@@ -160,7 +162,7 @@ class Run:
         )
 
     def _in_its_python(self) -> Ending:
-        log = self.folder.path / "system_logs" / "environment_build.txt"
+        log = self.folder.path / "system_logs" / "environment_build_log.txt"
         try:
             with self._python.ready(
                 log, lambda: bool(self._called_off()), self._reporter
