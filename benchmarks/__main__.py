@@ -18,6 +18,7 @@ NAMES = (
     "replicas",
     "profiles",
     "predictions",
+    "environments",
     "pipelines",
     "diagnosis",
     "streaming",

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=.amlio/job.schema.json
-description: Tune, evaluate and register a scikit-learn model, with MLflow.
+description: Tune and register a scikit-learn model, with MLflow.
 type: pipeline
 experiment_name: sklearn-mlflow
 settings:

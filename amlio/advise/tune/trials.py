@@ -16,7 +16,7 @@ from amlio.backends.local.run import Cost, Run, RunOptions
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
-from amlio.diagnostics.reporter import Reporter
+from amlio.diagnostics.reporter import QuietReporter, Reporter
 from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.mounts.simulated_store import Shaping
 from amlio.spec import Output, Source
@@ -32,17 +32,10 @@ class TrialFailed(Exception):
     pass
 
 
-class _Silent(Reporter):
+class _Silent(QuietReporter):
     """Keeps only the end of the job's own output, for when it fails."""
 
     last_output = b""
-
-    @property
-    def on_terminal(self) -> bool:
-        return False
-
-    def note(self, text: str) -> None:
-        pass
 
     def job_output(self, data: bytes, *, stderr: bool = False) -> None:
         self.last_output = (self.last_output + data)[-2000:]
