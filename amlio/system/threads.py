@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar, cast
 
-from amlio.system.signals import raise_if_interrupted
+from amlio.system.signals import interrupts_held
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -41,8 +41,10 @@ def in_parallel(
 
 def take_finished(running: set[Future[_Result]]) -> set[Future[_Result]]:
     """Waits for at least one to finish, and takes those that have out of the set."""
-    while not (done := wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done):
-        raise_if_interrupted()
+    done: set[Future[_Result]] = set()
+    while not done:
+        with interrupts_held():  # One that broke into `wait` could leave a future locked.
+            done = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
     running -= done
     return done
 

@@ -66,7 +66,8 @@ def run(
 def _run(
     command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
-    exits: queue.SimpleQueue[tuple[Launch, int]] = queue.SimpleQueue()
+    # SimpleQueue.get can miss its timeout when a signal arrives, and then waits for ever.
+    exits: queue.Queue[tuple[Launch, int]] = queue.Queue()
     sessions: list[int] = []
     capture, ending = Capture(reporter), INTERRUPTED
 
@@ -117,9 +118,7 @@ def _start(
     return process
 
 
-def _wait(
-    launches: list[Launch], exits: "queue.SimpleQueue[tuple[Launch, int]]", stop: Stop
-) -> Ending:
+def _wait(launches: list[Launch], exits: "queue.Queue[tuple[Launch, int]]", stop: Stop) -> Ending:
     start = time.monotonic()
     working = sum(not launch.rank.serves for launch in launches)
     while working:
