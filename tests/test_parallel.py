@@ -3,6 +3,10 @@
 import os
 import signal
 import subprocess
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
@@ -93,14 +97,18 @@ def test_a_failure_ends_the_others_only_if_the_pipeline_says_so():
     }
 
 
+def in_parallel():
+    return subprocess.Popen(
+        [*AMLIO, "submit", "job.yml", "--local", "--parallel", "3"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
 @pytest.mark.parametrize("how", ["ctrl-c", "cancel"])
 def test_ctrl_c_and_cancel_end_them_all(how):
     command = "sleep 300 & touch $MARKS/$$ $MARKS/$!; wait"
     pipeline({"a": inline(command), "s": sweep(command), "never": inline("ls")}, name="p")
-    with subprocess.Popen(
-        [*AMLIO, "submit", "job.yml", "--local", "--parallel", "3"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with in_parallel() as process:
         wait_until(lambda: len(os.listdir("marks")) == 6)
         if how == "cancel":
             amlio("cancel", "p")
@@ -111,6 +119,28 @@ def test_ctrl_c_and_cancel_end_them_all(how):
     assert not {str(each.pid) for each in running} & set(os.listdir("marks"))
     job = amlio("status", "p", "--format", "json").json
     assert [each["status"] for each in (job, *job["children"])] == ["Canceled"] * 4
+
+
+def test_ctrl_c_ends_a_download_that_would_never_end():
+    class Endless(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                while True:
+                    self.wfile.write(bytes(2**20))
+                    write("marks/asked")
+                    time.sleep(0.1)
+
+    with HTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        data = {"type": "uri_file", "path": f"http://127.0.0.1:{server.server_port}/big"}
+        pipeline({"a": inline("touch $MARKS/ran ${{inputs.d}}", inputs={"d": data})})
+        with in_parallel() as process:
+            wait_until(Path("marks/asked").exists)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+    assert os.listdir("marks") == ["asked"]
 
 
 def test_it_is_refused_for_azure():

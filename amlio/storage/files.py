@@ -14,6 +14,7 @@ from amlio.storage.snapshots import Snapshot
 from amlio.storage.trees import Entry, File, LocalTree, inside
 from amlio.system.ignoring import IGNORE_FILES
 from amlio.system.mount_table import unmount_under
+from amlio.system.signals import raise_if_interrupted
 from amlio.system.threads import WORKERS, in_parallel
 
 _NO_ROOM_BYTES = 16 * 1024
@@ -32,6 +33,7 @@ def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> No
                 for chunk in tree.read(entry.name):
                     if stopped.is_set():
                         return
+                    raise_if_interrupted()
                     advance(writing.write(chunk))
         if isinstance(tree, LocalTree):
             copy.chmod((tree.root / entry.name).stat().st_mode & 0o777 | stat.S_IWUSR)

@@ -8,6 +8,7 @@ import requests
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.trees import inside
+from amlio.system.signals import raise_if_interrupted
 
 TIMEOUT_SECONDS = (20, 120)
 """To connect, and between two pieces of the reply."""
@@ -26,6 +27,7 @@ def download(url: str, folder: Path, reporter: Reporter) -> Path:
             size = int(length) if length.isdecimal() else None
             with reporter.transfer(target.name, size) as advance, target.open("wb") as file:
                 for chunk in reply.iter_content(1024 * 1024):
+                    raise_if_interrupted()
                     advance(file.write(chunk))
     except requests.RequestException as error:
         message = f"could not download {address} ({type(error).__name__})"

@@ -216,6 +216,8 @@ class Run:
         ):
             self._stage(delivery)
             self._started = True
+            if ending := self._called_off():
+                return ending
             self.folder.update(self._paths, status="Running")
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
                 ending, seconds = self._execute(python, values, partial(self._stop, preempt_after))
