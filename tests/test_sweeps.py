@@ -116,6 +116,12 @@ class TestRanking:
         record = json.loads((home / "assets/data/own/1.json").read_text())
         assert str(home / record["path"]) == result.json["outputs"]["own"]
 
+    def test_a_file_output_keeps_its_name_in_each_trial(self, home):
+        weights = {"type": "uri_file", "path": "azureml://datastores/store/paths/w.npy"}
+        command = f"log loss {A}; echo {A} $(basename ${{{{outputs.w}}}}) > ${{{{outputs.w}}}}"
+        judged(command, 2, 1, 3, outputs={"w": weights})
+        assert tree(home / "datastores/store") == {"w.npy": b"1 w.npy\n"}
+
     def test_the_leaderboard_ranks_by_the_best_value_of_trials_that_completed(self):
         script = (
             f"case {A} in dips) log loss 1; log loss 6;; even) log loss 2;; "

@@ -15,6 +15,9 @@ from amlio.spec import Output
 from amlio.system.writing import set_aside
 from amlio.vocabulary import expressions, locations
 
+OWN_FOLDER = "azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}/"
+"""Where an output without a `path` goes."""
+
 
 class Placed(NamedTuple):
     port: Output
@@ -35,11 +38,8 @@ class Placed(NamedTuple):
 def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
     """Checks that the output can be written and registered, without writing."""
     is_file = port.type == "uri_file"
-    default = (
-        "azureml://datastores/${{default_datastore}}/paths/azureml/${{name}}/${{output_name}}/"
-    )
     macros = job_macros(job.name) | {"output_name": port.name}
-    text = port.destination.text if port.destination else default
+    text = port.destination.text if port.destination else OWN_FOLDER
     uri = expressions.substitute(text, lambda reference: macros.get(reference.scope))
     uri += port.name if is_file and uri.endswith("/") else ""
     location = locations.parse(uri)
@@ -62,7 +62,8 @@ def clear_the_way(placed: Placed, reporter: Reporter) -> None:
     """Once, before the job starts."""
     destination = placed.destination
     # On Azure no name is used twice, so an output without a `path` starts empty.
-    is_stale = placed.port.destination is None and _has_files(destination)
+    stated = placed.port.destination
+    is_stale = (stated is None or stated.text.startswith(OWN_FOLDER)) and _has_files(destination)
     if is_stale or not placed.is_uploaded:
         keep_versions_at([destination], reporter)
     if is_stale:

@@ -8,17 +8,21 @@ from amlio.backends.local.outputs import Placed
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.run import Run
 from amlio.diagnostics.reporter import Reporter
-from amlio.spec import Output
+from amlio.spec import Output, Source
 from amlio.system.signals import interrupts_held
-from amlio.vocabulary import expressions
+from amlio.vocabulary import expressions, locations
 
 
 def for_a_trial(output: Output) -> Output:
     """The output in a place that is the trial's own, and registered as no asset."""
-    text = output.destination.text if output.destination else ""
-    is_its_own = any(reference.scope == "name" for reference in expressions.references(text))
-    destination = output.destination if is_its_own else None
-    return output._replace(destination=destination, asset_name=None, asset_version=None)
+    unnamed = output._replace(asset_name=None, asset_version=None)
+    stated = output.destination
+    if stated is None or any(each.scope == "name" for each in expressions.references(stated.text)):
+        return unnamed
+    # A file keeps its name, since programs choose a format by its extension, or add one.
+    file_name = stated.text.rpartition("/")[2] if output.type == "uri_file" else ""
+    uri = outputs.OWN_FOLDER + file_name
+    return unnamed._replace(destination=Source(stated.route, uri, locations.parse(uri)))
 
 
 def publish(
