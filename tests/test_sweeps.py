@@ -186,6 +186,20 @@ class TestEarlyTermination:
         assert "Stopped early" in result.stderr and result.json["diagnosis"] == []
         assert Path(children[2]["url"].removeprefix("file://"), "outputs/end").exists()
 
+    def test_what_a_trial_logs_after_its_stop_stops_no_other(self):
+        command = (
+            f"case {A} in first) log loss 5; log loss 4;; stopped) log loss 9 1; sleep 300;; "
+            "best) log loss 5 2; sleep 0.6;; esac"
+        )
+        policy = {"type": "bandit", "slack_amount": 0.5}
+        result = judged(command, "first", "stopped", "best", early_termination=policy).json
+        assert [each["status"] for each in result["children"]] == [
+            "Completed",
+            "Canceled",
+            "Completed",
+        ]
+        assert result["best_trial"] == result["children"][2]["name"]
+
     @pytest.mark.parametrize(
         ("fields", "own", "others", "stop"),
         [

@@ -12,10 +12,10 @@ BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"
 REPLICAS = [folder_input(name)["path"] for name in ("east", "west")]
 TWO_RANKS = {"type": "pytorch", "process_count_per_instance": 2}
 LOG = (
-    'log() { echo "$(date +%s%3N) $2 0" >> '
+    'log() { printf "$(date +%s%3N) %s 0\\n" $2 $3 >> '
     '"${MLFLOW_TRACKING_URI#file://}/$MLFLOW_EXPERIMENT_ID/$MLFLOW_RUN_ID/metrics/$1"; }; '
 )
-"""Defines `log NAME VALUE`, which writes what MLflow would, without the seconds of its import."""
+"""Defines `log NAME VALUE [NEXT]`, which writes as MLflow does, without its slow import."""
 COMPONENT = """\
 name: copy
 type: command

@@ -101,9 +101,6 @@ class SweepRun:
     def _ended(self, trial: Trial, result: JobResult) -> None:
         trial.read_metric()
         trial.result = result
-        if trial.unreadable:
-            why = message_of(trial.unreadable)
-            self._reporter.note(f"WARNING: the metric of trial {trial.label} is not known: {why}")
         self._sampler.tell(trial.point, None if result.status == "Failed" else trial.score)
         if result.error or self._children.options.parallel > 1:
             self._reporter.note(f"trial {trial.label}: {result.error or result.status}")
@@ -113,6 +110,7 @@ class SweepRun:
             return Outcome("it was canceled")
         if not self._trials:
             return Outcome("no trial ran")
+        self._read_missing_metrics()
         heading, *rows = leaderboard(self._trials, self._rules)
         self._reporter.note(heading)
         self._reporter.note_each(rows)
@@ -125,6 +123,14 @@ class SweepRun:
         datastores = self._children.here.datastores
         outputs = winning.publish(winner.run, self._whole.outputs, datastores, self._reporter)
         return Outcome(outputs=outputs, job=winner.run.folder if best_first else None)
+
+    def _read_missing_metrics(self) -> None:
+        for trial in self._trials:
+            if trial.unreadable:
+                trial.read_metric()
+            if trial.unreadable:
+                why = message_of(trial.unreadable)
+                self._reporter.note(f"WARNING: trial {trial.label} cannot be ranked: {why}")
 
     def _announce(self, best: Trial) -> Trial:
         self._reporter.note(

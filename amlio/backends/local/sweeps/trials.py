@@ -23,6 +23,7 @@ class Trial:
         self.early_ending: Ending | None = None
         self.unreadable: AmlioError | None = None
         """Why the latest reading of the metric failed."""
+        self._stopped_at: int | None = None
         self._next_reading = 0.0
         self._judged_until = 1
 
@@ -46,10 +47,12 @@ class Trial:
         return self.result is not None and self.result.status == "Completed"
 
     def read_metric(self) -> None:
+        """What a trial reported after the policy had stopped it does not count."""
         try:
-            self.values, self.unreadable = self.run.history(self._rules.metric), None
+            self.values = self.run.history(self._rules.metric)[: self._stopped_at]
+            self.unreadable = None
         except AmlioError as error:
-            self.unreadable = error
+            self.values, self.unreadable = [], error
 
     def judged(self, everyone: Sequence["Trial"]) -> Ending | None:
         """How the trial ends, if the policy stops it now."""
@@ -58,6 +61,7 @@ class Trial:
             self.read_metric()
             others = [each.scores for each in list(everyone) if each is not self]
             if interval := policy.first_stop(self.scores, others, self._judged_until):
+                self._stopped_at, self.values = interval, self.values[:interval]
                 why = f"the {policy.kind} policy stopped it at report {interval}"
                 self.early_ending = Ending("Canceled", error=f"{why} of {self._rules.metric}")
             # The latest is judged again, since trials that run beside it may yet come as far.
