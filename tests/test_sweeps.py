@@ -88,6 +88,12 @@ class TestSampling:
         result = trials(sampling_algorithm="bayesian")
         assert result.status == 1 and "amlio[tracking]" in result.stderr and not home.exists()
 
+    def test_a_bound_algorithm_is_refused_for_what_it_cannot_draw(self):
+        space = {"a": {"type": "loguniform", "min_value": -6, "max_value": -2}}
+        step = sweep(f"echo {A}", search_space=space, sampling_algorithm="${{parent.inputs.how}}")
+        pipeline({"tune": step}, inputs={"how": "bayesian"})
+        assert "bayesian sampling cannot draw from loguniform" in run().stderr
+
     def test_a_step_takes_its_space_and_goal_from_the_pipelines_inputs(self):
         step = sweep(
             LOG + f"log score {A}",

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import one_of, shown
-from amlio.spec.search import EarlyTermination, Parameter, Search
+from amlio.spec.search import SAMPLED_BY, EarlyTermination, Parameter, Search
 from amlio.syntax.trees import scalars_in
 
-_SAMPLED_BY = {"grid": ("choice",), "bayesian": ("choice", "uniform", "quniform")}
 _LARGEST_LIKELY_LOGARITHM = 25  # e to this power is 72 billion.
 
 
@@ -16,9 +15,9 @@ _LARGEST_LIKELY_LOGARITHM = 25  # e to this power is 72 billion.
 def sampling_mismatch(search: Search) -> Iterator[Problem]:
     """Grid or Bayesian sampling cannot draw from a parameter's distribution."""
     algorithm = search.sampling_algorithm.algorithm
-    if algorithm not in _SAMPLED_BY:
+    if algorithm not in SAMPLED_BY:
         return
-    kinds = _SAMPLED_BY[algorithm]
+    kinds = SAMPLED_BY[algorithm]
     for name, parameter in search.search_space.items():
         if parameter.type and parameter.type not in kinds:
             message = f"{algorithm} sampling cannot draw {shown(name)} from {parameter.type}"

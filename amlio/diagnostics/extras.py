@@ -22,7 +22,7 @@ EXTRAS = {
     ),
     "ingest": Extra("support for databases and Airbyte", ("airbyte_protocol", "sqlalchemy")),
     "envs": Extra("support for solving and building environments", ("msgpack", "rattler", "uv")),
-    "tracking": Extra("support for metrics and Bayesian sampling", ("mlflow", "optuna")),
+    "tracking": Extra("Optuna, for Bayesian sampling,", ("optuna",)),
     "ray": Extra("Ray", ("ray",)),
 }
 

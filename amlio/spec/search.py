@@ -7,6 +7,8 @@ from amlio.spec.records import Field, Record
 from amlio.spec.shapes import Shape
 
 _ALGORITHMS = ("random", "grid", "bayesian")
+SAMPLED_BY = {"grid": ("choice",), "bayesian": ("choice", "uniform", "quniform")}
+"""The distributions that each can draw from. Random sampling takes all."""
 _BOUNDS, _BELL = ("min_value", "max_value"), ("mu", "sigma")
 
 

@@ -55,7 +55,6 @@ def _suggest_point(trial: optuna.Trial, space: Space, prefix: str) -> Point:
 
 
 def _suggest(trial: optuna.Trial, distribution: Distribution, name: str) -> Any:
-    """The checks allow only `choice`, `uniform` and `quniform` here, as Azure ML does."""
     if distribution.kind != "choice":
         low, high = distribution.numbers["min_value"], distribution.numbers["max_value"]
         return distribution.rounded(trial.suggest_float(name, low, high))

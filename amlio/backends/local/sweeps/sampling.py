@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 from amlio.backends.local.refusals import known_count, refusal
-from amlio.backends.local.sweeps.space import Point, Space, axes_of, draw_point
+from amlio.backends.local.sweeps.space import Point, Space, axes_of, draw_point, kinds_in
 from amlio.diagnostics import shown
 from amlio.diagnostics.extras import missing_extra
 from amlio.spec.bindings import bound_literal
 from amlio.spec.graph import Step
-from amlio.spec.search import Search
+from amlio.spec.search import SAMPLED_BY, Search
 
 _DEFAULT_SEED = 0
 _LARGEST_SHUFFLED_GRID = 100_000
@@ -43,6 +43,9 @@ def sampler_for(step: Step, search: Search, space: Space, most_trials: int) -> S
     sampling, axes = search.sampling_algorithm, axes_of(space)
     algorithm = _algorithm(step, search)
     if algorithm == "bayesian":
+        if others := sorted(kinds_in(space) - set(SAMPLED_BY["bayesian"])):
+            message = f"bayesian sampling cannot draw from {others[0]}"
+            raise refusal(sampling.spot, message, "use random sampling")
         if error := missing_extra("tracking"):
             raise refusal(sampling.spot, error.message, error.hint)
         from amlio.backends.local.sweeps.bayesian import Bayesian

@@ -57,6 +57,16 @@ def draw_point(space: Space, generator: random.Random) -> Point:
     }
 
 
+def kinds_in(space: Space) -> set[str]:
+    """Of its distributions, at every depth."""
+    kinds = set()
+    for each in space.values():
+        if isinstance(each, Distribution):
+            inner = (kinds_in(value) for value in each.values if isinstance(value, dict))
+            kinds |= {each.kind}.union(*inner)
+    return kinds
+
+
 def axes_of(space: Space) -> list[list[Any]] | None:
     """All the values of each parameter. None unless each is a choice, at every depth."""
     axes = []
