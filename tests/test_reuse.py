@@ -45,6 +45,10 @@ def test_unchanged_steps_are_skipped_and_named(parts):
     first = earlier["children"][0]["name"]
     assert f"step first is reused from {first}: nothing has changed" in result.stderr
     assert "running" not in result.stderr
+    assert (
+        f"./outputs are those of {first}"
+        in amlio("download", result.json["children"][0]["name"]).stderr
+    )
     assert tree(result.json["outputs"]["result"]) == {"text": b"start plain plain\n"}
     assert [child["reused_from"] for child in run().json["children"]] == [None, None]
 
@@ -105,6 +109,17 @@ def test_a_file_that_changes_while_its_step_runs_leaves_no_result():
     run("--reuse")
     write("data/text", "before")
     assert reused() == []
+
+
+def test_code_that_was_empty_when_the_pipeline_began_leaves_no_result():
+    empty = write("src/conf").absolute()
+    first = inline(f"echo filled > {empty} # ${{{{outputs.o}}}}", outputs={"o": None})
+    second = inline(
+        "cat conf # ${{inputs.d}}", code="src", inputs={"d": "${{parent.jobs.a.outputs.o}}"}
+    )
+    pipeline({"a": first, "b": second})
+    run("--reuse")
+    assert reused() == ["a"]
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,10 @@ class LocalJobs:
         for relative, source in wanted.items():
             if not source.exists():
                 self._reporter.note(f"skipped {relative}: there is nothing at {source}")
+        if output is None and result.reused_from:
+            self._reporter.note(
+                f"it was reused, so its logs and ./outputs are those of {result.reused_from}"
+            )
         if output is None:
             wanted |= {f"artifacts/{each}": JobFolder(name).path / each for each in _ARTIFACTS}
         # All are listed first, since the target may lie inside one of them.

@@ -40,7 +40,10 @@ class Digests:
         size = sum(file.entry.size for file in files.values())
         if size > (self._most_bytes or size) or len(files) > (self._most_files or len(files)):
             raise TooMuchToRead
-        return digest_of([(name, self._of_file(files[name])) for name in sorted(files)])
+        # With the size as it was listed, since a file that was empty then is copied empty.
+        return digest_of(
+            [(name, file.entry.size, self._of_file(file)) for name, file in sorted(files.items())]
+        )
 
     def _of_file(self, file: File) -> str:
         tree, entry = file
