@@ -203,3 +203,11 @@ def test_what_cannot_run_here_is_refused_before_anything_starts(step, said, home
     pipeline({"first": inline("ls"), "second": step})
     result = run()
     assert result.status == 1 and said in result.stderr and not home.exists()
+
+
+def test_a_steps_inputs_are_shown_with_stars_for_the_pipelines_secrets(home):
+    bound = {"p": "${{parent.inputs.password}}", "n": "${{parent.inputs.count}}"}
+    step = inline("true ${{inputs.p}} ${{inputs.n}}", inputs=bound)
+    pipeline({"a": step}, inputs={"password": "abc12", "count": 3})
+    assert run().json["children"][0]["inputs"] == {"p": "********", "n": 3}
+    assert not any(b"abc12" in content for content in tree(home).values())

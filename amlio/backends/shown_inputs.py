@@ -7,7 +7,7 @@ from amlio.backends.tracking.metrics import for_json
 from amlio.diagnostics import redact_data
 from amlio.diagnostics.secret_names import is_secret_name, is_worth_hiding
 
-_STARS = "*" * 8
+STARS = "*" * 8
 
 
 def shown_inputs(literals: Mapping[str, object]) -> dict[str, Any]:
@@ -15,13 +15,17 @@ def shown_inputs(literals: Mapping[str, object]) -> dict[str, Any]:
     return {str(name): _shown(str(name), value) for name, value in literals.items()}
 
 
+def is_hidden(name: str, value: object) -> bool:
+    return _shown(name, value) == STARS
+
+
 def _shown(name: str, value: object) -> object:
     if value is None or isinstance(value, bool):
         return value
     if is_worth_hiding(name, str(value)):
-        return _STARS
+        return STARS
     if not isinstance(value, int | float):
         return redact_data(str(value), name)  # YAML also has dates.
     if is_secret_name(name) and not name.lower().endswith("token"):  # `pad_token: 0` is none.
-        return _STARS
+        return STARS
     return redact_data(for_json(value))

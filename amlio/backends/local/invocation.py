@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from amlio.backends.shown_inputs import STARS
 from amlio.compiler import CommandPlan
 from amlio.spec import Input, Output
 
@@ -19,6 +20,8 @@ class Invocation:
     display_name: str | None
     parameters: dict[str, object] = field(default_factory=dict)
     """What was drawn for a trial."""
+    secret_inputs: frozenset[str] = frozenset()
+    """Those that are bound to a secret of the pipeline, whatever their own names."""
 
     @classmethod
     def of(cls, plan: CommandPlan) -> "Invocation":
@@ -36,7 +39,7 @@ class Invocation:
     @property
     def literal_inputs(self) -> dict[str, object]:
         given = {name: port.value for name, port in self.inputs.items() if not port.is_data}
-        return given | self.parameters
+        return given | self.parameters | dict.fromkeys(self.secret_inputs, STARS)
 
     def shortest_timeout(self, seconds: int | None) -> int | None:
         """The job's own limit or this one, whichever comes first."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from amlio.backends.local.invocation import Invocation
+from amlio.backends.shown_inputs import is_hidden
 from amlio.compiler import CommandPlan
 from amlio.spec import Input, Source
 from amlio.spec.bindings import Absent, Literal, StepOutput, resolve, resolve_input
@@ -46,6 +47,7 @@ def filled_in(
         inputs=inputs,
         variables=variables,
         parameters=dict(parameters),
+        secret_inputs=frozenset(name for name in inputs if _is_bound_to_a_secret(step, name)),
     )
 
 
@@ -68,6 +70,13 @@ def filled_text(
 def as_text(parameter: object) -> str:
     """A choice among sets of parameters reaches a trial as JSON."""
     return json.dumps(parameter) if isinstance(parameter, dict | list) else str(parameter)
+
+
+def _is_bound_to_a_secret(step: Step, name: str) -> bool:
+    bound, way = resolve_input(step, name)
+    return isinstance(bound, Literal) and any(
+        is_hidden(str(spot.route[-1]), bound.value) for spot in way
+    )
 
 
 def _reading(port: Input, uri: str) -> Input:
