@@ -279,6 +279,14 @@ class TestTheUsersAddress:
         assert what_sets_an_address("", Path("src")) == ("tools/log.py" if does else None)
         assert what_sets_an_address(line, Path("none")) == ("the command" if does else None)
 
+    def test_only_a_script_that_the_command_may_reach_counts(self):
+        write("src/submit.py", "mlflow.set_tracking_uri(workspace_address)")
+        write("src/tools/__init__.py", "mlflow.set_tracking_uri(own)")
+        write("src/train-it.py", "import mlflow")
+        assert what_sets_an_address("python train-it.py", Path("src")) is None
+        write("src/train-it.py", "from tools import log")
+        assert what_sets_an_address("python train-it.py", Path("src")) == "tools/__init__.py"
+
     @pytest.mark.parametrize(
         ("address", "why"),
         [

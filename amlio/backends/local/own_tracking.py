@@ -10,6 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 _SCRIPTS = (".py", ".sh", ".ipynb")
+_SETTINGS = (".yml", ".yaml")
+"""They may name modules to import, as Hydra's do."""
+_COMMAND, _WORD = "the command", re.compile(r"\w+")
 _SETS_AN_ADDRESS = re.compile(
     r"""
     set_tracking_uri\(
@@ -27,17 +30,41 @@ _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 
 def what_sets_an_address(command: str, code: Path) -> str | None:
     """The first script that does, or the command. None too if one cannot do without a run's id."""
-    sources = [("the command", command), *_scripts_about_tracking(code)]
-    texts = {name: _COMMENT_LINE.sub("", source) for name, source in sources}
-    if any(map(_NEEDS_THE_RUN_ID.search, texts.values())):
+    texts = {_COMMAND: _COMMENT_LINE.sub("", command), **dict(_texts_in(code))}
+    if not any(map(_SETS_AN_ADDRESS.search, filter(_is_about_tracking, texts.values()))):
         return None
-    return next((name for name, text in texts.items() if _SETS_AN_ADDRESS.search(text)), None)
+    used = {name: texts[name] for name in _maybe_used(texts) if not name.endswith(_SETTINGS)}
+    if any(map(_NEEDS_THE_RUN_ID.search, used.values())):
+        return None
+    return next((name for name, text in used.items() if _SETS_AN_ADDRESS.search(text)), None)
 
 
-def _scripts_about_tracking(code: Path) -> Iterator[tuple[str, str]]:
+def _is_about_tracking(text: str) -> bool:
+    return "set_tracking_uri" in text or "MLFLOW_" in text
+
+
+def _maybe_used(texts: dict[str, str]) -> list[str]:
+    """The command, the scripts that it names, and so on. A code folder often holds others."""
+    used, called = [_COMMAND], {name: _called(name) for name in texts}
+    for name in used:  # It grows meanwhile.
+        words = set(_WORD.findall(texts[name]))
+        used += [other for other in texts if called[other] in words and other not in used]
+    if len(used) == 1:  # Some other program, such as make, starts the scripts.
+        return list(texts)
+    return used
+
+
+def _called(name: str) -> str:
+    """The word by which a command, an import or a setting would name the file."""
+    path = Path(name)
+    stem = path.parent.name if path.stem in ("__init__", "__main__") else path.stem
+    return re.split(r"\W", stem)[-1]
+
+
+def _texts_in(code: Path) -> Iterator[tuple[str, str]]:
     for folder, _, names in os.walk(code):
-        for path in (Path(folder, name) for name in sorted(names) if name.endswith(_SCRIPTS)):
-            with suppress(OSError):
-                content = path.read_bytes()
-                if b"set_tracking_uri" in content or b"MLFLOW_" in content:
-                    yield str(path.relative_to(code)), content.decode(errors="replace")
+        for name in sorted(names):
+            if name.endswith((*_SCRIPTS, *_SETTINGS)):
+                with suppress(OSError):
+                    text = Path(folder, name).read_text(errors="replace")
+                    yield os.path.relpath(Path(folder, name), code), _COMMENT_LINE.sub("", text)
