@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from amlio.environments.docker_flow import Flow, flows_of
 from amlio.environments.docker_syntax import Argument, Instruction, expanded
 from amlio.environments.files import inside
 from amlio.shell import Word, program_words, scan
@@ -12,6 +13,7 @@ from amlio.syntax.text import Mark
 
 _SHELLS = ("sh", "bash", "dash")
 _BRANCHES = ("if", "case", "for", "while", "until", "!")
+_EXITS_ON_ERROR = re.compile(r"\s*set +-\w*e")
 _MOST_WORDS = 2000
 _DEEPEST = 3
 
@@ -31,6 +33,7 @@ class Command(NamedTuple):
     """Words like `numpy>=2`, of which the shell takes the end for a redirection."""
     written: tuple[str, ...] = ()
     """The files that it sends its output to."""
+    flow: Flow = Flow()
 
     @property
     def program(self) -> str:
@@ -45,6 +48,7 @@ class Shell(NamedTuple):
     reads_profile: bool
     is_essential: bool = True
     depth: int = 0
+    flow: Flow = Flow()
 
 
 def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
@@ -68,9 +72,13 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
     # A template's `{{ name }}` is one word once it is filled in.
     script = re.sub(r"\{\{[^{}]*\}\}", lambda found: found[0].replace(" ", "_"), script)
     scanned = scan(script)
+    if sum(map(len, scanned.commands)) > _MOST_WORDS:
+        scanned = scanned._replace(commands=[[Word("(too long to follow)", 0, 1)]])
     commands = scanned.commands
-    if sum(map(len, commands)) > _MOST_WORDS:
-        commands = [[Word("(too long to follow)", 0, 1)]]
+    if not commands:
+        return
+    start = mark(commands[0][0].start, commands[0][0].end).start
+    flows = flows_of(scanned, start, exits_on_error=bool(_EXITS_ON_ERROR.match(script)))
     folder, variables, before = shell.folder, shell.variables, set[str]()
     first_essential = _first_essential(script, commands) if shell.is_essential else len(commands)
     for index, whole in enumerate(commands):
@@ -79,7 +87,7 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
             variables = _after_assigning(whole, variables)
             continue
         own_variables = _after_assigning(whole[: -len(words)], variables)
-        is_essential = index >= first_essential
+        is_essential, flow = index >= first_essential, shell.flow.around(flows[index])
         arguments = [each for word in words for each in _filled(word, script, mark, variables)]
         if not arguments:
             continue
@@ -89,7 +97,7 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
         if _runs_a_script(command, words) and shell.depth < _DEEPEST:
             flags = "".join(word.value for word in words[1:-1])
             reads_profile = shell.reads_profile or "l" in flags or "i" in flags
-            inner = Shell(folder, own_variables, reads_profile, is_essential, shell.depth + 1)
+            inner = Shell(folder, own_variables, reads_profile, is_essential, shell.depth + 1, flow)
             yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
         else:
             end = commands[index + 1][0].start if index + 1 < len(commands) else len(script)
@@ -99,6 +107,7 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
             yield command._replace(
                 redirected=tuple(_redirected(words, script, mark)),
                 written=tuple(each for each in written if not each.startswith("/dev/")),
+                flow=flow,
             )
         if command.program in ("cd", "pushd", "popd"):
             folder = inside(folder, arguments[1].value if len(arguments) == 2 else "$OLDPWD")
@@ -116,7 +125,7 @@ def _first_essential(script: str, commands: list[list[Word]]) -> int:
     """A script fails with a command only if `&&` alone leads from there to its end."""
     if "||" in script or any(words[0].value in _BRANCHES for words in commands):
         return len(commands)
-    if re.match(r"\s*set +-\w*e", script):
+    if _EXITS_ON_ERROR.match(script):
         return 0
     for index in range(len(commands) - 1, 0, -1):
         between = script[commands[index - 1][-1].end : commands[index][0].start]

@@ -27,6 +27,8 @@ class PipRun(NamedTuple):
     variables: Mapping[str, str]
     is_essential: bool = True
     """False where the image's build would go on after its failure."""
+    attempt: int = 0
+    """It runs only if so many just before it have failed, as the second in `a || b` does."""
 
 
 @dataclass(frozen=True)

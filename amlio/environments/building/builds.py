@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from amlio.environments.building.blueprints import Blueprint
-from amlio.environments.building.progress import BuildFailed, Progress
+from amlio.environments.building.progress import Progress
 from amlio.environments.installed.interpreters import Interpreter
 from amlio.environments.installed.stamps import stamp_of_files
 from amlio.system.writing import write_atomically
@@ -61,16 +61,9 @@ class Build:
             pip = Pip(self.python, start, downloads / "pip", Path(scratch), progress)
             # With other channels, or in place of an image's, pip may be of another version.
             is_azures_pip = not self.notes and not blueprint.notes
-            for run in blueprint.pip:
-                try:
-                    notes = pip.install(run, is_azures_pip=is_azures_pip)
-                except BuildFailed as error:
-                    if run.is_essential:
-                        raise
-                    notes = [f"{error.message}; the image's build may go on, as this did"]
-                for note in notes:
-                    progress.warn(note)
-                self.notes += notes
+            for note in pip.install_all(blueprint.pip, is_azures_pip=is_azures_pip):
+                progress.warn(note)
+                self.notes.append(note)
 
     def finish(self) -> None:
         record = {"stamp": self._stamp(), "notes": self.notes}

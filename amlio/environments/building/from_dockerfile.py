@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from amlio.diagnostics import AmlioError, shown
 from amlio.environments.building.blueprints import USUAL_PYTHON, Blueprint, PipRun
 from amlio.environments.building.from_conda_file import refusal
+from amlio.environments.building.likely_runs import LikelyRun, likely_runs
 from amlio.environments.contents import Contents
 from amlio.environments.docker_commands import Command
 from amlio.environments.docker_installs import CONDAS, DockerInstalls, InstallerRun
@@ -19,7 +20,10 @@ _SWITCHES_PASSED_ON = (
     *("--no-build-isolation", "--force-reinstall", "--ignore-installed"),
     *("--ignore-requires-python", "--use-pep517"),
 )
-_NEED_NO_MENTION = ("cd", "set", "true", ":", "rm", "ls", "pwd", "fi", "done", "source", ".")
+_NEED_NO_MENTION = (
+    *("cd", "set", "true", "false", "exit", ":", "rm", "ls", "pwd"),
+    *("fi", "esac", "done", "}", "source", "."),
+)
 _SYSTEM_PYTHONS = {
     "18.04": "3.6",
     "20.04": "3.8",
@@ -42,7 +46,8 @@ def from_dockerfile(contents: Contents) -> Blueprint:
 class _Reader:
     def __init__(self, contents: Contents, docker: DockerInstalls) -> None:
         self._contents, self._docker, self._installs = contents, docker, docker.installs
-        self._runs = docker.runs_for_the_job()
+        of_conda = {each.run for each in docker.installs.conda}
+        self._runs = likely_runs(docker.runs_for_the_job(), of_conda)
         self._files: dict[str, str] = {}
         self._left_out: list[str] = []
         self._notes: list[str] = []
@@ -54,6 +59,7 @@ class _Reader:
         specs = self._conda_specs(conda)
         pip = [self._pip_run(number, run) for number, run in self._runs.items()]
         variables = self._variables()
+        self._note_guesses()
         self._note_other_steps()
         source = self._docker.dockerfile.base.at.text.name
         self._notes += [f"left out of {source}: {each}" for each in dict.fromkeys(self._left_out)]
@@ -118,7 +124,8 @@ class _Reader:
                 return python
         return USUAL_PYTHON
 
-    def _pip_run(self, number: int, run: InstallerRun) -> PipRun | None:
+    def _pip_run(self, number: int, likely: LikelyRun) -> PipRun | None:
+        run = likely.run
         installs, words = self._installs, [word.value for word in run.command.words]
         options = [each for each in installs.pip_options if each.run == number]
         wanted = [self._requirement(each, run) for each in installs.pip if each.run == number]
@@ -134,7 +141,8 @@ class _Reader:
             arguments,
             [each.text for each in installs.constraints if each.run == number],
             _portable(run.command.variables),
-            run.command.is_essential,
+            run.command.flow.is_fatal and not likely.is_a_guess,
+            likely.attempt,
         )
 
     def _requirement(self, requirement: Requirement, run: InstallerRun) -> str | None:
@@ -179,8 +187,15 @@ class _Reader:
                 self._left_out.append(f"ENV {name}, whose value depends on the image")
         return variables
 
+    def _note_guesses(self) -> None:
+        guessed = (each.run.command for each in self._runs.values() if each.is_a_guess)
+        self._notes += [
+            f"amlio cannot tell whether Docker runs {each}, and takes it that it does"
+            for each in dict.fromkeys(map(_described, guessed))
+        ]
+
     def _note_other_steps(self) -> None:
-        followed = [run.command for run in self._runs.values()]
+        followed = [each.run.command for each in self._runs.values()]
         for command in self._docker.dockerfile.commands:
             if command not in followed and not _needs_no_mention(command):
                 self._left_out.append(_described(command))

@@ -6,6 +6,7 @@ asked only for a second opinion.
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -58,8 +59,23 @@ class Pip:
         self._python, self._folder, self._cache = python, folder, cache
         self._scratch, self._progress = scratch, progress
 
-    def install(self, run: PipRun, *, is_azures_pip: bool) -> list[str]:
+    def install_all(self, runs: list[PipRun], *, is_azures_pip: bool) -> Iterator[str]:
         """Gives notes on how the result may differ from Azure ML's."""
+        failures = 0
+        for run in runs:
+            if run.attempt == 0:
+                failures = 0
+            if run.attempt != failures:
+                continue
+            try:
+                yield from self._install_one(run, is_azures_pip)
+            except BuildFailed as error:
+                if run.is_essential:
+                    raise
+                failures += 1
+                yield f"{error.message}; the image's build may go on, as this did"
+
+    def _install_one(self, run: PipRun, is_azures_pip: bool) -> list[str]:
         wanted = [line for line in run.lines if not _is_option(line)]
         self._progress.say(f"pip: installing {count(len(wanted), 'requirement')}")
         done = self._install(run, run.constraints)

@@ -1,0 +1,87 @@
+"""When each command of a RUN runs, as far as `||`, `if` and `case` show it."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from amlio.shell import Script, Word, program_words
+
+
+class Flow(NamedTuple):
+    chain: int = 0
+    """The same for commands that `&&` and `||` join."""
+    attempt: int = 0
+    """How many of the chain's alternatives must have failed: in `a || b`, it is 1 for `b`."""
+    branches: tuple[tuple[int, int], ...] = ()
+    """Each `if` or `case` around it, with the number of the branch that it is in."""
+    is_fatal: bool = True
+    """If it runs and fails, so does the build."""
+
+    def around(self, inner: "Flow") -> "Flow":
+        """The flow of a command in the script that this one, an `sh -c`, runs."""
+        is_in_a_chain = self.attempt > 0 or not self.is_fatal
+        chained = self if is_in_a_chain else inner
+        return chained._replace(
+            branches=self.branches + inner.branches, is_fatal=self.is_fatal and inner.is_fatal
+        )
+
+
+def flows_of(script: Script, start: int, *, exits_on_error: bool) -> list[Flow]:
+    """One for each command. `start` is the script's place in its file, which keeps RUNs apart."""
+    pairs = zip(_attempts(script, start), _branches(script, start), strict=True)
+    flows = [Flow(chain, attempt, branches) for (chain, attempt), branches in pairs]
+    return [
+        flow._replace(is_fatal=_is_fatal(script, flows, index, exits_on_error))
+        for index, flow in enumerate(flows)
+    ]
+
+
+def _attempts(script: Script, start: int) -> Iterator[tuple[int, int]]:
+    chain, attempt = start, 0
+    groups = 0  # The brackets that are open after an `||`.
+    for words, joint in zip(script.commands, ["", *script.joints], strict=False):
+        groups = max(0, groups - joint.count(")"))
+        if not groups and "||" in joint:
+            attempt += 1
+        elif not groups and (attempt or "&&" not in joint):
+            chain, attempt = start + words[0].start, 0
+        yield chain, attempt
+        if attempt:
+            groups += joint.count("(") + (words[0].value == "{") - (words[0].value == "}")
+
+
+def _branches(script: Script, start: int) -> Iterator[tuple[tuple[int, int], ...]]:
+    around: list[tuple[int, int]] = []
+    for words, joint in zip(script.commands, ["", *script.joints], strict=False):
+        if around and (words[0].value in ("elif", "else") or ";;" in joint):
+            choice, branch = around.pop()
+            around.append((choice, branch + 1))
+        for word in words[: len(words) - len(program_words(words)) + 1]:
+            if word.value in ("if", "case"):
+                around.append((start + word.start, 0))
+            elif word.value in ("fi", "esac") and around:
+                around.pop()
+        yield tuple(around)
+
+
+def _is_fatal(script: Script, flows: list[Flow], index: int, exits_on_error: bool) -> bool:
+    """Follows its failure to the end of the script, or to what catches it."""
+    if script.commands[index][0].value in ("if", "elif", "while", "until", "!"):
+        return False
+    for later in range(index + 1, len(flows)):
+        joint = script.joints[later - 1].strip("()\n")
+        if joint == "||":
+            fallback = takewhile(lambda each: flows[each].attempt, range(later, len(flows)))
+            last = max(fallback, default=later)
+            is_only_fallback = flows[last].attempt == flows[later].attempt
+            return is_only_fallback and any(map(_fails, script.commands[later : last + 1]))
+        if joint == "&&":
+            exits_on_error = False  # `set -e` passes over all but the last of such a list.
+        elif script.commands[later][0].value != "}":
+            return exits_on_error and joint in (";", "")
+    return True
+
+
+def _fails(words: list[Word]) -> bool:
+    values = [word.value for word in program_words(words)]
+    return values[:1] == ["false"] or (values[:1] == ["exit"] and values[1:] != ["0"])
