@@ -12,6 +12,7 @@ from amlio.environments.contents import Contents
 from amlio.environments.docker_commands import Command
 from amlio.environments.docker_installs import CONDAS, DockerInstalls, InstallerRun
 from amlio.environments.files import inside
+from amlio.environments.installer_arguments import pip_arguments
 from amlio.environments.pip_lines import is_local
 from amlio.environments.requirements import PipOption, Requirement
 
@@ -22,7 +23,7 @@ _SWITCHES_PASSED_ON = (
 )
 _NEED_NO_MENTION = (
     *("cd", "set", "true", "false", "exit", ":", "rm", "ls", "pwd"),
-    *("fi", "esac", "done", "}", "source", "."),
+    *("fi", "esac", "done", "}"),
 )
 _SYSTEM_PYTHONS = {
     "18.04": "3.6",
@@ -33,7 +34,16 @@ _SYSTEM_PYTHONS = {
     "bookworm": "3.11",
     "trixie": "3.13",
 }
-_OF_THE_IMAGES_PYTHON = ("PATH", "CONDA_", "AZUREML_CONDA_", "VIRTUAL_ENV")
+_OF_THE_IMAGES_PYTHON = re.compile(r"PATH|VIRTUAL_ENV|(AZUREML_)?CONDA_.*")
+_ACTIVATING_SCRIPTS = ("activate", "/conda.sh", "/mamba.sh", "bashrc", "profile")
+# They say where the packages go, or are among the options that were read.
+_NOT_FOR_THIS_PIP = (
+    *("PIP_USER", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_REQUIRE_VIRTUALENV"),
+    *("PIP_CONSTRAINT", "PIP_FIND_LINKS", "PIP_REQUIRE_HASHES"),
+)
+_NAME_A_FILE_FOR_PIP = (
+    *("PIP_REQUIREMENT", "PIP_BUILD_CONSTRAINT", "PIP_CONFIG_FILE", "PIP_CERT", "PIP_CLIENT_CERT"),
+)
 
 
 def from_dockerfile(contents: Contents) -> Blueprint:
@@ -47,7 +57,10 @@ class _Reader:
     def __init__(self, contents: Contents, docker: DockerInstalls) -> None:
         self._contents, self._docker, self._installs = contents, docker, docker.installs
         of_conda = {each.run for each in docker.installs.conda}
-        self._runs = likely_runs(docker.runs_for_the_job(), of_conda)
+        runs = docker.runs_for_the_job()
+        search_path = docker.dockerfile.variables.get("PYTHONPATH", "")
+        importable = {n: run for n, run in runs.items() if _can_be_imported(run, search_path)}
+        self._runs = likely_runs(importable, of_conda)
         self._files: dict[str, str] = {}
         self._left_out: list[str] = []
         self._notes: list[str] = []
@@ -140,10 +153,17 @@ class _Reader:
             [each for each in (*lines, *wanted) if each],
             arguments,
             [each.text for each in installs.constraints if each.run == number],
-            _portable(run.command.variables),
+            self._variables_for_pip(run.command),
             run.command.flow.is_fatal and not likely.is_a_guess,
             likely.attempt,
         )
+
+    def _variables_for_pip(self, command: Command) -> dict[str, str]:
+        variables = _portable(command.variables)
+        for name in _NAME_A_FILE_FOR_PIP:
+            if variables.pop(name, None):
+                self._left_out.append(f"the file that {name} names")
+        return {name: value for name, value in variables.items() if name not in _NOT_FOR_THIS_PIP}
 
     def _requirement(self, requirement: Requirement, run: InstallerRun) -> str | None:
         if not requirement.location or not is_local(requirement.location):
@@ -183,7 +203,7 @@ class _Reader:
         stated = self._docker.dockerfile.variables
         variables = _portable(stated)
         for name in stated:
-            if name not in variables and not name.startswith(_OF_THE_IMAGES_PYTHON):
+            if name not in variables and not _OF_THE_IMAGES_PYTHON.fullmatch(name):
                 self._left_out.append(f"ENV {name}, whose value depends on the image")
         return variables
 
@@ -207,12 +227,24 @@ class _Reader:
             self._left_out.append("the files that COPY and ADD put into the image")
 
 
+def _can_be_imported(run: InstallerRun, search_path: str) -> bool:
+    """False if pip is told to install into a folder where the job's Python does not look."""
+    if not run.is_in_last_stage:  # It counts only because a COPY takes its packages.
+        return True
+    given = {name: each.value for name, each in pip_arguments(run.command.words).options}
+    folder = given.get("--target") or run.command.variables.get("PIP_TARGET")
+    if not folder:
+        return True
+    searched = [inside(run.folder, each) for each in search_path.split(":") if each]
+    return inside(run.folder, folder) in searched or "-packages" in folder
+
+
 def _portable(variables: Mapping[str, str]) -> dict[str, str]:
     """Those that mean the same outside the image."""
     return {
         name: value
         for name, value in variables.items()
-        if not re.search(r"\$|^/|^file:", value) and not name.startswith(_OF_THE_IMAGES_PYTHON)
+        if not re.search(r"\$|^/|^file:", value) and not _OF_THE_IMAGES_PYTHON.fullmatch(name)
     }
 
 
@@ -223,9 +255,12 @@ def _written(option: PipOption) -> str:
 def _needs_no_mention(command: Command) -> bool:
     """Whether it only tidies up, or gets ready for a command that is named in any case."""
     start = [word.value for word in command.words[1:3]]
+    if command.program in ("source", "."):
+        return bool(start) and start[0].endswith(_ACTIVATING_SCRIPTS)
     is_tidying = start[:1] in (["clean"], ["cache"], ["list"], ["freeze"], ["activate"])
     is_updating = command.program.startswith("apt") and "update" in start
-    return command.program in _NEED_NO_MENTION or is_tidying or is_updating or "venv" in start
+    makes_a_venv = "venv" in start and command.program.startswith(("python", "uv", "virtualenv"))
+    return command.program in _NEED_NO_MENTION or is_tidying or is_updating or makes_a_venv
 
 
 def _lists_in_a_file(command: Command) -> bool:
