@@ -22,12 +22,13 @@ def install_conda(
     """Gives notes on how the result may differ from Azure ML's."""
     settings = conda_settings()
     question = conda_question(blueprint.conda, blueprint.channels, settings)
-    groups = (*question.channels.values(), *question.implied.values())
+    stand_in = settings.locate("conda-forge")
+    groups = (*question.channels.values(), *question.implied.values(), stand_in)
     # rattler's listings record their addresses.
     has_secrets = any(has_credentials(address) for each in groups for address in each)
     reply_file = scratch / "reply.json"
     request = question._asdict() | {
-        "conda_forge": settings.locate("conda-forge"),
+        "conda_forge": stand_in,
         "cache": str((scratch if has_secrets else downloads) / "listings"),
         "packages": str(downloads / "conda"),
         "prefix": str(prefix),
