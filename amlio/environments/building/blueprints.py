@@ -11,7 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from amlio.environments.installed.stamps import digest
-from amlio.environments.solving.credentials import without_logins
+from amlio.environments.solving.answers import NoAnswer
+from amlio.environments.solving.channels import conda_settings
+from amlio.environments.solving.credentials import without_credentials, without_logins
+from amlio.environments.solving.indexes import user_indexes
 
 USUAL_PYTHON = "3.10"
 """For files that name none. Azure ML's base images have it."""
@@ -51,9 +54,21 @@ class Blueprint:
         it, so none is in it."""
         files = {name: _digest_of_file(path) for name, path in self.files.items()}
         system = _FORMAT, sys.platform, platform.machine()
-        deciding = system, self.channels, sorted(self.conda), self.pip, files
+        deciding = system, self.channels, sorted(self.conda), self.pip, files, self._registries()
         text = json.dumps(deciding, indent=0, sort_keys=True)
         return digest([without_logins(text)])[:_KEY_LENGTH]
+
+    def _registries(self) -> str:
+        """Where the user's own settings send conda and pip."""
+        try:
+            conda = conda_settings()
+            places: list[object] = [conda.alias, conda.groups, conda.mirrors, conda.former_aliases]
+            if self.pip:
+                pip = user_indexes()
+                places += [pip.main, pip.extra, pip.links, pip.only_links]
+        except NoAnswer:
+            return "unreadable"  # The build fails, and says why.
+        return without_credentials(json.dumps(places, indent=0, sort_keys=True))
 
 
 def _digest_of_file(path: str) -> str:

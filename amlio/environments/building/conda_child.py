@@ -82,8 +82,9 @@ class _Builder:
         for label, failure in self._unreachable.items():
             self._specs = [spec.removeprefix(f"{label}::") for spec in self._specs]
             self.notes.append(
-                f"the channel {label} could not be reached ({failure}), so conda-forge stood in "
-                "for it; Azure may install other builds or versions"
+                f"the channel {label} could not be reached when this environment was built "
+                f"({failure}), so conda-forge stood in for it; Azure may install other builds or "
+                "versions, and after `amlio clean` the channel is tried again"
             )
 
     async def _failures(self, channels: Channels) -> dict[str, str]:

@@ -15,6 +15,7 @@ from amlio.environments.files import inside
 from amlio.environments.installer_arguments import pip_arguments
 from amlio.environments.pip_lines import is_local
 from amlio.environments.requirements import PipOption, Requirement
+from amlio.syntax.text import Mark
 
 _FOR_THE_COMMAND_LINE = ("--no-deps", "--upgrade", "--use-deprecated", "--config-settings")
 _SWITCHES_PASSED_ON = (
@@ -166,6 +167,11 @@ class _Reader:
         return {name: value for name, value in variables.items() if name not in _NOT_FOR_THIS_PIP}
 
     def _requirement(self, requirement: Requirement, run: InstallerRun) -> str | None:
+        at = requirement.at
+        if isinstance(at, Mark) and "${" not in requirement.text:
+            written = at.text.content[at.start : at.end]
+            if at.text != run.command.words[0].at.text and "${" in written:
+                return written.strip("\"'")  # pip fills it in, from the Dockerfile's variables.
         if not requirement.location or not is_local(requirement.location):
             return requirement.text
         location, bracket, extras = requirement.location.partition("[")

@@ -78,6 +78,8 @@ class Pip:
     def _install_one(self, run: PipRun, is_azures_pip: bool) -> list[str]:
         wanted = [line for line in run.lines if not _is_option(line)]
         self._progress.say(f"pip: installing {count(len(wanted), 'requirement')}")
+        for name in sorted(_named_variables(run) - run.variables.keys()):
+            self._progress.say(f"${{{name}}} stays as it is: Azure's build lacks your variables")
         done = self._install(run, run.constraints)
         if done.status == 0:
             return []
@@ -102,7 +104,7 @@ class Pip:
         """A pin for each package, or none if uv finds no solution either."""
         places = f"--python={self._python.program}", f"--cache-dir={self._scratch / 'uv'}"
         command = (find_uv_bin(), *_SOLVE_WITH_UV, *places)
-        variables = inherited_variables() | user_indexes().variables()
+        variables = _without_named(inherited_variables(), run) | user_indexes().variables()
         stdin = "\n".join(run.lines)
         done = self._progress.run(command, stdin, self._folder, variables, is_logged=False)
         pins = [line for line in done.lines if re.fullmatch(r"[\w.-]+==\S+", line)]
@@ -123,7 +125,7 @@ class Pip:
         self, run: PipRun, lines: list[str], *arguments: str, is_logged: bool = True
     ) -> Output:
         command = (str(self._python.program), *_INSTALL, *arguments)
-        variables = self._variables() | dict(run.variables)
+        variables = _without_named(self._variables(), run) | dict(run.variables)
         stdin = "".join(f"{line}\n" for line in lines)
         return self._progress.run(command, stdin, self._folder, variables, is_logged=is_logged)
 
@@ -137,6 +139,16 @@ class Pip:
         folders = {"PIP_CACHE_DIR": str(self._cache), "TMPDIR": str(self._scratch)}
         indexes = user_indexes().variables_for_pip()
         return activated(self._python, inherited) | indexes | folders | _SETTINGS
+
+
+def _named_variables(run: PipRun) -> set[str]:
+    """Those that pip would fill in."""
+    return set(re.findall(r"\$\{([A-Z0-9_]+)\}", "\n".join([*run.lines, *run.constraints])))
+
+
+def _without_named(variables: dict[str, str], run: PipRun) -> dict[str, str]:
+    named = _named_variables(run)
+    return {name: value for name, value in variables.items() if name not in named}
 
 
 def _is_option(line: str) -> bool:
