@@ -1,13 +1,14 @@
 """The blueprint of a conda file. Its lines reach conda and pip as they were written."""
 
 import re
+import shlex
 from typing import Any
 
 from amlio.diagnostics import AmlioError, InvalidJob, shown
 from amlio.environments.building.blueprints import Blueprint, PipRun
 from amlio.environments.contents import Contents
-from amlio.environments.pip_lines import is_local
-from amlio.environments.requirements import CondaFile, Place
+from amlio.environments.pip_lines import add_pip_line, is_local
+from amlio.environments.requirements import CondaFile, Installs, PipOption, Place
 
 _RULE = "local-run"
 _AS_CONDA_RUNS_PIP = ["--upgrade", "--exists-action=b"]
@@ -28,12 +29,19 @@ def from_conda_file(contents: Contents) -> Blueprint:
     conda, pip = _dependencies(file)
     if pip and not any(each.name == "pip" for each in contents.conda):
         conda.append("pip")  # As conda does.
+    pip = [_without_local_places(line, file.place()) for line in pip]
+    notes = [
+        f"left out {each.name} {shown(each.value)}, since Azure ML's build gets only the conda file"
+        for each in contents.pip_options
+        if _is_a_local_place(each)
+    ]
     return Blueprint(
         contents.file_to_edit or "the conda file",
         _texts(file, file.data.get("channels"), "channels"),
         conda,
         [PipRun(pip, _AS_CONDA_RUNS_PIP, [], {})] if pip else [],
         variables=_variables(file),
+        notes=notes,
     )
 
 
@@ -76,10 +84,24 @@ def _text(file: CondaFile, entry: Any, *route: Any) -> str:
     return re.sub(r"(^|\s)#.*", "", entry).strip()
 
 
+def _is_a_local_place(option: PipOption) -> bool:
+    """pip passes over such a place if it is not there, and then looks in the others."""
+    return option.name in ("--find-links", "--extra-index-url") and is_local(option.value)
+
+
+def _without_local_places(line: str, place: Place) -> str:
+    read = Installs()
+    add_pip_line(read, line, place)
+    kept = [each for each in read.pip_options if not _is_a_local_place(each)]
+    if len(kept) == len(read.pip_options):
+        return line
+    return shlex.join(word for each in kept for word in (each.name, each.value) if word)
+
+
 def _refuse_local_files(contents: Contents) -> None:
     named = [(each.location, each.at) for each in contents.pip if each.location]
     for option in contents.pip_options:
-        if option.name in ("--requirement", "--constraint"):
+        if option.name in ("--requirement", "--constraint", "--index-url", "--pypi-url"):
             named.append((option.value, option.at))
     for location, place in named:
         if is_local(location):

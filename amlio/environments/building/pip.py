@@ -76,7 +76,7 @@ class Pip:
                 yield f"{error.message}; the image's build may go on, as this did"
 
     def _install_one(self, run: PipRun, is_azures_pip: bool) -> list[str]:
-        wanted = [line for line in run.lines if not _is_option(line)]
+        wanted = [line for line in run.lines if line and not _is_option(line)]
         self._progress.say(f"pip: installing {count(len(wanted), 'requirement')}")
         for name in sorted(_named_variables(run) - run.variables.keys()):
             self._progress.say(f"${{{name}}} stays as it is: Azure's build lacks your variables")
