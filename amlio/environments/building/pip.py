@@ -11,11 +11,12 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from amlio.diagnostics import count
+from amlio.diagnostics import count, redact
 from amlio.environments.building.blueprints import PipRun
 from amlio.environments.building.progress import BuildFailed, Output, Progress
 from amlio.environments.installed.activating import activated
 from amlio.environments.installed.interpreters import Interpreter
+from amlio.environments.solving.credentials import without_credentials
 from amlio.environments.solving.indexes import user_indexes
 from amlio.environments.solving.programs import inherited_variables
 from amlio.environments.solving.reasons import shortened
@@ -48,7 +49,8 @@ _DOWNLOAD_FAILED = re.compile(
     r"|HTTP error (?!404)\d+ while getting .*|Read timed out.*"
 )
 _CONFLICT = re.compile(r"The conflict is caused by:\n(.*?)\n\s*\n", re.S)
-_SAYS_NOTHING = re.compile(r" \(from versions: .*\)|-r /dev/stdin \(line \d+\)(,? and |, |->)?")
+_SAYS_NOTHING = re.compile(r" \(from versions: .*\)| \(from line \d+ of /dev/stdin\)")
+_LINE_OF_STDIN = re.compile(r"-r /dev/stdin \(line (\d+)\)")
 
 
 class Pip:
@@ -93,7 +95,7 @@ class Pip:
             raise BuildFailed(
                 f"pip cannot reach a registry: {failure}; check the network, the address and login"
             )
-        raise BuildFailed(f"pip cannot install its packages: {_reason(text)}")
+        raise BuildFailed(f"pip cannot install its packages: {_reason(_with_lines(text, run))}")
 
     def _install(self, run: PipRun, constraints: list[str]) -> Output:
         file = self._scratch / "constraints.txt"
@@ -153,6 +155,13 @@ def _without_named(variables: dict[str, str], run: PipRun) -> dict[str, str]:
 
 def _is_option(line: str) -> bool:
     return line.startswith("-") and not line.startswith(("-e", "--editable", "-r", "--requirement"))
+
+
+def _with_lines(text: str, run: PipRun) -> str:
+    """pip names a requirement by its line in a file that the user never sees."""
+    lines = dict(enumerate("\n".join(run.lines).split("\n"), start=1))
+    named = _LINE_OF_STDIN.sub(lambda found: lines.get(int(found[1]), found[0]), text)
+    return redact(without_credentials(named))
 
 
 def _reason(text: str) -> str:
