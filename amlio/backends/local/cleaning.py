@@ -1,6 +1,5 @@
 """Frees the folders of local jobs that have ended."""
 
-import os
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
@@ -11,6 +10,7 @@ from amlio.backends.local.jobs import JobFolder, job_names
 from amlio.backends.local.records import DamagedRecord, now
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
+from amlio.system.sizes import folder_size
 
 
 class Removal(NamedTuple):
@@ -36,7 +36,7 @@ def removals(names: Sequence[str], older_than: float, reporter: Reporter) -> lis
                 continue
             folders = [job.path]
         if folders:
-            found.append(Removal(job.name, folders, sum(map(_size, folders))))
+            found.append(Removal(job.name, folders, sum(map(folder_size, folders))))
     return found
 
 
@@ -63,9 +63,3 @@ def _goes_with(parent: JobFolder, child: JobFolder) -> bool:
 
 def _lost_its_record(job: JobFolder) -> bool:
     return not job.exists and job.path.name == job.name and job.path.is_dir()
-
-
-def _size(folder: Path) -> int:
-    return sum(
-        os.lstat(Path(parent, n)).st_size for parent, _, names in os.walk(folder) for n in names
-    )

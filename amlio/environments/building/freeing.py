@@ -1,13 +1,13 @@
 """Frees the built environments that no job is using, and the downloads behind them."""
 
-import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 from amlio.environments.building.cache import DOWNLOADS, LAST_USE, builds_in, cache_folder, empty
 from amlio.environments.building.locks import Busy, locked
+from amlio.system.sizes import folder_size
 
 
 class Cached(NamedTuple):
@@ -29,7 +29,7 @@ def cached_for(seconds: float) -> list[Cached]:
             try:
                 with _all_locked(folder):
                     pass
-                found.append(Cached(folder, _size(folder, counted), is_in_use=False))
+                found.append(Cached(folder, folder_size(folder, counted), is_in_use=False))
             except Busy:
                 found.append(Cached(folder, 0, is_in_use=True))
     return found
@@ -58,14 +58,3 @@ def _last_use(folder: Path) -> float:
         return (folder / LAST_USE).stat().st_mtime
     except OSError:
         return 0
-
-
-def _size(folder: Path, counted: set[int]) -> int:
-    size = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                status = os.lstat(os.path.join(parent, name))
-                size += 0 if status.st_ino in counted else status.st_size
-                counted.add(status.st_ino)
-    return size
