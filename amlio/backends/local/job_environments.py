@@ -7,7 +7,7 @@ from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.catalog.repository import Repository
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, shown
 from amlio.diagnostics.extras import require_extra
-from amlio.diagnostics.reporter import Reporter
+from amlio.diagnostics.reporter import QuietReporter
 from amlio.environments.building.blueprints import Blueprint
 from amlio.environments.contents import contents_of, from_its_own_file
 from amlio.spec import CommandJob
@@ -22,14 +22,14 @@ _OTHER_WAYS = "pass `--env PATH` for an environment that has its packages, or le
 _ADD_A_CONDA_FILE = f"list its packages in a `conda_file`, {_OTHER_WAYS}"
 
 
-def can_be_built(job: CommandJob, reporter: Reporter) -> bool:
+def can_be_built(job: CommandJob) -> bool:
     """Whether it has a conda file or Dockerfile. It is only for a hint, so it must be quick."""
     environment = job.environment
     definitions = [environment]
     if definition := from_its_own_file(environment):
         definitions = [definition]
     elif name := parse_name(environment.reference or "", ENVIRONMENTS):
-        repository = Repository(job.document.base, reporter)
+        repository = Repository(job.document.base, QuietReporter())
         with suppress(TimeoutError):
             found = within(_SECONDS_TO_SEARCH, lambda: repository.definitions(name))
             definitions = [_read(each.path, environment) for each in found]

@@ -93,7 +93,7 @@ class _Existing(Python):
         reporter.note_once(
             f"it runs in the current Python environment ({prefix}), not in the job's image"
         )
-        if self._once(("can be built", _environment_of(job)), lambda: can_be_built(job, reporter)):
+        if self._once(("can be built", _environment_of(job)), lambda: can_be_built(job)):
             reporter.note_once("`--env job` builds the job's own environment, and runs it there")
 
 
