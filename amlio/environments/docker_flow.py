@@ -19,8 +19,7 @@ class Flow(NamedTuple):
 
     def around(self, inner: "Flow") -> "Flow":
         """The flow of a command in the script that this one, an `sh -c`, runs."""
-        is_in_a_chain = self.attempt > 0 or not self.is_fatal
-        chained = self if is_in_a_chain else inner
+        chained = self if self.attempt else inner
         return chained._replace(
             branches=self.branches + inner.branches, is_fatal=self.is_fatal and inner.is_fatal
         )

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from amlio.diagnostics import AmlioError, shown
 from amlio.environments.building.blueprints import USUAL_PYTHON, Blueprint, PipRun
@@ -71,7 +71,7 @@ class _Reader:
         self._note_the_image()
         conda = [each for each in self._installs.conda if each.run in self._runs]
         specs = self._conda_specs(conda)
-        pip = [self._pip_run(number, run) for number, run in self._runs.items()]
+        pip = list(self._pip_runs())
         variables = self._variables()
         self._note_guesses()
         self._note_other_steps()
@@ -82,7 +82,7 @@ class _Reader:
             source,
             channels if conda else ["conda-forge", "nodefaults"],
             specs,
-            [each for each in pip if each],
+            pip,
             self._files,
             variables,
             self._notes,
@@ -138,6 +138,15 @@ class _Reader:
                 return python
         return USUAL_PYTHON
 
+    def _pip_runs(self) -> Iterator[PipRun]:
+        """A fallback moves up if nothing is left of the command that it waits for."""
+        attempts: dict[int, set[int]] = {}
+        for number, likely in self._runs.items():
+            if pip_run := self._pip_run(number, likely):
+                flow = likely.run.command.flow
+                attempts.setdefault(flow.chain, set()).add(flow.attempt)
+                yield pip_run._replace(attempt=len(attempts[flow.chain]) - 1)
+
     def _pip_run(self, number: int, likely: LikelyRun) -> PipRun | None:
         run = likely.run
         installs, words = self._installs, [word.value for word in run.command.words]
@@ -156,7 +165,6 @@ class _Reader:
             [each.text for each in installs.constraints if each.run == number],
             self._variables_for_pip(run.command),
             run.command.flow.is_fatal and not likely.is_a_guess,
-            likely.attempt,
         )
 
     def _variables_for_pip(self, command: Command) -> dict[str, str]:

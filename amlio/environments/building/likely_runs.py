@@ -8,8 +8,6 @@ from amlio.environments.docker_installs import InstallerRun
 
 class LikelyRun(NamedTuple):
     run: InstallerRun
-    attempt: int
-    """How many runs of pip just before it must fail for it to run."""
     is_a_guess: bool
     """Docker runs it only if a command that amlio does not run has some result."""
 
@@ -30,5 +28,5 @@ def likely_runs(runs: Mapping[int, InstallerRun], of_conda: set[int]) -> dict[in
             continue
         attempts.setdefault(flow.attempt, set()).add(number)
         is_a_guess = bool(flow.branches) or 0 not in attempts
-        likely[number] = LikelyRun(run, len(earlier), is_a_guess)
+        likely[number] = LikelyRun(run, is_a_guess)
     return likely

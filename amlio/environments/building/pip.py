@@ -68,6 +68,7 @@ class Pip:
             if run.attempt == 0:
                 failures = 0
             if run.attempt != failures:
+                self._progress.say("pip: skipping what follows `||`, which is not needed")
                 continue
             try:
                 yield from self._install_one(run, is_azures_pip)
