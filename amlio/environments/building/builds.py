@@ -16,6 +16,7 @@ from amlio.system.writing import write_atomically
 
 RECORD = "built.json"
 _SITE_PACKAGES = "lib/python*/site-packages"
+_WATCHED = ("bin", "conda-meta", "etc", "lib", "share")  # Not `var`, where programs keep caches.
 
 
 class Build:
@@ -79,7 +80,4 @@ class Build:
         return start
 
     def _stamp(self) -> str:
-        # conda links python3.1 to python3.10.
-        sites = {path.resolve() for path in self.prefix.glob(_SITE_PACKAGES)}
-        others = (self.prefix / name for name in ("bin", "conda-meta", "etc/conda"))
-        return stamp_of_files([*sorted(sites), *others, self.folder / "user"])
+        return stamp_of_files([*(self.prefix / name for name in _WATCHED), self.folder / "user"])
