@@ -12,8 +12,10 @@ from amlio.environments.building.blueprints import Blueprint
 from amlio.environments.contents import contents_of, from_its_own_file
 from amlio.spec import CommandJob
 from amlio.spec.assets import Environment
+from amlio.spec.named import read_definition
 from amlio.spec.records import read_as
 from amlio.syntax.document import load_document
+from amlio.system.home import amlio_home
 from amlio.system.threads import within
 from amlio.vocabulary.references import CURATED_REGISTRY, ENVIRONMENTS, parse_name
 
@@ -69,7 +71,9 @@ def _definition_of(environment: Environment, catalog: Catalog) -> Environment:
 
 
 def _read(path: Path, user: Environment) -> Environment:
-    return read_as(Environment, load_document(path), user.project, user.target)
+    is_from_the_workspace = path.is_relative_to(amlio_home())
+    document = load_document(path) if is_from_the_workspace else read_definition(path).document
+    return read_as(Environment, document, user.project, user.target)
 
 
 def _blueprint_of(definition: Environment) -> Blueprint:
