@@ -17,12 +17,14 @@ from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.run import Cost
 from amlio.cli.base import Command
 from amlio.cli.options import (
+    asset_option,
     datastore_option,
     duration,
     env_option,
     format_option,
     job_options,
     latency_option,
+    naming_options,
 )
 from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
 from amlio.compiler import CommandPlan
@@ -30,8 +32,9 @@ from amlio.diagnostics import AmlioError, count, one_of, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import missing_part
 from amlio.mounts.simulated_store import Shaping
-from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.prepare import prepare
+from amlio.spec import Target, apply_overrides
+from amlio.spec.discovery import load_job_file
 from amlio.system.signals import ending_signals_interrupt
 from amlio.vocabulary.settings import human_size, parse_size
 
@@ -54,7 +57,9 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
 
 @click.command("tune", cls=Command)
 @job_options
+@naming_options
 @datastore_option
+@asset_option
 @env_option
 @latency_option
 @click.option(
@@ -78,7 +83,11 @@ def command(
     job: Path,
     profile: str | None,
     assignments: tuple[str, ...],
+    subscription: str | None,
+    group: str | None,
+    workspace: str | None,
     datastores: dict[str, Path],
+    assets: dict[str, Path],
     env: str | None,
     latency_ms: float,
     bandwidth: float,
@@ -94,19 +103,21 @@ def command(
     Example:
       amlio tune job.yml --latency-ms 10 --write
     """
-    plan, warnings = prepare_file(job, Target.LOCAL, assignments, profile)
+    reporter = Reporter()
+    document = apply_overrides(load_job_file(job), assignments, profile)
+    here = BackendChoice(True, subscription, group, workspace, datastores, assets)
+    catalog = catalog_for(document.base, here, reporter)
+    plan, warnings = prepare(document, Target.LOCAL, catalog.component_file, env)
     print_findings(warnings, sys.stderr)
     if not isinstance(plan, CommandPlan):
         message = f"tune measures command jobs, and this is a {plan.source.type} job"
         raise AmlioError(message, "tune a step as a job of its own")
     if missing := missing_part():
         raise AmlioError(f"tune measures real mounts, and {missing.message}", missing.hint)
-    reporter, shaping = Reporter(), Shaping(latency_ms / 1000, bandwidth)
-    here = BackendChoice(local=True, subscription=None, group=None, workspace=None, datastores={})
-    pythons = Pythons(env, catalog_for(plan.base, here, reporter))
+    shaping, pythons = Shaping(latency_ms / 1000, bandwidth), Pythons(env, catalog)
 
     def measure(variables: Mapping[str, str], timeout: int | None) -> Cost:
-        return run_trial(plan, variables, datastores, shaping, timeout, pythons)
+        return run_trial(plan, variables, datastores, shaping, timeout, pythons, catalog)
 
     def ran(trial: Trial) -> None:
         reporter.note(f"{trial.name}: {trial.runs.error or f'{trial.runs.times[-1]:.2f} s'}")
@@ -114,6 +125,7 @@ def command(
     clear_abandoned()
     with ending_signals_interrupt(), environment_ready(plan, pythons, reporter):
         tuned = Tuner(plan, measure, budget, ran).tune()
+    reporter.note_each(catalog.given.unused())
     store = (
         f"The store was simulated, with {latency_ms:g} ms a request and {human_size(bandwidth)}/s."
     )

@@ -62,6 +62,7 @@ def run_trial(
     shaping: Shaping,
     timeout: int | None,
     pythons: Pythons | None = None,
+    catalog: Catalog | None = None,
 ) -> Cost:
     """`variables` are all of the job's. Its outputs go to a folder that is then removed."""
     folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _Silent()
@@ -74,7 +75,7 @@ def run_trial(
     )
     stores = Datastores({**datastores, _THROWAWAY: folder.scratch / "datastore"})
     files = uploads(plan, Role.CODE, Role.DATA)
-    catalog = Catalog(plan.base, {}, lambda: None, reporter)
+    catalog = catalog or Catalog(plan.base, {}, lambda: None, reporter)
     here = LocalWorkspace(stores, catalog, pythons or Pythons(None, catalog))
     run = Run(folder.name, invocation, files, here, reporter, RunOptions(shaping=shaping))
     try:
