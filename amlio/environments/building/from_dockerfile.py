@@ -246,11 +246,14 @@ def _can_be_imported(run: InstallerRun, search_path: str) -> bool:
     if not run.is_in_last_stage:  # It counts only because a COPY takes its packages.
         return True
     given = {name: each.value for name, each in pip_arguments(run.command.words).options}
-    folder = given.get("--target") or run.command.variables.get("PIP_TARGET")
-    if not folder:
-        return True
     searched = [inside(run.folder, each) for each in search_path.split(":") if each]
-    return inside(run.folder, folder) in searched or "-packages" in folder
+    if target := given.get("--target") or run.command.variables.get("PIP_TARGET"):
+        return inside(run.folder, target) in searched or "-packages" in target
+    if prefix := given.get("--prefix") or run.command.variables.get("PIP_PREFIX"):
+        prefix = inside(run.folder, prefix)
+        is_a_python = re.search(r"^/usr(/local)?$|conda|env", prefix) is not None
+        return is_a_python or any(each.startswith(f"{prefix}/") for each in searched)
+    return True
 
 
 def _portable(variables: Mapping[str, str]) -> dict[str, str]:
