@@ -1,10 +1,9 @@
 """When each command of a RUN runs, as far as `||`, `if` and `case` show it."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
-from amlio.shell import Script, Word, program_words
+from amlio.shell import Script, program_words
 
 
 class Flow(NamedTuple):
@@ -29,10 +28,10 @@ def flows_of(script: Script, start: int, *, exits_on_error: bool) -> list[Flow]:
     """One for each command. `start` is the script's place in its file, which keeps RUNs apart."""
     pairs = zip(_attempts(script, start), _branches(script, start), strict=True)
     flows = [Flow(chain, attempt, branches) for (chain, attempt), branches in pairs]
-    return [
-        flow._replace(is_fatal=_is_fatal(script, flows, index, exits_on_error))
-        for index, flow in enumerate(flows)
-    ]
+    for index in reversed(range(len(flows))):  # Each answer may rest on later ones.
+        is_fatal = _is_fatal(script, flows, index, exits_on_error)
+        flows[index] = flows[index]._replace(is_fatal=is_fatal)
+    return flows
 
 
 def _attempts(script: Script, start: int) -> Iterator[tuple[int, int]]:
@@ -40,7 +39,7 @@ def _attempts(script: Script, start: int) -> Iterator[tuple[int, int]]:
     groups = 0  # The brackets that are open after an `||`.
     for words, joint in zip(script.commands, ["", *script.joints], strict=False):
         groups = max(0, groups - joint.count(")"))
-        if not groups and "||" in joint:
+        if "||" in joint:
             attempt += 1
         elif not groups and (attempt or "&&" not in joint):
             chain, attempt = start + words[0].start, 0
@@ -70,10 +69,7 @@ def _is_fatal(script: Script, flows: list[Flow], index: int, exits_on_error: boo
     for later in range(index + 1, len(flows)):
         joint = script.joints[later - 1].strip("()\n")
         if joint == "||":
-            fallback = takewhile(lambda each: flows[each].attempt, range(later, len(flows)))
-            last = max(fallback, default=later)
-            is_only_fallback = flows[last].attempt == flows[later].attempt
-            return is_only_fallback and any(map(_fails, script.commands[later : last + 1]))
+            return _fails_too(script, flows, later)
         if joint == "&&":
             exits_on_error = False  # `set -e` passes over all but the last of such a list.
         elif script.commands[later][0].value != "}":
@@ -81,6 +77,14 @@ def _is_fatal(script: Script, flows: list[Flow], index: int, exits_on_error: boo
     return True
 
 
-def _fails(words: list[Word]) -> bool:
-    values = [word.value for word in program_words(words)]
-    return values[:1] == ["false"] or (values[:1] == ["exit"] and values[1:] != ["0"])
+def _fails_too(script: Script, flows: list[Flow], first: int) -> bool:
+    """Whether the fallback that starts at a command only passes the failure on."""
+    for words, flow in zip(script.commands[first:], flows[first:], strict=True):
+        if flow.attempt != flows[first].attempt:
+            break
+        values = [word.value for word in program_words(words)]
+        if values[:1] == ["exit"]:
+            return values[1:] != ["0"]
+        if values == ["false"]:
+            return flow.is_fatal
+    return False
