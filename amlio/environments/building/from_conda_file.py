@@ -84,6 +84,15 @@ def _text(file: CondaFile, entry: Any, *route: Any) -> str:
     return re.sub(r"(^|\s)#.*", "", entry).strip()
 
 
+def _is_a_local_main_index(option: PipOption) -> bool:
+    is_a_variable = option.value.startswith("$")
+    return (
+        option.name in ("--index-url", "--pypi-url")
+        and is_local(option.value)
+        and not is_a_variable
+    )
+
+
 def _is_a_local_place(option: PipOption) -> bool:
     """pip passes over such a place if it is not there, and then looks in the others."""
     return option.name in ("--find-links", "--extra-index-url") and is_local(option.value)
@@ -101,7 +110,7 @@ def _without_local_places(line: str, place: Place) -> str:
 def _refuse_local_files(contents: Contents) -> None:
     named = [(each.location, each.at) for each in contents.pip if each.location]
     for option in contents.pip_options:
-        if option.name in ("--requirement", "--constraint", "--index-url", "--pypi-url"):
+        if option.name in ("--requirement", "--constraint") or _is_a_local_main_index(option):
             named.append((option.value, option.at))
     for location, place in named:
         if is_local(location):
