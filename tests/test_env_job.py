@@ -13,7 +13,12 @@ import psutil
 import pytest
 import yaml
 
+from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.pythons import Pythons
+from amlio.diagnostics.reporter import QuietReporter
+from amlio.environments.building.blueprints import PipRun
+from amlio.environments.building.builds import Build
+from amlio.environments.building.pip import _reason, _with_lines
 from amlio.prepare import prepare_file
 from amlio.spec import Target
 from tests.support.cli import AMLIO, amlio, job_file, tree, wait_until, write
@@ -137,6 +142,12 @@ def test_what_a_job_changes_does_not_reach_the_next(server, home):
     before = fingerprint()
     conda_job(PYTHON, "library=1.0", command=show, name="2")  # It shares the download.
     assert run(file="job2.yml").stdout.startswith("from conda\n")
+    (untouched,) = (build for build in map(Build, builds(home)) if build.load())
+    for name in ("lib/left.so", "share/left"):
+        write(untouched.prefix / name)
+        assert not untouched.load()
+        (untouched.prefix / name).unlink()
+        assert untouched.load()
     second = run()
     assert second.stdout.startswith("from conda\n") and "has changed since" in second.stderr
     assert len(builds(home)) == 2 and fingerprint() == before
@@ -158,10 +169,15 @@ def test_conda_fails_with_its_reason_and_says_what_it_cannot_reach(server, home)
     assert os.listdir(home / "environments") == ["downloads"]
 
     server.statuses["/main"] = 403
+    server.logins["/conda-forge"] = "me:hunter2secret"
+    mirror = server.url.replace("//", "//me:hunter2secret@")
+    write(Path.home() / ".condarc", f"custom_channels: {{conda-forge: '{mirror}'}}")
     conda_job(PYTHON, "defaults::library")
     for _ in range(2):  # Also when it comes from the cache.
         result = run()
         assert result.status == 0 and result.stderr.count("conda-forge stood in") == 1
+        assert "when this environment was built" in result.stderr and "amlio clean" in result.stderr
+    assert [name for name, content in tree(home).items() if b"hunter2secret" in content] == []
     result = run("--set", "command=python -c 'import yaml'", "--format", "json")
     assert result.json["diagnosis"][0]["fix"].lower() == "add pyyaml to conda.yml"
 
@@ -208,6 +224,7 @@ def test_what_would_stop_docker_stops_only_a_run_in_the_jobs_environment(home):
     result = run()
     assert result.status == 1 and "[missing-in-build]" in result.stderr and not home.exists()
     assert amlio("submit", "job.yml", "--local").status == 0
+    assert "[missing-in-build]" in amlio("tune", "job.yml", "--env", "job").stderr
 
 
 def blueprint_of(*lines):
@@ -257,6 +274,111 @@ def test_the_blueprints_of_dockerfiles(registries):  # noqa: F811
 
 
 @pytest.mark.parametrize(
+    ("script", "runs", "note"),
+    [  # A run is its requirement, the failures that it waits for, and `!` if it must succeed.
+        ("PIP a || PIP b || PIP c", "a0 b1 c2!", ""),
+        ("PIP a || (PIP b && PIP c) && PIP d", "a0 b1! c1! d0!", ""),
+        ("PIP a || exit 1", "a0!", ""),
+        ("PIP a || { echo no; exit 1; }; PIP b", "a0! b0!", ""),
+        ("PIP a || (PIP b || exit 1)", "a0 b1!", ""),
+        ("PIP a || (echo no && false); PIP b || false", "a0 b0!", ""),
+        ("PIP a || exit 0", "a0", ""),
+        ("(rm x || true) && PIP a; PIP b", "a0 b0!", ""),
+        ("(rm x || true) && PIP a && PIP b", "a0! b0!", ""),
+        ("set -e; PIP a; PIP b | cat; PIP c || true", "a0! b0 c0", ""),
+        ("sh -c 'PIP a || PIP b'", "a0 b1!", ""),
+        ("PIP /absent.whl || PIP b", "b0!", "'/absent.whl', which is not copied"),
+        ("which a || PIP a", "a0", "cannot tell whether Docker runs 'pip install a'"),
+        ("conda install a || PIP a", "", "left out of context/Dockerfile: 'pip install a'"),
+        ("PIP a || conda install a", "a0", "Dockerfile: 'conda install a'"),
+        ("if x; then PIP a; else PIP b; fi; PIP c", "a0 c0!", "Dockerfile: 'pip install b'"),
+        ("case $X in x) PIP a;; *) PIP b;; esac", "a0", "whether Docker runs 'pip install a'"),
+        (". ./install.sh && . /v/bin/activate", "", "'. ./install.sh' on line 2"),
+        ("PIP --prefix /usr/local a && PIP --prefix /x b", "a0!", "'pip install --prefix /x b'"),
+        ("PIP --target /x a", "", "'pip install --target /x a' on line 2"),
+    ],
+)
+def test_which_installs_of_a_script_count(script, runs, note):
+    blueprint = blueprint_of("FROM python:3.11", "RUN " + script.replace("PIP", "pip install"))
+    found = [f"{each.lines[0]}{each.attempt}{'!' * each.is_essential}" for each in blueprint.pip]
+    assert " ".join(found) == runs
+    assert note in "\n".join(blueprint.notes)
+
+
+def test_a_dockerfiles_variables():
+    write("context/c.txt", "a<2\n")
+    write("context/r.txt", "a==${V}\n")
+    blueprint = blueprint_of(
+        "FROM python:3.11",
+        "ENV PATH_TO_DATA=data PYTHONPATH=/x PIP_USER=1 PIP_CONSTRAINT=c.txt V=1",
+        "COPY . .",
+        "RUN pip install --target /x -r r.txt",
+    )
+    assert blueprint.variables["PATH_TO_DATA"] == "data"
+    assert blueprint.pip[0][:4] == (["a==${V}"], [], ["a<2"], {"PATH_TO_DATA": "data", "V": "1"})
+
+
+def test_a_fallback_runs_only_after_a_failure(server, monkeypatch):
+    server.wheel("tool", "2.0", files={"tool.py": "VALUE = 'fallback'\n"})
+    monkeypatch.setenv("V", "1.0")  # Azure's build would not have it.
+    write("context/r.txt", "tool==${V}\n")
+    docker_job(
+        "FROM python:3.11",
+        "COPY r.txt .",
+        "RUN pip install -r r.txt || pip install tool==2.0 || pip install tool==1.0",
+        command="python -c 'import tool; print(tool.VALUE)'",
+    )
+    result = run()
+    assert result.stdout.startswith("fallback\n"), result.stderr
+    assert "${V} stays as it is" in result.stderr and "of /dev/stdin" not in result.stderr
+
+
+def test_pip_gets_uvs_versions_after_it_gives_up(server):
+    # This pip gives up unless a constraint chooses for it, as an old one may on a hard set.
+    giving_up = (
+        "import sys; 'tool==1.0' in open(sys.argv[-1].partition('=')[2]).read() "
+        "or sys.exit('ERROR: ResolutionImpossible')"
+    )
+    server.conda(
+        "pip", "26.0", "python", channel="conda-forge", files={f"{SITE}/pip.py": giving_up}
+    )
+    docker_job("FROM python:3.11", "RUN pip install tool")
+    result = run()
+    assert result.status == 0 and "the versions that uv found" in result.stderr, result.stderr
+
+
+def test_pips_reason_names_a_requirement_and_not_its_line():
+    said = "ERROR: Cannot install -r /dev/stdin (line 3) and a==1 because they conflict"
+    pip_run = PipRun(["a==1\nb", "needy>1"], [], [], {})
+    assert "Cannot install needy>1 and a==1" in _reason(_with_lines(said, pip_run))
+
+
+def test_the_users_registries_are_in_the_key_and_their_logins_are_not(server, monkeypatch):
+    def key_with(variable, address):
+        monkeypatch.setenv(variable, address)
+        return blueprint_of("FROM python:3.11", "RUN pip install a").key
+
+    for variable in ("PIP_EXTRA_INDEX_URL", "CONDA_CHANNEL_ALIAS"):
+        first = key_with(variable, "http://me:old@127.0.0.1/a")
+        assert first == key_with(variable, "http://me:new@127.0.0.1/a")
+        assert first != key_with(variable, "http://me:new@127.0.0.1/b")
+
+
+def test_a_named_conda_file_has_a_short_name_and_no_local_wheels():
+    pip = ["--no-index -f /wheels", "-f http://127.0.0.1/w", "--extra-index-url file:///i", "a"]
+    write("env/conda.yml", yaml.safe_dump({"dependencies": [{"pip": pip}]}))
+    write("env/named.yml", "name: named\nimage: x\nconda_file: conda.yml\n")
+    write("env/broken.yml", "name: named\nx: [\n")
+    plan, _ = prepare_file(job_file("true", environment="azureml:named@latest"), Target.LOCAL)
+    catalog = Catalog(plan.base, {}, lambda: None, QuietReporter())
+    blueprint = Pythons("job", catalog).for_job(plan.source)._blueprint
+    assert blueprint.source == "env/conda.yml"
+    assert blueprint.pip[0].lines == ["--no-index", pip[1], "", "a"]
+    assert "left out --find-links '/wheels'" in blueprint.notes[0]
+    assert "broken.yml" not in amlio("submit", "job.yml", "--local").stderr
+
+
+@pytest.mark.parametrize(
     ("environment", "message"),
     [
         ({"image": "python:3.11"}, "it is only the image 'python:3.11'"),
@@ -264,6 +386,7 @@ def test_the_blueprints_of_dockerfiles(registries):  # noqa: F811
         ("azureml:absent@latest", "--asset absent=FILE"),
         ({"image": "python:3.11", "conda_file": {"dependencies": ["pip"]}}, "has no conda"),
         ({"image": "x", "conda_file": {"dependencies": [{"pip": ["-r a.txt"]}]}}, "a local path"),
+        ({"image": "x", "conda_file": {"dependencies": [{"pip": ["-i /a"]}]}}, "a local path"),
         ({"image": "x", "conda_file": {"dependencies": "pip"}}, "must be a list"),
     ],
 )
@@ -328,8 +451,8 @@ def test_a_killed_or_canceled_build_harms_nothing_and_clean_spares_a_job(server,
 
 def test_tune_builds_once_before_its_trials(server, mounts):
     write("data/a", "1")
-    inputs = {"d": {"path": "data", "mode": "download"}}
+    inputs = {"d": {"path": "azureml:rows@latest", "mode": "download"}}
     conda_job(PYTHON, "library", command="python -c 'import library' ${{inputs.d}}", inputs=inputs)
-    result = amlio("tune", "job.yml", "--env", "job", "--budget", "0")
+    result = amlio("tune", "job.yml", "--env", "job", "--budget", "0", "--asset", "rows=data")
     assert result.status == 0 and "failed" not in result.stdout, result.stdout
     assert result.stderr.count("building the environment") == 1
