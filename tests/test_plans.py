@@ -273,8 +273,8 @@ class TestAJobThatIsAComponent:
         assert amlio("compile", "job.yml").yaml["component"] == "parts/inner.yml"
         assert tree(run().json["outputs"]["out"])["text1"] == b"start deep\n"
 
-    def test_a_registered_one_is_refused_here(self):
-        self.job({"path": "data"}, component="azureml:inner:1")
+    def test_a_registered_one_that_nothing_defines_is_refused_here(self):
+        self.job({"path": "data"}, component="azureml:unknown:1")
         assert "the job uses a registered component" in run().stderr
 
 

@@ -98,7 +98,7 @@ def _add_experiment(root: Path, experiment_id: str, name: str) -> None:
 
 def _follow_a_move(root: Path) -> None:
     """MLflow's records hold absolute addresses, which are wrong in a store moved or copied."""
-    last_place, here = root / ".amlio-place", root.as_uri()
+    last_place, here = root / ".place", root.as_uri()
     before = last_place.read_text() if last_place.exists() else None
     if before == here:
         return
@@ -122,7 +122,7 @@ def _locked(root: Path) -> Iterator[None]:
     """Jobs that start at once would each make an experiment of the same name."""
     import fcntl
 
-    with (root / ".amlio-lock").open("w") as lock:
+    with (root / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
