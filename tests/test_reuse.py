@@ -66,7 +66,20 @@ def test_is_deterministic_and_force_rerun(parts):
     assert reused("--set", "settings.force_rerun=true") == []
     edit("parts/copy.yml", "name: copy", "name: copy\nis_deterministic: false")
     assert reused() == reused() == []
-    assert "must run again: its component has `is_deterministic: false`" in run("--reuse").stderr
+    assert "must run again: it has `is_deterministic: false`" in run("--reuse").stderr
+
+
+def test_a_step_that_is_written_out_can_say_that_it_is_not_deterministic():
+    pipeline({"a": inline("date", is_deterministic=False)})
+    assert reused() == reused() == []
+
+
+def test_the_jobs_own_python_path_counts():
+    variables = {"PYTHONPATH": str(write("shared/helper.py", "V = 1").parent.absolute())}
+    pipeline({"a": inline("ls", environment_variables=variables)})
+    assert (reused(), reused()) == ([], ["a"])
+    write("shared/helper.py", "V = 2")
+    assert reused() == []
 
 
 def test_a_failed_step_runs_again_after_those_before_it_are_skipped(parts):

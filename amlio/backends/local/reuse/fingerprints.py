@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from amlio.backends.local import inputs
@@ -18,7 +19,8 @@ from amlio.spec import Input
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
 from amlio.spec.search import Search
-from amlio.storage.files import remove_tree
+from amlio.storage.files import files_of, remove_tree
+from amlio.storage.snapshots import for_upload
 from amlio.vocabulary import expressions, locations, modes
 
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
@@ -59,6 +61,7 @@ class Fingerprints:
                 "processes": [job.nodes, job.distribution.spot.value, invocation.timeout],
                 "search": _search(step),
                 "code": self._digests.of_files(children.code[step].files),
+                "imported": self._on_the_python_path(invocation.variables),
                 "environment": self._environment(invocation.plan),
                 "python": children.here.pythons.for_job(invocation.plan.source).fingerprint(),
             }
@@ -81,6 +84,13 @@ class Fingerprints:
             return port.type, port.mode, found.is_file, self._digests.of_files(found.files)
         finally:
             remove_tree(scratch)
+
+    def _on_the_python_path(self, variables: Mapping[str, str]) -> list[str]:
+        """The folders of this machine that the job's own PYTHONPATH adds to its code."""
+        folders = map(Path, variables.get("PYTHONPATH", "").split(os.pathsep))
+        outside = (each for each in folders if each.is_absolute() and each.is_dir())
+        listed = (for_upload(folder, is_component=True) for folder in outside)
+        return [self._digests.of_files(files_of(snapshot)) for snapshot in listed]
 
     def _environment(self, plan: CommandPlan) -> object:
         """As the job states it, with the files that define it."""

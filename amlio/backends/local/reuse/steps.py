@@ -33,7 +33,7 @@ class Reuse:
     def around(self, step: Step, run: StepRun) -> StepRun:
         """What to do in place of `run`, which has not been asked for work yet."""
         if not _is_deterministic(step):
-            self._say_why_not(step, "its component has `is_deterministic: false`")
+            self._say_why_not(step, "it has `is_deterministic: false`")
             return run
         try:
             fingerprint = self._fingerprints.of(step)
@@ -58,9 +58,12 @@ class Reuse:
 
 
 def _is_deterministic(step: Step) -> bool:
-    """What a pipeline component says holds for all of its steps."""
-    holders = (each.definition or each.node for each in step.lineage())
-    return all(holder.at("is_deterministic").value is not False for holder in holders)
+    """What a pipeline component says holds for all of its steps.
+
+    Azure ML takes the key only in a component, but on a step it is clear what is meant.
+    """
+    holders = [part for each in step.lineage() for part in (each.node, each.definition)]
+    return all(each is None or each.at("is_deterministic").written is not False for each in holders)
 
 
 def _is_forced_to_run(step: Step) -> bool:
