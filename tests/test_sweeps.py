@@ -122,6 +122,13 @@ class TestRanking:
         record = json.loads((home / "assets/data/own/1.json").read_text())
         assert str(home / record["path"]) == result.json["outputs"]["own"]
 
+    def test_what_an_earlier_sweep_left_at_the_path_is_named(self, home):
+        write(home / "datastores/store/best/old")
+        outputs = {"o": {"path": "azureml://datastores/store/paths/best/"}}
+        result = judged("log loss 1; touch ${{outputs.o}}/new", 1, outputs=outputs)
+        assert "output o also holds 1 earlier file, such as 'old'; put ${{name}}" in result.stderr
+        assert sorted(tree(home / "datastores/store/best")) == ["new", "old"]
+
     def test_a_file_output_keeps_its_name_in_each_trial(self, home):
         weights = {"type": "uri_file", "path": "azureml://datastores/store/paths/w.npy"}
         command = f"log loss {A}; echo {A} $(basename ${{{{outputs.w}}}}) > ${{{{outputs.w}}}}"

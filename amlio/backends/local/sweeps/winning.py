@@ -1,14 +1,17 @@
 """Keeps the outputs of a sweep's trials apart, and makes one trial's those of the sweep."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from amlio.backends.local import outputs
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.outputs import Placed
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.run import Run
+from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output, Source
+from amlio.storage.snapshots import everything
 from amlio.system.signals import interrupts_held
 from amlio.vocabulary import expressions, locations
 
@@ -34,6 +37,7 @@ def publish(
         for own in winner.outputs:
             placed = outputs.place(wanted[own.port.name], winner.folder, datastores)
             if placed.destination != own.destination:
+                _note_what_stays(placed, own.destination, reporter)
                 publication.stage(placed._replace(written_at=own.destination))
             published.append(placed)
         with interrupts_held():
@@ -41,3 +45,17 @@ def publish(
             named = [placed for placed in published if placed.port.asset_name]
             outputs.register(named, winner.folder, reporter)
     return tuple(published)
+
+
+def _note_what_stays(placed: Placed, trials_own: Path, reporter: Reporter) -> None:
+    """amlio removes nothing at a path of the user's, so the output may hold an earlier sweep's."""
+    if not placed.destination.is_dir():
+        return
+    others = sorted(
+        everything(placed.destination).files.keys() - everything(trials_own).files.keys()
+    )
+    if others:
+        reporter.note(
+            f"output {placed.port.name} also holds {count(len(others), 'earlier file')}, such as "
+            f"{shown(others[0])}; put ${{{{name}}}} in its `path` to keep runs apart"
+        )
