@@ -14,6 +14,7 @@ import yaml
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.own_tracking import what_sets_an_address
 from amlio.backends.local.tracking import start_run, why_metrics_are_unread
+from amlio.backends.shown_inputs import shown_inputs
 from amlio.backends.tracking import server
 from amlio.backends.tracking.addresses import store_at
 from amlio.backends.tracking.file_runs import open_experiment
@@ -329,3 +330,9 @@ def test_a_job_on_azure_shows_its_inputs_and_metrics(workspace, monkeypatch):
     assert asked == [(f"/mlflow/v2.0{ROOT}/api/2.0/mlflow/runs/get?run_id=j", "Bearer")]
     refused = amlio("status", "j", *FLAGS)
     assert refused.status == 0 and "no metrics are shown" in refused.stderr
+
+
+def test_an_input_that_may_be_a_password_is_starred():
+    hidden = dict.fromkeys(("pwd", "openai_key", "credentials", "pat"), "Zx81kqpw1")
+    plain = {"sort_key": "column_2024", "key": "date", "model": "resnet50v2", "pat": "a/b1/*.csv"}
+    assert set(shown_inputs(hidden).values()) == {"********"} and shown_inputs(plain) == plain
