@@ -169,7 +169,7 @@ def test_a_misspelt_module_of_a_local_package():
 
 def test_additional_includes_stand_at_the_top_of_the_code():
     write("common/tools.py", "import nothing_installs_this\n")
-    write("src/train.py", "import common.tools\n")
+    write("src/train.py", "import common.tools\nfrom common import tools\n")
     component = (
         "name: c\ncode: src\ncommand: python train.py\nenvironment: {image: 'python:3.11'}\n"
     )
