@@ -10,7 +10,13 @@ from amlio.api.findings import warn
 from amlio.api.overrides import Overrides, overridden
 from amlio.api.scratch import Scratch
 from amlio.backends import JobResult
-from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
+from amlio.backends.choosing import (
+    MOST_AT_ONCE,
+    BackendChoice,
+    LocalChoices,
+    backend_for,
+    catalog_for,
+)
 from amlio.compiler import Plan
 from amlio.diagnostics import Finding, InvalidJob, UsageError, shown
 from amlio.diagnostics.reporter import Reporter
@@ -21,8 +27,6 @@ from amlio.vetting import vet
 
 if TYPE_CHECKING:
     from azure.ai.ml.entities import Job
-
-_MOST_AT_ONCE = 256
 
 
 def submit(
@@ -95,9 +99,9 @@ def _check_local_options(env: object, parallel: object, reuse: object) -> None:
     if env is not None and (env == "" or not isinstance(env, str | os.PathLike)):
         hint = 'write env="job", or the path of an interpreter or an environment'
         raise UsageError(f"`env` cannot be {shown(env)}", hint)
-    is_count = type(parallel) is int and 1 <= parallel <= _MOST_AT_ONCE
+    is_count = type(parallel) is int and 1 <= parallel <= MOST_AT_ONCE
     if parallel is not None and not is_count:
-        hint = f"give the most steps or trials to run at once, from 1 to {_MOST_AT_ONCE}"
+        hint = f"give the most steps or trials to run at once, from 1 to {MOST_AT_ONCE}"
         raise UsageError(f"`parallel` cannot be {shown(parallel)}", hint)
     if not isinstance(reuse, bool):
         raise UsageError(f"`reuse` cannot be {shown(reuse)}", "write True or False")

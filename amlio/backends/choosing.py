@@ -12,6 +12,9 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Target
 from amlio.workspace.locating import NoWorkspace, Workspace, find_workspace
 
+MOST_AT_ONCE = 256
+"""The limit of `parallel`."""
+
 
 class BackendChoice(NamedTuple):
     local: bool

@@ -6,7 +6,13 @@ from pathlib import Path
 import click
 
 from amlio.backends import JobResult, Request
-from amlio.backends.choosing import BackendChoice, LocalChoices, backend_for, catalog_for
+from amlio.backends.choosing import (
+    MOST_AT_ONCE,
+    BackendChoice,
+    LocalChoices,
+    backend_for,
+    catalog_for,
+)
 from amlio.cli.base import Command
 from amlio.cli.jobs import as_json, summarise
 from amlio.cli.options import (
@@ -64,7 +70,7 @@ _LISTED = 10
 )
 @click.option(
     "--parallel",
-    type=click.IntRange(1, 256),
+    type=click.IntRange(1, MOST_AT_ONCE),
     metavar="N",
     help="On this machine, run up to N independent steps or trials at once.",
 )
