@@ -1,18 +1,15 @@
 """`submit(overrides=...)`: what `--set` does, with Python's values."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from amlio.api.values import plain
 from amlio.diagnostics import Route, UsageError, shown
-from amlio.spec import apply_overrides
+from amlio.spec.overrides import Typed, apply_overrides
 from amlio.spec.shapes import is_bound
 from amlio.syntax.document import Document
-from amlio.syntax.secret_values import remember_values
-from amlio.syntax.trees import updated, value_at
+from amlio.syntax.trees import value_at
 
 Overrides = Mapping[str, object] | Sequence[str]
 _EXAMPLE = 'for example: overrides={"inputs.epochs": 5}'
@@ -24,18 +21,11 @@ def overridden(document: Document, overrides: Overrides, profile: str | None) ->
         raise UsageError("`overrides` takes a dict, or a list of KEY=VALUE texts", _EXAMPLE)
     if not isinstance(overrides, Mapping):
         return apply_overrides(document, overrides, profile)
-
     values = [_for_a_file(key, value, document) for key, value in overrides.items()]
-    # As text, they find their places and have their keys checked. Then the real values go in.
-    result = apply_overrides(document, [f"{key}={_as_text(value)}" for key, value in values])
-    data = document.data
-    for route, position in sorted(result.overrides.items(), key=lambda item: item[1].line):
-        data = updated(data, {route: values[position.line - 1][1]})
-    remember_values(data)
-    return apply_overrides(replace(result, data=data), profile=profile)
+    return apply_overrides(document, values, profile)
 
 
-def _for_a_file(key: str, value: object, document: Document) -> tuple[str, Any]:
+def _for_a_file(key: str, value: object, document: Document) -> Typed:
     """The key and the value as a job file would have them."""
     if "=" in key:
         raise UsageError(f"the key {shown(key)} of `overrides` has a `=`", _EXAMPLE)
@@ -48,7 +38,7 @@ def _for_a_file(key: str, value: object, document: Document) -> tuple[str, Any]:
             value = {"type": "uri_file" if os.path.isfile(value) else "uri_folder", "path": value}
         else:
             value = os.fspath(value)  # The input is a literal.
-    return key, _as_data(key, value)
+    return Typed(key, _as_data(key, value))
 
 
 def _as_data(key: str, value: Any) -> Any:
@@ -67,7 +57,3 @@ def _as_data(key: str, value: Any) -> Any:
         message = f"the override {shown(key)} has a {type(value).__name__}, which a job cannot hold"
         raise UsageError(message, "give it text, a number, a path, an Input, a list or a dict")
     return plain(value)
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

@@ -1,9 +1,10 @@
 """`--set KEY=VALUE` and `--profile`: changes to a job that come from outside its file."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
 from amlio.diagnostics.secrets import remember_those_in
@@ -16,20 +17,33 @@ from amlio.vocabulary.settings import SETTINGS
 _INDEXED = re.compile(r"\[(\d+)\]")
 
 
+class Typed(NamedTuple):
+    """An assignment whose value is taken as it is, and not read from text."""
+
+    key: str
+    value: Any
+
+    def __str__(self) -> str:
+        text = self.value if isinstance(self.value, str) else json.dumps(self.value)
+        return f"{self.key}={text}"
+
+
 def apply_overrides(
-    document: Document, assignments: Sequence[str] = (), profile: str | None = None
+    document: Document, assignments: Sequence[str | Typed] = (), profile: str | None = None
 ) -> Document:
     data, overrides, added = document.data, dict(document.overrides), dict(document.added)
-    for assignment in assignments:
-        remember_those_in(assignment)
-    for number, assignment in enumerate(assignments, start=1):
+    for given in assignments:
+        remember_those_in(str(given))
+    for number, given in enumerate(assignments, start=1):
+        assignment = str(given)
         key, equals, text = assignment.partition("=")
         if not equals or not all(key.split(".")):
             message = f"--set takes KEY=VALUE, not {shown(assignment)}"
             raise UsageError(message, "for example: --set inputs.epochs=5")
         position = Position("--set", number, 1, len(assignment), assignment)
         route = _route(data, key, position)
-        value = read_value(text, route, value_at(data, route))
+        old = value_at(data, route)
+        value = given.value if isinstance(given, Typed) else read_value(text, route, old)
         if absent := _first_absent(document.data, route):
             added[absent] = position
         _keep_data_input(data, route, value, position)
