@@ -123,7 +123,6 @@ def test_models_tables_and_remote_paths():
 
 def test_a_job_that_needs_no_name_searches_nothing():
     write("broken.yml", "name: rides\npath: [")
-    write("env.yml", "name: env\nimage: [")
     job_file("echo ${{inputs.d}}", inputs={"d": {"path": "azureml:rides:1", "mode": "direct"}})
     result = local()
     assert result.stdout == "azureml:rides:1\n" and "skipped" not in result.stderr
@@ -147,6 +146,52 @@ def test_where_the_repository_begins_and_what_it_leaves_out(monkeypatch):
     assert found() == "e.yml"  # Without git, the current folder.
     write("repo/.git/HEAD")
     assert found() == "repo/envs/e.yml"
+
+
+def test_other_repositories_and_ignored_files_lose_to_the_projects_own():
+    write(".git/HEAD")
+    write(".gitignore", "*.local.yml\nscratch/")
+    write(".gitmodules", '[submodule "a"]\n\tpath = shared parts\n[submodule "b"]\n\tpath = .\n')
+    write("shared parts/.git", "gitdir: ../.git/modules/a")
+    write("vendor/x/.git/HEAD")
+    files = {
+        "train": ("own.yml", "own.local.yml", "vendor/x/a.yml", "shared parts/a.yml"),
+        "shared": ("shared parts/b.yml", "vendor/x/b.yml"),
+        "foreign": ("vendor/x/c.yml",),
+        "draft": ("scratch/d.yml",),
+    }
+    for name, paths in files.items():
+        for version, path in enumerate(paths):
+            write(path, f"name: {name}\nversion: {version}\nimage: a/b:{version}")
+
+    def found(name, job_folder="."):
+        file = catalog(job_folder).environment_file(f"azureml:{name}@latest")
+        return file and os.path.relpath(file)
+
+    assert list(map(found, files)) == ["own.yml", "shared parts/b.yml", None, None]
+    assert found("draft", "scratch") == "scratch/d.yml"
+
+
+def test_a_given_yaml_file_counts_as_what_it_is_whatever_its_name():
+    data("assets", "defined")
+    data("sample", "sample", name="other")
+    write("conda.yml", CONDA)
+    write("model.yml", "name: rides\ntype: custom_model\npath: sample")
+    write("wrapped.yml", "type: uri_file\npath: conda.yml")
+    expected = {
+        "sample/data.yml": "sample\n",
+        "conda.yml": "defined\n",
+        "model.yml": "defined\n",
+        "wrapped.yml": CONDA,
+    }
+    for number, text in enumerate(("path: a", "{name: a, type: csv, path: b}", f"{CONDA}lr: 1")):
+        write(f"{number}.yml", text)
+        expected[f"{number}.yml"] = text
+    reading("azureml:rides@latest")
+    for file, text in expected.items():
+        result = local("--asset", f"rides={file}")
+        assert result.stdout.strip() == text.strip()
+        assert ("so it is not azureml:rides" in result.stderr) == (text == "defined\n")
 
 
 def test_environment_files():

@@ -10,7 +10,11 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.spec.assets import IMAGE_WITH_CONDA
 from amlio.spec.discovery import asset_kinds
 from amlio.spec.named import Definition, read_definition
-from amlio.vocabulary.references import COMPONENTS, DATA, ENVIRONMENTS, MODELS, Name
+from amlio.syntax.document import Document
+from amlio.vocabulary.modes import DATA_TYPES
+from amlio.vocabulary.references import DATA, ENVIRONMENTS, MODELS, Name
+
+_CONDA_KEYS = {"name", "channels", "dependencies", "prefix", "variables"}
 
 
 class Given:
@@ -35,9 +39,13 @@ class Given:
         flag = f"--asset {key}={path}"
         if not os.path.exists(path):
             raise AmlioError(f"{flag} names no file or folder", "check the path")
-        found = _as_data(name, path) if name.kind in (DATA, MODELS) else _as_definition(name, path)
+        is_data = name.kind in (DATA, MODELS)
+        found = _as_data(name, path) if is_data else _as_definition(name, path)
         if found is None:  # Assets of different kinds may share a name.
-            self._reporter.note_once(f"{flag} is no {name.noun}, so it is not {name.written()}")
+            line = f"{flag} is no {name.noun}, so it is not {name.written()}"
+            if is_data:
+                line += "; if it is meant to be, give a YAML file that has it as its `path`"
+            self._reporter.note_once(line)
             return None
         self._used.add(key)
         self._reporter.note_once(f"{name.written()} is taken from {flag}")
@@ -59,17 +67,27 @@ def _is_yaml(path: Path) -> bool:
 
 
 def _as_data(name: Name, path: Path) -> Definition | Path | None:
-    """A YAML file is the data itself, unless it defines something of that name."""
+    """A YAML file is the data itself, unless it describes an asset, under whichever name."""
     try:
         definition = read_definition(path) if _is_yaml(path) else None
     except InvalidJob:
         definition = None
-    if definition and definition.defines(name):
-        return definition
-    others = (name._replace(kind=kind) for kind in (COMPONENTS, ENVIRONMENTS))
-    if definition and any(map(definition.defines, others)):
-        return None
-    return path.resolve()
+    kinds = _kinds_described(definition.document) if definition else ()
+    if not kinds:
+        return path.resolve()
+    return definition if name.kind in kinds else None
+
+
+def _kinds_described(document: Document) -> tuple[str, ...]:
+    """Settings that merely have a `path` or `dependencies` describe no asset."""
+    data = document.data
+    if isinstance(data.get("dependencies"), list) and data.keys() <= _CONDA_KEYS:
+        return (ENVIRONMENTS,)
+    kinds = asset_kinds(document)
+    if DATA not in kinds or "$schema" in data:
+        return kinds
+    is_evident = str(data["type"]).lower() in DATA_TYPES if "type" in data else "name" in data
+    return kinds if is_evident else ()
 
 
 def _as_definition(name: Name, path: Path) -> Definition | None:

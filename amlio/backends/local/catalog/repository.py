@@ -3,11 +3,12 @@
 import json
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from amlio.backends.local.catalog.searching import own_yaml_files, repository_root
+from amlio.backends.local.catalog.searching import own_yaml_files, repository_root, submodules
 from amlio.diagnostics import InvalidJob, closest
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.named import Definition, read_definition
@@ -33,8 +34,12 @@ class Repository:
         """Of all its versions. Microsoft's own registry is not filled from a user's files."""
         if name.registry == CURATED_REGISTRY:
             return []
+        own = self._defining(name, self._files_by_name)
+        return own or self._defining(name, self._files_of_submodules)
+
+    def _defining(self, name: Name, files_by_name: dict[str, list[Path]]) -> list[Definition]:
         found = []
-        for path in self._files_by_name.get(name.name, ()):
+        for path in files_by_name.get(name.name, ()):
             try:
                 definition = read_definition(path)
             except InvalidJob as error:
@@ -51,10 +56,18 @@ class Repository:
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[Path]]:
+        return self._by_name([self.root])
+
+    @cached_property
+    def _files_of_submodules(self) -> dict[str, list[Path]]:
+        return self._by_name(submodules(self.root))
+
+    def _by_name(self, roots: Iterable[Path]) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
-        for path in own_yaml_files(self.root, self._job_folder):
-            for name in _names_in(path):
-                files.setdefault(name, []).append(path)
+        for root in roots:
+            for path in own_yaml_files(root, self._job_folder):
+                for name in _names_in(path):
+                    files.setdefault(name, []).append(path)
         return files
 
 

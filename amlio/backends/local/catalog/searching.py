@@ -1,6 +1,7 @@
 """Which folders count as a job's repository."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from amlio.compiler.generated import FILES_FOLDER
 from amlio.spec.discovery import yaml_files
+from amlio.spec.local_paths import resolve_local
 from amlio.system.home import amlio_home
 from amlio.system.ignoring import patterns_in
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _COPIES_AND_RECORDS = (FILES_FOLDER, ".ipynb_checkpoints", "mlruns")
+_SUBMODULE_PATH = re.compile(r'^\s*path\s*=\s*"?(.+?)"?\s*$', re.M)
 
 
 def repository_root(job_folder: Path) -> Path:
@@ -32,14 +35,15 @@ def repository_root(job_folder: Path) -> Path:
 
 
 def own_yaml_files(root: Path, job_folder: Path) -> Iterator[Path]:
-    """Without those in environments, in amlio's home, and in folders that git ignores."""
+    """Without those in environments, amlio's home and other repositories, or that git ignores."""
     home, gitignore_in = Path(os.path.realpath(amlio_home())), cache(_gitignore_in)
 
-    def is_ignored(folder: Path) -> bool:
+    @cache
+    def is_ignored(path: Path, ending: str = "") -> bool:
         """As in git, the nearest .gitignore that has a pattern for it decides."""
-        for above in folder.parents[: len(folder.parts) - len(root.parts)]:
+        for above in path.parents[: len(path.parts) - len(root.parts)]:
             if spec := gitignore_in(above):
-                verdict = spec.check_file(f"{folder.relative_to(above).as_posix()}/").include
+                verdict = spec.check_file(path.relative_to(above).as_posix() + ending).include
                 if verdict is not None:
                     return verdict
         return False
@@ -49,9 +53,26 @@ def own_yaml_files(root: Path, job_folder: Path) -> Iterator[Path]:
             return False
         if folder == home or folder.name in _COPIES_AND_RECORDS:
             return True
-        return os.path.isdir(folder / "conda-meta") or is_ignored(folder)
+        is_foreign = os.path.isdir(folder / "conda-meta") or os.path.exists(folder / ".git")
+        return is_foreign or is_ignored(folder, "/")
 
-    return yaml_files(root, is_skipped)
+    for file in yaml_files(root, is_skipped):
+        # An ignored folder is searched only if it holds the job, and then its files count.
+        if not is_ignored(file) or is_ignored(file.parent, "/"):
+            yield file
+
+
+def submodules(root: Path) -> Iterator[Path]:
+    """The folders that `.gitmodules` lists, and their own submodules."""
+    try:
+        listed = (root / ".gitmodules").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return
+    for path in _SUBMODULE_PATH.findall(listed):
+        folder = resolve_local(root, path)
+        if root in folder.parents:
+            yield folder
+            yield from submodules(folder)
 
 
 def _gitignore_in(folder: Path) -> "GitIgnoreSpec | None":
