@@ -11,10 +11,11 @@ from azure.ai.ml.parallel import RunFunction, parallel_run_function
 
 import amlio
 from amlio import AmlioError, InvalidJob
+from amlio.api.components import unchanged_file
 from tests.support.cli import amlio as command_line
 from tests.support.cli import tree, write
 from tests.support.pipelines import BLOCKS, COMPONENT
-from tests.support.python_jobs import WHERE, both_requests
+from tests.support.python_jobs import WHERE, both_requests, request_of
 
 pytestmark = pytest.mark.filterwarnings("error::amlio.JobWarning")
 
@@ -277,6 +278,92 @@ def test_inputs_without_a_value_are_not_overlooked(copy):
     for job in (chain(copy), copy(data="data")):
         with pytest.raises(InvalidJob, match=r"misspelt-override(?s:.*)mean 'inputs\.extra'"):
             amlio.submit(job, local=True, overrides={"inputs.extras": "x"})
+
+
+SAY = """
+name: say
+code: src
+command: echo $(cat word) V=$V W=$W $[[${{inputs.w}}]]
+environment: {image: x}
+environment_variables: {V: file}
+inputs: {w: {type: string, optional: true}}
+"""
+SAY_INSIDE = """
+name: inside
+type: pipeline
+inputs: {w: {type: string}}
+jobs: {deep: {component: say.yml, inputs: {w: "${{parent.inputs.w}}"}}}
+"""
+
+
+@pytest.fixture
+def say(sandbox):
+    write("say/src/word", "old")
+    write("say/say.yml", SAY)
+    write("say/inside.yml", SAY_INSIDE)
+    return load_component("say/say.yml")
+
+
+def said_here(job, capfd):
+    """The lines that the steps print, and amlio's notes."""
+    capfd.readouterr()
+    assert amlio.submit(job, local=True).status == "Completed"
+    out, err = capfd.readouterr()
+    return sorted(out.splitlines()), err
+
+
+def test_steps_have_the_variables_and_absent_inputs_that_azure_gets(say, workspace, client, capfd):
+    assigned, loaded = load_component("say/say.yml"), load_component("say/inside.yml")
+    assigned.environment_variables = {"V": "object", "W": "object"}
+
+    @dsl.pipeline
+    def inner(w: str = None):  # noqa: RUF013
+        deep = assigned(w=w)
+        deep.environment_variables = {"W": "step"}
+
+    @pipeline
+    def outer(w: str = None):  # noqa: RUF013
+        plain = say()  # noqa: F841
+        inner(w=w)
+        loaded(w=w)
+
+    lines, notes = said_here(outer(), capfd)
+    assert lines == ["old V= W=", "old V= W=", "old V= W=step"]
+    assert "step 'plain' runs without 'V':" in notes and "step 'deep' runs without 'V':" in notes
+    ours, stock = both_requests(outer(), workspace, client)
+    assert ours == stock and "'V'" not in str(ours) and "{'W': 'step'}" in str(ours)
+    assert "step 'plain' runs without 'V':" in capfd.readouterr().err
+
+
+def test_a_changed_build_context_counts_though_the_sdk_does_not_dump_it():
+    write("image/Dockerfile", "FROM python")
+    write("c.yml", "{name: c, command: ls, environment: {build: {path: image}}}")
+    component = load_component("c.yml")
+    assert unchanged_file(component, local=False) == Path("c.yml").absolute()
+    component.environment.path = Path("other").absolute()
+    assert unchanged_file(component, local=False) is None
+
+
+@pytest.mark.usefixtures("store")
+def test_components_that_the_sdk_has_sent_still_use_the_files(say, workspace, client, capfd):
+    loaded, data = load_component("say/inside.yml"), Input(path="say/src")
+    say.command += " changed"
+
+    @pipeline
+    def both(data=None):
+        say()
+        loaded(w="deep")
+
+    client.jobs.create_or_update(both(data))
+    write("say/src/word", "new")
+    lines, notes = said_here(both(), capfd)
+    assert lines == ["new V= W= changed", "new V= W= deep"]
+    assert "component 'say', so they are taken from say/say.yml again" in notes
+    assert "earlier upload" not in notes and "component's environment" not in notes
+    assert said_here(say(), capfd)[0] == ["new V=file W= changed"]
+    name = amlio.submit(both(data), **WHERE, check_workspace=False).name
+    assert str(request_of(name, workspace)).count("{'word': b'new") == 2
+    assert "the job has an earlier upload by MLClient as input 'data'" in capfd.readouterr().err
 
 
 FILE = """

@@ -25,6 +25,7 @@ from amlio.api.internals import (
 )
 from amlio.api.profiled_steps import CALL_AGAIN, ProfiledStep
 from amlio.api.scratch import Scratch
+from amlio.api.uploads import restored
 from amlio.api.values import plain, without_empty, without_none
 from amlio.diagnostics import Route, shown
 from amlio.spec.ports import PATH_KEYS
@@ -100,7 +101,7 @@ def refuse_late_keys(step: Any) -> None:
 
 
 def _component(job: Command | Sweep) -> CommandComponent:
-    component = component_of(job)
+    component = restored(component_of(job))
     if not isinstance(component, CommandComponent):
         raise refusal(
             "job-type",
@@ -120,7 +121,9 @@ def _settings(job: Command, component: CommandComponent) -> dict[str, Any]:
         inherited = component.environment_variables or {}
         stock.environment_variables = inherited | (job.environment_variables or {})
         stock.resources = _resources(job, component)
-    environment = documents.environment_fields(job.environment or component.environment)
+    # A step starts with its component's environment, which may have been an upload by then.
+    is_own = job.environment and job.environment != component_of(job).environment
+    environment = documents.environment_fields(job.environment if is_own else component.environment)
     return without_empty(as_dict(stock) | {"environment": environment})
 
 

@@ -1,13 +1,21 @@
 """Describes the SDK's components as their files would."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from azure.ai.ml import load_component
-from azure.ai.ml.entities import CommandComponent, Component, ParallelComponent
+from azure.ai.ml.entities import (
+    Command,
+    CommandComponent,
+    Component,
+    Job,
+    ParallelComponent,
+    PipelineComponent,
+)
 
 from amlio.api import documents
-from amlio.api.internals import as_dict, is_from_a_file, source_file
+from amlio.api.internals import as_dict, component_of, is_from_a_file, source_file
 from amlio.api.values import without_empty
 from amlio.diagnostics import Route
 from amlio.spec.ports import AMLIO_INPUT_KEYS
@@ -18,16 +26,61 @@ from amlio.syntax.trees import mapping_at, updated
 _NOT_SENT = ("$schema", "name", "version", "id", "creation_context")
 
 
-def unchanged_file(component: Component) -> Path | None:
-    """The component's file, if that still says what the object does. Either may have changed."""
+def loaded_again(component: Component) -> Component | None:
+    """What the component's file says now. None if it has no file that can be loaded."""
     file = _file_of(component)
     if file is None:
         return None
     try:
-        loaded = load_component(file, params_override=[{"name": "again"}])
-        return file if _as_sent(loaded) == _as_sent(component) else None
+        return load_component(file, params_override=[{"name": "again"}])
     except Exception:  # The SDK raises a dozen unrelated types for bad input.
         return None
+
+
+def unchanged_file(component: Component, *, local: bool) -> Path | None:
+    """The component's file, if that says what the SDK would send. Either may have changed."""
+    loaded = loaded_again(component)
+    if loaded is None or _has_inferred_optional_inputs(loaded):
+        return None
+    if local and _has_unsent_variables(loaded):  # A local run of the file would have them.
+        return None
+    try:
+        before, now = ((_as_sent(each), _located_parts(each)) for each in (loaded, component))
+    except Exception:
+        return None
+    return _file_of(component) if before == now else None
+
+
+def unsent_variables(component: Any, step: Any = None) -> list[str]:
+    """In a pipeline the SDK sends only a step's own variables, and not its component's."""
+    if not isinstance(component, CommandComponent):
+        return []
+    own = step.environment_variables if isinstance(step, Command) else None
+    sent = own if isinstance(own, Mapping) else {}
+    return [name for name in component.environment_variables or {} if name not in sent]
+
+
+def _has_unsent_variables(component: Any, step: Any = None) -> bool:
+    if isinstance(component, PipelineComponent):
+        steps = steps_with_components(component)
+        return any(_has_unsent_variables(component_of(each), each) for each in steps)
+    return bool(unsent_variables(component, step))
+
+
+def steps_with_components(pipeline: PipelineComponent) -> list[Any]:
+    """All but branches, loops and AutoML steps."""
+    steps = pipeline.jobs.values()
+    return [step for step in steps if isinstance(step, Job) and step.type != "automl"]
+
+
+def _has_inferred_optional_inputs(loaded: Component) -> bool:
+    """Whether the SDK lets a step leave out an input that the file requires."""
+    written = mapping_at(written_in_its_file(loaded), "inputs")
+    return any(
+        port.optional and not mapping_at(written, name).keys() & {"optional", "default"}
+        for name, port in loaded.inputs.items()
+        if name in written
+    )
 
 
 def written_in_its_file(component: Component) -> dict[Any, Any]:

@@ -37,10 +37,12 @@ from amlio.api.internals import (
 from amlio.api.keys import amlio_keys
 from amlio.api.places import step_places
 from amlio.api.scratch import Scratch
-from amlio.api.values import plain, without_empty, without_none
+from amlio.api.uploads import restored
+from amlio.api.values import plain, without_empty
 from amlio.diagnostics import Route, shown
 from amlio.spec.bindings import bound_to
 from amlio.syntax.trees import REMOVE, mapping_at, updated
+from amlio.vocabulary.expressions import expression
 
 
 class PipelineWriter:
@@ -48,7 +50,8 @@ class PipelineWriter:
 
     def __init__(self, scratch: Scratch, *, local: bool) -> None:
         self._scratch, self._is_local = scratch, local
-        self._described: dict[int, Any] = {}
+        self._described: dict[int, tuple[Component, Any]] = {}
+        """By `id()`. Each component is kept, so that no other gets its id."""
 
     def job(self, job: PipelineJob) -> dict[str, Any]:
         bare = changed_copy(job, component=STAND_IN, jobs={}, inputs={}, outputs={})
@@ -82,8 +85,9 @@ class PipelineWriter:
             "display_name": step.display_name,
             "tags": step.tags,
             "environment": None,  # The SDK sends only the component's.
-            "amlio": without_none(ignore=getattr(component, "reported_rules", None) or None),
         }
+        if reported := getattr(component, "reported_rules", None):
+            fields["amlio"] = {"ignore": plain(reported)}
         if isinstance(step, Pipeline) and step.compute:
             fields["compute"] = str(step.compute)  # Here the SDK would not take `azureml:` off.
         if isinstance(step, Spark) and step.entry == getattr(component, "entry", None):
@@ -96,8 +100,8 @@ class PipelineWriter:
         if isinstance(component, str):
             return documents.asset_reference(component)
         if id(component) not in self._described:
-            self._described[id(component)] = self._describe(component)
-        return self._described[id(component)]
+            self._described[id(component)] = component, self._describe(restored(component))
+        return self._described[id(component)][1]
 
     def _describe(self, component: Component) -> Any:
         """Its name in the workspace, the path of a file, or its fields."""
@@ -105,7 +109,7 @@ class PipelineWriter:
         is_whole = isinstance(component, CommandComponent) and component.code is None
         if component.id and not (self._is_local and is_whole):
             return documents.asset_reference(component.id)
-        if file := components.unchanged_file(component):
+        if file := components.unchanged_file(component, local=self._is_local):
             return file.as_posix()
         if component.type == "promptflow_parallel":  # The flow is uploaded as it stands on disk.
             return plain(source_file(component))
@@ -114,6 +118,9 @@ class PipelineWriter:
         # The SDK takes a pipeline within a pipeline only from a file.
         fields = components.component_fields(changed_copy(component, jobs={}))
         fields["jobs"] = self._steps(component)
+        for name, port in mapping_at(fields, "inputs").items():
+            if _is_optional(component, name):
+                port["optional"] = True
         return self._scratch.component_file(fields, step_places(component))
 
 
@@ -167,9 +174,22 @@ def _bindings_to_inputs(data: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
 
 
 def _is_optional(owner: Any, name: str) -> bool:
-    """Whether a component, or that of a step, declares the input as optional."""
+    """Whether a component, or that of a step, can do without the input.
+
+    As for the SDK, a pipeline can if it binds the input only to optional ones.
+    """
     component = component_of(owner) if isinstance(owner, Job) else owner
-    return bool(getattr(getattr(component, "inputs", {}).get(name), "optional", False))
+    stated = getattr(getattr(component, "inputs", {}).get(name), "optional", None)
+    if stated is not None or not isinstance(component, PipelineComponent):
+        return bool(stated)
+    binding = expression("parent", f"inputs.{name}")
+    uses = [
+        _is_optional(step, port)
+        for step in components.steps_with_components(component)
+        for port, value in _inputs(step).items()
+        if binding in str(value)
+    ]
+    return bool(uses) and all(uses)
 
 
 def _refuse_a_changed_task(step: Parallel, task: dict[str, Any]) -> None:
