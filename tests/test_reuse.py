@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -154,6 +156,27 @@ def test_large_data_is_read_only_when_asked(parts, monkeypatch):
     two_steps()
     run()
     assert (reused(), reused()) == ([], ["first", "second"])
+
+
+def test_web_data_is_compared_by_content_and_fetched_once_unless_asked():
+    asked = []
+
+    class Serving(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    write("rows.csv", "1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Serving) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/rows.csv"
+        write("rows.yml", f"name: rows\ntype: uri_file\npath: {url}")
+        data = {"type": "uri_file", "path": "azureml:rows@latest"}
+        pipeline({"a": inline("cat ${{inputs.d}}", inputs={"d": data})})
+        assert (run().status, asked) == (0, ["/rows.csv"])
+        assert (reused(), reused()) == ([], ["a"])
+        write("rows.csv", "2")
+        assert reused() == []
+        server.shutdown()
 
 
 def test_cleaning_and_damaged_results_mean_running_again(parts, home):

@@ -87,6 +87,14 @@ def locate(
     return evaluate
 
 
+def is_remote(port: Input, here: LocalWorkspace) -> bool:
+    """Whether finding its files would use the network."""
+    name = _name_of(port)
+    data = here.catalog.data(name, here.datastores) if name else port.sources[0].location
+    is_of_the_workspace = not isinstance(data, Path | locations.Location)
+    return is_of_the_workspace or isinstance(data, locations.Web | locations.Blob)
+
+
 def _name_of(port: Input) -> Name | None:
     """The data asset or model that the input names, if it does."""
     source = port.sources[0]

@@ -21,7 +21,7 @@ from amlio.spec.local_paths import Role
 from amlio.spec.search import Search
 from amlio.storage.files import files_of, remove_tree
 from amlio.storage.snapshots import for_upload
-from amlio.vocabulary import expressions, locations, modes
+from amlio.vocabulary import expressions, modes
 
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 _ALWAYS_INHERITED = ("MLFLOW_TRACKING_URI",)
@@ -70,12 +70,12 @@ class Fingerprints:
     def _input(self, invocation: Invocation, port: Input) -> object:
         if not port.is_data:
             return str(port.value)
-        is_remote = isinstance(port.sources[0].location, locations.Web | locations.Blob)
-        if not self._may_fetch and (is_remote or port.mode in modes.EVAL_MODES):
-            raise TooMuchToRead
-        find = inputs.locate(invocation.plan, port, None, self._children.here)
+        here = self._children.here
+        find = inputs.locate(invocation.plan, port, None, here)
         if find is None:
             raise Unknowable(f"it gets only the address of its input {shown(port.name)}")
+        if not self._may_fetch and (inputs.is_remote(port, here) or port.mode in modes.EVAL_MODES):
+            raise TooMuchToRead
         scratch = self._children.parent.scratch
         try:
             found = find(scratch, QuietReporter())
