@@ -123,6 +123,7 @@ def test_models_tables_and_remote_paths():
 
 def test_a_job_that_needs_no_name_searches_nothing():
     write("broken.yml", "name: rides\npath: [")
+    write("env.yml", "name: env\nimage: [")
     job_file("echo ${{inputs.d}}", inputs={"d": {"path": "azureml:rides:1", "mode": "direct"}})
     result = local()
     assert result.stdout == "azureml:rides:1\n" and "skipped" not in result.stderr

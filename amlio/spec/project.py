@@ -66,7 +66,7 @@ class _Reader:
             line, column = map(int, place.groups()) if place else (1, 1)
             position = Position(self._text.name, line, column, 1, self._text.line(line))
             message = f"invalid TOML: {str(error).partition(' (at ')[0]}"
-            hint = 'correct it; a size such as "8MB" needs quotes'
+            hint = 'correct it; a text such as "8MB" or ".venv" needs quotes'
             raise InvalidJob.at(position, _RULE, message, hint) from error
         table = tool.get("amlio") if isinstance(tool, dict) else None
         return None if table is None else self._as_table(table)

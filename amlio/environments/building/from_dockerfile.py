@@ -50,7 +50,8 @@ _NAME_A_FILE_FOR_PIP = (
 def from_dockerfile(contents: Contents) -> Blueprint:
     if contents.docker is None:
         message = "its Dockerfile is not on this machine, or amlio cannot follow it"
-        raise AmlioError(message, "give `build.path` a local folder with a plain Dockerfile")
+        fix = "see what `amlio validate` says of `build.path` and `dockerfile_path`"
+        raise AmlioError(message, fix)
     return _Reader(contents, contents.docker).blueprint()
 
 

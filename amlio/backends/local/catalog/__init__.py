@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from amlio.backends.local.assets import Assets
+from amlio.backends.local.assets import Assets, read_asset
 from amlio.backends.local.catalog.given import Given
 from amlio.backends.local.catalog.repository import Repository
 from amlio.backends.local.catalog.unknown import Asked, UnknownName, unknown_name
@@ -112,9 +112,11 @@ class Catalog:
         asset, assets = locations.Asset(name.name, name.version, name.label), Assets.of(name.kind)
         if name.registry or not assets.has(asset):
             return None
-        version = assets.record_of(asset).stem
-        self._note(name, f"version {version}, which a local job registered")
-        return locations.Asset(name.name, version)
+        record = assets.record_of(asset)
+        # All projects share these names, so the job's name tells whose it is.
+        job = read_asset(record).get("job")
+        self._note(name, f"version {record.stem}, which a local job registered ({job})")
+        return locations.Asset(name.name, record.stem)
 
     def _defined(self, name: Name) -> Definition | None:
         definitions = self._repository.definitions(name)
