@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from amlio.checks.registry import ERROR, Problem, also, rule
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import Route, shown
+from amlio.diagnostics.wording import some_of
 from amlio.spec import CommandJob, Job, Target
 from amlio.spec.bindings import Data, bound_to, resolve_input, upstream
 from amlio.spec.composite import CompositeJob, PipelineJob
@@ -126,6 +127,23 @@ def _needing_prologue(job: CommandJob) -> Iterator[Route]:
             if key in port.fields:
                 yield *port.route, key
     yield from (route for route, found in job.references if job.port(found))
+
+
+@rule("unsent-variables", WARNING)
+def unsent_variables(job: CommandJob) -> Iterator[Problem]:
+    """A step's component has `environment_variables`, which the SDK does not send."""
+    step = job.step
+    if step is None or step.parent is None or step.component is None:
+        return
+    if any(choice.route[0] != "environment_variables" for choice in tuning(job).choices.values()):
+        return  # amlio writes all of the variables on a step that it gives settings.
+    spot = step.component.at("environment_variables")
+    own = step.node.at("environment_variables")
+    unsent = [str(name) for name in spot.mapping if name not in own.mapping]
+    if unsent and not is_bound(own.value):
+        message = f"a component's variables do not reach Azure, so the step lacks {some_of(unsent)}"
+        fix = "move them to the step" if step.type == "command" else "export them in the command"
+        yield Problem(spot.at(unsent[0]), message, fix, key=True)
 
 
 @rule("step-name", ERROR, only_on_azure=True)

@@ -48,6 +48,20 @@ lost-key:
     type: automl
     amlio: {profile: sequential}
   mend: ["amlio: {profile: sequential}\n", ""]
+unsent-variables:
+  files:
+    greet.yml: |
+      type: command
+      environment: azureml:env:1
+      command: echo $WHO
+      environment_variables: {WHO: world}
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      greet:
+        component: greet.yml
+  mend: ["greet.yml", "greet.yml\n    environment_variables: {WHO: world}"]
 unknown-binding:
   job: |
     type: pipeline
