@@ -11,7 +11,7 @@ SDK_TESTS ?= tests/test_submit_azure.py tests/test_python_api.py tests/test_pipe
 	tests/test_life.py
 NODE_PARTS := tests/support/node_modules/.installed
 
-.PHONY: demo test test-live test-installs test-sdks frameworks node-parts lint docs bench
+.PHONY: demo test test-live test-installs test-sdks frameworks node-parts lint docs bench bench-envs
 
 demo: $(VENV)/.installed
 	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
@@ -48,6 +48,9 @@ bench: frameworks $(NODE_PARTS)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps litdata==0.2.76
 	$(FENCE) $(BIN)/python -m benchmarks $(ARGS)
+
+bench-envs: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks environments
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -18,12 +18,12 @@ NAMES = (
     "replicas",
     "profiles",
     "predictions",
-    "environments",
     "pipelines",
     "diagnosis",
     "streaming",
     "exploring",
 )
+"""Those that stay on loopback. `environments` needs the registries, and runs only if named."""
 
 # pip does this for an installed package, such as the SDK; a checkout may lack it.
 compileall.compile_dir(Path(amlio.__file__).parent, quiet=1)
