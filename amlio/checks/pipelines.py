@@ -135,6 +135,8 @@ def unsent_variables(job: CommandJob) -> Iterator[Problem]:
     step = job.step
     if step is None or step.parent is None or step.component is None:
         return
+    if step.root.node.document.text is None:
+        return  # For a pipeline from Python, `submit` has said it already.
     if any(choice.route[0] != "environment_variables" for choice in tuning(job).choices.values()):
         return  # amlio writes all of the variables on a step that it gives settings.
     spot = step.component.at("environment_variables")
