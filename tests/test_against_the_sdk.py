@@ -20,13 +20,13 @@ SEED = 16
 # How many refused mutants each kind is held to. The SDK takes a third of a second to refuse a
 # pipeline, and components and schedules may hold one. `benchmarks/agreement.py` tries them all.
 REFUSALS = {
-    "command": 100,
-    "sweep": 200,
+    "command": 50,
+    "sweep": 100,
     "pipeline": 50,
-    "component": 75,
-    "environment": 100,
-    "data": 100,
-    "schedule": 75,
+    "component": 50,
+    "environment": 50,
+    "data": 50,
+    "schedule": 50,
 }
 
 

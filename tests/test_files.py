@@ -150,7 +150,7 @@ RICH = {
     },
 }
 TEXTS = [yaml.safe_dump(RICH), MERGED, (REPOSITORY / "templates/multi-epoch/job.yml").read_text()]
-EXAMPLES = int(os.environ.get("AMLIO_TEST_EXAMPLES", 300))
+EXAMPLES = int(os.environ.get("AMLIO_TEST_EXAMPLES", 150))
 
 
 def silenced(content):

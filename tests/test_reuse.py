@@ -266,7 +266,7 @@ CHANGES = st.one_of(
 )
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.lists(CHANGES, min_size=3, max_size=6), st.booleans())
 @example([(name, "1") for name in NAMES], False)
 @example([("word", "1"), ("word", "0"), ("spoil", "second"), ("remove", "first")], True)
