@@ -71,8 +71,8 @@ def backend_for(
     if plan.source.target is Target.LOCAL:
         from amlio.backends.local.backend import LocalBackend
         from amlio.backends.local.datastores import Datastores
+        from amlio.backends.local.options import RunOptions
         from amlio.backends.local.pythons import Pythons
-        from amlio.backends.local.run import RunOptions
         from amlio.backends.local.workspace import LocalWorkspace
 
         here = LocalWorkspace(Datastores(chosen.datastores), catalog, Pythons(local.env, catalog))

@@ -10,9 +10,10 @@ from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.pythons import BuildFailed, Pythons
 from amlio.backends.local.refusals import runnable_command
-from amlio.backends.local.run import Cost, Run, RunOptions
+from amlio.backends.local.run import Cost, Run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan

@@ -5,8 +5,9 @@ from amlio.backends.local.composite import CompositeRun
 from amlio.backends.local.detaching import detach
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import clear_abandoned
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.refusals import runnable_command
-from amlio.backends.local.run import Run, RunOptions
+from amlio.backends.local.run import Run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import Plan

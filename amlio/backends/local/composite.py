@@ -5,9 +5,9 @@ from pathlib import Path
 
 from amlio.backends import JobResult, Request
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.refusals import refusal, refuse_unless_command, runnable_command
 from amlio.backends.local.reuse.steps import Reuse
-from amlio.backends.local.run import RunOptions
 from amlio.backends.local.steps.children import Children, StepRun
 from amlio.backends.local.steps.command import CommandRun
 from amlio.backends.local.steps.schedule import Schedule

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
@@ -15,6 +15,8 @@ from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.log_tail import tail_of
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
@@ -24,19 +26,12 @@ from amlio.backends.local.tracking import TrackedRun, start_run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.outline import outline_of
 from amlio.backends.uploads import Upload
-from amlio.diagnostics import AmlioError, count, redact
+from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.errors import message_of
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
 from amlio.storage.files import fetch_files, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
-from amlio.workspace.locating import Workspace
-
-if TYPE_CHECKING:
-    from amlio.mounts.simulated_store import Shaping
-
-_TAIL_LINES, _TAIL_BYTES = 15, 8192
-
 
 Watch = Callable[[], Ending | None]
 """Asked often whether a step or trial must end, for a reason that lies outside it."""
@@ -47,23 +42,6 @@ class Cost(NamedTuple):
     """Downloads and the command, without the time to mount."""
     requests: int = 0
     bytes: int = 0
-
-
-class RunOptions(NamedTuple):
-    preempt_after: float | None = None
-    detached: bool = False
-    """No one is watching, so a job whose data cannot be had is kept, to say so."""
-    parent: str | None = None
-    shaping: "Shaping | None" = None
-    workspace: Workspace | None = None
-    """Only for the variables that name it."""
-    experiment: str | None = None
-    """The parent's."""
-    parallel: int = 1
-    """How many steps or trials may run at once."""
-    reuse: bool = False
-    label: str | None = None
-    """Tells this job's output from that of others which run beside it."""
 
 
 class Run:
@@ -316,18 +294,10 @@ class Run:
         if ending.interrupted:
             self._reporter.note(f"job {folder.name} was canceled")
             raise KeyboardInterrupt
-        if ending.log and (tail := _tail(ending.log)):
+        if ending.log and (tail := tail_of(ending.log)):
             self._reporter.note(f"the end of {ending.log}:")
             self._reporter.job_output(tail.encode(), stderr=True)
         for name in artifacts.SAVED_FOLDERS:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
         return folder.result()
-
-
-def _tail(log: Path) -> str:
-    with log.open("rb") as file:
-        # More is read than is shown, so that no secret is cut off from what gives it away.
-        file.seek(max(0, log.stat().st_size - 2 * _TAIL_BYTES))
-        text = redact(file.read().decode(errors="replace"))[-_TAIL_BYTES:]
-    return "".join(f"  | {line}\n" for line in text.splitlines()[-_TAIL_LINES:])

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol
 from amlio.backends.local.code import code_files
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.outputs import Placed
 from amlio.backends.local.processes import Ending
-from amlio.backends.local.run import Run, RunOptions
+from amlio.backends.local.run import Run
 from amlio.backends.local.steps.filling import filled_in
 from amlio.backends.local.steps.workers import Work
 from amlio.backends.local.workspace import LocalWorkspace
