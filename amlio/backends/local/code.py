@@ -12,7 +12,7 @@ from amlio.spec.local_paths import LocalPath, Role
 from amlio.spec.spots import Spot
 from amlio.storage.files import files_of
 from amlio.storage.merging import for_merging, for_zipping, rules_in
-from amlio.storage.snapshots import for_upload
+from amlio.storage.snapshots import Snapshot, for_upload
 from amlio.storage.trees import File
 from amlio.storage.zipping import zipped
 from amlio.system.ignoring import IGNORE_FILES, IgnoreRules
@@ -29,8 +29,11 @@ class Code(NamedTuple):
         return sum(file.entry.size for file in self.files.values())
 
 
-def code_files(plan: CommandPlan) -> Code:
-    """The files that the SDK would upload for a job or step. Raises InvalidJob where it would."""
+def code_files(plan: CommandPlan, listed: Snapshot | None = None) -> Code:
+    """The files that the SDK would upload for a job or step. Raises InvalidJob where it would.
+
+    `listed` is what the request has already found in the code's folder.
+    """
     local = next((each for each in plan.local_paths if each.route == ("code",)), None)
     root = local.resolve(plan.base) if local else None
     step = plan.source.step
@@ -39,7 +42,8 @@ def code_files(plan: CommandPlan) -> Code:
         return _with_includes(root, component)
     if root is None:
         return Code({}, [])
-    snapshot = for_upload(root, is_component=step is not None and step.parent is not None)
+    is_component = step is not None and step.parent is not None
+    snapshot = listed or for_upload(root, is_component=is_component)
     return Code(files_of(snapshot), snapshot.skipped("code"))
 
 

@@ -83,7 +83,7 @@ class Run:
             with reported_at(plan, link.route):
                 node.check_link(Path(link.path))
             self._links.append(Path(link.path))
-        self._code = code or code_files(plan)
+        self._code = code or code_files(plan, self._snapshots.get(("code",)))
         self._python = here.pythons.for_job(plan.source)
         self._tracked: TrackedRun | None = None
         self._watch: Watch = lambda: None

@@ -168,11 +168,11 @@ def _off_the_path(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Faul
 def _outside_the_code(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
     searched = [folder for folder in graph.folders if folder and is_outside(folder)]
     for name in (each.name, *(f"{each.name}.{member}" for member in each.members[:1])):
-        found, uploaded = (
-            above_code(name, graph.code, searched),
-            find(name, graph.folders, graph.code),
-        )
-        if found is None or (uploaded.files and not uploaded.missing):
+        found = above_code(name, graph.code, searched)
+        if found is None:
+            continue
+        uploaded = find(name, graph.folders, graph.code)
+        if uploaded.files and not uploaded.missing:
             continue
         file, folder = found
         if name == each.name and not _defines(each, file):
