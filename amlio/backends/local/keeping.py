@@ -1,8 +1,7 @@
 """Keeps registered versions as they were when the folder that they point to is written again."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import copy_snapshot, remove_tree
 from amlio.storage.snapshots import everything
 from amlio.system.home import amlio_home
+from amlio.system.locking import holding
 
 _SECONDS_TO_WRITE_A_RECORD = 5
 
@@ -24,7 +24,8 @@ def keep_versions_at(paths: Iterable[Path], reporter: Reporter) -> None:
         return
     written = {Path(os.path.realpath(path)) for path in paths}
     around = {parent for path in written for parent in path.parents}
-    with _locked(assets):
+    # A second job must not start to write while the first is still copying.
+    with holding(assets / "lock"):
         for file in sorted(assets.glob("*/*/*.json")):
             try:
                 data = amlio_home() / read_asset(file)["path"]
@@ -48,16 +49,6 @@ def has_changed(file: Path) -> bool:
         return False
     inside = (Path(top, name) for top, below, names in os.walk(data) for name in (*below, *names))
     return any(each.exists() and each.stat().st_mtime > registered for each in (data, *inside))
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """A second job must not start to write while the first is still copying."""
-    import fcntl
-
-    with (folder / "lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 def _copy_version(file: Path, data: Path, reporter: Reporter) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from amlio.backends.tracking.file_store import META, FileStore, read_meta
+from amlio.system.locking import holding
 from amlio.system.writing import write_atomically
 
 _RUNNING = 1
@@ -24,7 +25,8 @@ _PATH_FIELDS = ("artifact_location", "artifact_uri", "source", "storage_location
 def open_experiment(root: Path, name: str) -> str:
     """Its id. The store and the experiment are made if need be."""
     (root / ".trash").mkdir(parents=True, exist_ok=True)
-    with _locked(root):
+    # Jobs that start at once would each make an experiment of the same name.
+    with holding(root / ".lock"):
         _follow_a_move(root)
         if not (root / _DEFAULT_ID).exists():
             _add_experiment(root, _DEFAULT_ID, _DEFAULT_NAME)
@@ -115,16 +117,6 @@ def _readdress(folder: Path, old: str, new: str) -> None:
     stale = [name for name in _PATH_FIELDS if str(meta.get(name)).startswith(f"{old}/")]
     if stale:
         _write_meta(folder, meta | {name: new + meta[name].removeprefix(old) for name in stale})
-
-
-@contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    """Jobs that start at once would each make an experiment of the same name."""
-    import fcntl
-
-    with (root / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 @contextmanager
