@@ -11,7 +11,7 @@ import click
 
 from amlio.diagnostics import AmlioError, Finding, Severity, printable
 from amlio.diagnostics.secrets import without_known
-from amlio.diagnostics.wording import LOG_COMMAND
+from amlio.diagnostics.wording import LOG_COMMAND, aligned
 
 _WIDTH = 80
 _HANDLES = ("name", "url", "outputs", "folder", "file")
@@ -75,9 +75,7 @@ def print_job(text: str) -> None:
 
 def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)) for row in cells)
-    return "\n".join(indent + line.rstrip() for line in lines)
+    return "\n".join(aligned(cells, indent))
 
 
 def wrapped(text: str, hanging: int = 0) -> str:

@@ -42,6 +42,12 @@ def message_of(error: Exception) -> str:
     return error.message if isinstance(error, AmlioError) else str(error)
 
 
+def with_its_fix(error: Exception) -> str:
+    """What went wrong and any hint, on one line."""
+    hint = error.hint if isinstance(error, AmlioError) else ""
+    return "; ".join(filter(None, (message_of(error), hint)))
+
+
 def not_signed_in(error: Exception) -> AzureError:
     """The error for a failed sign-in, with Azure's reason if one was tried and refused."""
     hint = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"

@@ -16,6 +16,7 @@ from amlio.backends.azure.session import session
 from amlio.backends.local.jobs import job_names
 from amlio.backends.tracking.metrics import Unreadable
 from amlio.diagnostics import AmlioError, AzureError, did_you_mean, redact, shown
+from amlio.diagnostics.errors import with_its_fix
 from amlio.diagnostics.reporter import Reporter
 from amlio.workspace.locating import Workspace
 
@@ -60,7 +61,7 @@ class AzureJobs:
             with session(self._workspace) as client:
                 metrics = details.metrics_of(client, name)
         except Unreadable as error:
-            self._reporter.note(f"no metrics are shown, as {error.message}; {error.hint}")
+            self._reporter.note(f"no metrics are shown, as {with_its_fix(error)}")
         return replace(as_result(job), inputs=details.inputs_of(job), metrics=metrics)
 
     def _job(self, name: str) -> SdkJob:

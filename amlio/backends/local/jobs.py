@@ -14,6 +14,7 @@ from amlio.backends.local.run_links import RunLink
 from amlio.backends.outline import Outline
 from amlio.backends.shown_inputs import shown_inputs
 from amlio.diagnostics import AmlioError, did_you_mean, redact, redact_data, shown
+from amlio.diagnostics.errors import with_its_fix
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import without_known
 from amlio.storage.files import remove_tree
@@ -159,7 +160,7 @@ class JobFolder:
                 result = replace(result, metrics=link.last_metrics())
         except AmlioError as error:
             if reporter:
-                reporter.note_once(f"not everything is shown, as {error.message}; {error.hint}")
+                reporter.note_once(f"not everything is shown, as {with_its_fix(error)}")
         return result
 
     def brief_result(self) -> JobResult:

@@ -27,7 +27,7 @@ from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.outline import outline_of
 from amlio.backends.uploads import Upload
 from amlio.diagnostics import AmlioError, count
-from amlio.diagnostics.errors import message_of
+from amlio.diagnostics.errors import message_of, with_its_fix
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
 from amlio.storage.files import fetch_files, is_disk_full, remove_tree
@@ -206,7 +206,7 @@ class Run:
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
             except AmlioError as error:
-                return ending.spoilt_by("; ".join(filter(None, (error.message, error.hint))))
+                return ending.spoilt_by(with_its_fix(error))
             if ending.status == "Completed":
                 with interrupts_held():
                     publication.publish()

@@ -17,7 +17,7 @@ from amlio.backends.tracking.addresses import ADDRESS_VARIABLE, folder_at, store
 from amlio.backends.tracking.file_runs import open_experiment, open_run
 from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG
 from amlio.diagnostics import AmlioError, shown
-from amlio.diagnostics.errors import message_of
+from amlio.diagnostics.errors import message_of, with_its_fix
 from amlio.diagnostics.reporter import Reporter
 
 Variables = dict[str, str]
@@ -64,7 +64,7 @@ def why_metrics_are_unread(variables: Mapping[str, str]) -> str | None:
         else:
             store_at(address, {})
     except AmlioError as error:
-        return _with_its_fix(error)
+        return with_its_fix(error)
     return None
 
 
@@ -98,7 +98,7 @@ def start_run(
             given["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
         link.keep(job.path)
     except (OSError, AmlioError) as error:
-        reporter.note_once(f"the job has no MLflow run: {_with_its_fix(error)}")
+        reporter.note_once(f"the job has no MLflow run: {with_its_fix(error)}")
         link = None
     return TrackedRun(link, given, seen, reporter)
 
@@ -158,9 +158,3 @@ def _refuse_an_unfit_place(root: Path) -> None:
     if "artifacts" in root.parts:
         message = f"MLflow finds no run in {shown(root)}, which is under a folder named 'artifacts'"
         raise AmlioError(message, "set AMLIO_HOME to another folder")
-
-
-def _with_its_fix(error: OSError | AmlioError) -> str:
-    if isinstance(error, AmlioError):
-        return f"{error.message}; {error.hint}"
-    return message_of(error)

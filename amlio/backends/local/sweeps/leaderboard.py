@@ -8,6 +8,7 @@ from amlio.backends.local.sweeps.rules import Rules
 from amlio.backends.local.sweeps.space import Point
 from amlio.backends.local.sweeps.trials import Trial
 from amlio.diagnostics import did_you_mean, shown
+from amlio.diagnostics.wording import aligned
 
 
 def ranked(trials: Sequence[Trial]) -> list[Trial]:
@@ -27,8 +28,7 @@ def leaderboard(trials: Sequence[Trial], rules: Rules) -> list[str]:
     rows = [("rank", "trial", rules.metric, "status", "parameters")]
     rows += [_row(str(rank), trial) for rank, trial in enumerate(best_first, 1)]
     rows += [_row("-", trial) for trial in others]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return aligned(rows, "  ")
 
 
 def _row(rank: str, trial: Trial) -> tuple[str, str, str, str, str]:
