@@ -29,11 +29,11 @@ from amlio.api.uploads import restored
 from amlio.api.values import plain, without_empty, without_none
 from amlio.diagnostics import Route, shown
 from amlio.spec.ports import PATH_KEYS
+from amlio.spec.search import MOST_TRIALS
 from amlio.syntax.trees import mapping_at, updated, value_at
 from amlio.vocabulary import expressions
 from amlio.vocabulary.modes import DATA_TYPES
 
-_MOST_TRIALS = 1000  # Azure ML's default.
 _NO_SLACK = {"slack_factor": None, "slack_amount": None}
 
 
@@ -61,7 +61,7 @@ def sweep_settings(job: Any) -> dict[str, Any]:
     }
     fields["trial"] = without_empty(fields["trial"] | own)
     # Python may leave these out. A file must have the first, and reads the others as 0.
-    fields["limits"] = {"max_total_trials": _MOST_TRIALS} | fields.get("limits", {})
+    fields["limits"] = {"max_total_trials": MOST_TRIALS} | fields.get("limits", {})
     if mapping_at(fields, "early_termination").get("type") == "bandit":
         fields["early_termination"] = _NO_SLACK | fields["early_termination"]
     return fields

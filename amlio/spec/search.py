@@ -6,7 +6,9 @@ from amlio.spec.fields import SCALAR, any_of, choice, integer, items, number, re
 from amlio.spec.records import Field, Record
 from amlio.spec.shapes import Shape
 
-_ALGORITHMS = ("random", "grid", "bayesian")
+MOST_TRIALS = 1000
+"""Azure ML's limit, and its default."""
+ALGORITHMS = ("random", "grid", "bayesian")
 SAMPLED_BY = {"grid": ("choice",), "bayesian": ("choice", "uniform", "quniform")}
 """The distributions that each can draw from. Random sampling takes all."""
 _BOUNDS, _BELL = ("min_value", "max_value"), ("mu", "sigma")
@@ -52,7 +54,7 @@ class Sampling(Record):
     REQUIRED = ["type"]
     KEYS_BY_TYPE = {"random": ("seed", "rule", "logbase"), "grid": (), "bayesian": ()}
 
-    type = choice("The algorithm.", *_ALGORITHMS)
+    type = choice("The algorithm.", *ALGORITHMS)
     seed = integer("Makes random sampling repeat.")
     rule = choice("How random sampling spreads its points.", "random", "sobol")
     logbase = any_of(("string", "number"), "The base of the `log` types; e if omitted.")
@@ -61,11 +63,11 @@ class Sampling(Record):
     def algorithm(self) -> str | None:
         """From the long form or the short one."""
         short: Any = self.spot.value
-        return short if short in _ALGORITHMS else self.type
+        return short if short in ALGORITHMS else self.type
 
 
 def sampling_field() -> Field[Sampling]:
-    short_form = Shape(("string",), choices=_ALGORITHMS)
+    short_form = Shape(("string",), choices=ALGORITHMS)
     return record(Sampling, "How the trials' parameters are chosen.", "random", or_text=short_form)
 
 
@@ -104,8 +106,8 @@ class SweepLimits(Record):
         "timeoutInMinutes": "write `timeout`; limits.timeout counts seconds",
     }
 
-    max_total_trials = integer("Most trials in all.", 1, 1000, example="20")
-    max_concurrent_trials = integer("Most trials at once.", 1, 1000)
+    max_total_trials = integer("Most trials in all.", 1, MOST_TRIALS, example="20")
+    max_concurrent_trials = integer("Most trials at once.", 1, MOST_TRIALS)
     timeout = integer("Seconds that the whole sweep may run.", 1, example="7200 for two hours")
     trial_timeout = integer("Seconds that a trial may run.", 1, example="7200 for two hours")
 

@@ -50,7 +50,7 @@ class Assets:
             )
             message = f"this machine has no {self._kind} named {shown(asset.name)}"
             raise AmlioError(message, did_you_mean(asset.name, self.names()) or hint)
-        if asset.label not in (None, "latest") or asset.version not in (None, *versions):
+        if not self.has(asset):
             message = (
                 f"{shown(asset.name)} has no version {shown(asset.version or asset.label)} here"
             )

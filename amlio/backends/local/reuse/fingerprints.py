@@ -11,6 +11,7 @@ from amlio.backends.local.node import job_macros
 from amlio.backends.local.reuse.digests import Digests, TooMuchToRead, digest_of
 from amlio.backends.local.steps.children import Children
 from amlio.backends.local.steps.filling import filled_text
+from amlio.backends.tracking.addresses import ADDRESS_VARIABLE
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
 from amlio.diagnostics import shown
@@ -24,7 +25,6 @@ from amlio.storage.snapshots import for_upload
 from amlio.vocabulary import expressions, modes
 
 _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
-_ALWAYS_INHERITED = ("MLFLOW_TRACKING_URI",)
 _SEARCH_KEYS = ("search_space", "sampling_algorithm", "objective", "early_termination", "limits")
 
 
@@ -114,7 +114,7 @@ def _refuse_table_that_reaches_out(port: Input, found: inputs.InputFiles) -> Non
 
 def _inherited(command: str) -> list[tuple[str, str | None]]:
     """Those of the user's own variables that evidently matter."""
-    names = {*_SHELL_VARIABLE.findall(command), *_ALWAYS_INHERITED}
+    names = {*_SHELL_VARIABLE.findall(command), ADDRESS_VARIABLE}
     return [(name, os.environ.get(name)) for name in sorted(names)]
 
 

@@ -8,11 +8,9 @@ from amlio.backends.local.sweeps.policies import Policy
 from amlio.diagnostics import shown
 from amlio.spec.bindings import bound_literal
 from amlio.spec.graph import Step
-from amlio.spec.search import Search
+from amlio.spec.search import MOST_TRIALS, Search
 from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
-
-_MOST_TRIALS = 1000  # Azure ML's own limit.
 
 
 class Rules(NamedTuple):
@@ -37,8 +35,8 @@ def read_rules(step: Step, search: Search) -> Rules:
         metric=str(_value(step, search.objective.at("primary_metric")) or ""),
         is_minimizing=is_minimizing,
         policy=_policy(step, search.early_termination.spot, is_minimizing),
-        most_trials=known_count(step, limits.at("max_total_trials")) or _MOST_TRIALS,
-        most_at_once=known_count(step, limits.at("max_concurrent_trials")) or _MOST_TRIALS,
+        most_trials=known_count(step, limits.at("max_total_trials")) or MOST_TRIALS,
+        most_at_once=known_count(step, limits.at("max_concurrent_trials")) or MOST_TRIALS,
         timeout=known_count(step, limits.at("timeout")),
     )
 

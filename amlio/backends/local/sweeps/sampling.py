@@ -12,7 +12,7 @@ from amlio.diagnostics import shown
 from amlio.diagnostics.extras import missing_extra
 from amlio.spec.bindings import bound_literal
 from amlio.spec.graph import Step
-from amlio.spec.search import SAMPLED_BY, Search
+from amlio.spec.search import ALGORITHMS, SAMPLED_BY, Search
 
 _DEFAULT_SEED = 0
 _LARGEST_SHUFFLED_GRID = 100_000
@@ -71,7 +71,7 @@ def _algorithm(step: Step, search: Search) -> str:
         return "random"
     bound = bound_literal(step, sampling.spot.value)
     algorithm = bound.value if bound else sampling.algorithm
-    if algorithm not in ("grid", "random", "bayesian"):
+    if algorithm not in ALGORITHMS:
         message = f"a local run cannot sample by {shown(algorithm or sampling.spot.value)}"
         raise refusal(sampling.spot, message, "write grid, random or bayesian")
     return str(algorithm)
