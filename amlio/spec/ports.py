@@ -116,6 +116,10 @@ class Source(NamedTuple):
     selects: str = ""
     """In `paths`: `file`, `folder`, `pattern`, or empty where the text leaves that open."""
 
+    @classmethod
+    def of(cls, route: Route, text: str) -> "Source":
+        return cls(route, text, locations.parse(text))
+
 
 class Input(NamedTuple):
     name: str

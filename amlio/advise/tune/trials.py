@@ -24,7 +24,6 @@ from amlio.spec import Output, Source
 from amlio.spec.local_paths import Role
 from amlio.storage.files import remove_tree
 from amlio.system.home import amlio_home
-from amlio.vocabulary import locations
 
 _THROWAWAY = "amlio-trial"
 
@@ -94,5 +93,5 @@ def run_trial(
 def _thrown_away(output: Output) -> Output:
     """The output on a datastore that goes with the trial, and registered as no asset."""
     uri = f"azureml://datastores/{_THROWAWAY}/paths/{output.name}/"
-    destination = Source((*output.route, "path"), uri, locations.parse(uri))
+    destination = Source.of((*output.route, "path"), uri)
     return output._replace(destination=destination, asset_name=None, asset_version=None)

@@ -14,7 +14,6 @@ from amlio.diagnostics import AmlioError
 from amlio.spec import Source
 from amlio.spec.graph import Step
 from amlio.system.signals import interrupts_held
-from amlio.vocabulary import locations
 
 # A run without --reuse keeps results for a later one with it, where that takes no time.
 _BYTES_READ_UNASKED, _FILES_READ_UNASKED = 128 * 2**20, 2000
@@ -106,7 +105,7 @@ class _Reused:
         placed = []
         for name, output in invocation.outputs.items():
             uri = self._result.uris[name]
-            there = output._replace(destination=Source(output.route, uri, locations.parse(uri)))
+            there = output._replace(destination=Source.of(output.route, uri))
             placed.append(outputs.place(there, job, children.here.datastores))
         parent = children.parent.name
         with (

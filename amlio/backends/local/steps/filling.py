@@ -11,7 +11,7 @@ from amlio.compiler import CommandPlan
 from amlio.spec import Input, Source
 from amlio.spec.bindings import Absent, Literal, StepOutput, resolve, resolve_input
 from amlio.spec.graph import Step
-from amlio.vocabulary import expressions, locations
+from amlio.vocabulary import expressions
 
 
 def filled_in(
@@ -80,5 +80,5 @@ def _is_bound_to_a_secret(step: Step, name: str) -> bool:
 
 
 def _reading(port: Input, uri: str) -> Input:
-    source = Source((*port.route, "path"), uri, locations.parse(uri))
+    source = Source.of((*port.route, "path"), uri)
     return port._replace(sources=(source,))

@@ -13,7 +13,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Output, Source
 from amlio.storage.snapshots import everything
 from amlio.system.signals import interrupts_held
-from amlio.vocabulary import expressions, locations
+from amlio.vocabulary import expressions
 
 
 def for_a_trial(output: Output) -> Output:
@@ -25,7 +25,7 @@ def for_a_trial(output: Output) -> Output:
     # A file keeps its name, since programs choose a format by its extension, or add one.
     file_name = stated.text.rpartition("/")[2] if output.type == "uri_file" else ""
     uri = outputs.OWN_FOLDER + file_name
-    return unnamed._replace(destination=Source(stated.route, uri, locations.parse(uri)))
+    return unnamed._replace(destination=Source.of(stated.route, uri))
 
 
 def publish(
