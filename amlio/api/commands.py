@@ -156,9 +156,8 @@ def _ports(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]:
     if any(port.optional for port in component.inputs.values()):
         ignore.append("absent-optional-input")  # One without a value is meant to drop its block.
     if isinstance(job, Sweep) and inputs.keys() & (job.search_space or {}).keys():
-        ignore.append(
-            "unused-input"
-        )  # `.sweep(search_space=...)` leaves the value that it replaces.
+        # `.sweep(search_space=...)` leaves the value that it replaces.
+        ignore.append("unused-input")
     options = dict(mapping_at(components.written_in_its_file(component), "amlio"))
     if ignore:
         options["ignore"] = [*(options.get("ignore") or ()), *ignore]

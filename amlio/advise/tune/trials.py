@@ -11,13 +11,14 @@ from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.options import RunOptions
-from amlio.backends.local.pythons import BuildFailed, Pythons
+from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.refusals import runnable_command
 from amlio.backends.local.run import Cost, Run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
 from amlio.diagnostics.reporter import QuietReporter, Reporter
+from amlio.environments.building.progress import BuildFailed
 from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.mounts.simulated_store import Shaping
 from amlio.spec import Output, Source

@@ -31,10 +31,8 @@ _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 def what_sets_an_address(command: str, code: Path) -> str | None:
     """The first script that does, or the command. None too if one cannot do without a run's id."""
     texts = {_COMMAND: _COMMENT_LINE.sub("", command), **dict(_texts_in(code))}
-    if not any(
-        map(_is_about_tracking, texts.values())
-    ):  # As in most jobs, which are spared the rest.
-        return None
+    if not any(map(_is_about_tracking, texts.values())):
+        return None  # As in most jobs, which are spared the rest.
     used = {name: texts[name] for name in _maybe_used(texts) if not name.endswith(_SETTINGS)}
     if any(map(_NEEDS_THE_RUN_ID.search, used.values())):
         return None

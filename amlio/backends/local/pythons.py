@@ -13,7 +13,7 @@ from amlio.diagnostics import AmlioError, UsageError
 from amlio.diagnostics.reporter import Reporter
 from amlio.environments.building.blueprints import Blueprint
 from amlio.environments.building.cache import built, edition_of
-from amlio.environments.building.progress import BuildFailed, BuildStopped, Progress
+from amlio.environments.building.progress import Progress
 from amlio.environments.files import as_written
 from amlio.environments.installed.activating import activated, in_front, usual_names
 from amlio.environments.installed.interpreters import (
@@ -25,8 +25,6 @@ from amlio.environments.installed.stamps import digest, stamp_of_installed
 from amlio.spec import CommandJob
 from amlio.spec.project import JOBS_OWN_ENVIRONMENT
 from amlio.system.threads import Once
-
-__all__ = ["Activation", "BuildFailed", "BuildStopped", "Python", "Pythons"]
 
 
 class Activation(NamedTuple):
@@ -132,7 +130,7 @@ class Pythons:
 
     def for_job(self, job: CommandJob) -> Python:
         """Refuses what cannot be had. It builds and writes nothing."""
-        choice = job.project.env if self._choice is None else os.fspath(self._choice)
+        choice = job.project.env if self._choice is None else self._choice
         if choice == JOBS_OWN_ENVIRONMENT:
             key = "blueprint", _environment_of(job)
             return _Built(self._once(key, lambda: blueprint_for(job, self._catalog)))

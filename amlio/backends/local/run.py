@@ -20,7 +20,7 @@ from amlio.backends.local.options import RunOptions
 from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
-from amlio.backends.local.pythons import Activation, BuildFailed, BuildStopped
+from amlio.backends.local.pythons import Activation
 from amlio.backends.local.ranks import Rank, ranks
 from amlio.backends.local.tracking import TrackedRun, start_run
 from amlio.backends.local.workspace import LocalWorkspace
@@ -30,6 +30,7 @@ from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.errors import message_of, with_its_fix
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
+from amlio.environments.building.progress import BuildFailed, BuildStopped
 from amlio.storage.files import fetch_files, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
 

@@ -20,7 +20,6 @@ class Trial:
         self.values: list[float] = []
         """Those of the primary metric. Other trials' threads read it, so it is replaced whole."""
         self.result: JobResult | None = None
-        self.early_ending: Ending | None = None
         self.unreadable: AmlioError | None = None
         """Why the latest reading of the metric failed."""
         self._stopped_at: int | None = None
@@ -46,6 +45,15 @@ class Trial:
     def has_completed(self) -> bool:
         return self.result is not None and self.result.status == "Completed"
 
+    @property
+    def early_ending(self) -> Ending | None:
+        """How it ends, once the policy has stopped it."""
+        policy = self._rules.policy
+        if policy is None or self._stopped_at is None:
+            return None
+        why = f"the {policy.kind} policy stopped it at report {self._stopped_at}"
+        return Ending("Canceled", error=f"{why} of {self._rules.metric}")
+
     def read_metric(self) -> None:
         """What a trial reported after the policy had stopped it does not count."""
         try:
@@ -62,8 +70,6 @@ class Trial:
             others = [each.scores for each in list(everyone) if each is not self]
             if interval := policy.first_stop(self.scores, others, self._judged_until):
                 self._stopped_at, self.values = interval, self.values[:interval]
-                why = f"the {policy.kind} policy stopped it at report {interval}"
-                self.early_ending = Ending("Canceled", error=f"{why} of {self._rules.metric}")
             # The latest is judged again, since trials that run beside it may yet come as far.
             self._judged_until = len(self.values)
             self._next_reading = time.monotonic() + _SECONDS_BETWEEN_READINGS
