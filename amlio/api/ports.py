@@ -26,6 +26,7 @@ class Input(WatchedInput):
         self,
         *,
         profile: str | None = None,
+        prefetch: str | None = None,
         replicas: Sequence[_Path] | None = None,
         shards: Sequence[_Path] | None = None,
         paths: Sequence[_Path | Mapping[str, str]] | None = None,
@@ -37,6 +38,7 @@ class Input(WatchedInput):
             kwargs.setdefault("type", "mltable")
         super().__init__(**kwargs)
         self.profile = profile
+        self.prefetch = prefetch
         self.replicas = replicas
         self.shards = shards
         self.paths = paths

@@ -23,7 +23,7 @@ from amlio.vocabulary.locations import Location
 
 COPY_KEYS = ("replicas", "shards")
 PATH_KEYS = ("path", *COPY_KEYS, "paths")
-AMLIO_INPUT_KEYS = ("profile", *COPY_KEYS, "paths", "expect")
+AMLIO_INPUT_KEYS = ("profile", "prefetch", *COPY_KEYS, "paths", "expect")
 COMPILED_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")
 """Those that a stock job cannot have: the SDK drops or refuses `path_on_compute`."""
 
@@ -51,6 +51,10 @@ class Expectation(Record):
 
 class AmlioInputKeys(Record):
     profile = text("amlio: how the data is read. `amlio profiles` lists the choices.")
+    prefetch = choice(
+        "amlio: what the node reads ahead of the script, on a mount: file `names`, or `data` too.",
+        *modes.PREFETCH_KINDS,
+    )
     replicas = items("amlio: copies of the same data; a rank reads one.", "[PATH, PATH]")
     shards = items("amlio: different parts of the data; a rank reads one.", "[PATH, PATH]")
     paths = items(
@@ -147,6 +151,11 @@ class Input(NamedTuple):
     @property
     def profile(self) -> str | None:
         return text_or_none(self.fields.get("profile"))
+
+    @property
+    def prefetch(self) -> str | None:
+        kind = text_or_none(self.fields.get("prefetch"))
+        return kind if kind in modes.PREFETCH_KINDS else None
 
     @property
     def path_on_compute(self) -> str | None:

@@ -21,6 +21,7 @@ DEFAULT_OUTPUT_MODE = "rw_mount"
 EVAL_MODES = ("eval_mount", "eval_download")
 MOUNT_MODES = ("ro_mount", "rw_mount", "eval_mount")
 DOWNLOAD_MODES = ("download", "eval_download")
+PREFETCH_KINDS = ("names", "data")
 
 INPUT_MODES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(DATA_TYPES, ("ro_mount", "download", "direct")),
