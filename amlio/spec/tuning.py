@@ -6,7 +6,15 @@ from typing import NamedTuple
 from amlio.diagnostics import Route
 from amlio.spec.command import CommandJob
 from amlio.spec.shapes import is_bound
-from amlio.vocabulary.settings import BY_VARIABLE, Conflict, Profile, find_setting, merge
+from amlio.vocabulary.settings import (
+    BY_VARIABLE,
+    Cache,
+    Conflict,
+    Profile,
+    cache_under,
+    find_setting,
+    merge,
+)
 
 _VARIABLES = "environment_variables"
 
@@ -45,6 +53,16 @@ def tuning(job: CommandJob) -> Tuning:
                 text = value if is_bound(value) else BY_VARIABLE[name].convert_if_needed(value)
                 explicit[name] = Choice(text, _VARIABLES, (_VARIABLES, name))
     return Tuning(choices | explicit, [c for c in conflicts if c.variable not in explicit])
+
+
+def mount_cache(job: CommandJob) -> Cache | None:
+    """None if a pipeline fills in one of the cache's settings when it runs."""
+    choices = tuning(job).choices.items()
+    variables = {name: choice.value for name, choice in choices if choice.value is not None}
+    try:
+        return cache_under(variables)
+    except ValueError:
+        return None
 
 
 def _from_profiles(job: CommandJob) -> tuple[dict[str, Choice], list[Conflict]]:

@@ -1,5 +1,6 @@
 """The data runtime's settings, and the profiles that bundle them."""
 
+from amlio.vocabulary.settings.caches import Cache, cache_under
 from amlio.vocabulary.settings.profiles import PROFILES, Conflict, Profile, merge
 from amlio.vocabulary.settings.table import (
     BLOCK_MODE,
@@ -17,9 +18,11 @@ __all__ = [
     "PROFILES",
     "SETTINGS",
     "Applies",
+    "Cache",
     "Conflict",
     "Profile",
     "Setting",
+    "cache_under",
     "find_setting",
     "human_size",
     "merge",
