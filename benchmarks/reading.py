@@ -20,12 +20,13 @@ from benchmarks.timing import AMLIO, verdict
 
 KB, MB = 2**10, 2**20
 READER = """
-import os, random, sys
+import os, random, sys, time
 from concurrent.futures import ThreadPoolExecutor
-how, readers, folder = sys.argv[1], int(sys.argv[2]), sys.argv[3]
-if how == "by-name":
-    paths = [os.path.join(folder, name) for name in open("names").read().split()]
-    random.Random(0).shuffle(paths)
+how, readers, compute, folder = sys.argv[1], int(sys.argv[2]), float(sys.argv[3]), sys.argv[4]
+if how in ("by-name", "by-name-in-order"):
+    paths = [os.path.join(folder, name) for name in sorted(open("names").read().split())]
+    if how == "by-name":
+        random.Random(0).shuffle(paths)
 else:
     paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
 
@@ -36,6 +37,7 @@ def read(path, start=0, length=1 << 60):
             length -= len(block)
         # As with data larger than memory, the next epoch finds nothing in the page cache.
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    time.sleep(compute * readers / len(paths))  # As a GPU would, it leaves the cores free.
 
 size = os.path.getsize(paths[0])
 if how == "parts":
@@ -67,12 +69,15 @@ class Workload(NamedTuple):
     data: Data
     readers: int
     how: str = "once"
-    """One of once, 3-epochs, by-name, parts, and seeks with their number, such as seeks50."""
+    """One of once, 3-epochs, by-name (shuffled), by-name-in-order, parts, and seeks50 or such."""
     mode: str = "ro_mount"
     profile: str | None = None
     settings: Mapping[str, object] = {}
     latency_ms: float = 20
     gbps: float = 1
+    prefetch: str | None = None
+    compute: float = 0
+    """Seconds that one pass over the files would take if reading took none."""
 
 
 class Errors(NamedTuple):
@@ -96,8 +101,11 @@ def write_job(folder: Path, workload: Workload) -> Path:
     data = {"path": data_folder, "mode": workload.mode}
     if workload.profile:
         data["profile"] = workload.profile
+    if workload.prefetch:
+        data["prefetch"] = workload.prefetch
+    arguments = f"{workload.how} {workload.readers} {workload.compute}"
     job = {
-        "command": f"python read.py {workload.how} {workload.readers} ${{{{inputs.data}}}}",
+        "command": f"python read.py {arguments} ${{{{inputs.data}}}}",
         "code": "src",
         "environment": "azureml:e:1",
         "inputs": {"data": data},
@@ -123,7 +131,7 @@ def measured(job: Path, workload: Workload) -> Cost:
 def plans_errors(job: Path, workload: Workload, cost: Cost) -> Errors:
     options = ["--inspect", "--local", "--vm", "here", "--format", "json"]
     options += ["--readers", str(workload.readers), "--latency-ms", str(workload.latency_ms)]
-    if workload.how == "by-name":
+    if workload.how.startswith("by-name"):
         options.append("--by-name")
     done = subprocess.run([AMLIO, "plan", job, *options], capture_output=True, check=True)
     found = json.loads(done.stdout)["inputs"]["data"]
@@ -137,6 +145,7 @@ def print_heading() -> None:
 
 def print_row(workload: Workload, cost: Cost, errors: Errors | None) -> None:
     settings = [f"`{workload.profile}`"] if workload.profile else []
+    settings += [f"`prefetch: {workload.prefetch}`"] if workload.prefetch else []
     settings += [f"`{name}: {value}`" for name, value in workload.settings.items()]
     cells = [workload.label, ", ".join(settings) or "default"]
     cells += [f"{cost.seconds:.2f}", f"{cost.requests:,}", f"{cost.bytes / MB:.1f}"]
