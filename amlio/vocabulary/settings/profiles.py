@@ -13,6 +13,8 @@ class Profile(NamedTuple):
     relies_on: frozenset[str] = frozenset()
     """Variables that it leaves unset because it needs their defaults."""
     source: str = "built in"
+    instead_of: str | None = None
+    """The profile of Microsoft's guide that this one should be preferred to."""
 
     @property
     def needs_mount(self) -> bool:
