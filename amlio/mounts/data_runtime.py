@@ -88,8 +88,11 @@ class RuntimeProcess:
         self._requests.write(json.dumps({**request, "logs": logs}, default=str).encode() + b"\n")
         self._requests.flush()
 
+    def has_answered(self, seconds: float | None) -> bool:
+        return bool(select.select([self._answers], [], [], seconds)[0])
+
     def answer(self, seconds: float | None) -> dict[str, Any]:
-        if not select.select([self._answers], [], [], seconds)[0]:
+        if not self.has_answered(seconds):
             raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s", _SEE_LOGS)
         answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
         if "error" in answer:
@@ -117,6 +120,9 @@ class RuntimeProcess:
     def release(self) -> None:
         with suppress(OSError):
             self._requests.close()
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def stop(self, seconds: float) -> bool:
         """Ends it, after waiting that long for pending writes. False if it had to be killed."""

@@ -1,7 +1,8 @@
 """Drives Microsoft's data runtime. This is the only code that touches its private interface.
 
 It runs as a process of its own, since the runtime takes its settings from the environment and can
-hang or panic. It reads one JSON request, answers in one line, and holds a mount until stdin closes.
+hang or panic. It reads one JSON request, answers in JSON lines, and holds a mount until stdin
+closes.
 """
 
 import json
@@ -50,6 +51,8 @@ def _mount(rslex: Any, request: Any, answer: Callable[..., None]) -> None:
 
 
 def _download(rslex: Any, request: Any, answer: Callable[..., None]) -> None:
+    if request.get("announce"):  # So that the time to start is not taken for the download's.
+        answer()
     start, target = time.monotonic(), rslex.PyLocationInfo("Local", request["target"], {})
     rslex.Copier.copy_uri(
         target, request["uri"], rslex.PyIfDestinationExists.MERGE_WITH_OVERWRITE, ""

@@ -33,6 +33,14 @@ class TrialFailed(Exception):
     pass
 
 
+class TrialCut(Exception):
+    """The trial ran for longer than it was given, and was ended."""
+
+    def __init__(self, cost: Cost) -> None:
+        super().__init__(f"it was cut short after {cost.seconds:.2f} s")
+        self.cost = cost
+
+
 class _Silent(QuietReporter):
     """Keeps only the end of the job's own output, for when it fails."""
 
@@ -64,8 +72,26 @@ def run_trial(
     timeout: int | None,
     pythons: Pythons | None = None,
     catalog: Catalog | None = None,
+    *,
+    cut_after: float | None = None,
 ) -> Cost:
-    """`variables` are all of the job's. Its outputs go to a folder that is then removed."""
+    """`variables` are all of the job's. Raises TrialCut once its seconds pass `cut_after`."""
+    options = RunOptions(shaping=shaping, cut_after=cut_after)
+    with _finished_run(plan, variables, datastores, timeout, pythons, catalog, options) as run:
+        return run.cost
+
+
+@contextmanager
+def _finished_run(
+    plan: CommandPlan,
+    variables: Mapping[str, str],
+    datastores: Mapping[str, Path],
+    timeout: int | None,
+    pythons: Pythons | None,
+    catalog: Catalog | None,
+    options: RunOptions,
+) -> Iterator[Run]:
+    """The job's outputs and logs go to a folder that is then removed."""
     folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _Silent()
     compiled = Invocation.of(runnable_command(plan))
     invocation = replace(
@@ -78,17 +104,20 @@ def run_trial(
     files = uploads(plan, Role.CODE, Role.DATA)
     catalog = catalog or Catalog(plan.base, {}, lambda: None, reporter)
     here = LocalWorkspace(stores, catalog, pythons or Pythons(None, catalog))
-    run = Run(folder.name, invocation, files, here, reporter, RunOptions(shaping=shaping))
+    run = Run(folder.name, invocation, files, here, reporter, options)
     try:
         result = run.run()
+        if options.cut_after is not None and run.cost.seconds > options.cut_after:
+            raise TrialCut(run.cost)
+        if result.error:
+            lines = reporter.last_output.decode(errors="replace").strip().splitlines()
+            last = f": {lines[-1].lstrip(' |')}" if lines else ""
+            raise TrialFailed(result.error + last)
+        yield run
     except RuntimeFailure as error:
         raise TrialFailed(error.message) from error
     finally:
         remove_tree(folder.path)
-    if result.error:
-        lines = reporter.last_output.decode(errors="replace").strip().splitlines()
-        raise TrialFailed(f"{result.error}: {lines[-1].lstrip(' |')}" if lines else result.error)
-    return run.cost
 
 
 def _thrown_away(output: Output) -> Output:

@@ -4,6 +4,7 @@ Either way, nothing that the job does to an input can reach its source.
 """
 
 import re
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends.local.inputs import InputFiles
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.options import RunOptions
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
@@ -28,7 +30,7 @@ from amlio.vocabulary import modes
 from amlio.vocabulary.settings import SETTINGS
 
 if TYPE_CHECKING:
-    from amlio.mounts.simulated_store import Shaping, SimulatedStore
+    from amlio.mounts.simulated_store import SimulatedStore
 
 _RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
@@ -52,21 +54,22 @@ class Delivery(ExitStack):
         job: JobFolder,
         variables: Mapping[str, str],
         reporter: Reporter,
-        shaping: "Shaping | None",
+        options: RunOptions,
     ) -> None:
         super().__init__()
-        self._job, self._variables, self._reporter, self._shaping = (
-            job,
-            variables,
-            reporter,
-            shaping,
-        )
+        self._job, self._variables, self._reporter = job, variables, reporter
+        self._shaping, self._cut_after = options.shaping, options.cut_after
         self._missing = missing_part()
         self._mounts: list[_Mount] = []
         self._outputs: dict[Key, Path] = {}
         self.store: SimulatedStore | None = None
         self.values: dict[Key, Path | str] = {}
         self.download_seconds = 0.0
+
+    def is_over_time(self, command_seconds: float = 0) -> bool:
+        """Whether the downloads and that much of the command have passed `cut_after`."""
+        seconds = self.download_seconds + command_seconds
+        return self._cut_after is not None and seconds > self._cut_after
 
     def add_input(self, port: Input, data: InputFiles, timeout: float | None) -> None:
         key, mounted = ("inputs", port.name), port.mode in modes.MOUNT_MODES
@@ -80,13 +83,7 @@ class Delivery(ExitStack):
         if mounted and self._can_mount() and servable:
             self._mount(key, self._serve(port.name, data), data)
         elif self._shaping and port.mode in modes.DOWNLOAD_MODES and servable:
-            folder.mkdir(parents=True)
-            process = self._start(
-                key, action="download", uri=self._serve(port.name, data), target=folder
-            )
-            self.callback(process.stop, 0)
-            self.download_seconds += process.answer(timeout)["seconds"]
-            process.stop(5)
+            self._download(key, self._serve(port.name, data), timeout)
         else:
             self._copy(key, data, read_only=mounted)
             return
@@ -127,6 +124,11 @@ class Delivery(ExitStack):
                     self._copy(key, data, read_only=True)
                 else:
                     self.values[key] = self._outputs[key]
+
+    def break_mounts(self) -> None:
+        """A process that waits for a mount cannot be killed until the mount answers or ends."""
+        for mount in self._mounts:
+            mount.process.kill()
 
     def unmount(self, *, evicted: bool = False) -> None:
         """Waits for what was written to reach its datastore, unless the node is lost."""
@@ -181,6 +183,21 @@ class Delivery(ExitStack):
             self.store = SimulatedStore(self._job.scratch / "store", self._shaping or Shaping())
             self.callback(self.store.close)
         return self.store.serve(name, data.files)
+
+    def _download(self, key: Key, uri: str, timeout: float | None) -> None:
+        folder = self._folder(key, "inputs")
+        folder.mkdir(parents=True)
+        process = self._start(key, action="download", uri=uri, target=folder, announce=True)
+        self.callback(process.stop, 0)
+        process.answer(MOUNT_SECONDS)
+        start = time.monotonic()
+        left = None if self._cut_after is None else self._cut_after - self.download_seconds
+        cut_comes_first = left is not None and not (timeout and timeout < left)
+        if cut_comes_first and not process.has_answered(left):
+            self.download_seconds += time.monotonic() - start
+        else:
+            self.download_seconds += process.answer(timeout)["seconds"]
+        process.stop(0)
 
     def _mount(self, key: Key, uri: str, data: InputFiles | None) -> None:
         target, cache = self._folder(key, "mounts"), self._folder(key, "caches")

@@ -23,3 +23,5 @@ class RunOptions(NamedTuple):
     reuse: bool = False
     label: str | None = None
     """Tells this job's output from that of others which run beside it."""
+    cut_after: float | None = None
+    """Seconds of downloads and command together, after which a measured run is given up."""

@@ -36,6 +36,8 @@ from amlio.system.signals import interrupts_held
 
 Watch = Callable[[], Ending | None]
 """Asked often whether a step or trial must end, for a reason that lies outside it."""
+_CUT = Ending(EVICTED, error="it was cut short")
+"""Like an eviction, it leaves no time to save anything."""
 
 
 class Cost(NamedTuple):
@@ -43,6 +45,12 @@ class Cost(NamedTuple):
     """Downloads and the command, without the time to mount."""
     requests: int = 0
     bytes: int = 0
+
+
+def _cost(delivery: Delivery, command_seconds: float) -> Cost:
+    store = delivery.store
+    traffic = (store.requests, store.bytes) if store else (0, 0)
+    return Cost(delivery.download_seconds + command_seconds, *traffic)
 
 
 class Run:
@@ -163,6 +171,8 @@ class Run:
                 self._output_links[name] = links
         preempt_after = self._options.preempt_after
         ending = self._attempt(python, preempt_after)
+        if ending.error == _CUT.error:
+            return ending._replace(status="Canceled")
         if ending.status == EVICTED:
             self._reporter.note(
                 f"evicted after {preempt_after:g} s; starting again with only the rw_mount outputs"
@@ -176,10 +186,15 @@ class Run:
     def _called_off(self) -> Ending | None:
         return CANCELED if self.folder.is_asked_to_cancel else self._watch()
 
-    def _stop(self, preempt_after: float | None, seconds: float) -> Ending | None:
+    def _stop(
+        self, delivery: Delivery, preempt_after: float | None, seconds: float
+    ) -> Ending | None:
         timeout = self._invocation.timeout
         if ending := self._called_off():
             return ending
+        if delivery.is_over_time(seconds):
+            delivery.break_mounts()
+            return _CUT
         if timeout and seconds >= timeout:
             log = min((self.folder.path / "user_logs").iterdir())
             return Ending(
@@ -190,19 +205,21 @@ class Run:
     def _attempt(self, python: Activation, preempt_after: float | None) -> Ending:
         variables = self._invocation.variables
         with (
-            Delivery(self.folder, variables, self._reporter, self._options.shaping) as delivery,
+            Delivery(self.folder, variables, self._reporter, self._options) as delivery,
             Publication(self._reporter) as publication,
         ):
             self._stage(delivery)
             self._started = True
             if ending := self._called_off():
                 return ending
+            if delivery.is_over_time():
+                self.cost = _cost(delivery, 0)
+                return _CUT
             self.folder.update(self._paths, status="Running")
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
-                ending, seconds = self._execute(python, values, partial(self._stop, preempt_after))
-                store = delivery.store
-                traffic = (store.requests, store.bytes) if store else (0, 0)
-                self.cost = Cost(delivery.download_seconds + seconds, *traffic)
+                stop = partial(self._stop, delivery, preempt_after)
+                ending, seconds = self._execute(python, values, stop)
+                self.cost = _cost(delivery, seconds)
                 ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
@@ -243,6 +260,8 @@ class Run:
             with reported_at(self._plan, port.sources[0].route):
                 data = find(self.folder.scratch / "fetched" / port.name, self._reporter)
                 delivery.add_input(port, data, self._invocation.timeout)
+            if delivery.is_over_time():
+                return
         for placed in self.outputs:
             outputs.create(placed)
             delivery.add_output(placed)
