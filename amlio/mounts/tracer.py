@@ -1,0 +1,77 @@
+"""Starts and stops the process that traces the calls to one folder."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from amlio.mounts.data_runtime import MOUNT_SECONDS
+from amlio.system.mount_table import unmount_under
+
+_PACKAGES = Path(__file__).parents[2]
+_RUN_CHILD = (
+    "import sys; sys.path.append(sys.argv[1]);"
+    "from amlio.mounts.tracer_child import main; main(*sys.argv[2:])"
+)
+
+
+class Call(NamedTuple):
+    start: float
+    """By the monotonic clock. Up to `end`, the folder behind the tracer was at work."""
+    end: float
+    thread: int
+    at_once: int
+    """How many calls were under way, or files open if those were more."""
+    op: int
+    """LOOKUP, OPEN, READ or READDIR."""
+    name: str
+    offset: int = 0
+    size: int = 0
+    is_exact: bool = True
+    """False for a read that the kernel made for the program, in whole pages and ahead of it."""
+
+
+class Tracer:
+    """Shows `folder` at `target`. It starts at once, and `is_mounted` waits for that."""
+
+    def __init__(self, folder: Path, target: Path, log: Path, variables: Mapping[str, str]) -> None:
+        for each in (target, log.parent):
+            each.mkdir(parents=True, exist_ok=True)
+        self.target, self._log = target, log
+        self.cpu_seconds: float | None = None
+        """What tracing took. None until it has stopped, or if its record is not whole."""
+        self._process = subprocess.Popen(
+            [sys.executable, "-IS", "-c", _RUN_CHILD, _PACKAGES, folder, target, log],
+            env={**os.environ, **variables},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C must reach the job first, and the mount last.
+        )
+
+    def is_mounted(self) -> bool:
+        answers = self._process.stdout
+        assert answers
+        has_answered = select.select([answers], [], [], MOUNT_SECONDS)[0]
+        return bool(has_answered and answers.readline())
+
+    def stop(self) -> None:
+        if self._process.returncode is not None:
+            return
+        try:
+            last_words, _ = self._process.communicate(timeout=5)
+            self.cpu_seconds = float(last_words)
+        except (subprocess.TimeoutExpired, ValueError):
+            self._process.kill()
+        finally:
+            unmount_under(self.target)
+
+    def calls(self) -> Iterator[Call]:
+        """In the order in which they ended."""
+        with self._log.open(encoding="ascii") as log:
+            for line in log:
+                yield Call(*json.loads(line))

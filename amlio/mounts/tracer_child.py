@@ -1,0 +1,96 @@
+"""Shows a folder at a second place, and writes down each call that is made there.
+
+The data runtime logs no reads, and the store sees only what its caches let through. So this
+process stands in front of both. It mounts, says so in one line, and serves until stdin closes.
+"""
+
+import errno
+import json
+import os
+import sys
+import threading
+import time
+from typing import TextIO
+
+from amlio.mounts import fuse_protocol as fuse
+from amlio.mounts.fuse_protocol import Op
+from amlio.mounts.passthrough import Passthrough
+
+_RECORDED = frozenset({Op.LOOKUP, Op.OPEN, Op.READ, Op.READDIR})
+
+
+class _Server:
+    def __init__(self, connection: int, files: Passthrough, log: TextIO) -> None:
+        self._connection, self._files, self._log = connection, files, log
+        self._threads = self._busy = 0
+        self.lock = threading.Lock()
+
+    def add_thread(self) -> None:
+        self._threads += 1
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self) -> None:
+        buffer = memoryview(bytearray(fuse.LONGEST_REQUEST))
+        while True:
+            try:
+                length = os.readv(self._connection, [buffer])
+                op, number, node, thread = fuse.REQUEST.unpack_from(buffer)
+                if op in fuse.UNANSWERED:
+                    continue
+                body = bytes(buffer[fuse.REQUEST.size : length])
+                error, answer = self._answer(op, node, thread, body)
+                head = fuse.ANSWER.pack(fuse.ANSWER.size + len(answer), -error, number)
+                os.writev(self._connection, [head, answer])
+            except FileNotFoundError:  # The caller has gone.
+                continue
+            except OSError as failure:
+                os._exit(failure.errno != errno.ENODEV)  # That one means it was unmounted.
+
+    def _answer(self, op: int, node: int, thread: int, body: bytes) -> tuple[int, bytes]:
+        if op not in self._files.handlers:
+            return errno.ENOSYS, b""
+        with self.lock:
+            self._busy += 1
+            at_once = max(self._busy, len(self._files.open_files))
+            if self._busy == self._threads:  # A call must never wait for another.
+                self.add_thread()
+        error, answer, start = 0, b"", time.monotonic()
+        try:
+            answer = self._files.handlers[op](node, body)
+        except OSError as failure:
+            error = failure.errno or errno.EIO
+        times = (start, time.monotonic())
+        line = ""
+        if op in _RECORDED:
+            # A call that failed took time, and is like a look-up in that it got nothing.
+            what = self._what(Op.LOOKUP if error else op, node, body, answer)
+            line = json.dumps((*times, thread, at_once, *what)) + "\n"
+        with self.lock:
+            self._busy -= 1
+            self._log.write(line)
+        return error, answer
+
+    def _what(self, op: int, node: int, body: bytes, answer: bytes) -> tuple[object, ...]:
+        """The later fields of a `Call`."""
+        if op == Op.LOOKUP:
+            node = fuse.NODE.unpack_from(answer)[0] if answer else fuse.ROOT
+        name = os.fsdecode(self._files.name(node))
+        if op != Op.READ:
+            return op, name
+        _, offset, _, flags = fuse.TRANSFER.unpack_from(body)
+        return op, name, offset, len(answer), bool(flags & fuse.READ_IS_DIRECT)
+
+
+def main(folder: str, target: str, log_path: str) -> None:
+    # Ending breaks the mount, where a thread that died would leave its caller waiting for ever.
+    threading.excepthook = lambda _: os._exit(1)
+    with open(log_path, "w", encoding="ascii") as log:
+        os.umask(0)  # The kernel has applied the job's.
+        server = _Server(fuse.mount(target), Passthrough(os.fsencode(folder)), log)
+        server.add_thread()
+        start = time.process_time()
+        print("mounted", flush=True)
+        sys.stdin.read()
+        server.lock.acquire()
+    print(time.process_time() - start, flush=True)
+    os._exit(0)
