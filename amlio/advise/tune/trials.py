@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.traces import Tally
 from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
@@ -27,6 +30,9 @@ from amlio.storage.files import remove_tree
 from amlio.system.home import amlio_home
 
 _THROWAWAY = "amlio-trial"
+_OVERHEAD_PER_CPU_SECOND = 1.5
+"""A traced call costs the tracer's own work, and the switches to it and back."""
+_NOISE_SHARE, _NOISE_SECONDS = 0.05, 0.03
 
 
 class TrialFailed(Exception):
@@ -39,6 +45,14 @@ class TrialCut(Exception):
     def __init__(self, cost: Cost) -> None:
         super().__init__(f"it was cut short after {cost.seconds:.2f} s")
         self.cost = cost
+
+
+class Traced(NamedTuple):
+    cost: Cost
+    inputs: dict[str, Reading]
+    """By the user's name for each. One that could not be traced is left out, never `unread`."""
+    is_comparable: bool
+    """Whether tracing added so little that `cost` may stand as a trial's."""
 
 
 class _Silent(QuietReporter):
@@ -79,6 +93,48 @@ def run_trial(
     options = RunOptions(shaping=shaping, cut_after=cut_after)
     with _finished_run(plan, variables, datastores, timeout, pythons, catalog, options) as run:
         return run.cost
+
+
+def traced_run(
+    plan: CommandPlan,
+    variables: Mapping[str, str],
+    datastores: Mapping[str, Path],
+    shaping: Shaping,
+    timeout: int | None,
+    pythons: Pythons | None = None,
+    catalog: Catalog | None = None,
+) -> Traced:
+    """A trial that also shows how each mounted or downloaded input is read. Raises TrialFailed.
+
+    Each input is delivered in its own mode. The plan should have no `prefetch`, whose reads would
+    count as the script's.
+    """
+    copies = {each.name: each for each in plan.copies}
+    parts = {
+        port.name: copies[port.name].inputs if port.name in copies else (port.name,)
+        for port in plan.source.data_inputs
+        if port.mode != "direct"
+    }
+    options = RunOptions(shaping=shaping, traced=frozenset().union(*parts.values()))
+    with _finished_run(plan, variables, datastores, timeout, pythons, catalog, options) as run:
+        whole = {
+            name: each for name, each in run.traces.items() if each.tracer.cpu_seconds is not None
+        }
+        tallies = {
+            name: Tally(
+                [whole[part] for part in names],
+                run.command_start,
+                are_shards=name in copies and copies[name].kind == "shard",
+            )
+            for name, names in parts.items()
+            if whole.keys() >= set(names)
+        }
+    seconds = run.cost.seconds
+    overhead = _OVERHEAD_PER_CPU_SECOND * sum(
+        each.tracer.cpu_seconds or 0 for each in whole.values()
+    )
+    inputs = {name: tally.reading(seconds - overhead) for name, tally in tallies.items()}
+    return Traced(run.cost, inputs, overhead <= _NOISE_SHARE * seconds + _NOISE_SECONDS)
 
 
 @contextmanager

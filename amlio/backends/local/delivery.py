@@ -24,6 +24,7 @@ from amlio.mounts.data_runtime import (
     RuntimeProcess,
     missing_part,
 )
+from amlio.mounts.tracer import Tracer
 from amlio.spec import Input
 from amlio.storage.files import fetch_files, make_read_only
 from amlio.vocabulary import modes
@@ -46,6 +47,14 @@ class _Mount(NamedTuple):
     data: InputFiles | None = None
 
 
+class Trace(NamedTuple):
+    tracer: Tracer
+    data: InputFiles
+    download_seconds: float
+    is_copy: bool
+    """It did not come through the runtime."""
+
+
 class Delivery(ExitStack):
     """With `shaping` it measures: all inputs go through the runtime, and no output does."""
 
@@ -59,12 +68,13 @@ class Delivery(ExitStack):
         super().__init__()
         self._job, self._variables, self._reporter = job, variables, reporter
         self._shaping, self._cut_after = options.shaping, options.cut_after
-        self._missing = missing_part()
+        self._traced, self._missing = options.traced, missing_part()
         self._mounts: list[_Mount] = []
         self._outputs: dict[Key, Path] = {}
         self.store: SimulatedStore | None = None
         self.values: dict[Key, Path | str] = {}
         self.download_seconds = 0.0
+        self.traces: dict[str, Trace] = {}
 
     def is_over_time(self, command_seconds: float = 0) -> bool:
         """Whether the downloads and that much of the command have passed `cut_after`."""
@@ -78,6 +88,7 @@ class Delivery(ExitStack):
             self._copy(key, data, read_only=False)
             return
         folder = self._folder(key, "mounts" if mounted else "inputs")
+        earlier_downloads = self.download_seconds
         # Blob storage has no empty folder to mount.
         servable = data.files and not any(map(_UNSERVABLE.search, data.files))
         if mounted and self._can_mount() and servable:
@@ -88,6 +99,7 @@ class Delivery(ExitStack):
             self._copy(key, data, read_only=mounted)
             return
         self._found_in(key, folder, data)
+        self._trace(key, folder, data, self.download_seconds - earlier_downloads, is_copy=False)
 
     def add_output(self, placed: Placed) -> None:
         key, is_file = ("outputs", placed.port.name), placed.port.type == "uri_file"
@@ -124,6 +136,9 @@ class Delivery(ExitStack):
                     self._copy(key, data, read_only=True)
                 else:
                     self.values[key] = self._outputs[key]
+        for name, trace in self.traces.items():
+            if trace.tracer.is_mounted():  # Otherwise the job runs all the same, untraced.
+                self._found_in(("inputs", name), trace.tracer.target, trace.data)
 
     def break_mounts(self) -> None:
         """A process that waits for a mount cannot be killed until the mount answers or ends."""
@@ -133,6 +148,8 @@ class Delivery(ExitStack):
     def unmount(self, *, evicted: bool = False) -> None:
         """Waits for what was written to reach its datastore, unless the node is lost."""
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
+        for trace in self.traces.values():
+            trace.tracer.stop()
         mounts, self._mounts = self._mounts, []
         for mount in () if evicted else mounts:
             mount.process.release()
@@ -175,6 +192,18 @@ class Delivery(ExitStack):
         if read_only:
             make_read_only(folder)
         self._found_in(key, folder, data)
+        self._trace(key, folder, data, 0, is_copy=True)
+
+    def _trace(
+        self, key: Key, folder: Path, data: InputFiles, download_seconds: float, *, is_copy: bool
+    ) -> None:
+        if key[1] in self._traced:
+            log = self._job.path / "system_logs/traces" / key[1]
+            tracer = Tracer(
+                folder, self._folder(key, "traced"), log, {self._job.runtime_marker: "1"}
+            )
+            self.callback(tracer.stop)
+            self.traces[key[1]] = Trace(tracer, data, download_seconds, is_copy)
 
     def _serve(self, name: str, data: InputFiles) -> str:
         if self.store is None:

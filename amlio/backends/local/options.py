@@ -25,3 +25,5 @@ class RunOptions(NamedTuple):
     """Tells this job's output from that of others which run beside it."""
     cut_after: float | None = None
     """Seconds of downloads and command together, after which a measured run is given up."""
+    traced: frozenset[str] = frozenset()
+    """The inputs of a measured run whose every read is written down."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
 from amlio.backends.local.code import Code, code_files
-from amlio.backends.local.delivery import Delivery
+from amlio.backends.local.delivery import Delivery, Trace
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
@@ -78,6 +78,9 @@ class Run:
             if self.folder.path.exists():
                 raise self.folder.name_taken()
         self.outputs: list[outputs.Placed] = []
+        self.traces: dict[str, Trace] = {}
+        self.command_start = 0.0
+        """By the monotonic clock."""
         self._inputs, self._links = [], []
         for port in invocation.inputs.values():
             if port.is_data:
@@ -219,7 +222,7 @@ class Run:
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
                 stop = partial(self._stop, delivery, preempt_after)
                 ending, seconds = self._execute(python, values, stop)
-                self.cost = _cost(delivery, seconds)
+                self.cost, self.traces = _cost(delivery, seconds), delivery.traces
                 ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
@@ -290,7 +293,7 @@ class Run:
         shared = node.environment(self._invocation, folder.name, values, inherited, setting)
         launches = [self._launch(rank, shared) for rank in everyone]
         command = node.command_line(self._invocation, folder.name, values)
-        start = time.monotonic()
+        start = self.command_start = time.monotonic()
         ending = processes.run(command, launches, stop, folder.marker, self._reporter)
         return ending, (ending.at or start) - start
 
