@@ -50,18 +50,20 @@ def cache_under(variables: Mapping[str, object]) -> Cache:
 
     threshold = min(float(value("file_cache_prune_threshold", _PRUNE_THRESHOLD)), _PRUNE_THRESHOLD)
     percent = int(100 * threshold * _BELOW_PRUNING)
-    reserve = size("reserved_free_disk_space")
+    limit = size("cache_size") if SETTINGS["cache_size"].variable in variables else None
+    leaves_free = size("reserved_free_disk_space")
+    if limit is not None and limit < 0:
+        limit, leaves_free = None, max(leaves_free, -limit)
 
     in_blocks = value("block_based_cache_enabled", False) == "true"
     if in_blocks and value("block_file_cache_enabled", True) == "false":
-        memory = size("memory_cache_size")
-        lacking_for = None if memory else "block_file_cache_enabled"
-        return Cache(memory, 0, int(100 * _BELOW_PRUNING), lacking_for)
-    if not percent:
-        return Cache(0, reserve, 0, "file_cache_prune_threshold")
-    if SETTINGS["cache_size"].variable not in variables:
-        return Cache(None, reserve, percent)
-    limit = size("cache_size")
-    if limit < 0:
-        return Cache(None, max(reserve, -limit), percent)
-    return Cache(limit, reserve, percent, None if limit else "cache_size")
+        turned_off_by = "block_file_cache_enabled"
+    elif limit == 0:
+        turned_off_by = "cache_size"
+    elif percent == 0:
+        turned_off_by = "file_cache_prune_threshold"
+    else:
+        return Cache(limit, leaves_free, percent)
+    # Without a cache on disk, block mode still has one in memory.
+    memory = size("memory_cache_size") if in_blocks else 0
+    return Cache(memory, 0, int(100 * _BELOW_PRUNING), None if memory else turned_off_by)
