@@ -123,7 +123,7 @@ def _needing_prologue(job: CommandJob) -> Iterator[Route]:
     if job.amlio.helpers:
         yield "amlio", "helpers"
     for port in job.data_inputs:
-        for key in ("replicas", "shards", "path_on_compute"):
+        for key in ("replicas", "shards", "prefetch", "path_on_compute"):
             if key in port.fields:
                 yield *port.route, key
     yield from (route for route, found in job.references if job.port(found))

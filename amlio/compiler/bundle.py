@@ -5,17 +5,21 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from amlio import shell
+
 _RUNTIME = Path(__file__).parent.parent / "runtime"
 # The files behind each function that a prologue may use.
 _NEEDS = {
     "amlio_pick": ("fail", "rank-{distribution}", "pick"),
     "amlio_probe": ("probe",),
+    "amlio_prefetch": ("rank-{distribution}", "prefetch"),
     "amlio_link": ("fail", "link"),
     "amlio_readable": ("fail", "probe", "preflight"),
     "amlio_writable": ("fail", "preflight"),
     "amlio_space": ("fail", "preflight"),
 }
-_CONTINUES = re.compile(r"(\{|;;|&&|\|\||\b(then|do|else|in))$")
+_RANKED = ("mpi", "pytorch", "tensorflow")
+_CONTINUES = re.compile(r"(\{|;;|&|\|\||\b(then|do|else|in))$")
 
 
 def bundle(statements: Iterable[str], distribution: str | None) -> str:
@@ -24,10 +28,13 @@ def bundle(statements: Iterable[str], distribution: str | None) -> str:
     # `amlio_pick` names its probe as its third argument.
     used = {word for statement in statements for word in statement.split(" ")[:4]}
     names: list[str] = []
+    ranks = distribution if distribution in _RANKED else "none"
     for function, needed in _NEEDS.items():
         if function in used:
-            names += [name.format(distribution=distribution or "none") for name in needed]
+            names += [name.format(distribution=ranks) for name in needed]
     lines = [one_line(runtime_file(f"{name}.sh")) for name in dict.fromkeys(names)]
+    if "amlio_prefetch" in used:
+        lines.append(f"amlio_read_ahead={shell.literal(one_line(runtime_file('read-ahead.sh')))};")
     return " ".join([*lines, *(f"{statement};" for statement in statements)])
 
 

@@ -1,6 +1,6 @@
 """Compiles a command job, or a step that runs a command."""
 
-from amlio.compiler import passes, precompiled, prologue, tables
+from amlio.compiler import passes, precompiled, prefetch, prologue, tables
 from amlio.compiler.draft import Draft
 from amlio.compiler.plan import CommandPlan
 from amlio.spec import CommandJob
@@ -14,6 +14,7 @@ _PASSES = (
     prologue.spread_copies,
     prologue.link_paths,
     prologue.run_preflight,
+    prefetch.start_prefetching,  # After the checks, and before a PATH that the user exports.
     prologue.export_variables,
     prologue.add_helpers,  # After the user's variables, since it adds to their PYTHONPATH.
     prologue.prepend,

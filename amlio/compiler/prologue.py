@@ -47,14 +47,13 @@ def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
     kind, inputs = str(port.path_key).removesuffix("s"), draft.data["inputs"]
     shared = {key: value for key, value in inputs[port.name].items() if key not in AMLIO_INPUT_KEYS}
     added: dict[str, Any] = {}
-    moved, origins, words = dict(draft.moved), [], []
+    moved, origins = dict(draft.moved), []
     for index, source in enumerate(port.sources):
         name = _unused_name(f"{port.name}_{kind}_{index}", job.inputs, inputs, added)
         added[name] = shared | {"path": value_at(draft.data, source.route)}
         moved["inputs", name, "path"] = moved["inputs", name] = source.route
         why = f"{kind} {index} of input {port.name}"
         origins.append(Origin(("inputs", name), source.text, why, job.at(*source.route)))
-        words.append(_data_word("inputs", name, source.text))
 
     spread: dict[str, Any] = {}
     for name, fields in inputs.items():
@@ -66,9 +65,10 @@ def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
         copies=(*draft.copies, Copies(port.name, kind, tuple(added))),
     )
     probe = "true" if port.mode == "direct" else "amlio_probe"
-    draft = draft.with_statements(f"amlio_pick {kind} {port.name} {probe} {' '.join(words)}")
+    words = " ".join(copy_words(port, draft))
+    draft = draft.with_statements(f"amlio_pick {kind} {port.name} {probe} {words}")
     what = f"picks this rank's {kind} of {port.name}"
-    return draft.with_origins(*origins, _on_node(what, job.at(*port.route, port.path_key)))
+    return draft.with_origins(*origins, on_node(what, job.at(*port.route, port.path_key)))
 
 
 def link_paths(job: CommandJob, draft: Draft) -> Draft:
@@ -79,8 +79,8 @@ def link_paths(job: CommandJob, draft: Draft) -> Draft:
         link = Link(posixpath.normpath(port.path_on_compute), (*port.route, "path_on_compute"))
         draft = (
             replace(draft, links=(*draft.links, link))
-            .with_statements(f"amlio_link {_word(port)} {shell.literal(link.path)}")
-            .with_origins(_on_node(f"links {link.path} to {port.name}", job.at(*link.route)))
+            .with_statements(f"amlio_link {port_word(port)} {shell.literal(link.path)}")
+            .with_origins(on_node(f"links {link.path} to {port.name}", job.at(*link.route)))
         )
     return draft
 
@@ -89,20 +89,24 @@ def run_preflight(job: CommandJob, draft: Draft) -> Draft:
     if not job.amlio.preflight:
         return draft
     statements = [
-        f"amlio_readable {port.name} {_word(port)}"
+        f"amlio_readable {port.name} {port_word(port)}"
         for port in job.data_inputs
         if port.mode != "direct" and not port.has_copies  # Picking a copy has probed it.
     ]
     for output in job.outputs.values():
         if output.mode != "direct":
-            folder = f'"$(dirname {_word(output)})"' if output.type == "uri_file" else _word(output)
+            folder = (
+                f'"$(dirname {port_word(output)})"'
+                if output.type == "uri_file"
+                else port_word(output)
+            )
             statements.append(f"amlio_writable {output.name} {folder}")
     reserve = SETTINGS["reserved_free_disk_space"]
     size = mapping_at(draft.data, VARIABLES).get(reserve.variable, reserve.default)
     if is_bound(size):
         size = reserve.default
     statements.append(f"amlio_space {parse_size(size) // 1024}")
-    origin = _on_node("checks inputs, outputs and disk space", job.amlio.at("preflight"))
+    origin = on_node("checks inputs, outputs and disk space", job.amlio.at("preflight"))
     return draft.with_statements(*statements).with_origins(origin)
 
 
@@ -115,13 +119,13 @@ def add_helpers(job: CommandJob, draft: Draft) -> Draft:
     exports = [
         f"PYTHONPATH={_data_word('inputs', name, '')}" + '"${PYTHONPATH:+:$PYTHONPATH}"',
         f"AMLIO_DISTRIBUTION={job.distribution.type or 'none'}",
-        *(f"{_variable(port)}={_word(port)}" for port in (*ports, *job.outputs.values())),
+        *(f"{_variable(port)}={port_word(port)}" for port in (*ports, *job.outputs.values())),
     ]
     return (
         draft.with_folder(name, Helpers(runtime_file("amlio_runtime.py")))
         .with_changes([Change(("inputs", name), fields, "carries amlio_runtime.py", source)])
         .with_statements(*map(_export, exports))
-        .with_origins(_on_node("makes amlio_runtime importable", source))
+        .with_origins(on_node("makes amlio_runtime importable", source))
     )
 
 
@@ -142,7 +146,7 @@ def _expanding_word(job: CommandJob, text: str) -> str | None:
     pieces, done = [], 0
     for reference in expressions.references(text):
         if port := job.port(reference):
-            pieces += [_text_word(text[done : reference.start]), _word(port)]
+            pieces += [_text_word(text[done : reference.start]), port_word(port)]
             done = reference.end
     if not pieces:
         return None
@@ -156,7 +160,7 @@ def prepend(job: CommandJob, draft: Draft) -> Draft:
     return replace(draft, data=updated(draft.data, {_COMMAND: command}))
 
 
-def _on_node(what: str, source: Spot) -> Origin:
+def on_node(what: str, source: Spot) -> Origin:
     return Origin(_COMMAND, "prologue", what, source)
 
 
@@ -178,7 +182,7 @@ def _text_word(text: str) -> str:
     return shell.literal(text) if text else ""
 
 
-def _word(port: Input | Output) -> str:
+def port_word(port: Input | Output) -> str:
     """One shell word for the port's value."""
     if isinstance(port, Output):
         return _data_word("outputs", port.name, port.destination.text if port.destination else "")
@@ -187,6 +191,15 @@ def _word(port: Input | Output) -> str:
     if port.is_data:
         return _data_word("inputs", port.name, "".join(source.text for source in port.sources))
     return _text_reference(expressions.expression("inputs", port.name), str(port.value))
+
+
+def copy_words(port: Input, draft: Draft) -> list[str]:
+    """A shell word for each of the input's replicas or shards, once they have been spread."""
+    if not port.has_copies:
+        return []
+    names = next(copies.inputs for copies in reversed(draft.copies) if copies.name == port.name)
+    pairs = zip(names, port.sources, strict=True)
+    return [_data_word("inputs", name, source.text) for name, source in pairs]
 
 
 def _data_word(scope: str, name: str, path: str) -> str:

@@ -10,17 +10,19 @@ import psutil
 from amlio.system.signals import is_hurried
 
 _GRACE_SECONDS = 5.0
+_PREFETCH_MARKER = "AMLIO_PREFETCH"  # Set by runtime/prefetch.sh.
 
 
 def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> list[str]:
     """SIGTERM, so that a job can save its state; then SIGKILL. A second Ctrl-C ends the wait.
 
-    Returns the names of the programs that were running.
+    Returns the names of the user's programs that were running.
     """
     members, names = _members(marker, sessions), set()
     for process in members:
         with suppress(psutil.Error):
-            names.add(process.name())
+            if not _is_prefetching(process):
+                names.add(process.name())
     try:
         for process in members if grace else ():
             with suppress(psutil.Error):
@@ -51,6 +53,14 @@ def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:
             ):
                 found |= {process, *process.children(recursive=True)}
     return set(filter(_is_alive, found))
+
+
+def _is_prefetching(process: psutil.Process) -> bool:
+    """One that was killed lingers until the mount has answered its last request."""
+    try:
+        return _PREFETCH_MARKER in process.environ()
+    except psutil.Error:
+        return False
 
 
 def _is_alive(process: psutil.Process) -> bool:
