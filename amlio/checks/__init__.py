@@ -19,6 +19,7 @@ from amlio.checks import (  # noqa: F401
     paths,
     pipelines,
     ports,
+    prefetch,
     references,
     scalars,
     schedules,

@@ -475,6 +475,24 @@ profile-needs-mount:
     inputs:
       d: {path: data, mode: download, profile: sequential}
   mend: [download, ro_mount]
+prefetch-needs-mount:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, mode: download, prefetch: data}
+  mend: [download, ro_mount]
+prefetch-needs-cache:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {path: data, profile: small-files, prefetch: data}
+  mend: [small-files, multi-epoch]
+ineffective-prefetch:
+  job: |
+    command: ls ${{inputs.d}}
+    inputs:
+      d: {type: uri_file, path: "azureml://datastores/d/paths/all.tar", prefetch: names}
+  mend: ["prefetch: names", "prefetch: data"]
 profile-conflict:
   job: |
     command: ls ${{inputs.images}} ${{inputs.index}}

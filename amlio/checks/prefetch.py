@@ -1,0 +1,64 @@
+"""Rules about `prefetch`."""
+
+from collections.abc import Iterator
+
+from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.spec import CommandJob, Input
+from amlio.spec.tuning import mount_cache, tuning
+from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES, mount_in_place_of
+from amlio.vocabulary.settings import SETTINGS
+
+
+def _mounted_and_prefetched(job: CommandJob) -> list[Input]:
+    return [port for port in job.data_inputs if port.prefetch and port.mode in MOUNT_MODES]
+
+
+@rule("prefetch-needs-mount", ERROR, essential=True)
+def prefetch_needs_mount(job: CommandJob) -> Iterator[Problem]:
+    """`prefetch` is on an input that is not mounted."""
+    for port in job.data_inputs:
+        if port.prefetch and port.mode in INPUT_MODES["mltable"] and port.mode not in MOUNT_MODES:
+            message = f"`prefetch` reads a mount ahead, but the mode is {port.mode}"
+            fix = f"use `mode: {mount_in_place_of(port.mode)}`, or remove `prefetch`"
+            yield Problem((*port.route, "prefetch"), message, fix, key=True)
+
+
+@rule("prefetch-needs-cache", ERROR, essential=True)
+def prefetch_needs_cache(job: CommandJob) -> Iterator[Problem]:
+    """`prefetch: data` is beside settings that keep no cache, so all would be fetched twice."""
+    ports = [port for port in _mounted_and_prefetched(job) if port.prefetch == "data"]
+    cache = mount_cache(job) if ports else None
+    if cache is None or cache.lacking_for is None:
+        return
+    choice = tuning(job).choices[SETTINGS[cache.lacking_for].variable]
+    if choice.route[-1] == "profile":
+        cause, cure = f"the {choice.why}", "use the profile multi-epoch in its place"
+    else:
+        cause, cure = f"{choice.route[-1]}: {choice.value}", "remove that setting"
+    for port in ports:
+        message = f"`prefetch: data` fills the mount's cache, and with {cause} there is none"
+        yield Problem((*port.route, "prefetch"), message, f"{cure}, or write `prefetch: names`")
+
+
+@rule("ineffective-prefetch", WARNING)
+def ineffective_prefetch(job: CommandJob) -> Iterator[Problem]:
+    """`prefetch` can do less in this job than it asks for."""
+    for port in _mounted_and_prefetched(job):
+        if shortfall := _shortfall(job, port):
+            yield Problem((*port.route, "prefetch"), *shortfall)
+
+
+def _shortfall(job: CommandJob, port: Input) -> tuple[str, str] | None:
+    """A message and its fix."""
+    name_lifetime = tuning(job).choices.get(SETTINGS["attribute_cache_ttl"].variable)
+    if port.prefetch == "names" and port.type == "uri_file":
+        return "one file has no names to list", "write `prefetch: data`, or remove `prefetch`"
+    if port.prefetch == "names" and name_lifetime and name_lifetime.value == "0":
+        return "with attribute_cache_ttl at 0, the mount keeps no names", "remove that setting"
+    if port.prefetch == "data" and mount_cache(job) is None:
+        message = "the cache's size is known only when the pipeline runs, so only names are read"
+        return message, "write the cache's settings out"
+    if job.distribution.type == "ray" and job.nodes > 1:
+        message = "Ray starts the command only on its head node, so no other node reads ahead"
+        return message, "use `mode: download` if the other nodes read this input"
+    return None
