@@ -1,5 +1,7 @@
 import gc
 import os
+import shutil
+import subprocess
 from importlib.util import find_spec
 
 import pytest
@@ -144,3 +146,14 @@ def client(workspace):
 
     options = {"show_progress": False, "enable_telemetry": False}
     return MLClient(EnvironmentCredential(), SUBSCRIPTION, GROUP, NAME, **options)
+
+
+@pytest.fixture(params=["bash", "dash", "busybox"], scope="module")
+def shell(request, tmp_path_factory):
+    program = shutil.which(request.param)
+    require(program, request.param)
+    if request.param != "busybox":
+        return program
+    folder = tmp_path_factory.mktemp("busybox")
+    subprocess.run([program, "--install", "-s", folder], check=True)
+    return str(folder / "sh")

@@ -1,6 +1,5 @@
 """The prologue as a node runs it: compiled, filled in by plain substitution, given to a shell."""
 
-import json
 import os
 import re
 import shutil
@@ -16,25 +15,10 @@ from hypothesis import strategies as st
 
 from amlio.compiler.bundle import one_line
 from tests.support.cli import amlio, folder_input, job_file, wait_until, write
-from tests.support.components import REPOSITORY, require
+from tests.support.components import REPOSITORY
+from tests.support.nodes import filled, folders, on_node, programs, tf_config
 
 RUNTIME = REPOSITORY / "amlio/runtime"
-
-
-@pytest.fixture(params=["bash", "dash", "busybox"], scope="module")
-def shell(request, tmp_path_factory):
-    program = shutil.which(request.param)
-    require(program, request.param)
-    if request.param != "busybox":
-        return program
-    folder = tmp_path_factory.mktemp("busybox")
-    subprocess.run([program, "--install", "-s", folder], check=True)
-    return str(folder / "sh")
-
-
-def programs(shell):
-    """The PATH of a node. A BusyBox image has no other programs than its own."""
-    return os.path.dirname(shell) if "busybox" in shell else os.environ["PATH"]
 
 
 def compiled(command, key="replicas", copies=2, kind="pytorch", data=None, **fields):
@@ -45,30 +29,8 @@ def compiled(command, key="replicas", copies=2, kind="pytorch", data=None, **fie
     return amlio("compile", "job.yml").yaml["command"]
 
 
-def folders(count):
-    return [write(f"copy{index}/name", str(index)).parent.absolute() for index in range(count)]
-
-
-def filled(command, paths):
-    values = iter(paths)
-    return re.sub(r"\$\{\{[^}]*\}\}", lambda _: str(next(values)), command)
-
-
-def on_node(shell, command, paths, **variables):
-    environment = {"PATH": programs(shell), **{k: str(v) for k, v in variables.items()}}
-    arguments = [shell, "-c", filled(command, paths)]
-    return subprocess.run(arguments, env=environment, capture_output=True, text=True, timeout=60)
-
-
 def is_running(program):
     return any(program in str(each.info["cmdline"]) for each in psutil.process_iter(["cmdline"]))
-
-
-def tf_config(role, index, indent=None, **cluster):
-    hosts = {
-        name: [f"worker-{name}{i}:22" for i in range(count)] for name, count in cluster.items()
-    }
-    return json.dumps({"task": {"index": index, "type": role}, "cluster": hosts}, indent=indent)
 
 
 @pytest.mark.parametrize(("ranks", "copies"), [(1, 1), (4, 2), (8, 3), (2, 5), (12, 11)])
