@@ -3,7 +3,7 @@
 # The last four arguments describe the mount's cache, as vocabulary/settings/caches.py does.
 # It has no single quotes, so that it stays readable within the pair that the compiler adds.
 owner=$1 kind=$2 name=$3 path=$4 limit=$5 leaves_free=$6 percent=$7 part=$8
-started=$(date +%s) outcome=read list= files=0 bytes=0 unread=0 remarks=
+started=$(date +%s) outcome=read folder= list= files=0 bytes=0 unread=0 remarks=
 queue= running=0 running_bytes=0
 newline=$(printf "\n_")
 newline=${newline%_}
@@ -19,15 +19,24 @@ finish() {
   fi
   # Asking once makes the shell forget the jobs that have ended, whose numbers may be in use again.
   jobs
-  jobs -p >"$list"
-  for child in $(cat "$list"); do
-    kill -9 $(cat "/proc/$child/task/$child/children") "$child"
-  done
-  rm -f "$list"
+  if [ -n "$folder" ]; then
+    jobs -p >"$folder/jobs"
+    kill_trees $(cat "$folder/jobs")
+    rm -r "$folder"
+  fi
   [ $unread = 0 ] || remarks="$remarks; $unread could not be read"
   seconds=$(($(date +%s) - started))
   echo "amlio: prefetch of $name $outcome $files files, $bytes bytes, in $seconds s$remarks" >&3
   exit
+}
+
+kill_trees() {
+  for pid in "$@"; do
+    children=
+    read -r children <"/proc/$pid/task/$pid/children"
+    kill -9 "$pid"
+    kill_trees $children
+  done
 }
 
 fail() {
@@ -166,10 +175,10 @@ read_files() {
 
 [ "$kind" = data ] || outcome=listed
 trap stop_with_command HUP TERM USR1
-for program in awk cat df find mktemp sed sleep stat xargs; do
+for program in awk cat df find mktemp rm sed sleep stat xargs; do
   command -v $program || fail "the image lacks $program"
 done
-list=$(mktemp) || fail "it cannot write a temporary file"
+folder=$(mktemp -d) && list=$folder/list && true >"$list" || fail "it cannot write a temporary file"
 watch_owner &
 write_list >"$list" &
 lister=$! is_listed=
