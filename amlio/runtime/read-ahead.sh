@@ -3,12 +3,12 @@
 # The last four arguments describe the mount's cache, as vocabulary/settings/caches.py does.
 # It has no single quotes, so that it stays readable within the pair that the compiler adds.
 owner=$1 kind=$2 name=$3 path=$4 limit=$5 leaves_free=$6 percent=$7 part=$8
+# Only this shell's one line reaches the job's stderr, and no child keeps that open.
+exec 3>&2 2>/dev/null
 started=$(date +%s) outcome=read folder= list= files=0 bytes=0 unread=0 remarks=
 queue= running=0 running_bytes=0
 newline=$(printf "\n_")
 newline=${newline%_}
-# Only this shell's one line reaches the job's stderr, and no child keeps that open.
-exec 3>&2 2>/dev/null
 
 # Ends every process that this one started, and says how far it came.
 finish() {
@@ -175,7 +175,7 @@ read_files() {
 
 [ "$kind" = data ] || outcome=listed
 trap stop_with_command HUP TERM USR1
-for program in awk cat df find mktemp rm sed sleep stat xargs; do
+for program in awk cat date df find mktemp rm sed sleep stat xargs; do
   command -v $program || fail "the image lacks $program"
 done
 folder=$(mktemp -d) && list=$folder/list && true >"$list" || fail "it cannot write a temporary file"
