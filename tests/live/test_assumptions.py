@@ -63,6 +63,29 @@ assert Path(sys.argv[1], "a.bin").read_bytes() == bytes(range(256)) * 4096
     run(where, script, "${{inputs.data}}", inputs={"data": data})
 
 
+def test_prefetch(where):
+    """Also that the node's shell takes so long a command, and that its line reaches the log."""
+    for number in range(40):
+        write(f"data/{number % 4}/file {number}", "12345")
+    script = """
+import time
+
+def is_prefetching(process):
+    try:
+        return b"AMLIO_PREFETCH=1" in (process / "environ").read_bytes()
+    except OSError:
+        return False
+
+time.sleep(0.5)
+while any(map(is_prefetching, Path("/proc").glob("[0-9]*"))):
+    time.sleep(0.1)
+assert Path(sys.argv[1], "3/file 39").read_text() == "12345"
+"""
+    data = {"type": "uri_folder", "path": "data", "prefetch": "data"}
+    _, printed = run(where, script, "${{inputs.data}}", inputs={"data": data})
+    assert re.search(r"prefetch of data read 40 files, 200 bytes, in \d+ s$", printed, re.MULTILINE)
+
+
 def test_references(where, capsys):
     """Also reports two things that the documentation leaves open."""
     write("data/a.txt", "1")
