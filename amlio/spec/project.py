@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
 from amlio.syntax.text import Text, read_text
 from amlio.vocabulary.settings import PROFILES, SETTINGS, Profile, find_setting
+from amlio.vocabulary.settings.profiles import RESERVED_NAMES
 from amlio.vocabulary.vms import VMS, Vm, find_vm, gpus_of
 
 JOBS_OWN_ENVIRONMENT = "job"
@@ -79,9 +80,7 @@ class _Reader:
         if not isinstance(ignore, list) or not all(isinstance(name, str) for name in ignore):
             hint = 'write ignore = ["rule-name"]'
             raise self._refuse("`ignore` must be a list of rule names", hint, "ignore")
-        profiles = dict(PROFILES)
-        for name, fields in self._as_table(table.get("profiles", {}), "profiles").items():
-            profiles[name] = self._profile(name, self._as_table(fields, name), profiles)
+        profiles = self._profiles(self._as_table(table.get("profiles", {}), "profiles"))
         own = self._as_table(table.get("vms", {}), "vms")
         vms = {name: self._vm(name, self._as_table(fields, name)) for name, fields in own.items()}
         return Project(profiles, frozenset(ignore), vms, self._env(table.get("env"), folder))
@@ -104,8 +103,16 @@ class _Reader:
             return listed._replace(name=name, page_disk_gib=None, **figures)
         return Vm(name, **figures, gpus=gpus_of(name))
 
+    def _profiles(self, own: dict[str, Any]) -> dict[str, Profile]:
+        """A team's profile hides a built-in one of its name, which amlio may have gained since."""
+        hidden = own.keys() - RESERVED_NAMES
+        profiles = {name: profile for name, profile in PROFILES.items() if name not in hidden}
+        for name, fields in own.items():
+            profiles[name] = self._profile(name, self._as_table(fields, name), profiles)
+        return profiles
+
     def _profile(self, name: str, fields: dict[str, Any], known: Mapping[str, Profile]) -> Profile:
-        if name in PROFILES:
+        if name in RESERVED_NAMES:
             hint = f'choose another name, and write extends = "{name}"'
             raise self._refuse(f"{shown(name)} is a built-in profile", hint, name)
         parent = known.get(str(fields["extends"])) if "extends" in fields else Profile("", "", {})
@@ -115,7 +122,7 @@ class _Reader:
             raise self._refuse(message, fix, name, "extends")
         given = {key: value for key, value in fields.items() if key not in _PROFILE_KEYS}
         given |= self._as_table(fields.get("settings", {}), name, "settings")
-        variables = dict(parent.variables)
+        variables = {}
         for key, value in given.items():
             setting = find_setting(key)
             if setting is None:
@@ -128,7 +135,8 @@ class _Reader:
                 message, hint = f"{key} cannot be {shown(value)}", f"write {setting.kind.expected}"
                 raise self._refuse(message, hint, name, key) from error
         when = str(fields.get("description", parent.when))
-        return Profile(name, when, variables, parent.relies_on - variables.keys(), self._text.name)
+        relies_on = parent.relies_on - variables.keys()
+        return Profile(name, when, {**parent.variables, **variables}, relies_on, self._text.name)
 
     def _as_table(self, value: Any, *keys: str) -> dict[str, Any]:
         if isinstance(value, dict):

@@ -11,10 +11,12 @@ class Profile(NamedTuple):
     when: str
     variables: Mapping[str, str]
     relies_on: frozenset[str] = frozenset()
-    """Variables that it leaves unset because it needs their defaults."""
+    """Variables of the caches that it needs, which another input's profile may not turn off."""
     source: str = "built in"
     instead_of: str | None = None
     """The profile of Microsoft's guide that this one should be preferred to."""
+    why: str | None = None
+    """What makes it better than `instead_of`."""
 
     @property
     def needs_mount(self) -> bool:
@@ -39,7 +41,9 @@ def _variables(**settings: str) -> dict[str, str]:
     return {SETTINGS[name].variable: value for name, value in settings.items()}
 
 
+_MB = 2**20
 _BLOCKS = _variables(block_based_cache_enabled="true")
+_WHOLE_FILES = _variables(block_based_cache_enabled="false")
 _NO_CACHES = _variables(block_file_cache_enabled="false", memory_cache_size="0")
 
 PROFILES = {
@@ -58,11 +62,7 @@ PROFILES = {
             _BLOCKS,
             relies_on=frozenset(_NO_CACHES),
         ),
-        Profile(
-            "random-seek",
-            "Seeks within large files (over 128 MB)",
-            _variables(block_based_cache_enabled="false"),
-        ),
+        Profile("random-seek", "Seeks within large files (over 128 MB)", _WHOLE_FILES),
         Profile(
             "sparse-seek",
             "A few small reads in large files",
@@ -73,8 +73,41 @@ PROFILES = {
             "Very many small files, in download mode",
             _variables(thread_count="64", downloader_threads="64"),
         ),
+        Profile(
+            "threaded-parts",
+            "A large file, read once by several threads, a part for each",
+            # The memory cache keeps the first blocks that it sees, which are those that the threads
+            # share. This is enough for the read-ahead of 8 threads: 32 blocks of 2 MB for each.
+            _BLOCKS | _NO_CACHES | _variables(memory_cache_size=str(512 * _MB)),
+            relies_on=frozenset({SETTINGS["memory_cache_size"].variable}),
+            instead_of="multi-thread",
+            why="Each thread reads ahead into the next one's part. This keeps those blocks, in up "
+            "to 512 MB of memory for each mount, so that they are not fetched twice. It gains most "
+            "on files of up to a few GB.",
+        ),
+        Profile(
+            "dense-seek",
+            "Many seeks within large files, which may not fit the cache",
+            _WHOLE_FILES | _variables(read_block_size=str(_MB), read_buffer_block_count="4"),
+            instead_of="random-seek",
+            why="The two are the same for a file that fits the cache. In a larger file a seek "
+            "fetches 4 MB in place of 64 MB. That slows long reads of such a file, from about "
+            "16 MB at a stretch.",
+        ),
     )
 }
+RESERVED_NAMES = frozenset(
+    {
+        "sequential",
+        "multi-thread",
+        "small-files",
+        "multi-epoch",
+        "random-seek",
+        "sparse-seek",
+        "download-many",
+    }
+)
+"""No project can have a profile of these names. Add none: a project may be using it already."""
 
 
 def merge(profiles: Mapping[str, Profile]) -> Merged:
