@@ -57,7 +57,10 @@ def stand_in(program, script):
 
 
 def started(shell, command, paths, **variables):
-    Path("tmp").mkdir(exist_ok=True)
+    for folder in ("tmp", "bin"):
+        Path(folder).mkdir(exist_ok=True)
+    if not Path("bin/sh").exists():
+        Path("bin/sh").symlink_to(shell)  # On some images, `sh` is bash.
     environment = {"PATH": f"{Path('bin').absolute()}:{programs(shell)}", "TMPDIR": "tmp"}
     environment |= {"TEST_FOLDER": os.getcwd(), **{k: str(v) for k, v in variables.items()}}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -175,6 +178,11 @@ class TestFailure:
         stand_in("cat", 'case $1 in */b) echo broken >&2; exit 1 ;; esac; exec $REAL "$@"')
         line = last_line(shell, compiled(), data_folder({"a": 1, "b": 2, "c": 4}))
         assert line == "read 2 files, 5 bytes, in N s; 1 could not be read"
+
+    def test_it_gives_up_on_a_store_that_refuses_everything(self, shell):
+        stand_in("cat", 'case $1 in */data/*) exit 1 ;; esac; exec $REAL "$@"')
+        line = last_line(shell, compiled(), data_folder(dict.fromkeys(map(str, range(99)), 1)))
+        assert line.startswith("failed, as most files") and line.endswith("64 could not be read")
 
     def test_a_listing_that_breaks_off(self, shell):
         stand_in("find", '$REAL "$@"; exit 1')

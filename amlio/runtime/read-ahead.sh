@@ -125,6 +125,7 @@ await_oldest() {
     files=$((files + 1)) bytes=$((bytes + ${oldest#*:}))
   else
     unread=$((unread + 1))
+    [ $unread -lt $((files + 64)) ] || fail "most files cannot be read"
   fi
   queue=${queue#* } running=$((running - 1)) running_bytes=$((running_bytes - ${oldest#*:}))
 }
