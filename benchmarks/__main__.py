@@ -17,6 +17,7 @@ NAMES = (
     "workspace",
     "replicas",
     "profiles",
+    "prefetching",
     "predictions",
     "pipelines",
     "diagnosis",
