@@ -53,6 +53,7 @@ jobs:
 COPY = DATA.replace("/data/", "/copy/")
 KEYS = {
     "profile": {"path": DATA, "profile": "multi-epoch"},
+    "prefetch": {"path": DATA, "prefetch": "data"},
     "replicas": {"replicas": [DATA, COPY]},
     "shards": {"shards": [DATA, COPY]},
     "paths": {"paths": [DATA]},
@@ -229,6 +230,18 @@ def test_a_command_components_step_takes_other_keys_only_through_submit(workspac
         assert job["inputs"]["d"]["jobInputType"] == "mltable"
     else:
         assert job["inputs"][f"d_{key[:-1]}_1"]["uri"] == COPY
+
+
+def test_prefetch_reaches_the_command_that_is_sent(workspace, client):
+    job = amlio.command(
+        command="ls ${{inputs.d}}",
+        inputs={"d": Input(**KEYS["prefetch"])},
+        environment="azureml:env:1",
+    )
+    client.jobs.create_or_update(job)
+    command = workspace.only_job["command"]
+    assert ' data d "${{inputs.d}}" ' in command and command.endswith("; ls ${{inputs.d}}")
+    assert command == job.command
 
 
 def test_a_profile_becomes_variables_of_a_command_components_step(workspace, client):
