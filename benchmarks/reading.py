@@ -43,6 +43,8 @@ size = os.path.getsize(paths[0])
 if how == "parts":
     part = size // readers
     list(ThreadPoolExecutor(readers).map(lambda n: read(paths[0], n * part, part), range(readers)))
+elif how == "first-byte":
+    read(paths[0], 0, 1)
 elif how.startswith("seeks"):
     with open(paths[0], "rb", buffering=0) as file:
         for start in random.Random(0).sample(range(size - 4096), int(how[5:])):
@@ -69,7 +71,7 @@ class Workload(NamedTuple):
     data: Data
     readers: int
     how: str = "once"
-    """One of once, 3-epochs, by-name (shuffled), by-name-in-order, parts, and seeks50 or such."""
+    """once, 3-epochs, by-name (shuffled), by-name-in-order, parts, first-byte, seeks50 or such."""
     mode: str = "ro_mount"
     profile: str | None = None
     settings: Mapping[str, object] = {}
