@@ -10,7 +10,7 @@ inputs:
   data:
     type: uri_file
     path: data/readings.csv  # or azureml://datastores/NAME/paths/PATH
-    profile: multi-thread
+    profile: threaded-parts
   threads: 4
 outputs:
   result:

@@ -10,7 +10,7 @@ inputs:
   data:
     type: uri_file
     path: data/records.txt  # or azureml://datastores/NAME/paths/PATH
-    profile: random-seek
+    profile: dense-seek
   lookups: 5
 outputs:
   result:
