@@ -30,6 +30,7 @@ from amlio.spec.steps import CommandStep, PipelineStep, SweepStep
 from amlio.syntax.document import parse_document
 from amlio.syntax.text import Text
 from amlio.vocabulary.settings import PROFILES, SETTINGS
+from amlio.vocabulary.settings.profiles import BEYOND_PROFILES
 from docs.example_workspace import answers
 
 DOCS = Path(__file__).parent
@@ -184,6 +185,9 @@ def _settings() -> str:
         (f"`{p.name}`", p.when, ", ".join(f"`{names[k]}: {v}`" for k, v in p.variables.items()))
         for p in PROFILES.values()
     )
+    preferred = (
+        (f"`{p.name}`", f"`{p.instead_of}`", p.why) for p in PROFILES.values() if p.instead_of
+    )
     settings = (
         (f"`{s.name}`", f"`{s.variable}`", s.effect, s.applies.value, s.kind.expected, s.default)
         for s in SETTINGS.values()
@@ -193,6 +197,15 @@ def _settings() -> str:
 [Job files](job-files.md#profiles-and-settings) says how they combine.
 
 {_table("Profile|Choose it for|Sets", profiles)}
+## Which to prefer
+
+[The benchmarks](benchmarks.md#profiles) show what each profile is worth beside the defaults.
+
+{_table("Prefer|To the guide's|Why", preferred)}
+{BEYOND_PROFILES} See [reading ahead](prefetch.md).
+
+## Settings
+
 Defaults are those in Microsoft's guide "Access data in a job".
 
 {_table("Setting|Variable|Effect|Applies to|Takes|Default", settings)}"""

@@ -1,8 +1,14 @@
 """The profiles that are preferred to the guide's: how they combine, and what they save."""
 
+import os
+import subprocess
+
 import pytest
 
-from amlio.vocabulary.settings import BY_VARIABLE, PROFILES
+from amlio.mounts.data_runtime import RuntimeProcess
+from amlio.mounts.simulated_store import Shaping, SimulatedStore
+from amlio.storage.trees import File, LocalTree
+from amlio.vocabulary.settings import BY_VARIABLE, PROFILES, SETTINGS
 from tests.support.cli import amlio, folder_input, job_file, write
 
 MB = 2**20
@@ -79,3 +85,56 @@ def test_the_names_of_the_guides_profiles_stay_reserved():
     write("pyproject.toml", "[tool.amlio.profiles.multi-thread]\nread_threads = 7\n")
     result = amlio("profiles")
     assert result.status == 1 and "'multi-thread' is a built-in profile" in result.stderr
+
+
+def test_the_listing_says_which_to_prefer():
+    text = amlio("profiles").stdout
+    assert "by several threads\n  Prefer threaded-parts.\n" in text
+    assert "Prefer it to random-seek. The two are the same" in text and "`prefetch: data`" in text
+    listed = amlio("profiles", "--format", "json").json["profiles"]
+    assert {each["name"]: each["instead_of"] for each in listed if each["why"]} == PREFERRED
+    assert {each["prefer"]: each["name"] for each in listed if each["prefer"]} == PREFERRED
+
+
+def test_the_listing_does_not_recommend_a_teams_profile_for_its_name():
+    write("pyproject.toml", "[tool.amlio.profiles.dense-seek]\nread_threads = 7\n")
+    text = amlio("profiles").stdout
+    assert "Prefer threaded-parts" in text and "Prefer dense-seek" not in text
+    assert "Prefer it to random-seek" not in text
+
+
+def fetched(folder, profile, stretches, **settings):
+    """The MB that the real runtime fetches of a file of 96 MB, for reads of (start, length)."""
+    for name in ("mount", "cache"):
+        (folder / name).mkdir(parents=True)
+    store = SimulatedStore(folder, Shaping())
+    os.truncate(write(folder / "data/file"), 96 * MB)
+    tree = LocalTree(folder / "data")
+    uri = store.serve("data", {entry.name: File(tree, entry) for entry in tree.entries()})
+    variables = {SETTINGS[name].variable: value for name, value in settings.items()}
+    variables |= {**PROFILES[profile].variables, **store.environment}
+    where = {"uri": uri, "target": folder / "mount", "cache": folder / "cache"}
+    runtime = RuntimeProcess(folder / "logs", variables, action="mount", writable=False, **where)
+    try:
+        runtime.answer(60)
+        for start, length in stretches:
+            options = ["iflag=skip_bytes,count_bytes", f"skip={start}", f"count={length}", "bs=1M"]
+            subprocess.run(["dd", f"if={folder}/mount/file", "of=/dev/null", *options], check=True)
+    finally:
+        runtime.stop(2)
+        store.close()
+    return store.bytes / MB
+
+
+def test_threaded_parts_keeps_the_blocks_that_parts_share(mounts, tmp_path):
+    """The last part goes first, so that each read-ahead runs into what has been read."""
+    parts = [(start * MB, 24 * MB) for start in (72, 48, 24, 0)]
+    assert fetched(tmp_path / "guide", "multi-thread", parts) > 1.5 * 96
+    assert fetched(tmp_path / "ours", "threaded-parts", parts) < 1.1 * 96
+
+
+def test_dense_seek_fetches_little_of_a_file_beyond_the_cache(mounts, tmp_path):
+    seeks = [(start * MB + 4096, 4096) for start in (30, 20, 10)]
+    ours = fetched(tmp_path / "ours", "dense-seek", seeks, cache_size="8MB")
+    assert 3 <= ours <= 3 * 6  # Its 4 blocks of 1 MB, and a few more if the kernel reads ahead.
+    assert fetched(tmp_path / "guide", "random-seek", seeks, cache_size="8MB") > 3 * ours

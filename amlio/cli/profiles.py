@@ -1,5 +1,6 @@
 """`amlio profiles`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -8,10 +9,11 @@ from amlio.cli.base import Command
 from amlio.cli.options import (
     format_option,
 )
-from amlio.cli.render import columns, echo, print_json, styled
+from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import printable
 from amlio.spec import find_project
 from amlio.vocabulary.settings import SETTINGS, Profile
+from amlio.vocabulary.settings.profiles import BEYOND_PROFILES, preferred_to
 
 
 @click.command("profiles", cls=Command)
@@ -26,17 +28,19 @@ def command(settings: bool, output_format: str) -> None:
     Example:
       amlio profiles
     """
-    profiles = find_project(Path.cwd()).profiles.values()
-    if output_format == "json":
-        print_json(
-            {"settings": _settings()} if settings else {"profiles": list(map(_json, profiles))}
-        )
+    profiles = find_project(Path.cwd()).profiles
+    if output_format == "json" and settings:
+        print_json({"settings": _settings()})
+    elif output_format == "json":
+        listed = [_json(each, profiles) for each in profiles.values()]
+        print_json({"profiles": listed, "note": BEYOND_PROFILES})
     elif settings:
         for each in _settings():
             echo(f"{styled(each['name'])}: {each['effect']}")
             echo(f"  {each['variable']}, default {each['default']}\n  takes {each['takes']}")
     else:
-        echo("\n\n".join(map(_text, profiles)))
+        blocks = [_text(each, profiles) for each in profiles.values()]
+        echo("\n\n".join([*blocks, wrapped(BEYOND_PROFILES)]))
 
 
 def _settings() -> list[dict[str, str]]:
@@ -52,12 +56,24 @@ def _settings() -> list[dict[str, str]]:
     ]
 
 
-def _json(profile: Profile) -> dict[str, object]:
-    fields = {"name": profile.name, "when": profile.when, "source": profile.source}
-    return {**fields, "variables": dict(profile.variables)}
+def _json(profile: Profile, profiles: Mapping[str, Profile]) -> dict[str, object]:
+    better = preferred_to(profile.name, profiles)
+    return {
+        "name": profile.name,
+        "when": profile.when,
+        "source": profile.source,
+        "variables": dict(profile.variables),
+        "prefer": better.name if better else None,
+        "instead_of": profile.instead_of,
+        "why": profile.why,
+    }
 
 
-def _text(profile: Profile) -> str:
+def _text(profile: Profile, profiles: Mapping[str, Profile]) -> str:
     source = "" if profile.source == "built in" else f" (from {profile.source})"
-    heading = styled(printable(profile.name)) + printable(f": {profile.when}{source}")
-    return f"{heading}\n{columns(list(profile.variables.items()), '  ')}"
+    lines = [styled(printable(profile.name)) + printable(f": {profile.when}{source}")]
+    if better := preferred_to(profile.name, profiles):
+        lines.append(f"  Prefer {better.name}.")
+    if profile.instead_of:
+        lines.append(wrapped(f"  Prefer it to {profile.instead_of}. {profile.why}", hanging=2))
+    return "\n".join([*lines, columns(list(profile.variables.items()), "  ")])

@@ -91,8 +91,8 @@ PROFILES = {
             _WHOLE_FILES | _variables(read_block_size=str(_MB), read_buffer_block_count="4"),
             instead_of="random-seek",
             why="The two are the same for a file that fits the cache. In a larger file a seek "
-            "fetches 4 MB in place of 64 MB. That slows long reads of such a file, from about "
-            "16 MB at a stretch.",
+            "sets off 4 MB of read-ahead, not 64 MB. On a fast network that slows long reads of "
+            "such a file, of 16 MB or more at a stretch.",
         ),
     )
 }
@@ -108,6 +108,15 @@ RESERVED_NAMES = frozenset(
     }
 )
 """No project can have a profile of these names. Add none: a project may be using it already."""
+BEYOND_PROFILES = (
+    "No mount setting helps a script that waits for one small file at a time. `prefetch: data` on "
+    "the input does, with no profile or with one that keeps a cache, such as `multi-epoch`."
+)
+
+
+def preferred_to(name: str, profiles: Mapping[str, Profile]) -> Profile | None:
+    """The one of these profiles that should be chosen in place of the named one."""
+    return next((each for each in profiles.values() if each.instead_of == name), None)
 
 
 def merge(profiles: Mapping[str, Profile]) -> Merged:
