@@ -11,6 +11,7 @@ inputs:
     type: uri_folder
     path: data  # or azureml://datastores/NAME/paths/PATH
     profile: multi-epoch
+    # prefetch: data  # Speeds up the first epoch, if each node reads most of the files.
   epochs: 5
 outputs:
   result:

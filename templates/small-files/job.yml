@@ -9,7 +9,10 @@ inputs:
   data:
     type: uri_folder
     path: data  # or azureml://datastores/NAME/paths/PATH
-    profile: small-files
+    # The script waits for each file, so the node reads ahead, which needs a profile with a cache.
+    # If the data is far larger than the disk, use `profile: small-files` and many threads instead.
+    profile: multi-epoch
+    prefetch: data
 outputs:
   result:
     type: uri_folder
