@@ -15,10 +15,11 @@ from amlio.advise.diagnose.pasted import as_pasted_error
 from amlio.advise.diagnose.runtime_scan import has_runtime_line
 from amlio.advise.diagnose.signatures import Role, signatures
 from amlio.advise.diagnose.situation import nearby
+from amlio.advise.diagnose.steps import of_steps
 from amlio.advise.diagnose.tail import Tail
 from amlio.backends import JobLogs, Log
 from amlio.backends.outline import Outline
-from amlio.diagnostics import AmlioError, count, printable, shown
+from amlio.diagnostics import AmlioError, printable
 from amlio.diagnostics.errors import message_of
 
 ERROR_FIELD = "the job's error"
@@ -148,7 +149,7 @@ class Diagnosis:
         of_data = {id(each): each for each in self._data_path.findings}
         findings = []
         for same in self._failures.values():
-            found = _of_steps(same)
+            found = of_steps(same)
             for each in [each for each in of_data.values() if each.kind == found.kind]:
                 found = found._replace(evidence=[*found.evidence, *each.evidence])
                 del of_data[id(each)]
@@ -212,27 +213,3 @@ def _is_a_log(ending: Ending, is_named_by_user: bool) -> bool:
     if ending.name.subject is not Subject.UNKNOWN or not ending.is_text:
         return False
     return ending.line_count > 1 and (is_named_by_user or ending.shows_work)
-
-
-def _of_steps(same: list[tuple[str, Diagnosed]]) -> Diagnosed:
-    step, found = same[0]
-    if not step:
-        return found
-    others = f" and {count(len(same) - 1, 'other')}" if len(same) > 1 else ""
-    return found._replace(
-        message=f"in {shown(step)}{others}, {found.message}",
-        fix=_fix_for_steps(same),
-        times=sum(each.times for _, each in same),
-    )
-
-
-def _fix_for_steps(same: list[tuple[str, Diagnosed]]) -> str:
-    """Steps that failed alike may each have files and values of their own."""
-    first_with: dict[str, str] = {}
-    for step, found in same:
-        first_with.setdefault(found.fix, step)
-    if len(first_with) == 1:
-        return same[0][1].fix
-    fixes = [f"for {shown(step)}, {fix}" for fix, step in first_with.items()]
-    rest = ["and likewise for the others"] if len(fixes) > _MOST_NAMED else []
-    return "; ".join((*fixes[:_MOST_NAMED], *rest))
