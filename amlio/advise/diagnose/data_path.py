@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from amlio.advise.diagnose.findings import Diagnosed
+from amlio.advise.diagnose.prefetch_fixes import SlowMount
 from amlio.advise.diagnose.runtime_scan import LogScan, Seen, Session, Sighting
 from amlio.backends import Log
 from amlio.diagnostics import count, shown
@@ -19,6 +20,7 @@ _STRAGGLER_FACTOR, _STRAGGLER_SECONDS = 2, 5
 _USUAL_NAME = re.compile(r"^(rslex|data-capability)|\.log(\.[\d-]+)?$")
 _MOST_EVIDENCE, _MOST_ROWS = 3, 2000
 
+_PACKING = "pack the files with `amlio dataset pack`, or use premium storage"
 _FIXES = {
     "throttled": "spread the load over more accounts with `replicas` (`amlio replicate` makes "
     "them, `amlio plan` says how many), pack small files, or ask Azure support for a higher limit",
@@ -34,8 +36,8 @@ _FIXES = {
     "low-parallelism": "add `profile: download-many` to the input",
     "slow-listing": "keep fewer folders, or use `amlio dataset pack`; list with os.scandir, not "
     "os.listdir",
-    "small-files": "pack the files with `amlio dataset pack`, or use premium storage; to mount "
-    "them as they are, choose `profile: small-files` or `multi-epoch`",
+    "small-files": f"{_PACKING}; to mount them as they are, choose `profile: small-files` or "
+    "`multi-epoch`",
     "straggler": "check that the node's copy is in the same region and not throttled; spread ranks "
     "with `replicas`; if it is always one node, have Azure replace it",
 }
@@ -75,6 +77,8 @@ class DataPath:
     def __init__(self) -> None:
         self.fatal_signals = 0
         """How many of the things seen so far would stop a job."""
+        self._slow_mounts: dict[SlowMount, None] = {}
+        self._cures: dict[str, dict[str, None]] = {}
         self._scans: list[LogScan] = []
         self._found: dict[tuple[str, str], Diagnosed] = {}
         self._rows: dict[tuple[str, str], Throughput] = {}
@@ -87,6 +91,20 @@ class DataPath:
         if ("write-denied", "") in self._found and not self._was_refused_a_read():
             self._found.pop(("access-denied", ""), None)  # Those are the same 403s.
         self._find_stragglers()
+        for kind, cures in self._cures.items():
+            # A mount needs no word on mounting, and `small-files` would take away its cache.
+            others = _PACKING if kind == "small-files" else _FIXES[kind]
+            fix = "; ".join((*list(cures)[:_MOST_EVIDENCE], f"or {others}" if cures else others))
+            self._found[kind, ""] = self._found[kind, ""]._replace(fix=fix)
+
+    def take_slow_mounts(self) -> list[SlowMount]:
+        """Those in the logs that were read since the last call."""
+        taken, self._slow_mounts = list(self._slow_mounts), {}
+        return taken
+
+    def add_cures(self, slow: SlowMount, cures: list[str]) -> None:
+        """They go before the general fix."""
+        self._cures.setdefault(slow.kind, {}).update(dict.fromkeys(cures))
 
     def _was_refused_a_read(self) -> bool:
         return any("authentication" in scan.signals for scan in self._scans)
@@ -137,6 +155,7 @@ class DataPath:
         if (lookups := session.lookups) and lookups.count >= _MANY_FOLDERS:
             message = f"{lookups.count:,} folders or absent files were looked up, one by one"
             self._add("slow-listing", message, lookups.first)
+            self._note_slow_mount("slow-listing", session)
         files = sum(each.files for each in session.transfers.values())
         mean = sum(each.bytes for each in session.transfers.values()) / (files or 1)
         if files >= _MANY_FILES and mean < _SMALL_FILE:
@@ -144,9 +163,15 @@ class DataPath:
                 f"{files:,} files of {human_size(mean)} on average were fetched, a request each"
             )
             self._add("small-files", message, next(iter(session.transfers.values())).first, files)
+            self._note_slow_mount("small-files", session)
             if (at_once := session.parallelism) and at_once.value < _FEW_THREADS:
                 message = f"{files:,} files were downloaded only {at_once.value:.0f} at a time"
                 self._add("low-parallelism", message, at_once.first)
+
+    def _note_slow_mount(self, kind: str, session: Session) -> None:
+        if session.reads_a_mount and len(self._slow_mounts) < _MOST_ROWS:
+            folder = min(session.targets) if len(session.targets) == 1 else None
+            self._slow_mounts[SlowMount(kind, folder)] = None
 
     def _add_throughput(self, session: Session, log: Log) -> None:
         groups = {source: [each] for source, each in session.transfers.items()}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from amlio.advise.diagnose.chunks import as_utf8, whole_lines
@@ -12,13 +13,15 @@ from amlio.advise.diagnose.findings import Diagnosed
 from amlio.advise.diagnose.job_file import JobFile
 from amlio.advise.diagnose.log_names import LogName, Subject, name_of
 from amlio.advise.diagnose.pasted import as_pasted_error
+from amlio.advise.diagnose.prefetch_fixes import prefetch_fixes
+from amlio.advise.diagnose.prefetch_lines import PrefetchLines, without_prefetch
 from amlio.advise.diagnose.runtime_scan import has_runtime_line
 from amlio.advise.diagnose.signatures import Role, signatures
 from amlio.advise.diagnose.situation import nearby
 from amlio.advise.diagnose.steps import of_steps
 from amlio.advise.diagnose.tail import Tail
 from amlio.backends import JobLogs, Log
-from amlio.backends.outline import Outline
+from amlio.backends.outline import Outline, outline_of
 from amlio.diagnostics import AmlioError, printable
 from amlio.diagnostics.errors import message_of
 
@@ -59,13 +62,16 @@ class Diagnosis:
         names = [name_of(log, is_named_by_user=self._is_one_file) for log in job.logs]
         as_text = set() if job.status == "Completed" else _worth_reading(names)
         fatal_before = self._data_path.fatal_signals
+        prefetches = PrefetchLines()
         read = (
-            self._read(job, log, name, as_text=name in as_text)
+            self._read(job, log, name, prefetches, as_text=name in as_text)
             for log, name in zip(job.logs, names, strict=True)
         )
         endings = [ending for ending in read if ending]
+        self._about_prefetch(job, names, endings, prefetches)
         if job.error and job.status != "Completed":
-            endings.append(_error_field(job, job.error, endings))
+            job = replace(job, error=without_prefetch(job.error))
+            endings.append(_error_field(job, job.error or "", endings))
         if job.status == "Completed":
             return
         failures = explain(job, endings)
@@ -78,6 +84,39 @@ class Diagnosis:
             self._failures.setdefault((each.kind, each.message), []).append((job.step, each))
         if not failures:
             self._note_survived(endings)
+
+    def _about_prefetch(
+        self, job: JobLogs, names: list[LogName], endings: list[Ending], lines: PrefetchLines
+    ) -> None:
+        slow_mounts = self._data_path.take_slow_mounts()
+        # What a job printed is not otherwise read if it completed, and may be long and far away.
+        if job.status == "Completed" and (slow_mounts or job.ran_here):
+            for log, name in zip(job.logs, names, strict=True):
+                if name.subject is Subject.PROCESS:
+                    self._skim(log, lines)
+        self.notes += lines.remarks[:_MOST_NAMED]
+        if not slow_mounts:
+            return
+        file = JobFile.of(job.outline) or self._job_file
+        command = file.command(job.step, endings) if file else None
+        for slow in slow_mounts:
+            fixes = prefetch_fixes(slow, command, lines.inputs)
+            self._data_path.add_cures(slow, fixes)
+            is_guess = file is not None and file.is_guess
+            if is_guess and command and fixes != prefetch_fixes(slow, None, lines.inputs):
+                self._own_up_to(outline_of(command))
+
+    def _skim(self, log: Log, lines: PrefetchLines) -> None:
+        with suppress(AmlioError, OSError):  # No finding depends on it.
+            for _ in lines.passing(log.name, whole_lines(as_utf8(log.read()))):
+                pass
+        if log.name in lines.files:
+            self.logs.append(log.name)
+
+    def _own_up_to(self, guess: Outline) -> None:
+        if guess.file:
+            note = f"fixes assume the job of {nearby(guess.file)}; --job-file names another"
+            self.notes = [*(each for each in self.notes if each != note), note]
 
     def _drop_echoes(self) -> None:
         """Folders that were taken for several jobs may have been the nodes of one."""
@@ -94,12 +133,13 @@ class Diagnosis:
         if file.is_guess and registered and outline and outline.environment != registered:
             return general  # It is another job's file.
         particular = explain(_with_local_files(job, outline), endings)
-        if file.is_guess and outline and outline.file and particular != general:
-            note = f"fixes assume the job of {nearby(outline.file)}; --job-file names another"
-            self.notes = [*(each for each in self.notes if each != note), note]
+        if file.is_guess and outline and particular != general:
+            self._own_up_to(outline)
         return particular
 
-    def _read(self, job: JobLogs, log: Log, name: LogName, *, as_text: bool) -> Ending | None:
+    def _read(
+        self, job: JobLogs, log: Log, name: LogName, prefetches: PrefetchLines, *, as_text: bool
+    ) -> Ending | None:
         if not as_text and name.subject in _CERTAIN_LOGS:
             return None
         tail = Tail()
@@ -111,7 +151,8 @@ class Diagnosis:
                     tail.add(chunk)
                 yield chunk
 
-        stream = chunks()
+        is_printed = as_text and name.subject is not Subject.RUNTIME
+        stream = prefetches.passing(log.name, chunks()) if is_printed else chunks()
         try:
             # One machine is one node, whichever step wrote the log.
             is_runtime_log = self._data_path.read(
@@ -134,7 +175,8 @@ class Diagnosis:
                 # The runtime calls much an error that does no harm.
                 standing = [error for error in ending.standing if error.reached_the_top]
                 ending = replace(ending, standing=standing, survived=[])
-        if is_runtime_log or (ending and _is_a_log(ending, self._is_one_file)):
+        is_amlios = is_runtime_log or log.name in prefetches.files
+        if is_amlios or (ending and _is_a_log(ending, self._is_one_file)):
             self.logs.append(log.name)
         return ending
 

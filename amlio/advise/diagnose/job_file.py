@@ -37,7 +37,19 @@ class JobFile:
         stated = found._job.document.data.get("name") if found else None
         return None if name and stated not in (None, name) else found
 
+    @classmethod
+    def of(cls, outline: Outline | None) -> "JobFile | None":
+        """The file from which a local job was run, if it can still be read."""
+        try:
+            return cls.read(Path(outline.file)) if outline and outline.file else None
+        except AmlioError:
+            return None
+
     def outline(self, step: str, endings: list[Ending]) -> Outline | None:
+        job = self.command(step, endings)
+        return outline_of(job) if job else None
+
+    def command(self, step: str, endings: list[Ending]) -> CommandJob | None:
         """None if the logs are evidently of another job, or it is not clear of which step."""
         errors = (error for ending in endings for error in ending.standing)
         scripts = filter(None, (Situation(error, None).script for error in errors))
@@ -45,7 +57,7 @@ class JobFile:
         candidates = self._commands(step)
         if self.is_guess or len(candidates) > 1:
             candidates = [job for job in candidates if _may_run(job, stems)]
-        return outline_of(candidates[0]) if len(candidates) == 1 else None
+        return candidates[0] if len(candidates) == 1 else None
 
     def _commands(self, step: str) -> list[CommandJob]:
         if isinstance(self._job, CommandJob):

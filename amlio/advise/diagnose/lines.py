@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from amlio.advise.diagnose.prefetch_lines import without_prefetch
 from amlio.advise.diagnose.tail import RawLines
 
 _DRAWINGS_KEPT = 6
@@ -50,9 +51,9 @@ class Line(NamedTuple):
 
 
 def readable(raw: RawLines) -> list[Line]:
-    """Several may have one number. Blank ones are left out."""
+    """Several may have one number. Blank ones are left out, and so are those of `prefetch`."""
     lines = (
-        _without_prefixes(number, piece)
+        _without_prefixes(number, without_prefetch(piece))
         for number in sorted(raw)
         for piece in _pieces(raw[number].decode(errors="replace"))
     )

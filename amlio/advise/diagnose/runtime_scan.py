@@ -50,6 +50,7 @@ _COPIED = re.compile(
     rb".{0,2000}? duration=(\d{1,9}(?:\.\d{1,12})?)"
 )
 _TARGET = re.compile(rb"(?:mount created\. mount_point|destination_path)=(\S{1,500})")
+_READ_ONLY_MOUNT = re.compile(rb"mount created\. .{0,4000}?mount_mode: ReadOnly")
 _PARALLELISM = re.compile(rb"parallelization_degree=(\d{1,6})")
 _SEARCH = re.compile(rb"searcher: close time\.busy=\S{1,20} time\.idle=(\d{1,9}(?:\.\d{1,9})?)s")
 _FOLDER_LOOKUP = b"} status=404"
@@ -100,6 +101,8 @@ class Session:
 
     transfers: dict[str, Transfers] = field(default_factory=dict)
     targets: set[str] = field(default_factory=set)
+    reads_a_mount: bool = False
+    """Whether it mounted something that cannot be written, as an input is."""
     parallelism: Seen | None = None
     """How many files it downloaded at once."""
     lookups: Seen | None = None
@@ -197,6 +200,8 @@ class LogScan:
             while at >= 0 and len(session.targets) < 2 and (found := _TARGET.match(chunk, at)):
                 session.targets.add(found[1].decode(errors="replace"))
                 at = chunk.find(marker, found.end(), end)
+        if session.targets and not session.reads_a_mount:
+            session.reads_a_mount = bool(_READ_ONLY_MOUNT.search(chunk, start, end))
         if not session.parallelism and (found := _PARALLELISM.search(chunk, start, end)):
             session.parallelism = Seen(1, self._sighting(found.start()), int(found[1]))
         if lookups := chunk.count(_FOLDER_LOOKUP, start, end):
