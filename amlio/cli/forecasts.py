@@ -35,6 +35,7 @@ def forecast_json(
         "not_planned": found.not_planned,
         "assumptions": shared,
         "missing": [f"step {label}: {each}" for label in steps for each in steps[label]["missing"]],
+        "warnings": [{"step": name} | each for name in steps for each in steps[name]["warnings"]],
         "advice": [{"step": label} | each for label in steps for each in steps[label]["advice"]],
     }
 
@@ -49,6 +50,7 @@ def _job_json(found: Forecast) -> dict[str, Any]:
         "inputs": {name: each._asdict() for name, each in workload.estimates.items()},
         "assumptions": found.assumptions + found.obstacles,
         "missing": found.missing,
+        "warnings": [each._asdict() for each in found.warnings],
         "advice": [_advice_json(each) for each in found.advice],
     }
 
@@ -84,7 +86,8 @@ def forecast_text(found: Forecast | PipelineForecast, shared: list[str]) -> str:
     else:
         blocks = _pipeline_blocks(found, shared)
         forecasts = list(found.steps.values())
-    if forecasts and not any(each.advice or each.missing or each.obstacles for each in forecasts):
+    remarks = (each.advice or each.missing or each.obstacles or each.warnings for each in forecasts)
+    if forecasts and not any(remarks):
         blocks.append(_NO_ADVICE)
     return "\n\n".join(filter(None, blocks))
 
@@ -107,6 +110,7 @@ def _job_blocks(found: Forecast, heading: str, shared: list[str]) -> list[str]:
         _listed(heading, found.assumptions + shared),
         _listed("Change this before you submit:", found.obstacles),
         _listed("Missing:", found.missing),
+        *(wrapped(f"Warning for {each.input}: {each.message}") for each in found.warnings),
         *map(_advice_text, found.advice),
     ]
 
@@ -121,6 +125,7 @@ def _input_text(port: Input, found: Estimate) -> str:
         "requests": found.read_requests
         and f"{found.read_requests:,} to read, {found.list_requests:,} to list, "
         f"{found.lookup_requests:,} to look up",
+        "prefetch": _prefetch_text(found),
     }
     if is_downloaded and found.fits_disk is not None:
         rows["fits the disk"] = "yes" if found.fits_disk else "no"
@@ -130,6 +135,15 @@ def _input_text(port: Input, found: Estimate) -> str:
         lines.append("  assuming that")
         lines += [wrapped(f"    - {text}", hanging=6) for text in found.assumptions]
     return "\n".join(lines)
+
+
+def _prefetch_text(found: Estimate) -> str | None:
+    if found.prefetch is None or found.bytes is None:
+        return found.prefetch
+    what = f"{human_size(found.prefetch_bytes)} on a node" if found.prefetch_bytes else "names"
+    if found.prefetch_seconds is None:
+        return what
+    return f"{what}, in about {duration_text(found.prefetch_seconds)}"
 
 
 def _listed(heading: str, lines: list[str]) -> str:

@@ -10,9 +10,10 @@ from amlio.advise.plan import changes
 from amlio.advise.plan.account_advice import account_advice
 from amlio.advise.plan.counting import Size
 from amlio.advise.plan.disk_advice import disk_advice, size_text
-from amlio.advise.plan.gains import Advice, best_first, is_worth_it, with_gain
+from amlio.advise.plan.gains import Advice, best_first, is_worth_it, matters, with_gain
 from amlio.advise.plan.machines import Machine
 from amlio.advise.plan.pasting import Paste
+from amlio.advise.plan.prefetch_advice import prefetch_advice
 from amlio.advise.plan.workloads import Workload
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
@@ -33,8 +34,7 @@ def advise(now: Workload, machine: Machine) -> list[Advice]:
         # A download that cannot finish is not worth speeding up.
         if found.seconds is not None and found.fits_disk is not False:
             for_speed += account_advice(now, port)
-            for_speed += _profile(now, port)
-            for_speed += _listing_first(now, port)
+            for_speed += _without_waiting(now, port)
             for_speed += _packing(now, port)
             for_speed += _other_mode(now, port)
             for_speed += _more_cores(now, port, machine)
@@ -57,6 +57,15 @@ def _mean_file(now: Workload, port: Input) -> float:
     return size.mean_file if size and size.files else math.inf
 
 
+def _without_waiting(now: Workload, port: Input) -> Iterator[Advice]:
+    """`prefetch`, and what cures the same only if it is clearly better."""
+    ahead = list(prefetch_advice(now, port))
+    yield from ahead
+    for other in (*_profile(now, port), *_listing_first(now, port)):
+        if all(matters(each.seconds_after, other.seconds_after) for each in ahead):
+            yield other
+
+
 def _profile(now: Workload, port: Input) -> Iterator[Advice]:
     if port.mode in modes.DOWNLOAD_MODES:
         profile, what = "download-many", "Download more files at once."
@@ -65,6 +74,8 @@ def _profile(now: Workload, port: Input) -> Iterator[Advice]:
     elif _mean_file(now, port) < _SMALL_FILE:
         profile = "multi-epoch"
         what = "Stream and cache the files; for a single epoch, choose small-files."
+        if any(each.prefetch == "data" for each in now.job.data_inputs):
+            what = "Stream and cache the files, with more requests in flight."
     else:
         profile, what = "sequential", "If files are read once and in order, stream them."
     yield from _if_it_gains(now, port, what, changes.profiled(now, port, profile))
@@ -104,6 +115,7 @@ def _other_mode(now: Workload, port: Input) -> Iterator[Advice]:
     elif port.mode in modes.MOUNT_MODES and now.estimates[port.name].files != 1:
         # A single file is left out: its download can take far longer than is estimated.
         what = "It fits the disk, and a download needs one listing and fetches many files at once."
+        what += " The script starts only when it has ended."
         yield from _if_it_gains(now, port, what, _best_download(now, port))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from amlio.advise.plan.counting import WHOLE_FILE_REQUEST
 from amlio.advise.plan.passes import Method, Pass
+from amlio.advise.plan.prefetch_timing import files_at_once
+from amlio.advise.plan.prefetching import Prefetch
 from amlio.advise.plan.timing import GBPS_PER_READER
 from amlio.advise.plan.traffic import PAGE, Traffic
 from amlio.diagnostics import count
@@ -15,7 +17,7 @@ SECONDS_PER_PAGE = 0.69
 """The guide's listing of 4 million files took 554 s."""
 
 
-def about_requests(reading: Pass, traffic: Traffic) -> Iterator[str]:
+def about_requests(reading: Pass, traffic: Traffic, ahead: Prefetch | None) -> Iterator[str]:
     if reading.mode == "direct":
         yield "the script's own client reads it as a mount would; Azure ML only passes its URI"
     yield from _about_fetching(reading)
@@ -24,9 +26,20 @@ def about_requests(reading: Pass, traffic: Traffic) -> Iterator[str]:
     elif reading.size.files > 1 and not reading.size.counted_pieces:
         yield "the files are of equal size"
     if reading.is_mounted_folder:
-        yield from _about_finding(reading, traffic)
+        yield from _about_finding(reading, traffic, ahead)
     if reading.method is Method.BLOCKS:
         yield from _about_read_ahead(reading, traffic)
+
+
+def about_prefetch(reading: Pass, ahead: Prefetch | None) -> Iterator[str]:
+    if ahead is None:
+        return
+    if ahead.copies > 1:
+        yield f"the ranks of a node pick up to {ahead.copies} copies, and each is prefetched"
+    if ahead.part:
+        files = count(min(files_at_once(reading.size), reading.size.assumed_files), "file")
+        yield f"prefetch reads {files} at once, and the script gets those from the cache"
+        yield "the script does no work between reads; if it does, prefetch gains more"
 
 
 def about_time(reading: Pass, seconds: float) -> Iterator[str]:
@@ -65,8 +78,10 @@ def _about_fetching(reading: Pass) -> Iterator[str]:
         yield f"read_block_size applies only in block mode, where it gives {blocks}"
 
 
-def _about_finding(reading: Pass, traffic: Traffic) -> Iterator[str]:
-    if reading.opens_by_name:
+def _about_finding(reading: Pass, traffic: Traffic, ahead: Prefetch | None) -> Iterator[str]:
+    if reading.opens_by_name and ahead:
+        yield "the script opens files by name, and looks up none that the node has listed"
+    elif reading.opens_by_name:
         yield "the script opens files by name: each costs a look-up, one at a time in a folder"
     else:
         yield "the script first lists its files, once; opening by name costs more (--by-name)"

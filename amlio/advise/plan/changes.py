@@ -10,10 +10,12 @@ from amlio.advise.plan.pasting import Paste
 from amlio.advise.plan.workloads import Workload, drops_variables
 from amlio.spec import CommandJob, Input, Source
 from amlio.spec.shapes import is_bound
-from amlio.spec.tuning import tuning
+from amlio.spec.tuning import mount_cache, tuning
 from amlio.syntax.trees import REMOVE
 from amlio.vocabulary import modes
 from amlio.vocabulary.vms import Vm
+
+_CACHED = "multi-epoch"
 
 
 class Change(NamedTuple):
@@ -36,13 +38,37 @@ def downloaded(now: Workload, port: Input) -> list[Change]:
     """The downloads that fit: a plain one, and one with the profile for many files."""
     job = now.job
     is_shared = "mode" in port.fields and pasting.other_readers(job, port)
-    if port.profile or job.amlio.profile or port.has_copies or is_shared:
+    if port.profile or job.amlio.profile or port.prefetch or port.has_copies or is_shared:
         return []
     plain = {"mode": "eval_download" if port.mode in modes.EVAL_MODES else "download"}
     variants = [_changed(now, port, plain)]
     if _takes_a_profile(job):
         variants.append(_changed(now, port, plain | {"profile": "download-many"}))
     return [change for change in variants if change and change.then.downloads_fit]
+
+
+def prefetched(now: Workload, port: Input, kind: str) -> Change | None:
+    return _changed(now, port, {"prefetch": kind}) if _takes_prefetch(now.job, port, kind) else None
+
+
+def prefetched_in_blocks(now: Workload, port: Input) -> Change | None:
+    """With the profile that has a cache, in place of none or of one that turns the cache off."""
+    job = now.job
+    cache = mount_cache(job)
+    if not cache or not _takes_prefetch(job, port, "data") or drops_variables(job):
+        return None
+    if (job.amlio.profile or port.profile) and not cache.lacking_for:
+        return None
+    if not job.amlio.profile:
+        fields = {"profile": _CACHED, "prefetch": "data"}
+        return _changed(now, port, fields) if _takes_a_profile(job) else None
+    if job.step is not None:
+        return None  # The profile may be the pipeline's, and hold for other steps.
+    keys = {("amlio", "profile"): _CACHED, (*port.route, "prefetch"): "data"}
+    then = now.with_keys(keys)
+    paste = pasting.paste_of({job.at(*route): value for route, value in keys.items()})
+    # A profile with no line is that of --profile, which would win over the file's.
+    return Change(then, paste) if paste and paste.line and _is_valid(then.job) else None
 
 
 def copied(now: Workload, port: Input, accounts: int) -> Change | None:
@@ -75,19 +101,37 @@ def resized(now: Workload, machine: Machine, vm: Vm) -> Change:
 def _changed(now: Workload, port: Input, fields: Mapping[str, Any]) -> Change | None:
     then = now.with_input(port.name, fields)
     paste = pasting.input_paste(now.job, port, fields)
-    return None if paste is None or tuning(then.job).conflicts else Change(then, paste)
+    return Change(then, paste) if paste and _is_valid(then.job) else None
+
+
+def _is_valid(job: CommandJob) -> bool:
+    """Settings hold for all inputs, so one's profile can take away the cache that another needs."""
+    if any(port.prefetch == "data" for port in job.data_inputs):
+        cache = mount_cache(job)
+        if cache and cache.lacking_for:
+            return False
+    return not tuning(job).conflicts
 
 
 def _mount_fields(port: Input) -> dict[str, Any]:
     fields = {"mode": modes.mount_in_place_of(port.mode)}
     if port.profile == "download-many":  # Its counterpart for a mount, which also keeps the files.
-        fields["profile"] = "multi-epoch"
+        fields["profile"] = _CACHED
     return fields
 
 
 def _takes_a_profile(job: CommandJob) -> bool:
     are_bound = is_bound(job.at("environment_variables").value)
     return not (job.amlio.profile or are_bound or drops_variables(job))
+
+
+def _takes_prefetch(job: CommandJob, port: Input, kind: str) -> bool:
+    if job.step is not None and job.step.definition is None:
+        return False  # A registered component's command gets no prologue.
+    if kind == "names":
+        return True
+    # A `prefetch` that is there already may hold for other steps, which may have no cache.
+    return mount_cache(job) is not None and not (port.prefetch and pasting.other_readers(job, port))
 
 
 def _takes_copies(job: CommandJob, name: str) -> bool:

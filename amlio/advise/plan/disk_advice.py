@@ -103,9 +103,16 @@ def _share(now: Workload, name: str) -> float:
     return size.bytes / now.conditions.nodes if size else 0
 
 
+def _held(now: Workload, name: str) -> float:
+    """Those, and what it reads ahead that only other nodes need."""
+    size, ahead = now.sizes[name], now.prefetches.get(name)
+    extra = size.bytes * ahead.beyond(1 / now.conditions.nodes) if size and ahead else 0
+    return _share(now, name) + extra
+
+
 def _others_on_disk(now: Workload, port: Input) -> float:
     """The downloads, and the other mounts' caches: settings hold for all mounts alike."""
     mounts = [each.name for each in now.job.data_inputs if each.mode in modes.MOUNT_MODES]
-    shares = [_share(now, name) for name in mounts if name != port.name]
+    shares = [_held(now, name) for name in mounts if name != port.name]
     cached = sum(min(share, now.conditions.cache_limit) for share in shares)
     return sum(now.downloads.values()) + cached

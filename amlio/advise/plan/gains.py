@@ -18,6 +18,8 @@ class Advice(NamedTuple):
     seconds_after: float | None = None
     downloads: bool | None = None
     """Whether it has the input downloaded, or else mounted. None if it goes with either."""
+    reads_ahead: bool = False
+    """Whether it is about `prefetch`, which lets the script work while the data comes."""
 
 
 def matters(slower: float | None, faster: float | None) -> bool:
@@ -50,8 +52,12 @@ def best_first(advice: list[Advice]) -> list[Advice]:
 
 def _rules_out(better: Advice, worse: Advice) -> bool:
     are_opposed = {better.downloads, worse.downloads} == {True, False}
-    is_same_input = better.input == worse.input
-    return is_same_input and are_opposed and matters(worse.seconds_after, better.seconds_after)
+    if better.input != worse.input or not are_opposed:
+        return False
+    # The script's own work is not known. It overlaps with reading ahead, but follows a download.
+    if better.reads_ahead:
+        return not matters(better.seconds_after, worse.seconds_after)
+    return not worse.reads_ahead and matters(worse.seconds_after, better.seconds_after)
 
 
 def _seconds_gained(advice: Advice) -> float:

@@ -24,6 +24,9 @@ class Pass:
     conditions: Conditions
     is_file: bool
     profile: str | None
+    """Its settings are among the conditions, but its name tells how the script reads."""
+    folder_share: float = 1
+    """The part of the folders that one node finds its way through. Less than all for shards."""
 
     @property
     def method(self) -> Method:

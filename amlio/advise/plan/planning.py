@@ -9,6 +9,7 @@ from amlio.advise.plan.conditions import Conditions
 from amlio.advise.plan.gains import Advice
 from amlio.advise.plan.lookups import Lookups
 from amlio.advise.plan.machines import find_machine
+from amlio.advise.plan.prefetch_warnings import Caution, prefetch_warnings
 from amlio.advise.plan.sizes import Measurer
 from amlio.advise.plan.spreading import find_storage
 from amlio.advise.plan.timing import GBPS_PER_CORE
@@ -46,6 +47,7 @@ class Forecast(NamedTuple):
     obstacles: list[str]
     """Why the job may not run as it is, however it reads."""
     missing: list[str]
+    warnings: list[Caution]
     advice: list[Advice]
 
 
@@ -138,6 +140,7 @@ class Planner:
             ],
             machine.obstacles,
             [*machine.missing, *_missing_data(workload, inspect=self._options.inspect)],
+            prefetch_warnings(workload),
             advise(workload, machine),
         )
 

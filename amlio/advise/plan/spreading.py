@@ -8,7 +8,7 @@ from typing import NamedTuple
 from amlio.advise.plan.accounts import Account, AccountLimits, weakest
 from amlio.advise.plan.lookups import Lookups
 from amlio.diagnostics import count
-from amlio.spec import Input
+from amlio.spec import CommandJob, Input
 from amlio.vocabulary.locations import store_of
 
 
@@ -61,6 +61,22 @@ def busiest_share(port: Input, accounts: Sequence[str], ranks: int) -> float:
     else:
         loads = Counter(accounts)  # Each shard or path is read once, whoever reads it.
     return max(loads.values()) / loads.total()
+
+
+def copies_by_node(job: CommandJob, port: Input) -> list[int]:
+    """How many different copies the ranks of each node pick."""
+    if not port.has_copies:
+        return [1]
+    picked: dict[int, set[int]] = {}
+    for rank in range(job.ranks):
+        node, copy = rank * job.nodes // job.ranks, rank * len(port.sources) // job.ranks
+        picked.setdefault(node, set()).add(copy)
+    return [len(copies) for copies in picked.values()]
+
+
+def copy_share(port: Input) -> float:
+    """The part of an input that one copy holds."""
+    return 1 / len(port.sources) if port.path_key == "shards" else 1
 
 
 def share_when_apart(copies: int, ranks: int) -> float:

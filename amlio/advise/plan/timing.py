@@ -25,6 +25,8 @@ class NodeTime(NamedTuple):
     """Seconds that the pass would take if each were the only limit."""
     gigabits: float
     """What the node fetches."""
+    share: float
+    """The same, as a multiple of the data."""
 
 
 def node_time(reading: Pass, traffic: Traffic, vm: Vm) -> NodeTime:
@@ -48,17 +50,17 @@ def node_time(reading: Pass, traffic: Traffic, vm: Vm) -> NodeTime:
     # One reader takes its files in turn, and nothing is fetched before it opens the next.
     first_bytes = min(reading.node_files, reads) * latency
     in_turn = (first_bytes + max(network, cores)) / reading.files_at_once + wait_for_lookups
-    handing_over = _handing_over(reading)
+    to_script = handing_over(reading)
     if reading.method is Method.WHOLE_FILES:
-        in_turn += handing_over  # The script gets nothing until all of the file has come.
+        in_turn += to_script  # The script gets nothing until all of the file has come.
 
     start = _requests_before_reading(reading, traffic) * latency
-    seconds = start + max(network, cores, waiting, in_turn, handing_over)
-    limits = {"network": network, "cores": max(cores, handing_over), "latency": start + waiting}
-    return NodeTime(seconds, limits, gigabits)
+    seconds = start + max(network, cores, waiting, in_turn, to_script)
+    limits = {"network": network, "cores": max(cores, to_script), "latency": start + waiting}
+    return NodeTime(seconds, limits, gigabits, reading.share)
 
 
-def _handing_over(reading: Pass) -> float:
+def handing_over(reading: Pass) -> float:
     """The seconds in which a mount passes the data to the script, once it is on the node."""
     if reading.method is Method.DOWNLOAD:
         return 0
@@ -70,11 +72,11 @@ def _core_seconds(fetched: float, requests: float) -> float:
     return (fetched + requests * REQUEST_AS_BYTES) / _WORK_PER_SECOND
 
 
-def _requests_before_reading(reading: Pass, traffic: Traffic) -> int:
+def _requests_before_reading(reading: Pass, traffic: Traffic) -> float:
     """They are made one after another. The time to mount is no part of a pass."""
     if reading.method is Method.DOWNLOAD:
         return traffic.start_lookups + traffic.lists
-    return traffic.folder_lookups + traffic.lists
+    return (traffic.folder_lookups + traffic.lists) * reading.folder_share
 
 
 def _lookups_at_once(reading: Pass) -> float:

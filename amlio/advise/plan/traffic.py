@@ -40,10 +40,11 @@ class Traffic(NamedTuple):
         """The bytes that are fetched for each byte of the data."""
         return self.reads / self.needed if self.needed else 1
 
-    def of_one_node(self, share: float) -> float:
+    def of_one_node(self, share: float, folder_share: float) -> float:
         """Nodes share out the files, but each finds its own way through the folders."""
         for_files = self.reads + self.file_lookups
-        return for_files * share + self.lists + self.start_lookups + self.folder_lookups
+        for_folders = self.lists + self.folder_lookups
+        return for_files * share + for_folders * folder_share + self.start_lookups
 
 
 def traffic_of(reading: Pass) -> Traffic:

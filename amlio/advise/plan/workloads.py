@@ -1,5 +1,6 @@
 """A job's reading as a whole, which can be estimated again with something changed."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,9 @@ from amlio.advise.plan import spreading
 from amlio.advise.plan.conditions import Conditions
 from amlio.advise.plan.counting import Size
 from amlio.advise.plan.estimates import Estimate, estimate
+from amlio.advise.plan.passes import Pass
+from amlio.advise.plan.prefetching import Prefetch, prefetches
+from amlio.diagnostics import Route
 from amlio.spec import CommandJob, Input
 from amlio.spec.records import read_as
 from amlio.spec.tuning import tuning
@@ -31,8 +35,11 @@ class Workload:
 
     def with_input(self, name: str, fields: Mapping[str, Any]) -> "Workload":
         """As if these keys were written on the input."""
+        return self.with_keys({("inputs", name, key): value for key, value in fields.items()})
+
+    def with_keys(self, values: Mapping[Route, Any]) -> "Workload":
         old = self.job
-        data = updated(old.document.data, {("inputs", name, k): v for k, v in fields.items()})
+        data = updated(old.document.data, values)
         job = read_as(type(old), replace(old.document, data=data), old.project, old.target)
         job.step = old.step
         conditions = self.conditions._replace(variables=runtime_variables(job))
@@ -70,6 +77,27 @@ class Workload:
         may_have_room = vm.page_disk_gib and downloaded < vm.page_disk_gib * 2**30
         return None if may_have_room else False
 
+    @cached_property
+    def prefetches(self) -> dict[str, Prefetch]:
+        vm = self.conditions.vm
+        disk = vm.disk_gib * 2**30 if vm and vm.disk_gib != UNKNOWN else math.inf
+        return prefetches(self.job, self.sizes, disk - sum(self.downloads.values()))
+
+    def way_of_reading(self, port: Input) -> str | None:
+        """The name of the profile that tells how the script reads, or of the one it stands for."""
+        name = self.job.amlio.profile or port.profile
+        profile = self.job.project.profiles.get(name or "")
+        return (profile and profile.instead_of) or name
+
+    def reading(self, port: Input, size: Size) -> Pass:
+        is_file = port.type == "uri_file"
+        folder_share = 1.0
+        if port.path_key == "shards":
+            copies = max(spreading.copies_by_node(self.job, port))
+            folder_share = copies * spreading.copy_share(port)
+        way = self.way_of_reading(port)
+        return Pass(size, str(port.mode), self._timed, is_file, way, folder_share)
+
     def node_seconds(self, port: Input) -> float:
         """What a pass would take if the account set no limit. Never zero."""
         unlimited = self.with_limits(port.name, _PLENTY, _PLENTY)
@@ -90,20 +118,19 @@ class Workload:
 
     def _estimate(self, port: Input) -> Estimate:
         size, storage, vm = self.sizes[port.name], self.storage[port.name], self._timed.vm
+        ahead = self.prefetches.get(port.name)
         if size is None:
             nodes = self.conditions.nodes * self.trials
             return Estimate(
-                replicas_needed=storage.limits.needed_to_feed(nodes, vm) if vm else None
+                replicas_needed=storage.limits.needed_to_feed(nodes, vm) if vm else None,
+                prefetch=ahead.kind if ahead else None,
             )
         found = estimate(
-            size,
-            str(port.mode),
-            self._timed,
+            self.reading(port, size),
+            ahead,
             storage.limits,
-            is_file=port.type == "uri_file",
             busiest_share=self.busiest_share(port),
             trials=self.trials,
-            profile=self.job.amlio.profile or port.profile,
         )
         spread = spreading.about_spreading(port, storage, self.job.ranks)
         found = found._replace(assumptions=(*spread, *found.assumptions))
