@@ -50,12 +50,39 @@ WORKLOADS = (
     Workload("200 files of mixed sizes in 4 folders, 4 readers", MIXED, 4),
     Workload("The same, download", MIXED, 4, mode="download", profile="download-many"),
 )
+PREFETCHED = (
+    Workload(
+        "600 x 110 KB by name, 6 readers, 10 ms", IMAGES, 6, "by-name", latency_ms=10
+    )._replace(prefetch="names"),
+    Workload(
+        "The same in 30 folders, by name, 6 readers", IN_FOLDERS, 6, "by-name", prefetch="names"
+    ),
+    Workload("The same in 30 folders, listed, 6 readers", IN_FOLDERS, 6, prefetch="names"),
+    Workload("600 x 110 KB, 1 reader", IMAGES, 1, prefetch="data"),
+    Workload(
+        "600 x 110 KB, 2 readers, 50 ms",
+        IMAGES,
+        2,
+        profile="multi-epoch",
+        latency_ms=50,
+        prefetch="data",
+    ),
+    Workload(
+        "The same in 30 folders, by name, 2 readers", IN_FOLDERS, 2, "by-name", prefetch="data"
+    ),
+    Workload("The same in 30 folders, listed, 2 readers", IN_FOLDERS, 2, prefetch="data"),
+    Workload(
+        "600 x 110 KB, 4 readers", IMAGES, 4, settings={"cache_size": "40MB"}, prefetch="data"
+    ),
+    Workload("60 x 3 MB, 1 reader, 40 ms", CLIPS, 1, latency_ms=40, prefetch="data"),
+    Workload("6 x 50 MB, 2 readers, 0.5 Gbit/s", SHARDS, 2, gbps=0.5, prefetch="data"),
+)
 
 
 def run(folder: Path) -> None:
     reading.print_heading()
     all_errors = []
-    for workload in WORKLOADS:
+    for workload in (*WORKLOADS, *PREFETCHED):
         job = reading.write_job(folder, workload)
         cost = reading.measured(job, workload)
         errors = reading.plans_errors(job, workload, cost)
