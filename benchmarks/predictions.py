@@ -30,6 +30,7 @@ WORKLOADS = (
     Workload("6 x 50 MB, download, 10 Gbit/s", SHARDS, 2, mode="download", gbps=10),
     Workload("300 MB, download, 80 ms", ONE_FILE, 1, mode="download", latency_ms=80),
     Workload("300 MB, 3 threads", ONE_FILE, 3, "parts", profile="multi-thread"),
+    Workload("300 MB, 3 threads", ONE_FILE, 3, "parts", profile="threaded-parts"),
     Workload(
         "300 MB, 6 threads",
         ONE_FILE,

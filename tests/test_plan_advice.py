@@ -224,3 +224,19 @@ def test_packing_says_what_else_it_takes(path, has_stand_in):
     (advice,) = [each for each in advised(path=path, expect=SMALL) if "pack" in each["paste"]]
     assert "script must change" in advice["message"]
     assert ("FOLDER stands for" in advice["message"]) == has_stand_in
+
+
+def test_the_profile_that_fetches_no_block_twice():
+    one_file, slow = {"size": "1GB", "files": 1}, ("--egress-gbps", "0.05", "--readers", "8")
+    better = planned(*slow, profile="threaded-parts", expect=one_file)
+    worse = planned(*slow, profile="multi-thread", expect=one_file)
+    assert (better["wasted_requests"], worse["wasted_requests"]) == (0, 7 * 32)
+    assert "8 threads read a part" in str(better["inputs"]["d"]["assumptions"])
+    assert "profile: threaded-parts" in pastes(checked_advice(*slow))
+
+
+@pytest.mark.parametrize(("size", "is_advised"), [("100GB", False), ("1TB", True)])
+def test_seeks_in_a_file_that_does_not_fit_the_cache(size, is_advised):
+    found = planned(vm="NC8as_T4_v3", profile="random-seek", expect={"size": size, "files": 1})
+    said = [each["message"] for each in found["advice"] if "dense-seek" in each["paste"]]
+    assert ["64.0 MB" in each and " 4.0 MB" in each for each in said] == [True] * is_advised

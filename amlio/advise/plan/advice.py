@@ -35,6 +35,7 @@ def advise(now: Workload, machine: Machine) -> list[Advice]:
         if found.seconds is not None and found.fits_disk is not False:
             for_speed += account_advice(now, port)
             for_speed += _without_waiting(now, port)
+            for_speed += _better_profile(now, port)
             for_speed += _packing(now, port)
             for_speed += _other_mode(now, port)
             for_speed += _more_cores(now, port, machine)
@@ -79,6 +80,11 @@ def _profile(now: Workload, port: Input) -> Iterator[Advice]:
     else:
         profile, what = "sequential", "If files are read once and in order, stream them."
     yield from _if_it_gains(now, port, what, changes.profiled(now, port, profile))
+
+
+def _better_profile(now: Workload, port: Input) -> Iterator[Advice]:
+    what = "This profile is for the same way of reading, and fetches fewer blocks twice."
+    yield from _if_it_gains(now, port, what, changes.with_better_profile(now, port))
 
 
 def _listing_first(now: Workload, port: Input) -> Iterator[Advice]:

@@ -30,6 +30,15 @@ def profiled(now: Workload, port: Input, profile: str) -> Change | None:
     return _changed(now, port, {"profile": profile})
 
 
+def with_better_profile(now: Workload, port: Input) -> Change | None:
+    """The profile that should be preferred to the input's own, if there is one."""
+    job = now.job
+    if not port.profile or not _takes_a_profile(job):
+        return None
+    better = [each for each in job.project.profiles.values() if each.instead_of == port.profile]
+    return _changed(now, port, {"profile": better[0].name}) if better else None
+
+
 def mounted(now: Workload, port: Input) -> Change | None:
     return _changed(now, port, _mount_fields(port))
 

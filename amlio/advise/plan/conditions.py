@@ -47,6 +47,12 @@ class Conditions(NamedTuple):
         return self.variables.get(variable, "").lower() != "false"
 
     @property
+    def blocks_in_memory(self) -> int:
+        """How many the memory cache holds."""
+        size = self.setting("memory_cache_size", 128 * 2**20) if self.block_mode else 0
+        return size // self.block_size
+
+    @property
     def cache_size(self) -> float:
         """The bytes that a mount may keep on disk. No limit if none is known."""
         disk = self.disk_for_caches if self.vm and self.vm.disk_gib else math.inf

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from amlio.advise.plan import changes
+from amlio.advise.plan.counting import Size
 from amlio.advise.plan.gains import LEAST_SECONDS, Advice, duration_text
 from amlio.advise.plan.machines import Machine
 from amlio.advise.plan.pasting import Paste
@@ -21,6 +22,7 @@ def disk_advice(now: Workload, machine: Machine) -> Iterator[Advice]:
         yield from _hold_the_downloads(now, machine)
     for port in now.job.data_inputs:
         yield from _hold_the_cache(now, port, machine)
+        yield from _seek_without_the_cache(now, port)
 
 
 def size_text(vm: Vm, machine: Machine) -> str:
@@ -95,6 +97,28 @@ def _hold_the_cache(now: Workload, port: Input, machine: Machine) -> Iterator[Ad
             remedy = f"{size_text(vm, machine)} would keep them, on {_disk_text(vm)}."
             yield Advice(port.name, f"{problem} {remedy} {gain}", change.paste, found.seconds, 0)
             return
+
+
+def _seek_without_the_cache(now: Workload, port: Input) -> Iterator[Advice]:
+    """Seeks are not modelled, so this has no times."""
+    size = now.sizes[port.name]
+    if port.profile != "random-seek" or size is None or not size.files:
+        return
+    if size.mean_file <= now.conditions.cache_size:
+        return
+    if change := changes.with_better_profile(now, port):
+        before, after = (_fetched_by_a_seek(each, port, size) for each in (now, change.then))
+        what = (
+            f"Its files do not fit the cache, so each seek fetches {human_size(before)}. With this "
+            f"profile it fetches {human_size(after)}, though long reads get slower."
+        )
+        if after < before:
+            yield Advice(port.name, what, change.paste)
+
+
+def _fetched_by_a_seek(workload: Workload, port: Input, size: Size) -> int:
+    reading = workload.reading(port, size)
+    return reading.blocks_ahead * reading.request_size
 
 
 def _share(now: Workload, name: str) -> float:

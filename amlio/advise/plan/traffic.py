@@ -82,7 +82,9 @@ def _wasted(reading: Pass) -> int:
     is_cached = conditions.block_mode and conditions.keeps_blocks
     if reading.method is not Method.BLOCKS or is_cached:
         return 0
-    return _read_past_each_part(reading) + _fetched_again(reading)
+    # The memory cache keeps the first blocks that it sees, such as the starts of threads' parts.
+    again = _read_past_each_part(reading) + _fetched_again(reading)
+    return max(0, again - conditions.blocks_in_memory)
 
 
 def _read_past_each_part(reading: Pass) -> int:
