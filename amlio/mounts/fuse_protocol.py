@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-from ctypes.util import find_library
 from enum import IntEnum
 from struct import Struct
 
@@ -55,6 +54,7 @@ OPEN_DIRECT = 1
 """Each `read` of the program comes as it is, with no page cache between."""
 READ_IS_DIRECT = 2
 
+_LIBRARY = "libfuse.so.2"
 _ATTRIBUTES = Struct("=3Q3q9I4x")
 _DIRECT_ALLOWS_MMAP = 1 << 4  # In the second word of flags, from Linux 6.6 on.
 _BIG_WRITES, _PARALLEL_LOOKUPS, _MAX_PAGES, _MORE_FLAGS = 1 << 5, 1 << 18, 1 << 22, 1 << 30
@@ -65,11 +65,15 @@ _VALID_SECONDS = 3600
 
 def mount(target: str) -> int:
     """The connection of a new mount. libfuse knows how to make one without being root."""
-    library = ctypes.CDLL(find_library("fuse"))
+    library = ctypes.CDLL(_LIBRARY)
     library.fuse_mount.restype = ctypes.c_void_p
     if not (channel := library.fuse_mount(os.fsencode(target), None)):
         raise OSError("FUSE refused the mount")
     return int(library.fuse_chan_fd(ctypes.c_void_p(channel)))
+
+
+def unmount(target: str) -> None:
+    ctypes.CDLL(_LIBRARY).fuse_unmount(os.fsencode(target), None)
 
 
 def greeting(offer: bytes) -> tuple[bytes, bool]:

@@ -93,4 +93,5 @@ def main(folder: str, target: str, log_path: str) -> None:
         sys.stdin.read()
         server.lock.acquire()
     print(time.process_time() - start, flush=True)
+    fuse.unmount(target)  # amlio may have been killed, and then nothing else would.
     os._exit(0)

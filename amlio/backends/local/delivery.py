@@ -198,10 +198,9 @@ class Delivery(ExitStack):
         self, key: Key, folder: Path, data: InputFiles, download_seconds: float, *, is_copy: bool
     ) -> None:
         if key[1] in self._traced:
+            target = self._job.scratch / "mounts" / f"traced-{key[1]}"
             log = self._job.path / "system_logs/traces" / key[1]
-            tracer = Tracer(
-                folder, self._folder(key, "traced"), log, {self._job.runtime_marker: "1"}
-            )
+            tracer = Tracer(folder, target, log, {self._job.runtime_marker: "1"})
             self.callback(tracer.stop)
             self.traces[key[1]] = Trace(tracer, data, download_seconds, is_copy)
 
