@@ -7,6 +7,7 @@ import select
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from ctypes.util import find_library
@@ -15,7 +16,7 @@ from typing import Any
 
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.extras import missing_extra
-from amlio.system.mount_table import unmount_under
+from amlio.system.mount_table import mounts_under, unmount_under
 
 INSTALL_FUSE = "install FUSE (Debian: apt install fuse3 libfuse2); a container needs /dev/fuse"
 MOUNT_SECONDS = 60
@@ -44,6 +45,10 @@ class RuntimeFailure(AmlioError):
 
 class RefusedSetting(RuntimeFailure):
     """The runtime does not take the value of one of its variables."""
+
+
+def _no_answer(seconds: float | None) -> RuntimeFailure:
+    return RuntimeFailure(f"the data runtime gave no answer in {seconds} s", _SEE_LOGS)
 
 
 def missing_part(*, fuse: bool = True) -> AmlioError | None:
@@ -93,7 +98,7 @@ class RuntimeProcess:
 
     def answer(self, seconds: float | None) -> dict[str, Any]:
         if not self.has_answered(seconds):
-            raise RuntimeFailure(f"the data runtime gave no answer in {seconds} s", _SEE_LOGS)
+            raise _no_answer(seconds)
         answer: dict[str, Any] = json.loads(self._answers.readline() or '{"error": "it crashed"}')
         if "error" in answer:
             reason = " ".join(answer["error"].split())[:300]
@@ -101,6 +106,16 @@ class RuntimeProcess:
             failure = RefusedSetting if "InvalidOptionValue" in answer["error"] else RuntimeFailure
             raise failure(f"the data runtime failed: {reason}", _SEE_LOGS)
         return answer
+
+    def await_mount(self) -> None:
+        """Returns as soon as the mount can be read, which is a second before the runtime says so."""
+        deadline = time.monotonic() + MOUNT_SECONDS
+        while not self.has_answered(0.005):
+            if self._target and mounts_under(self._target):
+                return
+            if time.monotonic() > deadline:
+                raise _no_answer(MOUNT_SECONDS)
+        self.answer(0)
 
     def lost_write(self) -> str | None:
         """Once it has stopped: why something written to its mount did not reach the store.

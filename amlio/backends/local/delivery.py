@@ -121,7 +121,10 @@ class Delivery(ExitStack):
         for mount in list(self._mounts):
             key, process, data = mount
             try:
-                process.answer(MOUNT_SECONDS)
+                if self._shaping:
+                    process.await_mount()
+                else:
+                    process.answer(MOUNT_SECONDS)
             except RuntimeFailure as error:
                 process.stop(0)
                 self._mounts.remove(mount)
@@ -150,6 +153,8 @@ class Delivery(ExitStack):
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
         for trace in self.traces.values():
             trace.tracer.stop()
+        if self._shaping:  # Nothing was written, and the caches are thrown away.
+            self.break_mounts()
         mounts, self._mounts = self._mounts, []
         for mount in () if evicted else mounts:
             mount.process.release()
@@ -234,7 +239,7 @@ class Delivery(ExitStack):
         process = self._start(
             key, action="mount", uri=uri, target=target, cache=cache, writable=not data
         )
-        self.callback(process.stop, 2)
+        self.callback(process.stop, 0 if self._shaping else 2)
         self._mounts.append(_Mount(key, process, data))
 
     def _start(self, key: Key, **request: object) -> RuntimeProcess:
