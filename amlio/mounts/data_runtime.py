@@ -108,7 +108,7 @@ class RuntimeProcess:
         return answer
 
     def await_mount(self) -> None:
-        """Returns as soon as the mount can be read, which is a second before the runtime says so."""
+        """Returns once the mount can be read, which is a second before the runtime says so."""
         deadline = time.monotonic() + MOUNT_SECONDS
         while not self.has_answered(0.005):
             if self._target and mounts_under(self._target):

@@ -7,6 +7,7 @@ process stands in front of both. It mounts, says so in one line, and serves unti
 import errno
 import json
 import os
+import resource
 import sys
 import threading
 import time
@@ -51,7 +52,6 @@ class _Server:
             return errno.ENOSYS, b""
         with self.lock:
             self._busy += 1
-            at_once = max(self._busy, len(self._files.open_files))
             if self._busy == self._threads:  # A call must never wait for another.
                 self.add_thread()
         error, answer, start = 0, b"", time.monotonic()
@@ -64,6 +64,8 @@ class _Server:
         if op in _RECORDED:
             # A call that failed took time, and is like a look-up in that it got nothing.
             what = self._what(Op.LOOKUP if error else op, node, body, answer)
+            # Counted at the end, since the kernel tells of a closed file a little late.
+            at_once = max(self._busy, len(self._files.open_files))
             line = json.dumps((*times, thread, at_once, *what)) + "\n"
         with self.lock:
             self._busy -= 1
@@ -84,6 +86,8 @@ class _Server:
 def main(folder: str, target: str, log_path: str) -> None:
     # Ending breaks the mount, where a thread that died would leave its caller waiting for ever.
     threading.excepthook = lambda _: os._exit(1)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # It holds those of every rank.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with open(log_path, "w", encoding="ascii") as log:
         os.umask(0)  # The kernel has applied the job's.
         server = _Server(fuse.mount(target), Passthrough(os.fsencode(folder)), log)

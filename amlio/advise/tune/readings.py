@@ -3,7 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
-from amlio.diagnostics import count, printable
+from amlio.diagnostics import count, shown
 from amlio.vocabulary.settings import human_size
 
 _READ_AGAIN = 1.2
@@ -54,9 +54,9 @@ def sentence(name: str, reading: Reading) -> str:
     """How the input was read, for a user."""
     whole = f"{count(reading.files, 'file')}, {human_size(reading.bytes)}"
     if reading.pattern is Pattern.UNREAD:
-        what = f"opened no file of {printable(name)} ({whole})"
+        what = f"opened no file of {shown(name)} ({whole})"
     else:
-        what = f"read {_amount(reading)} of {printable(name)} {_manner(reading)}"
+        what = f"read {_amount(reading)} of {shown(name)} {_manner(reading)}"
     if reading.is_copy:
         return f"The script {what}; here that input is a plain copy, so waiting was not measured."
     if reading.pattern is Pattern.UNREAD and reading.waiting < 0.005:

@@ -18,6 +18,12 @@ class Spans:
             edge for edge, at in ((start, first), (end, last)) if at % 2 == 0
         ]
 
+    def __or__(self, other: "Spans") -> "Spans":
+        both = Spans()
+        for start, end in sorted([*self, *other]):
+            both.add(start, end)
+        return both
+
     def __iter__(self) -> Iterator[tuple[float, float]]:
         return zip(self._edges[::2], self._edges[1::2], strict=True)
 

@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from amlio.advise.tune.file_reads import FileReads
 from amlio.advise.tune.readings import Pattern, Reading
@@ -11,6 +12,8 @@ from amlio.backends.local.delivery import Trace
 from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.tracer import Call
 
+_OVERHEAD_PER_CPU_SECOND = 2
+"""A traced call costs the tracer's own work, and about as much for the switches to it and back."""
 _LONG_PAUSE = 0.25
 """A thread that pauses for this share of the whole reading is no reader meanwhile."""
 
@@ -26,7 +29,6 @@ class Tally:
         self._threads: dict[int, Spans] = defaultdict(Spans)
         self._waits = Spans()
         self._most_at_once = [0] * len(traces)
-        self._is_exact = True
         for copy, trace in enumerate(traces):
             for name, file in trace.data.files.items():
                 self._sizes[copy if are_shards else 0, name] = file.entry.size
@@ -47,21 +49,25 @@ class Tally:
             return
         if key not in self._files:
             is_listed = (copy, call.name.rpartition("/")[0]) in self._listed
-            self._files[key] = FileReads(not is_listed and not self._traces[copy].data.is_file)
-        # The job may have made the file longer.
-        size = max(0, min(call.size, self._sizes[key] - call.offset))
-        self._files[key].add(call if size == call.size else call._replace(size=size))
-        self._is_exact &= call.is_exact
+            is_by_name = not is_listed and not self._traces[copy].data.is_file
+            self._files[key] = FileReads(self._sizes[key], is_by_name=is_by_name)
+        self._files[key].add(call)
+
+    @property
+    def overhead(self) -> float:
+        """The seconds that tracing added to the run. Readers bear theirs side by side."""
+        cpu_seconds = sum(trace.tracer.cpu_seconds or 0 for trace in self._traces)
+        return _OVERHEAD_PER_CPU_SECOND * cpu_seconds / max(1, self._readers)
 
     def reading(self, seconds: float) -> Reading:
         """`seconds` are those of the run, without what tracing added."""
         files = self._files.values()
         all_bytes = sum(file.all_bytes for file in files)
-        bytes_read = int(sum(file.covered.length for file in files))
-        scattered = sum(file.scattered_bytes(self._sizes[key]) for key, file in self._files.items())
+        bytes_read = sum(file.bytes_read for file in files)
+        scattered = sum(file.scattered_bytes for file in files)
         pattern = Pattern.SEEKING if scattered > all_bytes / 2 else Pattern.SEQUENTIAL
         downloading = sum(trace.download_seconds for trace in self._traces)
-        waited, readers = downloading + self._waits.length, self._readers()
+        waited, readers = downloading + self._waits.length, self._readers
         shared_bytes = sum(file.all_bytes for file in files if file.is_shared)
         return Reading(
             files=len(self._sizes),
@@ -74,14 +80,15 @@ class Tally:
             waiting=waited / max(seconds, waited) if waited else 0.0,
             by_name=sum(file.is_by_name for file in files) > len(files) / 2,
             shares_files=readers > 1 and shared_bytes > all_bytes / 2,
-            is_exact=self._is_exact,
+            is_exact=all(file.is_exact for file in files),
             is_downloaded=downloading > 0,
             is_copy=any(trace.is_copy for trace in self._traces),
         )
 
+    @cached_property
     def _readers(self) -> int:
         """A thread counts between its reads too, since it computes with what it has read."""
-        reading = {thread for file in self._files.values() for thread in file.visits}
+        reading = {thread for file in self._files.values() for thread in file.threads}
         if not reading:
             return 0
         calls = [list(self._threads[thread]) for thread in reading]

@@ -30,8 +30,6 @@ from amlio.storage.files import remove_tree
 from amlio.system.home import amlio_home
 
 _THROWAWAY = "amlio-trial"
-_OVERHEAD_PER_CPU_SECOND = 1.5
-"""A traced call costs the tracer's own work, and the switches to it and back."""
 _NOISE_SHARE, _NOISE_SECONDS = 0.05, 0.03
 
 
@@ -130,9 +128,7 @@ def traced_run(
             if whole.keys() >= set(names)
         }
     seconds = run.cost.seconds
-    overhead = _OVERHEAD_PER_CPU_SECOND * sum(
-        each.tracer.cpu_seconds or 0 for each in whole.values()
-    )
+    overhead = sum(tally.overhead for tally in tallies.values())
     inputs = {name: tally.reading(seconds - overhead) for name, tally in tallies.items()}
     return Traced(run.cost, inputs, overhead <= _NOISE_SHARE * seconds + _NOISE_SECONDS)
 

@@ -224,7 +224,7 @@ class Delivery(ExitStack):
         self.callback(process.stop, 0)
         process.answer(MOUNT_SECONDS)
         start = time.monotonic()
-        left = None if self._cut_after is None else self._cut_after - self.download_seconds
+        left = None if self._cut_after is None else max(0, self._cut_after - self.download_seconds)
         cut_comes_first = left is not None and not (timeout and timeout < left)
         if cut_comes_first and not process.has_answered(left):
             self.download_seconds += time.monotonic() - start
