@@ -10,7 +10,7 @@ from amlio.mounts.tracer import Call
 _LONG_STRETCH = 2**20
 _SMALL_STEP = 2**12
 """Skipping no more than this, such as an archive's padding, is not a seek."""
-_SMALL_STEP_IN_PAGES = 2**16
+_SMALL_STEP_IN_PAGES = 2**14
 """Copying from mapped memory touches several pages at once, and not in order."""
 _PAGE_ROUNDING = 0.05
 """The share by which whole pages may exceed the ranges that a program asked for."""
