@@ -88,14 +88,17 @@ def main(folder: str, target: str, log_path: str) -> None:
     threading.excepthook = lambda _: os._exit(1)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # It holds those of every rank.
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with open(log_path, "w", encoding="ascii") as log:
-        os.umask(0)  # The kernel has applied the job's.
-        server = _Server(fuse.mount(target), Passthrough(os.fsencode(folder)), log)
-        server.add_thread()
-        start = time.process_time()
-        print("mounted", flush=True)
-        sys.stdin.read()
-        server.lock.acquire()
-    print(time.process_time() - start, flush=True)
-    fuse.unmount(target)  # amlio may have been killed, and then nothing else would.
-    os._exit(0)
+    os.umask(0)  # The kernel has applied the job's.
+    connection = fuse.mount(target)
+    try:
+        with open(log_path, "w", encoding="ascii") as log:
+            server = _Server(connection, Passthrough(os.fsencode(folder)), log)
+            server.add_thread()
+            start = time.process_time()
+            print("mounted", flush=True)
+            sys.stdin.read()
+            server.lock.acquire()  # No thread writes to the log after this.
+        print(time.process_time() - start, flush=True)
+    finally:
+        fuse.unmount(target)  # amlio may have been killed, and then nothing else would.
+        os._exit(0)
