@@ -55,9 +55,9 @@ class Tally:
 
     @property
     def overhead(self) -> float:
-        """The seconds that tracing added to the run. Readers bear theirs side by side."""
+        """The seconds that tracing added to the run. Several readers hide about half of them."""
         cpu_seconds = sum(trace.tracer.cpu_seconds or 0 for trace in self._traces)
-        return _OVERHEAD_PER_CPU_SECOND * cpu_seconds / max(1, self._readers)
+        return _OVERHEAD_PER_CPU_SECOND * cpu_seconds / (2 if self._readers > 1 else 1)
 
     def reading(self, seconds: float) -> Reading:
         """`seconds` are those of the run, without what tracing added."""
