@@ -53,7 +53,8 @@ def cache_under(variables: Mapping[str, object]) -> Cache:
     limit = size("cache_size") if SETTINGS["cache_size"].variable in variables else None
     leaves_free = size("reserved_free_disk_space")
     if limit is not None and limit < 0:
-        limit, leaves_free = None, max(leaves_free, -limit)
+        leaves_free = max(leaves_free, -limit)
+        limit = None
 
     in_blocks = value("block_based_cache_enabled", False) == "true"
     if in_blocks and value("block_file_cache_enabled", True) == "false":
