@@ -1,137 +1,254 @@
 """`amlio tune`: its judgement on given costs, and its trials on the real data runtime."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 
-from amlio.advise.tune.saving import write_winner
-from amlio.advise.tune.search import Tuner
+from amlio.advise.tune.readings import Pattern
 from amlio.advise.tune.trials import TrialFailed
-from amlio.backends.local.run import Cost
-from amlio.prepare import prepare_file
-from amlio.spec import Target
 from amlio.vocabulary.settings import PROFILES
 from tests.support.cli import amlio, job_file, tree, write
+from tests.support.tuning import (
+    BY_NAME,
+    LARGE,
+    LISTED,
+    MB,
+    SPARSE,
+    GivenTimes,
+    downloads_win,
+    judged,
+    plain_job,
+    prefetching_wins,
+)
 
-BLOCKS = "DATASET_MOUNT_BLOCK_BASED_CACHE_ENABLED"
 THREADS = "DATASET_MOUNT_READ_THREADS"
+DOWNLOAD, PREFETCH = "download-many +mode=download", "multi-epoch +prefetch=data"
+SMALL_DISK = {"resources": {"instance_type": "tiny"}}
 
 
-def judged(seconds_of, budget=600):
-    """The tuner's verdict if runs took the given times."""
-    plan, _ = prepare_file(Path("job.yml"), Target.LOCAL)
-    tuned = Tuner(
-        plan, lambda variables, _: Cost(seconds_of(variables), 1, 1), budget, print
-    ).tune()
-    return plan, tuned
+@pytest.fixture
+def small_disk():
+    write("pyproject.toml", "[tool.amlio.vms.tiny]\ncores = 2\ndisk_gib = 10\ngbps = 1\n")
 
 
-def plain_job(**fields):
-    write("data/a", "1")
-    job_file("ls ${{inputs.d}}", inputs={"d": {"path": "data", **fields}})
+class TestChoosingTrials:
+    def test_small_files_by_name_get_a_download_and_prefetch_first(self):
+        plain_job()
+        found = judged(prefetching_wins, BY_NAME)
+        assert found.tried[:3] == ["default", DOWNLOAD, PREFETCH]
+        assert "default +prefetch=names" in found.tried and found.best == PREFETCH
+        assert {"sequential", "sparse-seek", "read_block_size"} <= found.tuned.skipped.keys()
+        assert "10.0x as fast as default" in found.said
+        changes = {name: (each["mode"], each["prefetch"]) for name, each in found.trials.items()}
+        assert changes["default"] == (None, None)
+        assert (changes[DOWNLOAD], changes[PREFETCH]) == (("download", None), (None, "data"))
 
-
-def is_profile(name, variables):
-    return PROFILES[name].variables.items() <= variables.items()
-
-
-def test_the_search_builds_on_the_best_profile():
-    plain_job()
-    _, tuned = judged(lambda v: 9 - 4 * is_profile("sequential", v) - 3 * (v.get(THREADS) == "128"))
-    assert (tuned.best.name, tuned.ties) == ("sequential +read_threads=128", [])
-
-
-def test_noise_gives_no_winner_and_close_calls_are_repeated():
-    plain_job(profile="multi-epoch")
-    wobble = iter([1.0, 1.04, 0.97] * 100)
-    _, tuned = judged(lambda _: next(wobble))
-    assert tuned.best.name == "multi-epoch" and "default" in [each.name for each in tuned.ties]
-    assert {len(each.runs.costs) for each in tuned.trials} == {3}
-
-
-def test_a_trial_that_fails_even_once_never_wins():
-    plain_job()
-    runs = []
-
-    def seconds(variables):
-        if variables != PROFILES["sparse-seek"].variables:
-            return 1.1
-        runs.append(variables)
-        if len(runs) > 1:
-            raise TrialFailed("crashed")
-        return 1.0
-
-    _, tuned = judged(seconds)
-    assert tuned.best.name == "default"
-    assert [each.name for each in tuned.trials if each.runs.error] == ["sparse-seek"]
-
-
-def test_with_no_budget_only_the_profiles_that_fit_run():
-    plain_job(mode="download")
-    _, tuned = judged(lambda _: 1, budget=0)
-    assert [each.name for each in tuned.trials] == ["default", "download-many"]
-    assert not tuned.searched_all
-
-
-JOBS = {
-    "block": """\
-        # head
-        command: ls ${{inputs.d}}  # run
-        inputs:
-          d:
-            path: data  # where
-            profile: random-seek  # how
-        environment_variables:
-          # why
-          DATASET_MOUNT_READ_THREADS: 2  # few
-        environment: azureml:e:1
-        amlio:
-          settings:
-            cache_size: 1GB  # limit
-        # tail
-        """,
-    "flow": """\
-        command: ls ${{inputs.d}} ${{inputs.e}}
-        inputs: {d: {profile: multi-epoch, path: data}, e: {path: data, profile: small-files}}  # c
-        amlio: {settings: {cache_size: 1GB, read_threads: 2}}
-        environment: azureml:e:1""",
-    "bare": """\
-        environment: azureml:e:1
-        environment_variables: {DATASET_MOUNT_CACHE_SIZE: 1073741824}
-        inputs:
-          d:
-            path: data
-        command: |
-          ls ${{inputs.d}}
-
-        """,
-}
-
-
-@pytest.mark.parametrize("style", JOBS)
-@pytest.mark.parametrize("winner", ["default", "sequential +read_threads=128"])
-def test_the_written_file_compiles_to_the_winner_and_keeps_its_comments(style, winner):
-    write("data/a", "1")
-    text = write("job.yml", JOBS[style]).read_text()
-    path = write("job.yml", text.replace("\n", "\r\n").encode("utf-8-sig"))
-
-    def seconds(v):
-        if winner == "default":
-            return len(v)
-        return 9 - 4 * is_profile("sequential", v) - 3 * (v.get(THREADS) == "128")
-
-    plan, tuned = judged(seconds)
-    write_winner(path, plan, tuned.best)
-    compiled = amlio("compile", path).yaml
-    assert tuned.best.name == winner and compiled["command"] == plan.data["command"]
-    limit = {"DATASET_MOUNT_CACHE_SIZE": "1073741824"}
-    assert compiled["environment_variables"] == tuned.best.settings | limit
-    after = path.read_bytes().decode()
-    assert after.startswith("\ufeff") and "\n" not in after.replace("\r\n", "")
-    assert all(
-        f"# {line.partition('# ')[2]}" in after for line in text.splitlines() if "# " in line
+    @pytest.mark.parametrize(
+        ("reading", "tried", "skipped"),
+        [
+            (LISTED, PREFETCH, "default +prefetch=names"),
+            (LISTED._replace(passes=3), "multi-epoch", "small-files"),
+            (LARGE, "sequential", PREFETCH),
+            (LARGE._replace(passes=3), "multi-epoch", "sequential"),
+            (SPARSE, "sparse-seek", DOWNLOAD),
+            (SPARSE._replace(pattern=Pattern.SEQUENTIAL), "sparse-seek", "sequential"),
+            (BY_NAME._replace(files_read=50, bytes_read=MB), "default +prefetch=names", PREFETCH),
+            (BY_NAME._replace(files_read=50, bytes_read=MB), "small-files", DOWNLOAD),
+        ],
     )
+    def test_the_reading_chooses(self, reading, tried, skipped):
+        plain_job()
+        found = judged(lambda _: 5, reading, budget=0)
+        assert tried in found.tried
+        assert skipped in [each["name"] for each in found.json["skipped"]]
+
+    def test_a_profile_that_beats_the_guides_takes_its_place(self):
+        plain_job()
+        found = judged(lambda _: 5, LARGE._replace(readers=4, shares_files=True), budget=0)
+        assert "threaded-parts" in found.tried
+        assert found.tuned.skipped["multi-thread"] == "threaded-parts is tried in its place"
+
+    def test_data_read_again_that_exceeds_the_cache_is_tried_with_and_without_one(self):
+        plain_job({"amlio": {"settings": {"cache_size": "1MB"}}})
+        found = judged(lambda _: 5, LISTED._replace(passes=3), budget=0)
+        assert {"multi-epoch", "small-files"} <= set(found.tried)
+
+    def test_a_script_that_hardly_waits_gets_only_the_users_own_trials(self):
+        write("pyproject.toml", "[tool.amlio.profiles.ours]\nattribute_cache_ttl = 5\n")
+        plain_job(profile="sequential")
+        found = judged(lambda _: 5, BY_NAME._replace(waiting=0.01))
+        assert found.tried == ["default", "ours", "sequential"] and len(found.rig.runs) == 3
+        assert found.best == "sequential" and "hardly waits" in found.said
+
+    def test_without_a_trace_everything_is_tried(self):
+        plain_job()
+        found = judged(lambda _: 5, budget=0)
+        assert set(PROFILES) - {"download-many"} | {DOWNLOAD, PREFETCH} <= found.trials.keys()
+        assert "could not be traced" in found.said and found.json["inputs"] == {}
+        assert not found.tuned.searched_all
+
+    def test_a_run_that_tracing_slowed_is_not_counted(self):
+        plain_job()
+        found = judged(None, rig=GivenTimes(downloads_win, {"d": LISTED}, is_comparable=False))
+        assert found.trials["default"]["seconds"] == 30
+
+    def test_a_downloaded_input_may_be_mounted(self):
+        plain_job(mode="download", profile="download-many")
+        reading = SPARSE._replace(is_downloaded=True)
+        found = judged(lambda run: 2 if run.has("sparse-seek") else 9, reading)
+        assert found.best == "sparse-seek +mode=ro_mount"
+        assert found.trials[found.best]["settings"] == PROFILES["sparse-seek"].variables
+
+    def test_a_job_can_lose_its_prefetch(self):
+        plain_job(prefetch="data")
+        found = judged(lambda run: 5 if run.prefetch else 4, SPARSE)
+        assert found.best == "default" and found.trials["default"]["prefetch"] == "none"
+        assert found.trials["default +prefetch=data"]["prefetch"] is None
+
+    def test_data_is_not_prefetched_into_no_cache(self):
+        plain_job({"amlio": {"settings": {"cache_size": 0}}})
+        found = judged(prefetching_wins, BY_NAME)
+        assert not any(run.prefetch == "data" for run in found.rig.runs)
+        assert "cache_size" in found.tuned.skipped[PREFETCH]
+
+    def test_replicas_are_not_downloaded(self):
+        write("data/a", "1")
+        job_file("ls ${{inputs.d}}", inputs={"d": {"replicas": ["data"]}})
+        assert "each node would fetch" in judged(downloads_win, LISTED).tuned.skipped[DOWNLOAD]
+
+    def test_a_download_must_fit_the_real_disk(self, small_disk):
+        plain_job(SMALL_DISK, expect={"size": "20GB"})
+        assert "20.0 GB does not fit" in judged(downloads_win, LISTED).tuned.skipped[DOWNLOAD]
+
+    def test_each_input_gets_what_its_own_reading_calls_for(self):
+        write("data/a", "1")
+        readings = {"d": BY_NAME._replace(waiting=0.3), "e": BY_NAME._replace(waiting=0.3)}
+        readings |= {"big": SPARSE._replace(waiting=0.3), "idle": LISTED._replace(waiting=0)}
+        command = " ".join(f"ls ${{{{inputs.{name}}}}};" for name in readings)
+        job_file(command, inputs={name: {"path": "data"} for name in readings})
+        found = judged(lambda run: downloads_win(run) + 9 * (not run.has("sparse-seek")), readings)
+        assert found.best == "sparse-seek +download-many +d.mode=download +e.mode=download"
+        best, change = found.trials[found.best], {"mode": "download", "prefetch": None}
+        assert (best["mode"], best["inputs"]) == ("download", {"d": change, "e": change})
+        assert all(run.modes["idle"] == run.modes["big"] == "ro_mount" for run in found.rig.runs)
+        found.write()
+        assert amlio("compile", "job.yml").yaml["environment_variables"] == best["settings"]
+
+    def test_a_script_that_finds_no_files_in_another_layout_does_not_win(self):
+        write("data/a", "1")
+        job_file("ls ${{inputs.d}}", inputs={"d": {"paths": ["data/"]}})
+        name = "download-many +mode=eval_download"
+        found = judged(downloads_win, LISTED)
+        assert found.best == name and "other folders" in found.said
+        blind = LISTED._replace(files_read=0)
+        found = judged(downloads_win, lambda run: {"d": blind if "down" in run.mode else LISTED})
+        assert found.best == "default" and "read 0 files" in found.trials[name]["error"]
+
+
+class TestJudging:
+    def test_the_search_builds_on_the_best_profile(self):
+        plain_job()
+        found = judged(
+            lambda run: 9 - 4 * run.has("sequential") - 3 * (run.variables.get(THREADS) == "128"),
+            LARGE,
+        )
+        assert (found.best, found.tuned.ties) == ("sequential +read_threads=128", [])
+
+    def test_nothing_is_searched_once_the_store_is_the_limit(self):
+        plain_job()
+        rig = GivenTimes(lambda _: 2.2, {"d": LARGE})
+        rig.bytes_per_second = 100 * MB
+        assert "as the store allows" in judged(None, rig=rig).tuned.skipped["read_threads"]
+
+    def test_a_trial_that_has_lost_is_cut_short_and_never_passes_for_measured(self):
+        plain_job()
+        found = judged(downloads_win, BY_NAME)
+        cut = {each["name"]: each for each in found.json["cut"]}
+        assert cut[PREFETCH]["after_seconds"] < 6 and "seconds" not in cut[PREFETCH]
+        assert cut.keys().isdisjoint(found.trials) and found.best == DOWNLOAD
+        assert {each["seconds"] for each in found.trials.values()} == {3, 30}
+
+    def test_a_full_search_runs_everything_to_its_end(self):
+        plain_job()
+        full = judged(downloads_win, BY_NAME, exhaustive=True)
+        assert full.json["cut"] == full.json["skipped"] == [] and full.best == DOWNLOAD
+        assert set(PROFILES) - {"download-many"} < full.trials.keys()
+        assert judged(downloads_win, BY_NAME).rig.seconds < full.rig.seconds / 4
+
+    def test_equals_leave_the_job_as_it_is_and_are_not_repeated(self):
+        plain_job(profile="small-files")
+        found = judged(lambda _: 5, LARGE)
+        assert found.best == "small-files" and "no clear winner" in found.said
+        assert {each["runs"] for each in found.trials.values()} == {1} and not found.write()
+
+    @pytest.mark.parametrize(
+        ("times", "best", "runs"), [([6, 5.1, 5], "default", 3), ([6, 6.1], DOWNLOAD, 2)]
+    )
+    def test_only_a_close_call_with_a_simpler_trial_is_repeated(self, times, best, runs):
+        plain_job()
+        defaults = iter(times)
+
+        def seconds(run):
+            if run.mode == "download":
+                return 5
+            return 7 if run.variables or run.prefetch else next(defaults)
+
+        found = judged(seconds, LISTED)
+        repeated = {each.name for each in found.tuned.trials if len(each.runs.costs) > 1}
+        assert (found.best, found.trials["default"]["runs"]) == (best, runs)
+        assert repeated == {"default", "random-seek", DOWNLOAD}
+
+    def test_a_trial_that_fails_even_once_never_wins(self):
+        plain_job()
+        failed = set()
+
+        def seconds(run):
+            if run.prefetch == "data" and not run.variables:
+                return 6
+            if run.mode == "ro_mount":
+                return 12 if run.prefetch == "names" else 30
+            if len(failed) and run.variables == PROFILES["download-many"].variables:
+                raise TrialFailed("crashed")
+            failed.add(run.mode)
+            return 5 if run.variables == PROFILES["download-many"].variables else 30
+
+        found = judged(seconds, BY_NAME)
+        assert found.trials[DOWNLOAD]["error"] == "crashed"
+        assert found.best == "default +prefetch=data"
+
+
+class TestASmallSample:
+    @pytest.mark.parametrize(
+        ("seconds_of", "job", "size", "said"),
+        [
+            (downloads_win, {}, None, "it has no `expect.size`"),
+            (downloads_win, {}, "2TB", "the real data has 2.0 TB, and the node's disk is not"),
+            (downloads_win, {}, "16MB", None),
+            (downloads_win, SMALL_DISK, "5GB", None),
+            (prefetching_wins, SMALL_DISK, "20GB", "won only because the sample is small"),
+            (prefetching_wins, {"amlio": {"settings": {"cache_size": "1GB"}}}, "2GB", "won only"),
+            (prefetching_wins, SMALL_DISK, "1GB", None),
+        ],
+    )
+    def test_what_may_not_fit_the_real_node(self, small_disk, seconds_of, job, size, said):
+        plain_job(job, **{"expect": {"size": size}} if size else {})
+        found = judged(seconds_of, LISTED)
+        assert found.best in (DOWNLOAD, PREFETCH)
+        assert [said in each for each in found.json["cautions"]] == ([True] if said else [])
+
+    def test_the_best_mount_is_named_only_if_it_is_known(self):
+        plain_job()
+        found = judged(lambda run: min(downloads_win(run), prefetching_wins(run) + 2), LISTED)
+        assert f"without a download is {PREFETCH}." in found.said
+        assert "without a download" not in judged(downloads_win, LISTED).said
+
+    def test_a_path_from_set_memory_and_start_up(self):
+        plain_job()
+        reading, sets = LISTED._replace(passes=3), ["inputs.d.path=./data"]
+        said = judged(lambda run: downloads_win(run) / 10, reading, sets=sets).said
+        assert "--set gave its path" in said and "in memory" in said and "start-up" in said
 
 
 def test_sparse_seeks_on_the_real_runtime(mounts, home):
@@ -154,7 +271,9 @@ def test_sparse_seeks_on_the_real_runtime(mounts, home):
     flags = ("--latency-ms", "5", "--bandwidth", "20MB/s", "--budget", "0", "--write")
     result = amlio("tune", "job.yml", *flags, "--format", "json")
     trials = {each["name"]: each for each in result.json["trials"]}
-    assert set(trials) == {"default", *PROFILES} - {"download-many"}
+    assert set(trials) == {"default", "random-seek", "dense-seek", "sparse-seek"}
+    read = result.json["inputs"]["d"]
+    assert (read["files_read"], read["pattern"]) == (1, "seeking") and read["bytes_read"] < MB
     assert trials["random-seek"]["bytes"] == 48 * 2**20
     assert trials["sparse-seek"]["bytes"] < 2**20 and trials["sparse-seek"]["requests"] >= 4
     best = trials[result.json["best"]]
@@ -163,14 +282,25 @@ def test_sparse_seeks_on_the_real_runtime(mounts, home):
     assert tree(home) == {"datastores/real/out/result": b"mine"}
 
 
-def test_downloads_go_through_the_runtime_and_failures_are_reported(mounts):
-    for number in range(20):
+def test_small_files_on_the_real_runtime(mounts):
+    for number in range(24):
         write(f"data/{number}", "12345")
-    command = '[ $(ls ${{inputs.d}} | wc -l) = 20 ] && [ -z "$RSLEX_THREAD_COUNT" ]'
-    command += " || { echo oops; exit 4; }"
-    job_file(command, inputs={"d": {"path": "data", "mode": "download"}})
-    result = amlio("tune", "job.yml", "--budget", "0")
-    assert "100 B" in result.stdout and "Best: default." in result.stdout
-    assert "failed: download-many: the command exited with status 4: oops" in result.stdout
-    job_file("false ${{inputs.d}}", inputs={"d": {"path": "data", "mode": "download"}})
-    assert amlio("tune", "job.yml", "--format", "json", "--write").json["best"] is None
+    command = "for n in $(seq 0 23); do cat ${{inputs.d}}/$n; done"
+    command += '; [ -z "$RSLEX_THREAD_COUNT" ] || { echo; echo oops; exit 4; }'
+    job_file(command, inputs={"d": {"path": "data"}})
+    result = amlio("tune", "job.yml", "--budget", "0", "--latency-ms", "40", "--write")
+    said = " ".join(result.stdout.split())
+    assert "read 120 B in all 24 files" in said and "skipped " in said
+    assert f"failed: {DOWNLOAD}: the command exited with status 4: oops" in said
+    kind = re.search(r"Best: \S+ \+prefetch=(\w+)", said)[1]
+    assert f"prefetch: {kind}" in Path("job.yml").read_text()
+
+
+def test_if_every_trial_fails_none_is_best():
+    plain_job()
+
+    def fails(_):
+        raise TrialFailed("crashed")
+
+    found = judged(fails)
+    assert found.best is None and "Every trial failed" in found.said

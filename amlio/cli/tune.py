@@ -3,18 +3,21 @@
 import re
 import shutil
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
+from amlio.advise.tune import verdict
+from amlio.advise.tune.ranking import Runs, Trial
+from amlio.advise.tune.results import results_json
+from amlio.advise.tune.rig import RuntimeRig
 from amlio.advise.tune.saving import write_winner
-from amlio.advise.tune.search import Trial, Tuned, Tuner
-from amlio.advise.tune.trials import environment_ready, run_trial
+from amlio.advise.tune.search import Tuned, Tuner
+from amlio.advise.tune.trials import environment_ready
+from amlio.advise.tune.variants import Variants
 from amlio.backends.choosing import BackendChoice, catalog_for
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.backends.local.pythons import Pythons
-from amlio.backends.local.run import Cost
 from amlio.cli.base import Command
 from amlio.cli.options import (
     asset_option,
@@ -28,7 +31,7 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
 from amlio.compiler import CommandPlan
-from amlio.diagnostics import AmlioError, count, one_of, printable
+from amlio.diagnostics import AmlioError, printable
 from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import missing_part
 from amlio.mounts.simulated_store import Shaping
@@ -75,7 +78,7 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
     type=duration,
     default="2m",
     show_default=True,
-    help="When searching and repeating stop. The profiles always run.",
+    help="When searching and repeating stop. The likely trials always run.",
 )
 @click.option("--write", is_flag=True, help="Put the winner into the job file.")
 @format_option()
@@ -95,8 +98,9 @@ def command(
     write: bool,
     output_format: str,
 ) -> None:
-    """Measure a job under each profile, on the real data runtime.
+    """Find the fastest way for a job to read, on the real data runtime.
 
+    One run shows how the script reads, and that chooses the modes, profiles and prefetch to try.
     The command runs many times, so give it a short run, as with --set inputs.epochs=2.
 
     \b
@@ -114,83 +118,58 @@ def command(
         raise AmlioError(message, "tune a step as a job of its own")
     if missing := missing_part():
         raise AmlioError(f"tune measures real mounts, and {missing.message}", missing.hint)
-    shaping, pythons = Shaping(latency_ms / 1000, bandwidth), Pythons(env, catalog)
-
-    def measure(variables: Mapping[str, str], timeout: int | None) -> Cost:
-        return run_trial(plan, variables, datastores, shaping, timeout, pythons, catalog)
+    pythons = Pythons(env, catalog)
+    rig = RuntimeRig(Shaping(latency_ms / 1000, bandwidth), datastores, pythons, catalog)
+    variants = Variants(plan, warnings, env)
 
     def ran(trial: Trial) -> None:
-        reporter.note(f"{trial.name}: {trial.runs.error or f'{trial.runs.times[-1]:.2f} s'}")
+        reporter.note(f"{trial.name}: {_outcome(trial.runs)}")
 
     clear_abandoned()
     with ending_signals_interrupt(), environment_ready(plan, pythons, reporter):
-        tuned = Tuner(plan, measure, budget, ran).tune()
+        tuned = Tuner(variants, rig, budget, ran).tune()
     reporter.note_each(catalog.given.unused())
     store = (
         f"The store was simulated, with {latency_ms:g} ms a request and {human_size(bandwidth)}/s."
     )
-    verdict = [*_verdict(tuned), store]
-    if output_format == "text":
-        echo(_table(tuned))
-    echo("\n".join(map(wrapped, verdict)), err=output_format == "json")
+    is_json = output_format == "json"
+    echo("\n".join(map(wrapped, verdict.about_the_inputs(tuned))), err=is_json)
+    if not is_json:
+        echo(f"\n{_table(tuned)}")
+    echo("\n".join(map(wrapped, [*verdict.about_the_best(tuned), store])), err=is_json)
     if write and tuned.best:
-        changed = write_winner(job, plan, tuned.best)
+        changed = write_winner(job, plan.source, tuned.best.candidate)
         reporter.note(
             f"wrote {tuned.best.name} to {job}" if changed else f"{job} has these settings"
         )
-    if output_format == "json":
-        print_json(
-            {
-                "trials": list(map(_json, tuned.trials)),
-                "best": tuned.best and tuned.best.name,
-                "ties": [trial.name for trial in tuned.ties],
-                "store": {
-                    "simulated": True,
-                    "latency_ms": latency_ms,
-                    "bytes_per_second": bandwidth,
-                },
-            }
-        )
+    if is_json:
+        simulated = {"simulated": True, "latency_ms": latency_ms, "bytes_per_second": bandwidth}
+        print_json(results_json(tuned, variants.present) | {"store": simulated})
     sys.exit(0 if tuned.best else 1)
 
 
-def _json(trial: Trial) -> dict[str, object]:
-    cost = dict.fromkeys(Cost._fields) if trial.runs.error else trial.runs.median._asdict()
-    extras = {"runs": len(trial.runs.costs), "same_as": trial.same_as, "error": trial.runs.error}
-    return {"name": trial.name, "settings": dict(trial.settings), **cost, **extras}
+def _outcome(runs: Runs) -> str:
+    if runs.cut_after is not None:
+        return f"had lost after {runs.cut_after:.1f} s"
+    return runs.error or f"{runs.times[-1]:.2f} s"
 
 
 def _table(tuned: Tuned) -> str:
-    working = [trial for trial in tuned.trials if not trial.runs.error]
-    working.sort(key=lambda trial: trial.runs.median.seconds)
+    working = [trial for trial in tuned.trials if trial.runs.are_measured]
+    working.sort(key=lambda trial: trial.seconds)
     rows = [("seconds", "", "requests", "read", "runs", "trial")]
     width = 12 if shutil.get_terminal_size().columns < 120 else 30
     block = "█" if sys.stdout.isatty() and "utf" in sys.stdout.encoding.lower() else "#"
     for trial in working:
         seconds, requests, size = trial.runs.median
-        bar = block * max(1, round(width * seconds / working[-1].runs.median.seconds))
+        bar = block * max(1, round(width * seconds / working[-1].seconds))
         name = trial.name + (f" (= {trial.same_as})" if trial.same_as else "")
         figures = f"{requests:8,}", f"{human_size(size):>8}", f"{len(trial.runs.costs):4}"
         rows.append((f"{seconds:7.2f}", bar, *figures, name))
-    failures = (f"failed: {t.name}: {t.runs.error}" for t in tuned.trials if t.runs.error)
-    return "\n".join([*([columns(rows)] if working else []), *map(printable, failures), ""])
-
-
-def _verdict(tuned: Tuned) -> list[str]:
-    best, default = tuned.best, tuned.trials[0]
-    if best is None:
-        return ["Every trial failed. `amlio submit --local` shows the job's whole output."]
-    gain = ""
-    if best.runs is not default.runs and default not in tuned.ties and not default.runs.error:
-        gain = f", {default.runs.median.seconds / best.runs.median.seconds:.1f}x as fast as default"
-    lines = [f"Best: {best.name}{gain}."]
-    if tuned.ties:
-        others = (
-            one_of(t.name for t in tuned.ties)
-            if len(tuned.ties) < 3
-            else count(len(tuned.ties), "other")
-        )
-        lines.append(f"There is no clear winner: it is within noise of {others}.")
-    if not tuned.searched_all:
-        lines.append("The search ran out of time; a larger --budget tries more.")
-    return lines
+    lines = [columns(rows)] if working else []
+    for trial in tuned.trials:
+        if not trial.runs.are_measured:
+            ending = "failed" if trial.runs.error else "cut short"
+            lines.append(printable(f"{ending}: {trial.name}: {_outcome(trial.runs)}"))
+    lines += [wrapped(line, hanging=2) for line in verdict.about_the_skipped(tuned)]
+    return "\n".join([*lines, ""])

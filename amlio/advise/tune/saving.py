@@ -1,51 +1,60 @@
-"""Puts the winning trial's settings into a job file."""
+"""Puts the winning trial into a job file."""
 
 from pathlib import Path
-from typing import Any
 
-from amlio.advise.tune.search import Trial, fitting_profiles, tuned_variables
-from amlio.compiler import CommandPlan
-from amlio.diagnostics import Route
-from amlio.spec import CommandJob
+from amlio.advise.tune.candidates import Access, Candidate, runtime_settings
+from amlio.advise.tune.edits import Changes, changed, changes_for, first_new
+from amlio.checks import check
+from amlio.diagnostics import AmlioError, dotted, shown
+from amlio.spec import CommandJob, Target
 from amlio.spec.records import read_as
-from amlio.syntax.document import load_document
+from amlio.syntax.document import Document, load_document
 from amlio.syntax.editing import edit_file
-from amlio.syntax.trees import REMOVE
-from amlio.vocabulary.settings import BY_VARIABLE, find_setting
+from amlio.syntax.trees import REMOVE, value_at
 
 
-def write_winner(path: Path, plan: CommandPlan, best: Trial) -> bool:
-    """Afterwards the file compiles to the trial's settings. False if it already did."""
-    job = read_as(CommandJob, load_document(path), plan.source.project, plan.source.target)
-    varied = tuned_variables(plan)
-    if best.name == "current" and not plan.source.document.overrides:
+def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> bool:
+    """Afterwards the file reads its data as the winner did. False if it already did.
+
+    `measured` is the file's job with any `--set`, of which only the winner's part is written.
+    """
+
+    def read(document: Document) -> CommandJob:
+        return read_as(CommandJob, document, measured.project, Target.AZURE)
+
+    before = read(load_document(path))
+    changes = changes_for(winner, before, measured)
+    after = read(changed(before.document, changes))
+    _refuse_inputs_that_the_file_lacks(before, measured, winner)
+    if _reading(before) == _reading(after):
         return False
-    changes: dict[Route, Any] = {
-        ("environment_variables", n): REMOVE for n in job.variables if n in varied
-    }
-    for name in job.amlio.settings:
-        if (setting := find_setting(name)) and setting.variable in varied:
-            changes["amlio", "settings", name] = REMOVE
-    fitting = {profile.name for profile in fitting_profiles(plan)}
-    for port in job.data_inputs:
-        if port.profile in fitting:
-            changes[(*port.route, "profile")] = REMOVE
-    if job.amlio.profile:
-        changes["amlio", "profile"] = REMOVE
-    if best.profile:
-        # With one data input, the profile goes where a reader looks for it.
-        holder = job.data_inputs[0].route if len(job.data_inputs) == 1 else ("amlio",)
-        changes[(*holder, "profile")] = best.profile.name
-    for variable, value in best.settings.items():
-        if not best.profile or best.profile.variables.get(variable) != value:
-            changes["amlio", "settings", BY_VARIABLE[variable].name] = _readable(variable, value)
-    return edit_file(path, changes)
+    if finding := first_new(check(before).findings, check(after).findings):
+        message = f"the winner does not suit the file without --set: {finding.message}"
+        raise AmlioError(message, f"{finding.hint}; the file is as it was")
+    try:
+        return edit_file(path, changes)
+    except AmlioError as error:
+        hint = f"the file is as it was, so by hand: {_in_words(changes, before.document)}"
+        raise AmlioError(error.message, hint) from error
 
 
-def _readable(variable: str, value: str) -> object:
-    if not value.isdecimal():
-        return {"true": True, "false": False}.get(value, value)
-    for unit, size in (("MB", 2**20), ("KB", 2**10)) if variable.endswith("SIZE") else ():
-        if int(value) and int(value) % size == 0:
-            return f"{int(value) // size}{unit}"
-    return int(value)
+def _reading(job: CommandJob) -> tuple[dict[str, str], list[Access]]:
+    return runtime_settings(job), [Access.of(port) for port in job.data_inputs]
+
+
+def _refuse_inputs_that_the_file_lacks(
+    job: CommandJob, measured: CommandJob, winner: Candidate
+) -> None:
+    written = {port.name for port in job.data_inputs}
+    for name, access in winner.access.items():
+        if name not in written and access != Access.of(measured.inputs[name]):
+            message = f"the winner changes input {shown(name)}, whose data only --set gives"
+            raise AmlioError(message, "put the input into the file; the file is as it was")
+
+
+def _in_words(changes: Changes, document: Document) -> str:
+    return ", ".join(
+        f"remove {dotted(route)}" if value is REMOVE else f"set {dotted(route)} to {value}"
+        for route, value in changes.items()
+        if value_at(document.data, route) != value
+    )

@@ -1,202 +1,230 @@
-"""Finds the settings under which a job reads its data fastest."""
+"""Finds the way in which a job reads its data fastest."""
 
-import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from amlio.advise.tune.trials import TrialFailed
-from amlio.backends.local.run import Cost
-from amlio.compiler import CommandPlan
-from amlio.diagnostics import AmlioError, redact
-from amlio.vocabulary import modes
-from amlio.vocabulary.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
+from amlio.advise.tune import ranking
+from amlio.advise.tune.candidates import (
+    DOWNLOAD_STEPS,
+    MOUNT_STEPS,
+    Candidate,
+    default_candidate,
+    name_of,
+)
+from amlio.advise.tune.groups import Group, groups_of
+from amlio.advise.tune.ranking import Runs, Trial
+from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.real_data import RealData
+from amlio.advise.tune.rig import Rig
+from amlio.advise.tune.trials import TrialCut, TrialFailed
+from amlio.advise.tune.variants import Refused, Variants
+from amlio.diagnostics import AmlioError, count, redact
 
-_MOUNT_SEARCH = {
-    "read_block_size": ("256KB", "8MB"),
-    "read_buffer_block_count": ("4", "80"),
-    "read_threads": ("8", "128"),
-}
-_DOWNLOAD_SEARCH = {"thread_count": ("16", "128"), "downloader_threads": ("16", "128")}
-_CLOSE_CALL = 1.25
-"""A trial within this factor of the fastest is run again."""
-_NOISE_SHARE, _NOISE_SECONDS = 0.1, 0.05
-_MOST_RUNS = 3
-
-Measure = Callable[[Mapping[str, str], int | None], Cost]
-"""Runs the job with these variables and this time limit. Raises TrialFailed."""
-
-
-@dataclass
-class Runs:
-    costs: list[Cost] = field(default_factory=list)
-    error: str | None = None
-
-    @property
-    def times(self) -> list[float]:
-        return [cost.seconds for cost in self.costs]
-
-    @property
-    def median(self) -> Cost:
-        _, requests, sizes = zip(*self.costs, strict=True)
-        middle = statistics.median_low
-        return Cost(statistics.median(self.times), middle(requests), middle(sizes))
-
-
-class Trial(NamedTuple):
-    name: str
-    settings: Mapping[str, str]
-    profile: Profile | None
-    """The one that the settings start from."""
-    runs: Runs
-    """Shared by trials whose settings mean the same."""
-    same_as: str | None = None
+_CANNOT_MATTER = "such a setting does not bear on this way of reading"
 
 
 class Tuned(NamedTuple):
     trials: list[Trial]
+    """In the order of their first runs. The first is `default`."""
     best: Trial | None
     ties: list[Trial]
     """Others that cannot be told from the best."""
+    skipped: dict[str, str]
+    """Why, by the name of each trial that was not run."""
+    readings: Mapping[str, Reading]
+    cautions: list[str]
+    """Why the best may not hold for the real job."""
+    hardly_waits: bool
     searched_all: bool
-
-
-def tuned_variables(plan: CommandPlan) -> set[str]:
-    """Those that trials vary. The job's other settings, such as a cache limit, stay in force."""
-    names = {SETTINGS[name].variable for name in _search_space(plan)}
-    return names.union(*(profile.variables for profile in fitting_profiles(plan)))
-
-
-def fitting_profiles(plan: CommandPlan) -> list[Profile]:
-    mounts, downloads = _modes(plan)
-    profiles = plan.source.project.profiles.values()
-    return [each for each in profiles if (mounts if each.needs_mount else downloads)]
-
-
-def _modes(plan: CommandPlan) -> tuple[bool, bool]:
-    used = {port.mode for port in plan.source.data_inputs}
-    return bool(used & {*modes.MOUNT_MODES}), bool(used & {*modes.DOWNLOAD_MODES})
-
-
-def _search_space(plan: CommandPlan) -> dict[str, tuple[str, str]]:
-    mounts, downloads = _modes(plan)
-    return (_MOUNT_SEARCH if mounts else {}) | (_DOWNLOAD_SEARCH if downloads else {})
 
 
 class Tuner:
     def __init__(
-        self, plan: CommandPlan, measure: Measure, budget: float, ran: Callable[[Trial], None]
+        self,
+        variants: Variants,
+        rig: Rig,
+        budget: float,
+        ran: Callable[[Trial], None],
+        *,
+        exhaustive: bool = False,
     ) -> None:
-        if not any(_modes(plan)):
+        """An `exhaustive` search traces nothing, and runs every candidate to its end."""
+        self._variants, self._rig, self._ran, self._exhaustive = variants, rig, ran, exhaustive
+        self._job, self._default = variants.job, default_candidate(variants.job)
+        if not self._default.access:
             message = "the job has no mounted or downloaded input, so there is nothing to tune"
             raise AmlioError(message, "give it a data input with `mode: ro_mount` or `download`")
-        self._plan, self._measure, self._ran = plan, measure, ran
-        varied, variables = tuned_variables(plan), plan.job.variables
-        self._fixed = {name: value for name, value in variables.items() if name not in varied}
-        self._current = {name: value for name, value in variables.items() if name in varied}
         self._deadline = time.monotonic() + budget
         self._trials: list[Trial] = []
+        self._skipped: dict[str, str] = {}
+        self._unlikely: list[Candidate] = []
+        self._readings: Mapping[str, Reading] = {}
         self._slowest_overhead = 0.0
 
     def tune(self) -> Tuned:
-        """The defaults and the profiles always run; the budget limits searching and repeating."""
-        self._add("default", {}, None)
-        for profile in fitting_profiles(self._plan):
-            self._add(profile.name, profile.variables, profile)
-        if all(trial.settings != self._current for trial in self._trials):
-            self._add("current", self._current, None)
-        if not self._working():
-            return Tuned(self._trials, None, [], searched_all=False)
-        searched_all = self._search()
+        """The likely candidates always run; the budget limits searching and repeating."""
+        self._look()
+        real = RealData(self._job, self._readings)
+        groups = groups_of(self._job, self._readings, real.cache_room(self._trials[0].plan.source))
+        for group in groups:
+            self._try_moves(group, real, is_alone=len(groups) == 1)
+        self._add(self._variants.present)
+        hardly_waits = all(group.is_hardly_awaited for group in groups)
+        searched_all = hardly_waits or self._search(groups)
         self._repeat_close_calls()
-        fastest = self._working()[0]
-        tied = [
-            trial for trial in self._trials if not trial.runs.error and _is_noise(fastest, trial)
+        self._add_what_costs_no_run()
+
+        tied = self._tied()
+        best = tied[0] if tied else None
+        ties = [each for each in tied if each.runs is not tied[0].runs and not each.same_as]
+        names = {trial.name for trial in self._trials}
+        skipped = {name: why for name, why in self._skipped.items() if name not in names}
+        cautions = real.cautions(best) if best else []
+        return Tuned(
+            self._trials, best, ties, skipped, self._readings, cautions, hardly_waits, searched_all
+        )
+
+    def _look(self) -> None:
+        """Runs `default`, which is never cut short, and learns from it how the script reads."""
+        plan = self._variants.plan_of(self._default, despite_warnings=True)
+        default = Trial("default", self._default, plan, Runs())
+        traced = None if self._exhaustive else self._rig.trace(plan)
+        if traced:
+            self._readings = {n: r for n, r in traced.inputs.items() if n in self._default.access}
+        if traced and traced.is_comparable:
+            default.runs.costs.append(traced.cost)
+            self._ran(default)
+        else:
+            self._run(default)
+        self._trials.append(default)
+
+    def _try_moves(self, group: Group, real: RealData, *, is_alone: bool) -> None:
+        """Each starts from the best that the earlier groups came to."""
+        tied = self._tied()
+        base = tied[0].candidate if tied else self._default
+        about = "" if is_alone else f"for {', '.join(group.names)}, "
+        for move, objection in group.moves(self._job):
+            candidate = base.moved(move, group.names)
+            if why := real.objection_to(candidate):
+                self._skipped[name_of(candidate, self._job)] = why
+            elif objection:
+                self._skipped.setdefault(name_of(candidate, self._job), about + objection)
+                self._unlikely.append(candidate)
+            else:
+                self._add(candidate)
+
+    def _search(self, groups: list[Group]) -> bool:
+        """Changes one setting at a time, each time from the best so far. False if time ran out."""
+        for name, values in (MOUNT_STEPS | DOWNLOAD_STEPS).items():
+            base = self._base_for(name)
+            if base is None:
+                continue
+            if why := self._objection_to_searching(base, name, values, groups):
+                self._skipped[name] = why
+                continue
+            for value in values:
+                candidate = base.candidate.with_step(name, value)
+                if not any(group.is_worth_a_step(name, value) for group in groups):
+                    self._skipped[name_of(candidate, self._job)] = _CANNOT_MATTER
+                elif not self._has_time_for(base, runs=3):  # Two are kept for a close call.
+                    return False
+                elif candidate.settings != base.candidate.settings:
+                    self._add(candidate)
+        return True
+
+    def _base_for(self, setting: str) -> Trial | None:
+        """The best that the setting applies to. A step that gained only noise is not built on."""
+        applies = [
+            trial
+            for trial in ranking.fastest_first(self._trials)
+            if (
+                trial.candidate.mounts and trial.candidate.in_block_mode
+                if setting in MOUNT_STEPS
+                else trial.candidate.downloads
+            )
         ]
-        # Of equals, leave the job as it is, or else take the simplest, which came first.
-        best = next((trial for trial in tied if trial.settings == self._current), tied[0])
-        ties = [trial for trial in tied if trial.runs is not best.runs and not trial.same_as]
-        return Tuned(self._trials, best, ties, searched_all)
+        return ranking.tied(applies, self._variants.present)[0] if applies else None
 
-    def _working(self) -> list[Trial]:
-        """Fastest first."""
-        distinct = (trial for trial in self._trials if not trial.runs.error and not trial.same_as)
-        return sorted(distinct, key=lambda trial: trial.runs.median.seconds)
+    def _objection_to_searching(
+        self, base: Trial, name: str, values: tuple[str, ...], groups: list[Group]
+    ) -> str | None:
+        if any(group.habit is None for group in groups):
+            return None
+        if not any(group.is_worth_a_step(name, value) for group in groups for value in values):
+            return _CANNOT_MATTER
+        fastest = ranking.fastest_first(self._trials)[0]
+        needed = sum(reading.bytes_read for reading in self._readings.values())
+        if ranking.is_at_the_floor(fastest, needed / self._rig.bytes_per_second):
+            return "the best trial already reads as fast as the store allows"
+        if not ranking.is_close(fastest, base):
+            return "the trials that it applies to are far behind"
+        return None
 
-    def _add(self, name: str, settings: Mapping[str, str], profile: Profile | None) -> None:
-        twin = next((t for t in self._trials if _meaning(t.settings) == _meaning(settings)), None)
-        trial = Trial(name, settings, profile, twin.runs if twin else Runs(), twin and twin.name)
+    def _repeat_close_calls(self) -> None:
+        while trial := ranking.to_repeat(self._trials, self._variants.present):
+            if not self._has_time_for(trial):
+                return
+            self._run(trial)
+
+    def _add_what_costs_no_run(self) -> None:
+        for candidate in self._unlikely:
+            if (twin := self._twin_of(candidate)) and twin.runs.are_measured:
+                self._add(candidate)
+
+    def _tied(self) -> list[Trial]:
+        return ranking.tied(self._trials, self._variants.present)
+
+    def _twin_of(self, candidate: Candidate) -> Trial | None:
+        return next((t for t in self._trials if t.candidate.means_the_same_as(candidate)), None)
+
+    def _add(self, candidate: Candidate) -> None:
+        if any(trial.candidate == candidate for trial in self._trials):
+            return
+        name, twin = name_of(candidate, self._job), self._twin_of(candidate)
+        try:
+            plan = self._variants.plan_of(candidate)
+        except Refused as refusal:
+            self._skipped[name] = refusal.message
+            return
+        trial = Trial(name, candidate, plan, twin.runs if twin else Runs(), twin and twin.name)
         if twin is None:
             self._run(trial)
         self._trials.append(trial)
 
     def _run(self, trial: Trial) -> None:
-        working, start = self._working(), time.monotonic()
+        ranked, start = ranking.fastest_first(self._trials), time.monotonic()
         # Bad settings can hang the runtime.
-        limit = round(60 + 10 * working[-1].runs.median.seconds) if working else None
+        limit = round(60 + 10 * ranked[-1].seconds) if ranked else None
+        is_first_run = not trial.runs.costs
+        may_be_cut = ranked and is_first_run and not self._exhaustive
+        cut_after = ranking.lost_after(ranked[0]) if may_be_cut else None
         try:
-            cost = self._measure({**self._fixed, **trial.settings}, limit)
+            cost = self._rig.measure(trial.plan, limit, cut_after)
+            overhead = time.monotonic() - start - cost.seconds
+            if is_first_run:
+                self._check_that_it_found_its_files(trial)
+        except TrialCut as cut:
+            trial.runs.cut_after = cut.cost.seconds
         except TrialFailed as error:
             trial.runs.error = redact(str(error))
         else:
             trial.runs.costs.append(cost)
-            self._slowest_overhead = max(
-                self._slowest_overhead, time.monotonic() - start - cost.seconds
-            )
+            self._slowest_overhead = max(self._slowest_overhead, overhead)
         self._ran(trial)
 
+    def _check_that_it_found_its_files(self, trial: Trial) -> None:
+        """A script that misses them in another layout is fast, and must not win for that."""
+        names = [n for n in trial.candidate.laid_out_unlike(self._default) if n in self._readings]
+        traced = self._rig.trace(trial.plan) if names else None
+        for name in names:
+            now, before = traced and traced.inputs.get(name), self._readings[name].files_read
+            if now and now.files_read < before / 2:
+                raise TrialFailed(
+                    f"the script read {count(now.files_read, 'file')} of input {name} in this "
+                    f"mode's layout, and {before:,} in its own"
+                )
+
     def _has_time_for(self, trial: Trial, runs: int = 1) -> bool:
-        needed = runs * (trial.runs.median.seconds + self._slowest_overhead)
+        needed = runs * (trial.seconds + self._slowest_overhead)
         return time.monotonic() + needed <= self._deadline
-
-    def _search(self) -> bool:
-        """Changes one setting at a time, each time from the fastest so far."""
-        for name, base, value in self._steps():
-            if not self._has_time_for(base, runs=3):  # Two are kept for repeating a close call.
-                return False
-            variable, text = SETTINGS[name].variable, SETTINGS[name].kind.convert(value)
-            settings = {**base.settings, variable: text}
-            if all(trial.settings != settings for trial in self._trials):
-                self._add(f"{base.name} +{name}={value}", settings, base.profile)
-        return True
-
-    def _steps(self) -> Iterator[tuple[str, Trial, str]]:
-        for name, values in _search_space(self._plan).items():
-            working = self._working()
-            if name in _MOUNT_SEARCH:  # These matter only in block mode.
-                working = [t for t in working if t.settings.get(BLOCK_MODE.variable) == "true"]
-            # A step that gained no more than noise is not built on.
-            base = next(
-                (t for t in self._trials if t in working and _is_noise(working[0], t)), None
-            )
-            yield from ((name, base, value) for value in values if base)
-
-    def _repeat_close_calls(self) -> None:
-        for runs in range(1, _MOST_RUNS):
-            working = self._working()
-            limit = working[0].runs.median.seconds * _CLOSE_CALL + _NOISE_SECONDS if working else 0
-            close = [trial for trial in working if trial.runs.median.seconds <= limit]
-            for trial in close if len(close) > 1 else ():
-                # A failure takes a trial out, so the last that works is not put at risk.
-                if (
-                    len(trial.runs.costs) == runs
-                    and len(self._working()) > 1
-                    and self._has_time_for(trial)
-                ):
-                    self._run(trial)
-
-
-def _meaning(settings: Mapping[str, str]) -> dict[str, str]:
-    """Whole-file mode is the runtime's default."""
-    whole_files = PROFILES["random-seek"].variables.items()
-    return {name: value for name, value in settings.items() if (name, value) not in whole_files}
-
-
-def _is_noise(fastest: Trial, other: Trial) -> bool:
-    a, b = fastest.runs, other.runs
-    repeated = min(len(a.costs), len(b.costs)) > 1
-    factor = 1 + _NOISE_SHARE if repeated else _CLOSE_CALL
-    return b.median.seconds <= a.median.seconds * factor + _NOISE_SECONDS or min(b.times) <= max(
-        a.times
-    )

@@ -1,0 +1,187 @@
+"""The ways of reading that a job could be given: a mode, a profile, `prefetch` and settings."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from amlio.spec import CommandJob, Input
+from amlio.spec.tuning import tuning
+from amlio.vocabulary import modes
+from amlio.vocabulary.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
+
+MOUNT_STEPS = {
+    "read_block_size": ("256KB", "8MB"),
+    "read_buffer_block_count": ("4", "80"),
+    "read_threads": ("8", "128"),
+}
+"""The settings that are searched one at a time, with their values. These need block mode."""
+DOWNLOAD_STEPS = {"thread_count": ("16", "128"), "downloader_threads": ("16", "128")}
+
+
+class Access(NamedTuple):
+    """How one input reaches the script."""
+
+    mode: str
+    prefetch: str | None = None
+
+    @classmethod
+    def of(cls, port: Input) -> "Access":
+        return cls(str(port.mode), port.prefetch)
+
+    @property
+    def is_mount(self) -> bool:
+        return self.mode in modes.MOUNT_MODES
+
+
+class Move(NamedTuple):
+    """One thing to try on some of a job's inputs."""
+
+    is_mount: bool
+    profile: Profile | None = None
+    prefetch: str | None = None
+
+
+class Candidate(NamedTuple):
+    """All that differs between trials."""
+
+    access: Mapping[str, Access]
+    """Of each input that is tuned."""
+    profiles: tuple[Profile, ...] = ()
+    """At most one for downloads, and then one for mounts."""
+    steps: tuple[tuple[str, str], ...] = ()
+    """Settings on top of the profiles, as a user writes them."""
+    own_settings: Mapping[str, str] = {}
+    """In place of profiles: what the job has now, by variable, if no one profile says that."""
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """By variable."""
+        settings = dict(self.own_settings)
+        for profile in self.profiles:
+            settings |= profile.variables
+        for name, value in self.steps:
+            settings[SETTINGS[name].variable] = SETTINGS[name].kind.convert(value)
+        return settings
+
+    @property
+    def mounts(self) -> bool:
+        return any(each.is_mount for each in self.access.values())
+
+    @property
+    def downloads(self) -> bool:
+        return not all(each.is_mount for each in self.access.values())
+
+    @property
+    def in_block_mode(self) -> bool:
+        return self.settings.get(BLOCK_MODE.variable, "").lower() == "true"
+
+    def means_the_same_as(self, other: "Candidate") -> bool:
+        """Whole-file mode is the runtime's default, whether or not it is asked for."""
+        whole_files = PROFILES["random-seek"].variables.items()
+        ours, theirs = (each.settings.items() - whole_files for each in (self, other))
+        return ours == theirs and self.access == other.access
+
+    def laid_out_unlike(self, other: "Candidate") -> list[str]:
+        """The inputs whose files lie elsewhere, as they do in `eval_mount` and `eval_download`."""
+        return [
+            name
+            for name, access in self.access.items()
+            if access.mode in modes.EVAL_MODES and access.mode != other.access[name].mode
+        ]
+
+    def moved(self, move: Move, names: Collection[str]) -> "Candidate":
+        """With the move made on these inputs. The others keep what they have."""
+        access = dict(self.access)
+        for name in names:
+            access[name] = Access(_mode_for(move, access[name].mode), move.prefetch)
+        moved = Candidate(access)
+        by_kind = {each.needs_mount: each for each in (*self.profiles, move.profile) if each}
+        in_use = ((False, moved.downloads), (True, moved.mounts))
+        profiles = (by_kind[kind] for kind, is_used in in_use if is_used and kind in by_kind)
+        return moved._replace(profiles=tuple(profiles))
+
+    def with_step(self, name: str, value: str) -> "Candidate":
+        return self._replace(steps=(*self.steps, (name, value)))
+
+
+def _mode_for(move: Move, mode: str) -> str:
+    if move.is_mount == (mode in modes.MOUNT_MODES):
+        return mode
+    if move.is_mount:
+        return modes.mount_in_place_of(mode)
+    return "eval_download" if mode in modes.EVAL_MODES else "download"
+
+
+def tuned_inputs(job: CommandJob) -> list[Input]:
+    """The inputs that come through the data runtime. Here, an `rw_mount` is only a copy."""
+    return [port for port in job.data_inputs if port.mode not in ("direct", "rw_mount", None)]
+
+
+def every_move(job: CommandJob) -> list[Move]:
+    # A profile that beats the guide's comes first, and so wins a tie with it.
+    profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
+    return [
+        *(Move(each.needs_mount, each) for each in profiles),
+        Move(True, job.project.profiles["multi-epoch"], "data"),
+        Move(True, prefetch="data"),
+        Move(True, prefetch="names"),
+        Move(True),
+        Move(False),
+    ]
+
+
+def default_candidate(job: CommandJob) -> Candidate:
+    """The job's own modes, with no profile and no `prefetch`."""
+    return Candidate({port.name: Access(str(port.mode)) for port in tuned_inputs(job)})
+
+
+def present_candidate(job: CommandJob) -> Candidate:
+    """The job as it is, in terms of a profile if its settings are just those of one."""
+    bare = Candidate({port.name: Access.of(port) for port in tuned_inputs(job)})
+    varied = varied_variables(job)
+    settings = {name: value for name, value in runtime_settings(job).items() if name in varied}
+    if not settings:
+        return bare
+    for profile in (*named_profiles(job), *job.project.profiles.values()):
+        if profile.variables == settings:
+            return bare._replace(profiles=(profile,))
+    return bare._replace(own_settings=settings)
+
+
+def runtime_settings(job: CommandJob) -> dict[str, str]:
+    choices = tuning(job).choices
+    return {name: choice.value for name, choice in choices.items() if choice.value is not None}
+
+
+def named_profiles(job: CommandJob) -> list[Profile]:
+    names = (job.amlio.profile, *(port.profile for port in job.data_inputs))
+    return [job.project.profiles[name] for name in names if name and name in job.project.profiles]
+
+
+def varied_variables(job: CommandJob) -> set[str]:
+    """Those that trials vary. The job's other settings, such as a cache limit, stay in force."""
+    default = default_candidate(job)
+    steps = (MOUNT_STEPS if default.mounts else {}) | (DOWNLOAD_STEPS if default.downloads else {})
+    fitting = [
+        profile
+        for profile in job.project.profiles.values()
+        if (default.mounts if profile.needs_mount else default.downloads)
+    ]
+    names = {SETTINGS[name].variable for name in steps}
+    return names.union(*(profile.variables for profile in (*fitting, *named_profiles(job))))
+
+
+def name_of(candidate: Candidate, job: CommandJob) -> str:
+    """Such as `multi-epoch +prefetch=data`: all that sets it apart from `default`."""
+    steps = [f"{name}={value}" for name, value in candidate.steps]
+    if candidate.own_settings:
+        return " +".join(["current", *steps])
+    default, access = default_candidate(job).access, candidate.access
+    new_modes = {name: new.mode for name, new in access.items() if new.mode != default[name].mode}
+    prefetches = {name: new.prefetch for name, new in access.items() if new.prefetch}
+    words = [profile.name for profile in reversed(candidate.profiles)] or ["default"]
+    for key, values in (("mode", new_modes), ("prefetch", prefetches)):
+        if len(values) == len(access) and len(set(values.values())) == 1:
+            words.append(f"{key}={next(iter(values.values()))}")
+        else:
+            words += [f"{name}.{key}={value}" for name, value in values.items()]
+    return " +".join([*words, *steps])

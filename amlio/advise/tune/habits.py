@@ -1,0 +1,140 @@
+"""Which moves and settings can help a script that reads in a given way, and why others cannot."""
+
+from typing import NamedTuple
+
+from amlio.advise.tune.candidates import Move
+from amlio.advise.tune.readings import Pattern, Reading
+from amlio.vocabulary.settings import PROFILES, Profile
+
+_MANY_FILES = 8
+_LARGE_FILE = 2 * 2**20  # One block. A smaller file is one request under any profile.
+_SMALLEST_TO_SKIM = 256 * 2**10
+_SMALL_PART = 0.2
+READ_AGAIN = 1.5
+
+
+class Habit(NamedTuple):
+    """What a reading means for the choice of trials. Inputs of one habit are changed together."""
+
+    is_copy: bool
+    is_downloaded: bool
+    is_unread: bool
+    many: bool
+    large: bool
+    skims: bool
+    """It reads only a small part of each file that it opens."""
+    seeks: bool
+    leaves_most: bool
+    """It needs only a small part of the input."""
+    rereads: bool
+    fits_the_cache: bool
+    at_once: bool
+    by_name: bool
+
+    @property
+    def is_bound_by_latency(self) -> bool:
+        return self.many and not self.large and not self.leaves_most
+
+
+def habit_of(reading: Reading, cache_room: float) -> Habit:
+    opened = reading.files_read
+    file_size = max(reading.bytes / max(1, reading.files), reading.bytes_read / max(1, opened))
+    skims = file_size > _SMALLEST_TO_SKIM and reading.bytes_read < _SMALL_PART * opened * file_size
+    few_bytes = reading.bytes_read < _SMALL_PART * reading.bytes
+    return Habit(
+        is_copy=reading.is_copy,
+        is_downloaded=reading.is_downloaded,
+        is_unread=reading.pattern is Pattern.UNREAD,
+        many=opened >= _MANY_FILES,
+        large=file_size > _LARGE_FILE,
+        skims=skims,
+        seeks=reading.pattern is Pattern.SEEKING,
+        leaves_most=few_bytes and (file_size > _LARGE_FILE or opened < _SMALL_PART * reading.files),
+        rereads=reading.passes >= READ_AGAIN,
+        fits_the_cache=reading.bytes_read <= cache_room,
+        at_once=reading.shares_files or reading.readers > 1,
+        by_name=reading.by_name,
+    )
+
+
+def likeliest_first(moves: list[Move], habit: Habit) -> list[Move]:
+    """The sooner a fast trial runs, the sooner the slow ones are cut short."""
+    if habit.is_bound_by_latency:
+        return sorted(moves, key=lambda m: (m.is_mount, m.prefetch != "data", not m.prefetch))
+    return sorted(moves, key=lambda m: (not m.is_mount, bool(m.prefetch)))
+
+
+def is_the_users(profile: Profile | None) -> bool:
+    return profile is not None and profile != PROFILES.get(profile.name)
+
+
+def objection_to(move: Move, habit: Habit) -> str | None:
+    """Why the move cannot win, or None if it is worth a trial."""
+    if not move.is_mount:
+        return _against_a_download(move, habit)
+    if move.prefetch == "data":
+        return _against_prefetching_data(habit)
+    if habit.is_downloaded and habit.is_bound_by_latency:
+        return "a mount would make the script wait for each of its small files"
+    if move.prefetch == "names":
+        return _against_prefetching_names(habit)
+    if move.profile is None or is_the_users(move.profile):
+        return None
+    return _against_a_mount_profile(move.profile, habit)
+
+
+def _against_a_download(move: Move, habit: Habit) -> str | None:
+    if habit.is_downloaded:
+        return None
+    if habit.is_unread:
+        return "the script opens no file"
+    if habit.leaves_most:
+        return "the script reads only a small part of the data"
+    return None if move.profile else "a download is tried with its profile"
+
+
+def _against_prefetching_data(habit: Habit) -> str | None:
+    if habit.is_unread:
+        return "the script opens no file"
+    if habit.leaves_most:
+        return "the script reads only a small part of the data"
+    return None if habit.many or not habit.large else "the script opens only a few files"
+
+
+def _against_prefetching_names(habit: Habit) -> str | None:
+    if habit.is_unread:
+        return None  # It may still wait, to list files or to look them up.
+    if not habit.many:
+        return "the script opens only a few files"
+    return None if habit.by_name else "the script lists the files itself"
+
+
+def _against_a_mount_profile(profile: Profile, habit: Habit) -> str | None:
+    if habit.is_unread:
+        return "the script opens no file"
+    streams = habit.large and not habit.skims
+    needs_no_cache = not (habit.rereads and habit.fits_the_cache)
+    suits = {
+        "sequential": streams and needs_no_cache and not habit.seeks,
+        "multi-thread": streams and needs_no_cache and (habit.at_once or habit.seeks),
+        "small-files": not habit.large and needs_no_cache,
+        "multi-epoch": streams or (habit.rereads and not habit.skims),
+        "random-seek": habit.seeks,
+        "sparse-seek": habit.skims or (habit.seeks and habit.large),
+    }
+    if suits.get(profile.instead_of or profile.name, True):
+        return None
+    return "made for another way of reading"
+
+
+def is_worth_a_step(name: str, value: str, habit: Habit) -> bool:
+    """Whether a value of one of the searched settings could matter."""
+    if name == "thread_count":
+        return habit.many
+    if not habit.large:
+        return False
+    if name == "downloader_threads":
+        return True
+    if habit.skims:
+        return (name, value) in (("read_block_size", "256KB"), ("read_buffer_block_count", "4"))
+    return habit.seeks or (name, value) != ("read_block_size", "256KB")

@@ -1,0 +1,139 @@
+"""Trials with their runs: which is best, which tie with it, and which need another run."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from amlio.advise.tune.candidates import Candidate
+from amlio.backends.local.run import Cost
+from amlio.compiler import CommandPlan
+
+_NOISE_SHARE, _NOISE_SECONDS = 0.1, 0.05
+_CLOSE_CALL = 1.25
+"""One run cannot tell a trial within this factor from the fastest."""
+_LOST, _LOST_SECONDS = 1.5, 1.0
+_MOST_RUNS = 3
+
+
+@dataclass
+class Runs:
+    costs: list[Cost] = field(default_factory=list)
+    """Of those that ran to their end."""
+    error: str | None = None
+    cut_after: float | None = None
+    """The seconds after which the first run was stopped, as it had lost."""
+
+    @property
+    def are_measured(self) -> bool:
+        return self.error is None and self.cut_after is None
+
+    @property
+    def times(self) -> list[float]:
+        return [cost.seconds for cost in self.costs]
+
+    @property
+    def median(self) -> Cost:
+        _, requests, sizes = zip(*self.costs, strict=True)
+        middle = statistics.median_low
+        return Cost(statistics.median(self.times), middle(requests), middle(sizes))
+
+
+class Trial(NamedTuple):
+    name: str
+    candidate: Candidate
+    plan: CommandPlan
+    runs: Runs
+    """Shared by trials whose settings mean the same."""
+    same_as: str | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.runs.median.seconds
+
+
+def fastest_first(trials: Sequence[Trial]) -> list[Trial]:
+    """One trial for each full measurement."""
+    distinct = (trial for trial in trials if trial.runs.are_measured and not trial.same_as)
+    return sorted(distinct, key=lambda trial: trial.seconds)
+
+
+def lost_after(fastest: Trial) -> float:
+    """The seconds after which another trial can no longer win or tie."""
+    return fastest.seconds * _LOST + _LOST_SECONDS
+
+
+def is_close(fastest: Trial, other: Trial) -> bool:
+    return _is_within(_CLOSE_CALL, fastest, other)
+
+
+def is_at_the_floor(fastest: Trial, least_seconds: float) -> bool:
+    """Whether a trial that took the least possible time would only tie with it."""
+    return fastest.seconds <= least_seconds * _CLOSE_CALL
+
+
+def tied(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
+    """Those that cannot be told from the fastest, the one to choose first."""
+    ranked = fastest_first(trials)
+    return [each for each in _simplest_first(trials, present) if _is_noise(ranked[0], each)]
+
+
+def to_repeat(trials: Sequence[Trial], present: Candidate) -> Trial | None:
+    """A trial whose next run could change the choice, if there is one.
+
+    That is so while a simpler trial than the fastest is close to it, but not plainly its equal.
+    """
+    ranked = fastest_first(trials)
+    if len(ranked) < 2:  # A failure takes a trial out, so the last that works is not put at risk.
+        return None
+    fastest, rivals = ranked[0], []
+    for trial in _simplest_first(trials, present):
+        if not is_close(fastest, trial) or _has_lost_twice(fastest, trial):
+            continue
+        if _is_within(1 + _NOISE_SHARE / 2, fastest, trial):
+            break
+        rivals.append(trial)
+    if not rivals:
+        return None
+    unsure = [each for each in (fastest, *rivals) if len(each.runs.costs) < _MOST_RUNS]
+    return min(unsure, key=lambda trial: len(trial.runs.costs), default=None)
+
+
+def _simplest_first(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
+    """Of equals, the job stays as it is, or else changes least. Otherwise, the earlier wins."""
+
+    def extent(trial: Trial) -> tuple[int, ...]:
+        new = trial.candidate
+        return (
+            new != present,
+            sum(each.mode != present.access[name].mode for name, each in new.access.items()),
+            sum(each.prefetch == "data" for each in new.access.values()),
+            sum(each.prefetch is not None for each in new.access.values()),
+            len(new.steps),
+            len(new.profiles),
+        )
+
+    return sorted((trial for trial in trials if trial.runs.are_measured), key=extent)
+
+
+def _is_within(factor: float, fastest: Trial, other: Trial) -> bool:
+    return other.seconds <= fastest.seconds * factor + _NOISE_SECONDS
+
+
+def _are_repeated(*trials: Trial) -> bool:
+    return all(len(trial.runs.costs) > 1 for trial in trials)
+
+
+def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
+    """Whether no further run could bring their medians within noise."""
+    reach = max(fastest.runs.times) * (1 + _NOISE_SHARE) + _NOISE_SECONDS
+    return _are_repeated(fastest, other) and min(other.runs.times) > reach
+
+
+def _is_noise(fastest: Trial, other: Trial) -> bool:
+    if not is_close(fastest, other):
+        return False
+    if not _are_repeated(fastest, other):
+        return True
+    overlap = min(other.runs.times) <= max(fastest.runs.times)
+    return overlap or _is_within(1 + _NOISE_SHARE, fastest, other)

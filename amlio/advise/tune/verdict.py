@@ -1,0 +1,54 @@
+"""What a search came to, in sentences."""
+
+from amlio.advise.tune.ranking import Trial, fastest_first
+from amlio.advise.tune.readings import sentence
+from amlio.advise.tune.search import Tuned
+from amlio.diagnostics import count, one_of
+
+
+def about_the_inputs(tuned: Tuned) -> list[str]:
+    untraced = "Input {} could not be traced, so every candidate was tried for it."
+    return [
+        sentence(name, tuned.readings[name]) if name in tuned.readings else untraced.format(name)
+        for name in tuned.trials[0].candidate.access
+    ]
+
+
+def about_the_skipped(tuned: Tuned) -> list[str]:
+    """One for each reason."""
+    names: dict[str, list[str]] = {}
+    for name, why in tuned.skipped.items():
+        names.setdefault(why, []).append(name)
+    return [f"skipped {', '.join(each)}: {why}" for why, each in names.items()]
+
+
+def about_the_best(tuned: Tuned) -> list[str]:
+    best, default = tuned.best, tuned.trials[0]
+    if best is None:
+        return ["Every trial failed. `amlio submit --local` shows the job's whole output."]
+    gain = ""
+    is_its_equal = default.runs is best.runs or any(each is default for each in tuned.ties)
+    if default.runs.are_measured and not is_its_equal:
+        gain = f", {default.seconds / best.seconds:.1f}x as fast as default"
+    lines = [f"Best: {best.name}{gain}."]
+    if tuned.hardly_waits:
+        lines.append("The script hardly waits for data, so no setting can gain much.")
+    if tuned.ties:
+        names = [trial.name for trial in tuned.ties]
+        others = one_of(names) if len(names) < 3 else count(len(names), "other")
+        lines.append(f"There is no clear winner: it is within noise of {others}.")
+    if not tuned.searched_all:
+        lines.append("The search ran out of time; a larger --budget tries more.")
+    return [*lines, *tuned.cautions, *_without_the_download(tuned, best)]
+
+
+def _without_the_download(tuned: Tuned, best: Trial) -> list[str]:
+    """What to fall back on, unless a trial that was cut short may have been better."""
+    if not tuned.cautions or not best.candidate.downloads:
+        return []
+    mounting = [trial for trial in tuned.trials if not trial.candidate.downloads]
+    ranked = fastest_first(mounting)
+    cut = [trial.runs.cut_after for trial in mounting if trial.runs.cut_after is not None]
+    if not ranked or any(seconds < ranked[0].seconds for seconds in cut):
+        return []
+    return [f"The fastest without a download is {ranked[0].name}."]
