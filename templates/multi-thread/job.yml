@@ -10,7 +10,7 @@ inputs:
   data:
     type: uri_file
     path: data/readings.csv  # or azureml://datastores/NAME/paths/PATH
-    profile: threaded-parts
+    profile: multi-thread  # threaded-parts fetches less, for 512 MB of memory
   threads: 4
 outputs:
   result:

@@ -10,7 +10,7 @@ inputs:
   data:
     type: uri_file
     path: data/records.txt  # or azureml://datastores/NAME/paths/PATH
-    profile: dense-seek
+    profile: random-seek  # or dense-seek, if the file may not fit the disk
   lookups: 5
 outputs:
   result:

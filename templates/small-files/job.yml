@@ -9,10 +9,8 @@ inputs:
   data:
     type: uri_folder
     path: data  # or azureml://datastores/NAME/paths/PATH
-    # The script waits for each file, so the node reads ahead, which needs a profile with a cache.
-    # If the data is far larger than the disk, use `profile: small-files` and many threads instead.
-    profile: multi-epoch
-    prefetch: data
+    # If the script waits for one file at a time, use `profile: multi-epoch` and `prefetch: data`.
+    profile: small-files
 outputs:
   result:
     type: uri_folder

@@ -11,7 +11,7 @@ _BELOW_PRUNING = 0.9
 PART_OF_ROOM = 4
 """Of data that does not fit its room, only this part of the room is filled: one in so many.
 
-The script's own reads then evict what was read ahead, so reading more would fetch it twice.
+More would be evicted before it is used or, in block mode, leave no room for what is read again.
 """
 
 
