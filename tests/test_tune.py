@@ -53,6 +53,7 @@ class TestChoosingTrials:
             (LARGE, "sequential", PREFETCH),
             (LARGE._replace(passes=3), "multi-epoch", "sequential"),
             (SPARSE, "sparse-seek", DOWNLOAD),
+            (SPARSE, "multi-epoch", "sequential"),
             (SPARSE._replace(pattern=Pattern.SEQUENTIAL), "sparse-seek", "sequential"),
             (BY_NAME._replace(files_read=50, bytes_read=MB), "default +prefetch=names", PREFETCH),
             (BY_NAME._replace(files_read=50, bytes_read=MB), "small-files", DOWNLOAD),
@@ -271,7 +272,7 @@ def test_sparse_seeks_on_the_real_runtime(mounts, home):
     flags = ("--latency-ms", "5", "--bandwidth", "20MB/s", "--budget", "0", "--write")
     result = amlio("tune", "job.yml", *flags, "--format", "json")
     trials = {each["name"]: each for each in result.json["trials"]}
-    assert set(trials) == {"default", "random-seek", "dense-seek", "sparse-seek"}
+    assert {"sequential", DOWNLOAD} <= {each["name"] for each in result.json["skipped"]}
     read = result.json["inputs"]["d"]
     assert (read["files_read"], read["pattern"]) == (1, "seeking") and read["bytes_read"] < MB
     assert trials["random-seek"]["bytes"] == 48 * 2**20

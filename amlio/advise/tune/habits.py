@@ -113,14 +113,16 @@ def _against_a_mount_profile(profile: Profile, habit: Habit) -> str | None:
     if habit.is_unread:
         return "the script opens no file"
     streams = habit.large and not habit.skims
+    # Enough seeks reach most blocks, and then read-ahead into a cache is not wasted.
+    seeks_far = habit.large and habit.seeks
     needs_no_cache = not (habit.rereads and habit.fits_the_cache)
     suits = {
         "sequential": streams and needs_no_cache and not habit.seeks,
-        "multi-thread": streams and needs_no_cache and (habit.at_once or habit.seeks),
+        "multi-thread": seeks_far or (streams and needs_no_cache and habit.at_once),
         "small-files": not habit.large and needs_no_cache,
-        "multi-epoch": streams or (habit.rereads and not habit.skims),
+        "multi-epoch": streams or seeks_far or (habit.rereads and not habit.skims),
         "random-seek": habit.seeks,
-        "sparse-seek": habit.skims or (habit.seeks and habit.large),
+        "sparse-seek": habit.skims or seeks_far,
     }
     if suits.get(profile.instead_of or profile.name, True):
         return None
