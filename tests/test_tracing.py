@@ -82,6 +82,7 @@ for block in random.Random(0).sample(range(0, 2000, 4), 50): read(at("seeks"), b
     assert [name for name, reading in found.items() if reading.by_name] == ["some", "epochs"]
     assert [found[name].readers for name in ("some", "heads", "seeks", "no")] == [1, 1, 1, 0]
     assert (found["some"].files, found["some"].bytes, found["no"].waiting) == (16, 160_000, 0)
+    assert [each.opened_bytes for each in found.values()] == [50_000, 160_000, 160_000, 8 * MB, 0]
 
 
 def test_readers_are_counted_in_threads_and_in_processes(data):

@@ -48,6 +48,8 @@ class Reading(NamedTuple):
     """The download is then nearly all of `waiting`."""
     is_copy: bool = False
     """It is a plain copy in every trial, so no setting acts on it, and `waiting` says nothing."""
+    opened_bytes: int = 0
+    """The whole size of the `files_read` files, however little of each was read."""
 
 
 def sentence(name: str, reading: Reading) -> str:

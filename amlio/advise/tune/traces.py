@@ -83,6 +83,7 @@ class Tally:
             is_exact=all(file.is_exact for file in files),
             is_downloaded=downloading > 0,
             is_copy=any(trace.is_copy for trace in self._traces),
+            opened_bytes=sum(self._sizes[key] for key in self._files),
         )
 
     @cached_property
