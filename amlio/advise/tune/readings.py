@@ -6,8 +6,8 @@ from typing import NamedTuple
 from amlio.diagnostics import count, shown
 from amlio.vocabulary.settings import human_size
 
-_READ_AGAIN = 1.2
-"""Fewer passes than this are only buffers that overlap."""
+READ_AGAIN = 1.5
+"""Passes from which an input counts as read again. Fewer may be only buffers that overlap."""
 
 
 class Pattern(str, Enum):
@@ -78,7 +78,7 @@ def _amount(reading: Reading) -> str:
 
 def _manner(reading: Reading) -> str:
     words = ["by seeking" if reading.pattern is Pattern.SEEKING else "sequentially"]
-    if reading.passes >= _READ_AGAIN:
+    if reading.passes >= READ_AGAIN:
         words.append(f"{round(reading.passes, 1):g} times over")
     readers = f"with {count(reading.readers, 'reader')}"
     if reading.readers > 1:
