@@ -26,10 +26,9 @@ def start_prefetching(job: CommandJob, draft: Draft) -> Draft:
 
 
 def _place_on_node(job: CommandJob) -> list[str]:
-    """Words for the number of ranks on a node and, where a variable tells it, this one's place."""
-    per_node = max(1, job.ranks // job.nodes)
+    """Words for the numbers of ranks and nodes and, where a variable tells it, the local rank."""
     variable = _LOCAL_RANKS.get(job.distribution.type or "")
-    return [str(per_node), f'"${{{variable}-}}"' if variable else "''"]
+    return [str(job.ranks), str(job.nodes), f'"${{{variable}-}}"' if variable else "''"]
 
 
 def _cache_words(cache: Cache) -> list[str]:
