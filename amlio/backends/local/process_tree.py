@@ -56,7 +56,6 @@ def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:
 
 
 def _is_prefetching(process: psutil.Process) -> bool:
-    """One that was killed lingers until the mount has answered its last request."""
     try:
         return _PREFETCH_MARKER in process.environ()
     except psutil.Error:
@@ -65,6 +64,10 @@ def _is_prefetching(process: psutil.Process) -> bool:
 
 def _is_alive(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        status = process.status()
+        # A reader that prefetch has killed lingers until its file has arrived or the mount ends.
+        if status == psutil.STATUS_DISK_SLEEP and _is_prefetching(process):
+            return False
+        return process.is_running() and status != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
