@@ -9,7 +9,7 @@ from tests.support.job_logs import findings, findings_in, progress, quoted, trac
 
 STAMP = "2026-01-01T00:00:00.000000Z  INFO rslex_fuse: "
 DONE = "amlio: prefetch of d read 9 files, 90 bytes, in 1 s\n"
-FULL = "amlio: prefetch of d read 9 files, 90 bytes, in 1 s; the cache has no room for all 99\n"
+FULL = "amlio: prefetch of d read 9 files, 90 bytes, in 1 s; there is no room for all 99\n"
 FAILED = "amlio: prefetch of d failed, as it cannot list the input; it read 0 files, 0 bytes\n"
 FETCHED = f"{STAMP}copied file size=9 x source_resource_id=https://a/c/d/f duration=0.1\n" * 100
 LOOKED_UP = f"{STAMP}request{{HEAD}} status=404\n" * 500

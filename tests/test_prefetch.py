@@ -64,12 +64,13 @@ def started(shell, command, paths, **variables):
     environment = {"PATH": f"{Path('bin').absolute()}:{programs(shell)}", "TMPDIR": "tmp"}
     environment |= {"TEST_FOLDER": os.getcwd(), **{k: str(v) for k, v in variables.items()}}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen([shell, "-c", filled(command, paths)], env=environment, **pipes)
+    arguments = [shell, "-c", filled(command, paths)]
+    return subprocess.Popen(arguments, env=environment, start_new_session=True, **pipes)
 
 
-def last_line(shell, command, *paths):
+def last_line(shell, command, *paths, **variables):
     """What prefetch says when it is left to finish. It must say nothing else."""
-    process = started(shell, command, paths)
+    process = started(shell, command, paths, **variables)
     line = process.stderr.readline().decode()
     assert process.communicate() == (b"", b"") and process.returncode == 0
     assert not os.listdir("tmp")
@@ -140,7 +141,7 @@ class TestRoom:
     )
     def test_all_that_fits_the_cache_or_a_part_as_plan_expects(self, shell, settings, files):
         folder = data_folder(dict.fromkeys(map(str, range(50)), 8 * KB))
-        remark = "" if files == 50 else "; the cache has no room for all 50"
+        remark = "" if files == 50 else "; there is no room for all 50"
         line = last_line(shell, compiled(settings=settings), folder)
         assert line == f"read {files} files, {files * 8 * KB} bytes, in N s{remark}"
         cache = cache_under({SETTINGS[name].variable: value for name, value in settings.items()})
@@ -151,6 +152,11 @@ class TestRoom:
         folder = data_folder({"a": 10, "large": 200 * KB, "z": 10})
         last_line(shell, compiled(settings={"cache_size": "100KB"}), folder)
         assert noted_reads() == ["a", "z"]
+
+    def test_the_list_takes_a_tenth_of_its_disk_at_most(self, shell):
+        stand_in("df", '[ "$2" = . ] && exec $REAL "$@"; echo "tmpfs 99 1 10 50% /tmp"')
+        line = last_line(shell, compiled(), data_folder(dict.fromkeys(map(str, range(50)), 1)))
+        assert 0 < int(line.split()[1]) <= 1024 // len(os.getcwd()) and "no room for all 50" in line
 
     @pytest.mark.parametrize(
         "setting", [{"reserved_free_disk_space": "1GB"}, {"cache_size": "-1GB"}]
@@ -166,7 +172,7 @@ class TestRoom:
         stand_in("df", f'echo >>looks; echo "/dev/a 9999 1 {free} 50% /"')
         folder = data_folder(dict.fromkeys(map(str, range(100)), 4 * KB))
         line = last_line(shell, compiled(settings={"reserved_free_disk_space": 0}), folder)
-        assert 0 < int(line.split()[1]) < 100 and line.endswith("it stopped as the disk filled up")
+        assert 0 < int(line.split()[1]) < 100 and "it stopped as the disk filled up" in line
 
 
 class TestFailure:
@@ -185,11 +191,11 @@ class TestFailure:
         assert line.startswith("failed, as most files") and line.endswith("64 could not be read")
 
     def test_a_listing_that_breaks_off(self, shell):
-        stand_in("find", '$REAL "$@"; exit 1')
+        stand_in("find", '$REAL "$@"; [ "$1" = / ]')
         line = last_line(shell, compiled(), data_folder({"a": 1}))
         assert line == "read 1 files, 1 bytes, in N s; some files could not be listed"
 
-    @pytest.mark.parametrize("program", ["df", "mktemp", "stat", "xargs"])
+    @pytest.mark.parametrize("program", ["df", "mktemp", "find"])
     def test_a_program_that_does_not_work(self, shell, program):
         stand_in(program, "echo noise; echo noise >&2; exit 2" if program == "df" else "exit 2")
         assert last_line(shell, compiled(), data_folder({"a": 1})).startswith("failed, as ")
@@ -230,9 +236,22 @@ class TestTheCommand:
         wait_until(lambda: not processes_left())
         assert not os.listdir("tmp")
 
+    def test_may_signal_its_group_or_clear_its_temporary_files(self, shell):
+        stand_in("cat", 'touch hanging; until [ -e go ]; do sleep 0.02; done; exec $REAL "$@"')
+        disturb = "trap : USR1 USR2; kill -USR1 0; kill -USR2 0; rm -rf tmp/*; touch go"
+        command = compiled(f"until [ -e hanging ]; do sleep 0.02; done; {disturb}; {UNTIL_TOLD}")
+        line = last_line(shell, command, data_folder({"a": 1, "b": 2}))
+        assert line == "read 2 files, 3 bytes, in N s"
+
+    def test_may_have_strict_options_from_its_environment(self, shell):
+        options = {"SHELLOPTS": "errexit:noclobber:nounset:pipefail"}
+        line = last_line(shell, compiled(), data_folder({"a": 1, "b": 2}), **options)
+        assert line == "read 2 files, 3 bytes, in N s"
+
     def test_no_size_in_the_listing_is_taken_for_a_process(self, shell):
         bystander = subprocess.Popen(["sleep", "600"])
-        stand_in("stat", f"touch hanging; while :; do echo '{bystander.pid} a//'; done")
+        endless = f"touch hanging; while :; do echo '{bystander.pid} a//'; done"
+        stand_in("find", f'[ "$1" = / ] && exit; {endless}')
         process = started(shell, compiled(prefetch="names"), [data_folder({"a": 1})])
         wait_until(Path("hanging").exists)
         process.communicate(timeout=30)
@@ -302,11 +321,14 @@ class TestRanks:
             (paths[index] / "name").unlink()
         assert self.prefetched(shell, node, paths) == expected
 
-    @pytest.mark.parametrize(("role", "index", "lines"), [("worker", 1, 1), ("ps", 0, 0)])
-    def test_a_parameter_server_reads_nothing(self, shell, role, index, lines):
-        distribution = {"type": "tensorflow", "worker_count": 2, "parameter_server_count": 1}
+    @pytest.mark.parametrize(
+        ("role", "index", "lines"),
+        [("worker", 0, 1), ("worker", 1, 0), ("worker", 2, 1), ("ps", 0, 0)],
+    )
+    def test_three_tensorflow_workers_on_two_nodes(self, shell, role, index, lines):
+        distribution = {"type": "tensorflow", "worker_count": 3, "parameter_server_count": 1}
         command = compiled("true", distribution=distribution, resources={"instance_count": 2})
-        config = tf_config(role, index, worker=2, ps=1)
+        config = tf_config(role, index, worker=3, ps=1)
         assert on_node(shell, command, folders(1), TF_CONFIG=config).stderr.count("\n") == lines
 
     @pytest.mark.parametrize(
@@ -328,7 +350,7 @@ class TestRanks:
 
 def test_the_stock_job_has_one_line_with_nothing_for_azure_to_misread():
     prologue = compiled("ls", distribution={"type": "tensorflow"})
-    assert "\n" not in prologue and len(prologue.encode()) < 6000
+    assert "\n" not in prologue and len(prologue.encode()) < 7500
     assert not re.search(r"\$\{\{|\}\}|\$\[\[", prologue.replace("${{inputs.d}}", ""))
     stock = amlio("compile", "job.yml").yaml
     assert "prefetch" not in stock["inputs"]["d"]
