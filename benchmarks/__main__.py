@@ -19,6 +19,7 @@ NAMES = (
     "profiles",
     "prefetching",
     "predictions",
+    "tuning",
     "pipelines",
     "diagnosis",
     "streaming",
