@@ -381,6 +381,26 @@ def test_what_validate_says(fields, rules):
     assert [finding["rule"] for finding in findings] == rules
 
 
+@pytest.mark.parametrize(
+    ("change", "is_refused"),
+    [
+        ("amlio.settings.cache_size=2GB", False),
+        ("amlio.profile=multi-epoch", False),
+        ("amlio.settings.cache_size=1MB", True),
+        ("amlio.profile=small-files", True),
+        ("inputs.d.mode=download", True),
+        ("inputs.d.prefetch=data", True),
+    ],
+)
+def test_a_compiled_job_cannot_be_changed_from_under_its_prefetch(change, is_refused):
+    compiled("ls", settings={"cache_size": "1GB"})
+    stock = amlio("compile", "job.yml").yaml
+    del stock["environment_variables"]
+    write("stock.yml", yaml.safe_dump(stock).encode())
+    result = amlio("compile", "stock.yml", "--set", change)
+    assert (result.status, "stale-prefetch" in result.stderr) == (int(is_refused), is_refused)
+
+
 def test_a_step_takes_it_from_its_pipeline_and_a_bound_cache_leaves_only_names():
     step = {"command": "ls ${{inputs.d}}", "environment": "azureml:e:1"}
     step["inputs"] = {"d": "${{parent.inputs.images}}"}
@@ -397,6 +417,8 @@ def test_a_step_takes_it_from_its_pipeline_and_a_bound_cache_leaves_only_names()
     assert "'' names d " in result.yaml["jobs"]["b"]["command"]
     assert "ineffective-prefetch" in result.stderr
     assert "prefetch" not in result.yaml["inputs"]["images"]
+    downloading = amlio("compile", "job.yml", "--set", "inputs.images.mode=download")
+    assert downloading.status == 1 and "download in step 'a'" in downloading.stderr
 
 
 def test_on_a_real_mount_the_script_then_finds_everything_in_the_cache(mounts, home):

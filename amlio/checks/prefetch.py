@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.diagnostics import shown
 from amlio.spec import CommandJob, Input
+from amlio.spec.earlier_prologue import Call, prologue_calls
 from amlio.spec.tuning import mount_cache, tuning
 from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES, mount_in_place_of
 from amlio.vocabulary.settings import SETTINGS
@@ -18,8 +20,12 @@ def prefetch_needs_mount(job: CommandJob) -> Iterator[Problem]:
     """`prefetch` is on an input that is not mounted."""
     for port in job.data_inputs:
         if port.prefetch and port.mode in INPUT_MODES["mltable"] and port.mode not in MOUNT_MODES:
+            mount = mount_in_place_of(port.mode)
             message = f"`prefetch` reads a mount ahead, but the mode is {port.mode}"
-            fix = f"use `mode: {mount_in_place_of(port.mode)}`, or remove `prefetch`"
+            fix = f"use `mode: {mount}`, or remove `prefetch`"
+            if job.step and job.step.parent:
+                message += f" in step {shown(job.step.label)}"
+                fix = f"use `mode: {mount}`, or give `prefetch` only to the steps that mount it"
             yield Problem((*port.route, "prefetch"), message, fix, key=True)
 
 
@@ -38,6 +44,32 @@ def prefetch_needs_cache(job: CommandJob) -> Iterator[Problem]:
     for port in ports:
         message = f"`prefetch: data` fills the mount's cache, and with {cause} there is none"
         yield Problem((*port.route, "prefetch"), message, f"{cure}, or write `prefetch: names`")
+
+
+@rule("stale-prefetch", ERROR, essential=True)
+def stale_prefetch(job: CommandJob) -> Iterator[Problem]:
+    """A job was changed after `prefetch` was compiled into its command."""
+    for call in prologue_calls(job, "amlio_prefetch"):
+        if change := _change_since(job, call):
+            message = f"the command was compiled to prefetch an input, and now {change}"
+            fix = "make the change in the source job, and compile that again"
+            yield Problem(("command",), message, fix, key=True)
+
+
+def _change_since(job: CommandJob, call: Call) -> str | None:
+    if len(call.arguments) < 7:  # It is not as the compiler writes it.
+        return None
+    kind, _, _, limit = call.arguments[3:7]
+    for port in call.inputs:
+        if port.prefetch:
+            return f"input {shown(port.name)} asks for it a second time"
+        if port.mode in INPUT_MODES["mltable"] and port.mode not in MOUNT_MODES:
+            return f"input {shown(port.name)} is not mounted"
+    cache = mount_cache(job)
+    if kind != "data" or cache is None or cache.limit is None:
+        return None
+    still_fits = limit.isdecimal() and int(limit) <= cache.limit
+    return None if still_fits else "its cache is smaller or turned off"
 
 
 @rule("ineffective-prefetch", WARNING)

@@ -487,6 +487,12 @@ prefetch-needs-cache:
     inputs:
       d: {path: data, profile: small-files, prefetch: data}
   mend: [small-files, multi-epoch]
+stale-prefetch:
+  job: |
+    command: amlio_prefetch 1 1 '' data d "${{inputs.d}}" none 157286400 81 4; ls ${{inputs.d}}
+    inputs:
+      d: {path: data, profile: small-files}
+  mend: [small-files, multi-epoch]
 ineffective-prefetch:
   job: |
     command: ls ${{inputs.d}}
