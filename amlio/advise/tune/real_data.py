@@ -60,7 +60,7 @@ class RealData:
             )
         if best.seconds < _SHORT_SECONDS:
             said.append(
-                f"The run took only {best.seconds:.1f} s, so start-up may decide. "
+                f"The run took only {best.seconds:.2f} s, so start-up may decide. "
                 "A larger sample gives a surer winner."
             )
         return said
