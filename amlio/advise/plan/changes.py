@@ -13,6 +13,7 @@ from amlio.spec.shapes import is_bound
 from amlio.spec.tuning import mount_cache, tuning
 from amlio.syntax.trees import REMOVE
 from amlio.vocabulary import modes
+from amlio.vocabulary.settings.profiles import preferred_to
 from amlio.vocabulary.vms import Vm
 
 _CACHED = "multi-epoch"
@@ -35,8 +36,8 @@ def with_better_profile(now: Workload, port: Input) -> Change | None:
     job = now.job
     if not port.profile or not _takes_a_profile(job):
         return None
-    better = [each for each in job.project.profiles.values() if each.instead_of == port.profile]
-    return _changed(now, port, {"profile": better[0].name}) if better else None
+    better = preferred_to(port.profile, job.project.profiles)
+    return _changed(now, port, {"profile": better.name}) if better else None
 
 
 def mounted(now: Workload, port: Input) -> Change | None:
