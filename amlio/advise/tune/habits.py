@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 from amlio.advise.tune.candidates import Move
-from amlio.advise.tune.readings import Pattern, Reading
+from amlio.advise.tune.readings import READ_AGAIN, Pattern, Reading
 from amlio.vocabulary.settings import PROFILES, Profile
 
 _MANY_FILES = 8
 _LARGE_FILE = 2 * 2**20  # One block. A smaller file is one request under any profile.
 _SMALLEST_TO_SKIM = 256 * 2**10
 _SMALL_PART = 0.2
-READ_AGAIN = 1.5
 
 
 class Habit(NamedTuple):

@@ -10,9 +10,8 @@ from amlio.advise.tune.candidates import (
     runtime_settings,
     tuned_inputs,
 )
-from amlio.advise.tune.habits import READ_AGAIN
 from amlio.advise.tune.ranking import Trial
-from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.readings import READ_AGAIN, Reading
 from amlio.spec import CommandJob, Input
 from amlio.spec.placement import placement_of
 from amlio.spec.ports import PATH_KEYS
