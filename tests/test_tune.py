@@ -137,15 +137,49 @@ class TestChoosingTrials:
         found.write()
         assert amlio("compile", "job.yml").yaml["environment_variables"] == best["settings"]
 
-    def test_a_script_that_finds_no_files_in_another_layout_does_not_win(self):
+
+@pytest.mark.parametrize(
+    ("mode", "seconds_of", "rival"),
+    [
+        ("eval_mount", downloads_win, "download-many +mode=eval_download"),
+        ("eval_download", prefetching_wins, "multi-epoch +mode=eval_mount +prefetch=data"),
+    ],
+)
+class TestAnotherLayout:
+    @pytest.fixture(autouse=True)
+    def job(self, mode):
         write("data/a", "1")
-        job_file("ls ${{inputs.d}}", inputs={"d": {"paths": ["data/"]}})
-        name = "download-many +mode=eval_download"
-        found = judged(downloads_win, LISTED)
-        assert found.best == name and "other folders" in found.said
-        blind = LISTED._replace(files_read=0)
-        found = judged(downloads_win, lambda run: {"d": blind if "down" in run.mode else LISTED})
-        assert found.best == "default" and "read 0 files" in found.trials[name]["error"]
+        job_file("ls ${{inputs.d}}", inputs={"d": {"paths": ["data/"], "mode": mode}})
+
+    def test_it_may_win_if_the_script_finds_its_files(self, seconds_of, rival):
+        found = judged(seconds_of, LISTED)
+        assert found.best == rival and "other folders" in found.said
+
+    @pytest.mark.parametrize(
+        ("there", "said"),
+        [
+            ({"d": LISTED._replace(files_read=0, opened_bytes=0)}, "read 0 files"),
+            ({"d": LISTED._replace(files_read=999)}, "read 999 files"),
+            ({"d": LISTED._replace(opened_bytes=MB)}, "1,000 files (1.0 MB)"),
+            ({}, "did not run"),
+            (None, "did not run"),
+        ],
+    )
+    def test_it_fails_unless_the_same_files_are_seen(self, mode, seconds_of, rival, there, said):
+        def readings(run):
+            if run.mode == mode or run.prefetch == "data":  # Prefetch opens every file.
+                return {"d": LISTED}
+            if there is None:
+                raise TrialFailed("crashed")
+            return there
+
+        found = judged(seconds_of, readings)
+        assert found.best == "default" and said in found.trials[rival]["error"]
+
+    @pytest.mark.parametrize("readings", [{}, LISTED._replace(files_read=0)])
+    def test_it_is_not_tried_with_nothing_to_compare(self, seconds_of, rival, readings):
+        found = judged(seconds_of, readings)
+        assert found.best == "default" and "would lie elsewhere" in found.tuned.skipped[rival]
 
 
 class TestJudging:

@@ -28,9 +28,12 @@ LISTED = Reading(
     waiting=0.9,
     by_name=False,
     shares_files=False,
+    opened_bytes=16 * MB,
 )
 BY_NAME = LISTED._replace(by_name=True)
-LARGE = LISTED._replace(files=1, files_read=1, bytes=200 * MB, bytes_read=200 * MB)
+LARGE = LISTED._replace(
+    files=1, files_read=1, bytes=200 * MB, bytes_read=200 * MB, opened_bytes=200 * MB
+)
 SPARSE = LARGE._replace(bytes_read=200 * KB, pattern=Pattern.SEEKING)
 
 
@@ -63,8 +66,8 @@ class GivenTimes:
         return Cost(seconds, 1, 1)
 
     def trace(self, plan):
-        readings = self._readings(Run(plan)) if callable(self._readings) else self._readings
         try:
+            readings = self._readings(Run(plan)) if callable(self._readings) else self._readings
             cost = self.measure(plan, None, None)
         except TrialFailed:
             return None

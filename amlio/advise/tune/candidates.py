@@ -99,6 +99,9 @@ class Candidate(NamedTuple):
         profiles = (by_kind[kind] for kind, is_used in in_use if is_used and kind in by_kind)
         return moved._replace(profiles=tuple(profiles))
 
+    def without_prefetch(self) -> "Candidate":
+        return self._replace(access={n: Access(each.mode) for n, each in self.access.items()})
+
     def with_step(self, name: str, value: str) -> "Candidate":
         return self._replace(steps=(*self.steps, (name, value)))
 

@@ -13,13 +13,14 @@ from amlio.advise.tune.candidates import (
     name_of,
 )
 from amlio.advise.tune.groups import Group, groups_of
+from amlio.advise.tune.layouts import LayoutCheck
 from amlio.advise.tune.ranking import Runs, Trial
 from amlio.advise.tune.readings import Reading
 from amlio.advise.tune.real_data import RealData
 from amlio.advise.tune.rig import Rig
 from amlio.advise.tune.trials import TrialCut, TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
-from amlio.diagnostics import AmlioError, count, redact
+from amlio.diagnostics import AmlioError, redact
 
 _CANNOT_MATTER = "such a setting does not bear on this way of reading"
 
@@ -59,16 +60,18 @@ class Tuner:
         self._trials: list[Trial] = []
         self._skipped: dict[str, str] = {}
         self._unlikely: list[Candidate] = []
-        self._readings: Mapping[str, Reading] = {}
+        self._readings: dict[str, Reading] = {}  # Filled by the first run.
+        self._layouts = LayoutCheck(variants, rig, self._readings)
+        self._real = RealData(self._job, self._readings)
         self._slowest_overhead = 0.0
 
     def tune(self) -> Tuned:
         """The likely candidates always run; the budget limits searching and repeating."""
         self._look()
-        real = RealData(self._job, self._readings)
-        groups = groups_of(self._job, self._readings, real.cache_room(self._trials[0].plan.source))
+        room = self._real.cache_room(self._trials[0].plan.source)
+        groups = groups_of(self._job, self._readings, room)
         for group in groups:
-            self._try_moves(group, real, is_alone=len(groups) == 1)
+            self._try_moves(group, is_alone=len(groups) == 1)
         self._add(self._variants.present)
         hardly_waits = all(group.is_hardly_awaited for group in groups)
         searched_all = hardly_waits or self._search(groups)
@@ -80,7 +83,7 @@ class Tuner:
         ties = [each for each in tied if each.runs is not tied[0].runs and not each.same_as]
         names = {trial.name for trial in self._trials}
         skipped = {name: why for name, why in self._skipped.items() if name not in names}
-        cautions = real.cautions(best) if best else []
+        cautions = self._real.cautions(best) if best else []
         return Tuned(
             self._trials, best, ties, skipped, self._readings, cautions, hardly_waits, searched_all
         )
@@ -91,7 +94,7 @@ class Tuner:
         default = Trial("default", self._default, plan, Runs())
         traced = None if self._exhaustive else self._rig.trace(plan)
         if traced:
-            self._readings = {n: r for n, r in traced.inputs.items() if n in self._default.access}
+            self._readings |= {n: r for n, r in traced.inputs.items() if n in self._default.access}
         if traced and traced.is_comparable:
             default.runs.costs.append(traced.cost)
             self._ran(default)
@@ -99,14 +102,14 @@ class Tuner:
             self._run(default)
         self._trials.append(default)
 
-    def _try_moves(self, group: Group, real: RealData, *, is_alone: bool) -> None:
+    def _try_moves(self, group: Group, *, is_alone: bool) -> None:
         """Each starts from the best that the earlier groups came to."""
         tied = self._tied()
         base = tied[0].candidate if tied else self._default
         about = "" if is_alone else f"for {', '.join(group.names)}, "
         for move, objection in group.moves(self._job):
             candidate = base.moved(move, group.names)
-            if why := real.objection_to(candidate):
+            if why := self._real.objection_to(candidate) or self._layouts.objection_to(candidate):
                 self._skipped[name_of(candidate, self._job)] = why
             elif objection:
                 self._skipped.setdefault(name_of(candidate, self._job), about + objection)
@@ -203,7 +206,7 @@ class Tuner:
             cost = self._rig.measure(trial.plan, limit, cut_after)
             overhead = time.monotonic() - start - cost.seconds
             if is_first_run:
-                self._check_that_it_found_its_files(trial)
+                self._layouts.check(trial.candidate)
         except TrialCut as cut:
             trial.runs.cut_after = cut.cost.seconds
         except TrialFailed as error:
@@ -212,18 +215,6 @@ class Tuner:
             trial.runs.costs.append(cost)
             self._slowest_overhead = max(self._slowest_overhead, overhead)
         self._ran(trial)
-
-    def _check_that_it_found_its_files(self, trial: Trial) -> None:
-        """A script that misses them in another layout is fast, and must not win for that."""
-        names = [n for n in trial.candidate.laid_out_unlike(self._default) if n in self._readings]
-        traced = self._rig.trace(trial.plan) if names else None
-        for name in names:
-            now, before = traced and traced.inputs.get(name), self._readings[name].files_read
-            if now and now.files_read < before / 2:
-                raise TrialFailed(
-                    f"the script read {count(now.files_read, 'file')} of input {name} in this "
-                    f"mode's layout, and {before:,} in its own"
-                )
 
     def _has_time_for(self, trial: Trial, runs: int = 1) -> bool:
         needed = runs * (trial.seconds + self._slowest_overhead)

@@ -1,0 +1,57 @@
+"""Keeps a script that misses its files in another mode's layout from winning by its speed."""
+
+from collections.abc import Mapping
+
+from amlio.advise.tune.candidates import Candidate, default_candidate
+from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.rig import Rig
+from amlio.advise.tune.trials import TrialFailed
+from amlio.advise.tune.variants import Refused, Variants
+from amlio.diagnostics import count
+from amlio.vocabulary.settings import human_size
+
+
+class LayoutCheck:
+    def __init__(self, variants: Variants, rig: Rig, readings: Mapping[str, Reading]) -> None:
+        """`readings` are of the job's own modes."""
+        self._variants, self._rig, self._readings = variants, rig, readings
+        self._default = default_candidate(variants.job)
+        self._traced: dict[tuple[str, ...], Mapping[str, Reading]] = {}
+
+    def objection_to(self, candidate: Candidate) -> str | None:
+        """Why there is nothing to check the candidate against."""
+        for name in candidate.laid_out_unlike(self._default):
+            if name not in self._readings or not self._readings[name].files_read:
+                return (
+                    f"the files of input {name} would lie elsewhere, and no trace shows which "
+                    "of them the script needs"
+                )
+        return None
+
+    def check(self, candidate: Candidate) -> None:
+        """Raises TrialFailed unless the script opens as many files, of the same total size."""
+        for name in candidate.laid_out_unlike(self._default):
+            now, before = self._trace(candidate).get(name), self._readings[name]
+            if now is None:
+                raise TrialFailed(f"the check of input {name} in this mode's layout did not run")
+            if (now.files_read, now.opened_bytes) != (before.files_read, before.opened_bytes):
+                raise TrialFailed(
+                    f"the script read {_files(now)} of input {name} in this mode's layout, "
+                    f"and {_files(before)} in its own"
+                )
+
+    def _trace(self, candidate: Candidate) -> Mapping[str, Reading]:
+        """Once for each layout, and without `prefetch`, whose reads would count as the script's."""
+        layout = tuple(access.mode for access in candidate.access.values())
+        if layout not in self._traced:
+            try:
+                plan = self._variants.plan_of(candidate.without_prefetch(), despite_warnings=True)
+            except Refused:
+                return {}
+            traced = self._rig.trace(plan)
+            self._traced[layout] = traced.inputs if traced else {}
+        return self._traced[layout]
+
+
+def _files(reading: Reading) -> str:
+    return f"{count(reading.files_read, 'file')} ({human_size(reading.opened_bytes)})"
