@@ -16,6 +16,7 @@ from tests.support.tuning import (
     LISTED,
     MB,
     SPARSE,
+    SUBSET,
     GivenTimes,
     downloads_win,
     judged,
@@ -55,8 +56,11 @@ class TestChoosingTrials:
             (SPARSE, "sparse-seek", DOWNLOAD),
             (SPARSE, "multi-epoch", "sequential"),
             (SPARSE._replace(pattern=Pattern.SEQUENTIAL), "sparse-seek", "sequential"),
-            (BY_NAME._replace(files_read=50, bytes_read=MB), "default +prefetch=names", PREFETCH),
-            (BY_NAME._replace(files_read=50, bytes_read=MB), "small-files", DOWNLOAD),
+            (SUBSET, DOWNLOAD, "sequential"),
+            (SUBSET, PREFETCH, "sparse-seek"),
+            (SUBSET._replace(files=10**5), "default +prefetch=names", PREFETCH),
+            (SUBSET._replace(bytes=2000 * MB), "small-files", DOWNLOAD),
+            (BY_NAME._replace(files=1001, bytes=2000 * MB), "small-files", "sparse-seek"),
         ],
     )
     def test_the_reading_chooses(self, reading, tried, skipped):
@@ -186,16 +190,14 @@ class TestJudging:
     def test_the_search_builds_on_the_best_profile(self):
         plain_job()
         found = judged(
-            lambda run: 9 - 4 * run.has("sequential") - 3 * (run.variables.get(THREADS) == "128"),
+            lambda run: 19 - 8 * run.has("sequential") - 6 * (run.variables.get(THREADS) == "128"),
             LARGE,
         )
         assert (found.best, found.tuned.ties) == ("sequential +read_threads=128", [])
 
     def test_nothing_is_searched_once_the_store_is_the_limit(self):
         plain_job()
-        rig = GivenTimes(lambda _: 2.2, {"d": LARGE})
-        rig.bytes_per_second = 100 * MB
-        assert "as the store allows" in judged(None, rig=rig).tuned.skipped["read_threads"]
+        assert "as the store allows" in judged(lambda _: 2.2, LARGE).tuned.skipped["read_threads"]
 
     def test_a_trial_that_has_lost_is_cut_short_and_never_passes_for_measured(self):
         plain_job()
@@ -279,6 +281,13 @@ class TestASmallSample:
         assert f"without a download is {PREFETCH}." in found.said
         assert "without a download" not in judged(downloads_win, LISTED).said
 
+    @pytest.mark.parametrize("seconds_of", [downloads_win, prefetching_wins])
+    def test_fetching_much_that_is_not_read(self, seconds_of):
+        plain_job(expect={"size": "16MB"})
+        (caution,) = judged(seconds_of, SUBSET).json["cautions"]
+        assert "reads only 1.0 MB of the 16.0 MB" in caution
+        assert judged(lambda _: 5, SUBSET).json["cautions"] == []
+
     def test_a_path_from_set_memory_and_start_up(self):
         plain_job()
         reading, sets = LISTED._replace(passes=3), ["inputs.d.path=./data"]
@@ -306,7 +315,7 @@ def test_sparse_seeks_on_the_real_runtime(mounts, home):
     flags = ("--latency-ms", "5", "--bandwidth", "20MB/s", "--budget", "0", "--write")
     result = amlio("tune", "job.yml", *flags, "--format", "json")
     trials = {each["name"]: each for each in result.json["trials"]}
-    assert {"sequential", DOWNLOAD} <= {each["name"] for each in result.json["skipped"]}
+    assert "sequential" in {each["name"] for each in result.json["skipped"]}
     read = result.json["inputs"]["d"]
     assert (read["files_read"], read["pattern"]) == (1, "seeking") and read["bytes_read"] < MB
     assert trials["random-seek"]["bytes"] == 48 * 2**20

@@ -11,6 +11,7 @@ from amlio.advise.tune.trials import Traced, TrialCut, TrialFailed
 from amlio.advise.tune.variants import Variants
 from amlio.advise.tune.verdict import about_the_best, about_the_inputs
 from amlio.backends.local.run import Cost
+from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
 from amlio.spec import Target
 from amlio.vocabulary.settings import PROFILES
@@ -34,7 +35,10 @@ BY_NAME = LISTED._replace(by_name=True)
 LARGE = LISTED._replace(
     files=1, files_read=1, bytes=200 * MB, bytes_read=200 * MB, opened_bytes=200 * MB
 )
-SPARSE = LARGE._replace(bytes_read=200 * KB, pattern=Pattern.SEEKING)
+SUBSET = BY_NAME._replace(files_read=100, bytes_read=MB, opened_bytes=MB)
+SPARSE = LARGE._replace(
+    bytes=2000 * MB, opened_bytes=2000 * MB, bytes_read=200 * KB, pattern=Pattern.SEEKING
+)
 
 
 class Run:
@@ -51,7 +55,7 @@ class Run:
 
 
 class GivenTimes:
-    bytes_per_second = float("inf")
+    shaping = Shaping(0.02, 100 * MB)
 
     def __init__(self, seconds_of, readings, is_comparable=True):
         self._seconds_of, self._readings, self._is_comparable = seconds_of, readings, is_comparable

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from amlio.advise.tune import habits
 from amlio.advise.tune.candidates import Access, Move, every_move, tuned_inputs
-from amlio.advise.tune.habits import Habit
+from amlio.advise.tune.habits import Baseline, Habit
 from amlio.advise.tune.readings import Reading
 from amlio.spec import CommandJob
 from amlio.vocabulary.settings.profiles import preferred_to
@@ -56,13 +56,13 @@ class Group(NamedTuple):
         return habits.is_worth_a_step(name, value, self.habit)
 
 
-def groups_of(job: CommandJob, readings: Mapping[str, Reading], cache_room: float) -> list[Group]:
+def groups_of(job: CommandJob, readings: Mapping[str, Reading], baseline: Baseline) -> list[Group]:
     """Those that the script waits for longest come first."""
     names: dict[tuple[bool, Habit | None], list[str]] = {}
     for port in tuned_inputs(job):
         is_mounted, habit = Access.of(port).is_mount, None
         if reading := readings.get(port.name):
-            habit = habits.habit_of(reading, cache_room)
+            habit = habits.habit_of(reading, baseline)
         names.setdefault((is_mounted, habit), []).append(port.name)
     groups = []
     for (is_mounted, habit), members in names.items():

@@ -1,15 +1,19 @@
 """Which moves and settings can help a script that reads in a given way, and why others cannot."""
 
+import math
 from typing import NamedTuple
 
 from amlio.advise.tune.candidates import Move
 from amlio.advise.tune.readings import READ_AGAIN, Pattern, Reading
+from amlio.mounts.simulated_store import Shaping
 from amlio.vocabulary.settings import PROFILES, Profile
 
 _MANY_FILES = 8
 _LARGE_FILE = 2 * 2**20  # One block. A smaller file is one request under any profile.
 _SMALLEST_TO_SKIM = 256 * 2**10
 _SMALL_PART = 0.2
+_FILES_AT_ONCE = 64
+_COSTLY = "fetching what the script does not read would take longer than it waits"
 
 
 class Habit(NamedTuple):
@@ -23,8 +27,10 @@ class Habit(NamedTuple):
     skims: bool
     """It reads only a small part of each file that it opens."""
     seeks: bool
-    leaves_most: bool
+    reads_little: bool
     """It needs only a small part of the input."""
+    rest_is_costly: bool
+    """To fetch what it does not read would take longer than it now waits."""
     rereads: bool
     fits_the_cache: bool
     at_once: bool
@@ -32,14 +38,32 @@ class Habit(NamedTuple):
 
     @property
     def is_bound_by_latency(self) -> bool:
-        return self.many and not self.large and not self.leaves_most
+        return self.many and not self.large and not self.rest_is_costly
 
 
-def habit_of(reading: Reading, cache_room: float) -> Habit:
+class Baseline(NamedTuple):
+    """The run that the readings are of."""
+
+    seconds: float
+    store: Shaping
+    cache_room: float
+
+
+def reads_little(reading: Reading) -> bool:
+    return reading.bytes_read < _SMALL_PART * reading.bytes
+
+
+def _seconds_for_the_rest(reading: Reading, store: Shaping) -> float:
+    """At best. A guess that is too low only costs a trial, which is then cut short."""
+    requests = (reading.files - reading.files_read) * store.latency / _FILES_AT_ONCE
+    return requests + (reading.bytes - reading.bytes_read) / (store.bytes_per_second or math.inf)
+
+
+def habit_of(reading: Reading, baseline: Baseline) -> Habit:
     opened = reading.files_read
-    file_size = max(reading.bytes / max(1, reading.files), reading.bytes_read / max(1, opened))
+    file_size = reading.opened_bytes / max(1, opened)
     skims = file_size > _SMALLEST_TO_SKIM and reading.bytes_read < _SMALL_PART * opened * file_size
-    few_bytes = reading.bytes_read < _SMALL_PART * reading.bytes
+    waited = reading.waiting * baseline.seconds
     return Habit(
         is_copy=reading.is_copy,
         is_downloaded=reading.is_downloaded,
@@ -48,9 +72,10 @@ def habit_of(reading: Reading, cache_room: float) -> Habit:
         large=file_size > _LARGE_FILE,
         skims=skims,
         seeks=reading.pattern is Pattern.SEEKING,
-        leaves_most=few_bytes and (file_size > _LARGE_FILE or opened < _SMALL_PART * reading.files),
+        reads_little=reads_little(reading),
+        rest_is_costly=_seconds_for_the_rest(reading, baseline.store) > waited,
         rereads=reading.passes >= READ_AGAIN,
-        fits_the_cache=reading.bytes_read <= cache_room,
+        fits_the_cache=reading.bytes_read <= baseline.cache_room,
         at_once=reading.shares_files or reading.readers > 1,
         by_name=reading.by_name,
     )
@@ -73,7 +98,7 @@ def objection_to(move: Move, habit: Habit) -> str | None:
         return _against_a_download(move, habit)
     if move.prefetch == "data":
         return _against_prefetching_data(habit)
-    if habit.is_downloaded and habit.is_bound_by_latency:
+    if habit.is_downloaded and habit.is_bound_by_latency and not habit.reads_little:
         return "a mount would make the script wait for each of its small files"
     if move.prefetch == "names":
         return _against_prefetching_names(habit)
@@ -87,16 +112,16 @@ def _against_a_download(move: Move, habit: Habit) -> str | None:
         return None
     if habit.is_unread:
         return "the script opens no file"
-    if habit.leaves_most:
-        return "the script reads only a small part of the data"
+    if habit.rest_is_costly:
+        return _COSTLY
     return None if move.profile else "a download is tried with its profile"
 
 
 def _against_prefetching_data(habit: Habit) -> str | None:
     if habit.is_unread:
         return "the script opens no file"
-    if habit.leaves_most:
-        return "the script reads only a small part of the data"
+    if habit.rest_is_costly:
+        return _COSTLY
     return None if habit.many or not habit.large else "the script opens only a few files"
 
 

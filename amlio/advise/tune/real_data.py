@@ -10,6 +10,7 @@ from amlio.advise.tune.candidates import (
     runtime_settings,
     tuned_inputs,
 )
+from amlio.advise.tune.habits import reads_little
 from amlio.advise.tune.ranking import Trial
 from amlio.advise.tune.readings import READ_AGAIN, Reading
 from amlio.spec import CommandJob, Input
@@ -51,7 +52,8 @@ class RealData:
 
     def cautions(self, best: Trial) -> list[str]:
         """Why the winner may hold only for the sample."""
-        said = [*self._about_the_disk(best), *self._about_the_cache(best), *self._about_memory()]
+        said = [*self._about_the_disk(best), *self._about_the_cache(best)]
+        said += [*self._about_what_is_unread(best), *self._about_memory()]
         for name in best.candidate.laid_out_unlike(default_candidate(self._job)):
             said.append(
                 f"The files of input {name} lie in other folders in this mode, and where depends "
@@ -95,6 +97,17 @@ class RealData:
                 )
             elif doubt := self._doubt(port):
                 yield f"`prefetch: data` gains this much only if the data fits the cache. {doubt}"
+
+    def _about_what_is_unread(self, best: Trial) -> Iterator[str]:
+        for name, reading in self._readings.items():
+            access = best.candidate.access[name]
+            if reads_little(reading) and (not access.is_mount or access.prefetch == "data"):
+                fetcher = "`prefetch: data`" if access.is_mount else "a download"
+                yield (
+                    f"The script reads only {human_size(reading.bytes_read)} of the "
+                    f"{human_size(reading.bytes)} of input {name}, but {fetcher} fetches the rest "
+                    "too. That may not pay if the real job leaves more unread."
+                )
 
     def _about_memory(self) -> Iterator[str]:
         memory = self._vm.memory_gb * 2**30 if self._vm else UNKNOWN

@@ -15,8 +15,8 @@ from amlio.mounts.simulated_store import Shaping
 
 class Rig(Protocol):
     @property
-    def bytes_per_second(self) -> float:
-        """The most that the store gives."""
+    def shaping(self) -> Shaping:
+        """The store's latency and bandwidth."""
 
     def measure(self, plan: CommandPlan, timeout: int | None, cut_after: float | None) -> Cost:
         """Raises TrialFailed, or TrialCut."""
@@ -33,10 +33,6 @@ class RuntimeRig:
     datastores: Mapping[str, Path]
     pythons: Pythons | None = None
     catalog: Catalog | None = None
-
-    @property
-    def bytes_per_second(self) -> float:
-        return self.shaping.bytes_per_second or float("inf")
 
     def measure(self, plan: CommandPlan, timeout: int | None, cut_after: float | None) -> Cost:
         return run_trial(

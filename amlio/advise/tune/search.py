@@ -1,5 +1,6 @@
 """Finds the way in which a job reads its data fastest."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from amlio.advise.tune.candidates import (
     name_of,
 )
 from amlio.advise.tune.groups import Group, groups_of
+from amlio.advise.tune.habits import Baseline
 from amlio.advise.tune.layouts import LayoutCheck
 from amlio.advise.tune.ranking import Runs, Trial
 from amlio.advise.tune.readings import Reading
@@ -68,8 +70,7 @@ class Tuner:
     def tune(self) -> Tuned:
         """The likely candidates always run; the budget limits searching and repeating."""
         self._look()
-        room = self._real.cache_room(self._trials[0].plan.source)
-        groups = groups_of(self._job, self._readings, room)
+        groups = groups_of(self._job, self._readings, self._baseline())
         for group in groups:
             self._try_moves(group, is_alone=len(groups) == 1)
         self._add(self._variants.present)
@@ -101,6 +102,11 @@ class Tuner:
         else:
             self._run(default)
         self._trials.append(default)
+
+    def _baseline(self) -> Baseline:
+        default = self._trials[0]
+        seconds = default.seconds if default.runs.costs else math.inf
+        return Baseline(seconds, self._rig.shaping, self._real.cache_room(default.plan.source))
 
     def _try_moves(self, group: Group, *, is_alone: bool) -> None:
         """Each starts from the best that the earlier groups came to."""
@@ -158,7 +164,9 @@ class Tuner:
             return _CANNOT_MATTER
         fastest = ranking.fastest_first(self._trials)[0]
         needed = sum(reading.bytes_read for reading in self._readings.values())
-        if ranking.is_at_the_floor(fastest, needed / self._rig.bytes_per_second):
+        if ranking.is_at_the_floor(
+            fastest, needed / (self._rig.shaping.bytes_per_second or math.inf)
+        ):
             return "the best trial already reads as fast as the store allows"
         if not ranking.is_close(fastest, base):
             return "the trials that it applies to are far behind"
