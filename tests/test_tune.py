@@ -200,7 +200,7 @@ class TestJudging:
         assert "as the store allows" in judged(lambda _: 2.2, LARGE).tuned.skipped["read_threads"]
 
     def test_a_trial_that_has_lost_is_cut_short_and_never_passes_for_measured(self):
-        plain_job()
+        plain_job(expect={"size": "16MB"})
         found = judged(downloads_win, BY_NAME)
         cut = {each["name"]: each for each in found.json["cut"]}
         assert cut[PREFETCH]["after_seconds"] < 6 and "seconds" not in cut[PREFETCH]
@@ -208,7 +208,7 @@ class TestJudging:
         assert {each["seconds"] for each in found.trials.values()} == {3, 30}
 
     def test_a_full_search_runs_everything_to_its_end(self):
-        plain_job()
+        plain_job(expect={"size": "16MB"})
         full = judged(downloads_win, BY_NAME, exhaustive=True)
         assert full.json["cut"] == full.json["skipped"] == [] and full.best == DOWNLOAD
         assert set(PROFILES) - {"download-many"} < full.trials.keys()
@@ -275,11 +275,17 @@ class TestASmallSample:
         assert found.best in (DOWNLOAD, PREFETCH)
         assert [said in each for each in found.json["cautions"]] == ([True] if said else [])
 
-    def test_the_best_mount_is_named_only_if_it_is_known(self):
+    def test_the_best_mount_is_measured_and_named_while_a_download_may_not_fit(self):
         plain_job()
-        found = judged(lambda run: min(downloads_win(run), prefetching_wins(run) + 2), LISTED)
-        assert f"without a download is {PREFETCH}." in found.said
-        assert "without a download" not in judged(downloads_win, LISTED).said
+        found = judged(lambda run: min(downloads_win(run), prefetching_wins(run) + 7), LISTED)
+        assert found.best == DOWNLOAD
+        assert f"without that download is {PREFETCH}, at 10.00 s." in found.json["cautions"][0]
+        assert {each["after_seconds"] for each in found.json["cut"] if not each["mode"]} == {16}
+
+    def test_a_download_that_fits_no_known_disk_is_never_written(self):
+        plain_job({"compute": "azureml:gpu"}, expect={"size": "500TB"})
+        found = judged(downloads_win, LISTED)
+        assert "fits no known VM" in found.tuned.skipped[DOWNLOAD] and not found.write()
 
     @pytest.mark.parametrize("seconds_of", [downloads_win, prefetching_wins])
     def test_fetching_much_that_is_not_read(self, seconds_of):

@@ -18,7 +18,7 @@ from amlio.spec.placement import placement_of
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.tuning import mount_cache
 from amlio.vocabulary.settings import human_size, parse_size
-from amlio.vocabulary.vms import UNKNOWN, find_vm
+from amlio.vocabulary.vms import UNKNOWN, VMS, find_vm
 
 _ABOUT_THE_SAME = 1.25
 """A sample this near to the expected size is the real data."""
@@ -42,17 +42,31 @@ class RealData:
     def objection_to(self, candidate: Candidate) -> str | None:
         """Why the real job cannot download what this candidate adds to its downloads."""
         ports = self._downloaded(candidate)
-        if self._vm is None or all(port.mode == candidate.access[port.name].mode for port in ports):
+        if all(port.mode == candidate.access[port.name].mode for port in ports):
             return None
         size = sum(map(self._least_size, ports))
+        if self._vm is None:
+            known = (*VMS.values(), *self._job.project.vms.values())
+            largest = max(max(vm.disk_gib, vm.page_disk_gib or 0) for vm in known) * 2**30
+            fits = size <= largest
+            return None if fits else f"a download of {human_size(size)} fits no known VM's disk"
         # Where Azure's page promises more than a job can count on, the download may still fit.
         if size <= max(self._disk, (self._vm.page_disk_gib or 0) * 2**30):
             return None
         return f"a download of {human_size(size)} does not fit {self._disk_in_words}"
 
-    def cautions(self, best: Trial) -> list[str]:
-        """Why the winner may hold only for the sample."""
-        said = [*self._about_the_disk(best), *self._about_the_cache(best)]
+    def may_not_fit(self, candidate: Candidate) -> bool:
+        """Whether its downloads may be too large for the real node."""
+        return any(self._about_the_disk(candidate))
+
+    def cautions(self, best: Trial, fallback: Trial | None) -> list[str]:
+        """Why the winner may hold only for the sample. `fallback` is sure to fit the disk."""
+        said = list(self._about_the_disk(best.candidate))
+        if said and fallback:
+            said[-1] += (
+                f" The best without that download is {fallback.name}, at {fallback.seconds:.2f} s."
+            )
+        said += self._about_the_cache(best)
         said += [*self._about_what_is_unread(best), *self._about_memory()]
         for name in best.candidate.laid_out_unlike(default_candidate(self._job)):
             said.append(
@@ -66,8 +80,8 @@ class RealData:
             )
         return said
 
-    def _about_the_disk(self, best: Trial) -> Iterator[str]:
-        ports = self._downloaded(best.candidate)
+    def _about_the_disk(self, candidate: Candidate) -> Iterator[str]:
+        ports = self._downloaded(candidate)
         size = sum(map(self._least_size, ports))
         limit = "A download wins only while the data fits the node's disk"
         if size > self._disk:

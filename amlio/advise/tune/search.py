@@ -84,7 +84,8 @@ class Tuner:
         ties = [each for each in tied if each.runs is not tied[0].runs and not each.same_as]
         names = {trial.name for trial in self._trials}
         skipped = {name: why for name, why in self._skipped.items() if name not in names}
-        cautions = self._real.cautions(best) if best else []
+        fallback = next(iter(ranking.tied(self._sure_to_fit(), self._variants.present)), None)
+        cautions = self._real.cautions(best, fallback) if best else []
         return Tuned(
             self._trials, best, ties, skipped, self._readings, cautions, hardly_waits, searched_all
         )
@@ -208,8 +209,7 @@ class Tuner:
         # Bad settings can hang the runtime.
         limit = round(60 + 10 * ranked[-1].seconds) if ranked else None
         is_first_run = not trial.runs.costs
-        may_be_cut = ranked and is_first_run and not self._exhaustive
-        cut_after = ranking.lost_after(ranked[0]) if may_be_cut else None
+        cut_after = self._lost_after(trial) if is_first_run and not self._exhaustive else None
         try:
             cost = self._rig.measure(trial.plan, limit, cut_after)
             overhead = time.monotonic() - start - cost.seconds
@@ -223,6 +223,15 @@ class Tuner:
             trial.runs.costs.append(cost)
             self._slowest_overhead = max(self._slowest_overhead, overhead)
         self._ran(trial)
+
+    def _lost_after(self, trial: Trial) -> float | None:
+        """A mount is not cut short by a download that may not fit, as it may be needed instead."""
+        rivals = self._trials if self._real.may_not_fit(trial.candidate) else self._sure_to_fit()
+        ranked = ranking.fastest_first(rivals)
+        return ranking.lost_after(ranked[0]) if ranked else None
+
+    def _sure_to_fit(self) -> list[Trial]:
+        return [trial for trial in self._trials if not self._real.may_not_fit(trial.candidate)]
 
     def _has_time_for(self, trial: Trial, runs: int = 1) -> bool:
         needed = runs * (trial.seconds + self._slowest_overhead)

@@ -1,6 +1,5 @@
 """What a search came to, in sentences."""
 
-from amlio.advise.tune.ranking import Trial, fastest_first
 from amlio.advise.tune.readings import sentence
 from amlio.advise.tune.search import Tuned
 from amlio.diagnostics import count, one_of
@@ -39,16 +38,4 @@ def about_the_best(tuned: Tuned) -> list[str]:
         lines.append(f"There is no clear winner: it is within noise of {others}.")
     if not tuned.searched_all:
         lines.append("The search ran out of time; a larger --budget tries more.")
-    return [*lines, *tuned.cautions, *_without_the_download(tuned, best)]
-
-
-def _without_the_download(tuned: Tuned, best: Trial) -> list[str]:
-    """What to fall back on, unless a trial that was cut short may have been better."""
-    if not tuned.cautions or not best.candidate.downloads:
-        return []
-    mounting = [trial for trial in tuned.trials if not trial.candidate.downloads]
-    ranked = fastest_first(mounting)
-    cut = [trial.runs.cut_after for trial in mounting if trial.runs.cut_after is not None]
-    if not ranked or any(seconds < ranked[0].seconds for seconds in cut):
-        return []
-    return [f"The fastest without a download is {ranked[0].name}."]
+    return [*lines, *tuned.cautions]
