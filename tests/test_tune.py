@@ -237,6 +237,21 @@ class TestJudging:
         assert (found.best, found.trials["default"]["runs"]) == (best, runs)
         assert repeated == {"default", "random-seek", DOWNLOAD}
 
+    @pytest.mark.parametrize(
+        ("default", "fastest", "best"),
+        [
+            (49.5, 40, DOWNLOAD),
+            (44, 40, DOWNLOAD),
+            (41, 40, "default"),
+            (2.2, 2, "default"),
+            (2.4, 2, DOWNLOAD),
+        ],
+    )
+    def test_without_time_to_repeat_only_a_narrow_lead_is_noise(self, default, fastest, best):
+        plain_job()
+        found = judged(lambda run: fastest if run.mode == "download" else default, LISTED, budget=0)
+        assert found.best == best
+
     def test_a_trial_that_fails_even_once_never_wins(self):
         plain_job()
         failed = set()

@@ -11,7 +11,10 @@ from amlio.compiler import CommandPlan
 
 _NOISE_SHARE, _NOISE_SECONDS = 0.1, 0.05
 _CLOSE_CALL = 1.25
-"""One run cannot tell a trial within this factor from the fastest."""
+"""A trial within this factor of the fastest is worth another run."""
+_WIDEST_TIE = 1.15
+_ONE_RUN_SHARE, _ONE_RUN_SECONDS = 0.05, 0.5
+"""How far single runs differ by chance. Start-up is much of that, so long runs differ less."""
 _LOST, _LOST_SECONDS = 1.5, 1.0
 _MOST_RUNS = 3
 
@@ -69,7 +72,7 @@ def is_close(fastest: Trial, other: Trial) -> bool:
 
 def is_at_the_floor(fastest: Trial, least_seconds: float) -> bool:
     """Whether a trial that took the least possible time would only tie with it."""
-    return fastest.seconds <= least_seconds * _CLOSE_CALL
+    return fastest.seconds <= least_seconds * _WIDEST_TIE
 
 
 def tied(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
@@ -131,9 +134,9 @@ def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
 
 
 def _is_noise(fastest: Trial, other: Trial) -> bool:
-    if not is_close(fastest, other):
+    if not _is_within(_WIDEST_TIE, fastest, other):
         return False
     if not _are_repeated(fastest, other):
-        return True
+        return other.seconds <= fastest.seconds * (1 + _ONE_RUN_SHARE) + _ONE_RUN_SECONDS
     overlap = min(other.runs.times) <= max(fastest.runs.times)
     return overlap or _is_within(1 + _NOISE_SHARE, fastest, other)
