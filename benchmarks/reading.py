@@ -80,6 +80,8 @@ class Workload(NamedTuple):
     prefetch: str | None = None
     compute: float = 0
     """Seconds that one pass over the files would take if reading took none."""
+    every: int = 1
+    """A script that reads by name is given only one name in so many."""
 
 
 class Errors(NamedTuple):
@@ -97,7 +99,7 @@ def write_job(folder: Path, workload: Workload) -> Path:
         for name, size in files.items():
             _write(folder / data_folder / name, os.urandom(size))
     _write(folder / "src/read.py", READER.encode())
-    _write(folder / "src/names", "\n".join(files).encode())
+    _write(folder / "src/names", "\n".join(list(files)[:: workload.every]).encode())
     vm = f"cores = {cores()}\ndisk_gib = 100\ngbps = {workload.gbps}\n"
     _write(folder / "pyproject.toml", f"[tool.amlio.vms.here]\n{vm}".encode())
     data = {"path": data_folder, "mode": workload.mode}

@@ -1,6 +1,6 @@
 """`amlio tune` beside a full search, on the real data runtime.
 
-`TUNING_WORKLOADS=listed,parts` runs only those.
+`TUNING_WORKLOADS=subset,parts` runs only those.
 """
 
 import math
@@ -21,19 +21,38 @@ from benchmarks import reading
 from benchmarks.reading import KB, MB, Data, Workload
 from benchmarks.timing import verdict
 
-FEW = Data((16 * KB,) * 120, folders=4)
-SMALL = Data((16 * KB,) * 400, folders=4)
+# A full search with one reader of 1,000 files would take ten minutes by itself.
+FEW = Data((16 * KB,) * 60, folders=4)
+SMALL = Data((16 * KB,) * 1000, folders=10)
+TINY = Data((4 * KB,) * 480, folders=5)
+MEDIUM = Data((512 * KB,) * 40, folders=4)
 LARGE = Data((80 * MB,))
+CAPPED_GBPS = 0.1
 WORKLOADS = {
-    "by-name": Workload("120 files of 16 KB by name, 1 reader", FEW, 1, "by-name"),
-    "by-name-8": Workload("400 files of 16 KB by name, 8 readers", SMALL, 8, "by-name"),
-    "listed": Workload("The same, listed first", SMALL, 8),
-    "epochs": Workload("The same, 3 epochs", SMALL, 8, "3-epochs"),
+    "by-name": Workload("60 files of 16 KB by name, 1 reader", FEW, 1, "by-name"),
+    "by-name-8": Workload("1,000 files of 16 KB by name, 8 readers", SMALL, 8, "by-name"),
+    "subset": Workload("60 of 480 files of 4 KB by name, 1 reader", TINY, 1, "by-name", every=8),
+    "computing": Workload(
+        "40 files of 512 KB, reading as long as computing",
+        MEDIUM,
+        1,
+        "by-name-in-order",
+        gbps=CAPPED_GBPS,
+        compute=sum(MEDIUM.sizes) * 8 / (CAPPED_GBPS * 1e9),
+    ),
+    "twice-the-cache": Workload(
+        "The same files, twice the cache, listed, 8 readers, 3 epochs",
+        MEDIUM,
+        8,
+        "3-epochs",
+        settings={"cache_size": sum(MEDIUM.sizes) // 2},
+        gbps=2 * CAPPED_GBPS,
+    ),
     "sequential": Workload("80 MB file, in order", LARGE, 1),
     "parts": Workload("80 MB file, 4 threads", LARGE, 4, "parts"),
     "many-seeks": Workload("80 MB file, 80 reads of 4 KB", LARGE, 1, "seeks80"),
     "few-seeks": Workload("80 MB file, 10 reads of 4 KB", LARGE, 1, "seeks10"),
-    "download": Workload("Download of 400 files of 16 KB", SMALL, 8, mode="download"),
+    "download": Workload("Download of 480 files of 4 KB", TINY, 8, mode="download"),
 }
 DEFAULT_BUDGET = 120
 REMEASURED = 5
