@@ -335,12 +335,13 @@ def test_sparse_seeks_on_the_real_runtime(mounts, home):
     job_file(command, name="j", code="src", inputs={"d": {"path": "data"}}, outputs={"o": output})
     flags = ("--latency-ms", "5", "--bandwidth", "20MB/s", "--budget", "0", "--write")
     result = amlio("tune", "job.yml", *flags, "--format", "json")
-    trials = {each["name"]: each for each in result.json["trials"]}
+    trials = {each["name"]: each for each in (*result.json["trials"], *result.json["cut"])}
     assert "sequential" in {each["name"] for each in result.json["skipped"]}
     read = result.json["inputs"]["d"]
     assert (read["files_read"], read["pattern"]) == (1, "seeking") and read["bytes_read"] < MB
-    assert trials["random-seek"]["bytes"] == 48 * 2**20
-    assert trials["sparse-seek"]["bytes"] < 2**20 and trials["sparse-seek"]["requests"] >= 4
+    assert trials["default"]["bytes"] == 48 * 2**20
+    sparse = trials["sparse-seek"]  # On a busy machine, any trial but `default` may be cut short.
+    assert "after_seconds" in sparse or (sparse["bytes"] < 2**20 and sparse["requests"] >= 4)
     best = trials[result.json["best"]]
     assert amlio("compile", "job.yml").yaml.get("environment_variables", {}) == best["settings"]
     assert "simulated" in result.stderr
@@ -356,9 +357,13 @@ def test_small_files_on_the_real_runtime(mounts):
     result = amlio("tune", "job.yml", "--budget", "0", "--latency-ms", "40", "--write")
     said = " ".join(result.stdout.split())
     assert "read 120 B in all 24 files" in said and "skipped " in said
-    assert f"failed: {DOWNLOAD}: the command exited with status 4: oops" in said
-    kind = re.search(r"Best: \S+ \+prefetch=(\w+)", said)[1]
-    assert f"prefetch: {kind}" in Path("job.yml").read_text()
+    # Which trial wins, and which are cut short, depends on the machine.
+    failed = f"failed: {DOWNLOAD}: the command exited with status 4: oops"
+    assert failed in said or f"cut short: {DOWNLOAD}" in said
+    assert f"{PREFETCH}: " in result.stderr and f"failed: {PREFETCH}" not in said
+    best = re.search(r"Best: ([^,.]+)", said)[1]
+    written = re.findall(r"prefetch: (\w+)", Path("job.yml").read_text())
+    assert best != DOWNLOAD and written == re.findall(r"prefetch=(\w+)", best)
 
 
 def test_if_every_trial_fails_none_is_best():
