@@ -20,7 +20,7 @@ from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.extras import EXTRAS
 from amlio.runtime import amlio_runtime
 from amlio.vocabulary.settings import PROFILES, SETTINGS
-from tests.support import cli, commands
+from tests.support import cli, commands, tuning
 
 FILE = Path(__file__).with_name("surface.json")
 RETURNED = (history.Commit, differences.Diff, collecting.Collected, verifying.Damage)
@@ -135,7 +135,13 @@ def test_json_fields(mounts):
         "dataset verify: damage",
         cli.amlio("dataset", "verify", "ds", "--format", "json").json["damage"],
     )
-    pin("json", found)
+    prefetching = ("--vm", "Standard_NC24ads_A100_v4", "--set", "inputs.data.prefetch=data")
+    warned = cli.amlio("plan", "job.yml", *prefetching, "--format", "json").json["warnings"]
+    # Which trials are cut short depends on the clock, so given times show every field.
+    tuning.plain_job()
+    cutting = tuning.judged(tuning.downloads_win, tuning.BY_NAME).json
+    rare = (*fields("plan: warnings", warned), *fields("tune: ", cutting))
+    pin("json", found + [each for each in rare if not each.endswith((" ", "[]"))])
 
 
 def test_names_and_exit_statuses():
