@@ -8,7 +8,7 @@ from functools import cached_property
 from amlio.advise.tune.file_reads import FileReads
 from amlio.advise.tune.readings import Pattern, Reading
 from amlio.advise.tune.spans import Spans, joined, usual_overlap
-from amlio.backends.local.delivery import Trace
+from amlio.backends.local.measuring import Trace
 from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.tracer import Call
 

@@ -13,10 +13,11 @@ from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.measuring import Cost
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.refusals import runnable_command
-from amlio.backends.local.run import Cost, Run
+from amlio.backends.local.run import Run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan

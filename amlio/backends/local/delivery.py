@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends.local.inputs import InputFiles
 from amlio.backends.local.jobs import JobFolder
+from amlio.backends.local.measuring import Cost, Trace
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
@@ -47,14 +48,6 @@ class _Mount(NamedTuple):
     data: InputFiles | None = None
 
 
-class Trace(NamedTuple):
-    tracer: Tracer
-    data: InputFiles
-    download_seconds: float
-    is_copy: bool
-    """It did not come through the runtime."""
-
-
 class Delivery(ExitStack):
     """With `shaping` it measures: all inputs go through the runtime, and no output does."""
 
@@ -75,6 +68,10 @@ class Delivery(ExitStack):
         self.values: dict[Key, Path | str] = {}
         self.download_seconds = 0.0
         self.traces: dict[str, Trace] = {}
+
+    def cost(self, command_seconds: float) -> Cost:
+        traffic = (self.store.requests, self.store.bytes) if self.store else (0, 0)
+        return Cost(self.download_seconds + command_seconds, *traffic)
 
     def is_over_time(self, command_seconds: float = 0) -> bool:
         """Whether the downloads and that much of the command have passed `cut_after`."""

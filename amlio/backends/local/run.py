@@ -6,16 +6,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from amlio.backends import JobResult
 from amlio.backends.local import artifacts, inputs, node, outputs, processes
 from amlio.backends.local.code import Code, code_files
-from amlio.backends.local.delivery import Delivery, Trace
+from amlio.backends.local.delivery import Delivery
 from amlio.backends.local.inputs import reported_at
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.log_tail import tail_of
+from amlio.backends.local.measuring import CUT, Cost, Trace
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
@@ -34,23 +34,10 @@ from amlio.environments.building.progress import BuildFailed, BuildStopped
 from amlio.storage.files import fetch_files, is_disk_full, remove_tree
 from amlio.system.signals import interrupts_held
 
+__all__ = ["Cost", "Run", "Watch"]
+
 Watch = Callable[[], Ending | None]
 """Asked often whether a step or trial must end, for a reason that lies outside it."""
-_CUT = Ending(EVICTED, error="it was cut short")
-"""Like an eviction, it leaves no time to save anything."""
-
-
-class Cost(NamedTuple):
-    seconds: float = 0
-    """Downloads and the command, without the time to mount."""
-    requests: int = 0
-    bytes: int = 0
-
-
-def _cost(delivery: Delivery, command_seconds: float) -> Cost:
-    store = delivery.store
-    traffic = (store.requests, store.bytes) if store else (0, 0)
-    return Cost(delivery.download_seconds + command_seconds, *traffic)
 
 
 class Run:
@@ -174,7 +161,7 @@ class Run:
                 self._output_links[name] = links
         preempt_after = self._options.preempt_after
         ending = self._attempt(python, preempt_after)
-        if ending.error == _CUT.error:
+        if ending.error == CUT.error:
             return ending._replace(status="Canceled")
         if ending.status == EVICTED:
             self._reporter.note(
@@ -197,7 +184,7 @@ class Run:
             return ending
         if delivery.is_over_time(seconds):
             delivery.break_mounts()
-            return _CUT
+            return CUT
         if timeout and seconds >= timeout:
             log = min((self.folder.path / "user_logs").iterdir())
             return Ending(
@@ -216,13 +203,13 @@ class Run:
             if ending := self._called_off():
                 return ending
             if delivery.is_over_time():
-                self.cost = _cost(delivery, 0)
-                return _CUT
+                self.cost = delivery.cost(0)
+                return CUT
             self.folder.update(self._paths, status="Running")
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
                 stop = partial(self._stop, delivery, preempt_after)
                 ending, seconds = self._execute(python, values, stop)
-                self.cost, self.traces = _cost(delivery, seconds), delivery.traces
+                self.cost, self.traces = delivery.cost(seconds), delivery.traces
                 ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
             try:
                 delivery.unmount(evicted=ending.status == EVICTED)
