@@ -145,7 +145,7 @@ class Delivery(ExitStack):
         for mount in self._mounts:
             mount.process.kill()
 
-    def unmount(self, *, evicted: bool = False) -> None:
+    def unmount(self, *, abruptly: bool = False) -> None:
         """Waits for what was written to reach its datastore, unless the node is lost."""
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
         for trace in self.traces.values():
@@ -153,13 +153,13 @@ class Delivery(ExitStack):
         if self._shaping:  # Nothing was written, and the caches are thrown away.
             self.break_mounts()
         mounts, self._mounts = self._mounts, []
-        for mount in () if evicted else mounts:
+        for mount in () if abruptly else mounts:
             mount.process.release()
-        late = [m.key for m in mounts if not m.process.stop(0 if evicted else int(seconds) + 5)]
+        late = [m.key for m in mounts if not m.process.stop(0 if abruptly else int(seconds) + 5)]
         if self.store and self.store.failure:
             self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
         for key, process, _ in mounts:
-            if key[0] != "outputs" or evicted:
+            if key[0] != "outputs" or abruptly:
                 continue
             if key in late:
                 message = f"output {shown(key[1])} was still being written after {seconds} s"

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from amlio.backends.local.inputs import InputFiles
-from amlio.backends.local.processes import EVICTED, Ending
+from amlio.backends.local.processes import Ending
 from amlio.mounts.tracer import Tracer
 
-CUT = Ending(EVICTED, error="it was cut short")
-"""Like an eviction, it leaves no time to save anything."""
+CUT = Ending("Canceled", error="it was cut short", is_abrupt=True)
 
 
 class Cost(NamedTuple):

@@ -38,6 +38,8 @@ class Ending(NamedTuple):
     interrupted: bool = False
     at: float | None = None
     """By the monotonic clock, before any cleaning up."""
+    is_abrupt: bool = False
+    """The job gets no time to save anything, as when its node is lost."""
 
     def spoilt_by(self, fault: str) -> "Ending":
         """A job has completed only if all that it wrote is saved."""
@@ -87,7 +89,7 @@ def _run(
             capture.linger(_LINGER_SECONDS)
     finally:
         # Also after success: a node's container ends with the command, and all in it.
-        left = end_tree(marker, sessions, grace=ending.status != EVICTED)
+        left = end_tree(marker, sessions, grace=not ending.is_abrupt)
         capture.finish()
     if is_over and left:
         reporter.note(

@@ -161,8 +161,6 @@ class Run:
                 self._output_links[name] = links
         preempt_after = self._options.preempt_after
         ending = self._attempt(python, preempt_after)
-        if ending.error == CUT.error:
-            return ending._replace(status="Canceled")
         if ending.status == EVICTED:
             self._reporter.note(
                 f"evicted after {preempt_after:g} s; starting again with only the rw_mount outputs"
@@ -190,7 +188,9 @@ class Run:
             return Ending(
                 "Canceled", error=f"it timed out after {timeout} s (limits.timeout)", log=log
             )
-        return Ending(EVICTED) if preempt_after is not None and seconds >= preempt_after else None
+        if preempt_after is not None and seconds >= preempt_after:
+            return Ending(EVICTED, is_abrupt=True)
+        return None
 
     def _attempt(self, python: Activation, preempt_after: float | None) -> Ending:
         variables = self._invocation.variables
@@ -212,7 +212,7 @@ class Run:
                 self.cost, self.traces = delivery.cost(seconds), delivery.traces
                 ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
             try:
-                delivery.unmount(evicted=ending.status == EVICTED)
+                delivery.unmount(abruptly=ending.is_abrupt)
             except AmlioError as error:
                 return ending.spoilt_by(with_its_fix(error))
             if ending.status == "Completed":
@@ -228,16 +228,15 @@ class Run:
         return ending
 
     def _saved(self, ending: Ending, values: node.Values, publication: Publication) -> Ending:
-        is_evicted = ending.status == EVICTED
         try:
-            if not is_evicted:
+            if not ending.is_abrupt:
                 artifacts.save_artifacts(self._working, self.folder.path, self._reporter)
             for placed in self.outputs:
                 seen_at = values["outputs", placed.port.name]
                 if placed.is_uploaded and ending.status == "Completed":
                     publication.stage(placed)
                 elif not placed.is_uploaded and isinstance(seen_at, Path):
-                    self._output_links[placed.port.name].settle(seen_at, copy=not is_evicted)
+                    self._output_links[placed.port.name].settle(seen_at, copy=not ending.is_abrupt)
         except (AmlioError, OSError) as error:
             return ending.spoilt_by(f"what it wrote could not be saved: {message_of(error)}")
         return ending
