@@ -103,10 +103,11 @@ def test_when_mounting_fails_it_copies(mounts):
 @pytest.mark.parametrize("ending", ["exit 0", "exit 3", "timeout", signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_behind_and_the_output_survives(mounts, home, ending):
     write("data/a", "1")
-    last = ending if str(ending).startswith("exit") else "cd ${{inputs.d}}; exec sleep 300 <a"
+    last = ending if str(ending).startswith("exit") else "exec sleep 300"
     limits = {"timeout": 1 if ending == "timeout" else 600}
     output = {"path": "azureml://datastores/s/paths/o"}
-    command = f"echo 1 > ${{{{outputs.o}}}}/kept; echo ready; {last} # ${{{{inputs.d}}}}"
+    # After `ready` the mounts may break at any moment, so nothing more may touch them.
+    command = "echo 1 > ${{outputs.o}}/kept; cd ${{inputs.d}}; exec <a; echo ready; " + last
     job_file(command, name="j", inputs=DATA, outputs={"o": output}, limits=limits)
     with subprocess.Popen(
         [*AMLIO, "submit", "job.yml", "--local"],
