@@ -5,12 +5,15 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 import pytest
 
+from amlio.mounts.simulated_store import SimulatedStore
 from amlio.system.mount_table import mounts_under
+from amlio.vocabulary.settings import SETTINGS
 from tests.support.cli import AMLIO, amlio, job_file, tree, wait_until, write
 
 DATA = {"d": {"path": "data"}}
@@ -129,3 +132,30 @@ def test_nothing_is_left_behind_and_the_output_survives(mounts, home, ending):
         assert json.loads((home / "jobs/j/job.json").read_text())["status"] == "Failed"
     assert (mounts_under(home), processes_of(home)) == ([], [])
     assert tree(home / "datastores/s") == {"o/kept": b"1\n"}
+
+
+def test_an_input_is_unmounted_without_waiting_for_what_prefetch_asked_for(
+    mounts, home, monkeypatch
+):
+    asked, job_is_over, paced = Path("asked").absolute(), threading.Event(), SimulatedStore.paced
+
+    def stalled(store, chunks):
+        asked.touch()
+        job_is_over.wait()
+        return paced(store, chunks)
+
+    monkeypatch.setattr(SimulatedStore, "paced", stalled)
+    write("data/a", "1")
+    job_file(
+        f"until [ -e {asked} ]; do sleep 0.02; done # ${{{{inputs.d}}}}",
+        inputs={"d": {"path": "data", "prefetch": "data"}},
+        environment_variables={SETTINGS["unmount_timeout_seconds"].variable: "3000"},
+    )
+    last_resort = threading.Timer(60, job_is_over.set)
+    last_resort.start()
+    try:
+        assert run().status == 0 and not job_is_over.is_set()
+    finally:
+        last_resort.cancel()
+        job_is_over.set()
+    assert mounts_under(home) == []

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
+_INPUT_UNMOUNT_SECONDS = 1  # To end its log. It has nothing to save, but would finish each fetch.
 # What cannot be a blob's name in a listing.
 _UNSERVABLE = re.compile("[\x00-\x1f\\\\\ud800-\udfff]|(^|/)(\\.\\.?| [^/]*|[^/]* |)(/|$)")
 
@@ -155,7 +156,11 @@ class Delivery(ExitStack):
         mounts, self._mounts = self._mounts, []
         for mount in () if abruptly else mounts:
             mount.process.release()
-        late = [m.key for m in mounts if not m.process.stop(0 if abruptly else int(seconds) + 5)]
+        inputs_end, late = time.monotonic() + _INPUT_UNMOUNT_SECONDS, []
+        for key, process, data in mounts:
+            patience = max(0, inputs_end - time.monotonic()) if data else int(seconds) + 5
+            if not process.stop(0 if abruptly else patience):
+                late.append(key)
         if self.store and self.store.failure:
             self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
         for key, process, _ in mounts:
