@@ -209,6 +209,20 @@ def test_a_run_that_tracing_slowed_is_no_trial_and_one_that_fails_says_why(data)
         traced_run(*trial("touch ${{inputs.d}}/new", inputs))
 
 
+@pytest.mark.parametrize(("part", "word"), [("tracer", "tracer_child"), ("data runtime", "runpy")])
+def test_a_run_that_lost_its_mount_counts_for_nothing(data, part, word):
+    script = f"""
+import psutil
+read(named("d")[0])
+for each in psutil.Process({os.getpid()}).children():
+    if each.pid not in (os.getpid(), os.getppid()) and {word!r} in " ".join(each.cmdline()):
+        each.kill()
+        while each.status() != psutil.STATUS_ZOMBIE or each.num_threads() > 1: time.sleep(0.01)
+"""
+    with pytest.raises(TrialFailed, match=f"the {part} of input 'd' ended before the job did"):
+        traced(script, d="small")
+
+
 @pytest.mark.parametrize("mode", ["ro_mount", "download"])
 def test_a_trial_is_cut_in_the_middle_of_a_transfer(data, mode, home):
     command = f"trap 'touch {Path.cwd()}/graced' TERM; cat ${{{{inputs.d}}}}/file > /dev/null"

@@ -117,6 +117,10 @@ class RuntimeProcess:
                 raise _no_answer(MOUNT_SECONDS)
         self.answer(0)
 
+    @property
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def lost_write(self) -> str | None:
         """Once it has stopped: why something written to its mount did not reach the store.
 

@@ -42,6 +42,7 @@ class Tracer:
         for each in (target, log.parent):
             each.mkdir(parents=True, exist_ok=True)
         self.target, self._log = target, log
+        self._has_mounted = False
         self.cpu_seconds: float | None = None
         """What tracing took. None until it has stopped, or if its record is not whole."""
         self._process = subprocess.Popen(
@@ -57,7 +58,13 @@ class Tracer:
         answers = self._process.stdout
         assert answers
         has_answered = select.select([answers], [], [], MOUNT_SECONDS)[0]
-        return bool(has_answered and answers.readline())
+        self._has_mounted = bool(has_answered and answers.readline())
+        return self._has_mounted
+
+    @property
+    def has_crashed(self) -> bool:
+        """Once it has stopped: whether the job may have lost the input partway."""
+        return self._has_mounted and self.cpu_seconds is None
 
     def stop(self) -> None:
         if self._process.returncode is not None:

@@ -149,10 +149,7 @@ class Delivery(ExitStack):
     def unmount(self, *, abruptly: bool = False) -> None:
         """Waits for what was written to reach its datastore, unless the node is lost."""
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
-        for trace in self.traces.values():
-            trace.tracer.stop()
-        if self._shaping:  # Nothing was written, and the caches are thrown away.
-            self.break_mounts()
+        crashed = self._end_measuring() if self._shaping else []
         mounts, self._mounts = self._mounts, []
         for mount in () if abruptly else mounts:
             mount.process.release()
@@ -163,14 +160,29 @@ class Delivery(ExitStack):
                 late.append(key)
         if self.store and self.store.failure:
             self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
+        if abruptly:
+            return
+        if crashed:  # A script that skips unreadable files would pass for a fast one.
+            raise AmlioError(f"{crashed[0]} ended before the job did")
         for key, process, _ in mounts:
-            if key[0] != "outputs" or abruptly:
+            if key[0] != "outputs":
                 continue
             if key in late:
                 message = f"output {shown(key[1])} was still being written after {seconds} s"
                 raise AmlioError(message, "raise unmount_timeout_seconds")
             if why := process.lost_write():
                 raise AmlioError(f"output {shown(key[1])} was not saved whole: {why}")
+
+    def _end_measuring(self) -> list[str]:
+        """Ends the mounts at once, as nothing was written. Returns those that had crashed."""
+        ended = [mount.key[1] for mount in self._mounts if mount.process.has_ended]
+        crashed = [f"the data runtime of input {shown(name)}" for name in ended]
+        self.break_mounts()  # First, since a tracer cannot end while it waits for one.
+        for name, trace in self.traces.items():
+            trace.tracer.stop()
+            if trace.tracer.has_crashed:
+                crashed.append(f"the tracer of input {shown(name)}")
+        return crashed
 
     def _can_mount(self) -> bool:
         if len(self._mounts) == _MOST_MOUNTS:
