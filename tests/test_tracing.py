@@ -16,6 +16,7 @@ from amlio.advise.tune.trials import TrialCut, TrialFailed, run_trial, traced_ru
 from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
 from amlio.spec import Target
+from amlio.vocabulary.settings import SETTINGS
 from tests.support.cli import job_file, write
 
 MB = 2**20
@@ -158,6 +159,15 @@ read(named("quick")[0])
     cost, found, _ = traced(script, 0.05, slow="small", quick="small")
     assert found["slow"].waiting * cost.seconds >= 8 * 0.05  # Two requests for each file.
     assert 0 < found["quick"].waiting < found["slow"].waiting < 0.55
+
+
+def test_the_tracer_keeps_names_no_longer_than_the_mount(data):
+    command = "exec < ${{inputs.d}}/file; for n in $(seq 10); do stat - ${{inputs.d}}/file; done"
+    variables = {SETTINGS["attribute_cache_ttl"].variable: "0"}
+    arguments = trial(command, {"d": {"path": "large"}}, 0.005, environment_variables=variables)
+    plain, (cost, found, is_comparable) = run_trial(*arguments), traced_run(*arguments)
+    assert cost.requests >= plain.requests >= 20 and not is_comparable
+    assert found["d"].waiting * cost.seconds >= (cost.requests - 5) * 0.005
 
 
 def test_a_download_stays_writable_and_a_copy_is_not_taken_for_unread(data):

@@ -60,7 +60,6 @@ _DIRECT_ALLOWS_MMAP = 1 << 4  # In the second word of flags, from Linux 6.6 on.
 _BIG_WRITES, _PARALLEL_LOOKUPS, _MAX_PAGES, _MORE_FLAGS = 1 << 5, 1 << 18, 1 << 22, 1 << 30
 # For what must pass the page cache. Less would be nearer to the program's reads, and slower.
 _READ_AHEAD = 2**14
-_VALID_SECONDS = 3600
 
 
 def mount(target: str) -> int:
@@ -86,13 +85,15 @@ def greeting(offer: bytes) -> tuple[bytes, bool]:
     return answer, bool(more)
 
 
-def entry(node: int, status: os.stat_result) -> bytes:
-    validity = Struct("=4Q8x").pack(node, 0, _VALID_SECONDS, _VALID_SECONDS)
+def entry(node: int, status: os.stat_result, lifetime_ms: int) -> bytes:
+    """The kernel keeps the name and the attributes for `lifetime_ms` before it asks again."""
+    seconds, nanoseconds = divmod(lifetime_ms * 10**6, 10**9)
+    validity = Struct("=4Q2I").pack(node, 0, seconds, seconds, nanoseconds, nanoseconds)
     return validity + _attributes(status)
 
 
-def attributes(status: os.stat_result) -> bytes:
-    return Struct("=Q8x").pack(_VALID_SECONDS) + _attributes(status)
+def attributes(status: os.stat_result, lifetime_ms: int) -> bytes:
+    return Struct("=QI4x").pack(*divmod(lifetime_ms * 10**6, 10**9)) + _attributes(status)
 
 
 def _attributes(status: os.stat_result) -> bytes:

@@ -18,8 +18,8 @@ Handler = Callable[[int, bytes], bytes]
 
 
 class Passthrough:
-    def __init__(self, folder: bytes) -> None:
-        self._folder = folder
+    def __init__(self, folder: bytes, lifetime_ms: int) -> None:
+        self._folder, self._lifetime_ms = folder, lifetime_ms
         self._names, self._nodes = {fuse.ROOT: b""}, {b"": fuse.ROOT}
         self._numbers, self._naming = count(fuse.ROOT + 1), threading.Lock()
         self._listings: dict[int, list[tuple[bytes, int, int]]] = {}
@@ -51,7 +51,7 @@ class Passthrough:
         with self._naming:
             node = self._nodes.setdefault(name, next(self._numbers))
             self._names[node] = name
-        return fuse.entry(node, status)
+        return fuse.entry(node, status, self._lifetime_ms)
 
     def _forget_name(self, path: bytes) -> None:
         with self._naming:
@@ -75,7 +75,8 @@ class Passthrough:
 
     def _getattr(self, node: int, body: bytes) -> bytes:
         file = self._file(node)
-        return fuse.attributes(os.fstat(file) if isinstance(file, int) else os.lstat(file))
+        status = os.fstat(file) if isinstance(file, int) else os.lstat(file)
+        return fuse.attributes(status, self._lifetime_ms)
 
     def _access(self, node: int, body: bytes) -> bytes:
         if not os.access(self._path(node), fuse.NUMBER.unpack_from(body)[0]):

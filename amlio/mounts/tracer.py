@@ -13,6 +13,7 @@ from amlio.mounts.data_runtime import MOUNT_SECONDS
 from amlio.system.mount_table import unmount_under
 
 _PACKAGES = Path(__file__).parents[2]
+_FOR_EVER_MS = 10**9
 _RUN_CHILD = (
     "import sys; sys.path.append(sys.argv[1]);"
     "from amlio.mounts.tracer_child import main; main(*sys.argv[2:])"
@@ -27,7 +28,7 @@ class Call(NamedTuple):
     at_once: int
     """How many calls were under way, or files open if those were more."""
     op: int
-    """LOOKUP, OPEN, READ or READDIR."""
+    """LOOKUP, GETATTR, ACCESS, OPEN, READ or READDIR."""
     name: str
     offset: int = 0
     size: int = 0
@@ -38,7 +39,19 @@ class Call(NamedTuple):
 class Tracer:
     """Shows `folder` at `target`. It starts at once, and `is_mounted` waits for that."""
 
-    def __init__(self, folder: Path, target: Path, log: Path, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        target: Path,
+        log: Path,
+        variables: Mapping[str, str],
+        lifetime_ms: int | None,
+    ) -> None:
+        """`lifetime_ms` is how long `folder` keeps names and attributes, or None for ever.
+
+        Keeping them for longer here would spare the job look-ups that it otherwise waits for.
+        """
+        lifetime = str(_FOR_EVER_MS if lifetime_ms is None else min(lifetime_ms, _FOR_EVER_MS))
         for each in (target, log.parent):
             each.mkdir(parents=True, exist_ok=True)
         self.target, self._log = target, log
@@ -46,7 +59,7 @@ class Tracer:
         self.cpu_seconds: float | None = None
         """What tracing took. None until it has stopped, or if its record is not whole."""
         self._process = subprocess.Popen(
-            [sys.executable, "-IS", "-c", _RUN_CHILD, _PACKAGES, folder, target, log],
+            [sys.executable, "-IS", "-c", _RUN_CHILD, _PACKAGES, folder, target, log, lifetime],
             env={**os.environ, **variables},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

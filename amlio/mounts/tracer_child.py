@@ -17,7 +17,7 @@ from amlio.mounts import fuse_protocol as fuse
 from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.passthrough import Passthrough
 
-_RECORDED = frozenset({Op.LOOKUP, Op.OPEN, Op.READ, Op.READDIR})
+_RECORDED = frozenset({Op.LOOKUP, Op.GETATTR, Op.ACCESS, Op.OPEN, Op.READ, Op.READDIR})
 
 
 class _Server:
@@ -83,7 +83,7 @@ class _Server:
         return op, name, offset, len(answer), bool(flags & fuse.READ_IS_DIRECT)
 
 
-def main(folder: str, target: str, log_path: str) -> None:
+def main(folder: str, target: str, log_path: str, lifetime_ms: str) -> None:
     # Ending breaks the mount, where a thread that died would leave its caller waiting for ever.
     threading.excepthook = lambda _: os._exit(1)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)  # It holds those of every rank.
@@ -92,7 +92,7 @@ def main(folder: str, target: str, log_path: str) -> None:
     connection = fuse.mount(target)
     try:
         with open(log_path, "w", encoding="ascii") as log:
-            server = _Server(connection, Passthrough(os.fsencode(folder)), log)
+            server = _Server(connection, Passthrough(os.fsencode(folder), int(lifetime_ms)), log)
             server.add_thread()
             start = time.process_time()
             print("mounted", flush=True)

@@ -45,7 +45,7 @@ class Tally:
             return
         self._threads[call.thread].add(call.start, call.end)
         self._most_at_once[copy] = max(self._most_at_once[copy], call.at_once)
-        if call.op == Op.LOOKUP:
+        if call.op not in (Op.OPEN, Op.READ):
             return
         if key not in self._files:
             is_listed = (copy, call.name.rpartition("/")[0]) in self._listed

@@ -13,7 +13,7 @@ from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.measuring import Cost
+from amlio.backends.local.measuring import Cost, attribute_lifetime_ms
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.pythons import Pythons
 from amlio.backends.local.refusals import runnable_command
@@ -131,7 +131,10 @@ def traced_run(
     seconds = run.cost.seconds
     overhead = sum(tally.overhead for tally in tallies.values())
     inputs = {name: tally.reading(seconds - overhead) for name, tally in tallies.items()}
-    return Traced(run.cost, inputs, overhead <= _NOISE_SHARE * seconds + _NOISE_SECONDS)
+    # Once names expire, each call through the tracer looks up its whole path again behind it.
+    repeats_lookups = attribute_lifetime_ms(variables) is not None
+    is_cheap = overhead <= _NOISE_SHARE * seconds + _NOISE_SECONDS
+    return Traced(run.cost, inputs, is_cheap and not repeats_lookups)
 
 
 @contextmanager

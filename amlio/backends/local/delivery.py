@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from amlio.backends.local.inputs import InputFiles
 from amlio.backends.local.jobs import JobFolder
-from amlio.backends.local.measuring import Cost, Trace
+from amlio.backends.local.measuring import Cost, Trace, attribute_lifetime_ms
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.outputs import Placed
 from amlio.diagnostics import AmlioError, shown
@@ -219,7 +219,9 @@ class Delivery(ExitStack):
         if key[1] in self._traced:
             target = self._job.scratch / "mounts" / f"traced-{key[1]}"
             log = self._job.path / "system_logs/traces" / key[1]
-            tracer = Tracer(folder, target, log, {self._job.runtime_marker: "1"})
+            is_mount = any(mount.key == key for mount in self._mounts)
+            lifetime = attribute_lifetime_ms(self._variables) if is_mount else None
+            tracer = Tracer(folder, target, log, {self._job.runtime_marker: "1"}, lifetime)
             self.callback(tracer.stop)
             self.traces[key[1]] = Trace(tracer, data, download_seconds, is_copy)
 
