@@ -170,6 +170,27 @@ def test_the_tracer_keeps_names_no_longer_than_the_mount(data):
     assert found["d"].waiting * cost.seconds >= (cost.requests - 5) * 0.005
 
 
+def test_what_prefetch_lists_and_reads_is_not_the_scripts(data):
+    script = """
+import psutil
+def is_prefetching(process):
+    environment = process.info["environ"] or {}
+    return "AMLIO_PREFETCH" in environment and environment.get("AZURE_ML_INPUT_d") == at("d")
+time.sleep(0.05)
+while any(map(is_prefetching, psutil.process_iter(["environ"]))): time.sleep(0.05)
+for path in named("d")[:2]: read(path)
+"""
+    cost, found, _ = traced(script, d={"path": "small", "prefetch": "data"})
+    assert cost.bytes == 160_000
+    assert (found["d"].files_read, found["d"].by_name, found["d"].readers) == (2, True, 1)
+
+
+def test_a_run_that_ends_while_prefetch_waits_for_a_file_is_traced(data):
+    inputs = {"d": {"path": "large", "prefetch": "data"}}
+    found = traced_run(*trial("sleep 0.5 # ${{inputs.d}}", inputs, bandwidth=100_000)).inputs
+    assert (found["d"].pattern, found["d"].waiting) == (Pattern.UNREAD, 0)
+
+
 def test_a_download_stays_writable_and_a_copy_is_not_taken_for_unread(data):
     for name, content in {"a b/100% é": "12", "empty": ""}.items():
         write(f"odd/{name}", content)

@@ -2,6 +2,7 @@
 
 The data runtime logs no reads, and the store sees only what its caches let through. So this
 process stands in front of both. It mounts, says so in one line, and serves until stdin closes.
+Calls that amlio's own prefetch makes are served, and left out of the record.
 """
 
 import errno
@@ -11,6 +12,7 @@ import resource
 import sys
 import threading
 import time
+from functools import lru_cache
 from typing import TextIO
 
 from amlio.mounts import fuse_protocol as fuse
@@ -18,12 +20,25 @@ from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.passthrough import Passthrough
 
 _RECORDED = frozenset({Op.LOOKUP, Op.GETATTR, Op.ACCESS, Op.OPEN, Op.READ, Op.READDIR})
+_PREFETCH_MARKER = b"\0AMLIO_PREFETCH="  # Set by runtime/prefetch.sh.
+
+
+@lru_cache(maxsize=1024)
+def _is_prefetching(thread: int, second: int) -> bool:
+    """`second` lets an answer expire, since the number of a thread that has ended is used again."""
+    try:
+        with open(f"/proc/{thread}/environ", "rb", buffering=0) as environment:
+            return _PREFETCH_MARKER in b"\0" + environment.read()
+    except OSError:
+        return False
 
 
 class _Server:
     def __init__(self, connection: int, files: Passthrough, log: TextIO) -> None:
         self._connection, self._files, self._log = connection, files, log
-        self._threads = self._busy = 0
+        self._threads = self._busy = self._recording = 0
+        self._prefetched: set[int] = set()
+        """The descriptors that prefetch has open."""
         self.lock = threading.Lock()
 
     def add_thread(self) -> None:
@@ -50,10 +65,14 @@ class _Server:
     def _answer(self, op: int, node: int, thread: int, body: bytes) -> tuple[int, bytes]:
         if op not in self._files.handlers:
             return errno.ENOSYS, b""
+        is_recorded = op in _RECORDED and self._is_the_scripts(op, thread, body)
         with self.lock:
             self._busy += 1
+            self._recording += is_recorded
             if self._busy == self._threads:  # A call must never wait for another.
                 self.add_thread()
+        if op == Op.RELEASE:
+            self._prefetched.discard(fuse.NODE.unpack_from(body)[0])
         error, answer, start = 0, b"", time.monotonic()
         try:
             answer = self._files.handlers[op](node, body)
@@ -61,16 +80,26 @@ class _Server:
             error = failure.errno or errno.EIO
         times = (start, time.monotonic())
         line = ""
-        if op in _RECORDED:
+        if op == Op.OPEN and not error and not is_recorded:
+            self._prefetched.add(fuse.OPENED.unpack(answer)[0])
+        if is_recorded:
             # A call that failed took time, and is like a look-up in that it got nothing.
             what = self._what(Op.LOOKUP if error else op, node, body, answer)
             # Counted at the end, since the kernel tells of a closed file a little late.
-            at_once = max(self._busy, len(self._files.open_files))
+            at_once = max(self._recording, len(self._files.open_files) - len(self._prefetched))
             line = json.dumps((*times, thread, at_once, *what)) + "\n"
         with self.lock:
             self._busy -= 1
+            self._recording -= is_recorded
             self._log.write(line)
         return error, answer
+
+    def _is_the_scripts(self, op: int, thread: int, body: bytes) -> bool:
+        # A read goes by who opened the file. The kernel may read for a thread that has ended,
+        # or for one in a page fault, whose environment cannot be read until that is answered.
+        if op == Op.READ:
+            return fuse.TRANSFER.unpack_from(body)[0] not in self._prefetched
+        return not _is_prefetching(thread, int(time.monotonic()))
 
     def _what(self, op: int, node: int, body: bytes, answer: bytes) -> tuple[object, ...]:
         """The later fields of a `Call`."""

@@ -105,8 +105,8 @@ def traced_run(
 ) -> Traced:
     """A trial that also shows how each mounted or downloaded input is read. Raises TrialFailed.
 
-    Each input is delivered in its own mode. The plan should have no `prefetch`, whose reads would
-    count as the script's.
+    Each input is delivered in its own mode. What `prefetch` lists and reads is not counted, though
+    it shortens the script's waiting.
     """
     copies = {each.name: each for each in plan.copies}
     parts = {
