@@ -31,7 +31,7 @@ def read(path, start=0, size=-1):
         return file.read(size)
 """
 
-pytestmark = pytest.mark.skipif(
+needs_exact_reads = pytest.mark.skipif(
     [int(part) for part in re.findall(r"\d+", platform.release())[:2]] < [6, 6],
     reason="reads are traced to the byte only from Linux 6.6 on",
 )
@@ -61,6 +61,7 @@ def amounts(reading):
     return reading.files_read, reading.bytes_read, reading.pattern.value, round(reading.passes, 1)
 
 
+@needs_exact_reads
 def test_files_and_bytes_are_those_that_the_script_read(data):
     script = """
 for path in named("some")[:5]: read(path)
@@ -86,6 +87,7 @@ for block in random.Random(0).sample(range(0, 2000, 4), 50): read(at("seeks"), b
     assert [each.opened_bytes for each in found.values()] == [50_000, 160_000, 160_000, 8 * MB, 0]
 
 
+@needs_exact_reads
 def test_readers_are_counted_in_threads_and_in_processes(data):
     script = """
 def together(readers, kind, place):
@@ -117,6 +119,7 @@ os.system(f"for file in {at('turns')}/*/*; do cat $file; done > /dev/null")
     assert amounts(found["forks"]) == (1, 8000, "sequential", 4)
 
 
+@needs_exact_reads
 def test_mapped_files_and_archives(data):
     Path("archives").mkdir()
     with tarfile.open("archives/a.tar", "w") as tar, zipfile.ZipFile("archives/a.zip", "w") as zip:
@@ -139,6 +142,7 @@ zipfile.ZipFile(at("zipped", "a.zip")).testzip()
     assert amounts(found["zipped"]) == (1, os.path.getsize("archives/a.zip"), "sequential", 1)
 
 
+@needs_exact_reads
 def test_one_column_of_a_parquet_file_is_read_once_by_seeking(mounts):
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     table = arrow.table({name: [random.random() for _ in range(100_000)] for name in "abcd"})
