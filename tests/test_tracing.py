@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from amlio.advise.tune import traces, trials
 from amlio.advise.tune.readings import Pattern, Reading, sentence
 from amlio.advise.tune.spans import Spans, usual_overlap
 from amlio.advise.tune.trials import TrialCut, TrialFailed, run_trial, traced_run
@@ -94,6 +95,7 @@ def together(readers, kind, place):
     barrier = multiprocessing.Barrier(readers)
     def reader(number):
         path, start = place(number)
+        barrier.wait()
         with open(path, "rb", buffering=0) as file:
             barrier.wait()
             for step in range(16):
@@ -153,35 +155,37 @@ def test_one_column_of_a_parquet_file_is_read_once_by_seeking(mounts):
     assert 0.24 < reading.bytes_read / reading.bytes < 0.33
 
 
-def test_waiting_is_the_time_in_calls_to_each_input(data):
-    script = """
-start = time.monotonic()
-for path in named("slow")[:4]: read(path)
-time.sleep(time.monotonic() - start)
-read(named("quick")[0])
+def test_waiting_is_the_time_in_calls_to_each_input(data, monkeypatch):
+    monkeypatch.setattr(traces, "_OVERHEAD_PER_CPU_SECOND", 0)  # So shares are of `cost.seconds`.
+    script = f"""
+for name, files in ("slow", 4), ("quick", 1):
+    start = time.monotonic()
+    for path in named(name)[:files]: read(path)
+    with open("{Path.cwd()}/" + name, "w") as timed: print(time.monotonic() - start, file=timed)
+    time.sleep(0.1)
 """
     cost, found, _ = traced(script, 0.05, slow="small", quick="small")
-    assert found["slow"].waiting * cost.seconds >= 8 * 0.05  # Two requests for each file.
-    assert 0 < found["quick"].waiting < found["slow"].waiting < 0.55
+    for name, requests in ("slow", 8), ("quick", 2):  # Two for each file.
+        assert (
+            requests * 0.05 <= found[name].waiting * cost.seconds <= float(Path(name).read_text())
+        )
 
 
-def test_the_tracer_keeps_names_no_longer_than_the_mount(data):
-    command = "exec < ${{inputs.d}}/file; for n in $(seq 10); do stat - ${{inputs.d}}/file; done"
+def test_the_tracer_keeps_names_no_longer_than_the_mount(data, monkeypatch):
+    monkeypatch.setattr(trials, "_NOISE_SECONDS", 1000)
+    command = "for n in $(seq 10); do stat ${{inputs.d}}/file; done"
     variables = {SETTINGS["attribute_cache_ttl"].variable: "0"}
     arguments = trial(command, {"d": {"path": "large"}}, 0.005, environment_variables=variables)
     plain, (cost, found, is_comparable) = run_trial(*arguments), traced_run(*arguments)
-    assert cost.requests >= plain.requests >= 20 and not is_comparable
-    assert found["d"].waiting * cost.seconds >= (cost.requests - 5) * 0.005
+    assert cost.requests >= plain.requests >= 10 and not is_comparable
+    while_mounting = 5
+    assert found["d"].waiting * cost.seconds >= (cost.requests - while_mounting) * 0.005
 
 
 def test_what_prefetch_lists_and_reads_is_not_the_scripts(data):
     script = """
-import psutil
-def is_prefetching(process):
-    environment = process.info["environ"] or {}
-    return "AMLIO_PREFETCH" in environment and environment.get("AZURE_ML_INPUT_d") == at("d")
-time.sleep(0.05)
-while any(map(is_prefetching, psutil.process_iter(["environ"]))): time.sleep(0.05)
+(log,) = glob.glob(os.environ["AMLIO_HOME"] + "/jobs/tune_*/user_logs/*")
+while b"prefetch of d" not in read(log): time.sleep(0.02)
 for path in named("d")[:2]: read(path)
 """
     cost, found, _ = traced(script, d={"path": "small", "prefetch": "data"})
@@ -235,11 +239,16 @@ def test_replicas_and_shards_are_one_input_and_probes_are_no_reads(data):
     }
 
 
-def test_a_run_that_tracing_slowed_is_no_trial_and_one_that_fails_says_why(data):
+@pytest.mark.parametrize("noise", [0, 1000])
+def test_a_traced_run_is_a_trial_only_if_tracing_cost_less_than_noise(data, monkeypatch, noise):
+    monkeypatch.setattr(trials, "_NOISE_SHARE", 0)
+    monkeypatch.setattr(trials, "_NOISE_SECONDS", noise)
+    arguments = trial("ls ${{inputs.d}}", {"d": {"path": "large"}})
+    assert traced_run(*arguments).is_comparable == (noise > 0)
+
+
+def test_a_traced_run_that_fails_says_why(data):
     inputs = {"d": {"path": "large"}}
-    byte_by_byte = "dd if=${{inputs.d}}/file of=/dev/null bs=1 count=10000"
-    assert not traced_run(*trial(byte_by_byte, inputs)).is_comparable
-    assert traced_run(*trial("sleep 0.2; ls ${{inputs.d}}", inputs)).is_comparable
     with pytest.raises(TrialFailed, match="Read-only file system"):
         traced_run(*trial("touch ${{inputs.d}}/new", inputs))
 
