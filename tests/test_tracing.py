@@ -121,7 +121,6 @@ os.system(f"for file in {at('turns')}/*/*; do cat $file; done > /dev/null")
     assert amounts(found["forks"]) == (1, 8000, "sequential", 4)
 
 
-@needs_exact_reads
 def test_mapped_files_and_archives(data):
     Path("archives").mkdir()
     with tarfile.open("archives/a.tar", "w") as tar, zipfile.ZipFile("archives/a.zip", "w") as zip:
@@ -144,7 +143,6 @@ zipfile.ZipFile(at("zipped", "a.zip")).testzip()
     assert amounts(found["zipped"]) == (1, os.path.getsize("archives/a.zip"), "sequential", 1)
 
 
-@needs_exact_reads
 def test_one_column_of_a_parquet_file_is_read_once_by_seeking(mounts):
     arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     table = arrow.table({name: [random.random() for _ in range(100_000)] for name in "abcd"})
