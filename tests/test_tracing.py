@@ -216,6 +216,24 @@ test "$(echo *)" = 'd0 hard newer'
     assert amounts(found["down"]) == (1, 10_000, "sequential", 1)
     assert found["odd"].is_copy and not found["down"].is_copy
     assert found["down"].is_downloaded and found["down"].waiting > 0
+    assert found["down"].is_written and not found["odd"].is_written
+
+
+def test_each_way_of_writing_into_an_input_is_seen(data):
+    script = """
+open(at("new", "more"), "w")
+open(named("updated")[0], "r+b").read()
+os.mkdir(at("folder", "more"))
+os.remove(named("removed")[0])
+read(named("read")[0])
+try: open(named("refused")[0], "w")
+except OSError: pass
+"""
+    names = ["new", "updated", "folder", "removed"]
+    downloads = {name: {"path": "small", "mode": "download"} for name in [*names, "read"]}
+    found = traced(script, **downloads, refused="small").inputs
+    assert [name for name, reading in found.items() if reading.is_written] == names
+    assert amounts(found["updated"]) == (1, 10_000, "sequential", 1)
 
 
 def test_replicas_and_shards_are_one_input_and_probes_are_no_reads(data):

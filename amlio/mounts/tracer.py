@@ -28,7 +28,7 @@ class Call(NamedTuple):
     at_once: int
     """How many calls were under way, or files open if those were more."""
     op: int
-    """LOOKUP, GETATTR, ACCESS, OPEN, READ or READDIR."""
+    """LOOKUP, GETATTR, ACCESS, OPEN, READ or READDIR; or WRITE for all that needs write access."""
     name: str
     offset: int = 0
     size: int = 0

@@ -19,7 +19,11 @@ from amlio.mounts import fuse_protocol as fuse
 from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.passthrough import Passthrough
 
-_RECORDED = frozenset({Op.LOOKUP, Op.GETATTR, Op.ACCESS, Op.OPEN, Op.READ, Op.READDIR})
+# WRITE itself need not be among them, since it follows an open for writing.
+_CHANGES = frozenset(
+    {Op.CREATE, Op.MKNOD, Op.MKDIR, Op.SYMLINK, Op.LINK, Op.UNLINK, Op.RMDIR, Op.RENAME, Op.SETATTR}
+)
+_RECORDED = _CHANGES | {Op.LOOKUP, Op.GETATTR, Op.ACCESS, Op.OPEN, Op.READ, Op.READDIR}
 _PREFETCH_MARKER = b"\0AMLIO_PREFETCH="  # Set by runtime/prefetch.sh.
 
 
@@ -106,6 +110,8 @@ class _Server:
         if op == Op.LOOKUP:
             node = fuse.NODE.unpack_from(answer)[0] if answer else fuse.ROOT
         name = os.fsdecode(self._files.name(node))
+        if op in _CHANGES or (op == Op.OPEN and fuse.NUMBER.unpack_from(body)[0] & os.O_ACCMODE):
+            return Op.WRITE, name
         if op != Op.READ:
             return op, name
         _, offset, _, flags = fuse.TRANSFER.unpack_from(body)

@@ -50,6 +50,8 @@ class Reading(NamedTuple):
     """It is a plain copy in every trial, so no setting acts on it, and `waiting` says nothing."""
     opened_bytes: int = 0
     """The whole size of the `files_read` files, however little of each was read."""
+    is_written: bool = False
+    """The script changed it, or opened a file of it for writing, as no read-only mount allows."""
 
 
 def sentence(name: str, reading: Reading) -> str:

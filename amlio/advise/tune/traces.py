@@ -28,6 +28,7 @@ class Tally:
         self._listed: set[tuple[int, str]] = set()
         self._threads: dict[int, Spans] = defaultdict(Spans)
         self._waits = Spans()
+        self._is_written = False
         self._most_at_once = [0] * len(traces)
         for copy, trace in enumerate(traces):
             for name, file in trace.data.files.items():
@@ -38,6 +39,9 @@ class Tally:
                 self._add(copy, (copy if are_shards else 0, call.name), call)
 
     def _add(self, copy: int, key: tuple[int, str], call: Call) -> None:
+        if call.op == Op.WRITE:
+            self._is_written = True
+            return
         self._waits.add(call.start, call.end)
         if call.op == Op.READDIR:
             self._listed.add((copy, call.name))
@@ -84,6 +88,7 @@ class Tally:
             is_downloaded=downloading > 0,
             is_copy=any(trace.is_copy for trace in self._traces),
             opened_bytes=sum(self._sizes[key] for key in self._files),
+            is_written=self._is_written,
         )
 
     @cached_property
