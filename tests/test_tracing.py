@@ -269,6 +269,13 @@ def test_a_traced_run_that_fails_says_why(data):
         traced_run(*trial("touch ${{inputs.d}}/new", inputs))
 
 
+def test_a_failed_trial_quotes_the_script_and_not_prefetch(data, home):
+    reported = f"grep -q 'prefetch of d' {home}/jobs/tune_*/user_logs/*"
+    command = f"echo boom >&2; until {reported}; do sleep 0.02; done; exit 3 # ${{{{inputs.d}}}}"
+    with pytest.raises(TrialFailed, match=r"exited with status 3: boom$"):
+        run_trial(*trial(command, {"d": {"path": "small", "prefetch": "names"}}, 0.02))
+
+
 @pytest.mark.parametrize(("part", "word"), [("tracer", "tracer_child"), ("data runtime", "runpy")])
 def test_a_run_that_lost_its_mount_counts_for_nothing(data, part, word):
     script = f"""

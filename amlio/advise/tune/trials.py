@@ -1,6 +1,7 @@
 """Runs a job once under given settings, from a cold cache, and tells what that cost."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -32,6 +33,7 @@ from amlio.system.home import amlio_home
 
 _THROWAWAY = "amlio-trial"
 _NOISE_SHARE, _NOISE_SECONDS = 0.05, 0.03
+_PREFETCH_LINE = re.compile(r"(\[[^]\n]*\] )?amlio: prefetch of .*")
 
 
 class TrialFailed(Exception):
@@ -61,6 +63,13 @@ class _Silent(QuietReporter):
 
     def job_output(self, data: bytes, *, stderr: bool = False) -> None:
         self.last_output = (self.last_output + data)[-2000:]
+
+    @property
+    def last_line(self) -> str | None:
+        """The script's own. Prefetch reports after it, when the command has ended."""
+        text = _PREFETCH_LINE.sub("", self.last_output.decode(errors="replace"))
+        lines = (line.lstrip(" |").rstrip() for line in reversed(text.splitlines()))
+        return next(filter(None, lines), None)
 
 
 @contextmanager
@@ -166,9 +175,8 @@ def _finished_run(
         if options.cut_after is not None and run.cost.seconds > options.cut_after:
             raise TrialCut(run.cost)
         if result.error:
-            lines = reporter.last_output.decode(errors="replace").strip().splitlines()
-            last = f": {lines[-1].lstrip(' |')}" if lines else ""
-            raise TrialFailed(result.error + last)
+            last = reporter.last_line
+            raise TrialFailed(f"{result.error}: {last}" if last else result.error)
         yield run
     except RuntimeFailure as error:
         raise TrialFailed(error.message) from error
