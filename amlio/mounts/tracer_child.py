@@ -18,13 +18,14 @@ from typing import TextIO
 from amlio.mounts import fuse_protocol as fuse
 from amlio.mounts.fuse_protocol import Op
 from amlio.mounts.passthrough import Passthrough
+from amlio.vocabulary.prefetch import PREFETCH_VARIABLE
 
 # WRITE itself need not be among them, since it follows an open for writing.
 _CHANGES = frozenset(
     {Op.CREATE, Op.MKNOD, Op.MKDIR, Op.SYMLINK, Op.LINK, Op.UNLINK, Op.RMDIR, Op.RENAME, Op.SETATTR}
 )
 _RECORDED = _CHANGES | {Op.LOOKUP, Op.GETATTR, Op.ACCESS, Op.OPEN, Op.READ, Op.READDIR}
-_PREFETCH_MARKER = b"\0AMLIO_PREFETCH="  # Set by runtime/prefetch.sh.
+_PREFETCH_MARKER = f"\0{PREFETCH_VARIABLE}=".encode()
 
 
 @lru_cache(maxsize=1024)

@@ -8,17 +8,17 @@ import re
 from collections.abc import Iterator
 
 from amlio.diagnostics import printable, redact
+from amlio.vocabulary.prefetch import PREFETCH_OPENING
 
-_OPENING = "amlio: prefetch of "
 # It may follow a line that the command has not ended, such as a progress bar.
-_LINE = re.compile(_OPENING + r"(?P<name>[\w.-]+):? (?P<said>[^\r\n]*)")
+_LINE = re.compile(PREFETCH_OPENING + r"(?P<name>[\w.-]+):? (?P<said>[^\r\n]*)")
 _LINE_AS_BYTES = re.compile(_LINE.pattern.encode())
 _FELL_SHORT = re.compile(r"\bfailed\b|could not|no room|filled up")
 _MOST_INPUTS, _LONGEST = 50, 300
 
 
 def without_prefetch(text: str) -> str:
-    return _LINE.sub("", text) if _OPENING in text else text
+    return _LINE.sub("", text) if PREFETCH_OPENING in text else text
 
 
 class PrefetchLines:

@@ -30,10 +30,11 @@ from amlio.spec import Output, Source
 from amlio.spec.local_paths import Role
 from amlio.storage.files import remove_tree
 from amlio.system.home import amlio_home
+from amlio.vocabulary.prefetch import PREFETCH_OPENING
 
 _THROWAWAY = "amlio-trial"
 _NOISE_SHARE, _NOISE_SECONDS = 0.05, 0.03
-_PREFETCH_LINE = re.compile(r"(\[[^]\n]*\] )?amlio: prefetch of .*")
+_PREFETCH_LINE = re.compile(rf"(\[[^]\n]*\] )?{PREFETCH_OPENING}.*")
 
 
 class TrialFailed(Exception):

@@ -8,9 +8,9 @@ from contextlib import suppress
 import psutil
 
 from amlio.system.signals import is_hurried
+from amlio.vocabulary.prefetch import PREFETCH_VARIABLE
 
 _GRACE_SECONDS = 5.0
-_PREFETCH_MARKER = "AMLIO_PREFETCH"  # Set by runtime/prefetch.sh.
 
 
 def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> list[str]:
@@ -57,7 +57,7 @@ def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:
 
 def _is_prefetching(process: psutil.Process) -> bool:
     try:
-        return _PREFETCH_MARKER in process.environ()
+        return PREFETCH_VARIABLE in process.environ()
     except psutil.Error:
         return False
 
