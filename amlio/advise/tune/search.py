@@ -15,11 +15,11 @@ from amlio.advise.tune.candidates import (
 )
 from amlio.advise.tune.groups import Group, groups_of
 from amlio.advise.tune.habits import Baseline
-from amlio.advise.tune.layouts import LayoutCheck
 from amlio.advise.tune.ranking import Runs, Trial
 from amlio.advise.tune.readings import Reading
 from amlio.advise.tune.real_data import RealData
 from amlio.advise.tune.rig import Rig
+from amlio.advise.tune.same_work import SameWork
 from amlio.advise.tune.trials import TrialCut, TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
 from amlio.diagnostics import AmlioError, redact
@@ -63,7 +63,7 @@ class Tuner:
         self._skipped: dict[str, str] = {}
         self._unlikely: list[Candidate] = []
         self._readings: dict[str, Reading] = {}  # Filled by the first run.
-        self._layouts = LayoutCheck(variants, rig, self._readings)
+        self._same_work = SameWork(variants, rig, self._readings)
         self._real = RealData(self._job, self._readings)
         self._slowest_overhead = 0.0
 
@@ -116,7 +116,7 @@ class Tuner:
         about = "" if is_alone else f"for {', '.join(group.names)}, "
         for move, objection in group.moves(self._job):
             candidate = base.moved(move, group.names)
-            if why := self._real.objection_to(candidate) or self._layouts.objection_to(candidate):
+            if why := self._real.objection_to(candidate) or self._same_work.objection_to(candidate):
                 self._skipped[name_of(candidate, self._job)] = why
             elif objection:
                 self._skipped.setdefault(name_of(candidate, self._job), about + objection)
@@ -214,7 +214,7 @@ class Tuner:
             cost = self._rig.measure(trial.plan, limit, cut_after)
             overhead = time.monotonic() - start - cost.seconds
             if is_first_run:
-                self._layouts.check(trial.candidate)
+                self._same_work.check(trial.candidate)
         except TrialCut as cut:
             trial.runs.cut_after = cut.cost.seconds
         except TrialFailed as error:

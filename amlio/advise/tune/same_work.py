@@ -1,4 +1,4 @@
-"""Keeps a script that misses its files in another mode's layout from winning by its speed."""
+"""Keeps a trial from winning because the script did less in it, as by missing its files."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from amlio.diagnostics import count
 from amlio.vocabulary.settings import human_size
 
 
-class LayoutCheck:
+class SameWork:
     def __init__(self, variants: Variants, rig: Rig, readings: Mapping[str, Reading]) -> None:
         """`readings` are of the job's own modes."""
         self._variants, self._rig, self._readings = variants, rig, readings
