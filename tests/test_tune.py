@@ -106,6 +106,13 @@ class TestChoosingTrials:
         assert found.best == "sparse-seek +mode=ro_mount"
         assert found.trials[found.best]["settings"] == PROFILES["sparse-seek"].variables
 
+    @pytest.mark.parametrize("readings", [SPARSE._replace(is_downloaded=True, is_written=True), {}])
+    def test_a_download_that_the_script_may_write_into_is_not_mounted(self, readings):
+        plain_job(mode="download")
+        found = judged(lambda run: 9 if run.mode == "download" else 1, readings)
+        assert {run.mode for run in found.rig.runs} == {"download"}
+        assert "writes into" in found.tuned.skipped["sparse-seek +mode=ro_mount"]
+
     def test_a_job_can_lose_its_prefetch(self):
         plain_job(prefetch="data")
         found = judged(lambda run: 5 if run.prefetch else 4, SPARSE)

@@ -30,13 +30,15 @@ class Group(NamedTuple):
     def is_hardly_awaited(self) -> bool:
         return self.waiting < _HARDLY and not self.is_copy
 
-    def moves(self, job: CommandJob) -> Iterator[tuple[Move, str | None]]:
+    def moves(self, job: CommandJob, *, exhaustive: bool) -> Iterator[tuple[Move, str | None]]:
         """Every move, the likeliest first, each with the reason to skip it if there is one."""
         moves = every_move(job)
         for move in habits.likeliest_first(moves, self.habit) if self.habit else moves:
             keeps_the_mode = move.is_mount == self.is_mounted
             is_asked_for = habits.is_the_users(move.profile) and keeps_the_mode
-            if self.habit is None or is_asked_for:
+            if self.habit is None and move.is_mount and not self.is_mounted and not exhaustive:
+                yield move, "no trace shows whether the script writes into its download"
+            elif self.habit is None or is_asked_for:
                 yield move, None
             elif self.is_copy:
                 yield move, "the input is a plain copy here, on which no setting acts"

@@ -19,7 +19,11 @@ class SameWork:
         self._traced: dict[tuple[str, ...], Mapping[str, Reading]] = {}
 
     def objection_to(self, candidate: Candidate) -> str | None:
-        """Why there is nothing to check the candidate against."""
+        """Why the script may not work under the candidate, in a way that no run would show."""
+        for name, access in candidate.access.items():
+            reading = self._readings.get(name)
+            if reading and reading.is_written and access.mode != self._default.access[name].mode:
+                return f"the script writes into input {name}, which only a download allows"
         for name in candidate.laid_out_unlike(self._default):
             if name not in self._readings or not self._readings[name].files_read:
                 return (

@@ -114,7 +114,7 @@ class Tuner:
         tied = self._tied()
         base = tied[0].candidate if tied else self._default
         about = "" if is_alone else f"for {', '.join(group.names)}, "
-        for move, objection in group.moves(self._job):
+        for move, objection in group.moves(self._job, exhaustive=self._exhaustive):
             candidate = base.moved(move, group.names)
             if why := self._real.objection_to(candidate) or self._same_work.objection_to(candidate):
                 self._skipped[name_of(candidate, self._job)] = why
