@@ -259,6 +259,16 @@ class TestJudging:
         found = judged(lambda run: fastest if run.mode == "download" else default, LISTED, budget=0)
         assert found.best == best
 
+    def test_a_trial_that_fetched_far_less_than_the_script_reads_never_wins(self):
+        plain_job()
+
+        def seconds(_):  # The script keeps what it made of the data in its first run.
+            rig.fetched = 16 * MB if len(rig.runs) == 1 else 0
+            return 9 if rig.fetched else 1
+
+        found = judged(None, rig=(rig := GivenTimes(seconds, {"d": LISTED})))
+        assert found.best == "default" and "fetched only 0 B" in found.trials[DOWNLOAD]["error"]
+
     def test_a_trial_that_fails_even_once_never_wins(self):
         plain_job()
         failed = set()

@@ -56,6 +56,7 @@ class Run:
 
 class GivenTimes:
     shaping = Shaping(0.02, 100 * MB)
+    fetched = 2000 * MB
 
     def __init__(self, seconds_of, readings, is_comparable=True):
         self._seconds_of, self._readings, self._is_comparable = seconds_of, readings, is_comparable
@@ -67,7 +68,7 @@ class GivenTimes:
         self.seconds += min(seconds, cut_after or seconds)
         if cut_after and seconds > cut_after:
             raise TrialCut(Cost(cut_after, 1, 1))
-        return Cost(seconds, 1, 1)
+        return Cost(seconds, 1, self.fetched)
 
     def trace(self, plan):
         try:

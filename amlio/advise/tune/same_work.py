@@ -7,8 +7,12 @@ from amlio.advise.tune.readings import Reading
 from amlio.advise.tune.rig import Rig
 from amlio.advise.tune.trials import TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
+from amlio.backends.local.measuring import Cost
 from amlio.diagnostics import count
 from amlio.vocabulary.settings import human_size
+
+_LEAST_FETCHED = 0.5
+"""Of what the traced run read. A script that samples at random reads a little more or less."""
 
 
 class SameWork:
@@ -32,7 +36,19 @@ class SameWork:
                 )
         return None
 
-    def check(self, candidate: Candidate) -> None:
+    def check_cost(self, cost: Cost) -> None:
+        """Raises TrialFailed if a run cannot have read what the traced one did.
+
+        Every run starts from a cold cache, so all that it reads comes from the store.
+        """
+        needed = sum(each.bytes_read for each in self._readings.values() if not each.is_copy)
+        if cost.bytes < needed * _LEAST_FETCHED:
+            raise TrialFailed(
+                f"it fetched only {human_size(cost.bytes)}, and the first run read "
+                f"{human_size(needed)}. If the script keeps a cache of its own, have it start afresh"
+            )
+
+    def check_layout(self, candidate: Candidate) -> None:
         """Raises TrialFailed unless the script opens as many files, of the same total size."""
         for name in candidate.laid_out_unlike(self._default):
             now, before = self._trace(candidate).get(name), self._readings[name]

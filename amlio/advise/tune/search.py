@@ -213,8 +213,9 @@ class Tuner:
         try:
             cost = self._rig.measure(trial.plan, limit, cut_after)
             overhead = time.monotonic() - start - cost.seconds
+            self._same_work.check_cost(cost)
             if is_first_run:
-                self._same_work.check(trial.candidate)
+                self._same_work.check_layout(trial.candidate)
         except TrialCut as cut:
             trial.runs.cut_after = cut.cost.seconds
         except TrialFailed as error:
