@@ -7,6 +7,7 @@ import pytest
 from amlio.diagnostics import AmlioError
 from amlio.prepare import prepare_file
 from amlio.spec import Target
+from amlio.vocabulary.settings import parse_size
 from tests.support.cli import amlio, write
 from tests.support.tuning import (
     LARGE,
@@ -140,3 +141,20 @@ inputs:
     with pytest.raises(AmlioError, match=r"(?s)anchor.*set inputs.d.mode to download"):
         found.write()
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("job", "fields", "gigabytes"),
+    [({"amlio": {"settings": {"cache_size": "10GB"}}}, {}, 10), ({}, {"profile": "team"}, 50)],
+)
+def test_the_limit_of_the_cache_stays_whatever_profiles_there_are(job, fields, gigabytes):
+    write("pyproject.toml", '[tool.amlio.profiles.team]\nextends="multi-epoch"\ncache_size="50GB"')
+    plain_job(job, **fields)
+    found = judged(
+        lambda run: 3 if run.prefetch == "data" and not run.has("multi-epoch") else 30, LISTED
+    )
+    assert found.best == "default +prefetch=data" and found.write()
+    written = amlio("compile", "job.yml").yaml["environment_variables"]
+    mounts = [run.variables for run in found.rig.runs if run.mode == "ro_mount"]
+    assert {each[LIMIT] for each in (written, *mounts)} == {written[LIMIT]}
+    assert parse_size(written[LIMIT]) == gigabytes * 2**30

@@ -15,6 +15,11 @@ MOUNT_STEPS = {
 }
 """The settings that are searched one at a time, with their values. These need block mode."""
 DOWNLOAD_STEPS = {"thread_count": ("16", "128"), "downloader_threads": ("16", "128")}
+_LIMITS = {
+    SETTINGS[name].variable
+    for name in ("cache_size", "reserved_free_disk_space", "file_cache_prune_threshold")
+}
+"""They protect the real node's disk, so no gain on a sample is a reason to change them."""
 
 
 class Access(NamedTuple):
@@ -142,10 +147,10 @@ def present_candidate(job: CommandJob) -> Candidate:
     bare = Candidate({port.name: Access.of(port) for port in tuned_inputs(job)})
     varied = varied_variables(job)
     settings = {name: value for name, value in runtime_settings(job).items() if name in varied}
-    if not settings:
-        return bare
-    for profile in (*named_profiles(job), *job.project.profiles.values()):
-        if profile.variables == settings:
+    limits = limits_of(job)
+    for profile in (*named_profiles(job), *(job.project.profiles.values() if settings else ())):
+        own_limits = {name: limits[name] for name in limits if name in profile.variables}
+        if profile.variables == settings | own_limits:
             return bare._replace(profiles=(profile,))
     return bare._replace(own_settings=settings)
 
@@ -166,11 +171,16 @@ def varied_variables(job: CommandJob) -> set[str]:
     steps = (MOUNT_STEPS if default.mounts else {}) | (DOWNLOAD_STEPS if default.downloads else {})
     fitting = [
         profile
-        for profile in job.project.profiles.values()
-        if (default.mounts if profile.needs_mount else default.downloads)
+        for name, profile in job.project.profiles.items()
+        if name in PROFILES and (default.mounts if profile.needs_mount else default.downloads)
     ]
     names = {SETTINGS[name].variable for name in steps}
-    return names.union(*(profile.variables for profile in (*fitting, *named_profiles(job))))
+    return names.union(*(each.variables for each in (*fitting, *named_profiles(job)))) - _LIMITS
+
+
+def limits_of(job: CommandJob) -> dict[str, str]:
+    """By variable, whether the job sets them itself or through a profile."""
+    return {name: value for name, value in runtime_settings(job).items() if name in _LIMITS}
 
 
 def name_of(candidate: Candidate, job: CommandJob) -> str:

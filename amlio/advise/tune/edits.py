@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from amlio.advise.tune.candidates import Candidate, varied_variables
+from amlio.advise.tune.candidates import Candidate, limits_of, named_profiles, varied_variables
 from amlio.diagnostics import Finding, Route
 from amlio.spec import CommandJob
 from amlio.syntax.document import Document
@@ -28,7 +28,7 @@ def changes_for(candidate: Candidate, job: CommandJob, measured: CommandJob) -> 
     for holder, name in _profile_holders(candidate, job):
         changes[(*holder, "profile")] = name
     from_profiles = Candidate(candidate.access, candidate.profiles).settings
-    for variable, value in candidate.settings.items():
+    for variable, value in (_limits_of_profiles(candidate, job) | candidate.settings).items():
         if from_profiles.get(variable) != value:
             changes["amlio", "settings", BY_VARIABLE[variable].name] = _readable(variable, value)
     return changes
@@ -59,6 +59,19 @@ def _outdated(candidate: Candidate, job: CommandJob, varied: set[str]) -> Iterat
     yield from ((*port.route, "profile") for port in job.data_inputs if port.profile)
     if job.amlio.profile:
         yield "amlio", "profile"
+
+
+def _limits_of_profiles(candidate: Candidate, job: CommandJob) -> dict[str, str]:
+    """Those that would go with the job's profiles, and so become settings."""
+    idle, profiles = _idle_kinds(candidate, job), named_profiles(job)
+    stated = {setting.variable for name in job.amlio.settings if (setting := find_setting(name))}
+    return {
+        variable: value
+        for variable, value in limits_of(job).items()
+        if any(variable in profile.variables for profile in profiles)
+        and variable not in (*stated, *job.variables)
+        and BY_VARIABLE[variable].applies not in idle
+    }
 
 
 def _idle_kinds(candidate: Candidate, job: CommandJob) -> set[Applies]:

@@ -2,6 +2,7 @@
 
 from amlio.advise.tune.candidates import (
     Candidate,
+    limits_of,
     present_candidate,
     runtime_settings,
     varied_variables,
@@ -10,7 +11,7 @@ from amlio.advise.tune.edits import changed, changes_for, first_new
 from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, Finding, InvalidJob, Severity
 from amlio.prepare import prepare
-from amlio.vocabulary.settings import cache_under
+from amlio.vocabulary.settings import BY_VARIABLE, cache_under
 
 
 class Refused(AmlioError):
@@ -31,6 +32,9 @@ class Variants:
         """Raises Refused if `validate` finds anything that it did not find before."""
         if candidate == self.present:
             return self._plan
+        for variable, limit in limits_of(self.job).items():
+            if candidate.settings.get(variable, limit) != limit:
+                raise Refused(f"it would change the job's {BY_VARIABLE[variable].name}")
         # Block mode would bring a cache in memory, but the user has asked for none.
         if self._no_cache_for and self._adds_prefetched_data(candidate):
             raise Refused(f"the job's {self._no_cache_for} leaves no cache to read data into")
