@@ -326,6 +326,13 @@ class TestASmallSample:
         assert "reads only 1.0 MB of the 16.0 MB" in caution
         assert judged(lambda _: 5, SUBSET).json["cautions"] == []
 
+    @pytest.mark.parametrize("seconds_of", [downloads_win, prefetching_wins])
+    @pytest.mark.parametrize("sets", [[], ["resources.instance_count=1"]])
+    def test_every_node_fetches_everything(self, seconds_of, sets):
+        plain_job({"resources": {"instance_count": 4}}, expect={"size": "16MB"})
+        (caution,) = judged(seconds_of, LISTED, sets=sets).json["cautions"]
+        assert "each of the job's 4 nodes fetches all of input d" in caution
+
     def test_a_path_from_set_memory_and_start_up(self):
         plain_job()
         reading, sets = LISTED._replace(passes=3), ["inputs.d.path=./data"]

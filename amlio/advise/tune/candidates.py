@@ -36,6 +36,11 @@ class Access(NamedTuple):
     def is_mount(self) -> bool:
         return self.mode in modes.MOUNT_MODES
 
+    @property
+    def fetches_all(self) -> bool:
+        """Whether or not the script reads it."""
+        return not self.is_mount or self.prefetch == "data"
+
 
 class Move(NamedTuple):
     """One thing to try on some of a job's inputs."""

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from amlio.advise.plan.conditions import Conditions
 from amlio.advise.tune.candidates import (
+    Access,
     Candidate,
     default_candidate,
     runtime_settings,
@@ -67,7 +69,11 @@ class RealData:
                 f" The best without that download is {fallback.name}, at {fallback.seconds:.2f} s."
             )
         said += self._about_the_cache(best)
-        said += [*self._about_what_is_unread(best), *self._about_memory()]
+        said += [
+            *self._about_the_nodes(best),
+            *self._about_what_is_unread(best),
+            *self._about_memory(),
+        ]
         for name in best.candidate.laid_out_unlike(default_candidate(self._job)):
             said.append(
                 f"The files of input {name} lie in other folders in this mode, and where depends "
@@ -112,15 +118,27 @@ class RealData:
             elif doubt := self._doubt(port):
                 yield f"`prefetch: data` gains this much only if the data fits the cache. {doubt}"
 
+    def _about_the_nodes(self, best: Trial) -> Iterator[str]:
+        """Here, the nodes share one download and one mount."""
+        nodes = max(self._job.nodes, _nodes_in_the_file(self._job))
+        for port in tuned_inputs(self._job):
+            access = best.candidate.access[port.name]
+            if nodes > 1 and access.fetches_all and port.path_key != "shards":
+                yield (
+                    f"With {_fetcher(access)}, each of the job's {nodes:,} nodes fetches all of input "
+                    f"{port.name}, and here it was fetched once. That may lose if a node reads "
+                    "only its share: compare with `amlio plan`."
+                )
+
     def _about_what_is_unread(self, best: Trial) -> Iterator[str]:
         for name, reading in self._readings.items():
             access = best.candidate.access[name]
-            if reads_little(reading) and (not access.is_mount or access.prefetch == "data"):
-                fetcher = "`prefetch: data`" if access.is_mount else "a download"
+            if reads_little(reading) and access.fetches_all:
+                part = f"only {human_size(reading.bytes_read)}" if reading.bytes_read else "none"
                 yield (
-                    f"The script reads only {human_size(reading.bytes_read)} of the "
-                    f"{human_size(reading.bytes)} of input {name}, but {fetcher} fetches the rest "
-                    "too. That may not pay if the real job leaves more unread."
+                    f"The script reads {part} of the {human_size(reading.bytes)} of input {name}, "
+                    f"but {_fetcher(access)} fetches all of it. That may not pay if the real job "
+                    "leaves more unread."
                 )
 
     def _about_memory(self) -> Iterator[str]:
@@ -170,6 +188,16 @@ class RealData:
     @property
     def _disk_in_words(self) -> str:
         return f"the {human_size(self._disk)} disk of {self._vm.name if self._vm else 'the node'}"
+
+
+def _fetcher(access: Access) -> str:
+    return "`prefetch: data`" if access.is_mount else "a download"
+
+
+def _nodes_in_the_file(job: CommandJob) -> int:
+    """A short run often has fewer, through --set."""
+    count = replace(job.document, overrides={}).node(("resources", "instance_count"))
+    return count.value if count and isinstance(count.value, int) else 1
 
 
 def _expected_size(port: Input) -> int | None:
