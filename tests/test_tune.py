@@ -269,6 +269,13 @@ class TestJudging:
         found = judged(None, rig=(rig := GivenTimes(seconds, {"d": LISTED})))
         assert found.best == "default" and "fetched only 0 B" in found.trials[DOWNLOAD]["error"]
 
+    @pytest.mark.parametrize("profile", ["multi-epoch", "team"])
+    def test_a_tie_keeps_the_jobs_profile(self, profile):
+        write("pyproject.toml", "[tool.amlio.profiles.team]\nattribute_cache_ttl = 5\n")
+        plain_job(profile=profile)
+        found = judged(lambda run: 3 if run.prefetch == "data" else 30, LISTED)
+        assert found.best == f"{profile} +prefetch=data"
+
     def test_a_trial_that_fails_even_once_never_wins(self):
         plain_job()
         failed = set()

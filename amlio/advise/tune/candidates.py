@@ -132,7 +132,9 @@ def tuned_inputs(job: CommandJob) -> list[Input]:
 def every_move(job: CommandJob) -> list[Move]:
     # A profile that beats the guide's comes first, and so wins a tie with it.
     profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
-    return [
+    own = [each for each in present_candidate(job).profiles if each.needs_mount]
+    ahead = [Move(True, each, kind) for each in own for kind in ("data", "names")]
+    usual = [
         *(Move(each.needs_mount, each) for each in profiles),
         Move(True, job.project.profiles["multi-epoch"], "data"),
         Move(True, prefetch="data"),
@@ -140,6 +142,7 @@ def every_move(job: CommandJob) -> list[Move]:
         Move(True),
         Move(False),
     ]
+    return usual + [move for move in ahead if move not in usual]
 
 
 def default_candidate(job: CommandJob) -> Candidate:

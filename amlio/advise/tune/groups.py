@@ -35,7 +35,9 @@ class Group(NamedTuple):
         moves = every_move(job)
         for move in habits.likeliest_first(moves, self.habit) if self.habit else moves:
             keeps_the_mode = move.is_mount == self.is_mounted
-            is_asked_for = habits.is_the_users(move.profile) and keeps_the_mode
+            is_asked_for = (
+                habits.is_the_users(move.profile) and keeps_the_mode and not move.prefetch
+            )
             if self.habit is None and move.is_mount and not self.is_mounted and not exhaustive:
                 yield move, "no trace shows whether the script writes into its download"
             elif self.habit is None or is_asked_for:
@@ -47,7 +49,8 @@ class Group(NamedTuple):
             elif objection := habits.objection_to(move, self.habit):
                 yield move, objection
             else:
-                better = move.profile and preferred_to(move.profile.name, job.project.profiles)
+                alone = None if move.prefetch else move.profile
+                better = alone and preferred_to(alone.name, job.project.profiles)
                 yield move, f"{better.name} is tried in its place" if better else None
 
     def is_worth_a_step(self, name: str, value: str) -> bool:

@@ -113,6 +113,7 @@ def _simplest_first(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
             sum(each.prefetch == "data" for each in new.access.values()),
             sum(each.prefetch is not None for each in new.access.values()),
             len(new.steps),
+            any(profile not in new.profiles for profile in present.profiles),
             len(new.profiles),
         )
 
