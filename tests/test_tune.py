@@ -405,3 +405,4 @@ def test_if_every_trial_fails_none_is_best():
 
     found = judged(fails)
     assert found.best is None and "Every trial failed" in found.said
+    assert found.tried == ["default"] and "traced" not in found.said

@@ -71,8 +71,11 @@ class Tuner:
         """The likely candidates always run; the budget limits searching and repeating."""
         self._look()
         groups = groups_of(self._job, self._readings, self._baseline())
-        for group in groups:
-            self._try_moves(group, is_alone=len(groups) == 1)
+        if self._trials[0].runs.error:
+            self._add(self._variants.present)
+        if self._tied():  # No setting mends a script that fails both with and without its own.
+            for group in groups:
+                self._try_moves(group, is_alone=len(groups) == 1)
         self._add(self._variants.present)
         hardly_waits = all(group.is_hardly_awaited for group in groups)
         searched_all = hardly_waits or self._search(groups)

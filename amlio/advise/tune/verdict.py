@@ -6,7 +6,9 @@ from amlio.diagnostics import count, one_of
 
 
 def about_the_inputs(tuned: Tuned) -> list[str]:
-    untraced = "Input {} could not be traced, so every candidate was tried for it."
+    if tuned.best is None and not tuned.readings:
+        return ["The job failed, so nothing is known of how it reads."]
+    untraced = "Input {} could not be traced, so no way of reading was ruled out for it."
     return [
         sentence(name, tuned.readings[name]) if name in tuned.readings else untraced.format(name)
         for name in tuned.trials[0].candidate.access
