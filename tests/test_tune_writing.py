@@ -158,3 +158,26 @@ def test_the_limit_of_the_cache_stays_whatever_profiles_there_are(job, fields, g
     mounts = [run.variables for run in found.rig.runs if run.mode == "ro_mount"]
     assert {each[LIMIT] for each in (written, *mounts)} == {written[LIMIT]}
     assert parse_size(written[LIMIT]) == gigabytes * 2**30
+
+
+def test_what_was_removed_is_said():
+    plain_job(profile="sequential")
+    assert "remove inputs.d.profile" in judged(lambda run: 9 if run.variables else 3, LARGE).write()
+
+
+def test_a_refusal_keeps_the_measurements_in_the_json(mounts):
+    write("data/a", "1")
+    text = """\
+command: test -n "$RSLEX_THREAD_COUNT" && ls ${{inputs.d}}  # Only the profile can win.
+environment: azureml:e:1
+inputs:
+  d: &shared {path: data, mode: download}
+  e: *shared
+tags: &none {}
+amlio: *none
+"""
+    write("job.yml", text)
+    flags = ("--profile", "download-many", "--budget", "0")
+    result = amlio("tune", "job.yml", *flags, "--latency-ms", "0", "--write", "--format", "json")
+    assert result.status == 1 and "as it was" in result.json["error"]["hint"]
+    assert result.json["best"] in [each["name"] for each in result.json["trials"]]

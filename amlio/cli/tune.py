@@ -29,7 +29,7 @@ from amlio.cli.options import (
     latency_option,
     naming_options,
 )
-from amlio.cli.render import columns, echo, print_findings, print_json, wrapped
+from amlio.cli.render import columns, echo, print_error, print_findings, print_json, wrapped
 from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, printable
 from amlio.diagnostics.reporter import Reporter
@@ -137,14 +137,24 @@ def command(
     if not is_json:
         echo(f"\n{_table(tuned)}")
     echo("\n".join(map(wrapped, [*verdict.about_the_best(tuned), store])), err=is_json)
+    simulated = {"simulated": True, "latency_ms": latency_ms, "bytes_per_second": bandwidth}
+    results = results_json(tuned, variants.present) | {"store": simulated}
     if write and tuned.best:
-        changed = write_winner(job, plan.source, tuned.best.candidate)
+        try:
+            changes = write_winner(job, plan.source, tuned.best.candidate)
+        except AmlioError as error:
+            if not is_json:
+                raise
+            print_error(error)  # The measurements took long, so they go out beside the error.
+            described = {"message": error.message, "hint": error.hint}
+            print_json(results | {"error": described, "findings": []})
+            sys.exit(error.exit_status)
+        name = tuned.best.name
         reporter.note(
-            f"wrote {tuned.best.name} to {job}" if changed else f"{job} has these settings"
+            f"wrote {name} to {job}: {changes}" if changes else f"{job} has these settings"
         )
     if is_json:
-        simulated = {"simulated": True, "latency_ms": latency_ms, "bytes_per_second": bandwidth}
-        print_json(results_json(tuned, variants.present) | {"store": simulated})
+        print_json(results)
     sys.exit(0 if tuned.best else 1)
 
 

@@ -125,9 +125,9 @@ class RealData:
             access = best.candidate.access[port.name]
             if nodes > 1 and access.fetches_all and port.path_key != "shards":
                 yield (
-                    f"With {_fetcher(access)}, each of the job's {nodes:,} nodes fetches all of input "
-                    f"{port.name}, and here it was fetched once. That may lose if a node reads "
-                    "only its share: compare with `amlio plan`."
+                    f"With {_fetcher(access)}, each of the job's {nodes:,} nodes fetches all "
+                    f"of input {port.name}, and here it was fetched once. That may lose if a node "
+                    "reads only its share: compare with `amlio plan`."
                 )
 
     def _about_what_is_unread(self, best: Trial) -> Iterator[str]:

@@ -45,7 +45,7 @@ class SameWork:
         if cost.bytes < needed * _LEAST_FETCHED:
             raise TrialFailed(
                 f"it fetched only {human_size(cost.bytes)}, and the first run read "
-                f"{human_size(needed)}. If the script keeps a cache of its own, have it start afresh"
+                f"{human_size(needed)}. If the script keeps a cache of its own, turn that off"
             )
 
     def check_layout(self, candidate: Candidate) -> None:

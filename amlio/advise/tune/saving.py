@@ -13,8 +13,8 @@ from amlio.syntax.editing import edit_file
 from amlio.syntax.trees import REMOVE, value_at
 
 
-def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> bool:
-    """Afterwards the file reads its data as the winner did. False if it already did.
+def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | None:
+    """Afterwards the file reads its data as the winner did. Gives the changes in words, if any.
 
     `measured` is the file's job with any `--set`, of which only the winner's part is written.
     """
@@ -27,14 +27,15 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> bool:
     after = read(changed(before.document, changes))
     _refuse_inputs_that_the_file_lacks(before, measured, winner)
     if _reading(before) == _reading(after):
-        return False
+        return None
     if finding := first_new(check(before).findings, check(after).findings):
         message = f"the winner does not suit the file without --set: {finding.message}"
         raise AmlioError(message, f"{finding.hint}; the file is as it was")
+    words = _in_words(changes, before.document)
     try:
-        return edit_file(path, changes)
+        return words if edit_file(path, changes) else None
     except AmlioError as error:
-        hint = f"the file is as it was, so by hand: {_in_words(changes, before.document)}"
+        hint = f"the file is as it was, so by hand: {words}"
         raise AmlioError(error.message, hint) from error
 
 
