@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from amlio.advise.tune.ranking import Trial, fastest_first
-from amlio.advise.tune.rig import RuntimeRig
+from amlio.advise.tune.runner import RuntimeRunner
 from amlio.advise.tune.search import Tuned, Tuner
 from amlio.advise.tune.variants import Variants
 from amlio.compiler import CommandPlan
@@ -75,13 +75,13 @@ def _compared(folder: Path, workload: Workload) -> tuple[float, float]:
     plan, warnings = prepare_file(reading.write_job(folder, workload), Target.LOCAL)
     assert isinstance(plan, CommandPlan)
     variants = Variants(plan, warnings)
-    rig = RuntimeRig(Shaping(workload.latency_ms / 1000, workload.gbps * 1e9 / 8), {})
-    tuned, tune_took = _timed(Tuner(variants, rig, DEFAULT_BUDGET, lambda _: None))
-    full, full_took = _timed(Tuner(variants, rig, math.inf, lambda _: None, exhaustive=True))
+    runner = RuntimeRunner(Shaping(workload.latency_ms / 1000, workload.gbps * 1e9 / 8), {})
+    tuned, tune_took = _timed(Tuner(variants, runner, DEFAULT_BUDGET, lambda _: None))
+    full, full_took = _timed(Tuner(variants, runner, math.inf, lambda _: None, exhaustive=True))
     assert tuned.best and tuned.readings, "the traced run failed"
     # The very fastest, and not the simplest of those that tie with it.
     peer = fastest_first(full.trials)[0]
-    ours, theirs = _side_by_side(rig, tuned.best, peer)
+    ours, theirs = _side_by_side(runner, tuned.best, peer)
     cells = [workload.label, f"`{tuned.best.name}`", f"{ours:.2f}", f"`{peer.name}`"]
     cells += [f"{theirs:.2f}", f"{ours / theirs:.2f}"]
     cells += [_effort(tuned, tune_took), _effort(full, full_took), f"{tune_took / full_took:.2f}"]
@@ -94,12 +94,12 @@ def _timed(tuner: Tuner) -> tuple[Tuned, float]:
     return tuner.tune(), time.monotonic() - start
 
 
-def _side_by_side(rig: RuntimeRig, ours: Trial, theirs: Trial) -> tuple[float, float]:
+def _side_by_side(runner: RuntimeRunner, ours: Trial, theirs: Trial) -> tuple[float, float]:
     """Medians of fresh runs in turn: the fastest of many trials was partly lucky."""
     if ours.candidate.means_the_same_as(theirs.candidate):
         return ours.seconds, ours.seconds
     rounds = [
-        [rig.measure(trial.plan, None, None).seconds for trial in (ours, theirs)]
+        [runner.measure(trial.plan, None, None).seconds for trial in (ours, theirs)]
         for _ in range(REMEASURED)
     ]
     first, second = map(statistics.median, zip(*rounds, strict=True))

@@ -84,7 +84,7 @@ class TestChoosingTrials:
         write("pyproject.toml", "[tool.amlio.profiles.ours]\nattribute_cache_ttl = 5\n")
         plain_job(profile="sequential")
         found = judged(lambda _: 5, BY_NAME._replace(waiting=0.01))
-        assert found.tried == ["default", "ours", "sequential"] and len(found.rig.runs) == 3
+        assert found.tried == ["default", "ours", "sequential"] and len(found.runner.runs) == 3
         assert found.best == "sequential" and "hardly waits" in found.said
 
     def test_without_a_trace_everything_is_tried(self):
@@ -96,7 +96,7 @@ class TestChoosingTrials:
 
     def test_a_run_that_tracing_slowed_is_not_counted(self):
         plain_job()
-        found = judged(None, rig=GivenTimes(downloads_win, {"d": LISTED}, is_comparable=False))
+        found = judged(None, runner=GivenTimes(downloads_win, {"d": LISTED}, is_comparable=False))
         assert found.trials["default"]["seconds"] == 30
 
     def test_a_downloaded_input_may_be_mounted(self):
@@ -110,7 +110,7 @@ class TestChoosingTrials:
     def test_a_download_that_the_script_may_write_into_is_not_mounted(self, readings):
         plain_job(mode="download")
         found = judged(lambda run: 9 if run.mode == "download" else 1, readings)
-        assert {run.mode for run in found.rig.runs} == {"download"}
+        assert {run.mode for run in found.runner.runs} == {"download"}
         assert "writes into" in found.tuned.skipped["sparse-seek +mode=ro_mount"]
 
     def test_a_job_can_lose_its_prefetch(self):
@@ -122,7 +122,7 @@ class TestChoosingTrials:
     def test_data_is_not_prefetched_into_no_cache(self):
         plain_job({"amlio": {"settings": {"cache_size": 0}}})
         found = judged(prefetching_wins, BY_NAME)
-        assert not any(run.prefetch == "data" for run in found.rig.runs)
+        assert not any(run.prefetch == "data" for run in found.runner.runs)
         assert "cache_size" in found.tuned.skipped[PREFETCH]
 
     def test_replicas_are_not_downloaded(self):
@@ -144,7 +144,7 @@ class TestChoosingTrials:
         assert found.best == "sparse-seek +download-many +d.mode=download +e.mode=download"
         best, change = found.trials[found.best], {"mode": "download", "prefetch": None}
         assert (best["mode"], best["inputs"]) == ("download", {"d": change, "e": change})
-        assert all(run.modes["idle"] == run.modes["big"] == "ro_mount" for run in found.rig.runs)
+        assert all(run.modes["idle"] == run.modes["big"] == "ro_mount" for run in found.runner.runs)
         found.write()
         assert amlio("compile", "job.yml").yaml["environment_variables"] == best["settings"]
 
@@ -219,7 +219,7 @@ class TestJudging:
         full = judged(downloads_win, BY_NAME, exhaustive=True)
         assert full.json["cut"] == full.json["skipped"] == [] and full.best == DOWNLOAD
         assert set(PROFILES) - {"download-many"} < full.trials.keys()
-        assert judged(downloads_win, BY_NAME).rig.seconds < full.rig.seconds / 4
+        assert judged(downloads_win, BY_NAME).runner.seconds < full.runner.seconds / 4
 
     def test_equals_leave_the_job_as_it_is_and_are_not_repeated(self):
         plain_job(profile="small-files")
@@ -263,10 +263,10 @@ class TestJudging:
         plain_job()
 
         def seconds(_):  # The script keeps what it made of the data in its first run.
-            rig.fetched = 16 * MB if len(rig.runs) == 1 else 0
-            return 9 if rig.fetched else 1
+            runner.fetched = 16 * MB if len(runner.runs) == 1 else 0
+            return 9 if runner.fetched else 1
 
-        found = judged(None, rig=(rig := GivenTimes(seconds, {"d": LISTED})))
+        found = judged(None, runner=(runner := GivenTimes(seconds, {"d": LISTED})))
         assert found.best == "default" and "fetched only 0 B" in found.trials[DOWNLOAD]["error"]
 
     @pytest.mark.parametrize("profile", ["multi-epoch", "team"])

@@ -155,7 +155,7 @@ def test_the_limit_of_the_cache_stays_whatever_profiles_there_are(job, fields, g
     )
     assert found.best == "default +prefetch=data" and found.write()
     written = amlio("compile", "job.yml").yaml["environment_variables"]
-    mounts = [run.variables for run in found.rig.runs if run.mode == "ro_mount"]
+    mounts = [run.variables for run in found.runner.runs if run.mode == "ro_mount"]
     assert {each[LIMIT] for each in (written, *mounts)} == {written[LIMIT]}
     assert parse_size(written[LIMIT]) == gigabytes * 2**30
 

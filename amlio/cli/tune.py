@@ -10,7 +10,7 @@ import click
 from amlio.advise.tune import verdict
 from amlio.advise.tune.ranking import Runs, Trial
 from amlio.advise.tune.results import results_json
-from amlio.advise.tune.rig import RuntimeRig
+from amlio.advise.tune.runner import RuntimeRunner
 from amlio.advise.tune.saving import write_winner
 from amlio.advise.tune.search import Tuned, Tuner
 from amlio.advise.tune.trials import environment_ready
@@ -119,7 +119,7 @@ def command(
     if missing := missing_part():
         raise AmlioError(f"tune measures real mounts, and {missing.message}", missing.hint)
     pythons = Pythons(env, catalog)
-    rig = RuntimeRig(Shaping(latency_ms / 1000, bandwidth), datastores, pythons, catalog)
+    runner = RuntimeRunner(Shaping(latency_ms / 1000, bandwidth), datastores, pythons, catalog)
     variants = Variants(plan, warnings, env)
 
     def ran(trial: Trial) -> None:
@@ -127,7 +127,7 @@ def command(
 
     clear_abandoned()
     with ending_signals_interrupt(), environment_ready(plan, pythons, reporter):
-        tuned = Tuner(variants, rig, budget, ran).tune()
+        tuned = Tuner(variants, runner, budget, ran).tune()
     reporter.note_each(catalog.given.unused())
     store = (
         f"The store was simulated, with {latency_ms:g} ms a request and {human_size(bandwidth)}/s."

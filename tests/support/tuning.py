@@ -1,4 +1,4 @@
-"""A rig for `tune` on which runs take the times that a test gives."""
+"""A runner for `tune` on which runs take the times that a test gives."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -82,7 +82,7 @@ class GivenTimes:
 class Judged(NamedTuple):
     tuned: Tuned
     variants: Variants
-    rig: GivenTimes
+    runner: GivenTimes
 
     @property
     def json(self):
@@ -109,12 +109,12 @@ class Judged(NamedTuple):
         return write_winner(Path("job.yml"), self.variants.job, self.tuned.best.candidate)
 
 
-def judged(seconds_of, readings=None, *, budget=600, sets=(), profile=None, rig=None, **options):
+def judged(seconds_of, readings=None, *, budget=600, sets=(), profile=None, runner=None, **options):
     """The search of job.yml. A single reading is that of the input `d`."""
     readings = {"d": readings} if isinstance(readings, Reading) else readings or {}
-    rig = rig or GivenTimes(seconds_of, readings)
+    runner = runner or GivenTimes(seconds_of, readings)
     variants = Variants(*prepare_file(Path("job.yml"), Target.LOCAL, sets, profile))
-    return Judged(Tuner(variants, rig, budget, print, **options).tune(), variants, rig)
+    return Judged(Tuner(variants, runner, budget, print, **options).tune(), variants, runner)
 
 
 def plain_job(job=None, **fields):

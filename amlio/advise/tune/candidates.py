@@ -42,7 +42,7 @@ class Access(NamedTuple):
         return not self.is_mount or self.prefetch == "data"
 
 
-class Move(NamedTuple):
+class Strategy(NamedTuple):
     """One thing to try on some of a job's inputs."""
 
     is_mount: bool
@@ -98,16 +98,16 @@ class Candidate(NamedTuple):
             if access.mode in modes.EVAL_MODES and access.mode != other.access[name].mode
         ]
 
-    def moved(self, move: Move, names: Collection[str]) -> "Candidate":
-        """With the move made on these inputs. The others keep what they have."""
+    def with_strategy(self, strategy: Strategy, names: Collection[str]) -> "Candidate":
+        """With the strategy applied to these inputs. The others keep what they have."""
         access = dict(self.access)
         for name in names:
-            access[name] = Access(_mode_for(move, access[name].mode), move.prefetch)
-        moved = Candidate(access)
-        by_kind = {each.needs_mount: each for each in (*self.profiles, move.profile) if each}
-        in_use = ((False, moved.downloads), (True, moved.mounts))
+            access[name] = Access(_mode_for(strategy, access[name].mode), strategy.prefetch)
+        changed = Candidate(access)
+        by_kind = {each.needs_mount: each for each in (*self.profiles, strategy.profile) if each}
+        in_use = ((False, changed.downloads), (True, changed.mounts))
         profiles = (by_kind[kind] for kind, is_used in in_use if is_used and kind in by_kind)
-        return moved._replace(profiles=tuple(profiles))
+        return changed._replace(profiles=tuple(profiles))
 
     def without_prefetch(self) -> "Candidate":
         return self._replace(access={n: Access(each.mode) for n, each in self.access.items()})
@@ -116,10 +116,10 @@ class Candidate(NamedTuple):
         return self._replace(steps=(*self.steps, (name, value)))
 
 
-def _mode_for(move: Move, mode: str) -> str:
-    if move.is_mount == (mode in modes.MOUNT_MODES):
+def _mode_for(strategy: Strategy, mode: str) -> str:
+    if strategy.is_mount == (mode in modes.MOUNT_MODES):
         return mode
-    if move.is_mount:
+    if strategy.is_mount:
         return modes.mount_in_place_of(mode)
     return "eval_download" if mode in modes.EVAL_MODES else "download"
 
@@ -129,20 +129,20 @@ def tuned_inputs(job: CommandJob) -> list[Input]:
     return [port for port in job.data_inputs if port.mode not in ("direct", "rw_mount", None)]
 
 
-def every_move(job: CommandJob) -> list[Move]:
+def every_strategy(job: CommandJob) -> list[Strategy]:
     # A profile that beats the guide's comes first, and so wins a tie with it.
     profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
     own = [each for each in present_candidate(job).profiles if each.needs_mount]
-    ahead = [Move(True, each, kind) for each in own for kind in ("data", "names")]
+    ahead = [Strategy(True, each, kind) for each in own for kind in ("data", "names")]
     usual = [
-        *(Move(each.needs_mount, each) for each in profiles),
-        Move(True, job.project.profiles["multi-epoch"], "data"),
-        Move(True, prefetch="data"),
-        Move(True, prefetch="names"),
-        Move(True),
-        Move(False),
+        *(Strategy(each.needs_mount, each) for each in profiles),
+        Strategy(True, job.project.profiles["multi-epoch"], "data"),
+        Strategy(True, prefetch="data"),
+        Strategy(True, prefetch="names"),
+        Strategy(True),
+        Strategy(False),
     ]
-    return usual + [move for move in ahead if move not in usual]
+    return usual + [strategy for strategy in ahead if strategy not in usual]
 
 
 def default_candidate(job: CommandJob) -> Candidate:

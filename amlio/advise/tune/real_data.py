@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from amlio.advise.plan.conditions import Conditions
+from amlio.advise.tune.access_patterns import reads_little
 from amlio.advise.tune.candidates import (
     Access,
     Candidate,
@@ -12,7 +13,6 @@ from amlio.advise.tune.candidates import (
     runtime_settings,
     tuned_inputs,
 )
-from amlio.advise.tune.habits import reads_little
 from amlio.advise.tune.ranking import Trial
 from amlio.advise.tune.readings import READ_AGAIN, Reading
 from amlio.spec import CommandJob, Input

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from amlio.advise.tune.candidates import Candidate, default_candidate
 from amlio.advise.tune.readings import Reading
-from amlio.advise.tune.rig import Rig
+from amlio.advise.tune.runner import TrialRunner
 from amlio.advise.tune.trials import TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
 from amlio.backends.local.measuring import Cost
@@ -16,9 +16,11 @@ _LEAST_FETCHED = 0.5
 
 
 class SameWork:
-    def __init__(self, variants: Variants, rig: Rig, readings: Mapping[str, Reading]) -> None:
+    def __init__(
+        self, variants: Variants, runner: TrialRunner, readings: Mapping[str, Reading]
+    ) -> None:
         """`readings` are of the job's own modes."""
-        self._variants, self._rig, self._readings = variants, rig, readings
+        self._variants, self._runner, self._readings = variants, runner, readings
         self._default = default_candidate(variants.job)
         self._traced: dict[tuple[str, ...], Mapping[str, Reading]] = {}
 
@@ -68,7 +70,7 @@ class SameWork:
                 plan = self._variants.plan_of(candidate.without_prefetch(), despite_warnings=True)
             except Refused:
                 return {}
-            traced = self._rig.trace(plan)
+            traced = self._runner.trace(plan)
             self._traced[layout] = traced.inputs if traced else {}
         return self._traced[layout]
 

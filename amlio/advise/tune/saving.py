@@ -26,7 +26,7 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | N
     changes = changes_for(winner, before, measured)
     after = read(changed(before.document, changes))
     _refuse_inputs_that_the_file_lacks(before, measured, winner)
-    if _reading(before) == _reading(after):
+    if _settings_and_access(before) == _settings_and_access(after):
         return None
     if finding := first_new(check(before).findings, check(after).findings):
         message = f"the winner does not suit the file without --set: {finding.message}"
@@ -39,7 +39,7 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | N
         raise AmlioError(error.message, hint) from error
 
 
-def _reading(job: CommandJob) -> tuple[dict[str, str], list[Access]]:
+def _settings_and_access(job: CommandJob) -> tuple[dict[str, str], list[Access]]:
     return runtime_settings(job), [Access.of(port) for port in job.data_inputs]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from amlio.advise.tune import ranking
+from amlio.advise.tune.access_patterns import Baseline
 from amlio.advise.tune.candidates import (
     DOWNLOAD_STEPS,
     MOUNT_STEPS,
@@ -14,11 +15,10 @@ from amlio.advise.tune.candidates import (
     name_of,
 )
 from amlio.advise.tune.groups import Group, groups_of
-from amlio.advise.tune.habits import Baseline
 from amlio.advise.tune.ranking import Runs, Trial
 from amlio.advise.tune.readings import Reading
 from amlio.advise.tune.real_data import RealData
-from amlio.advise.tune.rig import Rig
+from amlio.advise.tune.runner import TrialRunner
 from amlio.advise.tune.same_work import SameWork
 from amlio.advise.tune.trials import TrialCut, TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
@@ -46,14 +46,19 @@ class Tuner:
     def __init__(
         self,
         variants: Variants,
-        rig: Rig,
+        runner: TrialRunner,
         budget: float,
         ran: Callable[[Trial], None],
         *,
         exhaustive: bool = False,
     ) -> None:
         """An `exhaustive` search traces nothing, and runs every candidate to its end."""
-        self._variants, self._rig, self._ran, self._exhaustive = variants, rig, ran, exhaustive
+        self._variants, self._runner, self._ran, self._exhaustive = (
+            variants,
+            runner,
+            ran,
+            exhaustive,
+        )
         self._job, self._default = variants.job, default_candidate(variants.job)
         if not self._default.access:
             message = "the job has no mounted or downloaded input, so there is nothing to tune"
@@ -63,7 +68,7 @@ class Tuner:
         self._skipped: dict[str, str] = {}
         self._unlikely: list[Candidate] = []
         self._readings: dict[str, Reading] = {}  # Filled by the first run.
-        self._same_work = SameWork(variants, rig, self._readings)
+        self._same_work = SameWork(variants, runner, self._readings)
         self._real = RealData(self._job, self._readings)
         self._slowest_overhead = 0.0
 
@@ -75,9 +80,9 @@ class Tuner:
             self._add(self._variants.present)
         if self._tied():  # No setting mends a script that fails both with and without its own.
             for group in groups:
-                self._try_moves(group, is_alone=len(groups) == 1)
+                self._try_strategies(group, is_alone=len(groups) == 1)
         self._add(self._variants.present)
-        hardly_waits = all(group.is_hardly_awaited for group in groups)
+        hardly_waits = all(group.causes_little_waiting for group in groups)
         searched_all = hardly_waits or self._search(groups)
         self._repeat_close_calls()
         self._add_what_costs_no_run()
@@ -97,7 +102,7 @@ class Tuner:
         """Runs `default`, which is never cut short, and learns from it how the script reads."""
         plan = self._variants.plan_of(self._default, despite_warnings=True)
         default = Trial("default", self._default, plan, Runs())
-        traced = None if self._exhaustive else self._rig.trace(plan)
+        traced = None if self._exhaustive else self._runner.trace(plan)
         if traced:
             self._readings |= {n: r for n, r in traced.inputs.items() if n in self._default.access}
         if traced and traced.is_comparable:
@@ -110,15 +115,15 @@ class Tuner:
     def _baseline(self) -> Baseline:
         default = self._trials[0]
         seconds = default.seconds if default.runs.costs else math.inf
-        return Baseline(seconds, self._rig.shaping, self._real.cache_room(default.plan.source))
+        return Baseline(seconds, self._runner.shaping, self._real.cache_room(default.plan.source))
 
-    def _try_moves(self, group: Group, *, is_alone: bool) -> None:
+    def _try_strategies(self, group: Group, *, is_alone: bool) -> None:
         """Each starts from the best that the earlier groups came to."""
         tied = self._tied()
         base = tied[0].candidate if tied else self._default
         about = "" if is_alone else f"for {', '.join(group.names)}, "
-        for move, objection in group.moves(self._job, exhaustive=self._exhaustive):
-            candidate = base.moved(move, group.names)
+        for strategy, objection in group.strategies(self._job, exhaustive=self._exhaustive):
+            candidate = base.with_strategy(strategy, group.names)
             if why := self._real.objection_to(candidate) or self._same_work.objection_to(candidate):
                 self._skipped[name_of(candidate, self._job)] = why
             elif objection:
@@ -162,14 +167,14 @@ class Tuner:
     def _objection_to_searching(
         self, base: Trial, name: str, values: tuple[str, ...], groups: list[Group]
     ) -> str | None:
-        if any(group.habit is None for group in groups):
+        if any(group.pattern is None for group in groups):
             return None
         if not any(group.is_worth_a_step(name, value) for group in groups for value in values):
             return _CANNOT_MATTER
         fastest = ranking.fastest_first(self._trials)[0]
         needed = sum(reading.bytes_read for reading in self._readings.values())
         if ranking.is_at_the_floor(
-            fastest, needed / (self._rig.shaping.bytes_per_second or math.inf)
+            fastest, needed / (self._runner.shaping.bytes_per_second or math.inf)
         ):
             return "the best trial already reads as fast as the store allows"
         if not ranking.is_close(fastest, base):
@@ -214,7 +219,7 @@ class Tuner:
         is_first_run = not trial.runs.costs
         cut_after = self._lost_after(trial) if is_first_run and not self._exhaustive else None
         try:
-            cost = self._rig.measure(trial.plan, limit, cut_after)
+            cost = self._runner.measure(trial.plan, limit, cut_after)
             overhead = time.monotonic() - start - cost.seconds
             self._same_work.check_cost(cost)
             if is_first_run:

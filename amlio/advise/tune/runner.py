@@ -13,7 +13,7 @@ from amlio.compiler import CommandPlan
 from amlio.mounts.simulated_store import Shaping
 
 
-class Rig(Protocol):
+class TrialRunner(Protocol):
     @property
     def shaping(self) -> Shaping:
         """The store's latency and bandwidth."""
@@ -26,7 +26,7 @@ class Rig(Protocol):
 
 
 @dataclass(frozen=True)
-class RuntimeRig:
+class RuntimeRunner:
     """The real data runtime, before a simulated store."""
 
     shaping: Shaping

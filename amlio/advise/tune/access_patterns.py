@@ -1,9 +1,9 @@
-"""Which moves and settings can help a script that reads in a given way, and why others cannot."""
+"""Which strategies and settings can help a given way of reading, and why others cannot."""
 
 import math
 from typing import NamedTuple
 
-from amlio.advise.tune.candidates import Move
+from amlio.advise.tune.candidates import Strategy
 from amlio.advise.tune.readings import READ_AGAIN, Pattern, Reading
 from amlio.mounts.simulated_store import Shaping
 from amlio.vocabulary.settings import PROFILES, Profile
@@ -16,8 +16,8 @@ _FILES_AT_ONCE = 64
 _COSTLY = "fetching what the script does not read would take longer than it waits"
 
 
-class Habit(NamedTuple):
-    """What a reading means for the choice of trials. Inputs of one habit are changed together."""
+class AccessPattern(NamedTuple):
+    """What a reading means for the choice of trials. Inputs of one pattern are changed together."""
 
     is_copy: bool
     is_downloaded: bool
@@ -59,12 +59,12 @@ def _seconds_for_the_rest(reading: Reading, store: Shaping) -> float:
     return requests + (reading.bytes - reading.bytes_read) / (store.bytes_per_second or math.inf)
 
 
-def habit_of(reading: Reading, baseline: Baseline) -> Habit:
+def pattern_of(reading: Reading, baseline: Baseline) -> AccessPattern:
     opened = reading.files_read
     file_size = reading.opened_bytes / max(1, opened)
     skims = file_size > _SMALLEST_TO_SKIM and reading.bytes_read < _SMALL_PART * opened * file_size
     waited = reading.waiting * baseline.seconds
-    return Habit(
+    return AccessPattern(
         is_copy=reading.is_copy,
         is_downloaded=reading.is_downloaded,
         is_unread=reading.pattern is Pattern.UNREAD,
@@ -81,86 +81,86 @@ def habit_of(reading: Reading, baseline: Baseline) -> Habit:
     )
 
 
-def likeliest_first(moves: list[Move], habit: Habit) -> list[Move]:
+def likeliest_first(strategies: list[Strategy], pattern: AccessPattern) -> list[Strategy]:
     """The sooner a fast trial runs, the sooner the slow ones are cut short."""
-    if habit.is_bound_by_latency:
-        return sorted(moves, key=lambda m: (m.is_mount, m.prefetch != "data", not m.prefetch))
-    return sorted(moves, key=lambda m: (not m.is_mount, bool(m.prefetch)))
+    if pattern.is_bound_by_latency:
+        return sorted(strategies, key=lambda s: (s.is_mount, s.prefetch != "data", not s.prefetch))
+    return sorted(strategies, key=lambda s: (not s.is_mount, bool(s.prefetch)))
 
 
 def is_the_users(profile: Profile | None) -> bool:
     return profile is not None and profile != PROFILES.get(profile.name)
 
 
-def objection_to(move: Move, habit: Habit) -> str | None:
-    """Why the move cannot win, or None if it is worth a trial."""
-    if not move.is_mount:
-        return _against_a_download(move, habit)
-    if move.prefetch == "data":
-        return _against_prefetching_data(habit)
-    if habit.is_downloaded and habit.is_bound_by_latency and not habit.reads_little:
+def objection_to(strategy: Strategy, pattern: AccessPattern) -> str | None:
+    """Why the strategy cannot win, or None if it is worth a trial."""
+    if not strategy.is_mount:
+        return _against_a_download(strategy, pattern)
+    if strategy.prefetch == "data":
+        return _against_prefetching_data(pattern)
+    if pattern.is_downloaded and pattern.is_bound_by_latency and not pattern.reads_little:
         return "a mount would make the script wait for each of its small files"
-    if move.prefetch == "names":
-        return _against_prefetching_names(habit)
-    if move.profile is None or is_the_users(move.profile):
+    if strategy.prefetch == "names":
+        return _against_prefetching_names(pattern)
+    if strategy.profile is None or is_the_users(strategy.profile):
         return None
-    return _against_a_mount_profile(move.profile, habit)
+    return _against_a_mount_profile(strategy.profile, pattern)
 
 
-def _against_a_download(move: Move, habit: Habit) -> str | None:
-    if habit.is_downloaded:
+def _against_a_download(strategy: Strategy, pattern: AccessPattern) -> str | None:
+    if pattern.is_downloaded:
         return None
-    if habit.is_unread:
+    if pattern.is_unread:
         return "the script opens no file"
-    if habit.rest_is_costly:
+    if pattern.rest_is_costly:
         return _COSTLY
-    return None if move.profile else "a download is tried with its profile"
+    return None if strategy.profile else "a download is tried with its profile"
 
 
-def _against_prefetching_data(habit: Habit) -> str | None:
-    if habit.is_unread:
+def _against_prefetching_data(pattern: AccessPattern) -> str | None:
+    if pattern.is_unread:
         return "the script opens no file"
-    if habit.rest_is_costly:
+    if pattern.rest_is_costly:
         return _COSTLY
-    return None if habit.many or not habit.large else "the script opens only a few files"
+    return None if pattern.many or not pattern.large else "the script opens only a few files"
 
 
-def _against_prefetching_names(habit: Habit) -> str | None:
-    if habit.is_unread:
+def _against_prefetching_names(pattern: AccessPattern) -> str | None:
+    if pattern.is_unread:
         return None  # It may still wait, to list files or to look them up.
-    if not habit.many:
+    if not pattern.many:
         return "the script opens only a few files"
-    return None if habit.by_name else "the script lists the files itself"
+    return None if pattern.by_name else "the script lists the files itself"
 
 
-def _against_a_mount_profile(profile: Profile, habit: Habit) -> str | None:
-    if habit.is_unread:
+def _against_a_mount_profile(profile: Profile, pattern: AccessPattern) -> str | None:
+    if pattern.is_unread:
         return "the script opens no file"
-    streams = habit.large and not habit.skims
+    streams = pattern.large and not pattern.skims
     # Enough seeks reach most blocks, and then read-ahead into a cache is not wasted.
-    seeks_far = habit.large and habit.seeks
-    needs_no_cache = not (habit.rereads and habit.fits_the_cache)
+    seeks_far = pattern.large and pattern.seeks
+    needs_no_cache = not (pattern.rereads and pattern.fits_the_cache)
     suits = {
-        "sequential": streams and needs_no_cache and not habit.seeks,
-        "multi-thread": seeks_far or (streams and needs_no_cache and habit.at_once),
-        "small-files": not habit.large and needs_no_cache,
-        "multi-epoch": streams or seeks_far or (habit.rereads and not habit.skims),
-        "random-seek": habit.seeks,
-        "sparse-seek": habit.skims or seeks_far,
+        "sequential": streams and needs_no_cache and not pattern.seeks,
+        "multi-thread": seeks_far or (streams and needs_no_cache and pattern.at_once),
+        "small-files": not pattern.large and needs_no_cache,
+        "multi-epoch": streams or seeks_far or (pattern.rereads and not pattern.skims),
+        "random-seek": pattern.seeks,
+        "sparse-seek": pattern.skims or seeks_far,
     }
     if suits.get(profile.instead_of or profile.name, True):
         return None
     return "made for another way of reading"
 
 
-def is_worth_a_step(name: str, value: str, habit: Habit) -> bool:
+def is_worth_a_step(name: str, value: str, pattern: AccessPattern) -> bool:
     """Whether a value of one of the searched settings could matter."""
     if name == "thread_count":
-        return habit.many
-    if not habit.large:
+        return pattern.many
+    if not pattern.large:
         return False
     if name == "downloader_threads":
         return True
-    if habit.skims:
+    if pattern.skims:
         return (name, value) in (("read_block_size", "256KB"), ("read_buffer_block_count", "4"))
-    return habit.seeks or (name, value) != ("read_block_size", "256KB")
+    return pattern.seeks or (name, value) != ("read_block_size", "256KB")
