@@ -35,36 +35,27 @@ class Group(NamedTuple):
     ) -> Iterator[tuple[Strategy, str | None]]:
         """Every strategy, the likeliest first, each with the reason to skip it if there is one."""
         strategies = every_strategy(job)
-        for strategy in (
-            access_patterns.likeliest_first(strategies, self.pattern)
-            if self.pattern
-            else strategies
-        ):
-            keeps_the_mode = strategy.is_mount == self.is_mounted
-            is_asked_for = (
-                access_patterns.is_the_users(strategy.profile)
-                and keeps_the_mode
-                and not strategy.prefetch
-            )
-            if (
-                self.pattern is None
-                and strategy.is_mount
-                and not self.is_mounted
-                and not exhaustive
-            ):
-                yield strategy, "no trace shows whether the script writes into its download"
-            elif self.pattern is None or is_asked_for:
-                yield strategy, None
-            elif self.is_copy:
-                yield strategy, "the input is a plain copy here, on which no setting acts"
-            elif self.causes_little_waiting:
-                yield strategy, "the script hardly waits for data"
-            elif objection := access_patterns.objection_to(strategy, self.pattern):
-                yield strategy, objection
-            else:
-                alone = None if strategy.prefetch else strategy.profile
-                better = alone and preferred_to(alone.name, job.project.profiles)
-                yield strategy, f"{better.name} is tried in its place" if better else None
+        if self.pattern:
+            strategies = access_patterns.likeliest_first(strategies, self.pattern)
+        for strategy in strategies:
+            yield strategy, None if exhaustive else self._objection_to(strategy, job)
+
+    def _objection_to(self, strategy: Strategy, job: CommandJob) -> str | None:
+        if self.pattern is None:
+            if strategy.is_mount and not self.is_mounted:
+                return "no trace shows whether the script writes into its download"
+            return None
+        profile_alone = None if strategy.prefetch else strategy.profile
+        if access_patterns.is_the_users(profile_alone) and strategy.is_mount == self.is_mounted:
+            return None
+        if self.is_copy:
+            return "the input is a plain copy here, on which no setting acts"
+        if self.causes_little_waiting:
+            return "the script hardly waits for data"
+        if objection := access_patterns.objection_to(strategy, self.pattern):
+            return objection
+        better = profile_alone and preferred_to(profile_alone.name, job.project.profiles)
+        return f"{better.name} is tried in its place" if better else None
 
     def is_worth_a_step(self, name: str, value: str) -> bool:
         if self.pattern is None:
