@@ -19,6 +19,7 @@ from amlio.system.cores import cores
 from benchmarks.timing import AMLIO, verdict
 
 KB, MB = 2**10, 2**20
+LONG_RUN_SECONDS = 20
 READER = """
 import os, random, sys, time
 from concurrent.futures import ThreadPoolExecutor
@@ -125,10 +126,12 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def measured(job: Path, workload: Workload) -> Cost:
-    """As `amlio tune` measures a trial. Medians of three."""
+    """As `amlio tune` measures a trial. Medians of three, or one run if that is long."""
     plan, _ = prepare_file(job, Target.LOCAL)
     shaping = Shaping(workload.latency_ms / 1000, workload.gbps * 1e9 / 8)
-    costs = [run_trial(plan, plan.job.variables, {}, shaping, None) for _ in range(3)]
+    costs = [run_trial(plan, plan.job.variables, {}, shaping, None)]
+    if costs[0].seconds < LONG_RUN_SECONDS:
+        costs += [run_trial(plan, plan.job.variables, {}, shaping, None) for _ in range(2)]
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
