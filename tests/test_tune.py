@@ -252,6 +252,8 @@ class TestJudging:
             (41, 40, "default"),
             (2.2, 2, "default"),
             (2.4, 2, DOWNLOAD),
+            (0.89, 0.76, DOWNLOAD),
+            (0.14, 0.1, "default"),
         ],
     )
     def test_without_time_to_repeat_only_a_narrow_lead_is_noise(self, default, fastest, best):

@@ -10,9 +10,10 @@ from amlio.backends.local.run import Cost
 from amlio.compiler import CommandPlan
 
 _NOISE_SHARE, _NOISE_SECONDS = 0.1, 0.05
+"""A tie lets the simpler trial win, so the larger of these is the most that a tie can cost."""
 _CLOSE_CALL = 1.25
 """A trial within this factor of the fastest is worth another run."""
-_WIDEST_TIE = 1.15
+_NEAR_THE_FLOOR = 1.15
 _ONE_RUN_SHARE, _ONE_RUN_SECONDS = 0.05, 0.5
 """How far single runs differ by chance. Start-up is much of that, so long runs differ less."""
 _LOST, _LOST_SECONDS = 1.5, 1.0
@@ -71,8 +72,8 @@ def is_close(fastest: Trial, other: Trial) -> bool:
 
 
 def is_at_the_floor(fastest: Trial, least_seconds: float) -> bool:
-    """Whether a trial that took the least possible time would only tie with it."""
-    return fastest.seconds <= least_seconds * _WIDEST_TIE
+    """Whether even a trial that took the least possible time would gain little on it."""
+    return fastest.seconds <= least_seconds * _NEAR_THE_FLOOR
 
 
 def tied(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
@@ -121,7 +122,11 @@ def _simplest_first(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
 
 
 def _is_within(factor: float, fastest: Trial, other: Trial) -> bool:
-    return other.seconds <= fastest.seconds * factor + _NOISE_SECONDS
+    return other.seconds <= _reach(factor, fastest.seconds)
+
+
+def _reach(factor: float, seconds: float) -> float:
+    return max(seconds * factor, seconds + _NOISE_SECONDS)
 
 
 def _are_repeated(*trials: Trial) -> bool:
@@ -130,14 +135,12 @@ def _are_repeated(*trials: Trial) -> bool:
 
 def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
     """Whether no further run could bring their medians within noise."""
-    reach = max(fastest.runs.times) * (1 + _NOISE_SHARE) + _NOISE_SECONDS
+    reach = _reach(1 + _NOISE_SHARE, max(fastest.runs.times))
     return _are_repeated(fastest, other) and min(other.runs.times) > reach
 
 
 def _is_noise(fastest: Trial, other: Trial) -> bool:
-    if not _is_within(_WIDEST_TIE, fastest, other):
+    if not _is_within(1 + _NOISE_SHARE, fastest, other):
         return False
-    if not _are_repeated(fastest, other):
-        return other.seconds <= fastest.seconds * (1 + _ONE_RUN_SHARE) + _ONE_RUN_SECONDS
-    overlap = min(other.runs.times) <= max(fastest.runs.times)
-    return overlap or _is_within(1 + _NOISE_SHARE, fastest, other)
+    by_chance = fastest.seconds * (1 + _ONE_RUN_SHARE) + _ONE_RUN_SECONDS
+    return _are_repeated(fastest, other) or other.seconds <= by_chance
