@@ -38,6 +38,7 @@ MAY_IMPORT = {
     "advise": {
         *(*BASE, "syntax", "spec", "scripts", "environments", "compiler"),
         *("workspace", "storage", "mounts", "backends"),
+        *("checks", "prepare"),  # tune checks and compiles each job that it tries.
     },
 }
 GLUE = ("api", "cli", "prepare", "vetting")
