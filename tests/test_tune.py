@@ -244,6 +244,17 @@ class TestJudging:
         assert (found.best, found.trials["default"]["runs"]) == (best, runs)
         assert repeated == {"default", "random-seek", DOWNLOAD}
 
+    def test_one_lucky_short_run_does_not_win_a_tie(self):
+        plain_job()
+        defaults = iter([0.82, 0.95, 0.95])
+
+        def seconds(run):
+            if run.mode == "download":
+                return 0.79
+            return 2 if run.variables or run.prefetch else next(defaults)
+
+        assert judged(seconds, LISTED).best == DOWNLOAD
+
     @pytest.mark.parametrize(
         ("default", "fastest", "best"),
         [

@@ -86,6 +86,7 @@ def to_repeat(trials: Sequence[Trial], present: Candidate) -> Trial | None:
     """A trial whose next run could change the choice, if there is one.
 
     That is so while a simpler trial than the fastest is close to it, but not plainly its equal.
+    One short run does not make that plain.
     """
     ranked = fastest_first(trials)
     if len(ranked) < 2:  # A failure takes a trial out, so the last that works is not put at risk.
@@ -95,6 +96,8 @@ def to_repeat(trials: Sequence[Trial], present: Candidate) -> Trial | None:
         if not is_close(fastest, trial) or _has_lost_twice(fastest, trial):
             continue
         if _is_within(1 + _NOISE_SHARE / 2, fastest, trial):
+            if not rivals and _may_have_been_lucky(fastest, trial):
+                return trial
             break
         rivals.append(trial)
     if not rivals:
@@ -131,6 +134,12 @@ def _reach(factor: float, seconds: float) -> float:
 
 def _are_repeated(*trials: Trial) -> bool:
     return all(len(trial.runs.costs) > 1 for trial in trials)
+
+
+def _may_have_been_lucky(fastest: Trial, other: Trial) -> bool:
+    """Whether it would win a tie on one run so short that chance is much of its time."""
+    is_short = other.seconds * _NOISE_SHARE < _ONE_RUN_SECONDS
+    return other.seconds > fastest.seconds and is_short and not _are_repeated(other)
 
 
 def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
