@@ -91,7 +91,8 @@ def to_repeat(trials: Sequence[Trial], present: Candidate) -> Trial | None:
     ranked = fastest_first(trials)
     if len(ranked) < 2:  # A failure takes a trial out, so the last that works is not put at risk.
         return None
-    fastest, rivals = ranked[0], []
+    fastest = ranked[0]
+    rivals: list[Trial] = []
     for trial in _simplest_first(trials, present):
         if not is_close(fastest, trial) or _has_lost_twice(fastest, trial):
             continue
