@@ -7,7 +7,7 @@ from amlio.diagnostics import shown
 from amlio.spec import CommandJob, Input
 from amlio.spec.earlier_prologue import Call, prologue_calls
 from amlio.spec.tuning import mount_cache, tuning
-from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES, mount_in_place_of
+from amlio.vocabulary.modes import MOUNT_MODES, mount_in_place_of
 from amlio.vocabulary.settings import SETTINGS
 
 
@@ -19,7 +19,7 @@ def _mounted_and_prefetched(job: CommandJob) -> list[Input]:
 def prefetch_needs_mount(job: CommandJob) -> Iterator[Problem]:
     """`prefetch` is on an input that is not mounted."""
     for port in job.data_inputs:
-        if port.prefetch and port.mode in INPUT_MODES["mltable"] and port.mode not in MOUNT_MODES:
+        if port.prefetch and port.is_unmounted:
             mount = mount_in_place_of(port.mode)
             message = f"`prefetch` reads a mount ahead, but the mode is {port.mode}"
             fix = f"use `mode: {mount}`, or remove `prefetch`"
@@ -63,7 +63,7 @@ def _change_since(job: CommandJob, call: Call) -> str | None:
     for port in call.inputs:
         if port.prefetch:
             return f"input {shown(port.name)} asks for it a second time"
-        if port.mode in INPUT_MODES["mltable"] and port.mode not in MOUNT_MODES:
+        if port.is_unmounted:
             return f"input {shown(port.name)} is not mounted"
     cache = mount_cache(job)
     if kind != "data" or cache is None or cache.limit is None:

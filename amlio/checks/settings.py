@@ -9,7 +9,7 @@ from amlio.diagnostics import Route, closest, did_you_mean, one_of, shown
 from amlio.spec import CommandJob
 from amlio.spec.shapes import INVALID, is_bound
 from amlio.spec.tuning import input_profiles, tuning
-from amlio.vocabulary.modes import INPUT_MODES, MOUNT_MODES, mount_in_place_of
+from amlio.vocabulary.modes import MOUNT_MODES, mount_in_place_of
 from amlio.vocabulary.settings import (
     BLOCK_MODE,
     BY_VARIABLE,
@@ -79,11 +79,7 @@ def profile_needs_mount(job: CommandJob) -> Iterator[Problem]:
     """A profile of mount settings is on an input that is not mounted."""
     for name, profile in input_profiles(job).items():
         port = job.inputs[name]
-        if (
-            profile.needs_mount
-            and port.mode in INPUT_MODES["mltable"]
-            and port.mode not in MOUNT_MODES
-        ):
+        if profile.needs_mount and port.is_unmounted:
             mount = mount_in_place_of(port.mode)
             message = f"the profile {profile.name} tunes mounts, but the mode is {port.mode}"
             yield Problem((*port.route, "profile"), message, f"use `mode: {mount}`, or no profile")

@@ -144,6 +144,11 @@ class Input(NamedTuple):
         return self.path_key in COPY_KEYS
 
     @property
+    def is_unmounted(self) -> bool:
+        """Whether it has a valid mode that is no mount. An unknown mode may yet be one."""
+        return self.mode in modes.INPUT_MODES["mltable"] and self.mode not in modes.MOUNT_MODES
+
+    @property
     def is_made_later(self) -> bool:
         """Whether its path is known only as the pipeline runs, as that of a step's output."""
         return any(is_bound(source.text) for source in self.sources)
