@@ -6,7 +6,7 @@ from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import shown
 from amlio.spec import CommandJob, Input
 from amlio.spec.earlier_prologue import Call, prologue_calls
-from amlio.spec.tuning import mount_cache, tuning
+from amlio.spec.tuning import keeps_names, mount_cache, tuning
 from amlio.vocabulary.modes import MOUNT_MODES, mount_in_place_of
 from amlio.vocabulary.settings import SETTINGS
 
@@ -82,10 +82,9 @@ def ineffective_prefetch(job: CommandJob) -> Iterator[Problem]:
 
 def _shortfall(job: CommandJob, port: Input) -> tuple[str, str] | None:
     """A message and its fix."""
-    name_lifetime = tuning(job).choices.get(SETTINGS["attribute_cache_ttl"].variable)
     if port.prefetch == "names" and port.type == "uri_file":
         return "one file has no names to list", "write `prefetch: data`, or remove `prefetch`"
-    if port.prefetch == "names" and name_lifetime and name_lifetime.value == "0":
+    if port.prefetch == "names" and not keeps_names(job):
         return "with attribute_cache_ttl at 0, the mount keeps no names", "remove that setting"
     if port.prefetch == "data" and mount_cache(job) is None:
         message = "the cache's size is known only when the pipeline runs, so only names are read"

@@ -8,6 +8,7 @@ from amlio.spec.command import CommandJob
 from amlio.spec.shapes import is_bound
 from amlio.vocabulary.settings import (
     BY_VARIABLE,
+    SETTINGS,
     Cache,
     Conflict,
     Profile,
@@ -63,6 +64,12 @@ def mount_cache(job: CommandJob) -> Cache | None:
         return cache_under(variables)
     except ValueError:
         return None
+
+
+def keeps_names(job: CommandJob) -> bool:
+    """Whether the job's mounts remember a file that they have listed or looked up."""
+    lifetime = tuning(job).choices.get(SETTINGS["attribute_cache_ttl"].variable)
+    return lifetime is None or lifetime.value != "0"
 
 
 def _from_profiles(job: CommandJob) -> tuple[dict[str, Choice], list[Conflict]]:

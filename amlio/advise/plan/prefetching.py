@@ -7,9 +7,9 @@ from typing import NamedTuple
 from amlio.advise.plan.counting import Size
 from amlio.advise.plan.spreading import copies_by_node, copy_share
 from amlio.spec import CommandJob
-from amlio.spec.tuning import mount_cache, tuning
+from amlio.spec.tuning import keeps_names, mount_cache
 from amlio.vocabulary import modes
-from amlio.vocabulary.settings import SETTINGS, Cache
+from amlio.vocabulary.settings import Cache
 
 _DISK_BLOCK = 4096
 
@@ -50,7 +50,7 @@ def prefetches(
             continue
         if job.distribution.type == "ray" and job.nodes > 1:
             continue  # Only the head node runs the command, and the others set the pace.
-        if port.prefetch == "names" and not _keeps_names(job):
+        if port.prefetch == "names" and not keeps_names(job):
             continue
         # As in the compiler: where the cache is not known, no data is read.
         kind = port.prefetch if cache else "names"
@@ -67,11 +67,6 @@ def prefetches(
     if on_disk <= room:
         return found
     return {name: each._replace(part=each.part * room / on_disk) for name, each in found.items()}
-
-
-def _keeps_names(job: CommandJob) -> bool:
-    lifetime = tuning(job).choices.get(SETTINGS["attribute_cache_ttl"].variable)
-    return lifetime is None or lifetime.value != "0"
 
 
 def _part(size: Size, share: float, cache: Cache, free_disk: float) -> float:
