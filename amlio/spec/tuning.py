@@ -56,12 +56,16 @@ def tuning(job: CommandJob) -> Tuning:
     return Tuning(choices | explicit, [c for c in conflicts if c.variable not in explicit])
 
 
+def runtime_settings(job: CommandJob) -> dict[str, str]:
+    """The value of each variable that the job sets."""
+    choices = tuning(job).choices
+    return {name: choice.value for name, choice in choices.items() if choice.value is not None}
+
+
 def mount_cache(job: CommandJob) -> Cache | None:
     """None if a pipeline fills in one of the cache's settings when it runs."""
-    choices = tuning(job).choices.items()
-    variables = {name: choice.value for name, choice in choices if choice.value is not None}
     try:
-        return cache_under(variables)
+        return cache_under(runtime_settings(job))
     except ValueError:
         return None
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from amlio.spec import CommandJob, Input
-from amlio.spec.tuning import tuning
+from amlio.spec.tuning import runtime_settings
 from amlio.vocabulary import modes
 from amlio.vocabulary.settings import BLOCK_MODE, PROFILES, SETTINGS, Profile
 
@@ -161,11 +161,6 @@ def present_candidate(job: CommandJob) -> Candidate:
         if profile.variables == settings | own_limits:
             return bare._replace(profiles=(profile,))
     return bare._replace(own_settings=settings)
-
-
-def runtime_settings(job: CommandJob) -> dict[str, str]:
-    choices = tuning(job).choices
-    return {name: choice.value for name, choice in choices.items() if choice.value is not None}
 
 
 def named_profiles(job: CommandJob) -> list[Profile]:

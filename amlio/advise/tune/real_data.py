@@ -10,7 +10,6 @@ from amlio.advise.tune.candidates import (
     Access,
     Candidate,
     default_candidate,
-    runtime_settings,
     tuned_inputs,
 )
 from amlio.advise.tune.ranking import Trial
@@ -18,7 +17,7 @@ from amlio.advise.tune.readings import READ_AGAIN, Reading
 from amlio.spec import CommandJob, Input
 from amlio.spec.placement import placement_of
 from amlio.spec.ports import PATH_KEYS
-from amlio.spec.tuning import mount_cache
+from amlio.spec.tuning import mount_cache, runtime_settings
 from amlio.vocabulary.settings import human_size, parse_size
 from amlio.vocabulary.vms import UNKNOWN, VMS, find_vm
 

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from amlio.advise.tune.candidates import Access, Candidate, runtime_settings
+from amlio.advise.tune.candidates import Access, Candidate
 from amlio.advise.tune.edits import Changes, changed, changes_for, first_new
 from amlio.checks import check
 from amlio.diagnostics import AmlioError, dotted, shown
 from amlio.spec import CommandJob, Target
 from amlio.spec.records import read_as
+from amlio.spec.tuning import runtime_settings
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.editing import edit_file
 from amlio.syntax.trees import REMOVE, value_at

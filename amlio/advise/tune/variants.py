@@ -4,13 +4,13 @@ from amlio.advise.tune.candidates import (
     Candidate,
     limits_of,
     present_candidate,
-    runtime_settings,
     varied_variables,
 )
 from amlio.advise.tune.edits import changed, changes_for, first_new
 from amlio.compiler import CommandPlan
 from amlio.diagnostics import AmlioError, Finding, InvalidJob, Severity
 from amlio.prepare import prepare
+from amlio.spec.tuning import runtime_settings
 from amlio.vocabulary.settings import BY_VARIABLE, cache_under
 
 
