@@ -182,6 +182,21 @@ def test_nor_does_an_edit_between_the_import_and_the_first_run(ds, capsys):
     assert finish(ds, load("lazy import", 2)) == [0, 2, 4, 6, 8, 10]
 
 
+def test_a_file_from_just_before_the_process_is_trusted_and_one_from_just_after_is_not():
+    script = """
+import os, time
+started = time.time()
+import early, late
+os.utime("late.py", (started + 0.2,) * 2)
+from amlio.datasets.transforms.sources import doubtful_imports
+print(len(doubtful_imports()))
+"""
+    write("job.py", script)
+    write("late.py")
+    write("early.py")
+    assert subprocess.check_output([sys.executable, "job.py"], text=True) == "1\n"
+
+
 def test_an_upgraded_package_starts_again(ds, monkeypatch):
     def install(version):
         write("site-packages/one.py", f"K = {version}")

@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 import sysconfig
+import time
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
@@ -16,7 +17,7 @@ import psutil
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _LIBRARIES = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2])
 _SCRIPTS = ("__main__", "__mp_main__")
-_CLOCK_SLACK = 1.0  # A process's start is known only to the second.
+_CLOCK_SLACK = 0.1  # A process's start and a file's time come from coarse clocks.
 
 
 class _Import(NamedTuple):
@@ -99,9 +100,17 @@ def _users_imports(*, are_new_ones_fresh: bool) -> dict[str, _Import]:
 
 def _is_newer_than_this_process(file: str) -> bool:
     try:
-        return os.path.getmtime(file) > psutil.Process().create_time() + _CLOCK_SLACK
+        return os.path.getmtime(file) > _start_of_this_process() + _CLOCK_SLACK
     except OSError:
         return False
+
+
+def _start_of_this_process() -> float:
+    start = psutil.Process().create_time()
+    if sys.platform == "linux":
+        # There psutil counts from the time of the boot, which it knows only to the whole second.
+        start += time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) - psutil.boot_time()
+    return start
 
 
 def as_imported(file: str) -> str:
