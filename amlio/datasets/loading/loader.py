@@ -8,12 +8,13 @@ from typing import Any
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading import adapters
 from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
-from amlio.datasets.loading.loads import loads
+from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.options import checked_int, memory_size
 from amlio.datasets.loading.order import Order, step_sizes
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import Place, Placement
+from amlio.datasets.loading.windows import loads
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.diagnostics.reporter import Reporter
@@ -54,9 +55,8 @@ class Loader:
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}
         names = [columns] if isinstance(columns, str) else columns or index.columns
-        self._batcher = Batcher(
-            index.repository, index.only(names), decode, transform, skip_corrupt
-        )
+        decoder = Decoder(index.repository, index.only(names), decode)
+        self._batcher = Batcher(decoder, transform, skip_corrupt)
         self._read = index.only_named(names)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))

@@ -1,16 +1,16 @@
 """Fetches the samples that are about to be read, a bounded load at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amlio.datasets.errors import NAMING
 from amlio.datasets.format import chunks
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.loading.order import Group
 from amlio.datasets.values.columns import IN_CHUNKS, Columns, is_in_chunks
 from amlio.datasets.values.encoded import Array
 
@@ -58,26 +58,23 @@ class Load:
         return total
 
 
-def loads(groups: Iterable[Group], read: Columns, wanted: Columns, most: int) -> Iterator[Load]:
-    """`read` is `wanted` and the columns that name a sample. No load has over `most` bytes."""
-    for group in groups:
-        # Part by part, since Arrow would copy the whole index to take rows from it in one piece.
-        mine = group.whole.select(group.rows)
-        tables = [part.read(read).combine_chunks() for part in mine.parts]
-        for window in group.windows:
-            order = np.argsort(window)
-            runs = np.split(window[order], np.searchsorted(window[order], mine.starts[1:-1]))
-            taken = (
-                t.take(run - at) for t, run, at in zip(tables, runs, mine.starts, strict=False)
-            )
-            rows = pa.concat_tables(taken).take(np.argsort(order))
-            ends = np.cumsum(stored_bytes(rows, wanted))
-            start = 0
-            while start < len(rows):
-                limit = most + (ends[start - 1] if start else 0)
-                stop = max(int(np.searchsorted(ends, limit, side="right")), start + 1)
-                yield Load(group.whole.repository, wanted, rows[start:stop])
-                start = stop
+class Piece(NamedTuple):
+    load: Load
+    start: int
+    stop: int
+
+    def files(self, name: str) -> Iterator[tuple[Any, Any]]:
+        """Each value's bytes, and its pointer."""
+        part = slice(self.start, self.stop)
+        return zip(self.load.files[name][part], self.load.pointers[name][part], strict=True)
+
+    def dtypes(self, name: str) -> list[str | None]:
+        cells = self.load.table[name][self.start : self.stop]
+        return list(pc.struct_field(cells, "dtype").to_pylist())
+
+    def name(self, place: int) -> dict[str, Any]:
+        names = [name for name in NAMING if name in self.load.table.column_names]
+        return {name: self.load.table[name][self.start + place].as_py() for name in names}
 
 
 def stored_bytes(table: pa.Table, columns: Columns) -> Array:

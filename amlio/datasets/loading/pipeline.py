@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from amlio.datasets.format.chunks import LONGEST_READ
-from amlio.datasets.loading.batches import Batcher, Made, Piece
-from amlio.datasets.loading.loads import Load
+from amlio.datasets.loading.batches import Batcher, Made
+from amlio.datasets.loading.loads import Load, Piece
 from amlio.datasets.threads import FETCHERS
 
 
