@@ -14,7 +14,6 @@ import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
-from amlio.datasets.format.documents import FORMAT_VERSION
 from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.loading.batches import Transform
 from amlio.datasets.loading.loader import Loader
@@ -314,7 +313,7 @@ class Dataset(View):
         segments = [*record.samples, *record.other_files]
         return {
             "dataset": self._repository.store.label,
-            "format_version": FORMAT_VERSION,
+            "format_version": record.format_version,
             "branch": self.branch,
             "commit": record.id,
             "samples": sum(segment.rows for segment in record.samples),

@@ -168,7 +168,7 @@ def test_a_missing_or_cut_file_is_named(packed, folder, harm):
 @pytest.mark.parametrize("folder", ["commits", "branches"])
 def test_a_newer_format_is_refused(packed, folder):
     (file,) = Path("ds", folder).rglob("*.json")
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 2}))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 3}))
     before = tree("ds")
     for command in ("info", "verify", "gc"):
         result = amlio("dataset", command, "ds")

@@ -138,7 +138,7 @@ class Stream:
         index, cursor = self._draft.contents().samples, self._fields.get(self._cursor or "", "")
         columns = index.only(["id", *self._keys, *filter(None, [cursor])])
         rows = (
-            {name: decode_cell(columns[name].type, cell) for name, cell in row.items()}
+            {name: decode_cell(columns[name], cell) for name, cell in row.items()}
             for table in index.tables(columns)
             for row in table.to_pylist()
         )

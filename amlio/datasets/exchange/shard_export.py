@@ -55,7 +55,7 @@ def _write_shard(folder: Path, number: int, tar: bytearray) -> None:
 
 def _json(cells: dict[str, Any], columns: Columns) -> bytes:
     """With NaN and Infinity as Python spells them, which is how `webdataset` reads them."""
-    values = {name: decode_cell(columns[name].type, cell) for name, cell in cells.items()}
+    values = {name: decode_cell(columns[name], cell) for name, cell in cells.items()}
     return json.dumps(values, default=lambda array: array.tolist()).encode()
 
 

@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.documents import damaged, dump_document, parse_document
 from amlio.datasets.stores import Store
-from amlio.datasets.values.columns import Columns, columns_from_json, columns_to_json
+from amlio.datasets.values.columns import (
+    Columns,
+    columns_from_json,
+    columns_to_json,
+    format_version,
+)
 from amlio.diagnostics import shown
 
 ID_LENGTH = 16
@@ -31,6 +36,8 @@ class Segment(NamedTuple):
     label_runs: int
     """Stretches of equal values in the first label column."""
     patch: str | None = None
+    token_counts: tuple[tuple[str, int], ...] = ()
+    """How many numbers each column of tokens holds."""
 
 
 class Record(NamedTuple):
@@ -47,6 +54,10 @@ class Record(NamedTuple):
     class_counts: dict[str, dict[str, int]]
     lineage: dict[str, Any] | None
 
+    @property
+    def format_version(self) -> int:
+        return format_version(self.columns)
+
 
 def commit_file(commit_id: str) -> str:
     return f"commits/{commit_id}.json"
@@ -56,11 +67,11 @@ def dump_commit(record: Record) -> tuple[Record, bytes]:
     """The record with its id, and its file."""
     fields = record._asdict() | {
         "columns": columns_to_json(record.columns),
-        "samples": [segment._asdict() for segment in record.samples],
-        "other_files": [segment._asdict() for segment in record.other_files],
+        "samples": list(map(_segment_to_json, record.samples)),
+        "other_files": list(map(_segment_to_json, record.other_files)),
     }
     del fields["id"]
-    content = dump_document(fields)
+    content = dump_document(fields, record.format_version)
     return record._replace(id=_digest(content)), content
 
 
@@ -74,7 +85,7 @@ def read_commit(store: Store, commit_id: str) -> Record:
         raise damaged(store, name)
     fields["columns"] = columns_from_json(fields["columns"])
     for table in ("samples", "other_files"):
-        fields[table] = [Segment(**each) for each in fields[table]]
+        fields[table] = list(map(_segment_from_json, fields[table]))
     return Record(commit_id, **fields)
 
 
@@ -83,6 +94,17 @@ def data_file(name: str) -> str:
     if not _DATA_FILE.fullmatch(name):
         raise DatasetError(f"the dataset points to {shown(name)}, outside itself", "do not use it")
     return name
+
+
+def _segment_to_json(segment: Segment) -> dict[str, Any]:
+    fields = segment._asdict()
+    counts = dict(fields.pop("token_counts"))
+    return fields | {"token_counts": counts} if counts else fields
+
+
+def _segment_from_json(fields: dict[str, Any]) -> Segment:
+    counts = tuple(fields.pop("token_counts", {}).items())
+    return Segment(**fields, token_counts=counts)
 
 
 def _digest(content: bytes) -> str:

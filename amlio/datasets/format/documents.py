@@ -7,11 +7,13 @@ from amlio.datasets.errors import DatasetError, NewerFormat
 from amlio.datasets.stores import Bytes, Store
 from amlio.diagnostics import shown
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that can be read."""
 
 
-def dump_document(fields: dict[str, Any]) -> bytes:
-    document = {"format_version": FORMAT_VERSION, **fields}
+def dump_document(fields: dict[str, Any], version: int = 1) -> bytes:
+    """A file has the lowest version that can hold it, so that older releases still read it."""
+    document = {"format_version": version, **fields}
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 

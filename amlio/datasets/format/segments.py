@@ -87,7 +87,16 @@ def measure(table: pa.Table, columns: Columns) -> dict[str, Any]:
         "index_bytes": table.nbytes,
         "chunk_bytes": chunk_bytes(table, columns),
         "label_runs": len(table) if changes is None else changes + 1,
+        "token_counts": tuple(
+            (name, token_count(table[name]))
+            for name, column in columns.items()
+            if column.type == "tokens"
+        ),
     }
+
+
+def token_count(cells: pa.ChunkedArray) -> int:
+    return int(pc.sum(pc.list_value_length(cells)).as_py() or 0)
 
 
 def chunk_bytes(table: pa.Table, columns: Columns) -> int:

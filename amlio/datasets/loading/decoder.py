@@ -63,7 +63,7 @@ class Decoder:
         if column == COMPUTED:
             compute = partial(_attempt, evaluate_one, self.repository)
             return list(fetchers.map(compute, cells.to_pylist()))
-        return [_attempt(decode_cell, column.type, cell) for cell in cells.to_pylist()]
+        return [_attempt(decode_cell, column, cell) for cell in cells.to_pylist()]
 
     def _decoded(self, column: Column, fetched: Any, pointer: Any) -> Any:
         data = checked(fetched, pointer)

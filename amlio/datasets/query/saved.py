@@ -11,7 +11,7 @@ from amlio.datasets.format.documents import damaged, dump_document, read_documen
 from amlio.datasets.format.repository import Repository, check_name, is_name
 from amlio.datasets.format.segments import dump_table
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import columns_from_json, columns_to_json
+from amlio.datasets.values.columns import columns_from_json, columns_to_json, format_version
 from amlio.diagnostics import did_you_mean, shown
 
 
@@ -23,7 +23,8 @@ def save_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
     except pa.ArrowException as error:
         raise DatasetError(f"cannot save the view: {reason(error)}", "cast that column") from None
     fields = {key: lineage[key] for key in ("commit", "steps")}
-    content = dump_document(fields | {"columns": columns_to_json(index.columns), "rows": rows})
+    fields |= {"columns": columns_to_json(index.columns), "rows": rows}
+    content = dump_document(fields, format_version(index.columns))
     if not store.create(_file(name), content) and store.read(_file(name)) != content:
         store.delete(_rows_file(rows))
         raise DatasetError(f"there is a view called {shown(name)} already", "choose another name")

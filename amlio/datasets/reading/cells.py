@@ -35,7 +35,7 @@ class Neighbours:
     def value(self, place: int) -> Any:
         """The decoded cell. Those of a computed column are for `recipes.evaluate_one`."""
         if self._column.type not in IN_CHUNKS:
-            return decode_cell(self._column.type, self._cells[place])
+            return decode_cell(self._column, self._cells[place])
         data = self.file(place)
         if data is None:
             return None

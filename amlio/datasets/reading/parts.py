@@ -15,8 +15,9 @@ from amlio.datasets.format.segments import (
     patch_of,
     read_segment,
     table_of,
+    token_count,
 )
-from amlio.datasets.values.columns import ID, Columns
+from amlio.datasets.values.columns import ID, Column, Columns
 from amlio.datasets.values.encoded import Array
 
 
@@ -39,6 +40,9 @@ class Part(ABC):
         table = self.read(columns)
         return table.nbytes, chunk_bytes(table, columns)
 
+    def token_count(self, name: str, column: Column) -> int:
+        return token_count(self.read({name: column})[name])
+
 
 class StoredPart(Part):
     segment: Segment
@@ -58,6 +62,9 @@ class StoredPart(Part):
 
     def sizes(self, columns: Columns) -> tuple[int, int]:
         return self.segment.index_bytes, self.segment.chunk_bytes
+
+    def token_count(self, name: str, column: Column) -> int:
+        return dict(self.segment.token_counts).get(name, 0)
 
     def position(self, sample_id: int) -> int | None:
         if not self.segment.min_id <= sample_id <= self.segment.max_id:

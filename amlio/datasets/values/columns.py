@@ -22,7 +22,12 @@ IN_INDEX = {
     "embedding": pa.list_(pa.float32()),
 }
 IN_CHUNKS = ("image", "audio", "video", "mask", "array", "file")
-TYPES = (*IN_CHUNKS, *IN_INDEX)
+TYPES = (*IN_CHUNKS, *IN_INDEX, "tokens")
+_SINCE_VERSION = {"tokens": 2}
+_TOKEN_DTYPES = (
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+    *("float32", "float64"),
+)
 POINTER = pa.struct(
     {
         "chunk": pa.string(),
@@ -42,6 +47,7 @@ class Column:
     """A column's type, for when its name alone, such as "image", says too little.
 
     `shape` and `dtype` are what every value must have; None in a shape stands for any size.
+    Tokens are int32 unless `dtype` says otherwise.
     `classes` numbers the first labels. A `linked` column holds paths or URLs in place of bytes.
     """
 
@@ -76,7 +82,14 @@ def has_classes(column: Column) -> bool:
     return column.type in ("label", "labels")
 
 
+def format_version(columns: Columns) -> int:
+    """The first version of the format that has all these types."""
+    return max((_SINCE_VERSION.get(column.type, 1) for column in columns.values()), default=1)
+
+
 def arrow_type(column: Column) -> pa.DataType:
+    if column.type == "tokens":
+        return pa.list_(pa.from_numpy_dtype(column.dtype))
     return pa.string() if column.linked else IN_INDEX.get(column.type, POINTER)
 
 
@@ -99,10 +112,22 @@ def declare(name: str, given: str | Column, beside: Columns) -> Column:
         message = f"column {shown(name)}: {column.type} cannot be linked"
         raise DatasetError(message, f"link {one_of(IN_CHUNKS)}")
     try:
-        return replace(column, dtype=column.dtype and np.dtype(column.dtype).name)
+        column = replace(column, dtype=column.dtype and np.dtype(column.dtype).name)
     except TypeError:
         message = f"column {shown(name)}: NumPy has no dtype {shown(column.dtype)}"
         raise DatasetError(message, "use a name such as float32") from None
+    return _declare_tokens(name, column) if column.type == "tokens" else column
+
+
+def _declare_tokens(name: str, column: Column) -> Column:
+    dtype = column.dtype or "int32"
+    if dtype not in _TOKEN_DTYPES:
+        message = f"column {shown(name)}: tokens cannot be {dtype}"
+        raise DatasetError(message, f"use {one_of(_TOKEN_DTYPES)}")
+    if column.shape is not None and len(column.shape) != 1:
+        message = f"column {shown(name)}: tokens have one dimension"
+        raise DatasetError(message, "leave out the shape, or use an array column")
+    return replace(column, dtype=dtype)
 
 
 def parse_column(given: str | Column) -> Column:

@@ -8,6 +8,7 @@ import numpy as np
 
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.stores import Bytes
+from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoded import Array
 from amlio.datasets.values.images import decode_image
 
@@ -26,9 +27,12 @@ def decode_file(kind: str, data: Bytes) -> Any:
     return _decode_numpy(data)
 
 
-def decode_cell(kind: str, cell: Any) -> Any:
+def decode_cell(column: Column, cell: Any) -> Any:
+    kind = column.type
     if cell is None:
         return None
+    if kind == "tokens":
+        return np.array(cell, column.dtype)
     if kind == "json":
         return json.loads(cell)
     if kind == "boxes":

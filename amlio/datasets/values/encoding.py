@@ -240,6 +240,18 @@ def _embedding(column: Column, value: Any) -> Array:
     return _rounded(array, "float32")
 
 
+def _tokens(column: Column, value: Any) -> Array:
+    array = _real_numbers(value, "a list of numbers")
+    if array.ndim != 1:
+        raise BadValue(f"its shape is {array.shape}, which is no list", "give one dimension")
+    _check_shape(column, array.shape)
+    assert column.dtype
+    if array.dtype.kind == "f" and array.size and np.dtype(column.dtype).kind != "f":
+        message = f"its dtype is {array.dtype.name}, not {column.dtype}"
+        raise BadValue(message, "give whole numbers")
+    return _converted(array, column.dtype)
+
+
 def _link(value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise _wrong(value, "a path or a URL")
@@ -264,4 +276,5 @@ _CELLS: dict[str, Callable[[Column, Any], Any]] = {
     "labels": _labels,
     "boxes": _boxes,
     "embedding": _embedding,
+    "tokens": _tokens,
 }

@@ -45,7 +45,7 @@ def hold_the_bytes(
 
 
 def _is_same_value(column: Column, one: Any, other: Any) -> bool:
-    if one is not None and other is not None and column.type in ("float", "embedding"):
+    if one is not None and other is not None and column.type in ("float", "embedding", "tokens"):
         return np.array_equal(one, other, equal_nan=True)
     return bool(one == other)
 
