@@ -94,14 +94,14 @@ class Writer:
         """After a fork, the token, the lease and the reserved ids are still the parent's."""
         return self._process != os.getpid()
 
-    def new_id(self) -> int:
+    def new_ids(self, count: int) -> range:
         # Of two first writers only one can commit, so they need not agree on ids.
-        if self._next_id == self._end_id and not self._is_first:
-            wanted = max(_FIRST_RESERVATION, self._reserved)
+        if self._next_id + count > self._end_id and not self._is_first:
+            wanted = max(_FIRST_RESERVATION, self._reserved, count)
             self._next_id = self._reserve(wanted)
             self._end_id, self._reserved = self._next_id + wanted, self._reserved + wanted
-        self._next_id += 1
-        return self._next_id - 1
+        self._next_id += count
+        return range(self._next_id - count, self._next_id)
 
     def add(self, key: object, column: str, value: Encoded) -> dict[str, Any]:
         """Each column fills chunks of its own, so that a reader can leave the others alone."""

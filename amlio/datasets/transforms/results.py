@@ -47,7 +47,7 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
             outputs = [_checked(rows.types, source_id, each) for each in made]
             source = _replace(draft, source_id, outputs) if draft.base else {}
             for cells in outputs[bool(draft.base) :]:
-                rows.put(source | cells | {"id": draft.writer.new_id()})
+                rows.put(source | cells | {"id": draft.writer.new_ids(1)[0]})
             unsealed += 1
         if draft.base and unsealed >= 4 * MOST_ROWS:  # Edited rows are held in memory.
             rows.edits.seal(rows.columns)

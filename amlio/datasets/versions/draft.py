@@ -6,10 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.format.segments import Row
+from amlio.datasets.format.segments import Row, conform
 from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Sample, as_stored
@@ -87,7 +90,7 @@ class Rows:
             values = {n: as_stored(values, n, keep_link=n in linked) for n in values if n != "id"}
         cells = self._encode(values, partial(_new_sample_name, values))
         assert self._writer
-        sample_id = self._writer.new_id()
+        (sample_id,) = self._writer.new_ids(1)
         self.put({"id": sample_id} | self._store(sample_id, cells))
         return sample_id
 
@@ -111,6 +114,22 @@ class Rows:
         """Adds a row whose values are stored already."""
         self.edits.append(row, self._columns)
         self._note(row)
+
+    def put_table(self, table: pa.Table) -> range:
+        """Adds rows, without ids, whose values are checked and stored already. Gives their ids."""
+        assert self._writer
+        ids = self._writer.new_ids(len(table))
+        table = table.append_column("id", pa.arange(ids.start, ids.stop))
+        self.edits.append_table(conform(table, self._columns), self._columns)
+        for name in table.column_names:
+            cells = table[name].drop_null()
+            if name in self._classes:
+                labels = cells if self._columns[name].type == "label" else pc.list_flatten(cells)
+                self._classes[name].add(pc.unique(labels).to_pylist())
+            elif self._columns[name].type == "embedding" and len(cells):
+                self._note({name: cells[0]})
+        self.is_changed = self.is_changed or bool(ids)
+        return ids
 
     def change(self, sample_id: int, cells: Row | None) -> None:
         self.edits.change(sample_id, cells, self._columns)

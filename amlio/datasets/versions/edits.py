@@ -59,6 +59,12 @@ class Edits:
         last.append(row)
         self._new_bytes += _weigh(row)
 
+    def append_table(self, table: pa.Table, columns: Columns) -> None:
+        """Writes it at once, in segments of the usual size."""
+        rows = min(MOST_ROWS, max(MOST_BYTES * len(table) // max(table.nbytes, 1), 1))
+        starts = range(0, len(table), rows)
+        self.parts += [self._write(table.slice(start, rows), columns) for start in starts]
+
     def change(self, sample_id: int, cells: Row | None, columns: Columns) -> None:
         """None deletes the row."""
         place, row = self._find(sample_id, columns)
