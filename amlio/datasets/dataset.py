@@ -483,6 +483,8 @@ class Dataset(View):
         if self._draft.is_foreign:
             self._become_a_writer()
         if self._on_loss is None:
+            assert self._draft.writer
+            self._draft.writer.hold()
             self._on_loss = weakref.finalize(self, _drop, self._draft, os.getpid())
         return self._draft.samples
 

@@ -77,12 +77,14 @@ def is_running(process: dict[str, Any]) -> bool:
 
 
 class Writer:
-    def __init__(self, repository: Repository, *, is_first: bool, token: str | None = None) -> None:
-        """`is_first`: there is no commit yet. `token`: of work whose lease is already taken."""
+    def __init__(
+        self, repository: Repository, *, base: str | None, token: str | None = None
+    ) -> None:
+        """`base`: the commit that it builds on, if any. `token`: of work that has its lease."""
         self.repository, self._store = repository, repository.store
         self.token = token or f"w{os.urandom(8).hex()}"
         self.manifest: Manifest = {}
-        self._has_lease, self._is_first = token is not None, is_first
+        self._has_lease, self._is_first = token is not None, base is None and token is None
         self._filling: dict[str, str] = {}
         self._next_id = self._end_id = self._reserved = 0
         self._offered: set[str] = set()
@@ -93,6 +95,12 @@ class Writer:
     def is_inherited(self) -> bool:
         """After a fork, the token, the lease and the reserved ids are still the parent's."""
         return self._process != os.getpid()
+
+    def hold(self) -> None:
+        """Takes the lease, if the writer has none yet."""
+        if not self._has_lease:
+            take_lease(self._store, self.token, outlives_process=False)
+            self._has_lease = True
 
     def new_ids(self, count: int) -> range:
         # Of two first writers only one can commit, so they need not agree on ids.
@@ -125,7 +133,7 @@ class Writer:
 
     def prepare_commit(self, index_files: set[str]) -> None:
         self.flush()
-        self._lease()
+        self.hold()
         if self._is_first:
             self._reserve(self._next_id)
         # Those of an earlier attempt stay, since it may have succeeded without an answer.
@@ -164,11 +172,6 @@ class Writer:
                 self._store.delete(name)
         self.release()
 
-    def _lease(self) -> None:
-        if not self._has_lease:
-            take_lease(self._store, self.token, outlives_process=False)
-            self._has_lease = True
-
     def _reserve(self, wanted: int) -> int:
         while True:
             entry = ledgers.latest(self._store, "ids")
@@ -188,7 +191,7 @@ class Writer:
         del self._filling[column], self.repository.unwritten[name]
 
     def _write(self, name: str, content: Bytes) -> None:
-        self._lease()
+        self.hold()
         self._store.write(name, content)
         self.manifest[name] = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
 

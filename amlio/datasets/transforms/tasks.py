@@ -72,7 +72,7 @@ def run_task(job: Job, number: int, rows: list[Row]) -> Failure | None:
 class _Task:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._writer = Writer(Repository(job.target.store), is_first=False, token=job.token)
+        self._writer = Writer(Repository(job.target.store), base=None, token=job.token)
         self._results: list[tuple[int | None, list[Row]]] = []
         self._inferred: dict[str, dict[str, str]] = {}
         """For each new column, the types that it has had, each with a sample that had it."""

@@ -76,6 +76,8 @@ def working_on(repository: Repository, base: Record | None) -> Iterator[Draft]:
     draft = Draft.on(repository, base)
     assert draft.writer
     try:
+        if base:
+            draft.writer.hold()
         yield draft
     finally:
         draft.writer.abandon()

@@ -189,7 +189,7 @@ class Draft:
 
     @classmethod
     def on(cls, repository: Repository, base: Record | None) -> "Draft":
-        return cls(repository, base, Writer(repository, is_first=base is None))
+        return cls(repository, base, Writer(repository, base=base.id if base else None))
 
     @property
     def is_changed(self) -> bool:
