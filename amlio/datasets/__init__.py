@@ -7,6 +7,7 @@ require_extra("datasets")
 from amlio.datasets.dataset import Dataset, View
 from amlio.datasets.errors import DatasetError, MergeConflict
 from amlio.datasets.loading.loader import Loader
+from amlio.datasets.mixing import mix
 from amlio.datasets.opening import create, import_from, open, pack
 from amlio.datasets.reading.samples import Sample
 from amlio.datasets.values.columns import Column
@@ -21,6 +22,7 @@ __all__ = [
     "View",
     "create",
     "import_from",
+    "mix",
     "open",
     "pack",
 ]

@@ -8,14 +8,18 @@ import operator
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple, cast, overload
 
 import numpy as np
+import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange import tables
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.loading.batches import Transform
+from amlio.datasets.loading.decoder import Frames
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.loading.order import in_stored_order, is_stored_by_class
 from amlio.datasets.query import saved as saved_views
@@ -24,7 +28,7 @@ from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.samples import Page, Sample, sample_at, samples
 from amlio.datasets.stores import Location, Options, local_destination, local_source, open_store
 from amlio.datasets.values.columns import Column, Columns, Declared, has_classes
-from amlio.datasets.versions import collecting, committing, differences
+from amlio.datasets.versions import collecting, committing, compacting, differences, expiring
 from amlio.datasets.versions.committing import new_dataset
 from amlio.datasets.versions.draft import Contents, Draft, Rows
 from amlio.datasets.versions.history import Commit, ancestors
@@ -114,6 +118,14 @@ class View:
         workers: int | None = None,
         memory: int | str = "1GB",
         shuffle_window: int | str = "128MB",
+        elastic: bool = False,
+        pad: float | None = None,
+        pack: int | None = None,
+        engine: str = "threads",
+        cache: Location | None = None,
+        cache_size: int | str = "10GB",
+        sample_rate: int | None = None,
+        frames: Frames | None = None,
     ) -> Loader:
         """Streams batches, each a dict of columns. Rank and world size default to the job's."""
         view = self._frozen()
@@ -138,6 +150,14 @@ class View:
             workers=workers,
             memory=memory,
             shuffle_window=shuffle_window,
+            elastic=elastic,
+            pad=pad,
+            pack=pack,
+            engine=engine,
+            cache=cache,
+            cache_size=cache_size,
+            sample_rate=sample_rate,
+            frames=frames,
         )
 
     def query(
@@ -221,8 +241,16 @@ class View:
         dataset._start(record, dataset.branch)
         return dataset
 
+    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
+        """The samples as one table in memory, with all columns or those named."""
+        return tables.to_arrow(self._frozen()._index, columns)
+
+    def to_pandas(self, columns: Sequence[str] | None = None) -> Any:
+        """The samples as a DataFrame, with all columns or those named. It needs pandas."""
+        return tables.to_pandas(self._frozen()._index, columns)
+
     def export(self, destination: Location, format: str | None = None) -> None:
-        """Writes a `parquet` file or a folder of `webdataset` shards; by default, as named."""
+        """Writes `parquet`, `webdataset` shards or `coco`; by default, as the name suggests."""
         from amlio.datasets.exchange.exporting import export
 
         view, reporter = self._frozen(), Reporter()
@@ -336,7 +364,10 @@ class Dataset(View):
         given = values if sample is None else {**sample, **values} if values else sample
         return self._changing().append(given)
 
-    def extend(self, samples: Iterable[Mapping[str, Any]]) -> list[int]:
+    def extend(self, samples: Iterable[Mapping[str, Any]] | pa.Table) -> list[int]:
+        """Appends each sample, or each row of an Arrow table. Returns the new ids."""
+        if tables.is_table(samples):
+            return tables.append_table(self._changing(), samples)
         return [self.append(sample) for sample in samples]
 
     def update(self, id: int, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:
@@ -428,12 +459,31 @@ class Dataset(View):
         """Its commits still open by id."""
         self._repository.remove_name(BRANCHES, name)
 
+    def compact(self, *, dry_run: bool = False) -> compacting.Compacted:
+        """Commits the same samples, in files that hold nothing deleted. Small files are joined."""
+        self._require_no_changes("compact")
+        branch = self._on_branch()
+        compacted = compacting.compact(self._repository, branch, dry_run)
+        if not dry_run:
+            self._go_to(branch)
+        return compacted
+
+    def expire(
+        self,
+        *,
+        keep: int | None = None,
+        older_than: float | timedelta | None = None,
+        dry_run: bool = False,
+    ) -> expiring.Expired:
+        """Drops old commits, but never a tagged one. `gc` then removes what only they held."""
+        return expiring.expire(self._repository, keep, older_than, dry_run)
+
     def gc(
         self, *, older_than: float = collecting.DEFAULT_SILENCE, dry_run: bool = False
     ) -> collecting.Collected:
-        """Removes what dead writers left.
+        """Removes what dead writers left, and what only expired commits held.
 
-        One on another machine counts as dead once it has written nothing for `older_than` seconds.
+        A writer on another machine counts as dead after `older_than` seconds without a write.
         """
         return collecting.collect(self._repository, older_than, dry_run)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amlio.datasets.errors import BadValue, DatasetError, reason, sample_name
-from amlio.datasets.loading.decoder import Decoder
+from amlio.datasets.loading.decoder import Decoder, Unstackable
 from amlio.datasets.loading.loads import Piece
 from amlio.datasets.values.columns import Column, Columns
 
@@ -27,6 +27,11 @@ class Batcher:
     decoder: Decoder
     transform: Transform | None
     skip_corrupt: bool
+    engine: str
+    finish: Callable[[Any], Any]
+    """The last step for a collated batch."""
+    draws: tuple[int, int] = (0, 0)
+    """The seed and the epoch of the pass."""
 
     @property
     def columns(self) -> Columns:
@@ -51,7 +56,7 @@ class Batcher:
         elif failures:
             values = {name: [column[at] for at in kept] for name, column in values.items()}
         batch = {name: collate(column, self.columns.get(name)) for name, column in values.items()}
-        return Made(batch, [name.get("id") for name in names.values()])
+        return Made(self.finish(batch), [name.get("id") for name in names.values()])
 
     def _transformed(
         self, transform: Transform, values: dict[str, list[Any]], owners: dict[int, Any]
@@ -75,6 +80,8 @@ class Batcher:
 def collate(values: Any, column: Column | None) -> Any:
     """One array if the values are numbers or arrays of one shape, and otherwise the list."""
     first = values[0]
+    if isinstance(values, Unstackable):
+        return list(values)
     if isinstance(values, np.ndarray) or (column and column.type in _NEVER_STACKED):
         return values
     if all(isinstance(value, int | float | np.generic) for value in values):

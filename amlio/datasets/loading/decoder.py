@@ -13,13 +13,18 @@ from amlio.datasets.errors import BadValue
 from amlio.datasets.format.chunks import checked
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Piece
+from amlio.datasets.loading.tokens import token_rows
 from amlio.datasets.query.recipes import evaluate_one
-from amlio.datasets.reading.links import read_link
 from amlio.datasets.values.columns import COMPUTED, Column, Columns, is_in_chunks
 from amlio.datasets.values.decoding import decode_cell, decode_file
 from amlio.datasets.values.images import as_recorded, decode_image, decode_jpeg_into
 
+Frames = int | slice | Sequence[int]
 _AS_THEY_ARE = ("int", "float", "bool", "text", "label", "labels", "value")
+
+
+class Unstackable(list[Any]):
+    """Values that must not become one array, even if their shapes agree."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,9 @@ class Decoder:
     repository: Repository
     columns: Columns
     decode: bool
+    read_link: Callable[[str], bytes]
+    sample_rate: int | None
+    frames: Frames | None
 
     def values(self, pieces: Sequence[Piece], fetchers: Executor) -> dict[str, Any]:
         """A list or an array for each column. A value that cannot be read is a BadValue."""
@@ -51,13 +59,15 @@ class Decoder:
             return [_attempt(self._decoded, column, *each) for each in piece.files(name)]
         cells = load.table[name].slice(start, stop - start)
         if column.linked:
-            linked = fetchers.map(partial(_attempt, read_link), cells.to_pylist())
+            linked = fetchers.map(partial(_attempt, self.read_link), cells.to_pylist())
             return [
                 each if isinstance(each, BadValue) else _attempt(self._decoded, column, each, ())
                 for each in linked
             ]
         if column.type in _AS_THEY_ARE:
             return list(cells.to_pylist())
+        if column.type == "tokens":
+            return token_rows(cells)
         if column.type == "embedding" and not cells.null_count:
             return [np.array(each) for each in cells.to_numpy()]
         if column == COMPUTED:

@@ -2,21 +2,26 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading import adapters
 from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
-from amlio.datasets.loading.decoder import Decoder
+from amlio.datasets.loading.caching import through_cache
+from amlio.datasets.loading.decoder import Decoder, Frames
 from amlio.datasets.loading.options import checked_int, memory_size
 from amlio.datasets.loading.order import Order, step_sizes
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import Place, Placement
+from amlio.datasets.loading.tokens import padded
 from amlio.datasets.loading.windows import loads
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
+from amlio.datasets.stores import Location
 from amlio.diagnostics.reporter import Reporter
 from amlio.system.cores import cores
 
@@ -50,13 +55,24 @@ class Loader:
         workers: int | None,
         memory: int | str,
         shuffle_window: int | str,
+        elastic: bool,
+        pad: float | None,
+        pack: int | None,
+        engine: str,
+        cache: Location | None,
+        cache_size: int | str,
+        sample_rate: int | None,
+        frames: Frames | None,
     ) -> None:
+        index, read_link = through_cache(index, cache, cache_size)
         self._index, self._identity, self._by_class = index, identity, by_class
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}
         names = [columns] if isinstance(columns, str) else columns or index.columns
-        decoder = Decoder(index.repository, index.only(names), decode)
-        self._batcher = Batcher(decoder, transform, skip_corrupt)
+        wanted = index.only(names)
+        decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
+        finish = partial(padded, columns=wanted, pad=pad)
+        self._batcher = Batcher(decoder, transform, skip_corrupt, engine, finish)
         self._read = index.only_named(names)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))
@@ -183,4 +199,5 @@ class Loader:
         if full * size + sum(rest) > order.share:  # One sample is read twice.
             groups = chain(groups, order.groups(seed, order.share - 1))
         waiting = loads(groups, self._read, self._batcher.columns, self._budget.load)
-        return stream(waiting, sizes, self._batcher, self._workers, self._budget)
+        batcher = replace(self._batcher, draws=(self._seed, epoch))
+        return stream(waiting, sizes, batcher, self._workers, self._budget)

@@ -20,8 +20,12 @@ _ROW_BYTES = 1536  # A tar header and padding, and Python's own objects.
 
 
 class Load:
-    def __init__(self, repository: Repository, columns: Columns, table: pa.Table) -> None:
+    def __init__(
+        self, repository: Repository, columns: Columns, table: pa.Table, positions: Array
+    ) -> None:
         self.table = table
+        self.positions = positions
+        """For each row, a number that no other has in the epoch, whichever rank reads it."""
         self.files: dict[str, list[chunks.Fetched]] = {}
         self.pointers: dict[str, list[Any]] = {}
         self.jpeg_shapes = {

@@ -34,6 +34,8 @@ class Group(NamedTuple):
     """This rank's positions in `whole`, ascending."""
     windows: list[Array]
     """Places in `rows`, in the order of reading."""
+    positions: Array
+    """Those of `rows` among all the loader's samples."""
 
 
 class Order:
@@ -68,13 +70,17 @@ class Order:
             first, last = max(start, 0), min(end, len(index))
             start, end = start - len(index), end - len(index)
             if last - first > skipped:
-                yield self._group(index, first, last, seed and (*seed, int(chosen[0])), skipped)
+                own_seed = seed and (*seed, int(chosen[0]))
+                rows, windows = self._share(len(index), first, last, own_seed, skipped)
+                spans = [np.arange(*self._index.starts[n : n + 2]) for n in sorted(chosen)]
+                yield Group(index, rows, windows, np.concatenate(spans)[rows])
             skipped = max(skipped - max(last - first, 0), 0)
 
-    def _group(
-        self, index: Index, first: int, last: int, seed: tuple[int, ...] | None, skipped: int
-    ) -> Group:
-        mine = self._dealt(len(index), seed)[first:last] if seed else np.arange(first, last)
+    def _share(
+        self, total: int, first: int, last: int, seed: tuple[int, ...] | None, skipped: int
+    ) -> tuple[Array, list[Array]]:
+        """A group's `rows` and `windows`."""
+        mine = self._dealt(total, seed)[first:last] if seed else np.arange(first, last)
         rows = np.sort(mine)
         windows = np.array_split(np.searchsorted(rows, mine), -(-len(mine) // self._window))
         random, remaining = _random((seed, self._rank)), []
@@ -84,7 +90,7 @@ class Order:
             if len(window) > skipped:
                 remaining.append(window[skipped:])
             skipped = max(skipped - len(window), 0)
-        return Group(index, rows, remaining)
+        return rows, remaining
 
     def _dealt(self, total: int, seed: tuple[int, ...]) -> Array:
         """All positions, block by block, so that each window's blocks are spread evenly."""

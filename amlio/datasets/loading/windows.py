@@ -28,5 +28,6 @@ def loads(groups: Iterable[Group], read: Columns, wanted: Columns, most: int) ->
             while start < len(rows):
                 limit = most + (ends[start - 1] if start else 0)
                 stop = max(int(np.searchsorted(ends, limit, side="right")), start + 1)
-                yield Load(group.whole.repository, wanted, rows[start:stop])
+                positions = group.positions[window[start:stop]]
+                yield Load(group.whole.repository, wanted, rows[start:stop], positions)
                 start = stop
