@@ -19,7 +19,10 @@ _WRITERS = 4
 
 
 def unpack(indexes: list[Index], folder: Path, reporter: Reporter) -> int:
-    """A sample's first file goes to its `path`, and any other to ID.COLUMN.EXTENSION."""
+    """A sample's first file goes to its `path`, and any other to ID.COLUMN.EXTENSION.
+
+    A sequence of images is a ZIP file, and takes the `path` only if that names one.
+    """
     total = sum(part.sizes(index.columns)[1] for index in indexes for part in index.parts)
     written = 0
     with filling(folder), reporter.transfer("unpacking", total) as advance:
@@ -61,7 +64,11 @@ def _write(page: Page, folder: Path) -> list[int]:
         path = row["path"] if isinstance(row.get("path"), str) else None
         for name in (name for name in media if row[name] is not None):
             value = as_stored(sample, name)
-            relative, path = path or member_name(row["id"], name, value.format), None
+            is_sequence = page.columns[name].type == "images"
+            if path and (not is_sequence or path.lower().endswith(".zip")):
+                relative, path = path, None
+            else:
+                relative = member_name(row["id"], name, value.format)
             if not _is_inside(relative):
                 message = f"{sample_name(row)} would be written outside {shown(folder)}"
                 raise DatasetError(message, "give it a relative path without '..'")

@@ -21,9 +21,9 @@ IN_INDEX = {
     "boxes": pa.list_(pa.list_(pa.float64())),
     "embedding": pa.list_(pa.float32()),
 }
-IN_CHUNKS = ("image", "audio", "video", "mask", "array", "file")
+IN_CHUNKS = ("image", "images", "audio", "video", "mask", "array", "file")
 TYPES = (*IN_CHUNKS, *IN_INDEX, "tokens")
-_SINCE_VERSION = {"tokens": 2}
+_SINCE_VERSION = {"tokens": 2, "images": 2}
 _TOKEN_DTYPES = (
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
     *("float32", "float64"),

@@ -11,11 +11,14 @@ from amlio.datasets.stores import Bytes
 from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoded import Array
 from amlio.datasets.values.images import decode_image
+from amlio.datasets.values.sequences import decode_sequence
 
 
 def decode_file(kind: str, data: Bytes) -> Any:
     if kind == "image":
         return decode_image(data)
+    if kind == "images":
+        return decode_sequence(data)
     if kind == "file":
         return bytes(data)
     if kind in ("audio", "video"):

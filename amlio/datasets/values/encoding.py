@@ -6,7 +6,7 @@ import numbers
 import os
 import warnings
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from amlio.datasets.values.images import (
     encode_pillow_image,
     pixels_of,
 )
+from amlio.datasets.values.sequences import join_images, split_images
 from amlio.diagnostics import shown
 from amlio.diagnostics.secret_forms import find_secrets
 
@@ -35,12 +36,13 @@ def encode(column: Column, value: Any) -> Any:
     if value is None:
         return None
     if column.linked:
-        return _link(value)
+        return _link(column, value)
     if column.type in _CELLS:
         return _CELLS[column.type](column, value)
+    if column.type == "images":
+        return _sequence(column, value)
     encoded = value if isinstance(value, Encoded) else _file(column, value)
-    if column.dtype and encoded.dtype not in (column.dtype, None):
-        raise BadValue(f"its dtype is {encoded.dtype}, not {column.dtype}", "convert it")
+    _check_dtype(column, encoded.dtype)
     _check_shape(column, encoded.shape)
     return encoded
 
@@ -66,6 +68,8 @@ def describe_file(kind: str, data: bytes) -> Encoded:
         from amlio.datasets.values.recordings import describe_recording
 
         return describe_recording(data, kind)
+    if kind == "images":
+        return join_images(split_images(data))
     if kind == "file":
         return Encoded(data, "bin")
     if kind == "array" or (kind == "mask" and is_numpy_file(data)):
@@ -111,6 +115,44 @@ def _file(column: Column, value: Any) -> Encoded:
     return Encoded(file.getvalue(), extension, array.dtype.name, array.shape)
 
 
+def _sequence(column: Column, value: Any) -> Encoded:
+    """Each image is checked by itself, since a sequence of differing images has no shape."""
+    is_constrained = column.dtype or column.shape is not None
+    if isinstance(value, (Encoded, str, os.PathLike, *_BYTES)):
+        archive = value if isinstance(value, Encoded) else _file(column, value)
+        if not is_constrained:
+            return archive
+        images = split_images(archive.data)
+    else:
+        images = [_member(number, each) for number, each in enumerate(_listed_images(value))]
+    for image in images:
+        _check_dtype(column, image.dtype)
+        _check_shape(column, (len(images), *(image.shape or ())))
+    if not images and column.shape and column.shape[0]:
+        _check_shape(column, (0,))
+    return join_images(images)
+
+
+def _listed_images(value: Any) -> list[Any]:
+    if isinstance(value, Sequence | Iterator):
+        return list(value)
+    if isinstance(value, Image.Image):
+        raise _wrong(value, "a list of images")
+    array = _numbers(value, "a list of images")
+    is_grey_sequence = array.ndim == 3 and array.shape[2] > 4  # Or else those are channels.
+    if array.ndim != 4 and not is_grey_sequence and array.shape[:1] != (0,):
+        message = f"an array of shape {array.shape} is no sequence of images"
+        raise BadValue(message, "give a list of images, or (count, height, width, channels)")
+    return list(array)
+
+
+def _member(number: int, image: Any) -> Encoded:
+    try:
+        return _file(Column("image"), image)
+    except BadValue as error:
+        raise BadValue(f"image {number}: {error.message}", error.hint) from None
+
+
 def _converted(array: Array, dtype: str) -> Array:
     """Fractions may be rounded. Whole numbers must stay the same, and nothing may overflow."""
     if array.dtype.kind in "fc":
@@ -132,6 +174,11 @@ def _rounded(array: Array, dtype: str) -> Array:
     except FloatingPointError:
         hint = "scale it, or use an array column of a wider dtype"
         raise BadValue(f"it has a number too large for {dtype}", hint) from None
+
+
+def _check_dtype(column: Column, dtype: str | None) -> None:
+    if column.dtype and dtype not in (column.dtype, None):
+        raise BadValue(f"its dtype is {dtype}, not {column.dtype}", "convert it")
 
 
 def _check_shape(column: Column, shape: tuple[int, ...] | None) -> None:
@@ -252,9 +299,10 @@ def _tokens(column: Column, value: Any) -> Array:
     return _converted(array, column.dtype)
 
 
-def _link(value: Any) -> str:
+def _link(column: Column, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
-        raise _wrong(value, "a path or a URL")
+        is_sequence = column.type == "images"
+        raise _wrong(value, "the path or URL of a ZIP file" if is_sequence else "a path or a URL")
     text = _text(Column("text"), os.fspath(value))
     if any(find_secrets(text)) or ("://" in text and "?" in text):
         hint = "leave out the query; readers use their own credentials"
