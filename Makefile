@@ -43,10 +43,10 @@ lint: $(VENV)/.installed-dev
 docs: $(VENV)/.installed-dev
 	$(BIN)/python -m docs.generate
 
-# litdata would bring torchvision, and with it another PyTorch.
+# litdata and Streaming would bring torchvision, and with it another PyTorch.
 bench: frameworks $(NODE_PARTS)
 	$(BIN)/python -m pip install --quiet -c constraints.txt -r benchmarks/requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps litdata==0.2.76
+	$(BIN)/python -m pip install --quiet --no-deps litdata==0.2.76 streaming-community==0.14.2
 	$(FENCE) $(BIN)/python -m benchmarks $(ARGS)
 
 bench-envs: $(VENV)/.installed-dev

@@ -23,6 +23,9 @@ NAMES = (
     "pipelines",
     "diagnosis",
     "streaming",
+    "packing",
+    "tokens",
+    "decoding",
     "exploring",
 )
 """Those that stay on loopback. `environments` needs the registries, and runs only if named."""

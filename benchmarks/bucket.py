@@ -29,6 +29,18 @@ def serving(root: Path, latency: float) -> Iterator[str]:
             process.kill()
 
 
+def variables(address: str) -> dict[str, str]:
+    """What leads each library's S3 client to this server."""
+    return {
+        "AWS_ENDPOINT_URL": address,
+        "S3_ENDPOINT_URL": address,
+        "AWS_ALLOW_HTTP": "true",
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "k",
+        "AWS_SECRET_ACCESS_KEY": "s",
+    }
+
+
 def requests_so_far(address: str) -> int:
     with urlopen(f"{address}/count") as answer:
         return int(answer.read())

@@ -7,8 +7,8 @@ import io
 import json
 import os
 import random
-import resource
 import sys
+import tempfile
 import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -20,17 +20,9 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
+from benchmarks.runs import CORES, WORKERS, import_reader, report
+
 BATCH = 64
-CORES = len(os.sched_getaffinity(0))
-WORKERS = int(os.environ.get("LOADER_WORKERS", CORES))
-IMPORTS = {
-    "amlio": ("amlio.datasets", "amlio.datasets.stores.urls", "amlio.datasets.exchange.packing"),
-    "files": ("torch.utils.data", "obstore.store"),
-    "webdataset": ("torch.utils.data", "webdataset"),
-    "litdata": ("litdata",),
-    "lance": ("lance",),
-    "deeplake": ("deeplake",),
-}
 
 
 def pillow(data):
@@ -77,6 +69,20 @@ def write_amlio(source, place):
 def read_amlio(place, _):
     loader = import_module("amlio.datasets").open(place).loader(BATCH, shuffle=True)
     return ((batch["image"], batch["label"]) for batch in loader)
+
+
+def read_limit(files, _):
+    """No reader: the decoder alone on every core, from bytes in memory straight into batches."""
+    height, width, *_ = simplejpeg.decode_jpeg_header(files[0])
+
+    def batch(start):
+        chosen = files[start : start + BATCH]
+        images = np.empty((len(chosen), height, width, 3), np.uint8)
+        for data, image in zip(chosen, images, strict=True):
+            simplejpeg.decode_jpeg(data, buffer=image)
+        return images, ()
+
+    return _on_threads(batch, range(0, len(files), BATCH), CORES)
 
 
 def write_files(source, place):
@@ -134,8 +140,6 @@ def write_litdata(source, place):
 
 
 def read_litdata(place, decode):
-    import tempfile
-
     import litdata
 
     # Its client has no setting for plain HTTP.
@@ -145,6 +149,26 @@ def read_litdata(place, decode):
     options = {"transform": partial(_decoded, decode), "batch_decode": 1, **remote}
     samples = litdata.StreamingDataset(place, shuffle=True, **options)
     return litdata.StreamingDataLoader(samples, batch_size=BATCH, num_workers=WORKERS)
+
+
+def write_mosaic(source, place):
+    import streaming
+
+    with streaming.MDSWriter(out=place, columns={"image": "bytes", "label": "int"}) as shards:
+        for path in _shuffled(source):
+            shards.write(_sample(path))
+
+
+def read_mosaic(place, decode):
+    import streaming
+
+    class Decoded(streaming.StreamingDataset):
+        def __getitem__(self, position):
+            return _decoded(decode, super().__getitem__(position))
+
+    where = {"remote": place, "local": tempfile.mkdtemp()} if "://" in place else {"local": place}
+    samples = Decoded(**where, shuffle=True, batch_size=BATCH)
+    return import_module("torch.utils.data").DataLoader(samples, BATCH, num_workers=WORKERS)
 
 
 def write_lance(source, place):
@@ -197,8 +221,9 @@ def read_deeplake(place, _):
 
 def main(action, name, place, argument):
     """The clock starts after the imports, and covers opening the data and one whole epoch."""
-    for module in IMPORTS[name]:
-        import_module(module)
+    import_reader(name)
+    if name == "limit":
+        place = [path.read_bytes() for path in _shuffled(place)]
     start, samples, distinct, total = time.perf_counter(), 0, [], 0
     if action == "write":
         globals()[f"write_{name}"](argument, place)
@@ -207,9 +232,8 @@ def main(action, name, place, argument):
         samples += len(images)
         total += int(np.asarray(images)[:, 0, 0].sum())
         distinct += [len(set(np.asarray(labels).tolist()))] * (len(images) == BATCH)
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    found = {"seconds": seconds, "samples": samples, "checksum": total, "megabytes": peak / 1024}
-    print(f"\n{json.dumps(found | {'classes': np.mean(distinct or 0)})}", flush=True)
+    seconds = time.perf_counter() - start
+    report(seconds=seconds, samples=samples, checksum=total, classes=np.mean(distinct or 0))
 
 
 if __name__ == "__main__":

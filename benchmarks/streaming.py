@@ -1,10 +1,7 @@
-"""A shuffled epoch beside other formats, local and behind latency; and the cost of packing."""
+"""A shuffled epoch of JPEGs beside other formats and the bare decoder, local and behind latency."""
 
-import json
 import os
-import statistics
-import subprocess
-import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,20 +11,25 @@ from PIL import Image
 
 from amlio import datasets
 from benchmarks import bucket
-from benchmarks.formats import CORES
+from benchmarks.runs import CORES, Figures, in_turns, keep_peers_local, one_run
 from benchmarks.timing import verdict
 
-SAMPLES, CLASSES, SIDE, LATENCY, RUNS = 20_000, 100, 128, 0.02, 3
+SAMPLES, CLASSES, SIDE, LATENCY = 20_000, 100, 128, 0.02
+RUNS, CLOSE_RUNS = 3, 15
+SHARE_OF_LIMIT = 0.9
+AMLIO = "amlio", "fast"
 READERS = (
-    ("amlio", "fast"),
+    AMLIO,
     *(
         (name, decoder)
-        for name in ("files", "webdataset", "litdata", "lance")
+        for name in ("files", "webdataset", "litdata", "mosaic", "lance")
         for decoder in ("pillow", "fast")
     ),
     ("deeplake", "fast"),
 )
-TARGETS = {("litdata", "pillow"): 1.8, ("webdataset", "pillow"): 2.5, ("lance", "fast"): 1.0}
+TARGETS = {("litdata", "pillow"): 1.8, ("webdataset", "pillow"): 2.5} | {
+    reader: 1.0 for reader in READERS[1:] if reader[1] == "fast"
+}
 
 
 def make_images(folder: Path, count: int) -> None:
@@ -42,67 +44,59 @@ def make_images(folder: Path, count: int) -> None:
         Image.fromarray(pixels.astype(np.uint8)).save(path, quality=90)
 
 
-def one_run(*arguments: object, workers: int = CORES) -> dict[str, float]:
-    command = [sys.executable, "-m", "benchmarks.formats", *map(str, arguments)]
-    variables = os.environ | {"LOADER_WORKERS": str(workers)}
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=variables)
-    assert done.returncode == 0, done.stderr[-2000:]
-    return json.loads([line for line in done.stdout.splitlines() if line.startswith("{")][-1])
-
-
 def run(folder: Path) -> None:
-    # Some peers call home. Deep Lake does as it is imported, so it runs only where it cannot.
+    # Deep Lake calls home as it is imported, so it runs only where it cannot.
     is_fenced = [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
     readers = [r for r in READERS if r[0] != "deeplake" or (is_fenced and find_spec("deeplake"))]
     make_images(images := folder / "images", SAMPLES)
     size = sum(path.stat().st_size for path in images.glob("*/*")) / 2**20
     print(f"{SAMPLES:,} JPEGs of {SIDE} x {SIDE} in {CLASSES} classes, {size:.0f} MB")
     (data := folder / "data").mkdir()
-    (scratch := folder / "scratch").mkdir()  # litdata empties folders in TMPDIR.
+    keep_peers_local(folder / "scratch")
     with bucket.serving(folder, LATENCY) as address:
-        os.environ |= {
-            "AWS_ENDPOINT_URL": address,
-            "AWS_ALLOW_HTTP": "true",
-            "AWS_REGION": "us-east-1",
-            "AWS_ACCESS_KEY_ID": "k",
-            "AWS_SECRET_ACCESS_KEY": "s",
-            "TMPDIR": str(scratch),
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "LITDATA_DISABLE_VERSION_CHECK": "1",
-            "BUGGER_OFF": "true",
-        }
+        os.environ |= bucket.variables(address)
         for name in dict(readers):
-            cost = one_run("write", name, data / name, images)
+            cost = one_run("formats", "write", name, data / name, images)
             print(f"write {name}: {SAMPLES / cost['seconds']:,.0f} samples/s")
+        _close_race(images, data)
         _compare(readers, str(data), address)
         _compare(readers, "s3://data", address)
-    _scale(folder, images)
     _mixing(folder)
 
 
+def _close_race(images: Path, data: Path) -> None:
+    """These three are near each other, so they get more runs than the rest."""
+    places = {"amlio": data / "amlio", "lance": data / "lance", "limit": images}
+    tasks = {n: partial(one_run, "formats", "read", n, at, "fast") for n, at in places.items()}
+    found = in_turns(tasks, CLOSE_RUNS)
+    assert len({each["checksum"] for each in found.values()}) == 1
+    print(f"\nlocal, medians of {CLOSE_RUNS}")
+    shares = {name: found["limit"]["seconds"] / each["seconds"] for name, each in found.items()}
+    for name, each in found.items():
+        print(f"{name:6} {SAMPLES / each['seconds']:7,.0f} samples/s, {shares[name]:.0%} of limit")
+    print(f"{SHARE_OF_LIMIT:.0%} of the limit: {verdict(shares['amlio'] >= SHARE_OF_LIMIT)}")
+    print(f"ahead of Lance: {verdict(shares['amlio'] > shares['lance'])}")
+
+
 def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
-    """The readers take turns, so that a busy moment falls on all of them."""
-    runs: dict[tuple[str, str], list[dict[str, float]]] = {reader: [] for reader in readers}
     workers = {
         (name, decoder): _best_workers("read", name, f"{root}/{name}", decoder)
         for name, decoder in readers
-        if name in ("webdataset", "litdata")
+        if name in ("webdataset", "litdata", "mosaic")
     }
-    for _ in range(RUNS):
-        for (name, decoder), taken in runs.items():
-            before = bucket.requests_so_far(address)
-            chosen = workers.get((name, decoder), CORES)
-            taken.append(one_run("read", name, f"{root}/{name}", decoder, workers=chosen))
-            taken[-1]["requests"] = bucket.requests_so_far(address) - before
-            expected = SAMPLES, runs[readers[0]][0]["checksum"]
-            assert (taken[-1]["samples"], taken[-1]["checksum"]) == expected, name
+    checksums = set()
+
+    def epoch(name: str, decoder: str) -> Figures:
+        before, chosen = bucket.requests_so_far(address), workers.get((name, decoder), CORES)
+        found = one_run("formats", "read", name, f"{root}/{name}", decoder, workers=chosen)
+        checksums.add(found["checksum"])
+        assert found["samples"] == SAMPLES and len(checksums) == 1, name
+        return found | {"requests": bucket.requests_so_far(address) - before}
+
+    middle = in_turns({reader: partial(epoch, *reader) for reader in readers}, RUNS)
     print(f"\n{LATENCY * 1000:.0f} ms a request" if "://" in root else "\nlocal")
-    middle = {
-        r: {k: statistics.median(x[k] for x in taken) for k in taken[0]}
-        for r, taken in runs.items()
-    }
     for reader, found in middle.items():
-        ratio, target = found["seconds"] / middle[readers[0]]["seconds"], TARGETS.get(reader)
+        ratio, target = found["seconds"] / middle[AMLIO]["seconds"], TARGETS.get(reader)
         print(
             f"{' '.join(reader):18} {SAMPLES / found['seconds']:7,.0f} samples/s, {ratio:5.2f}x, "
             f"{found['requests']:6,.0f} requests, {found['classes']:.1f} classes in a batch"
@@ -110,7 +104,7 @@ def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
             + (f"; target {target}x {verdict(ratio >= target)}" if target else "")
         )
     if "://" in root:
-        print(f"at most 400 requests: {verdict(middle[readers[0]]['requests'] <= 400)}")
+        print(f"at most 400 requests: {verdict(middle[AMLIO]['requests'] <= 400)}")
 
 
 def _best_workers(*arguments: object) -> int:
@@ -118,7 +112,7 @@ def _best_workers(*arguments: object) -> int:
     seconds = {}
     for workers in (0, CORES):
         try:
-            seconds[workers] = one_run(*arguments, workers=workers)["seconds"]
+            seconds[workers] = one_run("formats", *arguments, workers=workers)["seconds"]
         except AssertionError as error:
             print(f"{arguments[1]}, {workers} workers: {str(error).strip().splitlines()[-1][:60]}")
     return min(seconds, key=seconds.__getitem__)
@@ -137,19 +131,3 @@ def _mixing(folder: Path) -> None:
         CLASSES * (1 - (1 - 1 / CLASSES) ** 64),
     )
     print(f"stored class by class: {found:.1f} classes in a batch, of a perfect {perfect:.1f}")
-
-
-def _scale(folder: Path, images: Path) -> None:
-    for path in list(images.glob("*/*")):
-        (many := folder / "many" / path.parent.name).mkdir(parents=True, exist_ok=True)
-        for copy in range(10):
-            os.link(path, many / f"{copy}-{path.name}")
-    print()
-    for source, count in ((images, SAMPLES), (folder / "many", 10 * SAMPLES)):
-        pack = one_run("write", "amlio", place := folder / f"{count}.ds", source)
-        epoch = one_run("read", "amlio", place, "fast")
-        print(
-            f"{count:,} samples: "
-            f"pack {count / pack['seconds']:,.0f}/s in {pack['megabytes']:.0f} MB, "
-            f"epoch {count / epoch['seconds']:,.0f}/s in {epoch['megabytes']:.0f} MB"
-        )
