@@ -22,13 +22,14 @@ _EXTENSIONS = {"MPO": "jpeg", "JPEG2000": "jp2"}
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I;16", "I", "F")
 _NEAREST_PLAIN_MODE = {"1": "L", "La": "LA", "I;16B": "I;16", "I;16L": "I;16", "I;16N": "I;16"}
 _PNG_CHANNELS = {"uint8": (1, 2, 3, 4), "uint16": (1, 3, 4)}
+_JPEG_SCAN, _JPEG_END = b"\xff\xda", b"\xff\xd9"
 _JPEG_COLOURS = {"Gray": "GRAY", "YCbCr": "RGB", "RGB": "RGB"}
 
 
 def describe_image(data: bytes, *, palette: bool = True) -> Encoded:
     """Reads the header, and the rest only if the file does not end as it should."""
     header = _jpeg_header(data)
-    if header and data.rfind(b"\xff\xd9") > data.rfind(b"\xff\xda") > 0:
+    if header and _has_jpeg_end(data):
         height, width, colours = header
         shape = (height, width) if colours == "GRAY" else (height, width, 3)
         return Encoded(data, "jpg", "uint8", shape)
@@ -129,6 +130,11 @@ def _pixels(image: Image.Image, mode: str) -> Array:
     if image.mode.startswith("I;16"):  # Pillow's `convert` would clip them to 255.
         return np.array(image).astype(np.uint16, copy=False)
     return np.array(image if image.mode == mode else image.convert(mode))
+
+
+def _has_jpeg_end(data: bytes) -> bool:
+    """Cameras put more after the end, and a thumbnail near the start has an end of its own."""
+    return data.endswith(_JPEG_END) or data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN) > 0
 
 
 def _jpeg_header(data: Bytes) -> tuple[int, int, str] | None:
