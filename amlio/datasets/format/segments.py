@@ -1,13 +1,15 @@
 """The Parquet files of the index."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from amlio.datasets.format import number_lists
 from amlio.datasets.format.commits import Segment, data_file
 from amlio.datasets.format.documents import damaged
 from amlio.datasets.stores import Store
@@ -71,7 +73,10 @@ def conform(table: pa.Table, columns: Columns) -> pa.Table:
 
 def dump_table(table: pa.Table) -> bytes:
     sink = io.BytesIO()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True, store_schema=False)
+    table, options = number_lists.prepared(table)
+    pq.write_table(
+        table, sink, compression="zstd", write_page_checksum=True, store_schema=False, **options
+    )
     return sink.getvalue()
 
 

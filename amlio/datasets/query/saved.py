@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amlio.datasets.errors import DatasetError, MissingFile, reason
+from amlio.datasets.format import number_lists
 from amlio.datasets.format.documents import damaged, dump_document, read_document
 from amlio.datasets.format.repository import Repository, check_name, is_name
 from amlio.datasets.format.segments import dump_table
@@ -53,7 +54,7 @@ def view_rows(repository: Repository, saved: dict[str, Any]) -> Index:
         table = pq.ParquetFile(data, page_checksum_verification=True).read()
     except (pa.ArrowException, OSError):
         raise damaged(repository.store, name) from None
-    return Index.in_memory(repository, columns_from_json(saved["columns"]), table)
+    return Index.in_memory(repository, columns_from_json(saved["columns"]), number_lists.restored(table))
 
 
 def delete_view(repository: Repository, name: str) -> None:
