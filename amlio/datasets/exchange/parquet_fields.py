@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange import hugging_face
+from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
 from amlio.datasets.exchange.arrow_values import is_bytes, plain_type
-from amlio.datasets.exchange.parquet_export import COLUMNS_KEY
 from amlio.datasets.values.columns import Column, columns_from_json
 from amlio.diagnostics import shown
 
