@@ -23,6 +23,10 @@ def is_text(arrow: pa.DataType) -> bool:
     return arrow in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def is_number(arrow: pa.DataType) -> bool:
+    return bool(types.is_integer(arrow) or types.is_floating(arrow))
+
+
 def is_bytes(arrow: pa.DataType) -> bool:
     is_sized = bool(types.is_fixed_size_binary(arrow))
     return is_sized or arrow in (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -60,7 +64,7 @@ def json_values(array: pa.Array, remark: Remark) -> list[Any]:
     """Values that JSON can hold. A map is a list of [key, value]."""
     array = unwrapped(array)
     arrow = array.type
-    if types.is_integer(arrow) or types.is_floating(arrow) or is_text(arrow):
+    if is_number(arrow) or is_text(arrow):
         return list(array.to_pylist())
     if types.is_struct(arrow):
         return _structs(array, remark)

@@ -1,0 +1,144 @@
+"""Appends an Arrow table, a stream of them, or a DataFrame."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.exchange import arrow_frames
+from amlio.datasets.exchange.arrow_export import (
+    COLUMNS_KEY,
+)
+from amlio.datasets.exchange.arrow_rows import (
+    Batch,
+    Checker,
+    Values,
+    goes_row_by_row,
+    put_tables,
+)
+from amlio.datasets.exchange.arrow_values import is_text
+from amlio.datasets.values.columns import (
+    columns_from_json,
+    no_such_column,
+)
+from amlio.datasets.versions.draft import Rows
+from amlio.diagnostics import shown
+
+
+def is_table(samples: object) -> bool:
+    return hasattr(samples, "__arrow_c_stream__") or _is_frame(samples)
+
+
+def append_table(rows: Rows, source: Any) -> list[int]:
+    """Adds all rows of a table, or none. Of a reader, the batches before a faulty one stay."""
+    if isinstance(source, pa.RecordBatchReader):
+        return _append_stream(rows, source)
+    batch = _frame_batch(rows, source) if _is_frame(source) else _table_batch(rows, source)
+    with _undone_on_failure(rows):
+        return _append_batch(rows, batch)
+
+
+def _append_batch(rows: Rows, batch: Batch) -> list[int]:
+    columns = {name: rows.types[name] for name in batch.values}
+    if goes_row_by_row(columns):
+        Checker(rows).check_each(batch)
+        return [rows.append(values) for _, values in batch.rows(columns)]
+    tables = list(Checker(rows).tables(batch))
+    return [each for ids in put_tables(rows, tables) for each in ids]
+
+
+def _append_stream(rows: Rows, reader: pa.RecordBatchReader) -> list[int]:
+    """It may be larger than memory."""
+    names = _table_batch(rows, reader.schema.empty_table()).values
+    if goes_row_by_row({name: rows.types[name] for name in names}):
+        return [each for batch in _batches(rows, reader) for each in _append_batch(rows, batch)]
+    checker, failure = Checker(rows), None
+
+    def checked() -> Iterator[pa.Table]:
+        nonlocal failure
+        try:
+            for batch in _batches(rows, reader):
+                yield from list(checker.tables(batch))
+        except Exception as error:
+            failure = error  # The rows that wait for their segment to fill are added first.
+
+    added = [each for ids in put_tables(rows, checked()) for each in ids]
+    if failure:
+        raise failure
+    return added
+
+
+def _batches(rows: Rows, reader: pa.RecordBatchReader) -> Iterator[Batch]:
+    first = 0
+    for each in reader:
+        table = pa.Table.from_batches([each], reader.schema)
+        yield replace(_table_batch(rows, table), first=first)
+        first += len(table)
+
+
+def _is_frame(source: object) -> bool:
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+
+
+def _table_batch(rows: Rows, source: Any) -> Batch:
+    try:
+        table = source if isinstance(source, pa.Table) else pa.table(source)
+    except (pa.ArrowException, TypeError) as error:
+        message = f"cannot read the {type(source).__name__} as a table: {reason(error)}"
+        raise DatasetError(message, "give an Arrow table, or dicts of columns") from None
+    noted = (table.schema.metadata or {}).get(COLUMNS_KEY)
+    exported = columns_from_json(json.loads(noted)) if noted else {}
+    values: dict[str, Values] = {}
+    for name in _given_names(rows, table.column_names, has_dataset_ids="id" in exported):
+        values[name] = table[name]
+        if name in exported and exported[name].type == "json" and is_text(table[name].type):
+            values[name] = table[name].cast(pa.string()).cast(pa.json_())  # From a Parquet export.
+    return Batch(values, len(table), _place)
+
+
+def _frame_batch(rows: Rows, frame: Any) -> Batch:
+    """An index with a name is a column. One without only counts rows."""
+    series = [*frame.items()]
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            series.append((name, frame.index.get_level_values(level).to_series()))
+    has_ids = bool(frame.attrs.get(arrow_frames.HAS_DATASET_IDS))
+    names = _given_names(rows, [name for name, _ in series], has_dataset_ids=has_ids)
+    by_name = dict(series)
+    values = {name: arrow_frames.series_values(by_name[name], rows.types[name]) for name in names}
+    return Batch(values, len(frame), _place)
+
+
+def _given_names(rows: Rows, names: list[str], *, has_dataset_ids: bool) -> list[str]:
+    """Another dataset's ids are left behind, as they are when one of its samples is appended."""
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise DatasetError(f"the table has two columns called {shown(name)}", "drop one")
+        if name == "id" and not has_dataset_ids:
+            message = "the table has a column 'id', but ids are given by the dataset"
+            raise DatasetError(message, "drop it, or keep your own in a column of another name")
+        if name not in rows.types:
+            error = no_such_column(name, dict(rows.types))
+            raise DatasetError(error.message, f"{error.hint} (see add_column)")
+    return [name for name in names if name != "id"]
+
+
+def _place(row: int) -> str:
+    return f"row {row} of the table"
+
+
+@contextmanager
+def _undone_on_failure(rows: Rows) -> Iterator[None]:
+    """Values are checked before any is added, but storage may fail, or the user may interrupt."""
+    before, was_changed = rows.edits.snapshot(), rows.is_changed
+    try:
+        yield
+    except BaseException:
+        rows.edits.parts, rows.is_changed = before, was_changed
+        raise
