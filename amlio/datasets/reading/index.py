@@ -11,9 +11,9 @@ from amlio.datasets.errors import NAMING
 from amlio.datasets.format.commits import Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import MOST_ROWS, Row
-from amlio.datasets.reading.parts import Part, SelectedPart, StoredPart, TablePart
+from amlio.datasets.reading.parts import Detour, Part, SelectedPart, StoredPart, TablePart
 from amlio.datasets.threads import in_order
-from amlio.datasets.values.columns import Columns, no_such_column, schema
+from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Columns, no_such_column, schema
 from amlio.datasets.values.encoded import Array
 from amlio.system.cores import cores
 
@@ -45,9 +45,9 @@ class Index:
         """With the columns that name a sample in an error."""
         return self.only([*names, *(name for name in NAMING if name in self.columns)])
 
-    def row(self, position: int) -> Row:
+    def row(self, position: int, columns: Columns | None = None) -> Row:
         part = bisect_right(self.starts, position) - 1
-        return self.parts[part].row(position - self.starts[part], self.columns)
+        return self.parts[part].row(position - self.starts[part], columns or self.columns)
 
     def tables(self, columns: Columns) -> Iterator[pa.Table]:
         return in_order(lambda part: part.read(columns), self.parts, min(cores(), 4))
@@ -69,7 +69,12 @@ class Index:
         parts = (SelectedPart(self.parts[home], run - self.starts[home]) for home, run in runs)
         return Index(self.repository, self.columns, parts)
 
+    def through(self, detour: Detour) -> "Index":
+        parts = (part.through(detour) for part in self.parts)
+        return Index(detour(self.repository), self.columns, parts)
+
     def _no_rows(self) -> list[Part]:
-        """A part in memory is kept, since only it knows the types of a query's columns."""
-        known = [part for part in self.parts[:1] if isinstance(part, TablePart)]
+        """An empty part is kept where only a part knows the types of a query's columns."""
+        is_of_a_query = any(column in (COMPUTED, SQL_VALUE) for column in self.columns.values())
+        known = [part for part in self.parts[:1] if is_of_a_query or isinstance(part, TablePart)]
         return [TablePart(part.read(self.columns).slice(0, 0)) for part in known]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,17 @@ from amlio.datasets.format.segments import (
 from amlio.datasets.values.columns import ID, Column, Columns
 from amlio.datasets.values.encoded import Array
 
+_Shared = TypeVar("_Shared")
+
+
+class Detour(Protocol):
+    """Gives the twin of a repository, or of anything with `through`, that reads by another way.
+
+    What several parts share gets one twin, which they share again.
+    """
+
+    def __call__(self, shared: _Shared, /) -> _Shared: ...
+
 
 class Part(ABC):
     segment: Segment | None = None
@@ -30,6 +42,9 @@ class Part(ABC):
 
     @abstractmethod
     def read(self, columns: Columns) -> pa.Table: ...
+
+    def take(self, positions: Array, columns: Columns) -> pa.Table:
+        return self.read(columns).take(positions)
 
     def row(self, position: int, columns: Columns) -> Row:
         row: Row = self.read(columns).slice(position, 1).to_pylist()[0]
@@ -42,6 +57,10 @@ class Part(ABC):
 
     def token_count(self, name: str, column: Column) -> int:
         return token_count(self.read({name: column})[name])
+
+    def through(self, detour: Detour) -> "Part":
+        """The same rows, read by the detour. A part that is in memory has nothing to read."""
+        return self
 
 
 class StoredPart(Part):
@@ -65,6 +84,9 @@ class StoredPart(Part):
 
     def token_count(self, name: str, column: Column) -> int:
         return dict(self.segment.token_counts).get(name, 0)
+
+    def through(self, detour: Detour) -> "StoredPart":
+        return StoredPart(detour(self._repository), self.segment)
 
     def position(self, sample_id: int) -> int | None:
         if not self.segment.min_id <= sample_id <= self.segment.max_id:
@@ -95,7 +117,10 @@ class SelectedPart(Part):
         return len(self._positions)
 
     def read(self, columns: Columns) -> pa.Table:
-        return self._whole.read(columns).take(self._positions)
+        return self._whole.take(self._positions, columns)
+
+    def take(self, positions: Array, columns: Columns) -> pa.Table:
+        return self._whole.take(self._positions[positions], columns)
 
     def row(self, position: int, columns: Columns) -> Row:
         return self._whole.row(int(self._positions[position]), columns)
@@ -105,6 +130,9 @@ class SelectedPart(Part):
             size * len(self) // len(self._whole) for size in self._whole.sizes(columns)
         )
         return index, chunks
+
+    def through(self, detour: Detour) -> Part:
+        return SelectedPart(self._whole.through(detour), self._positions)
 
 
 class EditedPart(Part):
@@ -134,6 +162,9 @@ class EditedPart(Part):
         row = self.find(self._ids[position], columns)
         assert row is not None
         return row
+
+    def through(self, detour: Detour) -> Part:
+        return EditedPart(self.base.through(detour), self.edits) if self.base else self
 
     def find(self, sample_id: int, columns: Columns) -> Row | None:
         if sample_id in self.edits:
