@@ -1,8 +1,39 @@
 """A view over several datasets."""
 
-from collections.abc import Sequence
+import hashlib
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
 
-from amlio.datasets.dataset import View
+import numpy as np
+import pyarrow as pa
+
+from amlio.datasets.dataset import Origin, View
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.naming import free_name
+from amlio.datasets.loading.options import checked_int
+from amlio.datasets.loading.order import is_stored_by_class
+from amlio.datasets.reading.identity import MIX, Identity
+from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.mixed_columns import joined_columns
+from amlio.datasets.reading.mixed_draws import Draws, shares
+from amlio.datasets.reading.mixed_parts import interleaved_parts
+from amlio.datasets.reading.mixed_sources import (
+    IDS_OF_A_DATASET,
+    MixedRepository,
+    Source,
+    SourcePart,
+    datasets_in,
+)
+from amlio.datasets.reading.parts import Part, TablePart
+from amlio.datasets.values.columns import Column, arrow_type, has_classes
+from amlio.diagnostics import count, shown
+from amlio.diagnostics.reporter import Reporter
+
+_LEAST_SEED = -(2**63)
+_SOURCE_COLUMN = Column("int")
 
 
 def mix(
@@ -12,4 +43,129 @@ def mix(
     *,
     seed: int = 0,
 ) -> View:
-    raise NotImplementedError
+    """A view over several datasets or views, with no copy. Without weights it joins them in order.
+
+    With weights, each source gives exactly its share of `samples`, and they are interleaved.
+    `samples` is by default as many as the sources have together. `seed` chooses the samples of a
+    source that gives only some. The column `source` holds each sample's place in `sources`.
+    """
+    views = _checked_sources(sources)
+    seed = checked_int("seed", seed, _LEAST_SEED)
+    counts = _counts(views, weights, samples)
+    indexes, schema = _in_one_repository([view._index for view in views])
+    if counts is None:
+        parts = [part for index in indexes for part in index.parts if len(part)]
+    else:
+        parts = _weighted_parts(indexes, counts, seed)
+    # Even with no rows there is a part, which knows the types of a query's columns.
+    parts = parts or [TablePart(schema.empty_table())]
+    index = Index(indexes[0].repository, indexes[0].columns, parts)
+    return View(index, _origin(views, counts, seed))
+
+
+def _checked_sources(sources: Sequence[View]) -> list[View]:
+    is_list = isinstance(sources, Iterable) and not isinstance(sources, View | str)
+    views = list(sources) if is_list else []
+    if not views or not all(isinstance(view, View) for view in views):
+        hint = "pass a list of what open() or query() gives, as in mix([a, b])"
+        raise DatasetError("a mix needs one or more datasets or views", hint)
+    return [view._frozen() for view in views]
+
+
+def _counts(
+    views: list[View], weights: Sequence[float] | None, samples: int | None
+) -> list[int] | None:
+    """How many samples each source gives, or None if they are simply joined."""
+    if weights is None and samples is None:
+        return None
+    lengths = [len(view) for view in views]
+    if weights is None and not any(lengths):
+        raise DatasetError("the sources have no samples to draw", "mix some that have")
+    exact = _checked_weights(lengths if weights is None else weights, lengths)
+    if samples is None:
+        samples = sum(length for length, weight in zip(lengths, exact, strict=True) if weight)
+    counts = shares(exact, checked_int("samples", samples, 0))
+    for number, weight in enumerate(exact):
+        if weight and samples and not counts[number]:
+            total = count(samples, "sample")
+            Reporter().note(f"source {number} is left out of the mix: its share of {total} is 0")
+    return counts
+
+
+def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fraction]:
+    is_list = isinstance(weights, Iterable) and not isinstance(weights, Mapping | str)
+    given = list(weights) if is_list else []
+    if len(given) != len(lengths):
+        message = f"weights cannot be {shown(weights)} for {count(len(lengths), 'source')}"
+        raise DatasetError(message, "give a list with one number for each source")
+    for number, weight in enumerate(given):
+        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
+            message = f"the weight of source {number} cannot be {shown(weight)}"
+            raise DatasetError(message, "give a number of 0 or more")
+        if weight and not lengths[number]:
+            message = f"source {number} has no samples, and so cannot give its share"
+            raise DatasetError(message, "leave it out, or give it the weight 0")
+    if not any(given):
+        raise DatasetError("all weights are 0", "give at least one source a weight above 0")
+    return [Fraction(repr(float(weight))) for weight in given]  # So that 0.1 is a tenth.
+
+
+def _in_one_repository(indexes: list[Index]) -> tuple[list[Index], pa.Schema]:
+    """Each source's rows, with the columns and the repository of the mix, and their schema."""
+    indexes = list(map(_without_source_column, indexes))
+    columns, schema = joined_columns(indexes)
+    source_column = free_name("source", columns)
+    columns[source_column] = _SOURCE_COLUMN
+    schema = schema.append(pa.field(source_column, arrow_type(_SOURCE_COLUMN)))
+    repository = MixedRepository([index.repository for index in indexes], source_column)
+    mixed, first_id = [], 0
+    for number, index in enumerate(indexes):
+        source = Source(number, first_id, index.columns, source_column, schema)
+        mixed.append(Index(repository, columns, (SourcePart(source, p) for p in index.parts)))
+        first_id += datasets_in(index.repository) * IDS_OF_A_DATASET
+    return mixed, schema
+
+
+def _without_source_column(index: Index) -> Index:
+    """If a source is a mix itself, the outer mix's column takes the place of its own."""
+    repository = index.repository
+    if not isinstance(repository, MixedRepository):
+        return index
+    replaced = (repository.source_column, _SOURCE_COLUMN)
+    columns = dict(each for each in index.columns.items() if each != replaced)
+    return Index(repository, columns, index.parts)
+
+
+def _weighted_parts(indexes: list[Index], counts: list[int], seed: int) -> list[Part]:
+    has_labels = any(map(has_classes, indexes[0].columns.values()))
+    giving, draws = [], []
+    for number, index in enumerate(indexes):
+        if counts[number]:
+            # NumPy promises that this generator's stream never changes.
+            random = np.random.RandomState(np.frombuffer(_digest([seed, number]), "<u4"))
+            giving.append(index)
+            draws.append(Draws(len(index), counts[number], random, has_labels=has_labels))
+    return interleaved_parts(giving, draws) if giving else []
+
+
+def _origin(views: list[View], counts: list[int] | None, seed: int) -> Origin:
+    """A mix has no commit. A digest of all that decides its rows stands in for that id."""
+    drawn: dict[str, Any] = {} if counts is None else {"samples": counts, "seed": seed}
+    name = _digest([list(map(_identity, views)), drawn]).hex()[:16]
+    # A loader asks the record whether neighbours share their label, and then shuffles harder.
+    records = [view._origin.record for view in views]
+    record = next(filter(is_stored_by_class, records), records[0])._replace(id=name)
+    step = {MIX: [view.lineage for view in views], **drawn}
+    return Origin(record, (step,), all(view._origin.is_committed for view in views))
+
+
+def _identity(view: View) -> str:
+    """A mix with uncommitted changes is known by its rows, so those need not be read now."""
+    origin = view._origin
+    if not origin.is_committed:
+        return origin.record.id
+    return Identity(view._index, origin.record.id, origin.steps, is_committed=True).digest
+
+
+def _digest(values: list[Any]) -> bytes:
+    return hashlib.sha256(repr(values).encode()).digest()

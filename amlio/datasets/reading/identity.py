@@ -9,12 +9,17 @@ import pyarrow as pa
 
 from amlio.datasets.reading.index import Index
 
+MIX = "mix"
+"""The step that lists a mix's sources. It is no part of an identity: their locations may change
+from run to run, and what stands for the mix's commit tells all the rest."""
+
 
 class Identity:
     def __init__(
         self, index: Index, commit: str, steps: tuple[dict[str, Any], ...], *, is_committed: bool
     ) -> None:
         self._index = index
+        steps = tuple(step for step in steps if MIX not in step)
         self._of_lineage = hashlib.sha256(repr(((commit, steps), len(index))).encode()).hexdigest()
         # A query may call functions, or read links, that give something else the next time.
         self._lineage_suffices = is_committed and not any("query" in step for step in steps)
