@@ -5,14 +5,15 @@ from typing import Any
 from sqlglot import exp
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.query.arrays import ArrayValue, Value, as_cell, as_sql, combine, kind_of
+from amlio.datasets.query.arrays import ArrayValue, Value, as_cell, as_sql, kind_of
 from amlio.datasets.query.functions import COMPARISONS, FUNCTIONS, MEASURES, OPERATIONS, REDUCTIONS
 from amlio.datasets.query.known import Form, known_of
+from amlio.datasets.query.tokens import combine
 from amlio.datasets.query.trees import call, filled
 from amlio.datasets.values.columns import is_in_chunks, parse_column
 
 _MARKS = ("slice", "ellipsis", "newaxis")
-_SHAPES = {"embedding": "[len(_cell)]", "boxes": "[len(_cell), 4]"}
+_SHAPES = {"embedding": "[len(_cell)]", "tokens": "[len(_cell)]", "boxes": "[len(_cell), 4]"}
 _FROM_SHAPE = {
     "shape": "_shape",
     "ndim": "len(_shape)",
@@ -117,6 +118,9 @@ def _measure(name: str, array: Value) -> exp.Expr:
     elif is_in_chunks(column):
         known = call("struct_extract", array.inputs[0], exp.Literal.string("shape"))
         shape = call("COALESCE", known, shape) if column.type == "audio" else known
+        if column.type == "images" and name == "len":  # Images that differ have no one shape.
+            counted = combine(["len"], [array], _no_form).reduced("int")
+            return call("COALESCE", filled(_FROM_SHAPE[name], shape=shape), counted)
     return filled(_FROM_SHAPE[name], shape=shape)
 
 

@@ -15,7 +15,7 @@ _GIVING_THE_FIRST = {
     *("arg_min_null", "arg_min_nulls_last", "first", "first_value", "last", "last_value"),
     *("nth_value", "try"),
 }
-# These keep the type of any column, such as a label's. The others do so only for files.
+# These keep the type of any column, such as a label's. The others do so only for files and tokens.
 _PICKING_A_ROW = (exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
 
 
@@ -46,7 +46,9 @@ def chosen(node: exp.Expr, values: Sequence[Value]) -> Value:
 
     present = [each for each in values if not known_value(each).is_null and not _is_stray(each)]
     knowns = list(map(known_value, present))
-    if not any(each.is_file for each in knowns) and not isinstance(node, _PICKING_A_ROW):
+    are_tokens = bool(knowns) and all(each.column.type == "tokens" for each in knowns)
+    keeps_type = are_tokens or any(each.is_file for each in knowns)
+    if not keeps_type and not isinstance(node, _PICKING_A_ROW):
         return fill(list(map(as_sql, values)))
     if any(each.column == COMPUTED for each in knowns):
         form = common_form(knowns)

@@ -14,13 +14,13 @@ from amlio.datasets.query import (
     nans,
     positions,
     syntax,
+    tokens,
 )
 from amlio.datasets.query.arrays import (
     ArrayValue,
     Value,
     as_cell,
     as_sql,
-    combine,
     known_value,
     value_of,
 )
@@ -188,7 +188,7 @@ class Expressions:
 
     def _function(self, name: str, operands: list[Value]) -> Value:
         if name in self._returns:
-            result = combine(["user", name], operands, lambda _: Form(None, "float"))
+            result = tokens.combine(["user", name], operands, lambda _: Form(None, "float"))
             return result if self._returns[name] == "npy" else result.reduced(self._returns[name])
         if name == WEIGHTED and len(operands) == 1:
             race = filled(_RACE, weight=as_sql(operands[0]))
@@ -203,6 +203,8 @@ class Expressions:
         known = known_value(whole)
         if known.is_pointer and known.column != COMPUTED and items[0].is_string:
             whole = as_cell(whole)  # One of the file's fields.
+        elif isinstance(whole, ArrayValue) and tokens.are_tokens(whole) and len(items) == 1:
+            return self._part_of_tokens(whole, items[0])
         elif isinstance(whole, ArrayValue):
             return array_calls.indexed(whole, [self._array_item(item) for item in items])
         elif json_values.is_json(whole):
@@ -212,6 +214,13 @@ class Expressions:
         for item in items:
             whole = self._sql_item(whole, item)
         return whole
+
+    def _part_of_tokens(self, whole: ArrayValue, item: exp.Expr) -> Value:
+        if function_name(item) == syntax.SLICE:
+            return tokens.sliced(whole, self._sql_item(as_cell(whole), item))
+        if item.is_int and tokens.fit_a_bigint(whole):
+            return tokens.widened(self._sql_item(as_cell(whole), item))
+        return array_calls.indexed(whole, [self._array_item(item)])
 
     def _json_key(self, item: exp.Expr) -> exp.Expr:
         if function_name(item) == syntax.SLICE:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,5 +105,10 @@ OPERATORS = {
     "int": Operation(lambda array: np.asarray(array).astype(np.int64), "int"),
     "bool": Operation(lambda array: np.asarray(array, bool), "bool"),
 }
+AS_TOKENS = "tokens_of_"
+_DTYPES = {
+    f"{AS_TOKENS}{dtype}": Operation(partial(np.asarray, dtype=dtype), SAME)
+    for dtype in map(np.dtype, np.typecodes["AllInteger"] + "fd")
+}
 FUNCTIONS = REDUCTIONS | MEASURES | COMPARISONS | ELEMENTWISE
-OPERATIONS = FUNCTIONS | OPERATORS
+OPERATIONS = FUNCTIONS | OPERATORS | _DTYPES

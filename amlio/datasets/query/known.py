@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, SQL_VALUE, Column
+from amlio.datasets.values.token_dtypes import common_dtype
 
 KINDS = ("bool", "int", "float")
 
@@ -44,6 +45,8 @@ class Known:
 
     @property
     def is_list_of_floats(self) -> bool:
+        if self.column.type == "tokens":
+            return str(self.column.dtype).startswith("float")
         return self.column.type in ("embedding", "boxes")
 
     def __deepcopy__(self, _: Any) -> "Known":
@@ -105,10 +108,16 @@ def common_form(arrays: Sequence[Known]) -> Callable[[], Form] | None:
 
 def _common_column(columns: list[Column]) -> Column:
     """The first one's classes keep their numbers."""
-    first = columns[0]
+    first, dtypes = columns[0], {each.dtype for each in columns}
+    dtype = first.dtype if len(dtypes) == 1 else None
+    if first.type == "tokens":
+        dtype = common_dtype([each for each in dtypes if each])
+        if dtype is None:
+            message = f"one column cannot hold tokens of {' and '.join(sorted(map(str, dtypes)))}"
+            raise DatasetError(message, "cast them to one type of list, as in ids::BIGINT[]")
     return replace(
         first,
         shape=first.shape if all(each.shape == first.shape for each in columns) else None,
-        dtype=first.dtype if all(each.dtype == first.dtype for each in columns) else None,
+        dtype=dtype,
         classes=tuple(dict.fromkeys(name for each in columns for name in each.classes)),
     )

@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.arrow_values import is_number
 from amlio.datasets.query.scopes import Table, unique_names
 from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Column, Columns, arrow_type
 from amlio.diagnostics import shown
@@ -33,12 +35,27 @@ def typed(table: pa.Table, outputs: Table) -> tuple[Columns, pa.Table]:
 def _cast(column: Column, array: pa.ChunkedArray) -> tuple[Column, pa.ChunkedArray]:
     if column == COMPUTED and pa.types.is_struct(array.type):
         return column, array
+    if column.type == "tokens":
+        return _as_tokens(column, array)
     if column not in (SQL_VALUE, COMPUTED) and _is_same_sort(array.type, arrow_type(column)):
         with suppress(pa.ArrowException):
             return column, array.cast(arrow_type(column))
     if pa.types.is_decimal(array.type):
         with suppress(pa.ArrowInvalid):
             array = array.cast(pa.float64() if array.type.scale else pa.int64())
+    return SQL_VALUE, array
+
+
+def _as_tokens(column: Column, array: pa.ChunkedArray) -> tuple[Column, pa.ChunkedArray]:
+    """After a UNION with other lists, they are tokens only if no number changes."""
+    if pa.types.is_list(array.type) and not pc.list_flatten(array).null_count:
+        with suppress(pa.ArrowException):
+            cells = array.cast(arrow_type(column))
+            items = array.type.value_type
+            if items == cells.type.value_type:
+                return column, cells
+            if is_number(items) and cells.cast(array.type).equals(array):
+                return column, cells
     return SQL_VALUE, array
 
 

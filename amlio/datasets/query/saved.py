@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from amlio.datasets.errors import DatasetError, MissingFile, reason
@@ -11,8 +12,16 @@ from amlio.datasets.format import number_lists
 from amlio.datasets.format.documents import damaged, dump_document, read_document
 from amlio.datasets.format.repository import Repository, check_name, is_name
 from amlio.datasets.format.segments import dump_table
+from amlio.datasets.query.functions import AS_TOKENS
+from amlio.datasets.query.recipes import input_types
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import columns_from_json, columns_to_json, format_version
+from amlio.datasets.values.columns import (
+    COMPUTED,
+    columns_from_json,
+    columns_to_json,
+    format_version,
+    parse_column,
+)
 from amlio.diagnostics import did_you_mean, shown
 
 
@@ -25,7 +34,7 @@ def save_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
         raise DatasetError(f"cannot save the view: {reason(error)}", "cast that column") from None
     fields = {key: lineage[key] for key in ("commit", "steps")}
     fields |= {"columns": columns_to_json(index.columns), "rows": rows}
-    content = dump_document(fields, format_version(index.columns))
+    content = dump_document(fields, _format_version(index))
     if not store.create(_file(name), content) and store.read(_file(name)) != content:
         store.delete(_rows_file(rows))
         raise DatasetError(f"there is a view called {shown(name)} already", "choose another name")
@@ -54,13 +63,25 @@ def view_rows(repository: Repository, saved: dict[str, Any]) -> Index:
         table = pq.ParquetFile(data, page_checksum_verification=True).read()
     except (pa.ArrowException, OSError):
         raise damaged(repository.store, name) from None
-    return Index.in_memory(repository, columns_from_json(saved["columns"]), number_lists.restored(table))
+    return Index.in_memory(
+        repository, columns_from_json(saved["columns"]), number_lists.restored(table)
+    )
 
 
 def delete_view(repository: Repository, name: str) -> None:
     rows = read_view(repository, name)["rows"]
     repository.store.delete(_file(name))
     repository.store.delete(_rows_file(rows))
+
+
+def _format_version(index: Index) -> int:
+    """A computed column needs a release that knows the types that go into it."""
+    computed = {name: column for name, column in index.columns.items() if column == COMPUTED}
+    inputs: set[str] = set()
+    for cells in index.table(computed).columns if computed else ():
+        for recipe in pc.struct_field(cells, "recipe").unique().drop_null().to_pylist():
+            inputs.update(input_types(recipe), ["tokens"] if AS_TOKENS in recipe else [])
+    return max(map(format_version, [index.columns, {each: parse_column(each) for each in inputs}]))
 
 
 def _file(name: str) -> str:

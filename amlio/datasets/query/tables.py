@@ -8,6 +8,7 @@ from itertools import groupby
 from math import ceil
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -27,8 +28,10 @@ _FIXED_FORMS = {
     "video": Form(4, "int"),
     "computed": Form(None, "float"),
 }
-_ARRAYS = (*_FIXED_FORMS, "image", "mask", "array")
+_ARRAYS = (*_FIXED_FORMS, "image", "images", "mask", "array", "tokens")
 _BATCH_ROWS = 2048
+# Before version 2, DuckDB cannot read whole numbers in the encoding BYTE_STREAM_SPLIT.
+_READS_TOKENS = not duckdb.__version__.startswith("1.")
 
 
 def describe(index: Index) -> Table:
@@ -82,6 +85,8 @@ def _path(index: Index, part: Part) -> str | None:
     folder, segment = index.repository.store.folder, part.segment
     if not folder or not segment or segment.patch or segment.columns != len(index.columns):
         return None
+    if not _READS_TOKENS and any(each.type == "tokens" for each in index.columns.values()):
+        return None
     return None if re.search(r"[*?[]", str(folder)) else f"{folder}/{data_file(segment.file)}"
 
 
@@ -94,10 +99,15 @@ def _holds_floats(index: Index, name: str) -> bool:
 
 def _form(index: Index, name: str) -> Form:
     column = index.columns[name]
+    if column.type == "tokens":
+        return Form(1, "float" if np.dtype(column.dtype).kind == "f" else "int")
     if column.type in _FIXED_FORMS or not is_in_chunks(column):
         return _FIXED_FORMS.get(column.type, Form(None, "float"))
     cells = index.table({name: column})[name]
-    ndim = pc.max(pc.list_value_length(pc.struct_field(cells, "shape"))).as_py()
+    shapes = pc.struct_field(cells, "shape")
+    ndim = pc.max(pc.list_value_length(shapes)).as_py()
+    if column.type == "images" and shapes.null_count > cells.null_count:
+        ndim = None  # The images of some sequence differ.
     dtypes = pc.unique(pc.struct_field(cells, "dtype")).drop_null().to_pylist()
     kinds = ({"b": 0, "i": 1, "u": 1}.get(np.dtype(each).kind, 2) for each in dtypes)
     return Form(ndim, KINDS[max(kinds, default=2)])

@@ -17,6 +17,8 @@ def describe_value(sample: Sample, name: str, column: Column, *, with_arrays: bo
         return cell
     if is_in_chunks(column) and not (with_arrays and column.type == "array"):
         return {"format": cell["format"], "shape": cell["shape"], "bytes": cell["length"]}
+    if column.type == "tokens" and not str(column.dtype).startswith("float"):
+        return sample[name].tolist()  # Whole numbers need no look at each.
     return json_value(sample[name])
 
 
