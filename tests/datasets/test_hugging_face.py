@@ -56,7 +56,7 @@ def test_a_list_of_classes(feature):
 )
 def test_classes_that_cannot_be_labels_stay_numbers(values, feature):
     ds, said = imported(hub_file("t.parquet", {"x": values}, x=feature))
-    assert ds["x"] == values and "their names are left out: 'x'" in said
+    assert ds.to_arrow()["x"].to_pylist() == values and "their names are left out: 'x'" in said
 
 
 def test_classes_stay_numbers_if_a_file_does_not_name_them():

@@ -8,7 +8,7 @@ from typing import Any
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id
 from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.values.columns import Column
+from amlio.datasets.values.columns import IN_INDEX, Column
 from amlio.datasets.values.decoding import decode_cell
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.committing import commit
@@ -17,7 +17,7 @@ from amlio.diagnostics import shown
 
 _TYPES = {"integer": "int", "number": "float", "boolean": "bool", "string": "text"}
 _TIME, _EXTRA = "_airbyte_extracted_at", "_airbyte_extra"
-_INLINE = ("int", "float", "bool", "text", "json", "label", "labels", "boxes", "embedding")
+_INLINE = (*IN_INDEX, "tokens")
 
 
 class Stream:

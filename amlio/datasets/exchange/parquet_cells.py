@@ -10,11 +10,14 @@ import pyarrow as pa
 from pyarrow import types
 
 from amlio.datasets.errors import BadValue, reason
+from amlio.datasets.exchange.arrow_cells import cells_at_once
+from amlio.datasets.exchange.arrow_rows import Values
 from amlio.datasets.exchange.arrow_values import (
     Remark,
     fits_a_float,
     is_bytes,
     is_file_struct,
+    is_list,
     is_text,
     json_values,
     unwrapped,
@@ -32,8 +35,15 @@ class CellReader:
         self._class_names = told_apart(field.class_names) if takes_names else ()
         if field.has_class_labels and not self._class_names:
             remark("classes keep their numbers, and their names are left out")
+        is_of_doubles = is_list(field.type) and types.is_float64(field.type.value_type)
+        if is_of_doubles and (column.type, column.dtype) == ("tokens", "float32"):
+            remark("float64 tokens are rounded to float32")
 
-    def read(self, array: pa.Array) -> list[Any]:
+    def read(self, array: pa.Array) -> Values:
+        """An array that its column takes as it is stays one."""
+        cells = None if self._class_names else cells_at_once(self._column, array)
+        if cells is not None:
+            return pa.chunked_array([cells])
         try:
             return self._read(unwrapped(array))
         except OverflowError:
@@ -61,6 +71,9 @@ class CellReader:
         if is_text(arrow) and kind == "json" and self._field.exported:
             return [None if cell is None else json.loads(cell) for cell in array.to_pylist()]
         values = json_values(array, self._remark)
+        if kind == "tokens" and is_list(arrow) and types.is_uint64(arrow.value_type):
+            # NumPy would make floats of a list that has numbers above int64.
+            return [np.array(e, np.uint64) if e and None not in e else e for e in values]
         if not self._class_names:
             return values
         if UNLABELLED in values:

@@ -16,7 +16,10 @@ from amlio.datasets.exchange.arrow_values import is_bytes, plain_type
 from amlio.datasets.values.columns import Column, columns_from_json
 from amlio.diagnostics import shown
 
-_BATCH_ROWS, _SCAN_ROWS = 256, 16_384
+_BULKY_ROWS, _SCAN_ROWS = 256, 16_384
+_BATCH_ROWS, _BATCH_BYTES = 4096, 8 * 2**20
+_BUFFER_BYTES = 2**20
+_WIDEST_NUMBER = 8
 
 
 class File:
@@ -26,6 +29,7 @@ class File:
         with self._opened() as file:
             self.schema: pa.Schema = file.schema_arrow
             self.length: int = file.metadata.num_rows
+            self.layout: pq.FileMetaData = file.metadata
             int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
         if int96 and not self._fit_nanoseconds(int96):
             self._int96_unit = "us"
@@ -37,10 +41,13 @@ class File:
         return [Field(self, place) for place in range(len(self.schema))]
 
     def batches(
-        self, names: list[str] | None = None, rows: int = _BATCH_ROWS
+        self, names: list[str] | None = None, most: int = _BATCH_ROWS
     ) -> Iterator[pa.RecordBatch]:
+        """Of at most so many rows, and of fewer where rows are long."""
         with self._opened() as file:
-            yield from file.iter_batches(rows, columns=names)
+            for number in range(file.num_row_groups):
+                rows = min(most, _rows_in_a_batch(self.layout.row_group(number)))
+                yield from file.iter_batches(rows, row_groups=[number], columns=names)
 
     def range_index(self) -> tuple[str, range] | None:
         """pandas stores evenly spaced ids as no column. An unnamed index only counts rows."""
@@ -75,7 +82,13 @@ class File:
         unit = int96_unit or self._int96_unit
         with self.path.open("rb") as file:
             try:
-                yield pq.ParquetFile(file, coerce_int96_timestamp_unit=unit)
+                # Without a buffer, a whole group of rows is read at once, however large it is.
+                yield pq.ParquetFile(
+                    file,
+                    buffer_size=_BUFFER_BYTES,
+                    pre_buffer=False,
+                    coerce_int96_timestamp_unit=unit,
+                )
             except (pa.ArrowException, OSError) as error:
                 message = f"{shown(self.path)} is not readable Parquet: {reason(error)}"
                 raise DatasetError(message, "check that the file is whole") from None
@@ -101,8 +114,19 @@ class Field:
     def arrays(self) -> Iterator[pa.Array]:
         """Reads this field alone."""
         is_bulky = pa.types.is_nested(self.type) or is_bytes(self.type)
-        for batch in self.file.batches([self.name], _BATCH_ROWS if is_bulky else _SCAN_ROWS):
+        for batch in self.file.batches([self.name], _BULKY_ROWS if is_bulky else _SCAN_ROWS):
             yield batch[batch.schema.get_all_field_indices(self.name)[self.repeat]]
+
+    def may_hold_nulls(self) -> bool:
+        """False if the file's statistics rule it out. There, an empty list counts as a null."""
+        layout = self.file.layout
+        chunks = [
+            chunk
+            for number in range(layout.num_row_groups)
+            for chunk in _column_chunks(layout.row_group(number))
+            if chunk.path_in_schema.startswith(f"{self.name}.")
+        ]
+        return not chunks or any(not e.statistics or e.statistics.null_count != 0 for e in chunks)
 
     def has_own_order(self) -> bool:
         """Whether a person chose its dictionary's order. Otherwise that is the rows' order."""
@@ -118,3 +142,15 @@ class Field:
         noted = (self.arrow.metadata or {}).get(b"ARROW:extension:name", b"").decode()
         name: str = getattr(self.arrow.type, "extension_name", noted)
         return name == "pandas.period"
+
+
+def _rows_in_a_batch(group: pq.RowGroupMetaData) -> int:
+    size = sum(
+        max(chunk.total_uncompressed_size, chunk.num_values * _WIDEST_NUMBER)
+        for chunk in _column_chunks(group)
+    )
+    return max(int(_BATCH_BYTES * group.num_rows // max(size, 1)), 1)
+
+
+def _column_chunks(group: pq.RowGroupMetaData) -> list[pq.ColumnChunkMetaData]:
+    return [group.column(number) for number in range(group.num_columns)]

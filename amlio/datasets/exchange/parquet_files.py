@@ -1,7 +1,7 @@
 """Imports a Parquet file, or a folder of them as one table."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue
+from amlio.datasets.exchange.arrow_cells import cells_at_once
+from amlio.datasets.exchange.arrow_rows import Batch, Values
 from amlio.datasets.exchange.arrow_values import is_file_struct, json_values, unwrapped
 from amlio.datasets.exchange.naming import free_name
 from amlio.datasets.exchange.notes import Notes
@@ -75,11 +77,32 @@ class _Table:
                 self._indexes[file][names[wanted]] = numbers
 
     def rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        return (row for batch in self.batches() for row in batch.rows(self.columns))
+
+    def batches(self) -> Iterator[Batch]:
+        """Each has every column."""
         for file in self._files:
-            for place, row in enumerate(self._stored_rows(file)):
-                indexes = {name: numbers[place] for name, numbers in self._indexes[file].items()}
-                yield f"{file.path}, row {place + 1}", self._constants[file] | indexes | row
+            first = 0
+            for length, stored in self._stored_values(file):
+                values = {
+                    name: stored[name]
+                    if name in stored
+                    else self._implied(file, name, first, length)
+                    for name in self.columns
+                }
+                yield Batch(values, length, partial(_place, file), first)
+                first += length
         self._notes.report()
+
+    def _implied(self, file: File, name: str, first: int, length: int) -> Values:
+        """The values of a column for which the file has no field."""
+        if name in self._indexes[file]:
+            return list(self._indexes[file][name][first : first + length])
+        constant = self._constants[file].get(name)
+        if constant is None:
+            return pa.chunked_array([pa.nulls(length)])
+        cells = cells_at_once(self.columns[name], pa.repeat(constant, length))
+        return [constant] * length if cells is None else pa.chunked_array([cells])
 
     def _add(self, wanted: str, column: Column) -> str:
         name = free_name(wanted, self.columns)
@@ -116,11 +139,12 @@ class _Table:
                     return False
         return True
 
-    def _stored_rows(self, file: File) -> Iterator[dict[str, Any]]:
+    def _stored_values(self, file: File) -> Iterator[tuple[int, dict[str, Values]]]:
+        """The number of rows in each batch, and their values."""
         fields = self._fields[file]
         readers = {name: self._reader(name, field) for name, field in fields.items()}
         for batch in file.batches():
-            cells: dict[str, Sequence[Any]] = {}
+            cells: dict[str, Values] = {}
             for name, field in fields.items():
                 array = batch[field.place]
                 try:
@@ -129,8 +153,7 @@ class _Table:
                     raise error.of(str(file.path), name) from None
                 if is_file_struct(field.type):
                     cells |= self._paths_of_files(name, field, unwrapped(array))
-            for place in range(len(batch)):
-                yield {name: values[place] for name, values in cells.items()}
+            yield len(batch), cells
 
     def _reader(self, name: str, field: Field) -> CellReader:
         remark = partial(self._remark, name)
@@ -164,6 +187,10 @@ def _fields_by_column(files: list[File], notes: Notes) -> dict[str, list[Field]]
             names[name, repeat] = free_name(wanted, names.values())
             notes.add(_RENAMED, names[name, repeat])
     return {names[key]: fields for key, fields in alike.items()}
+
+
+def _place(file: File, row: int) -> str:
+    return f"{file.path}, row {row + 1}"
 
 
 def _as_in_a_path(value: Any) -> str:

@@ -23,6 +23,7 @@ from amlio.datasets.exchange.arrow_values import (
 )
 from amlio.datasets.exchange.hugging_face import UNLABELLED, told_apart
 from amlio.datasets.exchange.parquet_fields import Field
+from amlio.datasets.exchange.parquet_tokens import are_lists_of_numbers, are_vectors, tokens_column
 from amlio.datasets.exchange.source_classes import listed_classes
 from amlio.datasets.exchange.sources import default_text_column
 from amlio.datasets.values.columns import Column, has_classes
@@ -44,6 +45,8 @@ def choose_column(name: str, fields: list[Field], remark: Remark) -> Column:
     if any(field.class_names for field in typed) and all(map(_has_only_named_classes, typed)):
         kind = "labels" if is_list(typed[0].type) else "label"
         return Column(kind, classes=source_classes(typed, remark))
+    if are_lists_of_numbers(typed) and not are_vectors(typed):
+        return tokens_column(typed, remark)
     columns = [field.exported or _column_of(name, field, remark) for field in typed]
     kinds = {column.type for column in columns}
     if len(kinds) == 1 and has_classes(columns[0]):
