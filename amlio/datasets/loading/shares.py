@@ -1,0 +1,113 @@
+"""One worker's share of a batch, which is mostly all of it. This runs on a thread or a process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import BadValue, reason
+from amlio.datasets.loading.augmenting import Augmenter, Draw
+from amlio.datasets.loading.collating import Collator, Origins, layout
+from amlio.datasets.loading.decoder import Unstackable
+from amlio.datasets.values.columns import Columns
+
+Failures = dict[int, tuple[str, BadValue]]
+"""By a sample's place: the column that could not be read, and why."""
+
+
+class TransformFailed(Exception):
+    """Whoever knows the samples makes an error of it."""
+
+    hint = "correct the transform or the sample"
+
+    def __init__(self, place: int, said: str) -> None:
+        super().__init__(place, said)
+        self.place, self.said = place, said
+
+
+class Request(NamedTuple):
+    draws: tuple[int, int]
+    """The seed and the epoch."""
+    positions: list[int]
+    """Those of the samples, if there is a transform."""
+    is_whole_batch: bool
+
+
+class Share(NamedTuple):
+    content: Any
+    """A whole batch, collated. For less, a list with the result of each readable sample."""
+    failures: Failures
+    unstackable: set[str]
+
+
+@dataclass(frozen=True)
+class Preparer:
+    columns: Columns
+    augmenter: Augmenter | None
+    skip_corrupt: bool
+
+    def share(
+        self,
+        values: dict[str, Any],
+        request: Request,
+        before_sample: Callable[[int, Draw], None] | None = None,
+    ) -> Share:
+        """`values` are the decoded columns."""
+        failures = _failures(values)
+        unstackable = {name for name, column in values.items() if isinstance(column, Unstackable)}
+        collator = Collator(self.columns, unstackable)
+        if request.is_whole_batch and not failures and self.augmenter is None:
+            return Share(collator.of_columns(values), failures, unstackable)
+        if failures and not self.skip_corrupt:
+            return Share([], failures, unstackable)
+        samples = {
+            place: dict(zip(values, row, strict=True))
+            for place, row in enumerate(zip(*values.values(), strict=True))
+            if place not in failures
+        }
+        results = self._results(samples, request, before_sample)
+        if request.is_whole_batch and results:
+            check_layouts(list(samples), results)
+            return Share(collator.of_results(results), failures, unstackable)
+        return Share(results, failures, unstackable)
+
+    def _results(
+        self,
+        samples: dict[int, dict[str, Any]],
+        request: Request,
+        before_sample: Callable[[int, Draw], None] | None,
+    ) -> list[Any]:
+        if self.augmenter is None:
+            return list(samples.values())
+        results = []
+        for place, sample in samples.items():
+            draw = (*request.draws, request.positions[place])
+            if before_sample:
+                before_sample(place, draw)
+            origins = Origins(sample, self.columns)
+            try:
+                result = self.augmenter(sample, draw)
+                if layout(result) is None:
+                    raise TypeError(f"it returned a {type(result).__name__}, not a dict or a tuple")
+            except Exception as error:
+                raise TransformFailed(place, f"{type(error).__name__}: {reason(error)}") from error
+            results.append(origins.traced(result))
+        return results
+
+
+def check_layouts(places: list[int], results: list[Any]) -> None:
+    first = layout(results[0])
+    for place, result in zip(places, results, strict=True):
+        if layout(result) != first:
+            what = "parts" if isinstance(result, tuple) else "keys"
+            said = f"TypeError: it returned other {what} than for the sample before"
+            raise TransformFailed(place, said)
+
+
+def _failures(values: dict[str, Any]) -> Failures:
+    return {
+        place: (name, value)
+        for name, column in values.items()
+        if isinstance(column, list) and BadValue in set(map(type, column))
+        for place, value in enumerate(column)
+        if type(value) is BadValue
+    }
