@@ -1,20 +1,38 @@
-"""Transforms and collates one batch. It runs on a worker thread."""
+"""Makes a batch from its shares, on threads or in processes, and names the sample that fails."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass
+import pickle
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
+import cloudpickle
+from PIL import Image
 
-from amlio.datasets.errors import BadValue, DatasetError, reason, sample_name
-from amlio.datasets.loading.decoder import Decoder, Unstackable
+from amlio.datasets.errors import DatasetError, reason, sample_name, some
+from amlio.datasets.loading.augmenting import Augmenter, Draw, seed_global_generators
+from amlio.datasets.loading.augmenting import Transform as Transform
+from amlio.datasets.loading.collating import Collator
+from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.loads import Piece
-from amlio.datasets.values.columns import Column, Columns
+from amlio.datasets.loading.processes import Processes, WorkerFailed
+from amlio.datasets.loading.shares import (
+    Failures,
+    Preparer,
+    Request,
+    Share,
+    TransformFailed,
+    check_layouts,
+)
+from amlio.datasets.values.columns import COMPUTED, Columns
+from amlio.diagnostics import shown
 
-Batch = dict[str, Any]
-Transform = Callable[[dict[str, Any]], Mapping[str, Any]]
-_NEVER_STACKED = ("boxes", "json")
+Batch = Any
+"""A dict of columns, or the tuple that a transform asks for."""
+_ENGINES = ("threads", "processes")
 
 
 class Made(NamedTuple):
@@ -32,63 +50,135 @@ class Batcher:
     """The last step for a collated batch."""
     draws: tuple[int, int] = (0, 0)
     """The seed and the epoch of the pass."""
+    processes: Processes = field(default_factory=Processes)
+    """The copies that are made for each pass have them in common."""
+
+    def __post_init__(self) -> None:
+        if self.engine not in _ENGINES:
+            message = f"a loader has no engine {shown(self.engine)}"
+            raise DatasetError(message, 'choose "threads" or "processes"')
 
     @property
     def columns(self) -> Columns:
         return self.decoder.columns
 
-    def make(self, pieces: Sequence[Piece], fetchers: Executor) -> Made:
-        values = self.decoder.values(pieces, fetchers)
-        owners = [(piece, at) for piece in pieces for at in range(piece.stop - piece.start)]
-        failures = {
-            place: (name, value)
-            for name, column in values.items()
-            for place, value in enumerate(column if isinstance(column, list) else ())
-            if type(value) is BadValue
-        }
-        names = {place: Piece.name(*owners[place]) for place in sorted(failures)}
-        if failures and (not self.skip_corrupt or len(failures) == len(owners)):
-            name, error = failures[first := min(failures)]
-            raise error.of(sample_name(names[first]), name)
-        kept = [place for place in range(len(owners)) if place not in failures]
-        if self.transform:
-            values = self._transformed(self.transform, values, {at: owners[at] for at in kept})
-        elif failures:
-            values = {name: [column[at] for at in kept] for name, column in values.items()}
-        batch = {name: collate(column, self.columns.get(name)) for name, column in values.items()}
-        return Made(self.finish(batch), [name.get("id") for name in names.values()])
 
-    def _transformed(
-        self, transform: Transform, values: dict[str, list[Any]], owners: dict[int, Any]
-    ) -> dict[str, list[Any]]:
-        results: list[Mapping[str, Any]] = []
-        for place, owner in owners.items():
-            try:
-                result = transform({name: column[place] for name, column in values.items()})
-                if not isinstance(result, Mapping):
-                    raise TypeError(f"it returned a {type(result).__name__}, not a dict")
-                if results and result.keys() != results[0].keys():
-                    raise TypeError("it returned other keys than for the sample before")
-            except Exception as error:
-                sample, said = sample_name(Piece.name(*owner)), reason(error)
-                message = f"the transform failed on {sample}: {type(error).__name__}: {said}"
-                raise DatasetError(message, "correct the transform or the sample") from error
-            results.append(result)
-        return {name: [result[name] for result in results] for name in results[0]}
+class Pass:
+    """What the threads of one pass need to make batches."""
+
+    def __init__(self, batcher: Batcher, fetchers: Executor, workers: int) -> None:
+        self._batcher, self._fetchers = batcher, fetchers
+        self._ended = threading.Event()
+        augmenter = None if batcher.transform is None else Augmenter(batcher.transform)
+        self._preparer = Preparer(batcher.columns, augmenter, batcher.skip_corrupt)
+        self._pickled: bytes | None = None
+        if augmenter and batcher.engine == "processes":
+            # For each pass, since the user may have changed the transform after the last.
+            self._pickled = _pickled(_InProcess(self._their_decoder, self._preparer))
+            batcher.processes.allow(workers)
+
+    def end(self) -> None:
+        self._ended.set()
+
+    def share(self, pieces: Sequence[Piece], *, is_whole_batch: bool) -> Share:
+        positions = []
+        if self._preparer.augmenter:
+            positions = [position for piece in pieces for position in piece.positions()]
+        request = Request(self._batcher.draws, positions, is_whole_batch)
+        if self._pickled is None:
+            values = self._batcher.decoder.values(pieces, self._fetchers)
+            with _naming(pieces):
+                return self._preparer.share(values, request)
+        if self._their_decoder:
+            samples: Any = [piece.detached() for piece in pieces]
+        else:
+            samples = self._batcher.decoder.values(pieces, self._fetchers)
+        with _naming(pieces):
+            task = (samples, request)
+            share: Share = self._batcher.processes.run(self._pickled, task, self._ended)
+        return share
+
+    def join(self, parts: list[list[Piece]], shares: list[Share]) -> Made:
+        """`parts` holds the pieces of each share."""
+        if len(shares) == 1 and not shares[0].failures:
+            return Made(self._batcher.finish(shares[0].content), [])
+        pieces = [piece for part in parts for piece in part]
+        failures: Failures = {}
+        size = 0
+        for part, share in zip(parts, shares, strict=True):
+            failures |= {size + place: failure for place, failure in share.failures.items()}
+            size += sum(piece.stop - piece.start for piece in part)
+        names = _names(pieces, sorted(failures))
+        if failures and (not self._batcher.skip_corrupt or len(failures) == size):
+            column, error = failures[min(failures)]
+            raise error.of(sample_name(names[0]), column)
+        batch = shares[0].content
+        if len(shares) > 1:
+            results = [result for share in shares for result in share.content]
+            with _naming(pieces):
+                check_layouts([place for place in range(size) if place not in failures], results)
+            unstackable = {name for share in shares for name in share.unstackable}
+            batch = Collator(self._batcher.columns, unstackable).of_results(results)
+        return Made(self._batcher.finish(batch), [name.get("id") for name in names])
+
+    @cached_property
+    def _their_decoder(self) -> Decoder | None:
+        """Processes do the decoding too, so that only stored bytes go to them.
+
+        That is unless it reads from storage, which only this process is sure to reach.
+        """
+        if any(column.linked or column == COMPUTED for column in self._batcher.columns.values()):
+            return None
+        no_storage: dict[str, Any] = {"repository": None, "read_link": None}
+        return replace(self._batcher.decoder, **no_storage)
 
 
-def collate(values: Any, column: Column | None) -> Any:
-    """One array if the values are numbers or arrays of one shape, and otherwise the list."""
-    first = values[0]
-    if isinstance(values, Unstackable):
-        return list(values)
-    if isinstance(values, np.ndarray) or (column and column.type in _NEVER_STACKED):
-        return values
-    if all(isinstance(value, int | float | np.generic) for value in values):
-        return np.array(values)
-    shape = getattr(first, "shape", None)
-    if shape is None or any(getattr(value, "shape", None) != shape for value in values):
-        return values
-    if column and column.type == "image" and len({value.dtype for value in values}) > 1:
-        return values  # White is 255 in one image and 65,535 in another.
-    return np.stack(values)
+class _InProcess:
+    """What a worker process does with a share."""
+
+    def __init__(self, decoder: Decoder | None, preparer: Preparer) -> None:
+        self._decoder, self._preparer = decoder, preparer
+        self._most_pixels = Image.MAX_IMAGE_PIXELS  # Users of huge images raise it.
+
+    def __call__(self, task: tuple[Any, Request], tell_place: Callable[[int], None]) -> Share:
+        def before_sample(place: int, draw: Draw) -> None:
+            tell_place(place)
+            seed_global_generators(draw)
+
+        samples, request = task
+        if self._decoder:
+            Image.MAX_IMAGE_PIXELS = self._most_pixels
+            with ThreadPoolExecutor(1) as fetchers:
+                samples = self._decoder.values(samples, fetchers)
+        return self._preparer.share(samples, request, before_sample)
+
+
+def _pickled(work: _InProcess) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(work, pickle.HIGHEST_PROTOCOL))
+    except Exception as error:
+        hint = 'make that object inside the function, or use engine="threads"'
+        raise DatasetError(
+            f"cannot send the transform to a worker: {reason(error)}", hint
+        ) from None
+
+
+@contextmanager
+def _naming(pieces: Sequence[Piece]) -> Iterator[None]:
+    """Turns a failure at some place among the pieces into an error that names the sample."""
+    try:
+        yield
+    except (TransformFailed, WorkerFailed) as failure:
+        size = sum(piece.stop - piece.start for piece in pieces)
+        names = _names(pieces, range(size) if failure.place is None else [failure.place])
+        samples = sample_name(names[0])
+        if len(names) > 1:
+            ids = [name["id"] for name in names if "id" in name]
+            samples = f"samples {some(ids)}" if ids else f"{len(names)} samples"
+        message = f"the transform failed on {samples}: {failure.said}"
+        raise DatasetError(message, failure.hint) from failure.__cause__
+
+
+def _names(pieces: Sequence[Piece], places: Sequence[int]) -> list[dict[str, Any]]:
+    owners = [(piece, at) for piece in pieces for at in range(piece.stop - piece.start)]
+    return [Piece.name(*owners[place]) for place in places]

@@ -1,5 +1,6 @@
 """Fetches the samples that are about to be read, a bounded load at a time."""
 
+import copy
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
@@ -33,7 +34,8 @@ class Load:
             for name, column in columns.items()
             if column.type == "image" and not column.linked
         }
-        self._repository, self._columns = repository, columns
+        self._read_chunk: Any = repository.read_chunk
+        self._columns = columns
         self._fetches: list[Future[None]] = []
 
     def start(self, fetchers: Executor, longest_read: int) -> None:
@@ -43,13 +45,26 @@ class Load:
             self.files[name] = [None] * len(pointers)
             work += [(s, pointers, self.files[name]) for s in chunks.spans(pointers, longest_read)]
         work.sort(key=lambda each: each[0].start - each[0].end)  # The heaviest first.
-        read = self._repository.read_chunk
-        self._fetches = [fetchers.submit(chunks.fetch, read, *each) for each in work]
+        self._fetches = [fetchers.submit(chunks.fetch, self._read_chunk, *each) for each in work]
 
     def wait(self) -> None:
         for fetch in self._fetches:
             fetch.result()
         self._fetches = []
+
+    def detached(self, start: int, stop: int) -> "Load":
+        """Some rows and their fetched files, with no tie to storage, for another process."""
+        self.wait()
+        part, rows = copy.copy(self), slice(start, stop)
+        part.table = self.table.take(np.arange(start, stop))  # A slice would pickle all rows.
+        part.positions = self.positions[rows]
+        part.pointers = {name: pointers[rows] for name, pointers in self.pointers.items()}
+        part.files = {
+            name: [bytes(each) if isinstance(each, memoryview) else each for each in files[rows]]
+            for name, files in self.files.items()
+        }
+        part._read_chunk = None
+        return part
 
     def decoded_bytes(self) -> Array:
         """Predicted for each sample from the shapes in the index, with its stored bytes."""
@@ -71,6 +86,12 @@ class Piece(NamedTuple):
         """Each value's bytes, and its pointer."""
         part = slice(self.start, self.stop)
         return zip(self.load.files[name][part], self.load.pointers[name][part], strict=True)
+
+    def positions(self) -> list[int]:
+        return list(self.load.positions[self.start : self.stop].tolist())
+
+    def detached(self) -> "Piece":
+        return Piece(self.load.detached(self.start, self.stop), 0, self.stop - self.start)
 
     def dtypes(self, name: str) -> list[str | None]:
         cells = self.load.table[name][self.start : self.stop]

@@ -1,14 +1,23 @@
 """Keeps fetching and decoding ahead of the reader, within a memory budget."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from amlio.datasets.format.chunks import LONGEST_READ
-from amlio.datasets.loading.batches import Batcher, Made
+from amlio.datasets.loading.batches import Batcher, Made, Pass
+from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.loads import Load, Piece
+from amlio.datasets.loading.schedule import Job, Schedule, Task
 from amlio.datasets.threads import FETCHERS
+
+_SAMPLES_AHEAD = 2048  # A quarter of a window. With more, a third load would often be held.
+_FEWEST_AHEAD, _MOST_AHEAD = 4, 32  # Batches for each worker.
+_COSTLY_BYTES = 2 * 2**20  # To decode this takes far longer than to hand it to another worker.
 
 
 class Budget(NamedTuple):
@@ -27,49 +36,101 @@ def stream(
     loads: Iterator[Load], sizes: Iterable[int], batcher: Batcher, workers: int, budget: Budget
 ) -> Generator[Made, None, None]:
     fetchers = ThreadPoolExecutor(FETCHERS, "amlio-fetch")
-    decoders = ThreadPoolExecutor(workers, "amlio-decode")
-    ahead: deque[tuple[Future[Made], int]] = deque()
+    work = Pass(batcher, fetchers, workers)
+    schedule = Schedule(workers, budget.batches)
+
+    def started(load: Load) -> _Costed:
+        load.start(fetchers, budget.longest_read)
+        return _Costed(load, batcher.decoder, may_share=workers > 1)
+
+    ahead: deque[Job] = deque()
+    cost_ahead = 0
     try:
-        for pieces, cost in _cut(
-            loads, sizes, lambda load: load.start(fetchers, budget.longest_read)
-        ):
-            while ahead and (
-                len(ahead) > 2 * workers or cost + sum(each for _, each in ahead) > budget.batches
-            ):
-                yield ahead.popleft()[0].result()
-            ahead.append((decoders.submit(batcher.make, pieces, fetchers), cost))
+        for size, stretches in _cut(map(started, loads), sizes):
+            job = _job(work, stretches)
+            depth = min(max(_SAMPLES_AHEAD // size, _FEWEST_AHEAD * workers), _MOST_AHEAD * workers)
+            while ahead and (len(ahead) >= depth or cost_ahead + job.cost > budget.batches):
+                cost_ahead -= ahead[0].cost
+                yield schedule.result(ahead.popleft())
+            schedule.add(job)
+            ahead.append(job)
+            cost_ahead += job.cost
         while ahead:
-            yield ahead.popleft()[0].result()
+            yield schedule.result(ahead.popleft())
     finally:
-        for pool in (fetchers, decoders):
-            pool.shutdown(wait=False, cancel_futures=True)
+        schedule.close()
+        work.end()
+        fetchers.shutdown(wait=False, cancel_futures=True)
 
 
-def _cut(
-    loads: Iterator[Load], sizes: Iterable[int], start: Callable[[Load], None]
-) -> Iterator[tuple[list[Piece], int]]:
-    """Each batch's pieces, and the bytes that it will take.
+class _Stretch(NamedTuple):
+    piece: Piece
+    cost: int
+    is_costly: bool
+    """If so, it is one sample, which gets a worker to itself."""
+
+
+class _Costed:
+    """A load, and what its samples will cost."""
+
+    def __init__(self, load: Load, decoder: Decoder, *, may_share: bool) -> None:
+        self.load, self.rows = load, len(load.table)
+        decoded = load.decoded_bytes()
+        self._totals = np.concatenate([[0], np.cumsum(2 * decoded)])  # Stacking copies samples.
+        # A video is slow to decode however few bytes come of it.
+        has_videos = decoder.decode and any(c.type == "video" for c in decoder.columns.values())
+        is_costly = (decoded >= _COSTLY_BYTES) | has_videos
+        self._costly = set(np.flatnonzero(is_costly).tolist()) if may_share else set()
+
+    def stretches(self, start: int, stop: int) -> Iterator[_Stretch]:
+        """The rows, cut before and after each costly one."""
+        for row in range(start, stop) if self._costly else ():
+            if row in self._costly:
+                if start < row:
+                    yield self._stretch(start, row)
+                yield self._stretch(row, row + 1)
+                start = row + 1
+        if start < stop:
+            yield self._stretch(start, stop)
+
+    def _stretch(self, start: int, stop: int) -> _Stretch:
+        cost = int(self._totals[stop] - self._totals[start])
+        return _Stretch(Piece(self.load, start, stop), cost, start in self._costly)
+
+
+def _cut(loads: Iterator[_Costed], sizes: Iterable[int]) -> Iterator[tuple[int, list[_Stretch]]]:
+    """Each batch's size and rows.
 
     The next load is fetched once a quarter of this one is handed out, and so the last is let go.
     """
-
-    def started() -> Load | None:
-        if load := next(loads, None):
-            start(load)
-        return load
-
-    following, at, end = None, 0, 0
+    current, following, at = None, None, 0
     for size in sizes:
-        pieces, cost = [], 0
-        while size:
-            if at == end:
-                load, following = following or started(), None
-                assert load
-                at, end, costs = 0, len(load.table), load.decoded_bytes()
-            elif 4 * at > end:
-                following = following or started()
-            assert load
-            pieces.append(Piece(load, at, stop := min(at + size, end)))
-            cost += 2 * int(costs[at:stop].sum())  # Stacking copies the samples.
-            at, size = stop, size - (stop - at)
-        yield pieces, cost
+        stretches: list[_Stretch] = []
+        wanted = size
+        while wanted:
+            if current is None or at == current.rows:
+                current, following, at = following or next(loads), None, 0
+            elif 4 * at > current.rows:
+                following = following or next(loads, None)
+            stop = min(at + wanted, current.rows)
+            stretches += current.stretches(at, stop)
+            at, wanted = stop, wanted - (stop - at)
+        yield size, stretches
+
+
+def _job(work: Pass, stretches: list[_Stretch]) -> Job:
+    """Each costly sample is a share of the batch, and so is whatever lies between them."""
+    shares = [[stretches[0]]]
+    for stretch in stretches[1:]:
+        if stretch.is_costly or shares[-1][-1].is_costly:
+            shares.append([])
+        shares[-1].append(stretch)
+    parts = [[stretch.piece for stretch in share] for share in shares]
+    tasks = [
+        Task(
+            sum(stretch.cost for stretch in share),
+            partial(work.share, pieces, is_whole_batch=len(shares) == 1),
+        )
+        for share, pieces in zip(shares, parts, strict=True)
+    ]
+    return Job(tasks, partial(work.join, parts))
