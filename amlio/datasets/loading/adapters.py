@@ -1,17 +1,13 @@
 """A loader's batches as PyTorch, TensorFlow and JAX take them."""
 
 import warnings
-from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
-from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.converted import Converted, Resumable
+from amlio.datasets.loading.tensorflow_batches import TensorFlowBatches
 from amlio.datasets.values.columns import Columns
-from amlio.diagnostics import shown
 from amlio.diagnostics.extras import MissingExtra
 
 _WRAPS = "JAX cuts this batch's large whole numbers to 32 bits; JAX_ENABLE_X64=1 keeps them"
@@ -41,44 +37,7 @@ def for_jax(loader: Resumable, columns: Columns, device: Any) -> Any:
 
 
 def for_tensorflow(loader: Resumable, columns: Columns, example: Batch) -> Any:
-    """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
-    tf = _framework("tensorflow")
-    plain = Converted(loader, columns, lambda array: array)
-    example = plain.batch(example)
-    ragged = {n for n, c in columns.items() if c.type in ("boxes", "labels") and n in example}
-
-    def tensor(name: str, values: Any) -> Any:
-        if not isinstance(values, list):
-            return tf.convert_to_tensor(values)
-        if name in ragged:
-            empty = np.empty((0, 4)) if columns[name].type == "boxes" else np.empty(0, np.int64)
-            rows = [empty if each is None else each for each in values]
-            return tf.RaggedTensor.from_row_lengths(np.concatenate(rows), list(map(len, rows)))
-        if not all(each is None or isinstance(each, str | bytes) for each in values):
-            hint = "leave it out, or give every sample the same shape in a transform"
-            raise DatasetError(f"column {shown(name)} does not make one tensor", hint)
-        return tf.constant([each or "" for each in values])
-
-    def spec(name: str, value: Any) -> Any:
-        if name in ragged:
-            return tf.RaggedTensorSpec([None, None, *value.shape[2:]], value.dtype, ragged_rank=1)
-        declared = columns[name].shape if name in columns else None
-        sizes = list(value.shape[1:])
-        is_declared = declared is not None and list(declared) == sizes
-        return tf.TensorSpec([None, *(sizes if is_declared else [None] * len(sizes))], value.dtype)
-
-    def batches() -> Iterator[Batch]:
-        return ({name: tensor(name, values) for name, values in each.items()} for each in plain)
-
-    signature = {name: spec(name, tensor(name, values)) for name, values in example.items()}
-    options = tf.data.Options()
-    options.experimental_optimization.inject_prefetch = False  # The state would run ahead.
-    dataset = tf.data.Dataset.from_generator(batches, output_signature=signature)
-    dataset = dataset.with_options(options)
-    dataset.set_epoch = plain.set_epoch
-    dataset.state_dict = plain.state_dict
-    dataset.load_state_dict = plain.load_state_dict
-    return dataset
+    return TensorFlowBatches(_framework("tensorflow"), loader, columns, example).dataset()
 
 
 def _framework(name: str) -> Any:

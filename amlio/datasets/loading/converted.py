@@ -7,10 +7,13 @@ import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
+from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
 from amlio.datasets.values.columns import Columns, has_classes
 from amlio.diagnostics import shown
 
 _NO_LABEL = -1
+Route = tuple[Any, ...]
+"""The keys and places that lead to a part of a batch."""
 
 
 class Resumable(Protocol):
@@ -23,11 +26,24 @@ class Resumable(Protocol):
     def _resume(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None: ...
 
 
+def map_parts(change: Callable[[Route, Any], Any], batch: Batch, route: Route = ()) -> Batch:
+    """A batch of the same form, with `change` applied to each array or list in it."""
+    if isinstance(batch, Mapping):
+        return {key: change((*route, key), values) for key, values in batch.items()}
+    if not isinstance(batch, tuple):
+        return change(route, batch)
+    steps = (name or place for place, name in enumerate(part_names(batch)))
+    parts = zip(steps, batch, strict=True)
+    return like(batch, (map_parts(change, part, (*route, step)) for step, part in parts))
+
+
 class Converted:
     """Labels become their places among the column's classes, and then arrays become tensors."""
 
     def __init__(self, loader: Resumable, columns: Columns, convert: Callable[[Any], Any]) -> None:
-        self._loader, self._convert = loader, convert
+        self._loader, self._columns, self._convert = loader, columns, convert
+        self._origins: dict[Route, str] = {}
+        """Kept, since a later batch may not show it, as when all its labels are None."""
         self._numbers = {
             name: {None: _NO_LABEL, **{each: n for n, each in enumerate(column.classes)}}
             for name, column in columns.items()
@@ -51,14 +67,31 @@ class Converted:
         self._loader._resume(state, stay_in_epoch=False)
 
     def batch(self, batch: Batch) -> Batch:
-        return {name: self._column(name, values) for name, values in batch.items()}
+        return map_parts(self._part, batch)
 
-    def _column(self, name: str, values: Any) -> Any:
+    def name_of(self, route: Route) -> Any:
+        """The column that a part is known to come from, or else its key or its place."""
+        return self._origins.get(route, route[-1])
+
+    def _part(self, route: Route, values: Any) -> Any:
+        if isinstance(values, FromColumn):
+            self._origins[route] = values.column
+        name = self.name_of(route)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "U":  # As `rng.choice` gives.
+            values = values.tolist()
         if name in self._numbers and isinstance(values, list):
+            if self._columns[name].type == "labels":
+                values = [[] if each is None else each for each in values]
             values = self._numbered(name, values)
         if isinstance(values, list):
-            return [self._convert(v) if isinstance(v, np.ndarray) else v for v in values]
-        return self._convert(values)
+            return [self._tensor(name, each) if _is_array(each) else each for each in values]
+        return self._tensor(name, values)
+
+    def _tensor(self, name: Any, array: Any) -> Any:
+        if is_torch_tensor(array):  # NumPy has no floats of 8 bits, nor bfloat16.
+            is_narrow = array.is_floating_point() and array.element_size() < 4
+            array = (array.float() if is_narrow else array).numpy(force=True)
+        return self._convert(array)
 
     def _numbered(self, name: str, values: list[Any]) -> Any:
         if any(isinstance(value, list) for value in values):
@@ -68,3 +101,7 @@ class Converted:
         except KeyError as error:
             message = f"{shown(error.args[0])} is not a class of the column {shown(name)}"
             raise DatasetError(message, "let the transform give a class or a number") from None
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or is_torch_tensor(value)
