@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 from tests.datasets.test_parquet import imported, parquet
@@ -56,7 +57,8 @@ def test_a_list_of_classes(feature):
 )
 def test_classes_that_cannot_be_labels_stay_numbers(values, feature):
     ds, said = imported(hub_file("t.parquet", {"x": values}, x=feature))
-    assert ds.to_arrow()["x"].to_pylist() == values and "their names are left out: 'x'" in said
+    assert [np.asarray(each).tolist() for each in ds["x"]] == values
+    assert "their names are left out: 'x'" in said
 
 
 def test_classes_stay_numbers_if_a_file_does_not_name_them():
