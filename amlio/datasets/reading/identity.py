@@ -18,7 +18,7 @@ class Identity:
     def __init__(
         self, index: Index, commit: str, steps: tuple[dict[str, Any], ...], *, is_committed: bool
     ) -> None:
-        self._index = index
+        self._index, self.commit = index, commit
         steps = tuple(step for step in steps if MIX not in step)
         self._of_lineage = hashlib.sha256(repr(((commit, steps), len(index))).encode()).hexdigest()
         # A query may call functions, or read links, that give something else the next time.

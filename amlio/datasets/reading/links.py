@@ -1,10 +1,13 @@
 """Reads the files that linked columns point to."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from amlio.datasets.errors import BadValue, DatasetError, MissingFile
+from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Store, open_store
 from amlio.diagnostics import shown
 from amlio.vocabulary import locations
@@ -24,9 +27,28 @@ def read_link(link: str) -> bytes:
         raise DatasetError(f"{shown(link)} is no valid link", "update the link") from None
 
 
+def local_stamp(link: str) -> tuple[int, int] | None:
+    """The size and time of the file, if the link is a path that leads to one."""
+    with suppress(OSError, ValueError):
+        parsed = _parsed(link)
+        if isinstance(parsed, locations.Local):
+            status = Path(parsed.path).expanduser().stat()
+            return status.st_size, status.st_mtime_ns
+    return None
+
+
+def link_reader(repository: Repository) -> Callable[[str], bytes]:
+    """A loader's repository may read links through its cache."""
+    return getattr(repository, "read_link", read_link)
+
+
+def _parsed(link: str) -> locations.Location:
+    return locations.parse(link) if "://" in link else locations.Local(link)
+
+
 def _split(link: str) -> tuple[Store, str]:
     """One store serves a whole container or host, and so keeps its connections."""
-    parsed = locations.parse(link) if "://" in link else locations.Local(link)
+    parsed = _parsed(link)
     if isinstance(parsed, locations.Local):
         return open_store(Path(parsed.path).parent), Path(parsed.path).name
     blob = locations.as_blob(parsed)

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from amlio.datasets.errors import DatasetError, MissingFile
 from amlio.datasets.format.commits import Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import (
@@ -18,6 +19,7 @@ from amlio.datasets.format.segments import (
     table_of,
     token_count,
 )
+from amlio.datasets.stores.cached import CachedStore
 from amlio.datasets.values.columns import ID, Column, Columns
 from amlio.datasets.values.encoded import Array
 
@@ -73,7 +75,14 @@ class StoredPart(Part):
         return self.segment.rows
 
     def read(self, columns: Columns) -> pa.Table:
-        return read_segment(self._repository.store, self.segment, columns)
+        store = self._repository.store
+        try:
+            return read_segment(store, self.segment, columns)
+        except DatasetError as error:
+            if not isinstance(store, CachedStore) or isinstance(error, MissingFile):
+                raise
+            # The cache may hold what the store gave before the file was restored.
+            return read_segment(store.afresh(), self.segment, columns)
 
     def row(self, position: int, columns: Columns) -> Row:
         table = self._repository.cached_segment(self.segment, columns)

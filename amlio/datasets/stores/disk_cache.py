@@ -1,0 +1,245 @@
+"""A bounded folder of entries, which the processes of one user share.
+
+Reading takes no lock. Each entry carries a checksum, so one that is torn, cut short or still being
+written is simply a miss, and no temporary file is needed. Whoever adds or removes an entry holds
+the lock on the ledger, which counts the bytes in use. It goes up before a file is written and down
+after one is removed, so a kill can only leave it too high, and the next survey corrects that.
+"""
+
+import hashlib
+import heapq
+import os
+import re
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amlio.datasets.errors import reason
+from amlio.datasets.stores.base import Bytes
+from amlio.datasets.stores.cache_files import (
+    header_of,
+    locked,
+    read_count,
+    read_entry,
+    remove_quietly,
+    write_count,
+    write_entry,
+)
+from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Reporter
+
+_OWNER_DIGITS = 8
+_ENTRY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{32}")
+_LEDGER, _CLAIM = "ledger", ".claim"
+_DISK_BLOCK, _NAME_BYTES = 4096, 128
+_EMPTY_BYTES = 4 * _DISK_BLOCK  # The ledger, and the folders themselves.
+_ABANDONED_NS = 600 * 10**9
+_SECONDS_BETWEEN_SURVEYS = 60
+_MOST_VICTIMS = 2**17
+_MOST_LEFT_FREE = 2**30
+
+
+class _Found(NamedTuple):
+    """An entry, in the order of eviction: other datasets' first, and then the longest unused."""
+
+    is_own: bool
+    used_ns: int
+    name: str
+
+
+class DiskCache:
+    """One loader's use of the cache.
+
+    It evicts only entries that nobody has used since it began to read, and those of other datasets
+    that have long been idle. If there are none, it adds nothing. An epoch that is too large for the
+    cache therefore hits the same part of it every time, where plain LRU would never hit.
+    """
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self._given, self._size = folder, size
+        self._folder = os.path.join(folder, f"amlio-{os.getuid()}")
+        self._owners: set[str] = set()
+        self._began_ns = 0
+        self._is_readable = self._is_writable = False
+        self._victims: list[_Found] = []
+        self._next_survey = 0.0
+        self._was_refused = False
+        self._beginning, self._first_note = threading.Lock(), threading.Lock()
+        self._token = os.urandom(8)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _copy, (self._given, self._size, self._token)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether an entry is likely to be kept, and so worth fetching more than was asked for."""
+        is_full = self._was_refused and time.monotonic() < self._next_survey
+        return self._is_writable and not is_full
+
+    def name(self, owner: str, *key: object) -> str:
+        """An entry's name. It is all digests, since a URL may hold a secret."""
+        prefix = _digest(owner)[:_OWNER_DIGITS]
+        self._owners.add(prefix)
+        return f"{prefix}-{_digest((owner, *key))[:32]}"
+
+    def get(self, name: str) -> memoryview | None:
+        self._begin()
+        return read_entry(self._path(name)) if self._is_readable else None
+
+    def put(self, name: str, data: Bytes) -> None:
+        """Keeps it if there is room, or room can be made."""
+        self._begin()
+        header = header_of(name, data)
+        cost = _cost(len(header) + len(data))
+        if not self._is_writable or _EMPTY_BYTES + cost > self._size:
+            return
+        with self._giving_up_on_failure(), self._ledger() as ledger:
+            used = self._used(ledger) - self._remove(name)
+            limit = self._limit(ledger, used, cost)
+            used = self._make_room(used, limit - cost)
+            self._was_refused = used + cost > limit
+            if self._was_refused:
+                write_count(ledger, used)
+            else:
+                write_count(ledger, used + cost)
+                write_entry(self._path(name), header, data)
+
+    @contextmanager
+    def claiming(self, name: str) -> Iterator[None]:
+        """Waits for whoever is fetching this entry. Look for it again before you fetch it."""
+        with ExitStack() as stack:
+            if self._is_writable:
+                path = self._path(name + _CLAIM)
+                with suppress(OSError):  # At worst it is fetched twice.
+                    stack.enter_context(locked(path))
+                    stack.callback(remove_quietly, path)
+            yield
+
+    def _begin(self) -> None:
+        """At the first use, since a loader may be made long before, or on another machine."""
+        with self._beginning:
+            if self._began_ns:
+                return
+            self._began_ns, self._is_writable = time.time_ns(), True
+            with self._giving_up_on_failure(), self._ledger() as ledger:
+                self._remove_dead_claims()
+                # It may have been filled under a larger size.
+                write_count(ledger, self._make_room(self._survey(), self._size))
+
+    @contextmanager
+    def _giving_up_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._is_writable = False
+            self._note_once(error.strerror or reason(error))
+
+    def _note_once(self, cause: str) -> None:
+        if self._first_note.acquire(blocking=False):
+            where = shown(str(self._given))
+            Reporter().note(f"the cache in {where} cannot grow ({cause}); the rest is fetched")
+
+    @contextmanager
+    def _ledger(self) -> Iterator[int]:
+        """The folder is looked at each time, since it may be deleted while it is in use."""
+        if not os.path.lexists(self._folder):
+            self._given.mkdir(0o700, parents=True, exist_ok=True)
+            Path(self._folder).mkdir(0o700, exist_ok=True)
+        found = os.lstat(self._folder)
+        self._is_readable = stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
+        if not self._is_readable:
+            raise PermissionError(f"{os.path.basename(self._folder)} is not a folder of this user")
+        if found.st_mode & 0o077:
+            os.chmod(self._folder, found.st_mode & 0o700)
+        with locked(self._path(_LEDGER)) as ledger:
+            yield ledger
+
+    def _used(self, ledger: int) -> int:
+        count = read_count(ledger)
+        return self._survey() if count is None else count
+
+    def _limit(self, ledger: int, used: int, cost: int) -> int:
+        """The size, or less if the disk would otherwise have no space left for checkpoints."""
+        disk = os.fstatvfs(ledger)
+        left_free = min(disk.f_blocks * disk.f_frsize // 20, _MOST_LEFT_FREE)
+        on_disk = used + disk.f_bavail * disk.f_frsize - left_free
+        if not disk.f_blocks or on_disk >= min(
+            used + cost, self._size
+        ):  # Some mounts tell no size.
+            return self._size
+        self._note_once("the disk is nearly full")
+        return on_disk
+
+    def _make_room(self, used: int, most: int) -> int:
+        """Evicts until at most so many bytes are in use, if it may. Gives how many then are."""
+        while used > most:
+            if self._victims:
+                victim = self._victims.pop()
+                used -= self._remove(victim.name, victim.used_ns)
+            elif time.monotonic() >= self._next_survey:
+                used = self._survey()
+            else:
+                break
+        return used
+
+    def _survey(self) -> int:
+        """Counts the bytes in use, and lists what may be evicted."""
+        used, entries, last_use = _EMPTY_BYTES, [], dict[str, int]()
+        started = time.monotonic()
+        for name in filter(_ENTRY.fullmatch, os.listdir(self._folder)):
+            with suppress(FileNotFoundError):
+                status, owner = os.lstat(self._path(name)), name[:_OWNER_DIGITS]
+                used += _cost(status.st_size)
+                last_use[owner] = max(last_use.get(owner, 0), status.st_mtime_ns)
+                entries.append(_Found(owner in self._owners, status.st_mtime_ns, name))
+        now = time.time_ns()
+
+        def may_go(entry: _Found) -> bool:
+            is_abandoned = last_use[entry.name[:_OWNER_DIGITS]] < now - _ABANDONED_NS
+            is_in_use = self._began_ns <= entry.used_ns <= now  # A clock may have been set back.
+            return not is_in_use or (is_abandoned and not entry.is_own)
+
+        self._victims = heapq.nsmallest(_MOST_VICTIMS, filter(may_go, entries))[::-1]
+        pause = max(_SECONDS_BETWEEN_SURVEYS, 100 * (time.monotonic() - started))
+        has_more = len(self._victims) == _MOST_VICTIMS
+        self._next_survey = 0 if has_more else time.monotonic() + pause
+        return used
+
+    def _remove(self, name: str, if_used_ns: int | None = None) -> int:
+        """Gives the bytes that it frees."""
+        try:
+            status = os.lstat(self._path(name))
+            if if_used_ns not in (None, status.st_mtime_ns):
+                return 0
+            os.unlink(self._path(name))
+        except FileNotFoundError:
+            return 0
+        return _cost(status.st_size)
+
+    def _remove_dead_claims(self) -> None:
+        for name in os.listdir(self._folder):
+            if name.endswith(_CLAIM) and _ENTRY.fullmatch(name.removesuffix(_CLAIM)):
+                with suppress(OSError), locked(self._path(name), wait=False):
+                    os.unlink(self._path(name))
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name)
+
+
+@lru_cache(maxsize=16)
+def _copy(folder: Path, size: int, token: bytes) -> DiskCache:
+    """A worker process may be sent the same cache with every batch, and keeps to one copy."""
+    return DiskCache(folder, size)
+
+
+def _cost(file_bytes: int) -> int:
+    return -(-file_bytes // _DISK_BLOCK) * _DISK_BLOCK + _NAME_BYTES
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
