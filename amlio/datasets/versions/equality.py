@@ -45,7 +45,12 @@ def hold_the_bytes(
 
 
 def _is_same_value(column: Column, one: Any, other: Any) -> bool:
-    if one is not None and other is not None and column.type in ("float", "embedding", "tokens"):
+    if one is None or other is None:
+        return one is other
+    if column.type == "tokens":
+        # Left to guess, NumPy takes large uint64 for floats, and rounds them.
+        one, other = np.asarray(one, column.dtype), np.asarray(other, column.dtype)
+    if column.type in ("float", "embedding", "tokens"):
         return np.array_equal(one, other, equal_nan=True)
     return bool(one == other)
 
