@@ -119,17 +119,17 @@ class Rows:
         """Adds rows, without ids, whose values are checked and stored already. Gives their ids."""
         assert self._writer
         ids = self._writer.new_ids(len(table))
-        table = table.append_column("id", pa.arange(ids.start, ids.stop))
-        self.edits.append_table(conform(table, self._columns), self._columns)
-        for name in table.column_names:
-            cells = table[name].drop_null()
-            if name in self._classes:
-                labels = cells if self._columns[name].type == "label" else pc.list_flatten(cells)
-                self._classes[name].add(pc.unique(labels).to_pylist())
-            elif self._columns[name].type == "embedding" and len(cells):
-                self._note({name: cells[0]})
-        self.is_changed = self.is_changed or bool(ids)
+        self.put_rows(table.append_column("id", pa.arange(ids.start, ids.stop)))
         return ids
+
+    def put_rows(self, table: pa.Table) -> None:
+        """Adds rows that have their ids, and whose values are stored already."""
+        for name in table.column_names:
+            if name not in self._columns:
+                raise no_such_column(name, self._columns)
+        table = conform(table, self._columns)
+        self.edits.append_table(table, self._columns)
+        self._note_table(table)
 
     def change(self, sample_id: int, cells: Row | None) -> None:
         self.edits.change(sample_id, cells, self._columns)
@@ -147,6 +147,16 @@ class Rows:
             elif self._columns[name].type == "embedding" and cell is not None:
                 # The first one sets the size, which all others have been checked against.
                 self._columns[name] = replace(self._columns[name], shape=(len(cell),))
+
+    def _note_table(self, table: pa.Table) -> None:
+        self.is_changed = self.is_changed or len(table) > 0
+        for name in table.column_names:
+            cells = table[name]
+            if name in self._classes:
+                labels = cells if self._columns[name].type == "label" else pc.list_flatten(cells)
+                self._classes[name].add(pc.unique(labels).drop_null().to_pylist())
+            elif self._columns[name].type == "embedding" and cells.null_count < len(cells):
+                self._note({name: cells.drop_null()[0]})
 
     def _encode(self, values: Mapping[str, Any], sample: Callable[[], str]) -> Row:
         cells = {}

@@ -1,6 +1,7 @@
 """Uncommitted changes to one list of rows."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,11 +17,14 @@ from amlio.datasets.format.segments import (
     read_patch,
 )
 from amlio.datasets.format.writer import Writer
+from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.parts import EditedPart, StoredPart
 from amlio.datasets.values.columns import Columns
 
 _PATCHED_SHARE = 8  # A segment is written anew once more than one row in this many has changed.
 _SMALL, _MOST_SMALL = MOST_ROWS // 16, 16
+
+DraftPart = StoredPart | EditedPart
 
 
 class Edits:
@@ -29,10 +33,11 @@ class Edits:
     ) -> None:
         """With no writer, everything stays in memory."""
         self._repository, self._writer = repository, writer
-        self.parts: list[StoredPart | EditedPart] = [StoredPart(repository, s) for s in segments]
+        self.parts: list[DraftPart] = [StoredPart(repository, s) for s in segments]
         self._new_bytes = 0
+        self._from_tables: set[Segment | None] = set()
 
-    def snapshot(self) -> list[StoredPart | EditedPart]:
+    def snapshot(self) -> list[DraftPart]:
         return [
             EditedPart(part.base, dict(part.edits)) if isinstance(part, EditedPart) else part
             for part in self.parts
@@ -61,9 +66,9 @@ class Edits:
 
     def append_table(self, table: pa.Table, columns: Columns) -> None:
         """Writes it at once, in segments of the usual size."""
-        rows = min(MOST_ROWS, max(MOST_BYTES * len(table) // max(table.nbytes, 1), 1))
-        starts = range(0, len(table), rows)
-        self.parts += [self._write(table.slice(start, rows), columns) for start in starts]
+        written = [self._write(piece, columns) for piece in _pieces(table)]
+        self.parts += written
+        self._from_tables.update(part.segment for part in written)
 
     def change(self, sample_id: int, cells: Row | None, columns: Columns) -> None:
         """None deletes the row."""
@@ -82,14 +87,31 @@ class Edits:
     def seal(self, columns: Columns) -> list[Segment]:
         """Writes what has changed."""
         self.parts = [part for part in self.parts if len(part)]
+        self.parts = [self._joined(run, columns) for run in self._runs_of_small_tables()]
         for place, part in enumerate(self.parts):
             if isinstance(part, EditedPart):
                 self.parts[place] = self._write_edited(part, columns)
         last = self.parts[-_MOST_SMALL:]
         if len(last) == _MOST_SMALL and all(_is_small(part.segment) for part in last):
-            joined = pa.concat_tables(part.read(columns) for part in last)
-            self.parts[-_MOST_SMALL:] = [self._write(joined, columns)]
+            self.parts[-_MOST_SMALL:] = [self._joined(last, columns)]
         return [part.segment for part in self.parts if part.segment]
+
+    def _runs_of_small_tables(self) -> list[list[DraftPart]]:
+        """The parts, with those together that were appended as tables and fit one segment."""
+        runs: list[list[DraftPart]] = []
+        for part in self.parts:
+            longer = [*runs[-1], part] if runs else []
+            segments = [each.segment for each in longer]
+            if longer and self._from_tables.issuperset(segments) and _fit_one(segments):
+                runs[-1] = longer
+            else:
+                runs.append([part])
+        return runs
+
+    def _joined(self, parts: list[DraftPart], columns: Columns) -> DraftPart:
+        if len(parts) == 1:
+            return parts[0]
+        return self._write(Index(self._repository, columns, parts).table(columns), columns)
 
     def _find(self, sample_id: int, columns: Columns) -> tuple[int, Row | None]:
         for place, part in enumerate(self.parts):
@@ -118,6 +140,27 @@ class Edits:
         name, size = self._writer.write_table(table)
         segment = Segment(name, size, len(columns), patch=None, **measure(table, columns))
         return StoredPart(self._repository, segment)
+
+
+def _pieces(table: pa.Table) -> Iterator[pa.Table]:
+    """Each has as many rows as a segment may hold, however much their sizes differ."""
+    while len(table):
+        rows = _rows_that_fit(table.slice(0, MOST_ROWS))
+        yield table.slice(0, rows)
+        table = table.slice(rows)
+
+
+def _rows_that_fit(table: pa.Table) -> int:
+    if table.nbytes <= MOST_BYTES:
+        return len(table)
+    counts = range(1, len(table) + 1)
+    return max(bisect_right(counts, MOST_BYTES, key=lambda rows: table.slice(0, rows).nbytes), 1)
+
+
+def _fit_one(segments: list[Segment | None]) -> bool:
+    rows = sum(segment.rows for segment in segments if segment)
+    size = sum(segment.index_bytes for segment in segments if segment)
+    return rows <= MOST_ROWS and size <= MOST_BYTES
 
 
 def _is_small(segment: Segment | None) -> bool:
