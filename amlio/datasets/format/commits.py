@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.format.column_ids import ColumnIds
 from amlio.datasets.format.documents import damaged, dump_document, parse_document
 from amlio.datasets.stores import Store
 from amlio.datasets.values.columns import (
@@ -53,10 +54,15 @@ class Record(NamedTuple):
     other_files: list[Segment]
     class_counts: dict[str, dict[str, int]]
     lineage: dict[str, Any] | None
+    column_ids: ColumnIds | None = None
+    """Stored once a column has been renamed or dropped."""
 
     @property
     def format_version(self) -> int:
-        return format_version(self.columns)
+        return max(format_version(self.columns), 2 if self.column_ids else 1)
+
+    def ids_of_columns(self) -> ColumnIds:
+        return self.column_ids or ColumnIds.implied(self.id, self.columns)
 
 
 def commit_file(commit_id: str) -> str:
@@ -70,7 +76,9 @@ def dump_commit(record: Record) -> tuple[Record, bytes]:
         "samples": list(map(_segment_to_json, record.samples)),
         "other_files": list(map(_segment_to_json, record.other_files)),
     }
-    del fields["id"]
+    del fields["id"], fields["column_ids"]
+    if record.column_ids:
+        fields["column_ids"] = record.column_ids.to_json()
     content = dump_document(fields, record.format_version)
     return record._replace(id=_digest(content)), content
 
@@ -80,12 +88,15 @@ def read_commit(store: Store, commit_id: str) -> Record:
     if not re.fullmatch("[0-9a-f]+", str(commit_id)):
         raise damaged(store, name)
     content = bytes(store.read(name))
-    fields = parse_document(store, name, content, *Record._fields[1:])
+    required = (each for each in Record._fields[1:] if each not in Record._field_defaults)
+    fields = parse_document(store, name, content, *required)
     if _digest(content) != commit_id:
         raise damaged(store, name)
     fields["columns"] = columns_from_json(fields["columns"])
     for table in ("samples", "other_files"):
         fields[table] = list(map(_segment_from_json, fields[table]))
+    if "column_ids" in fields:
+        fields["column_ids"] = ColumnIds.from_json(fields["column_ids"])
     return Record(commit_id, **fields)
 
 
