@@ -30,9 +30,9 @@ from amlio.datasets.stores import Location, Options, local_destination, local_so
 from amlio.datasets.values.columns import Column, Columns, Declared, has_classes
 from amlio.datasets.versions import collecting, committing, compacting, differences, expiring
 from amlio.datasets.versions.committing import new_dataset
-from amlio.datasets.versions.draft import Contents, Draft, Rows
+from amlio.datasets.versions.conflicts import Policy, Resolve, Side, check_policy
+from amlio.datasets.versions.draft import Draft, Rows, State
 from amlio.datasets.versions.history import Commit, ancestors
-from amlio.datasets.versions.merging import Side, check_side
 from amlio.datasets.versions.verifying import Damage, Verification
 from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
@@ -384,6 +384,16 @@ class Dataset(View):
         """It is None in the samples that are there. No file is rewritten."""
         self._changing().add_column(name, type)
 
+    def drop_column(self, name: str) -> None:
+        """Earlier commits keep it. The index is written anew, but no media are."""
+        self._changing()
+        self._draft.drop_column(name)
+
+    def rename_column(self, old: str, new: str) -> None:
+        """It keeps its place, values and class numbers. The index is written anew, but no media."""
+        self._changing()
+        self._draft.rename_column(old, new)
+
     def add_folder(self, source: Location, *, keep_corrupt: bool = False) -> None:
         """Packs a folder's files. One whose path is known replaces that sample's, if it differs."""
         from amlio.datasets.exchange.packing import pack_into
@@ -392,19 +402,23 @@ class Dataset(View):
         self._changing()
         pack_into(self._draft, local_source(source), None, keep_corrupt, Pins(None), Reporter())
 
-    def commit(self, message: str, *, prefer: Side | None = None) -> str:
+    def commit(
+        self, message: str, *, prefer: Side | None = None, resolve: Resolve | None = None
+    ) -> str:
         """Returns the commit's id; with nothing changed, the current one's.
 
         If others have committed meanwhile, the changes go on top of theirs. Where both changed a
-        sample, it raises MergeConflict and keeps the changes, unless `prefer` chooses a side.
+        sample, it raises MergeConflict and keeps the changes, unless `prefer` or `resolve` settles
+        it as in `merge`. These changes are "ours".
         """
-        check_side(prefer)
+        check_policy(prefer, resolve)
         if self._draft.is_changed:
             branch = self._on_branch()
             if self._draft.is_foreign:
                 message = "these changes were made before the dataset was forked or copied"
                 raise DatasetError(message, "commit them where they were made, or call reset()")
-            self._start(committing.commit(self._draft, branch, message, prefer), branch)
+            record = committing.commit(self._draft, branch, message, prefer, resolve=resolve)
+            self._start(record, branch)
         return self.head
 
     def reset(self) -> None:
@@ -420,13 +434,25 @@ class Dataset(View):
             self._require_no_changes("check out")
             self._go_to(name)
 
-    def merge(self, branch: str, *, prefer: Side | None = None, message: str | None = None) -> str:
-        """Brings a branch, tag or commit into the current branch, and returns the new head."""
-        check_side(prefer)
+    def merge(
+        self,
+        branch: str,
+        *,
+        prefer: Side | None = None,
+        resolve: Resolve | None = None,
+        message: str | None = None,
+    ) -> str:
+        """Brings a branch, tag or commit into the current branch, and returns the new head.
+
+        A conflict raises MergeConflict, unless `prefer` chooses a side or `resolve` settles it.
+        That function gets the `id`, `column`, `base`, `ours` and `theirs` of each conflict as one
+        object, and returns the value to keep.
+        """
+        policy = Policy(prefer, resolve)
         self._require_no_changes("merge")
         into, theirs = self._on_branch(), self._repository.resolve(branch)
         message = message or f"Merge {branch} into {into}"
-        self._start(committing.merge(self._repository, into, theirs, message, prefer), into)
+        self._start(committing.merge(self._repository, into, theirs, message, policy), into)
         return self.head
 
     def log(self) -> list[Commit]:
@@ -436,10 +462,10 @@ class Dataset(View):
     def diff(self, old: str | None = None, new: str | None = None) -> differences.Diff:
         """From `old`, or else the current commit, to `new`, or else the samples as they are now."""
         before = self._record if old is None else self._repository.resolve(old)
-        after = self._draft.contents()
+        after = self._draft.state()
         if new is not None:
-            after = Contents.of(self._repository, self._repository.resolve(new))
-        return differences.diff(Contents.of(self._repository, before), after)
+            after = State.of(self._repository, self._repository.resolve(new))
+        return differences.diff(State.of(self._repository, before), after)
 
     def tag(self, name: str) -> None:
         """Names the current commit."""

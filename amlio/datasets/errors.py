@@ -30,15 +30,22 @@ class BadValue(DatasetError):
 
 
 class MergeConflict(DatasetError):
-    """Both sides changed the same samples in different ways. `ids` holds all of them."""
+    """Both sides changed the same samples or columns in different ways.
 
-    def __init__(self, ids: Sequence[int]) -> None:
-        self.ids = list(ids)
-        super().__init__(
-            f"both sides changed {count(len(ids), 'sample')} in different ways: {some(ids)}",
-            'nothing was changed; choose a side with prefer="ours" or "theirs" (--prefer)',
-        )
-        self.args = (self.ids,)  # So that it survives pickling.
+    `ids` holds all the samples, and `columns` says by name what is wrong with each column.
+    """
+
+    def __init__(self, ids: Sequence[int], columns: Mapping[str, str] | None = None) -> None:
+        self.ids, self.columns = list(ids), dict(columns or {})
+        problems = [f"the column {shown(name)} {problem}" for name, problem in self.columns.items()]
+        if self.ids or not problems:
+            samples = count(len(ids), "sample")
+            problems.append(f"both sides changed {samples} in different ways: {some(ids)}")
+        hint = 'nothing was changed; choose a side with prefer="ours" or "theirs" (--prefer)'
+        if self.columns:
+            hint += ", or rename or drop the column so that the sides agree"
+        super().__init__("; ".join(problems), hint)
+        self.args = (self.ids, self.columns)  # So that it survives pickling.
 
 
 def some(items: Iterable[object]) -> str:

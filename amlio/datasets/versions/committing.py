@@ -13,44 +13,52 @@ from typing import Any
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError, some
+from amlio.datasets.format.column_ids import same_columns
 from amlio.datasets.format.commits import Record, Segment, commit_file, dump_commit
 from amlio.datasets.format.ledgers import Entry
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
-from amlio.datasets.versions.draft import Contents, Draft, Rows
+from amlio.datasets.versions.conflicts import Policy, Resolve, Side
+from amlio.datasets.versions.draft import Draft, Rows, State
 from amlio.datasets.versions.history import merge_bases
-from amlio.datasets.versions.merging import Side, common_state, keeps_class_numbers, merge_into
+from amlio.datasets.versions.merging import common_state, keeps_class_numbers, merge_into
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
 
 Lineage = dict[str, Any] | None
-_OTHER_SIDE: dict[Side, Side] = {"ours": "theirs", "theirs": "ours"}
 
 
 def commit(
-    draft: Draft, branch: str, message: str, prefer: Side | None = None, lineage: Lineage = None
+    draft: Draft,
+    branch: str,
+    message: str,
+    prefer: Side | None = None,
+    lineage: Lineage = None,
+    resolve: Resolve | None = None,
 ) -> Record:
     """If the branch has moved on, the draft's changes go on top of its new head."""
     repository = draft.repository
     assert draft.writer
     draft.samples.edits.seal(draft.samples.columns)
+    policy = Policy(prefer, resolve, is_swapped=True)
     while True:
-        head, attempt = repository.head(branch), draft
+        head, attempt, notes = repository.head(branch), draft, []
         if draft.base is None:
             repository.require_room()
             head = Entry()
         elif (current := _head_commit(repository, branch, head)).id != draft.base.id:
             attempt = Draft(repository, current, draft.writer)
-            base = Contents.of(repository, draft.base)
-            merge_into(attempt, base, draft.contents(), prefer and _OTHER_SIDE[prefer])
+            notes = merge_into(attempt, State.of(repository, draft.base), draft.state(), policy)
         if record := _publish(attempt, branch, head, message, None, lineage):
+            Reporter().note_each(notes)
             return record
 
 
 def merge(
-    repository: Repository, branch: str, theirs: Record, message: str, prefer: Side | None
+    repository: Repository, branch: str, theirs: Record, message: str, policy: Policy
 ) -> Record:
+    their_state = State.of(repository, theirs)
     while True:
         head = repository.head(branch)
         ours = _head_commit(repository, branch, head)
@@ -59,14 +67,15 @@ def merge(
             raise DatasetError("the two have no commit in common", "name another branch")
         if bases[0].id == theirs.id:
             return ours
-        if bases[0].id == ours.id and keeps_class_numbers(ours.columns, theirs.columns):
+        if bases[0].id == ours.id and keeps_class_numbers(State.of(repository, ours), their_state):
             if repository.move(branch, head, theirs.id):
                 return theirs
             continue
         with working_on(repository, ours) as draft:
             base = common_state(repository, bases)
-            merge_into(draft, base, Contents.of(repository, theirs), prefer)
+            notes = merge_into(draft, base, their_state, policy)
             if record := _publish(draft, branch, head, message, theirs, None):
+                Reporter().note_each(notes)
                 return record
 
 
@@ -116,6 +125,7 @@ def _publish(
     repository, writer, columns = draft.repository, draft.writer, draft.samples.columns
     assert writer
     samples, files = draft.samples.edits.seal(columns), draft.other_files.edits.seal(OTHER_FILES)
+    column_ids = draft.samples.column_ids
     parents = [each for each in (draft.base, merged) if each]
     record, content = dump_commit(
         Record(
@@ -130,6 +140,7 @@ def _publish(
             other_files=files,
             class_counts=_class_counts(draft, columns, samples),
             lineage=lineage,
+            column_ids=column_ids if column_ids.is_stored else None,
         )
     )
     writer.prepare_commit({name for s in (*samples, *files) for name in (s.file, s.patch) if name})
@@ -164,9 +175,14 @@ def _class_counts(draft: Draft, columns: Columns, now: list[Segment]) -> dict[st
         Index.stored(draft.repository, columns, list(set(these) - set(those)))
         for these, those in ((before, now), (now, before))
     )
-    totals = {
-        name: Counter(known.get(name)) + count_classes(new, name) - count_classes(gone, name)
-        for name, column in columns.items()
-        if has_classes(column)
-    }
-    return {name: dict(sorted(counts.items())) for name, counts in totals.items()}
+    names = (
+        same_columns(draft.base.ids_of_columns(), draft.samples.column_ids) if draft.base else {}
+    )
+    totals = {}
+    for name in (name for name, column in columns.items() if has_classes(column)):
+        counts = count_classes(new, name)
+        # A column that is new under its name has values only in the new segments.
+        if names.get(name) == name:
+            counts = counts + Counter(known.get(name)) - count_classes(gone, name)
+        totals[name] = dict(sorted(counts.items()))
+    return totals

@@ -1,20 +1,24 @@
 """What differs between two states, sample by sample. Segments that both share are not read."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from amlio.datasets.format.column_ids import same_columns
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.format.segments import Row, conform
+from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import Column
-from amlio.datasets.versions.draft import Contents
+from amlio.datasets.values.columns import ID, Column, Columns, arrow_type, is_in_chunks, schema
+from amlio.datasets.versions.draft import State
+from amlio.datasets.versions.edits import with_names
 from amlio.datasets.versions.equality import are_same
 
 _COMPARED_AT_ONCE = 512
+_HELD_PARTS = 4  # So few are read once and held, which saves requests.
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Diff:
     columns_removed: list[str]
     other_files: list[str]
     """Paths of the packed files that are no samples, and were added, removed or changed."""
+    columns_renamed: dict[str, str] = field(default_factory=dict)
+    """The new name by the old one. `changed` uses the new names."""
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -36,53 +42,131 @@ class Diff:
 class Changes(NamedTuple):
     added: pa.Table
     removed: pa.Table
+    """With the old state's columns. All else has the new one's."""
     changed: dict[int, Row]
     """The new cells."""
     before: pa.Table
     after: pa.Table
-    """The changed rows, with the new state's columns."""
+    """The changed rows."""
+    moved: dict[str, pa.Table]
+    """By column, the ids and new cells of files that are the same, but stored in another place."""
+
+    def renamed(self, names: Mapping[str, str], columns: Columns) -> "Changes":
+        """The changes in the columns of `names`, as changes to `columns`."""
+        changed = {
+            key: {names[name]: cell for name, cell in cells.items() if name in names}
+            for key, cells in self.changed.items()
+        }
+        return Changes(
+            with_names(self.added, names, columns),
+            self.removed,
+            {key: cells for key, cells in changed.items() if cells},
+            with_names(self.before, names, columns),
+            with_names(self.after, names, columns),
+            {
+                new: self.moved[old].rename_columns(["id", new])
+                for old, new in names.items()
+                if old in self.moved
+            },
+        )
 
 
-def diff(old: Contents, new: Contents) -> Diff:
-    samples, files = changes(old.samples, new.samples), changes(old.other_files, new.other_files)
+def diff(old: State, new: State) -> Diff:
+    names = kept_columns(old, new)
+    samples = changes(old.samples, new.samples, names)
+    files = changes(old.other_files, new.other_files)
     tables = files.added, files.removed, files.after
     paths = {path for table in tables for path in table["path"].to_pylist()}
-    before, after = old.samples.columns, new.samples.columns
     return Diff(
-        samples.added["id"].to_pylist(),
-        samples.removed["id"].to_pylist(),
-        {key: list(cells) for key, cells in sorted(samples.changed.items())},
-        [name for name in after if not _is_in(name, after, before)],
-        [name for name in before if not _is_in(name, before, after)],
-        sorted(paths),
+        added=samples.added["id"].to_pylist(),
+        removed=samples.removed["id"].to_pylist(),
+        changed={key: list(cells) for key, cells in sorted(samples.changed.items())},
+        columns_added=[name for name in new.samples.columns if name not in names.values()],
+        columns_removed=[name for name in old.samples.columns if name not in names],
+        other_files=sorted(paths),
+        columns_renamed={before: after for before, after in names.items() if before != after},
     )
 
 
-def changes(old: Index, new: Index) -> Changes:
-    shared = {part.segment for part in old.parts} & {part.segment for part in new.parts} - {None}
-    before, after = (_unshared(index, shared) for index in (old, new))
-    was_at = pc.index_in(after["id"], before["id"])
-    is_kept = pc.is_valid(was_at)
-    comparable = [name for name in new.columns if _is_in(name, new.columns, old.columns)]
-    earlier = conform(before.select(comparable), new.columns).take(was_at.filter(is_kept))
-    later = after.filter(is_kept)
-    ids, changed = later["id"].to_numpy(), dict[int, Row]()
+def kept_columns(old: State, new: State) -> dict[str, str]:
+    """For each column of `old` that `new` has too, its name there."""
+    names = same_columns(old.column_ids, new.column_ids)
+    return _comparable(names, old.samples.columns, new.samples.columns)
+
+
+def changes(old: Index, new: Index, names: Mapping[str, str] | None = None) -> Changes:
+    """`names` are the `kept_columns`. Without them, columns are matched by name."""
+    if names is None:
+        alike = {name: name for name in old.columns if name in new.columns}
+        names = _comparable(alike, old.columns, new.columns)
+    shared: set[Any] = set()
+    if all(names.get(name) == name for name in old.columns if name in new.columns):
+        shared = {part.segment for part in old.parts} & {part.segment for part in new.parts} - {
+            None
+        }
+    before, after = _unshared(old, shared), _unshared(new, shared)
+    old_ids, new_ids = before.table(ID)["id"], after.table(ID)["id"]
+    was_at = pc.index_in(new_ids, old_ids)
+    # A rename or a compaction leaves no segment shared, so they are compared one at a time.
+    found = []
+    for start, table in zip(after.starts, after.tables(new.columns), strict=False):
+        places = was_at.slice(start, len(table))
+        earlier = before.select(places.drop_null().to_numpy()).table(old.only(names))
+        earlier = with_names(earlier, names, new.columns)
+        found.append(_compare(new, earlier, table, pc.is_valid(places)))
+    is_gone = pc.invert(pc.is_in(old_ids, new_ids)).to_numpy()
+    return _together(found, before.select(np.flatnonzero(is_gone)).table(old.columns), new.columns)
+
+
+def _compare(new: Index, earlier: pa.Table, table: pa.Table, is_kept: Any) -> Changes:
+    """`earlier` holds what the rows of `table` were, for those that are kept."""
+    later = table.filter(is_kept)
+    ids, changed, moved = later["id"].to_numpy(), dict[int, Row](), {}
     for name, column in new.columns.items():
-        for place, cell in _differing(new.repository, column, earlier[name], later[name]):
+        differing = dict(_differing(new.repository, column, earlier[name], later[name]))
+        for place, cell in differing.items():
             changed.setdefault(int(ids[place]), {})[name] = cell
-    removed = before.filter(pc.invert(pc.is_in(before["id"], after["id"])))
+        if is_in_chunks(column):
+            chunks = (pc.struct_field(each[name], "chunk") for each in (earlier, later))
+            is_moved = np.array(pc.not_equal(*chunks).fill_null(False), bool)
+            is_moved[list(differing)] = False
+            moved[name] = later.select(["id", name]).filter(is_moved)
     is_changed = pc.is_in(later["id"], pa.array(changed, pa.int64()))
-    added = after.filter(pc.invert(is_kept))
-    return Changes(added, removed, changed, earlier.filter(is_changed), later.filter(is_changed))
+    added, nothing = table.filter(pc.invert(is_kept)), table.schema.empty_table()
+    before, after = earlier.filter(is_changed), later.filter(is_changed)
+    return Changes(added, nothing, changed, before, after, moved)
 
 
-def _is_in(name: str, columns: dict[str, Column], others: dict[str, Column]) -> bool:
-    return name in others and str(others[name]) == str(columns[name])
+def _together(found: list[Changes], removed: pa.Table, columns: Columns) -> Changes:
+    def joined(tables: Iterable[pa.Table]) -> pa.Table:
+        return pa.concat_tables([schema(columns).empty_table(), *tables])
+
+    moved_in = found[0].moved if found else ()
+    return Changes(
+        joined(each.added for each in found),
+        removed,
+        {key: cells for each in found for key, cells in each.changed.items()},
+        joined(each.before for each in found),
+        joined(each.after for each in found),
+        {name: pa.concat_tables(each.moved[name] for each in found) for name in moved_in},
+    )
 
 
-def _unshared(index: Index, shared: set[Any]) -> pa.Table:
+def _comparable(names: dict[str, str], old: Columns, new: Columns) -> dict[str, str]:
+    """Two branches may each have added a column of one name, with different types."""
+    return {
+        before: after
+        for before, after in names.items()
+        if str(old[before]) == str(new[after]) and arrow_type(old[before]) == arrow_type(new[after])
+    }
+
+
+def _unshared(index: Index, shared: set[Any]) -> Index:
     parts = [part for part in index.parts if part.segment not in shared]
-    return Index(index.repository, index.columns, parts).table(index.columns)
+    unshared = Index(index.repository, index.columns, parts)
+    if len(parts) > _HELD_PARTS:
+        return unshared
+    return Index.in_memory(index.repository, index.columns, unshared.table(index.columns))
 
 
 def _differing(

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
+from amlio.datasets.format.column_ids import ColumnIds
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row, conform
@@ -45,11 +46,30 @@ class Contents(NamedTuple):
         )
 
 
+class State(NamedTuple):
+    """A commit or a draft, as a diff or a merge compares it with another."""
+
+    samples: Index
+    other_files: Index
+    column_ids: ColumnIds
+
+    @classmethod
+    def of(cls, repository: Repository, record: Record) -> "State":
+        return cls(*Contents.of(repository, record), record.ids_of_columns())
+
+
 class Rows:
     """Checks changes against the columns. One that fails leaves no trace in the rows."""
 
-    def __init__(self, columns: Columns, edits: Edits, writer: Writer | None) -> None:
+    def __init__(
+        self,
+        columns: Columns,
+        edits: Edits,
+        writer: Writer | None,
+        column_ids: ColumnIds | None = None,
+    ) -> None:
         self.edits, self._writer = edits, writer
+        self.column_ids = column_ids or ColumnIds.implied("", columns)
         self.is_changed = False
         self._columns = dict(columns)
         self._classes = {n: Classes(c.classes) for n, c in columns.items() if has_classes(c)}
@@ -68,15 +88,26 @@ class Rows:
         return self._columns
 
     def without_writer(self) -> "Rows":
-        copied = Rows(self.columns, self.edits.without_writer(), None)
+        copied = Rows(self.columns, self.edits.without_writer(), None, self.column_ids)
         copied.is_changed = self.is_changed
         return copied
 
     def add_column(self, name: str, given: str | Column) -> None:
-        self._columns[name] = column = declare(name, given, self._columns)
+        column = declare(name, given, self._columns)
         if has_classes(column):
             self._classes[name] = Classes(encode(Column("labels"), column.classes))
+        self.column_ids = self.column_ids.with_new(name)
+        self._columns[name] = column
         self.is_changed = True
+
+    def renamed(self, names: Mapping[str, str]) -> "Rows":
+        """A copy with the columns in `names`, under their new names."""
+        columns = {new: self._columns[old] for old, new in names.items()}
+        edits = self.edits.renamed(names, self._columns, columns)
+        copied = Rows(columns, edits, self._writer, self.column_ids.renamed(names))
+        copied._classes = {names[old]: each for old, each in self._classes.items() if old in names}
+        copied.is_changed = True
+        return copied
 
     def classes(self, name: str) -> Classes:
         return self._classes[name]
@@ -91,13 +122,13 @@ class Rows:
         cells = self._encode(values, partial(_new_sample_name, values))
         assert self._writer
         (sample_id,) = self._writer.new_ids(1)
-        self.put({"id": sample_id} | self._store(sample_id, cells))
+        self.put({"id": sample_id} | self.store(sample_id, cells))
         return sample_id
 
     def update(self, sample_id: int, values: Mapping[str, Any]) -> None:
         row = self.row(sample_id)
         self.change(
-            row["id"], self._store(row["id"], self._encode(values, partial(sample_name, row)))
+            row["id"], self.store(row["id"], self._encode(values, partial(sample_name, row)))
         )
 
     def row(self, sample_id: int) -> Row:
@@ -134,6 +165,20 @@ class Rows:
     def change(self, sample_id: int, cells: Row | None) -> None:
         self.edits.change(sample_id, cells, self._columns)
         self._note(cells or {})
+
+    def fill(self, cells: pa.Table) -> None:
+        """Sets one column in many rows. `cells` has their ids, and values that are stored."""
+        self.edits.fill(cells, self._columns)
+        self._note_table(cells)
+
+    def store(self, sample_id: int, cells: Row) -> Row:
+        """Puts the new files among the cells into chunks, and gives the cells for the index."""
+        stored = dict(cells)
+        for name, cell in cells.items():
+            if isinstance(cell, Encoded):
+                assert self._writer
+                stored[name] = self._writer.add(sample_id, name, cell)
+        return stored
 
     def clear(self) -> None:
         self.edits.clear()
@@ -175,13 +220,6 @@ class Rows:
                 raise error.of(sample(), name) from None
         return cells
 
-    def _store(self, sample_id: int, cells: Row) -> Row:
-        assert self._writer
-        return {
-            name: self._writer.add(sample_id, name, cell) if isinstance(cell, Encoded) else cell
-            for name, cell in cells.items()
-        }
-
 
 def _new_sample_name(values: Mapping[str, Any]) -> str:
     path = values.get("path")
@@ -192,9 +230,8 @@ class Draft:
     def __init__(self, repository: Repository, base: Record | None, writer: Writer | None) -> None:
         self.repository, self.base, self.writer = repository, base, writer
         samples, files = (base.samples, base.other_files) if base else ([], [])
-        self.samples = Rows(
-            base.columns if base else ID, Edits(repository, samples, writer), writer
-        )
+        columns, ids = (base.columns, base.ids_of_columns()) if base else (ID, None)
+        self.samples = Rows(columns, Edits(repository, samples, writer), writer, ids)
         self.other_files = Rows(OTHER_FILES, Edits(repository, files, writer), writer)
 
     @classmethod
@@ -217,9 +254,41 @@ class Draft:
         copied.other_files = self.other_files.without_writer()
         return copied
 
+    def drop_column(self, name: str) -> None:
+        others = self._columns_beside(name, "dropped")
+        self.rename_columns({each: each for each in others})
+
+    def rename_column(self, old: str, new: str) -> None:
+        others = self._columns_beside(old, "renamed")
+        declare(new, self.samples.types[old], others)
+        self.rename_columns({each: new if each == old else each for each in self.samples.types})
+
+    def rename_columns(self, names: Mapping[str, str]) -> None:
+        """`names` gives each column's next name. Those that it lacks are dropped.
+
+        Readers find columns by name, so the index is written anew. Chunks stay as they are.
+        """
+        if names == {name: name for name in self.samples.types}:
+            return
+        if self.writer:
+            self.writer.flush()  # Or a later column of the old name would share a chunk.
+        self.samples = self.samples.renamed(names)  # In one step, for readers on other threads.
+
+    def state(self) -> State:
+        return State(*self.contents(), self.samples.column_ids)
+
     def contents(self) -> Contents:
         """Later changes do not reach it."""
         return Contents._make(
             Index(self.repository, rows.columns, rows.edits.snapshot())
             for rows in (self.samples, self.other_files)
         )
+
+    def _columns_beside(self, name: str, action: str) -> Columns:
+        columns = dict(self.samples.types)
+        if name == "id":
+            raise DatasetError(f"the column 'id' cannot be {action}", "every sample needs its id")
+        if not isinstance(name, str) or name not in columns:
+            raise no_such_column(name, columns)
+        del columns[name]
+        return columns

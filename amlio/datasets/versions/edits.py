@@ -1,7 +1,7 @@
 """Uncommitted changes to one list of rows."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +12,7 @@ from amlio.datasets.format.segments import (
     MOST_BYTES,
     MOST_ROWS,
     Row,
+    conform,
     measure,
     patch_of,
     read_patch,
@@ -19,7 +20,7 @@ from amlio.datasets.format.segments import (
 from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.parts import EditedPart, StoredPart
-from amlio.datasets.values.columns import Columns
+from amlio.datasets.values.columns import ID, Columns
 
 _PATCHED_SHARE = 8  # A segment is written anew once more than one row in this many has changed.
 _SMALL, _MOST_SMALL = MOST_ROWS // 16, 16
@@ -66,9 +67,32 @@ class Edits:
 
     def append_table(self, table: pa.Table, columns: Columns) -> None:
         """Writes it at once, in segments of the usual size."""
-        written = [self._write(piece, columns) for piece in _pieces(table)]
+        written = [self._part_of(piece, columns) for piece in _pieces(table)]
         self.parts += written
-        self._from_tables.update(part.segment for part in written)
+        self._from_tables.update(part.segment for part in written if part.segment)
+
+    def renamed(self, names: Mapping[str, str], old: Columns, new: Columns) -> "Edits":
+        """A copy with the columns in `names`, under their new names. It writes a part at a time."""
+        copied = Edits(self._repository, (), self._writer)
+        kept = {name: old[name] for name in names}
+        for table in Index(self._repository, old, self.parts).tables(kept):
+            if len(table):
+                copied.parts.append(self._part_of(with_names(table, names, new), new))
+        return copied
+
+    def fill(self, cells: pa.Table, columns: Columns) -> None:
+        """Sets one column in the rows that are there. `cells` has their ids, and that column."""
+        name = cells.column_names[1]
+        for place, part in enumerate(self.parts if len(cells) else ()):
+            own = cells.filter(pc.is_in(cells["id"], part.read(ID)["id"]))
+            if not len(own):
+                continue
+            table = part.read(columns)
+            in_own = pc.index_in(table["id"], own["id"]).cast(pa.int64())
+            chosen = pc.coalesce(pc.add(in_own, len(table)), pa.arange(0, len(table)))
+            filled = pa.concat_tables([table.select([name]), own.select([name])]).take(chosen)
+            table = table.set_column(table.column_names.index(name), name, filled[name])
+            self.parts[place] = self._part_of(table, columns)
 
     def change(self, sample_id: int, cells: Row | None, columns: Columns) -> None:
         """None deletes the row."""
@@ -135,11 +159,21 @@ class Edits:
         name, _ = self._writer.write_table(patch)
         return StoredPart(self._repository, segment._replace(patch=name, **measure(table, columns)))
 
+    def _part_of(self, table: pa.Table, columns: Columns) -> DraftPart:
+        if self._writer:
+            return self._write(table, columns)
+        return EditedPart(None, {row["id"]: row for row in table.to_pylist()})
+
     def _write(self, table: pa.Table, columns: Columns) -> StoredPart:
         assert self._writer
         name, size = self._writer.write_table(table)
         segment = Segment(name, size, len(columns), patch=None, **measure(table, columns))
         return StoredPart(self._repository, segment)
+
+
+def with_names(table: pa.Table, names: Mapping[str, str], columns: Columns) -> pa.Table:
+    """The table's columns that are in `names`, under their new names. Other `columns` are null."""
+    return conform(table.select(list(names)).rename_columns(list(names.values())), columns)
 
 
 def _pieces(table: pa.Table) -> Iterator[pa.Table]:

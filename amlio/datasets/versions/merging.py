@@ -1,138 +1,213 @@
-"""Three-way merges, cell by cell."""
+"""Three-way merges: first the columns, and then the samples, cell by cell."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amlio.datasets.errors import DatasetError, MergeConflict
+from amlio.datasets.errors import MergeConflict, some
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.format.segments import MOST_ROWS, Row
+from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import Columns, has_classes
-from amlio.datasets.versions.differences import Changes, changes
-from amlio.datasets.versions.draft import Contents, Draft, Rows
+from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
+from amlio.datasets.versions.column_merging import MergedColumns, Source
+from amlio.datasets.versions.conflicts import Dispute, Policy
+from amlio.datasets.versions.differences import Changes, changes, kept_columns
+from amlio.datasets.versions.draft import Draft, Rows, State
 from amlio.datasets.versions.equality import is_same
 from amlio.datasets.versions.history import merge_bases
 from amlio.diagnostics import shown
 
-Side = Literal["ours", "theirs"]
+
+def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list[str]:
+    """Gives notes on what was left out. After a failure the draft is of no use."""
+    repository, ours = draft.repository, draft.state()
+    states: dict[Source, State] = {"base": base, "ours": ours, "theirs": theirs}
+    mine = changes(base.samples, ours.samples, kept_columns(base, ours))
+    other = changes(base.samples, theirs.samples, kept_columns(base, theirs))
+
+    def edited(side: Source, name: str) -> list[int]:
+        changed = (mine if side == "ours" else other).changed
+        return [key for key, cells in changed.items() if name in cells]
+
+    merged = MergedColumns(states, edited, policy.winner or "ours")
+    samples = _Merge(
+        repository,
+        merged.columns,
+        mine.renamed(merged.names("ours"), merged.columns),
+        other.renamed(merged.names("theirs"), merged.columns),
+        set(merged.names("ours").values()) & set(merged.names("theirs").values()),
+    )
+    files = _Merge(
+        repository,
+        OTHER_FILES,
+        changes(base.other_files, ours.other_files),
+        changes(base.other_files, theirs.other_files),
+        set(OTHER_FILES),
+    )
+    disputed = {dispute.id for dispute in (*samples.disputes, *files.disputes)}
+    if (merged.conflicts and not policy.winner) or (disputed and not policy.settles_samples):
+        raise MergeConflict(sorted(disputed | merged.conflicting_samples), merged.conflicts)
+    samples.settle(policy)
+    files.settle(policy)
+
+    _take_columns(draft, merged, theirs)
+    samples.apply(draft.samples)
+    if policy.winner and policy.winner != "ours":
+        _fill_restored(draft.samples, merged, policy.winner, states[policy.winner].samples)
+    files.apply(draft.other_files)
+    return _notes(merged, {"ours": mine.added, "theirs": other.added})
 
 
-def check_side(prefer: object) -> None:
-    if prefer not in (None, "ours", "theirs"):
-        raise DatasetError(f"cannot prefer {shown(prefer)}", 'choose "ours" or "theirs"')
-
-
-def merge_into(draft: Draft, base: Contents, theirs: Contents, prefer: Side | None) -> None:
-    """After a conflict the draft is of no use."""
-    ours, conflicts = draft.contents(), set[int]()
-    for rows, *states in zip((draft.samples, draft.other_files), base, ours, theirs, strict=True):
-        conflicts |= _Merge(draft.repository, rows, prefer == "theirs").run(*states)
-    if conflicts and not prefer:
-        raise MergeConflict(sorted(conflicts))
-
-
-def keeps_class_numbers(old: Columns, new: Columns) -> bool:
+def keeps_class_numbers(old: State, new: State) -> bool:
+    before, after = old.samples.columns, new.samples.columns
     return all(
-        name in new and new[name].classes[: len(column.classes)] == column.classes
-        for name, column in old.items()
+        after[now].classes[: len(before[name].classes)] == before[name].classes
+        for name, now in kept_columns(old, new).items()
     )
 
 
-def common_state(repository: Repository, bases: list[Record]) -> Contents:
+def common_state(repository: Repository, bases: list[Record]) -> State:
     """Several bases are merged in memory.
 
-    Where they disagree it has their own base's row, so that the sides conflict unless they agree.
+    Where they disagree it is as their own base was, so that the sides conflict unless they agree.
     """
     draft = Draft(repository, bases[0], None)
     for done, other in enumerate(bases[1:], 1):
         older = common_state(repository, merge_bases(repository, bases[:done], other))
-        merge = _Merge(repository, draft.samples, is_preferred=False)
-        theirs = Contents.of(repository, other)
-        ours = draft.contents()
-        merge.run(older.samples, ours.samples, theirs.samples)
-        merge.undo_conflicts(older.samples)
-        _Merge(repository, draft.other_files, False).run(
-            older.other_files, ours.other_files, theirs.other_files
-        )
-    return draft.contents()
+        merge_into(draft, older, State.of(repository, other), Policy.undoing())
+    return draft.state()
+
+
+def _take_columns(draft: Draft, merged: MergedColumns, theirs: State) -> None:
+    draft.rename_columns(merged.names("ours"))
+    rows = draft.samples
+    for name, column in merged.columns.items():
+        if name not in rows.types:
+            rows.add_column(name, column)
+    rows.column_ids = merged.ids()
+    for there, name in merged.names("theirs").items():
+        column = theirs.samples.columns[there]
+        if has_classes(column):
+            rows.classes(name).merge(column.classes)
+
+
+def _fill_restored(rows: Rows, merged: MergedColumns, winner: Source, index: Index) -> None:
+    """A column that comes back has all the winner's values, and not only those that it changed."""
+    for old, new in merged.names(winner).items():
+        if new in merged.restored():
+            rows.fill(index.table(index.only(["id", old])).rename_columns(["id", new]))
+
+
+def _notes(merged: MergedColumns, added: Mapping[Source, pa.Table]) -> list[str]:
+    notes = [
+        f"left out the new column {shown(name)}, since the preferred side has another of that name"
+        for name in merged.displaced
+    ]
+    for side, table in added.items():
+        gone = (name for name in table.column_names if name not in merged.names(side))
+        if lost := [shown(name) for name in gone if table[name].null_count < len(table)]:
+            notes.append(f"new samples lose their values in dropped columns: {some(lost)}")
+    return notes
 
 
 class _Merge:
-    """Applies their changes to our rows."""
+    """Finds what their changes mean for our rows. Nothing is changed before `apply`."""
 
-    def __init__(self, repository: Repository, rows: Rows, is_preferred: bool) -> None:
-        self._repository, self._rows, self._take_theirs = repository, rows, is_preferred
-        self._conflicts: set[int] = set()
-
-    def run(self, base: Index, ours: Index, theirs: Index) -> set[int]:
-        self._add_columns(theirs.columns)
-        mine, other = changes(base, ours), changes(base, theirs)
-        deleted = set(mine.removed["id"].to_pylist())
-        for key in set(other.removed["id"].to_pylist()) - deleted:
-            if key not in mine.changed or self._conflict(key):
-                self._rows.change(key, None)
-        restored = {key for key in other.changed if key in deleted and self._conflict(key)}
+    def __init__(
+        self,
+        repository: Repository,
+        columns: Columns,
+        mine: Changes,
+        other: Changes,
+        on_both_sides: set[str],
+    ) -> None:
+        """The changes are in the merged `columns`, of which some are `on_both_sides`."""
+        self._repository, self._columns = repository, dict(columns)
+        self._mine, self._other = mine, other
+        self._deleted_here = set(mine.removed["id"].to_pylist())
+        self._edits: dict[int, Row | None] = {}
+        """The cells that each sample gets, or None if it goes."""
+        self._disputed: list[tuple[int, str | None]] = []
+        for key in other.removed["id"].to_pylist():
+            if key in mine.changed:
+                self._disputed.append((key, None))
+            elif key not in self._deleted_here:
+                self._edits[key] = None
         for key, cells in other.changed.items():
-            if key not in deleted:
-                self._change(key, cells, mine.changed.get(key, {}), theirs.columns)
-        for row in _rows_with([other.after], restored):
-            self._rows.put(row)
-        self._add(mine, other, theirs.columns)
-        return self._conflicts
-
-    def undo_conflicts(self, base: Index) -> None:
-        for row in _rows_with(base.tables(base.columns), self._conflicts):
-            if self._rows.edits.find(row["id"], base.columns):
-                self._rows.change(row["id"], row)
+            if key in self._deleted_here:
+                self._disputed.append((key, None))
             else:
-                self._rows.put(row)
+                self._compare(key, mine.changed.get(key, {}), cells)
+        # Both sides have a new id only if each has restored a deleted sample.
+        is_here_too = pc.is_in(other.added["id"], mine.added["id"])
+        self._added = other.added.filter(pc.invert(is_here_too))
+        restored = other.added.filter(is_here_too).to_pylist()
+        own = _rows_by_id([mine.added], {row["id"] for row in restored})
+        for row in restored:
+            cells = {name: own[row["id"]][name] for name in on_both_sides}
+            self._compare(
+                row["id"], cells, {n: c for n, c in row.items() if n in cells or c is not None}
+            )
+        self.disputes = self._with_their_rows()
 
-    def _add_columns(self, theirs: Columns) -> None:
-        ours = self._rows.columns
-        for name, column in theirs.items():
-            own = ours.get(name)
-            if own is None:
-                self._rows.add_column(name, column)
-            elif str(own) != str(column) or any(
-                None not in pair and pair[0] != pair[1]
-                for pair in ((own.shape, column.shape), (own.dtype, column.dtype))
-            ):
-                message = f"the column {shown(name)} has a different type or shape on each side"
-                raise DatasetError(message, "nothing was changed; these cannot be merged")
-            elif has_classes(column):
-                self._rows.classes(name).merge(column.classes)
+    def settle(self, policy: Policy) -> None:
+        for dispute in self.disputes:
+            cells = policy.settle(self._repository, self._columns, dispute)
+            if cells is None:
+                if dispute.id not in self._deleted_here:
+                    self._edits[dispute.id] = None
+            elif not _is_ours(cells, dispute):
+                self._edits[dispute.id] = (self._edits.get(dispute.id) or {}) | cells
 
-    def _change(self, key: int, cells: Row, own: Row, columns: Columns) -> None:
-        taken = {}
-        for name, cell in cells.items():
-            if name in own and is_same(self._repository, columns[name], own[name], cell):
-                continue
-            if name not in own or self._conflict(key):
-                taken[name] = cell
+    def apply(self, rows: Rows) -> None:
+        self._follow_moved_files(rows)
+        for key, cells in self._edits.items():
+            if cells is None:
+                rows.change(key, None)
+            elif key in self._deleted_here:
+                rows.put(rows.store(key, cells))
+            else:
+                rows.change(key, rows.store(key, cells))
+        rows.put_rows(self._added)
+
+    def _compare(self, key: int, own: Row, cells: Row) -> None:
+        taken = {name: cell for name, cell in cells.items() if name not in own}
         if taken:
-            self._rows.change(key, taken)
+            self._edits[key] = taken
+        for name, cell in cells.items():
+            if name in own and not is_same(self._repository, self._columns[name], own[name], cell):
+                self._disputed.append((key, name))
 
-    def _add(self, mine: Changes, other: Changes, columns: Columns) -> None:
-        """Both sides have a new id only if each has restored a deleted sample."""
-        on_both = mine.added.filter(pc.is_in(mine.added["id"], other.added["id"]))
-        own = {row["id"]: row for row in on_both.to_pylist()}
-        for batch in other.added.to_batches(MOST_ROWS // 16):
-            for row in batch.to_pylist():
-                if row["id"] in own:
-                    self._change(row["id"], row, own[row["id"]], columns)
-                else:
-                    self._rows.put(row)
+    def _with_their_rows(self) -> list[Dispute]:
+        mine, other, ids = self._mine, self._other, {key for key, _ in self._disputed}
+        found: dict[Source, dict[int, Row]] = {
+            "base": _rows_by_id([mine.before, other.before], ids),
+            "ours": _rows_by_id([mine.after, mine.added], ids),
+            "theirs": _rows_by_id([other.after, other.added], ids),
+        }
+        return [
+            Dispute(key, name, {source: rows[key] for source, rows in found.items() if key in rows})
+            for key, name in sorted(self._disputed, key=lambda each: each[0])
+        ]
 
-    def _conflict(self, key: int) -> bool:
-        """Tells whether their change wins."""
-        self._conflicts.add(key)
-        return self._take_theirs
+    def _follow_moved_files(self, rows: Rows) -> None:
+        """Files that only they have compacted are taken from the new chunks, to free the old."""
+        for name, moved in self._other.moved.items():
+            changed = [key for key, cells in self._mine.changed.items() if name in cells]
+            moved = moved.filter(pc.invert(pc.is_in(moved["id"], pa.array(changed, pa.int64()))))
+            if name in self._mine.moved:
+                moved = moved.filter(pc.invert(pc.is_in(moved["id"], self._mine.moved[name]["id"])))
+            rows.fill(moved)
 
 
-def _rows_with(tables: Iterable[pa.Table], ids: set[int]) -> list[Row]:
+def _is_ours(cells: Row, dispute: Dispute) -> bool:
+    """Then there is nothing to write."""
+    own = dispute.rows.get("ours")
+    return own is not None and all(cell is own[name] for name, cell in cells.items())
+
+
+def _rows_by_id(tables: list[pa.Table], ids: set[int]) -> dict[int, Row]:
     found = (table.filter(pc.field("id").isin(ids)) for table in (tables if ids else ()))
-    return [row for table in found for row in table.to_pylist()]
+    return {row["id"]: row for table in found for row in table.to_pylist()}
