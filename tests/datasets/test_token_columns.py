@@ -167,6 +167,14 @@ def test_a_union_changes_no_number(ds):
     for other in ([0.5], [70_000]):
         assert other in lists(ds.query(union.format(other)))
     assert ds.query("SELECT SUM(hashes % 2) AS odd FROM dataset")["odd"][0] == 2
+    with pytest.raises(DatasetError, match="does not fit 64 bits"):
+        ds.query("SELECT MAX(hashes) FROM dataset")
+    ds.reset()
+
+
+def test_a_later_column_may_use_a_slice(ds):
+    view = ds.query("SELECT ids[:2] AS start, LEN(start) AS n, SUM(start) AS sum FROM dataset")
+    assert (view["n"], view["sum"]) == ([2, 0, None, 1], [5, 0, None, 9])
 
 
 def test_the_command_line_prints_tokens(ds):

@@ -99,6 +99,10 @@ def _as(kind: str, result: Any) -> Any:
     if (kind == "str") != isinstance(value, str) or (kind != "float" and converted(value) != value):
         hint = "annotate a function of yours with -> bool, int, float, str or numpy.ndarray"
         raise BadValue(f"the result {shown(value)} is no {kind}", hint)
+    if kind == "int" and not -(2**63) <= value < 2**63:
+        raise BadValue(
+            f"the result {shown(value)} does not fit 64 bits", "cast the array to DOUBLE"
+        )
     return converted(value)
 
 

@@ -48,6 +48,8 @@ _IF_JSON = """WHEN typeof(_whole) = 'JSON'
     THEN error('JSON has no slices: cast it to a list first, as in (x::JSON[])[1:]')"""
 _SLICE = f"""(_whole)[CASE {_IF_JSON} WHEN _start < 0 THEN _start ELSE COALESCE(_start, 0) + 1 END
     : CASE WHEN _stop < 0 THEN -1 + _stop ELSE COALESCE(_stop, -1) END]"""
+# DuckDB lets no later column use the alias of what may raise an error.
+_SLICE_OF_A_LIST = _SLICE.replace(_IF_JSON, "")
 _STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
 
 
@@ -61,7 +63,9 @@ def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
 
 
 def items(whole: exp.Expr, start: exp.Expr, stop: exp.Expr, step: exp.Expr) -> exp.Expr:
-    template = _SLICE if isinstance(step, exp.Null) else _STEPPED
+    template = _SLICE_OF_A_LIST if known_of(whole).column.type == "tokens" else _SLICE
+    if not isinstance(step, exp.Null):
+        template = _STEPPED
     return _part_of(whole, filled(template, whole=whole, start=start, stop=stop, step=step))
 
 
