@@ -11,7 +11,7 @@ from pyarrow import types
 
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.exchange.arrow_cells import cells_at_once
-from amlio.datasets.exchange.arrow_rows import Values
+from amlio.datasets.exchange.arrow_rows import Values, file_value
 from amlio.datasets.exchange.arrow_values import (
     Remark,
     fits_a_float,
@@ -22,7 +22,6 @@ from amlio.datasets.exchange.arrow_values import (
     json_values,
     unwrapped,
 )
-from amlio.datasets.exchange.folders import plain_file
 from amlio.datasets.exchange.hugging_face import UNLABELLED, named, told_apart
 from amlio.datasets.exchange.parquet_fields import Field
 from amlio.datasets.values.columns import IN_CHUNKS, Column, has_classes
@@ -71,9 +70,6 @@ class CellReader:
         if is_text(arrow) and kind == "json" and self._field.exported:
             return [None if cell is None else json.loads(cell) for cell in array.to_pylist()]
         values = json_values(array, self._remark)
-        if kind == "tokens" and is_list(arrow) and types.is_uint64(arrow.value_type):
-            # NumPy would make floats of a list that has numbers above int64.
-            return [np.array(e, np.uint64) if e and None not in e else e for e in values]
         if not self._class_names:
             return values
         if UNLABELLED in values:
@@ -90,8 +86,7 @@ class CellReader:
         """Its bytes, or its path if it has none."""
         path = cell["path"]
         if cell["bytes"] is not None:
-            has_extension = self._column.type == "file" and isinstance(path, str)
-            return plain_file(cell["bytes"], path) if has_extension else cell["bytes"]
+            return file_value(cell, self._column)
         if not isinstance(path, str) or "://" in path or self._column.type not in IN_CHUNKS:
             return path
         folders = (self._source.parent, self._source, self._field.file.path.parent)
