@@ -6,35 +6,34 @@ Each has the writer's token in its name, and the writer has a lease while it wor
 
 import hashlib
 import os
-import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import psutil
 import pyarrow as pa
 
 from amlio.datasets.format import chunks, ledgers
 from amlio.datasets.format.documents import damaged, dump_document, read_document
+from amlio.datasets.format.leases import TOKEN, lease_file, revocation_file, revoke, take_lease
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import dump_table
 from amlio.datasets.stores import Bytes, Store
 from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics import AmlioError
 
-TOKEN = re.compile(r"w[0-9a-f]{16}")
+__all__ = [
+    "Manifest",
+    "Writer",
+    "manifest_file",
+    "read_manifest",
+    "revocation_file",
+    "revoke",
+    "take_lease",
+]
+
 _FIRST_RESERVATION = 1024
 
 Manifest = dict[str, dict[str, Any]]
 """The size and SHA-256 of each file, by name."""
-
-
-def lease_file(token: str) -> str:
-    return f"writers/{token}.json"
-
-
-def revocation_file(token: str) -> str:
-    return f"writers/{token}.revoked"
 
 
 def manifest_file(token: str) -> str:
@@ -46,34 +45,6 @@ def read_manifest(store: Store, token: str) -> Manifest:
         raise damaged(store, manifest_file(token))
     manifest: Manifest = read_document(store, manifest_file(token), "files")["files"]
     return manifest
-
-
-def take_lease(store: Store, token: str, *, outlives_process: bool) -> None:
-    process = {"machine": None if outlives_process else this_machine(), "pid": os.getpid()}
-    store.write(lease_file(token), dump_document(process))
-
-
-def revoke(store: Store, token: str) -> None:
-    """From now on, no commit can take the writer's files."""
-    store.write(revocation_file(token), dump_document({}))
-
-
-def this_machine() -> str | None:
-    """Equal for two processes only if each can see whether the other is alive."""
-    try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text()
-        seen = f"{boot} {os.readlink('/proc/self/ns/pid')} {os.getuid()}"
-    except OSError:
-        return None
-    return hashlib.sha256(seen.encode()).hexdigest()[:16]
-
-
-def is_running(process: dict[str, Any]) -> bool:
-    """A process that has taken over the number counts too, which errs on the safe side."""
-    try:
-        return psutil.Process(process["pid"]).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 class Writer:

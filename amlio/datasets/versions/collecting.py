@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from amlio.datasets.errors import DatasetError, MissingFile
-from amlio.datasets.format import writer
+from amlio.datasets.format import leases, writer
 from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Listed, Store
@@ -33,7 +33,7 @@ def collect(repository: Repository, older_than: float, dry_run: bool) -> Collect
         raise DatasetError(message, "choose an hour or more")
     store, owned = repository.store, dict[str, list[Listed]]()
     for file in (file for folder in _WRITERS_FOLDERS for file in store.files(folder)):
-        if (token := writer.TOKEN.search(file.name)) and not file.name.endswith(".revoked"):
+        if (token := leases.TOKEN.search(file.name)) and not file.name.endswith(".revoked"):
             owned.setdefault(token[0], []).append(file)
     at_work = {
         token
@@ -72,12 +72,12 @@ def _is_at_work(
 ) -> bool:
     silence = time.time() - max(file.modified for file in files)
     try:
-        process = read_document(store, writer.lease_file(token), "machine", "pid")
+        process = read_document(store, leases.lease_file(token), "machine", "pid")
     except MissingFile:
         is_starting = all(file.name.startswith("writers/.") for file in files)  # Half a lease.
         return is_starting and silence < _SHORTEST_SILENCE
-    if process["machine"] and process["machine"] == writer.this_machine():
-        return writer.is_running(process)
+    if process["machine"] and process["machine"] == leases.this_machine():
+        return leases.is_running(process)
     if silence >= older_than and not dry_run:
-        writer.revoke(store, token)
+        leases.revoke(store, token)
     return silence < older_than
