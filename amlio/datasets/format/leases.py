@@ -3,15 +3,34 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import psutil
 
-from amlio.datasets.format.documents import dump_document
+from amlio.datasets.errors import MissingFile
+from amlio.datasets.format.documents import dump_document, read_document
 from amlio.datasets.stores import Store
 
 TOKEN = re.compile(r"w[0-9a-f]{16}")
+
+
+class Lease(NamedTuple):
+    token: str
+    machine: str | None
+    pid: int
+    commits: list[str] | None
+    """Those that must not expire meanwhile. None in the lease of an older release."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether this process can see if its holder is alive."""
+        return self.machine is not None and self.machine == this_machine()
+
+
+def new_token() -> str:
+    return f"w{os.urandom(8).hex()}"
 
 
 def lease_file(token: str) -> str:
@@ -22,9 +41,27 @@ def revocation_file(token: str) -> str:
     return f"writers/{token}.revoked"
 
 
-def take_lease(store: Store, token: str, *, outlives_process: bool) -> None:
+def take_lease(
+    store: Store, token: str, *, outlives_process: bool, commits: Iterable[str] = ()
+) -> None:
     process = {"machine": None if outlives_process else this_machine(), "pid": os.getpid()}
-    store.write(lease_file(token), dump_document(process))
+    store.write(lease_file(token), dump_document(process | {"commits": sorted(commits)}))
+
+
+def read_lease(store: Store, token: str) -> Lease | None:
+    try:
+        fields = read_document(store, lease_file(token), "machine", "pid")
+    except MissingFile:
+        return None
+    return Lease(token, fields["machine"], fields["pid"], fields.get("commits"))
+
+
+def held_leases(store: Store) -> list[Lease]:
+    """All but those of processes that are known to be dead. Only `gc` gives up on the others."""
+    names = {file.name for file in store.files("writers")}
+    tokens = {found[0] for name in names if (found := TOKEN.search(name))}
+    leases = (read_lease(store, token) for token in sorted(tokens) if lease_file(token) in names)
+    return [each for each in leases if each and (not each.is_local or is_running(each.pid))]
 
 
 def revoke(store: Store, token: str) -> None:
@@ -42,9 +79,9 @@ def this_machine() -> str | None:
     return hashlib.sha256(seen.encode()).hexdigest()[:16]
 
 
-def is_running(process: dict[str, Any]) -> bool:
+def is_running(pid: int) -> bool:
     """A process that has taken over the number counts too, which errs on the safe side."""
     try:
-        return psutil.Process(process["pid"]).status() != psutil.STATUS_ZOMBIE
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False

@@ -3,18 +3,20 @@
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.format import ledgers
-from amlio.datasets.format.commits import ID_LENGTH, Record, Segment, data_file, read_commit
+from amlio.datasets.format import expiry, leases, ledgers
+from amlio.datasets.format.commits import ID_LENGTH, Record, Segment, data_file
+from amlio.datasets.format.expiry import ExpiredCommit, Node, Tombstone
 from amlio.datasets.format.segments import read_segment
 from amlio.datasets.stores import Bytes, Store
 from amlio.datasets.values.columns import Columns
-from amlio.diagnostics import did_you_mean, shown
+from amlio.diagnostics import AmlioError, did_you_mean, shown
 
 MAIN = "main"
 BRANCHES, TAGS = "branches", "tags"
@@ -28,6 +30,8 @@ class Repository:
         self.store = store
         self.unwritten: dict[str, bytearray] = {}
         """Chunks that this process is still filling."""
+        self.committing: set[str] = set()
+        """The tokens of this process's writers that are about to commit."""
         self._segments: OrderedDict[tuple[Segment, tuple[str, ...]], pa.Table] = OrderedDict()
         self._cached_bytes = 0
         self._lock = threading.Lock()
@@ -54,7 +58,14 @@ class Repository:
             return self._segments[key]
 
     def commit(self, commit_id: str) -> Record:
-        return read_commit(self.store, commit_id)
+        node = self.node(commit_id)
+        if isinstance(node, Tombstone):
+            raise expiry.expired(self.store, commit_id)
+        return node
+
+    def node(self, commit_id: str) -> Node:
+        """A commit or, if it has expired, its place in the history."""
+        return expiry.read_node(self.store, commit_id)
 
     def commit_ids(self) -> Iterator[str]:
         for file in self.store.files("commits"):
@@ -65,7 +76,32 @@ class Repository:
         return ledgers.latest(self.store, f"{kind}/{name}") if is_name(name) else ledgers.Entry()
 
     def move(self, name: str, after: ledgers.Entry, to: str | None, kind: str = BRANCHES) -> bool:
-        return ledgers.advance(self.store, f"{kind}/{name}", after, to)
+        """False if someone else moved the name first. It never comes to name an expired commit."""
+        ledger = f"{kind}/{name}"
+        if to is None:
+            return ledgers.advance(self.store, ledger, after, None)
+        record = self.commit(to)
+        if record.writer not in self.committing:
+            with self.pinning([to]):
+                return ledgers.advance(self.store, ledger, after, to)
+        # A new commit is safe under its writer's lease, but what it merges may have expired.
+        try:
+            expiry.claim(self.store, record.parents[1:])
+        except ExpiredCommit:
+            return False  # So the writer takes its commit back. Its next attempt says why.
+        return ledgers.advance(self.store, ledger, after, to)
+
+    @contextmanager
+    def pinning(self, commit_ids: Iterable[str]) -> Iterator[None]:
+        """Keeps the commits from expiring during the block. Raises if it is too late for that."""
+        token, pinned = leases.new_token(), set(commit_ids)
+        try:
+            leases.take_lease(self.store, token, outlives_process=False, commits=pinned)
+            expiry.claim(self.store, pinned)
+            yield
+        finally:
+            with suppress(AmlioError):
+                self.store.delete(leases.lease_file(token))
 
     def names(self, kind: str) -> dict[str, str]:
         entries = ledgers.all_latest(self.store, kind)
@@ -95,13 +131,15 @@ class Repository:
         name, tilde, steps = str(revision).partition("~")
         if not re.fullmatch(r"\d{0,9}", steps):
             raise self._unknown(revision)
-        record = self.commit(self.head(name).value or self.head(name, TAGS).value or self._id(name))
+        node = self.node(self.head(name).value or self.head(name, TAGS).value or self._id(name))
         for _ in range(int(steps or 1) if tilde else 0):
-            if not record.parents:
+            if not node.parents:
                 message = f"{shown(revision)} lies before the first commit"
                 raise DatasetError(message, "`amlio dataset log` lists the commits")
-            record = self.commit(record.parents[0])
-        return record
+            node = self.node(node.parents[0])
+        if isinstance(node, Tombstone):
+            raise expiry.expired(self.store, node.id)
+        return node
 
     def require_dataset(self) -> None:
         if not self.head(MAIN).value:

@@ -6,14 +6,23 @@ Each has the writer's token in its name, and the writer has a lease while it wor
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
-from amlio.datasets.format import chunks, ledgers
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.format import chunks, expiry, ledgers
 from amlio.datasets.format.documents import damaged, dump_document, read_document
-from amlio.datasets.format.leases import TOKEN, lease_file, revocation_file, revoke, take_lease
+from amlio.datasets.format.leases import (
+    TOKEN,
+    lease_file,
+    new_token,
+    revocation_file,
+    revoke,
+    take_lease,
+)
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import dump_table
 from amlio.datasets.stores import Bytes, Store
@@ -53,9 +62,10 @@ class Writer:
     ) -> None:
         """`base`: the commit that it builds on, if any. `token`: of work that has its lease."""
         self.repository, self._store = repository, repository.store
-        self.token = token or f"w{os.urandom(8).hex()}"
+        self.token = token or new_token()
         self.manifest: Manifest = {}
         self._has_lease, self._is_first = token is not None, base is None and token is None
+        self._pinned = {base} if base else set()
         self._filling: dict[str, str] = {}
         self._next_id = self._end_id = self._reserved = 0
         self._offered: set[str] = set()
@@ -68,10 +78,24 @@ class Writer:
         return self._process != os.getpid()
 
     def hold(self) -> None:
-        """Takes the lease, if the writer has none yet."""
+        """Takes the lease, if the writer has none yet. Raises if its base has expired."""
         if not self._has_lease:
-            take_lease(self._store, self.token, outlives_process=False)
-            self._has_lease = True
+            self.pin(self._pinned)
+
+    def pin(self, commit_ids: Iterable[str]) -> None:
+        """Keeps these commits too from expiring until the writer is released."""
+        wanted = set(commit_ids)
+        pinned = self._pinned | wanted
+        try:
+            take_lease(self._store, self.token, outlives_process=False, commits=pinned)
+            expiry.claim(self._store, wanted if self._has_lease else pinned)
+        except BaseException:
+            if not self._has_lease:
+                self._drop_lease()
+            raise
+        self._pinned = pinned
+        self._is_first = self._is_first and not pinned
+        self._has_lease = True
 
     def new_ids(self, count: int) -> range:
         # Of two first writers only one can commit, so they need not agree on ids.
@@ -105,6 +129,8 @@ class Writer:
     def prepare_commit(self, index_files: set[str]) -> None:
         self.flush()
         self.hold()
+        self.require_unrevoked()  # Or a kill could leave a commit whose files are long gone.
+        self.repository.committing.add(self.token)
         if self._is_first:
             self._reserve(self._next_id)
         # Those of an earlier attempt stay, since it may have succeeded without an answer.
@@ -115,6 +141,13 @@ class Writer:
     def is_revoked(self) -> bool:
         """Ask after writing the commit: `gc` revokes first, and looks for commits second."""
         return any(self._store.has(revocation_file(each)) for each in (self.token, *self._adopted))
+
+    def require_unrevoked(self) -> None:
+        if self.is_revoked():
+            raise DatasetError(
+                "`gc` took these changes for abandoned, and removed their files",
+                "call reset() and make them again; give gc a longer --older-than",
+            )
 
     def adopt(self, token: str, files: Manifest) -> None:
         """Lets the commit take chunks that workers wrote under another token."""
@@ -129,10 +162,9 @@ class Writer:
         for name in self._filling.values():
             del self.repository.unwritten[name]
         self._filling.clear()
+        self.repository.committing.discard(self.token)
         if self._has_lease:
-            with suppress(AmlioError):
-                self._store.delete(lease_file(self.token))
-            self._has_lease = False
+            self._drop_lease()
 
     def abandon(self) -> None:
         """Removes the writer's files, but for those that a commit may have taken."""
@@ -142,6 +174,11 @@ class Writer:
             for name in self.manifest.keys() - self._offered:
                 self._store.delete(name)
         self.release()
+
+    def _drop_lease(self) -> None:
+        with suppress(AmlioError):
+            self._store.delete(lease_file(self.token))
+        self._has_lease = False
 
     def _reserve(self, wanted: int) -> int:
         while True:

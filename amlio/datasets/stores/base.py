@@ -9,6 +9,7 @@ from amlio.datasets.errors import MissingFile
 from amlio.diagnostics import shown
 
 Bytes = bytes | bytearray | memoryview
+_FIRST_EXPIRY = "expiry/0000000001.json"  # It is there once `expire` has run.
 
 
 class Listed(NamedTuple):
@@ -54,4 +55,7 @@ class Store(ABC):
 
     def missing(self, name: str) -> MissingFile:
         message = f"{shown(name)} is missing from {shown(self.label)}"
+        if name.startswith(("chunks/", "index/")) and self.has(_FIRST_EXPIRY):
+            hint = "open the dataset again; if it is still missed, restore the file from a copy"
+            return MissingFile(f"{message}, perhaps because its commit has expired", hint)
         return MissingFile(message, "restore the file from a copy")

@@ -1,16 +1,20 @@
 """Removes the files that no commit has, and that no writer at work may yet commit."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from amlio.datasets.errors import DatasetError, MissingFile
-from amlio.datasets.format import leases, writer
-from amlio.datasets.format.documents import read_document
+from amlio.datasets.format import expiry, leases
+from amlio.datasets.format.commits import Record
+from amlio.datasets.format.documents import dump_document
+from amlio.datasets.format.expiry import Node
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.writer import Manifest, manifest_file, read_manifest
 from amlio.datasets.stores import Listed, Store
 from amlio.datasets.threads import in_order
 from amlio.datasets.versions import references
-from amlio.datasets.versions.history import Lost, every_commit
+from amlio.datasets.versions.history import whole_history
 
 DEFAULT_SILENCE, _SHORTEST_SILENCE = 7 * 86_400.0, 3600.0
 _WRITERS_FOLDERS = ("chunks", "index", "manifests", "writers")
@@ -41,43 +45,72 @@ def collect(repository: Repository, older_than: float, dry_run: bool) -> Collect
         if _is_at_work(store, token, files, older_than, dry_run)
     }
     idle = [file for token, files in owned.items() if token not in at_work for file in files]
-    unneeded = _uncommitted(repository, {file.name for file in idle})
+    names = {file.name for file in idle}
+    unneeded, manifests = expiry.undisturbed(store, lambda: _unneeded(repository, names))
     garbage = [file for file in idle if file.name in unneeded]
+    garbage += (f for f in references.stray_rows(store) if time.time() - f.modified >= older_than)
     if not dry_run:
-        for file in garbage:
+        expiry.bury(store)  # Before any file of an expired commit goes, the commit says so.
+        for name, files in manifests.items():
+            store.write(name, dump_document({"files": files}))
+        # The index goes first, so that a late reader fails before it misses any chunk.
+        for file in sorted(garbage, key=lambda each: not each.name.startswith("index/")):
             store.delete(file.name)
-    names = sorted(file.name for file in garbage)
-    return Collected(names, sum(file.size for file in garbage), len(at_work))
+    removed = sorted(file.name for file in garbage)
+    return Collected(removed, sum(file.size for file in garbage), len(at_work))
 
 
-def _uncommitted(repository: Repository, names: set[str]) -> set[str]:
-    """Fails if a commit or its index is lost, since its files would pass for garbage."""
-    records = []
-    for record in every_commit(repository):
-        if isinstance(record, Lost):
-            raise record.error
-        records.append(record)
-    left = names - references.index_files(records)
-    for token in {record.writer for record in records}:
-        left -= {writer.manifest_file(token), *writer.read_manifest(repository.store, token)}
+def _unneeded(repository: Repository, names: set[str]) -> tuple[set[str], dict[str, Manifest]]:
+    """Which of the files can go, and what is then left of each manifest that lists one.
+
+    Fails if a commit or its index is lost, since its files would pass for garbage.
+    """
+    nodes = list(whole_history(repository).values())
+    records = [node for node in nodes if isinstance(node, Record)]
+    manifests = _manifests(repository.store, nodes)
+    left = names - references.index_files(records) - manifests.keys()
+    # A manifest may list more than its commit uses. That is kept until someone asks for erasure.
+    if not expiry.latest(repository.store).has_run:
+        left -= {name for files in manifests.values() for name in files}
     if any(name.startswith("chunks/") for name in left):
         segments = references.distinct_segments(repository, records)
         for chunks in in_order(references.chunks_of, segments):
             left -= chunks
-    return left
+    of_records = {manifest_file(record.writer) for record in records}
+    shortened = {}
+    for name in manifests.keys() & names:
+        kept = {file: facts for file, facts in manifests[name].items() if file not in left}
+        if not kept and name not in of_records:
+            left.add(name)
+        elif kept != manifests[name]:
+            shortened[name] = kept
+    return left, shortened
+
+
+def _manifests(store: Store, nodes: list[Node]) -> dict[str, Manifest]:
+    """An expired commit keeps its manifest while later ones use a file that it lists."""
+    present = {file.name for file in store.files("manifests")}
+    manifests = {}
+    for node in nodes:
+        name = manifest_file(node.writer)
+        if isinstance(node, Record):
+            manifests[name] = read_manifest(store, node.writer)
+        elif name in present:
+            with suppress(MissingFile):  # Another `gc` was quicker.
+                manifests[name] = read_manifest(store, node.writer)
+    return manifests
 
 
 def _is_at_work(
     store: Store, token: str, files: list[Listed], older_than: float, dry_run: bool
 ) -> bool:
     silence = time.time() - max(file.modified for file in files)
-    try:
-        process = read_document(store, leases.lease_file(token), "machine", "pid")
-    except MissingFile:
+    lease = leases.read_lease(store, token)
+    if lease is None:
         is_starting = all(file.name.startswith("writers/.") for file in files)  # Half a lease.
         return is_starting and silence < _SHORTEST_SILENCE
-    if process["machine"] and process["machine"] == leases.this_machine():
-        return leases.is_running(process)
+    if lease.is_local:
+        return leases.is_running(lease.pid)
     if silence >= older_than and not dry_run:
         leases.revoke(store, token)
     return silence < older_than

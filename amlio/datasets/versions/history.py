@@ -1,13 +1,15 @@
 """The ancestry of commits."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import DatasetError, MissingFile, NewerFormat
+from amlio.datasets.format import expiry
 from amlio.datasets.format.commits import Record, commit_file
+from amlio.datasets.format.expiry import ExpiredCommit, Node, Tombstone
 from amlio.datasets.format.repository import BRANCHES, TAGS, Repository
 
 _OURS, _THEIRS, _BELOW_A_BASE = 1, 2, 4
@@ -35,29 +37,34 @@ class Lost(NamedTuple):
 
 
 def ancestors(repository: Repository, start: Record) -> Iterator[Record]:
-    """From `start` on, each before its parents."""
+    """From `start` on, each before its parents. Those that have expired are passed over."""
+    return (node for node in walk(repository.node, start) if isinstance(node, Record))
+
+
+def walk(read: Callable[[str], Node], start: Node) -> Iterator[Node]:
     waiting, seen = [(-start.depth, start.id, start)], {start.id}
     while waiting:
-        yield (record := heapq.heappop(waiting)[2])
-        for parent in map(repository.commit, set(record.parents) - seen):
+        yield (node := heapq.heappop(waiting)[2])
+        for parent in map(read, set(node.parents) - seen):
             heapq.heappush(waiting, (-parent.depth, parent.id, parent))
-        seen.update(record.parents)
+        seen.update(node.parents)
 
 
-def every_commit(repository: Repository) -> Iterator[Record | Lost]:
-    """Those of deleted branches too."""
+def every_commit(repository: Repository) -> Iterator[Node | Lost]:
+    """Those of deleted branches too, and the tombstones of those that have expired."""
+    just_expired = expiry.latest(repository.store).expired  # They may lack their tombstones yet.
     named = {*repository.names(BRANCHES).values(), *repository.names(TAGS).values()}
     waiting, seen, failures = named | set(repository.commit_ids()), set[str](), {}
     while waiting:
         seen.add(commit_id := waiting.pop())
         try:
-            record = repository.commit(commit_id)
+            record = repository.node(commit_id)
         except NewerFormat:
             raise
         except DatasetError as error:
             failures[commit_id] = error
             continue
-        yield record
+        yield Tombstone.of(record) if commit_id in just_expired else record
         named.update(record.parents)
         waiting |= set(record.parents) - seen
     for commit_id, failure in failures.items():
@@ -66,8 +73,33 @@ def every_commit(repository: Repository) -> Iterator[Record | Lost]:
             yield Lost(commit_file(commit_id), failure)
 
 
+def whole_history(repository: Repository) -> dict[str, Node]:
+    """Every commit and tombstone by its id. Raises if one is lost."""
+    nodes = {}
+    for node in every_commit(repository):
+        if isinstance(node, Lost):
+            raise node.error
+        nodes[node.id] = node
+    return nodes
+
+
 def merge_bases(repository: Repository, ours: list[Record], theirs: Record) -> list[Record]:
-    """The latest common ancestors. There are several after branches have merged each other."""
+    """The latest common ancestors. There are several after branches have merged each other.
+
+    Raises if one has expired, since an older one would bring back what was deleted since.
+    """
+    expiry.require_unexpired(repository.store, [theirs.id])  # It may have, since it was read.
+    bases = common_ancestors(repository.node, ours, theirs)
+    if gone := [base for base in bases if isinstance(base, Tombstone)]:
+        raise ExpiredCommit(
+            f"cannot merge: the commit {gone[0].id[:8]}, where the two parted, has expired",
+            "nothing was changed; see `diff`, and make the changes that you want again",
+        )
+    return [base for base in bases if isinstance(base, Record)]
+
+
+def common_ancestors(read: Callable[[str], Node], ours: Sequence[Node], theirs: Node) -> list[Node]:
+    """The latest ones, whether or not they have expired."""
     records = {record.id: record for record in (*ours, theirs)}
     marks = {record.id: _OURS for record in ours}
     marks[theirs.id] = marks.get(theirs.id, 0) | _THEIRS
@@ -78,6 +110,6 @@ def merge_bases(repository: Repository, ours: list[Record], theirs: Record) -> l
             bases.append(record)
             mark |= _BELOW_A_BASE
         for parent in record.parents:
-            records[parent] = records.get(parent) or repository.commit(parent)
+            records[parent] = records.get(parent) or read(parent)
             marks[parent] = marks.get(parent, 0) | mark
     return bases

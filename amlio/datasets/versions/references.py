@@ -4,15 +4,23 @@ Manifests should list them all. But processes that once shared a writer's token 
 each other's manifest, so only the index is binding.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
 import pyarrow.compute as pc
 
+from amlio.datasets.errors import MissingFile
 from amlio.datasets.format.commits import Record, Segment
-from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.documents import read_document
+from amlio.datasets.format.repository import Repository, is_name
 from amlio.datasets.reading.index import Index
+from amlio.datasets.stores import Listed, Store
 from amlio.datasets.values.columns import Columns, is_in_chunks
 from amlio.datasets.versions.draft import Contents
+
+_ROWS_OF_A_VIEW = re.compile(r"views/(?:\.amlio-[0-9a-f]+-)?[0-9a-f]{16}\.parquet")
 
 
 def index_files(records: Iterable[Record]) -> set[str]:
@@ -38,6 +46,29 @@ def chunks_of(index: Index) -> set[str]:
     table = index.table(columns)
     names = (pc.unique(pc.struct_field(table[name], "chunk")).drop_null() for name in columns)
     return {name for found in names for name in found.to_pylist()}
+
+
+def saved_views(store: Store) -> dict[str, dict[str, Any]]:
+    views = {}
+    for file in store.files("views"):
+        name = file.name.removeprefix("views/").removesuffix(".json")
+        if file.name.endswith(".json") and is_name(name):
+            with suppress(MissingFile):  # It has just been deleted.
+                views[name] = read_document(store, file.name, "commit", "steps", "rows")
+    return views
+
+
+def commits_of_view(view: dict[str, Any]) -> set[str]:
+    """Its own, and the other versions that its queries read."""
+    others = (each for step in view["steps"] for each in step.get("commits", {}).values())
+    return {view["commit"], *others}
+
+
+def stray_rows(store: Store) -> list[Listed]:
+    """Row files of no view: it is being saved, or saving or deleting it was cut short."""
+    files = [file for file in store.files("views") if _ROWS_OF_A_VIEW.fullmatch(file.name)]
+    used = {f"views/{view['rows']}.parquet" for view in saved_views(store).values()}
+    return [file for file in files if file.name not in used]
 
 
 def stored_columns(index: Index) -> Columns:

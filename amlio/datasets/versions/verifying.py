@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError, MissingFile
-from amlio.datasets.format import chunks
+from amlio.datasets.format import chunks, expiry
 from amlio.datasets.format.commits import Record, data_file
+from amlio.datasets.format.expiry import Tombstone
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import check_index_file
 from amlio.datasets.format.writer import Manifest, manifest_file, read_manifest
@@ -37,10 +38,16 @@ class Damage:
 class Verification:
     def __init__(self, repository: Repository, reporter: Reporter) -> None:
         self._repository, self._store = repository, repository.store
+        expiry.undisturbed(self._store, lambda: self._verify(reporter))
+
+    def _verify(self, reporter: Reporter) -> None:
         self.damage: list[Damage] = []
         self.records: dict[str, Record] = {}
         self.files: Manifest = {}
         self._read_history()
+        used = self._used_chunks()
+        if expiry.latest(self._store).has_run:
+            self._forget_collected(used | references.index_files(self.records.values()))
         faults = {}
         with reporter.transfer("verifying", self.bytes) as advance:
             for name, problem in in_order(self._check, sorted(self.files), _READ_AT_ONCE):
@@ -49,7 +56,7 @@ class Verification:
                     faults[name] = problem
         held = self._values_in(set(faults))
         self.damage += [Damage(n, faults[n], self._hit(n, held.get(n, {}))) for n in faults]
-        self._check_unlisted()
+        self._check_unlisted(used)
 
     @property
     def bytes(self) -> int:
@@ -60,11 +67,26 @@ class Verification:
             if isinstance(record, Lost):
                 self.damage.append(Damage(record.file, _problem(record.error)))
                 continue
-            self.records[record.id] = record
+            has_expired = isinstance(record, Tombstone)
+            if isinstance(record, Record):
+                self.records[record.id] = record
             try:
                 self.files |= read_manifest(self._store, record.writer)
             except DatasetError as error:
-                self.damage.append(Damage(manifest_file(record.writer), _problem(error)))
+                # That of an expired commit goes with the last file that it lists.
+                if not (has_expired and isinstance(error, MissingFile)):
+                    self.damage.append(Damage(manifest_file(record.writer), _problem(error)))
+
+    def _used_chunks(self) -> set[str]:
+        used = set[str]()
+        for index in self._segments():
+            with suppress(DatasetError):  # A bad index file is reported by its own name.
+                used |= references.chunks_of(index)
+        return used
+
+    def _forget_collected(self, used: set[str]) -> None:
+        """Files that no commit uses are `gc`'s to remove, whatever a manifest says."""
+        self.files = {name: facts for name, facts in self.files.items() if name in used}
 
     def _check(self, name: str) -> tuple[str, str | None]:
         try:
@@ -73,12 +95,8 @@ class Verification:
             return name, _problem(error)
         return name, None if digest == self.files[name]["sha256"] else "damaged"
 
-    def _check_unlisted(self) -> None:
+    def _check_unlisted(self, used: set[str]) -> None:
         """A file that no manifest lists has no SHA-256, so it is held to its own checksums."""
-        used = set[str]()
-        for index in self._segments():
-            with suppress(DatasetError):  # A bad index file is reported by its own name.
-                used |= references.chunks_of(index)
         for name in sorted(references.index_files(self.records.values()) - self.files.keys()):
             try:
                 check_index_file(self._store, name)
