@@ -1,0 +1,120 @@
+"""Which commits `expire` keeps, and why."""
+
+import time
+from collections import defaultdict
+from datetime import datetime
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from amlio.datasets.format import leases
+from amlio.datasets.format.commits import Record
+from amlio.datasets.format.expiry import Node
+from amlio.datasets.format.repository import BRANCHES, TAGS, Repository
+from amlio.datasets.versions import references
+from amlio.datasets.versions.history import common_ancestors, walk, whole_history
+
+Kind = Literal["branch", "tag", "view", "commit", "merge base", "writer", "transform", "file"]
+
+
+class Reason(NamedTuple):
+    kind: Kind
+    name: str
+
+
+class Rule(NamedTuple):
+    keep: int | None
+    older_than: float | None
+
+
+class Keeping:
+    def __init__(self, repository: Repository, rule: Rule) -> None:
+        """The order matters: commits, then leases, then names and views.
+
+        A commit that is listed has its lease already, and a lease that is gone has left its name.
+        """
+        self._repository = repository
+        self._nodes = whole_history(repository)
+        self.records = {key: node for key, node in self._nodes.items() if isinstance(node, Record)}
+        """The commits that had not expired when they were listed."""
+        self.leases = leases.held_leases(repository.store)
+        self.branches, self.tags = repository.names(BRANCHES), repository.names(TAGS)
+        views = references.saved_views(repository.store)
+        self.views = {name: references.commits_of_view(view) for name, view in views.items()}
+        self.reasons = defaultdict[str, list[Reason]](list)
+        self._keep_named()
+        self._keep_recent(rule)
+        self._keep_for_writers()
+        self._keep_merge_bases()
+
+    @property
+    def unkept(self) -> set[str]:
+        if any(lease.commits is None for lease in self.leases):  # It may need any of them.
+            return set()
+        return self.records.keys() - self.reasons.keys()
+
+    def node(self, commit_id: str) -> Node:
+        if commit_id not in self._nodes:  # It is newer than the list.
+            self._nodes[commit_id] = self._repository.node(commit_id)
+        return self._nodes[commit_id]
+
+    def keep_the_rest(self) -> None:
+        """For a report after the decision: what has been let go since then is still there."""
+        for commit_id in self.unkept:
+            self._keep(commit_id, "commit", commit_id)
+
+    def expired_writers(self) -> set[str]:
+        gone = (node for key, node in self._nodes.items() if key not in self.reasons)
+        return {node.writer for node in gone}
+
+    def _keep(self, commit_id: str, kind: Kind, name: str) -> None:
+        reason = Reason(kind, name)
+        if isinstance(self.node(commit_id), Record) and reason not in self.reasons[commit_id]:
+            self.reasons[commit_id].append(reason)
+
+    def _keep_named(self) -> None:
+        for name, commit_id in self.branches.items():
+            self._keep(commit_id, "branch", name)
+        for name, commit_id in self.tags.items():
+            self._keep(commit_id, "tag", name)
+        for name, commit_ids in self.views.items():
+            for commit_id in commit_ids:
+                self._keep(commit_id, "view", name)
+
+    def _keep_recent(self, rule: Rule) -> None:
+        heads, recent = set(self.branches.values()), set[str]()
+        for head in heads if rule.keep else ():
+            log = (node for node in walk(self.node, self.node(head)) if isinstance(node, Record))
+            recent.update(record.id for record in islice(log, rule.keep))
+        if rule.older_than is not None:
+            limit = time.time() - rule.older_than
+            for record in self.records.values():
+                if datetime.fromisoformat(record.time).timestamp() > limit:
+                    recent.add(record.id)
+        for commit_id in recent - heads:
+            self._keep(commit_id, "commit", commit_id)
+
+    def _keep_for_writers(self) -> None:
+        """What each builds on, and the commit that it is about to put on a branch."""
+        for lease in self.leases:
+            own = [record.id for record in self.records.values() if record.writer == lease.token]
+            for commit_id in (*(lease.commits or ()), *own):
+                self._keep(commit_id, "writer", lease.token)
+
+    def _keep_merge_bases(self) -> None:
+        """So that every branch, tag and view's commit can be merged into every branch."""
+        of_views = [(name, each) for name, commit_ids in self.views.items() for each in commit_ids]
+        others = [*self.tags.items(), *of_views]
+        for branch, head in self.branches.items():
+            for other, commit_id in others:
+                for base in self._bases([self.node(head)], self.node(commit_id)):
+                    if base not in (head, commit_id):
+                        self._keep(base, "merge base", f"{other} and {branch}")
+            others.append((branch, head))
+
+    def _bases(self, ours: list[Node], theirs: Node) -> set[str]:
+        """Several bases are themselves merged, which needs their own bases too."""
+        bases = common_ancestors(self.node, ours, theirs)
+        needed = {base.id for base in bases}
+        for done, other in enumerate(bases[1:], 1):
+            needed |= self._bases(bases[:done], other)
+        return needed

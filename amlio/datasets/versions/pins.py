@@ -1,0 +1,112 @@
+"""Names what will keep deleted data in a dataset even after `gc`, and what to do about each."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import get_args
+
+from amlio.datasets.errors import some
+from amlio.datasets.format.leases import Lease, lease_file
+from amlio.datasets.format.repository import Repository
+from amlio.datasets.versions import references
+from amlio.datasets.versions.keeping import Keeping, Kind, Reason
+from amlio.datasets.versions.remains import Loss, Remains
+from amlio.diagnostics import count, shown
+
+_IF_DEAD = "if it is dead, run gc --older-than 1h once it has been idle for an hour"
+_FIXES = {
+    "tag": "delete the tag",
+    "view": "delete the view",
+    "commit": "expire with a smaller keep or older_than",
+    "merge base": "merge the one into the other, or delete one",
+    "writer": f"let it commit or reset; {_IF_DEAD}",
+    "transform": f"run it to its end; {_IF_DEAD}",
+    "file": "run gc --older-than 1h once it is an hour old",
+}
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Something that holds data which a branch has deleted or replaced."""
+
+    kind: str
+    """branch, tag, view, commit, merge base, writer, transform or file."""
+    name: str
+    samples: list[int]
+    """The ids of samples that it is known to hold, or earlier values of."""
+    columns: list[str]
+    """Dropped columns that it shows."""
+    holds_more: bool
+    """Whether it may hold data that `samples` and `columns` do not tell of."""
+    fix: str
+
+    def __str__(self) -> str:
+        held = []
+        if self.samples:
+            held.append(f"old data of {count(len(self.samples), 'sample')} ({some(self.samples)})")
+        held += [f"the dropped column {shown(name)}" for name in self.columns]
+        what = f"holds {', '.join(held)}" if held else "may hold deleted data"
+        more = ", and perhaps more" if held and self.holds_more else ""
+        return f"{self.kind} {shown(self.name)} {what}{more}: {self.fix}"
+
+
+@dataclass
+class _Held:
+    losses: set[Loss] = field(default_factory=set)
+    holds_more: bool = False
+    deleted_on: set[str] = field(default_factory=set)
+    """The branches that have done away with what it shows."""
+
+
+def find_pins(repository: Repository, keeping: Keeping) -> list[Pin]:
+    remains, held = Remains(repository, keeping), defaultdict[Reason, _Held](_Held)
+    for commit_id, reasons in keeping.reasons.items():
+        record = repository.commit(commit_id)
+        shown_rows, is_in_files = remains.in_rows(record), remains.in_files(record)
+        for reason in reasons if shown_rows or is_in_files else ():
+            held[reason].losses.update(remains.under_patches(record), *shown_rows.values())
+            held[reason].deleted_on.update(shown_rows)
+            held[reason].holds_more |= is_in_files
+    for reason in _beyond_commits(repository, keeping):
+        held[reason].holds_more = True
+    in_order = sorted(held, key=lambda reason: (get_args(Kind).index(reason.kind), reason.name))
+    return [_pin(reason, held[reason], keeping.leases) for reason in in_order]
+
+
+def _beyond_commits(repository: Repository, keeping: Keeping) -> Iterator[Reason]:
+    """Files that `gc` leaves alone, and that were made from commits which cannot be looked into."""
+    store = repository.store
+    for name, commit_ids in keeping.views.items():
+        if not commit_ids <= keeping.reasons.keys():
+            yield Reason("view", name)
+    for file in references.stray_rows(store):
+        yield Reason("file", file.name)
+    if not keeping.leases:
+        return
+    names = [file.name for folder in ("chunks", "index", "writers") for file in store.files(folder)]
+    expired_writers = keeping.expired_writers()
+    for lease in keeping.leases:
+        own = [name for name in names if lease.token in name and name != lease_file(lease.token)]
+        if lease.commits is None or lease.token in expired_writers or (own and not lease.commits):
+            has_checkpoints = any(name.startswith(f"writers/{lease.token}-") for name in own)
+            yield Reason("transform" if has_checkpoints else "writer", lease.token)
+
+
+def _pin(reason: Reason, held: _Held, leases: list[Lease]) -> Pin:
+    of_samples = [loss for loss in held.losses if loss.is_sample]
+    samples = sorted({loss.id for loss in of_samples if loss.id is not None})
+    columns = sorted({loss.column for loss in of_samples if loss.id is None and loss.column})
+    holds_more = held.holds_more or len(of_samples) < len(held.losses)
+    return Pin(reason.kind, reason.name, samples, columns, holds_more, _fix(reason, held, leases))
+
+
+def _fix(reason: Reason, held: _Held, leases: list[Lease]) -> str:
+    if reason.kind == "branch":
+        if not held.deleted_on:
+            return "compact it"
+        others = " and ".join(map(shown, sorted(held.deleted_on)))
+        return f"merge {others} into it and compact it" + ", or delete it" * (reason.name != "main")
+    for lease in leases:
+        if lease.token == reason.name and lease.is_local:
+            return f"let the process {lease.pid} on this machine commit, reset or end"
+    return _FIXES[reason.kind]
