@@ -14,7 +14,15 @@ import amlio
 from amlio import datasets
 from amlio.checks import RULES
 from amlio.cli.base import INTERRUPTED
-from amlio.datasets.versions import collecting, differences, history, verifying
+from amlio.datasets.versions import (
+    collecting,
+    compacting,
+    differences,
+    expiring,
+    history,
+    pins,
+    verifying,
+)
 from amlio.diagnostics import AmlioError, AzureError, InvalidJob, UsageError
 from amlio.diagnostics.errors import InternalError
 from amlio.diagnostics.extras import EXTRAS
@@ -23,7 +31,15 @@ from amlio.vocabulary.settings import PROFILES, SETTINGS
 from tests.support import cli, commands, tuning
 
 FILE = Path(__file__).with_name("surface.json")
-RETURNED = (history.Commit, differences.Diff, collecting.Collected, verifying.Damage)
+RETURNED = (
+    history.Commit,
+    differences.Diff,
+    collecting.Collected,
+    verifying.Damage,
+    compacting.Compacted,
+    expiring.Expired,
+    pins.Pin,
+)
 MADE_BY_AMLIO = (datasets.Dataset, datasets.View, datasets.Loader, datasets.Sample)
 # The keys of these are the user's own names.
 NAMED = re.compile(

@@ -116,7 +116,7 @@ overwrite_option = click.option(
 )
 
 
-def older_than_option(default: str) -> Callable[[_Function], _Function]:
+def older_than_option(default: str | None) -> Callable[[_Function], _Function]:
     described = "Take only what has been idle for this long."
     return click.option(
         "--older-than", type=duration, default=default, show_default=True, help=described

@@ -64,6 +64,8 @@ def tour():
                 *(
                     "checkout ds b --delete",
                     "log ds",
+                    "compact ds",
+                    "expire ds --keep 1",
                     "gc ds",
                     "query ds FROM\tdataset",
                     "verify ds",

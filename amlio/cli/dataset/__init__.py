@@ -7,6 +7,7 @@ from amlio.cli.groups import Group
 _MODULES = {
     "files": ("pack", "unpack", "info", "verify"),
     "versions": ("commit", "checkout", "log", "diff", "merge", "tag", "gc"),
+    "erasing": ("compact", "expire"),
     "selecting": ("query", "materialize", "transform"),
     "exchange": ("import", "export", "airbyte"),
     "viewing": ("view",),

@@ -223,10 +223,10 @@ def tag_command(session: Session, ds: str, name: str | None, at: str | None, del
 @older_than_option("7d")
 @dry_run_option
 def gc_command(session: Session, ds: str, older_than: float, dry_run: bool) -> Any:
-    """Remove what dead writers left behind.
+    """Remove the files that no commit needs.
 
-    Every commit is kept whole, and so is the work of a writer that is alive. One on another
-    machine counts as dead once it has been idle for --older-than.
+    They are what dead writers left, and what only expired commits held. The work of a writer that
+    is alive is kept. One on another machine counts as dead once it has been idle for --older-than.
 
     \b
     Example:

@@ -1,0 +1,68 @@
+"""`amlio dataset compact` and `expire`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from amlio.cli.dataset.base import Session, at_option, dataset_argument, dataset_command
+from amlio.cli.options import dry_run_option, older_than_option
+from amlio.diagnostics import UsageError, count
+from amlio.vocabulary.settings import human_size
+
+
+@dataset_command("compact")
+@dataset_argument
+@at_option
+@dry_run_option
+def compact_command(session: Session, ds: str, at: str | None, dry_run: bool) -> Any:
+    """Rewrite files that hold deleted data.
+
+    Small files are joined too. The new commit has the same samples, and the old files stay until
+    `expire` and `gc` have run.
+
+    \b
+    Example:
+      amlio dataset compact images.ds
+    """
+    dataset = session.open(ds, at)
+    done = dataset.compact(dry_run=dry_run)
+    files = f"{count(len(done.files), 'file')}, {human_size(done.bytes)}"
+    if not done.files:
+        session.say(f"{dataset.branch} is compact already")
+    elif dry_run:
+        session.say(f"would rewrite {files}")
+    else:
+        session.say(f"rewrote {files}; {dataset.branch} is at {done.commit[:8]}")
+    return asdict(done)
+
+
+@dataset_command("expire")
+@dataset_argument
+@click.option(
+    "--keep", type=click.IntRange(1), metavar="N", help="Keep the latest N commits of each branch."
+)
+@older_than_option(None)
+@dry_run_option
+def expire_command(
+    session: Session, ds: str, keep: int | None, older_than: float | None, dry_run: bool
+) -> Any:
+    """Drop old commits for good.
+
+    It spares what either option spares, tagged commits, and the heads of branches. It names what
+    still holds deleted data, and `gc` then removes the rest.
+
+    \b
+    Example:
+      amlio dataset expire images.ds --keep 10 --dry-run
+    """
+    if keep is None and older_than is None:
+        raise UsageError("expire needs to know what to keep", "pass --keep or --older-than")
+    done = session.open(ds, "main").expire(keep=keep, older_than=older_than, dry_run=dry_run)
+    session.say(f"{'would expire' if dry_run else 'expired'} {count(len(done.commits), 'commit')}")
+    if done.pins:
+        session.say("deleted data is still pinned:", *(f"  {pin}" for pin in done.pins))
+        session.say("then expire again, and run `amlio dataset gc`")
+    elif not dry_run:
+        session.say("nothing pins deleted data; `amlio dataset gc` removes what is left of it")
+    return asdict(done)
