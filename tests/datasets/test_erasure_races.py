@@ -10,7 +10,9 @@ import pytest
 
 from amlio import datasets
 from amlio.datasets import DatasetError
+from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import open_store
+from amlio.datasets.versions.collecting import collect
 from tests.support.erasure import (
     Interrupted,
     Killed,
@@ -217,7 +219,7 @@ def test_a_commit_and_expire_at_any_step_of_gc_lose_nothing():
         other.expire(keep=1)
 
     for location, store in at_each_step(template, move_on, counts_reads=True):
-        datasets.open(store).gc()
+        collect(Repository(store), older_than=3600, dry_run=False)
         assert datasets.open(location)[:4]["blob"] == ds["blob"]
 
 

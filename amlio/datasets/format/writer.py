@@ -97,6 +97,18 @@ class Writer:
         self._is_first = self._is_first and not pinned
         self._has_lease = True
 
+    def pin_head(self, branch: str) -> ledgers.Entry:
+        """The branch's latest entry, whose commit then stays even if the branch moves on."""
+        while True:
+            head = self.repository.head(branch)
+            try:
+                if head.value and not (self._has_lease and head.value in self._pinned):
+                    self.pin([head.value])
+                return head
+            except expiry.ExpiredCommit:
+                if self.repository.head(branch) == head:
+                    raise
+
     def new_ids(self, count: int) -> range:
         # Of two first writers only one can commit, so they need not agree on ids.
         if self._next_id + count > self._end_id and not self._is_first:

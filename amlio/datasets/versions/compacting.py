@@ -42,17 +42,16 @@ def compact(repository: Repository, branch: str, dry_run: bool) -> Compacted:
 
 
 def _foresee(repository: Repository, branch: str) -> Compacted:
-    record, usage = repository.commit(_head(repository, branch).value), Usage(repository)
+    record, usage = _commit_at(repository, branch, repository.head(branch)), Usage(repository)
     usage.list_files()
     files = Plan(usage, Contents.of(repository, record), joins_small=True).files
     return Compacted(record.id, sorted(files), sum(usage.sizes.get(name, 0) for name in files))
 
 
-def _head(repository: Repository, branch: str) -> Entry:
-    head = repository.head(branch)
+def _commit_at(repository: Repository, branch: str, head: Entry) -> Record:
     if not head.value:
         raise DatasetError(f"the branch {shown(branch)} has been deleted", "check out another")
-    return head
+    return repository.commit(head.value)
 
 
 class _Compaction:
@@ -64,7 +63,8 @@ class _Compaction:
     def run(self) -> Compacted:
         is_retry = False
         while True:
-            head, base = self._pinned_head()
+            head = self._writer.pin_head(self._branch)
+            base = _commit_at(self._repository, self._branch, head)
             # Joining the latest small files again and again could lose every race.
             draft = self._compacted(base, joins_small=not is_retry)
             files = self._files(base) - self._files(draft)
@@ -74,17 +74,6 @@ class _Compaction:
             if record := self._publish(draft, head):
                 return Compacted(record.id, sorted(files), size)
             is_retry = True
-
-    def _pinned_head(self) -> tuple[Entry, Record]:
-        while True:
-            head = _head(self._repository, self._branch)
-            try:
-                self._writer.pin([head.value])
-            except expiry.ExpiredCommit:
-                if self._repository.head(self._branch) == head:
-                    raise
-                continue
-            return head, self._repository.commit(head.value)
 
     def _compacted(self, record: Record, *, joins_small: bool) -> Record:
         for replacements in self._rounds:
