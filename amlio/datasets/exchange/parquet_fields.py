@@ -29,7 +29,6 @@ class File:
         with self._opened() as file:
             self.schema: pa.Schema = file.schema_arrow
             self.length: int = file.metadata.num_rows
-            self.layout: pq.FileMetaData = file.metadata
             int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
         if int96 and not self._fit_nanoseconds(int96):
             self._int96_unit = "us"
@@ -46,8 +45,13 @@ class File:
         """Of at most so many rows, and of fewer where rows are long."""
         with self._opened() as file:
             for number in range(file.num_row_groups):
-                rows = min(most, _rows_in_a_batch(self.layout.row_group(number)))
+                rows = min(most, _rows_in_a_batch(file.metadata.row_group(number)))
                 yield from file.iter_batches(rows, row_groups=[number], columns=names)
+
+    def column_chunks(self) -> list[pq.ColumnChunkMetaData]:
+        with self._opened() as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            return [chunk for group in groups for chunk in _column_chunks(group)]
 
     def range_index(self) -> tuple[str, range] | None:
         """pandas stores evenly spaced ids as no column. An unnamed index only counts rows."""
@@ -119,13 +123,8 @@ class Field:
 
     def may_hold_nulls(self) -> bool:
         """False if the file's statistics rule it out. There, an empty list counts as a null."""
-        layout = self.file.layout
-        chunks = [
-            chunk
-            for number in range(layout.num_row_groups)
-            for chunk in _column_chunks(layout.row_group(number))
-            if chunk.path_in_schema.startswith(f"{self.name}.")
-        ]
+        inside = f"{self.name}."
+        chunks = [e for e in self.file.column_chunks() if e.path_in_schema.startswith(inside)]
         return not chunks or any(not e.statistics or e.statistics.null_count != 0 for e in chunks)
 
     def has_own_order(self) -> bool:
