@@ -199,12 +199,13 @@ def test_a_reader_is_added_batch_by_batch():
     assert ds["n"] == [0, 1, 2, 3]
 
 
-def test_many_small_tables_share_a_segment():
+@pytest.mark.parametrize("lengths", [[3] * 50, [200] * 10, [200, 3] * 10])
+def test_many_small_tables_share_a_segment(lengths):
     ds = create({"n": "int"})
-    for start in range(0, 300, 3):
-        ds.extend(pa.table({"n": range(start, start + 3)}))
+    for length in lengths:
+        ds.extend(pa.table({"n": range(len(ds), len(ds) + length)}))
     ds.commit("Add")
-    assert len(segments(ds)) == 1 and ds["n"] == list(range(300))
+    assert len(segments(ds)) <= 2 and ds["n"] == list(range(sum(lengths)))
 
 
 def test_segments_keep_their_size_where_rows_differ_in_length():
@@ -271,9 +272,9 @@ def outcome(ds, add):
     return contents(ds), ds.columns, bool(warned)
 
 
-@pytest.mark.parametrize("share", [4, 10**9], ids=["small", "whole segments"])
+@pytest.mark.parametrize("share", [0, 1], ids=["as a segment", "as single rows"])
 def test_a_table_is_the_same_as_its_rows(share, monkeypatch):
-    monkeypatch.setattr(arrow_rows, "_SMALL_SHARE", share)
+    monkeypatch.setattr(arrow_rows, "_TINY", share)
     draw, refused = random.Random(share), 0
     for _ in range(200):
         columns = dict(zip("ab", draw.sample(TARGETS, draw.choice([1, 1, 2])), strict=False))

@@ -14,6 +14,7 @@ from amlio.datasets.exchange.arrow_values import is_file_struct, unwrapped
 from amlio.datasets.exchange.folders import plain_file
 from amlio.datasets.format.cutting import in_segments
 from amlio.datasets.format.segments import MOST_BYTES, MOST_ROWS, Row
+from amlio.datasets.reading.parts import EditedPart
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, arrow_type, is_in_chunks
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Rows
@@ -22,7 +23,8 @@ Values: TypeAlias = pa.ChunkedArray | list[Any]
 """Of one column: as Arrow holds them, or as `append` takes them."""
 
 _ROWS_IN_PYTHON = 256
-_SMALL_SHARE = 4  # Rows that fill less than one part in so many of a segment wait for more.
+_TINY, _SMALL = 1 / 128, 1 / 4
+"""Shares of a segment."""
 
 
 @dataclass(frozen=True)
@@ -125,13 +127,20 @@ def goes_row_by_row(columns: Columns) -> bool:
 def put_tables(rows: Rows, tables: Iterable[pa.Table]) -> Iterator[Sequence[int]]:
     """Adds checked cells in segments of the usual size, and gives the new ids as it goes."""
     for table in in_segments(tables):
-        if _SMALL_SHARE * len(table) >= MOST_ROWS or _SMALL_SHARE * table.nbytes >= MOST_BYTES:
+        if _is_worth_a_file(rows, table):
             yield rows.put_table(table)
             continue
-        # Rows that are appended singly share a segment with those that come next.
         columns = {name: rows.types[name] for name in table.column_names}
         values = {name: index_values(table[name], column) for name, column in columns.items()}
         yield [rows.append(row) for _, row in Batch(values, len(table), str).rows(columns)]
+
+
+def _is_worth_a_file(rows: Rows, table: pa.Table) -> bool:
+    """A commit joins small tables that follow each other, but not with rows appended singly."""
+    last = rows.edits.parts[-1] if rows.edits.parts else None
+    follows_single_rows = isinstance(last, EditedPart) and last.base is None
+    share = max(len(table) / MOST_ROWS, table.nbytes / MOST_BYTES)
+    return bool(share >= (_SMALL if follows_single_rows else _TINY))
 
 
 def index_values(cells: pa.ChunkedArray, column: Column) -> Values:
