@@ -75,7 +75,7 @@ class Pass:
         if augmenter and batcher.engine == "processes":
             # For each pass, since the user may have changed the transform after the last.
             self._pickled = _pickled(_InProcess(self._their_decoder, self._preparer))
-            batcher.processes.allow(workers)
+            batcher.processes.start(workers)
 
     def end(self) -> None:
         self._ended.set()

@@ -53,10 +53,10 @@ class Load:
         self._fetches = []
 
     def detached(self, start: int, stop: int) -> "Load":
-        """Some rows and their fetched files, with no tie to storage, for another process."""
+        """Some rows and their fetched files, with no tie to storage, only to be pickled."""
         self.wait()
         part, rows = copy.copy(self), slice(start, stop)
-        part.table = self.table.take(np.arange(start, stop))  # A slice would pickle all rows.
+        part.table = _Sendable(self.table[rows])
         part.positions = self.positions[rows]
         part.pointers = {name: pointers[rows] for name, pointers in self.pointers.items()}
         part.files = {
@@ -75,6 +75,22 @@ class Load:
             elif column.type in (*IN_CHUNKS, "computed"):
                 total += _UNKNOWN_BYTES
         return total
+
+
+class _Sendable:
+    """Is unpickled as the table. A slice would itself be pickled with all that it was cut from."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), self._table.schema) as stream:
+            stream.write_table(self._table)
+        return _received_table, (sink.getvalue().to_pybytes(),)
+
+
+def _received_table(data: bytes) -> pa.Table:
+    return pa.ipc.open_stream(data).read_all()
 
 
 class Piece(NamedTuple):

@@ -21,9 +21,8 @@ from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any
 
-import cloudpickle
-
 from amlio.datasets.errors import reason
+from amlio.datasets.loading.messages import Message, packed, receive, send, unpacked
 
 _NUMBER = struct.Struct("<q")
 _NO_PLACE = -1
@@ -44,7 +43,7 @@ class WorkerTraceback(Exception):
 
 
 class Processes:
-    """They start when they are first needed, and end when this object is collected."""
+    """They start with the first pass, and end when this object is collected."""
 
     def __init__(self) -> None:
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
@@ -53,7 +52,8 @@ class Processes:
     def __reduce__(self) -> tuple[Any, ...]:
         return Processes, ()
 
-    def allow(self, count: int) -> None:
+    def start(self, count: int) -> None:
+        """Does not wait for them, so they get ready while the first samples are fetched."""
         if self._owner != os.getpid():  # After a fork, the workers are still the parent's.
             self._idle, self._count, self._owner = queue.LifoQueue(), 0, os.getpid()
         while self._count < count:
@@ -74,24 +74,24 @@ class Processes:
 
 class _Worker:
     def __init__(self) -> None:
-        self._process: Any = None
         self._function: bytes | None = None
-        self._stop: Callable[[], object] = lambda: None
+        self._start()
 
     def run(self, function: bytes, task: Any, unwanted: threading.Event) -> Any:
-        if self._process is None or not self._process.is_alive():
+        if not self._process.is_alive():
+            self._stop()
             self._start()
-        message = cloudpickle.dumps((None if function == self._function else function, task), 5)
+        message = packed((None if function == self._function else function, task))
         self._function = None
         os.pwrite(self._progress.fileno(), _NUMBER.pack(_NO_PLACE), 0)
         try:
-            _send(self._channel, message)
+            send(self._channel, message)
             self._await_answer(unwanted)
-            answer = _receive(self._channel)
+            answer = receive(self._channel)
         except (EOFError, OSError):
             raise self._death() from None
         try:
-            result, error, trace = pickle.loads(answer)
+            result, error, trace = unpacked(answer)
         except Exception as failure:
             raise _unsendable(failure) from failure
         if error:
@@ -103,7 +103,6 @@ class _Worker:
         """loky, unlike multiprocessing, does not run the user's script again."""
         from loky.backend import get_context
 
-        self._stop()
         self._function = None
         # Each worker's libraries would otherwise start a thread for every core.
         limits = {
@@ -118,9 +117,9 @@ class _Worker:
             )
             process.start()
             socket.send_fds(self._channel, [b"."], [self._progress.fileno()])
-        self._process = process
+        self._process: Any = process
         owned = (process, self._channel, self._progress)
-        self._stop = weakref.finalize(self, _end, os.getpid(), *owned)
+        self._stop: Callable[[], object] = weakref.finalize(self, _end, os.getpid(), *owned)
 
     def _await_answer(self, unwanted: threading.Event) -> None:
         """A worker that is stuck in a pass which has ended is given up, so Ctrl-C is prompt."""
@@ -131,7 +130,7 @@ class _Worker:
     def _death(self) -> WorkerFailed:
         (place,) = _NUMBER.unpack(os.pread(self._progress.fileno(), _NUMBER.size, 0))
         self._stop()
-        status, self._process = self._process.exitcode, None
+        status = self._process.exitcode
         how = f"signal {-status}" if status and status < 0 else f"exit status {status}"
         hint = "if it ran out of memory, lower workers or batch_size; else correct the transform"
         said = f"its process died with {how}"
@@ -160,18 +159,18 @@ def _serve(channel: socket.socket, parent: int) -> None:
     function: Any = None
     with suppress(EOFError, ConnectionError):
         while True:
-            message = _receive(channel)
+            message = receive(channel)
             try:
-                pickled, task = pickle.loads(message)
+                pickled, task = unpacked(message)
                 function = _loaded(pickled) if pickled else function
                 answer = _answer(function(task, tell_place))
             except SystemExit as leaving:
                 os._exit(leaving.code if isinstance(leaving.code, int) else 1)
             except Exception as error:
                 trace = "".join(traceback.format_exception(error.__cause__ or error))
-                answer = cloudpickle.dumps((None, error, trace))
+                answer = packed((None, error, trace))
             sys.stdout.flush()  # What a transform has printed would be lost when we are killed.
-            _send(channel, answer)
+            send(channel, answer)
 
 
 def _end_with(parent: int) -> None:
@@ -190,9 +189,9 @@ def _loaded(function: bytes) -> Callable[..., Any]:
     return loaded
 
 
-def _answer(result: Any) -> bytes:
+def _answer(result: Any) -> Message:
     try:
-        return bytes(cloudpickle.dumps((result, None, None), 5))
+        return packed((result, None, None))
     except Exception as error:
         raise _unsendable(error) from error
 
@@ -200,24 +199,3 @@ def _answer(result: Any) -> bytes:
 def _unsendable(error: Exception) -> WorkerFailed:
     hint = 'return arrays, numbers or text, or use engine="threads"'
     return WorkerFailed(f"its result cannot be sent between processes: {reason(error)}", hint)
-
-
-def _send(channel: socket.socket, message: bytes) -> None:
-    channel.sendall(_NUMBER.pack(len(message)))
-    channel.sendall(message)
-
-
-def _receive(channel: socket.socket) -> bytes:
-    (size,) = _NUMBER.unpack(_exactly(channel, _NUMBER.size))
-    return _exactly(channel, size)
-
-
-def _exactly(channel: socket.socket, size: int) -> bytes:
-    """Mostly in one call, since after each a thread must win the interpreter lock again."""
-    parts = []
-    while size:
-        parts.append(channel.recv(size, socket.MSG_WAITALL))
-        if not parts[-1]:
-            raise EOFError
-        size -= len(parts[-1])
-    return b"".join(parts)
