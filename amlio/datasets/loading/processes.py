@@ -18,10 +18,11 @@ import traceback
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import current_process
 from multiprocessing.connection import wait
 from typing import Any
 
-from amlio.datasets.errors import reason
+from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.loading.messages import Message, packed, receive, send, unpacked
 
 _NUMBER = struct.Struct("<q")
@@ -54,6 +55,9 @@ class Processes:
 
     def start(self, count: int) -> None:
         """Does not wait for them, so they get ready while the first samples are fetched."""
+        if current_process().daemon or sys.platform == "win32":
+            message = "a loader cannot start processes in a daemon process, nor on Windows"
+            raise DatasetError(message, 'use engine="threads"')
         if self._owner != os.getpid():  # After a fork, the workers are still the parent's.
             self._idle, self._count, self._owner = queue.LifoQueue(), 0, os.getpid()
         while self._count < count:
