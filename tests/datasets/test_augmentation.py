@@ -171,6 +171,15 @@ def test_labels_in_a_tuple_become_the_numbers_of_their_own_column(framework, pet
         assert np.concatenate([pick(batch) for batch in batches]).tolist() == numbers
 
 
+def test_a_label_that_is_replaced_in_the_sample_is_still_a_label():
+    def relabel(sample):
+        sample["label"] = "c2"
+        return sample["label"], "c1"
+
+    ((labels, words),) = adapted(numbered(3).loader(transform=relabel), "torch")
+    assert labels.tolist() == [2] * 3 and words == ["c1"] * 3
+
+
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_transform_may_give_torch_tensors(framework):
     require(find_spec("torch"), "torch")

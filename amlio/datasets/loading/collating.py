@@ -36,11 +36,13 @@ class Origins:
 
     def __init__(self, sample: dict[str, Any], columns: Columns) -> None:
         """Gives the sample's labels objects of their own, so it must see the sample first."""
+        self._sample = sample
+        self._labelled = [name for name in sample if name in columns and has_classes(columns[name])]
         self._held: dict[int, Traced | None] = {}
         for name, value in sample.items():
             if name not in columns or isinstance(value, _NUMBERS):  # Small numbers are shared.
                 continue
-            if has_classes(columns[name]):
+            if name in self._labelled:
                 value = sample[name] = _unshared(value)
                 for label in value if isinstance(value, list) else ():
                     self._hold(name, label)
@@ -50,6 +52,9 @@ class Origins:
         """The result, with a Traced for each part of a tuple whose column is known."""
         if not isinstance(result, tuple):
             return result
+        for name in self._labelled:  # The transform may have put another label in the sample.
+            if isinstance(label := self._sample.get(name), str | list):
+                self._held.setdefault(id(label), Traced(name, label))
         return like(result, map(self._traced_part, result))
 
     def _hold(self, name: str, value: Any) -> None:
