@@ -14,9 +14,11 @@ from amlio.datasets.query.recipes import evaluate_one
 from amlio.datasets.reading.cells import Neighbours
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_batches
-from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Columns, is_in_chunks
+from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Columns, is_in_chunks, no_such_column
+from amlio.datasets.values.decoding import decode_frames
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file
+from amlio.datasets.values.frames import HAVE_FRAMES, Frames, checked_frames
 from amlio.diagnostics import shown
 
 _PAGE_ROWS, _PAGE_BYTES = 512, 32 * 2**20
@@ -59,6 +61,31 @@ class Sample(Mapping[str, Any]):
             raise DatasetError(f"column {shown(column)} holds no files", "read it by its name")
         with self._named(column):
             return self._page.cells[column].file(self._place)
+
+    def frames(self, column: str, frames: Frames) -> Any:
+        """What `sample[column][frames]` gives, without decoding the whole video or sequence."""
+        kind = self._type_among(column, HAVE_FRAMES, "frames")
+        wanted, data = checked_frames(frames), self.raw(column)
+        with self._named(column):
+            return None if data is None else decode_frames(kind, data, wanted)
+
+    def sample_rate(self, column: str) -> int | None:
+        """The samples a second of the audio that `sample[column]` gives."""
+        from amlio.datasets.values.sounds import read_sample_rate
+
+        self._type_among(column, ("audio",), "sample rate")
+        data = self.raw(column)
+        with self._named(column):
+            return None if data is None else read_sample_rate(data)
+
+    def _type_among(self, column: str, types: Sequence[str], wanted: str) -> str:
+        columns = self._page.columns
+        if column not in columns:
+            raise no_such_column(column, columns)
+        if columns[column].type not in types:
+            message = f"column {shown(column)} is of type {columns[column]}, and has no {wanted}"
+            raise DatasetError(message, f"name a column of {' or '.join(types)}")
+        return columns[column].type
 
     @contextmanager
     def _named(self, column: str) -> Iterator[None]:

@@ -10,6 +10,7 @@ from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.stores import Bytes
 from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoded import Array
+from amlio.datasets.values.frames import ALL, HAVE_FRAMES, Frames
 from amlio.datasets.values.images import decode_image
 from amlio.datasets.values.sequences import decode_sequence
 
@@ -17,17 +18,33 @@ from amlio.datasets.values.sequences import decode_sequence
 def decode_file(kind: str, data: Bytes) -> Any:
     if kind == "image":
         return decode_image(data)
-    if kind == "images":
-        return decode_sequence(data)
+    if kind in HAVE_FRAMES:
+        return decode_frames(kind, data, ALL)
     if kind == "file":
         return bytes(data)
-    if kind in ("audio", "video"):
-        from amlio.datasets.values.recordings import decode_recording
-
-        return decode_recording(data, kind)
+    if kind == "audio":
+        return decode_audio(data)[0]
     if kind == "mask" and not is_numpy_file(data):
         return decode_image(data, palette=False)
     return _decode_numpy(data)
+
+
+def decode_frames(kind: str, data: Bytes, frames: Frames) -> Any:
+    """What `decode_file(kind, data)[frames]` gives, for a video or a sequence of images."""
+    if kind == "images":
+        decoded = decode_sequence(data, frames)
+    else:
+        from amlio.datasets.values.videos import decode_video
+
+        decoded = decode_video(data, frames)
+    return decoded[0] if isinstance(frames, int) else decoded
+
+
+def decode_audio(data: Bytes, rate: int | None = None) -> tuple[Array, int]:
+    """The samples and their rate."""
+    from amlio.datasets.values.sounds import decode_sound
+
+    return decode_sound(data, rate)
 
 
 def decode_cell(column: Column, cell: Any) -> Any:

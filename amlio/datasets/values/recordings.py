@@ -1,4 +1,4 @@
-"""Audio and video, through PyAV. Importing this module loads FFmpeg."""
+"""Opens audio and video, through PyAV. Importing this module loads FFmpeg."""
 
 import io
 from collections.abc import Iterator
@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import av
-import numpy as np
 
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.stores import Bytes
-from amlio.datasets.values.encoded import Array, Encoded
+from amlio.datasets.values.encoded import Encoded
 
 # Only containers that stand alone: a playlist could make FFmpeg open other files or hosts.
 _EXTENSIONS = {
@@ -24,7 +23,7 @@ _OPTIONS = {"format_whitelist": ",".join(_EXTENSIONS), "protocol_whitelist": "no
 
 
 def describe_recording(data: bytes, kind: str) -> Encoded:
-    with _stream(data, kind) as (container, stream):
+    with opened_stream(data, kind) as (container, stream):
         extension = _EXTENSIONS[container.format.name.partition(",")[0]]
         if kind == "audio":
             is_exact = extension in ("wav", "flac") and stream.duration
@@ -34,23 +33,15 @@ def describe_recording(data: bytes, kind: str) -> Encoded:
         return Encoded(data, extension, "uint8", (frames, stream.height, stream.width, 3))
 
 
-def decode_recording(data: Bytes, kind: str) -> Array:
-    """Audio as (samples, channels) from -1 to 1; video as (frames, height, width, 3)."""
-    with _stream(data, kind) as (container, stream):
-        frames = container.decode(stream)
-        if kind == "video":
-            return np.stack([frame.to_ndarray(format="rgb24") for frame in frames])
-        resampler = av.AudioResampler(format="fltp")
-        pieces = [p.to_ndarray().T for frame in (*frames, None) for p in resampler.resample(frame)]
-        return np.concatenate(pieces or [np.empty((0, stream.channels), np.float32)])
-
-
 @contextmanager
-def _stream(data: Bytes, kind: str) -> Iterator[tuple[Any, Any]]:
+def opened_stream(data: Bytes, kind: str) -> Iterator[tuple[Any, Any]]:
+    """The container, and its first stream of that kind."""
     try:
         with av.open(io.BytesIO(data), "r", options=_OPTIONS) as container:
             if not (streams := getattr(container.streams, kind)):
                 raise ValueError(f"it has no {kind} stream")
+            if streams[0].codec_context is None:
+                raise ValueError("FFmpeg lacks its codec")
             yield container, streams[0]
     except (av.FFmpegError, ValueError, EOFError, OSError) as error:
         said = getattr(error, "strerror", None) or reason(error)

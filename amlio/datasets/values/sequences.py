@@ -13,6 +13,7 @@ import numpy as np
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.stores import Bytes
 from amlio.datasets.values.encoded import Array, Encoded
+from amlio.datasets.values.frames import Frames, frame_numbers
 from amlio.datasets.values.images import decode_image, describe_image
 from amlio.diagnostics import shown
 
@@ -48,9 +49,12 @@ def split_images(data: Bytes) -> list[Encoded]:
         return images
 
 
-def decode_sequence(data: Bytes) -> Images:
+def decode_sequence(data: Bytes, frames: Frames) -> Images:
     with opened(io.BytesIO(data)) as (archive, members):
-        return decode_members(archive, members)
+        wanted = [members[number] for number in frame_numbers(frames, len(members))]
+        if not wanted:  # As in NumPy, an empty slice keeps the other dimensions.
+            return decode_members(archive, members[:1])[:0]
+        return decode_members(archive, wanted)
 
 
 def decode_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> Images:
