@@ -7,7 +7,7 @@ array is computed only when it is reduced or read, and a view of a million crops
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from amlio.datasets.query.functions import OPERATIONS
 from amlio.datasets.reading.cells import Neighbours
 from amlio.datasets.threads import FETCHERS, in_batches, in_order
 from amlio.datasets.values.columns import COMPUTED, is_in_chunks, parse_column
-from amlio.datasets.values.decoding import decode_file
+from amlio.datasets.values.decoding import decode_audio, decode_file, decode_frames
+from amlio.datasets.values.frames import ALL, HAVE_FRAMES, Frames, NoSuchFrame, checked_frames
 from amlio.diagnostics import AmlioError
 from amlio.system.cores import cores
 
@@ -66,11 +67,12 @@ def evaluate(
     return [result for results in done for result in results]
 
 
-def evaluate_one(repository: Repository, cell: Any) -> Any:
+def evaluate_one(repository: Repository, cell: Any, rates: set[int] | None = None) -> Any:
+    """The sample rates of the audio that goes into it are added to `rates`."""
     if cell is None:
         return None
     types = input_types(cell["recipe"])
-    values = [_reader(repository, name, [cell[f"in{n}"]])(0) for n, name in enumerate(types)]
+    values = [_reader(repository, name, [cell[f"in{n}"]], rates)(0) for n, name in enumerate(types)]
     result = _result(json.loads(cell["recipe"]), iter(values), {})
     return None if result is None else np.array(result)
 
@@ -91,15 +93,40 @@ def input_types(recipe: str) -> list[str]:
     return list(walk(json.loads(recipe)))
 
 
-def _reader(repository: Repository, type_name: str, cells: list[Any]) -> Callable[[int], Any]:
+class _Clip(NamedTuple):
+    """A video or a sequence of images, not decoded until it is known which frames are used."""
+
+    kind: str
+    data: bytes
+
+    def frames(self, frames: Frames) -> Any:
+        return decode_frames(self.kind, self.data, frames)
+
+
+def _reader(
+    repository: Repository, type_name: str, cells: list[Any], rates: set[int] | None = None
+) -> Callable[[int], Any]:
     if type_name == "npy":
         return lambda place: cells[place] and decode_file("array", cells[place])
     if type_name == "value":
         return lambda place: plain_value(cells[place])
     column = parse_column(type_name)
     if column == COMPUTED:
-        return lambda place: evaluate_one(repository, cells[place])
-    return Neighbours(repository, column, cells).value
+        return lambda place: evaluate_one(repository, cells[place], rates)
+    neighbours = Neighbours(repository, column, cells)
+
+    def read(place: int) -> Any:
+        data = neighbours.file(place)
+        if data is None:
+            return None
+        if column.type in HAVE_FRAMES:
+            return _Clip(column.type, data)
+        samples, rate = decode_audio(data)
+        if rates is not None:
+            rates.add(rate)
+        return samples
+
+    return read if column.type in (*HAVE_FRAMES, "audio") else neighbours.value
 
 
 def _result(recipe: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
@@ -117,10 +144,14 @@ def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
     """None is SQL's NULL."""
     name, *rest = node
     if name == "input":
-        return next(inputs)
+        value = next(inputs)
+        return value.frames(ALL) if isinstance(value, _Clip) else value
     if name in ("ellipsis", "newaxis"):
         return ... if name == "ellipsis" else np.newaxis
-    operands = [_value(each, inputs, functions) for each in rest if isinstance(each, list)]
+    parts = [each for each in rest if isinstance(each, list)]
+    # A clip under a subscript is left as it is.
+    operands = [next(inputs)] if name == "index" and parts[0][0] == "input" else []
+    operands += [_value(each, inputs, functions) for each in parts[len(operands) :]]
     if name == "slice":
         return slice(*operands)
     if name == "user":
@@ -130,8 +161,22 @@ def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
     if name != "index":
         return OPERATIONS[name].run(*operands)
     try:
-        return np.asarray(operands[0])[tuple(operands[1:])]
+        return _subscripted(*operands)
     except IndexError as error:
-        if "out of bounds" in str(error):  # As for SQL's own lists, since sizes differ by sample.
-            return None
+        if isinstance(error, NoSuchFrame) or "out of bounds" in str(error):
+            return None  # As for SQL's own lists, since sizes differ by sample.
         raise
+
+
+def _subscripted(whole: Any, *items: Any) -> Any:
+    """Of a clip, only the frames that the first item names are decoded."""
+    if not isinstance(whole, _Clip):
+        return np.asarray(whole)[items]
+    first, *others = items
+    frames: Frames = ALL
+    if isinstance(first, slice):
+        frames, first = checked_frames(first), ALL
+    elif np.asarray(first).dtype.kind in "iu":
+        numbers = np.asarray(first)
+        frames, first = numbers.ravel().tolist(), np.arange(numbers.size).reshape(numbers.shape)
+    return np.asarray(whole.frames(frames))[(first, *others)]
