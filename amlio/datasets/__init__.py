@@ -8,7 +8,7 @@ from amlio.datasets.dataset import Dataset, View
 from amlio.datasets.errors import DatasetError, MergeConflict
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.mixing import mix
-from amlio.datasets.opening import create, import_from, open, pack
+from amlio.datasets.opening import create, import_from, open, pack, transform
 from amlio.datasets.reading.samples import Sample
 from amlio.datasets.values.columns import Column
 
@@ -25,4 +25,5 @@ __all__ = [
     "mix",
     "open",
     "pack",
+    "transform",
 ]

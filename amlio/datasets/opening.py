@@ -1,9 +1,10 @@
 """The ways to get a Dataset."""
 
 import os
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from amlio.datasets.dataset import Dataset
+from amlio.datasets.dataset import Dataset, View
 from amlio.datasets.exchange.given_classes import GivenClasses, read_classes
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.repository import MAIN, Repository
@@ -85,4 +86,38 @@ def import_from(
     repository = Repository(open_store(location, storage_options))
     pins = Pins(read_classes(classes))
     import_into(repository, os.fspath(source), format, columns or {}, pins, options)
+    return Dataset(repository)
+
+
+def transform(
+    items: Iterable[Any],
+    *functions: Callable[[Any], Any],
+    into: Location,
+    columns: Declared | None = None,
+    drop: Sequence[str] = (),
+    engine: str = "processes",
+    workers: int | None = None,
+    message: str | None = None,
+    resume: str | None = None,
+    storage_options: Options = None,
+) -> Dataset:
+    """A new dataset from any items that pickle, made in parallel and in the items' order.
+
+    The first function gets an item, and gives None, a dict of columns, or several such. All else
+    is as in `View.transform`, which is what runs if the items are a view.
+    """
+    from amlio.datasets.transforms.transforming import transform_items
+
+    options: dict[str, Any] = {
+        "columns": columns or {},
+        "drop": [drop] if isinstance(drop, str) else drop,
+        "engine": engine,
+        "workers": workers,
+        "message": message,
+        "resume": resume,
+    }
+    if isinstance(items, View):
+        return items.transform(*functions, into=into, storage_options=storage_options, **options)
+    repository = Repository(open_store(into, storage_options))
+    transform_items(items, functions, repository, **options)
     return Dataset(repository)

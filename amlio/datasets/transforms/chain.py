@@ -1,8 +1,10 @@
-"""Passes one sample through the functions."""
+"""Passes one sample or item through the functions."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from amlio.datasets.reading.samples import Sample, digest, fresh_value
 
@@ -23,7 +25,7 @@ class Editable(MutableMapping[str, Any]):
             return self._changes[name]
         if name not in self._read:
             value = fresh_value(self._source, name)
-            self._read[name] = value, digest(value)
+            self._read[name] = value, _state_of(value)
         return self._read[name][0]
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -63,7 +65,16 @@ class Editable(MutableMapping[str, Any]):
 
     def _is_untouched(self, name: str, value: Any) -> bool:
         read, was = self._read.get(name, (self, None))
-        return value is read and not isinstance(value, list | dict) and digest(value) == was
+        if value is not read or (was is None and isinstance(value, list | dict)):
+            return False
+        return _state_of(value) == was
+
+
+def _state_of(value: Any) -> object:
+    """What shows a change in place to an array, or to a sequence of images. None for all else."""
+    if isinstance(value, list) and value and all(isinstance(each, np.ndarray) for each in value):
+        return [digest(image) for image in value]
+    return digest(value)
 
 
 def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> Iterator[Changes]:
@@ -72,9 +83,21 @@ def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> 
         yield changes
         return
     sample = Editable(source, changes)
-    result = functions[0](sample)
+    for each in _dicts(functions[0](sample)):
+        yield from outputs(functions[1:], source, sample.changes_in(each))
+
+
+def outputs_of_item(functions: Sequence[Function], item: Any, blank: Sample) -> Iterator[Changes]:
+    """The first function gets the item as it is, and what it gives is laid over a blank sample."""
+    for each in _dicts(functions[0](item)):
+        yield from outputs(functions[1:], blank, Editable(blank, {}).changes_in(each))
+
+
+def _dicts(result: Any) -> Iterator[Mapping[str, Any]]:
+    if result is None:
+        return
     is_many = isinstance(result, Iterable) and not isinstance(result, Mapping | str | bytes)
-    for each in result if is_many else () if result is None else [result]:
+    for each in result if is_many else [result]:
         if not isinstance(each, Mapping):
             raise TypeError(f"it gave a {type(each).__name__}, not a dict, several dicts or None")
-        yield from outputs(functions[1:], source, sample.changes_in(each))
+        yield each

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.format.segments import Row
+from amlio.datasets.transforms.inputs import Task
 from amlio.datasets.transforms.tasks import Failure, Job, run_pickled, run_task
 from amlio.diagnostics import shown
 from amlio.diagnostics.extras import require_extra
@@ -20,7 +20,7 @@ _IDLE_SECONDS = 60  # After which the workers of a killed run end by themselves.
 
 
 class Engine(NamedTuple):
-    submit: Callable[[int, list[Row]], "Future[Failure | None]"]
+    submit: Callable[[Task], "Future[Failure | None]"]
     at_once: int
 
 
@@ -45,9 +45,9 @@ def start_engine(name: str, job: Job, workers: int | None) -> AbstractContextMan
 
 @contextmanager
 def _here(job: Job) -> Iterator[Engine]:
-    def submit(number: int, rows: list[Row]) -> "Future[Failure | None]":
+    def submit(task: Task) -> "Future[Failure | None]":
         future: Future[Failure | None] = Future()
-        future.set_result(run_task(job, number, rows))
+        future.set_result(run_task(job, task))
         return future
 
     yield Engine(submit, 1)
@@ -63,7 +63,7 @@ def _in_processes(job: Job, workers: int) -> Iterator[Engine]:
     limits = {name: os.environ.get(name, "1") for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS")}
     pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=limits)
     try:
-        yield Engine(lambda *task: pool.submit(run_pickled, pickled, *task), 2 * workers)
+        yield Engine(lambda task: pool.submit(run_pickled, pickled, task), 2 * workers)
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -82,7 +82,7 @@ def _on_ray(job: Job, workers: int | None) -> Iterator[Engine]:
     try:
         remote, shared = ray.remote(run_pickled), ray.put(pickled)
         at_once = workers or 2 * max(int(ray.cluster_resources().get("CPU", 0)), 1)
-        yield Engine(lambda *task: remote.remote(shared, *task).future(), at_once)
+        yield Engine(lambda task: remote.remote(shared, task).future(), at_once)
     finally:
         if is_ours:
             ray.shutdown()

@@ -1,36 +1,41 @@
 """Turns a transform's checkpoints into changes to a draft."""
 
+import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from amlio.datasets.errors import BadValue, DatasetError, sample_name
 from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.threads import in_order
-from amlio.datasets.transforms.tasks import Job, checkpoint_file
+from amlio.datasets.transforms.tasks import Job
 from amlio.datasets.values.columns import Column, Columns
+from amlio.datasets.values.decoding import decode_cell
 from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Draft
 from amlio.datasets.versions.equality import is_same
 from amlio.diagnostics import shown
 
+_MOST_UNSEALED_BYTES = 128 * 2**20
 
-def _checkpoints(job: Job, tasks: int) -> Iterator[dict[str, Any]]:
-    def read(number: int) -> dict[str, Any]:
-        name = checkpoint_file(job.token, number)
+
+def _read_all(job: Job, checkpoints: list[str]) -> Iterator[dict[str, Any]]:
+    def read(name: str) -> dict[str, Any]:
         return read_document(job.target.store, name, "files", "inferred", "labels", "rows")
 
-    return in_order(read, range(1, tasks + 1), 4)
+    return in_order(read, checkpoints, 4)
 
 
-def apply_results(job: Job, tasks: int, draft: Draft) -> None:
+def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
     assert draft.writer
     rows, inferred = draft.samples, dict[str, dict[str, str]]()
     labels = defaultdict[str, set[str]](set)
-    for checkpoint in _checkpoints(job, tasks):
+    for checkpoint in _read_all(job, checkpoints):
         draft.writer.adopt(job.token, checkpoint["files"])
         for name, seen in checkpoint["inferred"].items():
             inferred[name] = seen | inferred.get(name, {})
@@ -41,17 +46,21 @@ def apply_results(job: Job, tasks: int, draft: Draft) -> None:
     for name, column in columns.items():
         if name not in rows.columns:
             rows.add_column(name, column)
-    unsealed = 0
-    for checkpoint in _checkpoints(job, tasks):
-        for source_id, made in json.loads(checkpoint["rows"]):
-            outputs = [_checked(rows.types, source_id, each) for each in made]
-            source = _replace(draft, source_id, outputs) if draft.base else {}
+    unsealed = unsealed_bytes = 0
+    for checkpoint in _read_all(job, checkpoints):
+        for number, made in json.loads(checkpoint["rows"]):
+            name = f"item {number}" if job.is_of_items else sample_name({"id": number})
+            outputs = [_checked(rows.types, name, each) for each in made]
+            source = _replace(draft, number, outputs) if draft.base else {}
             for cells in outputs[bool(draft.base) :]:
                 rows.put(source | cells | {"id": draft.writer.new_ids(1)[0]})
             unsealed += 1
-        if draft.base and unsealed >= 4 * MOST_ROWS:  # Edited rows are held in memory.
+            unsealed_bytes += sum(getattr(cell, "nbytes", 0) for cell in source.values())
+        unsealed_bytes += len(checkpoint["rows"])
+        # Edited rows are held in memory.
+        if draft.base and (unsealed >= 4 * MOST_ROWS or unsealed_bytes >= _MOST_UNSEALED_BYTES):
             rows.edits.seal(rows.columns)
-            unsealed = 0
+            unsealed = unsealed_bytes = 0
 
 
 def _relabelled(job: Job, labels: Mapping[str, set[str]]) -> Columns:
@@ -69,26 +78,40 @@ def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
     """The first output takes the source's place and id."""
     rows = draft.samples
     source, columns = rows.row(source_id), rows.types
+    tokens = {
+        name: decode_cell(column, source[name])
+        for name, column in columns.items()
+        if column.type == "tokens"
+    }
+    source = source | tokens  # As arrays, they take a tenth of the memory.
     if not outputs:
         rows.change(source_id, None)
         return source
     changed = {
         name: cell
         for name, cell in outputs[0].items()
-        if not is_same(draft.repository, columns[name], source[name], cell)
+        if (source[name] is None) != (cell is None)
+        or not is_same(draft.repository, columns[name], source[name], cell)
     }
     if changed:
-        rows.change(source_id, changed)
+        rows.change(source_id, tokens | changed)
     return source
 
 
-def _checked(columns: Mapping[str, Column], source_id: int | None, cells: Row) -> Row:
-    """What no single task can know: an embedding's size, and whether whole numbers are floats."""
-    for name in (name for name in cells if columns[name].type in ("embedding", "float")):
-        try:
-            cells[name] = encode(columns[name], cells[name])
-        except BadValue as error:
-            raise error.of(sample_name({"id": source_id}), name) from None
+def _checked(columns: Mapping[str, Column], source: str, cells: Row) -> Row:
+    """A checkpoint's row as the index takes it.
+
+    No single task can know an embedding's size, or whether whole numbers are floats.
+    """
+    for name, cell in cells.items():
+        column = columns[name]
+        if column.type == "tokens" and cell is not None:
+            cells[name] = np.frombuffer(base64.b64decode(cell), column.dtype)
+        elif column.type in ("embedding", "float"):
+            try:
+                cells[name] = encode(column, cell)
+            except BadValue as error:
+                raise error.of(source, name) from None
     return cells
 
 

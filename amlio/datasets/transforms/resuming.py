@@ -45,7 +45,7 @@ def _changed_since(store: Store, token: str, is_here: bool) -> str | None:
     def sources(file: str) -> Any:
         return read_document(store, file, "sources")["sources"]
 
-    checkpoint = re.compile(rf"writers/{token}-\d+\.json")
+    checkpoint = re.compile(rf"writers/{token}-[0-9a-f-]+\.json")
     files = [file.name for file in store.files("writers") if checkpoint.fullmatch(file.name)]
     noted = {item for each in in_order(sources, files, 4) for item in each.items()}
     return changed_source(noted, runs_here=is_here)

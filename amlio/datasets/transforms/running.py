@@ -1,42 +1,44 @@
-"""Cuts a transform into tasks, and runs those that have no checkpoint yet."""
+"""Runs those of a transform's tasks that have no checkpoint yet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from amlio.datasets.errors import DatasetError, reason, sample_name
-from amlio.datasets.format.segments import Row
+from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.format.writer import take_lease
-from amlio.datasets.reading.index import Index
-from amlio.datasets.reading.samples import row_batches
 from amlio.datasets.transforms.engines import Engine, start_engine
+from amlio.datasets.transforms.inputs import Item, Task, input_name
 from amlio.datasets.transforms.tasks import Failure, Job, checkpoint_file
 from amlio.diagnostics.reporter import Advance, Reporter
-
-_FEWEST_TASKS, _TASK_ROWS = 64, 4096
 
 
 class WorkerTraceback(Exception):
     """Shows, as an error's cause, where in the user's function it arose."""
 
 
-def run_tasks(job: Job, index: Index, engine: str, workers: int | None, reporter: Reporter) -> int:
-    """Gives the number of tasks. Their sizes do not depend on the engine or the workers."""
+def run_tasks(
+    job: Job,
+    tasks: Iterable[Task],
+    total: int | None,
+    engine: str,
+    workers: int | None,
+    reporter: Reporter,
+) -> list[str]:
+    """Gives the checkpoints in the order of the tasks. `total` counts their inputs, if known."""
     done = {file.name for file in job.target.store.files("writers")}
-    batches = row_batches(index, index.columns, min(len(index) // _FEWEST_TASKS + 1, _TASK_ROWS))
-    tasks = 0
+    checkpoints: list[str] = []
 
-    def undone(advance: Advance) -> Iterator[tuple[int, list[Row]]]:
-        nonlocal tasks
-        for tasks, rows in enumerate(batches, 1):
-            if checkpoint_file(job.token, tasks) in done:
+    def undone(advance: Advance) -> Iterator[Task]:
+        for task in tasks:
+            checkpoints.append(checkpoint_file(job.token, task.key))
+            if checkpoints[-1] in done:
                 reporter.note_once("resuming the last run of this transform")
-                advance(len(rows))
+                advance(len(task.inputs))
             else:
-                yield tasks, rows
+                yield task
 
     with (
         start_engine(engine, job, workers) as started,
-        reporter.transfer("transforming", len(index), in_bytes=False) as advance,
+        reporter.transfer("transforming", total, in_bytes=False) as advance,
     ):
         take_lease(job.target.store, job.token, outlives_process=True)
         failures = _run(started, undone(advance), advance)
@@ -44,7 +46,7 @@ def run_tasks(job: Job, index: Index, engine: str, workers: int | None, reporter
         message, hint, trace = failures[min(failures)]
         error = DatasetError(message, f"{hint}; nothing was committed, and {_outlook(job)}")
         raise error from WorkerTraceback(trace)
-    return tasks
+    return checkpoints
 
 
 def _outlook(job: Job) -> str:
@@ -56,31 +58,30 @@ def _outlook(job: Job) -> str:
     )
 
 
-def _run(
-    engine: Engine, tasks: Iterator[tuple[int, list[Row]]], advance: Advance
-) -> dict[int, Failure]:
+def _run(engine: Engine, tasks: Iterator[Task], advance: Advance) -> dict[int, Failure]:
     """After a failure, the tasks under way still finish, so that their work is kept."""
-    running: dict[Future[Failure | None], tuple[int, list[Row]]] = {}
+    running: dict[Future[Failure | None], Task] = {}
     failures: dict[int, Failure] = {}
     while True:
         while not failures and len(running) < engine.at_once and (task := next(tasks, None)):
             try:
-                running[engine.submit(*task)] = task
+                running[engine.submit(task)] = task
             except RuntimeError as error:  # A worker has just died, and the pool with it.
-                failures[task[0]] = _death(error, task[1])
+                failures[task.number] = _death(error, task, task)
         if not running:
             return failures
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            number, rows = running.pop(future)
+            task = running.pop(future)
             if death := future.exception():
-                last = max(running.values(), key=lambda each: each[0], default=(number, rows))
-                failures[number] = _death(death, rows + (last[1] if last[0] > number else []))
+                last = max([task, *running.values()], key=lambda each: each.number)
+                failures[task.number] = _death(death, task, last)
             elif failure := future.result():
-                failures[number] = failure
-            advance(len(rows))
+                failures[task.number] = failure
+            advance(len(task.inputs))
 
 
-def _death(error: BaseException, rows: list[Row]) -> Failure:
-    where = f"from {sample_name(rows[0])} to {sample_name(rows[-1])}"
+def _death(error: BaseException, first: Task, last: Task) -> Failure:
+    nouns = "items" if isinstance(first.inputs[0], Item) else "samples"
+    where = f"from {input_name(first.inputs[0])} to {input_name(last.inputs[-1])}"
     hint = "with workers=0 the functions run in this process, where the cause shows"
-    return Failure(f"a worker failed on the samples {where}: {reason(error)}", hint, str(error))
+    return Failure(f"a worker failed on the {nouns} {where}: {reason(error)}", hint, str(error))

@@ -1,5 +1,6 @@
 """A worker's share: it transforms some samples, writes their files, and leaves a checkpoint."""
 
+import base64
 import json
 import pickle
 import traceback
@@ -8,14 +9,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from amlio.datasets.errors import BadValue, reason, sample_name
+from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.exchange.materializing import stored_values
 from amlio.datasets.format.documents import dump_document
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row
 from amlio.datasets.format.writer import Writer
-from amlio.datasets.reading.samples import Page, Sample, row_of
-from amlio.datasets.transforms.chain import Changes, Function, outputs
+from amlio.datasets.reading.samples import Page, Sample
+from amlio.datasets.transforms.chain import Changes, Function, outputs, outputs_of_item
+from amlio.datasets.transforms.inputs import Item, Task, input_name
 from amlio.datasets.transforms.sources import imported_sources
 from amlio.datasets.transforms.watching import Digests, executed_files
 from amlio.datasets.values.columns import Columns
@@ -34,6 +36,8 @@ class Job:
     carried: dict[str, str]
     """Source columns that are copied, with their new names. In place, none need be."""
     dropped: frozenset[str]
+    is_of_items: bool = False
+    """Items come from no dataset. Their `source` is the target, with no columns."""
     token: str = ""
     unseen: str | None = None
     """What the functions use that may change unnoticed, so that no later run can resume."""
@@ -45,45 +49,52 @@ class Failure(NamedTuple):
     traceback: str
 
 
-def checkpoint_file(token: str, number: int) -> str:
-    return f"writers/{token}-{number}.json"
+def checkpoint_file(token: str, key: str) -> str:
+    return f"writers/{token}-{key}.json"
 
 
-def run_pickled(job: bytes, number: int, rows: list[Row]) -> Failure | None:
-    return run_task(_unpickled(job), number, rows)
+def run_pickled(job: bytes, task: Task) -> Failure | None:
+    return run_task(_unpickled(job), task)
 
 
-def run_task(job: Job, number: int, rows: list[Row]) -> Failure | None:
+def run_task(job: Job, task: Task) -> Failure | None:
     """A failure is returned, since not every exception can travel between processes."""
-    task = _Task(job)
+    work = _Work(job)
+    rows = [{} if isinstance(given, Item) else given for given in task.inputs]
+    samples = Page(job.source, job.source_columns, rows)
     with executed_files(job.token) as executed:
-        for sample in Page(job.source, job.source_columns, rows):
+        for given, sample in zip(task.inputs, samples, strict=True):
             try:
-                task.transform(sample)
+                work.transform(given, sample)
             except Exception as error:
-                return _failure(error, sample_name(row_of(sample)))
+                return _failure(error, given)
     try:
-        task.save(number, imported_sources() | executed)
+        work.save(task.key, imported_sources() | executed)
     except AmlioError as error:
         return Failure(error.message, error.hint, traceback.format_exc())
     return None
 
 
-class _Task:
+class _Work:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._writer = Writer(Repository(job.target.store), base=None, token=job.token)
         self._results: list[tuple[int | None, list[Row]]] = []
+        """The id of each sample or the position of each item, with the rows made of it."""
         self._inferred: dict[str, dict[str, str]] = {}
         """For each new column, the types that it has had, each with a sample that had it."""
         self._labels: dict[str, set[str]] = defaultdict(set)
         self._members = 0
 
-    def transform(self, sample: Sample) -> None:
-        made = outputs(self._job.functions, sample, {})
-        self._results.append((row_of(sample).get("id"), [self._row(sample, each) for each in made]))
+    def transform(self, given: Row | Item, sample: Sample) -> None:
+        """An item's sample is blank."""
+        if isinstance(given, Item):
+            made = outputs_of_item(self._job.functions, pickle.loads(given.pickled), sample)
+        else:
+            made = outputs(self._job.functions, sample, {})
+        self._results.append((_number_of(given), [self._row(given, sample, each) for each in made]))
 
-    def save(self, number: int, sources: Digests) -> None:
+    def save(self, key: str, sources: Digests) -> None:
         self._writer.flush()
         rows = json.dumps(self._results, default=lambda array: array.tolist())
         fields = {
@@ -93,35 +104,43 @@ class _Task:
             "rows": rows,
             "sources": sources,
         }
-        name = checkpoint_file(self._job.token, number)
+        name = checkpoint_file(self._job.token, key)
         self._job.target.store.create(name, dump_document(fields))
 
-    def _row(self, sample: Sample, changes: Changes) -> Row:
-        job, source = self._job, row_of(sample)
+    def _row(self, given: Row | Item, sample: Sample, changes: Changes) -> Row:
+        job = self._job
         changes = {name: value for name, value in changes.items() if name not in job.dropped}
         kept = {n: job.source_columns[n] for n, new in job.carried.items() if new not in changes}
         carried = stored_values(sample, kept, keep_links=True)
         values = {job.carried[name]: value for name, value in carried.items()} | changes
         self._members += 1
-        key, row = f"{source.get('id', '')}-{self._members}", {}
+        number = _number_of(given)
+        key, row = f"{'' if number is None else number}-{self._members}", {}
         for name, value in values.items():
-            cell = self._encode(name, value, source)
+            cell = self._encode(name, value, given)
             row[name] = self._writer.add(key, name, cell) if isinstance(cell, Encoded) else cell
         return row
 
-    def _encode(self, name: str, value: Any, source: Row) -> Any:
+    def _encode(self, name: str, value: Any, given: Row | Item) -> Any:
         column = self._job.target_columns.get(name)
         if column is None:
             column, seen = infer(value), self._inferred.setdefault(name, {})
             if value is not None and column.type not in seen:
-                seen[column.type] = sample_name(source)
+                seen[column.type] = input_name(given)
         try:
             cell = encode(column, value)
         except BadValue as error:
-            raise error.of(sample_name(source), name) from None
+            raise error.of(input_name(given), name) from None
         if column.classes and cell is not None:
             self._labels[name].update([cell] if isinstance(cell, str) else cell)
+        if column.type == "tokens" and cell is not None:
+            # As a list of numbers in JSON, they would be many times larger and slower.
+            return base64.b64encode(cell.tobytes()).decode()
         return cell
+
+
+def _number_of(given: Row | Item) -> int | None:
+    return given.position if isinstance(given, Item) else given.get("id")
 
 
 @lru_cache(maxsize=1)
@@ -131,10 +150,11 @@ def _unpickled(job: bytes) -> Job:
     return loaded
 
 
-def _failure(error: Exception, sample: str) -> Failure:
+def _failure(error: Exception, given: Row | Item) -> Failure:
     trace = traceback.format_exc()
     if isinstance(error, BadValue):
         return Failure(f"the transform failed on {error.message}", error.hint, trace)
     said = error.message if isinstance(error, AmlioError) else reason(error)
-    message = f"the transform failed on {sample}: {type(error).__name__}: {said}"
-    return Failure(message, "correct the function or the sample", trace)
+    message = f"the transform failed on {input_name(given)}: {type(error).__name__}: {said}"
+    noun = "item" if isinstance(given, Item) else "sample"
+    return Failure(message, f"correct the function or the {noun}", trace)

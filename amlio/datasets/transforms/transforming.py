@@ -1,7 +1,8 @@
 """One transform, from its options to its commit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import length_hint
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
@@ -14,6 +15,7 @@ from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.transforms.chain import Function
 from amlio.datasets.transforms.engines import check_engine
+from amlio.datasets.transforms.inputs import tasks_of_items, tasks_of_samples
 from amlio.datasets.transforms.results import apply_results
 from amlio.datasets.transforms.resuming import with_token
 from amlio.datasets.transforms.running import run_tasks
@@ -39,9 +41,7 @@ def transform(
     resume: str | None,
 ) -> Record:
     """`in_place` is the branch and its commit; without it, `target` becomes a new dataset."""
-    if not functions or not all(map(callable, functions)):
-        raise DatasetError("a transform needs functions", "pass one or more, each taking a sample")
-    check_engine(engine, workers)
+    _check(functions, engine, workers)
     branch, base = in_place or (MAIN, None)
     if base is None:
         target.require_room()
@@ -53,13 +53,61 @@ def transform(
     job = Job(
         (*functions,), index.repository, index.columns, target, wanted, carried, frozenset(drop)
     )
-    reporter = Reporter()
     identity = Identity(index, lineage["commit"], tuple(lineage["steps"]), is_committed=True)
+    reporter = Reporter()
     job = with_token(job, [lineage["dataset"], identity.digest], resume, workers, reporter)
-    tasks = run_tasks(job, index, engine, workers, reporter)
-    names = [getattr(each, "__name__", type(each).__name__) for each in functions]
+    checkpoints = run_tasks(job, tasks_of_samples(index), len(index), engine, workers, reporter)
+    return _commit(job, checkpoints, branch, base, message, lineage)
+
+
+def transform_items(
+    items: Iterable[Any],
+    functions: Sequence[Function],
+    target: Repository,
+    *,
+    columns: Declared,
+    drop: Sequence[str],
+    engine: str,
+    workers: int | None,
+    message: str | None,
+    resume: str | None,
+) -> None:
+    """`target` becomes a new dataset."""
+    is_iterable = isinstance(items, Iterable) or hasattr(items, "__getitem__")
+    if not is_iterable or isinstance(items, str | bytes):
+        hint = "give a list or a generator, such as sorted(Path(FOLDER).iterdir())"
+        raise DatasetError(f"the items cannot be the {type(items).__name__} given", hint)
+    _check(functions, engine, workers)
+    target.require_room()
+    wanted: Columns = {}
+    for name, given in columns.items():
+        wanted[name] = declare(name, given, ID | wanted)
+    job = Job((*functions,), target, {}, target, wanted, {}, frozenset(drop), is_of_items=True)
+    reporter = Reporter()
+    job = with_token(job, ["items"], resume, workers, reporter)
+    total = length_hint(items) or None
+    checkpoints = run_tasks(job, tasks_of_items(items, total), total, engine, workers, reporter)
+    _commit(job, checkpoints, MAIN, None, message, {"source": "items", "steps": []})
+
+
+def _check(functions: Sequence[Function], engine: str, workers: int | None) -> None:
+    if not functions or not all(map(callable, functions)):
+        raise DatasetError("a transform needs functions", "pass one or more, each taking a sample")
+    check_engine(engine, workers)
+
+
+def _commit(
+    job: Job,
+    checkpoints: list[str],
+    branch: str,
+    base: Record | None,
+    message: str | None,
+    lineage: dict[str, Any],
+) -> Record:
+    target = job.target
+    names = [getattr(each, "__name__", type(each).__name__) for each in job.functions]
     with working_on(target, base) as draft:
-        apply_results(job, tasks, draft)
+        apply_results(job, checkpoints, draft)
         made_by = lineage | {"steps": [*lineage["steps"], {"transform": names}]}
         if base is None or draft.is_changed:
             base = commit(draft, branch, message or f"Transform: {', '.join(names)}", None, made_by)
