@@ -8,7 +8,7 @@ from amlio.datasets.dataset import Dataset, View
 from amlio.datasets.exchange.given_classes import GivenClasses, read_classes
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.stores import Location, Options, local_source, open_store
+from amlio.datasets.stores import Location, Options, open_store
 from amlio.datasets.values.columns import Declared, has_classes, parse_column
 from amlio.datasets.versions.committing import new_dataset
 from amlio.diagnostics.reporter import Reporter
@@ -49,19 +49,25 @@ def pack(
     keep_corrupt: bool = False,
     classes: GivenClasses = None,
     storage_options: Options = None,
+    source_options: Options = None,
 ) -> Dataset:
-    """A new dataset from a folder.
+    """A new dataset from a folder. One at a URL is read with `source_options`.
 
     Files of one `kind` (image, audio, video or file; by default the commonest) become samples, with
     their first folder as the label. All others are kept for `unpack`. `classes` numbers the labels:
     a list of names, or another dataset.
     """
+    from amlio.datasets.exchange.fetching import local_folder
     from amlio.datasets.exchange.packing import pack_into
 
     repository = Repository(open_store(location, storage_options))
-    folder = local_source(source)
-    with new_dataset(repository, f"Pack {folder.absolute().name}") as draft:
-        pack_into(draft, folder, kind, keep_corrupt, Pins(read_classes(classes)), Reporter())
+    pins = Pins(read_classes(classes))
+    repository.require_room()  # Before anything is fetched.
+    with (
+        local_folder(source, source_options) as folder,
+        new_dataset(repository, f"Pack {folder.absolute().name}") as draft,
+    ):
+        pack_into(draft, folder, kind, keep_corrupt, pins, Reporter())
     return Dataset(repository)
 
 
@@ -73,6 +79,7 @@ def import_from(
     columns: Declared | None = None,
     classes: GivenClasses = None,
     storage_options: Options = None,
+    source_options: Options = None,
     **options: Any,
 ) -> Dataset:
     """A new dataset from `csv`, `parquet`, `coco`, `webdataset` or `sql`; by default as named.
@@ -80,12 +87,16 @@ def import_from(
     `columns` gives types in place of those found, and `classes` numbers the labels: a list of
     names, or another dataset. The options are `separator`, `quote`, `decimal`, `encoding` and
     `skip_rows` for CSV, `images` for COCO, and `table` or `select` for a database.
+
+    The source may be a storage URL. `source_options` are then for it, as `storage_options` are for
+    the dataset.
     """
     from amlio.datasets.exchange.importing import import_into
 
     repository = Repository(open_store(location, storage_options))
     pins = Pins(read_classes(classes))
-    import_into(repository, os.fspath(source), format, columns or {}, pins, options)
+    named = os.fspath(source) if isinstance(source, os.PathLike) else source
+    import_into(repository, named, format, columns or {}, pins, options, source_options)
     return Dataset(repository)
 
 

@@ -18,7 +18,6 @@ URL = "az://box/out.parquet?sv=1&sig=c2VjcmV0"
         ("export", "ds", URL),
         ("unpack", "ds", URL),
         ("pack", URL, "new"),
-        ("import", URL, "new"),
         ("commit", "ds", "--add", URL),
     ],
 )

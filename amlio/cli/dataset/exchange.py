@@ -14,6 +14,7 @@ from amlio.cli.options import PATH
 from amlio.cli.render import echo
 from amlio.diagnostics import AmlioError, count
 from amlio.diagnostics.extras import require_extra
+from amlio.vocabulary import locations
 
 
 @dataset_command("import")
@@ -34,7 +35,7 @@ from amlio.diagnostics.extras import require_extra
 @click.option(
     "--skip-rows", type=click.IntRange(0), metavar="N", help="CSV: lines above the header."
 )
-@click.option("--images", type=PATH, metavar="DIR", help="COCO: the folder of the images.")
+@click.option("--images", metavar="DIR", help="COCO: the folder of the images, or its URL.")
 @click.option("--table", metavar="NAME", help="A database: the table to read.")
 @click.option("--select", metavar="SQL", help="A database: the SELECT to run in it.")
 def import_command(
@@ -42,7 +43,8 @@ def import_command(
 ) -> Any:
     """Make a dataset from a file or a database.
 
-    SRC is CSV, Parquet, COCO annotations, WebDataset shards, or a SQLAlchemy URL.
+    SRC is CSV, Parquet, COCO annotations, WebDataset shards, or a SQLAlchemy URL. Files may be in
+    storage, and are then named by URL.
 
     \b
     Example:
@@ -52,7 +54,21 @@ def import_command(
 
     options["classes"] = session.classes(options["classes"])
     given = {name: value for name, value in options.items() if value is not None}
-    return session.made(datasets.import_from(source, session.store(ds), source_format, **given))
+    if "images" in given:
+        given["images"] = source_at(session, given["images"])
+    found = source_at(session, source)
+    return session.made(datasets.import_from(found, session.store(ds), source_format, **given))
+
+
+def source_at(session: Session, source: str) -> Any:
+    """A source as the Python interface takes it. A datastore can be found only from here."""
+    from amlio.datasets.stores.remotes import Remote
+
+    parsed = locations.parse(source)
+    if not isinstance(parsed, locations.Datastore):
+        return source
+    store, name = session.store(source.removesuffix(parsed.path)), parsed.path.strip("/")
+    return store.folder / name if store.folder else Remote(store, store.label, name)
 
 
 @dataset_command("export")

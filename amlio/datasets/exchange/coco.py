@@ -9,6 +9,7 @@ from unicodedata import normalize
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange.coco_document import Document, id_text, plain_id
 from amlio.datasets.exchange.coco_masks import draw_mask
+from amlio.datasets.exchange.fetching import Files
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source
@@ -21,11 +22,12 @@ _USUAL_IMAGE_FIELDS = {"id", "file_name", "width", "height"}
 _NOT_COCO = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 
 
-def read(source: str, declared: Columns, images: Location | None = None) -> Source:
+def read(source: str, declared: Columns, files: Files, images: Location | None = None) -> Source:
     path, notes = Path(source), Notes()
     try:
         document = Document(path, notes)
-        folder = Path(images) if images else _find_images(path, list(document.images.values()))
+        listed = list(document.images.values())
+        folder = files.add(images) if images else _find_images(files, path, listed)
         columns = _columns(document, declared, notes)
         objects = _Objects(document, notes)
     except _NOT_COCO as error:
@@ -33,7 +35,11 @@ def read(source: str, declared: Columns, images: Location | None = None) -> Sour
 
     def row(key: str, image: Any) -> dict[str, Any]:
         name = str(image["file_name"]).replace("\\", "/")
-        values = {"id": plain_id(image["id"]), "path": name, "image": _image_path(folder, name)}
+        values = {
+            "id": plain_id(image["id"]),
+            "path": name,
+        }
+        values["image"] = _image_path(files, folder, name)
         annotations = objects.in_order(document.by_image[key])
         values |= objects.values(annotations)
         if "mask" in columns:  # Some tools write a size as 480.0 or "480".
@@ -151,15 +157,15 @@ def _has_category(annotation: Any) -> bool:
     return annotation.get("category_id") is not None
 
 
-def _image_path(folder: Path, name: str) -> Path:
+def _image_path(files: Files, folder: Path, name: str) -> Path:
     """macOS spells a letter and its accent apart, so a file's name may differ from its entry."""
     if name.isascii():
         return folder / name
     spellings = (name, normalize("NFC", name), normalize("NFD", name))
-    return folder / next((each for each in spellings if (folder / each).exists()), name)
+    return folder / next((each for each in spellings if files.exists(folder / each)), name)
 
 
-def _find_images(annotations: Path, images: list[Any]) -> Path:
+def _find_images(files: Files, annotations: Path, images: list[Any]) -> Path:
     """Beside the annotations, or as COCO's own download has them."""
     here, split = annotations.absolute().parent, annotations.stem.rpartition("_")[2]
     first = str(images[0]["file_name"]).replace("\\", "/") if images else ""
@@ -168,7 +174,7 @@ def _find_images(annotations: Path, images: list[Any]) -> Path:
         for base in (here, here.parent)
         for name in ("", "images", split, f"images/{split}")
     ):
-        if _image_path(folder, first).exists():
+        if not images or files.exists(_image_path(files, folder, first)):
             return folder
     raise DatasetError(f"cannot find the image {shown(first)}", "name its folder with --images")
 

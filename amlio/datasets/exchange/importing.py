@@ -2,19 +2,27 @@
 
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.exchange.fetching import Files, fetching
 from amlio.datasets.exchange.folders import unreadable
+from amlio.datasets.exchange.mirrors import Mirror
+from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.pinning import Pins
+from amlio.datasets.exchange.shard_export import DESCRIPTION
+from amlio.datasets.exchange.shard_files import find_shards
 from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
 from amlio.datasets.exchange.sources import Source, adapt
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.stores import local_source
-from amlio.datasets.values.columns import Declared, declare, no_such_column
+from amlio.datasets.stores import Options
+from amlio.datasets.stores.remotes import Remote, is_storage_url
+from amlio.datasets.threads import in_order
+from amlio.datasets.values.columns import Column, Declared, declare, no_such_column
 from amlio.datasets.versions.committing import new_dataset
 from amlio.datasets.versions.draft import Rows
 from amlio.diagnostics import one_of, shown
@@ -35,42 +43,85 @@ _EXTENSIONS = {
     "webdataset": r"\.(tar|tar\.gz|tgz)",
     "sql": r"\.(db|sqlite3?)",
 }
-_STORAGE_URL = re.compile(r"(https?|wasbs?|abfss?|az|azureml|s3|gs|memory)://", re.IGNORECASE)
+_Sample = tuple[str, Mapping[str, Any]]
 
 
 def import_into(
     repository: Repository,
-    source: str,
+    source: str | Remote,
     format: str | None,
     declared: Declared,
     pins: Pins,
     options: dict[str, Any],
+    source_options: Options,
 ) -> None:
-    format = format or _format_of(source)
-    if format not in _MODULES:
+    if format and format not in _MODULES:
         raise DatasetError(f"cannot import {shown(format)}", f"choose {one_of(_MODULES)}")
-    if format != "sql":
-        local_source(source)
-    read = import_module(f"amlio.datasets.exchange.{_MODULES[format]}").read
-    for name in options.keys() - inspect.signature(read).parameters.keys():
-        raise DatasetError(f"the option {shown(name)} is not for {format}", "leave it out")
     columns = {name: declare(name, given, {}) for name, given in declared.items()}
-    is_url = "://" in source
-    label = re.sub(r"(?<=://).*@|\?.*", "", source) if is_url else str(Path(source).absolute())
-    folder = Path() if is_url else Path(source).parent
-    lineage = {"source": label, "format": format}
-    with new_dataset(repository, f"Import {Path(label).name}", lineage) as draft:
-        try:
-            found = read(source, columns, **options)
-            _append_all(draft.samples, found, folder, pins)
-        except OSError as error:
-            raise unreadable(error.filename or label, error) from None
-        for name in columns.keys() - found.columns.keys():
-            raise no_such_column(name, found.columns)
-        pins.check(draft.samples.columns)
+    with fetching(source_options) as files:
+        origin = _locate(source, format, files)
+        read = import_module(f"amlio.datasets.exchange.{_MODULES[origin.format]}").read
+        for name in options.keys() - (inspect.signature(read).parameters.keys() - {"files"}):
+            message = f"the option {shown(name)} is not for {origin.format}"
+            raise DatasetError(message, "leave it out")
+        if origin.format == "coco":  # It searches for its images.
+            options = options | {"files": files}
+        lineage = {"source": origin.label, "format": origin.format}
+        with new_dataset(repository, f"Import {Path(origin.label).name}", lineage) as draft:
+            try:
+                if origin.mirror:
+                    _fetch_what_is_opened(origin.mirror, origin.format)
+                found = read(origin.source, columns, **options)
+                _append_all(draft.samples, found, origin.folder, files, pins)
+            except OSError as error:
+                raise unreadable(error.filename or origin.label, error) from None
+            for name in columns.keys() - found.columns.keys():
+                raise no_such_column(name, found.columns)
+            pins.check(draft.samples.columns)
 
 
-def _append_all(rows: Rows, source: Source, folder: Path, pins: Pins) -> None:
+class _Origin(NamedTuple):
+    source: str
+    """As the reader takes it: a path, or a database's URL."""
+    format: str
+    label: str
+    folder: Path
+    """Where the paths that the source holds start from."""
+    mirror: Mirror | None = None
+
+
+def _locate(source: str | Remote, format: str | None, files: Files) -> _Origin:
+    may_be_sql = format in (None, "sql") and not is_storage_url(source)
+    if isinstance(source, str) and "://" in source and may_be_sql:
+        return _Origin(source, "sql", re.sub(r"(?<=://).*@|\?.*", "", source), Path())
+    path = files.add(source)
+    if not files.mirrors:
+        return _Origin(str(source), format or _format_of(path), str(path.absolute()), path.parent)
+    mirror = files.mirrors[0]
+    mirror.lay_out()
+    return _Origin(str(path), format or _format_of(path), mirror.remote.label, path.parent, mirror)
+
+
+def _fetch_what_is_opened(mirror: Mirror, format: str) -> None:
+    """The files that samples name are not among these. They are fetched with their samples."""
+    opened, beside = [mirror.path], []
+    if format == "webdataset":
+        opened = find_shards(str(mirror.path), Notes())
+        beside = list(dict.fromkeys(shard.with_name(DESCRIPTION) for shard in opened))
+    elif format == "sql":  # SQLite's latest commits may still be in its log.
+        beside = [mirror.path.with_name(f"{mirror.path.name}-wal")]
+    elif format == "parquet":
+        opened += [
+            path
+            for path in mirror.paths
+            if _any_named_as(format, [path]) or path.match("_delta_log/*.json")
+        ]
+    for path in beside:
+        mirror.look_for(path)
+    mirror.fill([*opened, *beside])
+
+
+def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pins) -> None:
     names: dict[str, str] = {}
 
     def add_columns() -> None:
@@ -87,28 +138,57 @@ def _append_all(rows: Rows, source: Source, folder: Path, pins: Pins) -> None:
         if column.type == "json" and not source.json_is_text:
             return value
         try:
-            return pins.value(name, adapt(column, value, folder))
+            value = adapt(column, value, folder)
+            if isinstance(value, Path):
+                return files.value(column, value)
+            if column.type == "images" and isinstance(value, list):
+                return [image(each) for each in value]
+            return pins.value(name, value)
         except BadValue as error:
             raise error.of("the new sample", name) from None
 
-    with Reporter().transfer("importing", None, in_bytes=False) as advance:
-        for place, values in source.samples:
+    def image(value: Any) -> Any:
+        """One of a sequence."""
+        return files.value(Column("image"), folder / value) if isinstance(value, str) else value
+
+    def declared_samples() -> Iterator[_Sample]:
+        for sample in source.samples:
             if len(names) != len(source.columns):
                 add_columns()
-            try:
-                rows.append({names[name]: cell(name, value) for name, value in values.items()})
-            except BadValue as error:
-                message = error.message.replace("the new sample", place, 1)
-                raise DatasetError(message, f"{error.hint} (--column NAME=TYPE sets one)") from None
+            yield sample
+
+    def prepared(sample: _Sample) -> _Sample:
+        place, values = sample
+        with _named(place):
+            cells = {names[name]: cell(name, value) for name, value in values.items()}
+        return place, cells
+
+    def all_prepared() -> Iterator[_Sample]:
+        """Threads hide the wait for files in storage, and would only slow all else."""
+        samples = declared_samples()
+        for sample in samples:
+            yield prepared(sample)
+            if files.fetched:
+                yield from in_order(prepared, samples)
+
+    with Reporter().transfer("importing", None, in_bytes=False) as advance:
+        for place, cells in all_prepared():
+            with _named(place):
+                rows.append(cells)
             advance(1)
     add_columns()
 
 
-def _format_of(source: str) -> str:
-    if "://" in source and not _STORAGE_URL.match(source):
-        return "sql"
-    local_source(source)
-    path = Path(source)
+@contextmanager
+def _named(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadValue as error:
+        message = error.message.replace("the new sample", place, 1)
+        raise DatasetError(message, f"{error.hint} (--column NAME=TYPE sets one)") from None
+
+
+def _format_of(path: Path) -> str:
     if path.is_dir():  # Its own files count before those of its subfolders.
         searches = [
             (path.glob, "webdataset"),
@@ -122,7 +202,7 @@ def _format_of(source: str) -> str:
     if format := next(found, None):
         return format
     hint = f"name it with --from: {one_of(_MODULES)}; for a folder of files, use `pack`"
-    raise DatasetError(f"cannot tell the format of {shown(source)}", hint)
+    raise DatasetError(f"cannot tell the format of {shown(path)}", hint)
 
 
 def _any_named_as(format: str, paths: Iterable[Path]) -> bool:

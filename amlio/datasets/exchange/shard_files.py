@@ -107,9 +107,8 @@ def find_shards(source: str, notes: Notes) -> list[Path]:
     """A file, a folder, a pattern, or a range such as train-{000..146}.tar."""
     if Path(source).is_file():
         return [Path(source)]
-    if found := re.fullmatch(r"(.*)\{(\d+)\.\.(\d+)\}(.*)", source):
-        numbers = range(int(found[2]), int(found[3]) + 1)
-        paths = [Path(f"{found[1]}{n:0{len(found[2])}}{found[4]}") for n in numbers]
+    if names_in_range := brace_range(source):
+        paths = list(map(Path, names_in_range))
     elif Path(source).is_dir():
         names = {path.name for path in Path(source).iterdir() if not path.name.startswith(".")}
         shards = set(filter(_SHARD.search, names))
@@ -121,6 +120,15 @@ def find_shards(source: str, notes: Notes) -> list[Path]:
         hint = "check the path; for subfolders, give a pattern such as 'FOLDER/*/*.tar'"
         raise DatasetError(f"there are no shards at {shown(source)}", hint)
     return paths
+
+
+def brace_range(source: str) -> list[str]:
+    """The names that train-{000..146}.tar stands for. Empty if there is no such range."""
+    found = re.fullmatch(r"(.*)\{(\d+)\.\.(\d+)\}(.*)", source)
+    if found is None:
+        return []
+    numbers = range(int(found[2]), int(found[3]) + 1)
+    return [f"{found[1]}{n:0{len(found[2])}}{found[4]}" for n in numbers]
 
 
 def repeated_keys(shards: list[Shard]) -> int:

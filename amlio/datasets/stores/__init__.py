@@ -49,7 +49,7 @@ def _local_path(location: Location, hint: str) -> Path:
 
 
 def local_source(location: Location) -> Path:
-    return _local_path(location, "download the files first, as with `amlio download`")
+    return _local_path(location, "download the files first; only `import` and `pack` read URLs")
 
 
 def local_destination(location: Location) -> Path:

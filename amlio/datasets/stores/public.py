@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from amlio.datasets.errors import MissingFile
 from amlio.datasets.stores.base import Bytes, Listed, Store
 from amlio.diagnostics import AmlioError
 
@@ -14,13 +15,14 @@ class PublicFirst(Store):
 
     def __init__(self, public: Store, signed: Store) -> None:
         self.label = signed.label
-        self._reader, self._signed = public, signed
+        self._public, self._signed = public, signed
+        self._is_public = self._is_private = False  # Until a read has shown which.
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
-        return self._reading(lambda store: store.read(name, start, length))
+        return self.reading(lambda store: store.read(name, start, length))
 
     def files(self, folder: str = "") -> Iterator[Listed]:
-        return iter(self._reading(lambda store: list(store.files(folder))))
+        return iter(self.reading(lambda store: list(store.files(folder))))
 
     def write(self, name: str, data: Bytes) -> None:
         self._signed.write(name, data)
@@ -31,11 +33,17 @@ class PublicFirst(Store):
     def delete(self, name: str) -> None:
         self._signed.delete(name)
 
-    def _reading(self, action: Callable[[Store], _Result]) -> _Result:
+    def reading(self, action: Callable[[Store], _Result]) -> _Result:
         """A private container answers a stranger with "not found", too."""
-        if self._reader is not self._signed:
+        if not self._is_private:
             try:
-                return action(self._reader)
-            except AmlioError:
-                self._reader = self._signed
-        return action(self._signed)
+                result = action(self._public)
+            except AmlioError as error:
+                if self._is_public and isinstance(error, MissingFile):
+                    raise
+            else:
+                self._is_public = True
+                return result
+        result = action(self._signed)
+        self._is_private = True
+        return result

@@ -1,6 +1,7 @@
 """From a URL to a store, with the credentials that suit it."""
 
 import os
+import re
 from functools import cache, partial
 from typing import Any
 
@@ -39,7 +40,8 @@ def store_at(url: str, parsed: locations.Location, options: dict[str, Any]) -> S
             options = _ANONYMOUS[scheme] | options
         return ObjectStore(url.rstrip("/"), partial(_connect, url, options))
     if isinstance(parsed, locations.Web):
-        return ObjectStore(url.rstrip("/"), partial(_connect, url, options))
+        label = re.sub(r"(?<=://)[^/]*@|\?.*", "", url)  # Without a password or a signature.
+        return ObjectStore(label.rstrip("/"), partial(_connect, url, options))
     if scheme == "azureml":
         hint = "in a job, open the input's path; elsewhere, use the storage's own URL"
         raise DatasetError(f"{shown(url)} needs a workspace", hint)

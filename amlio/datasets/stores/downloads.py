@@ -1,0 +1,106 @@
+"""Copies files from storage to the disk, in parallel and in pieces."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import obstore
+
+from amlio.datasets.errors import DatasetError, MissingFile
+from amlio.datasets.stores.base import Bytes, Listed, Store
+from amlio.datasets.stores.objects import ObjectStore
+from amlio.datasets.stores.public import PublicFirst
+from amlio.datasets.threads import in_order
+from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Advance
+
+_PIECE_BYTES = 8 * 2**20
+_Result = TypeVar("_Result")
+
+
+class _Piece(NamedTuple):
+    file: Listed
+    start: int
+    length: int
+
+
+def look_up(store: Store, name: str) -> Listed | None:
+    """A file's size and time, with no listing, which the web and a SAS for one blob lack."""
+
+    def head(objects: ObjectStore) -> Listed:
+        with objects._explained("read", name):
+            found = obstore.head(objects._client, name)
+        return Listed(name, found["size"], found["last_modified"].timestamp())
+
+    try:
+        return _on_objects(store, head)
+    except MissingFile:
+        return None
+
+
+def download(store: Store, files: list[Listed], folder: Path, advance: Advance) -> None:
+    """Each file must be in the folder already, and empty."""
+    large = [file for file in files if file.size > _PIECE_BYTES]
+    piece_bytes = _PIECE_BYTES if not large or _serves_ranges(store, large[0]) else None
+
+    def copy(piece: _Piece) -> int:
+        with (folder / piece.file.name).open("r+b") as file:
+            file.seek(piece.start)
+            written = sum(map(file.write, _contents(store, piece)))
+        if written != piece.length:
+            raise _changed(store, piece.file)
+        return written
+
+    def check(file: Listed) -> None:
+        """Pieces of two versions would make a file that never was."""
+        now = look_up(store, file.name)
+        if now is None or (now.size, int(now.modified)) != (file.size, int(file.modified)):
+            raise _changed(store, file)
+
+    for written in in_order(copy, _pieces(files, piece_bytes)):
+        advance(written)
+    if piece_bytes:
+        list(in_order(check, large))
+
+
+def _pieces(files: list[Listed], most: int | None) -> Iterator[_Piece]:
+    for file in files:
+        step = most or file.size or 1
+        for start in range(0, file.size, step):
+            yield _Piece(file, start, min(step, file.size - start))
+
+
+def _contents(store: Store, piece: _Piece) -> Iterator[Bytes]:
+    name = piece.file.name
+    if piece.length < piece.file.size:
+        yield store.read(name, piece.start, piece.length)
+        return
+
+    def request(objects: ObjectStore) -> tuple[ObjectStore, "obstore.GetResult"]:
+        with objects._explained("read", name):
+            return objects, obstore.get(objects._client, name)
+
+    objects, answer = _on_objects(store, request)
+    with objects._explained("read", name):
+        yield from answer.stream(_PIECE_BYTES)
+
+
+def _serves_ranges(store: Store, file: Listed) -> bool:
+    """A simple web server gives only whole files. Any other fault shows when they are asked for."""
+    try:
+        store.read(file.name, 0, 1)
+    except DatasetError:
+        return False
+    return True
+
+
+def _on_objects(store: Store, action: Callable[[ObjectStore], _Result]) -> _Result:
+    if isinstance(store, PublicFirst):
+        return store.reading(lambda chosen: _on_objects(chosen, action))
+    assert isinstance(store, ObjectStore)
+    return action(store)
+
+
+def _changed(store: Store, file: Listed) -> DatasetError:
+    message = f"{shown(file.name)} in {shown(store.label)} changed while it was read"
+    return DatasetError(message, "try again once it is written")
