@@ -145,18 +145,19 @@ def test_a_file_may_have_only_boxes_or_only_labels(coco, absent, counts):
     assert (len(sample["boxes"]), len(sample["labels"])) == counts
 
 
-def test_other_fields_are_kept_or_named(coco):
+def test_other_fields_are_kept(coco):
     coco["images"][0]["license"] = 4
     coco["categories"][0]["supercategory"] = "bird"
     ds, said = imported(coco | {"info": {"year": 2017}})
     assert ds[0]["image_info"] == {"height": 12, "width": 16, "license": 4}
-    assert all(word in said for word in ("'supercategory'", "'info'", "polygons"))
+    header = ds[0]["coco"]["header"]
+    assert (header["info"], header["categories"]) == ({"year": 2017}, coco["categories"])
+    assert "left out" not in said
 
 
-def test_polygons_are_kept_on_request(coco):
-    ds, said = imported(coco, "--column", "segmentations=json")
+def test_polygons_get_a_column_of_their_own_on_request(coco):
+    ds, _ = imported(coco, "--column", "segmentations=json")
     assert ds[0]["segmentations"] == [each["segmentation"] for each in coco["annotations"]]
-    assert "polygons" not in said
 
 
 def test_ids_boxes_and_names_as_other_tools_spell_them(coco):

@@ -77,14 +77,14 @@ def source_at(session: Session, source: str) -> Any:
 @click.option(
     "--to",
     "target_format",
-    type=click.Choice(["parquet", "webdataset"]),
+    type=click.Choice(["parquet", "webdataset", "coco"]),
     help="The format to write, if the name does not tell.",
 )
 @base.selection_options
 def export_command(
     session: Session, ds: str, destination: Path, target_format: str | None, **selection: Any
 ) -> Any:
-    """Write a Parquet file or WebDataset shards.
+    """Write Parquet, WebDataset shards or COCO.
 
     \b
     Example:

@@ -1,25 +1,35 @@
 """Imports COCO annotations with their images."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.exchange.coco_document import Document, id_text, plain_id
+from amlio.datasets.errors import BadValue, DatasetError, reason
+from amlio.datasets.exchange.coco_document import (
+    IN_COLUMNS,
+    NOT_COCO,
+    Document,
+    box_of,
+    has_box,
+    id_text,
+    images_folder,
+    plain_id,
+)
 from amlio.datasets.exchange.coco_masks import draw_mask
+from amlio.datasets.exchange.coco_records import RECORD, Recorder
 from amlio.datasets.exchange.fetching import Files
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source
 from amlio.datasets.stores import Location
 from amlio.datasets.values.columns import Column, Columns
+from amlio.datasets.values.encoding import encode
 from amlio.diagnostics import shown
 
-_IN_COLUMNS = ("image_id", "bbox", "category_id", "segmentation")
 _USUAL_IMAGE_FIELDS = {"id", "file_name", "width", "height"}
-_NOT_COCO = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 
 
 def read(source: str, declared: Columns, files: Files, images: Location | None = None) -> Source:
@@ -29,8 +39,8 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
         listed = list(document.images.values())
         folder = files.add(images) if images else _find_images(files, path, listed)
         columns = _columns(document, declared, notes)
-        objects = _Objects(document, notes)
-    except _NOT_COCO as error:
+        objects, recorder = _Objects(document, notes), Recorder(document)
+    except NOT_COCO as error:
         raise _malformed(shown(path), error) from None
 
     def row(key: str, image: Any) -> dict[str, Any]:
@@ -48,19 +58,32 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
             values["segmentations"] = [each.get("segmentation") for each in annotations]
         if "image_info" in columns:
             values["image_info"] = {k: v for k, v in image.items() if k not in ("id", "file_name")}
+        count = max(len(values["boxes"]), len(values["labels"]))
+        values[RECORD] = recorder.record(image, annotations, count, values["labels"])._asdict()
         return values
+
+    def describe_the_image(cells: dict[str, Any]) -> None:
+        """So that an export can tell a later change. The source's own sizes may be wrong."""
+        if columns["image"].type != "image" or columns["image"].linked:
+            return
+        try:
+            cells["image"] = encode(columns["image"], cells["image"])
+        except BadValue as error:
+            raise error.of("the new sample", "image") from None
+        image = cells["image"]
+        cells[RECORD] |= {"size": image.shape[:2], "checksum": zlib.crc32(image.data)}
 
     def rows() -> Iterator[tuple[str, dict[str, Any]]]:
         for key, image in document.images.items():
             place = f"{path}, image {shown(key)}"
             try:
                 values = row(key, image)
-            except _NOT_COCO as error:
+            except NOT_COCO as error:
                 raise _malformed(place, error) from None
             yield place, values
         notes.report()
 
-    return Source(columns, rows())
+    return Source(columns, rows(), amend=describe_the_image)
 
 
 def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
@@ -81,8 +104,7 @@ def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
         columns["image_info"] = Column("json")
     if "segmentations" in declared:
         columns["segmentations"] = Column("json")
-    elif "mask" in columns:
-        notes.add("polygons and overlaps are lost without --column segmentations=json", "mask")
+    columns[RECORD] = Column("json")
     numbers = tuple(str(number) for number in range(len(classes)))
     names_are_other_numbers = all(map(str.isdecimal, classes)) and classes != numbers
     if tuple(document.categories) != numbers or names_are_other_numbers:
@@ -95,7 +117,7 @@ class _Objects:
 
     def __init__(self, document: Document, notes: Notes) -> None:
         self._names, self._notes = document.categories, notes
-        self._has_boxes = any(map(_has_box, document.annotations))
+        self._has_boxes = any(map(has_box, document.annotations))
         self._has_labels = any(map(_has_category, document.annotations))
         uses = Counter(self._names.values())
         self._shared_names = [name for name, times in uses.items() if times > 1]
@@ -109,26 +131,26 @@ class _Objects:
     def values(self, annotations: list[Any]) -> dict[str, Any]:
         complete = list(filter(self._is_complete, annotations))
         return {
-            "boxes": [_box(each) for each in complete if self._has_boxes],
+            "boxes": [box_of(each) for each in complete if self._has_boxes],
             "labels": [self._name(each) for each in complete if self._has_labels],
             "annotations": list(map(self._other_fields, annotations)),
         }
 
     def _is_complete(self, annotation: Any) -> bool:
         """A file may have no boxes at all, or no categories."""
-        lacks_box = self._has_boxes and not _has_box(annotation)
+        lacks_box = self._has_boxes and not has_box(annotation)
         lacks_category = self._has_labels and not _has_category(annotation)
         return not (lacks_box or lacks_category)
 
     def _other_fields(self, annotation: Any) -> dict[str, Any]:
-        fields = {key: value for key, value in annotation.items() if key not in _IN_COLUMNS}
+        fields = {key: value for key, value in annotation.items() if key not in IN_COLUMNS}
         name = self._name(annotation) if _has_category(annotation) else None
         if name in self._shared_names:
             fields["category_id"] = annotation["category_id"]
         if not self._is_complete(annotation):
             remark = "what lacks a box or a category is only in `annotations`, for the images"
             self._notes.add(remark, annotation["image_id"])
-            if _has_box(annotation):
+            if has_box(annotation):
                 fields["bbox"] = annotation["bbox"]
             if name is not None:
                 fields = {"category": name, "category_id": annotation["category_id"]} | fields
@@ -139,18 +161,6 @@ class _Objects:
         if key not in self._names:
             raise ValueError(f"the category {shown(key)} is not listed")
         return self._names[key]
-
-
-def _has_box(annotation: Any) -> bool:
-    return bool(annotation.get("bbox"))
-
-
-def _box(annotation: Any) -> list[Any]:
-    """Converters from XML write its numbers as text."""
-    box = annotation["bbox"]
-    if not isinstance(box, list):
-        raise ValueError(f"the bbox {shown(box)} is not a list")
-    return [float(number) if isinstance(number, str) else number for number in box]
 
 
 def _has_category(annotation: Any) -> bool:
@@ -166,14 +176,15 @@ def _image_path(files: Files, folder: Path, name: str) -> Path:
 
 
 def _find_images(files: Files, annotations: Path, images: list[Any]) -> Path:
-    """Beside the annotations, or as COCO's own download has them."""
+    """As an export has them, beside the annotations, or as COCO's own download has them."""
     here, split = annotations.absolute().parent, annotations.stem.rpartition("_")[2]
     first = str(images[0]["file_name"]).replace("\\", "/") if images else ""
-    for folder in (
+    usual = (
         base / name
         for base in (here, here.parent)
         for name in ("", "images", split, f"images/{split}")
-    ):
+    )
+    for folder in (images_folder(annotations.absolute()), *usual):
         if not images or files.exists(_image_path(files, folder, first)):
             return folder
     raise DatasetError(f"cannot find the image {shown(first)}", "name its folder with --images")

@@ -1,7 +1,9 @@
 """A COCO file's images, categories and annotations, checked against each other."""
 
+import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,19 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.notes import Notes
 from amlio.diagnostics import shown
 
-_LISTS = ("images", "categories", "annotations")
+IN_COLUMNS = ("image_id", "bbox", "category_id", "segmentation")
+"""The fields of an annotation that the column `annotations` leaves to others."""
+NOT_COCO = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 
 
 class Document:
-    """Raises ValueError, KeyError, TypeError or AttributeError if the file is not COCO."""
+    """Raises one of NOT_COCO if the file is not COCO."""
 
     def __init__(self, path: Path, notes: Notes) -> None:
         self._path, self._notes = path, notes
-        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeated_keys)
+        text = path.read_bytes()
+        self.digest = hashlib.sha256(text).hexdigest()[:16]
+        content = json.loads(text, object_pairs_hook=_without_repeated_keys)
         if not isinstance(content, dict):
             raise ValueError("it is not an object with `images`")
         self.images = self._images(content["images"])
@@ -26,8 +32,9 @@ class Document:
         """The names, in the order of the file's list, which numbers the classes."""
         self.annotations: list[Any] = content.get("annotations") or []
         self.by_image = self._by_image()
-        others = (key for key, value in content.items() if key not in _LISTS and value)
-        notes.add("left out these parts of the file", *others)
+        listed = [key for key in ("images", "annotations") if content.get(key)]
+        self.header: dict[str, Any] = content | {key: [] for key in listed}
+        """All else, with those two keys in their places."""
 
     def _images(self, listed: list[Any]) -> dict[str, Any]:
         images: dict[str, Any] = {}
@@ -53,8 +60,6 @@ class Document:
                 both = f"{shown(names[key])} and {shown(name)}"
                 message = f"{shown(self._path)} gives the id {shown(key)} to two categories, {both}"
                 raise DatasetError(message, "give each its own id, in its annotations too")
-            others = (field for field in category if field not in ("id", "name"))
-            self._notes.add("left out these fields of the categories", *others)
         return names
 
     def _by_image(self) -> dict[str, list[Any]]:
@@ -82,6 +87,29 @@ def id_text(value: Any) -> str:
 
 def plain_id(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def largest_id(entries: Iterable[dict[str, Any]]) -> int:
+    """Of the ids that spell whole numbers. 0 if there is none."""
+    texts = (str(plain_id(entry.get("id"))) for entry in entries)
+    return max((int(text) for text in texts if text.isdecimal()), default=0)
+
+
+def has_box(annotation: Any) -> bool:
+    return bool(annotation.get("bbox"))
+
+
+def box_of(annotation: Any) -> list[Any]:
+    """Converters from XML write its numbers as text."""
+    box = annotation["bbox"]
+    if not isinstance(box, list):
+        raise ValueError(f"the bbox {shown(box)} is not a list")
+    return [float(number) if isinstance(number, str) else number for number in box]
+
+
+def images_folder(annotations: Path) -> Path:
+    """Where an export puts the images, and so where an import looks first."""
+    return annotations.with_name(f"{annotations.stem}_images")
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

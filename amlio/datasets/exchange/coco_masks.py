@@ -22,6 +22,11 @@ def draw_mask(height: int, width: int, annotations: list[Any]) -> Array:
     return numbers
 
 
+def area_of(segmentation: Any, height: int, width: int) -> int:
+    runs = _runs(segmentation, height, width)
+    return int(masks.area(runs)) if runs else 0
+
+
 def _runs(segmentation: Any, height: int, width: int) -> Any:
     if not isinstance(segmentation, dict):
         polygons = [list(map(float, each)) for each in segmentation or () if len(each) >= 6]

@@ -1,22 +1,29 @@
 """Writes samples in another format."""
 
+import os
 from pathlib import Path
 
 from amlio.datasets.errors import DatasetError, some
-from amlio.datasets.exchange import parquet_export, shard_export
+from amlio.datasets.exchange import coco_export, parquet_export, shard_export
 from amlio.datasets.reading.index import Index
 from amlio.diagnostics import one_of, shown
 from amlio.diagnostics.reporter import Reporter
 
-_WRITERS = {"parquet": parquet_export.write, "webdataset": shard_export.write}
+_WRITERS = {
+    "parquet": parquet_export.write,
+    "webdataset": shard_export.write,
+    "coco": coco_export.write,
+}
+_BY_SUFFIX = {".parquet": "parquet", "": "webdataset", ".json": "coco"}
 
 
 def export(index: Index, destination: Path, format: str | None, reporter: Reporter) -> None:
-    by_name = {".parquet": "parquet", "": "webdataset"}.get(destination.suffix.lower())
+    by_name = _BY_SUFFIX.get(destination.suffix.lower())
     if (format := format or by_name) not in _WRITERS:
-        hint = f"name a .parquet file or a folder, or choose {one_of(_WRITERS)} with --to"
+        hint = f"name a .parquet or .json file or a folder, or choose {one_of(_WRITERS)} with --to"
         raise DatasetError(f"cannot tell how to write {shown(destination)}", hint)
-    if format == "parquet" and destination.exists():
+    is_one_file = format == "parquet" or format == by_name == "coco"
+    if is_one_file and os.path.lexists(destination):
         raise DatasetError(
             f"{shown(destination)} exists already", "remove it, or choose another name"
         )

@@ -23,6 +23,7 @@ from amlio.datasets.stores import Options
 from amlio.datasets.stores.remotes import Remote, is_storage_url
 from amlio.datasets.threads import in_order
 from amlio.datasets.values.columns import Column, Declared, declare, no_such_column
+from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.versions.committing import new_dataset
 from amlio.datasets.versions.draft import Rows
 from amlio.diagnostics import one_of, shown
@@ -149,7 +150,8 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
 
     def image(value: Any) -> Any:
         """One of a sequence."""
-        return files.value(Column("image"), folder / value) if isinstance(value, str) else value
+        found = files.value(Column("image"), folder / value) if isinstance(value, str) else value
+        return found.data if isinstance(found, Encoded) else found
 
     def declared_samples() -> Iterator[_Sample]:
         for sample in source.samples:
@@ -161,6 +163,8 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
         place, values = sample
         with _named(place):
             cells = {names[name]: cell(name, value) for name, value in values.items()}
+            if source.amend:
+                source.amend(cells)
         return place, cells
 
     def all_prepared() -> Iterator[_Sample]:

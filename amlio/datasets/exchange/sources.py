@@ -1,7 +1,7 @@
 """What every importer gives, and what several of them share."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ class Source(NamedTuple):
     samples: Iterator[tuple[str, Mapping[str, Any]]]
     """Each with its place in the source, for an error."""
     json_is_text: bool = False
+    amend: Callable[[dict[str, Any]], None] | None = None
+    """Gets each sample's cells once its files have been found, and may change them."""
 
 
 def default_text_column(name: str) -> Column:

@@ -1,0 +1,56 @@
+"""The ids of a COCO export: the source's where they can be kept, and otherwise new ones."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from amlio.datasets.exchange.coco_document import id_text, largest_id
+
+
+class Ids:
+    """For images, or for annotations. New ids start above `last`."""
+
+    def __init__(self, last: int, *, as_text: bool = False) -> None:
+        """pycocotools sorts ids, so text and numbers must not be mixed."""
+        self._last, self._as_text = last, as_text
+        self._owners: dict[str, set[tuple[str, int]] | None] = {}
+
+    def new(self) -> int | str:
+        self._last += 1
+        while str(self._last) in self._owners:
+            self._last += 1
+        self._owners[str(self._last)] = None
+        return str(self._last) if self._as_text else self._last
+
+    def claim(self, wanted: Any, owner: tuple[str, int] | None = None) -> bool:
+        """Whether the id can be kept.
+
+        `owner` is a source file and a place in it. If a source repeats an id, so may an export.
+        """
+        key = id_text(wanted)
+        self._as_text = self._as_text or isinstance(wanted, str)
+        if key not in self._owners:
+            self._owners[key] = {owner} if owner else None
+            return True
+        earlier = self._owners[key]
+        if not owner or not earlier or owner in earlier or owner[0] != min(earlier)[0]:
+            return False
+        earlier.add(owner)
+        return True
+
+
+class Categories:
+    def __init__(self, listed: Iterable[dict[str, Any]]) -> None:
+        self.listed = list(listed)
+        self._names = {id_text(each["id"]): str(each["name"]) for each in self.listed}
+        self._ids = {str(each["name"]): each["id"] for each in reversed(self.listed)}
+
+    def id_for(self, label: str, written: Any = None) -> Any:
+        """Several categories may have one name, so the id that was written comes first."""
+        if written is not None and self._names.get(id_text(written)) == label:
+            return written
+        if label not in self._ids:
+            number = largest_id(self.listed) + 1
+            as_text = bool(self.listed) and isinstance(self.listed[0]["id"], str)
+            self._ids[label] = str(number) if as_text else number
+            self.listed.append({"id": self._ids[label], "name": label})
+        return self._ids[label]

@@ -1,0 +1,160 @@
+"""What a view's samples, and their dataset's first commit, still know of a COCO source."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.coco_document import id_text, largest_id
+from amlio.datasets.exchange.coco_records import RECORD, ImageRecord, read_record
+from amlio.datasets.exchange.notes import Notes
+from amlio.datasets.exchange.source_ids import SOURCE_ID
+from amlio.datasets.format.repository import MAIN, Repository
+from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.samples import Sample, row_of, samples
+from amlio.datasets.values.columns import Column
+from amlio.datasets.versions.history import ancestors
+
+_JSON = Column("json")
+_ALWAYS_IMPORTED = {"boxes": "boxes", "labels": "labels", "annotations": "json"}
+
+
+class Origins:
+    def __init__(self, index: Index, notes: Notes) -> None:
+        self.header: dict[str, Any] | None = None
+        """None if the source's is not known."""
+        self.last_ids = [0, 0]
+        self._has_records = index.columns.get(RECORD) == _JSON
+        self._early: dict[Any, ImageRecord] = {}
+        """By image id, for a dataset that was imported before there was the column `coco`."""
+        headers = _Headers()
+        for record in _records(index):
+            headers.add(record)
+            self._reserve(record)
+        if not headers.are_complete:
+            self._ask_first_commit(index, headers)
+        self.header = headers.joined(notes)
+        if self.header and len(index) and not self._has_records:
+            notes.add("the source's ids and polygons are only certain with the column", RECORD)
+
+    def record_of(self, sample: Sample) -> ImageRecord | None:
+        if self._has_records:
+            return read_record(sample[RECORD])
+        return self._early.get(sample.get(SOURCE_ID)) if self._early else None
+
+    def _reserve(self, record: ImageRecord) -> None:
+        self.last_ids = list(map(max, self.last_ids, record.last_ids))
+
+    def _ask_first_commit(self, index: Index, headers: "_Headers") -> None:
+        first, is_import = _first_commit(index.repository)
+        if first is None:
+            return
+        for record in _records(first):
+            if record.header is not None and headers.wants(record):
+                headers.add(record)
+                if headers.are_complete:
+                    return
+        if is_import and RECORD not in first.columns and SOURCE_ID in index.columns:
+            for record in _early_records(first):
+                self._early[record.image["id"]] = record
+                self._reserve(record)
+
+
+class _Headers:
+    """Those of the source files that the samples are from, by their digests."""
+
+    def __init__(self) -> None:
+        self._whole: dict[str, dict[str, Any] | None] = {}
+        self._used: dict[str, dict[str, Any]] = {}
+        """The categories that samples use, by id."""
+
+    @property
+    def are_complete(self) -> bool:
+        return bool(self._whole) and None not in self._whole.values()
+
+    def wants(self, record: ImageRecord) -> bool:
+        return not self._whole or record.document in self._whole
+
+    def add(self, record: ImageRecord) -> None:
+        self._whole[record.document] = self._whole.get(record.document) or record.header
+        used = self._used.setdefault(record.document, {})
+        used.update({id_text(each["id"]): each for each in record.categories or ()})
+
+    def joined(self, notes: Notes) -> dict[str, Any] | None:
+        headers = [header for header in self._whole.values() if header is not None]
+        used = [each for categories in self._used.values() for each in categories.values()]
+        if not self._whole:
+            return None
+        if not headers:
+            notes.add("these samples no longer have the source's", "info", "licenses")
+            notes.add("ids are new for those that no sample uses of the", "categories")
+            categories = list({id_text(each["id"]): each for each in used}.values())
+            headers = [{"images": [], "annotations": [], "categories": categories}]
+        first = headers[0]
+        listed = {id_text(each["id"]): each for each in first.get("categories") or ()}
+        do_agree = all(listed.get(id_text(each["id"])) == each for each in used) and all(
+            header.get(part) == first.get(part)
+            for header in headers
+            for part in ("categories", "licenses")
+        )
+        if len(self._whole) > 1 and not do_agree:
+            raise DatasetError(
+                "the samples are from COCO files whose categories or licenses differ",
+                f"export those of each file apart, or leave out the column '{RECORD}' for new ids",
+            )
+        differing = (
+            part for header in headers for part in header if header[part] != first.get(part)
+        )
+        notes.add("the samples are from several COCO files, and have the first one's", *differing)
+        return first
+
+
+def _records(index: Index) -> Iterator[ImageRecord]:
+    if index.columns.get(RECORD) != _JSON:
+        return
+    for table in index.tables(index.only([RECORD])):
+        for text in table[RECORD].drop_null().to_pylist():
+            if record := read_record(json.loads(text)):
+                yield record
+
+
+def _first_commit(repository: Repository) -> tuple[Index | None, bool]:
+    """Its samples, and whether it is an import of COCO. A mix has none."""
+    try:
+        *_, first = ancestors(repository, repository.resolve(MAIN))
+    except DatasetError:
+        return None, False
+    is_import = (first.lineage or {}).get("format") == "coco"
+    return Index.stored(repository, first.columns, first.samples), is_import
+
+
+def _early_records(imported: Index) -> Iterator[ImageRecord]:
+    """Only as it was imported is the nth box sure to belong to the nth annotation."""
+    types = {name: column.type for name, column in imported.columns.items()}
+    if not _ALWAYS_IMPORTED.items() <= types.items():
+        return
+    position = 0
+    for sample in samples(imported):
+        image = {"id": sample[SOURCE_ID], "file_name": sample["path"]}
+        image |= sample.get("image_info") or {}
+        annotations = [_without_category(entry) for entry in sample["annotations"]]
+        for annotation, box in zip(annotations, sample["boxes"].tolist(), strict=False):
+            annotation["bbox"] = box
+        for annotation, shape in zip(annotations, sample.get("segmentations") or (), strict=False):
+            if shape is not None:
+                annotation["segmentation"] = shape
+        positions = list(range(position, position + len(annotations)))
+        position += len(annotations)
+        objects = max(len(sample["boxes"]), len(sample["labels"]))
+        last_ids = [largest_id([image]), largest_id(annotations)]
+        record = ImageRecord("", image, annotations, positions, objects, sample["labels"], last_ids)
+        stored = row_of(sample)["image"]
+        has_shape = isinstance(stored, dict) and stored["shape"]  # A link has none.
+        yield record._replace(size=stored["shape"][:2]) if has_shape else record
+
+
+def _without_category(entry: dict[str, Any]) -> dict[str, Any]:
+    """Its id is of a numbering that is lost."""
+    if "category_id" not in entry:
+        return entry
+    return {key: value for key, value in entry.items() if key not in ("category", "category_id")}

@@ -1,0 +1,67 @@
+"""The column `coco`: what the source said of an image, so that an export can say it again.
+
+It is an ordinary JSON column, and so stays with its sample through queries, merges and copies.
+"""
+
+import json
+from typing import Any, NamedTuple
+
+from amlio.datasets.exchange.coco_document import Document, id_text, largest_id
+
+RECORD = "coco"
+_HEADER_BYTES = 1024  # For each sample. A larger header is kept by only some of the samples.
+
+
+class ImageRecord(NamedTuple):
+    document: str
+    """A digest of the source file."""
+    image: dict[str, Any]
+    annotations: list[dict[str, Any]]
+    """As written, in the order of the column `annotations`."""
+    positions: list[int]
+    """Those of the annotations in the source's list."""
+    objects: int
+    """How many of the first annotations went into `boxes` and `labels`."""
+    labels: list[str]
+    last_ids: list[int]
+    """The source's largest image id and annotation id. New ones must not take a deleted one's."""
+    header: dict[str, Any] | None = None
+    """The source without its images and annotations."""
+    categories: list[dict[str, Any]] | None = None
+    """Where there is no header, those that this image uses."""
+    size: list[int] | None = None
+    """The true height and width, which tell whether the image has been resized since."""
+    checksum: int | None = None
+    """Of the image's file."""
+
+
+class Recorder:
+    def __init__(self, document: Document) -> None:
+        self._document, self._count = document, 0
+        self._header_every = len(json.dumps(document.header)) // _HEADER_BYTES + 1
+        self._positions = {id(each): n for n, each in enumerate(document.annotations)}
+        listed = document.header.get("categories") or []
+        self._categories = {id_text(category["id"]): category for category in listed}
+        self._last_ids = [largest_id(document.images.values()), largest_id(document.annotations)]
+
+    def record(
+        self, image: dict[str, Any], annotations: list[Any], objects: int, labels: list[str]
+    ) -> ImageRecord:
+        positions = [self._positions[id(each)] for each in annotations]
+        digest = self._document.digest
+        record = ImageRecord(digest, image, annotations, positions, objects, labels, self._last_ids)
+        has_header = self._count % self._header_every == 0
+        self._count += 1
+        if has_header:
+            return record._replace(header=self._document.header)
+        ids = (each.get("category_id") for each in annotations)
+        used = dict.fromkeys(id_text(each) for each in ids if each is not None)
+        return record._replace(categories=[self._categories[key] for key in used])
+
+
+def read_record(value: Any) -> ImageRecord | None:
+    """None if the value is none that an import wrote."""
+    try:
+        return ImageRecord(**value)
+    except TypeError:
+        return None
