@@ -18,7 +18,7 @@ from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import Place, Placement
 from amlio.datasets.loading.tokens import padded
-from amlio.datasets.loading.windows import loads
+from amlio.datasets.loading.windows import loads, read_windows
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.stores import Location
@@ -87,9 +87,10 @@ class Loader:
 
     def __len__(self) -> int:
         """Steps in an epoch, which are the same on every rank."""
+        job_batch = self._batch_size * self._placement.now().world_size
         if self._drop_last:
-            return self._order().shortest_share // self._batch_size
-        return -(-self._order().longest_share // self._batch_size)
+            return len(self._index) // job_batch
+        return -(-len(self._index) // job_batch)
 
     def __iter__(self) -> Iterator[Batch]:
         # The pass begins with its first batch, since Lightning sets the epoch after `iter`.
@@ -198,6 +199,7 @@ class Loader:
         groups = order.groups(seed, done)
         if full * size + sum(rest) > order.share:  # One sample is read twice.
             groups = chain(groups, order.groups(seed, order.share - 1))
-        waiting = loads(groups, self._read, self._batcher.columns, self._budget.load)
+        windows = read_windows(self._index, groups, self._read)
+        waiting = loads(windows, self._index.repository, self._batcher.columns, self._budget.load)
         batcher = replace(self._batcher, draws=(self._seed, epoch))
         return stream(waiting, sizes, batcher, self._workers, self._budget)

@@ -25,17 +25,16 @@ _WELL_MIXED = 256
 """With this many blocks in a window, a batch seldom has two samples of one block."""
 _TAR_OVERHEAD = 768
 
+Seed = tuple[int, ...]
+
 
 class Group(NamedTuple):
-    """Parts whose index is held together. Most datasets are one group."""
+    """What a rank reads of some parts that are shuffled together. Most datasets are one group."""
 
-    whole: Index
-    rows: Array
-    """This rank's positions in `whole`, ascending."""
     windows: list[Array]
-    """Places in `rows`, in the order of reading."""
-    positions: Array
-    """Those of `rows` among all the loader's samples."""
+    """Positions among all the loader's samples, in the order of reading."""
+    row_bytes: int
+    """What a row takes in the index, on average."""
 
 
 class Order:
@@ -43,64 +42,83 @@ class Order:
         self, index: Index, window_bytes: int, rank: int, world_size: int, *, by_class: bool
     ) -> None:
         """`by_class`: neighbours mostly share their label."""
-        self._index, self._window_bytes, self._rank = index, window_bytes, rank
+        self.index, self.by_class = index, by_class
+        self._window_bytes, self._rank = window_bytes, rank
         total = len(index)
-        self.longest_share, self.shortest_share = -(-total // world_size), total // world_size
+        self._longest_share = -(-total // world_size)
         self._start = total * rank // world_size
         self.share = total * (rank + 1) // world_size - self._start
         if total and not self.share:  # More ranks than samples.
             self.share = 1
         self._sizes = [part.sizes(index.columns) for part in index.parts]
-        row_bytes = sum(chunks for _, chunks in self._sizes) // max(total, 1) + _TAR_OVERHEAD
-        self._window = min(max(window_bytes // row_bytes, 1), _WINDOW_ROWS * (1 + by_class))
-        mixed = min(self._window, self.longest_share) if by_class else self.longest_share
-        block = min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes, self._window // 8)
-        self._block = max(min(block, mixed // _WELL_MIXED), 1)
+        self.chunk_bytes = sum(chunks for _, chunks in self._sizes)
+        row_bytes = self.chunk_bytes // max(total, 1) + _TAR_OVERHEAD
+        self.window = min(max(window_bytes // row_bytes, 1), _WINDOW_ROWS * (1 + by_class))
+        mixed = min(self.window, self._longest_share) if by_class else self._longest_share
+        block = min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes, self.window // 8)
+        self.block = max(min(block, mixed // _WELL_MIXED), 1)
 
-    def groups(self, seed: tuple[int, int] | None, skipped: int = 0) -> Iterator[Group]:
+    def groups(self, seed: Seed | None, skipped: int = 0) -> Iterator[Group]:
         """With no seed, in stored order. Leaves out the rank's first `skipped` samples."""
-        numbers = np.arange(len(self._sizes))
-        if seed:
-            _random(seed).shuffle(numbers)
-        heaviest = self._window_bytes if seed else 0
         start, end = self._start, self._start + self.share
-        for chosen in in_batches(numbers, lambda n: self._sizes[n][0], heaviest, len(numbers)):
-            parts = (self._index.parts[number] for number in sorted(chosen))
-            index = Index(self._index.repository, self._index.columns, parts)
-            first, last = max(start, 0), min(end, len(index))
-            start, end = start - len(index), end - len(index)
+        for parts in self.grouped_parts(seed):
+            rows = self.row_count(parts)
+            first, last = max(start, 0), min(end, rows)
+            start, end = start - rows, end - rows
             if last - first > skipped:
-                own_seed = seed and (*seed, int(chosen[0]))
-                rows, windows = self._share(len(index), first, last, own_seed, skipped)
-                spans = [np.arange(*self._index.starts[n : n + 2]) for n in sorted(chosen)]
-                yield Group(index, rows, windows, np.concatenate(spans)[rows])
+                yield self.group(parts, seed, slice(first, last), skipped)
             skipped = max(skipped - max(last - first, 0), 0)
 
-    def _share(
-        self, total: int, first: int, last: int, seed: tuple[int, ...] | None, skipped: int
-    ) -> tuple[Array, list[Array]]:
-        """A group's `rows` and `windows`."""
-        mine = self._dealt(total, seed)[first:last] if seed else np.arange(first, last)
-        rows = np.sort(mine)
-        windows = np.array_split(np.searchsorted(rows, mine), -(-len(mine) // self._window))
-        random, remaining = _random((seed, self._rank)), []
-        for window in windows:
+    def grouped_parts(self, seed: Seed | None) -> Iterator[list[int]]:
+        """The numbers of each group's parts."""
+        numbers = np.arange(len(self._sizes))
+        if seed:
+            generator(seed).shuffle(numbers)
+        heaviest = self._window_bytes if seed else 0
+        return in_batches(numbers.tolist(), lambda n: self._sizes[n][0], heaviest, len(numbers))
+
+    def group(
+        self, parts: list[int], seed: Seed | None, share: slice = slice(None), skipped: int = 0
+    ) -> Group:
+        """The windows of a `share` of these parts' rows, without the first `skipped` samples."""
+        own_seed = (*seed, parts[0]) if seed else None
+        rows = self.dealt(parts, own_seed, self.block) if own_seed else self.positions(parts)
+        random, remaining = generator((own_seed, self._rank)), []
+        for window in self.in_windows(rows[share]):
             if seed:
                 random.shuffle(window)
             if len(window) > skipped:
                 remaining.append(window[skipped:])
             skipped = max(skipped - len(window), 0)
-        return rows, remaining
+        return Group(remaining, self.row_bytes(parts))
 
-    def _dealt(self, total: int, seed: tuple[int, ...]) -> Array:
-        """All positions, block by block, so that each window's blocks are spread evenly."""
-        random, blocks = _random(seed), -(-total // self._block)
-        hands = -(-total // min(self._window, self.longest_share))
+    def dealt(self, parts: list[int], seed: Seed, block: int) -> Array:
+        """The parts' positions, block by block, so that each window's blocks are spread evenly."""
+        total = self.row_count(parts)
+        random, blocks = generator(seed), -(-total // block)
+        hands = -(-total // min(self.window, self._longest_share))
         hand = random.rand(-(-blocks // hands), hands).argsort(axis=1).ravel()[:blocks]
-        starts = np.argsort(hand + random.rand(blocks), kind="stable") * self._block
-        positions = (starts[:, None] + np.arange(self._block)).ravel()
-        shifted: Array = positions[positions < total] + random.randint(self._block)
-        return shifted % total
+        starts = np.argsort(hand + random.rand(blocks), kind="stable") * block
+        places = (starts[:, None] + np.arange(block)).ravel()
+        places = places[places < total]
+        places += random.randint(block)
+        places %= total
+        dealt: Array = self.positions(sorted(parts))[places]
+        return dealt
+
+    def in_windows(self, rows: Array) -> list[Array]:
+        return np.array_split(rows, -(-len(rows) // self.window))
+
+    def positions(self, parts: list[int]) -> Array:
+        starts = self.index.starts
+        return np.concatenate([np.arange(starts[n], starts[n + 1]) for n in parts])
+
+    def row_count(self, parts: list[int]) -> int:
+        starts = self.index.starts
+        return sum(starts[n + 1] - starts[n] for n in parts)
+
+    def row_bytes(self, parts: list[int]) -> int:
+        return sum(self._sizes[n][0] for n in parts) // max(self.row_count(parts), 1)
 
 
 def is_stored_by_class(record: Record) -> bool:
@@ -137,7 +155,7 @@ def step_sizes(share: int, steps: int, batch_size: int) -> tuple[int, list[int]]
     return steps - 2, [batch_size - batch_size // 2, batch_size // 2]
 
 
-def _random(seed: object) -> np.random.RandomState:
+def generator(seed: object) -> np.random.RandomState:
     """NumPy promises that this generator's stream never changes, so a saved state stays valid."""
     digest = hashlib.sha256(repr(seed).encode()).digest()
     return np.random.RandomState(np.frombuffer(digest, "<u4"))

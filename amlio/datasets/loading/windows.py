@@ -1,33 +1,72 @@
-"""Cuts a rank's windows into loads that fit the memory budget."""
+"""Reads the rows of a rank's windows, and cuts them into loads that fit the memory budget."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Load, stored_bytes
 from amlio.datasets.loading.order import Group
-from amlio.datasets.values.columns import Columns
+from amlio.datasets.loading.reordering import STRETCH_BYTES, Run, reordered
+from amlio.datasets.reading.index import Index
+from amlio.datasets.threads import in_batches
+from amlio.datasets.values.columns import Columns, is_in_chunks
+from amlio.datasets.values.encoded import Array
 
 
-def loads(groups: Iterable[Group], read: Columns, wanted: Columns, most: int) -> Iterator[Load]:
-    """`read` is `wanted` and the columns that name a sample. No load has over `most` bytes."""
+class Window(NamedTuple):
+    """Rows in the order of reading, whose files are best fetched together."""
+
+    table: pa.Table
+    positions: Array
+
+
+def read_windows(index: Index, groups: Iterable[Group], columns: Columns) -> Iterator[Window]:
+    has_files = any(map(is_in_chunks, columns.values()))
     for group in groups:
-        # Part by part, since Arrow would copy the whole index to take rows from it in one piece.
-        mine = group.whole.select(group.rows)
-        tables = [part.read(read).combine_chunks() for part in mine.parts]
-        for window in group.windows:
-            order = np.argsort(window)
-            runs = np.split(window[order], np.searchsorted(window[order], mine.starts[1:-1]))
-            taken = (
-                t.take(run - at) for t, run, at in zip(tables, runs, mine.starts, strict=False)
-            )
-            rows = pa.concat_tables(taken).take(np.argsort(order))
-            ends = np.cumsum(stored_bytes(rows, wanted))
-            start = 0
-            while start < len(rows):
-                limit = most + (ends[start - 1] if start else 0)
-                stop = max(int(np.searchsorted(ends, limit, side="right")), start + 1)
-                positions = group.positions[window[start:stop]]
-                yield Load(group.whole.repository, wanted, rows[start:stop], positions)
-                start = stop
+        runs = _runs(index, group, columns)
+        yield from arranged(runs, group, keep_whole=has_files)
+
+
+def arranged(runs: Iterable[Run], group: Group, *, keep_whole: bool) -> Iterator[Window]:
+    """The group's windows, from runs that hold their rows. Unless `keep_whole`, they are split."""
+    stretch_rows = max(STRETCH_BYTES // max(group.row_bytes, 1), 1)
+    windows = group.windows
+    if not keep_whole:
+        windows = [
+            window[start : start + stretch_rows]
+            for window in windows
+            for start in range(0, len(window), stretch_rows)
+        ]
+    bundles = list(in_batches(windows, len, stretch_rows, len(windows)))
+    stretches = [np.concatenate(bundle) if bundle[1:] else bundle[0] for bundle in bundles]
+    for table, bundle in zip(reordered(runs, stretches), bundles, strict=True):
+        start = 0
+        for positions in bundle:
+            yield Window(table.slice(start, len(positions)), positions)
+            start += len(positions)
+
+
+def loads(
+    windows: Iterable[Window], repository: Repository, columns: Columns, most: int
+) -> Generator[Load, None, None]:
+    """No load has over `most` bytes."""
+    for rows, positions in windows:
+        ends = np.cumsum(stored_bytes(rows, columns))
+        start = 0
+        while start < len(rows):
+            limit = most + (ends[start - 1] if start else 0)
+            stop = max(int(np.searchsorted(ends, limit, side="right")), start + 1)
+            yield Load(repository, columns, rows[start:stop], positions[start:stop])
+            start = stop
+
+
+def _runs(index: Index, group: Group, columns: Columns) -> Iterator[Run]:
+    """Only the parts that have a row in the group, one at a time."""
+    starts, numbers = np.array(index.starts), set()
+    for window in group.windows:
+        numbers.update(np.unique(np.searchsorted(starts, window, side="right") - 1).tolist())
+    for number in sorted(numbers):
+        yield Run(index.starts[number], index.parts[number].read(columns))

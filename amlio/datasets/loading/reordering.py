@@ -1,0 +1,94 @@
+"""Turns rows from the order in which they are stored into that in which they are read.
+
+Each window takes rows from all over its group, so no part is finished with until the last window.
+The rows wait in a temporary file, and memory does not grow with the group.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from amlio.datasets.values.encoded import Array
+
+STRETCH_BYTES = 2 * 2**20
+"""About this much of the index is put in order at once."""
+_KEPT_IN_MEMORY = 4 * 2**20
+
+
+class Run(NamedTuple):
+    """Rows with consecutive numbers."""
+
+    first: int
+    table: pa.Table
+
+
+class _Shelved(NamedTuple):
+    offset: int
+    length: int
+
+
+def reordered(runs: Iterable[Run], stretches: list[Array]) -> Iterator[pa.Table]:
+    """For each stretch, a table of the rows with those numbers. The `runs` must ascend."""
+    with closing(_Shelf()) as shelf:
+        pieces = _sorted_onto(shelf, runs, stretches)
+        for stretch in stretches:
+            ascending = pa.concat_tables(map(shelf.get, pieces.pop(0)))
+            yield ascending.take(np.argsort(np.argsort(stretch)))
+
+
+def _sorted_onto(
+    shelf: "_Shelf", runs: Iterable[Run], stretches: list[Array]
+) -> list[list[pa.Table | _Shelved]]:
+    """For each stretch, its rows of each run."""
+    ascending = [np.sort(stretch) for stretch in stretches]
+    pieces: list[list[pa.Table | _Shelved]] = [[] for _ in stretches]
+    for first, table in runs:
+        table = table.combine_chunks()  # Else Arrow would do so for each `take`.
+        for numbers, found in zip(ascending, pieces, strict=True):
+            start, stop = np.searchsorted(numbers, (first, first + len(table)))
+            if start < stop:
+                found.append(shelf.put(table.take(numbers[start:stop] - first)))
+        # Reading Parquet takes many times a table's size, which Arrow would go on holding.
+        del table
+        pa.default_memory_pool().release_unused()
+    return pieces
+
+
+class _Shelf:
+    """Holds tables until they are needed. All are put before the first is got."""
+
+    def __init__(self) -> None:
+        self._room = _KEPT_IN_MEMORY
+        self._file: IO[bytes] | None = None
+
+    def put(self, table: pa.Table) -> pa.Table | _Shelved:
+        self._room -= table.nbytes
+        if self._room < 0:
+            with suppress(OSError):  # With a full or read-only disk, memory has to do.
+                return self._write(table)
+        return table
+
+    def get(self, piece: pa.Table | _Shelved) -> pa.Table:
+        if not isinstance(piece, _Shelved):
+            return piece
+        assert self._file
+        self._file.seek(piece.offset)
+        return pa.ipc.open_stream(self._file.read(piece.length)).read_all()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _write(self, table: pa.Table) -> pa.Table | _Shelved:
+        # Unbuffered, so that a full disk shows at once. It has no name for a kill to leave behind.
+        self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        data = sink.getvalue()
+        place = _Shelved(self._file.tell(), len(data))
+        return place if self._file.write(data) == len(data) else table
