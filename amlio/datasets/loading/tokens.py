@@ -1,4 +1,4 @@
-"""Columns of tokens in a batch."""
+"""Columns of tokens, from Arrow to NumPy."""
 
 from typing import Any
 
@@ -8,9 +8,31 @@ import pyarrow as pa
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 
+POSITIONS = "position_ids"
+"""The key that `pack` adds, as Hugging Face's models call it."""
+
 
 def token_rows(cells: pa.ChunkedArray) -> list[Array | None]:
-    return [None if each is None else np.array(each) for each in cells.to_numpy()]
+    """Slices of one copy, since Arrow's memory is read-only and holds far more than these rows."""
+    values, lengths = flattened(cells)
+    values, ends = values.copy(), np.cumsum(lengths).tolist()
+    rows: list[Array | None] = [values[a:b] for a, b in zip([0, *ends], ends, strict=False)]
+    if cells.null_count:
+        for place in np.flatnonzero(cells.is_null()):
+            rows[place] = None
+    return rows
+
+
+def flattened(cells: pa.ChunkedArray) -> tuple[Array, Array]:
+    """All tokens end to end, and each row's length. None counts as an empty row."""
+    rows = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    if rows.null_count:
+        values, lengths = rows.flatten(), rows.value_lengths().fill_null(0).to_numpy()
+    else:
+        # The same without Arrow's kernels, each of which gives up the interpreter lock.
+        offsets = rows.offsets.to_numpy()
+        values, lengths = rows.values[offsets[0] : offsets[-1]], offsets[1:] - offsets[:-1]
+    return values.to_numpy(zero_copy_only=False), lengths
 
 
 def padded(batch: Any, columns: Columns, pad: float | None) -> Any:
