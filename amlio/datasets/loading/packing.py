@@ -1,0 +1,210 @@
+"""Joins rows of tokens, and cuts them into blocks of one length.
+
+The rows are joined in an order that is the same on every rank, so a block is known by its number.
+The commit counts each part's tokens, and a rank reads only the groups that hold its blocks.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import pyarrow as pa
+
+from amlio.datasets.errors import DatasetError, sample_name, some
+from amlio.datasets.loading.elastic import own_windows, shuffled_in_parts
+from amlio.datasets.loading.options import checked_int
+from amlio.datasets.loading.order import Group, Order, Seed
+from amlio.datasets.loading.reordering import Run
+from amlio.datasets.loading.steps import GlobalSteps, ShareSteps, Steps
+from amlio.datasets.loading.tokens import POSITIONS, flattened
+from amlio.datasets.loading.windows import Window, arranged, read_windows
+from amlio.datasets.reading.index import Index
+from amlio.datasets.threads import in_order
+from amlio.datasets.values.columns import Column, Columns
+from amlio.datasets.values.encoded import Array
+from amlio.diagnostics import count, shown
+from amlio.diagnostics.reporter import Reporter
+
+_UNEQUAL = "pack one of them with columns=[...], or give each sample as many in both"
+Tokens = dict[str, Array]
+"""For each column, the same stretch of the joined rows."""
+
+
+class Packer:
+    def __init__(
+        self, index: Index, names: Sequence[str] | None, length: int, *, keep_rest: bool
+    ) -> None:
+        """With `keep_rest`, the tokens that fill no block make a shorter one."""
+        self.length, self.keep_rest = checked_int("pack", length, 1), keep_rest
+        self.index, self.packed = index, _packed_columns(index, names)
+        others = [] if names else [name for name in index.columns if name not in self.packed]
+        self._unasked = [name for name in others if name != "id"]
+        self._noted: set[str] = set()
+        self.columns = {name: replace(column, shape=None) for name, column in self.packed.items()}
+        """Those of a block."""
+        self.columns.setdefault(POSITIONS, Column("tokens", dtype="int32"))
+
+    @cached_property
+    def part_tokens(self) -> list[int]:
+        first, *others = self.packed
+        counts = self._counts(first)
+        for name in others:
+            if self._counts(name) != counts:
+                message = f"columns {shown(first)} and {shown(name)} differ in length"
+                raise DatasetError(message, _UNEQUAL)
+        return counts
+
+    @cached_property
+    def tokens(self) -> int:
+        return sum(self.part_tokens)
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.tokens // self.length) if self.keep_rest else self.tokens // self.length
+
+    def tokens_in(self, blocks: int) -> int:
+        """In the first `blocks`."""
+        return min(blocks * self.length, self.tokens)
+
+    def note_what_is_left_out(self, steps: Steps) -> None:
+        """Once, and only on the first rank."""
+        notes = []
+        if self._unasked:
+            notes.append(f"pack leaves out the columns that hold no tokens: {some(self._unasked)}")
+        if blocks := steps.left_out():
+            whose = f"{count(blocks, 'block')} of {self.blocks:,}"
+            notes.append(f"pack leaves out {whose}, too few for one more step on every rank")
+        if rest := self.tokens - self.tokens_in(self.blocks):
+            whose = f"an epoch's last {count(rest, 'token')}"
+            notes.append(f"pack leaves out {whose}, too few for a block; pad would keep them")
+        for note in notes:
+            if steps.place.rank == 0 and note not in self._noted:
+                self._noted.add(note)
+                Reporter().note(note)
+
+    def share(self, order: Order, steps: ShareSteps, seed: Seed | None) -> Iterator[Window]:
+        """A rank's run of the blocks. `order` must be that of a job with one rank."""
+        joined = _Joined(self, list(order.grouped_parts(seed)), lambda p: order.group(p, seed))
+        start = steps.share.start
+        first, stop = steps.taken(steps.done), steps.taken(steps.done + len(steps))
+        for number, table in joined.blocks(start + first, start + stop):
+            yield Window(table, np.arange(number, number + len(table)))
+
+    def elastic(self, order: Order, steps: GlobalSteps, seed: Seed | None) -> Iterator[Window]:
+        """Rows are joined part after part, so that the blocks of a lane lie in few parts."""
+
+        def rows_of(parts: list[int]) -> Group:
+            rows = shuffled_in_parts(order, parts, seed) if seed else order.positions(parts)
+            return Group([rows], order.row_bytes(parts))
+
+        groups = list(order.grouped_parts(seed))
+        joined = _Joined(self, [[part] for parts in groups for part in parts], rows_of)
+        if not seed:
+            for number, table in joined.blocks(steps.done, self.blocks):
+                for own in own_windows([np.arange(len(table))], number, steps, None):
+                    yield Window(table.take(own), number + own)
+            return
+        widths = (np.dtype(column.dtype).itemsize for column in self.columns.values())
+        block_bytes, start = self.length * sum(widths), 0
+        sizes = (sum(self.part_tokens[part] for part in parts) for parts in groups)
+        for end in accumulate(sizes):
+            stop = min(-(-end // self.length), self.blocks)  # A block belongs where it begins.
+            if stop > max(start, steps.done):
+                for own in own_windows([np.arange(start, stop)], start, steps, (*seed, start)):
+                    runs = joined.blocks(int(own.min()), int(own.max()) + 1)
+                    yield from arranged(runs, Group([own], block_bytes), keep_whole=False)
+            start = stop
+
+    def _counts(self, name: str) -> list[int]:
+        column = self.packed[name]
+        return list(in_order(lambda part: part.token_count(name, column), self.index.parts, 2))
+
+
+class _Joined:
+    """An epoch's rows, end to end."""
+
+    def __init__(
+        self, packer: Packer, groups: list[list[int]], rows_of: Callable[[list[int]], Group]
+    ) -> None:
+        """`groups` holds numbers of parts, and `rows_of` puts a group's rows in order."""
+        self._packer, self._groups, self._rows_of = packer, groups, rows_of
+        sizes = (sum(packer.part_tokens[part] for part in parts) for parts in groups)
+        self._starts = list(accumulate(sizes, initial=0))
+
+    def blocks(self, first: int, stop: int) -> Iterator[Run]:
+        length, rest = self._packer.length, None
+        for tokens in self._tokens(first * length, self._packer.tokens_in(stop)):
+            if rest:
+                tokens = {name: np.concatenate([rest[name], tokens[name]]) for name in tokens}
+            size = len(tokens[POSITIONS]) // length
+            if size:
+                yield Run(first, self._table(_cut(tokens, 0, size * length)))
+            first, rest = first + size, _cut(tokens, size * length, None)
+        if rest and len(rest[POSITIONS]):
+            yield Run(first, self._table(rest))
+
+    def _tokens(self, start: int, stop: int) -> Iterator[Tokens]:
+        index, packed = self._packer.index, self._packer.packed
+        for number in range(bisect_right(self._starts, start) - 1, len(self._groups)):
+            at, end = self._starts[number : number + 2]
+            if max(at, start) >= stop:
+                return
+            if at == end:
+                continue
+            group = self._rows_of(self._groups[number])
+            for window in read_windows(index, [group], index.only_named(packed)):
+                tokens = _end_to_end(window.table, packed)
+                size = len(tokens[POSITIONS])
+                if at + size > start:
+                    yield _cut(tokens, max(start - at, 0), stop - at)
+                at += size
+                if at >= stop and stop < end:
+                    return
+            if at != end:
+                message = "the index holds another number of tokens than the commit says"
+                raise DatasetError(message, "`amlio dataset verify` lists all damage")
+
+    def _table(self, tokens: Tokens) -> pa.Table:
+        """A row for each block. Only the epoch's last can be short."""
+        length, size = self._packer.length, len(tokens[POSITIONS])
+        offsets = np.append(np.arange(0, size, length), size)
+        if POSITIONS not in self._packer.packed:
+            # A row that goes on from the block before counts from 0 again.
+            in_block = np.tile(np.arange(min(length, size), dtype=np.int32), len(offsets) - 1)
+            tokens = tokens | {POSITIONS: np.minimum(tokens[POSITIONS], in_block[:size])}
+        return pa.table({name: pa.ListArray.from_arrays(offsets, tokens[name]) for name in tokens})
+
+
+def _packed_columns(index: Index, names: Sequence[str] | None) -> Columns:
+    columns = index.only(names or index.columns)
+    packed = {name: column for name, column in columns.items() if column.type == "tokens"}
+    if not packed:
+        raise DatasetError("pack needs a column of tokens", 'give one the type "tokens"')
+    if others := [name for name in names or () if name not in packed]:
+        message = f"column {shown(others[0])} holds no tokens, and a block joins many samples"
+        raise DatasetError(message, "leave it out of columns, or do without pack")
+    return packed
+
+
+def _end_to_end(rows: pa.Table, packed: Columns) -> Tokens:
+    """With each token's place in its row."""
+    first, *others = packed
+    values, lengths = flattened(rows[first])
+    tokens = {first: values}
+    for name in others:
+        tokens[name], other_lengths = flattened(rows[name])
+        if len(unequal := np.flatnonzero(lengths != other_lengths)):
+            sample = sample_name(rows.slice(unequal[0], 1).to_pylist()[0])
+            message = f"{sample}: columns {shown(first)} and {shown(name)} differ in length"
+            raise DatasetError(message, _UNEQUAL)
+    if POSITIONS not in tokens:
+        row_starts = np.cumsum(lengths, dtype=np.int32) - lengths.astype(np.int32)
+        tokens[POSITIONS] = np.arange(len(values), dtype=np.int32) - np.repeat(row_starts, lengths)
+    return tokens
+
+
+def _cut(tokens: Tokens, start: int, stop: int | None) -> Tokens:
+    return {name: values[start:stop] for name, values in tokens.items()}

@@ -1,0 +1,156 @@
+"""Pads the tokens of a batch to one length, and adds masks that tell tokens from padding."""
+
+import numbers
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.loading.collating import FromColumn, like, part_names
+from amlio.datasets.loading.tokens import POSITIONS
+from amlio.datasets.values.columns import Columns
+from amlio.datasets.values.encoded import Array
+from amlio.diagnostics import did_you_mean, shown
+
+Pad = float | Mapping[str, float]
+_INPUTS, _ATTENTION = "input_ids", "attention_mask"  # As Hugging Face's models call them.
+
+
+@dataclass(frozen=True)
+class Padder:
+    """The last step for a collated batch."""
+
+    pad: Pad | None
+    columns: Columns
+    least_width: int = 0
+
+    def __call__(self, batch: Any) -> Any:
+        if self.pad is None:
+            return batch
+        seen: list[Any] = []
+        padded = self._nested(batch, seen)
+        self._check_names(seen)
+        return padded
+
+    def check(self, *, has_transform: bool) -> None:
+        """Raises what can be known before the first batch."""
+        if self.pad is None:
+            return
+        for value in self.pad.values() if isinstance(self.pad, Mapping) else [self.pad]:
+            if not isinstance(value, numbers.Real) or isinstance(value, bool):
+                hint = 'give a number, or one for each column, as in {"input_ids": 0}'
+                raise DatasetError(f"pad cannot be {shown(value)}", hint)
+        if has_transform:
+            return
+        self._check_names(list(self.columns))
+        names = [name for name, column in self.columns.items() if column.type == "tokens"]
+        values = self._values(names, self.columns)
+        if not values:
+            hint = 'name what to pad, as in pad={"features": 0}'
+            raise DatasetError("pad finds no column of tokens", hint)
+        for name in names:
+            if name in values:
+                _dtype_for(name, np.dtype(self.columns[name].dtype), values[name])
+            elif self.least_width:
+                message = f"pad has no value for {shown(name)}, and the last block may be short"
+                raise DatasetError(message, "add one, or leave the column out")
+
+    def _check_names(self, keys: list[Any]) -> None:
+        for key in self.pad if isinstance(self.pad, Mapping) else ():
+            if key not in keys:
+                names = list(map(str, keys))
+                hint = did_you_mean(key, names) or f"it has {', '.join(names)}"
+                raise DatasetError(f"a batch has no {shown(key)} to pad", hint)
+
+    def _nested(self, batch: Any, seen: list[Any]) -> Any:
+        """Adds to `seen` the keys that it meets. A tuple's are its fields or its places."""
+        if isinstance(batch, Mapping):
+            seen += batch
+            return self._with_masks(batch)
+        parts = {name or place: batch[place] for place, name in enumerate(part_names(batch))}
+        inner = {
+            key: self._nested(part, seen)
+            for key, part in parts.items()
+            if isinstance(part, Mapping | tuple)
+        }
+        padded = inner | self._nested({k: v for k, v in parts.items() if k not in inner}, seen)
+        return like(batch, (padded[key] for key in parts))  # It has no place for masks.
+
+    def _with_masks(self, batch: Mapping[Any, Any]) -> dict[Any, Any]:
+        values = self._values([key for key in batch if self._holds_tokens(key, batch[key])], batch)
+        masks, result = _mask_names(list(values)), dict(batch)
+        for key, value in values.items():
+            result[key], mask = self._padded(key, batch[key], value)
+            if key in masks and masks[key] not in batch:
+                result[masks[key]] = mask.astype(np.int64) if key == _INPUTS else mask
+        return result
+
+    def _holds_tokens(self, key: Any, rows: Any) -> bool:
+        """Of what a transform adds, rows of whole numbers count as tokens."""
+        column = self.columns.get(rows.column if isinstance(rows, FromColumn) else key)
+        if column and column.type != "text":  # A transform may well put tokens in a text's place.
+            return column.type == "tokens"
+        present = [row for row in rows if row is not None]
+        filled = (row for row in present if not isinstance(row, list | tuple) or row)
+        return bool(present) and _is_whole_numbers(next(filled, present[0]))
+
+    def _values(self, tokens: list[Any], keys: Container[Any]) -> dict[Any, float]:
+        """What to pad each key with. Masks and positions get 0, unless they are named."""
+        assert self.pad is not None
+        helpers = {POSITIONS, _ATTENTION, *(f"{key}_mask" for key in tokens)}
+        zeros: dict[Any, float] = {key: 0 for key in tokens if key in helpers}
+        if isinstance(self.pad, Mapping):
+            return zeros | {key: value for key, value in self.pad.items() if key in keys}
+        return dict.fromkeys(tokens, self.pad) | zeros
+
+    def _padded(self, key: Any, rows: Any, value: float) -> tuple[Array, Array]:
+        """The rows as one array, and where it holds their tokens. None counts as an empty row."""
+        declared = self.columns[key].dtype if key in self.columns else None
+        try:
+            lengths = [0 if row is None else len(row) for row in rows]
+            filled = list(compress(rows, lengths))  # An empty list would make them all floats.
+            tokens = np.concatenate(filled) if filled else np.empty(0, declared or np.int64)
+        except (TypeError, ValueError):
+            tokens = None
+        if tokens is None or tokens.ndim != 1 or tokens.dtype.kind not in "iubf":
+            hint = "pad only what has one list of numbers for each sample"
+            raise DatasetError(f"{shown(key)} cannot be padded", hint)
+        mask = np.arange(max(*lengths, self.least_width)) < np.array(lengths)[:, None]
+        padded = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
+        padded[mask] = tokens
+        return padded, mask
+
+
+def _mask_names(padded: list[Any]) -> dict[Any, str]:
+    """A Hugging Face model takes the batch as its arguments, and so no other mask."""
+    if _INPUTS in padded:
+        return {_INPUTS: _ATTENTION}
+    masks = {key: f"{key}_mask" for key in padded if isinstance(key, str)}
+    helpers = {POSITIONS, _ATTENTION, *masks.values()}
+    return {key: mask for key, mask in masks.items() if key not in helpers}
+
+
+def _is_whole_numbers(row: Any) -> bool:
+    if isinstance(row, list | tuple):
+        return all(isinstance(each, numbers.Integral) for each in row)
+    return len(getattr(row, "shape", ())) == 1 and np.asarray(row).dtype.kind in "iub"
+
+
+def _dtype_for(key: Any, dtype: np.dtype[Any], value: float) -> np.dtype[Any]:
+    """The tokens' own, or the next wider that holds `value` too, as int32 for uint16 and -100."""
+    if dtype.kind == "f":
+        if not float(np.finfo(dtype).max) < abs(value) < float("inf"):
+            return dtype
+    elif dtype.kind == "b" and value in (0, 1):
+        return dtype
+    elif value % 1 == 0:
+        for name in (dtype.name, "int16", "int32", "int64"):
+            wider = np.dtype(name)
+            holds_tokens = wider.kind != "b" and np.can_cast(dtype, wider)
+            if holds_tokens and np.iinfo(wider).min <= value <= np.iinfo(wider).max:
+                return wider
+    message = f"{shown(key)} holds {dtype.name}, and so cannot be padded with {value}"
+    raise DatasetError(message, "pad with a number of that kind")
