@@ -1,10 +1,9 @@
-"""The loader: its options, its passes and its saved state."""
+"""The loader: its options and its passes."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
@@ -12,22 +11,25 @@ from amlio.datasets.loading import adapters
 from amlio.datasets.loading.batches import Batch, Batcher, Made, Transform
 from amlio.datasets.loading.caching import through_cache
 from amlio.datasets.loading.decoder import Decoder, Frames
-from amlio.datasets.loading.options import checked_int, memory_size
-from amlio.datasets.loading.order import Order, step_sizes
+from amlio.datasets.loading.elastic import elastic_groups
+from amlio.datasets.loading.options import checked_int, checked_seed, memory_size
+from amlio.datasets.loading.order import Order, Seed
+from amlio.datasets.loading.packing import Packer
+from amlio.datasets.loading.padding import Pad, Padder
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
-from amlio.datasets.loading.ranks import Place, Placement
-from amlio.datasets.loading.tokens import padded
-from amlio.datasets.loading.windows import loads, read_windows
+from amlio.datasets.loading.ranks import ALONE, Place, Placement
+from amlio.datasets.loading.states import Saved, Settings, check_settings, dump_state, read_state
+from amlio.datasets.loading.steps import GlobalSteps, ShareSteps
+from amlio.datasets.loading.windows import Window, loads, read_windows
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.stores import Location
+from amlio.diagnostics import count
 from amlio.diagnostics.reporter import Reporter
 from amlio.system.cores import cores
 
-_STATE_VERSION = 1
 _MOST_WORKERS = 8  # Beyond this the interpreter lock leaves little to gain.
-_LEAST_SEED = -(2**63)
 
 
 class Loader:
@@ -56,7 +58,7 @@ class Loader:
         memory: int | str,
         shuffle_window: int | str,
         elastic: bool,
-        pad: float | None,
+        pad: Pad | None,
         pack: int | None,
         engine: str,
         cache: Location | None,
@@ -68,39 +70,49 @@ class Loader:
         self._index, self._identity, self._by_class = index, identity, by_class
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}
-        names = [columns] if isinstance(columns, str) else columns or index.columns
-        wanted = index.only(names)
+        names = [columns] if isinstance(columns, str) else columns or None
+        wanted = index.only(names or index.columns)
+        self._read = index.only_named(wanted)
+        self._packer = None
+        if pack is not None:
+            self._packer = Packer(index, names, pack, keep_rest=pad is not None)
+            wanted = self._packer.columns
         decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
-        finish = partial(padded, columns=wanted, pad=pad)
+        # A transform may change the length of a block.
+        finish = Padder(pad, wanted, least_width=0 if transform else pack or 0)
+        finish.check(has_transform=transform is not None)
         self._batcher = Batcher(decoder, transform, skip_corrupt, engine, finish)
-        self._read = index.only_named(names)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))
         self._workers = checked_int("workers", workers or min(cores(), _MOST_WORKERS), 1)
         self._batch_size = checked_int("batch_size", batch_size, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._seed = checked_int("seed", seed, _LEAST_SEED)
+        self._elastic = bool(elastic)
+        self._seed = checked_seed(seed)
         self._progress = Progress(checked_int("epoch", epoch, 0), is_shuffled=self._shuffle)
         self._loaded_state: Mapping[str, Any] | None = None
+        self._watches_trainer = False
+        """After an elastic resume, a trainer's own count of steps may cut an epoch short."""
         self.skipped: list[Any] = []
         """With `skip_corrupt`, the ids of the samples that this pass has left out."""
 
     def __len__(self) -> int:
-        """Steps in an epoch, which are the same on every rank."""
-        job_batch = self._batch_size * self._placement.now().world_size
-        if self._drop_last:
-            return len(self._index) // job_batch
-        return -(-len(self._index) // job_batch)
+        """Steps in a whole epoch, which are the same on every rank."""
+        return len(self._steps(0))
 
     def __iter__(self) -> Iterator[Batch]:
         # The pass begins with its first batch, since Lightning sets the epoch after `iter`.
-        if self._loaded_state and self._progress.step:
-            self._check_settings(self._loaded_state)  # The job's ranks may have started since.
+        if self._loaded_state and self._progress.done:
+            # The job's ranks may have started since.
+            check_settings(self._loaded_state, self._settings())
         self._loaded_state, self.skipped = None, []
-        epoch, first_step = self._progress.begin_pass(len(self))
-        with closing(self._stream(epoch, first_step)) as batches:
-            for step, made in enumerate(batches, first_step + 1):
-                self._progress.reach(epoch, step)
+        epoch, done = self._progress.begin_pass(len(self), len(self._steps(self._progress.done)))
+        steps = self._steps(done)
+        if self._packer:
+            self._packer.note_what_is_left_out(steps)
+        with closing(self._stream(epoch, steps)) as batches:
+            for made, done in zip(batches, steps.marks(), strict=True):
+                self._progress.reach(epoch, done)
                 self.skipped += made.skipped
                 yield made.batch
         self._progress.finish(epoch)
@@ -116,18 +128,20 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Naming the epoch of a state that was just loaded keeps its place."""
-        self._progress.choose_epoch(checked_int("epoch", epoch, 0))
+        epoch = checked_int("epoch", epoch, 0)
+        if self._watches_trainer and epoch != self.epoch and self._progress.done:
+            self._watches_trainer = False
+            if left := len(self._steps(self._progress.done)):
+                Reporter().note(
+                    f"epoch {self.epoch} was left with {count(left, 'step')} to go; a trainer that "
+                    "counts steps, as Lightning does, must resume with the same batch_size x ranks"
+                )
+        self._progress.choose_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Plain JSON values, the same on every rank after the same step."""
-        return {
-            "format_version": _STATE_VERSION,
-            "epoch": self._progress.epoch,
-            "step": self._progress.step,
-            "samples": self._identity.digest,
-            "seed": self._seed,
-            **self._settings(),
-        }
+        saved = Saved(self._progress.epoch, self._progress.done, self._seed)
+        return dump_state(saved, self._identity, self._settings())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """The next pass goes on with the batch after the last that was handed out."""
@@ -139,7 +153,7 @@ class Loader:
 
     def tensorflow(self) -> Any:
         """A `tf.data.Dataset` of batches, with labels as numbers."""
-        first = next(self._stream(self.epoch, 0), None)
+        first = next(self._stream(self.epoch, self._steps(0)), None)
         if first is None:
             raise DatasetError("TensorFlow needs a batch to learn its types", "add samples")
         return adapters.for_tensorflow(self, self._batcher.columns, first.batch)
@@ -150,56 +164,61 @@ class Loader:
 
     def _resume(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None:
         """For the adapters too. Without `stay_in_epoch`, a finished epoch gives way to the next."""
-        if state.get("format_version") != _STATE_VERSION or self.state_dict().keys() - state.keys():
-            hint = "pass what state_dict() gave; a newer amlio's state needs an upgrade"
-            raise DatasetError("this is no state of a loader of this amlio", hint)
-        is_unproven = self._identity.is_named_by_lineage_alone(state["samples"])
-        if state["samples"] != self._identity.digest and not is_unproven:
-            hint = "open the commit that it was saved at, and make the same selection"
-            raise DatasetError("the state was saved for other samples", hint)
-        self._check_settings(state)
-        epoch, step = (checked_int(key, state[key], 0) for key in ("epoch", "step"))
-        self._seed = checked_int("seed", state["seed"], _LEAST_SEED)
-        self._progress.resume(epoch, step, stay_in_epoch=stay_in_epoch)
-        self._loaded_state = dict(state)
-        if is_unproven and step:
-            Reporter().note(
-                "this older state has no record of its rows; if the query now gives others, or "
-                "another order, the rest of this epoch repeats or misses some samples"
-            )
+        epoch, done, self._seed = read_state(state, self._identity, self._settings())
+        self._progress.resume(epoch, done, stay_in_epoch=stay_in_epoch)
+        self._loaded_state, self._watches_trainer = dict(state), self._elastic
 
-    def _settings(self) -> dict[str, Any]:
-        """What gives a step its samples, so that a state must agree with it."""
-        return {
+    def _settings(self) -> Settings:
+        packer = self._packer
+        settings = {
+            "elastic": self._elastic,
+            "pack": packer.length if packer else None,
             "batch_size": self._batch_size,
             "shuffle": self._shuffle,
             "world_size": self._placement.now().world_size,
             "drop_last": self._drop_last,
             "shuffle_window": self._window,
         }
+        if self._elastic:
+            del settings["batch_size"], settings["world_size"], settings["drop_last"]
+        if packer:
+            settings |= {"tokens": packer.tokens, "pad": packer.keep_rest}
+        return settings
 
-    def _check_settings(self, state: Mapping[str, Any]) -> None:
-        for key, value in self._settings().items():
-            if state[key] != value:
-                message = f"the state was saved with {key}={state[key]}, not {value}"
-                raise DatasetError(message, "make the loader as it was, or use set_epoch alone")
+    def _steps(self, done: int) -> GlobalSteps | ShareSteps:
+        kind = GlobalSteps if self._elastic else ShareSteps
+        return kind(
+            total=self._packer.blocks if self._packer else len(self._index),
+            place=self._placement.now(),
+            batch_size=self._batch_size,
+            drop_last=self._drop_last,
+            may_repeat=not self._packer,
+            done=done,
+        )
 
-    def _order(self) -> Order:
-        place = self._placement.now()
+    def _order(self, place: Place) -> Order:
         if place not in self._orders:
             self._orders[place] = Order(self._index, self._window, *place, by_class=self._by_class)
         return self._orders[place]
 
-    def _stream(self, epoch: int, first_step: int) -> Generator[Made, None, None]:
-        size, order = self._batch_size, self._order()
-        full, rest = step_sizes(order.share, len(self), size) if len(self) else (0, [])
-        sizes = islice(chain(repeat(size, full), rest), first_step, None)
-        done = min(first_step, full) * size + sum(rest[: max(first_step - full, 0)])
-        seed = (self._seed, epoch) if self._shuffle else None
-        groups = order.groups(seed, done)
-        if full * size + sum(rest) > order.share:  # One sample is read twice.
-            groups = chain(groups, order.groups(seed, order.share - 1))
-        windows = read_windows(self._index, groups, self._read)
-        waiting = loads(windows, self._index.repository, self._batcher.columns, self._budget.load)
+    def _windows(self, steps: GlobalSteps | ShareSteps, seed: Seed | None) -> Iterator[Window]:
+        """What this rank reads in the steps that are left."""
+        if isinstance(steps, GlobalSteps):
+            if self._packer:
+                return self._packer.elastic(self._order(ALONE), steps, seed)
+            groups = elastic_groups(self._order(ALONE), steps, seed)
+        elif self._packer:
+            return self._packer.share(self._order(ALONE), steps, seed)
+        else:
+            order = self._order(steps.place)
+            groups = order.groups(seed, steps.taken(steps.done))
+            if steps.taken(len(self)) > order.share:  # One sample is read twice.
+                groups = chain(groups, order.groups(seed, order.share - 1))
+        return read_windows(self._index, groups, self._read)
+
+    def _stream(self, epoch: int, steps: GlobalSteps | ShareSteps) -> Generator[Made, None, None]:
+        windows = self._windows(steps, (self._seed, epoch) if self._shuffle else None)
         batcher = replace(self._batcher, draws=(self._seed, epoch))
-        return stream(waiting, sizes, batcher, self._workers, self._budget)
+        waiting = loads(windows, self._index.repository, batcher.columns, self._budget.load)
+        with closing(waiting):  # It may hold a temporary file.
+            yield from stream(waiting, steps.sizes(), batcher, self._workers, self._budget)

@@ -142,19 +142,6 @@ def in_stored_order(index: Index) -> Index:
     return Index.in_memory(index.repository, index.columns, ordered)
 
 
-def step_sizes(share: int, steps: int, batch_size: int) -> tuple[int, list[int]]:
-    """How many full batches a rank takes, and the sizes of the rest.
-
-    A rank that is a sample short splits its last batch, so that it takes as many steps as the
-    others. Only if that cannot be done do the sizes add up to more than its share.
-    """
-    if share > (steps - 1) * batch_size:
-        return steps - 1, [min(share - (steps - 1) * batch_size, batch_size)]
-    if batch_size == 1:
-        return steps, []
-    return steps - 2, [batch_size - batch_size // 2, batch_size // 2]
-
-
 def generator(seed: object) -> np.random.RandomState:
     """NumPy promises that this generator's stream never changes, so a saved state stays valid."""
     digest = hashlib.sha256(repr(seed).encode()).digest()

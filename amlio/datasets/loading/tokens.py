@@ -1,11 +1,8 @@
 """Columns of tokens, from Arrow to NumPy."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
-from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 
 POSITIONS = "position_ids"
@@ -33,9 +30,3 @@ def flattened(cells: pa.ChunkedArray) -> tuple[Array, Array]:
         offsets = rows.offsets.to_numpy()
         values, lengths = rows.values[offsets[0] : offsets[-1]], offsets[1:] - offsets[:-1]
     return values.to_numpy(zero_copy_only=False), lengths
-
-
-def padded(batch: Any, columns: Columns, pad: float | None) -> Any:
-    if pad is None:
-        return batch
-    raise NotImplementedError
