@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange import tables
+from amlio.datasets.format.column_ids import first_names
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.loading.batches import Transform
@@ -400,6 +401,7 @@ class Dataset(View):
         from amlio.datasets.exchange.pinning import Pins
 
         self._changing()
+        self._require_packed_names()
         pack_into(self._draft, local_source(source), None, keep_corrupt, Pins(None), Reporter())
 
     def commit(
@@ -572,6 +574,21 @@ class Dataset(View):
                 "the changes made before it was forked or copied are left to the original"
             )
         self.reset()
+
+    def _require_packed_names(self) -> None:
+        """Packing finds its columns by name, so after a rename it would store all files again."""
+        from amlio.datasets.exchange.folders import KINDS
+
+        rows = self._draft.samples
+        packed = {"path": "text", "label": "label"} | {kind: kind for kind in KINDS}
+        for name, ids in rows.column_ids.by_name.items():
+            for old in first_names(ids) - rows.types.keys():
+                if packed.get(old) == str(rows.types[name]):
+                    raise DatasetError(
+                        f"a folder is packed into the column {shown(old)}, "
+                        f"which has been renamed to {shown(name)}",
+                        f"call rename_column({name!r}, {old!r}) first, and rename it again after",
+                    )
 
     def _on_branch(self) -> str:
         if self._branch is None:
