@@ -8,9 +8,14 @@ is `COMMIT:NAME`, and its name is what ties it to its other versions.
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import Any, NamedTuple
 
 Ids = frozenset[str]
+Ties = set[tuple[str, str]]
+"""Pairs of an old and a new column, by name."""
+InLine = Callable[[str, str], bool]
+"""Whether one of two commits is an ancestor of the other."""
 _DROPPED = "__dropped "  # No column's name starts like this.
 
 
@@ -49,25 +54,30 @@ def first_names(ids: Iterable[str]) -> Ids:
     return frozenset(each.partition(":")[2] for each in ids if ":" in each)
 
 
-def same_columns(old: ColumnIds, new: ColumnIds) -> dict[str, str]:
+def same_columns(old: ColumnIds, new: ColumnIds, in_line: InLine | None = None) -> dict[str, str]:
     """For each column of `old` that `new` has too, its name there.
 
     The surest clue is tried first. A column that it ties to a dropped one, or to several, has no
     partner, and gets none from a weaker clue.
     """
-    clues: list[Callable[[str, Ids], Iterable[str]]] = [
-        lambda name, ids: ids,
-        lambda name, ids: first_names(ids),
-        lambda name, ids: [name],
-    ]
     left, right = _with_dropped(old), _with_dropped(new)
     partners: dict[str, str] = {}
-    for clue in clues:
-        ties = _ties(left, right, clue)
-        of_old, of_new = Counter(one for one, _ in ties), Counter(other for _, other in ties)
-        partners |= {one: other for one, other in ties if of_old[one] == of_new[other] == 1}
-        left = {name: ids for name, ids in left.items() if name not in of_old}
-        right = {name: ids for name, ids in right.items() if name not in of_new}
+
+    def take(ties: Ties) -> None:
+        partners.update(_unrivalled(ties))
+        for one, other in ties:
+            left.pop(one, None)
+            right.pop(other, None)
+
+    take(_ties(left, right, lambda name, ids: ids))
+    # Two branches may each have added a column of one name. Then only history tells them apart.
+    namesakes = _ties(left, right, lambda name, ids: first_names(ids))
+    rivals = namesakes - _unrivalled(namesakes)
+    living = {(one, other) for one, other in rivals if one in old.by_name and other in new.by_name}
+    if in_line:
+        take({(a, b) for a, b in living if _share_a_past(left[a], right[b], in_line)})
+    take(_ties(left, right, lambda name, ids: first_names(ids)))
+    take(_ties(left, right, lambda name, ids: [name]))
     return {name: partners[name] for name in old.by_name if partners.get(name, "") in new.by_name}
 
 
@@ -77,10 +87,24 @@ def _with_dropped(ids: ColumnIds) -> dict[str, Ids]:
 
 def _ties(
     left: dict[str, Ids], right: dict[str, Ids], clue: Callable[[str, Ids], Iterable[str]]
-) -> set[tuple[str, str]]:
+) -> Ties:
     holders = defaultdict(list)
     for name, ids in right.items():
         for mark in clue(name, ids):
             holders[mark].append(name)
     marks = ((name, mark) for name, ids in left.items() for mark in clue(name, ids))
     return {(name, other) for name, mark in marks for other in holders[mark]}
+
+
+def _unrivalled(ties: Ties) -> Ties:
+    of_old, of_new = Counter(one for one, _ in ties), Counter(other for _, other in ties)
+    return {(one, other) for one, other in ties if of_old[one] == of_new[other] == 1}
+
+
+def _share_a_past(ones: Ids, others: Ids, in_line: InLine) -> bool:
+    """Until ids are stored, a commit has each column of its ancestors under the same name."""
+    for one, other in product(ones, others):
+        (commit, _, name), (other_commit, _, other_name) = one.partition(":"), other.partition(":")
+        if name and name == other_name and in_line(commit, other_commit):
+            return True
+    return False

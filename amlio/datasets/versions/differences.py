@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from amlio.datasets.values.columns import ID, Column, Columns, arrow_type, is_in
 from amlio.datasets.versions.draft import State
 from amlio.datasets.versions.edits import with_names
 from amlio.datasets.versions.equality import are_same
+from amlio.datasets.versions.history import common_ancestors
 
 _COMPARED_AT_ONCE = 512
 _HELD_PARTS = 4  # So few are read once and held, which saves requests.
@@ -90,7 +92,7 @@ def diff(old: State, new: State) -> Diff:
 
 def kept_columns(old: State, new: State) -> dict[str, str]:
     """For each column of `old` that `new` has too, its name there."""
-    names = same_columns(old.column_ids, new.column_ids)
+    names = same_columns(old.column_ids, new.column_ids, partial(_in_line, new.samples.repository))
     return _comparable(names, old.samples.columns, new.samples.columns)
 
 
@@ -150,6 +152,12 @@ def _together(found: list[Changes], removed: pa.Table, columns: Columns) -> Chan
         joined(each.after for each in found),
         {name: pa.concat_tables(each.moved[name] for each in found) for name in moved_in},
     )
+
+
+def _in_line(repository: Repository, one: str, other: str) -> bool:
+    """Commits that have expired still tell their parents."""
+    bases = common_ancestors(repository.node, [repository.node(one)], repository.node(other))
+    return any(base.id in (one, other) for base in bases)
 
 
 def _comparable(names: dict[str, str], old: Columns, new: Columns) -> dict[str, str]:
