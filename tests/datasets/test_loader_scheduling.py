@@ -10,7 +10,7 @@ import pytest
 from amlio import datasets
 from amlio.datasets import DatasetError
 from tests.support.cli import wait_until
-from tests.support.media import film, image, numbered
+from tests.support.media import film, image, numbered, sound
 
 TIMEOUT = 30
 
@@ -99,3 +99,15 @@ def test_what_a_transform_returns_counts_against_the_budget():
     wait_until(are_at_rest)
     assert len(made) <= 1 + 4 + 2  # The one that was read, a quarter of the budget, and a worker's.
     assert len(list(batches)) == 59
+
+
+@pytest.mark.parametrize("transform", [None, dict, lambda s: (s["audio"], s["images"])])
+def test_what_must_not_stack_does_not_when_a_batch_is_shared(transform):
+    ds = datasets.create("ds", {"audio": "audio", "images": "images", "video": "video"})
+    for rate, depth in ((8000, "uint8"), (16000, "uint16")):
+        ds.append(audio=sound(800 / rate, rate), images=[np.ones((2, 2), depth)], video=film(1))
+    for workers in (1, 2):
+        (batch,) = ds.loader(transform=transform, workers=workers)
+        audio, images = batch if isinstance(batch, tuple) else (batch["audio"], batch["images"])
+        assert isinstance(audio, list) and isinstance(images, list)
+        assert audio[0].shape == audio[1].shape and images[0].shape == images[1].shape

@@ -26,6 +26,7 @@ from amlio.datasets.loading.shares import (
     Share,
     TransformFailed,
     check_layouts,
+    unstackable_in,
 )
 from amlio.datasets.values.columns import COMPUTED, Columns
 from amlio.diagnostics import shown
@@ -117,20 +118,23 @@ class Pass:
             results = [result for share in shares for result in share.content]
             with _naming(pieces):
                 check_layouts([place for place in range(size) if place not in failures], results)
-            unstackable = {name for share in shares for name in share.unstackable}
-            batch = Collator(self._batcher.columns, unstackable).of_results(results)
+            batch = Collator(self._batcher.columns, unstackable_in(shares)).of_results(results)
         return Made(self._batcher.finish(batch), [name.get("id") for name in names])
 
     @cached_property
     def _their_decoder(self) -> Decoder | None:
         """Processes do the decoding too, so that only stored bytes go to them.
 
-        That is unless it reads from storage, which only this process is sure to reach.
+        That is unless it reads from storage, which only this process is sure to reach, or looks
+        out for mixed sample rates, which needs one place that sees them all.
         """
-        if any(column.linked or column == COMPUTED for column in self._batcher.columns.values()):
-            return None
+        decoder = self._batcher.decoder
+        for column in decoder.columns.values():
+            is_watched = column.type == "audio" and decoder.sample_rate is None
+            if column.linked or column == COMPUTED or is_watched:
+                return None
         no_storage: dict[str, Any] = {"repository": None, "read_link": None}
-        return replace(self._batcher.decoder, **no_storage)
+        return replace(decoder, **no_storage)
 
 
 class _InProcess:

@@ -153,7 +153,7 @@ def collate(values: Any, column: Column | None) -> Any:
     shape = getattr(first, "shape", None)
     if shape is None or any(getattr(value, "shape", None) != shape for value in values):
         return values
-    if column and column.type == "image" and len({value.dtype for value in values}) > 1:
+    if column and column.type in ("image", "images") and len({value.dtype for value in values}) > 1:
         return values  # White is 255 in one image and 65,535 in another.
     if is_torch_tensor(first) and all(map(is_torch_tensor, values)):
         return _stacked_tensors(values)

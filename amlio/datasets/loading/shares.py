@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from amlio.datasets.errors import BadValue, reason
 from amlio.datasets.loading.augmenting import Augmenter, Draw
 from amlio.datasets.loading.collating import Collator, Origins, layout
-from amlio.datasets.loading.decoder import Unstackable
+from amlio.datasets.loading.decoder import AtOneRate, Unstackable
 from amlio.datasets.values.columns import Columns
 
 Failures = dict[int, tuple[str, BadValue]]
@@ -37,6 +37,8 @@ class Share(NamedTuple):
     """A whole batch, collated. For less, a list with the result of each readable sample."""
     failures: Failures
     unstackable: set[str]
+    rates: dict[str, int]
+    """For each column whose audio has one sample rate in this share."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,12 @@ class Preparer:
         """`values` are the decoded columns."""
         failures = _failures(values)
         unstackable = {name for name, column in values.items() if isinstance(column, Unstackable)}
+        rates = {name: each.rate for name, each in values.items() if isinstance(each, AtOneRate)}
         collator = Collator(self.columns, unstackable)
         if request.is_whole_batch and not failures and self.augmenter is None:
-            return Share(collator.of_columns(values), failures, unstackable)
+            return Share(collator.of_columns(values), failures, unstackable, rates)
         if failures and not self.skip_corrupt:
-            return Share([], failures, unstackable)
+            return Share([], failures, unstackable, rates)
         samples = {
             place: dict(zip(values, row, strict=True))
             for place, row in enumerate(zip(*values.values(), strict=True))
@@ -67,8 +70,8 @@ class Preparer:
         results = self._results(samples, request, before_sample)
         if request.is_whole_batch and results:
             check_layouts(list(samples), results)
-            return Share(collator.of_results(results), failures, unstackable)
-        return Share(results, failures, unstackable)
+            return Share(collator.of_results(results), failures, unstackable, rates)
+        return Share(results, failures, unstackable, rates)
 
     def _results(
         self,
@@ -92,6 +95,17 @@ class Preparer:
                 raise TransformFailed(place, f"{type(error).__name__}: {reason(error)}") from error
             results.append(origins.traced(result))
         return results
+
+
+def unstackable_in(shares: list[Share]) -> set[str]:
+    """The columns that the decoder would have marked if it had seen the shares together."""
+    names = {name for share in shares for name in share.unstackable}
+    first_rates: dict[str, int] = {}
+    for share in shares:
+        for name, rate in share.rates.items():
+            if first_rates.setdefault(name, rate) != rate:
+                names.add(name)
+    return names
 
 
 def check_layouts(places: list[int], results: list[Any]) -> None:
