@@ -111,3 +111,16 @@ def test_what_must_not_stack_does_not_when_a_batch_is_shared(transform):
         audio, images = batch if isinstance(batch, tuple) else (batch["audio"], batch["images"])
         assert isinstance(audio, list) and isinstance(images, list)
         assert audio[0].shape == audio[1].shape and images[0].shape == images[1].shape
+
+
+@pytest.mark.parametrize("options", [{"frames": 0}, {"frames": slice(2)}, {"decode": False}])
+def test_only_what_is_decoded_of_a_video_counts_against_the_budget(options):
+    ds = datasets.create("ds", {"video": "video"})
+    ds.extend([{"video": film(30)}] * 2)  # Decoded whole, one would fill the budget for batches.
+    together = threading.Barrier(2)
+
+    def transform(sample):
+        together.wait(TIMEOUT)
+        return sample
+
+    assert ids(ds.loader(1, transform=transform, workers=2, memory="1MB", **options)) == [[0], [1]]

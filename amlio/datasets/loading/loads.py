@@ -14,6 +14,7 @@ from amlio.datasets.format import chunks
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.values.columns import IN_CHUNKS, Columns, is_in_chunks
 from amlio.datasets.values.encoded import Array
+from amlio.datasets.values.frames import HAVE_FRAMES, Frames
 
 _UNKNOWN_BYTES = 2**20  # For a linked file or a computed array.
 _UNKNOWN_EXPANSION = 24  # For compressed audio, whose header does not give its length.
@@ -66,12 +67,15 @@ class Load:
         part._read_chunk = None
         return part
 
-    def decoded_bytes(self) -> Array:
+    def decoded_bytes(self, *, decode: bool, frames: Frames | None) -> Array:
         """Predicted for each sample from the shapes in the index, with its stored bytes."""
         total = stored_bytes(self.table, self._columns)
         for name, column in self._columns.items():
+            if is_in_chunks(column) and not decode:
+                continue
             if is_in_chunks(column):
-                total += _decoded_bytes(self.table[name].combine_chunks())
+                cells = self.table[name].combine_chunks()
+                total += _decoded_bytes(cells, frames if column.type in HAVE_FRAMES else None)
             elif column.type in (*IN_CHUNKS, "computed"):
                 total += _UNKNOWN_BYTES
         return total
@@ -125,16 +129,26 @@ def stored_bytes(table: pa.Table, columns: Columns) -> Array:
     return total
 
 
-def _decoded_bytes(cells: Any) -> Array:
+def _decoded_bytes(cells: Any, frames: Frames | None) -> Array:
     shapes, lengths = pc.struct_field(cells, "shape"), pc.struct_field(cells, "length")
-    logarithms = np.log(np.maximum(pc.list_flatten(shapes).to_numpy(), 1))
+    sizes = pc.list_flatten(shapes).to_numpy().copy()
     owners = pc.list_parent_indices(shapes).to_numpy()
+    if frames is not None:
+        _, firsts = np.unique(owners, return_index=True)  # Each shape starts with its frames.
+        sizes[firsts] = [_frame_count(frames, length) for length in sizes[firsts].tolist()]
+    logarithms = np.log(np.maximum(sizes, 1))
     elements = np.exp(np.bincount(owners, logarithms, len(cells)))
     dtypes = pc.struct_field(cells, "dtype").fill_null("").dictionary_encode()
     widths = np.array([np.dtype(n).itemsize if n else 0 for n in dtypes.dictionary.to_pylist()])
     width = widths[dtypes.indices.to_numpy()]
     guess = lengths.fill_null(0).to_numpy() * np.where(width, _UNKNOWN_EXPANSION, 1)
     return np.asarray(np.where(shapes.is_valid(), elements * width, guess), np.int64)
+
+
+def _frame_count(frames: Frames, length: int) -> int:
+    if isinstance(frames, slice):
+        return len(range(length)[frames])
+    return 1 if isinstance(frames, int) else len(frames)
 
 
 def _jpeg_shape(cells: Any) -> list[int] | None:

@@ -75,7 +75,7 @@ class _Costed:
 
     def __init__(self, load: Load, decoder: Decoder, *, may_share: bool) -> None:
         self.load, self.rows = load, len(load.table)
-        decoded = load.decoded_bytes()
+        decoded = load.decoded_bytes(decode=decoder.decode, frames=decoder.frames)
         self._totals = np.concatenate([[0], np.cumsum(2 * decoded)])  # Stacking copies samples.
         # A video is slow to decode however few bytes come of it.
         has_videos = decoder.decode and any(c.type == "video" for c in decoder.columns.values())
