@@ -213,7 +213,9 @@ def test_unsigned_tokens_reach_torch_as_int64(dtype):
     stacked, ragged = adapted(ds.loader(2), "torch")
     shifted = ds.loader(2, transform=lambda s: (s["tokens"][:-1], s["tokens"][1:]))
     inputs, targets = next(iter(shifted.torch()))
-    tensors = stacked["tokens"], ragged["tokens"][1], inputs, targets
+    evened = ({"pad": 0}, {"pad": -100}, {"pack": 4, "columns": ["tokens"]})
+    tensors = [next(iter(ds.loader(**options).torch()))["tokens"] for options in evened]
+    tensors += [stacked["tokens"], ragged["tokens"][1], inputs, targets]
     assert {str(each.dtype) for each in tensors} == {"torch.int64"}
     assert targets.tolist() == [[60_000]] * 2 and str(stacked["depth"].dtype) == f"torch.{dtype}"
 
@@ -221,3 +223,10 @@ def test_unsigned_tokens_reach_torch_as_int64(dtype):
 def test_tokens_are_ragged_in_tensorflow_even_if_the_first_have_one_length():
     batches = adapted(texts("uint16").loader(2), "tensorflow")
     assert [each["tokens"].row_lengths().numpy().tolist() for each in batches] == [[2, 2], [1, 3]]
+
+
+@pytest.mark.parametrize(("options", "widths"), [({"pad": 0}, [2, 3]), ({"pack": 2}, [2, 2])])
+def test_padded_or_packed_tokens_are_dense_in_tensorflow(options, widths):
+    batches = adapted(texts("uint16").loader(2, columns=["tokens"], **options), "tensorflow")
+    assert [each["tokens"].shape for each in batches] == [(2, width) for width in widths]
+    assert type(batches.element_spec["tokens"]).__name__ == "TensorSpec"

@@ -8,6 +8,7 @@ import numpy as np
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.converted import Converted, Resumable, Route, map_parts
+from amlio.datasets.loading.padding import Padder
 from amlio.datasets.values.columns import Column, Columns
 from amlio.diagnostics import shown
 
@@ -16,6 +17,9 @@ class TensorFlowBatches:
     def __init__(self, tf: Any, loader: Resumable, columns: Columns, example: Batch) -> None:
         self._tf, self._columns = tf, columns
         self._plain = Converted(loader, columns, lambda array: array)
+        finish = loader._batcher.finish
+        is_padded = isinstance(finish, Padder) and finish.pad is not None
+        self._are_tokens_even = is_padded or bool(loader.state_dict().get("pack"))
         self._empty_rows: dict[Route, Any] = {}
         """For each ragged part, what stands for None."""
         self._signature = map_parts(self._spec, self._plain.batch(example))
@@ -36,8 +40,11 @@ class TensorFlowBatches:
     def _spec(self, route: Route, values: Any) -> Any:
         """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
         column = self._columns.get(self._plain.name_of(route))
-        if (empty_row := _empty_row(column, values)) is not None:
-            self._empty_rows[route] = empty_row
+        if isinstance(values, list):
+            if (empty_row := _empty_row(column, values)) is not None:
+                self._empty_rows[route] = empty_row
+        elif values.ndim == 2 and _has_any_length(column) and not self._are_tokens_even:
+            self._empty_rows[route] = values[0, :0]  # These only happen to have one length.
         tensor = self._tensor(route, values)
         if route in self._empty_rows:
             shape = [None, None, *tensor.shape[2:]]
@@ -63,17 +70,17 @@ class TensorFlowBatches:
         raise DatasetError(f"{part} does not make one tensor", hint)
 
 
-def _empty_row(column: Column | None, values: Any) -> Any:
-    """An array with no rows if the part is to be a ragged tensor, and otherwise None."""
-    kind = column.type if column else None
+def _has_any_length(column: Column | None) -> bool:
+    return column is not None and column.type == "tokens" and column.shape in (None, (None,))
+
+
+def _empty_row(column: Column | None, values: list[Any]) -> Any:
+    """An array with no rows if the list is to be a ragged tensor, and otherwise None."""
     first = next((each for each in values if isinstance(each, np.ndarray)), None)
-    if not isinstance(values, list):
-        # Tokens are stacked in a batch where they happen to have one length.
-        may_differ = column and kind == "tokens" and column.shape in (None, (None,))
-        return first[:0] if may_differ and first is not None else None
+    if column is None:  # A transform has made it.
+        return first[:0] if first is not None and first.ndim in (1, 2) else None
+    if column.type not in ("boxes", "labels", "tokens"):
+        return None
     if first is not None:
-        is_made_by_transform = column is None and first.ndim in (1, 2)
-        return first[:0] if kind in ("boxes", "labels", "tokens") or is_made_by_transform else None
-    if column and kind == "tokens":
-        return np.empty(0, column.dtype)
-    return np.empty((0, 4)) if kind == "boxes" else None
+        return first[:0]
+    return np.empty(0, column.dtype) if column.type == "tokens" else np.empty((0, 4))

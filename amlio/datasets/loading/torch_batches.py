@@ -22,11 +22,10 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
     def __init__(self, loader: Resumable, columns: Columns, device: Any) -> None:
         super().__init__(loader, columns, _from_numpy)
         self._device = device or "cpu"
-        self._widened = [
-            np.dtype(column.dtype)
-            for column in columns.values()
-            if column.type == "tokens" and column.dtype in _UNSIGNED_TOKENS
-        ]
+        dtypes = {column.dtype for column in columns.values() if column.type == "tokens"}
+        self._widened = [np.dtype(name) for name in _UNSIGNED_TOKENS if name in dtypes]
+        if "uint16" in dtypes:
+            self._widened.append(np.dtype("int32"))  # As they are when padded with -100.
 
     def __iter__(self) -> Iterator[Batch]:
         if torch.utils.data.get_worker_info():
