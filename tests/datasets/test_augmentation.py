@@ -49,6 +49,18 @@ def test_a_samples_draws_follow_from_the_seed_and_the_epoch_alone():
     assert expected == drawn(begun, resumed)
 
 
+def test_each_repeat_of_a_sample_in_a_mix_has_its_own_draws():
+    ds = numbered(2)
+    mixed = datasets.mix([ds[:1], ds[1:]], weights=[1, 1], samples=12)
+
+    def draws(**options):
+        batches = mixed.loader(2, transform=lambda s, rng: (rng.random(),), **options)
+        return {number for (numbers,) in batches for number in numbers}
+
+    shares = [draws(shuffle=True, elastic=True, rank=rank, world_size=2) for rank in range(2)]
+    assert len(draws()) == 12 and shares[0] | shares[1] == draws()
+
+
 def told(second):
     return {"second": type(second).__name__}
 

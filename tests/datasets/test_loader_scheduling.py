@@ -59,6 +59,7 @@ def test_a_batch_of_costly_samples_is_shared_among_the_workers(kind):
     ds = masks(3, costly=range(3)) if kind == "mask" else datasets.create("ds", {"video": "video"})
     if kind == "video":
         ds.extend([{"video": film(3)}] * 3)
+        ds.commit("Three clips")
     together = threading.Barrier(3)
 
     def transform(sample, rng):
@@ -75,6 +76,7 @@ def test_a_shared_batch_names_and_skips_as_a_whole_one_does():
     ds = datasets.create("ds", {"image": "image"})
     large = image(format="PNG", shape=(900, 900, 3))
     ds.extend({"image": each} for each in (image(), large, large[:60] + large[100:], image()))
+    ds.commit("The third is corrupt")
     skipping = ds.loader(4, workers=2, skip_corrupt=True)
     assert ids(skipping) == [[0, 1, 3]] and skipping.skipped == [2]
     with pytest.raises(DatasetError, match="sample 2, column 'image'"):
@@ -106,6 +108,7 @@ def test_what_must_not_stack_does_not_when_a_batch_is_shared(transform):
     ds = datasets.create("ds", {"audio": "audio", "images": "images", "video": "video"})
     for rate, depth in ((8000, "uint8"), (16000, "uint16")):
         ds.append(audio=sound(800 / rate, rate), images=[np.ones((2, 2), depth)], video=film(1))
+    ds.commit("Two kinds")
     for workers in (1, 2):
         (batch,) = ds.loader(transform=transform, workers=workers)
         audio, images = batch if isinstance(batch, tuple) else (batch["audio"], batch["images"])
@@ -117,6 +120,7 @@ def test_what_must_not_stack_does_not_when_a_batch_is_shared(transform):
 def test_only_what_is_decoded_of_a_video_counts_against_the_budget(options):
     ds = datasets.create("ds", {"video": "video"})
     ds.extend([{"video": film(30)}] * 2)  # Decoded whole, one would fill the budget for batches.
+    ds.commit("Two clips")
     together = threading.Barrier(2)
 
     def transform(sample):
