@@ -301,3 +301,11 @@ def test_a_mix_is_copied_out_but_not_saved(a, b):
             view.save("kept")
         with pytest.raises(DatasetError, match="a mix has no versions"):
             view.query("SELECT * FROM dataset", at="main")
+
+
+def test_a_mix_of_tokens_is_packed_and_turned_into_a_table():
+    mixed = datasets.mix([token_rows("p", 300), token_rows("q", 7, "uint16")], [3, 1], 200)
+    tokens = np.concatenate(mixed["tokens"]).tolist()
+    assert mixed.to_arrow()["tokens"].combine_chunks().flatten().to_pylist() == tokens
+    blocks = read(mixed.loader(4, columns=["tokens"], pack=8, elastic=True), "tokens")
+    assert np.concatenate(blocks).tolist() == tokens[: len(tokens) // 8 * 8]
