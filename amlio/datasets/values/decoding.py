@@ -32,7 +32,7 @@ def decode_file(kind: str, data: Bytes) -> Any:
 def decode_frames(kind: str, data: Bytes, frames: Frames) -> Any:
     """What `decode_file(kind, data)[frames]` gives, for a video or a sequence of images."""
     if kind == "images":
-        decoded = decode_sequence(data, frames)
+        decoded = decode_sequence(io.BytesIO(data), frames)
     else:
         from amlio.datasets.values.videos import decode_video
 

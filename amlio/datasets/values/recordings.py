@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 import av
 
@@ -34,10 +34,11 @@ def describe_recording(data: bytes, kind: str) -> Encoded:
 
 
 @contextmanager
-def opened_stream(data: Bytes, kind: str) -> Iterator[tuple[Any, Any]]:
+def opened_stream(data: Bytes | IO[bytes], kind: str) -> Iterator[tuple[Any, Any]]:
     """The container, and its first stream of that kind."""
+    file = io.BytesIO(data) if isinstance(data, Bytes) else data
     try:
-        with av.open(io.BytesIO(data), "r", options=_OPTIONS) as container:
+        with av.open(file, "r", options=_OPTIONS) as container:
             if not (streams := getattr(container.streams, kind)):
                 raise ValueError(f"it has no {kind} stream")
             if streams[0].codec_context is None:

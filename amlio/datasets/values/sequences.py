@@ -41,7 +41,7 @@ def join_images(images: Sequence[Encoded]) -> Encoded:
 
 def split_images(data: Bytes) -> list[Encoded]:
     """The images in any ZIP of them, with their headers checked."""
-    with opened(io.BytesIO(data)) as (archive, members):
+    with _opened(io.BytesIO(data)) as (archive, members):
         images = []
         for member in members:
             with _named(member):
@@ -49,15 +49,20 @@ def split_images(data: Bytes) -> list[Encoded]:
         return images
 
 
-def decode_sequence(data: Bytes, frames: Frames) -> Images:
-    with opened(io.BytesIO(data)) as (archive, members):
+def count_images(file: IO[bytes]) -> int:
+    with _opened(file) as (_, members):
+        return len(members)
+
+
+def decode_sequence(file: IO[bytes], frames: Frames) -> Images:
+    with _opened(file) as (archive, members):
         wanted = [members[number] for number in frame_numbers(frames, len(members))]
         if not wanted:  # As in NumPy, an empty slice keeps the other dimensions.
-            return decode_members(archive, members[:1])[:0]
-        return decode_members(archive, wanted)
+            return _decode_members(archive, members[:1])[:0]
+        return _decode_members(archive, wanted)
 
 
-def decode_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> Images:
+def _decode_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo]) -> Images:
     """One array if there are images, all of one shape and dtype, and otherwise a list."""
     stack: Array | None = None
     images: list[Array] = []
@@ -76,7 +81,7 @@ def decode_members(archive: zipfile.ZipFile, members: Sequence[zipfile.ZipInfo])
 
 
 @contextmanager
-def opened(file: IO[bytes]) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
+def _opened(file: IO[bytes]) -> Iterator[tuple[zipfile.ZipFile, list[zipfile.ZipInfo]]]:
     """The archive, and its images in the order of their names, with 9.png before 10.png."""
     try:
         with zipfile.ZipFile(file) as archive:

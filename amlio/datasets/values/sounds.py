@@ -1,7 +1,7 @@
 """Audio as samples, with their rate."""
 
 from itertools import groupby
-from typing import Any
+from typing import IO, Any
 
 import av
 import numpy as np
@@ -26,7 +26,7 @@ def decode_sound(data: Bytes, rate: int | None = None) -> tuple[Array, int]:
         return samples, rate or stream.sample_rate
 
 
-def read_sample_rate(data: Bytes) -> int:
+def read_sample_rate(data: Bytes | IO[bytes]) -> int:
     """That of the first decoded frame, since with some codecs the header gives another."""
     with opened_stream(data, "audio") as (container, stream):
         return int(next(container.decode(stream), stream).sample_rate)

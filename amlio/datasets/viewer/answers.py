@@ -11,14 +11,16 @@ import numpy as np
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.values.columns import IN_CHUNKS
+from amlio.datasets.values.sequences import count_images, decode_sequence
 from amlio.datasets.viewer.cache import SelectionCache
 from amlio.datasets.viewer.classes import COLOURS
 from amlio.datasets.viewer.contents import contents
 from amlio.datasets.viewer.descriptions import describe_sample
+from amlio.datasets.viewer.files import Files
 from amlio.datasets.viewer.history import History
 from amlio.datasets.viewer.masks import colour_mask
 from amlio.datasets.viewer.pictures import draw_exactly, draw_picture
-from amlio.datasets.viewer.recordings import Recordings
+from amlio.datasets.viewer.recordings import recording
 from amlio.datasets.viewer.responses import Answer, as_json
 from amlio.datasets.viewer.rows import ShownRow
 from amlio.datasets.viewer.selections import Choice, Selection
@@ -61,7 +63,7 @@ class Answers:
         self._start_at = start_at
         self._history = History(repository)
         self._selections = SelectionCache(repository)
-        self._recordings = Recordings(repository)
+        self._files = Files(repository)
         self._routes: dict[str, Callable[[Request], Answer]] = {
             "/api/versions": self._versions,
             "/api/commits": self._commits,
@@ -71,6 +73,8 @@ class Answers:
             "/api/position": self._position,
             "/api/contents": self._contents,
             "/api/window": self._window,
+            "/api/length": self._length,
+            "/api/rate": self._rate,
             "/picture": self._picture,
             "/recording": self._recording,
             "/file": self._file,
@@ -92,6 +96,7 @@ class Answers:
 
     def _summary(self, request: Request) -> Answer:
         linked_shape.cache_clear()  # Each Run sees linked files as they now are.
+        self._files.linked.cache_clear()
         return as_json(self._selection(request).summary)
 
     def _classes(self, request: Request) -> Answer:
@@ -119,10 +124,23 @@ class Answers:
         _, row, name = self._cell(request)
         return as_json(window_of(row.columns[name], row.cells[name]).as_json())
 
+    def _length(self, request: Request) -> Answer:
+        _, row, name = self._cell(request, "images")
+        return as_json({"length": count_images(self._files.open(row.cells[name]))})
+
+    def _rate(self, request: Request) -> Answer:
+        from amlio.datasets.values.sounds import read_sample_rate
+
+        _, row, name = self._cell(request, "audio")
+        return as_json({"rate": read_sample_rate(self._files.open(row.cells[name]))})
+
     def _picture(self, request: Request) -> Answer:
         """A mask with `over` is cut and scaled to fit the picture in that column."""
-        selection, row, name = self._cell(request, "image", "mask", "array", "computed")
+        selection, row, name = self._cell(request, "image", "images", "mask", "array", "computed")
         side = min(max(request.number("side"), 1), _LARGEST_SIDE)
+        if row.columns[name].type == "images":
+            (image,) = decode_sequence(self._files.open(row.cells[name]), request.number("frame"))
+            return draw_picture(image, side)
         if row.sample[name] is None:
             raise DatasetError("the expression has no value for this sample", "check its indices")
         array = np.asarray(row.sample[name])
@@ -135,7 +153,7 @@ class Answers:
 
     def _recording(self, request: Request) -> Answer:
         _, row, name = self._cell(request, "audio", "video")
-        return self._recordings.answer(row.columns[name].type, row.cells[name], request.byte_range)
+        return recording(self._files, row.columns[name].type, row.cells[name], request.byte_range)
 
     def _file(self, request: Request) -> Answer:
         """Only ever to be saved, so that a packed web page cannot run as the viewer's own."""

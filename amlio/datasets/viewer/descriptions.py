@@ -13,7 +13,7 @@ from amlio.datasets.viewer.texts import cut, index_text
 from amlio.datasets.viewer.windows import source_of
 
 _LONGEST_TEXT, _LONGEST_LIST = 2000, 8
-_LONGEST_PREVIEW = 300
+_LONGEST_PREVIEW, _LONGEST_TOKEN_PREVIEW = 300, 60
 
 
 def describe_sample(selection: Selection, position: int) -> dict[str, Any]:
@@ -49,7 +49,10 @@ def _preview(row: ShownRow, name: str) -> tuple[str | None, bool]:
     try:
         if _is_none(row, name):
             return None, False
-        return cut(index_text(row, name), 0, _LONGEST_PREVIEW)
+        text, is_cut = cut(index_text(row, name), 0, _LONGEST_PREVIEW)
+        if row.columns[name].type == "tokens" and len(text) > _LONGEST_TOKEN_PREVIEW:
+            return text[: text.rindex(" ", 0, _LONGEST_TOKEN_PREVIEW) + 1], True  # No half number.
+        return text, is_cut
     except DatasetError as error:  # A computed value can fail for one sample alone.
         return error.message, False
 
@@ -70,7 +73,7 @@ def _value(row: ShownRow, name: str) -> Any:
     value = describe_value(row.sample, name, column, with_arrays=False)
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "…"
-    if column.type == "embedding" and value:
+    if column.type in ("embedding", "tokens") and value:
         return value[:_LONGEST_LIST] + ["…"] * (len(value) > _LONGEST_LIST)
     if isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it.
         return str(value)

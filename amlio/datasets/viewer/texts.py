@@ -9,6 +9,7 @@ import numpy as np
 from amlio.datasets.values.columns import COMPUTED, is_in_chunks
 from amlio.datasets.viewer.rows import ShownRow
 from amlio.datasets.viewer.windows import source_of
+from amlio.diagnostics import count as counted
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 
@@ -25,6 +26,9 @@ def index_text(row: ShownRow, name: str) -> Iterator[str]:
         yield ", ".join(filter(None, [kind, shape, f"{cell['length']:,} bytes"]))
     elif column == COMPUTED and source_of(column, cell):
         yield "a computed array"
+    elif column.type == "tokens":
+        yield f"{counted(len(cell), 'token')}: "
+        yield from pieces(row.sample[name])
     elif column.type == "boxes":
         yield from pieces([[_whole_if_it_is(number) for number in box] for box in cell])
     elif isinstance(cell, str) and column.type != "json":

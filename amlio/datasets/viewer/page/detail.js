@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { byId, element, stopLoading } from "./dom.js";
 import { DETAIL, comparedFigures, drawFigure } from "./figures.js";
 import { changedColumns } from "./selection.js";
+import { stepSequences } from "./sequences.js";
 import { isolated, joined } from "./text.js";
 import { valueList } from "./values.js";
 
@@ -61,10 +62,12 @@ export class Detail {
   }
 
   #onKey(event) {
-    const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const isForOthers = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey
-      || event.target.closest("audio, video, select, .contents");
-    if (by && this.#dialog.open && !isForOthers) this.#step(by);
+    if (!this.#dialog.open || event.altKey || event.ctrlKey || event.metaKey) return;
+    const images = { ",": -1, ".": 1 }[event.key];
+    if (images) stepSequences(this.#dialog, images);
+    const samples = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const isForOthers = event.shiftKey || event.target.closest("audio, video, select, .contents, .sequence input");
+    if (samples && !isForOthers) this.#step(samples);
   }
 
   #fill(...children) {

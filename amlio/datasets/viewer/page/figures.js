@@ -4,14 +4,16 @@ import { ask, whyRefused } from "./api.js";
 import { element } from "./dom.js";
 import { addOverlays, setsOver } from "./overlays.js";
 import { comparedColumns } from "./selection.js";
+import { sequence } from "./sequences.js";
 
 // `letters` is how many of a label's letters would span the picture.
-export const TILE = { side: 256, letters: 16 }, DETAIL = { side: 1400, letters: 32 };
+export const TILE = { side: 256, letters: 16 }, DETAIL = { side: 1400, letters: 32, hasControls: true };
 const SMALL_SIDE = 64, PREVIEWED_CHARACTERS = 300;
 
 export function drawFigure(selection, sample, figure, size) {
   if (!figure) return element("p", "words none", "None");
   if (figure.type === "audio" || figure.type === "video") return player(selection, sample, figure);
+  if (figure.type === "images") return sequence(selection, sample, figure.column, size);
   return picture(selection, sample, figure, size);
 }
 
@@ -30,7 +32,7 @@ export function downloadLink(selection, sample, column) {
   const value = sample.values[column], path = typeof value === "string" ? value : sample.texts.path;
   const ending = value.format && value.format !== "bin" ? `.${value.format}` : "";
   // The sample's path names its file only if it has no other.
-  const isNamed = path && (typeof value === "string" || sample.figures.length <= 1);
+  const isNamed = path && (typeof value === "string" || (sample.figures.length <= 1 && value.format !== "zip"));
   const download = isNamed ? path.split(/[\\/]/).pop() : `${column}${ending}`;
   const href = selection.cellAddress("file", sample, column);
   return Object.assign(element("a", "", "Download"), { href, download });
@@ -78,5 +80,12 @@ function player(selection, sample, { column, type }) {
   media.addEventListener("loadedmetadata", () => {
     if (type === "video" && !media.videoWidth) explain(`This browser lacks the video codec of this ${format} file.`);
   });
+  if (type === "audio") addRate(made, selection.cellAddress("api/rate", sample, column));
   return made;
+}
+
+// If the file cannot be read, the player says so.
+async function addRate(parent, address) {
+  const found = await ask(address).catch(() => null);
+  if (found) parent.append(element("span", "fact", `${found.rate.toLocaleString()} Hz`));
 }

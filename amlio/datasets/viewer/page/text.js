@@ -18,7 +18,7 @@ export function valueText(text, { name, type }) {
   if (text === null) return Object.assign(element("span", "none", "–"), { title: "None" });
   if (text === "") return element("span", "none", "empty text");
   if (!RIGHT_TO_LEFT.test(text)) return element("span", "", text);
-  const isPath = name === "path" || ["image", "audio", "video", "mask"].includes(type);
+  const isPath = name === "path" || ["image", "images", "audio", "video", "mask"].includes(type);
   const isStructured = type === "json" || type === "labels" || (type === "value" && /^[[{]/.test(text));
   if (!isPath && !isStructured) return element("bdi", "prose", text);
   const parts = text.split(isPath ? PATH_PART : JSON_STRING);

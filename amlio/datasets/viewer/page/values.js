@@ -7,7 +7,7 @@ import { comparedColumns, hasValue } from "./selection.js";
 import { isolated, preview, valueText } from "./text.js";
 
 const CHARACTERS_AT_FIRST = 100_000, MORE_CHARACTERS = 1_000_000;
-const FILE_TYPES = ["image", "audio", "video", "mask", "array", "file"];
+const FILE_TYPES = ["image", "images", "audio", "video", "mask", "array", "file"];
 const FETCHED_TYPES = ["array", "file", "computed"];
 
 export function valueList(selection, sample, signal) {
