@@ -1,5 +1,6 @@
 """Some frames of a video or a sequence are exactly those of the whole."""
 
+import re
 import subprocess
 import sys
 
@@ -11,7 +12,8 @@ from amlio.datasets import DatasetError
 from amlio.datasets.values.recordings import opened_stream
 from amlio.datasets.values.seeking import Seeker, read_timeline
 from tests.support.cli import write
-from tests.support.media import pixels
+from tests.support.components import REPOSITORY
+from tests.support.media import image, pixels, sound
 from tests.support.recordings import all_frames, remuxed, video
 
 OPEN_H264 = {"x264-params": "open-gop=1:bframes=3:b-adapt=0:scenecut=0"}
@@ -136,14 +138,14 @@ def test_frames_are_those_of_the_whole_video(name):
 
 def test_frames_before_the_key_frame_are_not_decoded():
     """The clip has damage in its second group of pictures, which stops whoever decodes that."""
-    sound = video("webm", "libvpx-vp9", speed="8")
-    whole = all_frames(sound)
+    intact = video("webm", "libvpx-vp9", speed="8")
+    whole = all_frames(intact)
 
     def damage(packets):
         memoryview(packets[15])[1:] = b"\xff" * (packets[15].size - 2) + b"\0"
         return packets
 
-    dataset = stored(remuxed(sound, "webm", damage))
+    dataset = stored(remuxed(intact, "webm", damage))
     with pytest.raises(DatasetError, match="not readable video"):
         dataset[0]["clip"]
     assert_equal(dataset[0].frames("clip", [3, 35]), whole[[3, 35]])
@@ -209,6 +211,16 @@ def test_what_names_no_frames_is_refused():
         dataset.loader(frames=0, columns=["id"])
     with pytest.raises(DatasetError, match="no effect with decode=False"):
         dataset.loader(frames=0, decode=False)
+
+
+def test_the_examples_in_the_manual():
+    files = {"talk.wav": sound(), "talk.mp4": h264("mp4"), "plot.jpg": image()}
+    for name, data in (files | {"title.png": image(format="PNG")}).items():
+        write(name, data)
+    page = (REPOSITORY / "docs/audio-and-video.md").read_text()
+    exec("".join(re.findall(r"(?ms)^```python\n(.*?)^```", page)), names := {})
+    assert names["batch"]["audio"].shape == (1, 16000, 1)
+    assert list(next(iter(names["loader"]))["seconds"]) == [1]
 
 
 MEASURE = """
