@@ -6,6 +6,7 @@ import tarfile
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from amlio import datasets
@@ -180,6 +181,32 @@ def test_additions_and_filled_columns_pin_nothing():
     ds.append(person(51))
     ds.commit("Side")
     assert ds.expire(keep=9).pins == [] and erase(ds) == []
+
+
+def test_a_dropped_column_is_erased_and_a_renamed_one_pins_nothing():
+    ds, _ = people()
+    ds.tag("v1")
+    ds.rename_column("blob", "data")
+    ds.rename_column("note", "blob")
+    ds.commit("Rename")
+    assert erase(ds) == []
+    for name in ("path", "data", "blob"):
+        ds.drop_column(name)
+    ds.add_column("path", "text")
+    ds.commit("Drop")
+    assert [(pin.name, pin.columns) for pin in erase(ds)] == [("v1", ["blob", "note", "path"])]
+    ds.delete_tag("v1")
+    assert erase(ds) == [] and not holding("ds") and len(ds) == 20 and not ds.verify()
+
+
+def test_tokens_and_sequences_of_images_keep_their_values():
+    ds = datasets.create("ds", {"tokens": "tokens", "clip": "images"})
+    frames = np.arange(54, dtype=np.uint8).reshape(2, 3, 3, 3)
+    ds.extend({"tokens": [n] * n, "clip": frames + n} for n in range(10))
+    ds.commit("Ten")
+    before = delete(ds, ds[4]["id"])
+    assert ds.compact().files and not ds.diff(before) and erase(ds) == []
+    assert ds[4]["tokens"].tolist() == [5] * 5 and (ds[4]["clip"] == frames + 5).all()
 
 
 def test_a_replaced_file_with_the_same_checksum_is_a_pin():

@@ -1,7 +1,7 @@
 """What a commit still holds of the data that branches have deleted or replaced."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.reading.index import Index
-from amlio.datasets.versions.differences import changes
-from amlio.datasets.versions.draft import Contents
+from amlio.datasets.values.columns import OTHER_FILES
+from amlio.datasets.versions.differences import changes, kept_columns
+from amlio.datasets.versions.draft import Contents, State
 from amlio.datasets.versions.history import common_ancestors
 from amlio.datasets.versions.keeping import Keeping
 from amlio.datasets.versions.usage import Usage
@@ -31,7 +32,7 @@ class Remains:
         self._usage = Usage(repository)
         self._usage.list_files()
         self._compared: dict[tuple[object, ...], set[Loss]] = {}
-        self._between = cache(self._lost_between)
+        self._between = lru_cache(maxsize=8)(self._lost_between)
 
     def in_rows(self, record: Record) -> dict[str, set[Loss]]:
         """By branch, what the commit shows although that branch has done away with it."""
@@ -61,46 +62,49 @@ class Remains:
         lost = set[Loss]()
         contents = Contents.of(self._repository, record)
         for index in contents:
+            names = {name: name for name in index.columns}
             for segment in _segments(index):
                 if segment.patch:
                     unpatched = _only(index, [segment._replace(patch=None)])
-                    lost |= self._lost(unpatched, _only(index, [segment]), index is contents[0])
+                    lost |= self._lost(unpatched, _only(index, [segment]), names)
         return lost
 
     def _lost_between(self, old_id: str, new_id: str) -> set[Loss]:
+        """With the columns' names in the old commit."""
+        old = State.of(self._repository, self._repository.commit(old_id))
+        new = State.of(self._repository, self._repository.commit(new_id))
+        names = kept_columns(old, new)
+        lost = {Loss(True, None, name) for name in old.samples.columns if name not in names}
+        lost |= self._lost_in_rows(old.samples, new.samples, names)
+        unrenamed = {name: name for name in OTHER_FILES}
+        return lost | self._lost_in_rows(old.other_files, new.other_files, unrenamed)
+
+    def _lost_in_rows(self, old: Index, new: Index, names: dict[str, str]) -> set[Loss]:
         """A segment at a time, so that neither index has to fit in memory."""
-        old, new = (
-            Contents.of(self._repository, self._repository.commit(each))
-            for each in (old_id, new_id)
-        )
-        dropped = old.samples.columns.keys() - new.samples.columns.keys()
-        lost = {Loss(True, None, name) for name in dropped}
-        for before, after in zip(old, new, strict=True):
-            shared = set(_segments(before)) & set(_segments(after))
-            others = [each for each in _segments(after) if each not in shared]
-            for segment in set(_segments(before)) - shared:
-                near = [
-                    s for s in others if s.min_id <= segment.max_id and segment.min_id <= s.max_id
-                ]
-                lost |= self._lost(_only(before, [segment]), _only(after, near), before is old[0])
+        shared, lost = set(_segments(old)) & set(_segments(new)), set[Loss]()
+        others = [each for each in _segments(new) if each not in shared]
+        for segment in set(_segments(old)) - shared:
+            near = [s for s in others if s.min_id <= segment.max_id and segment.min_id <= s.max_id]
+            lost |= self._lost(_only(old, [segment]), _only(new, near), names)
         return lost
 
-    def _lost(self, old: Index, new: Index, is_sample: bool) -> set[Loss]:
-        key = tuple((*_segments(index), *index.columns) for index in (old, new))
+    def _lost(self, old: Index, new: Index, names: dict[str, str]) -> set[Loss]:
+        key = tuple(_segments(old)), tuple(_segments(new)), tuple(names.items())
         if key not in self._compared:
-            self._compared[key] = set(_losses(old, new, is_sample))
+            self._compared[key] = set(_losses(old, new, names))
         return self._compared[key]
 
 
-def _losses(old: Index, new: Index, is_sample: bool) -> Iterator[Loss]:
-    found = changes(old, new)
+def _losses(old: Index, new: Index, names: dict[str, str]) -> Iterator[Loss]:
+    """To fill in a value that was None loses nothing."""
+    found, is_sample = changes(old, new, names), old.columns is not OTHER_FILES
     for key in found.removed["id"].to_pylist():
         yield Loss(is_sample, key, None)
-    for name in {name for cells in found.changed.values() for name in cells}:
+    for old_name, name in names.items():
         had_a_value = found.before["id"].filter(pc.is_valid(found.before[name]))
         for key in had_a_value.to_pylist():
             if name in found.changed[key]:
-                yield Loss(is_sample, key, name)
+                yield Loss(is_sample, key, old_name)
 
 
 def _is_in(loss: Loss, losses: set[Loss]) -> bool:
