@@ -140,12 +140,13 @@ def test_each_pin_is_named_until_its_fix_is_made():
     deleting = delete(ds, secret)
     ds.compact()
     pins = ds.expire(keep=2).pins
+    assert pins[4].commits == [deleting, old]
     holding_it = [(pin.kind, pin.name) for pin in pins if secret in pin.samples]
     assert holding_it == [
         ("branch", "side"),
         ("tag", "v1"),
         ("view", "five"),
-        *sorted([("commit", old), ("commit", deleting)]),
+        ("commit", deleting),
         ("merge base", "main and side"),
         ("writer", pins[-1].name),
     ]

@@ -19,6 +19,7 @@ Kind = Literal["branch", "tag", "view", "commit", "merge base", "writer", "trans
 class Reason(NamedTuple):
     kind: Kind
     name: str
+    """Empty for the commits that the rule keeps, which count as one."""
 
 
 class Rule(NamedTuple):
@@ -60,13 +61,13 @@ class Keeping:
     def keep_the_rest(self) -> None:
         """For a report after the decision: what has been let go since then is still there."""
         for commit_id in self.unkept:
-            self._keep(commit_id, "commit", commit_id)
+            self._keep(commit_id, "commit")
 
     def expired_writers(self) -> set[str]:
         gone = (node for key, node in self._nodes.items() if key not in self.reasons)
         return {node.writer for node in gone}
 
-    def _keep(self, commit_id: str, kind: Kind, name: str) -> None:
+    def _keep(self, commit_id: str, kind: Kind, name: str = "") -> None:
         reason = Reason(kind, name)
         if isinstance(self.node(commit_id), Record) and reason not in self.reasons[commit_id]:
             self.reasons[commit_id].append(reason)
@@ -91,7 +92,7 @@ class Keeping:
                 if datetime.fromisoformat(record.time).timestamp() > limit:
                     recent.add(record.id)
         for commit_id in recent - heads:
-            self._keep(commit_id, "commit", commit_id)
+            self._keep(commit_id, "commit")
 
     def _keep_for_writers(self) -> None:
         """What each builds on, and the commit that it is about to put on a branch."""

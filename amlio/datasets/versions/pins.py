@@ -7,7 +7,7 @@ from typing import get_args
 
 from amlio.datasets.errors import some
 from amlio.datasets.format.leases import Lease, lease_file
-from amlio.datasets.format.repository import Repository
+from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.versions import references
 from amlio.datasets.versions.keeping import Keeping, Kind, Reason
 from amlio.datasets.versions.remains import Loss, Remains
@@ -32,6 +32,9 @@ class Pin:
     kind: str
     """branch, tag, view, commit, merge base, writer, transform or file."""
     name: str
+    """For the kind `commit`, the newest of `commits`."""
+    commits: list[str]
+    """Those through which it holds the data, newest first."""
     samples: list[int]
     """The ids of samples that it is known to hold, or earlier values of."""
     columns: list[str]
@@ -47,11 +50,15 @@ class Pin:
         held += [f"the dropped column {shown(name)}" for name in self.columns]
         what = f"holds {', '.join(held)}" if held else "may hold deleted data"
         more = ", and perhaps more" if held and self.holds_more else ""
-        return f"{self.kind} {shown(self.name)} {what}{more}: {self.fix}"
+        subject = f"{self.kind} {shown(self.name)}"
+        if self.kind == "commit" and len(self.commits) > 1:
+            subject += f", with {count(len(self.commits) - 1, 'older one')},"
+        return f"{subject} {what}{more}: {self.fix}"
 
 
 @dataclass
 class _Held:
+    commits: list[str] = field(default_factory=list)
     losses: set[Loss] = field(default_factory=set)
     holds_more: bool = False
     deleted_on: set[str] = field(default_factory=set)
@@ -60,10 +67,11 @@ class _Held:
 
 def find_pins(repository: Repository, keeping: Keeping) -> list[Pin]:
     remains, held = Remains(repository, keeping), defaultdict[Reason, _Held](_Held)
-    for commit_id, reasons in keeping.reasons.items():
-        record = repository.commit(commit_id)
+    for commit_id in sorted(keeping.reasons, key=lambda each: (-keeping.node(each).depth, each)):
+        record, reasons = repository.commit(commit_id), keeping.reasons[commit_id]
         shown_rows, is_in_files = remains.in_rows(record), remains.in_files(record)
         for reason in reasons if shown_rows or is_in_files else ():
+            held[reason].commits.append(commit_id)
             held[reason].losses.update(remains.under_patches(record), *shown_rows.values())
             held[reason].deleted_on.update(shown_rows)
             held[reason].holds_more |= is_in_files
@@ -97,7 +105,8 @@ def _pin(reason: Reason, held: _Held, leases: list[Lease]) -> Pin:
     samples = sorted({loss.id for loss in of_samples if loss.id is not None})
     columns = sorted({loss.column for loss in of_samples if loss.id is None and loss.column})
     holds_more = held.holds_more or len(of_samples) < len(held.losses)
-    return Pin(reason.kind, reason.name, samples, columns, holds_more, _fix(reason, held, leases))
+    name, fix = reason.name or held.commits[0], _fix(reason, held, leases)
+    return Pin(reason.kind, name, held.commits, samples, columns, holds_more, fix)
 
 
 def _fix(reason: Reason, held: _Held, leases: list[Lease]) -> str:
@@ -105,7 +114,8 @@ def _fix(reason: Reason, held: _Held, leases: list[Lease]) -> str:
         if not held.deleted_on:
             return "compact it"
         others = " and ".join(map(shown, sorted(held.deleted_on)))
-        return f"merge {others} into it and compact it" + ", or delete it" * (reason.name != "main")
+        fix = f"if that is to go, merge {others} into it and compact it"
+        return fix if reason.name == MAIN else f"{fix}, or delete it"
     for lease in leases:
         if lease.token == reason.name and lease.is_local:
             return f"let the process {lease.pid} on this machine commit, reset or end"
