@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from amlio import datasets
-from amlio.datasets import MergeConflict
+from amlio.datasets import DatasetError, MergeConflict
 
 COLUMNS = {"n": "int", "x": "float", "text": "text", "label": "label", "blob": "file"}
 SAME_LENGTH_AND_CRC = (b"plumless", b"buckeroo")
@@ -86,6 +86,7 @@ class DatasetAndDicts(RuleBasedStateMachine):
         self.rows = {}
         """What the handle shows, with its uncommitted changes."""
         self.used_ids = set()
+        self.expired = set()
 
     def teardown(self):
         self.ds.reset()
@@ -216,11 +217,51 @@ class DatasetAndDicts(RuleBasedStateMachine):
             assert copy.classes() == self.ds.classes()
 
     @rule()
+    def compact(self):
+        self.commit()
+        before, order = self.ds.head, self.ds["id"]
+        self.landed(self.ds.compact().commit, dict(self.rows), before)
+        assert self.ds["id"] == order and not self.ds.diff(before)
+        assert self.ds.compact().files == []
+
+    @rule(keep=st.integers(1, 2))
+    def expire(self, keep):
+        if self.rows == self.versions[self.ds.head].rows:
+            self.commit()  # A handle that has no changes keeps no commit from expiring.
+        self.expired.update(self.ds.expire(keep=keep).commits)
+        assert self.expired.isdisjoint(self.heads.values())
+        self.collect_garbage()
+
+    @rule(name=st.sampled_from(["x", "label", "blob"]))
+    def rename_a_column_and_back(self, name):
+        self.commit()
+        before = self.ds.head
+        self.ds.rename_column(name, "renamed")
+        assert self.ds["renamed"] == [self.rows[key][name] for key in self.ds["id"]]
+        self.ds.rename_column("renamed", name)
+        self.landed(self.ds.commit("Rename"), dict(self.rows), before)
+
+    @precondition(lambda self: len(self.heads) == 1)
+    @rule(name=st.sampled_from(["text", "blob"]))
+    def drop_a_column_and_add_it_again(self, name):
+        """Merges of dropped columns have a model of their own."""
+        self.commit()
+        before = self.ds.head
+        self.ds.drop_column(name)
+        self.ds.add_column(name, COLUMNS[name])
+        self.rows = {key: row | {name: None} for key, row in self.rows.items()}
+        self.landed(self.ds.commit("Drop"), dict(self.rows), before)
+
+    @rule()
     def collect_garbage(self):
         self.ds.gc()
         assert self.ds.verify() == []
         for commit, version in self.versions.items():
-            assert contents(datasets.open(self.location, commit)) == version.rows
+            if commit in self.expired:
+                with pytest.raises(DatasetError, match="has expired"):
+                    datasets.open(self.location, commit)
+            else:
+                assert contents(datasets.open(self.location, commit)) == version.rows
 
     @invariant()
     def shows_what_the_dict_holds(self):
