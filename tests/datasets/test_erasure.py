@@ -235,6 +235,19 @@ def test_checkpoints_and_stray_rows_are_named_and_go_once_they_are_old():
     assert erase(ds) == [] and not holding("ds")
 
 
+def test_a_damaged_view_keeps_its_rows_and_its_commit():
+    ds, secret = people(count=4)
+    ds.save("all")
+    delete(ds, secret)
+    Path("ds/views/all.json").write_text("{")
+    for name in tree("ds"):
+        os.utime(f"ds/{name}", (0, 0))
+    assert ds.gc().files == []
+    with pytest.raises(DatasetError, match=r"all\.json.*damaged"):
+        ds.expire(keep=1)
+    assert len(ds.log()) == 3
+
+
 def test_history_passes_over_what_has_expired():
     ds, secret = people()
     ds.tag("v1")

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from amlio.datasets.errors import MissingFile
+from amlio.datasets.errors import DatasetError, MissingFile
 from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.repository import Repository, is_name
@@ -67,7 +67,10 @@ def commits_of_view(view: dict[str, Any]) -> set[str]:
 def stray_rows(store: Store) -> list[Listed]:
     """Row files of no view: it is being saved, or saving or deleting it was cut short."""
     files = [file for file in store.files("views") if _ROWS_OF_A_VIEW.fullmatch(file.name)]
-    used = {f"views/{view['rows']}.parquet" for view in saved_views(store).values()}
+    try:
+        used = {f"views/{view['rows']}.parquet" for view in saved_views(store).values()}
+    except DatasetError:  # Any of them may belong to the view that cannot be read.
+        return []
     return [file for file in files if file.name not in used]
 
 
