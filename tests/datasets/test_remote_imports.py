@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import shutil
 import sqlite3
 import tempfile
 import threading
@@ -124,6 +125,10 @@ def test_a_large_file_comes_in_pieces_or_whole_from_a_plain_web_server(buckets):
         assert_same(root, "web/large.parquet", "?token=hidden")
         with pytest.raises(DatasetError, match="no listings"):
             datasets.import_from(f"{root}/web/*.tar", "shards")
+        os.truncate(write("local/web/sparse.csv"), shutil.disk_usage(".").free + 2**32)
+        with pytest.raises(DatasetError, match="of temporary space"):
+            datasets.import_from(f"{root}/web/sparse.csv", "huge")
+        os.remove("local/web/sparse.csv")
         server.shutdown()
 
 
@@ -173,6 +178,18 @@ def test_the_paths_of_a_sequence_are_relative_to_the_source():
     table_of_photos()
     pq.write_table(pa.table({"shots": [["images/b.jpg"] * 2]}), "local/t.parquet")
     assert_same(upload("memory://shots"), "t.parquet", columns={"shots": "images"})
+
+
+def test_an_object_is_not_taken_for_a_folder_or_let_out(buckets):
+    bucket = buckets.bucket()
+    for name, content in {"d/": b"", "d/empty/": b"", "d/cat/a.jpg": image(), "d/_OK": b""}.items():
+        buckets.send("PUT", f"/{bucket}/{name}", content, {"content-type": "a/b"})
+    datasets.pack(f"s3://{bucket}/d", "ds").unpack("out")
+    assert tree("out") == {"cat/a.jpg": image(), "_OK": b""}
+    buckets.send("PUT", f"/{bucket}/d/..%2F..%2F..%2Fx.jpg", image(), {"content-type": "a/b"})
+    with pytest.raises(DatasetError, match=r"\.\./x\.jpg"):
+        datasets.pack(f"s3://{bucket}/d", "other")
+    assert not list(Path().rglob("x.jpg"))
 
 
 def test_what_a_killed_import_left_is_removed(scratch):

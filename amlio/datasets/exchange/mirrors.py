@@ -107,7 +107,14 @@ class Mirror:
     def _as_folder(self, name: str) -> list[Listed]:
         if not self.remote.has_listings:
             return []
-        return [file for file in self.remote.store.files(name) if file.name != name]
+        files = self.remote.store.files(name)
+        return [file for file in files if file.name != name and not self._marks_a_folder(file)]
+
+    def _marks_a_folder(self, file: Listed) -> bool:
+        """A console makes a folder as an empty object `name/`, which a listing calls `name`."""
+        if file.size or PurePosixPath(file.name).suffix:
+            return False
+        return look_up(self.remote.store, file.name) is None
 
     def _as_range(self, pattern: str) -> list[Listed]:
         def required(name: str) -> Listed:
