@@ -125,7 +125,7 @@ class _Export:
         entry = dict(record.image)
         if (info := sample.get("image_info")) is not None:
             entry = {key: entry[key] for key in ("id", "file_name") if key in entry} | info
-        if record.size not in (None, size) or not record.document:
+        if record.size not in (None, size) or not (record.document or record.size):
             entry |= {"height": size[0], "width": size[1]}
         entry["id"] = self._image_id(sample, record)
         entry["file_name"] = self._write_image(sample, entry, image, folder)

@@ -137,6 +137,9 @@ def _early_records(imported: Index) -> Iterator[ImageRecord]:
     for sample in samples(imported):
         image = {"id": sample[SOURCE_ID], "file_name": sample["path"]}
         image |= sample.get("image_info") or {}
+        # The mask has the size that the source gave, which its polygons are for.
+        if size := _size_of(sample, "mask") or _size_of(sample, "image"):
+            image = {"height": size[0], "width": size[1]} | image
         annotations = [_without_category(entry) for entry in sample["annotations"]]
         for annotation, box in zip(annotations, sample["boxes"].tolist(), strict=False):
             annotation["bbox"] = box
@@ -148,9 +151,12 @@ def _early_records(imported: Index) -> Iterator[ImageRecord]:
         objects = max(len(sample["boxes"]), len(sample["labels"]))
         last_ids = [largest_id([image]), largest_id(annotations)]
         record = ImageRecord("", image, annotations, positions, objects, sample["labels"], last_ids)
-        stored = row_of(sample)["image"]
-        has_shape = isinstance(stored, dict) and stored["shape"]  # A link has none.
-        yield record._replace(size=stored["shape"][:2]) if has_shape else record
+        yield record._replace(size=_size_of(sample, "image"))
+
+
+def _size_of(sample: Sample, column: str) -> list[int] | None:
+    stored = row_of(sample).get(column)
+    return stored["shape"][:2] if isinstance(stored, dict) and stored["shape"] else None
 
 
 def _without_category(entry: dict[str, Any]) -> dict[str, Any]:
