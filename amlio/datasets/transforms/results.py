@@ -90,8 +90,7 @@ def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
     changed = {
         name: cell
         for name, cell in outputs[0].items()
-        if (source[name] is None) != (cell is None)
-        or not is_same(draft.repository, columns[name], source[name], cell)
+        if not is_same(draft.repository, columns[name], source[name], cell)
     }
     if changed:
         rows.change(source_id, tokens | changed)
