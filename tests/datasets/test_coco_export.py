@@ -197,6 +197,11 @@ def test_an_import_from_before_the_record_is_checked_against_its_first_commit(so
     expected = [a | {"category_id": numbers[a["category_id"]]} for a in source["annotations"][1:]]
     assert by_id(exported(ds)) == by_id({"annotations": expected})
     assert "no `categories`, `info` or `licenses` are known" in capsys.readouterr().err
+    ds = datasets.open("early")
+    ds.export("early.parquet")
+    for n, copy in enumerate((ds.materialize("copy"), datasets.import_from("early.parquet", "pq"))):
+        assert [each["id"] for each in exported(copy, f"{n}.json")["images"]] == [9, 5, 7]
+        assert "unchecked" in capsys.readouterr().err
 
 
 def test_a_dataset_that_never_was_coco():

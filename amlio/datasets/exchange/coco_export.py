@@ -25,7 +25,6 @@ from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Advance
 from amlio.system.writing import replacing
 
-_ID_COLUMNS = ("source_id_2", "source_id", "id")  # A copy moves the source's own id to the first.
 _JSON_COLUMNS = (RECORD, "annotations", "segmentations", "image_info")
 _dump = partial(json.dumps, separators=(",", ":"))
 
@@ -56,12 +55,13 @@ class _Export:
             _column_of_type(index, kind) for kind in ("image", "boxes", "labels")
         )
         types = {name: column.type for name, column in index.columns.items()}
-        self._id = next((n for n in _ID_COLUMNS if types.get(n) in ("int", "text")), None)
+        self._origins = Origins(index, notes)
+        ids = [name for name in self._origins.id_columns if types.get(name) in ("int", "text")]
+        self._id = ids[0] if ids else None
         self._read = [self._image, self._boxes, self._labels]
         self._read += [name for name in _JSON_COLUMNS if types.get(name) == "json"]
-        self._read += [name for name in (*_ID_COLUMNS, "path") if name in types]
+        self._read += [name for name in (*ids, "path") if name in types]
         notes.add("left out these columns", *(name for name in types if name not in self._read))
-        self._origins = Origins(index, notes)
         self._header = self._origins.header or {"info": {}, "licenses": []}
         self._categories = Categories(self._header.get("categories") or ())
         if self._origins.header is None:
@@ -167,15 +167,15 @@ class _Export:
         return largest_id({"id": each} for each in ids)
 
     def _image_id(self, sample: Sample, record: ImageRecord) -> Any:
-        wanted = record.image.get("id")
+        wanted, may_be_taken = record.image.get("id"), False
         if wanted is None and self._id:
             wanted = sample[self._id]
-            if self._origins.last_ids[0] >= max(largest_id([{"id": wanted}]), 1):
-                wanted = None  # It may be that of one of the source's images.
-        if wanted is not None and self._image_ids.claim(wanted):
+            may_be_taken = self._origins.last_ids[0] >= max(largest_id([{"id": wanted}]), 1)
+        if wanted is None:
+            return self._image_ids.new()
+        if not may_be_taken and self._image_ids.claim(wanted):
             return wanted
-        if wanted is not None:
-            self._notes.add("gave new ids to the images that repeat the ids", wanted)
+        self._notes.add("gave new ids to the images that had these, which may be another's", wanted)
         return self._image_ids.new()
 
     def _give_id(self, annotation: Annotation, record: ImageRecord) -> None:
@@ -190,7 +190,8 @@ class _Export:
         if not is_kept:
             annotation.fields["id"] = self._annotation_ids.new()
             if wanted is not None:
-                self._notes.add("gave new ids to the annotations that repeat the ids", wanted)
+                remark = "gave new ids to the annotations that had these, which may be another's"
+                self._notes.add(remark, wanted)
 
     def _write_image(self, sample: Sample, entry: Any, image: Encoded, folder: Path) -> Any:
         """Gives its `file_name`, spelt as in the source unless it had to change."""

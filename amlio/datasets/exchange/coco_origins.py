@@ -24,6 +24,8 @@ class Origins:
         self.header: dict[str, Any] | None = None
         """None if the source's is not known."""
         self.last_ids = [0, 0]
+        self.id_columns = [f"{SOURCE_ID}_2", SOURCE_ID, "id"]
+        """Where a sample's own id may be, best first. A copy moves `source_id` aside."""
         self._has_records = index.columns.get(RECORD) == _JSON
         self._early: dict[Any, ImageRecord] = {}
         """By image id, for a dataset that was imported before there was the column `coco`."""
@@ -46,15 +48,17 @@ class Origins:
         self.last_ids = list(map(max, self.last_ids, record.last_ids))
 
     def _ask_first_commit(self, index: Index, headers: "_Headers") -> None:
-        first, is_import = _first_commit(index.repository)
+        first, imported_format = _first_commit(index.repository)
         if first is None:
             return
+        if imported_format:  # An import leaves its source's `source_id` where it is.
+            self.id_columns.pop(0)
         for record in _records(first):
             if record.header is not None and headers.wants(record):
                 headers.add(record)
                 if headers.are_complete:
                     return
-        if is_import and RECORD not in first.columns and SOURCE_ID in index.columns:
+        if imported_format == "coco" and RECORD not in first.columns and SOURCE_ID in index.columns:
             for record in _early_records(first):
                 self._early[record.image["id"]] = record
                 self._reserve(record)
@@ -118,14 +122,14 @@ def _records(index: Index) -> Iterator[ImageRecord]:
                 yield record
 
 
-def _first_commit(repository: Repository) -> tuple[Index | None, bool]:
-    """Its samples, and whether it is an import of COCO. A mix has none."""
+def _first_commit(repository: Repository) -> tuple[Index | None, str | None]:
+    """Its samples, and the format that it imported, if any. A mix has none."""
     try:
         *_, first = ancestors(repository, repository.resolve(MAIN))
     except DatasetError:
-        return None, False
-    is_import = (first.lineage or {}).get("format") == "coco"
-    return Index.stored(repository, first.columns, first.samples), is_import
+        return None, None
+    imported_format = (first.lineage or {}).get("format")
+    return Index.stored(repository, first.columns, first.samples), imported_format
 
 
 def _early_records(imported: Index) -> Iterator[ImageRecord]:
