@@ -147,6 +147,7 @@ def test_a_tuple_is_collated_part_by_part(pets):
     assert type(example) is Example and np.array_equal(example.image, [pixels(0), pixels(1)])
     assert example.target["id"].tolist() == [0, 1] and notes == [{"0": 0}, {"1": 1}]
     assert isinstance(example.target["boxes"], list) and isinstance(boxes, list)
+    assert type(notes)(iter(notes)) == notes  # As Lightning copies it.
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amlio.datasets.loading.decoder import Unstackable
+from amlio.datasets.loading.decoder import AtOneRate
 from amlio.datasets.values.columns import Column, Columns, has_classes
 
 _NEVER_STACKED = ("boxes", "json")
@@ -16,7 +16,8 @@ _NUMBERS = (int, float, np.generic)
 class FromColumn(list[Any]):
     """A list in a batch that is a tuple, where no key tells an adapter which column it holds."""
 
-    def __init__(self, values: Iterable[Any], column: str) -> None:
+    def __init__(self, values: Iterable[Any], column: str = "") -> None:
+        """Lightning and Accelerate copy a list by calling its type with the values alone."""
         super().__init__(values)
         self.column = column
 
@@ -130,6 +131,8 @@ class Collator(NamedTuple):
     def _column(self, values: Any, name: str | None) -> Any:
         if name in self.unstackable:
             return list(values)
+        if isinstance(values, AtOneRate):  # The decoder's marks are not for users.
+            values = list(values)
         return collate(values, None if name is None else self.columns.get(name))
 
 
@@ -143,8 +146,6 @@ def _common_origin(parts: list[Any]) -> str | None:
 
 def collate(values: Any, column: Column | None) -> Any:
     """One array if the values are numbers or arrays of one shape, and otherwise the list."""
-    if isinstance(values, Unstackable):
-        return list(values)
     if isinstance(values, np.ndarray) or (column and column.type in _NEVER_STACKED):
         return values
     first = values[0]
