@@ -9,7 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 from amlio import datasets
 from amlio.datasets import DatasetError
-from amlio.datasets.exchange.coco_records import RECORD
+from amlio.datasets.exchange.coco_records import RECORD, read_record
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import open_store
 from amlio.datasets.versions.committing import new_dataset
@@ -106,7 +106,7 @@ def test_so_does_an_unusual_one(source, change):
 
 def test_a_view_keeps_all_categories_though_its_samples_lack_the_header(source, capsys):
     view = imported(source).query("SELECT * FROM dataset WHERE source_id = 5")
-    assert view[0][RECORD]["header"] is None
+    assert read_record(view[0][RECORD]).header is None
     part = {"images": source["images"][1:2], "annotations": source["annotations"][1:2]}
     assert exported(view) == source | part
     assert exported(view.materialize("copy"), "copy.json") == part | {

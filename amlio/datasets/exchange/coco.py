@@ -19,7 +19,7 @@ from amlio.datasets.exchange.coco_document import (
     plain_id,
 )
 from amlio.datasets.exchange.coco_masks import draw_mask
-from amlio.datasets.exchange.coco_records import RECORD, Recorder
+from amlio.datasets.exchange.coco_records import RECORD, Recorder, record_value
 from amlio.datasets.exchange.fetching import Files
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
@@ -59,7 +59,7 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
         if "image_info" in columns:
             values["image_info"] = {k: v for k, v in image.items() if k not in ("id", "file_name")}
         count = max(len(values["boxes"]), len(values["labels"]))
-        values[RECORD] = recorder.record(image, annotations, count, values["labels"])._asdict()
+        values[RECORD] = record_value(recorder.record(image, annotations, count, values["labels"]))
         return values
 
     def describe_the_image(cells: dict[str, Any]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from amlio.datasets.exchange.coco_document import Document, id_text, largest_id
 
 RECORD = "coco"
+_AS_TEXT = ("annotations", "header", "categories")
 _HEADER_BYTES = 1024  # For each sample. A larger header is kept by only some of the samples.
 
 
@@ -59,9 +60,15 @@ class Recorder:
         return record._replace(categories=[self._categories[key] for key in used])
 
 
+def record_value(record: ImageRecord) -> dict[str, Any]:
+    """The large parts are JSON text, so that a loader of all columns need not parse polygons."""
+    fields = record._asdict()
+    return fields | {name: json.dumps(fields[name], separators=(",", ":")) for name in _AS_TEXT}
+
+
 def read_record(value: Any) -> ImageRecord | None:
     """None if the value is none that an import wrote."""
     try:
-        return ImageRecord(**value)
-    except TypeError:
+        return ImageRecord(**value | {name: json.loads(value[name]) for name in _AS_TEXT})
+    except (TypeError, KeyError, ValueError):
         return None
