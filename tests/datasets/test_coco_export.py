@@ -223,3 +223,4 @@ def test_a_dataset_that_never_was_coco():
     with pytest.raises(DatasetError, match="sample 1 cannot be COCO: it has 3 of `boxes` and 0"):
         ds.export("bad.json")
     assert not list(Path().glob("*bad*"))
+    ds.reset()
