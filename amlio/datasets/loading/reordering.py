@@ -46,16 +46,21 @@ def _sorted_onto(
     """For each stretch, its rows of each run."""
     ascending = [np.sort(stretch) for stretch in stretches]
     pieces: list[list[pa.Table | _Shelved]] = [[] for _ in stretches]
+    _give_back_memory()
     for first, table in runs:
         table = table.combine_chunks()  # Else Arrow would do so for each `take`.
         for numbers, found in zip(ascending, pieces, strict=True):
             start, stop = np.searchsorted(numbers, (first, first + len(table)))
             if start < stop:
                 found.append(shelf.put(table.take(numbers[start:stop] - first)))
-        # Reading Parquet takes many times a table's size, which Arrow would go on holding.
         del table
-        pa.default_memory_pool().release_unused()
+        _give_back_memory()
     return pieces
+
+
+def _give_back_memory() -> None:
+    """Reading Parquet takes many times a table's size, on top of whatever Arrow has held on to."""
+    pa.default_memory_pool().release_unused()
 
 
 class _Shelf:
