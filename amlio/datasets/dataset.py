@@ -120,7 +120,7 @@ class View:
         memory: int | str = "1GB",
         shuffle_window: int | str = "128MB",
         elastic: bool = False,
-        pad: float | None = None,
+        pad: float | Mapping[str, float] | None = None,
         pack: int | None = None,
         engine: str = "threads",
         cache: Location | None = None,
