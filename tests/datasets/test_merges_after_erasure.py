@@ -51,3 +51,29 @@ def test_a_rename_is_followed_when_its_commit_has_expired(ds):
     assert ds.diff("start").columns_renamed == {"n": "number"}
     ds.merge("side")
     assert ds["number"] == [10, 11, 2, None]
+
+
+@pytest.mark.parametrize("is_a_merge", [True, False])
+def test_what_is_being_merged_does_not_expire_meanwhile(ds, is_a_merge):
+    other = datasets.open("ds", "side")
+    if is_a_merge:
+        ds.checkout("main")
+    other.update(0, blob=b"theirs")
+    other.update(1, blob=b"theirs too")
+    other.commit("First")
+    ds.update(0, blob=b"ours")
+    ds.update(1, blob=b"ours too")
+
+    def erase_meanwhile(conflict):
+        if len(other) == 4:
+            other.delete(3)
+            other.commit("Move on")
+            other.compact()
+            other.expire(keep=1)
+            other.gc()
+        return conflict.theirs + b"!"
+
+    ds.commit("Ours", resolve=erase_meanwhile)
+    if is_a_merge:
+        ds.merge("side", resolve=erase_meanwhile)
+    assert ds[:2]["blob"] == [b"theirs!", b"theirs too!"] and ds.verify() == []

@@ -43,13 +43,15 @@ def commit(
     draft.samples.edits.seal(draft.samples.columns)
     policy = Policy(prefer, resolve, is_swapped=True)
     while True:
-        head, attempt, notes = repository.head(branch), draft, []
+        head, attempt, notes = Entry(), draft, []
         if draft.base is None:
             repository.require_room()
-            head = Entry()
-        elif (current := _head_commit(repository, branch, head)).id != draft.base.id:
-            attempt = Draft(repository, current, draft.writer)
-            notes = merge_into(attempt, State.of(repository, draft.base), draft.state(), policy)
+        else:
+            head = draft.writer.pin_head(branch)
+            current = _head_commit(repository, branch, head)
+            if current.id != draft.base.id:
+                attempt = Draft(repository, current, draft.writer)
+                notes = merge_into(attempt, State.of(repository, draft.base), draft.state(), policy)
         if record := _publish(attempt, branch, head, message, None, lineage):
             Reporter().note_each(notes)
             return record
@@ -72,6 +74,8 @@ def merge(
                 return theirs
             continue
         with working_on(repository, ours) as draft:
+            assert draft.writer
+            draft.writer.pin(each.id for each in (theirs, *bases))
             base = common_state(repository, bases)
             notes = merge_into(draft, base, their_state, policy)
             if record := _publish(draft, branch, head, message, theirs, None):
