@@ -128,7 +128,10 @@ class View:
         sample_rate: int | None = None,
         frames: Frames | None = None,
     ) -> Loader:
-        """Streams batches, each a dict of columns. Rank and world size default to the job's."""
+        """Streams batches, each a dict of columns or what `transform` makes of them.
+
+        Rank and world size default to the job's.
+        """
         view = self._frozen()
         index, (record, steps, is_committed) = view._index, view._origin
         if shuffle:
