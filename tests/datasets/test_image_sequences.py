@@ -115,3 +115,8 @@ def test_sequences_are_unpacked_as_zip_files_that_can_be_stored_again():
     dataset.unpack("out")
     dataset.update(0, shots="out/0.shots.zip")
     assert dataset[0].raw("shots") == Path("out/0.shots.zip").read_bytes()
+
+
+def test_sequences_of_differing_depths_are_not_stacked():
+    (batch,) = stored(STACK, STACK.astype(np.uint16)).loader(2)
+    assert [each.dtype for each in batch["shots"]] == [np.uint8, np.uint16]

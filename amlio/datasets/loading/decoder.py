@@ -95,8 +95,6 @@ class Decoder:
             values = _images(pieces, name)
         else:
             values = [v for piece in pieces for v in self._values(piece, name, column, fetchers)]
-        if column.type == "images" and len({v.dtype for v in values if hasattr(v, "dtype")}) > 1:
-            return Unstackable(values)  # White is 255 in one sequence and 65,535 in another.
         if is_in_chunks(column) and any(getattr(v, "dtype", None) == np.uint16 for v in values):
             dtypes = [dtype for piece in pieces for dtype in piece.dtypes(name)]
             return list(map(as_recorded, values, dtypes))
