@@ -19,6 +19,7 @@ _EXTENSIONS = {
     "mpegts": "ts",
     "asf": "wmv",
 }
+# As plain `options`, they crash PyAV 14 and 15 on FLV and MPEG files.
 _OPTIONS = {"format_whitelist": ",".join(_EXTENSIONS), "protocol_whitelist": "none"}
 
 
@@ -38,7 +39,7 @@ def opened_stream(data: Bytes | IO[bytes], kind: str) -> Iterator[tuple[Any, Any
     """The container, and its first stream of that kind."""
     file = io.BytesIO(data) if isinstance(data, Bytes) else data
     try:
-        with av.open(file, "r", options=_OPTIONS) as container:
+        with av.open(file, "r", container_options=_OPTIONS) as container:
             if not (streams := getattr(container.streams, kind)):
                 raise ValueError(f"it has no {kind} stream")
             if streams[0].codec_context is None:
