@@ -223,6 +223,20 @@ def test_a_commit_and_expire_at_any_step_of_gc_lose_nothing():
         assert datasets.open(location)[:4]["blob"] == ds["blob"]
 
 
+def test_a_commit_may_be_taken_back_at_any_step_of_expire():
+    ds, _ = people(template := new_place(), count=4)
+    ds.checkout("side", create=True)
+    loser = delete(ds, ds[0]["id"])
+    ds.checkout("main")
+    ds.delete_branch("side")  # So no name leads to it, as with a commit that has lost its race.
+
+    def take_back(location):
+        open_store(location).delete(f"commits/{loser}.json")
+
+    for _, store in at_each_step(template, take_back, counts_reads=True):
+        assert datasets.open(store).expire(older_than=3600, dry_run=True).commits == []
+
+
 def test_nothing_expires_beside_a_writer_of_an_older_release():
     ds, secret = people(count=4)
     delete(ds, secret)

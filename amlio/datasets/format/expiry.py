@@ -114,14 +114,20 @@ def require_unexpired(
 
 
 def undisturbed(store: Store, read: Callable[[], _Result]) -> _Result:
-    """Repeats a reading of the whole history until no commit has expired during it."""
+    """Repeats a reading of the whole history until no commit has expired during it.
+
+    A file may also vanish because a writer lost a race and took its commit back. So one counts as
+    missing only if the next reading misses it too.
+    """
+    missed = None
     while True:
         before = latest(store)
         try:
             result = read()
-        except (MissingFile, ExpiredCommit):
-            if latest(store) == before:
+        except (MissingFile, ExpiredCommit) as error:
+            if error.message == missed:
                 raise
+            missed = error.message
             continue
         if latest(store) == before:
             return result
