@@ -1,19 +1,21 @@
 import os
 import pickle
 import random
+import resource
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from amlio import datasets
 from amlio.datasets import DatasetError
-from amlio.datasets.format.chunks import spans
 from amlio.datasets.stores import open_store
 from amlio.datasets.stores.cached import BLOCK_BYTES, CachedStore
 from amlio.datasets.stores.disk_cache import DiskCache
@@ -40,7 +42,7 @@ class Bucket:
     """Datasets are written to a folder, and read from it through an S3 server on loopback."""
 
     def __init__(self, address):
-        self._address, self._counted = address, 0
+        self.address, self._counted = address, 0
 
     def make(self, name, rows, fill=0):
         ds = datasets.create(f"served/bucket/{name}", {"n": "int", "file": "file", "pair": "array"})
@@ -56,7 +58,7 @@ class Bucket:
 
     def requests(self):
         """Since the last call."""
-        before, self._counted = self._counted, requests_so_far(self._address)
+        before, self._counted = self._counted, requests_so_far(self.address)
         return self._counted - before
 
 
@@ -89,7 +91,11 @@ def cached_files():
 
 
 def cached_bytes():
-    return sum(path.stat().st_size for path in cached_files())
+    total = 0
+    for path in cached_files():
+        with suppress(FileNotFoundError):  # A thread's last call may end after its process stops.
+            total += path.stat().st_size
+    return total
 
 
 def start_ranks(url, count, size):
@@ -100,6 +106,12 @@ def start_ranks(url, count, size):
     ]
     assert [rank.stdout.readline() for rank in ranks] == ["ready\n"] * count
     return ranks
+
+
+def is_still(process):
+    if process.poll() is not None:
+        return True
+    return psutil.Process(process.pid).status() in ("stopped", "zombie")
 
 
 def let_go(ranks):
@@ -121,8 +133,9 @@ def test_a_second_epoch_fetches_nothing_and_the_first_no_more(bucket, step):
     assert bucket.requests() == 0
 
 
-def test_a_block_is_longer_than_any_gap_in_a_request():
-    assert len(list(spans([("c", 0, 1, 0), ("c", 1 + BLOCK_BYTES, 1, 0)]))) == 2
+def test_a_few_scattered_samples_take_no_more_room_than_their_own(bucket):
+    assert len(epoch(loader_of(bucket.make("ds", 150)[::15], columns=["n", "file"]))) == 10
+    assert cached_bytes() < 11 * FILE_BYTES
 
 
 @pytest.mark.parametrize("size", [MB, 8 * MB])
@@ -162,7 +175,7 @@ def test_linked_files_are_kept_and_a_local_one_that_changes_is_read_again(bucket
     Path("served/bucket/secret-name").write_bytes(b"remote")
     Path("near").write_bytes(b"old")
     ds = datasets.create("ds", {"file": "link:file"})
-    ds.extend([{"file": "s3://bucket/secret-name"}, {"file": os.path.abspath("near")}])
+    ds.extend([{"file": f"{bucket.address}/bucket/secret-name"}, {"file": os.path.abspath("near")}])
     ds.commit("Link files")
     assert next(iter(ds.loader(cache="cache")))["file"] == [b"remote", b"old"]
     assert bucket.requests() == 1
@@ -171,6 +184,20 @@ def test_linked_files_are_kept_and_a_local_one_that_changes_is_read_again(bucket
     assert bucket.requests() == 0
     everything = [Path("cache"), *Path("cache").rglob("*")]
     assert not any(path.stat().st_mode & 0o077 or "secret" in path.name for path in everything)
+
+
+def test_links_in_computed_columns_are_kept_until_the_next_commit(bucket):
+    Path("served/bucket").mkdir(parents=True)
+    ds = datasets.create("ds", {"pair": "link:array"})
+    for number in range(2):
+        np.save("served/bucket/pair.npy", [number, 0])
+        ds.append(pair=f"{bucket.address}/bucket/pair.npy")
+        ds.commit("Link a file")
+        view = ds.query("SELECT pair[:1] AS first FROM dataset LIMIT 1")
+        for expected_requests in (1, 0):
+            bucket.requests()
+            assert next(iter(view.loader(cache="cache")))["first"].tolist() == [[number]]
+            assert bucket.requests() == expected_requests
 
 
 def test_data_that_is_too_large_still_hits_and_another_dataset_takes_over(bucket):
@@ -216,48 +243,53 @@ def test_a_dataset_made_anew_or_restored_is_read_as_it_is_now(bucket):
     epoch(loader_of(bucket.make("ds", 9)))
     shutil.rmtree("served/bucket/ds")
     ds = bucket.make("ds", 9, fill=100)
+    assert sorted(epoch(loader_of(ds))) == list(range(100, 109))
     (index,) = Path("served/bucket/ds/index").iterdir()
     chunk = max(Path("served/bucket/ds/chunks").iterdir(), key=os.path.getsize)
     for path in (index, chunk):
         whole = path.read_bytes()
-        path.write_bytes(whole[: len(whole) // 2])
-        with pytest.raises(DatasetError, match="damaged"):
-            epoch(loader_of(ds))
-        path.write_bytes(whole)
-    assert sorted(epoch(loader_of(ds))) == list(range(100, 109))
+        start = whole[: len(whole) // 2]
+        for damaged in (start, start.ljust(len(whole), b"x")):
+            shutil.rmtree("cache")
+            path.write_bytes(damaged)
+            with pytest.raises(DatasetError, match="damaged"):
+                epoch(loader_of(ds))
+            path.write_bytes(whole)
+            assert sorted(epoch(loader_of(ds))) == list(range(100, 109))
 
 
 def test_ranks_share_what_they_fetch(bucket):
     ds = bucket.make("ds", 100)
+    for rank in range(2):
+        epoch(loader_of(ds, cache=None, rank=rank, world_size=2))
+    without = bucket.requests()
     ranks = start_ranks("s3://bucket/ds", 2, "64MB")
     bucket.requests()
     let_go(ranks)
     assert [rank.communicate()[0] for rank in ranks] == ["50\n"] * 2
-    entries = len(cached_files()) - 1
-    assert bucket.requests() <= entries
+    assert bucket.requests() < without
     assert len(epoch(loader_of(ds, seed=5))) == 100 and bucket.requests() == 0
 
 
 def test_the_bound_holds_at_every_moment_and_kills_leave_nothing_in_the_way(bucket):
     ds = bucket.make("ds", 300)
-    ranks = start_ranks("s3://bucket/ds", 3, "2MB")
+    ranks = start_ranks("s3://bucket/ds", 2, "2MB")
     let_go(ranks)
-    waiting = list(ranks[:2])
-    while ranks[2].poll() is None or waiting:
-        living = [rank for rank in ranks if rank.poll() is None]
-        for rank in living:  # So that what is measured is one moment.
+    victim, survivor = ranks
+    while survivor.poll() is None:
+        for rank in ranks:  # So that what is measured is one moment.
             rank.send_signal(signal.SIGSTOP)
-        time.sleep(0.002)
+        while not all(map(is_still, ranks)):
+            time.sleep(0.001)
         used = cached_bytes()
-        if (waiting and any(path.suffix == ".claim" for path in cached_files())) or used > MB:
-            for rank in waiting:
-                rank.kill()
-            waiting = []
-        for rank in living:
+        if used > MB / 2:  # It is in the middle of fetching, with more to come.
+            victim.kill()
+        for rank in ranks:
             rank.send_signal(signal.SIGCONT)
         assert used <= 2 * MB
-        time.sleep(0.002)
-    assert [rank.communicate()[0] for rank in ranks][2] == "100\n"
+        time.sleep(0.01)
+    victim.communicate()
+    assert survivor.communicate()[0] == "150\n"
     loader = loader_of(ds)
     assert len(epoch(loader)) == 300 and not any(path.suffix for path in cached_files())
     bucket.requests()
@@ -272,11 +304,14 @@ def test_a_cache_that_cannot_be_written_is_noted_once(bucket, capfd):
     assert capfd.readouterr().err.count("cannot grow") == 1
     Path("cache").unlink()
     # With this limit, a write fails half way, as it does on a full disk.
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
-    command = [sys.executable, "-c", limit + RANK, "s3://bucket/ds", "0", "1", "9MB"]
-    done = subprocess.run(command, input="\n", capture_output=True, text=True)
-    assert done.stdout == "ready\n30\n" and done.stderr.count("cannot grow") == 1
-    assert cached_bytes() < 100_000
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, usual[1]))
+    try:
+        assert len(epoch(loader_of(ds, columns=["n", "file"]))) == 30
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert capfd.readouterr().err.count("cannot grow") == 1
+    assert cached_bytes() < 20_000
 
 
 @pytest.mark.parametrize(

@@ -94,16 +94,19 @@ def spans(pointers: Sequence[Pointer | None], longest: int = LONGEST_READ) -> It
 
 
 def fetch(
-    read: Callable[[str, int, int], Bytes], span: Span, pointers: Sequence[Any], into: list[Fetched]
+    read: Callable[[str, int, int, Sequence[Pointer]], Bytes],
+    span: Span,
+    pointers: Sequence[Any],
+    into: list[Fetched],
 ) -> None:
     """A missing chunk takes each value's place, to be raised by whoever knows the sample."""
+    wanted = [pointers[place] for place in span.places]
     try:
-        data = memoryview(read(span.chunk, span.start, span.end - span.start))
+        data = memoryview(read(span.chunk, span.start, span.end - span.start, wanted))
     except MissingFile as error:
         for place in span.places:
             into[place] = error
         return
-    wanted = [pointers[place] for place in span.places]
     is_sparse = sum(each[2] + 2 * BLOCK for each in wanted) < len(data)
     for place, (_, offset, length, _) in zip(span.places, wanted, strict=True):
         value = data[offset - span.start : offset - span.start + length]

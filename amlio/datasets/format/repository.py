@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry, leases, ledgers
+from amlio.datasets.format.chunks import Pointer
 from amlio.datasets.format.commits import ID_LENGTH, Record, Segment, data_file
 from amlio.datasets.format.expiry import ExpiredCommit, Node, Tombstone
 from amlio.datasets.format.segments import read_segment
@@ -39,7 +40,10 @@ class Repository:
     def __reduce__(self) -> tuple[Any, ...]:
         return Repository, (self.store,), {"unwritten": self.unwritten}
 
-    def read_chunk(self, name: str, start: int, length: int) -> Bytes:
+    def read_chunk(
+        self, name: str, start: int, length: int, values: Sequence[Pointer] = ()
+    ) -> Bytes:
+        """If the range's `values` are given, a cache need not have the bytes between them."""
         tar = self.unwritten.get(name)
         # After a fork or a pickle, this may be only the start of what its writer has committed.
         if tar is not None and start + length <= len(tar):

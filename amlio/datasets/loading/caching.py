@@ -1,24 +1,26 @@
 """Lets a loader read through a cache on disk."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.format.chunks import Pointer
+from amlio.datasets.format.commits import data_file
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.options import memory_size
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.links import local_stamp, read_link
 from amlio.datasets.stores import Bytes, Location
-from amlio.datasets.stores.cached import CachedStore, read_through
+from amlio.datasets.stores.cached import CachedStore, Wanted, read_through
 from amlio.datasets.stores.disk_cache import DiskCache
 from amlio.diagnostics import shown
 
 
 def through_cache(
-    index: Index, folder: Location | None, size: int | str, commit: str = ""
+    index: Index, folder: Location | None, size: int | str, commit: str
 ) -> tuple[Index, Callable[[str], bytes]]:
     """The same rows, and how to read the files that they link to."""
     if folder is None:
@@ -45,16 +47,31 @@ class _Detour:
 
     def __call__(self, shared: Any, /) -> Any:
         if shared not in self._twins:
-            is_made_of_others = hasattr(shared, "through")
-            self._twins[shared] = (
-                shared.through(self) if is_made_of_others else self._cached(shared)
-            )
+            if hasattr(shared, "through"):
+                self._twins[shared] = shared.through(self)
+            else:
+                self._twins[shared] = _CachedRepository(shared, self._cache)
         return self._twins[shared]
 
-    def _cached(self, repository: Repository) -> Repository:
-        twin = Repository(CachedStore(repository.store, self._cache))
-        twin.unwritten = repository.unwritten
-        return twin
+
+class _CachedRepository(Repository):
+    store: CachedStore
+
+    def __init__(self, repository: Repository, cache: DiskCache) -> None:
+        super().__init__(CachedStore(repository.store, cache))
+        self._repository, self._cache = repository, cache
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _CachedRepository, (self._repository, self._cache)
+
+    def read_chunk(
+        self, name: str, start: int, length: int, values: Sequence[Pointer] = ()
+    ) -> Bytes:
+        if name in self._repository.unwritten:
+            return self._repository.read_chunk(name, start, length)
+        wanted = [Wanted(offset, offset + size, crc32) for _, offset, size, crc32 in values]
+        stop = start + length
+        return self.store.read_parts(data_file(name), start, stop, wanted or [Wanted(start, stop)])
 
 
 class _WithCachedLinks(Repository):
@@ -67,8 +84,10 @@ class _WithCachedLinks(Repository):
     def __reduce__(self) -> tuple[Any, ...]:
         return _WithCachedLinks, (self._repository, self._cache, self._commit)
 
-    def read_chunk(self, name: str, start: int, length: int) -> Bytes:
-        return self._repository.read_chunk(name, start, length)
+    def read_chunk(
+        self, name: str, start: int, length: int, values: Sequence[Pointer] = ()
+    ) -> Bytes:
+        return self._repository.read_chunk(name, start, length, values)
 
     def read_link(self, link: str) -> bytes:
         entry = self._cache.name(self.store.label, "link", self._commit, link, local_stamp(link))

@@ -66,7 +66,7 @@ class Loader:
         sample_rate: int | None,
         frames: Frames | None,
     ) -> None:
-        index, read_link = through_cache(index, cache, cache_size)
+        index, read_link = through_cache(index, cache, cache_size, identity.commit)
         self._index, self._identity, self._by_class = index, identity, by_class
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from amlio.datasets.format import chunks
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.reading.links import read_link
+from amlio.datasets.reading.links import link_reader
 from amlio.datasets.threads import in_order
 from amlio.datasets.values.columns import IN_CHUNKS, Column, is_in_chunks
 from amlio.datasets.values.decoding import decode_cell, decode_file
@@ -23,7 +23,7 @@ class Neighbours:
 
     def file(self, place: int) -> bytes | None:
         if not is_in_chunks(self._column):
-            return self._cells[place] and read_link(self._cells[place])
+            return self._cells[place] and link_reader(self._repository)(self._cells[place])
         with self._lock:
             if self._fetched is None:
                 self._fetched = fetch_files(

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.format.chunks import Pointer
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row
@@ -34,9 +35,11 @@ class MixedRepository(Repository):
     def __reduce__(self) -> tuple[Any, ...]:
         return MixedRepository, (self._sources, self.source_column)
 
-    def read_chunk(self, name: str, start: int, length: int) -> Bytes:
+    def read_chunk(
+        self, name: str, start: int, length: int, values: Sequence[Pointer] = ()
+    ) -> Bytes:
         number, _, chunk = name.partition(":")
-        return self._sources[int(number)].read_chunk(chunk, start, length)
+        return self._sources[int(number)].read_chunk(chunk, start, length, values)
 
     def resolve(self, revision: str) -> Record:
         raise DatasetError("a mix has no versions", "open each source at a version, and mix those")

@@ -10,11 +10,8 @@ from contextlib import contextmanager, suppress
 from amlio.datasets.stores.base import Bytes
 
 _HEADER = struct.Struct("<QI")  # The length of what follows, and the CRC-32 of its name and bytes.
+HEADER_BYTES = _HEADER.size
 _COUNT, _COUNT_NAME = struct.Struct("<q"), "count"
-
-
-def header_of(name: str, data: Bytes) -> bytes:
-    return _HEADER.pack(len(data), zlib.crc32(data, zlib.crc32(name.encode())))
 
 
 def read_entry(path: str) -> memoryview | None:
@@ -29,10 +26,10 @@ def read_entry(path: str) -> memoryview | None:
     return _checked(os.path.basename(path), content)
 
 
-def write_entry(path: str, header: bytes, data: Bytes) -> None:
+def write_entry(path: str, data: Bytes) -> None:
     try:
         with open(path, "xb", opener=_open_privately) as file:
-            file.write(header)
+            file.write(_header(os.path.basename(path), data))
             file.write(data)
             file.flush()
             _mark_used(file.fileno())
@@ -48,7 +45,7 @@ def read_count(descriptor: int) -> int | None:
 
 def write_count(descriptor: int, count: int) -> None:
     data = _COUNT.pack(count)
-    os.pwrite(descriptor, header_of(_COUNT_NAME, data) + data, 0)
+    os.pwrite(descriptor, _header(_COUNT_NAME, data) + data, 0)
 
 
 def remove_quietly(path: str) -> None:
@@ -72,9 +69,13 @@ def locked(path: str, *, wait: bool = True) -> Iterator[int]:
         os.close(descriptor)
 
 
+def _header(name: str, data: Bytes) -> bytes:
+    return _HEADER.pack(len(data), zlib.crc32(data, zlib.crc32(name.encode())))
+
+
 def _checked(name: str, content: bytes) -> memoryview | None:
     data = memoryview(content)[_HEADER.size :]
-    return data if content[: _HEADER.size] == header_of(name, data) else None
+    return data if content[: _HEADER.size] == _header(name, data) else None
 
 
 def _mark_used(descriptor: int) -> None:

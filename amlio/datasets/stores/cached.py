@@ -4,24 +4,27 @@ Those files never change, and their names are random, so an entry cannot go stal
 dataset that is made anew in the same place has a name of the old one.
 """
 
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
 from amlio.datasets.stores.base import Bytes, Listed, Store
 from amlio.datasets.stores.disk_cache import DiskCache
+from amlio.datasets.stores.extents import Coverage, Extent, packed_with, painted, unpacked
 
-BLOCK_BYTES = 2**18 + 4000
-"""A little more than the longest gap that a request for several samples reads through. However the
-next epoch joins the same samples into requests, it then needs no block that this one did not."""
+BLOCK_BYTES = 2**18 - 512
+"""An entry holds what has been fetched of one such block. With its headers it fills 64 pages."""
 _UNCHANGING = ("chunks/", "index/")
 
 
-class CachedBytes(bytearray):
-    """A range of a file. The cache knows that it is what the store once gave, but not that it was
-    right. Whoever finds it damaged can `refetch` it, since the file may have been restored."""
+class Wanted(NamedTuple):
+    """A part of a range that its reader will look at."""
 
-    refetch: Callable[[], Bytes]
+    start: int
+    stop: int
+    crc32: int | None = None
 
 
 class CachedStore(Store):
@@ -37,7 +40,7 @@ class CachedStore(Store):
         if not name.startswith(_UNCHANGING) or length == 0:
             return self._store.read(name, start, length)
         if length is not None:
-            return self._range(name, start, start + length)
+            return self.read_parts(name, start, start + length, [Wanted(start, start + length)])
         entry, fetch = self._cache.name(self.label, name), partial(self._store.read, name)
         if self._trusts_entries:
             return memoryview(read_through(self._cache, entry, fetch))[start:]
@@ -56,49 +59,62 @@ class CachedStore(Store):
     def delete(self, name: str) -> None:
         self._store.delete(name)
 
-    def _range(self, name: str, start: int, stop: int) -> Bytes:
-        """With one request at most, for the blocks from the first to the last that are missing."""
-        offsets = range(start - start % BLOCK_BYTES, stop, BLOCK_BYTES)
-        blocks: dict[int, memoryview] = {}
-        missing = self._look_up(name, list(offsets), stop, blocks)
-        if missing and self._trusts_entries and not self._cache.has_room:
-            first, end = max(missing[0], start), min(missing[-1] + BLOCK_BYTES, stop)
-            blocks = {at: block for at, block in blocks.items() if not first <= at < end}
-            blocks[first] = memoryview(self._store.read(name, first, end - first))
-        elif missing:
-            with ExitStack() as claims:
+    def read_parts(self, name: str, start: int, stop: int, wanted: Sequence[Wanted]) -> Bytes:
+        """A range in which only the `wanted` parts need be right. It takes one request at most.
+
+        Each epoch joins other samples into a request, and so reads through other gaps. Were the
+        gaps wanted too, a second epoch would still have to fetch.
+        """
+        data, lacking = self._look_up(name, start, stop, wanted)
+        if not lacking:
+            return data
+        with ExitStack() as claims:
+            if self._cache.has_room:  # Otherwise others would wait in vain.
                 # Requests overlap at their ends. A claim on every block would take too many files.
-                for offset in sorted({missing[0], missing[-1]}):
-                    claims.enter_context(self._cache.claiming(self._entry(name, offset)))
-                if missing := self._look_up(name, missing, stop, blocks):
-                    self._fetch(name, missing, blocks)
-        data = CachedBytes()
-        for offset, block in sorted(blocks.items()):
-            data += block[max(start - offset, 0) : stop - offset]
-        data.refetch = partial(self.afresh().read, name, start, stop - start)
+                for block in sorted({_block(lacking[0].start), _block(lacking[-1].start)}):
+                    claims.enter_context(self._cache.claiming(self._entry(name, block)))
+                data, lacking = self._look_up(name, start, stop, wanted)
+            if lacking:
+                first, end = lacking[0].start, max(each.stop for each in lacking)
+                fetched = self._fetch(name, first, end)
+                # If the file has ended too soon, so does the result.
+                until = end if fetched.stop == end else stop
+                data[first - start : until - start] = fetched.data
         return data
 
     def _look_up(
-        self, name: str, offsets: list[int], stop: int, blocks: dict[int, memoryview]
-    ) -> list[int]:
-        """Adds the blocks that the cache has, and gives the offsets of the others."""
-        for offset in offsets if self._trusts_entries else ():
-            block = self._cache.get(self._entry(name, offset))
-            # One that is too short came from a file that was cut off, and may be whole by now.
-            if block is not None and len(block) >= min(BLOCK_BYTES, stop - offset):
-                blocks[offset] = block
-        return [offset for offset in offsets if offset not in blocks]
+        self, name: str, start: int, stop: int, wanted: Sequence[Wanted]
+    ) -> tuple[bytearray, list[Wanted]]:
+        """What the cache has of the range, and the wanted parts that it lacks, in order."""
+        blocks = range(_block(start), stop, BLOCK_BYTES) if self._trusts_entries else ()
+        entries = (self._cache.get(self._entry(name, block)) for block in blocks)
+        extents = [extent for entry in entries for extent in unpacked(entry)]
+        data, coverage = painted(extents, start, stop), Coverage(extents)
 
-    def _fetch(self, name: str, missing: list[int], blocks: dict[int, memoryview]) -> None:
-        first, end = missing[0], missing[-1] + BLOCK_BYTES
-        data = memoryview(self._store.read(name, first, end - first))
-        for offset in missing:
-            block = blocks[offset] = data[offset - first : offset - first + BLOCK_BYTES]
-            if block:
-                self._cache.put(self._entry(name, offset), block)
+        def is_held(part: Wanted) -> bool:
+            if not coverage.includes(part.start, part.stop):
+                return False
+            # An entry is what the store once gave. The file may have been damaged, and restored.
+            held = memoryview(data)[part.start - start : part.stop - start]
+            return part.crc32 is None or zlib.crc32(held) == part.crc32
 
-    def _entry(self, name: str, offset: int) -> str:
-        return self._cache.name(self.label, name, offset, BLOCK_BYTES)
+        return data, sorted(part for part in wanted if not is_held(part))
+
+    def _fetch(self, name: str, start: int, stop: int) -> Extent:
+        fetched = Extent(start, memoryview(self._store.read(name, start, stop - start)))
+        for block in range(_block(start), fetched.stop, BLOCK_BYTES):
+            if self._cache.has_room or not self._trusts_entries:
+                piece = fetched.within(block, block + BLOCK_BYTES)
+                self._cache.update(self._entry(name, block), partial(packed_with, piece))
+        return fetched
+
+    def _entry(self, name: str, block: int) -> str:
+        return self._cache.name(self.label, name, block, BLOCK_BYTES)
+
+
+def _block(offset: int) -> int:
+    """Where the block that holds this offset starts."""
+    return offset - offset % BLOCK_BYTES
 
 
 def read_through(cache: DiskCache, entry: str, fetch: Callable[[], Bytes]) -> Bytes:

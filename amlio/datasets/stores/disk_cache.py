@@ -13,7 +13,7 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 from amlio.datasets.errors import reason
 from amlio.datasets.stores.base import Bytes
 from amlio.datasets.stores.cache_files import (
-    header_of,
+    HEADER_BYTES,
     locked,
     read_count,
     read_entry,
@@ -77,7 +77,7 @@ class DiskCache:
 
     @property
     def has_room(self) -> bool:
-        """Whether an entry is likely to be kept, and so worth fetching more than was asked for."""
+        """Whether a new entry is likely to be kept."""
         is_full = self._was_refused and time.monotonic() < self._next_survey
         return self._is_writable and not is_full
 
@@ -92,22 +92,29 @@ class DiskCache:
         return read_entry(self._path(name)) if self._is_readable else None
 
     def put(self, name: str, data: Bytes) -> None:
-        """Keeps it if there is room, or room can be made."""
+        self.update(name, lambda _: data)
+
+    def update(self, name: str, change: Callable[[memoryview | None], Bytes]) -> None:
+        """Replaces an entry with what `change` makes of it, if room can be found for that."""
         self._begin()
-        header = header_of(name, data)
-        cost = _cost(len(header) + len(data))
-        if not self._is_writable or _EMPTY_BYTES + cost > self._size:
+        if not self._is_writable:
             return
+        path = self._path(name)
         with self._giving_up_on_failure(), self._ledger() as ledger:
-            used = self._used(ledger) - self._remove(name)
-            limit = self._limit(ledger, used, cost)
-            used = self._make_room(used, limit - cost)
-            self._was_refused = used + cost > limit
+            data = change(read_entry(path))
+            cost = _cost(HEADER_BYTES + len(data))
+            if _EMPTY_BYTES + cost > self._size:
+                return
+            growth = cost - _cost_of_file(path)
+            used = self._used(ledger)
+            limit = self._limit(ledger, used, growth)
+            used = self._make_room(used, limit - growth)
+            self._was_refused = used + growth > limit
             if self._was_refused:
                 write_count(ledger, used)
             else:
-                write_count(ledger, used + cost)
-                write_entry(self._path(name), header, data)
+                write_count(ledger, used - self._remove(name) + cost)
+                write_entry(path, data)
 
     @contextmanager
     def claiming(self, name: str) -> Iterator[None]:
@@ -239,6 +246,13 @@ def _copy(folder: Path, size: int, token: bytes) -> DiskCache:
 
 def _cost(file_bytes: int) -> int:
     return -(-file_bytes // _DISK_BLOCK) * _DISK_BLOCK + _NAME_BYTES
+
+
+def _cost_of_file(path: str) -> int:
+    try:
+        return _cost(os.lstat(path).st_size)
+    except FileNotFoundError:
+        return 0
 
 
 def _digest(value: object) -> str:
