@@ -152,6 +152,9 @@ def test_a_large_index_has_the_weights_throughout_and_is_read_about_once(buckets
             mixed._index.table(mixed._index.only(["id"]))["id"].to_pylist()
         )
     assert len(buckets.requests) == 7
+    queried = mixed.query("SELECT * FROM dataset WHERE id % 2 = 0")
+    batches = queried.loader(4000, shuffle=True, drop_last=True, rank=0, **options)
+    assert all(0.2 < batch["source"].mean() < 0.3 for batch in batches)
     column = mixed.columns["tokens"]
     for part in mixed._index.parts:
         cells = part.read({"tokens": column})["tokens"]

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from amlio.datasets.format.commits import Record
 from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.mixed_sources import MixedRepository
 from amlio.datasets.reading.parts import TablePart
 from amlio.datasets.threads import in_batches
 from amlio.datasets.values.columns import is_in_chunks
@@ -133,6 +134,8 @@ def in_stored_order(index: Index) -> Index:
     """A query's rows come in any order, whereas a block must hold neighbours."""
     if not index.parts or not all(isinstance(part, TablePart) for part in index.parts):
         return index
+    if isinstance(index.repository, MixedRepository):
+        return index  # Sorting would take its sources apart, and batches would lose the weights.
     stored = [name for name, column in index.columns.items() if is_in_chunks(column)]
     keys = [pc.field(name, field) for name in stored[:1] for field in ("chunk", "offset")]
     if "id" in index.columns:
