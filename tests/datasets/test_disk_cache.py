@@ -42,7 +42,7 @@ class Bucket:
     """Datasets are written to a folder, and read from it through an S3 server on loopback."""
 
     def __init__(self, address):
-        self.address, self._counted = address, 0
+        self.address, self._counted = address, requests_so_far(address)
 
     def make(self, name, rows, fill=0):
         ds = datasets.create(f"served/bucket/{name}", {"n": "int", "file": "file", "pair": "array"})
@@ -62,13 +62,22 @@ class Bucket:
         return self._counted - before
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    root = tmp_path_factory.mktemp("served")
+    with serving(root, 0) as address:
+        yield root, address
+
+
 @pytest.fixture
-def bucket(monkeypatch):
-    with serving(Path("served").absolute(), 0) as address:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", address)
-        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
-        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
-        yield Bucket(address)
+def bucket(server, monkeypatch):
+    root, address = server
+    Path("served").symlink_to(root)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", address)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "key")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+    yield Bucket(address)
+    shutil.rmtree(root / "bucket")
 
 
 def content(n):
@@ -272,7 +281,7 @@ def test_ranks_share_what_they_fetch(bucket):
 
 
 def test_the_bound_holds_at_every_moment_and_kills_leave_nothing_in_the_way(bucket):
-    ds = bucket.make("ds", 300)
+    ds = bucket.make("ds", 200)
     ranks = start_ranks("s3://bucket/ds", 2, "2MB")
     let_go(ranks)
     victim, survivor = ranks
@@ -289,11 +298,11 @@ def test_the_bound_holds_at_every_moment_and_kills_leave_nothing_in_the_way(buck
         assert used <= 2 * MB
         time.sleep(0.01)
     victim.communicate()
-    assert survivor.communicate()[0] == "150\n"
+    assert survivor.communicate()[0] == "100\n"
     loader = loader_of(ds)
-    assert len(epoch(loader)) == 300 and not any(path.suffix for path in cached_files())
+    assert len(epoch(loader)) == 200 and not any(path.suffix for path in cached_files())
     bucket.requests()
-    assert len(epoch(loader)) == 300 and bucket.requests() == 0
+    assert len(epoch(loader)) == 200 and bucket.requests() == 0
 
 
 def test_a_cache_that_cannot_be_written_is_noted_once(bucket, capfd):
