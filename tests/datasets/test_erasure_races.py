@@ -209,6 +209,22 @@ def test_expire_at_any_step_of_merging_a_deleted_branch_leaves_no_hole(deleted):
     assert sizes == {len(rows) - 1, len(rows)}
 
 
+def test_a_commit_on_top_of_a_head_that_then_expires_succeeds(deleted):
+    template, _, rows = deleted
+
+    def move_on(location):
+        delete(datasets.open(location), rows[1]["id"])
+        erase(location)
+
+    for location, store in at_each_step(template, move_on, counts_reads=True):
+        with store.paused():
+            ds = datasets.open(store)
+            ds.update(rows[0]["id"], note="changed")
+            delete(datasets.open(location), rows[2]["id"])
+        ds.commit("On top")
+        assert datasets.open(location)[0]["note"] == "changed" and is_whole(location)
+
+
 def test_a_commit_and_expire_at_any_step_of_gc_lose_nothing():
     ds, _ = people(template := new_place(), count=4)
 

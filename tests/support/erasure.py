@@ -1,6 +1,7 @@
 """For tests of erasure: a search of every file, and a store that fails or lets others go first."""
 
 import io
+from contextlib import contextmanager
 
 import pyarrow.parquet as pq
 
@@ -63,6 +64,13 @@ class Interrupted(Store):
         self.label, self._counts_reads = self._store.label, counts_reads
         self._location = location
         self.was_interrupted = self._is_dead = False
+
+    @contextmanager
+    def paused(self):
+        """Operations in the block do not count."""
+        left, self._left = self._left, -1
+        yield
+        self._left = left
 
     def _step(self, is_counted=True):
         if self._is_dead:

@@ -100,14 +100,7 @@ def claim(store: Store, commit_ids: Collection[str]) -> None:
     while not state.proposed.isdisjoint(commit_ids):
         decide(store, state, [])
         state = latest(store)
-    require_unexpired(store, commit_ids, state)
-
-
-def require_unexpired(
-    store: Store, commit_ids: Collection[str], state: State | None = None
-) -> None:
-    """The ledger comes first: once it has moved on, the tombstones are there."""
-    state = state or latest(store)
+    # The ledger comes first: once it has moved on, the tombstones are there.
     for commit_id in commit_ids if state.has_run else ():
         if commit_id in state.expired or isinstance(read_node(store, commit_id), Tombstone):
             raise expired(store, commit_id)

@@ -13,7 +13,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry, leases, ledgers
 from amlio.datasets.format.chunks import Pointer
 from amlio.datasets.format.commits import ID_LENGTH, Record, Segment, data_file
-from amlio.datasets.format.expiry import ExpiredCommit, Node, Tombstone
+from amlio.datasets.format.expiry import Node, Tombstone
 from amlio.datasets.format.segments import read_segment
 from amlio.datasets.stores import Bytes, Store
 from amlio.datasets.values.columns import Columns
@@ -82,18 +82,11 @@ class Repository:
     def move(self, name: str, after: ledgers.Entry, to: str | None, kind: str = BRANCHES) -> bool:
         """False if someone else moved the name first. It never comes to name an expired commit."""
         ledger = f"{kind}/{name}"
-        if to is None:
-            return ledgers.advance(self.store, ledger, after, None)
-        record = self.commit(to)
-        if record.writer not in self.committing:
-            with self.pinning([to]):
-                return ledgers.advance(self.store, ledger, after, to)
-        # A new commit is safe under its writer's lease, but what it merges may have expired.
-        try:
-            expiry.claim(self.store, record.parents[1:])
-        except ExpiredCommit:
-            return False  # So the writer takes its commit back. Its next attempt says why.
-        return ledgers.advance(self.store, ledger, after, to)
+        # A new commit is safe under its writer's lease.
+        if to is None or self.commit(to).writer in self.committing:
+            return ledgers.advance(self.store, ledger, after, to)
+        with self.pinning([to]):
+            return ledgers.advance(self.store, ledger, after, to)
 
     @contextmanager
     def pinning(self, commit_ids: Iterable[str]) -> Iterator[None]:

@@ -88,7 +88,6 @@ def merge_bases(repository: Repository, ours: list[Record], theirs: Record) -> l
 
     Raises if one has expired, since an older one would bring back what was deleted since.
     """
-    expiry.require_unexpired(repository.store, [theirs.id])  # It may have, since it was read.
     bases = common_ancestors(repository.node, ours, theirs)
     if gone := [base for base in bases if isinstance(base, Tombstone)]:
         raise ExpiredCommit(
