@@ -34,8 +34,7 @@ class Augmenter:
 def seed_global_generators(draw: Draw) -> None:
     """Only for a worker process, where nothing else draws from them."""
     random.seed(_seed("random", draw))
-    # A seed of 32 bits would give two samples the same numbers in any large epoch.
-    np.random.seed(divmod(_seed("numpy", draw) % 2**64, 2**32))
+    np.random.seed(_seed("numpy", draw) % 2**32)
     if torch := sys.modules.get("torch"):
         # `torch.manual_seed` also visits every kind of device, which takes far longer.
         torch.default_generator.manual_seed(_seed("torch", draw) % 2**64)

@@ -4,6 +4,7 @@ A process has a socket of its own, and not an executor's shared queue. So its de
 once and laid to the right sample, and the parent needs no further threads to pass batches on.
 """
 
+import mmap
 import os
 import pickle
 import queue
@@ -115,6 +116,7 @@ class _Worker:
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(None)
         self._progress = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (`_end` closes it)
+        self._progress.truncate(_NUMBER.size)
         with theirs, _STARTING:
             process = get_context("loky").Process(
                 target=_serve, args=(theirs, os.getpid()), daemon=True, env=limits
@@ -155,10 +157,11 @@ def _serve(channel: socket.socket, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # What Ctrl-C means is for the parent to say.
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     channel.settimeout(None)
-    _, (progress,), _, _ = socket.recv_fds(channel, 1, 1)
+    _, (descriptor,), _, _ = socket.recv_fds(channel, 1, 1)
+    progress = mmap.mmap(descriptor, _NUMBER.size)  # The parent reads it if this process dies.
 
     def tell_place(place: int) -> None:
-        os.pwrite(progress, _NUMBER.pack(place), 0)
+        _NUMBER.pack_into(progress, 0, place)
 
     function: Any = None
     with suppress(EOFError, ConnectionError):
