@@ -46,6 +46,7 @@ class Order:
         self.index, self.by_class = index, by_class
         self._window_bytes, self._rank = window_bytes, rank
         total = len(index)
+        self._dtype = np.int32 if total < 2**30 else np.int64  # Positions weigh on memory.
         self._longest_share = -(-total // world_size)
         self._start = total * rank // world_size
         self.share = total * (rank + 1) // world_size - self._start
@@ -100,7 +101,7 @@ class Order:
         hands = -(-total // min(self.window, self._longest_share))
         hand = random.rand(-(-blocks // hands), hands).argsort(axis=1).ravel()[:blocks]
         starts = np.argsort(hand + random.rand(blocks), kind="stable") * block
-        places = (starts[:, None] + np.arange(block)).ravel()
+        places = np.add.outer(starts, np.arange(block), dtype=self._dtype).ravel()
         places = places[places < total]
         places += random.randint(block)
         places %= total
@@ -112,7 +113,9 @@ class Order:
 
     def positions(self, parts: list[int]) -> Array:
         starts = self.index.starts
-        return np.concatenate([np.arange(starts[n], starts[n + 1]) for n in parts])
+        return np.concatenate(
+            [np.arange(starts[n], starts[n + 1], dtype=self._dtype) for n in parts]
+        )
 
     def row_count(self, parts: list[int]) -> int:
         starts = self.index.starts

@@ -6,12 +6,13 @@ The rows wait in a temporary file, and memory does not grow with the group.
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from amlio.datasets.loading.tokens import take
 from amlio.datasets.values.encoded import Array
 
 STRETCH_BYTES = 2 * 2**20
@@ -37,7 +38,7 @@ def reordered(runs: Iterable[Run], stretches: list[Array]) -> Iterator[pa.Table]
         pieces = _sorted_onto(shelf, runs, stretches)
         for stretch in stretches:
             ascending = pa.concat_tables(map(shelf.get, pieces.pop(0)))
-            yield ascending.take(np.argsort(np.argsort(stretch)))
+            yield take(ascending, np.argsort(np.argsort(stretch)))
 
 
 def _sorted_onto(
@@ -48,11 +49,15 @@ def _sorted_onto(
     pieces: list[list[pa.Table | _Shelved]] = [[] for _ in stretches]
     _give_back_memory()
     for first, table in runs:
-        table = table.combine_chunks()  # Else Arrow would do so for each `take`.
-        for numbers, found in zip(ascending, pieces, strict=True):
-            start, stop = np.searchsorted(numbers, (first, first + len(table)))
-            if start < stop:
-                found.append(shelf.put(table.take(numbers[start:stop] - first)))
+        bounds = np.array([first, first + len(table)], ascending[0].dtype)
+        wanted = [numbers[slice(*numbers.searchsorted(bounds))] for numbers in ascending]
+        table = take(table, np.concatenate(wanted) - first)
+        is_kept, start = shelf.makes_room(table), 0
+        for size, found in zip(map(len, wanted), pieces, strict=True):
+            if size:
+                piece = table.slice(start, size)
+                found.append(piece if is_kept else shelf.put(piece))
+                start += size
         del table
         _give_back_memory()
     return pieces
@@ -70,12 +75,17 @@ class _Shelf:
         self._room = _KEPT_IN_MEMORY
         self._file: IO[bytes] | None = None
 
-    def put(self, table: pa.Table) -> pa.Table | _Shelved:
+    def makes_room(self, table: pa.Table) -> bool:
+        """Whether the table may stay in memory. The first always may."""
+        has_room = self._room > 0
         self._room -= table.nbytes
-        if self._room < 0:
-            with suppress(OSError):  # With a full or read-only disk, memory has to do.
-                return self._write(table)
-        return table
+        return has_room
+
+    def put(self, table: pa.Table) -> pa.Table | _Shelved:
+        try:
+            return self._write(table)
+        except OSError:  # With a full or read-only disk, memory has to do.
+            return table
 
     def get(self, piece: pa.Table | _Shelved) -> pa.Table:
         if not isinstance(piece, _Shelved):

@@ -67,6 +67,6 @@ def _runs(index: Index, group: Group, columns: Columns) -> Iterator[Run]:
     """Only the parts that have a row in the group, one at a time."""
     starts, numbers = np.array(index.starts), set()
     for window in group.windows:
-        numbers.update(np.unique(np.searchsorted(starts, window, side="right") - 1).tolist())
+        numbers.update((np.searchsorted(starts, window, side="right") - 1).tolist())
     for number in sorted(numbers):
         yield Run(index.starts[number], index.parts[number].read(columns))
