@@ -81,6 +81,20 @@ def test_a_hugging_face_batch_gets_its_own_mask_and_a_wider_type_for_its_labels(
     assert plain(only_batch(ds, pad=9))["attention_mask"] == [[0, 1], [1, 0]]
 
 
+@pytest.mark.parametrize("pad", [None, -1, {"a": 0}])
+def test_batches_are_the_same_when_workers_make_them(pad):
+    ds = datasets.create("ds", {"a": UINT16, "b": "tokens", "n": "int", "x": "float", "s": "label"})
+    for n in range(12):
+        a = None if n == 4 else list(range(n // 3))
+        ds.append(a=a, b=[n], n=n or None, x=n / 2, s=str(n))
+        if n % 5 == 0:
+            ds.commit("Another part")
+    plainly, by_workers = (list(ds.loader(3, pad=pad, transform=each)) for each in (None, dict))
+    assert repr(plainly) == repr(by_workers)
+    arrays = [each for batch in plainly for each in batch.values() if hasattr(each, "flags")]
+    assert all(each.flags.writeable for each in arrays)
+
+
 def test_what_a_transform_gives_is_padded():
     def shifted(sample):
         return {"x": sample["tokens"][:-1], "y": sample["tokens"][1:].tolist(), "z": np.ones(2)}

@@ -21,6 +21,7 @@ from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import ALONE, Place, Placement
 from amlio.datasets.loading.states import Saved, Settings, check_settings, dump_state, read_state
 from amlio.datasets.loading.steps import GlobalSteps, ShareSteps
+from amlio.datasets.loading.token_batches import needs_no_workers, token_batches
 from amlio.datasets.loading.windows import Window, loads, read_windows
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
@@ -79,9 +80,9 @@ class Loader:
             wanted = self._packer.columns
         decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
         # A transform may change the length of a block.
-        finish = Padder(pad, wanted, least_width=0 if transform else pack or 0)
-        finish.check(has_transform=transform is not None)
-        self._batcher = Batcher(decoder, transform, skip_corrupt, engine, finish)
+        self._padder = Padder(pad, wanted, least_width=0 if transform else pack or 0)
+        self._padder.check(has_transform=transform is not None)
+        self._batcher = Batcher(decoder, transform, skip_corrupt, engine, self._padder)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))
         self._workers = checked_int("workers", workers or min(cores(), _MOST_WORKERS), 1)
@@ -218,6 +219,9 @@ class Loader:
 
     def _stream(self, epoch: int, steps: GlobalSteps | ShareSteps) -> Generator[Made, None, None]:
         windows = self._windows(steps, (self._seed, epoch) if self._shuffle else None)
+        if needs_no_workers(self._batcher):
+            yield from token_batches(windows, steps.sizes(), self._padder)
+            return
         batcher = replace(self._batcher, draws=(self._seed, epoch))
         waiting = loads(windows, self._index.repository, batcher.columns, self._budget.load)
         with closing(waiting):  # It may hold a temporary file.

@@ -1,8 +1,9 @@
 """Pads the tokens of a batch to one length, and adds masks that tell tokens from padding."""
 
 import numbers
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.collating import FromColumn, like, part_names
-from amlio.datasets.loading.tokens import POSITIONS
+from amlio.datasets.loading.tokens import POSITIONS, Ragged
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 from amlio.diagnostics import did_you_mean, shown
@@ -46,17 +47,24 @@ class Padder:
         if has_transform:
             return
         self._check_names(list(self.columns))
-        names = [name for name, column in self.columns.items() if column.type == "tokens"]
-        values = self._values(names, self.columns)
+        values = self._values(self._token_columns(), self.columns)
         if not values:
             hint = 'name what to pad, as in pad={"features": 0}'
             raise DatasetError("pad finds no column of tokens", hint)
-        for name in names:
+        for name in self._token_columns():
             if name in values:
                 _dtype_for(name, np.dtype(self.columns[name].dtype), values[name])
             elif self.least_width:
                 message = f"pad has no value for {shown(name)}, and the last block may be short"
                 raise DatasetError(message, "add one, or leave the column out")
+
+    def for_columns(self) -> tuple[set[str], Callable[[dict[str, Any]], dict[str, Any]]]:
+        """With no transform: the names that are padded, and a quicker way to pad each batch."""
+        values = {} if self.pad is None else self._values(self._token_columns(), self.columns)
+        return set(values), partial(self._padded_with, values, _mask_names(list(values)))
+
+    def _token_columns(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.type == "tokens"]
 
     def _check_names(self, keys: list[Any]) -> None:
         for key in self.pad if isinstance(self.pad, Mapping) else ():
@@ -81,7 +89,12 @@ class Padder:
 
     def _with_masks(self, batch: Mapping[Any, Any]) -> dict[Any, Any]:
         values = self._values([key for key in batch if self._holds_tokens(key, batch[key])], batch)
-        masks, result = _mask_names(list(values)), dict(batch)
+        return self._padded_with(values, _mask_names(list(values)), batch)
+
+    def _padded_with(
+        self, values: dict[Any, float], masks: dict[Any, str], batch: Mapping[Any, Any]
+    ) -> dict[Any, Any]:
+        result = dict(batch)
         for key, value in values.items():
             result[key], mask = self._padded(key, batch[key], value)
             if key in masks and masks[key] not in batch:
@@ -107,7 +120,16 @@ class Padder:
         return dict.fromkeys(tokens, self.pad) | zeros
 
     def _padded(self, key: Any, rows: Any, value: float) -> tuple[Array, Array]:
-        """The rows as one array, and where it holds their tokens. None counts as an empty row."""
+        """The rows as one array, and where it holds their tokens."""
+        tokens, lengths = rows if isinstance(rows, Ragged) else self._joined(key, rows)
+        width = max(int(lengths.max()), self.least_width)
+        mask = np.arange(width, dtype=lengths.dtype) < lengths[:, None]
+        padded = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
+        padded[mask] = tokens
+        return padded, mask
+
+    def _joined(self, key: Any, rows: Any) -> Ragged:
+        """None counts as an empty row."""
         declared = self.columns[key].dtype if key in self.columns else None
         try:
             lengths = [0 if row is None else len(row) for row in rows]
@@ -118,10 +140,7 @@ class Padder:
         if tokens is None or tokens.ndim != 1 or tokens.dtype.kind not in "iubf":
             hint = "pad only what has one list of numbers for each sample"
             raise DatasetError(f"{shown(key)} cannot be padded", hint)
-        mask = np.arange(max(*lengths, self.least_width)) < np.array(lengths)[:, None]
-        padded = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
-        padded[mask] = tokens
-        return padded, mask
+        return Ragged(tokens, np.array(lengths, np.int32))
 
 
 def _mask_names(padded: list[Any]) -> dict[Any, str]:
@@ -139,6 +158,7 @@ def _is_whole_numbers(row: Any) -> bool:
     return len(getattr(row, "shape", ())) == 1 and np.asarray(row).dtype.kind in "iub"
 
 
+@lru_cache
 def _dtype_for(key: Any, dtype: np.dtype[Any], value: float) -> np.dtype[Any]:
     """The tokens' own, or the next wider that holds `value` too, as int32 for uint16 and -100."""
     if dtype.kind == "f":
