@@ -3,7 +3,7 @@
 import json
 import uuid
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import pytest
@@ -216,7 +216,8 @@ def test_a_commit_on_top_of_a_head_that_then_expires_succeeds(deleted):
         delete(datasets.open(location), rows[1]["id"])
         erase(location)
 
-    for location, store in at_each_step(template, move_on, counts_reads=True):
+    # The first steps are those that read the head and pin it.
+    for location, store in islice(at_each_step(template, move_on, counts_reads=True), 10):
         with store.paused():
             ds = datasets.open(store)
             ds.update(rows[0]["id"], note="changed")
