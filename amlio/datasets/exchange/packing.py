@@ -1,7 +1,5 @@
 """Packs a folder into a dataset."""
 
-import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +9,17 @@ import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange import folders
+from amlio.datasets.exchange.folder_reading import READ_BYTES, READ_FILES, read_all
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.chunks import pointer
 from amlio.datasets.reading.index import Index
-from amlio.datasets.threads import in_batches, in_order
+from amlio.datasets.threads import in_batches
 from amlio.datasets.values.columns import Column, is_in_chunks
 from amlio.datasets.values.encoding import describe_file
 from amlio.datasets.versions.draft import Draft, Rows
 from amlio.datasets.versions.equality import hold_the_bytes
 from amlio.diagnostics import count, one_of, shown
 from amlio.diagnostics.reporter import Reporter
-
-_READERS, _READ_FILES, _READ_BYTES = 16, 64, 2 * 2**20
-_QUICK_READ = 1e-4  # Seconds for a file.
 
 
 def pack_into(
@@ -41,7 +37,7 @@ def pack_into(
     # Shuffled now, so that neighbours, which are read together, are of all classes.
     shuffled = listing.take(np.random.RandomState(0).permutation(len(listing)))
     files = (file for batch in shuffled.to_batches(1024) for file in batch.to_pylist())
-    batches = in_batches(files, lambda file: file["size"], _READ_BYTES, _READ_FILES)
+    batches = in_batches(files, lambda file: file["size"], READ_BYTES, READ_FILES)
     samples, others = (
         _Packer(rows, index, column, pins)
         for rows, index, column in zip(
@@ -50,7 +46,7 @@ def pack_into(
     )
     corrupt: dict[str, str] = {}
     with reporter.transfer("packing", pc.sum(listing["size"]).as_py()) as advance:
-        for batch in _read_all(source, batches):
+        for batch in read_all(source, batches):
             chosen = [(file["path"], data) for file, data in batch if _is_sample(file, kind)]
             rest = [(file["path"], data) for file, data in batch if not _is_sample(file, kind)]
             for path, data in samples.new_or_changed(chosen):
@@ -126,28 +122,3 @@ def _declare(rows: Rows, listing: pa.Table, kind: str, pins: Pins) -> None:
             raise DatasetError(message, "pack the folder into a new dataset")
     if classes:
         rows.classes("label").add(pins.value("label", classes))
-
-
-def _read_all(root: Path, batches: Iterator[list[Any]]) -> Iterator[list[tuple[Any, bytes]]]:
-    """Threads hide a mount's latency, but on a quick disk they only fight for the interpreter."""
-
-    def read(files: list[Any]) -> list[tuple[Any, bytes]]:
-        return [(file, _read(f"{root}/{file['path']}")) for file in files]
-
-    waited = 0.0
-    for number, files in enumerate(batches, 1):
-        start = time.perf_counter()
-        found = read(files)
-        waited += time.perf_counter() - start
-        yield found
-        if waited > 0.1 + number * _READ_FILES * _QUICK_READ:
-            break
-    yield from in_order(read, batches, _READERS)
-
-
-def _read(path: str) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except OSError as error:
-        raise folders.unreadable(path, error) from None
