@@ -148,6 +148,7 @@ def at_work(monkeypatch):
     monkeypatch.setattr("amlio.datasets.format.chunks.CHUNK_BYTES", 2000)
     ds = numbered(1, size=4)
     ds.extend({"blob": bytes(1000)} for _ in range(5))
+    ds._draft.writer.flush()
     for name in tree("numbers.ds"):
         os.utime(f"numbers.ds/{name}", (0, time.time() - 2 * 86_400))
     return ds
@@ -165,7 +166,7 @@ def test_a_writer_elsewhere_that_gc_gave_up_on_cannot_commit_missing_files(at_wo
     lease.write_text(json.dumps(json.loads(lease.read_text()) | {"machine": "another"}))
     os.utime(lease, (0, 0))
     other = datasets.open("numbers.ds")
-    assert other.gc().files == [] and len(other.gc(older_than=86_400, dry_run=True).files) == 5
+    assert other.gc().files == [] and len(other.gc(older_than=86_400, dry_run=True).files) == 6
     with pytest.raises(DatasetError, match="an hour or more"):
         other.gc(older_than=0)
     assert len(other.gc(older_than=86_400).files) == 5

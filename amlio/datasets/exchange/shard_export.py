@@ -21,6 +21,7 @@ from amlio.diagnostics.reporter import Advance
 
 DESCRIPTION = "columns.json"
 MEDIA = ("image", "audio", "video")
+_SHARD_BYTES = 64 * 2**20
 
 
 def write(index: Index, folder: Path, advance: Advance) -> None:
@@ -32,7 +33,7 @@ def write(index: Index, folder: Path, advance: Advance) -> None:
     with filling(folder):
         tar, shard = bytearray(), 0
         for number, sample in enumerate(samples(index)):
-            if len(tar) >= chunks.CHUNK_BYTES:
+            if len(tar) >= _SHARD_BYTES:
                 _write_shard(folder, shard, tar)
                 tar, shard = bytearray(), shard + 1
             row = exported_values(sample, index.columns, columns)
@@ -43,7 +44,9 @@ def write(index: Index, folder: Path, advance: Advance) -> None:
             if row.get(label) in numbers:
                 files["cls"] = b"%d" % numbers[row[label]]
             for field, data in files.items():
-                chunks.add_member(tar, "", f"{number:09}.{field}", Encoded(data, ""))
+                tar += chunks.header(f"{number:09}.{field}", len(data))
+                tar += data
+                tar += chunks.padding(len(data))
             advance(1)
         _write_shard(folder, shard, tar)  # Even with no samples, so that there is one to import.
         (folder / DESCRIPTION).write_text(json.dumps(columns_to_json(columns)))

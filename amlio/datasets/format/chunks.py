@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from amlio.datasets.errors import BadValue, MissingFile
 from amlio.datasets.stores import Bytes
 from amlio.datasets.values.encoded import Encoded
@@ -14,12 +16,20 @@ from amlio.diagnostics import shown
 
 BLOCK = tarfile.BLOCKSIZE
 END = bytes(2 * BLOCK)
-CHUNK_BYTES = 64 * 2**20
+CHUNK_BYTES = 16 * 2**20
 LONGEST_READ = 8 * 2**20
 _LONGEST_GAP = 2**18  # Reading through this costs less than another request.
 _BLANK = tarfile.TarInfo("").tobuf(tarfile.GNU_FORMAT)
 _NAME_END, _SIZE, _CHECKSUM = 100, slice(124, 135), slice(148, 154)
-_BLANK_CHECKSUM = int(_BLANK[_CHECKSUM], 8)
+_SUM_OF_THE_REST = int(_BLANK[_CHECKSUM], 8) - sum(_BLANK[_SIZE])
+_TEMPLATE = b"".join(
+    (
+        *(b"%s", _BLANK[_NAME_END : _SIZE.start]),
+        *(b"%s", _BLANK[_SIZE.stop : _CHECKSUM.start]),
+        *(b"%06o", _BLANK[_CHECKSUM.stop :]),
+    )
+)
+_MOST_FRAMING = 8 * BLOCK  # A header with a long name, padding, and the end.
 
 Pointer = tuple[str, int, int, int]
 """Chunk, offset, length, CRC-32."""
@@ -40,22 +50,55 @@ def member_name(key: object, column: str, extension: str) -> str:
     return f"{key}.{_field(column)}.{extension}"
 
 
-def add_member(tar: bytearray, chunk: str, name: str, value: Encoded) -> dict[str, Any]:
-    """Gives the value's cell of the index."""
-    length = len(value.data)
-    tar += header(name, length)
-    offset = len(tar)
-    tar += value.data
-    tar += bytes(-length % BLOCK)
-    return {
-        "chunk": chunk,
-        "offset": offset,
-        "length": length,
-        "crc32": zlib.crc32(value.data),
-        "format": value.format,
-        "dtype": value.dtype,
-        "shape": value.shape,
-    }
+class Tar:
+    """A chunk that is being filled. One thread may add to it while others read."""
+
+    def __init__(self, name: str, first: Encoded) -> None:
+        self.name, self.size = name, 0
+        # The part that is never written to costs nothing. NumPy asks for huge pages, which fill
+        # several times faster than a buffer that grows.
+        room = max(CHUNK_BYTES, len(first.data)) + _MOST_FRAMING
+        self._buffer = np.empty(room, np.uint8).data
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The copy can only be read."""
+        return vars(self) | {"_buffer": self.read(0, self.size)}
+
+    def has_room_for(self, value: Encoded) -> bool:
+        return self.size + len(value.data) <= CHUNK_BYTES
+
+    def add(self, member: str, value: Encoded) -> dict[str, Any]:
+        """Gives the value's cell of the index."""
+        length = len(value.data)
+        head, tail = header(member, length), padding(length)
+        offset = self.size + len(head)
+        end = offset + length
+        self._buffer[self.size : offset] = head
+        self._buffer[offset:end] = value.data
+        self._buffer[end : end + len(tail)] = tail
+        self.size = end + len(tail)
+        return {
+            "chunk": self.name,
+            "offset": offset,
+            "length": length,
+            "crc32": zlib.crc32(value.data),
+            "format": value.format,
+            "dtype": value.dtype,
+            "shape": value.shape,
+        }
+
+    def read(self, start: int, length: int) -> bytes:
+        return bytes(self._buffer[start : start + length])
+
+    def file(self) -> memoryview:
+        """The whole tar file, as long as nothing more is added."""
+        self._buffer[self.size : self.size + len(END)] = END
+        return self._buffer[: self.size + len(END)]
+
+
+def padding(size: int) -> bytes:
+    """What follows a member's bytes."""
+    return END[: -size % BLOCK]
 
 
 def header(name: str, size: int) -> bytes:
@@ -66,10 +109,8 @@ def header(name: str, size: int) -> bytes:
         member.size = size
         return member.tobuf(tarfile.GNU_FORMAT)
     digits = b"%011o" % size
-    checksum = _BLANK_CHECKSUM + sum(encoded) + sum(digits) - sum(_BLANK[_SIZE])
-    block = bytearray(_BLANK)
-    block[: len(encoded)], block[_SIZE], block[_CHECKSUM] = encoded, digits, b"%06o" % checksum
-    return bytes(block)
+    checksum = _SUM_OF_THE_REST + sum(encoded) + sum(digits)
+    return _TEMPLATE % (encoded.ljust(_NAME_END, b"\0"), digits, checksum)
 
 
 def pointer(cell: dict[str, Any] | None) -> Pointer | None:

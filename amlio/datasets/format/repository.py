@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry, leases, ledgers
-from amlio.datasets.format.chunks import Pointer
+from amlio.datasets.format.chunks import Pointer, Tar
 from amlio.datasets.format.commits import ID_LENGTH, Record, Segment, data_file
 from amlio.datasets.format.expiry import Node, Tombstone
 from amlio.datasets.format.segments import read_segment
@@ -29,8 +29,8 @@ _CACHE_BYTES = 256 * 2**20
 class Repository:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.unwritten: dict[str, bytearray] = {}
-        """Chunks that this process is still filling."""
+        self.unwritten: dict[str, Tar] = {}
+        """Chunks that this process is still filling or writing."""
         self.committing: set[str] = set()
         """The tokens of this process's writers that are about to commit."""
         self._segments: OrderedDict[tuple[Segment, tuple[str, ...]], pa.Table] = OrderedDict()
@@ -46,8 +46,8 @@ class Repository:
         """If the range's `values` are given, a cache need not have the bytes between them."""
         tar = self.unwritten.get(name)
         # After a fork or a pickle, this may be only the start of what its writer has committed.
-        if tar is not None and start + length <= len(tar):
-            return tar[start : start + length]
+        if tar is not None and start + length <= tar.size:
+            return tar.read(start, length)
         return self.store.read(data_file(name), start, length)
 
     def cached_segment(self, segment: Segment, columns: Columns) -> pa.Table:

@@ -13,8 +13,9 @@ from typing import Any
 import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.format import chunks, expiry, ledgers
+from amlio.datasets.format import expiry, ledgers
 from amlio.datasets.format.documents import damaged, dump_document, read_document
+from amlio.datasets.format.filling import Filling
 from amlio.datasets.format.leases import (
     TOKEN,
     lease_file,
@@ -66,7 +67,7 @@ class Writer:
         self.manifest: Manifest = {}
         self._has_lease, self._is_first = token is not None, base is None and token is None
         self._pinned = {base} if base else set()
-        self._filling: dict[str, str] = {}
+        self._filling = Filling(repository.unwritten, self._new_chunk_name, self._write)
         self._next_id = self._end_id = self._reserved = 0
         self._offered: set[str] = set()
         self._adopted: set[str] = set()
@@ -119,15 +120,7 @@ class Writer:
         return range(self._next_id - count, self._next_id)
 
     def add(self, key: object, column: str, value: Encoded) -> dict[str, Any]:
-        """Each column fills chunks of its own, so that a reader can leave the others alone."""
-        filling = self.repository.unwritten.get(self._filling.get(column, ""))
-        if filling and len(filling) + len(value.data) > chunks.CHUNK_BYTES:
-            self._close(column)
-        if column not in self._filling:
-            self._filling[column] = self._new_name("chunks", "tar")
-        name = self._filling[column]
-        tar = self.repository.unwritten.setdefault(name, bytearray())
-        return chunks.add_member(tar, name, chunks.member_name(key, column, value.format), value)
+        return self._filling.add(key, column, value)
 
     def write_table(self, table: pa.Table) -> tuple[str, int]:
         name, content = self._new_name("index", "parquet"), dump_table(table)
@@ -135,8 +128,7 @@ class Writer:
         return name, len(content)
 
     def flush(self) -> None:
-        for column in list(self._filling):
-            self._close(column)
+        self._filling.flush()
 
     def prepare_commit(self, index_files: set[str]) -> None:
         self.flush()
@@ -171,9 +163,7 @@ class Writer:
         """Leaves to `gc` whatever no commit has taken."""
         if self.is_inherited:
             return
-        for name in self._filling.values():
-            del self.repository.unwritten[name]
-        self._filling.clear()
+        self._filling.discard()
         self.repository.committing.discard(self.token)
         if self._has_lease:
             self._drop_lease()
@@ -182,6 +172,7 @@ class Writer:
         """Removes the writer's files, but for those that a commit may have taken."""
         if self.is_inherited:
             return
+        self._filling.discard()
         with suppress(AmlioError):
             for name in self.manifest.keys() - self._offered:
                 self._store.delete(name)
@@ -198,22 +189,14 @@ class Writer:
             if ledgers.advance(self._store, "ids", entry, (entry.value or 0) + wanted):
                 return int(entry.value or 0)
 
-    def _close(self, column: str) -> None:
-        name = self._filling[column]
-        tar = self.repository.unwritten[name]
-        tar += chunks.END
-        try:
-            self._write(name, tar)
-        except BaseException:
-            # A copy, since the traceback may hold a view that keeps the original from shrinking.
-            self.repository.unwritten[name] = tar[: -len(chunks.END)]
-            raise
-        del self._filling[column], self.repository.unwritten[name]
-
     def _write(self, name: str, content: Bytes) -> None:
         self.hold()
         self._store.write(name, content)
         self.manifest[name] = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
+
+    def _new_chunk_name(self) -> str:
+        self.hold()  # Here, and not on the thread that will write the chunk.
+        return self._new_name("chunks", "tar")
 
     def _new_name(self, folder: str, extension: str) -> str:
         return f"{folder}/{self.token}-{os.urandom(6).hex()}.{extension}"
