@@ -8,10 +8,13 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 from PIL import Image
 
 from amlio import datasets
+from amlio.datasets.exchange import folders
+from amlio.datasets.exchange.folder_reading import read_all
 from amlio.datasets.format import chunks
 from tests.support.cli import amlio, amlio_process, tree, write
 from tests.support.media import class_folders, film, image, sound
@@ -247,3 +250,16 @@ def test_a_commit_can_be_repeated_once_there_is_room(tmp_path):
         assert datasets.open("small/ds")["blob"] == [blob, b"more"] and not ds.verify()
     finally:
         subprocess.run(["umount", "-l", "small"], check=True)
+
+
+@pytest.mark.parametrize("path", ["a.JPG", "a.b/c", ".hidden", "..a", "d/.e.png", "a.", "a.tar.gz"])
+def test_an_extension_is_what_python_takes_it_for(path):
+    assert folders.extension_of(path) == os.path.splitext(path)[1][1:].lower()
+
+
+@pytest.mark.parametrize("listed", [0, 3, 5, 9])
+def test_a_file_whose_size_has_changed_since_the_listing_is_read_whole(listed):
+    write("a.bin", "12345")
+    listing = pa.table({"path": ["a.bin"], "size": [listed], "kind": ["file"]})
+    (found,) = read_all(Path(), listing, "file")
+    assert found.samples == [("a.bin", b"12345")]

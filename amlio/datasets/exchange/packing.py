@@ -1,7 +1,6 @@
 """Packs a folder into a dataset."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +8,15 @@ import pyarrow.compute as pc
 
 from amlio.datasets.errors import BadValue, DatasetError, some
 from amlio.datasets.exchange import folders
-from amlio.datasets.exchange.folder_reading import READ_BYTES, READ_FILES, read_all
+from amlio.datasets.exchange.folder_reading import read_all
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.chunks import pointer
+from amlio.datasets.format.segments import MOST_ROWS, Row, table_of
+from amlio.datasets.format.writer import Writer
 from amlio.datasets.reading.index import Index
-from amlio.datasets.threads import in_batches
 from amlio.datasets.values.columns import Column, is_in_chunks
-from amlio.datasets.values.encoding import describe_file
+from amlio.datasets.values.encoded import Encoded
+from amlio.datasets.values.encoding import describe_file, encode
 from amlio.datasets.versions.draft import Draft, Rows
 from amlio.datasets.versions.equality import hold_the_bytes
 from amlio.diagnostics import count, one_of, shown
@@ -36,19 +37,17 @@ def pack_into(
     pins.check(draft.samples.columns)
     # Shuffled now, so that neighbours, which are read together, are of all classes.
     shuffled = listing.take(np.random.RandomState(0).permutation(len(listing)))
-    files = (file for batch in shuffled.to_batches(1024) for file in batch.to_pylist())
-    batches = in_batches(files, lambda file: file["size"], READ_BYTES, READ_FILES)
+    assert draft.writer
     samples, others = (
-        _Packer(rows, index, column, pins)
+        _Packer(draft.writer, rows, index, column, pins)
         for rows, index, column in zip(
             (draft.samples, draft.other_files), draft.contents(), (kind, "file"), strict=True
         )
     )
     corrupt: dict[str, str] = {}
     with reporter.transfer("packing", pc.sum(listing["size"]).as_py()) as advance:
-        for batch in read_all(source, batches):
-            chosen = [(file["path"], data) for file, data in batch if _is_sample(file, kind)]
-            rest = [(file["path"], data) for file, data in batch if not _is_sample(file, kind)]
+        for chosen, rest in read_all(source, shuffled, kind):
+            advance(sum(len(data) for _, data in (*chosen, *rest)))
             for path, data in samples.new_or_changed(chosen):
                 try:
                     samples.add(path, data)
@@ -57,25 +56,24 @@ def pack_into(
                     rest.append((path, data))
             for path, data in others.new_or_changed(rest):
                 others.add(path, data)
-            advance(sum(len(data) for _, data in batch))
             if corrupt and not keep_corrupt:
                 path, problem = min(corrupt.items())
                 hint = "remove it, or pass --keep-corrupt to keep such files apart from the samples"
                 raise DatasetError(f"{shown(source / path)} is {problem}", hint)
+    samples.flush()
+    others.flush()
     if corrupt:
         kept = f"kept {count(len(corrupt), 'corrupt file')} apart from the samples"
         reporter.note(f"{kept}: {some(map(shown, sorted(corrupt)))}")
 
 
-def _is_sample(file: dict[str, Any], kind: str) -> bool:
-    return bool(file["kind"]) if kind == "file" else bool(file["kind"] == kind)
-
-
 class _Packer:
-    def __init__(self, rows: Rows, index: Index, column: str, pins: Pins) -> None:
-        self._pins = pins
+    def __init__(self, writer: Writer, rows: Rows, index: Index, column: str, pins: Pins) -> None:
+        self._writer, self._pins = writer, pins
+        self._new: list[Row] = []
         self._repository, self._rows, self._column = index.repository, rows, column
-        self._has_labels = "label" in index.columns
+        names = [name for name in ("id", "path", column, "label") if name in index.columns]
+        self._columns = index.only(names)
         self._known = {
             row["path"]: (row["id"], pointer(row[column]))
             for table in index.tables(index.only(["id", "path", column]))
@@ -96,9 +94,22 @@ class _Packer:
         if sample_id is not None:
             self._rows.update(sample_id, {self._column: value})
         else:
-            name = self._pins.value("label", folders.label_of(path))
-            label = {"label": name} if self._has_labels else {}
-            self._rows.append({"path": path, self._column: value, **label})
+            self._append(path, value)
+
+    def flush(self) -> None:
+        """Rows go to the draft a table at a time, which is several times faster than one by one."""
+        if self._new:
+            self._rows.put_rows(table_of(self._new, self._columns))
+        self._new = []
+
+    def _append(self, path: str, value: Encoded) -> None:
+        label = self._pins.value("label", folders.label_of(path))
+        value = encode(self._columns[self._column], value)
+        (sample_id,) = self._writer.new_ids(1)
+        cell = self._writer.add(sample_id, self._column, value)
+        self._new.append({"id": sample_id, "path": path, self._column: cell, "label": label})
+        if len(self._new) == MOST_ROWS:
+            self.flush()
 
 
 def _choose_kind(draft: Draft, listing: pa.Table, kind: str | None) -> str:
