@@ -209,6 +209,22 @@ def test_expire_at_any_step_of_merging_a_deleted_branch_leaves_no_hole(deleted):
     assert sizes == {len(rows) - 1, len(rows)}
 
 
+def test_expire_at_any_step_of_saving_a_view_keeps_its_commit_or_refuses_it(deleted):
+    template, old, _ = deleted
+    datasets.open(template).compact()
+    outcomes = set()
+    for location, store in at_each_step(template, expire_and_collect):
+        try:
+            datasets.open(store, old).save("all")
+        except DatasetError as error:
+            assert "has expired" in error.message
+        ds = datasets.open(location)
+        outcomes.add(tuple(len(contents(ds.view(name))) for name in ds.views()))
+        expire_and_collect(location)
+        assert bool(holding(location)) == bool(ds.views())
+    assert outcomes == {(), (10,)}
+
+
 def test_a_commit_on_top_of_a_head_that_then_expires_succeeds(deleted):
     template, _, rows = deleted
 

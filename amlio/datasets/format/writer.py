@@ -21,7 +21,6 @@ from amlio.datasets.format.leases import (
     lease_file,
     new_token,
     revocation_file,
-    revoke,
     take_lease,
 )
 from amlio.datasets.format.repository import Repository
@@ -29,16 +28,6 @@ from amlio.datasets.format.segments import dump_table
 from amlio.datasets.stores import Bytes, Store
 from amlio.datasets.values.encoded import Encoded
 from amlio.diagnostics import AmlioError
-
-__all__ = [
-    "Manifest",
-    "Writer",
-    "manifest_file",
-    "read_manifest",
-    "revocation_file",
-    "revoke",
-    "take_lease",
-]
 
 _FIRST_RESERVATION = 1024
 

@@ -22,11 +22,17 @@ from amlio.datasets.values.columns import (
     format_version,
     parse_column,
 )
+from amlio.datasets.versions.references import commits_of_view
 from amlio.diagnostics import did_you_mean, shown
 
 
 def save_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
     check_name(name)
+    with index.repository.pinning(commits_of_view(lineage)):
+        _write_view(index, name, lineage)
+
+
+def _write_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
     store, rows = index.repository.store, os.urandom(8).hex()
     try:
         store.write(_rows_file(rows), dump_table(index.table(index.columns)))

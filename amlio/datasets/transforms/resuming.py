@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 from amlio.datasets.format.documents import read_document
-from amlio.datasets.format.writer import revocation_file
+from amlio.datasets.format.leases import revocation_file
 from amlio.datasets.stores import Store
 from amlio.datasets.threads import in_order
 from amlio.datasets.transforms.engines import runs_here

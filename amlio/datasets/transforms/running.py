@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.format.writer import take_lease
+from amlio.datasets.format.leases import take_lease
 from amlio.datasets.transforms.engines import Engine, start_engine
 from amlio.datasets.transforms.inputs import Item, Task, input_name
 from amlio.datasets.transforms.tasks import Failure, Job, checkpoint_file

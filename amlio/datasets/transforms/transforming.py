@@ -1,6 +1,7 @@
 """One transform, from its options to its commit."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from operator import length_hint
 from typing import Any
@@ -9,8 +10,8 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.materializing import storable_columns
 from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.format.commits import Record
+from amlio.datasets.format.leases import revoke
 from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.format.writer import revoke
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
 from amlio.datasets.transforms.chain import Function
@@ -56,8 +57,9 @@ def transform(
     identity = Identity(index, lineage["commit"], tuple(lineage["steps"]), is_committed=True)
     reporter = Reporter()
     job = with_token(job, [lineage["dataset"], identity.digest], resume, workers, reporter)
-    checkpoints = run_tasks(job, tasks_of_samples(index), len(index), engine, workers, reporter)
-    return _commit(job, checkpoints, branch, base, message, lineage)
+    with target.pinning([base.id]) if base else nullcontext():
+        checkpoints = run_tasks(job, tasks_of_samples(index), len(index), engine, workers, reporter)
+        return _commit(job, checkpoints, branch, base, message, lineage)
 
 
 def transform_items(
