@@ -19,6 +19,7 @@ from amlio.vocabulary.settings import human_size
 
 if TYPE_CHECKING:
     from amlio.datasets import Dataset
+    from amlio.datasets.versions.differences import Diff
 
 _LISTED = 20
 _delete_option = click.option("--delete", is_flag=True, help="Remove the name. Commits stay.")
@@ -163,10 +164,11 @@ def diff_command(session: Session, ds: str, old: str | None, new: str | None) ->
 
     lines = [f"+ column {each}" for each in found.columns_added]
     lines += [f"- column {each}" for each in found.columns_removed]
+    lines += [f"~ column {was} -> {now}" for was, now in found.columns_renamed.items()]
     lines += [f"+ {name(dataset, key)}" for key in found.added[:_LISTED]]
     lines += [f"- {name(earlier, key)}" for key in found.removed[:_LISTED]]
     for key, changed in list(found.changed.items())[:_LISTED]:
-        cells = ", ".join(_change(earlier, dataset, key, column) for column in changed)
+        cells = ", ".join(_change(earlier, dataset, found, key, column) for column in changed)
         lines.append(f"~ {name(dataset, key)}: {cells}")
     lines += [f"~ file {shown(path)}" for path in found.other_files[:_LISTED]]
     totals = {"added": found.added, "removed": found.removed, "changed": found.changed}
@@ -254,10 +256,12 @@ def _update(dataset: "Dataset", sample_id: int, name: str, text: str) -> None:
     dataset.update(sample_id, {name: adapt(column, text or None, Path()) if column else text})
 
 
-def _change(old: "Dataset", new: "Dataset", key: int, column: str) -> str:
+def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str) -> str:
     if new.columns[column].type not in ("label", "labels", "text", "int", "float", "bool"):
         return column
-    return f"{column} {shown(old.get(key).get(column))} -> {shown(new.get(key)[column])}"
+    old_names = {now: was for was, now in found.columns_renamed.items()}
+    before = None if column in found.columns_added else old.get(key)[old_names.get(column, column)]
+    return f"{column} {shown(before)} -> {shown(new.get(key)[column])}"
 
 
 def _moved(session: Session, dataset: "Dataset", before: str | None) -> Any:

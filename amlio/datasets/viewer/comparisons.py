@@ -2,23 +2,25 @@
 
 import pyarrow as pa
 
-from amlio.datasets.format.segments import conform
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import Columns
-from amlio.datasets.versions.differences import changes
+from amlio.datasets.versions.differences import changes, kept_columns
+from amlio.datasets.versions.draft import State
+from amlio.datasets.versions.edits import with_names
 from amlio.datasets.viewer.rows import ShownRow
 
 
 class Comparison:
-    def __init__(self, old: Index, new: Index) -> None:
-        found = changes(old, new)
-        alike = _alike(old.columns, new.columns)
-        removed = conform(found.removed.select(list(alike)), new.columns)
+    def __init__(self, earlier: State, later: State) -> None:
+        old, new, names = earlier.samples, later.samples, kept_columns(earlier, later)
+        found = changes(old, new, names)
+        removed = with_names(found.removed, names, new.columns)
         tables = {"changed": found.after, "added": found.added, "removed": removed}
         self.index = Index.in_memory(new.repository, new.columns, pa.concat_tables(tables.values()))
         self.counts = {status: len(table) for status, table in tables.items()}
-        self.columns_added = [name for name in new.columns if name not in alike]
-        self.columns_removed = [name for name in old.columns if name not in alike]
+        self.columns_added = [name for name in new.columns if name not in names.values()]
+        self.columns_removed = [name for name in old.columns if name not in names]
+        self.columns_renamed = [f"{was} → {now}" for was, now in names.items() if was != now]
         self._changed, self._before, self._after = found.changed, found.before, found.after
         self._places = {
             status: {key: place for place, key in enumerate(table["id"].to_pylist())}

@@ -13,6 +13,7 @@ from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import ID, has_classes
 from amlio.datasets.versions.committing import count_classes
+from amlio.datasets.versions.draft import State
 from amlio.datasets.viewer.classes import Palette, with_class
 from amlio.datasets.viewer.comparisons import Comparison
 from amlio.datasets.viewer.figures import picture_columns
@@ -79,6 +80,7 @@ class Selection:
             "changes": comparison and comparison.counts,
             "columns_added": comparison.columns_added if comparison else [],
             "columns_removed": comparison.columns_removed if comparison else [],
+            "columns_renamed": comparison.columns_renamed if comparison else [],
             "overlays": [each._asdict() for each in self._overlays],
             "pictures": picture_columns(self.index),
         }
@@ -134,7 +136,8 @@ def select(repository: Repository, choice: Choice, cancellation: Cancellation) -
     at = repository.commit(choice.at)
     index, comparison = index_of(at), None
     if choice.since:
-        comparison = Comparison(index_of(repository.commit(choice.since)), index)
+        since = repository.commit(choice.since)
+        comparison = Comparison(State.of(repository, since), State.of(repository, at))
         index = comparison.index
     if choice.query:
         from amlio.datasets.query.engine import run_query  # DuckDB takes a while to load.

@@ -22,7 +22,11 @@ export function drawTotal(selection) {
 function changes(summary) {
   const counts = Object.entries(summary.changes ?? {}).map(([status, number]) =>
     element("span", `status ${status}`, `${number.toLocaleString()} ${status}`));
-  const columns = Object.entries({ "New columns: ": summary.columns_added, "Columns gone: ": summary.columns_removed })
+  const columns = Object.entries({
+    "New columns: ": summary.columns_added,
+    "Columns gone: ": summary.columns_removed,
+    "Renamed: ": summary.columns_renamed,
+  })
     .filter(([, names]) => names.length)
     .map(([words, names]) => element("div", "", words, joined(names.map(isolated), ", ")));
   return [...counts, ...columns];
