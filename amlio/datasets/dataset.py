@@ -23,6 +23,7 @@ from amlio.datasets.loading.batches import Transform
 from amlio.datasets.loading.decoder import Frames
 from amlio.datasets.loading.loader import Loader
 from amlio.datasets.loading.order import in_stored_order, is_stored_by_class
+from amlio.datasets.loading.rates import SampleRate
 from amlio.datasets.query import saved as saved_views
 from amlio.datasets.reading.identity import Identity
 from amlio.datasets.reading.index import Index
@@ -125,7 +126,7 @@ class View:
         engine: str = "threads",
         cache: Location | None = None,
         cache_size: int | str = "10GB",
-        sample_rate: int | None = None,
+        sample_rate: SampleRate | None = None,
         frames: Frames | None = None,
     ) -> Loader:
         """Streams batches, each a dict of columns or what `transform` makes of them.

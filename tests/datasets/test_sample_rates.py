@@ -126,3 +126,9 @@ def test_a_rate_that_cannot_apply_is_refused_when_the_loader_is_made():
         dataset.loader(sample_rate=16000, columns=["id"])
     with pytest.raises(DatasetError, match="no effect with decode=False"):
         dataset.loader(sample_rate=16000, decode=False)
+
+
+def test_a_datasets_transform_can_ask_for_the_rate():
+    dataset = equally_long(8000)
+    dataset.transform(lambda sample: {"rate": sample.sample_rate("audio")}, workers=1)
+    assert dataset[0]["rate"] == 8000

@@ -19,6 +19,7 @@ from amlio.datasets.loading.padding import Pad, Padder
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
 from amlio.datasets.loading.ranks import ALONE, Place, Placement
+from amlio.datasets.loading.rates import SampleRate
 from amlio.datasets.loading.states import Saved, Settings, check_settings, dump_state, read_state
 from amlio.datasets.loading.steps import GlobalSteps, ShareSteps
 from amlio.datasets.loading.token_batches import needs_no_workers, token_batches
@@ -64,7 +65,7 @@ class Loader:
         engine: str,
         cache: Location | None,
         cache_size: int | str,
-        sample_rate: int | None,
+        sample_rate: SampleRate | None,
         frames: Frames | None,
     ) -> None:
         index, read_link = through_cache(index, cache, cache_size, identity.commit)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from amlio.datasets.reading.samples import Sample, digest, fresh_value
+from amlio.datasets.values.frames import Frames
 
 Function = Callable[[Any], Any]
 Changes = dict[str, Any]
@@ -52,6 +53,14 @@ class Editable(MutableMapping[str, Any]):
     def raw(self, name: str) -> bytes | None:
         """The bytes of the file that the source sample has."""
         return self._source.raw(name)
+
+    def frames(self, name: str, frames: Frames) -> Any:
+        """Those of the video or sequence that the source sample has."""
+        return self._source.frames(name, frames)
+
+    def sample_rate(self, name: str) -> int | None:
+        """That of the audio that the source sample has."""
+        return self._source.sample_rate(name)
 
     def changes_in(self, result: Mapping[str, Any]) -> Changes:
         if result is self:
