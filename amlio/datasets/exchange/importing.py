@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.exchange.arrow_rows import put_tables
+from amlio.datasets.exchange.batch_import import checked_tables
 from amlio.datasets.exchange.fetching import Files, fetching
 from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.exchange.mirrors import Mirror
@@ -176,6 +178,12 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
                 yield from in_order(prepared, samples)
 
     with Reporter().transfer("importing", None, in_bytes=False) as advance:
+        if source.batches:
+            add_columns()
+            tables = checked_tables(rows, source.batches, source.columns, names, pins, prepared)
+            for ids in put_tables(rows, tables):
+                advance(len(ids))
+            return
         for place, cells in all_prepared():
             with _named(place):
                 rows.append(cells)

@@ -21,7 +21,7 @@ from amlio.datasets.exchange.parquet_folders import find_files, path_columns
 from amlio.datasets.exchange.parquet_types import choose_column, source_classes
 from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source, default_text_column
-from amlio.datasets.values.columns import Column, Columns, has_classes
+from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, has_classes
 
 _PANDAS_INDEX = "__index_level_0__"
 _RENAMED = "a name was taken or not allowed, so its column is called"
@@ -38,7 +38,9 @@ def read(source: str, declared: Columns) -> Source:
     for name, values in from_paths:
         table.add_path_column(name, dict(zip(files, values, strict=True)))
     table.add_range_indexes()
-    return Source(table.columns, table.rows())
+    has_files = any(column.type in IN_CHUNKS for column in table.columns.values())
+    batches = table.batches() if table.columns and not has_files else None
+    return Source(table.columns, table.rows(), batches=batches)
 
 
 class _Table:

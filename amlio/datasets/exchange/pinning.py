@@ -43,6 +43,9 @@ class Pins:
             self._named_numbers[name] = set(classes)
         return replace(column if has_classes(column) else Column("label"), classes=tuple(classes))
 
+    def is_pinned(self, name: str) -> bool:
+        return name in self._pinned
+
     def value(self, name: str, label: Any) -> Any:
         if name not in self._named_numbers or label is None:
             return label

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import BadValue
+from amlio.datasets.exchange.arrow_rows import Batch
 from amlio.datasets.values.classes import LARGEST_NUMBER
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns
 from amlio.diagnostics import shown
@@ -24,6 +25,8 @@ class Source(NamedTuple):
     json_is_text: bool = False
     amend: Callable[[dict[str, Any]], None] | None = None
     """Gets each sample's cells once its files have been found, and may change them."""
+    batches: Iterator[Batch] | None = None
+    """The same samples by column, which are read instead, if they name no files."""
 
 
 def default_text_column(name: str) -> Column:

@@ -1,0 +1,45 @@
+"""Imports a source that has its samples by column."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.exchange.arrow_rows import Batch, Checker
+from amlio.datasets.exchange.pinning import Pins
+from amlio.datasets.values.columns import Columns
+from amlio.datasets.versions.draft import Rows
+
+Sample = tuple[str, Mapping[str, Any]]
+
+
+def checked_tables(
+    rows: Rows,
+    batches: Iterable[Batch],
+    columns: Columns,
+    names: Mapping[str, str],
+    pins: Pins,
+    prepared: Callable[[Sample], Sample],
+) -> Iterator[pa.Table]:
+    """`columns` are the source's, and `names` gives the dataset's name for each.
+
+    What is still an Arrow array needs no preparing, unless its classes are pinned.
+    """
+    checker = Checker(rows)
+    for batch in batches:
+        by_value = {
+            name: columns[name]
+            for name, each in batch.values.items()
+            if isinstance(each, list) or pins.is_pinned(name)
+        }
+        values = {names[name]: each for name, each in batch.values.items()}
+        if by_value:
+            samples = [prepared(sample)[1] for sample in batch.rows(by_value)]
+            values |= {names[name]: [each[names[name]] for each in samples] for name in by_value}
+        try:
+            yield from checker.tables(replace(batch, values=values))
+        except BadValue as error:
+            hint = f"{error.hint} (--column NAME=TYPE sets one)"
+            raise DatasetError(error.message, hint) from None
