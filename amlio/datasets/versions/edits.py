@@ -1,12 +1,12 @@
 """Uncommitted changes to one list of rows."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.format.commits import Segment
+from amlio.datasets.format.cutting import pieces
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import (
     MOST_BYTES,
@@ -67,7 +67,7 @@ class Edits:
 
     def append_table(self, table: pa.Table, columns: Columns) -> None:
         """Writes it at once, in segments of the usual size."""
-        written = [self._part_of(piece, columns) for piece in _pieces(table)]
+        written = [self._part_of(piece, columns) for piece in pieces(table)]
         self.parts += written
         self._from_tables.update(part.segment for part in written if part.segment)
 
@@ -174,21 +174,6 @@ class Edits:
 def with_names(table: pa.Table, names: Mapping[str, str], columns: Columns) -> pa.Table:
     """The table's columns that are in `names`, under their new names. Other `columns` are null."""
     return conform(table.select(list(names)).rename_columns(list(names.values())), columns)
-
-
-def _pieces(table: pa.Table) -> Iterator[pa.Table]:
-    """Each has as many rows as a segment may hold, however much their sizes differ."""
-    while len(table):
-        rows = _rows_that_fit(table.slice(0, MOST_ROWS))
-        yield table.slice(0, rows)
-        table = table.slice(rows)
-
-
-def _rows_that_fit(table: pa.Table) -> int:
-    if table.nbytes <= MOST_BYTES:
-        return len(table)
-    counts = range(1, len(table) + 1)
-    return max(bisect_right(counts, MOST_BYTES, key=lambda rows: table.slice(0, rows).nbytes), 1)
 
 
 def _fit_one(segments: list[Segment | None]) -> bool:
