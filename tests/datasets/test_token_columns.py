@@ -106,10 +106,11 @@ def test_a_cell_of_csv_is_a_json_list():
 @pytest.mark.parametrize("destination", ["out.parquet", "shards"])
 def test_exports_keep_the_dtype(ds, destination):
     ds.add_column("scores", Column("tokens", dtype="float32", shape=(2,)))
-    ds.update(0, scores=[0.1, np.inf])
+    ds.add_column("hashes", Column("tokens", dtype="uint64"))
+    ds.update(0, scores=[0.1, np.inf], hashes=[1, 2**63 + 1])
     ds.export(destination)
     again = datasets.import_from(destination, "again")
-    for name in ("ids", "scores"):
+    for name in ("ids", "scores", "hashes"):
         assert again.columns[name] == ds.columns[name] and lists(again, name) == lists(ds, name)
 
 

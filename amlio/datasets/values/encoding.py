@@ -293,6 +293,9 @@ def _tokens(column: Column, value: Any) -> Array:
         raise BadValue(f"its shape is {array.shape}, which is no list", "give one dimension")
     _check_shape(column, array.shape)
     assert column.dtype
+    is_unsigned = column.dtype == "uint64" and array.dtype.kind == "f"
+    if is_unsigned and all(isinstance(each, int) and each >= 0 for each in value):
+        return np.array(value, np.uint64)  # NumPy made floats, as some are too large for int64.
     if array.dtype.kind == "f" and array.size and np.dtype(column.dtype).kind != "f":
         message = f"its dtype is {array.dtype.name}, not {column.dtype}"
         raise BadValue(message, "give whole numbers")
