@@ -17,7 +17,6 @@ URL = "az://box/out.parquet?sv=1&sig=c2VjcmV0"
     [
         ("export", "ds", URL),
         ("unpack", "ds", URL),
-        ("pack", URL, "new"),
         ("commit", "ds", "--add", URL),
     ],
 )

@@ -14,6 +14,7 @@ from amlio.cli.dataset.base import (
     dataset_command,
     keep_corrupt_option,
 )
+from amlio.cli.dataset.exchange import source_at
 from amlio.cli.options import PATH
 from amlio.cli.render import columns
 from amlio.diagnostics import AmlioError, count
@@ -24,7 +25,7 @@ _LISTED = 10
 
 
 @dataset_command("pack")
-@click.argument("source", metavar="SRC", type=PATH)
+@click.argument("source", metavar="SRC")
 @dataset_argument
 @click.option(
     "--kind",
@@ -35,7 +36,7 @@ _LISTED = 10
 @classes_option
 def pack_command(
     session: Session,
-    source: Path,
+    source: str,
     ds: str,
     kind: str | None,
     keep_corrupt: bool,
@@ -52,7 +53,7 @@ def pack_command(
     from amlio import datasets
 
     dataset = datasets.pack(
-        source,
+        source_at(session, source),
         session.store(ds),
         kind=kind,
         keep_corrupt=keep_corrupt,
