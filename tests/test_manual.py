@@ -66,7 +66,19 @@ def test_a_sample_runs(name):
     assert re.search(SAMPLES[name], said := shell(script)), said
 
 
-@pytest.mark.parametrize("page", ["datasets", "streaming", "queries", "transforms", "erasure"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "datasets",
+        "streaming",
+        "queries",
+        "transforms",
+        "erasure",
+        "augmentation",
+        "mixing",
+        "disk-cache",
+    ],
+)
 def test_the_dataset_examples(page):
     ds = datasets.pack(class_folders(), "images.ds")
     write("photo.jpg", image())

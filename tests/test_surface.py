@@ -17,6 +17,7 @@ from amlio.cli.base import INTERRUPTED
 from amlio.datasets.versions import (
     collecting,
     compacting,
+    conflicts,
     differences,
     expiring,
     history,
@@ -39,6 +40,7 @@ RETURNED = (
     compacting.Compacted,
     expiring.Expired,
     pins.Pin,
+    conflicts.Conflict,
 )
 MADE_BY_AMLIO = (datasets.Dataset, datasets.View, datasets.Loader, datasets.Sample)
 # The keys of these are the user's own names.
