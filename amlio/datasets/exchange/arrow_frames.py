@@ -36,7 +36,9 @@ def series_values(series: Any, column: Column) -> Values:
     """What pandas counts as missing, NaN included, is None."""
     if series.dtype != object:
         with suppress(pa.ArrowException, TypeError):
-            return pa.chunked_array(series)
+            # Given a series of pandas 2, `chunked_array` would take each value for a chunk.
+            cells = pa.array(series, from_pandas=True)
+            return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
     missing = series.isna().tolist()
     values = [None if lacks else value for lacks, value in zip(missing, series, strict=True)]
     if column.type in IN_CHUNKS:

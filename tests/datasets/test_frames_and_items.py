@@ -1,0 +1,21 @@
+"""What pandas and Arrow objects mean to `extend` and to `transform`."""
+
+import pyarrow as pa
+import pytest
+
+from amlio import datasets
+
+pandas = pytest.importorskip("pandas")
+
+
+@pytest.mark.parametrize("dtype", ["string", "category", pandas.ArrowDtype(pa.string())])
+def test_a_text_of_a_frame_stays_whole(dtype):
+    ds = datasets.create("ds", {"word": "text", "ids": "tokens"})
+    words = pandas.Series(["cat", "dog"], dtype=dtype)
+    ids = pandas.Series([[1, 2], [3]], dtype=pandas.ArrowDtype(pa.list_(pa.int64())))
+    ds.extend(pandas.DataFrame({"word": words, "ids": ids}))
+    ds.commit("Add")
+    assert ds.to_arrow(["word", "ids"]).to_pydict() == {
+        "word": ["cat", "dog"],
+        "ids": [[1, 2], [3]],
+    }
