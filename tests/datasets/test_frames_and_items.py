@@ -19,3 +19,11 @@ def test_a_text_of_a_frame_stays_whole(dtype):
         "word": ["cat", "dog"],
         "ids": [[1, 2], [3]],
     }
+
+
+def test_a_series_of_dicts_is_no_table():
+    ds = datasets.create("ds", {"photo": "image", "extra": "json"})
+    photo = Path(write("a.jpg", image()))
+    ds.extend(pandas.Series([{"photo": photo, "extra": {"a": 1}}, {"extra": {"b": 2.5}}]))
+    ds.commit("Add")
+    assert ds["extra"] == [{"a": 1}, {"b": 2.5}] and ds[0].raw("photo") == image()

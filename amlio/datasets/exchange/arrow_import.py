@@ -32,7 +32,9 @@ from amlio.diagnostics import shown
 
 
 def is_table(samples: object) -> bool:
-    return hasattr(samples, "__arrow_c_stream__") or _is_frame(samples)
+    """A series can be a stream too, but its dicts are samples as they are."""
+    is_series = len(getattr(samples, "shape", ())) == 1
+    return _is_frame(samples) or (hasattr(samples, "__arrow_c_stream__") and not is_series)
 
 
 def append_table(rows: Rows, source: Any) -> list[int]:
