@@ -4,6 +4,9 @@ import pyarrow as pa
 import pytest
 
 from amlio import datasets
+from amlio.datasets import DatasetError
+from tests.support.cli import write
+from tests.support.media import image
 
 pandas = pytest.importorskip("pandas")
 
@@ -23,7 +26,13 @@ def test_a_text_of_a_frame_stays_whole(dtype):
 
 def test_a_series_of_dicts_is_no_table():
     ds = datasets.create("ds", {"photo": "image", "extra": "json"})
-    photo = Path(write("a.jpg", image()))
+    photo = write("a.jpg", image())
     ds.extend(pandas.Series([{"photo": photo, "extra": {"a": 1}}, {"extra": {"b": 2.5}}]))
     ds.commit("Add")
     assert ds["extra"] == [{"a": 1}, {"b": 2.5}] and ds[0].raw("photo") == image()
+
+
+@pytest.mark.parametrize("make", [pandas.DataFrame, pa.table, pa.record_batch])
+def test_a_transform_does_not_take_a_table_s_columns_for_its_items(make):
+    with pytest.raises(DatasetError, match="its columns, and not its rows"):
+        datasets.transform(make({"text": ["a", "b"]}), lambda x: {"x": str(x)}, into="ds")

@@ -7,6 +7,7 @@ from operator import length_hint
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.arrow_import import is_table
 from amlio.datasets.exchange.materializing import storable_columns
 from amlio.datasets.exchange.source_ids import names_in_a_copy
 from amlio.datasets.format.commits import Record
@@ -75,10 +76,7 @@ def transform_items(
     resume: str | None,
 ) -> None:
     """`target` becomes a new dataset."""
-    is_iterable = isinstance(items, Iterable) or hasattr(items, "__getitem__")
-    if not is_iterable or isinstance(items, str | bytes):
-        hint = "give a list or a generator, such as sorted(Path(FOLDER).iterdir())"
-        raise DatasetError(f"the items cannot be the {type(items).__name__} given", hint)
+    _check_items(items)
     _check(functions, engine, workers)
     target.require_room()
     wanted: Columns = {}
@@ -90,6 +88,17 @@ def transform_items(
     total = length_hint(items) or None
     checkpoints = run_tasks(job, tasks_of_items(items, total), total, engine, workers, reporter)
     _commit(job, checkpoints, MAIN, None, message, {"source": "items", "steps": []})
+
+
+def _check_items(items: object) -> None:
+    kind = type(items).__name__
+    if is_table(items) and hasattr(items, "columns"):
+        hint = 'give table.to_pylist() or frame.to_dict("records")'
+        raise DatasetError(f"the items of a {kind} are its columns, and not its rows", hint)
+    is_iterable = isinstance(items, Iterable) or hasattr(items, "__getitem__")
+    if not is_iterable or isinstance(items, str | bytes):
+        hint = "give a list or a generator, such as sorted(Path(FOLDER).iterdir())"
+        raise DatasetError(f"the items cannot be the {kind} given", hint)
 
 
 def _check(functions: Sequence[Function], engine: str, workers: int | None) -> None:
