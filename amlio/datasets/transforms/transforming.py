@@ -48,7 +48,8 @@ def transform(
     if base is None:
         target.require_room()
     elif drop:
-        raise DatasetError("columns cannot be dropped in place", "write to a new one with into=")
+        hint = "call drop_column after the transform, or write a new dataset with into="
+        raise DatasetError("columns cannot be dropped in place", hint)
     index.only(drop)
     carried = {} if base else names_in_a_copy([name for name in index.columns if name not in drop])
     wanted = _target_columns(index, carried, columns, is_in_place=base is not None)
