@@ -46,6 +46,17 @@ class Store(ABC):
     def delete(self, name: str) -> None:
         """It is no error if the file is gone."""
 
+    def stat(self, name: str) -> Listed:
+        """A file's size and time. Raises MissingFile."""
+        for file in self.files(name.rpartition("/")[0]):
+            if file.name == name:
+                return file
+        raise self.missing(name)
+
+    def stream(self, name: str) -> Iterator[Bytes]:
+        """A whole file, in pieces if the store can do that. Raises MissingFile at once."""
+        return iter([self.read(name)])
+
     def has(self, name: str) -> bool:
         try:
             self.read(name)

@@ -1,21 +1,16 @@
 """Copies files from storage to the disk, in parallel and in pieces."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import obstore
+from typing import NamedTuple
 
 from amlio.datasets.errors import DatasetError, MissingFile
 from amlio.datasets.stores.base import Bytes, Listed, Store
-from amlio.datasets.stores.objects import ObjectStore
-from amlio.datasets.stores.public import PublicFirst
 from amlio.datasets.threads import in_order
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Advance
 
 _PIECE_BYTES = 8 * 2**20
-_Result = TypeVar("_Result")
 
 
 class _Piece(NamedTuple):
@@ -25,15 +20,8 @@ class _Piece(NamedTuple):
 
 
 def look_up(store: Store, name: str) -> Listed | None:
-    """A file's size and time, with no listing, which the web and a SAS for one blob lack."""
-
-    def head(objects: ObjectStore) -> Listed:
-        with objects._explained("read", name):
-            found = obstore.head(objects._client, name)
-        return Listed(name, found["size"], found["last_modified"].timestamp())
-
     try:
-        return _on_objects(store, head)
+        return store.stat(name)
     except MissingFile:
         return None
 
@@ -71,18 +59,9 @@ def _pieces(files: list[Listed], most: int | None) -> Iterator[_Piece]:
 
 
 def _contents(store: Store, piece: _Piece) -> Iterator[Bytes]:
-    name = piece.file.name
     if piece.length < piece.file.size:
-        yield store.read(name, piece.start, piece.length)
-        return
-
-    def request(objects: ObjectStore) -> tuple[ObjectStore, "obstore.GetResult"]:
-        with objects._explained("read", name):
-            return objects, obstore.get(objects._client, name)
-
-    objects, answer = _on_objects(store, request)
-    with objects._explained("read", name):
-        yield from answer.stream(_PIECE_BYTES)
+        return iter([store.read(piece.file.name, piece.start, piece.length)])
+    return store.stream(piece.file.name)
 
 
 def _serves_ranges(store: Store, file: Listed) -> bool:
@@ -92,13 +71,6 @@ def _serves_ranges(store: Store, file: Listed) -> bool:
     except DatasetError:
         return False
     return True
-
-
-def _on_objects(store: Store, action: Callable[[ObjectStore], _Result]) -> _Result:
-    if isinstance(store, PublicFirst):
-        return store.reading(lambda chosen: _on_objects(chosen, action))
-    assert isinstance(store, ObjectStore)
-    return action(store)
 
 
 def _changed(store: Store, file: Listed) -> DatasetError:

@@ -63,6 +63,22 @@ class ObjectStore(Store):
                     raise
             return b""
 
+    def stat(self, name: str) -> Listed:
+        """With no listing, which the web and a SAS for one blob lack."""
+        with self._explained("read", name):
+            found = obstore.head(self._client, name)
+        return Listed(name, found["size"], found["last_modified"].timestamp())
+
+    def stream(self, name: str) -> Iterator[Bytes]:
+        with self._explained("read", name):
+            answer = obstore.get(self._client, name)
+
+        def pieces() -> Iterator[Bytes]:
+            with self._explained("read", name):
+                yield from answer.stream(_SINGLE_REQUEST)
+
+        return pieces()
+
     def write(self, name: str, data: Bytes) -> None:
         with self._explained("write", name):
             parts = len(data) > _SINGLE_REQUEST

@@ -19,10 +19,16 @@ class PublicFirst(Store):
         self._is_public = self._is_private = False  # Until a read has shown which.
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
-        return self.reading(lambda store: store.read(name, start, length))
+        return self._reading(lambda store: store.read(name, start, length))
+
+    def stat(self, name: str) -> Listed:
+        return self._reading(lambda store: store.stat(name))
+
+    def stream(self, name: str) -> Iterator[Bytes]:
+        return self._reading(lambda store: store.stream(name))
 
     def files(self, folder: str = "") -> Iterator[Listed]:
-        return iter(self.reading(lambda store: list(store.files(folder))))
+        return iter(self._reading(lambda store: list(store.files(folder))))
 
     def write(self, name: str, data: Bytes) -> None:
         self._signed.write(name, data)
@@ -33,7 +39,7 @@ class PublicFirst(Store):
     def delete(self, name: str) -> None:
         self._signed.delete(name)
 
-    def reading(self, action: Callable[[Store], _Result]) -> _Result:
+    def _reading(self, action: Callable[[Store], _Result]) -> _Result:
         """A private container answers a stranger with "not found", too."""
         if not self._is_private:
             try:
