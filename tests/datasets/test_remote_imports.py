@@ -196,3 +196,15 @@ def test_what_a_killed_import_left_is_removed(scratch):
     write(scratch / "amlio-import-dead/lock")
     class_folders("local", each=1)
     assert len(datasets.pack(upload("memory://left"), "ds")) == 3
+
+
+def test_the_command_packs_a_folder_at_a_url_or_in_a_datastore(workspace):
+    class_folders("local", each=1)
+    for name, content in tree("local").items():
+        workspace.datastores["workspaceblobstore"].upload_blob(f"photos/{name}", content)
+    in_datastore = "azureml://datastores/workspaceblobstore/paths/photos/"
+    where = ("-g", GROUP, "-w", NAME, "--subscription", SUBSCRIPTION)
+    expected = contents(datasets.pack("local", "local.ds"))
+    for ds, source in (("one", upload("memory://command")), ("other", in_datastore)):
+        assert amlio("dataset", "pack", source, ds, *where).status == 0
+        assert contents(datasets.open(ds)) == expected
