@@ -31,8 +31,6 @@ class Repository:
         self.store = store
         self.unwritten: dict[str, Tar] = {}
         """Chunks that this process is still filling or writing."""
-        self.committing: set[str] = set()
-        """The tokens of this process's writers that are about to commit."""
         self._segments: OrderedDict[tuple[Segment, tuple[str, ...]], pa.Table] = OrderedDict()
         self._cached_bytes = 0
         self._lock = threading.Lock()
@@ -80,13 +78,8 @@ class Repository:
         return ledgers.latest(self.store, f"{kind}/{name}") if is_name(name) else ledgers.Entry()
 
     def move(self, name: str, after: ledgers.Entry, to: str | None, kind: str = BRANCHES) -> bool:
-        """False if someone else moved the name first. It never comes to name an expired commit."""
-        ledger = f"{kind}/{name}"
-        # A new commit is safe under its writer's lease.
-        if to is None or self.commit(to).writer in self.committing:
-            return ledgers.advance(self.store, ledger, after, to)
-        with self.pinning([to]):
-            return ledgers.advance(self.store, ledger, after, to)
+        """False if someone else moved the name first. A lease must keep `to` from expiring."""
+        return ledgers.advance(self.store, f"{kind}/{name}", after, to)
 
     @contextmanager
     def pinning(self, commit_ids: Iterable[str]) -> Iterator[None]:
@@ -110,8 +103,11 @@ class Repository:
             self.head(name, kind),
             self.head(name, TAGS if kind == BRANCHES else BRANCHES),
         )
-        if entry.value or other.value or not self.move(name, entry, commit_id, kind):
-            raise DatasetError(f"a branch or tag is called {shown(name)}", "choose another name")
+        if not entry.value and not other.value:
+            with self.pinning([commit_id]):
+                if self.move(name, entry, commit_id, kind):
+                    return
+        raise DatasetError(f"a branch or tag is called {shown(name)}", "choose another name")
 
     def remove_name(self, kind: str, name: str) -> None:
         if (kind, name) == (BRANCHES, MAIN):

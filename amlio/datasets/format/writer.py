@@ -123,7 +123,6 @@ class Writer:
         self.flush()
         self.hold()
         self.require_unrevoked()  # Or a kill could leave a commit whose files are long gone.
-        self.repository.committing.add(self.token)
         if self._is_first:
             self._reserve(self._next_id)
         # Those of an earlier attempt stay, since it may have succeeded without an answer.
@@ -153,7 +152,6 @@ class Writer:
         if self.is_inherited:
             return
         self._filling.discard()
-        self.repository.committing.discard(self.token)
         if self._has_lease:
             self._drop_lease()
 

@@ -1,20 +1,15 @@
-"""Turns a draft into the head of a branch.
-
-Data files come first, then the commit, then the branch's next entry. So a kill at any moment leaves
-the last commit whole, and of two racing writers one is told.
-"""
+"""Turns a draft, or the merge of two commits, into the head of a branch."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timezone
 from typing import Any
 
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.format.column_ids import same_columns
-from amlio.datasets.format.commits import Record, Segment, commit_file, dump_commit
+from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.ledgers import Entry
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
@@ -23,6 +18,7 @@ from amlio.datasets.versions.conflicts import Policy, Resolve, Side
 from amlio.datasets.versions.draft import Draft, Rows, State
 from amlio.datasets.versions.history import merge_bases
 from amlio.datasets.versions.merging import common_state, keeps_class_numbers, merge_into
+from amlio.datasets.versions.publishing import head_commit, publish
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
 
@@ -48,7 +44,7 @@ def commit(
             repository.require_room()
         else:
             head = draft.writer.pin_head(branch)
-            current = _head_commit(repository, branch, head)
+            current = head_commit(repository, branch, head)
             if current.id != draft.base.id:
                 attempt = Draft(repository, current, draft.writer)
                 notes = merge_into(attempt, State.of(repository, draft.base), draft.state(), policy)
@@ -63,15 +59,16 @@ def merge(
     their_state = State.of(repository, theirs)
     while True:
         head = repository.head(branch)
-        ours = _head_commit(repository, branch, head)
+        ours = head_commit(repository, branch, head)
         bases = merge_bases(repository, [ours], theirs)
         if not bases:
             raise DatasetError("the two have no commit in common", "name another branch")
         if bases[0].id == theirs.id:
             return ours
         if bases[0].id == ours.id and keeps_class_numbers(State.of(repository, ours), their_state):
-            if repository.move(branch, head, theirs.id):
-                return theirs
+            with repository.pinning([theirs.id]):
+                if repository.move(branch, head, theirs.id):
+                    return theirs
             continue
         with working_on(repository, ours) as draft:
             assert draft.writer
@@ -116,51 +113,33 @@ def _note_misnumbered(rows: Rows) -> None:
             )
 
 
-def _head_commit(repository: Repository, branch: str, head: Entry) -> Record:
-    if not head.value:
-        hint = "keep the changes with checkout(NAME, create=True)"
-        raise DatasetError(f"the branch {shown(branch)} has been deleted", hint)
-    return repository.commit(head.value)
-
-
 def _publish(
     draft: Draft, branch: str, head: Entry, message: str, merged: Record | None, lineage: Lineage
 ) -> Record | None:
-    repository, writer, columns = draft.repository, draft.writer, draft.samples.columns
+    writer, columns = draft.writer, draft.samples.columns
     assert writer
     samples, files = draft.samples.edits.seal(columns), draft.other_files.edits.seal(OTHER_FILES)
     column_ids = draft.samples.column_ids
-    parents = [each for each in (draft.base, merged) if each]
-    record, content = dump_commit(
-        Record(
-            id="",
-            parents=[parent.id for parent in parents],
-            depth=max((parent.depth + 1 for parent in parents), default=0),
-            time=datetime.now(timezone.utc).isoformat(timespec="milliseconds"),
-            message=str(message),
-            writer=writer.token,
-            columns=columns,
-            samples=samples,
-            other_files=files,
-            class_counts=_class_counts(draft, columns, samples),
-            lineage=lineage,
-            column_ids=column_ids if column_ids.is_stored else None,
-        )
+    contents = Record(
+        id="",
+        parents=[],
+        depth=0,
+        time="",
+        message=str(message),
+        writer="",
+        columns=columns,
+        samples=samples,
+        other_files=files,
+        class_counts=_class_counts(draft, columns, samples),
+        lineage=lineage,
+        column_ids=column_ids if column_ids.is_stored else None,
     )
-    writer.prepare_commit({name for s in (*samples, *files) for name in (s.file, s.patch) if name})
-    repository.store.write(commit_file(record.id), content)
-    # If `move` fails without an answer, the commit may be the head, and so it stays.
-    if not writer.is_revoked() and repository.move(branch, head, record.id):
+    parents = [each for each in (draft.base, merged) if each]
+    record = publish(writer, contents, parents, branch, head)
+    if record:
         writer.release()
         _note_misnumbered(draft.samples)
-        return record
-    repository.store.delete(commit_file(record.id))
-    if writer.is_revoked():
-        raise DatasetError(
-            "`gc` took these changes for abandoned, and removed their files",
-            "call reset() and make them again; give gc a longer --older-than",
-        )
-    return None
+    return record
 
 
 def count_classes(index: Index, name: str) -> Counter[str]:

@@ -5,19 +5,16 @@ comes first, the new files take the place of the old ones in that writer's commi
 """
 
 from dataclasses import dataclass
-from datetime import datetime, timezone
 
-from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry
-from amlio.datasets.format.commits import Record, Segment, commit_file, dump_commit
-from amlio.datasets.format.ledgers import Entry
+from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.writer import Writer
 from amlio.datasets.versions import references
 from amlio.datasets.versions.draft import Contents
+from amlio.datasets.versions.publishing import head_commit, publish
 from amlio.datasets.versions.rewriting import Plan, Rewriter, Run
 from amlio.datasets.versions.usage import Usage
-from amlio.diagnostics import shown
 
 _MOST_ROUNDS = 3  # A round can leave small files, as before a huge value, for the next to join.
 
@@ -42,16 +39,10 @@ def compact(repository: Repository, branch: str, dry_run: bool) -> Compacted:
 
 
 def _foresee(repository: Repository, branch: str) -> Compacted:
-    record, usage = _commit_at(repository, branch, repository.head(branch)), Usage(repository)
+    record, usage = head_commit(repository, branch, repository.head(branch)), Usage(repository)
     usage.list_files()
     files = Plan(usage, Contents.of(repository, record), joins_small=True).files
     return Compacted(record.id, sorted(files), sum(usage.sizes.get(name, 0) for name in files))
-
-
-def _commit_at(repository: Repository, branch: str, head: Entry) -> Record:
-    if not head.value:
-        raise DatasetError(f"the branch {shown(branch)} has been deleted", "check out another")
-    return repository.commit(head.value)
 
 
 class _Compaction:
@@ -64,14 +55,15 @@ class _Compaction:
         is_retry = False
         while True:
             head = self._writer.pin_head(self._branch)
-            base = _commit_at(self._repository, self._branch, head)
+            base = head_commit(self._repository, self._branch, head)
             # Joining the latest small files again and again could lose every race.
             draft = self._compacted(base, joins_small=not is_retry)
             files = self._files(base) - self._files(draft)
             size = sum(self._usage.sizes[name] for name in files)
             if not files:
                 return Compacted(base.id, [], 0)
-            if record := self._publish(draft, head):
+            draft = draft._replace(message="Compact", lineage=None)
+            if record := publish(self._writer, draft, [base], self._branch, head):
                 return Compacted(record.id, sorted(files), size)
             is_retry = True
 
@@ -90,28 +82,6 @@ class _Compaction:
     def _files(self, record: Record) -> set[str]:
         used = self._usage.of_contents(Contents.of(self._repository, record))
         return references.index_files([record]) | used.keys()
-
-    def _publish(self, draft: Record, head: Entry) -> Record | None:
-        """None if another writer came first."""
-        writer, store = self._writer, self._repository.store
-        record, content = dump_commit(
-            draft._replace(
-                parents=[head.value],
-                depth=draft.depth + 1,
-                time=datetime.now(timezone.utc).isoformat(timespec="milliseconds"),
-                message="Compact",
-                writer=writer.token,
-                lineage=None,
-            )
-        )
-        writer.prepare_commit(references.index_files([record]))
-        store.write(commit_file(record.id), content)
-        # If `move` fails without an answer, the commit may be the head, and so it stays.
-        if not writer.is_revoked() and self._repository.move(self._branch, head, record.id):
-            return record
-        store.delete(commit_file(record.id))
-        writer.require_unrevoked()
-        return None
 
 
 def _with_replaced(record: Record, replacements: dict[Run, list[Segment]]) -> Record:
