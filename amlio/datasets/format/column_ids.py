@@ -54,7 +54,7 @@ def first_names(ids: Iterable[str]) -> Ids:
     return frozenset(each.partition(":")[2] for each in ids if ":" in each)
 
 
-def same_columns(old: ColumnIds, new: ColumnIds, in_line: InLine | None = None) -> dict[str, str]:
+def same_columns(old: ColumnIds, new: ColumnIds, in_line: InLine) -> dict[str, str]:
     """For each column of `old` that `new` has too, its name there.
 
     The surest clue is tried first. A column that it ties to a dropped one, or to several, has no
@@ -74,8 +74,7 @@ def same_columns(old: ColumnIds, new: ColumnIds, in_line: InLine | None = None) 
     namesakes = _ties(left, right, lambda name, ids: first_names(ids))
     rivals = namesakes - _unrivalled(namesakes)
     living = {(one, other) for one, other in rivals if one in old.by_name and other in new.by_name}
-    if in_line:
-        take({(a, b) for a, b in living if _share_a_past(left[a], right[b], in_line)})
+    take({(a, b) for a, b in living if _share_a_past(left[a], right[b], in_line)})
     take(_ties(left, right, lambda name, ids: first_names(ids)))
     take(_ties(left, right, lambda name, ids: [name]))
     return {name: partners[name] for name in old.by_name if partners.get(name, "") in new.by_name}

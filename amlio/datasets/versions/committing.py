@@ -8,7 +8,6 @@ from typing import Any
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError, some
-from amlio.datasets.format.column_ids import same_columns
 from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.ledgers import Entry
 from amlio.datasets.format.repository import MAIN, Repository
@@ -154,18 +153,15 @@ def count_classes(index: Index, name: str) -> Counter[str]:
 def _class_counts(draft: Draft, columns: Columns, now: list[Segment]) -> dict[str, dict[str, int]]:
     """From the parent's, reading only the segments that differ."""
     before, known = (draft.base.samples, draft.base.class_counts) if draft.base else ([], {})
+    if set(before).isdisjoint(now):  # As after a rename or a drop, which changes what a name means.
+        before, known = [], {}
     gone, new = (
         Index.stored(draft.repository, columns, list(set(these) - set(those)))
         for these, those in ((before, now), (now, before))
     )
-    names = (
-        same_columns(draft.base.ids_of_columns(), draft.samples.column_ids) if draft.base else {}
-    )
-    totals = {}
-    for name in (name for name, column in columns.items() if has_classes(column)):
-        counts = count_classes(new, name)
-        # A column that is new under its name has values only in the new segments.
-        if names.get(name) == name:
-            counts = counts + Counter(known.get(name)) - count_classes(gone, name)
-        totals[name] = dict(sorted(counts.items()))
-    return totals
+    totals = {
+        name: Counter(known.get(name)) + count_classes(new, name) - count_classes(gone, name)
+        for name, column in columns.items()
+        if has_classes(column)
+    }
+    return {name: dict(sorted(counts.items())) for name, counts in totals.items()}
