@@ -282,3 +282,22 @@ def test_nothing_expires_beside_a_writer_of_an_older_release():
     ]
     lease.unlink()
     assert erase("ds") == [] and not holding("ds")
+
+
+def test_a_merge_into_a_head_that_then_expires_succeeds(deleted):
+    template, _, rows = deleted
+    ds = datasets.open(template)
+    ds.checkout("side", create=True)
+    delete(ds, rows[0]["id"])
+    delete(datasets.open(template), rows[1]["id"])
+
+    def move_on(location):
+        delete(datasets.open(location), rows[2]["id"])
+        expire_and_collect(location)
+
+    # The first steps are those that read the head and pin it.
+    for location, store in islice(at_each_step(template, move_on, counts_reads=True), 7):
+        with store.paused():
+            ds = datasets.open(store)
+        ds.merge("side")
+        assert contents(datasets.open(location)) == rows[3:]

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.format.commits import Record, Segment
+from amlio.datasets.format.expiry import ExpiredCommit
 from amlio.datasets.format.ledgers import Entry
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
@@ -55,28 +56,37 @@ def commit(
 def merge(
     repository: Repository, branch: str, theirs: Record, message: str, policy: Policy
 ) -> Record:
-    their_state = State.of(repository, theirs)
     while True:
         head = repository.head(branch)
-        ours = head_commit(repository, branch, head)
-        bases = merge_bases(repository, [ours], theirs)
-        if not bases:
-            raise DatasetError("the two have no commit in common", "name another branch")
-        if bases[0].id == theirs.id:
-            return ours
-        if bases[0].id == ours.id and keeps_class_numbers(State.of(repository, ours), their_state):
-            with repository.pinning([theirs.id]):
-                if repository.move(branch, head, theirs.id):
-                    return theirs
-            continue
-        with working_on(repository, ours) as draft:
-            assert draft.writer
-            draft.writer.pin(each.id for each in (theirs, *bases))
-            base = common_state(repository, bases)
-            notes = merge_into(draft, base, their_state, policy)
-            if record := _publish(draft, branch, head, message, theirs, None):
-                Reporter().note_each(notes)
+        try:
+            if record := _merge_at(repository, branch, head, theirs, message, policy):
                 return record
+        except ExpiredCommit:  # It may be the head, which others have replaced meanwhile.
+            if repository.head(branch) == head:
+                raise
+
+
+def _merge_at(
+    repository: Repository, branch: str, head: Entry, theirs: Record, message: str, policy: Policy
+) -> Record | None:
+    """None if another writer came first."""
+    ours, their_state = head_commit(repository, branch, head), State.of(repository, theirs)
+    bases = merge_bases(repository, [ours], theirs)
+    if not bases:
+        raise DatasetError("the two have no commit in common", "name another branch")
+    if bases[0].id == theirs.id:
+        return ours
+    if bases[0].id == ours.id and keeps_class_numbers(State.of(repository, ours), their_state):
+        with repository.pinning([theirs.id]):
+            return theirs if repository.move(branch, head, theirs.id) else None
+    with working_on(repository, ours) as draft:
+        assert draft.writer
+        draft.writer.pin(each.id for each in (theirs, *bases))
+        notes = merge_into(draft, common_state(repository, bases), their_state, policy)
+        record = _publish(draft, branch, head, message, theirs, None)
+        if record:
+            Reporter().note_each(notes)
+        return record
 
 
 @contextmanager
