@@ -18,6 +18,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange import tables
 from amlio.datasets.format.column_ids import first_names
 from amlio.datasets.format.commits import Record
+from amlio.datasets.format.expiry import ExpiredCommit
 from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.loading.batches import Transform
 from amlio.datasets.loading.decoder import Frames
@@ -36,7 +37,7 @@ from amlio.datasets.versions.conflicts import Policy, Resolve, Side, check_polic
 from amlio.datasets.versions.draft import Draft, Rows, State
 from amlio.datasets.versions.history import Commit, ancestors
 from amlio.datasets.versions.verifying import Damage, Verification
-from amlio.diagnostics import count, shown
+from amlio.diagnostics import AmlioError, count, shown
 from amlio.diagnostics.reporter import Reporter
 
 
@@ -425,6 +426,8 @@ class Dataset(View):
                 raise DatasetError(message, "commit them where they were made, or call reset()")
             record = committing.commit(self._draft, branch, message, prefer, resolve=resolve)
             self._start(record, branch)
+        else:
+            self.reset()  # A change that was refused may have left a lease.
         return self.head
 
     def reset(self) -> None:
@@ -566,7 +569,12 @@ class Dataset(View):
             self._become_a_writer()
         if self._on_loss is None:
             assert self._draft.writer
-            self._draft.writer.hold()
+            try:
+                self._draft.writer.hold()
+            except ExpiredCommit:
+                raise
+            except AmlioError:
+                pass  # A read-only dataset can be changed in memory. The first write tries again.
             self._on_loss = weakref.finalize(self, _drop, self._draft, os.getpid())
         return self._draft.samples
 

@@ -6,6 +6,7 @@ Each has the writer's token in its name, and the writer has a lease while it wor
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -61,6 +62,7 @@ class Writer:
         self._offered: set[str] = set()
         self._adopted: set[str] = set()
         self._process = os.getpid()
+        self._leasing = threading.RLock()  # Chunks are written on threads.
 
     @property
     def is_inherited(self) -> bool:
@@ -69,23 +71,23 @@ class Writer:
 
     def hold(self) -> None:
         """Takes the lease, if the writer has none yet. Raises if its base has expired."""
-        if not self._has_lease:
-            self.pin(self._pinned)
+        with self._leasing:
+            if not self._has_lease:
+                self.pin([])
 
     def pin(self, commit_ids: Iterable[str]) -> None:
         """Keeps these commits too from expiring until the writer is released."""
-        wanted = set(commit_ids)
-        pinned = self._pinned | wanted
-        try:
-            take_lease(self._store, self.token, outlives_process=False, commits=pinned)
-            expiry.claim(self._store, wanted if self._has_lease else pinned)
-        except BaseException:
-            if not self._has_lease:
-                self._drop_lease()
-            raise
-        self._pinned = pinned
-        self._is_first = self._is_first and not pinned
-        self._has_lease = True
+        with self._leasing:
+            pinned = self._pinned.union(commit_ids)
+            try:
+                take_lease(self._store, self.token, outlives_process=False, commits=pinned)
+                expiry.claim(self._store, pinned - self._pinned if self._has_lease else pinned)
+            except BaseException:
+                if not self._has_lease:
+                    self._drop_lease()
+                raise
+            self._pinned, self._has_lease = pinned, True
+            self._is_first = self._is_first and not pinned
 
     def pin_head(self, branch: str) -> ledgers.Entry:
         """The branch's latest entry, whose commit then stays even if the branch moves on."""
@@ -182,7 +184,6 @@ class Writer:
         self.manifest[name] = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
 
     def _new_chunk_name(self) -> str:
-        self.hold()  # Here, and not on the thread that will write the chunk.
         return self._new_name("chunks", "tar")
 
     def _new_name(self, folder: str, extension: str) -> str:
