@@ -5,7 +5,7 @@ import pytest
 from amlio import datasets
 from amlio.datasets import DatasetError
 from amlio.datasets.stores.folder import Folder
-from tests.support.erasure import files, people
+from tests.support.erasure import delete, files, people, person
 
 
 class Watched(Folder):
@@ -41,9 +41,20 @@ def test_a_read_only_dataset_can_be_changed_in_memory(tmp_path):
 
 
 def test_a_change_that_was_refused_leaves_no_lease():
-    ds, _ = people(count=1)
+    ds, _ = people(count=4)
     before = files("ds")
     with pytest.raises(DatasetError, match="no sample"):
         ds.delete(-1)
     ds.commit("Nothing")
     assert files("ds") == before
+
+
+def test_a_commit_on_top_of_a_compaction_does_not_read_what_that_moved(tmp_path):
+    other, secret = people(tmp_path / "ds")
+    ds = datasets.open(store := Watched(tmp_path / "ds"))
+    ds.append(person(50))
+    delete(other, secret)
+    other.compact()
+    ds.commit("On top")
+    assert not [name for name in store.reads if name.startswith("chunks/")]
+    assert ds["blob"] == [*other["blob"], person(50)["blob"]]

@@ -53,6 +53,11 @@ class Changes(NamedTuple):
     moved: dict[str, pa.Table]
     """By column, the ids and new cells of files that are the same, but stored in another place."""
 
+    def touched(self) -> pa.Array:
+        """The ids of the old rows that were removed, changed or moved."""
+        tables = self.removed, self.after, *self.moved.values()
+        return pc.unique(pa.concat_tables(table.select(["id"]) for table in tables)["id"])
+
     def renamed(self, names: Mapping[str, str], columns: Columns) -> "Changes":
         """The changes in the columns of `names`, as changes to `columns`."""
         changed = {
@@ -96,16 +101,18 @@ def kept_columns(old: State, new: State) -> dict[str, str]:
     return _comparable(names, old.samples.columns, new.samples.columns)
 
 
-def changes(old: Index, new: Index, names: Mapping[str, str] | None = None) -> Changes:
-    """`names` are the `kept_columns`. Without them, columns are matched by name."""
-    if names is None:
-        alike = {name: name for name in old.columns if name in new.columns}
-        names = _comparable(alike, old.columns, new.columns)
+def changes(
+    old: Index, new: Index, names: Mapping[str, str] | None = None, among: pa.Array | None = None
+) -> Changes:
+    """`names` are the `kept_columns`, which by default are all, under the same names.
+
+    With `among`, the rows that both have are compared only if they have one of those ids.
+    """
+    names = names or {name: name for name in old.columns}
     shared: set[Any] = set()
     if all(names.get(name) == name for name in old.columns if name in new.columns):
-        shared = {part.segment for part in old.parts} & {part.segment for part in new.parts} - {
-            None
-        }
+        shared = {part.segment for part in old.parts} & {part.segment for part in new.parts}
+        shared.discard(None)
     before, after = _unshared(old, shared), _unshared(new, shared)
     old_ids, new_ids = before.table(ID)["id"], after.table(ID)["id"]
     was_at = pc.index_in(new_ids, old_ids)
@@ -113,6 +120,9 @@ def changes(old: Index, new: Index, names: Mapping[str, str] | None = None) -> C
     found = []
     for start, table in zip(after.starts, after.tables(new.columns), strict=False):
         places = was_at.slice(start, len(table))
+        if among is not None:
+            is_wanted = pc.or_(pc.is_null(places), pc.is_in(table["id"], among))
+            table, places = table.filter(is_wanted), places.filter(is_wanted)
         earlier = before.select(places.drop_null().to_numpy()).table(old.only(names))
         earlier = with_names(earlier, names, new.columns)
         found.append(_compare(new, earlier, table, pc.is_valid(places)))

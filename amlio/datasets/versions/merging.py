@@ -24,8 +24,12 @@ def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list
     """Gives notes on what was left out. After a failure the draft is of no use."""
     repository, ours = draft.repository, draft.state()
     states: dict[Source, State] = {"base": base, "ours": ours, "theirs": theirs}
-    mine = changes(base.samples, ours.samples, kept_columns(base, ours))
-    other = changes(base.samples, theirs.samples, kept_columns(base, theirs))
+    kept_by_them = kept_columns(base, theirs)
+    other = changes(base.samples, theirs.samples, kept_by_them)
+    # Our changes matter only where they meet theirs. To find all after a compaction would mean
+    # reading every file that it moved. But a column that they dropped meets every sample.
+    among = other.touched() if len(kept_by_them) == len(base.samples.columns) else None
+    mine = changes(base.samples, ours.samples, kept_columns(base, ours), among)
 
     def edited(side: Source, name: str) -> list[int]:
         changed = (mine if side == "ours" else other).changed
@@ -39,13 +43,9 @@ def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list
         other.renamed(merged.names("theirs"), merged.columns),
         set(merged.names("ours").values()) & set(merged.names("theirs").values()),
     )
-    files = _Merge(
-        repository,
-        OTHER_FILES,
-        changes(base.other_files, ours.other_files),
-        changes(base.other_files, theirs.other_files),
-        set(OTHER_FILES),
-    )
+    their_files = changes(base.other_files, theirs.other_files)
+    our_files = changes(base.other_files, ours.other_files, among=their_files.touched())
+    files = _Merge(repository, OTHER_FILES, our_files, their_files, set(OTHER_FILES))
     disputed = {dispute.id for dispute in (*samples.disputes, *files.disputes)}
     if (merged.conflicts and not policy.winner) or (disputed and not policy.settles_samples):
         raise MergeConflict(sorted(disputed | merged.conflicting_samples), merged.conflicts)
