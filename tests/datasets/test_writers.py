@@ -169,7 +169,7 @@ def test_a_writer_elsewhere_that_gc_gave_up_on_cannot_commit_missing_files(at_wo
     assert other.gc().files == [] and len(other.gc(older_than=86_400, dry_run=True).files) == 6
     with pytest.raises(DatasetError, match="an hour or more"):
         other.gc(older_than=0)
-    assert len(other.gc(older_than=86_400).files) == 5
+    assert len(other.gc(older_than=86_400).files) == 6
     with pytest.raises(DatasetError, match="abandoned"):
         at_work.commit("Too late")
     at_work.reset()
