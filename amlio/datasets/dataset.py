@@ -130,8 +130,9 @@ class View:
         sample_rate: SampleRate | None = None,
         frames: Frames | None = None,
     ) -> Loader:
-        """Streams batches, each a dict of columns or what `transform` makes of them.
+        """Streams batches. Each is a dict of columns, unless `transform` shapes them otherwise.
 
+        A transform gets one sample, and the batches take the form of its result: a dict or a tuple.
         Rank and world size default to the job's.
         """
         view = self._frozen()
@@ -491,7 +492,7 @@ class Dataset(View):
         self._repository.remove_name(TAGS, name)
 
     def delete_branch(self, name: str) -> None:
-        """Its commits still open by id."""
+        """Its commits still open by id, until they expire."""
         self._repository.remove_name(BRANCHES, name)
 
     def compact(self, *, dry_run: bool = False) -> compacting.Compacted:
