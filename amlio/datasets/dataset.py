@@ -3,10 +3,7 @@
 They share a module because each makes the other: a query gives a view, and `materialize` a dataset.
 """
 
-import logging
 import operator
-import os
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple, cast, overload
@@ -16,10 +13,8 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange import tables
-from amlio.datasets.format.column_ids import first_names
 from amlio.datasets.format.commits import Record
-from amlio.datasets.format.expiry import ExpiredCommit
-from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
+from amlio.datasets.format.repository import BRANCHES, TAGS, Repository
 from amlio.datasets.loading.batches import Transform
 from amlio.datasets.loading.decoder import Frames
 from amlio.datasets.loading.loader import Loader
@@ -34,10 +29,11 @@ from amlio.datasets.values.columns import Column, Columns, Declared, has_classes
 from amlio.datasets.versions import collecting, committing, compacting, differences, expiring
 from amlio.datasets.versions.committing import new_dataset
 from amlio.datasets.versions.conflicts import Policy, Resolve, Side, check_policy
-from amlio.datasets.versions.draft import Draft, Rows, State
+from amlio.datasets.versions.draft import State
 from amlio.datasets.versions.history import Commit, ancestors
 from amlio.datasets.versions.verifying import Damage, Verification
-from amlio.diagnostics import AmlioError, count, shown
+from amlio.datasets.versions.working_copy import WorkingCopy
+from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 
 
@@ -307,21 +303,12 @@ class View:
         return position % total
 
 
-class Dataset(View):
+class Dataset(WorkingCopy, View):
     """Get one from `open`, `create` or `pack`. It stays at its commit until it is told otherwise.
 
     Any number of threads may read it; only one may change it. After a fork or a pickle, each copy
     is a writer of its own.
     """
-
-    def __init__(self, repository: Repository, at: str = MAIN) -> None:
-        self._repository = repository
-        self._on_loss: weakref.finalize[..., Dataset] | None = None
-        self._go_to(at)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The copy has the same samples, and becomes a writer of its own once it is changed."""
-        return vars(self) | {"_draft": self._draft.without_writer(), "_on_loss": None}
 
     @property
     def _index(self) -> Index:  # type: ignore[override]
@@ -403,11 +390,12 @@ class Dataset(View):
 
     def add_folder(self, source: Location, *, keep_corrupt: bool = False) -> None:
         """Packs a folder's files. One whose path is known replaces that sample's, if it differs."""
+        from amlio.datasets.exchange.packed_names import require_packed_names
         from amlio.datasets.exchange.packing import pack_into
         from amlio.datasets.exchange.pinning import Pins
 
         self._changing()
-        self._require_packed_names()
+        require_packed_names(self._draft.samples)
         pack_into(self._draft, local_source(source), None, keep_corrupt, Pins(None), Reporter())
 
     def commit(
@@ -550,72 +538,3 @@ class Dataset(View):
 
     def _frozen(self) -> View:
         return View(self._draft.contents().samples, self._origin)
-
-    def _go_to(self, revision: str) -> None:
-        head = self._repository.head(revision).value
-        record = self._repository.commit(head) if head else self._repository.resolve(revision)
-        self._start(record, revision if head else None)
-
-    def _start(self, record: Record, branch: str | None) -> None:
-        if self._on_loss:
-            self._on_loss.detach()
-            assert self._draft.writer
-            self._draft.writer.release()
-        self._record, self._branch, self._on_loss = record, branch, None
-        self._draft: Draft = Draft.on(self._repository, record)
-
-    def _changing(self) -> Rows:
-        self._on_branch()
-        if self._draft.is_foreign:
-            self._become_a_writer()
-        if self._on_loss is None:
-            assert self._draft.writer
-            try:
-                self._draft.writer.hold()
-            except ExpiredCommit:
-                raise
-            except AmlioError:
-                pass  # A read-only dataset can be changed in memory. The first write tries again.
-            self._on_loss = weakref.finalize(self, _drop, self._draft, os.getpid())
-        return self._draft.samples
-
-    def _become_a_writer(self) -> None:
-        """Changes that came along are left to their own writer, or each copy would commit them."""
-        if self._draft.is_changed:
-            Reporter().note(
-                f"this copy of {shown(self._repository.store.label)} starts from its last commit; "
-                "the changes made before it was forked or copied are left to the original"
-            )
-        self.reset()
-
-    def _require_packed_names(self) -> None:
-        """Packing finds its columns by name, so after a rename it would store all files again."""
-        from amlio.datasets.exchange.folders import KINDS
-
-        rows = self._draft.samples
-        packed = {"path": "text", "label": "label"} | {kind: kind for kind in KINDS}
-        for name, ids in rows.column_ids.by_name.items():
-            for old in first_names(ids) - rows.types.keys():
-                if packed.get(old) == str(rows.types[name]):
-                    raise DatasetError(
-                        f"a folder is packed into the column {shown(old)}, "
-                        f"which has been renamed to {shown(name)}",
-                        f"call rename_column({name!r}, {old!r}) first, and rename it again after",
-                    )
-
-    def _on_branch(self) -> str:
-        if self._branch is None:
-            hint = "check out a branch, or start one here with checkout(NAME, create=True)"
-            raise DatasetError("a tag or an old commit cannot be changed", hint)
-        return self._branch
-
-    def _require_no_changes(self, action: str) -> None:
-        if self._draft.is_changed:
-            message = f"cannot {action} while there are uncommitted changes"
-            raise DatasetError(message, "call commit(message), or reset() to drop them")
-
-
-def _drop(draft: Draft, process: int) -> None:
-    if draft.is_changed and process == os.getpid():
-        where = shown(draft.repository.store.label)
-        logging.getLogger("amlio").warning("amlio: changes to %s were never committed", where)
