@@ -3,7 +3,7 @@
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.folders import KINDS
 from amlio.datasets.format.column_ids import first_names
-from amlio.datasets.versions.draft import Rows
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import shown
 
 

@@ -15,10 +15,11 @@ from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
 from amlio.datasets.versions.conflicts import Policy, Resolve, Side
-from amlio.datasets.versions.draft import Draft, Rows, State
+from amlio.datasets.versions.draft import Draft, State
 from amlio.datasets.versions.history import merge_bases
 from amlio.datasets.versions.merging import common_state, keeps_class_numbers, merge_into
 from amlio.datasets.versions.publishing import head_commit, publish
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
 

@@ -14,9 +14,10 @@ from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
 from amlio.datasets.versions.column_merging import MergedColumns, Source
 from amlio.datasets.versions.conflicts import Dispute, Policy
 from amlio.datasets.versions.differences import Changes, changes, kept_columns
-from amlio.datasets.versions.draft import Draft, Rows, State
+from amlio.datasets.versions.draft import Draft, State
 from amlio.datasets.versions.equality import is_same
 from amlio.datasets.versions.history import merge_bases
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import shown
 
 

@@ -9,7 +9,8 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.expiry import ExpiredCommit
 from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.versions.draft import Draft, Rows
+from amlio.datasets.versions.draft import Draft
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 
