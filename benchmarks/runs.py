@@ -13,7 +13,11 @@ from pathlib import Path
 CORES = len(os.sched_getaffinity(0))
 WORKERS = int(os.environ.get("LOADER_WORKERS", CORES))
 _IMPORTS = {
-    "amlio": ("amlio.datasets", "amlio.datasets.stores.urls", "amlio.datasets.exchange.packing"),
+    "amlio": (
+        *("amlio.datasets", "amlio.datasets.stores.urls"),
+        *("amlio.datasets.exchange.packing", "amlio.datasets.exchange.fetching"),
+        *("numpy.ma", "pyarrow.dataset", "dateutil.relativedelta"),  # Arrow imports these late.
+    ),
     "limit": (),
     "files": ("torch.utils.data", "obstore.store"),
     "webdataset": ("torch.utils.data", "webdataset"),
