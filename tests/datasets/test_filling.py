@@ -1,6 +1,8 @@
 """Full chunks are written on threads. Nothing is lost if that fails, and nothing stray is kept."""
 
 import pickle
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -58,3 +60,23 @@ def test_a_chunk_is_the_tar_file_of_its_members_and_holds_no_stray_memory():
         ]
         assert chunk.read_bytes() == b"".join(blocks) + bytes(1024)
     assert datasets.open("ds")["file"] == list(map(value, range(120)))
+
+
+def test_a_thread_that_outlives_the_main_one_can_still_write():
+    script = """
+import threading
+from amlio import datasets
+from amlio.datasets.format import chunks
+
+chunks.CHUNK_BYTES = 2000
+ds = datasets.create("late.ds", {"blob": "file"})
+
+def write():
+    threading.main_thread().join()
+    ds.extend({"blob": bytes(1500)} for _ in range(3))
+    ds.commit("Late")
+
+threading.Thread(target=write).start()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert datasets.open("late.ds")["blob"] == [bytes(1500)] * 3

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 from amlio.datasets.format import chunks
@@ -55,7 +56,9 @@ class Filling:
 
     def _start_writing(self, tar: Tar) -> None:
         self._full.append(tar)
-        self._writes[tar] = self._threads.submit(self._write, tar.name, tar.file())
+        # Once the main thread has ended, the pool takes no work, and this thread writes the chunk.
+        with suppress(RuntimeError):
+            self._writes[tar] = self._threads.submit(self._write, tar.name, tar.file())
         while self._full and self._is_oldest_due():
             self._finish_oldest()
 
