@@ -183,21 +183,19 @@ def test_a_mix_needs_the_same_categories(source):
         datasets.mix([first, imported(source, "third")]).export("bad.json")
 
 
-def test_an_import_from_before_the_record_is_checked_against_its_first_commit(source, capsys):
-    today = imported(source, columns={"segmentations": "json"})
-    names = [name for name in today.columns if name not in ("id", RECORD)]
+def test_without_the_record_annotations_go_by_their_order(source, capsys):
+    ds = imported(source, columns={"segmentations": "json"})
+    names = [name for name in ds.columns if name not in ("id", RECORD)]
     with new_dataset(Repository(open_store("early")), "Import", {"format": "coco"}) as draft:
         for name in names:
-            draft.samples.add_column(name, today.columns[name])
-        for sample in today:
+            draft.samples.add_column(name, ds.columns[name])
+        for sample in ds:
             draft.samples.append({name: sample[name] for name in names})
-    ds = datasets.open("early")
-    ds.update(0, boxes=BOXES[:0:-1], labels=["cat", "owl"])
-    numbers = {90: 1, 3: 2}
-    expected = [a | {"category_id": numbers[a["category_id"]]} for a in source["annotations"][1:]]
+    ds, numbers = datasets.open("early"), {90: 1, 3: 2}
+    expected = [a | {"category_id": numbers[a["category_id"]]} for a in source["annotations"]]
     assert by_id(exported(ds)) == by_id({"annotations": expected})
-    assert "no `categories`, `info` or `licenses` are known" in capsys.readouterr().err
-    ds = datasets.open("early")
+    said = capsys.readouterr().err
+    assert "no `categories`, `info` or `licenses` are known" in said and "unchecked" in said
     ds.export("early.parquet")
     for n, copy in enumerate((ds.materialize("copy"), datasets.import_from("early.parquet", "pq"))):
         assert [each["id"] for each in exported(copy, f"{n}.json")["images"]] == [9, 5, 7]

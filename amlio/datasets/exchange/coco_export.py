@@ -14,7 +14,7 @@ from amlio.datasets.exchange.coco_document import NOT_COCO, images_folder, large
 from amlio.datasets.exchange.coco_ids import Categories, Ids
 from amlio.datasets.exchange.coco_objects import NO_RECORD, Annotation, Objects, annotations_of
 from amlio.datasets.exchange.coco_origins import Origins
-from amlio.datasets.exchange.coco_records import RECORD, ImageRecord
+from amlio.datasets.exchange.coco_records import RECORD, ImageRecord, read_record
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.unpacking import filling
 from amlio.datasets.reading.index import Index
@@ -121,11 +121,11 @@ class _Export:
     def _add(self, sample: Sample, image: Encoded | None, folder: Path) -> None:
         if image is None or image.shape is None:
             raise BadValue("it has no image", "leave it out with a query")
-        record, size = self._origins.record_of(sample) or NO_RECORD, list(image.shape[:2])
+        record, size = read_record(sample.get(RECORD)) or NO_RECORD, list(image.shape[:2])
         entry = dict(record.image)
         if (info := sample.get("image_info")) is not None:
             entry = {key: entry[key] for key in ("id", "file_name") if key in entry} | info
-        if record.size not in (None, size) or not (record.document or record.size):
+        if record.size not in (None, size) or record is NO_RECORD:
             entry |= {"height": size[0], "width": size[1]}
         entry["id"] = self._image_id(sample, record)
         entry["file_name"] = self._write_image(sample, entry, image, folder)

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.exchange.coco_document import id_text, largest_id
+from amlio.datasets.exchange.coco_document import id_text
 from amlio.datasets.exchange.coco_records import RECORD, ImageRecord, read_record
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_ids import SOURCE_ID
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
-from amlio.datasets.reading.samples import Sample, row_of, samples
 from amlio.datasets.values.columns import Column
 from amlio.datasets.versions.history import ancestors
 
 _JSON = Column("json")
-_ALWAYS_IMPORTED = {"boxes": "boxes", "labels": "labels", "annotations": "json"}
 
 
 class Origins:
@@ -26,26 +24,15 @@ class Origins:
         self.last_ids = [0, 0]
         self.id_columns = [f"{SOURCE_ID}_2", SOURCE_ID, "id"]
         """Where a sample's own id may be, best first. A copy moves `source_id` aside."""
-        self._has_records = index.columns.get(RECORD) == _JSON
-        self._early: dict[Any, ImageRecord] = {}
-        """By image id, for a dataset that was imported before there was the column `coco`."""
         headers = _Headers()
         for record in _records(index):
             headers.add(record)
-            self._reserve(record)
+            self.last_ids = list(map(max, self.last_ids, record.last_ids))
         if not headers.are_complete:
             self._ask_first_commit(index, headers)
         self.header = headers.joined(notes)
-        if self.header and len(index) and not self._has_records:
+        if self.header and len(index) and index.columns.get(RECORD) != _JSON:
             notes.add("the source's ids and polygons are only certain with the column", RECORD)
-
-    def record_of(self, sample: Sample) -> ImageRecord | None:
-        if self._has_records:
-            return read_record(sample[RECORD])
-        return self._early.get(sample.get(SOURCE_ID)) if self._early else None
-
-    def _reserve(self, record: ImageRecord) -> None:
-        self.last_ids = list(map(max, self.last_ids, record.last_ids))
 
     def _ask_first_commit(self, index: Index, headers: "_Headers") -> None:
         first, imported_format = _first_commit(index.repository)
@@ -58,10 +45,6 @@ class Origins:
                 headers.add(record)
                 if headers.are_complete:
                     return
-        if imported_format == "coco" and RECORD not in first.columns and SOURCE_ID in index.columns:
-            for record in _early_records(first):
-                self._early[record.image["id"]] = record
-                self._reserve(record)
 
 
 class _Headers:
@@ -130,41 +113,3 @@ def _first_commit(repository: Repository) -> tuple[Index | None, str | None]:
         return None, None
     imported_format = (first.lineage or {}).get("format")
     return Index.stored(repository, first.columns, first.samples), imported_format
-
-
-def _early_records(imported: Index) -> Iterator[ImageRecord]:
-    """Only as it was imported is the nth box sure to belong to the nth annotation."""
-    types = {name: column.type for name, column in imported.columns.items()}
-    if not _ALWAYS_IMPORTED.items() <= types.items():
-        return
-    position = 0
-    for sample in samples(imported):
-        image = {"id": sample[SOURCE_ID], "file_name": sample["path"]}
-        image |= sample.get("image_info") or {}
-        # The mask has the size that the source gave, which its polygons are for.
-        if size := _size_of(sample, "mask") or _size_of(sample, "image"):
-            image = {"height": size[0], "width": size[1]} | image
-        annotations = [_without_category(entry) for entry in sample["annotations"]]
-        for annotation, box in zip(annotations, sample["boxes"].tolist(), strict=False):
-            annotation["bbox"] = box
-        for annotation, shape in zip(annotations, sample.get("segmentations") or (), strict=False):
-            if shape is not None:
-                annotation["segmentation"] = shape
-        positions = list(range(position, position + len(annotations)))
-        position += len(annotations)
-        objects = max(len(sample["boxes"]), len(sample["labels"]))
-        last_ids = [largest_id([image]), largest_id(annotations)]
-        record = ImageRecord("", image, annotations, positions, objects, sample["labels"], last_ids)
-        yield record._replace(size=_size_of(sample, "image"))
-
-
-def _size_of(sample: Sample, column: str) -> list[int] | None:
-    stored = row_of(sample).get(column)
-    return stored["shape"][:2] if isinstance(stored, dict) and stored["shape"] else None
-
-
-def _without_category(entry: dict[str, Any]) -> dict[str, Any]:
-    """Its id is of a numbering that is lost."""
-    if "category_id" not in entry:
-        return entry
-    return {key: value for key, value in entry.items() if key not in ("category", "category_id")}
