@@ -150,7 +150,7 @@ def test_other_fields_are_kept(coco):
     coco["categories"][0]["supercategory"] = "bird"
     ds, said = imported(coco | {"info": {"year": 2017}})
     assert ds[0]["image_info"] == {"height": 12, "width": 16, "license": 4}
-    header = json.loads(ds[0]["coco"]["header"])
+    header = json.loads(ds[0]["coco"])["header"]
     assert (header["info"], header["categories"]) == ({"year": 2017}, coco["categories"])
     assert "left out" not in said
 

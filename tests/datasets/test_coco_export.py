@@ -222,3 +222,9 @@ def test_a_dataset_that_never_was_coco():
         ds.export("bad.json")
     assert not list(Path().glob("*bad*"))
     ds.reset()
+
+
+def test_a_batch_has_the_record_as_text_which_any_framework_takes(source):
+    view = imported(source).query("SELECT * EXCLUDE (annotations, image_info) FROM dataset")
+    batch = next(iter(view.loader(batch_size=3)))
+    assert [json.loads(text)["image"] for text in batch[RECORD]] == source["images"]

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -19,7 +20,7 @@ from amlio.datasets.exchange.coco_document import (
     plain_id,
 )
 from amlio.datasets.exchange.coco_masks import draw_mask
-from amlio.datasets.exchange.coco_records import RECORD, Recorder, record_value
+from amlio.datasets.exchange.coco_records import RECORD, RECORD_COLUMN, Recorder, record_text
 from amlio.datasets.exchange.fetching import Files
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
@@ -45,10 +46,7 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
 
     def row(key: str, image: Any) -> dict[str, Any]:
         name = str(image["file_name"]).replace("\\", "/")
-        values = {
-            "id": plain_id(image["id"]),
-            "path": name,
-        }
+        values = {"id": plain_id(image["id"]), "path": name}
         values["image"] = _image_path(files, folder, name)
         annotations = objects.in_order(document.by_image[key])
         values |= objects.values(annotations)
@@ -59,19 +57,8 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
         if "image_info" in columns:
             values["image_info"] = {k: v for k, v in image.items() if k not in ("id", "file_name")}
         count = max(len(values["boxes"]), len(values["labels"]))
-        values[RECORD] = record_value(recorder.record(image, annotations, count, values["labels"]))
+        values[RECORD] = recorder.record(image, annotations, count, values["labels"])
         return values
-
-    def describe_the_image(cells: dict[str, Any]) -> None:
-        """So that an export can tell a later change. The source's own sizes may be wrong."""
-        if columns["image"].type != "image" or columns["image"].linked:
-            return
-        try:
-            cells["image"] = encode(columns["image"], cells["image"])
-        except BadValue as error:
-            raise error.of("the new sample", "image") from None
-        image = cells["image"]
-        cells[RECORD] |= {"size": image.shape[:2], "checksum": zlib.crc32(image.data)}
 
     def rows() -> Iterator[tuple[str, dict[str, Any]]]:
         for key, image in document.images.items():
@@ -83,7 +70,19 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
             yield place, values
         notes.report()
 
-    return Source(columns, rows(), amend=describe_the_image)
+    return Source(columns, rows(), amend=partial(_finish_record, columns["image"]))
+
+
+def _finish_record(image_column: Column, cells: dict[str, Any]) -> None:
+    """It describes the image, so that an export can tell a change. COCO's sizes may be wrong."""
+    record = cells[RECORD]
+    if image_column.type == "image" and not image_column.linked:
+        try:
+            image = cells["image"] = encode(image_column, cells["image"])
+        except BadValue as error:
+            raise error.of("the new sample", "image") from None
+        record = record._replace(size=image.shape[:2], checksum=zlib.crc32(image.data))
+    cells[RECORD] = record_text(record)
 
 
 def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
@@ -104,7 +103,7 @@ def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
         columns["image_info"] = Column("json")
     if "segmentations" in declared:
         columns["segmentations"] = Column("json")
-    columns[RECORD] = Column("json")
+    columns[RECORD] = RECORD_COLUMN
     numbers = tuple(str(number) for number in range(len(classes)))
     names_are_other_numbers = all(map(str.isdecimal, classes)) and classes != numbers
     if tuple(document.categories) != numbers or names_are_other_numbers:

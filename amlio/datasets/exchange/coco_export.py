@@ -25,7 +25,7 @@ from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Advance
 from amlio.system.writing import replacing
 
-_JSON_COLUMNS = (RECORD, "annotations", "segmentations", "image_info")
+_JSON_COLUMNS = ("annotations", "segmentations", "image_info")
 _dump = partial(json.dumps, separators=(",", ":"))
 
 
@@ -60,7 +60,7 @@ class _Export:
         self._id = ids[0] if ids else None
         self._read = [self._image, self._boxes, self._labels]
         self._read += [name for name in _JSON_COLUMNS if types.get(name) == "json"]
-        self._read += [name for name in (*ids, "path") if name in types]
+        self._read += [name for name in (*ids, "path", RECORD) if name in types]
         notes.add("left out these columns", *(name for name in types if name not in self._read))
         self._header = self._origins.header or {"info": {}, "licenses": []}
         self._categories = Categories(self._header.get("categories") or ())

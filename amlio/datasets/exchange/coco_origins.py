@@ -1,20 +1,16 @@
 """What a view's samples, and their dataset's first commit, still know of a COCO source."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.coco_document import id_text
-from amlio.datasets.exchange.coco_records import RECORD, ImageRecord, read_record
+from amlio.datasets.exchange.coco_records import RECORD, RECORD_COLUMN, ImageRecord, read_record
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_ids import SOURCE_ID
 from amlio.datasets.format.repository import MAIN, Repository
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import Column
 from amlio.datasets.versions.history import ancestors
-
-_JSON = Column("json")
 
 
 class Origins:
@@ -31,7 +27,7 @@ class Origins:
         if not headers.are_complete:
             self._ask_first_commit(index, headers)
         self.header = headers.joined(notes)
-        if self.header and len(index) and index.columns.get(RECORD) != _JSON:
+        if self.header and len(index) and index.columns.get(RECORD) != RECORD_COLUMN:
             notes.add("the source's ids and polygons are only certain with the column", RECORD)
 
     def _ask_first_commit(self, index: Index, headers: "_Headers") -> None:
@@ -97,11 +93,11 @@ class _Headers:
 
 
 def _records(index: Index) -> Iterator[ImageRecord]:
-    if index.columns.get(RECORD) != _JSON:
+    if index.columns.get(RECORD) != RECORD_COLUMN:
         return
     for table in index.tables(index.only([RECORD])):
         for text in table[RECORD].drop_null().to_pylist():
-            if record := read_record(json.loads(text)):
+            if record := read_record(text):
                 yield record
 
 

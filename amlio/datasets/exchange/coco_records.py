@@ -1,15 +1,17 @@
 """The column `coco`: what the source said of an image, so that an export can say it again.
 
-It is an ordinary JSON column, and so stays with its sample through queries, merges and copies.
+It is an ordinary column, and so stays with its sample through queries, merges and copies, and is
+erased with it. It holds JSON as plain text, which no loader parses and every framework can batch.
 """
 
 import json
 from typing import Any, NamedTuple
 
 from amlio.datasets.exchange.coco_document import Document, id_text, largest_id
+from amlio.datasets.values.columns import Column
 
 RECORD = "coco"
-_AS_TEXT = ("annotations", "header", "categories")
+RECORD_COLUMN = Column("text")
 _HEADER_BYTES = 1024  # For each sample. A larger header is kept by only some of the samples.
 
 
@@ -60,15 +62,13 @@ class Recorder:
         return record._replace(categories=[self._categories[key] for key in used])
 
 
-def record_value(record: ImageRecord) -> dict[str, Any]:
-    """The large parts are JSON text, so that a loader of all columns need not parse polygons."""
-    fields = record._asdict()
-    return fields | {name: json.dumps(fields[name], separators=(",", ":")) for name in _AS_TEXT}
+def record_text(record: ImageRecord) -> str:
+    return json.dumps(record._asdict(), separators=(",", ":"))
 
 
-def read_record(value: Any) -> ImageRecord | None:
+def read_record(text: Any) -> ImageRecord | None:
     """None if the value is none that an import wrote."""
     try:
-        return ImageRecord(**value | {name: json.loads(value[name]) for name in _AS_TEXT})
-    except (TypeError, KeyError, ValueError):
+        return ImageRecord(**json.loads(text))
+    except (TypeError, ValueError):
         return None
