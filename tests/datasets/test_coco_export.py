@@ -104,7 +104,17 @@ def test_so_does_an_unusual_one(source, change):
     assert exported(imported(source)) == source
 
 
+def test_a_small_dataset_keeps_the_header_when_its_first_sample_is_erased(source):
+    ds = imported(source)
+    ds.delete(0)
+    ds.commit("Delete")
+    ds.expire(keep=1)
+    rest = {"images": source["images"][1:], "annotations": source["annotations"][1:2]}
+    assert exported(ds) == source | rest
+
+
 def test_a_view_keeps_all_categories_though_its_samples_lack_the_header(source, capsys):
+    source["info"]["description"] = "long " * 2**17
     view = imported(source).query("SELECT * FROM dataset WHERE source_id = 5")
     assert read_record(view[0][RECORD]).header is None
     part = {"images": source["images"][1:2], "annotations": source["annotations"][1:2]}

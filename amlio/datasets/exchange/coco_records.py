@@ -12,7 +12,8 @@ from amlio.datasets.values.columns import Column
 
 RECORD = "coco"
 RECORD_COLUMN = Column("text")
-_HEADER_BYTES = 1024  # For each sample. A larger header is kept by only some of the samples.
+# Every sample keeps the header, unless the copies would exceed both of these. Then every nth does.
+_HEADER_BYTES_IN_ALL, _HEADER_BYTES_A_SAMPLE = 2**20, 1024
 
 
 class ImageRecord(NamedTuple):
@@ -41,7 +42,8 @@ class ImageRecord(NamedTuple):
 class Recorder:
     def __init__(self, document: Document) -> None:
         self._document, self._count = document, 0
-        self._header_every = len(json.dumps(document.header)) // _HEADER_BYTES + 1
+        room = max(_HEADER_BYTES_A_SAMPLE, _HEADER_BYTES_IN_ALL // max(len(document.images), 1))
+        self._header_every = len(json.dumps(document.header)) // room + 1
         self._positions = {id(each): n for n, each in enumerate(document.annotations)}
         listed = document.header.get("categories") or []
         self._categories = {id_text(category["id"]): category for category in listed}
