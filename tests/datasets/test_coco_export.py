@@ -238,3 +238,11 @@ def test_a_batch_has_the_record_as_text_which_any_framework_takes(source):
     view = imported(source).query("SELECT * EXCLUDE (annotations, image_info) FROM dataset")
     batch = next(iter(view.loader(batch_size=3)))
     assert [json.loads(text)["image"] for text in batch[RECORD]] == source["images"]
+
+
+def test_a_choice_between_folders_of_images_is_named(source, capsys):
+    imported(source).export("in/b.json")
+    assert "several folders" not in capsys.readouterr().err
+    write("in/a.jpg", image(9))
+    assert datasets.import_from("in/b.json", "again")[0].raw("image") == image(0)
+    assert "they are from: 'b_images'" in capsys.readouterr().err

@@ -38,7 +38,7 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
     try:
         document = Document(path, notes)
         listed = list(document.images.values())
-        folder = files.add(images) if images else _find_images(files, path, listed)
+        folder = files.add(images) if images else _find_images(files, path, listed, notes)
         columns = _columns(document, declared, notes)
         objects, recorder = _Objects(document, notes), Recorder(document)
     except NOT_COCO as error:
@@ -174,18 +174,26 @@ def _image_path(files: Files, folder: Path, name: str) -> Path:
     return folder / next((each for each in spellings if files.exists(folder / each)), name)
 
 
-def _find_images(files: Files, annotations: Path, images: list[Any]) -> Path:
+def _find_images(files: Files, annotations: Path, images: list[Any], notes: Notes) -> Path:
     """As an export has them, beside the annotations, or as COCO's own download has them."""
     here, split = annotations.absolute().parent, annotations.stem.rpartition("_")[2]
     first = str(images[0]["file_name"]).replace("\\", "/") if images else ""
-    usual = (
+    usual = [
         base / name
         for base in (here, here.parent)
         for name in ("", "images", split, f"images/{split}")
-    )
-    for folder in (images_folder(annotations.absolute()), *usual):
-        if not images or files.exists(_image_path(files, folder, first)):
-            return folder
+    ]
+    exported = images_folder(annotations.absolute())
+
+    def has_images(folder: Path) -> bool:
+        return not images or files.exists(_image_path(files, folder, first))
+
+    for folder in filter(has_images, [exported, *usual]):
+        if images and folder == exported and any(map(has_images, usual)):
+            notes.add(
+                "several folders have the images, and without --images they are from", folder.name
+            )
+        return folder
     raise DatasetError(f"cannot find the image {shown(first)}", "name its folder with --images")
 
 
