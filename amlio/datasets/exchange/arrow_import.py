@@ -12,21 +12,10 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange import arrow_frames
-from amlio.datasets.exchange.arrow_export import (
-    COLUMNS_KEY,
-)
-from amlio.datasets.exchange.arrow_rows import (
-    Batch,
-    Checker,
-    Values,
-    goes_row_by_row,
-    put_tables,
-)
+from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
+from amlio.datasets.exchange.arrow_rows import Batch, Checker, Values, goes_row_by_row, put_tables
 from amlio.datasets.exchange.arrow_values import is_text
-from amlio.datasets.values.columns import (
-    columns_from_json,
-    no_such_column,
-)
+from amlio.datasets.values.columns import columns_from_json, no_such_column
 from amlio.datasets.versions.draft import Rows
 from amlio.diagnostics import shown
 

@@ -71,9 +71,8 @@ class _Export:
             notes.add(remark, self._labels)
             for name in index.columns[self._labels].classes:
                 self._categories.id_for(name)
-        last_image, last_annotation = self._origins.last_ids
-        self._image_ids = Ids(max(last_image, self._largest_own_id()))
-        self._annotation_ids = Ids(last_annotation)
+        self._image_ids = Ids(max(self._origins.last_image_id, self._largest_own_id()))
+        self._annotation_ids = Ids(self._origins.last_annotation_id)
         self._images: list[str] = []
         self._annotations: list[tuple[float, str]] = []
         """As JSON text, which takes a tenth of the memory, with the places that they had."""
@@ -103,20 +102,13 @@ class _Export:
             "annotations": [text for _, text in self._annotations],
             "categories": list(map(_dump, self._categories.listed)),
         }
-        # A source that has no annotations, as a test set, comes back without the key.
-        is_known = self._origins.header is not None
-        filled = {key: texts for key, texts in lists.items() if texts or not is_known}
-        for place, key in enumerate(self._header | filled):
-            file.write(f"{',' if place else '{'}{_dump(key)}:".encode())
-            if key in filled:
-                file.write(b"[")
-                file.writelines(
-                    f"{',' if n else ''}\n{t}".encode() for n, t in enumerate(filled[key])
-                )
-                file.write(b"]")
-            else:
-                file.write(_dump(self._header[key]).encode())
-        file.write(b"}\n")
+        parts = {key: _dump(value) for key, value in self._header.items()}
+        for key, texts in lists.items():
+            # A source that has no annotations, as a test set, comes back without the key.
+            if texts or self._origins.header is None:
+                parts[key] = "[" + ",\n".join(texts) + "]"
+        members = ",\n".join(f"{_dump(key)}:{text}" for key, text in parts.items())
+        file.writelines([b"{", members.encode(), b"}\n"])
 
     def _add(self, sample: Sample, image: Encoded | None, folder: Path) -> None:
         if image is None or image.shape is None:
@@ -170,7 +162,7 @@ class _Export:
         wanted, may_be_taken = record.image.get("id"), False
         if wanted is None and self._id:
             wanted = sample[self._id]
-            may_be_taken = self._origins.last_ids[0] >= max(largest_id([{"id": wanted}]), 1)
+            may_be_taken = self._origins.last_image_id >= max(largest_id([{"id": wanted}]), 1)
         if wanted is None:
             return self._image_ids.new()
         if not may_be_taken and self._image_ids.claim(wanted):
@@ -182,7 +174,10 @@ class _Export:
         wanted, position = annotation.fields.get("id"), annotation.position
         if wanted is None and position is not None:
             return  # The source gave it none.
-        if position is None and 0 < largest_id([annotation.fields]) <= self._origins.last_ids[1]:
+        if (
+            position is None
+            and 0 < largest_id([annotation.fields]) <= self._origins.last_annotation_id
+        ):
             is_kept = False  # It may be that of one of the source's annotations.
         else:
             owner = None if position is None else (record.document, position)
@@ -197,9 +192,9 @@ class _Export:
         """Gives its `file_name`, spelt as in the source unless it had to change."""
         written, path = entry.get("file_name"), sample.get("path")
         as_path = None if written is None else str(written).replace("\\", "/")
-        wanted = (
-            path if isinstance(path, str) else as_path
-        ) or f"{len(self._images)}.{image.format}"
+        wanted = path if isinstance(path, str) else as_path
+        if not wanted:
+            wanted = f"{len(self._images)}.{image.format}"
         name = _write_file(folder, wanted, image)
         if name != wanted:
             self._notes.add("renamed the images whose paths were taken or led outside", wanted)

@@ -9,9 +9,9 @@ from amlio.datasets.exchange.coco_document import id_text, largest_id
 class Ids:
     """For images, or for annotations. New ids start above `last`."""
 
-    def __init__(self, last: int, *, as_text: bool = False) -> None:
-        """pycocotools sorts ids, so text and numbers must not be mixed."""
-        self._last, self._as_text = last, as_text
+    def __init__(self, last: int) -> None:
+        self._last = last
+        self._as_text = False  # pycocotools sorts ids, so text and numbers must not be mixed.
         self._owners: dict[str, set[tuple[str, int]] | None] = {}
 
     def new(self) -> int | str:

@@ -17,13 +17,15 @@ class Origins:
     def __init__(self, index: Index, notes: Notes) -> None:
         self.header: dict[str, Any] | None = None
         """None if the source's is not known."""
-        self.last_ids = [0, 0]
+        self.last_image_id = self.last_annotation_id = 0
         self.id_columns = [f"{SOURCE_ID}_2", SOURCE_ID, "id"]
         """Where a sample's own id may be, best first. A copy moves `source_id` aside."""
         headers = _Headers()
         for record in _records(index):
             headers.add(record)
-            self.last_ids = list(map(max, self.last_ids, record.last_ids))
+            image_id, annotation_id = record.last_ids
+            self.last_image_id = max(self.last_image_id, image_id)
+            self.last_annotation_id = max(self.last_annotation_id, annotation_id)
         if not headers.are_complete:
             self._ask_first_commit(index, headers)
         self.header = headers.joined(notes)

@@ -7,22 +7,11 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange import arrow_frames
-from amlio.datasets.exchange.arrow_export import (
-    exported_tables,
-    exported_type,
-    metadata,
-)
+from amlio.datasets.exchange.arrow_export import exported_tables, exported_type, metadata
 from amlio.datasets.exchange.arrow_import import append_table, is_table
-from amlio.datasets.exchange.arrow_rows import (
-    index_values,
-)
+from amlio.datasets.exchange.arrow_rows import index_values
 from amlio.datasets.reading.index import Index
-from amlio.datasets.values.columns import (
-    COMPUTED,
-    SQL_VALUE,
-    Column,
-    Columns,
-)
+from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Column, Columns
 
 __all__ = ["append_table", "is_table", "to_arrow", "to_pandas"]
 
