@@ -208,3 +208,12 @@ def test_the_command_packs_a_folder_at_a_url_or_in_a_datastore(workspace):
     for ds, source in (("one", upload("memory://command")), ("other", in_datastore)):
         assert amlio("dataset", "pack", source, ds, *where).status == 0
         assert contents(datasets.open(ds)) == expected
+
+
+def test_only_a_local_source_may_link_to_this_machine():
+    table = write("t.csv", f"photo\n{write('own.jpg', image()).absolute().as_uri()}")
+    links = {"photo": "link:image"}
+    assert datasets.import_from(table, "local", columns=links)[0].raw("photo") == image()
+    open_store("memory://links").write("t.csv", table.read_bytes())
+    with pytest.raises(DatasetError, match="it names a file outside"):
+        datasets.import_from("memory://links/t.csv", "remote", columns=links)

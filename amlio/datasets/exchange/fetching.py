@@ -55,8 +55,7 @@ class Files:
         found = self._in_storage(path)
         if found is None:
             if self.mirrors and not self._is_in_a_named_folder(path):
-                message = "it names a file outside the source's container, bucket or host"
-                raise BadValue(message, "give a path relative to the source")
+                raise _outside()
             return path
         remote, name = found
         url = remote.url_of(name)
@@ -69,6 +68,12 @@ class Files:
             raise BadValue(f"there is nothing at {shown(url)}", "correct the path") from None
         except BadValue as error:
             raise BadValue(f"{shown(url)} is {error.message}", error.hint) from None
+
+    def link(self, url: str) -> str:
+        """A source in storage may link to other storage, but not to this machine by file://."""
+        if self.mirrors and not is_storage_url(url):
+            raise _outside()
+        return url
 
     def with_urls(self, text: str) -> str:
         for mirror in self.mirrors:
@@ -89,6 +94,11 @@ class Files:
         """What comes from storage must not choose which of this machine's files are read."""
         plain = Path(os.path.abspath(path))
         return any(plain.is_relative_to(os.path.abspath(folder)) for folder in self._local)
+
+
+def _outside() -> BadValue:
+    message = "it names a file outside the source's container, bucket or host"
+    return BadValue(message, "give a path relative to the source")
 
 
 @contextmanager

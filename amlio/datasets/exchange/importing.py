@@ -144,6 +144,8 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
             value = adapt(column, value, folder)
             if isinstance(value, Path):
                 return files.value(column, value)
+            if column.linked and isinstance(value, str):
+                return files.link(value)
             if column.type == "images" and isinstance(value, list):
                 return [image(each) for each in value]
             return pins.value(name, value)
