@@ -1,5 +1,7 @@
 """The rate of audio is known, is never mixed unnoticed, and can be changed."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -63,6 +65,16 @@ def test_the_same_rate_changes_nothing_and_any_length_or_channels_will_do():
     dataset = stored(*(tones(range(400, 1200, 100), 48000, seconds=each) for each in seconds))
     np.testing.assert_array_equal(resampled(dataset, 48000)[0], dataset[0]["audio"])
     assert [each.shape for each in resampled(dataset, 16000)] == [(8000, 8), (160, 8), (48, 8)]
+
+
+@pytest.mark.parametrize("codec", ["pcm_s16le", "pcm_u8"])
+@pytest.mark.parametrize("rate", [100, 16000, 96000])
+def test_even_the_shortest_sound_keeps_its_duration(codec, rate):
+    lengths = (1, 2, 30, 4411)
+    dataset = stored(*(tones([20], 44100, codec=codec, seconds=n / 44100) for n in lengths))
+    sounds = resampled(dataset, rate)
+    assert list(map(len, sounds)) == [math.ceil(n * rate / 44100) for n in lengths]
+    assert all(abs(each).max() < 0.06 for each in sounds[:3])  # They start from 0, and are slow.
 
 
 def test_a_file_that_changes_its_rate_is_read_at_the_first():
