@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 
@@ -39,8 +40,21 @@ def without_second_group(packets):
     return packets
 
 
-def hevc():
-    return video("mp4", "libx265", **OPEN_HEVC)
+def hevc(container="mp4"):
+    return video(container, "libx265", **OPEN_HEVC)
+
+
+def with_an_end_of_sequence(container, prefix):
+    """As a splicer marks a join. The decoder then drops frames around it."""
+
+    def mark(packets):
+        place = key_frames(packets)[1] - 1
+        old = packets[place]
+        new = packets[place] = av.Packet(bytes(old) + prefix + b"\x48\1")
+        new.pts, new.dts, new.time_base = old.pts, old.dts, old.time_base
+        return packets
+
+    return remuxed(hevc(container), container, mark)
 
 
 def with_times_that_count_packets(packets):
@@ -88,6 +102,8 @@ ODD = {
     "cut anywhere": lambda: remuxed(h264("mpegts"), "mpegts", lambda packets: packets[4:]),
     "cut at a key frame": lambda: remuxed(h264("mpegts"), "mpegts", from_second_key_frame),
     "a part lost": lambda: remuxed(hevc(), "matroska", without_second_group),
+    "spliced ts": lambda: with_an_end_of_sequence("mpegts", b"\0\0\0\1"),
+    "spliced mp4": lambda: with_an_end_of_sequence("mp4", b"\0\0\0\2"),
     "counted times": lambda: remuxed(h264("mp4"), "mp4", with_times_that_count_packets),
     "repeated times": lambda: remuxed(h264("mp4"), "matroska", with_times_in_pairs),
     "false key frames": lambda: remuxed(video("mp4", "mpeg4"), "mp4", with_only_false_key_frames),

@@ -20,6 +20,8 @@ _OTHER_CODECS = ("vp8", "vp9", "av1", "libdav1d", "flv", "mjpeg", "prores", "ffv
 _FARTHEST_REORDERING = 32  # More than this is a jump in the timestamps.
 _LONGEST_EMPTY_MPEG4_PACKET = 19
 _MOST_GAPS = 3
+# An HEVC unit "end of sequence", after a start code or after its length.
+_ENDS_OF_SEQUENCE = (b"\0\0\1\x48\1", b"\0\0\2\x48\1")
 
 
 class CannotSeek(Exception):
@@ -50,7 +52,7 @@ def read_timeline(container: Any, stream: Any) -> Timeline:
     for number, packet in enumerate(container.demux(stream)):
         if not packet.size or packet.is_discard:  # An edit list has packets decoded but not shown.
             continue
-        if packet.pts is None or packet.is_corrupt or _may_show_nothing(codec, packet):
+        if packet.pts is None or packet.is_corrupt or _may_upset_the_count(codec, packet):
             is_trusted = False
         if packet.is_keyframe:
             key_packets[packet.pts] = number
@@ -146,9 +148,11 @@ class Seeker:
             yield from packet.decode()
 
 
-def _may_show_nothing(codec: str, packet: Any) -> bool:
-    """Whether it may hold no frame, or one that only other frames refer to."""
+def _may_upset_the_count(codec: str, packet: Any) -> bool:
+    """Whether it may hold no frame, hold a hidden one, or make the decoder drop some near it."""
     data = memoryview(packet)
+    if codec == "hevc":  # It stands last in a packet, or first in the next.
+        return any(mark in bytes(data[:6]) or mark == data[-5:] for mark in _ENDS_OF_SEQUENCE)
     if codec == "mpeg4":
         return len(data) <= _LONGEST_EMPTY_MPEG4_PACKET
     if codec == "vp8":
