@@ -3,7 +3,7 @@
 import hashlib
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from typing import Any
 
@@ -64,12 +64,17 @@ def mix(
 
 
 def _checked_sources(sources: Sequence[View]) -> list[View]:
-    is_list = isinstance(sources, Iterable) and not isinstance(sources, View | str)
-    views = list(sources) if is_list else []
+    views = _listed(sources)
     if not views or not all(isinstance(view, View) for view in views):
         hint = "pass a list of what open() or query() gives, as in mix([a, b])"
         raise DatasetError("a mix needs one or more datasets or views", hint)
     return [view._frozen() for view in views]
+
+
+def _listed(given: Any) -> list[Any]:
+    """Empty unless it is like a list. A set is not: its order could differ from rank to rank."""
+    is_list = isinstance(given, Iterable) and not isinstance(given, View | Mapping | Set | str)
+    return list(given) if is_list else []
 
 
 def _counts(
@@ -93,8 +98,7 @@ def _counts(
 
 
 def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fraction]:
-    is_list = isinstance(weights, Iterable) and not isinstance(weights, Mapping | str)
-    given = list(weights) if is_list else []
+    given = _listed(weights)
     if len(given) != len(lengths):
         message = f"weights cannot be {shown(weights)} for {count(len(lengths), 'source')}"
         raise DatasetError(message, "give a list with one number for each source")

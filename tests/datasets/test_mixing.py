@@ -218,6 +218,8 @@ def test_bad_arguments_are_refused(a):
         ((a,), "one or more datasets"),
         (([],), "one or more datasets"),
         ((["a.ds"],), "one or more datasets"),
+        (({a},), "one or more datasets"),
+        (([a, a], {8, 1}), "for 2 sources"),
         (([a, a], [1]), "for 2 sources"),
         (([a, a], [1, -1]), "weight of source 1"),
         (([a, a], [float("nan"), 1]), "weight of source 0"),
@@ -285,6 +287,33 @@ def test_a_mix_of_mixes(a, b):
     assert [file.decode() for file in weighted["file"]] == weighted["name"]
     assert [weighted[at]["id"] for at in range(27)] == weighted["id"]
     assert Counter(name[0] for name in weighted["name"]) == {"a": 8, "b": 16, "c": 3}
+
+
+def test_a_sources_own_column_survives_a_mix_of_mixes():
+    own, plain = datasets.create("own", {"source": "int"}), holding("plain", "int", 1)
+    own.append(source=77)
+    own.commit("Add a sample")
+    for inner, kept in ((own, 77), (plain, None)):
+        outer = datasets.mix([own, datasets.mix([plain, inner])])
+        assert (outer["source"], outer["source_2"]) == ([77, None, kept], [0, 1, 1])
+    aliased = datasets.mix([plain, own]).query("SELECT x AS source FROM dataset")
+    assert datasets.mix([aliased])["source"] == [1, None]
+
+
+def test_a_mix_keeps_its_samples_whatever_becomes_of_a_source(b):
+    ds = named("c", 2)
+    ds.append(name="new", file=b"new", label="emu")
+    mixed = datasets.mix([b[:1], ds], [1, 3])
+    before = mixed.to_arrow(["id", "name", "label"])
+    ds.update(ds[0]["id"], name="changed")
+    ds.commit("Change a sample")
+    ds.rename_column("name", "title")
+    ds.commit("Rename a column")
+    ds.compact()
+    assert mixed.to_arrow(["id", "name", "label"]) == before and "emu" in mixed.classes()
+    assert read(mixed.loader(), "file") == [name.encode() for name in mixed["name"]]
+    again = datasets.mix([b[:1], ds], [1, 3])
+    assert again["id"] == mixed["id"] and again["title"] == ["changed", None, "c1", "new"]
 
 
 def test_a_mix_is_copied_out_but_not_saved(a, b):
