@@ -3,6 +3,7 @@
 Nothing here is held for each sample: any stretch of positions is worked out when it is wanted.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
@@ -12,9 +13,8 @@ import numpy as np
 from amlio.datasets.values.encoded import Array
 
 _LEAST_RUNS = 4096
-_LONGEST_LABELLED_RUN = (
-    32  # Longer runs would step over whole classes, if those are stored in turn.
-)
+# Longer runs would step over whole classes, if those are stored in turn.
+_LONGEST_LABELLED_RUN = 32
 
 
 def shares(weights: Sequence[Fraction], samples: int) -> list[int]:
@@ -28,7 +28,7 @@ def shares(weights: Sequence[Fraction], samples: int) -> list[int]:
 
 
 class Draws:
-    """`count` draws from a source of `rows`: whole passes over it, and then a partial one.
+    """One or more draws from a source of `rows`: whole passes over it, and then a partial one.
 
     The partial pass takes runs of neighbours, which can be fetched together. They are spread evenly
     over the source, each at a random place in its own stretch.
@@ -38,16 +38,19 @@ class Draws:
         self, rows: int, count: int, random: np.random.RandomState, *, has_labels: bool
     ) -> None:
         self.rows, self.count = rows, count
-        self._partial = count % rows if count else 0
+        self._partial = count % rows
         self._in_whole_passes = count - self._partial
         self._run = max(self._partial // _LEAST_RUNS, 1)
         if has_labels:
             self._run = min(self._run, _LONGEST_LABELLED_RUN)
-        runs, left_out = -(-self._partial // self._run), rows - self._partial
+        runs = math.ceil(self._partial / self._run)
+        left_out = rows - self._partial
         places = (np.arange(runs) + random.rand(runs)) / max(runs, 1)
+        # For each run, how many rows before it are not drawn.
         self._left_out_before = np.minimum((places * (left_out + 1)).astype(np.int64), left_out)
         # Turning the whole pattern round the source gives every row exactly the same chance.
-        self._turn = int(random.randint(max(rows, 1), dtype=np.int64))
+        self._turn = int(random.randint(rows, dtype=np.int64))
+        # The first pick that is turned past the source's end, and so lies nearest its start.
         self._lowest = bisect_left(range(self._partial), rows, key=lambda n: int(self._turned(n)))
 
     def positions(self, draws: Array) -> Array:
@@ -61,8 +64,6 @@ class Draws:
 
     def amount_before(self, draws: Array, starts: Sequence[int], amounts: Sequence[int]) -> Array:
         """About how much the earlier draws hold, if the source's parts hold these `amounts`."""
-        if not self.count:
-            return np.zeros(len(draws))
         passes, rest = np.divmod(draws, self.rows)
         density = np.where(draws > self._in_whole_passes, self._partial / self.rows, 1)
         within = np.interp(rest / density, starts, np.cumsum([0, *amounts])) * density

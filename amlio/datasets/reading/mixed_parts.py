@@ -128,36 +128,32 @@ class InterleavedPart(Part):
 def interleaved_parts(sources: Sequence[Index], draws: Sequence[Draws]) -> list[Part]:
     """Each source has one draw or more. Only what is known without reading an index is used."""
     sizes = [np.array([part.sizes(each.columns) for part in each.parts]) for each in sources]
+    index_sizes, chunk_sizes = [each[:, 0] for each in sizes], [each[:, 1] for each in sizes]
     total = sum(each.count for each in draws)
+    # The positions at which a part may begin.
     steps = np.unique(np.linspace(0, total, min(total, _MOST_MEASURED_STEPS) + 1).astype(np.int64))
 
-    def bytes_before_each_step(kind: int) -> Array:
-        """Of the index, if `kind` is 0, or in chunks, if it is 1."""
+    def bytes_before_each_step(part_sizes: list[Array]) -> Array:
         amounts = [
-            drawn.amount_before(steps / total * drawn.count, source.starts, size[:, kind].tolist())
-            for source, drawn, size in zip(sources, draws, sizes, strict=True)
+            drawn.amount_before(steps / total * drawn.count, source.starts, own_sizes.tolist())
+            for source, drawn, own_sizes in zip(sources, draws, part_sizes, strict=True)
         ]
         return np.asarray(sum(amounts)).round().astype(np.int64)
 
-    index_bytes, chunk_bytes = bytes_before_each_step(0), bytes_before_each_step(1)
+    index_bytes, chunk_bytes = map(bytes_before_each_step, (index_sizes, chunk_sizes))
     # A slice begins and ends inside parts of its source. It must be large enough to be worth them.
-    worthwhile = 2 * sum(int(size[:, 0].max()) for size in sizes)
+    worthwhile = 2 * sum(int(each.max()) for each in index_sizes)
     part_bytes = min(max(worthwhile, _LEAST_PART_BYTES), _MOST_PART_BYTES)
     cuts = _even_cuts(index_bytes + steps * _ROW_BYTES, part_bytes)
-    kept = _worth_keeping(sources, draws, [int(size[:, 0].sum()) for size in sizes], len(cuts) - 1)
+    kept = _worth_keeping(sources, draws, [int(each.sum()) for each in index_sizes], len(cuts) - 1)
     strands = [Strand(source, draws[n], n in kept) for n, source in enumerate(sources)]
-    return [
-        InterleavedPart(
-            strands,
-            int(steps[first]),
-            int(steps[last]),
-            (
-                int(index_bytes[last] - index_bytes[first]),
-                int(chunk_bytes[last] - chunk_bytes[first]),
-            ),
-        )
-        for first, last in pairwise(cuts)
-    ]
+    parts: list[Part] = []
+    for first, last in pairwise(cuts):
+        in_index = int(index_bytes[last] - index_bytes[first])
+        in_chunks = int(chunk_bytes[last] - chunk_bytes[first])
+        start, stop = int(steps[first]), int(steps[last])
+        parts.append(InterleavedPart(strands, start, stop, (in_index, in_chunks)))
+    return parts
 
 
 def _even_cuts(ascending: Array, most: int) -> list[int]:
