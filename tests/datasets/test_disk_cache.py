@@ -179,6 +179,41 @@ def test_tokens_mixes_computed_columns_and_uncommitted_samples(bucket):
     local.reset()
 
 
+@pytest.mark.parametrize("elastic", [False, True])
+@pytest.mark.parametrize("options", [{"pad": 0}, {"pack": 512}], ids=str)
+def test_a_second_epoch_of_tokens_fetches_nothing(bucket, options, elastic):
+    words = datasets.create("served/bucket/words", {"tokens": "tokens"})
+    rows = np.random.RandomState(0).randint(2**30, size=(90, 4000))
+    words.extend({"tokens": row} for row in rows)
+    words.commit("Add more tokens than are fetched in one request")
+    words = bucket.open("words")
+    for view in (words, datasets.mix([words, words[:5]], [3, 1])):
+        loader = loader_of(view, elastic=elastic, columns=["tokens"], **options)
+        assert len(list(loader)) == len(loader)
+        bucket.requests()
+        assert len(list(loader)) == len(loader) and bucket.requests() == 0
+
+
+def test_the_cache_goes_on_if_it_is_emptied_while_an_entry_is_written(capfd):
+    cache = DiskCache(Path("cache"), MB)
+    entry = cache.name("owner", "entry")
+    cache.update(entry, lambda _: shutil.rmtree("cache") or b"lost")
+    cache.put(entry, b"kept")
+    assert cache.get(entry) == b"kept" and capfd.readouterr().err == ""
+
+
+def test_a_dataset_made_anew_shares_no_linked_file_with_the_old(bucket):
+    Path("served/bucket").mkdir(parents=True)
+    for content in (b"old", b"new"):
+        Path("served/bucket/linked").write_bytes(content)
+        shutil.rmtree("ds", ignore_errors=True)
+        ds = datasets.create("ds", {"file": "link:file"})
+        ds.append(file=f"{bucket.address}/bucket/linked")
+        ds.commit("Link a file")
+        for view in (ds, datasets.mix([ds])):
+            assert next(iter(view.loader(cache="cache")))["file"] == [content]
+
+
 def test_linked_files_are_kept_and_a_local_one_that_changes_is_read_again(bucket):
     Path("served/bucket").mkdir(parents=True)
     Path("served/bucket/secret-name").write_bytes(b"remote")

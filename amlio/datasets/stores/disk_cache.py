@@ -15,7 +15,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,10 +69,9 @@ class DiskCache:
         self._next_survey = 0.0
         self._was_refused = False
         self._beginning, self._first_note = threading.Lock(), threading.Lock()
-        self._token = os.urandom(8)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _copy, (self._given, self._size, self._token)
+        return DiskCache, (self._given, self._size)
 
     @property
     def has_room(self) -> bool:
@@ -142,6 +140,8 @@ class DiskCache:
     def _giving_up_on_failure(self) -> Iterator[None]:
         try:
             yield
+        except FileNotFoundError:
+            pass  # Someone is deleting the folder. The next entry makes it again.
         except OSError as error:
             self._is_writable = False
             self._note_once(error.strerror or reason(error))
@@ -155,8 +155,7 @@ class DiskCache:
     def _ledger(self) -> Iterator[int]:
         """The folder is looked at each time, since it may be deleted while it is in use."""
         if not os.path.lexists(self._folder):
-            self._given.mkdir(0o700, parents=True, exist_ok=True)
-            Path(self._folder).mkdir(0o700, exist_ok=True)
+            self._make_folder()
         found = os.lstat(self._folder)
         self._is_readable = stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
         if not self._is_readable:
@@ -166,6 +165,13 @@ class DiskCache:
         with locked(self._path(_LEDGER)) as ledger:
             yield ledger
 
+    def _make_folder(self) -> None:
+        try:
+            self._given.mkdir(0o700, parents=True, exist_ok=True)
+        except FileNotFoundError as error:  # As under /proc. It must not pass for a deletion.
+            raise OSError(error.strerror) from None
+        Path(self._folder).mkdir(0o700, exist_ok=True)
+
     def _used(self, ledger: int) -> int:
         count = read_count(ledger)
         return self._survey() if count is None else count
@@ -173,11 +179,11 @@ class DiskCache:
     def _limit(self, ledger: int, used: int, cost: int) -> int:
         """The size, or less if the disk would otherwise have no space left for checkpoints."""
         disk = os.fstatvfs(ledger)
+        if not disk.f_blocks:  # Some mounts tell no size.
+            return self._size
         left_free = min(disk.f_blocks * disk.f_frsize // 20, _MOST_LEFT_FREE)
         on_disk = used + disk.f_bavail * disk.f_frsize - left_free
-        if not disk.f_blocks or on_disk >= min(
-            used + cost, self._size
-        ):  # Some mounts tell no size.
+        if on_disk >= min(used + cost, self._size):
             return self._size
         self._note_once("the disk is nearly full")
         return on_disk
@@ -236,12 +242,6 @@ class DiskCache:
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)
-
-
-@lru_cache(maxsize=16)
-def _copy(folder: Path, size: int, token: bytes) -> DiskCache:
-    """A worker process may be sent the same cache with every batch, and keeps to one copy."""
-    return DiskCache(folder, size)
 
 
 def _cost(file_bytes: int) -> int:
