@@ -12,6 +12,8 @@ from amlio.datasets.stores.base import Bytes
 _HEADER = struct.Struct("<QI")  # The length of what follows, and the CRC-32 of its name and bytes.
 HEADER_BYTES = _HEADER.size
 _COUNT, _COUNT_NAME = struct.Struct("<q"), "count"
+PAGE_BYTES = 4096
+_NAME_BYTES = 128  # In the folder.
 
 
 def read_entry(path: str) -> memoryview | None:
@@ -36,6 +38,30 @@ def write_entry(path: str, data: Bytes) -> None:
     except OSError:
         remove_quietly(path)
         raise
+
+
+def remove_entry(path: str, if_used_ns: int | None = None) -> int:
+    """Gives the bytes that it frees. With a time, an entry stays if it has been used since."""
+    try:
+        status = os.lstat(path)
+        if if_used_ns not in (None, status.st_mtime_ns):
+            return 0
+        os.unlink(path)
+    except FileNotFoundError:
+        return 0
+    return cost_of_size(status.st_size)
+
+
+def cost_of_size(file_bytes: int) -> int:
+    """What a file of this size counts for in the cache."""
+    return -(-file_bytes // PAGE_BYTES) * PAGE_BYTES + _NAME_BYTES
+
+
+def cost_of_file(path: str) -> int:
+    try:
+        return cost_of_size(os.lstat(path).st_size)
+    except FileNotFoundError:
+        return 0
 
 
 def read_count(descriptor: int) -> int | None:

@@ -22,9 +22,13 @@ from amlio.datasets.errors import reason
 from amlio.datasets.stores.base import Bytes
 from amlio.datasets.stores.cache_files import (
     HEADER_BYTES,
+    PAGE_BYTES,
+    cost_of_file,
+    cost_of_size,
     locked,
     read_count,
     read_entry,
+    remove_entry,
     remove_quietly,
     write_count,
     write_entry,
@@ -35,8 +39,7 @@ from amlio.diagnostics.reporter import Reporter
 _OWNER_DIGITS = 8
 _ENTRY = re.compile(r"[0-9a-f]{8}-[0-9a-f]{32}")
 _LEDGER, _CLAIM = "ledger", ".claim"
-_DISK_BLOCK, _NAME_BYTES = 4096, 128
-_EMPTY_BYTES = 4 * _DISK_BLOCK  # The ledger, and the folders themselves.
+_EMPTY_BYTES = 4 * PAGE_BYTES  # The ledger, and the folders themselves.
 _ABANDONED_NS = 600 * 10**9
 _SECONDS_BETWEEN_SURVEYS = 60
 _MOST_VICTIMS = 2**17
@@ -100,10 +103,10 @@ class DiskCache:
         path = self._path(name)
         with self._giving_up_on_failure(), self._ledger() as ledger:
             data = change(read_entry(path))
-            cost = _cost(HEADER_BYTES + len(data))
+            cost = cost_of_size(HEADER_BYTES + len(data))
             if _EMPTY_BYTES + cost > self._size:
                 return
-            growth = cost - _cost_of_file(path)
+            growth = cost - cost_of_file(path)
             used = self._used(ledger)
             limit = self._limit(ledger, used, growth)
             used = self._make_room(used, limit - growth)
@@ -111,7 +114,7 @@ class DiskCache:
             if self._was_refused:
                 write_count(ledger, used)
             else:
-                write_count(ledger, used - self._remove(name) + cost)
+                write_count(ledger, used - remove_entry(path) + cost)
                 write_entry(path, data)
 
     @contextmanager
@@ -193,7 +196,7 @@ class DiskCache:
         while used > most:
             if self._victims:
                 victim = self._victims.pop()
-                used -= self._remove(victim.name, victim.used_ns)
+                used -= remove_entry(self._path(victim.name), victim.used_ns)
             elif time.monotonic() >= self._next_survey:
                 used = self._survey()
             else:
@@ -207,7 +210,7 @@ class DiskCache:
         for name in filter(_ENTRY.fullmatch, os.listdir(self._folder)):
             with suppress(FileNotFoundError):
                 status, owner = os.lstat(self._path(name)), name[:_OWNER_DIGITS]
-                used += _cost(status.st_size)
+                used += cost_of_size(status.st_size)
                 last_use[owner] = max(last_use.get(owner, 0), status.st_mtime_ns)
                 entries.append(_Found(owner in self._owners, status.st_mtime_ns, name))
         now = time.time_ns()
@@ -223,17 +226,6 @@ class DiskCache:
         self._next_survey = 0 if has_more else time.monotonic() + pause
         return used
 
-    def _remove(self, name: str, if_used_ns: int | None = None) -> int:
-        """Gives the bytes that it frees."""
-        try:
-            status = os.lstat(self._path(name))
-            if if_used_ns not in (None, status.st_mtime_ns):
-                return 0
-            os.unlink(self._path(name))
-        except FileNotFoundError:
-            return 0
-        return _cost(status.st_size)
-
     def _remove_dead_claims(self) -> None:
         for name in os.listdir(self._folder):
             if name.endswith(_CLAIM) and _ENTRY.fullmatch(name.removesuffix(_CLAIM)):
@@ -242,17 +234,6 @@ class DiskCache:
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name)
-
-
-def _cost(file_bytes: int) -> int:
-    return -(-file_bytes // _DISK_BLOCK) * _DISK_BLOCK + _NAME_BYTES
-
-
-def _cost_of_file(path: str) -> int:
-    try:
-        return _cost(os.lstat(path).st_size)
-    except FileNotFoundError:
-        return 0
 
 
 def _digest(value: object) -> str:
