@@ -246,3 +246,13 @@ def test_a_choice_between_folders_of_images_is_named(source, capsys):
     write("in/a.jpg", image(9))
     assert datasets.import_from("in/b.json", "again")[0].raw("image") == image(0)
     assert "they are from: 'b_images'" in capsys.readouterr().err
+
+
+def test_a_dataset_without_the_record_takes_imported_samples(source):
+    ds = imported(source)
+    others = {name: each for name, each in ds.columns.items() if name not in ("id", RECORD)}
+    early = datasets.create("early", others)
+    with pytest.warns(UserWarning, match="leaves out `coco`"):
+        early.extend(ds)
+    early.commit("Add")
+    assert early["source_id"] == [9, 5, 7]

@@ -1,6 +1,7 @@
 """One table of a draft: its columns, and changes to its rows."""
 
 import operator
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -88,7 +89,11 @@ class Rows:
             raise DatasetError(message, 'write {"label": "cat", ...}')
         if isinstance(values, Sample):
             linked = {name for name, column in self._columns.items() if column.linked}
-            values = {n: as_stored(values, n, keep_link=n in linked) for n in values if n != "id"}
+            names = [name for name in values if name != "id"]
+            if "coco" in names and "coco" not in self._columns:  # Early imports did not add it.
+                warnings.warn("amlio leaves out `coco`, which this dataset lacks", stacklevel=1)
+                names.remove("coco")
+            values = {name: as_stored(values, name, keep_link=name in linked) for name in names}
         cells = self._encode(values, partial(_new_sample_name, values))
         assert self._writer
         (sample_id,) = self._writer.new_ids(1)
