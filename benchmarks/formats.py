@@ -35,13 +35,26 @@ def fast(data):
 
 def _shuffled(source):
     """Every format is written in random order, as `pack` does it."""
-    paths = sorted(Path(source).glob("*/*.jpg"))
+    paths = sorted(file.path for folder in os.scandir(source) for file in os.scandir(folder))
     random.Random(0).shuffle(paths)
     return paths
 
 
 def _sample(path):
-    return {"image": path.read_bytes(), "label": int(path.parent.name)}
+    """With no pathlib, whose time would be charged to the writer."""
+    with open(path, "rb", buffering=0) as file:
+        return {"image": file.readall(), "label": int(path.rsplit(os.sep, 2)[1])}
+
+
+def _batch_of(files, decode):
+    """simplejpeg decodes straight into the batch, as it does in amlio."""
+    if decode is not fast:
+        return np.stack(list(map(decode, files)))
+    height, width, *_ = simplejpeg.decode_jpeg_header(files[0])
+    images = np.empty((len(files), height, width, 3), np.uint8)
+    for data, image in zip(files, images, strict=True):
+        simplejpeg.decode_jpeg(data, buffer=image)
+    return images
 
 
 def _on_threads(work, items, threads):
@@ -73,21 +86,16 @@ def read_amlio(place, _):
 
 def read_limit(files, _):
     """No reader: the decoder alone on every core, from bytes in memory straight into batches."""
-    height, width, *_ = simplejpeg.decode_jpeg_header(files[0])
 
     def batch(start):
-        chosen = files[start : start + BATCH]
-        images = np.empty((len(chosen), height, width, 3), np.uint8)
-        for data, image in zip(chosen, images, strict=True):
-            simplejpeg.decode_jpeg(data, buffer=image)
-        return images, ()
+        return _batch_of(files[start : start + BATCH], fast), ()
 
     return _on_threads(batch, range(0, len(files), BATCH), CORES)
 
 
 def write_files(source, place):
     os.symlink(source, place)
-    names = [path.relative_to(source).as_posix() for path in _shuffled(source)]
+    names = [os.path.relpath(path, source) for path in _shuffled(source)]
     Path(f"{place}.json").write_text(json.dumps(names))
 
 
@@ -104,7 +112,7 @@ def read_files(place, decode):
         read, threads = lambda name: Path(place, name).read_bytes(), CORES
 
     def batch(chosen):
-        return np.stack([decode(read(names[n])) for n in chosen]), [names[n][:3] for n in chosen]
+        return _batch_of([read(names[n]) for n in chosen], decode), [names[n][:3] for n in chosen]
 
     return _on_threads(batch, _random_batches(len(names)), threads)
 
@@ -117,9 +125,8 @@ def write_webdataset(source, place):
     most = -(-len(paths) // (2 * CORES))  # Equal shards, so that no worker is left idle.
     with webdataset.ShardWriter(f"{place}/%d.tar", maxcount=most, verbose=0) as shards:
         for path in paths:
-            shards.write(
-                {"__key__": path.stem, "jpg": path.read_bytes(), "cls": int(path.parent.name)}
-            )
+            image, label = _sample(path).values()
+            shards.write({"__key__": Path(path).stem, "jpg": image, "cls": label})
 
 
 def read_webdataset(place, decode):
@@ -193,7 +200,7 @@ def read_lance(place, decode):
 
     def batch(rows):
         found = table.take(rows)
-        return np.stack(list(map(decode, found["image"].to_pylist()))), found["label"].to_numpy()
+        return _batch_of(found["image"].to_pylist(), decode), found["label"].to_numpy()
 
     return _on_threads(batch, chosen, threads)
 
@@ -223,7 +230,7 @@ def main(action, name, place, argument):
     """The clock starts after the imports, and covers opening the data and one whole epoch."""
     import_reader(name)
     if name == "limit":
-        place = [path.read_bytes() for path in _shuffled(place)]
+        place = [_sample(path)["image"] for path in _shuffled(place)]
     start, samples, distinct, total = time.perf_counter(), 0, [], 0
     if action == "write":
         globals()[f"write_{name}"](argument, place)
