@@ -17,6 +17,7 @@ from amlio.datasets.values.columns import ID, Columns, is_in_chunks, schema
 MOST_ROWS, MOST_BYTES = 16_384, 16 * 2**20
 DELETED = "__deleted"
 _FETCHED_WHOLE = 2**20
+_ROWS_AT_ONCE = 1024
 
 Row = dict[str, Any]
 
@@ -115,7 +116,9 @@ def _read(store: Store, name: str, wanted: Iterable[str], size: int) -> pa.Table
         file = pq.ParquetFile(source, page_checksum_verification=True)
         present = file.schema_arrow.names
         names = [each for each in wanted if each in present] or ["id"]
-        return file.read(names, use_threads=False)
+        # In one piece, lists of numbers would take a dozen times their size while they are read.
+        batches = list(file.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False))
+        return pa.Table.from_batches(batches).combine_chunks() if batches else file.read(names)
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(store, name) from None
 
