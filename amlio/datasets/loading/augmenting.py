@@ -5,7 +5,6 @@ import inspect
 import random
 import sys
 from collections.abc import Callable, Mapping
-from functools import partial
 from inspect import Parameter
 from typing import Any
 
@@ -14,7 +13,6 @@ import numpy as np
 Transform = Callable[..., Mapping[str, Any] | tuple[Any, ...]]
 Draw = tuple[int, int, int]
 """The loader's seed, the epoch, and the sample's position."""
-_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
 class Augmenter:
@@ -57,13 +55,16 @@ def _rng_parameter(transform: Transform) -> Parameter | None:
     except (TypeError, ValueError):  # Many built-in functions have no signature.
         return None
     after_sample = list(signature.parameters.values())[1:]
-    bound = transform.keywords if isinstance(transform, partial) else {}
-    for each in after_sample:
-        is_unset = each.default is Parameter.empty or each.default is None
-        is_by_name = each.kind in (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
-        if each.name == "rng" and is_by_name and is_unset and "rng" not in bound:
+    required = [each for each in after_sample if _is_required(each)]
+    for each in required:
+        if each.name == "rng":
             return each
-    for second in after_sample[:1]:
-        if second.kind in _POSITIONAL and second.default is Parameter.empty:
-            return second
+    if required and required[0].kind is not Parameter.KEYWORD_ONLY:
+        return required[0]
     return None
+
+
+def _is_required(parameter: Parameter) -> bool:
+    """A transform that can be called with the sample alone is called just so."""
+    takes_any_number = parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    return parameter.default is Parameter.empty and not takes_any_number
