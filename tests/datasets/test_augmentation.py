@@ -221,8 +221,8 @@ def texts(dtype):
     return ds
 
 
-@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
-def test_unsigned_tokens_reach_torch_as_int64(dtype):
+@pytest.mark.parametrize("dtype", ["uint16", "int32", "uint32"])
+def test_whole_number_tokens_reach_torch_as_int64(dtype):
     ds = texts(dtype)
     stacked, ragged = adapted(ds.loader(2), "torch")
     shifted = ds.loader(2, transform=lambda s: (s["tokens"][:-1], s["tokens"][1:]))
@@ -232,6 +232,17 @@ def test_unsigned_tokens_reach_torch_as_int64(dtype):
     tensors += [stacked["tokens"], ragged["tokens"][1], inputs, targets]
     assert {str(each.dtype) for each in tensors} == {"torch.int64"}
     assert targets.tolist() == [[60_000]] * 2 and str(stacked["depth"].dtype) == f"torch.{dtype}"
+
+
+def test_only_tokens_are_widened_for_torch_and_none_wraps_around():
+    columns = {name: Column("tokens", dtype=name) for name in ("uint8", "float32", "uint64")}
+    ds = datasets.create("ds", columns | {"image": "image"})
+    ds.append(uint8=[255], float32=[0.5], uint64=[2**63], image=pixels(0))
+    parts = operator.itemgetter("uint8", "float32", "image")
+    (batch,) = adapted(ds.loader(transform=parts), "torch")
+    assert [str(each.dtype) for each in batch] == ["torch.int64", "torch.float32", "torch.uint8"]
+    with pytest.raises(DatasetError, match="'uint64' are too large"):
+        list(ds.loader().torch())
 
 
 def test_tokens_are_ragged_in_tensorflow_even_if_the_first_have_one_length():

@@ -85,11 +85,16 @@ class Converted:
             if self._columns[name].type == "labels":
                 values = [[] if each is None else each for each in values]
             values = self._numbered(name, values)
+        values = self._adjusted(name, values)
         if isinstance(values, list):
-            return [self._tensor(name, each) if _is_array(each) else each for each in values]
-        return self._tensor(name, values)
+            return [self._tensor(each) if _is_array(each) else each for each in values]
+        return self._tensor(values)
 
-    def _tensor(self, name: Any, array: Any) -> Any:
+    def _adjusted(self, name: Any, values: Any) -> Any:
+        """For a framework that needs some part of a batch in another type."""
+        return values
+
+    def _tensor(self, array: Any) -> Any:
         if is_torch_tensor(array):  # NumPy has no floats of 8 bits, nor bfloat16.
             is_narrow = array.is_floating_point() and array.element_size() < 4
             array = (array.float() if is_narrow else array).numpy(force=True)

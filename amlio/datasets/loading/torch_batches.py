@@ -10,8 +10,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.converted import Converted, Resumable
 from amlio.datasets.values.columns import Columns
-
-_UNSIGNED_TOKENS = ("uint16", "uint32")  # Embeddings and losses take neither.
+from amlio.diagnostics import shown
 
 
 class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -22,10 +21,11 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
     def __init__(self, loader: Resumable, columns: Columns, device: Any) -> None:
         super().__init__(loader, columns, _from_numpy)
         self._device = device or "cpu"
-        dtypes = {column.dtype for column in columns.values() if column.type == "tokens"}
-        self._widened = [np.dtype(name) for name in _UNSIGNED_TOKENS if name in dtypes]
-        if "uint16" in dtypes:
-            self._widened.append(np.dtype("int32"))  # As they are when padded with -100.
+        declared = [np.dtype(each.dtype) for each in columns.values() if each.type == "tokens"]
+        whole = [dtype for dtype in declared if dtype.kind in "iu"]
+        # Padding with -100 makes unsigned tokens signed, and wider.
+        signed = [np.promote_types(dtype, np.int8) for dtype in whole if dtype != np.uint64]
+        self._token_dtypes = {*whole, *signed}
 
     def __iter__(self) -> Iterator[Batch]:
         if torch.utils.data.get_worker_info():
@@ -38,14 +38,31 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
         """Lightning calls `set_epoch` on this."""
         return self._loader
 
-    def _tensor(self, name: Any, array: Any) -> Any:
-        if not isinstance(array, torch.Tensor):
-            # A transform may have cut or renamed tokens, so only another column is sure not to be.
-            may_be_tokens = name not in self._columns or self._columns[name].type == "tokens"
-            if may_be_tokens and array.dtype in self._widened:
-                array = array.astype(np.int64)
-            array = self._convert(array)
-        return array.to(self._device, non_blocking=True)
+    def _adjusted(self, name: Any, values: Any) -> Any:
+        """Whole-number tokens become int64, which PyTorch's losses need."""
+        if name in self._columns and self._columns[name].type != "tokens":
+            return values
+        if isinstance(values, list):
+            return [_as_int64(name, row) if self._are_tokens(row, 1) else row for row in values]
+        return _as_int64(name, values) if self._are_tokens(values, 2) else values
+
+    def _are_tokens(self, array: Any, most_dimensions: int) -> bool:
+        """A transform may have cut or renamed them, so they are known by their dtype and shape."""
+        if not isinstance(array, np.ndarray):
+            return False
+        return array.dtype in self._token_dtypes and array.ndim <= most_dimensions
+
+    def _tensor(self, array: Any) -> Any:
+        tensor = array if isinstance(array, torch.Tensor) else self._convert(array)
+        return tensor.to(self._device, non_blocking=True)
+
+
+def _as_int64(name: Any, tokens: Any) -> Any:
+    widened = tokens.astype(np.int64, copy=False)
+    if tokens.dtype == np.uint64 and (widened < 0).any():
+        hint = "keep their bits with `.view('int64')` in a transform"
+        raise DatasetError(f"the tokens of {shown(name)} are too large for PyTorch's int64", hint)
+    return widened
 
 
 def _from_numpy(array: Any) -> Any:
