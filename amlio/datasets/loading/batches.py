@@ -1,6 +1,5 @@
 """Makes a batch from its shares, on threads or in processes, and names the sample that fails."""
 
-import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -9,16 +8,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import cloudpickle
 from PIL import Image
 
-from amlio.datasets.errors import DatasetError, reason, sample_name, some
+from amlio.datasets.errors import DatasetError, sample_name, some
 from amlio.datasets.loading.augmenting import Augmenter, Draw, seed_global_generators
 from amlio.datasets.loading.augmenting import Transform as Transform
 from amlio.datasets.loading.collating import Collator
 from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.loads import Piece
-from amlio.datasets.loading.processes import Processes, WorkerFailed
+from amlio.datasets.loading.processes import Processes
 from amlio.datasets.loading.shares import (
     Failures,
     Preparer,
@@ -29,6 +27,7 @@ from amlio.datasets.loading.shares import (
     unstackable_in,
 )
 from amlio.datasets.values.columns import COMPUTED, Columns
+from amlio.datasets.workers import pickled_for_workers
 from amlio.diagnostics import shown
 
 Batch = Any
@@ -75,7 +74,8 @@ class Pass:
         self._pickled: bytes | None = None
         if augmenter and batcher.engine == "processes":
             # For each pass, since the user may have changed the transform after the last.
-            self._pickled = _pickled(_InProcess(self._their_decoder, self._preparer))
+            work = _InProcess(self._their_decoder, self._preparer)
+            self._pickled = pickled_for_workers(work, "the transform", 'engine="threads"')
             batcher.processes.start(workers)
 
     def end(self) -> None:
@@ -157,22 +157,12 @@ class _InProcess:
         return self._preparer.share(samples, request, before_sample)
 
 
-def _pickled(work: _InProcess) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(work, pickle.HIGHEST_PROTOCOL))
-    except Exception as error:
-        hint = 'make that object inside the function, or use engine="threads"'
-        raise DatasetError(
-            f"cannot send the transform to a worker: {reason(error)}", hint
-        ) from None
-
-
 @contextmanager
 def _naming(pieces: Sequence[Piece]) -> Iterator[None]:
     """Turns a failure at some place among the pieces into an error that names the sample."""
     try:
         yield
-    except (TransformFailed, WorkerFailed) as failure:
+    except TransformFailed as failure:
         size = sum(piece.stop - piece.start for piece in pieces)
         names = _names(pieces, range(size) if failure.place is None else [failure.place])
         samples = sample_name(names[0])

@@ -12,16 +12,15 @@ from amlio.datasets.values.columns import Columns
 
 Failures = dict[int, tuple[str, BadValue]]
 """By a sample's place: the column that could not be read, and why."""
+_CORRECT_IT = "correct the transform or the sample"
 
 
 class TransformFailed(Exception):
-    """Whoever knows the samples makes an error of it."""
+    """Whoever knows the samples makes an error of it. `place` is the sample's, if it is known."""
 
-    hint = "correct the transform or the sample"
-
-    def __init__(self, place: int, said: str) -> None:
-        super().__init__(place, said)
-        self.place, self.said = place, said
+    def __init__(self, said: str, hint: str, place: int | None = None) -> None:
+        super().__init__(said, hint, place)
+        self.said, self.hint, self.place = said, hint, place
 
 
 class Request(NamedTuple):
@@ -92,7 +91,8 @@ class Preparer:
                 if layout(result) is None:
                     raise TypeError(f"it returned a {type(result).__name__}, not a dict or a tuple")
             except Exception as error:
-                raise TransformFailed(place, f"{type(error).__name__}: {reason(error)}") from error
+                said = f"{type(error).__name__}: {reason(error)}"
+                raise TransformFailed(said, _CORRECT_IT, place) from error
             results.append(origins.traced(result))
         return results
 
@@ -114,7 +114,7 @@ def check_layouts(places: list[int], results: list[Any]) -> None:
         if layout(result) != first:
             what = "parts" if isinstance(result, tuple) else "keys"
             said = f"TypeError: it returned other {what} than for the sample before"
-            raise TransformFailed(place, said)
+            raise TransformFailed(said, _CORRECT_IT, place)
 
 
 def _failures(values: dict[str, Any]) -> Failures:
