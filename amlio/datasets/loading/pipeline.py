@@ -15,7 +15,7 @@ from amlio.datasets.loading.loads import Load, Piece
 from amlio.datasets.loading.schedule import Job, Schedule, Task
 from amlio.datasets.threads import FETCHERS
 
-_SAMPLES_AHEAD = 2048  # A quarter of a window. With more, a third load would often be held.
+_SAMPLES_AHEAD = 2048  # Under half a window. With more, a third load would often be held.
 _FEWEST_AHEAD, _MOST_AHEAD = 4, 32  # Batches for each worker.
 _COSTLY_BYTES = 2 * 2**20  # To decode this takes far longer than to hand it to another worker.
 
@@ -101,7 +101,7 @@ class _Costed:
 def _cut(loads: Iterator[_Costed], sizes: Iterable[int]) -> Iterator[tuple[int, list[_Stretch]]]:
     """Each batch's size and rows.
 
-    The next load is fetched once a quarter of this one is handed out, and so the last is let go.
+    The next load is fetched once half of this one is cut. By then the last has been let go.
     """
     current, following, at = None, None, 0
     for size in sizes:
@@ -110,7 +110,7 @@ def _cut(loads: Iterator[_Costed], sizes: Iterable[int]) -> Iterator[tuple[int, 
         while wanted:
             if current is None or at == current.rows:
                 current, following, at = following or next(loads), None, 0
-            elif 4 * at > current.rows:
+            elif 2 * at > current.rows:
                 following = following or next(loads, None)
             stop = min(at + wanted, current.rows)
             stretches += current.stretches(at, stop)
