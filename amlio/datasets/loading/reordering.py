@@ -12,7 +12,6 @@ from typing import IO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amlio.datasets.loading.tokens import take
 from amlio.datasets.values.encoded import Array
 
 STRETCH_BYTES = 2 * 2**20
@@ -38,7 +37,7 @@ def reordered(runs: Iterable[Run], stretches: list[Array]) -> Iterator[pa.Table]
         pieces = _sorted_onto(shelf, runs, stretches)
         for stretch in stretches:
             ascending = pa.concat_tables(map(shelf.get, pieces.pop(0)))
-            yield take(ascending, np.argsort(np.argsort(stretch)))
+            yield _taken(ascending, np.argsort(np.argsort(stretch)))
 
 
 def _sorted_onto(
@@ -47,11 +46,11 @@ def _sorted_onto(
     """For each stretch, its rows of each run."""
     ascending = [np.sort(stretch) for stretch in stretches]
     pieces: list[list[pa.Table | _Shelved]] = [[] for _ in stretches]
-    _give_back_memory()
+    give_back_memory()
     for first, table in runs:
         bounds = np.array([first, first + len(table)], ascending[0].dtype)
         wanted = [numbers[slice(*numbers.searchsorted(bounds))] for numbers in ascending]
-        table = take(table, np.concatenate(wanted) - first)
+        table = _taken(table, np.concatenate(wanted) - first)
         is_kept, start = shelf.makes_room(table), 0
         for size, found in zip(map(len, wanted), pieces, strict=True):
             if size:
@@ -59,12 +58,35 @@ def _sorted_onto(
                 found.append(piece if is_kept else shelf.put(piece))
                 start += size
         del table
-        _give_back_memory()
+        give_back_memory()
     return pieces
 
 
-def _give_back_memory() -> None:
-    """Reading Parquet takes many times a table's size, on top of whatever Arrow has held on to."""
+def _taken(table: pa.Table, places: Array) -> pa.Table:
+    """As `Table.take`, which would copy lists number by number."""
+    indices = pa.array(places)
+    columns = [_taken_cells(cells.chunk(0), indices) for cells in table.combine_chunks().columns]
+    return pa.Table.from_arrays(columns, schema=table.schema)
+
+
+def _taken_cells(rows: pa.Array, indices: pa.Array) -> pa.Array:
+    """Arrow copies binary values whole, so lists of numbers pass as those."""
+    item = rows.type.value_type if pa.types.is_list(rows.type) else pa.null()
+    has_numbers = pa.types.is_integer(item) or pa.types.is_floating(item)
+    if not has_numbers or rows.null_count or rows.values.null_count or not len(rows.values):
+        return rows.take(indices)
+    width, numbers = item.byte_width, rows.values
+    offsets = (rows.offsets.to_numpy().astype(np.int64) + numbers.offset) * width
+    buffers = [None, pa.py_buffer(offsets), numbers.buffers()[1]]
+    taken = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).take(indices)
+    _, ends, data = taken.buffers()
+    offsets = np.frombuffer(ends, np.int64, len(taken) + 1) // width
+    numbers = pa.Array.from_buffers(item, int(offsets[-1]), [None, data])
+    return pa.ListArray.from_arrays(offsets, numbers, type=rows.type)
+
+
+def give_back_memory() -> None:
+    """Arrow would otherwise hold on to what this thread has freed, on top of what it takes next."""
     pa.default_memory_pool().release_unused()
 
 

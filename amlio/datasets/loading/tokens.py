@@ -29,29 +29,6 @@ def token_rows(cells: pa.ChunkedArray) -> list[Array | None]:
     return rows
 
 
-def take(table: pa.Table, places: Array) -> pa.Table:
-    """As `Table.take`, which would copy lists number by number."""
-    indices = pa.array(places)
-    columns = [_take(cells.chunk(0), indices) for cells in table.combine_chunks().columns]
-    return pa.Table.from_arrays(columns, schema=table.schema)
-
-
-def _take(rows: pa.Array, indices: pa.Array) -> pa.Array:
-    """Arrow copies binary values whole, so lists of numbers pass as those."""
-    item = rows.type.value_type if pa.types.is_list(rows.type) else pa.null()
-    has_numbers = pa.types.is_integer(item) or pa.types.is_floating(item)
-    if not has_numbers or rows.null_count or rows.values.null_count or not len(rows.values):
-        return rows.take(indices)
-    width, numbers = item.byte_width, rows.values
-    offsets = (rows.offsets.to_numpy().astype(np.int64) + numbers.offset) * width
-    buffers = [None, pa.py_buffer(offsets), numbers.buffers()[1]]
-    taken = pa.Array.from_buffers(pa.large_binary(), len(rows), buffers).take(indices)
-    _, ends, data = taken.buffers()
-    offsets = np.frombuffer(ends, np.int64, len(taken) + 1) // width
-    numbers = pa.Array.from_buffers(item, int(offsets[-1]), [None, data])
-    return pa.ListArray.from_arrays(offsets, numbers, type=rows.type)
-
-
 def flattened(cells: pa.ChunkedArray) -> Ragged:
     """None counts as an empty row."""
     rows = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()

@@ -9,9 +9,9 @@ import pyarrow as pa
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Load, stored_bytes
 from amlio.datasets.loading.order import Group
-from amlio.datasets.loading.reordering import STRETCH_BYTES, Run, reordered
+from amlio.datasets.loading.reordering import STRETCH_BYTES, Run, give_back_memory, reordered
 from amlio.datasets.reading.index import Index
-from amlio.datasets.threads import in_batches
+from amlio.datasets.threads import in_batches, in_order
 from amlio.datasets.values.columns import Columns, is_in_chunks
 from amlio.datasets.values.encoded import Array
 
@@ -64,9 +64,17 @@ def loads(
 
 
 def _runs(index: Index, group: Group, columns: Columns) -> Iterator[Run]:
-    """Only the parts that have a row in the group, one at a time."""
-    starts, numbers = np.array(index.starts), set()
+    """Only the parts that have a row in the group.
+
+    One thread decodes them while the caller sorts their rows. A second would cost more memory.
+    """
+    starts, is_needed = np.array(index.starts), np.zeros(len(index.parts), bool)
     for window in group.windows:
-        numbers.update((np.searchsorted(starts, window, side="right") - 1).tolist())
-    for number in sorted(numbers):
-        yield Run(index.starts[number], index.parts[number].read(columns))
+        is_needed[np.searchsorted(starts, window, side="right") - 1] = True
+
+    def read(number: int) -> Run:
+        table = index.parts[number].read(columns)
+        give_back_memory()
+        return Run(index.starts[number], table)
+
+    return in_order(read, np.flatnonzero(is_needed).tolist(), workers=1)
