@@ -250,6 +250,24 @@ def test_tokens_are_ragged_in_tensorflow_even_if_the_first_have_one_length():
     assert [each["tokens"].row_lengths().numpy().tolist() for each in batches] == [[2, 2], [1, 3]]
 
 
+def test_tokens_that_pad_does_not_name_stay_ragged_in_tensorflow():
+    view = texts("uint16").query("SELECT tokens, tokens AS other FROM dataset")
+    _, last = adapted(view.loader(2, pad={"tokens": 0}), "tensorflow")
+    assert last["tokens"].shape == (2, 3) and last["other"].row_lengths().numpy().tolist() == [1, 3]
+
+
+def test_padding_passes_over_tensors_of_floats():
+    require(find_spec("torch"), "torch")
+    import torch
+
+    def transform(s):
+        weights = torch.ones(len(s["tokens"]), requires_grad=True)
+        return torch.from_numpy(s["tokens"]), weights, torch.ones(2).bfloat16()
+
+    ((tokens, weights, narrow),) = texts("int32").loader(pad=0, transform=transform)
+    assert tokens.shape == (4, 3) and len(weights[2]) == 1 and narrow.dtype == torch.bfloat16
+
+
 @pytest.mark.parametrize(("options", "widths"), [({"pad": 0}, [2, 3]), ({"pack": 2}, [2, 2])])
 def test_padded_or_packed_tokens_are_dense_in_tensorflow(options, widths):
     batches = adapted(texts("uint16").loader(2, columns=["tokens"], **options), "tensorflow")

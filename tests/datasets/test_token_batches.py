@@ -79,6 +79,8 @@ def test_a_hugging_face_batch_gets_its_own_mask_and_a_wider_type_for_its_labels(
     }
     ds = holding(input_ids=[[1, 2], [3]], attention_mask=[[0, 1], [1]])
     assert plain(only_batch(ds, pad=9))["attention_mask"] == [[0, 1], [1, 0]]
+    ds = holding(input_ids=[[1, 2], [3]], token_type_ids=[[0, 1], [1]])
+    assert plain(only_batch(ds, pad=9))["token_type_ids"] == [[0, 1], [1, 0]]
 
 
 @pytest.mark.parametrize("pad", [None, -1, {"a": 0}])
@@ -119,6 +121,7 @@ def test_what_a_transform_gives_is_padded():
         ({"pad": {"c": 0}}, "no 'c' to pad"),
         ({"pad": 0, "columns": ["text"]}, "no column of tokens"),
         ({"pack": 0}, "pack cannot be"),
+        ({"pack": True}, "pack cannot be True"),
         ({"pack": 4, "columns": ["text"]}, "needs a column of tokens"),
         ({"pack": 4, "columns": ["a", "text"]}, "'text' holds no tokens"),
         ({"pack": 4, "pad": {"a": 0}}, "no value for 'b'"),
@@ -168,6 +171,10 @@ def test_blocks_hold_the_rows_in_the_epochs_order(kind, capsys):
     joined = np.concatenate(rows)
     blocks = np.concatenate([batch["a"] for batch in view.loader(3, pack=7, **options)])
     assert blocks.ravel().tolist() == joined[: len(joined) // 7 * 7].tolist()
+    counted = np.concatenate([np.arange(len(row)) for row in rows])[: blocks.size].reshape(-1, 7)
+    shares = (view.loader(3, pack=7, rank=rank, world_size=2, **options) for rank in range(2))
+    positions = np.concatenate([batch["position_ids"] for share in shares for batch in share])
+    assert positions.tolist() == np.minimum(counted, np.arange(7)).tolist()
     assert ("hold no tokens: text" in capsys.readouterr().err) == (kind != "edited")
 
 

@@ -36,8 +36,8 @@ def for_jax(loader: Resumable, columns: Columns, device: Any) -> Any:
     return Converted(loader, columns, convert)
 
 
-def for_tensorflow(loader: Resumable, columns: Columns, example: Batch) -> Any:
-    return TensorFlowBatches(_framework("tensorflow"), loader, columns, example).dataset()
+def for_tensorflow(loader: Resumable, columns: Columns, example: Batch, even: set[str]) -> Any:
+    return TensorFlowBatches(_framework("tensorflow"), loader, columns, example, even).dataset()
 
 
 def _framework(name: str) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 Transform = Callable[..., Mapping[str, Any] | tuple[Any, ...]]
-Draw = tuple[int, int, int]
+Draw = tuple[int, ...]
 """The loader's seed, the epoch, and the sample's position."""
 
 

@@ -16,6 +16,8 @@ from amlio.datasets.loading.augmenting import Transform as Transform
 from amlio.datasets.loading.collating import Collator
 from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.loads import Piece
+from amlio.datasets.loading.order import Seed
+from amlio.datasets.loading.padding import Padder
 from amlio.datasets.loading.processes import Processes
 from amlio.datasets.loading.shares import (
     Failures,
@@ -42,16 +44,14 @@ class Made(NamedTuple):
 
 @dataclass(frozen=True)
 class Batcher:
+    """How a loader makes its batches, in every pass."""
+
     decoder: Decoder
     transform: Transform | None
     skip_corrupt: bool
     engine: str
-    finish: Callable[[Any], Any]
-    """The last step for a collated batch."""
-    draws: tuple[int, int] = (0, 0)
-    """The seed and the epoch of the pass."""
+    padder: Padder
     processes: Processes = field(default_factory=Processes)
-    """The copies that are made for each pass have them in common."""
 
     def __post_init__(self) -> None:
         if self.engine not in _ENGINES:
@@ -66,8 +66,9 @@ class Batcher:
 class Pass:
     """What the threads of one pass need to make batches."""
 
-    def __init__(self, batcher: Batcher, fetchers: Executor, workers: int) -> None:
-        self._batcher, self._fetchers = batcher, fetchers
+    def __init__(self, batcher: Batcher, seed: Seed, fetchers: Executor, workers: int) -> None:
+        """`seed` is the loader's, and the epoch."""
+        self._batcher, self._seed, self._fetchers = batcher, seed, fetchers
         self._ended = threading.Event()
         augmenter = None if batcher.transform is None else Augmenter(batcher.transform)
         self._preparer = Preparer(batcher.columns, augmenter, batcher.skip_corrupt)
@@ -82,27 +83,26 @@ class Pass:
         self._ended.set()
 
     def share(self, pieces: Sequence[Piece], *, is_whole_batch: bool) -> Share:
-        positions = []
+        draws = []
         if self._preparer.augmenter:
-            positions = [position for piece in pieces for position in piece.positions()]
-        request = Request(self._batcher.draws, positions, is_whole_batch)
-        if self._pickled is None:
-            values = self._batcher.decoder.values(pieces, self._fetchers)
-            with _naming(pieces):
-                return self._preparer.share(values, request)
-        if self._their_decoder:
-            samples: Any = [piece.detached() for piece in pieces]
+            draws = [(*self._seed, position) for piece in pieces for position in piece.positions()]
+        request = Request(draws, is_whole_batch)
+        samples: Any
+        if self._pickled and self._their_decoder:
+            samples = [piece.detached() for piece in pieces]
         else:
             samples = self._batcher.decoder.values(pieces, self._fetchers)
         with _naming(pieces):
+            if self._pickled is None:
+                return self._preparer.share(samples, request)
             task = (samples, request)
             share: Share = self._batcher.processes.run(self._pickled, task, self._ended)
-        return share
+            return share
 
     def join(self, parts: list[list[Piece]], shares: list[Share]) -> Made:
         """`parts` holds the pieces of each share."""
         if len(shares) == 1 and not shares[0].failures:
-            return Made(self._batcher.finish(shares[0].content), [])
+            return Made(self._batcher.padder(shares[0].content), [])
         pieces = [piece for part in parts for piece in part]
         failures: Failures = {}
         size = 0
@@ -119,7 +119,7 @@ class Pass:
             with _naming(pieces):
                 check_layouts([place for place in range(size) if place not in failures], results)
             batch = Collator(self._batcher.columns, unstackable_in(shares)).of_results(results)
-        return Made(self._batcher.finish(batch), [name.get("id") for name in names])
+        return Made(self._batcher.padder(batch), [name.get("id") for name in names])
 
     @cached_property
     def _their_decoder(self) -> Decoder | None:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.loading.batches import Batch, Batcher
+from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
 from amlio.datasets.values.columns import Columns, has_classes
 from amlio.diagnostics import shown
@@ -18,8 +18,6 @@ Route = tuple[Any, ...]
 
 class Resumable(Protocol):
     """What an adapter needs of a loader."""
-
-    _batcher: Batcher
 
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Batch]: ...

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -81,9 +80,9 @@ class Loader:
             wanted = self._packer.columns
         decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
         # A transform may change the length of a block.
-        self._padder = Padder(pad, wanted, least_width=0 if transform else pack or 0)
-        self._padder.check(has_transform=transform is not None)
-        self._batcher = Batcher(decoder, transform, skip_corrupt, engine, self._padder)
+        padder = Padder(pad, wanted, least_width=0 if transform else pack or 0)
+        padder.check(has_transform=transform is not None)
+        self._batcher = Batcher(decoder, transform, skip_corrupt, engine, padder)
         self._window = memory_size("shuffle_window", shuffle_window)
         self._budget = Budget.of(memory_size("memory", memory))
         self._workers = checked_int("workers", workers or min(cores(), _MOST_WORKERS), 1)
@@ -158,7 +157,9 @@ class Loader:
         first = next(self._stream(self.epoch, self._steps(0)), None)
         if first is None:
             raise DatasetError("TensorFlow needs a batch to learn its types", "add samples")
-        return adapters.for_tensorflow(self, self._batcher.columns, first.batch)
+        columns = self._batcher.columns
+        even = columns if self._packer else self._batcher.padder.column_values()
+        return adapters.for_tensorflow(self, columns, first.batch, set(even))
 
     def jax(self, device: Any = None) -> Any:
         """Batches of JAX arrays, with labels as numbers. `device` may be a sharding."""
@@ -205,12 +206,10 @@ class Loader:
 
     def _windows(self, steps: GlobalSteps | ShareSteps, seed: Seed | None) -> Iterator[Window]:
         """What this rank reads in the steps that are left."""
+        if self._packer:
+            return self._packer.windows(self._order(ALONE), steps, seed)
         if isinstance(steps, GlobalSteps):
-            if self._packer:
-                return self._packer.elastic(self._order(ALONE), steps, seed)
             groups = elastic_groups(self._order(ALONE), steps, seed)
-        elif self._packer:
-            return self._packer.share(self._order(ALONE), steps, seed)
         else:
             order = self._order(steps.place)
             groups = order.groups(seed, steps.taken(steps.done))
@@ -219,11 +218,11 @@ class Loader:
         return read_windows(self._index, groups, self._read)
 
     def _stream(self, epoch: int, steps: GlobalSteps | ShareSteps) -> Generator[Made, None, None]:
-        windows = self._windows(steps, (self._seed, epoch) if self._shuffle else None)
-        if needs_no_workers(self._batcher):
-            yield from token_batches(windows, steps.sizes(), self._padder)
+        batcher, seed = self._batcher, (self._seed, epoch)
+        windows = self._windows(steps, seed if self._shuffle else None)
+        if needs_no_workers(batcher):
+            yield from token_batches(windows, steps.sizes(), batcher.padder)
             return
-        batcher = replace(self._batcher, draws=(self._seed, epoch))
         waiting = loads(windows, self._index.repository, batcher.columns, self._budget.load)
         with closing(waiting):  # It may hold a temporary file.
-            yield from stream(waiting, steps.sizes(), batcher, self._workers, self._budget)
+            yield from stream(waiting, steps.sizes(), batcher, seed, self._workers, self._budget)

@@ -38,6 +38,8 @@ class Packer:
         self, index: Index, names: Sequence[str] | None, length: int, *, keep_rest: bool
     ) -> None:
         """With `keep_rest`, the tokens that fill no block make a shorter one."""
+        if isinstance(length, bool):  # True would make blocks of one token.
+            raise DatasetError(f"pack cannot be {length}", "give a block's length, such as 2048")
         self.length, self.keep_rest = checked_int("pack", length, 1), keep_rest
         self.index, self.packed = index, _packed_columns(index, names)
         others = [] if names else [name for name in index.columns if name not in self.packed]
@@ -85,15 +87,23 @@ class Packer:
                 self._noted.add(note)
                 Reporter().note(note)
 
-    def share(self, order: Order, steps: ShareSteps, seed: Seed | None) -> Iterator[Window]:
-        """A rank's run of the blocks. `order` must be that of a job with one rank."""
+    def windows(
+        self, order: Order, steps: GlobalSteps | ShareSteps, seed: Seed | None
+    ) -> Iterator[Window]:
+        """This rank's blocks. `order` must be that of a job with one rank."""
+        if isinstance(steps, GlobalSteps):
+            return self._elastic(order, steps, seed)
+        return self._share(order, steps, seed)
+
+    def _share(self, order: Order, steps: ShareSteps, seed: Seed | None) -> Iterator[Window]:
+        """One run of the blocks."""
         joined = _Joined(self, list(order.grouped_parts(seed)), lambda p: order.group(p, seed))
         start = steps.share.start
         first, stop = steps.taken(steps.done), steps.taken(steps.done + len(steps))
         for number, table in joined.blocks(start + first, start + stop):
             yield Window(table, np.arange(number, number + len(table)))
 
-    def elastic(self, order: Order, steps: GlobalSteps, seed: Seed | None) -> Iterator[Window]:
+    def _elastic(self, order: Order, steps: GlobalSteps, seed: Seed | None) -> Iterator[Window]:
         """Rows are joined part after part, so that the blocks of a lane lie in few parts."""
 
         def rows_of(parts: list[int]) -> Group:
@@ -156,9 +166,11 @@ class _Joined:
                 continue
             group = self._rows_of(self._groups[number])
             for window in read_windows(index, [group], index.only_named(packed)):
-                tokens = _end_to_end(window.table, packed)
-                size = len(tokens[POSITIONS])
+                tokens, lengths = _end_to_end(window.table, packed)
+                size = int(lengths.sum())
                 if at + size > start:
+                    if POSITIONS not in tokens:
+                        tokens[POSITIONS] = _positions(lengths, at, self._packer.length)
                     yield _cut(tokens, max(start - at, 0), stop - at)
                 at += size
                 if at >= stop and stop < end:
@@ -169,12 +181,8 @@ class _Joined:
 
     def _table(self, tokens: Tokens) -> pa.Table:
         """A row for each block. Only the epoch's last can be short."""
-        length, size = self._packer.length, len(tokens[POSITIONS])
-        offsets = np.append(np.arange(0, size, length), size)
-        if POSITIONS not in self._packer.packed:
-            # A row that goes on from the block before counts from 0 again.
-            in_block = np.tile(np.arange(min(length, size), dtype=np.int32), len(offsets) - 1)
-            tokens = tokens | {POSITIONS: np.minimum(tokens[POSITIONS], in_block[:size])}
+        size = len(tokens[POSITIONS])
+        offsets = np.append(np.arange(0, size, self._packer.length), size)
         return pa.table({name: pa.ListArray.from_arrays(offsets, tokens[name]) for name in tokens})
 
 
@@ -189,8 +197,8 @@ def _packed_columns(index: Index, names: Sequence[str] | None) -> Columns:
     return packed
 
 
-def _end_to_end(rows: pa.Table, packed: Columns) -> Tokens:
-    """With each token's place in its row."""
+def _end_to_end(rows: pa.Table, packed: Columns) -> tuple[Tokens, Array]:
+    """With the length of each row."""
     first, *others = packed
     values, lengths = flattened(rows[first])
     tokens = {first: values}
@@ -200,10 +208,18 @@ def _end_to_end(rows: pa.Table, packed: Columns) -> Tokens:
             sample = sample_name(rows.slice(unequal[0], 1).to_pylist()[0])
             message = f"{sample}: columns {shown(first)} and {shown(name)} differ in length"
             raise DatasetError(message, _UNEQUAL)
-    if POSITIONS not in tokens:
-        row_starts = np.cumsum(lengths, dtype=np.int32) - lengths.astype(np.int32)
-        tokens[POSITIONS] = np.arange(len(values), dtype=np.int32) - np.repeat(row_starts, lengths)
-    return tokens
+    return tokens, lengths
+
+
+def _positions(row_lengths: Array, tokens_before: int, block_length: int) -> Array:
+    """How far each token is from the start of its row, or from that of its block if nearer."""
+    size = int(row_lengths.sum())
+    row_starts = np.cumsum(row_lengths) - row_lengths
+    block_starts = np.arange(-tokens_before % block_length, size, block_length)
+    starts = np.sort(np.concatenate([row_starts, block_starts])).astype(np.int32)
+    positions = np.arange(size, dtype=np.int32)
+    positions -= np.repeat(starts, np.diff(starts, append=size))
+    return positions
 
 
 def _cut(tokens: Tokens, start: int, stop: int | None) -> Tokens:

@@ -1,23 +1,24 @@
 """Pads the tokens of a batch to one length, and adds masks that tell tokens from padding."""
 
 import numbers
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.loading.collating import FromColumn, like, part_names
+from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
 from amlio.datasets.loading.tokens import POSITIONS, Ragged
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 from amlio.diagnostics import did_you_mean, shown
 
 Pad = float | Mapping[str, float]
-_INPUTS, _ATTENTION = "input_ids", "attention_mask"  # As Hugging Face's models call them.
+# As Hugging Face's models call them.
+_INPUTS, _ATTENTION, _TYPES = "input_ids", "attention_mask", "token_type_ids"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Padder:
         if has_transform:
             return
         self._check_names(list(self.columns))
-        values = self._values(self._token_columns(), self.columns)
+        values = self.column_values()
         if not values:
             hint = 'name what to pad, as in pad={"features": 0}'
             raise DatasetError("pad finds no column of tokens", hint)
@@ -58,16 +59,30 @@ class Padder:
                 message = f"pad has no value for {shown(name)}, and the last block may be short"
                 raise DatasetError(message, "add one, or leave the column out")
 
-    def for_columns(self) -> tuple[set[str], Callable[[dict[str, Any]], dict[str, Any]]]:
-        """With no transform: the names that are padded, and a quicker way to pad each batch."""
-        values = {} if self.pad is None else self._values(self._token_columns(), self.columns)
-        return set(values), partial(self._padded_with, values, _mask_names(list(values)))
+    def column_values(self) -> dict[str, float]:
+        """What each column is padded with, if no transform changes them."""
+        return self._values(self._token_columns(), self.columns)
+
+    def padded(self, batch: Mapping[Any, Any], values: dict[Any, float]) -> dict[Any, Any]:
+        """The batch with each key of `values` padded with its value, and with masks."""
+        result, mask_names = dict(batch), _mask_names(tuple(values))
+        for key, value in values.items():
+            rows = batch[key]
+            tokens, lengths = rows if isinstance(rows, Ragged) else self._joined(key, rows)
+            mask = _mask(lengths, max(int(lengths.max()), self.least_width))
+            result[key] = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
+            result[key][mask] = tokens
+            if key in mask_names and mask_names[key] not in batch:
+                result[mask_names[key]] = mask.astype(np.int64) if key == _INPUTS else mask
+        return result
 
     def _token_columns(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.type == "tokens"]
 
     def _check_names(self, keys: list[Any]) -> None:
-        for key in self.pad if isinstance(self.pad, Mapping) else ():
+        if not isinstance(self.pad, Mapping):
+            return
+        for key in self.pad:
             if key not in keys:
                 names = list(map(str, keys))
                 hint = did_you_mean(key, names) or f"it has {', '.join(names)}"
@@ -77,29 +92,17 @@ class Padder:
         """Adds to `seen` the keys that it meets. A tuple's are its fields or its places."""
         if isinstance(batch, Mapping):
             seen += batch
-            return self._with_masks(batch)
-        parts = {name or place: batch[place] for place, name in enumerate(part_names(batch))}
-        inner = {
-            key: self._nested(part, seen)
-            for key, part in parts.items()
-            if isinstance(part, Mapping | tuple)
-        }
-        padded = inner | self._nested({k: v for k, v in parts.items() if k not in inner}, seen)
-        return like(batch, (padded[key] for key in parts))  # It has no place for masks.
-
-    def _with_masks(self, batch: Mapping[Any, Any]) -> dict[Any, Any]:
-        values = self._values([key for key in batch if self._holds_tokens(key, batch[key])], batch)
-        return self._padded_with(values, _mask_names(list(values)), batch)
-
-    def _padded_with(
-        self, values: dict[Any, float], masks: dict[Any, str], batch: Mapping[Any, Any]
-    ) -> dict[Any, Any]:
-        result = dict(batch)
-        for key, value in values.items():
-            result[key], mask = self._padded(key, batch[key], value)
-            if key in masks and masks[key] not in batch:
-                result[masks[key]] = mask.astype(np.int64) if key == _INPUTS else mask
-        return result
+            tokens = [key for key, rows in batch.items() if self._holds_tokens(key, rows)]
+            return self.padded(batch, self._values(tokens, batch))
+        keys = [name or place for place, name in enumerate(part_names(batch))]
+        done, leaves = {}, {}
+        for key, part in zip(keys, batch, strict=True):
+            if isinstance(part, Mapping | tuple):
+                done[key] = self._nested(part, seen)
+            else:
+                leaves[key] = part
+        done |= self._nested(leaves, seen)
+        return like(batch, (done[key] for key in keys))  # It has no place for masks.
 
     def _holds_tokens(self, key: Any, rows: Any) -> bool:
         """Of what a transform adds, rows of whole numbers count as tokens."""
@@ -111,22 +114,14 @@ class Padder:
         return bool(present) and _is_whole_numbers(next(filled, present[0]))
 
     def _values(self, tokens: list[Any], keys: Container[Any]) -> dict[Any, float]:
-        """What to pad each key with. Masks and positions get 0, unless they are named."""
-        assert self.pad is not None
-        helpers = {POSITIONS, _ATTENTION, *(f"{key}_mask" for key in tokens)}
-        zeros: dict[Any, float] = {key: 0 for key in tokens if key in helpers}
+        """What to pad each key with. What only describes tokens gets 0, unless it is named."""
+        if self.pad is None:
+            return {}
+        descriptions = _descriptions(tokens)
+        zeros: dict[Any, float] = {key: 0 for key in tokens if key in descriptions}
         if isinstance(self.pad, Mapping):
             return zeros | {key: value for key, value in self.pad.items() if key in keys}
         return dict.fromkeys(tokens, self.pad) | zeros
-
-    def _padded(self, key: Any, rows: Any, value: float) -> tuple[Array, Array]:
-        """The rows as one array, and where it holds their tokens."""
-        tokens, lengths = rows if isinstance(rows, Ragged) else self._joined(key, rows)
-        width = max(int(lengths.max()), self.least_width)
-        mask = np.arange(width, dtype=lengths.dtype) < lengths[:, None]
-        padded = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
-        padded[mask] = tokens
-        return padded, mask
 
     def _joined(self, key: Any, rows: Any) -> Ragged:
         """None counts as an empty row."""
@@ -143,19 +138,33 @@ class Padder:
         return Ragged(tokens, np.array(lengths, np.int32))
 
 
-def _mask_names(padded: list[Any]) -> dict[Any, str]:
+def _mask(lengths: Array, width: int) -> Array:
+    """True where the rows have tokens."""
+    return np.arange(width, dtype=lengths.dtype) < lengths[:, None]
+
+
+def _descriptions(keys: Iterable[Any]) -> set[str]:
+    """The names of rows that say something about tokens, and are none themselves."""
+    return {POSITIONS, _ATTENTION, _TYPES, *(f"{key}_mask" for key in keys)}
+
+
+@lru_cache
+def _mask_names(padded: tuple[Any, ...]) -> dict[Any, str]:
     """A Hugging Face model takes the batch as its arguments, and so no other mask."""
     if _INPUTS in padded:
         return {_INPUTS: _ATTENTION}
-    masks = {key: f"{key}_mask" for key in padded if isinstance(key, str)}
-    helpers = {POSITIONS, _ATTENTION, *masks.values()}
-    return {key: mask for key, mask in masks.items() if key not in helpers}
+    names = [key for key in padded if isinstance(key, str)]
+    return {name: f"{name}_mask" for name in names if name not in _descriptions(names)}
 
 
 def _is_whole_numbers(row: Any) -> bool:
     if isinstance(row, list | tuple):
         return all(isinstance(each, numbers.Integral) for each in row)
-    return len(getattr(row, "shape", ())) == 1 and np.asarray(row).dtype.kind in "iub"
+    if len(getattr(row, "shape", ())) != 1:
+        return False
+    if is_torch_tensor(row):  # NumPy cannot hold every tensor of floats.
+        return not (row.is_floating_point() or row.is_complex())
+    return np.asarray(row).dtype.kind in "iub"
 
 
 @lru_cache

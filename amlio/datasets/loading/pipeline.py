@@ -12,6 +12,7 @@ from amlio.datasets.format.chunks import LONGEST_READ
 from amlio.datasets.loading.batches import Batcher, Made, Pass
 from amlio.datasets.loading.decoder import Decoder
 from amlio.datasets.loading.loads import Load, Piece
+from amlio.datasets.loading.order import Seed
 from amlio.datasets.loading.schedule import Job, Schedule, Task
 from amlio.datasets.threads import FETCHERS
 
@@ -33,10 +34,15 @@ class Budget(NamedTuple):
 
 
 def stream(
-    loads: Iterator[Load], sizes: Iterable[int], batcher: Batcher, workers: int, budget: Budget
+    loads: Iterator[Load],
+    sizes: Iterable[int],
+    batcher: Batcher,
+    seed: Seed,
+    workers: int,
+    budget: Budget,
 ) -> Generator[Made, None, None]:
     fetchers = ThreadPoolExecutor(FETCHERS, "amlio-fetch")
-    work = Pass(batcher, fetchers, workers)
+    work = Pass(batcher, seed, fetchers, workers)
     schedule = Schedule(workers, budget.batches)
 
     def started(load: Load) -> _Costed:

@@ -24,10 +24,8 @@ class TransformFailed(Exception):
 
 
 class Request(NamedTuple):
-    draws: tuple[int, int]
-    """The seed and the epoch."""
-    positions: list[int]
-    """Those of the samples, if there is a transform."""
+    draws: list[Draw]
+    """One for each sample, if there is a transform."""
     is_whole_batch: bool
 
 
@@ -82,7 +80,7 @@ class Preparer:
             return list(samples.values())
         results = []
         for place, sample in samples.items():
-            draw = (*request.draws, request.positions[place])
+            draw = request.draws[place]
             if before_sample:
                 before_sample(place, draw)
             origins = Origins(sample, self.columns)

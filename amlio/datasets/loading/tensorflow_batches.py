@@ -8,18 +8,17 @@ import numpy as np
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.converted import Converted, Resumable, Route, map_parts
-from amlio.datasets.loading.padding import Padder
 from amlio.datasets.values.columns import Column, Columns
 from amlio.diagnostics import shown
 
 
 class TensorFlowBatches:
-    def __init__(self, tf: Any, loader: Resumable, columns: Columns, example: Batch) -> None:
-        self._tf, self._columns = tf, columns
+    def __init__(
+        self, tf: Any, loader: Resumable, columns: Columns, example: Batch, even: set[str]
+    ) -> None:
+        """`even` names the columns that are padded or packed to one length."""
+        self._tf, self._columns, self._even = tf, columns, even
         self._plain = Converted(loader, columns, lambda array: array)
-        finish = loader._batcher.finish
-        is_padded = isinstance(finish, Padder) and finish.pad is not None
-        self._are_tokens_even = is_padded or bool(loader.state_dict().get("pack"))
         self._empty_rows: dict[Route, Any] = {}
         """For each ragged part, what stands for None."""
         self._signature = map_parts(self._spec, self._plain.batch(example))
@@ -39,11 +38,12 @@ class TensorFlowBatches:
 
     def _spec(self, route: Route, values: Any) -> Any:
         """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
-        column = self._columns.get(self._plain.name_of(route))
+        name = self._plain.name_of(route)
+        column = self._columns.get(name)
         if isinstance(values, list):
             if (empty_row := _empty_row(column, values)) is not None:
                 self._empty_rows[route] = empty_row
-        elif values.ndim == 2 and _has_any_length(column) and not self._are_tokens_even:
+        elif values.ndim == 2 and _has_any_length(column) and name not in self._even:
             self._empty_rows[route] = values[0, :0]  # These only happen to have one length.
         tensor = self._tensor(route, values)
         if route in self._empty_rows:

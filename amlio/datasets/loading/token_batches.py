@@ -3,7 +3,7 @@
 To hand such a batch to a worker thread takes longer than to make it, so the reader makes it.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from amlio.datasets.loading.padding import Padder
 from amlio.datasets.loading.tokens import Ragged, flattened, token_rows
 from amlio.datasets.loading.windows import Window
 from amlio.datasets.values.columns import Column
+from amlio.datasets.values.encoded import Array
 
-_NEED_NO_DECODING = {"tokens", "int", "float", "bool", "text", "label"}
+_NEED_NO_DECODING = {"tokens", "int", "float", "bool", "text", "label", "labels", "value"}
 _Cutter = Callable[[int, int], Any]
 """Gives a column's part of the batch with the rows from a start to a stop."""
 
@@ -28,9 +29,8 @@ def needs_no_workers(batcher: Batcher) -> bool:
 
 def token_batches(
     windows: Iterator[Window], sizes: Iterable[int], padder: Padder
-) -> Generator[Made, None, None]:
-    padded, pad = padder.for_columns()
-    ragged = {name for name in padded if padder.columns[name].type == "tokens"}
+) -> Iterator[Made]:
+    pad_values = padder.column_values()
     table, at = pa.table({}), 0
     cutters: dict[str, _Cutter] = {}
     for size in sizes:
@@ -40,24 +40,33 @@ def token_batches(
                 tables.append(next(windows).table)
             table, at = pa.concat_tables(tables).combine_chunks(), 0
             cutters = {
-                name: _ragged(table[name]) if name in ragged else _collated(table[name], column)
+                name: _cutter(table[name], column, is_padded=name in pad_values)
                 for name, column in padder.columns.items()
             }
-        yield Made(pad({name: cut(at, at + size) for name, cut in cutters.items()}), [])
+        batch = {name: cut(at, at + size) for name, cut in cutters.items()}
+        yield Made(padder.padded(batch, pad_values), [])
         at += size
 
 
-def _ragged(cells: pa.ChunkedArray) -> _Cutter:
-    values, lengths = flattened(cells)
-    offsets = [0, *np.cumsum(lengths).tolist()]
-    return lambda start, stop: Ragged(values[offsets[start] : offsets[stop]], lengths[start:stop])
-
-
-def _collated(cells: pa.ChunkedArray, column: Column) -> _Cutter:
+def _cutter(cells: pa.ChunkedArray, column: Column, *, is_padded: bool) -> _Cutter:
     if column.type == "tokens":
-        return lambda start, stop: collate(token_rows(cells[start:stop]), column)
+        return _token_cutter(cells, column, is_padded=is_padded)
     if column.type in ("int", "float") and not cells.null_count:
-        numbers = cells.to_numpy()
-        return lambda start, stop: numbers[start:stop].copy()
+        return _array_cutter(cells.to_numpy())
     values = cells.to_pylist()
     return lambda start, stop: collate(values[start:stop], column)
+
+
+def _token_cutter(cells: pa.ChunkedArray, column: Column, *, is_padded: bool) -> _Cutter:
+    values, lengths = flattened(cells)
+    if is_padded:
+        ends = [0, *np.cumsum(lengths).tolist()]
+        return lambda start, stop: Ragged(values[ends[start] : ends[stop]], lengths[start:stop])
+    if lengths.min() == lengths.max() and not cells.null_count:  # As packed blocks are.
+        return _array_cutter(values.reshape(len(lengths), lengths[0]))
+    return lambda start, stop: collate(token_rows(cells[start:stop]), column)
+
+
+def _array_cutter(array: Array) -> _Cutter:
+    """A batch is a copy, since Arrow's memory is read-only."""
+    return lambda start, stop: array[start:stop].copy()
