@@ -162,7 +162,8 @@ def test_batches_are_stacked_where_shapes_agree_and_transformed_on_workers(packe
     with pytest.raises(DatasetError, match=r"sample 7 .*ZeroDivisionError"):
         list(packed.loader(transform=lambda sample: {"x": 1 / (sample["id"] - 7)}))
     packed.reset()
-    wait_until(lambda: not [t for t in threading.enumerate() if t.name.startswith("amlio-")])
+    own = ("amlio-fetch", "amlio-decode")
+    wait_until(lambda: not [t for t in threading.enumerate() if t.name.startswith(own)])
 
 
 def test_a_corrupt_image_is_named_or_skipped_and_counted(packed):
