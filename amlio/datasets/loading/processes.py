@@ -75,6 +75,7 @@ class _Worker:
     def _start(self) -> None:
         self._function: bytes | None = None
         self._place = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (`_end` closes it)
+        self._place.truncate(PLACE.size)
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(None)
         with theirs:

@@ -1,5 +1,6 @@
 """The life of a loader's worker process. `processes.py` is the parent's side."""
 
+import mmap
 import os
 import pickle
 import socket
@@ -27,9 +28,10 @@ def serve(channel_descriptor: int, place_descriptor: int, parent: int) -> None:
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     channel = socket.socket(fileno=channel_descriptor)
     channel.settimeout(None)
+    place_file = mmap.mmap(place_descriptor, PLACE.size)  # A write would cost a call each sample.
 
     def tell_place(place: int) -> None:
-        os.pwrite(place_descriptor, PLACE.pack(place), 0)
+        PLACE.pack_into(place_file, 0, place)
 
     function: Any = None
     with suppress(EOFError, ConnectionError):
