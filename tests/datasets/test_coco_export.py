@@ -237,7 +237,7 @@ def test_a_dataset_that_never_was_coco():
 def test_a_batch_has_the_record_as_text_which_any_framework_takes(source):
     view = imported(source).query("SELECT * EXCLUDE (annotations, image_info) FROM dataset")
     batch = next(iter(view.loader(batch_size=3)))
-    assert [json.loads(text)["image"] for text in batch[RECORD]] == source["images"]
+    assert [json.loads(text)["image"]["id"] for text in batch[RECORD]] == [9, 5, 7]
 
 
 def test_a_choice_between_folders_of_images_is_named(source, capsys):
@@ -256,3 +256,31 @@ def test_a_dataset_without_the_record_takes_imported_samples(source):
         early.extend(ds)
     early.commit("Add")
     assert early["source_id"] == [9, 5, 7]
+
+
+@pytest.mark.parametrize("cleared", ["dropped", None, []])
+def test_a_cleared_column_is_neither_exported_nor_in_the_record(source, cleared, capsys):
+    source["images"][0] |= {"url": "SECRET"}
+    source["annotations"][0] |= {"name": "SECRET", "segmentation": [[0, 0, 7.125, 0, 8, 6]]}
+    source["annotations"].append({"id": 50, "image_id": 9, "caption": "SECRET"})
+    ds = imported(source, columns={"segmentations": "json"})
+    assert json.dumps(exported(ds, "whole.json")) == json.dumps(source)
+    for name in ("path", "image_info", "annotations", "segmentations"):
+        if cleared == "dropped":
+            ds.drop_column(name)
+        else:
+            ds.update(0, {name: None if name == "path" else cleared})
+    ds.commit("Clear")
+    document = exported(ds[:1])
+    assert document["images"] == [{"id": 9, "file_name": "0.jpg", "height": 12, "width": 16}]
+    kept = ("id", "image_id", "category_id", "bbox")
+    assert by_id(document) == {n: {k: by_id(source)[n][k] for k in kept} for n in (11, 12, 13)}
+    assert "has no `area`" in capsys.readouterr().err
+    assert not [each for each in ("SECRET", "7.125", "a.jpg") if each in ds[0][RECORD]]
+
+
+def test_a_later_column_of_segmentations_clears_only_where_it_is_empty(source):
+    ds = imported(source)
+    ds.add_column("segmentations", "json")
+    ds.update(0, segmentations=[])
+    assert [n for n, each in by_id(exported(ds)).items() if "segmentation" in each] == [40]

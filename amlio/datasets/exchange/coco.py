@@ -20,7 +20,13 @@ from amlio.datasets.exchange.coco_document import (
     plain_id,
 )
 from amlio.datasets.exchange.coco_masks import draw_mask
-from amlio.datasets.exchange.coco_records import RECORD, RECORD_COLUMN, Recorder, record_text
+from amlio.datasets.exchange.coco_records import (
+    IMAGE_FIELDS,
+    RECORD,
+    RECORD_COLUMN,
+    Recorder,
+    record_text,
+)
 from amlio.datasets.exchange.fetching import Files
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
@@ -30,8 +36,6 @@ from amlio.datasets.values.columns import Column, Columns
 from amlio.datasets.values.encoding import encode
 from amlio.diagnostics import shown
 
-_USUAL_IMAGE_FIELDS = {"id", "file_name", "width", "height"}
-
 
 def read(source: str, declared: Columns, files: Files, images: Location | None = None) -> Source:
     path, notes = Path(source), Notes()
@@ -40,7 +44,8 @@ def read(source: str, declared: Columns, files: Files, images: Location | None =
         listed = list(document.images.values())
         folder = files.add(images) if images else _find_images(files, path, listed, notes)
         columns = _columns(document, declared, notes)
-        objects, recorder = _Objects(document, notes), Recorder(document)
+        objects = _Objects(document, notes)
+        recorder = Recorder(document, has_segmentations="segmentations" in columns)
     except NOT_COCO as error:
         raise _malformed(shown(path), error) from None
 
@@ -99,7 +104,7 @@ def _columns(document: Document, declared: Columns, notes: Notes) -> Columns:
     if any(each.get("segmentation") for each in document.annotations):
         columns["mask"] = Column("mask")
     columns["annotations"] = Column("json")
-    if any(image.keys() - _USUAL_IMAGE_FIELDS for image in images):
+    if any(image.keys() - set(IMAGE_FIELDS) for image in images):
         columns["image_info"] = Column("json")
     if "segmentations" in declared:
         columns["segmentations"] = Column("json")

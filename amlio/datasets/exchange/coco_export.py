@@ -14,7 +14,14 @@ from amlio.datasets.exchange.coco_document import NOT_COCO, images_folder, large
 from amlio.datasets.exchange.coco_ids import Categories, Ids
 from amlio.datasets.exchange.coco_objects import NO_RECORD, Annotation, Objects, annotations_of
 from amlio.datasets.exchange.coco_origins import Origins
-from amlio.datasets.exchange.coco_records import RECORD, ImageRecord, read_record
+from amlio.datasets.exchange.coco_records import (
+    IMAGE_FIELDS,
+    RECORD,
+    ImageRecord,
+    in_written_order,
+    only,
+    read_record,
+)
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.unpacking import filling
 from amlio.datasets.reading.index import Index
@@ -114,9 +121,8 @@ class _Export:
         if image is None or image.shape is None:
             raise BadValue("it has no image", "leave it out with a query")
         record, size = read_record(sample.get(RECORD)) or NO_RECORD, list(image.shape[:2])
-        entry = dict(record.image)
-        if (info := sample.get("image_info")) is not None:
-            entry = {key: entry[key] for key in ("id", "file_name") if key in entry} | info
+        entry = only(record.image, IMAGE_FIELDS) | (sample.get("image_info") or {})
+        entry = in_written_order(entry, record.image)
         if record.size not in (None, size) or record is NO_RECORD:
             entry |= {"height": size[0], "width": size[1]}
         entry["id"] = self._image_id(sample, record)
@@ -192,9 +198,7 @@ class _Export:
         """Gives its `file_name`, spelt as in the source unless it had to change."""
         written, path = entry.get("file_name"), sample.get("path")
         as_path = None if written is None else str(written).replace("\\", "/")
-        wanted = path if isinstance(path, str) else as_path
-        if not wanted:
-            wanted = f"{len(self._images)}.{image.format}"
+        wanted = path if path and isinstance(path, str) else f"{len(self._images)}.{image.format}"
         name = _write_file(folder, wanted, image)
         if name != wanted:
             self._notes.add("renamed the images whose paths were taken or led outside", wanted)

@@ -12,7 +12,14 @@ from typing import Any, NamedTuple
 from amlio.datasets.errors import BadValue
 from amlio.datasets.exchange.coco_document import IN_COLUMNS, box_of, has_box
 from amlio.datasets.exchange.coco_masks import area_of
-from amlio.datasets.exchange.coco_records import ImageRecord
+from amlio.datasets.exchange.coco_records import (
+    ANNOTATION_FIELDS,
+    ImageRecord,
+    digest_of,
+    entry_digest,
+    in_written_order,
+    only,
+)
 
 Fields = dict[str, Any]
 Remark = Callable[[str], None]
@@ -20,6 +27,7 @@ NO_RECORD = ImageRecord("", {}, [], [], 0, [], [0, 0])
 _NEW = "a new or edited box has a new id, and none of the old polygons or other fields, in"
 _BY_ORDER = "the nth box got the nth of `annotations` or `segmentations`, unchecked, in"
 _LEFT_OUT = "left out the entries of `annotations` that belong to no box, in"
+_BARE = "an object with no entry in `annotations` has no `area`, `iscrowd` or other fields, in"
 _RESIZED = "left out the polygons and runs of images that have been resized"
 
 
@@ -46,11 +54,12 @@ def annotations_of(
 ) -> list[Annotation]:
     """In the order of the sample's boxes, and then those that have none."""
     count = max(len(now.boxes), len(now.labels))
-    entries, loose = _match_entries(now.entries or [], record.annotations)
+    record = _with_shapes(record, now.segmentations)
+    entries, loose = _match_entries(now.entries or [], record)
     boxless = [
         _imported(record, number, entries.get(number))
         for number in range(record.objects, len(record.annotations))
-        if now.entries is None or number in entries
+        if number in entries
     ]
     for place in [place for place in loose if place >= count]:
         if {"bbox", "category", "caption"} & loose[place].keys():
@@ -60,6 +69,8 @@ def annotations_of(
     for place, number in enumerate(_match_objects(now, record, set(entries))):
         if number is not None:
             annotation = _imported(record, number, entries.get(number))
+            if number not in entries:
+                remark(_BARE)
         elif are_in_step and place in loose:
             annotation = Annotation(dict(loose.pop(place)))
             remark(_BY_ORDER)
@@ -79,7 +90,7 @@ def annotations_of(
         for annotation in annotations:
             if annotation.fields.pop("segmentation", None):
                 remark(_RESIZED)
-    if now.segmentations is not None:
+    if now.segmentations:
         _apply_segmentations(annotations, now.segmentations, record, size, remark)
     for annotation in annotations[:count]:
         if annotation.position is None and now.boxes:  # pycocotools cannot evaluate without these.
@@ -88,15 +99,30 @@ def annotations_of(
     return annotations
 
 
+def _with_shapes(record: ImageRecord, shapes: list[Any] | None) -> ImageRecord:
+    """The record with those of the imported polygons that `segmentations` still has."""
+    if not record.has_shape_digests and shapes != []:
+        return record  # Its own are the only ones, and no column has been emptied of them.
+    by_digest = {digest_of(shape): shape for shape in shapes or ()}
+    annotations = [dict(written) for written in record.annotations]
+    for fields in annotations:
+        if not fields.get("segmentation"):
+            continue
+        if record.has_shape_digests and fields["segmentation"] in by_digest:
+            fields["segmentation"] = by_digest[fields["segmentation"]]
+        else:
+            del fields["segmentation"]
+    return record._replace(annotations=annotations)
+
+
 def _imported(record: ImageRecord, number: int, entry: Fields | None) -> Annotation:
     """The column `annotations` has the last word on the fields that it holds."""
     written = record.annotations[number]
     if entry is None:
-        return Annotation(dict(written), None, record.positions[number])
-    fields = {key: value for key, value in written.items() if key in IN_COLUMNS} | entry
+        return Annotation(only(written, ANNOTATION_FIELDS), None, record.positions[number])
+    fields = only(written, IN_COLUMNS) | entry
     label = None if "category" in written else _take_category(fields)
-    in_written_order = {key: fields[key] for key in written if key in fields} | fields
-    return Annotation(in_written_order, label, record.positions[number])
+    return Annotation(in_written_order(fields, written), label, record.positions[number])
 
 
 def _added(entry: Fields) -> Annotation:
@@ -111,21 +137,18 @@ def _take_category(fields: Fields) -> str | None:
 
 
 def _match_entries(
-    entries: list[Fields], written: list[Fields]
+    entries: list[Fields], record: ImageRecord
 ) -> tuple[dict[int, Fields], dict[int, Fields]]:
     """The entries by their imported annotation's number, and the others by their own place."""
-
-    def own_fields(fields: Fields) -> str:
-        kept = fields.keys() - {*IN_COLUMNS, "category"}
-        return repr([(key, fields[key]) for key in sorted(kept)])
 
     def own_id(fields: Fields) -> str | None:
         return None if fields.get("id") is None else repr(fields["id"])
 
     matched: dict[int, Fields] = {}
     loose = dict(enumerate(entries))
-    for key_of in (own_fields, own_id):
-        free = _grouped({n: key_of(each) for n, each in enumerate(written) if n not in matched})
+    digests, ids = record.entry_digests or [], list(map(own_id, record.annotations))
+    for key_of, imported in ((entry_digest, digests), (own_id, ids)):
+        free = _grouped({n: key for n, key in enumerate(imported) if n not in matched})
         for place, entry in list(loose.items()):
             key = key_of(entry)
             if key is not None and free[key]:
