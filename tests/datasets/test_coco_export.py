@@ -284,3 +284,13 @@ def test_a_later_column_of_segmentations_clears_only_where_it_is_empty(source):
     ds.add_column("segmentations", "json")
     ds.update(0, segmentations=[])
     assert [n for n, each in by_id(exported(ds)).items() if "segmentation" in each] == [40]
+
+
+def test_a_replaced_image_is_named_by_its_format_and_its_old_scale_is_noted(source, capsys):
+    write("in/c.jpg", image(2, format="PNG"))
+    ds = imported(source)
+    ds.update(0, image=ds[0]["image"][::2, ::2])
+    names = [each["file_name"] for each in exported(ds)["images"]]
+    assert names == ["a.png", "sub\\b.jpg", "c.jpg"]
+    assert tree("out_images")["a.png"].startswith(b"\x89PNG")
+    assert "keypoints of images that have been resized: 'a.png'" in capsys.readouterr().err

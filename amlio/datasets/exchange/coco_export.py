@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
+from PIL import Image
+
 from amlio.datasets.errors import BadValue, DatasetError, reason, sample_name
 from amlio.datasets.exchange.coco_document import NOT_COCO, images_folder, largest_id
 from amlio.datasets.exchange.coco_ids import Categories, Ids
@@ -126,13 +128,15 @@ class _Export:
         if record.size not in (None, size) or record is NO_RECORD:
             entry |= {"height": size[0], "width": size[1]}
         entry["id"] = self._image_id(sample, record)
-        entry["file_name"] = self._write_image(sample, entry, image, folder)
+        is_replaced = record.checksum not in (None, zlib.crc32(image.data))
+        is_as_imported = record is not NO_RECORD and not is_replaced
+        entry["file_name"] = self._write_image(sample, entry, image, folder, is_as_imported)
         self._images.append(_dump(entry))
 
         def remark(text: str) -> None:
             self._notes.add(text, entry["file_name"])
 
-        if record.size == size and record.checksum not in (None, zlib.crc32(image.data)):
+        if record.size == size and is_replaced:
             remark("kept the annotations of images that have changed since their import")
         for annotation in annotations_of(self._objects(sample, record), record, size, remark):
             fields = annotation.fields
@@ -194,15 +198,26 @@ class _Export:
                 remark = "gave new ids to the annotations that had these, which may be another's"
                 self._notes.add(remark, wanted)
 
-    def _write_image(self, sample: Sample, entry: Any, image: Encoded, folder: Path) -> Any:
+    def _write_image(
+        self, sample: Sample, entry: Any, image: Encoded, folder: Path, is_as_imported: bool
+    ) -> Any:
         """Gives its `file_name`, spelt as in the source unless it had to change."""
         written, path = entry.get("file_name"), sample.get("path")
         as_path = None if written is None else str(written).replace("\\", "/")
         wanted = path if path and isinstance(path, str) else f"{len(self._images)}.{image.format}"
+        if not is_as_imported and _names_another_format(wanted, image):
+            self._notes.add("changed the extension to the image's format, of", wanted)
+            wanted = str(PurePosixPath(wanted).with_suffix(f".{image.format}"))
         name = _write_file(folder, wanted, image)
         if name != wanted:
             self._notes.add("renamed the images whose paths were taken or led outside", wanted)
         return written if name == as_path else name
+
+
+def _names_another_format(name: str, image: Encoded) -> bool:
+    formats = Image.registered_extensions()
+    named = formats.get(PurePosixPath(name).suffix.lower())
+    return named is not None and named != formats.get(f".{image.format}")
 
 
 def _write_file(folder: Path, wanted: str, image: Encoded) -> str:

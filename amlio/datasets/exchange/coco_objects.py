@@ -29,6 +29,7 @@ _BY_ORDER = "the nth box got the nth of `annotations` or `segmentations`, unchec
 _LEFT_OUT = "left out the entries of `annotations` that belong to no box, in"
 _BARE = "an object with no entry in `annotations` has no `area`, `iscrowd` or other fields, in"
 _RESIZED = "left out the polygons and runs of images that have been resized"
+_UNSCALED = "did not scale the boxes, areas or keypoints of images that have been resized"
 
 
 class Objects(NamedTuple):
@@ -90,6 +91,8 @@ def annotations_of(
         for annotation in annotations:
             if annotation.fields.pop("segmentation", None):
                 remark(_RESIZED)
+            if annotation.position is not None:
+                remark(_UNSCALED)
     if now.segmentations:
         _apply_segmentations(annotations, now.segmentations, record, size, remark)
     for annotation in annotations[:count]:
