@@ -131,3 +131,16 @@ def test_a_sequence_of_images_keeps_its_bytes_unless_it_is_changed():
     stored = ds[0].raw("shots")
     ds.transform(paint_the_second, workers=0)
     assert shots[0] in stored and ds[0].raw("shots") == stored and not ds[1]["shots"][0][0].any()
+
+
+def test_samples_are_refused_as_items_and_the_way_out_keeps_their_types():
+    ds = datasets.pack(class_folders(), "ds")
+    for items, function in (
+        (list(ds), dict),
+        (enumerate(ds), lambda pair: pair[1]),
+        (range(2), lambda position: ds[position]),
+    ):
+        with pytest.raises(DatasetError, match="give the dataset itself as the items"):
+            datasets.transform(items, function, into="new", workers=0)
+    new = datasets.transform(datasets.mix([ds, ds[:1]]), dict, into="new", workers=0)
+    assert new[0].raw("image") == ds[0].raw("image") and new.classes() == ds.classes()

@@ -11,6 +11,10 @@ from amlio.datasets.values.frames import Frames
 
 Function = Callable[[Any], Any]
 Changes = dict[str, Any]
+FOR_SAMPLES = (
+    "give the dataset itself as the items, or a query or `mix` of datasets; "
+    "dict(sample) gives the plain values"
+)
 _OWN_ID = "amlio leaves out the `id` that a transform gives; keep yours under another name"
 
 
@@ -99,6 +103,8 @@ def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> 
 def outputs_of_item(functions: Sequence[Function], item: Any, blank: Sample) -> Iterator[Changes]:
     """The first function gets the item as it is, and what it gives is laid over a blank sample."""
     for each in _dicts(functions[0](item)):
+        if isinstance(each, Sample):
+            raise TypeError(f"it gave a sample, which would lose its types; {FOR_SAMPLES}")
         yield from outputs(functions[1:], blank, Editable(blank, {}).changes_in(each))
 
 

@@ -4,6 +4,7 @@ The cuts depend on neither the engine nor the workers, so a rerun finds the same
 """
 
 import hashlib
+import io
 import os
 import pickle
 import reprlib
@@ -17,7 +18,9 @@ import pyarrow as pa
 from amlio.datasets.errors import DatasetError, reason, sample_name
 from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.index import Index
+from amlio.datasets.reading.samples import Sample
 from amlio.datasets.threads import in_batches
+from amlio.datasets.transforms.chain import FOR_SAMPLES
 from amlio.datasets.values.columns import Column, is_in_chunks
 from amlio.diagnostics import shown
 
@@ -126,9 +129,22 @@ def _pickled_items(items: Iterable[Any]) -> Iterator[Item]:
         ) from error
 
 
+class _ItemPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """A sample pickles as its decoded values. This finds one in a tuple too, as from `zip`."""
+        if isinstance(value, Sample):
+            message = "a dataset's samples would lose their types and files as items"
+            raise DatasetError(message, FOR_SAMPLES)
+        return super().reducer_override(value)
+
+
 def _pickle(position: int, value: Any) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(value))
+        pickled = io.BytesIO()
+        _ItemPickler(pickled).dump(value)
+        return pickled.getvalue()
+    except DatasetError:
+        raise
     except Exception as error:
         hint = "give a path or a key, and make the object inside the function"
         raise DatasetError(f"cannot pickle item {position}: {reason(error)}", hint) from None
