@@ -144,3 +144,13 @@ def test_samples_are_refused_as_items_and_the_way_out_keeps_their_types():
             datasets.transform(items, function, into="new", workers=0)
     new = datasets.transform(datasets.mix([ds, ds[:1]]), dict, into="new", workers=0)
     assert new[0].raw("image") == ds[0].raw("image") and new.classes() == ds.classes()
+
+
+def test_undeclared_lists_of_numbers_stay_json_and_a_note_names_tokens(capsys):
+    def lists(n):
+        return {"ids": [7] * n, "declared": [7], "words": ["a"], "flags": [True]}
+
+    ds = datasets.transform(range(3), lists, into="ds", columns={"declared": "json"}, workers=0)
+    assert ds.columns["ids"].type == "json"
+    said = capsys.readouterr().err
+    assert said.count("the type tokens") == 1 and "numbers in 'ids' became json" in said

@@ -20,6 +20,7 @@ from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.draft import Draft
 from amlio.datasets.versions.equality import is_same
 from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Reporter
 
 _MOST_UNSEALED_BYTES = 128 * 2**20
 
@@ -46,11 +47,13 @@ def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
     for name, column in columns.items():
         if name not in rows.columns:
             rows.add_column(name, column)
+    new_json = {name for name in inferred if columns[name] == "json"}
     unsealed = unsealed_bytes = 0
     for checkpoint in _read_all(job, checkpoints):
         for number, made in json.loads(checkpoint["rows"]):
             name = f"item {number}" if job.is_of_items else sample_name({"id": number})
             outputs = [_checked(rows.types, name, each) for each in made]
+            _note_lists_of_numbers(new_json, outputs)
             source = _replace(draft, number, outputs) if draft.base else {}
             for cells in outputs[bool(draft.base) :]:
                 rows.put(source | cells | {"id": draft.writer.new_ids(1)[0]})
@@ -61,6 +64,21 @@ def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
         if draft.base and (unsealed >= 4 * MOST_ROWS or unsealed_bytes >= _MOST_UNSEALED_BYTES):
             rows.edits.seal(rows.columns)
             unsealed = unsealed_bytes = 0
+
+
+def _note_lists_of_numbers(names: set[str], outputs: list[Row]) -> None:
+    """A column's first value that is not empty decides, and takes its name out of `names`."""
+    for cells in outputs:
+        for name in sorted(names):
+            value = json.loads(cells.get(name) or "null")
+            if not value:
+                continue
+            names.remove(name)
+            if isinstance(value, list) and all(type(each) in (int, float) for each in value):
+                Reporter().note(
+                    f"the lists of numbers in {shown(name)} became json; "
+                    "to pad or pack them, give it the type tokens with `columns`"
+                )
 
 
 def _relabelled(job: Job, labels: Mapping[str, set[str]]) -> Columns:
