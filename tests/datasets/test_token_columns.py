@@ -195,3 +195,21 @@ def test_sequences_of_images_in_queries_and_exports():
         assert again.to_arrow(["frames"]) == ds.to_arrow(["frames"])
     assert pq.read_table("out.parquet")["frames"] == ds.to_arrow()["frames"]
     ds.reset()
+
+
+def test_tokens_with_an_added_token_are_tokens_if_it_fits():
+    ds = datasets.create("joined", {"ids": Column("tokens", dtype="uint8", shape=(2,))})
+    ds.append(ids=[1, 2])
+    ds.commit("Add")
+    for sql, expected in {
+        "list_append(ids, 9)": [1, 2, 9],
+        "list_prepend(0, list_append(ids[:1], 255))": [0, 1, 255],
+        "list_concat(ids, [9], ids)": [1, 2, 9, 1, 2],
+        "[8] || ids || [9]": [8, 1, 2, 9],
+    }.items():
+        view = ds.query(f"SELECT {sql} AS ids FROM dataset")
+        assert view.columns["ids"] == Column("tokens", dtype="uint8")
+        assert next(iter(view.loader(1, pack=len(expected))))["ids"].tolist() == [expected]
+    for number in (256, -1, 1.5):
+        view = ds.query(f"SELECT list_append(ids, {number}) AS a, a[-1] AS b FROM dataset")
+        assert view.columns["a"].type != "tokens" and view["b"] == [number]

@@ -101,6 +101,8 @@ class Expressions:
         if lambdas.takes_lambda(node):
             return lambdas.translate(node, self._scopes, self.sql)
         self.inside(node)
+        if isinstance(node, tokens.JOINS):
+            return tokens.joined(node)
         if function_name(node) in positions.FUNCTIONS:
             return positions.function(node)
         if function_name(node) in _COSINES and len(vectors := list(node.iter_expressions())) == 2:

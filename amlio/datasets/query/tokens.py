@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 from sqlglot import exp
 
 from amlio.datasets.query import arrays
 from amlio.datasets.query.arrays import ArrayValue, Value, known_value, value_of
 from amlio.datasets.query.functions import AS_TOKENS
-from amlio.datasets.query.known import Form, Known, with_known
+from amlio.datasets.query.known import Form, Known, known_of, with_known
 from amlio.datasets.query.recipes import Recipe
 from amlio.datasets.query.trees import filled
+
+JOINS = (exp.ArrayAppend, exp.ArrayPrepend, exp.ArrayConcat, exp.DPipe)
 
 
 def are_tokens(value: Value) -> bool:
@@ -29,6 +32,25 @@ def sliced(whole: ArrayValue, cell: exp.Expr) -> Value:
     known = known_value(whole)
     part = Known(replace(known.column, shape=None), known.form)
     return value_of(with_known(cell, part), whole.names)
+
+
+def joined(node: exp.Expr) -> Value:
+    """One of JOINS, as `list_append(ids, 9)` is. It stays tokens if their dtype holds all parts."""
+    parts = list(node.iter_expressions())
+    known = next((each for each in map(known_of, parts) if each.column.type == "tokens"), None)
+    if known is None or not all(_fits(part, str(known.column.dtype)) for part in parts):
+        return node
+    return value_of(with_known(node, Known(replace(known.column, shape=None), known.form)))
+
+
+def _fits(part: exp.Expr, dtype: str) -> bool:
+    """Whether it is tokens of this dtype, or whole numbers that are written out and within it."""
+    if isinstance(part, exp.Array):
+        return all(each.is_int and _fits(each, dtype) for each in part.expressions)
+    if part.is_int and "int" in dtype:
+        return bool(np.iinfo(dtype).min <= part.to_py() <= np.iinfo(dtype).max)
+    column = known_of(part).column
+    return column.type == "tokens" and column.dtype == dtype
 
 
 def widened(item: exp.Expr) -> exp.Expr:
