@@ -1,5 +1,6 @@
 """DataFrames, wherever Arrow's own conversion would change a value. pandas is optional."""
 
+import math
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -10,11 +11,12 @@ from pyarrow import types
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.arrow_cells import cells_at_once
+from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
 from amlio.datasets.exchange.arrow_rows import Values, file_value
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, is_in_chunks
 from amlio.datasets.values.decoding import decode_cell, decode_file
 
-HAS_DATASET_IDS = "amlio.ids"
+COLUMNS_ATTRIBUTE = COLUMNS_KEY.decode()
 """Among a frame's `attrs`, which pandas passes on to the frames that are made from it."""
 
 
@@ -28,12 +30,15 @@ def to_frame(table: pa.Table, columns: Columns) -> Any:
 
     series = {name: _series(table[name], column) for name, column in columns.items()}
     frame = pandas.DataFrame(series)
-    frame.attrs[HAS_DATASET_IDS] = True
+    frame.attrs[COLUMNS_ATTRIBUTE] = table.schema.metadata[COLUMNS_KEY].decode()
     return frame
 
 
 def series_values(series: Any, column: Column) -> Values:
     """What pandas counts as missing, NaN included, is None."""
+    is_of_floats = isinstance(series.dtype, np.dtype) and series.dtype.kind == "f"
+    if column.type == "int" and is_of_floats and series.hasnans:
+        return _whole_numbers(series)
     if series.dtype != object:
         with suppress(pa.ArrowException, TypeError):
             # Given a series of pandas 2, `chunked_array` would take each value for a chunk.
@@ -49,6 +54,18 @@ def series_values(series: Any, column: Column) -> Values:
             if isinstance(array, pa.Array) and cells_at_once(column, array) is not None:
                 return pa.chunked_array([array])
     return values
+
+
+def _whole_numbers(series: Any) -> list[Any]:
+    """Beside a gap, pandas makes floats of them. Those that it may have rounded stay floats."""
+    exact_below = 2 ** (np.finfo(series.dtype).nmant + 1)
+
+    def restored(number: float) -> float | None:
+        if math.isnan(number):
+            return None
+        return int(number) if number.is_integer() and abs(number) < exact_below else number
+
+    return list(map(restored, series.tolist()))
 
 
 def _series(cells: pa.ChunkedArray, column: Column) -> Any:

@@ -1,6 +1,7 @@
 """Appends an Arrow table, a stream of them, or a DataFrame."""
 
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ from amlio.datasets.exchange import arrow_frames
 from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
 from amlio.datasets.exchange.arrow_rows import Batch, Checker, Values, goes_row_by_row, put_tables
 from amlio.datasets.exchange.arrow_values import is_text
-from amlio.datasets.values.columns import columns_from_json, no_such_column
+from amlio.datasets.values.columns import Columns, columns_from_json, has_classes, no_such_column
 from amlio.datasets.versions.draft import Rows
 from amlio.diagnostics import shown
+
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # As Arrow calls that of a DataFrame.
 
 
 def is_table(samples: object) -> bool:
@@ -28,11 +31,39 @@ def is_table(samples: object) -> bool:
 
 def append_table(rows: Rows, source: Any) -> list[int]:
     """Adds all rows of a table, or none. Of a reader, the batches before a faulty one stay."""
+    numberings = _numberings(rows, _exported_columns(source))
     if isinstance(source, pa.RecordBatchReader):
-        return _append_stream(rows, source)
-    batch = _frame_batch(rows, source) if _is_frame(source) else _table_batch(rows, source)
-    with _undone_on_failure(rows):
-        return _append_batch(rows, batch)
+        ids = _append_stream(rows, source)
+    else:
+        batch = _frame_batch(rows, source) if _is_frame(source) else _table_batch(rows, source)
+        with _undone_on_failure(rows):
+            ids = _append_batch(rows, batch)
+    for name, classes in numberings.items():
+        used = rows.classes(name).in_order()
+        if ids and used and set(used) <= set(classes):  # Otherwise the labels have been edited.
+            rows.classes(name).merge(classes)
+    return ids
+
+
+def _exported_columns(source: Any) -> Columns:
+    """The columns of the dataset that a table or a frame was made from, if any."""
+    noted = None
+    if _is_frame(source):
+        noted = source.attrs.get(arrow_frames.COLUMNS_ATTRIBUTE)
+    elif isinstance(schema := getattr(source, "schema", None), pa.Schema):
+        noted = (schema.metadata or {}).get(COLUMNS_KEY)
+    return columns_from_json(json.loads(noted)) if noted else {}
+
+
+def _numberings(rows: Rows, exported: Columns) -> dict[str, tuple[str, ...]]:
+    """The source's classes, for the columns whose own numbers agree with them so far."""
+    numberings = {}
+    for name, column in exported.items():
+        if name in rows.types and has_classes(rows.types[name]):
+            own = rows.classes(name).in_order()
+            if own == column.classes[: len(own)]:
+                numberings[name] = column.classes
+    return numberings
 
 
 def _append_batch(rows: Rows, batch: Batch) -> list[int]:
@@ -83,8 +114,7 @@ def _table_batch(rows: Rows, source: Any) -> Batch:
     except (pa.ArrowException, TypeError) as error:
         message = f"cannot read the {type(source).__name__} as a table: {reason(error)}"
         raise DatasetError(message, "give an Arrow table, or dicts of columns") from None
-    noted = (table.schema.metadata or {}).get(COLUMNS_KEY)
-    exported = columns_from_json(json.loads(noted)) if noted else {}
+    exported = _exported_columns(table)
     values: dict[str, Values] = {}
     for name in _given_names(rows, table.column_names, has_dataset_ids="id" in exported):
         values[name] = table[name]
@@ -95,11 +125,11 @@ def _table_batch(rows: Rows, source: Any) -> Batch:
 
 def _frame_batch(rows: Rows, frame: Any) -> Batch:
     """An index with a name is a column. One without only counts rows."""
-    series = [*frame.items()]
+    series = [(str(name), values) for name, values in frame.items()]
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:
-            series.append((name, frame.index.get_level_values(level).to_series()))
-    has_ids = bool(frame.attrs.get(arrow_frames.HAS_DATASET_IDS))
+            series.append((str(name), frame.index.get_level_values(level).to_series()))
+    has_ids = arrow_frames.COLUMNS_ATTRIBUTE in frame.attrs
     names = _given_names(rows, [name for name, _ in series], has_dataset_ids=has_ids)
     by_name = dict(series)
     values = {name: arrow_frames.series_values(by_name[name], rows.types[name]) for name in names}
@@ -108,6 +138,7 @@ def _frame_batch(rows: Rows, frame: Any) -> Batch:
 
 def _given_names(rows: Rows, names: list[str], *, has_dataset_ids: bool) -> list[str]:
     """Another dataset's ids are left behind, as they are when one of its samples is appended."""
+    names = [name for name in names if not _UNNAMED_INDEX.fullmatch(name)]
     for name, times in Counter(names).items():
         if times > 1:
             raise DatasetError(f"the table has two columns called {shown(name)}", "drop one")
