@@ -1,10 +1,14 @@
 """The ways to get a Dataset."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from amlio.datasets.dataset import Dataset, View
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.arrow_import import columns_for, is_table
 from amlio.datasets.exchange.given_classes import GivenClasses, read_classes
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.format.repository import MAIN, Repository
@@ -21,15 +25,21 @@ def open(location: Location, at: str = MAIN, *, storage_options: Options = None)
 
 def create(
     location: Location,
-    columns: Declared | None = None,
+    columns: Declared | pa.Schema | None = None,
     *,
     classes: GivenClasses = None,
     storage_options: Options = None,
 ) -> Dataset:
     """An empty dataset with columns such as {"image": "image", "label": "label"}, and `id`.
 
-    `classes` numbers the labels: a list of names, or another dataset.
+    The columns may also be an Arrow table's schema. `classes` numbers the labels: a list of names,
+    or another dataset.
     """
+    if isinstance(columns, pa.Schema):
+        columns = columns_for(columns)
+    elif is_table(columns) or (columns and not isinstance(columns, Mapping)):
+        hint = 'give {"text": "text", ...} or an Arrow table\'s schema, and add rows with extend'
+        raise DatasetError(f"the columns cannot be the {type(columns).__name__} given", hint)
     pins = Pins(read_classes(classes))
     wanted = {name: parse_column(given) for name, given in (columns or {}).items()}
     repository = Repository(open_store(location, storage_options))

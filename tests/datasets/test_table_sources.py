@@ -47,3 +47,27 @@ def test_a_frame_with_gaps_numbered_columns_and_a_shuffled_index():
             ds.extend(pd.DataFrame({0: [1, None, unfit]}))
     ds.commit("Add")
     assert ds["0"] == [1, None, -3, 6, 4, 7]
+
+
+def test_a_schema_gives_the_columns():
+    table = pa.table(
+        {
+            "text": ["a"],
+            "kind": pa.array(["z"]).dictionary_encode(),
+            "ids": pa.array([[1, 2]], pa.list_(pa.uint16())),
+            "vector": pa.array([[0.5]], pa.list_(pa.float32(), 1)),
+            "meta": [{"a": 1}],
+            "data": [b"x"],
+        }
+    )
+    ds = datasets.create("ds", table.schema)
+    ds.extend(table)
+    ds.commit("Add")
+    kinds = ["int", "text", "label", "tokens", "embedding", "json", "file"]
+    assert [column.type for column in ds.columns.values()] == kinds
+    assert ds.columns["ids"].dtype == "uint16" and ds[0]["meta"] == {"a": 1}
+    computed = ds.query("SELECT *, id + 1 AS next FROM dataset").to_arrow()
+    assert datasets.create("copy", computed.schema).columns == ds.columns | {"next": Column("int")}
+    for columns in (table, ["text"]):
+        with pytest.raises(DatasetError, match="an Arrow table's schema"):
+            datasets.create("bad", columns)

@@ -13,10 +13,19 @@ import pyarrow as pa
 
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange import arrow_frames
+from amlio.datasets.exchange.arrow import column_for
 from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
 from amlio.datasets.exchange.arrow_rows import Batch, Checker, Values, goes_row_by_row, put_tables
-from amlio.datasets.exchange.arrow_values import is_text
-from amlio.datasets.values.columns import Columns, columns_from_json, has_classes, no_such_column
+from amlio.datasets.exchange.arrow_values import is_file_struct, is_list, is_number, is_text
+from amlio.datasets.values.columns import (
+    SQL_VALUE,
+    Column,
+    Columns,
+    columns_from_json,
+    has_classes,
+    no_such_column,
+)
+from amlio.datasets.values.token_dtypes import common_dtype, dtype_of
 from amlio.datasets.versions.draft import Rows
 from amlio.diagnostics import shown
 
@@ -43,6 +52,30 @@ def append_table(rows: Rows, source: Any) -> list[int]:
         if ids and used and set(used) <= set(classes):  # Otherwise the labels have been edited.
             rows.classes(name).merge(classes)
     return ids
+
+
+def columns_for(schema: pa.Schema) -> Columns:
+    """Those that a dataset needs in order to take tables of this schema."""
+    exported, columns = _exported_columns(schema.empty_table()), {}
+    for field in schema:
+        if _UNNAMED_INDEX.fullmatch(field.name) or (field.name == "id" and "id" in exported):
+            continue
+        if field.name == "id":
+            raise _own_ids()
+        column = exported.get(field.name, SQL_VALUE)
+        columns[field.name] = _column_for(field.type) if column == SQL_VALUE else column
+    return columns
+
+
+def _column_for(arrow: pa.DataType) -> Column:
+    if isinstance(arrow, pa.FixedShapeTensorType):
+        return Column("array")
+    if is_file_struct(arrow):
+        return Column("file")
+    column = Column("json") if isinstance(arrow, pa.JsonType) else column_for(arrow)
+    if column.type == "json" and is_list(arrow) and is_number(arrow.value_type):
+        return Column("tokens", dtype=common_dtype({dtype_of(arrow.value_type)}))
+    return column
 
 
 def _exported_columns(source: Any) -> Columns:
@@ -105,7 +138,8 @@ def _batches(rows: Rows, reader: pa.RecordBatchReader) -> Iterator[Batch]:
 
 
 def _is_frame(source: object) -> bool:
-    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
 def _table_batch(rows: Rows, source: Any) -> Batch:
@@ -143,12 +177,16 @@ def _given_names(rows: Rows, names: list[str], *, has_dataset_ids: bool) -> list
         if times > 1:
             raise DatasetError(f"the table has two columns called {shown(name)}", "drop one")
         if name == "id" and not has_dataset_ids:
-            message = "the table has a column 'id', but ids are given by the dataset"
-            raise DatasetError(message, "drop it, or keep your own in a column of another name")
+            raise _own_ids()
         if name not in rows.types:
             error = no_such_column(name, dict(rows.types))
             raise DatasetError(error.message, f"{error.hint} (see add_column)")
     return [name for name in names if name != "id"]
+
+
+def _own_ids() -> DatasetError:
+    message = "the table has a column 'id', but ids are given by the dataset"
+    return DatasetError(message, "drop it, or keep your own in a column of another name")
 
 
 def _place(row: int) -> str:
