@@ -1,6 +1,7 @@
 """What a table brings with it besides its values: class numbers, an index and types."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from amlio import datasets
@@ -71,3 +72,11 @@ def test_a_schema_gives_the_columns():
     for columns in (table, ["text"]):
         with pytest.raises(DatasetError, match="an Arrow table's schema"):
             datasets.create("bad", columns)
+
+
+def test_a_pattern_is_refused_as_one_but_a_file_may_look_like_it():
+    pq.write_table(pa.table({"n": [1]}), "part[0].parquet")
+    for pattern in ("part*.parquet", "part-{0..3}.parquet", "*.csv"):
+        with pytest.raises(DatasetError, match="takes no pattern"):
+            datasets.import_from(pattern, "ds")
+    assert datasets.import_from("part[0].parquet", "ds")["n"] == [1]

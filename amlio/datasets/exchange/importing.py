@@ -1,6 +1,8 @@
 """Makes a dataset from a file or a database."""
 
+import glob
 import inspect
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +19,7 @@ from amlio.datasets.exchange.mirrors import Mirror
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.exchange.shard_export import DESCRIPTION
-from amlio.datasets.exchange.shard_files import find_shards
+from amlio.datasets.exchange.shard_files import brace_range, find_shards
 from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
 from amlio.datasets.exchange.sources import Source, adapt
 from amlio.datasets.format.repository import Repository
@@ -63,6 +65,7 @@ def import_into(
     columns = {name: declare(name, given, {}) for name, given in declared.items()}
     with fetching(source_options) as files:
         origin = _locate(source, format, files)
+        _refuse_a_pattern(origin)
         read = import_module(f"amlio.datasets.exchange.{_MODULES[origin.format]}").read
         for name in options.keys() - (inspect.signature(read).parameters.keys() - {"files"}):
             message = f"the option {shown(name)} is not for {origin.format}"
@@ -103,6 +106,17 @@ def _locate(source: str | Remote, format: str | None, files: Files) -> _Origin:
     mirror = files.mirrors[0]
     mirror.lay_out()
     return _Origin(str(path), format or _format_of(path), mirror.remote.label, path.parent, mirror)
+
+
+def _refuse_a_pattern(origin: _Origin) -> None:
+    """Only shards are found by one. A file may have such characters in its name, though."""
+    source = origin.source
+    if origin.format in ("webdataset", "sql") or os.path.exists(source):
+        return
+    if glob.escape(source) != source or brace_range(source):
+        hint = "name one file" + (", or their folder" if origin.format == "parquet" else "")
+        message = f"{shown(origin.label)} names no file, and {origin.format} takes no pattern"
+        raise DatasetError(message, hint)
 
 
 def _fetch_what_is_opened(mirror: Mirror, format: str) -> None:
