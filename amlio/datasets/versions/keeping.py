@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -66,6 +67,33 @@ class Keeping:
     def expired_writers(self) -> set[str]:
         gone = (node for key, node in self._nodes.items() if key not in self.reasons)
         return {node.writer for node in gone}
+
+    def deleted_heads(self, commit_id: str) -> list[str]:
+        """The last commits of deleted branches that share unmerged work with this commit."""
+        own = self._unmerged_ancestors(commit_id)
+        lines = self._deleted_branches.items()
+        return [head for head, line in lines if head != commit_id and not own.isdisjoint(line)]
+
+    @cached_property
+    def _unmerged(self) -> set[str]:
+        """The commits that no branch leads to, whether or not they have expired."""
+        heads = map(self.node, self.branches.values())
+        on_branches = {node.id for head in heads for node in walk(self.node, head)}
+        return self._nodes.keys() - on_branches
+
+    @cached_property
+    def _deleted_branches(self) -> dict[str, set[str]]:
+        """The unmerged commits of each, by its last one."""
+        parents = {parent for each in self._unmerged for parent in self.node(each).parents}
+        return {head: self._unmerged_ancestors(head) for head in self._unmerged - parents}
+
+    def _unmerged_ancestors(self, commit_id: str) -> set[str]:
+        found, latest = set[str](), {commit_id} & self._unmerged
+        while latest:
+            found |= latest
+            parents = {parent for each in latest for parent in self.node(each).parents}
+            latest = (parents & self._unmerged) - found
+        return found
 
     def _keep(self, commit_id: str, kind: Kind, name: str = "") -> None:
         reason = Reason(kind, name)

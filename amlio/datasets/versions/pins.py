@@ -69,12 +69,15 @@ def find_pins(repository: Repository, keeping: Keeping) -> list[Pin]:
     remains, held = Remains(repository, keeping), defaultdict[Reason, _Held](_Held)
     for commit_id in sorted(keeping.reasons, key=lambda each: (-keeping.node(each).depth, each)):
         record, reasons = repository.commit(commit_id), keeping.reasons[commit_id]
-        shown_rows, is_in_files = remains.in_rows(record), remains.in_files(record)
-        for reason in reasons if shown_rows or is_in_files else ():
+        shown_rows = remains.in_rows(record)
+        holds_more = remains.is_in_doubt(record) or remains.in_files(record)
+        if not shown_rows and not holds_more:
+            continue
+        for reason in reasons:
             held[reason].commits.append(commit_id)
             held[reason].losses.update(remains.under_patches(record), *shown_rows.values())
             held[reason].deleted_on.update(shown_rows)
-            held[reason].holds_more |= is_in_files
+            held[reason].holds_more |= holds_more
     for reason in _beyond_commits(repository, keeping):
         held[reason].holds_more = True
     in_order = sorted(held, key=lambda reason: (get_args(Kind).index(reason.kind), reason.name))

@@ -35,9 +35,15 @@ class Remains:
         self._between = lru_cache(maxsize=8)(self._lost_between)
 
     def in_rows(self, record: Record) -> dict[str, set[Loss]]:
-        """By branch, what the commit shows although that branch has done away with it."""
-        found = {}
-        for branch, head_id in self._keeping.branches.items():
+        """By branch, what the commit shows although that branch has done away with it.
+
+        A deleted branch goes by the id of its last commit, and counts while that is kept.
+        """
+        heads, found = dict(self._keeping.branches), {}
+        for head_id in self._keeping.deleted_heads(record.id):
+            if head_id in self._keeping.reasons:
+                heads[head_id] = head_id
+        for branch, head_id in heads.items():
             head, lost = self._keeping.node(head_id), set[Loss]()
             if not isinstance(head, Record):
                 continue
@@ -49,6 +55,11 @@ class Remains:
             if lost:
                 found[branch] = lost
         return found
+
+    def is_in_doubt(self, record: Record) -> bool:
+        """Whether a deleted branch went on from its work, in commits that cannot be looked into."""
+        heads = self._keeping.deleted_heads(record.id)
+        return any(head_id not in self._keeping.reasons for head_id in heads)
 
     def in_files(self, record: Record) -> bool:
         """Whether its files hold values that it does not show."""

@@ -1,0 +1,71 @@
+"""Whatever keeps deleted data is named, and can be removed from Python and from the shell."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from amlio import datasets
+from amlio.datasets import DatasetError
+from tests.datasets.test_erasure import erase, named
+from tests.support.cli import amlio, tree
+from tests.support.erasure import delete, holding, people, person
+from tests.support.media import class_folders
+
+
+def on_a_side_branch():
+    """Returns the dataset, and the id of a secret that `main` never had."""
+    ds = datasets.create("ds", {"note": "text"})
+    ds.checkout("side", create=True)
+    secret = ds.append(note="secret")
+    ds.commit("Add")
+    return ds, secret
+
+
+def leave(ds, *branches):
+    ds.checkout("main")
+    for branch in branches:
+        ds.delete_branch(branch)
+
+
+@pytest.mark.parametrize("kind", ["tag", "view"])
+def test_a_pin_outlasts_the_branch_that_deleted_the_sample(kind):
+    ds, secret = on_a_side_branch()
+    (ds.tag if kind == "tag" else ds.save)("v")
+    delete(ds, secret)
+    leave(ds, "side")
+    assert (kind, "v", [secret]) in named(ds.expire(older_than=3600).pins)
+    foreseen = ds.expire(keep=1, dry_run=True).pins
+    assert erase(ds) == foreseen == erase(ds) and holding("ds")
+    assert [(pin.kind, pin.name, pin.holds_more) for pin in foreseen] == [(kind, "v", True)]
+    (ds.delete_tag if kind == "tag" else ds.delete_view)("v")
+    assert erase(ds) == [] and not holding("ds")
+
+
+def test_a_tag_beside_the_deleted_branch_is_a_pin_until_a_branch_leads_to_it():
+    ds, secret = on_a_side_branch()
+    ds.append(note="more")
+    ds.commit("More")
+    ds.tag("v")
+    ds.checkout("side~1")
+    ds.checkout("other", create=True)
+    delete(ds, secret)
+    leave(ds, "side", "other")
+    assert named(erase(ds)) == [("tag", "v", [])]
+    datasets.open("ds", "v").checkout("kept", create=True)
+    assert erase(ds) == []
+
+
+def test_tags_on_a_deleted_branch_that_only_added_pin_nothing():
+    ds, _ = on_a_side_branch()
+    ds.tag("v1")
+    ds.append(note="more")
+    ds.commit("More")
+    ds.tag("v2")
+    ds.checkout("main")
+    ds.checkout("unrelated", create=True)
+    ds.append(note="other")
+    ds.commit("Other")
+    leave(ds, "side", "unrelated")
+    assert erase(ds) == [] == erase(ds)
