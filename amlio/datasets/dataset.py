@@ -6,6 +6,7 @@ They share a module because each makes the other: a query gives a view, and `mat
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
+from pathlib import PurePath
 from typing import Any, NamedTuple, cast, overload
 
 import numpy as np
@@ -373,6 +374,11 @@ class Dataset(WorkingCopy, View):
         flat = (one for each in ids for one in np.ravel(np.array(each, object)))
         for sample_id in {rows.row(each)["id"]: None for each in flat}:
             rows.change(sample_id, None)
+
+    def delete_file(self, path: str | PurePath) -> None:
+        """Deletes a packed file that is no sample, by its path in the packed folder."""
+        self._changing()
+        self._draft.delete_file(PurePath(path).as_posix())
 
     def add_column(self, name: str, type: str | Column) -> None:
         """It is None in the samples that are there. No file is rewritten."""

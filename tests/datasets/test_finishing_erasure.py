@@ -69,3 +69,24 @@ def test_tags_on_a_deleted_branch_that_only_added_pin_nothing():
     ds.commit("Other")
     leave(ds, "side", "unrelated")
     assert erase(ds) == [] == erase(ds)
+
+
+def test_a_packed_file_that_is_no_sample_can_be_erased():
+    class_folders()
+    rest = tree("images")
+    Path("images/names.csv").write_text("secret")
+    Path("images/more.csv").write_text("secret too")
+    ds = datasets.pack("images", "ds")
+    ds.tag("v1")
+    with pytest.raises(DatasetError, match=r"is not among the files"):
+        ds.delete_file(ds[0]["path"])
+    ds.delete_file(Path("names.csv"))
+    assert ds.diff().other_files == ["names.csv"]
+    ds.commit("Erase")
+    assert "'more.csv'?" in amlio("dataset", "commit", "ds", "--remove-file", "mor.csv").stderr
+    assert amlio("dataset", "commit", "ds", "--remove-file", "more.csv").status == 0
+    assert named(erase(ds)) == [("tag", "v1", [])]
+    ds.delete_tag("v1")
+    assert erase(ds) == [] and not holding("ds") and not ds.verify()
+    ds.unpack("out")
+    assert tree("out") == rest

@@ -45,6 +45,13 @@ _delete_option = click.option("--delete", is_flag=True, help="Remove the name. C
     help="Change one value.",
 )
 @click.option("--remove", "removed", multiple=True, type=int, metavar="ID", help="Delete a sample.")
+@click.option(
+    "--remove-file",
+    "removed_files",
+    multiple=True,
+    metavar="PATH",
+    help="Delete a packed file that is no sample.",
+)
 @base.column_option
 @base.keep_corrupt_option
 @base.prefer_option
@@ -55,6 +62,7 @@ def commit_command(
     folders: tuple[Path, ...],
     updates: tuple[tuple[int, str], ...],
     removed: tuple[int, ...],
+    removed_files: tuple[str, ...],
     columns: dict[str, str],
     keep_corrupt: bool,
     prefer: Any,
@@ -67,7 +75,7 @@ def commit_command(
     Example:
       amlio dataset commit images.ds -m "A dog" --update 17 label=dog
     """
-    if not (folders or updates or removed or columns):
+    if not (folders or updates or removed or removed_files or columns):
         raise UsageError("there is nothing to commit", "pass --add, --update, --remove or --column")
     dataset = session.open(ds)
     before = dataset.head
@@ -79,6 +87,8 @@ def commit_command(
         for sample_id, assignment in updates:
             _update(dataset, sample_id, *base.split_pair(assignment))
         dataset.delete(*removed)
+        for path in dict.fromkeys(removed_files):
+            dataset.delete_file(path)
         dataset.commit(message or "Change samples", prefer=prefer)
     finally:
         dataset.reset()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from amlio.datasets.errors import DatasetError
+from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.format.column_ids import ColumnIds
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.repository import Repository
@@ -18,6 +18,7 @@ from amlio.datasets.values.columns import (
 )
 from amlio.datasets.versions.edits import Edits
 from amlio.datasets.versions.rows import Rows
+from amlio.diagnostics import did_you_mean, shown
 
 __all__ = ["Contents", "Draft", "Rows", "State"]
 
@@ -74,6 +75,21 @@ class Draft:
         copied.samples = self.samples.without_writer()
         copied.other_files = self.other_files.without_writer()
         return copied
+
+    def delete_file(self, path: str) -> None:
+        index = self.contents().other_files
+        files = index.table(index.only(["id", "path"])).to_pydict()
+        # After a merge of two sides that each added it, a path is there twice.
+        ids = [key for key, each in zip(files["id"], files["path"], strict=True) if each == path]
+        if not ids:
+            listed = some(map(shown, sorted(files["path"]))) or "none"
+            hint = (
+                did_you_mean(path, files["path"])
+                or f"delete a sample by its id; other files: {listed}"
+            )
+            raise DatasetError(f"{shown(path)} is not among the files that are no samples", hint)
+        for key in ids:
+            self.other_files.change(key, None)
 
     def drop_column(self, name: str) -> None:
         others = self._columns_beside(name, "dropped")
