@@ -502,10 +502,13 @@ class Dataset(WorkingCopy, View):
         self,
         *,
         keep: int | None = None,
-        older_than: float | timedelta | None = None,
+        older_than: float | str | timedelta | None = None,
         dry_run: bool = False,
     ) -> expiring.Expired:
-        """Drops old commits, but never a tagged one. `gc` then removes what only they held."""
+        """Drops old commits, but never a tagged one. `gc` then removes what only they held.
+
+        `older_than` is text with a unit such as "30d", a number of seconds, or a timedelta.
+        """
         return expiring.expire(self._repository, keep, older_than, dry_run)
 
     def gc(

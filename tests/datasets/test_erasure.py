@@ -321,7 +321,7 @@ def test_branches_that_merged_each_other_can_merge_again():
 
 @pytest.mark.parametrize(
     "rule",
-    [{}, {"keep": 0}, {"keep": 1.5}, {"keep": True}, {"older_than": -1}, {"older_than": "7d"}],
+    [{}, {"keep": 0}, {"keep": 1.5}, {"keep": True}, {"older_than": -1}, {"older_than": "7"}],
     ids=str,
 )
 def test_a_bad_rule_expires_nothing(rule):

@@ -90,3 +90,14 @@ def test_a_packed_file_that_is_no_sample_can_be_erased():
     assert erase(ds) == [] and not holding("ds") and not ds.verify()
     ds.unpack("out")
     assert tree("out") == rest
+
+
+def test_an_age_needs_its_unit():
+    ds, _ = people(count=4)
+    for text in ("30", "0", "-1d", "soon", ""):
+        refused = amlio("dataset", "expire", "ds", f"--older-than={text}")
+        assert refused.status == 2 and "such as 30d" in refused.stderr
+        with pytest.raises(DatasetError, match="older_than cannot be"):
+            ds.expire(older_than=text)
+    assert ds.expire(older_than="30d").commits == []
+    assert len(ds.expire(older_than="0s").commits) == 1

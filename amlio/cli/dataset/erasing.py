@@ -6,9 +6,18 @@ from typing import Any
 import click
 
 from amlio.cli.dataset.base import Session, at_option, dataset_argument, dataset_command
-from amlio.cli.options import dry_run_option, older_than_option
+from amlio.cli.options import dry_run_option
 from amlio.diagnostics import UsageError, count
 from amlio.vocabulary.settings import human_size
+from amlio.vocabulary.settings.units import parse_age
+
+
+def _age(text: str) -> float:
+    """A bare 30 may be meant as days, and what has expired cannot be brought back."""
+    try:
+        return parse_age(text)
+    except ValueError:
+        raise ValueError("write a duration with its unit, such as 30d, 12h or 90s") from None
 
 
 @dataset_command("compact")
@@ -42,7 +51,12 @@ def compact_command(session: Session, ds: str, at: str | None, dry_run: bool) ->
 @click.option(
     "--keep", type=click.IntRange(1), metavar="N", help="Keep the latest N commits of each branch."
 )
-@older_than_option(None)
+@click.option(
+    "--older-than",
+    type=_age,
+    metavar="DURATION",
+    help="Drop only commits older than this, such as 30d or 12h.",
+)
 @dry_run_option
 def expire_command(
     session: Session, ds: str, keep: int | None, older_than: float | None, dry_run: bool

@@ -1,5 +1,6 @@
 """Drops old commits. `format/expiry.py` says how that is safe beside other writers."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Integral, Real
@@ -10,6 +11,7 @@ from amlio.datasets.format.repository import Repository
 from amlio.datasets.versions.keeping import Keeping, Rule
 from amlio.datasets.versions.pins import Pin, find_pins
 from amlio.diagnostics import shown
+from amlio.vocabulary.settings.units import parse_age
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,10 @@ class Expired:
 
 
 def expire(
-    repository: Repository, keep: int | None, older_than: float | timedelta | None, dry_run: bool
+    repository: Repository,
+    keep: int | None,
+    older_than: float | str | timedelta | None,
+    dry_run: bool,
 ) -> Expired:
     rule = _checked_rule(keep, older_than)
     dropped = set() if dry_run else _drop(repository, rule)
@@ -55,14 +60,17 @@ def _drop(repository: Repository, rule: Rule) -> set[str]:
 
 def _checked_rule(keep: object, older_than: object) -> Rule:
     if keep is None and older_than is None:
-        raise DatasetError("expire needs to know what to keep", "pass keep=N or older_than=SECONDS")
+        raise DatasetError("expire needs to know what to keep", 'pass keep=N or older_than="30d"')
     if keep is not None and (isinstance(keep, bool) or not isinstance(keep, Integral) or keep < 1):
         hint = "pass a whole number from 1, since a branch's head always stays"
         raise DatasetError(f"cannot keep {shown(keep)} commits", hint)
     age = older_than.total_seconds() if isinstance(older_than, timedelta) else older_than
+    if isinstance(age, str):
+        with suppress(ValueError):  # Text that stays text is refused below.
+            age = parse_age(age)
     if age is not None and (
         isinstance(age, bool) or not isinstance(age, Real) or not float(age) >= 0
     ):
-        hint = "pass seconds or a timedelta, of zero or more"
+        hint = 'pass text with a unit such as "30d", seconds or a timedelta, of zero or more'
         raise DatasetError(f"older_than cannot be {shown(older_than)}", hint)
     return Rule(None if keep is None else int(keep), None if age is None else float(age))

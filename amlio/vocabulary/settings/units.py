@@ -23,6 +23,14 @@ def parse_duration(value: object, bare_unit: str) -> int:
     return _quantity(value, {"": _MILLISECONDS[bare_unit], **_MILLISECONDS})
 
 
+def parse_age(text: str) -> float:
+    """The seconds in a duration that has its unit, and is not negative. Raises ValueError."""
+    milliseconds = _quantity(text, _MILLISECONDS)
+    if milliseconds < 0:
+        raise ValueError(text)
+    return milliseconds / 1000
+
+
 def human_size(size: float) -> str:
     for unit in ("B", "KB", "MB", "GB"):
         if abs(size) < 1024:
