@@ -512,13 +512,18 @@ class Dataset(WorkingCopy, View):
         return expiring.expire(self._repository, keep, older_than, dry_run)
 
     def gc(
-        self, *, older_than: float = collecting.DEFAULT_SILENCE, dry_run: bool = False
+        self,
+        *,
+        older_than: float = collecting.DEFAULT_SILENCE,
+        abandon: str | None = None,
+        dry_run: bool = False,
     ) -> collecting.Collected:
         """Removes what dead writers left, and what only expired commits held.
 
         A writer on another machine counts as dead after `older_than` seconds without a write.
+        The writer or transform that `abandon` names, as its pin does, counts as dead at once.
         """
-        return collecting.collect(self._repository, older_than, dry_run)
+        return collecting.collect(self._repository, older_than, dry_run, abandon)
 
     def verify(self) -> list[Damage]:
         """Reads every file of every commit. The list is empty if all are whole."""

@@ -101,3 +101,24 @@ def test_an_age_needs_its_unit():
             ds.expire(older_than=text)
     assert ds.expire(older_than="30d").commits == []
     assert len(ds.expire(older_than="0s").commits) == 1
+
+
+def fail_in_a_transform(ds):
+    with pytest.raises(DatasetError):
+        ds.transform(lambda s: {"note": s["path"] * (1 // ("4" not in s["path"]))}, workers=0)
+
+
+def test_gc_gives_up_on_the_named_transform_and_on_nothing_else():
+    ds, _ = people(count=5)
+    fail_in_a_transform(ds)
+    (pin,) = ds.expire(keep=1).pins
+    writer = datasets.open("ds")
+    writer.append(person(50))
+    before = tree("ds")
+    with pytest.raises(DatasetError, match="no writer or transform is called"):
+        ds.gc(abandon=pin.name[:-1])
+    foreseen = ds.gc(abandon=pin.name, dry_run=True)
+    assert tree("ds") == before and ds.gc().writers_at_work == 2
+    assert ds.gc(abandon=pin.name).writers_at_work == 1 == foreseen.writers_at_work
+    writer.commit("Still possible")
+    assert erase(ds) == [] and not ds.verify()

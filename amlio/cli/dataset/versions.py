@@ -233,8 +233,11 @@ def tag_command(session: Session, ds: str, name: str | None, at: str | None, del
 @dataset_command("gc")
 @dataset_argument
 @older_than_option("7d")
+@click.option("--abandon", metavar="NAME", help="Give up on this writer or transform at once.")
 @dry_run_option
-def gc_command(session: Session, ds: str, older_than: float, dry_run: bool) -> Any:
+def gc_command(
+    session: Session, ds: str, older_than: float, abandon: str | None, dry_run: bool
+) -> Any:
     """Remove the files that no commit needs.
 
     They are what dead writers left, and what only expired commits held. The work of a writer that
@@ -250,7 +253,7 @@ def gc_command(session: Session, ds: str, older_than: float, dry_run: bool) -> A
     repository = Repository(session.store(ds))
     if not any(repository.store.files("writers")):  # A killed `pack` leaves no dataset.
         repository.require_dataset()
-    found = collect(repository, older_than, dry_run)
+    found = collect(repository, older_than, dry_run, abandon)
     left = ""
     if found.writers_at_work:
         left = f"; left alone {count(found.writers_at_work, 'writer')} at work"

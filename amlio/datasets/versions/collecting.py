@@ -1,5 +1,6 @@
 """Removes the files that no commit has, and that no writer at work may yet commit."""
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from amlio.datasets.stores import Listed, Store
 from amlio.datasets.threads import in_order
 from amlio.datasets.versions import references
 from amlio.datasets.versions.history import whole_history
+from amlio.diagnostics import shown
 
 DEFAULT_SILENCE, _SHORTEST_SILENCE = 7 * 86_400.0, 3600.0
 _WRITERS_FOLDERS = ("chunks", "index", "manifests", "writers")
@@ -27,7 +29,9 @@ class Collected:
     writers_at_work: int
 
 
-def collect(repository: Repository, older_than: float, dry_run: bool) -> Collected:
+def collect(
+    repository: Repository, older_than: float, dry_run: bool, abandon: str | None = None
+) -> Collected:
     """The order matters: files, then leases, then commits.
 
     A file that is listed has its lease already, and a lease that is gone has left its commit.
@@ -39,10 +43,13 @@ def collect(repository: Repository, older_than: float, dry_run: bool) -> Collect
     for file in (file for folder in _WRITERS_FOLDERS for file in store.files(folder)):
         if (token := leases.TOKEN.search(file.name)) and not file.name.endswith(".revoked"):
             owned.setdefault(token[0], []).append(file)
+    if abandon is not None and abandon not in owned:
+        hint = "give the name of a pin, as `expire` lists it"
+        raise DatasetError(f"no writer or transform is called {shown(abandon)}", hint)
     at_work = {
         token
         for token, files in owned.items()
-        if _is_at_work(store, token, files, older_than, dry_run)
+        if _is_at_work(store, token, files, -math.inf if token == abandon else older_than, dry_run)
     }
     idle = [file for token, files in owned.items() if token not in at_work for file in files]
     names = {file.name for file in idle}
