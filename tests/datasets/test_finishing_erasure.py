@@ -122,3 +122,22 @@ def test_gc_gives_up_on_the_named_transform_and_on_nothing_else():
     assert ds.gc(abandon=pin.name).writers_at_work == 1 == foreseen.writers_at_work
     writer.commit("Still possible")
     assert erase(ds) == [] and not ds.verify()
+
+
+@pytest.mark.parametrize("place", ["shell", "python"])
+def test_the_fixes_can_be_run_as_they_are_written(place):
+    ds, secret = people(count=5)
+    ds.tag("v1")
+    ds.save("team/all")
+    datasets.open("ds").checkout("side", create=True)
+    fail_in_a_transform(ds)
+    delete(ds, secret)
+    pins = erase(ds)
+    assert [pin.kind for pin in pins] == ["branch", "tag", "view", "transform"]
+    for pin in pins:
+        command, call = re.search(r"`amlio (.*)` or (.*)", pin.fix).groups()
+        if place == "shell":
+            assert amlio(*shlex.split(command.replace("DS", "ds"))).status == 0
+        else:
+            eval(f"ds.{call}")
+    assert erase(ds) == [] and not holding("ds")

@@ -7,13 +7,13 @@ from amlio.cli.groups import Group
 _MODULES = {
     "files": ("pack", "unpack", "info", "verify"),
     "versions": ("commit", "checkout", "log", "diff", "merge", "tag", "gc"),
-    "erasing": ("compact", "expire"),
+    "erasing": ("compact", "expire", "delete-view"),
     "selecting": ("query", "materialize", "transform"),
     "exchange": ("import", "export", "airbyte"),
     "viewing": ("view",),
 }
 _HOMES = {
-    name: f"{__name__}.{module}:{name}_command"
+    name: f"{__name__}.{module}:{name.replace('-', '_')}_command"
     for module, names in _MODULES.items()
     for name in names
 }

@@ -1,4 +1,4 @@
-"""`amlio dataset compact` and `expire`."""
+"""`amlio dataset compact`, `expire` and `delete-view`."""
 
 from dataclasses import asdict
 from typing import Any
@@ -80,3 +80,18 @@ def expire_command(
     elif not dry_run:
         session.say("nothing pins deleted data; `amlio dataset gc` removes what is left of it")
     return asdict(done)
+
+
+@dataset_command("delete-view")
+@dataset_argument
+@click.argument("name")
+def delete_view_command(session: Session, ds: str, name: str) -> Any:
+    """Delete a view that `query --save` made.
+
+    \b
+    Example:
+      amlio dataset delete-view images.ds cats
+    """
+    session.open(ds, "main").delete_view(name)
+    session.say(f"deleted the view {name}")
+    return {"deleted": name}

@@ -13,15 +13,17 @@ from amlio.datasets.versions.keeping import Keeping, Kind, Reason
 from amlio.datasets.versions.remains import Loss, Remains
 from amlio.diagnostics import count, shown
 
-_IF_DEAD = "if it is dead, run gc --older-than 1h once it has been idle for an hour"
+_ABANDON = "`amlio dataset gc DS --abandon {name}` or gc(abandon='{name}')"
+_COMPACT = "`amlio dataset compact DS --at {name}` or compact() on that branch"
+_DELETE_BRANCH = "`amlio dataset checkout DS {name} --delete` or delete_branch('{name}')"
 _FIXES = {
-    "tag": "delete the tag",
-    "view": "delete the view",
+    "tag": "delete the tag with `amlio dataset tag DS {name} --delete` or delete_tag('{name}')",
+    "view": "delete the view with `amlio dataset delete-view DS {name}` or delete_view('{name}')",
     "commit": "expire with a smaller keep or older_than",
     "merge base": "merge the one into the other, or delete one",
-    "writer": f"let it commit or reset; {_IF_DEAD}",
-    "transform": f"run it to its end; {_IF_DEAD}",
-    "file": "run gc --older-than 1h once it is an hour old",
+    "writer": f"let it commit or reset; if it is dead, run {_ABANDON}",
+    "transform": f"run it to its end, or give it up with {_ABANDON}",
+    "file": "after an hour, run `amlio dataset gc DS --older-than 1h` or gc(older_than=3600)",
 }
 
 
@@ -115,11 +117,13 @@ def _pin(reason: Reason, held: _Held, leases: list[Lease]) -> Pin:
 def _fix(reason: Reason, held: _Held, leases: list[Lease]) -> str:
     if reason.kind == "branch":
         if not held.deleted_on:
-            return "compact it"
+            return f"compact it with {_COMPACT.format(name=reason.name)}"
         others = " and ".join(map(shown, sorted(held.deleted_on)))
         fix = f"if that is to go, merge {others} into it and compact it"
-        return fix if reason.name == MAIN else f"{fix}, or delete it"
+        if reason.name == MAIN:
+            return fix
+        return f"{fix}, or delete it with {_DELETE_BRANCH.format(name=reason.name)}"
     for lease in leases:
         if lease.token == reason.name and lease.is_local:
             return f"let the process {lease.pid} on this machine commit, reset or end"
-    return _FIXES[reason.kind]
+    return _FIXES[reason.kind].format(name=reason.name)
