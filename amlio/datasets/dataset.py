@@ -363,6 +363,9 @@ class Dataset(WorkingCopy, View):
         """Appends each sample, or each row of an Arrow table. Returns the new ids."""
         if tables.is_table(samples):
             return tables.append_table(self._changing(), samples)
+        if isinstance(samples, Mapping) and samples:
+            hint = "use append for one sample, or extend(pyarrow.table(...)) for a dict of columns"
+            raise DatasetError("extend takes a list of samples or a table, not one dict", hint)
         return [self.append(sample) for sample in samples]
 
     def update(self, id: int, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:

@@ -43,3 +43,10 @@ def test_a_table_that_is_refused_or_empty_leaves_no_trace():
         ds._changing().put_table(pa.table({"label": ["cat"], "other": [1]}))
     ds._changing().put_table(pa.table({"label": pa.array([], pa.string())}))
     assert (len(ds), ds.classes(), ds.commit("Nothing")) == (0, [], before)
+
+
+def test_one_dict_is_refused_with_both_ways_out():
+    ds = datasets.create("ds", {"a": "int"})
+    with pytest.raises(DatasetError, match="not one dict") as refused:
+        ds.extend({"a": [1, 2]})
+    assert "append" in refused.value.hint and "pyarrow.table" in refused.value.hint
