@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import MergeConflict, some
-from amlio.datasets.format.commits import Record
+from amlio.datasets.format.commits import Record, Segment
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
+from amlio.datasets.values.encoded import Array
 from amlio.datasets.versions.column_merging import MergedColumns, Source
 from amlio.datasets.versions.conflicts import Dispute, Policy
 from amlio.datasets.versions.differences import Changes, changes, kept_columns
@@ -30,7 +32,13 @@ def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list
     # Our changes matter only where they meet theirs. To find all after a compaction would mean
     # reading every file that it moved. But a column that they dropped meets every sample.
     among = other.touched() if len(kept_by_them) == len(base.samples.columns) else None
-    mine = changes(base.samples, ours.samples, kept_columns(base, ours), among)
+    before, after = base.samples, ours.samples
+    if among is not None and kept_by_them == {name: name for name in theirs.samples.columns}:
+        # With the columns as they were, only their rows meet ours. So a writer that has lost many
+        # races does not read again, at each try, all that the others have added.
+        ids = np.sort(np.concatenate([among.to_numpy(), other.added["id"].to_numpy()]))
+        before, after = _around(before, ids), _around(after, ids)
+    mine = changes(before, after, kept_columns(base, ours), among)
 
     def edited(side: Source, name: str) -> list[int]:
         changed = (mine if side == "ours" else other).changed
@@ -79,6 +87,17 @@ def common_state(repository: Repository, bases: list[Record]) -> State:
         older = common_state(repository, merge_bases(repository, bases[:done], other))
         merge_into(draft, older, State.of(repository, other), Policy.undoing())
     return draft.state()
+
+
+def _around(index: Index, sorted_ids: Array) -> Index:
+    """Without the stored parts that cannot have any of the ids."""
+
+    def may_have_one(segment: Segment) -> bool:
+        first = np.searchsorted(sorted_ids, segment.min_id)
+        return bool(first < len(sorted_ids) and sorted_ids[first] <= segment.max_id)
+
+    parts = (part for part in index.parts if not part.segment or may_have_one(part.segment))
+    return Index(index.repository, index.columns, parts)
 
 
 def _take_columns(draft: Draft, merged: MergedColumns, theirs: State) -> None:
