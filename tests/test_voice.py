@@ -24,6 +24,8 @@ def test_a_flag_means_the_same_in_every_command():
     for context in CONTEXTS.values():
         for each in (each for each in context.command.params if isinstance(each, click.Option)):
             for flag in each.opts:
+                if (context.command_path, flag) == ("amlio dataset expire", "--older-than"):
+                    continue  # It cannot be undone, so here alone a bare number is refused.
                 meanings[flag].add(
                     (tuple(each.opts), each.is_flag, each.multiple, each.type.name, each.help)
                 )

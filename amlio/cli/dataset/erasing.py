@@ -7,6 +7,7 @@ import click
 
 from amlio.cli.dataset.base import Session, at_option, dataset_argument, dataset_command
 from amlio.cli.options import dry_run_option
+from amlio.cli.render import wrapped
 from amlio.diagnostics import UsageError, count
 from amlio.vocabulary.settings import human_size
 from amlio.vocabulary.settings.units import parse_age
@@ -75,7 +76,8 @@ def expire_command(
     done = session.open(ds, "main").expire(keep=keep, older_than=older_than, dry_run=dry_run)
     session.say(f"{'would expire' if dry_run else 'expired'} {count(len(done.commits), 'commit')}")
     if done.pins:
-        session.say("deleted data is still pinned:", *(f"  {pin}" for pin in done.pins))
+        listed = (wrapped(f"  {pin}", hanging=4) for pin in done.pins)
+        session.say("deleted data is still pinned:", *listed)
         session.say("then expire again, and run `amlio dataset gc`")
     elif not dry_run:
         session.say("nothing pins deleted data; `amlio dataset gc` removes what is left of it")
