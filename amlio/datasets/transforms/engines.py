@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.errors import DatasetError
 from amlio.datasets.transforms.inputs import Task
 from amlio.datasets.transforms.tasks import Failure, Job, run_pickled, run_task
+from amlio.datasets.workers import pickled_for_workers, thread_limits
 from amlio.diagnostics import shown
 from amlio.diagnostics.extras import require_extra
 from amlio.system.cores import cores
@@ -59,9 +60,7 @@ def _in_processes(job: Job, workers: int) -> Iterator[Engine]:
     import loky
 
     pickled = _pickled(job)
-    # Each worker's libraries would otherwise start a thread for every core.
-    limits = {name: os.environ.get(name, "1") for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS")}
-    pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=limits)
+    pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=thread_limits())
     try:
         yield Engine(lambda task: pool.submit(run_pickled, pickled, task), 2 * workers)
     finally:
@@ -92,12 +91,7 @@ def _pickled(job: Job, by_value: list[Any] | None = None) -> bytes:
     for module in by_value or ():
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(job))
-    except Exception as error:
-        hint = "make that object inside the function, or pass workers=0"
-        raise DatasetError(
-            f"cannot send the functions to a worker: {reason(error)}", hint
-        ) from None
+        return pickled_for_workers(job, "the functions", "workers=0")
     finally:
         for module in by_value or ():
             cloudpickle.unregister_pickle_by_value(module)
