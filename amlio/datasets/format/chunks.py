@@ -5,7 +5,7 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ BLOCK = tarfile.BLOCKSIZE
 END = bytes(2 * BLOCK)
 CHUNK_BYTES = 16 * 2**20
 LONGEST_READ = 8 * 2**20
-_LONGEST_GAP = 2**18  # Reading through this costs less than another request.
+LONGEST_GAP = 2**18  # Reading through this costs less than another request.
 _BLANK = tarfile.TarInfo("").tobuf(tarfile.GNU_FORMAT)
 _NAME_END, _SIZE, _CHECKSUM = 100, slice(124, 135), slice(148, 154)
 _SUM_OF_THE_REST = int(_BLANK[_CHECKSUM], 8) - sum(_BLANK[_SIZE])
@@ -34,15 +34,8 @@ _MOST_FRAMING = 8 * BLOCK  # A header with a long name, padding, and the end.
 Pointer = tuple[str, int, int, int]
 """Chunk, offset, length, CRC-32."""
 Fetched = Bytes | MissingFile | None
-
-
-class Span(NamedTuple):
-    """One request, and the places in the caller's list of the values that it brings."""
-
-    chunk: str
-    start: int
-    end: int
-    places: list[int]
+Read = Callable[[str, int, int, Sequence[Pointer]], Bytes]
+"""Takes a chunk, a start, a length, and the values that are wanted of that range."""
 
 
 def member_name(key: object, column: str, extension: str) -> str:
@@ -117,41 +110,38 @@ def pointer(cell: dict[str, Any] | None) -> Pointer | None:
     return (cell["chunk"], cell["offset"], cell["length"], cell["crc32"]) if cell else None
 
 
-def spans(pointers: Sequence[Pointer | None], longest: int = LONGEST_READ) -> Iterator[Span]:
-    """Joins neighbours into as few requests as it can."""
+def neighbours(pointers: Sequence[Pointer | None]) -> Iterator[list[int]]:
+    """Joins values into as few requests as it can. Each is a list of places in `pointers`."""
     current, start, end = "", 0, 0
     places: list[int] = []
     for chunk, offset, length, place in sorted(
         (each[0], each[1], each[2], place) for place, each in enumerate(pointers) if each
     ):
-        if chunk != current or offset - end > _LONGEST_GAP or offset + length - start > longest:
+        if chunk != current or offset - end > LONGEST_GAP or offset + length - start > LONGEST_READ:
             if places:
-                yield Span(current, start, end, places)
+                yield places
             current, start, places = chunk, offset, []
         end = offset + length
         places.append(place)
     if places:
-        yield Span(current, start, end, places)
+        yield places
 
 
-def fetch(
-    read: Callable[[str, int, int, Sequence[Pointer]], Bytes],
-    span: Span,
-    pointers: Sequence[Any],
-    into: list[Fetched],
-) -> None:
-    """A missing chunk takes each value's place, to be raised by whoever knows the sample."""
-    wanted = [pointers[place] for place in span.places]
+def fetch_neighbours(read: Read, wanted: Sequence[Pointer]) -> list[Fetched]:
+    """Values of one chunk, in their order there, with one request.
+
+    A missing chunk takes each value's place, to be raised by whoever knows the sample.
+    """
+    chunk, start, _, _ = wanted[0]
+    _, last_offset, last_length, _ = wanted[-1]
     try:
-        data = memoryview(read(span.chunk, span.start, span.end - span.start, wanted))
+        data = memoryview(read(chunk, start, last_offset + last_length - start, wanted))
     except MissingFile as error:
-        for place in span.places:
-            into[place] = error
-        return
-    is_sparse = sum(each[2] + 2 * BLOCK for each in wanted) < len(data)
-    for place, (_, offset, length, _) in zip(span.places, wanted, strict=True):
-        value = data[offset - span.start : offset - span.start + length]
-        into[place] = bytes(value) if is_sparse else value  # A view keeps the whole span alive.
+        return [error] * len(wanted)
+    values = [data[offset - start : offset - start + length] for _, offset, length, _ in wanted]
+    if sum(map(len, values)) + 2 * BLOCK * len(values) < len(data):
+        return list(map(bytes, values))  # A view would keep the gaps alive too.
+    return list(values)
 
 
 def checked(fetched: Fetched, pointer: Pointer | None) -> Bytes | None:

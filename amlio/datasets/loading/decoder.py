@@ -1,6 +1,6 @@
 """Decodes the columns of one batch. It runs on a worker thread."""
 
-import operator
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amlio.datasets.errors import BadValue, DatasetError
+from amlio.datasets.errors import BadValue, DatasetError, MissingFile
 from amlio.datasets.format.chunks import checked
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.loading.loads import Piece
@@ -25,9 +25,10 @@ from amlio.datasets.loading.tokens import token_rows
 from amlio.datasets.query.recipes import evaluate_one
 from amlio.datasets.values.columns import COMPUTED, Column, Columns, is_in_chunks
 from amlio.datasets.values.decoding import decode_audio, decode_cell, decode_file, decode_frames
+from amlio.datasets.values.encoded import Array
 from amlio.datasets.values.frames import HAVE_FRAMES, checked_frames
 from amlio.datasets.values.frames import Frames as Frames
-from amlio.datasets.values.images import as_recorded, decode_image, decode_jpeg_into
+from amlio.datasets.values.images import as_recorded, decode_alike_jpegs
 
 _AS_THEY_ARE = ("int", "float", "bool", "text", "label", "labels", "value")
 
@@ -91,10 +92,9 @@ class Decoder:
 
     def _column(self, pieces: Sequence[Piece], name: str, fetchers: Executor) -> Any:
         column = self.columns[name]
-        if self.decode and column.type == "image" and not column.linked:
-            values = _images(pieces, name)
-        else:
-            values = [v for piece in pieces for v in self._values(piece, name, column, fetchers)]
+        if self.decode and (images := _alike_jpegs(pieces, name)) is not None:
+            return images
+        values = [v for piece in pieces for v in self._values(piece, name, column, fetchers)]
         if is_in_chunks(column) and any(getattr(v, "dtype", None) == np.uint16 for v in values):
             dtypes = [dtype for piece in pieces for dtype in piece.dtypes(name)]
             return list(map(as_recorded, values, dtypes))
@@ -121,7 +121,10 @@ class Decoder:
     def _values(self, piece: Piece, name: str, column: Column, fetchers: Executor) -> list[Any]:
         load, start, stop = piece
         if is_in_chunks(column):
-            return [_attempt(self._decoded, column, *each) for each in piece.files(name)]
+            return [
+                None if data is None else _attempt(self._decoded, column, data, pointer)
+                for data, pointer in piece.files(name)
+            ]
         cells = load.table[name].slice(start, stop - start)
         if column.linked:
             linked = fetchers.map(partial(_attempt, self.read_link), cells.to_pylist())
@@ -158,20 +161,22 @@ class Decoder:
         return _Sound(value, rates) if rates else value
 
 
-def _images(pieces: Sequence[Piece], name: str) -> Any:
-    """JPEGs of one size are decoded straight into the batch, which saves a copy of each."""
-    files = [each for piece in pieces for each in piece.files(name)]
-    shape, *others = (piece.load.jpeg_shapes[name] for piece in pieces)
-    are_alike = all(other == shape for other in others)
-    batch = np.empty((len(files), *shape), np.uint8) if shape and are_alike else None
-    places = [None] * len(files) if batch is None else list(batch)
-    images = [_attempt(_image, place, *each) for place, each in zip(places, files, strict=True)]
-    return batch if batch is not None and all(map(operator.is_, images, places)) else images
+def _alike_jpegs(pieces: Sequence[Piece], name: str) -> Array | None:
+    """The commonest batch, decoded straight into one array with the least Python for each file.
 
-
-def _image(into: Any, fetched: Any, pointer: Any) -> Any:
-    data = checked(fetched, pointer) or b""
-    return decode_image(data) if into is None else decode_jpeg_into(data, into)
+    None unless all are sound JPEGs of one size.
+    """
+    shape, *others = (piece.load.jpeg_shapes.get(name) for piece in pieces)
+    if shape is None or any(other != shape for other in others):
+        return None
+    files: list[Any] = []
+    checksums: list[int] = []
+    for piece in pieces:
+        files += piece.load.files[name].fetched(piece.rows)
+        checksums += piece.load.files[name].checksums(piece.rows)
+    if MissingFile in map(type, files) or list(map(zlib.crc32, files)) != checksums:
+        return None
+    return decode_alike_jpegs(files, shape)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

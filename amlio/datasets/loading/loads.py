@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from amlio.datasets.errors import NAMING
-from amlio.datasets.format import chunks
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.loading.stored_files import StoredFiles
 from amlio.datasets.values.columns import IN_CHUNKS, Columns, is_in_chunks
 from amlio.datasets.values.encoded import Array
 from amlio.datasets.values.frames import HAVE_FRAMES, Frames
@@ -28,8 +28,7 @@ class Load:
         self.table = table
         self.positions = positions
         """For each row, a number that no other has in the epoch, whichever rank reads it."""
-        self.files: dict[str, list[chunks.Fetched]] = {}
-        self.pointers: dict[str, list[Any]] = {}
+        self.files: dict[str, StoredFiles] = {}
         self.jpeg_shapes = {
             name: _jpeg_shape(table[name].combine_chunks())
             for name, column in columns.items()
@@ -40,13 +39,12 @@ class Load:
         self._fetches: list[Future[None]] = []
 
     def start(self, fetchers: Executor, longest_read: int) -> None:
-        work = []
+        requests = []
         for name in (name for name, column in self._columns.items() if is_in_chunks(column)):
-            pointers = self.pointers[name] = _pointers(self.table[name])
-            self.files[name] = [None] * len(pointers)
-            work += [(s, pointers, self.files[name]) for s in chunks.spans(pointers, longest_read)]
-        work.sort(key=lambda each: each[0].start - each[0].end)  # The heaviest first.
-        self._fetches = [fetchers.submit(chunks.fetch, self._read_chunk, *each) for each in work]
+            self.files[name] = StoredFiles(self.table[name])
+            requests += self.files[name].requests(self._read_chunk, longest_read)
+        requests.sort(key=lambda each: -each[0])  # The heaviest first.
+        self._fetches = [fetchers.submit(fetch) for _, fetch in requests]
 
     def wait(self) -> None:
         for fetch in self._fetches:
@@ -59,11 +57,7 @@ class Load:
         part, rows = copy.copy(self), slice(start, stop)
         part.table = _Sendable(self.table[rows])
         part.positions = self.positions[rows]
-        part.pointers = {name: pointers[rows] for name, pointers in self.pointers.items()}
-        part.files = {
-            name: [bytes(each) if isinstance(each, memoryview) else each for each in files[rows]]
-            for name, files in self.files.items()
-        }
+        part.files = {name: files.detached(rows) for name, files in self.files.items()}
         part._read_chunk = None
         return part
 
@@ -102,10 +96,14 @@ class Piece(NamedTuple):
     start: int
     stop: int
 
+    @property
+    def rows(self) -> slice:
+        return slice(self.start, self.stop)
+
     def files(self, name: str) -> Iterator[tuple[Any, Any]]:
         """Each value's bytes, and its pointer."""
-        part = slice(self.start, self.stop)
-        return zip(self.load.files[name][part], self.load.pointers[name][part], strict=True)
+        files = self.load.files[name]
+        return zip(files.fetched(self.rows), files.pointers(self.rows), strict=True)
 
     def positions(self) -> list[int]:
         return list(self.load.positions[self.start : self.stop].tolist())
@@ -157,15 +155,3 @@ def _jpeg_shape(cells: Any) -> list[int] | None:
         return None
     shapes = pc.struct_field(cells, "shape")
     return list(shapes[0].as_py()) if shapes[1:].equals(shapes[:-1]) else None
-
-
-def _pointers(cells: Any) -> list[Any]:
-    """Several times faster than a dict for each."""
-    names = pc.struct_field(cells, "chunk").combine_chunks().dictionary_encode()
-    known = [*names.dictionary.to_pylist(), None]
-    in_chunk = (known[code] for code in names.indices.fill_null(-1).to_numpy().tolist())
-    numbers = (
-        pc.struct_field(cells, field).fill_null(0).to_numpy().tolist()
-        for field in ("offset", "length", "crc32")
-    )
-    return [each if each[0] else None for each in zip(in_chunk, *numbers, strict=True)]

@@ -49,8 +49,11 @@ def fetch_files(
     """In as few requests as it can. They are not yet checked against their checksums."""
     fetched: list[chunks.Fetched] = [None] * len(pointers)
 
-    def fetch(span: chunks.Span) -> None:
-        chunks.fetch(repository.read_chunk, span, pointers, fetched)
+    def fetch(places: list[int]) -> None:
+        wanted = [pointer for place in places if (pointer := pointers[place])]
+        values = chunks.fetch_neighbours(repository.read_chunk, wanted)
+        for place, value in zip(places, values, strict=True):
+            fetched[place] = value
 
-    list(in_order(fetch, chunks.spans(pointers)))
+    list(in_order(fetch, chunks.neighbours(pointers)))
     return fetched

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -73,13 +74,16 @@ def as_recorded(pixels: Any, dtype: str | None) -> Any:
     return pixels
 
 
-def decode_jpeg_into(data: Bytes, pixels: Array) -> Array:
-    """For the format `jpg`, with its shape known. Gives `pixels`, unless it has to use Pillow."""
+def decode_alike_jpegs(files: Sequence[Bytes], shape: Sequence[int]) -> Array | None:
+    """For the format `jpg`, with its shape known. None if one of them needs Pillow."""
+    batch = np.empty((len(files), *shape), np.uint8)
+    colours = "RGB" if len(shape) == 3 else "GRAY"
     try:
-        simplejpeg.decode_jpeg(data, "RGB" if pixels.ndim == 3 else "GRAY", buffer=pixels)
+        for data, pixels in zip(files, batch, strict=True):
+            simplejpeg.decode_jpeg(data, colours, buffer=pixels)
     except ValueError:
-        return decode_image(data)
-    return pixels
+        return None
+    return batch
 
 
 def encode_image(pixels: Array) -> Encoded:
