@@ -263,3 +263,15 @@ def test_a_large_group_comes_out_whole_with_or_without_a_temporary_file(
     batches = list(ds.loader(shuffle=True))
     assert sorted(n for batch in batches for n in batch["id"]) == list(range(320))
     assert all((batch["tokens"] == rows[batch["id"]]).all() for batch in batches)
+
+
+@pytest.mark.parametrize("transform", [None, dict])
+def test_packed_inputs_get_no_mask_that_would_join_their_rows(transform):
+    ds = holding(input_ids=[[1, 2, 3], [4, 5, 6]], attention_mask=[[1, 1, 1]] * 2)
+    assert plain(only_batch(ds, pack=4, pad=9, transform=transform)) == {
+        "input_ids": [[1, 2, 3, 4], [5, 6, 9, 9]],
+        "position_ids": [[0, 1, 2, 0], [0, 1, 0, 0]],
+    }
+    assert "attention_mask" in only_batch(ds, pack=6, columns=["input_ids", "attention_mask"])
+    bare = only_batch(ds, pack=4, pad=9, transform=lambda s: {"input_ids": s["input_ids"]})
+    assert bare["attention_mask"].tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]]

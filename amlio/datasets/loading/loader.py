@@ -80,7 +80,8 @@ class Loader:
             wanted = self._packer.columns
         decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
         # A transform may change the length of a block.
-        padder = Padder(pad, wanted, least_width=0 if transform else pack or 0)
+        least_width = 0 if transform else pack or 0
+        padder = Padder(pad, wanted, least_width, is_packed=pack is not None)
         padder.check(has_transform=transform is not None)
         self._batcher = Batcher(decoder, transform, skip_corrupt, engine, padder)
         self._window = memory_size("shuffle_window", shuffle_window)

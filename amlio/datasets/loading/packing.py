@@ -19,7 +19,7 @@ from amlio.datasets.loading.options import checked_int
 from amlio.datasets.loading.order import Group, Order, Seed
 from amlio.datasets.loading.reordering import Run
 from amlio.datasets.loading.steps import GlobalSteps, ShareSteps, Steps
-from amlio.datasets.loading.tokens import POSITIONS, flattened
+from amlio.datasets.loading.tokens import ATTENTION, POSITIONS, flattened
 from amlio.datasets.loading.windows import Window, arranged, read_windows
 from amlio.datasets.reading.index import Index
 from amlio.datasets.threads import in_order
@@ -189,6 +189,8 @@ class _Joined:
 def _packed_columns(index: Index, names: Sequence[str] | None) -> Columns:
     columns = index.only(names or index.columns)
     packed = {name: column for name, column in columns.items() if column.type == "tokens"}
+    if not names:  # A tokenizer's output is often stored whole, with this mask.
+        packed.pop(ATTENTION, None)
     if not packed:
         raise DatasetError("pack needs a column of tokens", 'give one the type "tokens"')
     if others := [name for name in names or () if name not in packed]:

@@ -11,14 +11,14 @@ import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
-from amlio.datasets.loading.tokens import POSITIONS, Ragged
+from amlio.datasets.loading.tokens import ATTENTION, POSITIONS, Ragged
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 from amlio.diagnostics import did_you_mean, shown
 
 Pad = float | Mapping[str, float]
 # As Hugging Face's models call them.
-_INPUTS, _ATTENTION, _TYPES = "input_ids", "attention_mask", "token_type_ids"
+_INPUTS, _TYPES = "input_ids", "token_type_ids"
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Padder:
     pad: Pad | None
     columns: Columns
     least_width: int = 0
+    is_packed: bool = False
 
     def __call__(self, batch: Any) -> Any:
         if self.pad is None:
@@ -65,15 +66,16 @@ class Padder:
 
     def padded(self, batch: Mapping[Any, Any], values: dict[Any, float]) -> dict[Any, Any]:
         """The batch with each key of `values` padded with its value, and with masks."""
-        result, mask_names = dict(batch), _mask_names(tuple(values))
+        result = dict(batch)
+        mask_names = _mask_names(tuple(values), self.is_packed and POSITIONS in batch)
         for key, value in values.items():
             rows = batch[key]
             tokens, lengths = rows if isinstance(rows, Ragged) else self._joined(key, rows)
             mask = _mask(lengths, max(int(lengths.max()), self.least_width))
             result[key] = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
             result[key][mask] = tokens
-            if key in mask_names and mask_names[key] not in batch:
-                result[mask_names[key]] = mask.astype(np.int64) if key == _INPUTS else mask
+            if (name := mask_names.get(key)) and name not in batch:
+                result[name] = mask.astype(np.int64) if name == ATTENTION else mask
         return result
 
     def _token_columns(self) -> list[str]:
@@ -145,14 +147,17 @@ def _mask(lengths: Array, width: int) -> Array:
 
 def _descriptions(keys: Iterable[Any]) -> set[str]:
     """The names of rows that say something about tokens, and are none themselves."""
-    return {POSITIONS, _ATTENTION, _TYPES, *(f"{key}_mask" for key in keys)}
+    return {POSITIONS, ATTENTION, _TYPES, *(f"{key}_mask" for key in keys)}
 
 
 @lru_cache
-def _mask_names(padded: tuple[Any, ...]) -> dict[Any, str]:
-    """A Hugging Face model takes the batch as its arguments, and so no other mask."""
+def _mask_names(padded: tuple[Any, ...], has_packed_positions: bool) -> dict[Any, str]:
+    """A Hugging Face model takes the batch as its arguments, and so no other mask.
+
+    Of packed blocks it takes none. Their padding is at position 0, where it joins no row.
+    """
     if _INPUTS in padded:
-        return {_INPUTS: _ATTENTION}
+        return {} if has_packed_positions else {_INPUTS: ATTENTION}
     names = [key for key in padded if isinstance(key, str)]
     return {name: f"{name}_mask" for name in names if name not in _descriptions(names)}
 

@@ -9,6 +9,8 @@ from amlio.datasets.values.encoded import Array
 
 POSITIONS = "position_ids"
 """The key that `pack` adds, as Hugging Face's models call it."""
+ATTENTION = "attention_mask"
+"""Given this key, those models no longer keep packed rows apart by their positions."""
 
 
 class Ragged(NamedTuple):
