@@ -122,7 +122,7 @@ def test_what_a_transform_gives_is_padded():
         ({"pad": 0, "columns": ["text"]}, "no column of tokens"),
         ({"pack": 0}, "pack cannot be"),
         ({"pack": True}, "pack cannot be True"),
-        ({"pack": 4, "columns": ["text"]}, "needs a column of tokens"),
+        ({"pack": 4, "columns": ["text"]}, "stored column of tokens, and comes before the tr"),
         ({"pack": 4, "columns": ["a", "text"]}, "'text' holds no tokens"),
         ({"pack": 4, "pad": {"a": 0}}, "no value for 'b'"),
     ],
@@ -275,3 +275,11 @@ def test_packed_inputs_get_no_mask_that_would_join_their_rows(transform):
     assert "attention_mask" in only_batch(ds, pack=6, columns=["input_ids", "attention_mask"])
     bare = only_batch(ds, pack=4, pad=9, transform=lambda s: {"input_ids": s["input_ids"]})
     assert bare["attention_mask"].tolist() == [[1, 1, 1, 1], [1, 1, 0, 0]]
+
+
+@pytest.mark.parametrize(("pad", "notes"), [(0, 1), (-100, 0), ({"labels": 0}, 0)])
+def test_labels_that_one_number_pads_are_noted_once(pad, notes, capsys):
+    list(holding(labels=[[1], [2]]).loader(1, pad=pad))
+    assert capsys.readouterr().err.count("pads 'labels' too") == notes
+    list(holding(a=[[1], [2]]).loader(1, pad=pad, workers=1, transform=lambda s: {"labels": [1]}))
+    assert capsys.readouterr().err.count("pads 'labels' too") == notes

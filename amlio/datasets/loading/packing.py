@@ -192,7 +192,9 @@ def _packed_columns(index: Index, names: Sequence[str] | None) -> Columns:
     if not names:  # A tokenizer's output is often stored whole, with this mask.
         packed.pop(ATTENTION, None)
     if not packed:
-        raise DatasetError("pack needs a column of tokens", 'give one the type "tokens"')
+        message = "pack needs a stored column of tokens, and comes before the transform"
+        hint = 'store what a transform or a query computes in a column of the type "tokens"'
+        raise DatasetError(message, hint)
     if others := [name for name in names or () if name not in packed]:
         message = f"column {shown(others[0])} holds no tokens, and a block joins many samples"
         raise DatasetError(message, "leave it out of columns, or do without pack")

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import compress
 from typing import Any
@@ -15,10 +15,12 @@ from amlio.datasets.loading.tokens import ATTENTION, POSITIONS, Ragged
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
 from amlio.diagnostics import did_you_mean, shown
+from amlio.diagnostics.reporter import Reporter
 
 Pad = float | Mapping[str, float]
 # As Hugging Face's models call them.
-_INPUTS, _TYPES = "input_ids", "token_type_ids"
+_INPUTS, _TYPES, _LABELS = "input_ids", "token_type_ids", "labels"
+_IGNORED_LABEL = -100
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Padder:
     columns: Columns
     least_width: int = 0
     is_packed: bool = False
+    _noted: set[str] = field(default_factory=set)
 
     def __call__(self, batch: Any) -> Any:
         if self.pad is None:
@@ -123,6 +126,12 @@ class Padder:
         zeros: dict[Any, float] = {key: 0 for key in tokens if key in descriptions}
         if isinstance(self.pad, Mapping):
             return zeros | {key: value for key, value in self.pad.items() if key in keys}
+        if _LABELS in tokens and self.pad != _IGNORED_LABEL and _LABELS not in self._noted:
+            self._noted.add(_LABELS)
+            Reporter().note(
+                f"pad={self.pad} pads {shown(_LABELS)} too, so a loss may count the padding; "
+                f"give each column its value, as in {{..., {_LABELS!r}: {_IGNORED_LABEL}}}"
+            )
         return dict.fromkeys(tokens, self.pad) | zeros
 
     def _joined(self, key: Any, rows: Any) -> Ragged:
