@@ -283,3 +283,13 @@ def test_labels_that_one_number_pads_are_noted_once(pad, notes, capsys):
     assert capsys.readouterr().err.count("pads 'labels' too") == notes
     list(holding(a=[[1], [2]]).loader(1, pad=pad, workers=1, transform=lambda s: {"labels": [1]}))
     assert capsys.readouterr().err.count("pads 'labels' too") == notes
+
+
+@pytest.mark.parametrize(("elastic", "notes"), [(True, 1), (False, 0)])
+def test_an_elastic_run_through_accelerate_is_told_how_to_resume(elastic, notes, capsys):
+    readers = pytest.importorskip("accelerate.data_loader")
+    loader = holding(a=[[1], [2]]).loader(1, elastic=elastic)
+    assert len(list(loader)) == 2 and capsys.readouterr().err == ""
+    for _ in range(2):
+        assert len(list(readers.IterableDatasetShard(loader))) == 2
+    assert capsys.readouterr().err.count("keep batch_size x ranks the same") == notes

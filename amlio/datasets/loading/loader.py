@@ -17,7 +17,7 @@ from amlio.datasets.loading.packing import Packer
 from amlio.datasets.loading.padding import Pad, Padder
 from amlio.datasets.loading.pipeline import Budget, stream
 from amlio.datasets.loading.progress import Progress
-from amlio.datasets.loading.ranks import ALONE, Place, Placement
+from amlio.datasets.loading.ranks import ALONE, Place, Placement, is_first_rank_under_accelerate
 from amlio.datasets.loading.rates import SampleRate
 from amlio.datasets.loading.states import Saved, Settings, check_settings, dump_state, read_state
 from amlio.datasets.loading.steps import GlobalSteps, ShareSteps
@@ -95,6 +95,7 @@ class Loader:
         self._loaded_state: Mapping[str, Any] | None = None
         self._watches_trainer = False
         """After an elastic resume, a trainer's own count of steps may cut an epoch short."""
+        self._noted_accelerate = False
         self.skipped: list[Any] = []
         """With `skip_corrupt`, the ids of the samples that this pass has left out."""
 
@@ -112,6 +113,12 @@ class Loader:
         steps = self._steps(done)
         if self._packer:
             self._packer.note_what_is_left_out(steps)
+        if self._elastic and not self._noted_accelerate and is_first_rank_under_accelerate():
+            self._noted_accelerate = True
+            Reporter().note(
+                "Accelerate and Hugging Face's Trainer resume by skipping steps, even with "
+                "elastic=True; keep batch_size x ranks the same, or samples are lost or repeated"
+            )
         with closing(self._stream(epoch, steps)) as batches:
             for made, done in zip(batches, steps.marks(), strict=True):
                 self._progress.reach(epoch, done)

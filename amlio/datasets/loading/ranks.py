@@ -8,7 +8,7 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.options import checked_int
 from amlio.runtime import amlio_runtime
 
-_ACCELERATES_DEALERS = ("DataLoaderDispatcher", "IterableDatasetShard")
+_ACCELERATES_DEALERS = {"DataLoaderDispatcher", "IterableDatasetShard"}
 
 
 class Place(NamedTuple):
@@ -30,7 +30,7 @@ class Placement:
     def now(self) -> Place:
         if self._is_fixed:
             return self._place
-        if self._rank is None and _is_read_by_accelerate():
+        if self._rank is None and _accelerates_readers() & _ACCELERATES_DEALERS:
             self._place, self._is_fixed = ALONE, True
             return ALONE
         # A process group that has ended does not make its members the only rank.
@@ -65,16 +65,21 @@ def _jobs_place() -> Place:
         raise DatasetError(str(error), "pass both rank and world_size") from None
 
 
-def _is_read_by_accelerate() -> bool:
-    """Accelerate, and so Hugging Face's Trainer, deals an iterable's batches to the ranks itself.
+def is_first_rank_under_accelerate() -> bool:
+    return bool(_accelerates_readers()) and _jobs_place().rank == 0
 
+
+def _accelerates_readers() -> set[str]:
+    """The names of Accelerate's classes that are reading the loader at this moment.
+
+    Accelerate, and so Hugging Face's Trainer, deals an iterable's batches to the ranks itself.
     Given one rank's share, it would never see the others'. It tells the iterable nothing, so the
     callers are the only sign.
     """
     if "accelerate" not in sys.modules:
-        return False
-    return any(
-        type(frame.f_locals.get("self")).__name__ in _ACCELERATES_DEALERS
+        return set()
+    return {
+        type(frame.f_locals.get("self")).__name__
         for frame, _ in traceback.walk_stack(None)
         if frame.f_globals.get("__name__") == "accelerate.data_loader"
-    )
+    }
