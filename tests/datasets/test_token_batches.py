@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from amlio import datasets
 from amlio.datasets import Column, DatasetError
 from amlio.datasets.versions import edits
+from tests.support.recordings import tones
 from tests.support.traffic import bytes_read
 
 UINT16 = Column("tokens", dtype="uint16")
@@ -293,3 +294,11 @@ def test_an_elastic_run_through_accelerate_is_told_how_to_resume(elastic, notes,
     for _ in range(2):
         assert len(list(readers.IterableDatasetShard(loader))) == 2
     assert capsys.readouterr().err.count("keep batch_size x ranks the same") == notes
+
+
+def test_audio_is_padded_in_time():
+    ds = datasets.create("ds", {"audio": "audio"})
+    ds.extend({"audio": tones([440], 8000, seconds=each)} for each in (0.01, 0.02))
+    batch = only_batch(ds, pad={"audio": 0})
+    assert batch["audio"].shape == (2, 160, 1) and not batch["audio"][0, 80:].any()
+    assert (batch["audio"][0][batch["audio_mask"][0]] == ds[0]["audio"]).all()

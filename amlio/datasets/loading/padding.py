@@ -75,7 +75,8 @@ class Padder:
             rows = batch[key]
             tokens, lengths = rows if isinstance(rows, Ragged) else self._joined(key, rows)
             mask = _mask(lengths, max(int(lengths.max()), self.least_width))
-            result[key] = np.full(mask.shape, value, _dtype_for(key, tokens.dtype, value))
+            shape = mask.shape + tokens.shape[1:]  # Audio has channels too.
+            result[key] = np.full(shape, value, _dtype_for(key, tokens.dtype, value))
             result[key][mask] = tokens
             if (name := mask_names.get(key)) and name not in batch:
                 result[name] = mask.astype(np.int64) if name == ATTENTION else mask
@@ -143,8 +144,8 @@ class Padder:
             tokens = np.concatenate(filled) if filled else np.empty(0, declared or np.int64)
         except (TypeError, ValueError):
             tokens = None
-        if tokens is None or tokens.ndim != 1 or tokens.dtype.kind not in "iubf":
-            hint = "pad only what has one list of numbers for each sample"
+        if tokens is None or tokens.ndim > 2 or tokens.dtype.kind not in "iubf":
+            hint = "pad only lists of numbers, or arrays of (length, channels) with equal channels"
             raise DatasetError(f"{shown(key)} cannot be padded", hint)
         return Ragged(tokens, np.array(lengths, np.int32))
 
