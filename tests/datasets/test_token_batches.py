@@ -4,6 +4,7 @@ import json
 import pickle
 import uuid
 from functools import cache, partial
+from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from amlio import datasets
 from amlio.datasets import Column, DatasetError
 from amlio.datasets.versions import edits
+from tests.support.components import require
 from tests.support.recordings import tones
 from tests.support.traffic import bytes_read
 
@@ -288,11 +290,13 @@ def test_labels_that_one_number_pads_are_noted_once(pad, notes, capsys):
 
 @pytest.mark.parametrize(("elastic", "notes"), [(True, 1), (False, 0)])
 def test_an_elastic_run_through_accelerate_is_told_how_to_resume(elastic, notes, capsys):
-    readers = pytest.importorskip("accelerate.data_loader")
+    require(find_spec("accelerate"), "accelerate")
+    from accelerate.data_loader import IterableDatasetShard
+
     loader = holding(a=[[1], [2]]).loader(1, elastic=elastic)
     assert len(list(loader)) == 2 and capsys.readouterr().err == ""
     for _ in range(2):
-        assert len(list(readers.IterableDatasetShard(loader))) == 2
+        assert len(list(IterableDatasetShard(loader))) == 2
     assert capsys.readouterr().err.count("keep batch_size x ranks the same") == notes
 
 
