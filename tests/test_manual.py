@@ -77,6 +77,8 @@ def test_a_sample_runs(name):
         "augmentation",
         "mixing",
         "disk-cache",
+        "tokens",
+        "tables",
     ],
 )
 def test_the_dataset_examples(page):
