@@ -26,7 +26,7 @@ from amlio.datasets.values.columns import (
     no_such_column,
 )
 from amlio.datasets.values.token_dtypes import common_dtype, dtype_of
-from amlio.datasets.versions.draft import Rows
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import shown
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # As Arrow calls that of a DataFrame.

@@ -17,7 +17,7 @@ from amlio.datasets.format.segments import MOST_BYTES, MOST_ROWS, Row
 from amlio.datasets.reading.parts import EditedPart
 from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, arrow_type, is_in_chunks
 from amlio.datasets.values.encoding import encode
-from amlio.datasets.versions.draft import Rows
+from amlio.datasets.versions.rows import Rows
 
 Values: TypeAlias = pa.ChunkedArray | list[Any]
 """Of one column: as Arrow holds them, or as `append` takes them."""

@@ -10,7 +10,7 @@ from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.arrow_rows import Batch, Checker
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.values.columns import Columns
-from amlio.datasets.versions.draft import Rows
+from amlio.datasets.versions.rows import Rows
 
 Sample = tuple[str, Mapping[str, Any]]
 

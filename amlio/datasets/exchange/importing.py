@@ -29,7 +29,7 @@ from amlio.datasets.threads import in_order
 from amlio.datasets.values.columns import Column, Declared, declare, no_such_column
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.versions.committing import new_dataset
-from amlio.datasets.versions.draft import Rows
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import one_of, shown
 from amlio.diagnostics.reporter import Reporter
 

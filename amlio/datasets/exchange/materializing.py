@@ -14,7 +14,8 @@ from amlio.datasets.reading.samples import Sample, as_stored, samples
 from amlio.datasets.threads import FETCHERS, in_order
 from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, SQL_VALUE, Column, Columns
 from amlio.datasets.values.encoding import encode
-from amlio.datasets.versions.draft import Draft, Rows
+from amlio.datasets.versions.draft import Draft
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics.reporter import Reporter
 
 

@@ -17,8 +17,9 @@ from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import Column, is_in_chunks
 from amlio.datasets.values.encoded import Encoded
 from amlio.datasets.values.encoding import describe_file, encode
-from amlio.datasets.versions.draft import Draft, Rows
+from amlio.datasets.versions.draft import Draft
 from amlio.datasets.versions.equality import hold_the_bytes
+from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import count, one_of, shown
 from amlio.diagnostics.reporter import Reporter
 

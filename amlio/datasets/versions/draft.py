@@ -20,8 +20,6 @@ from amlio.datasets.versions.edits import Edits
 from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import did_you_mean, shown
 
-__all__ = ["Contents", "Draft", "Rows", "State"]
-
 
 class Contents(NamedTuple):
     samples: Index
