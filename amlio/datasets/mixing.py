@@ -47,7 +47,8 @@ def mix(
 
     With weights, each source gives exactly its share of `samples`, and they are interleaved.
     `samples` is by default as many as the sources have together. `seed` chooses the samples of a
-    source that gives only some. The column `source` holds each sample's place in `sources`.
+    source that gives only some, and the interleaving. The column `source` holds each sample's
+    place in `sources`.
     """
     views = _checked_sources(sources)
     seed = checked_int("seed", seed, _LEAST_SEED)

@@ -125,12 +125,32 @@ def test_any_stretch_of_turns_agrees_with_the_whole_and_has_the_weights():
             chance.choice([1, 2, 6, chance.randint(1, 90)]) for _ in range(chance.randint(1, 6))
         ]
         total = sum(counts)
-        sources, draws = turns(counts, 0, total)
+        state = np.random.RandomState(total)
+        drawn = [Draws(1, count, state, has_labels=False) for count in counts]
+        sources, draws = turns(drawn, 0, total)
         start, stop = sorted(chance.sample(range(total + 1), 2))
-        assert np.array_equal(turns(counts, start, stop), [sources[start:stop], draws[start:stop]])
+        assert np.array_equal(turns(drawn, start, stop), [sources[start:stop], draws[start:stop]])
         for number, share in enumerate(counts):
             assert draws[sources == number].tolist() == list(range(share))
-            assert abs((sources[:stop] == number).sum() - share * stop / total) <= len(counts) / 2
+            assert abs((sources[:stop] == number).sum() - share * stop / total) <= len(counts) + 1
+
+
+@pytest.mark.parametrize("weights", [[1, 1], [2, 1], [7, 1], [31, 1], [1, 2, 3]])
+def test_every_stride_has_the_weights(a, weights):
+    sources = np.array(datasets.mix([a] * len(weights), weights, 60_000)["source"])
+    for stride in (2, 3, 6, 8, 10, 16, 32):
+        for offset in range(stride):
+            seen = sources[offset::stride]
+            expected = len(seen) * np.array(weights) / sum(weights)
+            assert (abs(np.bincount(seen) - expected) < 4 * np.sqrt(expected)).all()
+
+
+def test_the_seed_interleaves_and_every_elastic_rank_sees_every_source(a):
+    mixed, again, other = (datasets.mix([a, a], [1, 1], 80, seed=seed) for seed in (0, 0, 1))
+    assert mixed["source"] == again["source"] != other["source"]
+    for rank in range(2):
+        loader = mixed.loader(1, columns=["source"], elastic=True, rank=rank, world_size=2)
+        assert set(read(loader, "source")) == {0, 1}
 
 
 def test_a_large_index_has_the_weights_throughout_and_is_read_about_once(buckets):
@@ -270,8 +290,10 @@ def test_queries_of_a_mix_and_mixes_of_queries(a, b):
     of_mix = datasets.mix([a, b], [1, 1], 10).query(sql)
     of_queries = datasets.mix([a.query(sql), b.query(sql)], [1, 1], 10)
     for view in (of_mix, of_queries):
-        assert [first[0] for first in view["first"]] == [97, 98] * 5 and view[1]["first"][0] == 98
-        assert [first[0] for first in read(view.loader(), "first")] == [97, 98] * 5
+        codes = [ord(name[0]) for name in view["name"]]
+        assert sorted(codes) == [97] * 5 + [98] * 5 and view[1]["first"][0] == codes[1]
+        assert [first[0] for first in view["first"]] == codes
+        assert [first[0] for first in read(view.loader(), "first")] == codes
         assert len(view[:0].query("SELECT size FROM dataset")) == 0
     counted = datasets.mix([a, b], [3, 1], 20).query(
         "SELECT source, count(*) AS n, max(pair[0]) AS code FROM dataset GROUP BY 1 ORDER BY 1"
@@ -313,7 +335,8 @@ def test_a_mix_keeps_its_samples_whatever_becomes_of_a_source(b):
     assert mixed.to_arrow(["id", "name", "label"]) == before and "emu" in mixed.classes()
     assert read(mixed.loader(), "file") == [name.encode() for name in mixed["name"]]
     again = datasets.mix([b[:1], ds], [1, 3])
-    assert again["id"] == mixed["id"] and again["title"] == ["changed", None, "c1", "new"]
+    assert again["id"] == mixed["id"]
+    assert [title for title in again["title"] if title] == ["changed", "c1", "new"]
 
 
 def test_a_mix_is_copied_out_but_not_saved(a, b):

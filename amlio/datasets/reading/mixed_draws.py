@@ -15,6 +15,7 @@ from amlio.datasets.values.encoded import Array
 _LEAST_RUNS = 4096
 # Longer runs would step over whole classes, if those are stored in turn.
 _LONGEST_LABELLED_RUN = 32
+_BLOCK = 16
 
 
 def shares(weights: Sequence[Fraction], samples: int) -> list[int]:
@@ -52,6 +53,8 @@ class Draws:
         self._turn = int(random.randint(rows, dtype=np.int64))
         # The first pick that is turned past the source's end, and so lies nearest its start.
         self._lowest = bisect_left(range(self._partial), rows, key=lambda n: int(self._turned(n)))
+        self.seed = int(random.randint(2**40, dtype=np.int64))
+        """Decides when the draws are due in the mix."""
 
     def positions(self, draws: Array) -> Array:
         """In the source. They ascend within each pass."""
@@ -73,24 +76,49 @@ class Draws:
         return np.asarray(picks + self._left_out_before[picks // self._run] + self._turn)
 
 
-def turns(counts: Sequence[int], start: int, stop: int) -> tuple[Array, Array]:
+def turns(draws: Sequence[Draws], start: int, stop: int) -> tuple[Array, Array]:
     """The source at each of these positions of the mix, and which of its draws that is.
 
-    Draw `d` of a source with `count` draws is due at `(d + 1/2) / count` of the way through the
-    mix, so every stretch has about the weights.
+    In the order in which draws are due, some positions still favour a source, and a stride could
+    meet just those. So each short block is rotated by chance, which makes all its positions alike.
     """
-    total, margin = sum(counts), len(counts)
-    ranges = [
-        np.arange(_due(count, total, start - margin), _due(count, total, stop + margin))
-        for count in counts
-    ]
-    earlier = sum(_due(count, total, start - margin) for count in counts)
-    due = [(draws + 0.5) / max(count, 1) for draws, count in zip(ranges, counts, strict=True)]
+    total = sum(each.count for each in draws)
+    first, last = start // _BLOCK * _BLOCK, min(math.ceil(stop / _BLOCK) * _BLOCK, total)
+    sources, ascending = _due_between(draws, first, last)
+    places = np.arange(last - first)
+    block_starts = places // _BLOCK * _BLOCK
+    lengths = np.minimum(_BLOCK, len(places) - block_starts)
+    shifts = _chances(first + block_starts, sum(each.seed for each in draws) + 1) * lengths
+    sources = sources[block_starts + (places - block_starts + shifts.astype(np.int64)) % lengths]
+    # Only the turns have moved: each source still gives its draws in order.
+    numbers = np.empty_like(ascending)
+    numbers[np.argsort(sources, kind="stable")] = ascending
+    return sources[start - first : stop - first], numbers[start - first : stop - first]
+
+
+def _due_between(draws: Sequence[Draws], start: int, stop: int) -> tuple[Array, Array]:
+    """The source that is due at each of these positions, and their draws, source by source.
+
+    Draw `d` of `count` is due at a random point from `d / count` to `(d + 1) / count` of the way
+    through the mix, so every stretch has about the weights.
+    """
+    total = sum(each.count for each in draws)
+    margin = len(draws) + 1  # Each source may be one draw ahead of its share, or one behind.
+    earlier, ranges, due = 0, [], []
+    for each in draws:
+        first = max(each.count * (start - margin) // total, 0)
+        numbers = np.arange(first, min(each.count * (stop + margin) // total + 1, each.count))
+        earlier += first
+        ranges.append(numbers)
+        due.append((numbers + _chances(numbers, each.seed)) / each.count)
     order = np.argsort(np.concatenate(due), kind="stable")[start - earlier : stop - earlier]
-    sources = np.repeat(np.arange(len(counts)), [len(draws) for draws in ranges])
-    return sources[order], np.concatenate(ranges)[order]
+    sources = np.repeat(np.arange(len(draws)), [len(numbers) for numbers in ranges])
+    return sources[order], np.concatenate(ranges)[np.sort(order)]
 
 
-def _due(count: int, total: int, position: int) -> int:
-    """How many of a source's draws are due before a position: its share, give or take a half."""
-    return min(max((2 * count * position + total - 1) // (2 * total), 0), count)
+def _chances(numbers: Array, seed: int) -> Array:
+    """For each number a fraction below 1, which depends only on it and the seed (SplitMix64)."""
+    bits = (numbers + seed).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray((bits >> 32) / 2**32)

@@ -122,7 +122,7 @@ class InterleavedPart(Part):
         return InterleavedPart(strands, self._start, self._stop, self._sizes)
 
     def _turns(self, start: int, stop: int) -> tuple[Array, Array]:
-        return turns([strand.draws.count for strand in self._strands], start, stop)
+        return turns([strand.draws for strand in self._strands], start, stop)
 
 
 def interleaved_parts(sources: Sequence[Index], draws: Sequence[Draws]) -> list[Part]:
