@@ -33,6 +33,7 @@ from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 
 _LEAST_SEED = -(2**63)
+_MOST_SAMPLES = 10**10  # The list of a mix's parts is made at once, and grows with its length.
 _SOURCE_COLUMN = Column("int")
 
 
@@ -90,12 +91,20 @@ def _counts(
     exact = _checked_weights(lengths if weights is None else weights, lengths)
     if samples is None:
         samples = sum(length for length, weight in zip(lengths, exact, strict=True) if weight)
-    counts = shares(exact, checked_int("samples", samples, 0))
+    counts = shares(exact, _checked_samples(samples))
     for number, weight in enumerate(exact):
         if weight and samples and not counts[number]:
             total = count(samples, "sample")
             Reporter().note(f"source {number} is left out of the mix: its share of {total} is 0")
     return counts
+
+
+def _checked_samples(given: object) -> int:
+    samples = checked_int("samples", given, 0)
+    if samples > _MOST_SAMPLES:
+        message = f"a weighted mix has at most {_MOST_SAMPLES:,} samples, not {samples:,}"
+        raise DatasetError(message, "give fewer samples, and read the mix for several epochs")
+    return samples
 
 
 def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fraction]:

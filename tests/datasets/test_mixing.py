@@ -246,6 +246,7 @@ def test_bad_arguments_are_refused(a):
         (([a, a], [0, 0]), "all weights are 0"),
         (([a, a[:0]], [1, 1]), "source 1 has no samples"),
         (([a], [1], 2.5), "samples cannot be"),
+        (([a], [1], 10**13), "at most 10,000,000,000 samples"),
         (([a, a.query("SELECT name AS NAME FROM dataset")],), "differ only by case"),
     ]
     for arguments, said in cases:

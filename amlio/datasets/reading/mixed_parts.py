@@ -158,7 +158,7 @@ def interleaved_parts(sources: Sequence[Index], draws: Sequence[Draws]) -> list[
 
 def _even_cuts(ascending: Array, most: int) -> list[int]:
     """Places, from the first to the last, between which it rises by about `most` or less."""
-    pieces = -(-int(ascending[-1]) // most)
+    pieces = min(-(-int(ascending[-1]) // most), len(ascending))
     inner = np.searchsorted(ascending, np.arange(1, pieces) * (ascending[-1] / pieces))
     return sorted({0, *inner.tolist(), len(ascending) - 1})
 
