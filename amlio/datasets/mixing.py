@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import numbers
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from typing import Any
@@ -67,16 +66,19 @@ def mix(
 
 def _checked_sources(sources: Sequence[View]) -> list[View]:
     views = _listed(sources)
-    if not views or not all(isinstance(view, View) for view in views):
-        hint = "pass a list of what open() or query() gives, as in mix([a, b])"
-        raise DatasetError("a mix needs one or more datasets or views", hint)
+    hint = "pass a list of what open() or query() gives, as in mix([a, b])"
+    if not views:
+        raise DatasetError("the first argument of mix must be a list of one or more sources", hint)
+    for number, view in enumerate(views):
+        if not isinstance(view, View):
+            raise DatasetError(f"source {number} is {shown(view)}, not a dataset or view", hint)
     return [view._frozen() for view in views]
 
 
 def _listed(given: Any) -> list[Any]:
     """Empty unless it is like a list. A set is not: its order could differ from rank to rank."""
     is_list = isinstance(given, Iterable) and not isinstance(given, View | Mapping | Set | str)
-    return list(given) if is_list else []
+    return list(given) if is_list and getattr(given, "ndim", 1) == 1 else []
 
 
 def _counts(
@@ -99,8 +101,9 @@ def _counts(
     return counts
 
 
-def _checked_samples(given: object) -> int:
-    samples = checked_int("samples", given, 0)
+def _checked_samples(given: Any) -> int:
+    is_whole_float = isinstance(given, float | np.floating) and float(given).is_integer()
+    samples = checked_int("samples", int(given) if is_whole_float else given, 0)
     if samples > _MOST_SAMPLES:
         message = f"a weighted mix has at most {_MOST_SAMPLES:,} samples, not {samples:,}"
         raise DatasetError(message, "give fewer samples, and read the mix for several epochs")
@@ -112,16 +115,25 @@ def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fract
     if len(given) != len(lengths):
         message = f"weights cannot be {shown(weights)} for {count(len(lengths), 'source')}"
         raise DatasetError(message, "give a list with one number for each source")
-    for number, weight in enumerate(given):
-        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
-            message = f"the weight of source {number} cannot be {shown(weight)}"
+    floats = [_as_float(weight) for weight in given]
+    for number, weight in enumerate(floats):
+        if not 0 <= weight < math.inf:
+            message = f"the weight of source {number} cannot be {shown(given[number])}"
             raise DatasetError(message, "give a number of 0 or more")
         if weight and not lengths[number]:
             message = f"source {number} has no samples, and so cannot give its share"
             raise DatasetError(message, "leave it out, or give it the weight 0")
-    if not any(given):
+    if not any(floats):
         raise DatasetError("all weights are 0", "give at least one source a weight above 0")
-    return [Fraction(repr(float(weight))) for weight in given]  # So that 0.1 is a tenth.
+    return [Fraction(repr(weight)) for weight in floats]  # So that 0.1 is a tenth.
+
+
+def _as_float(weight: Any) -> float:
+    """NaN unless it is a number, which an element of any framework's tensor is too."""
+    try:
+        return math.nan if isinstance(weight, str | bytes) else float(weight)
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return math.nan
 
 
 def _in_one_repository(indexes: list[Index]) -> tuple[list[Index], pa.Schema]:

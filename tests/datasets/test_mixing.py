@@ -81,6 +81,7 @@ def test_without_weights_the_sources_are_joined(a, b):
         ([3, 1], None, [35, 12]),
         ([0.1, 0.2], 10, [3, 7]),
         (np.array([1, 0]), None, [40, 0]),
+        ([np.array(3.0), np.array(1.0)], 1e2, [75, 25]),  # As a tensor's elements are.
         (None, 14, [12, 2]),
         ([1, 1], 1, [1, 0]),
         ([1, 1], 0, [0, 0]),
@@ -235,10 +236,14 @@ def test_columns_that_cannot_be_one_are_refused(one, other, said):
 
 def test_bad_arguments_are_refused(a):
     cases = [
-        ((a,), "one or more datasets"),
-        (([],), "one or more datasets"),
-        ((["a.ds"],), "one or more datasets"),
-        (({a},), "one or more datasets"),
+        ((a, a), "first argument of mix must be a list"),
+        (([],), "list of one or more"),
+        (([a, "a.ds"],), "source 1 is 'a.ds', not a dataset"),
+        (({a},), "must be a list"),
+        (([a], np.array(1)), "for 1 source"),
+        (([a], ["1"]), "weight of source 0"),
+        (([a], [None]), "weight of source 0"),
+        (([a], [1], float("inf")), "samples cannot be"),
         (([a, a], {8, 1}), "for 2 sources"),
         (([a, a], [1]), "for 2 sources"),
         (([a, a], [1, -1]), "weight of source 1"),

@@ -131,7 +131,7 @@ def test_keep_gives_each_rate_to_the_batch_and_the_transform(capfd):
 
 def test_a_rate_that_cannot_apply_is_refused_when_the_loader_is_made():
     dataset = equally_long(8000)
-    for rate in (0, -1, 16, 44.1, True, "16000", 10**9):
+    for rate in (0, -1, 16, 44.1, 8000.5, float("nan"), True, "16000", 10**9):
         with pytest.raises(DatasetError, match="sample_rate cannot be"):
             dataset.loader(sample_rate=rate)
     with pytest.raises(DatasetError, match="needs a column of audio"):
@@ -144,3 +144,9 @@ def test_a_datasets_transform_can_ask_for_the_rate():
     dataset = equally_long(8000)
     dataset.transform(lambda sample: {"rate": sample.sample_rate("audio")}, workers=1)
     assert dataset[0]["rate"] == 8000
+
+
+def test_a_whole_rate_may_be_written_as_a_float():
+    dataset = equally_long(8000)
+    (as_float,), (as_int,) = (dataset.loader(sample_rate=rate) for rate in (16e3, 16000))
+    np.testing.assert_equal(as_float, as_int)

@@ -20,8 +20,8 @@ _LOCK = threading.Lock()  # A watch with a lock of its own could not be pickled.
 def checked_rate(rate: Any) -> SampleRate:
     if isinstance(rate, str) and rate == KEEP:
         return "keep"
-    if isinstance(rate, numbers.Integral) and _LOWEST <= int(rate) <= _HIGHEST:
-        return int(rate)
+    if isinstance(rate, numbers.Real) and _LOWEST <= float(rate) <= _HIGHEST and rate % 1 == 0:
+        return int(float(rate))
     hint = f'give a whole number of hertz from {_LOWEST} to {_HIGHEST:,}, such as 16000, or "keep"'
     raise DatasetError(f"sample_rate cannot be {shown(rate)}", hint)
 
