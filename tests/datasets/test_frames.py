@@ -216,7 +216,17 @@ def test_a_loader_cuts_a_slice_to_a_short_clip_and_fails_on_a_missing_frame():
 
 def test_what_names_no_frames_is_refused():
     dataset = stored([pixels()], kind="images")
-    for frames in (1.5, "1", True, [True, False], slice(0, 1, 0), slice(0.5), [[0]]):
+    for frames in (
+        1.5,
+        "1",
+        True,
+        [True, False],
+        np.ones(1, bool),
+        (0, 0),
+        slice(0, 1, 0),
+        slice(0.5),
+        [[0]],
+    ):
         with pytest.raises(DatasetError, match="frames cannot be"):
             dataset[0].frames("clip", frames)
         with pytest.raises(DatasetError, match="frames cannot be"):

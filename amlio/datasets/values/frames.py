@@ -31,7 +31,8 @@ def checked_frames(frames: Any) -> Frames:
         parts = (given.start, given.stop, given.step)
         if all(part is None or _is_whole(part) for part in parts) and given.step != 0:
             return slice(*(None if part is None else int(part) for part in parts))
-    if isinstance(given, list | tuple | range) and all(map(_is_whole, given)):
+    # Not a tuple, which to NumPy is one index for each dimension.
+    if isinstance(given, list | range) and all(map(_is_whole, given)):
         return [int(number) for number in given]
     hint = "give a whole number, a list of them, or a slice such as slice(0, 32, 2)"
     raise DatasetError(f"frames cannot be {shown(frames)}", hint)
