@@ -364,3 +364,12 @@ def test_a_cache_that_cannot_be_written_is_noted_once(bucket, capfd):
 def test_bad_options_are_refused(options):
     with pytest.raises(DatasetError, match=r"cache(_size)? cannot be"):
         loader_of(datasets.create("ds", {"n": "int"}), **options)
+
+
+def test_a_size_without_a_folder_gets_a_note(capfd):
+    empty = datasets.create("empty.ds", {"x": "int"})
+    empty.loader()
+    empty.loader(cache="cache", cache_size="1GB")
+    assert capfd.readouterr().err == ""
+    empty.loader(cache_size="1GB")
+    assert "cache_size has no effect without cache" in capfd.readouterr().err

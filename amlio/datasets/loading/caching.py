@@ -17,6 +17,9 @@ from amlio.datasets.stores import Bytes, Location
 from amlio.datasets.stores.cached import CachedStore, Wanted, read_through
 from amlio.datasets.stores.disk_cache import DiskCache
 from amlio.diagnostics import shown
+from amlio.diagnostics.reporter import Reporter
+
+_DEFAULT_SIZE = "10GB"  # That of `View.loader`.
 
 
 def through_cache(
@@ -24,6 +27,8 @@ def through_cache(
 ) -> tuple[Index, Callable[[str], bytes]]:
     """The same rows, and how to read the files that they link to."""
     if folder is None:
+        if size != _DEFAULT_SIZE:
+            Reporter().note("cache_size has no effect without cache; name a folder with cache=")
         return index, read_link
     cache = DiskCache(_checked_folder(folder), memory_size("cache_size", size))
     cached = index.through(_Detour(cache))
