@@ -14,7 +14,10 @@ from amlio.datasets.values.encoded import Encoded
 # Only containers that stand alone: a playlist could make FFmpeg open other files or hosts.
 _EXTENSIONS = {
     **{name: name for name in ("wav", "mp3", "flac", "ogg", "aac", "aiff", "avi", "mpeg", "flv")},
-    "mov": "mp4",
+    **{name: name for name in ("amr", "caf", "w64", "au", "ac3", "eac3", "wv", "nut", "gif")},
+    "nistsphere": "sph",
+    "yuv4mpegpipe": "y4m",
+    "mov": "mp4",  # Also 3GP and M4A.
     "matroska": "webm",
     "mpegts": "ts",
     "asf": "wmv",
