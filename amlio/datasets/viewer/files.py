@@ -1,13 +1,13 @@
 """A cell's file, of which only the parts that are read are fetched."""
 
 import io
-import os
 from functools import lru_cache
 from typing import IO, Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.reading.links import read_link
+from amlio.datasets.stores.ranged_file import RangedFile
 
 _LEAST_FETCHED = 2**16  # Readers of ZIP and audio files ask for a few bytes at a time.
 
@@ -21,7 +21,8 @@ class Files:
     def open(self, cell: Any) -> IO[bytes]:
         if isinstance(cell, str):
             return io.BytesIO(self.linked(cell))
-        return io.BufferedReader(_InChunk(self, cell), _LEAST_FETCHED)
+        file = RangedFile(lambda at, length: self.read(cell, at, at + length), self.size(cell))
+        return io.BufferedReader(file, _LEAST_FETCHED)
 
     def size(self, cell: Any) -> int:
         return len(self.linked(cell)) if isinstance(cell, str) else int(cell["length"])
@@ -33,28 +34,3 @@ class Files:
         if len(data) != end - start:
             raise DatasetError("the chunk is cut short", "run `amlio dataset verify`")
         return bytes(data)
-
-
-class _InChunk(io.RawIOBase):
-    def __init__(self, files: Files, cell: Any) -> None:
-        self._files, self._cell = files, cell
-        self._size, self._position = files.size(cell), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}[whence]
-        self._position = max(origin + offset, 0)
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        start, end = self._position, min(self._position + len(buffer), self._size)
-        if start >= end:
-            return 0
-        buffer[: end - start] = self._files.read(self._cell, start, end)
-        self._position = end
-        return end - start
