@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from amlio.datasets.format import number_lists
 from amlio.datasets.format.commits import Segment, data_file
 from amlio.datasets.format.documents import damaged
 from amlio.datasets.stores import Store
+from amlio.datasets.stores.ranged_file import RangedFile
 from amlio.datasets.values.columns import ID, Columns, is_in_chunks, schema
 
 MOST_ROWS, MOST_BYTES = 16_384, 16 * 2**20
@@ -111,7 +113,9 @@ def chunk_bytes(table: pa.Table, columns: Columns) -> int:
 
 def _read(store: Store, name: str, wanted: Iterable[str], size: int) -> pa.Table:
     is_large = size > _FETCHED_WHOLE
-    source = _Ranges(store, name, size) if is_large else pa.py_buffer(store.read(data_file(name)))
+    fetch = partial(store.read, data_file(name))
+    # From a large file, Parquet fetches only the columns that it needs.
+    source = RangedFile(fetch, size) if is_large else pa.py_buffer(fetch())
     try:
         file = pq.ParquetFile(source, page_checksum_verification=True)
         present = file.schema_arrow.names
@@ -121,25 +125,3 @@ def _read(store: Store, name: str, wanted: Iterable[str], size: int) -> pa.Table
         return pa.Table.from_batches(batches).combine_chunks() if batches else file.read(names)
     except (pa.ArrowException, OSError, ValueError):
         raise damaged(store, name) from None
-
-
-class _Ranges(io.RawIOBase):
-    """Lets Parquet fetch only the columns that it needs."""
-
-    def __init__(self, store: Store, name: str, size: int) -> None:
-        self._store, self._name, self._size, self._at = store, data_file(name), size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._at = offset + (0, self._at, self._size)[whence]
-        return self._at
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._store.read(self._name, self._at, size)
-        self._at += len(data)
-        return bytes(data)
