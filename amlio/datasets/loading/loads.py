@@ -18,6 +18,7 @@ from amlio.datasets.values.frames import HAVE_FRAMES, Frames
 
 _UNKNOWN_BYTES = 2**20  # For a linked file or a computed array.
 _UNKNOWN_EXPANSION = 24  # For compressed audio, whose header does not give its length.
+_LONG_READ = 2**17
 _ROW_BYTES = 1536  # A tar header and padding, and Python's own objects.
 
 
@@ -38,13 +39,17 @@ class Load:
         self._columns = columns
         self._fetches: list[Future[None]] = []
 
-    def start(self, fetchers: Executor, longest_read: int) -> None:
+    def start(self, fetchers: Executor, long_readers: Executor, longest_read: int) -> None:
+        """`long_readers` take the long requests."""
         requests = []
         for name in (name for name, column in self._columns.items() if is_in_chunks(column)):
             self.files[name] = StoredFiles(self.table[name])
             requests += self.files[name].requests(self._read_chunk, longest_read)
         requests.sort(key=lambda each: -each[0])  # The heaviest first.
-        self._fetches = [fetchers.submit(fetch) for _, fetch in requests]
+        self._fetches = [
+            (long_readers if size >= _LONG_READ else fetchers).submit(fetch)
+            for size, fetch in requests
+        ]
 
     def wait(self) -> None:
         for fetch in self._fetches:

@@ -17,6 +17,7 @@ from amlio.datasets.loading.schedule import Job, Schedule, Task
 from amlio.datasets.threads import FETCHERS
 
 _SAMPLES_AHEAD = 2048  # Under half a window. With more, a third load would often be held.
+_SAMPLES_AHEAD_OF_DECODING = 512  # With no transform, no sample is slow unforeseen.
 _FEWEST_AHEAD, _MOST_AHEAD = 4, 32  # Batches for each worker.
 _COSTLY_BYTES = 2 * 2**20  # To decode this takes far longer than to hand it to another worker.
 
@@ -42,19 +43,24 @@ def stream(
     budget: Budget,
 ) -> Generator[Made, None, None]:
     fetchers = ThreadPoolExecutor(FETCHERS, "amlio-fetch")
+    long_readers = fetchers
+    if batcher.decoder.repository.store.is_on_a_disk():
+        # A few keep a disk busy. The allocator holds on to freed memory for each thread.
+        long_readers = ThreadPoolExecutor(max(workers // 2, 2), "amlio-fetch")
     work = Pass(batcher, seed, fetchers, workers)
     schedule = Schedule(workers, budget.batches)
 
     def started(load: Load) -> _Costed:
-        load.start(fetchers, budget.longest_read)
+        load.start(fetchers, long_readers, budget.longest_read)
         return _Costed(load, batcher.decoder, may_share=workers > 1)
 
     ahead: deque[Job] = deque()
     cost_ahead = 0
+    samples_ahead = _SAMPLES_AHEAD_OF_DECODING if batcher.transform is None else _SAMPLES_AHEAD
     try:
         for size, stretches in _cut(map(started, loads), sizes):
             job = _job(work, stretches)
-            depth = min(max(_SAMPLES_AHEAD // size, _FEWEST_AHEAD * workers), _MOST_AHEAD * workers)
+            depth = min(max(samples_ahead // size, _FEWEST_AHEAD * workers), _MOST_AHEAD * workers)
             while ahead and (len(ahead) >= depth or cost_ahead + job.cost > budget.batches):
                 cost_ahead -= ahead[0].cost
                 yield schedule.result(ahead.popleft())
@@ -66,7 +72,8 @@ def stream(
     finally:
         schedule.close()
         work.end()
-        fetchers.shutdown(wait=False, cancel_futures=True)
+        for threads in (fetchers, long_readers):
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
 class _Stretch(NamedTuple):

@@ -26,6 +26,10 @@ class Store(ABC):
     is_shared = True
     """Whether another process sees the same files."""
 
+    def is_on_a_disk(self) -> bool:
+        """Whether a read goes to a disk of this machine, and to no mount or network."""
+        return False
+
     @abstractmethod
     def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
         """Raises MissingFile. Gives fewer bytes than asked for if the file ends sooner."""

@@ -4,6 +4,7 @@ obstore is not used here: it does not sync, hangs after a fork, and needs hard l
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,12 @@ class Folder(Store):
     def __init__(self, path: Path) -> None:
         self.label = os.path.abspath(path.expanduser())
         self.folder = Path(self.label)
+
+    def is_on_a_disk(self) -> bool:
+        try:
+            return sys.platform == "linux" and os.major(os.stat(self.label).st_dev) != 0
+        except OSError:
+            return False
 
     def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
         try:
