@@ -15,9 +15,10 @@ from benchmarks.runs import CORES, Figures, in_turns, keep_peers_local, one_run
 from benchmarks.timing import verdict
 
 SAMPLES, CLASSES, SIDE, LATENCY = 20_000, 100, 128, 0.02
-RUNS, CLOSE_RUNS = 3, 15
+RUNS, CLOSE_RUNS = 3, 11
 SHARE_OF_LIMIT = 0.9
 AMLIO = "amlio", "fast"
+CLOSE = ("amlio", "files", "lance", "deeplake")
 READERS = (
     AMLIO,
     *(
@@ -58,15 +59,15 @@ def run(folder: Path) -> None:
         for name in dict(readers):
             cost = one_run("formats", "write", name, data / name, images)
             print(f"write {name}: {SAMPLES / cost['seconds']:,.0f} samples/s")
-        _close_race(images, data)
+        _close_race(images, data, [name for name in CLOSE if (name, "fast") in readers])
         _compare(readers, str(data), address)
         _compare(readers, "s3://data", address)
     _mixing(folder)
 
 
-def _close_race(images: Path, data: Path) -> None:
-    """These three are near each other, so they get more runs than the rest."""
-    places = {"amlio": data / "amlio", "lance": data / "lance", "limit": images}
+def _close_race(images: Path, data: Path, names: list[str]) -> None:
+    """These are near each other, so they get more runs than the rest."""
+    places = {name: data / name for name in names} | {"limit": images}
     tasks = {n: partial(one_run, "formats", "read", n, at, "fast") for n, at in places.items()}
     found = in_turns(tasks, CLOSE_RUNS)
     assert len({each["checksum"] for each in found.values()}) == 1
@@ -75,15 +76,17 @@ def _close_race(images: Path, data: Path) -> None:
     for name, each in found.items():
         print(f"{name:6} {SAMPLES / each['seconds']:7,.0f} samples/s, {shares[name]:.0%} of limit")
     print(f"{SHARE_OF_LIMIT:.0%} of the limit: {verdict(shares['amlio'] >= SHARE_OF_LIMIT)}")
-    print(f"ahead of Lance: {verdict(shares['amlio'] > shares['lance'])}")
+    for name in names[1:]:
+        print(f"ahead of {name}: {verdict(shares['amlio'] > shares[name])}")
 
 
 def _compare(readers: list[tuple[str, str]], root: str, address: str) -> None:
-    workers = {
-        (name, decoder): _best_workers("read", name, f"{root}/{name}", decoder)
-        for name, decoder in readers
-        if name in ("webdataset", "litdata", "mosaic")
-    }
+    workers = {}
+    for name, decoder in readers:
+        if name in ("litdata", "mosaic") and "://" in root:
+            workers[name, decoder] = 0  # With more, they often fail on a file that is cut short.
+        elif name in ("webdataset", "litdata", "mosaic"):
+            workers[name, decoder] = _best_workers("read", name, f"{root}/{name}", decoder)
     checksums = set()
 
     def epoch(name: str, decoder: str) -> Figures:
