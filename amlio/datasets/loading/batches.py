@@ -133,7 +133,7 @@ class Pass:
             is_watched = column.type == "audio" and decoder.sample_rate is None
             if column.linked or column == COMPUTED or is_watched:
                 return None
-        no_storage: dict[str, Any] = {"repository": None, "read_link": None}
+        no_storage: dict[str, Any] = {"repository": None}
         return replace(decoder, **no_storage)
 
 

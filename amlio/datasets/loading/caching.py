@@ -1,7 +1,7 @@
 """Lets a loader read through a cache on disk."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,18 +22,16 @@ from amlio.diagnostics.reporter import Reporter
 _DEFAULT_SIZE = "10GB"  # That of `View.loader`.
 
 
-def through_cache(
-    index: Index, folder: Location | None, size: int | str, commit: str
-) -> tuple[Index, Callable[[str], bytes]]:
-    """The same rows, and how to read the files that they link to."""
+def through_cache(index: Index, folder: Location | None, size: int | str, commit: str) -> Index:
+    """The same rows. Their files, and those that they link to, are read through the cache."""
     if folder is None:
         if size != _DEFAULT_SIZE:
             Reporter().note("cache_size has no effect without cache; name a folder with cache=")
-        return index, read_link
+        return index
     cache = DiskCache(_checked_folder(folder), memory_size("cache_size", size))
     cached = index.through(_Detour(cache))
     repository = _WithCachedLinks(cached.repository, cache, commit)
-    return Index(repository, cached.columns, cached.parts), repository.read_link
+    return Index(repository, cached.columns, cached.parts)
 
 
 def _checked_folder(folder: Location) -> Path:

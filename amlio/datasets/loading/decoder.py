@@ -23,6 +23,7 @@ from amlio.datasets.loading.rates import (
 )
 from amlio.datasets.loading.tokens import token_rows
 from amlio.datasets.query.recipes import evaluate_one
+from amlio.datasets.reading.links import link_reader
 from amlio.datasets.values.columns import COMPUTED, Column, Columns, is_in_chunks
 from amlio.datasets.values.decoding import decode_audio, decode_cell, decode_file, decode_frames
 from amlio.datasets.values.encoded import Array
@@ -56,7 +57,6 @@ class Decoder:
     repository: Repository
     columns: Columns
     decode: bool
-    read_link: Callable[[str], bytes]
     sample_rate: SampleRate | None
     frames: Frames | None
     watch: RateWatch = field(default_factory=RateWatch, compare=False)
@@ -127,7 +127,8 @@ class Decoder:
             ]
         cells = load.table[name].slice(start, stop - start)
         if column.linked:
-            linked = fetchers.map(partial(_attempt, self.read_link), cells.to_pylist())
+            read_link = link_reader(self.repository)
+            linked = fetchers.map(partial(_attempt, read_link), cells.to_pylist())
             return [
                 each if isinstance(each, BadValue) else _attempt(self._decoded, column, each, ())
                 for each in linked

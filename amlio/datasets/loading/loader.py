@@ -67,7 +67,7 @@ class Loader:
         sample_rate: SampleRate | None,
         frames: Frames | None,
     ) -> None:
-        index, read_link = through_cache(index, cache, cache_size, identity.commit)
+        index = through_cache(index, cache, cache_size, identity.commit)
         self._index, self._identity, self._by_class = index, identity, by_class
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}
@@ -78,7 +78,7 @@ class Loader:
         if pack is not None:
             self._packer = Packer(index, names, pack, keep_rest=pad is not None)
             wanted = self._packer.columns
-        decoder = Decoder(index.repository, wanted, decode, read_link, sample_rate, frames)
+        decoder = Decoder(index.repository, wanted, decode, sample_rate, frames)
         # A transform may change the length of a block.
         least_width = 0 if transform else pack or 0
         padder = Padder(pad, wanted, least_width, is_packed=pack is not None)
