@@ -1,12 +1,11 @@
 """The one road from what a user wrote to a Plan, for the command line and for Python alike."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from amlio.checks import check
 from amlio.compiler import Plan, compile_job
 from amlio.diagnostics import Finding, InvalidJob, Severity
-from amlio.spec import Target, apply_overrides, find_project, read_job
+from amlio.spec import Overrides, Target, find_project, read_job
 from amlio.spec.discovery import load_job_file
 from amlio.spec.project import JOBS_OWN_ENVIRONMENT
 from amlio.spec.spots import FindComponent
@@ -32,6 +31,7 @@ def prepare(
 
 
 def prepare_file(
-    path: Path, target: Target, assignments: Sequence[str] = (), profile: str | None = None
+    path: Path, target: Target, overrides: Overrides | None = None
 ) -> tuple[Plan, list[Finding]]:
-    return prepare(apply_overrides(load_job_file(path), assignments, profile), target)
+    document = load_job_file(path)
+    return prepare(overrides.applied_to(document) if overrides else document, target)

@@ -7,7 +7,7 @@ import pytest
 from amlio.advise.tune.trials import run_trial
 from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.spec import Overrides, Target
 from tests.support.cli import amlio, write
 from tests.support.planning import planned
 
@@ -189,6 +189,6 @@ def test_the_real_runtime_makes_the_requests_that_plan_counts(mounts, fields, fl
         write(f"data/{name}", bytes(size))
     found = planned("--inspect", *flags, path="data", **fields)
     reader = "command=cd ${{inputs.d}} && " + command + " > /dev/null"
-    plan, _ = prepare_file(Path("job.yml"), Target.LOCAL, [reader])
+    plan, _ = prepare_file(Path("job.yml"), Target.LOCAL, Overrides([reader]))
     cost = run_trial(plan, plan.job.variables, {}, Shaping(), None)
     assert cost.requests == sum(found[f"{kind}_requests"] for kind in ("read", "list", "lookup"))

@@ -16,7 +16,7 @@ from amlio.compiler import Origin, Plan
 from amlio.diagnostics import dotted, printable, redact
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.spec import Overrides, Target
 from amlio.syntax.dump import dump_yaml
 
 
@@ -27,8 +27,7 @@ from amlio.syntax.dump import dump_yaml
 @format_option()
 def command(
     job: Path,
-    profile: str | None,
-    assignments: tuple[str, ...],
+    overrides: Overrides,
     out: Path | None,
     explain: bool,
     output_format: str,
@@ -42,7 +41,7 @@ def command(
     Example:
       amlio compile job.yml --explain
     """
-    plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
+    plan, warnings = prepare_file(job, Target.AZURE, overrides)
     print_findings(warnings, sys.stderr)
     written, data = None, plan.data
     if out or plan.generated:

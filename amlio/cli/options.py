@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from amlio.diagnostics import AmlioError, shown
+from amlio.cli.override_options import override_options
+from amlio.diagnostics import shown
 from amlio.vocabulary.settings import parse_duration
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -47,30 +48,12 @@ def format_option(*further: str) -> Callable[[_Function], _Function]:
     )
 
 
-def _complete_profile(_: click.Context, __: click.Parameter, start: str) -> list[str]:
-    from amlio.spec import find_project
-
-    try:
-        return [name for name in find_project(Path.cwd()).profiles if name.startswith(start)]
-    except AmlioError:
-        return []
+def job_options(function: Callable[..., Any]) -> Any:
+    """The job's file, as `job`, and the changes to it, as `overrides`."""
+    return click.argument("job", type=PATH)(override_options(function))
 
 
-def job_options(function: _Function) -> _Function:
-    function = click.option(
-        "--set",
-        "assignments",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="Change a value of the job, such as inputs.epochs=5. May be repeated.",
-    )(function)
-    function = click.option(
-        "--profile",
-        metavar="NAME",
-        shell_complete=_complete_profile,
-        help="Use this profile in place of those in the file.",
-    )(function)
-    return click.argument("job", type=PATH)(function)
+paths_argument = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
 
 
 def _named_paths(

@@ -13,7 +13,7 @@ from amlio.cli.options import NumberRange, format_option, job_options, latency_o
 from amlio.cli.render import echo, print_findings, print_json
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.spec import Overrides, Target
 
 _POSITIVE = NumberRange(0.001, 1e9)
 
@@ -51,8 +51,7 @@ _POSITIVE = NumberRange(0.001, 1e9)
 @format_option()
 def command(
     job: Path,
-    profile: str | None,
-    assignments: tuple[str, ...],
+    overrides: Overrides,
     inspect: bool,
     vm: str | None,
     region: str | None,
@@ -73,7 +72,7 @@ def command(
     Example:
       amlio plan job.yml --inspect --vm Standard_NC24ads_A100_v4
     """
-    plan, warnings = prepare_file(job, Target.AZURE, assignments, profile)
+    plan, warnings = prepare_file(job, Target.AZURE, overrides)
     print_findings(warnings, sys.stderr)
     options = Options(
         inspect,

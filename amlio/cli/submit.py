@@ -40,7 +40,7 @@ from amlio.diagnostics import (
 )
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
-from amlio.spec import Target, apply_overrides
+from amlio.spec import Overrides, Target
 from amlio.spec.discovery import load_job_file
 from amlio.syntax.dump import dump_yaml
 from amlio.vetting import vet
@@ -80,8 +80,7 @@ _LISTED = 10
 @format_option()
 def command(
     job: Path,
-    profile: str | None,
-    assignments: tuple[str, ...],
+    overrides: Overrides,
     chosen: BackendChoice,
     env: str | None,
     stream: bool,
@@ -109,7 +108,7 @@ def command(
             "--stream waits for the job, so it cannot go with --detach", "pass one of them"
         )
     reporter = Reporter(reserve_stdout=wants_json)
-    document = apply_overrides(load_job_file(job), assignments, profile)
+    document = overrides.applied_to(load_job_file(job))
     catalog = catalog_for(document.base, chosen, reporter)
     target = Target.LOCAL if chosen.local else Target.AZURE
     plan, warnings = prepare(document, target, catalog.component_file, env)

@@ -36,7 +36,7 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import missing_part
 from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare
-from amlio.spec import Target, apply_overrides
+from amlio.spec import Overrides, Target
 from amlio.spec.discovery import load_job_file
 from amlio.system.signals import ending_signals_interrupt
 from amlio.vocabulary.settings import human_size, parse_size
@@ -84,8 +84,7 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
 @format_option()
 def command(
     job: Path,
-    profile: str | None,
-    assignments: tuple[str, ...],
+    overrides: Overrides,
     subscription: str | None,
     group: str | None,
     workspace: str | None,
@@ -108,7 +107,7 @@ def command(
       amlio tune job.yml --latency-ms 10 --write
     """
     reporter = Reporter()
-    document = apply_overrides(load_job_file(job), assignments, profile)
+    document = overrides.applied_to(load_job_file(job))
     here = BackendChoice(True, subscription, group, workspace, datastores, assets)
     catalog = catalog_for(document.base, here, reporter)
     plan, warnings = prepare(document, Target.LOCAL, catalog.component_file, env)

@@ -10,9 +10,9 @@ from amlio.checks.files import Report, Selection, check_paths
 from amlio.checks.runner import skipped_lines
 from amlio.cli.base import Command
 from amlio.cli.options import (
-    PATH,
     format_option,
     naming_options,
+    paths_argument,
     strict_option,
 )
 from amlio.cli.render import echo, print_error
@@ -36,7 +36,7 @@ _NOTHING_FOUND = (
 
 
 @click.command("validate", cls=Command)
-@click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+@paths_argument
 @strict_option
 @click.option("--fix", is_flag=True, help="Apply the safe fixes, keeping comments and layout.")
 @click.option(

@@ -4,7 +4,7 @@ from amlio.spec.command import CommandJob
 from amlio.spec.composite import CompositeJob, PipelineJob, SweepJob
 from amlio.spec.job import Job
 from amlio.spec.job_kinds import read_job
-from amlio.spec.overrides import apply_overrides
+from amlio.spec.overrides import Overrides, apply_overrides
 from amlio.spec.ports import Input, Output, Source
 from amlio.spec.project import Project, find_project
 from amlio.spec.spots import Target
@@ -15,6 +15,7 @@ __all__ = [
     "Input",
     "Job",
     "Output",
+    "Overrides",
     "PipelineJob",
     "Project",
     "Source",

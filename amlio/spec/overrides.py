@@ -28,6 +28,16 @@ class Typed(NamedTuple):
         return f"{self.key}={text}"
 
 
+class Overrides(NamedTuple):
+    """All that a command line changes in a job."""
+
+    assignments: Sequence[str] = ()
+    profile: str | None = None
+
+    def applied_to(self, document: Document) -> Document:
+        return apply_overrides(document, self.assignments, self.profile)
+
+
 def apply_overrides(
     document: Document, assignments: Sequence[str | Typed] = (), profile: str | None = None
 ) -> Document:

@@ -13,7 +13,7 @@ from amlio.advise.tune.verdict import about_the_best, about_the_inputs
 from amlio.backends.local.run import Cost
 from amlio.mounts.simulated_store import Shaping
 from amlio.prepare import prepare_file
-from amlio.spec import Target
+from amlio.spec import Overrides, Target
 from amlio.vocabulary.settings import PROFILES
 from tests.support.cli import job_file, write
 
@@ -113,7 +113,7 @@ def judged(seconds_of, readings=None, *, budget=600, sets=(), profile=None, runn
     """The search of job.yml. A single reading is that of the input `d`."""
     readings = {"d": readings} if isinstance(readings, Reading) else readings or {}
     runner = runner or GivenTimes(seconds_of, readings)
-    variants = Variants(*prepare_file(Path("job.yml"), Target.LOCAL, sets, profile))
+    variants = Variants(*prepare_file(Path("job.yml"), Target.LOCAL, Overrides(sets, profile)))
     return Judged(Tuner(variants, runner, budget, print, **options).tune(), variants, runner)
 
 
