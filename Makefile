@@ -62,7 +62,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt \
-		-e ".[dev,mount,datasets,ingest,ray,envs,tracking]"
+		-e ".[dev,all]"
 	touch $@ $(VENV)/.installed
 
 $(NODE_PARTS): tests/support/package.json

@@ -43,14 +43,14 @@ def run(*command, **options):
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
 
 
-def check(python, package, extras, folder):
+def check(python, package, extra, folder):
     run(UV, "venv", "--python", python, folder / "venv")
-    wanted = f"amlio[{','.join(extras)}] @ {package}" if extras else f"amlio @ {package}"
+    wanted = f"amlio[{extra}] @ {package}" if extra else f"amlio @ {package}"
     run(UV, "pip", "install", "--python", folder / "venv", wanted)
     variables = {"PATH": f"{folder}/venv/bin:{os.environ['PATH']}", "AMLIO_HOME": f"{folder}/home"}
     variables |= {"AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential", "HOME": str(folder)}
-    scripts = [f"rm -rf ds shards; {USES[extra]}" for extra in extras]
-    if not extras:
+    scripts = [f"rm -rf ds shards; {use}" for name, use in USES.items() if extra in (name, "all")]
+    if not extra:
         scripts = ["amlio dataset info ds 2>&1 | grep 'amlio.datasets.'"]
     fence = ("sh", REPOSITORY / "tests/support/loopback-only")
     run(
@@ -73,7 +73,7 @@ if __name__ == "__main__":
                 "wheel": wheel.as_uri(),
                 "git": f"git+{clone.as_uri()}",
             }.items():
-                for extras in ([], *([each] for each in USES), list(USES)):
+                for extra in (None, *USES, "all"):
                     with tempfile.TemporaryDirectory() as folder:
-                        check(python, package, extras, Path(folder))
-                    print(f"{python}, {source}, {','.join(extras) or 'core'}: works", flush=True)
+                        check(python, package, extra, Path(folder))
+                    print(f"{python}, {source}, {extra or 'core'}: works", flush=True)
