@@ -8,6 +8,7 @@ from amlio.diagnostics.secret_names import (
     KEYWORD,
     is_secret_name,
     is_suspect_name,
+    is_template,
     looks_random,
     may_be_a_key,
     suits,
@@ -119,6 +120,8 @@ _NAME_AND_SIGN = re.compile(
 _NAME_HEAD = re.compile(r"(?<![\w-])[\w-]*\Z")
 _VALUE = re.compile(r"\"([^\"$\n][^\"\n]*)|'([^'$\n][^'\n]*)|([^\s\"'$|>{]\S*)")
 _REST_OF_LINE = re.compile(r"[^\s\"'$|>{#]\S*(?:[ \t]+[^\s#]\S*)*")
+_DEFAULT = re.compile(r"[\"']?\$\{\w+:?[-=]([^${}\n]+)")
+_NO_DEFAULT = re.compile(r":(?:-\}|[?+])")
 _TOKEN = re.compile(r"[\"']?([\w+/.~-]{16,512}={0,2})")
 _WORD = re.compile(r"[\"']?([^\s\"']{8,99})")
 _REFERENCE = re.compile(r"[\"']?\$(?:\{\{ ?(?:parent\.)?inputs\.|\{)?(\w+)")
@@ -155,8 +158,11 @@ def _as_command_line(text: str) -> str:
 def _matches(text: str, forms: dict[str, dict[str, str]]) -> Iterator[Found]:
     for what, patterns in forms.items():
         for needed, pattern in patterns.items():
-            if needed in text:
-                yield from (Found(what, match.span(1)) for match in re.finditer(pattern, text))
+            if needed not in text:
+                continue
+            for match in re.finditer(pattern, text):
+                if not is_template(match[1]):
+                    yield Found(what, match.span(1))
 
 
 class _Name(NamedTuple):
@@ -172,8 +178,10 @@ def find_named_values(text: str) -> Iterator[Found]:
     done = 0
     for name in _names(text):
         if name.value_start >= done and (value := _value_of(name, text)):
-            done = value.end()
-            yield Found(name.text, value.span(value.lastindex or 0))
+            span = value.span(value.lastindex or 0)
+            if not is_template(text[slice(*span)]):
+                done = value.end()
+                yield Found(name.text, span)
 
 
 def find_named_references(text: str) -> Iterator[str]:
@@ -188,7 +196,9 @@ def find_named_references(text: str) -> Iterator[str]:
 def _value_of(name: _Name, text: str) -> re.Match[str] | None:
     if name.is_certain:
         line = _REST_OF_LINE.match(text, name.value_start) if name.is_yaml_key else None
-        return line or _VALUE.match(text, name.value_start)
+        return (
+            line or _VALUE.match(text, name.value_start) or _DEFAULT.match(text, name.value_start)
+        )
     for pattern in (_TOKEN, _WORD):
         value = pattern.match(text, name.value_start)
         if value and (suits(name.text, value[1]) or may_be_a_key(name.text, value[1])):
@@ -201,6 +211,9 @@ def _names(text: str) -> Iterator[_Name]:
         before = text[max(0, match.start() - 120) : match.start()]
         head = _NAME_HEAD.search(before)
         name = (head[0] if head else "") + match["tail"]
+        is_in_braces = head is not None and before[: head.start()].endswith("${")
+        if is_in_braces and _NO_DEFAULT.match(text, match.end("tail")):
+            continue  # `${TOKEN:-}` and `${TOKEN:?message}` give the name no value.
         is_joined = bool(match["sign"]) or name.startswith("--")
         # Without a sign, as in `aws configure set NAME VALUE`, it may also be a word of a sentence.
         is_identifier = is_secret_name(name) and not name.isalpha()

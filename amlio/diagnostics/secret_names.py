@@ -30,6 +30,35 @@ _FILE_ENDING = re.compile(r"\.[a-z]{2,11}\d?$")
 _STANDS_FOR_ANOTHER = re.compile(
     r"(?s).*\$[{(].*|\$[A-Z_]+|\$[a-z_]+|<.*>|\[.*\]|\{.*\}|\*+|(?:https?://|azureml:|\.{1,2}/).*"
 )
+_LONGEST_TEMPLATE = 1000
+# `${X:-default}` is not among these, since its default may be the secret.
+_PLACEHOLDER = re.compile(
+    r"\$\{\{[^{}]*(?:\}\}|$)|\$\{[\w.]+(?::?-)?\}|\$\([A-Za-z_][\w.-]+\)"
+    r"|\$[A-Z]+(?:_[A-Z]+)+\b|%[A-Z]+(?:_[A-Z]+)+%"
+)
+# The parts of a value that give no secret away. \0 stands for a placeholder.
+_HARMLESS_PART = re.compile(
+    r"""
+    bearer | basic | token |                    # The scheme of a header, or nothing.
+    | (?!\w*(?:key|pass|password|pwd|sig|secret|token|auth|sas)=)
+      [a-z]{1,40} = [^=$][^$]*                  # A setting such as `Server=db`.
+    | (?:\w{1,40}=)?                            # A placeholder, perhaps after `Key=`,
+      (?:[\w+]+://)? (?:[\w.@\0-]+:)?           # or after `https://user:`,
+      (?:[a-z]{2,4}[_-])?                       # or after a token's prefix, such as `hf_`,
+      \0 [\0_:/.-]* (?:@[\w.:/\0-]+)? [}\]]*    # and perhaps before `@host`.
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_template(value: str) -> bool:
+    """Whether the value has a placeholder in place of its secret, as `Key=${KEY}` has."""
+    marked, placeholders = _PLACEHOLDER.subn("\0", value)
+    if not placeholders or len(marked) > _LONGEST_TEMPLATE:
+        return False
+    parts = re.split(r"[\s;,?&'\"]", marked)
+    words = re.split(r"[\s;,?&'\"=:@\0]", marked)
+    return all(map(_HARMLESS_PART.fullmatch, parts)) and not any(map(looks_random, words))
 
 
 def is_secret_name(name: str) -> bool:
@@ -97,7 +126,7 @@ def is_worth_hiding(name: str, value: str) -> bool:
     """
     if not is_secret_name(name):
         return is_suspect_name(name) and suits(name, value)
-    if len(value) < 6 or _STANDS_FOR_ANOTHER.fullmatch(value):
+    if len(value) < 6 or _STANDS_FOR_ANOTHER.fullmatch(value) or is_template(value):
         return False
     if value.startswith("/"):
         return looks_random(value)

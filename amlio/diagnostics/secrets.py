@@ -14,7 +14,12 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from amlio.diagnostics.secret_forms import find_all_to_hide, find_named_values, find_secrets
-from amlio.diagnostics.secret_names import is_plain_word, is_secret_name, is_worth_hiding
+from amlio.diagnostics.secret_names import (
+    is_plain_word,
+    is_secret_name,
+    is_template,
+    is_worth_hiding,
+)
 
 _SHORTEST = 6
 _WHOLE_WORD = re.compile(r"(?<![\w/.:-])[A-Za-z]+(?![\w/:-]|\.\w)")
@@ -94,7 +99,8 @@ def redact_data(data: Any, name: str = "") -> Any:
     if isinstance(data, list):
         return [redact_data(item, name) for item in data]
     if isinstance(data, str):
-        return "*" * 8 if data and is_secret_name(name) else redact(data)
+        is_secret = data and is_secret_name(name) and not is_template(data)
+        return "*" * 8 if is_secret else redact(data)
     return data if without_known(str(data)) == str(data) else "*" * 8
 
 
