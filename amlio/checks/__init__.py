@@ -29,6 +29,7 @@ from amlio.checks import (  # noqa: F401
     solved,
     structure,
     sweeps,
+    unexpanded,
     unloadable,
     uploads,
     workspace,

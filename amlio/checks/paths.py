@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
-from amlio.diagnostics import Route, did_you_mean, one_of, shown
+from amlio.checks.unexpanded import fix_for_expression
+from amlio.diagnostics import Route, Span, did_you_mean, one_of, shown
 from amlio.spec import CommandJob, Input, Job, Source, Target
 from amlio.spec.local_paths import LocalPath, Role, resolve_local
 from amlio.spec.records import Spec
@@ -14,6 +15,7 @@ from amlio.syntax.text import nearby_name
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
 from amlio.vocabulary.patterns import split_pattern
+from amlio.vocabulary.placeholders import foreign_expressions
 
 _FILE_ENDING = re.compile(
     r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I
@@ -50,7 +52,16 @@ def malformed_path(job: CommandJob) -> Iterator[Problem]:
             and (found := expressions.references(source.text))
         ):
             message = "a command job's input path cannot hold an expression"
-            yield Problem(source.route, message, "write the path out", within=found[0].span)
+            fix = _fix_if_foreign(source.text, found[0].span) or "write the path out"
+            yield Problem(source.route, message, fix, within=found[0].span)
+
+
+def _fix_if_foreign(text: str, span: Span) -> str | None:
+    """The fix for the expression at this span, if it is another service's."""
+    for found in foreign_expressions(text):
+        if found.span == span:
+            return fix_for_expression(found)
+    return None
 
 
 @rule("unsupported-uri", ERROR)
@@ -189,7 +200,8 @@ def output_path(job: CommandJob) -> Iterator[Problem]:
                         expressions.expression(name, "") for name in expressions.OUTPUT_MACROS
                     )
                     message = "an output path cannot hold this expression"
-                    yield Problem(source.route, message, f"use {known}", within=found.span)
+                    fix = _fix_if_foreign(source.text, found.span) or f"use {known}"
+                    yield Problem(source.route, message, fix, within=found.span)
 
 
 @rule("remote-code", WARNING)

@@ -5,13 +5,22 @@ from collections.abc import Iterator
 
 from amlio.checks.attempts import Attempt, attempts
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
+from amlio.checks.unexpanded import fix_for_expression
 from amlio.diagnostics import Route, closest, did_you_mean, shown
+from amlio.shell import Quoting
 from amlio.spec import CommandJob, Input, Output
 from amlio.spec.shapes import INVALID
 from amlio.vocabulary import expressions
 from amlio.vocabulary.expressions import Reference
+from amlio.vocabulary.placeholders import foreign_expressions
 
 _SCOPES = ("inputs", "outputs")
+_LEFT_ALONE_BY_THE_SHELL = {
+    Quoting.SINGLE,
+    Quoting.DOLLAR_SINGLE,
+    Quoting.QUOTED_HEREDOC,
+    Quoting.COMMENT,
+}
 _OLD_OPTIONAL = re.compile(r"(?<![\[$\w])\[--?[\w-]+[ =]\$\{\{[^{}]*\}\}\](?!\])")
 
 
@@ -75,7 +84,15 @@ def absent_optional_input(job: CommandJob) -> Iterator[Problem]:
 @rule("unknown-expression", ERROR)
 def unknown_expression(job: CommandJob) -> Iterator[Problem]:
     """A `${{...}}` is neither an input nor an output."""
+    yield from _foreign_in_command(job)
+    foreign = {
+        (route, found.span)
+        for route, text in job.expanded_texts()
+        for found in foreign_expressions(text)
+    }
     for route, reference in job.references:
+        if (route, reference.span) in foreign:
+            continue  # In a variable it is an `unexpanded-expression`.
         scope, name = reference.target
         if scope in _SCOPES or (scope in expressions.JOB_MACROS and not name):
             continue
@@ -98,9 +115,21 @@ def unknown_expression(job: CommandJob) -> Iterator[Problem]:
         elif route == ("command",):
             fix = "write ${{inputs.NAME}} or ${{outputs.NAME}}; a shell variable is ${NAME}"
         else:
-            continue  # Variables may hold expressions for other services, such as Key Vault.
+            continue  # A variable may hold a template that the script fills in.
         written = expressions.expression(*reference.target)
         yield Problem(route, f"unknown expression {shown(written)}", fix, within=reference.span)
+
+
+def _foreign_in_command(job: CommandJob) -> Iterator[Problem]:
+    """A shell stops at `${{secrets.X}}` with "bad substitution", unless quotes protect it."""
+    spans = (reference.span for reference in job.command_references)
+    places = dict(zip(spans, job.script.places, strict=False))
+    for found in foreign_expressions(job.command):
+        written = shown(job.command[slice(*found.span)])
+        message = f"Azure ML does not fill in {written}; it works only in {found.filler.value}"
+        is_protected = not _LEFT_ALONE_BY_THE_SHELL.isdisjoint(places.get(found.span, ()))
+        fix = fix_for_expression(found)
+        yield Problem(("command",), message, fix, within=found.span, is_doubtful=is_protected)
 
 
 def _respelt(attempt: Attempt, message: str) -> Problem:

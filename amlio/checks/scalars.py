@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks.registry import WARNING, Problem, rule
+from amlio.checks.unexpanded import SECRETS_PAGE
 from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
-from amlio.diagnostics.secret_names import is_secret_name, is_suspect_name, looks_random, suits
+from amlio.diagnostics.secret_names import (
+    is_secret_name,
+    is_suspect_name,
+    is_template,
+    looks_random,
+    suits,
+)
 from amlio.spec import CommandJob
 from amlio.spec.spots import SpecFile
 from amlio.syntax.secret_values import name_of
 from amlio.syntax.trees import texts_in
 from amlio.vocabulary.settings import BY_VARIABLE, variable_text
 
-_SECRET_FIX = "keep it in Key Vault, or use a datastore or an identity, and replace this one"
+_SECRET_FIX = f"replace it, and use Key Vault, a datastore or an identity; see {SECRETS_PAGE}"
 _NOT_A_SECRET = re.compile(r"\$|[<\[{/.]|https?://|azureml:|.*\s|(?i:true|false|none)$")
 _SHORTEST_SECRET = 8
 
@@ -64,6 +71,8 @@ def yaml_changes_value(job: CommandJob) -> Iterator[Problem]:
 
 
 def _could_be_secret(name: str, value: str) -> bool:
+    if is_template(value):
+        return False
     if (is_secret_name(name) or is_suspect_name(name)) and suits(name, value):
         return True
     return (

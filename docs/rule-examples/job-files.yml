@@ -543,6 +543,18 @@ secret:
     environment_variables:
       WANDB_API_KEY: EXAMPLE0EXAMPLE0
   mend: ["WANDB_API_KEY: EXAMPLE0EXAMPLE0", "KEY_VAULT: team-vault"]
+unexpanded-expression:
+  job: |
+    command: ls
+    environment_variables:
+      HF_TOKEN: ${{secrets.HF_TOKEN}}
+  mend: ["HF_TOKEN: ${{secrets.HF_TOKEN}}", "KEY_VAULT: team-vault"]
+unexpanded-variable:
+  job: |
+    command: ls
+    environment_variables:
+      HF_HOME: ${HOME}/models
+  mend: ["${HOME}", /tmp]
 unknown-rule:
   job: |
     command: ls  # amlio: ignore[secrets]
