@@ -27,9 +27,26 @@ def _sentence(finding: Finding) -> str:
     return f"{finding.message} (fix: {finding.hint})"
 
 
+def _in_repository(file: str) -> str:
+    """In GitHub Actions, the file's path from its repository's root, where GitHub looks for it.
+
+    Anywhere else, and for a place that is no file of the checkout, the name stays as it is.
+    """
+    if not os.environ.get("GITHUB_WORKSPACE") or not os.path.lexists(file):
+        return file
+    workspace = Path(os.environ["GITHUB_WORKSPACE"]).resolve()
+    path = Path(os.path.realpath(file))
+    if not path.is_relative_to(workspace):
+        return file
+    # The checkout may be a folder of the workspace. A repository further in is a submodule.
+    folders = (folder for folder in reversed(path.parents) if folder.is_relative_to(workspace))
+    root = next((folder for folder in folders if os.path.exists(folder / ".git")), workspace)
+    return path.relative_to(root).as_posix()
+
+
 def _github(finding: Finding) -> str:
     file, line, column, width, *_ = finding.position
-    place = f"file={_escaped(file, _GITHUB_PROPERTY)},line={line},col={column}"
+    place = f"file={_escaped(_in_repository(file), _GITHUB_PROPERTY)},line={line},col={column}"
     properties = f"{place},endColumn={column + width - 1},title={finding.rule}"
     return (
         f"::{finding.severity.value} {properties}::{_escaped(_sentence(finding), _GITHUB_TEXT)}\n"
@@ -97,7 +114,7 @@ def _sarif_message(text: str) -> dict[str, str]:
 
 def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
     file, line, column, width, *_ = finding.position
-    path = Path(file)
+    path = Path(_in_repository(file))
     if path.is_relative_to(Path.cwd()):  # Code scanning matches paths from the repository's root.
         path = path.relative_to(Path.cwd())
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
