@@ -1,0 +1,81 @@
+"""The GitHub Action's script, and the paths in its annotations."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.action import ACTION, STEPS, run_step
+from tests.support.cli import amlio, job_file, write
+from tests.support.components import REPOSITORY
+
+WARNED = {"environment_variables": {"HF_TOKEN": "${HF_TOKEN}"}}
+
+
+@pytest.fixture
+def validate(tmp_path):
+    """Runs the action's last step with this checkout's amlio, in place of the installed one."""
+    script = f'#!/bin/sh\nPYTHONPATH="{REPOSITORY}" exec "{sys.executable}" -m amlio "$@"\n'
+    program = write(tmp_path / "installed here" / "amlio", script)
+    program.chmod(0o755)
+    return lambda inputs: run_step("validate", inputs, {"steps.install.outputs.amlio": program})
+
+
+def annotated(output):
+    return re.findall(r"(?m)^::(\w+) file=([^,]*),", output)
+
+
+def test_a_warning_is_annotated_and_fails_nothing(validate):
+    job_file(**WARNED)
+    result = validate({})
+    assert (result.status, annotated(result.stdout)) == (0, [("warning", "job.yml")])
+
+
+def test_paths_stay_text_and_are_reported_from_the_root(validate):
+    names = ["my jobs/a,b:c%.yml", "--fix", "$(touch ran) *.yml"]
+    for name in [*names, "not asked.yml"]:
+        job_file(file=f"ml/{name}", **WARNED)
+    paths = "".join(f"  {name} \r\n\r\n" for name in names)
+    inputs = {"working-directory": "ml", "strict": "true", "sarif-file": "out/a b.sarif"}
+    result = validate(inputs | {"paths": paths})
+    expected = ["ml/my jobs/a%2Cb%3Ac%25.yml", "ml/--fix", "ml/$(touch ran) *.yml"]
+    assert annotated(result.stdout) == [("warning", each) for each in expected]
+    assert result.status == 1 and not Path("ml/ran").exists()
+    (run,) = json.loads(Path("ml/out/a b.sarif").read_text())["runs"]
+    place = run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert place["uri"] == "ml/my%20jobs/a%2Cb%3Ac%25.yml"
+
+
+@pytest.mark.parametrize("name", ["strict", "resolve", "working-directory"])
+def test_a_wrong_input_is_named_and_not_quoted(validate, name):
+    result = validate({name: "yes\n::notice::hello"})
+    assert result.status == 2 and f"the input {name} " in result.stdout
+    assert "hello" not in result.stdout + result.stderr
+
+
+def test_no_script_holds_an_expression_and_the_manual_has_each_input():
+    assert not any("${{" in step.get("run", "") for step in STEPS.values())
+    page = (REPOSITORY / "docs/ci.md").read_text()
+    assert all(f"| `{name}` |" in page for name in ACTION["inputs"])
+
+
+@pytest.mark.parametrize(
+    ("workspace", "repositories", "expected"),
+    [
+        (".", [], "app/ml/job.yml"),
+        (".", ["app"], "ml/job.yml"),
+        (".", [".", "app/ml"], "app/ml/job.yml"),
+        ("elsewhere", ["app"], "job.yml"),
+        (None, ["app"], "job.yml"),
+    ],
+)
+def test_annotations_start_at_the_checkout(workspace, repositories, expected, monkeypatch):
+    job_file(file="app/ml/job.yml", **WARNED)
+    for folder in repositories:
+        write(f"{folder}/.git")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(Path(workspace).absolute()) if workspace else "")
+    monkeypatch.chdir("app/ml")
+    result = amlio("validate", "job.yml", "--format", "github")
+    assert annotated(result.stdout) == [("warning", expected)]
