@@ -139,3 +139,17 @@ def test_a_local_run_expands_no_more_than_azure():
     job_file("printenv A B C", inputs={"n": 1}, environment_variables=variables)
     result = amlio("submit", "job.yml", "--local")
     assert f"${{HOME}}\n1:$HOME:$(pwd)\n{SECRET}\n" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("fields", "rule"),
+    [
+        ({"environment": "azureml:env:${{ github.sha }}"}, EXPRESSION),
+        ({"environment": "${{ vars.ENVIRONMENT }}"}, "invalid-environment"),
+        ({"name": "${{ github.run_id }}"}, "invalid-name"),
+        ({"environment_variables": {"RSLEX_DOWNLOADER_THREADS": "${N}"}}, "ineffective-setting"),
+    ],
+)
+def test_a_value_that_another_rule_refuses_is_reported_once(fields, rule):
+    job_file(**fields)
+    assert [each["rule"] for each in findings()] == [rule]

@@ -23,7 +23,7 @@ _VARIABLES = "environment_variables"
 # Where any text passes. In other places, such as a job's name, an expression breaks another rule.
 _FREE_MAPPINGS = (_VARIABLES, "inputs", "search_space", "tags", "properties", "conf")
 _FREE_KEYS = (
-    *("display_name", "compute", "default_compute", "default_datastore", "environment", "image"),
+    *("display_name", "compute", "default_compute", "default_datastore", "image"),
     *("args", "program_arguments", "docker_args"),
 )
 _VALUE_KEYS = ("value", "default", "values")
@@ -74,6 +74,8 @@ def _takes_any_text(route: Route, text: str) -> bool:
         return True
     if len(keys) > 1 and keys[-2] in _FREE_MAPPINGS:
         return not _is_invalid_setting(keys[-1], text)
+    if keys[-1:] == ["environment"]:
+        return text.startswith("azureml:")  # Anything else is an `invalid-environment`.
     return bool(keys) and keys[-1] in _FREE_KEYS
 
 
