@@ -46,7 +46,7 @@ def shell(script, **variables):
 def test_the_tutorial(mounts, workspace, azurite, home):
     require(find_spec("torch"), "torch")
     workspace.datastores |= {name: azurite.container(name) for name in ("east1", "east2")}
-    script = "".join(blocks("docs/tutorial.md", "sh"))
+    script = "".join(blocks("docs/tutorial-data.md", "sh"))
     said = shell(script, GROUP=GROUP, WORKSPACE=NAME, SUBSCRIPTION=SUBSCRIPTION)
     assert "warning:" not in said and "amlio dataset pack data" in said
     assert "evicted after" in said or "ended before its eviction" in said
