@@ -1,4 +1,4 @@
-description: Trains on 2 nodes from two copies of a packed dataset.
+description: Trains on 2 nodes from two replicas of a packed dataset.
 code: src
 command: python train.py --data ${{inputs.shapes}} --out ${{outputs.model}}
 inputs:

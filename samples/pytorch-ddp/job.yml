@@ -1,4 +1,4 @@
-description: Fits a plane with PyTorch DDP on 2 nodes of 2 processes, from two copies of the data.
+description: Fits a plane with PyTorch DDP on 2 nodes of 2 processes, from two replicas of the data.
 code: src
 command: python train.py --data ${{inputs.points}} --out ${{outputs.model}}
 inputs:

@@ -1,4 +1,4 @@
-# Prove that it resumes: amlio submit job.yml --local --preempt-after 2s
+# To watch it resume after an eviction: amlio submit job.yml --local --preempt-after 2s
 description: Survives a spot eviction by keeping its checkpoint in an rw_mount output.
 code: src
 command: python train.py --steps ${{inputs.steps}} --checkpoints ${{outputs.checkpoints}}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=.amlio/job.schema.json
-description: Read one large file once, a part for each thread.
+description: Read one large file once, with each thread reading a part.
 code: src
 command: >-
   python main.py
@@ -10,7 +10,8 @@ inputs:
   data:
     type: uri_file
     path: data/readings.csv  # or azureml://datastores/NAME/paths/PATH
-    profile: multi-thread  # threaded-parts fetches less, for 512 MB of memory
+    # The profile `threaded-parts` fetches less, but uses up to 512 MB of memory.
+    profile: multi-thread
   threads: 4
 outputs:
   result:

@@ -10,7 +10,7 @@ inputs:
   data:
     type: uri_file
     path: data/records.txt  # or azureml://datastores/NAME/paths/PATH
-    profile: random-seek  # or dense-seek, if the file may not fit the disk
+    profile: random-seek  # Use `dense-seek` if the file may not fit the node's disk.
   lookups: 5
 outputs:
   result:

@@ -35,7 +35,7 @@ jobs:
     component: ./components/evaluate.yml
     inputs:
       data: ${{parent.jobs.prepare.outputs.data}}
-      model: ${{parent.jobs.tune.outputs.model}}  # The best trial's.
+      model: ${{parent.jobs.tune.outputs.model}}  # A sweep's output is that of its best trial.
     outputs:
       result: ${{parent.outputs.result}}
   register:

@@ -5,7 +5,7 @@ command: python main.py --data ${{inputs.data}} --out ${{outputs.result}}
 inputs:
   data:
     type: mltable
-    path: table  # A stand-in for the dataset: write azureml:NAME:VERSION
+    path: table  # Sample data. To read your dataset, write azureml:NAME:VERSION.
     mode: eval_mount
 outputs:
   result:

@@ -1,4 +1,4 @@
-"""Tells shapes apart. The loader takes its rank from the job, and the path is this rank's copy."""
+"""Classifies shapes. Each rank gets the path of its replica, and the loader gives it its share."""
 
 import argparse
 import json

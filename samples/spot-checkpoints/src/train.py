@@ -1,4 +1,4 @@
-"""Sums a series for pi in slow steps, and goes on from its last checkpoint."""
+"""Sums a series for pi in slow steps, and resumes from its last checkpoint."""
 
 import argparse
 import json

@@ -23,7 +23,7 @@ model = make_pipeline(StandardScaler(), LogisticRegression(C=args.c, max_iter=10
 model.fit(train["features"], train["labels"])
 accuracy = model.score(validation["features"], validation["labels"])
 
-# The job already has a run, so nothing needs to be set up.
+# Azure ML and amlio both give the job an MLflow run, so nothing needs to be set up.
 mlflow.log_param("C", args.c)
 mlflow.log_metric("validation_accuracy", accuracy)
 save_model(model, args.model)

@@ -1,4 +1,4 @@
-"""Reads a table that arrives as a URI."""
+"""Reads a table. With `mode: direct`, Azure ML passes its URI in place of a folder."""
 
 import argparse
 import csv
@@ -10,7 +10,7 @@ parser.add_argument("--data", required=True)
 parser.add_argument("--out", type=Path, required=True)
 args = parser.parse_args()
 
-if Path(args.data).is_dir():  # The stand-in, in a local run.
+if Path(args.data).is_dir():  # A local run gets the sample data as a folder.
     rows = list(csv.DictReader(Path(args.data, "rows.csv").read_text().splitlines()))
 else:
     import mltable
