@@ -1,11 +1,7 @@
-"""The tutorial, the samples and the manual's examples, run as they are written."""
+"""The samples and the manual's examples, run as they are written."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,7 +11,7 @@ from amlio import datasets
 from tests.support.cli import amlio, write
 from tests.support.components import REPOSITORY, require
 from tests.support.media import class_folders, image
-from tests.support.workspace import GROUP, NAME, SUBSCRIPTION
+from tests.support.pages import blocks_of, run
 
 SAMPLES = {
     "packed-shapes": r"\[1\] epoch 14: (29\d|300) of 300 right",
@@ -26,37 +22,21 @@ SAMPLES = {
 
 
 def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", Path(REPOSITORY, page).read_text())
+    return [block.text for block in blocks_of(page) if block.language == language]
 
 
-def shell(script, **variables):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["bash", "-euc", script],
-        env=os.environ | {"PATH": path, **variables},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+def shell(script):
+    done = run(script)
     assert done.returncode == 0, done.stdout
     return done.stdout
 
 
-@pytest.mark.timeout(600)
-def test_the_tutorial(mounts, workspace, azurite, home):
-    require(find_spec("torch"), "torch")
-    workspace.datastores |= {name: azurite.container(name) for name in ("east1", "east2")}
-    script = "".join(blocks("docs/tutorial-data.md", "sh"))
-    said = shell(script, GROUP=GROUP, WORKSPACE=NAME, SUBSCRIPTION=SUBSCRIPTION)
-    assert "warning:" not in said and "amlio dataset pack data" in said
-    assert "evicted after" in said or "ended before its eviction" in said
-    results = home.glob("datastores/*/azureml/*/result/result.json")
-    assert [json.loads(each.read_text())["accuracy"] >= 0.95 for each in results] == [True, True]
-    assert Path("digits/stock/job.yml").exists()
-    assert "amlio_pick" in workspace.only_job["command"]
+def test_every_sample_is_run():
+    demo = "misspelt-flag"  # test_tutorials.py runs it.
+    assert {path.name for path in REPOSITORY.glob("samples/*")} == {*SAMPLES, demo}
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in REPOSITORY.glob("samples/*")))
+@pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_runs(name):
     shutil.copytree(REPOSITORY / "samples" / name, ".", dirs_exist_ok=True)
     script = "amlio submit job.yml --local"

@@ -113,15 +113,11 @@ def test_every_module_and_package_is_accounted_for():
         assert f'"{".".join(path.parent.relative_to(REPOSITORY).parts)}"' in shipped
 
 
-def test_the_job_in_the_readme_is_the_demo():
-    shown = re.search(r"```yaml\n(.*?)```", (REPOSITORY / "README.md").read_text(), re.S)[1]
-    assert re.sub(r" +#.*", "", shown) in (REPOSITORY / "samples/weigh-planets/job.yml").read_text()
-
-
-def test_samples_and_templates_validate_without_warnings():
-    result = amlio("validate", REPOSITORY / "samples", REPOSITORY / "templates", "--strict")
+def test_samples_and_templates_have_no_finding_but_that_of_the_demo():
+    result = amlio("validate", REPOSITORY / "samples", REPOSITORY / "templates")
     expected = len([*REPOSITORY.glob("samples/*/*.yml"), *TEMPLATES])
-    assert result.status == 0 and result.stderr.startswith(f"{expected} job files"), result.stdout
+    assert result.stderr.startswith(f"{expected} job files"), result.stdout
+    assert re.findall(r"(?m)([\w-]+/[\w.-]+):\d+:\d+: ", result.stdout) == ["misspelt-flag/job.yml"]
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
