@@ -51,7 +51,7 @@ class CompositeRun:
     def run(self) -> JobResult:
         remember_environment()
         job, folder, tracked = self._job, self.folder, None
-        labels = {"display_name": job.display_name, "experiment_name": job.experiment_name}
+        labels = {"display_name": job.display_name, "experiment_name": self._experiment}
         status, error = "Canceled", "it was interrupted"
         with folder.claimed({"type": job.type, **labels}):
             try:

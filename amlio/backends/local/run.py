@@ -99,7 +99,7 @@ class Run:
         folder, ending = self.folder, INTERRUPTED
         labels = {
             "display_name": self._invocation.display_name,
-            "experiment_name": self._job.experiment_name,
+            "experiment_name": self._experiment,
         }
         with folder.claimed({"type": "command", "parent": self._options.parent, **labels}):
             outline = outline_of(self._plan.source)
