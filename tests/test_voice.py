@@ -18,6 +18,15 @@ from tests.support.workspace import FLAGS
 
 CONTEXTS = {context.command_path: context for context in commands.contexts()}
 
+# Where az's meaning of a flag meets an older one of amlio's, both stay.
+OTHER_MEANINGS = {
+    ("amlio logs", "-f"),
+    ("amlio download", "--output"),
+    ("amlio download", "-o"),  # The same option, without its long name.
+    # It names a new job here, and chooses an existing one elsewhere.
+    *((f"amlio {command}", flag) for command in ("submit", "create") for flag in ("-n", "--name")),
+}
+
 
 def test_a_flag_means_the_same_in_every_command():
     meanings = defaultdict(set)
@@ -26,7 +35,11 @@ def test_a_flag_means_the_same_in_every_command():
             for flag in each.opts:
                 if (context.command_path, flag) == ("amlio dataset expire", "--older-than"):
                     continue  # It cannot be undone, so here alone a bare number is refused.
-                meanings[flag].add(
+                if (context.command_path, flag) in OTHER_MEANINGS:
+                    continue
+                # --query takes SQL among the dataset commands, and JMESPath among the others.
+                is_sql = flag == "--query" and context.command_path.startswith("amlio dataset")
+                meanings["--query SQL" if is_sql else flag].add(
                     (tuple(each.opts), each.is_flag, each.multiple, each.type.name, each.help)
                 )
     assert {flag: found for flag, found in meanings.items() if len(found) > 1} == {}

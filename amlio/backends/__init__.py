@@ -14,6 +14,10 @@ from amlio.compiler import Plan
 ENDED = ("Completed", "Failed", "Canceled")
 STALLED = ("NotResponding", "Paused")
 """Such a job may run again, and may be billed meanwhile."""
+STATUSES = (
+    *("NotStarted", "Scheduled", "Starting", "Provisioning", "Preparing", "Queued", "Running"),
+    *("Finalizing", "CancelRequested", *ENDED, *STALLED, "Unknown"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +48,23 @@ class JobResult:
     """For a local sweep, the name of its best child."""
     reused_from: str | None = None
     """For a local step that did not run, the name of the earlier job whose result it took."""
+    experiment_name: str | None = None
+    type: str | None = None
+    """Such as `command`, `sweep` or `pipeline`."""
+
+
+class JobFilter(NamedTuple):
+    """Which jobs to list. A field that is left empty lets every job through."""
+
+    experiments: tuple[str, ...] = ()
+    statuses: tuple[str, ...] = ()
+    parent: str | None = None
+    """The job whose steps or trials are wanted, in place of the jobs that have no parent."""
+
+    def accepts(self, job: JobResult) -> bool:
+        if self.experiments and job.experiment_name not in self.experiments:
+            return False
+        return not self.statuses or job.status in self.statuses
 
 
 class Log(NamedTuple):
@@ -101,7 +122,11 @@ class Backend(Protocol):
 class Jobs(Protocol):
     """The jobs that a back end has started. An unknown name is an AmlioError."""
 
-    def newest(self, limit: int) -> list[JobResult]: ...
+    def newest(self, limit: int | None, wanted: JobFilter) -> list[JobResult]:
+        """The newest jobs that are wanted. The limit counts only those."""
+
+    def az_fields(self, name: str) -> dict[str, Any]:
+        """What `az ml job show` prints of a job, as far as it is known, without secrets."""
 
     def status(self, name: str) -> JobResult: ...
 

@@ -6,13 +6,27 @@ from amlio import __version__
 from amlio.cli.base import debug_option
 from amlio.cli.groups import Group
 
-_NAMES = (
-    *("init", "validate", "compile", "submit", "list", "status", "logs", "cancel", "download"),
-    *("clean", "plan", "tune", "diagnose", "profiles", "replicate", "dataset", "doctor", "schema"),
-)
-# A submodule called `list` would hide the built-in here.
-_HOMES = {name: f"amlio.cli.{name}:command" for name in _NAMES} | {
-    "list": "amlio.cli.listing:command"
+# In the order of the help.
+_HOMES = {
+    "init": "amlio.cli.init:command",
+    "validate": "amlio.cli.validate:command",
+    "compile": "amlio.cli.compile:command",
+    "submit": "amlio.cli.submit:command",
+    "list": "amlio.cli.listing:command",  # A module called `list` would hide the built-in.
+    "status": "amlio.cli.status:command",
+    "logs": "amlio.cli.logs:command",
+    "stream": "amlio.cli.stream:command",
+    "cancel": "amlio.cli.cancel:command",
+    "download": "amlio.cli.download:command",
+    "clean": "amlio.cli.clean:command",
+    "plan": "amlio.cli.plan:command",
+    "tune": "amlio.cli.tune:command",
+    "diagnose": "amlio.cli.diagnose:command",
+    "profiles": "amlio.cli.profiles:command",
+    "replicate": "amlio.cli.replicate:command",
+    "dataset": "amlio.cli.dataset:command",
+    "doctor": "amlio.cli.doctor:command",
+    "schema": "amlio.cli.schema:command",
 }
 
 
@@ -20,6 +34,7 @@ _HOMES = {name: f"amlio.cli.{name}:command" for name in _NAMES} | {
     "amlio",
     cls=Group,
     homes=_HOMES,
+    aliases={"create": "submit", "show": "status"},
     brief=("validate", "compile"),
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 
 import click
 
+from amlio.cli.arguments import with_one_value_per_set
+from amlio.cli.output_options import add_output_options, choose_output, chosen_output
 from amlio.cli.render import echo, print_error, print_findings, print_json
 from amlio.diagnostics import AmlioError, InvalidJob, redact, shown
 from amlio.diagnostics.errors import InternalError
@@ -45,12 +47,21 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        reports_json = any(each.name == "output_format" for each in self.params)
+        # Among the dataset commands, --query takes SQL.
+        is_for_datasets = self.callback.__module__.startswith("amlio.cli.dataset")
+        if reports_json and not is_for_datasets:
+            add_output_options(self)
         debug_option(self)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, with_one_value_per_set(args, self.params))
 
     def invoke(self, ctx: click.Context) -> Any:
         forget()  # What an earlier command in this process met.
         try:
             with failures_reported(ctx):
+                choose_output(ctx)
                 return super().invoke(ctx)
         except (KeyboardInterrupt, click.Abort):
             with handling(lambda *_: None, signal.SIGINT):  # People often press it twice.
@@ -90,7 +101,8 @@ def _fail(context: click.Context, error: AmlioError, status: int) -> NoReturn:
         print_findings(findings, sys.stderr)
     else:
         print_error(error)
-    if context.params.get("output_format") == "json":
+    # With --query or -o, a script would take the error for the value that it asked for.
+    if context.params.get("output_format") == "json" and chosen_output() is None:
         described = {"message": error.message, "hint": error.hint}
         print_json({"error": described, "findings": [each.to_json() for each in findings]})
     context.exit(status)

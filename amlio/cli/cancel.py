@@ -17,4 +17,5 @@ def command(name: str, chosen: BackendChoice, output_format: str) -> None:
     Example:
       amlio cancel my-job
     """
-    report(jobs_for(name, chosen, Reporter()).cancel(name), output_format)
+    jobs = jobs_for(name, chosen, Reporter())
+    report(jobs.cancel(name), jobs, output_format)

@@ -12,8 +12,9 @@ from amlio.advise.diagnose.job_file import JobFile
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.backends.local.job_logs import logs_in_folder
 from amlio.backends.log_files import log_files
+from amlio.cli.arguments import is_argument_from_flag
 from amlio.cli.base import Command
-from amlio.cli.jobs import complete_job
+from amlio.cli.jobs import job_name_argument
 from amlio.cli.options import (
     format_option,
     workspace_options,
@@ -26,7 +27,7 @@ from amlio.vocabulary.settings import human_size
 
 
 @click.command("diagnose", cls=Command)
-@click.argument("source", metavar="LOGS-OR-JOB", shell_complete=complete_job)
+@job_name_argument("source", metavar="LOGS-OR-JOB")
 @click.option(
     "--job-file",
     type=click.Path(path_type=Path),
@@ -46,9 +47,10 @@ def command(source: str, job_file: Path | None, chosen: BackendChoice, output_fo
     """
     remember_environment()
     file = JobFile.read(job_file) if job_file else None
-    if os.path.exists(source):
+    may_be_path = not is_argument_from_flag()  # After -n, it is a job's name.
+    if may_be_path and os.path.exists(source):
         diagnosis = _of_files(Path(source), file or JobFile.near(Path(source)))
-    elif os.sep in source or "." in source:
+    elif may_be_path and (os.sep in source or "." in source):
         raise AmlioError(f"no such file or folder: {shown(source)}", "check the path")
     else:
         jobs = jobs_for(source, chosen, Reporter()).logs_of(source)

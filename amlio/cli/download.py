@@ -8,9 +8,9 @@ from amlio.backends import ENDED, STALLED
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import reporting_job_options
-from amlio.cli.options import out_option, overwrite_option
+from amlio.cli.options import PATH, out_option, overwrite_option
 from amlio.cli.render import echo, print_json
-from amlio.diagnostics import AmlioError, printable, shown
+from amlio.diagnostics import AmlioError, UsageError, printable, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.arrivals import move_in, staging_in
 
@@ -18,13 +18,17 @@ from amlio.storage.arrivals import move_in, staging_in
 @click.command("download", cls=Command)
 @reporting_job_options
 @out_option
-@click.option("--output", metavar="OUTPUT", help="Fetch only this named output.")
+@click.option("-p", "--download-path", type=PATH, metavar="DIR", help="az's name for --out.")
+@click.option("--output", "--output-name", metavar="OUTPUT", help="Fetch only this named output.")
+@click.option("--all", "everything", is_flag=True, help="Fetch everything, which is the default.")
 @overwrite_option
 def command(
     name: str,
     chosen: BackendChoice,
     out: Path | None,
+    download_path: Path | None,
     output: str | None,
+    everything: bool,
     overwrite: bool,
     output_format: str,
 ) -> None:
@@ -37,6 +41,10 @@ def command(
     Example:
       amlio download my-job --output model --out results
     """
+    if out and download_path:
+        raise UsageError("--download-path is another name for --out", "pass one of them")
+    if everything and output is not None:
+        raise UsageError("--all cannot go with the name of one output", "pass one of them")
     reporter = Reporter()
     jobs = jobs_for(name, chosen, reporter)
     job = jobs.status(name)
@@ -44,7 +52,7 @@ def command(
         raise AmlioError(
             f"job {shown(name)} is {job.status}", "wait for it with `amlio logs --follow`"
         )
-    folder = out or Path(job.name)
+    folder = out or download_path or Path(job.name)
     with staging_in(folder) as staging:
         jobs.download(name, staging, output)
         move_in(staging, folder, reporter, overwrite=overwrite)

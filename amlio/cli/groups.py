@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -15,25 +15,53 @@ from amlio.cli.render import print_error
 from amlio.diagnostics import UsageError, did_you_mean, shown
 from amlio.diagnostics.secrets import remember_those_in
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 class Group(click.Group):
     def __init__(
-        self, *args: Any, homes: Mapping[str, str], brief: Collection[str] = (), **kwargs: Any
+        self,
+        *args: Any,
+        homes: Mapping[str, str],
+        aliases: Mapping[str, str] | None = None,
+        brief: Collection[str] = (),
+        **kwargs: Any,
     ) -> None:
         """`homes` gives each command's MODULE:NAME, in the order of the help.
 
-        The `brief` ones should end within a moment.
+        `aliases` gives the command for each other name. The `brief` commands should end within
+        a moment.
         """
         super().__init__(*args, **kwargs)
         self._homes, self._brief = homes, brief
+        self.aliases = aliases or {}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._homes)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(self._homes[cmd_name]) if cmd_name in self._homes else None
+        name = self.aliases.get(cmd_name, cmd_name)
+        return resolve_name(self._homes[name]) if name in self._homes else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_commands(ctx, formatter)
+        if self.aliases:
+            rows = [(alias, f"The same as {name}.") for alias, name in self.aliases.items()]
+            with formatter.section("Other names, as in `az ml job`"):
+                formatter.write_dl(rows)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        aliases = [
+            CompletionItem(alias, help=f"The same as {name}.")
+            for alias, name in self.aliases.items()
+            if alias.startswith(incomplete)
+        ]
+        return super().shell_complete(ctx, incomplete) + aliases
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta.setdefault("amlio.line", " ".join(args))
@@ -49,8 +77,12 @@ class Group(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
-        if name not in self._homes and not name.startswith("-") and not ctx.resilient_parsing:
-            hint = did_you_mean(name, self._homes) or f"see `{ctx.command_path} --help`"
+        known = [*self._homes, *self.aliases]
+        if name not in known and not name.startswith("-") and not ctx.resilient_parsing:
+            from amlio.cli.az_hints import command_hint
+
+            hint = command_hint(args) if ctx.parent is None else None
+            hint = hint or did_you_mean(name, known) or f"see `{ctx.command_path} --help`"
             _refuse(UsageError(f"no command {shown(name)}", hint))
         if name in self._brief:
             _collect_rarely()
@@ -73,7 +105,13 @@ def _in_our_words(context: click.Context) -> Iterator[None]:
         if said.startswith("Usage:"):  # An inner group's help, for want of a command.
             raise
         remember_those_in(context.meta.get("amlio.line", ""))  # It may quote a stray argument.
-        hint = f"see `{(error.ctx or context).command_path} --help`"
+        failed = error.ctx or context
+        if isinstance(error, click.NoSuchOption):
+            from amlio.cli.az_hints import flag_hint
+
+            if az_hint := flag_hint(failed.command.name, error.option_name):
+                _refuse(UsageError(f"amlio does not have az's {error.option_name}", az_hint))
+        hint = f"see `{failed.command_path} --help`"
         _refuse(UsageError(said[:1].lower() + said[1:].removesuffix("."), hint))
 
 

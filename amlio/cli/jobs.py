@@ -7,14 +7,14 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from amlio.backends import JobResult
+from amlio.backends import JobResult, Jobs
 from amlio.backends.tracking.metrics import for_json
-from amlio.cli.options import (
-    format_option,
-    workspace_options,
-)
+from amlio.cli.arguments import argument_or_flag
+from amlio.cli.options import format_option, workspace_options
 from amlio.cli.render import columns, echo, print_json, styled
-from amlio.diagnostics import printable, redact
+from amlio.cli.studio import studio_page
+from amlio.diagnostics import AmlioError, printable, redact
+from amlio.diagnostics.reporter import Reporter
 
 Row = tuple[str, str]
 _LONGEST_INPUT = 200
@@ -26,17 +26,35 @@ def complete_job(_: click.Context, __: click.Parameter, start: str) -> list[Comp
     return [CompletionItem(name) for name in job_names() if name.startswith(start)]
 
 
+def job_name_argument(name: str, **settings: Any) -> Callable[[Callable[..., Any]], Any]:
+    """The argument that names an existing job, which may also follow -n or --name."""
+    return argument_or_flag(
+        name,
+        ("-n", "--name"),
+        flag_metavar="NAME",
+        help="Another way to name the job, as in az.",
+        shell_complete=complete_job,
+        **settings,
+    )
+
+
 def named_job_options(function: Callable[..., Any]) -> Any:
-    return click.argument("name", shell_complete=complete_job)(workspace_options(function))
+    return job_name_argument("name")(workspace_options(function))
 
 
 def reporting_job_options(function: Callable[..., Any]) -> Any:
     return named_job_options(format_option()(function))
 
 
-def report(result: JobResult, output_format: str) -> None:
+def has_failed(result: JobResult) -> bool:
+    """Whether a job that was followed ended without completing."""
+    return result.status == "Failed" or result.error is not None
+
+
+def report(result: JobResult, jobs: Jobs, output_format: str) -> None:
     if output_format == "json":
-        print_json(as_json(result))
+        fields = as_json(result)
+        print_json(fields, as_az=lambda: with_az_fields(fields, result.name, jobs))
     else:
         summarise(result, to_stderr=False, in_detail=True)
 
@@ -46,6 +64,18 @@ def as_json(result: JobResult) -> dict[str, Any]:
         "metrics": {name: for_json(value) for name, value in result.metrics.items()},
         "children": [as_json(child) for child in result.children],
     }
+
+
+def with_az_fields(fields: dict[str, Any], name: str, jobs: Jobs) -> dict[str, Any]:
+    """A job's JSON fields, joined with those that `az ml job show` prints."""
+    try:
+        az_fields = jobs.az_fields(name)
+    except AmlioError as error:  # A script must still learn the name of the job that it submitted.
+        Reporter().note(f"only amlio's own fields are known: {error.message}")
+        return fields
+    # Both have these two, and az's say more. Otherwise amlio's are the same, or more recent.
+    ports = {key: az_fields[key] for key in ("inputs", "outputs") if key in az_fields}
+    return az_fields | fields | ports
 
 
 def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) -> None:
@@ -58,8 +88,8 @@ def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) ->
         rows.append(("reused from", result.reused_from))
     rows += _children(result, in_detail)
     rows += [(f"output {name}", path) for name, path in result.outputs.items()]
-    if result.url and not result.url.startswith("file:"):
-        rows.append(("studio", result.url))
+    if page := studio_page(result):
+        rows.append(("studio", page))
     if rows:
         echo(columns(rows, "  "), err=to_stderr)
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from amlio.cli.arguments import argument_or_flag
 from amlio.cli.override_options import override_options
 from amlio.diagnostics import shown
 from amlio.vocabulary.settings import parse_duration
@@ -48,12 +49,19 @@ def format_option(*further: str) -> Callable[[_Function], _Function]:
     )
 
 
+def _file_argument(name: str, **settings: Any) -> Callable[[Callable[..., Any]], Any]:
+    described = "Another way to name the file, as in az."
+    return argument_or_flag(
+        name, ("-f", "--file"), flag_metavar="FILE", help=described, type=PATH, **settings
+    )
+
+
 def job_options(function: Callable[..., Any]) -> Any:
     """The job's file, as `job`, and the changes to it, as `overrides`."""
-    return click.argument("job", type=PATH)(override_options(function))
+    return _file_argument("job")(override_options(function))
 
 
-paths_argument = click.argument("paths", nargs=-1, required=True, type=PATH, metavar="PATH...")
+paths_argument = _file_argument("paths", nargs=-1, metavar="PATH...")
 
 
 def _named_paths(

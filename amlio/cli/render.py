@@ -4,11 +4,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TextIO
 
 import click
 
+from amlio.cli.output_options import AzOutput, chosen_output
 from amlio.diagnostics import AmlioError, Finding, Severity, printable
 from amlio.diagnostics.secrets import without_known
 from amlio.diagnostics.wording import LOG_COMMAND, aligned
@@ -28,9 +29,46 @@ def echo(text: str, *, err: bool = False, file: TextIO | None = None) -> None:
     click.echo(without_known(text), err=err, file=file)
 
 
-def print_json(document: Any, *, exact: Collection[str] = ()) -> None:
-    """The fields named in `exact` are a job itself, and keep its secrets."""
-    document = _hidden(document, {*exact, *_HANDLES})
+def print_json(
+    document: Any, *, exact: Collection[str] = (), as_az: Callable[[], Any] | None = None
+) -> None:
+    """Prints a command's result as JSON, or as --query and -o ask.
+
+    The fields named in `exact` are a job itself, and keep its secrets. `as_az` gives the same
+    result in the form that `az ml job` prints.
+    """
+    kept = {*exact, *_HANDLES}
+    output = chosen_output()
+    if output is None:
+        _echo_json(_hidden(document, kept))
+        return
+    forms = [document] if as_az is None else [as_az(), document]
+    if output.has_format_json:
+        forms.reverse()
+    # Secrets are hidden before the query, which could cut them up or give them another name.
+    _print_as_az([_as_plain_json(_hidden(form, kept)) for form in forms], output)
+
+
+def _as_plain_json(document: Any) -> Any:
+    return json.loads(json.dumps(document, default=str))
+
+
+def _print_as_az(forms: Sequence[Any], output: AzOutput) -> None:
+    result = forms[0]
+    if output.query is not None:
+        answer = output.query.answer(forms)
+        result = answer.value
+        for sentence in answer.missing:
+            echo(f"amlio: --query: {printable(sentence)}", err=True)
+    if output.style == "json":
+        _echo_json(result)
+    else:
+        from amlio.cli.az_styles import text_in_style
+
+        _write_utf8(text_in_style(output.style, result))
+
+
+def _echo_json(document: Any) -> None:
     click.echo(LOG_COMMAND.sub(r"\\u0023", json.dumps(document, indent=2, default=str)))
 
 
@@ -64,11 +102,15 @@ def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
 
 def print_utf8(text: str) -> None:
     """As UTF-8 with LF line ends, whatever the system."""
-    print_job(without_known(text))
+    _write_utf8(without_known(text))
 
 
 def print_job(text: str) -> None:
     """A compiled job is printed to be run, so it alone keeps its secrets."""
+    _write_utf8(text)
+
+
+def _write_utf8(text: str) -> None:
     sys.stdout.flush()
     click.echo(text.encode(), nl=False)
 

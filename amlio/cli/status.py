@@ -5,18 +5,26 @@ import click
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import report, reporting_job_options
+from amlio.cli.studio import open_in_studio, web_option
 from amlio.diagnostics.reporter import Reporter
 
 
 @click.command("status", cls=Command)
 @reporting_job_options
-def command(name: str, chosen: BackendChoice, output_format: str) -> None:
-    """Say how a job stands, here or on Azure.
+@web_option
+def command(name: str, chosen: BackendChoice, web: bool, output_format: str) -> None:
+    """Show the status of a job, on Azure or this machine.
 
     It shows the job's literal inputs, and the last value of each metric that it logged to MLflow.
 
     \b
-    Example:
+    Examples:
       amlio status my-job --format json
+      amlio show -n my-job --query status -o tsv
     """
-    report(jobs_for(name, chosen, Reporter()).describe(name), output_format)
+    reporter = Reporter()
+    jobs = jobs_for(name, chosen, reporter)
+    job = jobs.describe(name)
+    report(job, jobs, output_format)
+    if web:
+        open_in_studio(job, reporter)

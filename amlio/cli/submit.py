@@ -1,20 +1,22 @@
 """`amlio submit`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from amlio.backends import JobResult, Request
+from amlio.backends import JobResult, Jobs, Request
 from amlio.backends.choosing import (
     MOST_AT_ONCE,
     BackendChoice,
     LocalChoices,
     backend_for,
     catalog_for,
+    jobs_for,
 )
 from amlio.cli.base import Command
-from amlio.cli.jobs import as_json, summarise
+from amlio.cli.jobs import as_json, has_failed, summarise, with_az_fields
 from amlio.cli.options import (
     asset_option,
     dry_run_option,
@@ -26,11 +28,13 @@ from amlio.cli.options import (
     strict_option,
 )
 from amlio.cli.render import echo, print_findings, print_json, print_utf8
+from amlio.cli.studio import open_in_studio, web_option
 from amlio.compiler import Plan
 from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
 from amlio.diagnostics import (
     Finding,
     InvalidJob,
+    Position,
     UsageError,
     count,
     dotted,
@@ -42,7 +46,9 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
 from amlio.spec import Overrides, Target
 from amlio.spec.discovery import load_job_file
+from amlio.syntax.document import Document
 from amlio.syntax.dump import dump_yaml
+from amlio.syntax.trees import updated
 from amlio.vetting import vet
 from amlio.vocabulary.settings import human_size
 
@@ -51,10 +57,12 @@ _LISTED = 10
 
 @click.command("submit", cls=Command)
 @job_options
+@click.option("-n", "--name", metavar="NAME", help="Give the job this name.")
 @place_options
 @asset_option
 @env_option
-@click.option("--stream", is_flag=True, help="Show an Azure job's log until it ends.")
+@click.option("-s", "--stream", is_flag=True, help="Show an Azure job's log until it ends.")
+@web_option
 @dry_run_option
 @strict_option
 @click.option(
@@ -81,9 +89,11 @@ _LISTED = 10
 def command(
     job: Path,
     overrides: Overrides,
+    name: str | None,
     chosen: BackendChoice,
     env: str | None,
     stream: bool,
+    web: bool,
     dry_run: bool,
     strict: bool,
     check_workspace: bool | None,
@@ -101,6 +111,7 @@ def command(
     Examples:
       amlio submit job.yml --local
       amlio submit job.yml -g GROUP -w WORKSPACE --subscription ID --stream
+      amlio create -f job.yml --set inputs.lr=0.1 inputs.epochs=5 --query name
     """
     wants_json = output_format == "json"
     if stream and detach:
@@ -109,6 +120,8 @@ def command(
         )
     reporter = Reporter(reserve_stdout=wants_json)
     document = overrides.applied_to(load_job_file(job))
+    if name is not None:
+        document = _named(document, name)
     catalog = catalog_for(document.base, chosen, reporter)
     target = Target.LOCAL if chosen.local else Target.AZURE
     plan, warnings = prepare(document, target, catalog.component_file, env)
@@ -132,17 +145,45 @@ def command(
     _warn(vetted.warnings, strict=strict)
     if dry_run:
         text = _comments(vetted.summary) + _request_text(request)
-        print_json(_request_json(request)) if wants_json else print_utf8(text)
+        if wants_json:
+            print_json(_request_json(request))
+        else:
+            print_utf8(text)
+        if web:
+            reporter.note("--web opens nothing, as a dry run creates no job")
         return
-    result = backend.send(request, follow=stream)
+
+    def jobs() -> Jobs:
+        return jobs_for(None, chosen._replace(local=is_local), reporter)
+
+    # The page is opened first, since following the log may take hours.
+    result = backend.send(request, follow=stream and not web)
+    if web:
+        open_in_studio(result, reporter)
+        if stream and not is_local:
+            result = jobs().show_logs(result.name, follow=True)
     followed = stream or (is_local and not detach)
-    failed = result.status == "Failed" or result.error is not None
+    failed = has_failed(result)
     diagnosis = _diagnose(plan, result, chosen) if failed and followed else []
-    if wants_json:
-        print_json(as_json(result) | {"diagnosis": diagnosis})
     # Where a job's own output is shown, stdout is the job's alone.
     summarise(result, to_stderr=wants_json or followed)
+    if wants_json:
+        fields = as_json(result) | {"diagnosis": diagnosis}
+        print_json(fields, as_az=lambda: with_az_fields(fields, result.name, jobs()))
     sys.exit(1 if failed and not detach else 0)
+
+
+def _named(document: Document, name: str) -> Document:
+    """The job with the name that --name gives it, to which findings then point."""
+    if not name:
+        raise UsageError("--name is empty", "give a name, or leave it out to get a new one")
+    route = ("name",)
+    earlier = document.overrides.get(route)
+    if earlier is not None and earlier.file == "--set":
+        raise UsageError("--name and --set both give the job's name", "pass one of them")
+    position = Position("--name", 1, 1, len(name), name)
+    data = updated(document.data, {route: name})
+    return replace(document, data=data, overrides={**document.overrides, route: position})
 
 
 def _warn(warnings: list[Finding], *, strict: bool) -> None:

@@ -15,7 +15,9 @@ def contexts(context=None):
     )
     yield context
     group = context.command
-    for name in group.list_commands(context) if isinstance(group, click.Group) else ():
+    if not isinstance(group, click.Group):
+        return
+    for name in (*group.list_commands(context), *group.aliases):
         yield from contexts(click.Context(group.get_command(context, name), context, name))
 
 

@@ -4,13 +4,15 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from azure.ai.ml import MLClient
 from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.exceptions import MlException, PipelineChildJobError
 
-from amlio.backends import ENDED, JobLogs, JobResult
+from amlio.backends import ENDED, JobFilter, JobLogs, JobResult
 from amlio.backends.azure import details, failures, logs, sdk
+from amlio.backends.azure.az_fields import az_fields_of
 from amlio.backends.azure.job_logs import LogFinder
 from amlio.backends.azure.session import session
 from amlio.backends.local.jobs import job_names
@@ -29,6 +31,8 @@ def as_result(job: SdkJob) -> JobResult:
         url=job.studio_url,
         display_name=job.display_name,
         created=created.isoformat() if created else None,
+        experiment_name=job.experiment_name,
+        type=sdk.word(job.type) if job.type else None,
     )
 
 
@@ -42,15 +46,44 @@ def find_job(client: MLClient, name: str) -> SdkJob | None:
     return job
 
 
+def _exists(client: MLClient, name: str) -> bool:
+    try:
+        return failures.retry(partial(find_job, client, name)) is not None
+    except PipelineChildJobError:  # The SDK describes no step, but a step may have trials.
+        return True
+
+
+def _children(client: MLClient, name: str) -> list[SdkJob]:
+    """A job's steps or trials, newest first."""
+    children = sdk.children(client, name)
+    return sorted(children, key=lambda job: as_result(job).created or "", reverse=True)
+
+
 class AzureJobs:
     def __init__(self, reporter: Reporter, workspace: Workspace) -> None:
         self._reporter, self._workspace = reporter, workspace
+        self._fetched: dict[str, SdkJob] = {}
+        """By name, so that `az_fields` need not ask for a job again."""
 
-    def newest(self, limit: int) -> list[JobResult]:
-        """Fetches only as many pages as the limit needs."""
+    def newest(self, limit: int | None, wanted: JobFilter) -> list[JobResult]:
+        """Fetches only as many pages as the limit needs. The service filters by neither field."""
+
+        def fetch(client: MLClient) -> list[SdkJob]:
+            jobs = client.jobs.list() if wanted.parent is None else _children(client, wanted.parent)
+            # The SDK gives None for a job that it cannot read.
+            matching = (job for job in jobs if job and wanted.accepts(as_result(job)))
+            return list(islice(matching, limit))
+
         with session(self._workspace) as client:
-            jobs = failures.retry(lambda: list(islice(filter(None, client.jobs.list()), limit)))
-        return list(map(as_result, jobs))
+            is_parent_missing = wanted.parent is not None and not _exists(client, wanted.parent)
+            found = [] if is_parent_missing else failures.retry(partial(fetch, client))
+        if is_parent_missing:
+            raise self._no_such_job(str(wanted.parent))
+        self._fetched |= {str(job.name): job for job in found}
+        return list(map(as_result, found))
+
+    def az_fields(self, name: str) -> dict[str, Any]:
+        return az_fields_of(self._fetched.get(name) or self._job(name))
 
     def status(self, name: str) -> JobResult:
         return as_result(self._job(name))
@@ -69,6 +102,7 @@ class AzureJobs:
             job = failures.retry(partial(find_job, client, name))
         if job is None:
             raise self._no_such_job(name)
+        self._fetched[name] = job
         return job
 
     def show_logs(self, name: str, *, follow: bool) -> JobResult:
@@ -132,6 +166,6 @@ class AzureJobs:
             return list(LogFinder(client, self._reporter).find(name, job))
 
     def _no_such_job(self, name: str) -> AmlioError:
-        names = [*(each.name for each in self.newest(150)), *job_names()[-50:]]
+        names = [*(each.name for each in self.newest(150, JobFilter())), *job_names()[-50:]]
         hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
         return AmlioError(f"{self._workspace} has no job named {shown(name)}", hint)

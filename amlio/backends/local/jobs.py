@@ -176,6 +176,8 @@ class JobFolder:
             display_name=record.get("display_name"),
             created=record.get("created"),
             status=record["status"],
+            experiment_name=record.get("experiment_name"),
+            type=record.get("type"),
             best_trial=_field(self._best_trial, "name", str),
             reused_from=_field(self._reused_from, "name", str),
         )

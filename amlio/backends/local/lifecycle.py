@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from amlio.backends import ENDED, JobLogs, JobResult
+from amlio.backends import ENDED, JobFilter, JobLogs, JobResult
 from amlio.backends.local.job_logs import logs_of
 from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
@@ -23,7 +23,15 @@ class LocalJobs:
         self._reporter = reporter
         clear_abandoned()
 
-    def newest(self, limit: int) -> list[JobResult]:
+    def newest(self, limit: int | None, wanted: JobFilter) -> list[JobResult]:
+        if wanted.parent is None:
+            jobs = self._without_a_parent()
+        else:
+            jobs = list(self.status(wanted.parent).children)
+        jobs.sort(key=lambda job: job.created or "", reverse=True)
+        return list(filter(wanted.accepts, jobs))[:limit]
+
+    def _without_a_parent(self) -> list[JobResult]:
         found = []
         for name in job_names():
             try:
@@ -31,7 +39,14 @@ class LocalJobs:
                     found.append(self.status(name))
             except AmlioError as error:
                 self._reporter.note(error.message)
-        return list(islice(sorted(found, key=lambda job: job.created or "", reverse=True), limit))
+        return found
+
+    def az_fields(self, name: str) -> dict[str, Any]:
+        job = JobFolder(name).brief_result()
+        return {
+            "creation_context": {"created_at": job.created},
+            "outputs": {output: {"path": path} for output, path in job.outputs.items()},
+        }
 
     def status(self, name: str) -> JobResult:
         folder = JobFolder(name)

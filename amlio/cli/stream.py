@@ -1,0 +1,28 @@
+"""`amlio stream`."""
+
+import sys
+
+import click
+
+from amlio.backends.choosing import BackendChoice, jobs_for
+from amlio.cli.base import Command
+from amlio.cli.jobs import has_failed, named_job_options, summarise
+from amlio.cli.output_options import only_show_errors_option
+from amlio.diagnostics.reporter import Reporter
+
+
+@click.command("stream", cls=Command)
+@named_job_options
+@only_show_errors_option
+def command(name: str, chosen: BackendChoice) -> None:
+    """Follow a job's output, and exit 1 if the job fails.
+
+    It is `amlio logs --follow` for scripts, which need to know how the job ended.
+
+    \b
+    Example:
+      amlio stream -n my-job
+    """
+    result = jobs_for(name, chosen, Reporter()).show_logs(name, follow=True)
+    summarise(result, to_stderr=True)
+    sys.exit(1 if has_failed(result) else 0)
