@@ -140,7 +140,7 @@ class Session:
         chosen = dataset.view(view) if view else dataset
         return chosen.query(query) if query else chosen
 
-    def made(self, dataset: "Dataset") -> dict[str, Any]:
+    def report_new(self, dataset: "Dataset") -> dict[str, Any]:
         """Reports a new dataset."""
         label = dataset.lineage["dataset"]
         self.check_out(label, None)

@@ -57,7 +57,9 @@ def import_command(
     if "images" in given:
         given["images"] = source_at(session, given["images"])
     found = source_at(session, source)
-    return session.made(datasets.import_from(found, session.store(ds), source_format, **given))
+    return session.report_new(
+        datasets.import_from(found, session.store(ds), source_format, **given)
+    )
 
 
 def source_at(session: Session, source: str) -> Any:

@@ -59,7 +59,7 @@ def pack_command(
         keep_corrupt=keep_corrupt,
         classes=session.classes(classes),
     )
-    document, others = session.made(dataset), dataset.info()["other_files"]
+    document, others = session.report_new(dataset), dataset.info()["other_files"]
     if others:
         session.say(f"{count(others, 'other file')} kept for unpack")
     return document | {"other_files": others}

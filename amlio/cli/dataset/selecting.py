@@ -71,7 +71,9 @@ def materialize_command(session: Session, ds: str, destination: str, **selection
       amlio dataset materialize images.ds cats.ds \\
         --query "SELECT * FROM dataset WHERE label = 'cat'"
     """
-    return session.made(session.select(ds, **selection).materialize(session.store(destination)))
+    return session.report_new(
+        session.select(ds, **selection).materialize(session.store(destination))
+    )
 
 
 @dataset_command("transform")
@@ -114,7 +116,7 @@ def transform_command(
     chain = [_load(each, files) for each in functions]
     result = source.transform(*chain, into=session.store(into) if into else None, **options)
     if into:
-        return session.made(result)
+        return session.report_new(result)
     session.say(f"{result.branch} at {result.head[:8]}, {count(len(result), 'sample')}")
     return {"dataset": result.lineage["dataset"], "commit": result.head, "samples": len(result)}
 

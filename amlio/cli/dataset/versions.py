@@ -92,7 +92,7 @@ def commit_command(
         dataset.commit(message or "Change samples", prefer=prefer)
     finally:
         dataset.reset()
-    return _moved(session, dataset, before)
+    return _report_head(session, dataset, before)
 
 
 @dataset_command("checkout")
@@ -123,7 +123,7 @@ def checkout_command(session: Session, ds: str, name: str, create: bool, delete:
     if create:
         dataset.checkout(name, create=True)
     session.check_out(label, dataset.branch or dataset.head)
-    return _moved(session, dataset, None)
+    return _report_head(session, dataset, None)
 
 
 @dataset_command("log")
@@ -205,7 +205,7 @@ def merge_command(session: Session, ds: str, branch: str, message: str | None, p
     dataset = session.open(ds)
     before = dataset.head
     dataset.merge(branch, prefer=prefer, message=message)
-    return _moved(session, dataset, before)
+    return _report_head(session, dataset, before)
 
 
 @dataset_command("tag")
@@ -277,7 +277,7 @@ def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str
     return f"{column} {shown(before)} -> {shown(new.get(key)[column])}"
 
 
-def _moved(session: Session, dataset: "Dataset", before: str | None) -> Any:
+def _report_head(session: Session, dataset: "Dataset", before: str | None) -> Any:
     state = (
         f"{dataset.branch or 'no branch'} at {dataset.head[:8]}, {count(len(dataset), 'sample')}"
     )

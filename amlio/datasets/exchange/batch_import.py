@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 import pyarrow as pa
 
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.arrow_rows import Batch, Checker
 from amlio.datasets.exchange.pinning import Pins
+from amlio.datasets.exchange.sources import PlacedSample
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.versions.rows import Rows
-
-Sample = tuple[str, Mapping[str, Any]]
 
 
 def checked_tables(
@@ -21,7 +19,7 @@ def checked_tables(
     columns: Columns,
     names: Mapping[str, str],
     pins: Pins,
-    prepared: Callable[[Sample], Sample],
+    prepared: Callable[[PlacedSample], PlacedSample],
 ) -> Iterator[pa.Table]:
     """`columns` are the source's, and `names` gives the dataset's name for each.
 

@@ -27,7 +27,7 @@ from amlio.datasets.exchange.coco_records import (
     Recorder,
     record_text,
 )
-from amlio.datasets.exchange.fetching import Files
+from amlio.datasets.exchange.fetching import SourceFiles
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.source_classes import declared_or
 from amlio.datasets.exchange.sources import Source
@@ -37,7 +37,9 @@ from amlio.datasets.values.encoding import encode
 from amlio.diagnostics import shown
 
 
-def read(source: str, declared: Columns, files: Files, images: Location | None = None) -> Source:
+def read(
+    source: str, declared: Columns, files: SourceFiles, images: Location | None = None
+) -> Source:
     path, notes = Path(source), Notes()
     try:
         document = Document(path, notes)
@@ -171,7 +173,7 @@ def _has_category(annotation: Any) -> bool:
     return annotation.get("category_id") is not None
 
 
-def _image_path(files: Files, folder: Path, name: str) -> Path:
+def _image_path(files: SourceFiles, folder: Path, name: str) -> Path:
     """macOS spells a letter and its accent apart, so a file's name may differ from its entry."""
     if name.isascii():
         return folder / name
@@ -179,7 +181,7 @@ def _image_path(files: Files, folder: Path, name: str) -> Path:
     return folder / next((each for each in spellings if files.exists(folder / each)), name)
 
 
-def _find_images(files: Files, annotations: Path, images: list[Any], notes: Notes) -> Path:
+def _find_images(files: SourceFiles, annotations: Path, images: list[Any], notes: Notes) -> Path:
     """As an export has them, beside the annotations, or as COCO's own download has them."""
     here, split = annotations.absolute().parent, annotations.stem.rpartition("_")[2]
     first = str(images[0]["file_name"]).replace("\\", "/") if images else ""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
-from amlio.datasets.exchange.csv_numbers import BEYOND_FLOAT, NUMBER, TRAIT, plain
+from amlio.datasets.exchange.csv_numbers import BEYOND_FLOAT, NUMBER, TRAIT, as_python_number
 from amlio.datasets.exchange.csv_records import CsvFile
 from amlio.datasets.exchange.folders import kind_of
 from amlio.datasets.exchange.notes import Notes
@@ -107,8 +107,10 @@ class CsvColumn:
         if not self._mark or text.isdigit() or (self._declared and not NUMBER.fullmatch(text)):
             return text
         if self.column.type == "float":
-            return plain(text, self._mark)
-        number = Decimal(plain(text, self._mark))  # pandas writes 1 as 1.0 in a column with gaps.
+            return as_python_number(text, self._mark)
+        number = Decimal(
+            as_python_number(text, self._mark)
+        )  # pandas writes 1 as 1.0 in a column with gaps.
         return int(number) if number.is_finite() and number == int(number) else text
 
     def _has_codes(self) -> bool:
@@ -138,7 +140,7 @@ class CsvColumn:
             return
         mark = self._decimal_mark(decimal, usual)
         spellings = {cell for cell in cells if not means_missing(cell)}
-        column = column_for_labels(float(plain(cell, mark)) for cell in spellings)
+        column = column_for_labels(float(as_python_number(cell, mark)) for cell in spellings)
         if column.type == "float" and not self._declared and are_versions(spellings):
             self._notes.add(LABELS_AS_NAMES, self.name)
         elif column.type == "label" or not self._declared:

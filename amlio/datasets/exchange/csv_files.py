@@ -6,7 +6,7 @@ from typing import Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.csv_columns import CsvColumn
-from amlio.datasets.exchange.csv_layout import Table
+from amlio.datasets.exchange.csv_layout import CsvTable
 from amlio.datasets.exchange.csv_records import CsvFile
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.sources import Source
@@ -26,7 +26,7 @@ def read(
     if decimal not in (None, ".", ","):
         raise DatasetError(f"{shown(decimal)} is no decimal mark", "give . or ,")
     file, notes = CsvFile(Path(source), separator, quote or '"', encoding, skip_rows), Notes()
-    table = Table(file, bool(quote), notes)
+    table = CsvTable(file, bool(quote), notes)
     columns = [CsvColumn(file, name, declared.get(name), notes) for name in table.names]
     # Rows that may be decoration have no say in the types.
     for line, cells in table.rows(is_all_text=False, notes=Notes()):

@@ -13,7 +13,7 @@ from amlio.diagnostics import count, shown
 _NUMERIC_NAME = re.compile(r"[-+]?[\d.,]+([eE][-+]\d+)?")
 
 
-class Table:
+class CsvTable:
     def __init__(self, file: CsvFile, is_quote_given: bool, notes: Notes) -> None:
         self._file, self._quote, self._is_quote_given = file, file.quote, is_quote_given
         if not is_quote_given and file.separator == "\t":

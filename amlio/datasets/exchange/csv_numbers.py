@@ -37,6 +37,6 @@ _TO_PYTHON = {
 }
 
 
-def plain(text: str, decimal_mark: str) -> str:
+def as_python_number(text: str, decimal_mark: str) -> str:
     """A number as Python spells it."""
     return text.translate(_TO_PYTHON[decimal_mark])

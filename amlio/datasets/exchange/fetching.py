@@ -20,7 +20,7 @@ from amlio.diagnostics import AmlioError, shown
 _CUT_SHORT = re.compile(r"'(/[^']*)\.\.\.'")  # As `shown` leaves a long path.
 
 
-class Files:
+class SourceFiles:
     """Readers see only paths. This knows which of them stand for files in storage."""
 
     def __init__(self, options: Options, stack: ExitStack) -> None:
@@ -102,10 +102,10 @@ def _outside() -> BadValue:
 
 
 @contextmanager
-def fetching(options: Options) -> Iterator[Files]:
+def fetching(options: Options) -> Iterator[SourceFiles]:
     """Errors of the block name URLs, and not the paths that stand for them."""
     with ExitStack() as stack:
-        files = Files(options, stack)
+        files = SourceFiles(options, stack)
         try:
             yield files
         except AmlioError as error:

@@ -20,14 +20,14 @@ _Listed = tuple[str, int, str]
 """A file's path, size and kind."""
 
 
-class Files(NamedTuple):
+class ReadFiles(NamedTuple):
     """Each file's path and bytes."""
 
     samples: list[tuple[str, bytes]]
     others: list[tuple[str, bytes]]
 
 
-def read_all(root: Path, listing: pa.Table, kind: str) -> Iterator[Files]:
+def read_all(root: Path, listing: pa.Table, kind: str) -> Iterator[ReadFiles]:
     """Threads hide a mount's latency, but on a quick disk they only fight for the interpreter."""
     batches = in_batches(_listed(listing), lambda file: file[1], _READ_BYTES, _READ_FILES)
     read = partial(_read_batch, str(root), kind)
@@ -47,8 +47,8 @@ def _listed(listing: pa.Table) -> Iterator[_Listed]:
         yield from zip(*(batch[name].to_pylist() for name in ("path", "size", "kind")), strict=True)
 
 
-def _read_batch(root: str, wanted: str, files: list[_Listed]) -> Files:
-    found = Files([], [])
+def _read_batch(root: str, wanted: str, files: list[_Listed]) -> ReadFiles:
+    found = ReadFiles([], [])
     for path, size, kind in files:
         is_sample = kind == wanted or (wanted == "file" and kind != "")
         chosen = found.samples if is_sample else found.others

@@ -4,7 +4,7 @@ import glob
 import inspect
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from amlio.datasets.errors import BadValue, DatasetError
 from amlio.datasets.exchange.arrow_rows import put_tables
 from amlio.datasets.exchange.batch_import import checked_tables
-from amlio.datasets.exchange.fetching import Files, fetching
+from amlio.datasets.exchange.fetching import SourceFiles, fetching
 from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.exchange.mirrors import Mirror
 from amlio.datasets.exchange.notes import Notes
@@ -21,7 +21,7 @@ from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.exchange.shard_export import DESCRIPTION
 from amlio.datasets.exchange.shard_files import brace_range, find_shards
 from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
-from amlio.datasets.exchange.sources import Source, adapt
+from amlio.datasets.exchange.sources import PlacedSample, Source, adapt
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Options
 from amlio.datasets.stores.remotes import Remote, is_storage_url
@@ -48,7 +48,6 @@ _EXTENSIONS = {
     "webdataset": r"\.(tar|tar\.gz|tgz)",
     "sql": r"\.(db|sqlite3?)",
 }
-_Sample = tuple[str, Mapping[str, Any]]
 
 
 def import_into(
@@ -64,29 +63,29 @@ def import_into(
         raise DatasetError(f"cannot import {shown(format)}", f"choose {one_of(_MODULES)}")
     columns = {name: declare(name, given, {}) for name, given in declared.items()}
     with fetching(source_options) as files:
-        origin = _locate(source, format, files)
-        _refuse_a_pattern(origin)
-        read = import_module(f"amlio.datasets.exchange.{_MODULES[origin.format]}").read
+        located = _locate(source, format, files)
+        _refuse_a_pattern(located)
+        read = import_module(f"amlio.datasets.exchange.{_MODULES[located.format]}").read
         for name in options.keys() - (inspect.signature(read).parameters.keys() - {"files"}):
-            message = f"the option {shown(name)} is not for {origin.format}"
+            message = f"the option {shown(name)} is not for {located.format}"
             raise DatasetError(message, "leave it out")
-        if origin.format == "coco":  # It searches for its images.
+        if located.format == "coco":  # It searches for its images.
             options = options | {"files": files}
-        lineage = {"source": origin.label, "format": origin.format}
-        with new_dataset(repository, f"Import {Path(origin.label).name}", lineage) as draft:
+        lineage = {"source": located.label, "format": located.format}
+        with new_dataset(repository, f"Import {Path(located.label).name}", lineage) as draft:
             try:
-                if origin.mirror:
-                    _fetch_what_is_opened(origin.mirror, origin.format)
-                found = read(origin.source, columns, **options)
-                _append_all(draft.samples, found, origin.folder, files, pins)
+                if located.mirror:
+                    _fetch_what_is_opened(located.mirror, located.format)
+                found = read(located.source, columns, **options)
+                _append_all(draft.samples, found, located.folder, files, pins)
             except OSError as error:
-                raise unreadable(error.filename or origin.label, error) from None
+                raise unreadable(error.filename or located.label, error) from None
             for name in columns.keys() - found.columns.keys():
                 raise no_such_column(name, found.columns)
             pins.check(draft.samples.columns)
 
 
-class _Origin(NamedTuple):
+class _Located(NamedTuple):
     source: str
     """As the reader takes it: a path, or a database's URL."""
     format: str
@@ -96,26 +95,26 @@ class _Origin(NamedTuple):
     mirror: Mirror | None = None
 
 
-def _locate(source: str | Remote, format: str | None, files: Files) -> _Origin:
+def _locate(source: str | Remote, format: str | None, files: SourceFiles) -> _Located:
     may_be_sql = format in (None, "sql") and not is_storage_url(source)
     if isinstance(source, str) and "://" in source and may_be_sql:
-        return _Origin(source, "sql", re.sub(r"(?<=://).*@|\?.*", "", source), Path())
+        return _Located(source, "sql", re.sub(r"(?<=://).*@|\?.*", "", source), Path())
     path = files.add(source)
     if not files.mirrors:
-        return _Origin(str(source), format or _format_of(path), str(path.absolute()), path.parent)
+        return _Located(str(source), format or _format_of(path), str(path.absolute()), path.parent)
     mirror = files.mirrors[0]
     mirror.lay_out()
-    return _Origin(str(path), format or _format_of(path), mirror.remote.label, path.parent, mirror)
+    return _Located(str(path), format or _format_of(path), mirror.remote.label, path.parent, mirror)
 
 
-def _refuse_a_pattern(origin: _Origin) -> None:
+def _refuse_a_pattern(located: _Located) -> None:
     """Only shards are found by one. A file may have such characters in its name, though."""
-    source = origin.source
-    if origin.format in ("webdataset", "sql") or os.path.exists(source):
+    source = located.source
+    if located.format in ("webdataset", "sql") or os.path.exists(source):
         return
     if glob.escape(source) != source or brace_range(source):
-        hint = "name one file" + (", or their folder" if origin.format == "parquet" else "")
-        message = f"{shown(origin.label)} names no file, and {origin.format} takes no pattern"
+        hint = "name one file" + (", or their folder" if located.format == "parquet" else "")
+        message = f"{shown(located.label)} names no file, and {located.format} takes no pattern"
         raise DatasetError(message, hint)
 
 
@@ -138,7 +137,7 @@ def _fetch_what_is_opened(mirror: Mirror, format: str) -> None:
     mirror.fill([*opened, *beside])
 
 
-def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pins) -> None:
+def _append_all(rows: Rows, source: Source, folder: Path, files: SourceFiles, pins: Pins) -> None:
     names: dict[str, str] = {}
 
     def add_columns() -> None:
@@ -171,13 +170,13 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
         found = files.value(Column("image"), folder / value) if isinstance(value, str) else value
         return found.data if isinstance(found, Encoded) else found
 
-    def declared_samples() -> Iterator[_Sample]:
+    def declared_samples() -> Iterator[PlacedSample]:
         for sample in source.samples:
             if len(names) != len(source.columns):
                 add_columns()
             yield sample
 
-    def prepared(sample: _Sample) -> _Sample:
+    def prepared(sample: PlacedSample) -> PlacedSample:
         place, values = sample
         with _named(place):
             cells = {names[name]: cell(name, value) for name, value in values.items()}
@@ -185,7 +184,7 @@ def _append_all(rows: Rows, source: Source, folder: Path, files: Files, pins: Pi
                 source.amend(cells)
         return place, cells
 
-    def all_prepared() -> Iterator[_Sample]:
+    def all_prepared() -> Iterator[PlacedSample]:
         """Threads hide the wait for files in storage, and would only slow all else."""
         samples = declared_samples()
         for sample in samples:

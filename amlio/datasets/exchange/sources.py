@@ -16,12 +16,14 @@ LABELS_AS_NAMES = "read labels such as 1.1 and 1.10 as names (--column NAME=floa
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 
+PlacedSample = tuple[str, Mapping[str, Any]]
+"""A sample's place in the source, as an error names it, and its values."""
+
 
 class Source(NamedTuple):
     columns: Columns
     """Those known at the start. Reading may add more."""
-    samples: Iterator[tuple[str, Mapping[str, Any]]]
-    """Each with its place in the source, for an error."""
+    samples: Iterator[PlacedSample]
     json_is_text: bool = False
     amend: Callable[[dict[str, Any]], None] | None = None
     """Gets each sample's cells once its files have been found, and may change them."""

@@ -34,18 +34,18 @@ def check_engine(name: str, workers: int | None) -> None:
         require_extra("ray")
 
 
-def runs_here(job: Job, workers: int | None) -> bool:
+def runs_in_this_process(job: Job, workers: int | None) -> bool:
     return workers == 0 or not (job.source.store.is_shared and job.target.store.is_shared)
 
 
 def start_engine(name: str, job: Job, workers: int | None) -> AbstractContextManager[Engine]:
-    if runs_here(job, workers):
-        return _here(job)
+    if runs_in_this_process(job, workers):
+        return _in_this_process(job)
     return _on_ray(job, workers) if name == "ray" else _in_processes(job, workers or cores())
 
 
 @contextmanager
-def _here(job: Job) -> Iterator[Engine]:
+def _in_this_process(job: Job) -> Iterator[Engine]:
     def submit(task: Task) -> "Future[Failure | None]":
         future: Future[Failure | None] = Future()
         future.set_result(run_task(job, task))

@@ -43,7 +43,7 @@ def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
         for name, used in checkpoint["labels"].items():
             labels[name].update(used)
     columns: dict[str, Column | str] = {**job.target_columns, **_relabelled(job, labels)}
-    columns |= {name: _agreed(name, seen) for name, seen in inferred.items()}
+    columns |= {name: _common_type(name, seen) for name, seen in inferred.items()}
     for name, column in columns.items():
         if name not in rows.columns:
             rows.add_column(name, column)
@@ -132,7 +132,7 @@ def _checked(columns: Mapping[str, Column], source: str, cells: Row) -> Row:
     return cells
 
 
-def _agreed(name: str, seen: dict[str, str]) -> str:
+def _common_type(name: str, seen: dict[str, str]) -> str:
     if seen.keys() == {"int", "float"}:
         return "float"
     if len(seen) > 1:

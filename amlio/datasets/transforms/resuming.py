@@ -10,7 +10,7 @@ from amlio.datasets.format.documents import read_document
 from amlio.datasets.format.leases import revocation_file
 from amlio.datasets.stores import Store
 from amlio.datasets.threads import in_order
-from amlio.datasets.transforms.engines import runs_here
+from amlio.datasets.transforms.engines import runs_in_this_process
 from amlio.datasets.transforms.fingerprint import Opaque, fingerprint
 from amlio.datasets.transforms.sources import changed_source, doubtful_imports, installed_packages
 from amlio.datasets.transforms.tasks import Job
@@ -22,8 +22,8 @@ def with_token(
     job: Job, samples: list[str], name: str | None, workers: int | None, reporter: Reporter
 ) -> Job:
     """The same work gets the same token, until that is revoked. A `name` stands for the code."""
-    is_here = runs_here(job, workers)
-    doubts = doubtful_imports() if is_here else []  # Workers import afresh.
+    in_this_process = runs_in_this_process(job, workers)
+    doubts = doubtful_imports() if in_this_process else []  # Workers import afresh.
     try:
         code = name or fingerprint([job.functions, installed_packages(), doubts])
     except Opaque as unseen:
@@ -33,13 +33,13 @@ def with_token(
     tokens = (f"w{fingerprint([work, attempt])[:16]}" for attempt in count())
     free = (token for token in tokens if not store.has(revocation_file(token)))
     token = next(free)
-    while not name and (changed := _changed_since(store, token, is_here)):
+    while not name and (changed := _changed_since(store, token, in_this_process)):
         reporter.note_once(f"an earlier run's work is not used, since {shown(changed)} has changed")
         token = next(free)
     return replace(job, token=token)
 
 
-def _changed_since(store: Store, token: str, is_here: bool) -> str | None:
+def _changed_since(store: Store, token: str, in_this_process: bool) -> str | None:
     """A fingerprint cannot see what a function imports as it runs, so each task notes that."""
 
     def sources(file: str) -> Any:
@@ -48,4 +48,4 @@ def _changed_since(store: Store, token: str, is_here: bool) -> str | None:
     checkpoint = re.compile(rf"writers/{token}-[0-9a-f-]+\.json")
     files = [file.name for file in store.files("writers") if checkpoint.fullmatch(file.name)]
     noted = {item for each in in_order(sources, files, 4) for item in each.items()}
-    return changed_source(noted, runs_here=is_here)
+    return changed_source(noted, in_this_process=in_this_process)

@@ -44,12 +44,14 @@ def run_tasks(
         failures = _run(started, undone(advance), advance)
     if failures:
         message, hint, trace = failures[min(failures)]
-        error = DatasetError(message, f"{hint}; nothing was committed, and {_outlook(job)}")
+        error = DatasetError(
+            message, f"{hint}; nothing was committed, and {_what_a_rerun_does(job)}"
+        )
         raise error from WorkerTraceback(trace)
     return checkpoints
 
 
-def _outlook(job: Job) -> str:
+def _what_a_rerun_does(job: Job) -> str:
     if job.unseen is None:
         return "a rerun of the same code resumes"
     return (
@@ -67,20 +69,20 @@ def _run(engine: Engine, tasks: Iterator[Task], advance: Advance) -> dict[int, F
             try:
                 running[engine.submit(task)] = task
             except RuntimeError as error:  # A worker has just died, and the pool with it.
-                failures[task.number] = _death(error, task, task)
+                failures[task.number] = _worker_failure(error, task, task)
         if not running:
             return failures
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             task = running.pop(future)
-            if death := future.exception():
+            if crash := future.exception():
                 last = max([task, *running.values()], key=lambda each: each.number)
-                failures[task.number] = _death(death, task, last)
+                failures[task.number] = _worker_failure(crash, task, last)
             elif failure := future.result():
                 failures[task.number] = failure
             advance(len(task.inputs))
 
 
-def _death(error: BaseException, first: Task, last: Task) -> Failure:
+def _worker_failure(error: BaseException, first: Task, last: Task) -> Failure:
     nouns = "items" if isinstance(first.inputs[0], Item) else "samples"
     where = f"from {input_name(first.inputs[0])} to {input_name(last.inputs[-1])}"
     hint = "with workers=0 the functions run in this process, where the cause shows"

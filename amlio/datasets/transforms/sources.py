@@ -62,9 +62,11 @@ def doubtful_imports() -> list[str]:
     return sorted(each.doubt for each in seen.values() if each.doubt)
 
 
-def changed_source(sources: Iterable[tuple[str, str | None]], *, runs_here: bool) -> str | None:
+def changed_source(
+    sources: Iterable[tuple[str, str | None]], *, in_this_process: bool
+) -> str | None:
     """The first file of which a run that starts now would have another text."""
-    loaded = imported_sources() if runs_here else {}
+    loaded = imported_sources() if in_this_process else {}
     for file, digest in sources:
         places = (Path(entry, file) for entry in sys.path)
         on_disk = file_digest(next(filter(Path.exists, places), Path(file)))
