@@ -4,15 +4,13 @@ import glob
 import inspect
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amlio.datasets.errors import BadValue, DatasetError
-from amlio.datasets.exchange.arrow_rows import put_tables
-from amlio.datasets.exchange.batch_import import checked_tables
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.exchange.appending import Appender
 from amlio.datasets.exchange.fetching import SourceFiles, fetching
 from amlio.datasets.exchange.folders import unreadable
 from amlio.datasets.exchange.mirrors import Mirror
@@ -20,18 +18,12 @@ from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.pinning import Pins
 from amlio.datasets.exchange.shard_export import DESCRIPTION
 from amlio.datasets.exchange.shard_files import brace_range, find_shards
-from amlio.datasets.exchange.source_ids import SOURCE_ID, free_source_id, note_renamed
-from amlio.datasets.exchange.sources import PlacedSample, Source, adapt
 from amlio.datasets.format.repository import Repository
 from amlio.datasets.stores import Options
 from amlio.datasets.stores.remotes import Remote, is_storage_url
-from amlio.datasets.threads import in_order
-from amlio.datasets.values.columns import Column, Declared, declare, no_such_column
-from amlio.datasets.values.encoded import Encoded
+from amlio.datasets.values.columns import Declared, declare, no_such_column
 from amlio.datasets.versions.committing import new_dataset
-from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import one_of, shown
-from amlio.diagnostics.reporter import Reporter
 
 # Each is the `read` of a module, imported only when it is needed.
 _MODULES = {
@@ -77,7 +69,7 @@ def import_into(
                 if located.mirror:
                     _fetch_what_is_opened(located.mirror, located.format)
                 found = read(located.source, columns, **options)
-                _append_all(draft.samples, found, located.folder, files, pins)
+                Appender(draft.samples, found, located.folder, files, pins).append_all()
             except OSError as error:
                 raise unreadable(error.filename or located.label, error) from None
             for name in columns.keys() - found.columns.keys():
@@ -135,84 +127,6 @@ def _fetch_what_is_opened(mirror: Mirror, format: str) -> None:
     for path in beside:
         mirror.look_for(path)
     mirror.fill([*opened, *beside])
-
-
-def _append_all(rows: Rows, source: Source, folder: Path, files: SourceFiles, pins: Pins) -> None:
-    names: dict[str, str] = {}
-
-    def add_columns() -> None:
-        for name in list(source.columns)[len(names) :]:
-            names[name] = name
-            if name.lower() == "id":  # The dataset gives ids of its own.
-                names[name] = free_source_id(source.columns)
-                if names[name] != SOURCE_ID:
-                    note_renamed(name, names[name])
-            rows.add_column(names[name], pins.column(name, source.columns))
-
-    def cell(name: str, value: Any) -> Any:
-        column = rows.types[names[name]]
-        if column.type == "json" and not source.json_is_text:
-            return value
-        try:
-            value = adapt(column, value, folder)
-            if isinstance(value, Path):
-                return files.value(column, value)
-            if column.linked and isinstance(value, str):
-                return files.link(value)
-            if column.type == "images" and isinstance(value, list):
-                return [image(each) for each in value]
-            return pins.value(name, value)
-        except BadValue as error:
-            raise error.of("the new sample", name) from None
-
-    def image(value: Any) -> Any:
-        """One of a sequence."""
-        found = files.value(Column("image"), folder / value) if isinstance(value, str) else value
-        return found.data if isinstance(found, Encoded) else found
-
-    def declared_samples() -> Iterator[PlacedSample]:
-        for sample in source.samples:
-            if len(names) != len(source.columns):
-                add_columns()
-            yield sample
-
-    def prepared(sample: PlacedSample) -> PlacedSample:
-        place, values = sample
-        with _named(place):
-            cells = {names[name]: cell(name, value) for name, value in values.items()}
-            if source.amend:
-                source.amend(cells)
-        return place, cells
-
-    def all_prepared() -> Iterator[PlacedSample]:
-        """Threads hide the wait for files in storage, and would only slow all else."""
-        samples = declared_samples()
-        for sample in samples:
-            yield prepared(sample)
-            if files.fetched:
-                yield from in_order(prepared, samples)
-
-    with Reporter().transfer("importing", None, in_bytes=False) as advance:
-        if source.batches:
-            add_columns()
-            tables = checked_tables(rows, source.batches, source.columns, names, pins, prepared)
-            for ids in put_tables(rows, tables):
-                advance(len(ids))
-            return
-        for place, cells in all_prepared():
-            with _named(place):
-                rows.append(cells)
-            advance(1)
-    add_columns()
-
-
-@contextmanager
-def _named(place: str) -> Iterator[None]:
-    try:
-        yield
-    except BadValue as error:
-        message = error.message.replace("the new sample", place, 1)
-        raise DatasetError(message, f"{error.hint} (--column NAME=TYPE sets one)") from None
 
 
 def _format_of(path: Path) -> str:
