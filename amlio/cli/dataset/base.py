@@ -11,10 +11,7 @@ import click
 
 from amlio.backends.local.records import read_record, write_record
 from amlio.cli.base import Command
-from amlio.cli.options import (
-    format_option,
-    place_options,
-)
+from amlio.cli.options import format_option, place_options
 from amlio.cli.render import echo, print_error, print_json
 from amlio.diagnostics import AmlioError, UsageError, count, printable, shown
 from amlio.diagnostics.extras import require_extra
@@ -126,10 +123,12 @@ class Session:
         from amlio import datasets
 
         store = self.store(location)
-        if at or not (chosen := self.checked_out(store)):
-            return datasets.open(store, at or "main")
-        Reporter().note(f"at {chosen}; `amlio dataset checkout DS main` goes back")
-        return datasets.open(store, chosen)
+        if at:
+            return datasets.open(store, at)
+        checked_out = self.checked_out(store)
+        if checked_out:
+            Reporter().note(f"at {checked_out}; `amlio dataset checkout DS main` goes back")
+        return datasets.open(store, checked_out or "main")
 
     def select(self, location: str, at: str | None, query: str | None, view: str | None) -> "View":
         if at and view:
@@ -149,11 +148,10 @@ class Session:
 
     def checked_out(self, store: "Store") -> str | None:
         file = _checkout_file(store.label)
-        return (
-            str(read_record(file, lambda record: isinstance(record["at"], str))["at"])
-            if file.exists()
-            else None
-        )
+        if not file.exists():
+            return None
+        record = read_record(file, lambda record: isinstance(record["at"], str))
+        return str(record["at"])
 
     def check_out(self, label: str, version: str | None) -> None:
         """It is this user's choice, so it is kept here, and not where jobs read the dataset."""
@@ -164,6 +162,5 @@ class Session:
 
 
 def _checkout_file(label: str) -> Path:
-    return (
-        amlio_home() / "checkouts" / f"{hashlib.sha256(os.fsencode(label)).hexdigest()[:16]}.json"
-    )
+    digest = hashlib.sha256(os.fsencode(label)).hexdigest()[:16]
+    return amlio_home() / "checkouts" / f"{digest}.json"

@@ -69,7 +69,8 @@ def source_at(session: Session, source: str) -> Any:
     parsed = locations.parse(source)
     if not isinstance(parsed, locations.Datastore):
         return source
-    store, name = session.store(source.removesuffix(parsed.path)), parsed.path.strip("/")
+    store = session.store(source.removesuffix(parsed.path))
+    name = parsed.path.strip("/")
     return store.folder / name if store.folder else Remote(store, store.label, name)
 
 
@@ -121,8 +122,10 @@ def airbyte_command(action: str, config: Path | None, catalog: Path | None) -> N
         messages = airbyte.check(config)
     elif config and catalog:
         messages = airbyte.write(config, catalog, sys.stdin.buffer)
+    elif action == "check":
+        raise click.UsageError("check needs --config")
     else:
-        raise click.UsageError(f"{action} needs --config" + " and --catalog" * (action == "write"))
+        raise click.UsageError("write needs --config and --catalog")
     try:
         for message in messages:
             echo(json.dumps(message))

@@ -1,5 +1,6 @@
 """`amlio dataset pack`, `unpack`, `info` and `verify`."""
 
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,8 @@ def pack_command(
         keep_corrupt=keep_corrupt,
         classes=session.classes(classes),
     )
-    document, others = session.report_new(dataset), dataset.info()["other_files"]
+    document = session.report_new(dataset)
+    others = dataset.info()["other_files"]
     if others:
         session.say(f"{count(others, 'other file')} kept for unpack")
     return document | {"other_files": others}
@@ -125,22 +127,22 @@ def verify_command(session: Session, ds: str) -> Any:
     repository.require_dataset()
     found = Verification(repository, Reporter())
     for damage in found.damage:
-        more = len(damage.samples) - _LISTED
-        names = [f"  {sample_name(each)}" for each in damage.samples[:_LISTED]]
-        rest = [f"  and {more:,} more, which --format json lists"] * (more > 0)
-        session.say(f"{damage.file}: {damage.problem}", *names, *rest)
+        session.say(f"{damage.file}: {damage.problem}")
+        for sample in damage.samples[:_LISTED]:
+            session.say(f"  {sample_name(sample)}")
+        if len(damage.samples) > _LISTED:
+            session.say(f"  and {len(damage.samples) - _LISTED:,} more, which --format json lists")
     checked = f"{count(len(found.files), 'file')} of {count(len(found.records), 'commit')}"
     if found.damage:
         message = f"{count(len(found.damage), 'file')} damaged or missing"
         session.failure = AmlioError(message, "restore from a copy, or replace the samples named")
     else:
         session.say(f"{checked}, {human_size(found.bytes)}: all whole")
-    damage_list = list(map(asdict, found.damage))
     return {
         "ok": not found.damage,
         "files": len(found.files),
         "bytes": found.bytes,
-        "damage": damage_list,
+        "damage": [asdict(damage) for damage in found.damage],
     }
 
 
@@ -148,6 +150,9 @@ def _classes(counts: dict[str, int] | None) -> str:
     if counts is None:
         return ""
     text = f"{len(counts):,} {'class' if len(counts) == 1 else 'classes'}"
-    commonest = sorted(counts.items(), key=lambda each: -each[1])
-    listed = ", ".join(f"{name[:10]} {number:,}" for name, number in commonest[:3])
-    return f"{text}: {listed}{', ...' * (len(counts) > 3)}" if counts else text
+    if not counts:
+        return text
+    listed = [f"{name[:10]} {number:,}" for name, number in Counter(counts).most_common(3)]
+    if len(counts) > len(listed):
+        listed.append("...")
+    return f"{text}: {', '.join(listed)}"

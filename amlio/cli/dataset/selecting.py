@@ -40,14 +40,16 @@ def query_command(
     from amlio.datasets.reading.describing import describe_value
 
     view = session.open(ds, at).query(sql, seed=seed)
-    listed, kinds = view if session.wants_json else view[:_SHOWN_ROWS], view.columns
-    rows = [{n: describe_value(sample, n, kind) for n, kind in kinds.items()} for sample in listed]
+    listed = view if session.wants_json else view[:_SHOWN_ROWS]
+    kinds = view.columns
+    rows = []
+    for sample in listed:
+        rows.append({name: describe_value(sample, name, kind) for name, kind in kinds.items()})
     if save:
         view.save(save)
     if not session.wants_json:
-        session.say(
-            columns([list(kinds), *([_cell(value) for value in row.values()] for row in rows)])
-        )
+        cells = [list(map(_cell, row.values())) for row in rows]
+        session.say(columns([list(kinds), *cells]))
         note = count(len(view), "row")
         if len(rows) < len(view):
             note += f", of which {len(rows)} are shown; --format json gives all"
@@ -112,8 +114,9 @@ def transform_command(
     """
     if (query or view) and not into:
         raise UsageError("only a whole dataset can be changed in place", "add --into DEST")
-    source, files = session.select(ds, at, query, view), dict[str, Any]()
-    chain = [_load(each, files) for each in functions]
+    source = session.select(ds, at, query, view)
+    loaded_files: dict[str, Any] = {}
+    chain = [_load(each, loaded_files) for each in functions]
     result = source.transform(*chain, into=session.store(into) if into else None, **options)
     if into:
         return session.report_new(result)

@@ -8,11 +8,7 @@ import click
 
 from amlio.cli.dataset import base
 from amlio.cli.dataset.base import Session, at_option, dataset_argument, dataset_command
-from amlio.cli.options import (
-    PATH,
-    dry_run_option,
-    older_than_option,
-)
+from amlio.cli.options import PATH, dry_run_option, older_than_option
 from amlio.cli.render import columns
 from amlio.diagnostics import UsageError, count, shown
 from amlio.vocabulary.settings import human_size
@@ -162,29 +158,10 @@ def diff_command(session: Session, ds: str, old: str | None, new: str | None) ->
     Example:
       amlio dataset diff images.ds main relabel
     """
-    from amlio.datasets.errors import sample_name
-
     dataset = session.open(ds, new)
     earlier = session.open(ds, old or f"{dataset.head}~1")
     found = dataset.diff(earlier.head)
-
-    def name(side: "Dataset", key: int) -> str:
-        sample = side.get(key)
-        return sample_name({"id": key, "path": sample.get("path")})
-
-    lines = [f"+ column {each}" for each in found.columns_added]
-    lines += [f"- column {each}" for each in found.columns_removed]
-    lines += [f"~ column {was} -> {now}" for was, now in found.columns_renamed.items()]
-    lines += [f"+ {name(dataset, key)}" for key in found.added[:_LISTED]]
-    lines += [f"- {name(earlier, key)}" for key in found.removed[:_LISTED]]
-    for key, changed in list(found.changed.items())[:_LISTED]:
-        cells = ", ".join(_change(earlier, dataset, found, key, column) for column in changed)
-        lines.append(f"~ {name(dataset, key)}: {cells}")
-    lines += [f"~ file {shown(path)}" for path in found.other_files[:_LISTED]]
-    totals = {"added": found.added, "removed": found.removed, "changed": found.changed}
-    summary = ", ".join(f"{len(ids):,} {word}" for word, ids in totals.items())
-    is_cut = max(map(len, totals.values())) > _LISTED
-    session.say(*lines, summary + " (--format json lists all)" * is_cut)
+    session.say(*_diff_lines(earlier, dataset, found), _diff_summary(found))
     changes = [{"id": key, "columns": names} for key, names in found.changed.items()]
     return {"old": earlier.head, "new": dataset.head, **asdict(found), "changed": changes}
 
@@ -223,8 +200,10 @@ def tag_command(session: Session, ds: str, name: str | None, at: str | None, del
     if delete and not name:
         raise UsageError("--delete needs a tag", "add the tag's name")
     dataset = session.open(ds, at)
-    if name:
-        (dataset.delete_tag if delete else dataset.tag)(name)
+    if name and delete:
+        dataset.delete_tag(name)
+    elif name:
+        dataset.tag(name)
     tags = dataset.tags()
     session.say(columns([("TAG", "COMMIT"), *tags.items()]) if tags else "no tags")
     return {"tags": tags}
@@ -266,7 +245,35 @@ def _update(dataset: "Dataset", sample_id: int, name: str, text: str) -> None:
     from amlio.datasets.exchange.sources import adapt
 
     column = dataset.columns.get(name)
-    dataset.update(sample_id, {name: adapt(column, text or None, Path()) if column else text})
+    value = adapt(column, text or None, Path()) if column else text
+    dataset.update(sample_id, {name: value})
+
+
+def _diff_lines(old: "Dataset", new: "Dataset", found: "Diff") -> list[str]:
+    """A line for each column that differs, and for the first samples and files that do."""
+    from amlio.datasets.errors import sample_name
+
+    def name(side: "Dataset", key: int) -> str:
+        return sample_name({"id": key, "path": side.get(key).get("path")})
+
+    lines = [f"+ column {each}" for each in found.columns_added]
+    lines += [f"- column {each}" for each in found.columns_removed]
+    lines += [f"~ column {was} -> {now}" for was, now in found.columns_renamed.items()]
+    lines += [f"+ {name(new, key)}" for key in found.added[:_LISTED]]
+    lines += [f"- {name(old, key)}" for key in found.removed[:_LISTED]]
+    for key, changed in list(found.changed.items())[:_LISTED]:
+        cells = ", ".join(_change(old, new, found, key, column) for column in changed)
+        lines.append(f"~ {name(new, key)}: {cells}")
+    lines += [f"~ file {shown(path)}" for path in found.other_files[:_LISTED]]
+    return lines
+
+
+def _diff_summary(found: "Diff") -> str:
+    added, removed, changed = len(found.added), len(found.removed), len(found.changed)
+    summary = f"{added:,} added, {removed:,} removed, {changed:,} changed"
+    if max(added, removed, changed) > _LISTED:
+        summary += " (--format json lists all)"
+    return summary
 
 
 def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str) -> str:
@@ -278,8 +285,7 @@ def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str
 
 
 def _report_head(session: Session, dataset: "Dataset", before: str | None) -> Any:
-    state = (
-        f"{dataset.branch or 'no branch'} at {dataset.head[:8]}, {count(len(dataset), 'sample')}"
-    )
-    session.say("nothing changed: " * (dataset.head == before) + state)
+    branch = dataset.branch or "no branch"
+    state = f"{branch} at {dataset.head[:8]}, {count(len(dataset), 'sample')}"
+    session.say(f"nothing changed: {state}" if dataset.head == before else state)
     return {"branch": dataset.branch, "commit": dataset.head, "samples": len(dataset)}

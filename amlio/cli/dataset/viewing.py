@@ -38,11 +38,14 @@ def view_command(session: Session, ds: str, at: str | None, port: int, no_browse
         if session.wants_json:
             print_json({"url": viewer.url})
         Reporter().note("press Ctrl-C to stop")
-        # With no screen, Python would start a text browser in this terminal.
-        has_screen = (
-            sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-        )
-        if has_screen and sys.stdout.isatty() and not no_browser:
+        if _has_screen() and sys.stdout.isatty() and not no_browser:
             threading.Thread(target=webbrowser.open, args=(viewer.url,), daemon=True).start()
         with suppress(KeyboardInterrupt):
             viewer.serve_forever()
+
+
+def _has_screen() -> bool:
+    """Whether a browser can open a window. If not, Python would start one in this terminal."""
+    if sys.platform != "linux":
+        return True
+    return any(name in os.environ for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
