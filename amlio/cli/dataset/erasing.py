@@ -64,8 +64,8 @@ def expire_command(
 ) -> Any:
     """Drop old commits for good.
 
-    It spares what either option spares, tagged commits, and the heads of branches. It names what
-    still holds deleted data, and `gc` then removes the rest.
+    A commit stays if either option keeps it, if it has a tag, or if it is the head of a branch.
+    The command lists whatever still holds deleted data. Run `gc` afterwards to remove the files.
 
     \b
     Example:

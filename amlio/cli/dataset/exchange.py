@@ -24,16 +24,16 @@ from amlio.vocabulary import locations
     "--from",
     "source_format",
     type=click.Choice(["csv", "parquet", "coco", "webdataset", "sql"]),
-    help="The source's format, if its name does not tell.",
+    help="The source's format. By default, its extension decides.",
 )
 @base.column_option
 @base.classes_option
-@click.option("--separator", metavar="CHARACTER", help="CSV: what stands between fields.")
-@click.option("--quote", metavar="CHARACTER", help="CSV: what encloses a field, or none.")
+@click.option("--separator", metavar="CHARACTER", help="CSV: the character between fields.")
+@click.option("--quote", metavar="CHARACTER", help="CSV: the quote character, or none.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="CSV: the decimal mark.")
-@click.option("--encoding", metavar="NAME", help="CSV: if it is not UTF-8 or UTF-16.")
+@click.option("--encoding", metavar="NAME", help="CSV: the encoding, if not UTF-8 or UTF-16.")
 @click.option(
-    "--skip-rows", type=click.IntRange(0), metavar="N", help="CSV: lines above the header."
+    "--skip-rows", type=click.IntRange(0), metavar="N", help="CSV: skip N lines above the header."
 )
 @click.option("--images", metavar="DIR", help="COCO: the folder of the images, or its URL.")
 @click.option("--table", metavar="NAME", help="A database: the table to read.")
@@ -43,8 +43,8 @@ def import_command(
 ) -> Any:
     """Make a dataset from a file or a database.
 
-    SRC is CSV, Parquet, COCO annotations, WebDataset shards, or a SQLAlchemy URL. Files may be in
-    storage, and are then named by URL.
+    SRC is CSV, Parquet, COCO annotations, WebDataset shards, or a SQLAlchemy URL. Give a URL for
+    files that are in storage.
 
     \b
     Example:
@@ -81,7 +81,7 @@ def source_at(session: Session, source: str) -> Any:
     "--to",
     "target_format",
     type=click.Choice(["parquet", "webdataset", "coco"]),
-    help="The format to write, if the name does not tell.",
+    help="The format to write. By default, the extension decides.",
 )
 @base.selection_options
 def export_command(
@@ -106,7 +106,7 @@ def export_command(
 def airbyte_command(action: str, config: Path | None, catalog: Path | None) -> None:
     """Act as an Airbyte destination.
 
-    It speaks the protocol on stdin and stdout. Each stream becomes a dataset.
+    The command speaks Airbyte's protocol on stdin and stdout. Each stream becomes a dataset.
 
     \b
     Example:

@@ -31,7 +31,7 @@ _LISTED = 10
 @click.option(
     "--kind",
     type=click.Choice(["image", "audio", "video", "file"]),
-    help="Which files are the samples. By default, the commonest media.",
+    help="The kind of file that becomes a sample. By default, the most common kind of media.",
 )
 @keep_corrupt_option
 @classes_option
@@ -45,7 +45,8 @@ def pack_command(
 ) -> Any:
     """Pack a folder into a new dataset.
 
-    A sample's first folder is its label. Files that are no samples are kept for `unpack`.
+    Each file becomes a sample, and the first folder in its path becomes its label. Files of other
+    kinds are stored too, so that `unpack` can restore the whole folder.
 
     \b
     Example:

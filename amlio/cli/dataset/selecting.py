@@ -24,7 +24,7 @@ _SHOWN_ROWS, _WIDEST_CELL = 40, 40
 @click.argument("sql")
 @base.at_option
 @click.option("--save", metavar="NAME", help="Keep the result in the dataset, as a view.")
-@click.option("--seed", type=int, default=0, help="For RANDOM() and WEIGHTED().")
+@click.option("--seed", type=int, default=0, help="The seed for RANDOM() and WEIGHTED().")
 def query_command(
     session: Session, ds: str, sql: str, at: str | None, save: str | None, seed: int
 ) -> Any:
@@ -88,7 +88,10 @@ def materialize_command(session: Session, ds: str, destination: str, **selection
     "--drop", multiple=True, metavar="COLUMN", help="Leave a column out. May be repeated."
 )
 @click.option(
-    "--engine", type=click.Choice(["processes", "ray"]), default="processes", help="Where it runs."
+    "--engine",
+    type=click.Choice(["processes", "ray"]),
+    default="processes",
+    help="Where the functions run.",
 )
 @workers_option(0, None)
 @click.option("--resume", metavar="NAME", help="Name the run, to resume it after editing the code.")
@@ -105,8 +108,8 @@ def transform_command(
 ) -> Any:
     """Run functions on each sample, in one commit.
 
-    Each takes a sample and gives None, a dict of the values that change, or several such. After a
-    failure, the same command resumes.
+    Each function takes a sample, and returns a dict of the values that change, several such dicts,
+    or None to leave the sample out. After a failure, run the same command again to resume.
 
     \b
     Example:

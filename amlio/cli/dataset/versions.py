@@ -46,7 +46,7 @@ _delete_option = click.option("--delete", is_flag=True, help="Remove the name. C
     "removed_files",
     multiple=True,
     metavar="PATH",
-    help="Delete a packed file that is no sample.",
+    help="Delete a packed file that is not a sample.",
 )
 @base.column_option
 @base.keep_corrupt_option
@@ -99,7 +99,8 @@ def commit_command(
 def checkout_command(session: Session, ds: str, name: str, create: bool, delete: bool) -> Any:
     """Choose the version that these commands use.
 
-    The choice is yours alone. Jobs and Python still open `main`, unless they name another.
+    The choice holds only for you, on this machine. Jobs and Python code still open `main`, unless
+    they name another version.
 
     \b
     Example:
@@ -152,7 +153,7 @@ def log_command(session: Session, ds: str, at: str | None) -> Any:
 def diff_command(session: Session, ds: str, old: str | None, new: str | None) -> Any:
     """Show which samples differ between versions.
 
-    NEW is the current version unless it is named, and OLD the commit before.
+    By default, NEW is the current version and OLD is the commit before NEW.
 
     \b
     Example:
@@ -219,8 +220,9 @@ def gc_command(
 ) -> Any:
     """Remove the files that no commit needs.
 
-    They are what dead writers left, and what only expired commits held. The work of a writer that
-    is alive is kept. One on another machine counts as dead once it has been idle for --older-than.
+    These are the files of expired commits, and those left by writers that ended without a commit.
+    The files of a running writer are kept. A writer on another machine counts as ended once it has
+    been idle for --older-than.
 
     \b
     Example:

@@ -23,7 +23,7 @@ from amlio.diagnostics.reporter import Reporter
 def view_command(session: Session, ds: str, at: str | None, port: int, no_browser: bool) -> None:
     """Look at a dataset in a browser.
 
-    The page is served on 127.0.0.1 alone, until Ctrl-C.
+    The page is served only on 127.0.0.1, until you press Ctrl-C.
 
     \b
     Example:
