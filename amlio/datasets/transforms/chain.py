@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,20 +18,28 @@ FOR_SAMPLES = (
 _OWN_ID = "amlio leaves out the `id` that a transform gives; keep yours under another name"
 
 
+class _Read(NamedTuple):
+    """A value that a function has read from its sample."""
+
+    value: Any
+    state: object
+    """Its `_state_of` at that moment, which shows whether it was changed in place afterwards."""
+
+
 class Editable(MutableMapping[str, Any]):
     """What a function gets. It notes which files are left alone, so that they keep their bytes."""
 
     def __init__(self, source: Sample, changes: Changes) -> None:
         self._source, self._changes = source, dict(changes)
-        self._read: dict[str, tuple[Any, object]] = {}
+        self._read: dict[str, _Read] = {}
 
     def __getitem__(self, name: str) -> Any:
         if name in self._changes:
             return self._changes[name]
         if name not in self._read:
             value = fresh_value(self._source, name)
-            self._read[name] = value, _state_of(value)
-        return self._read[name][0]
+            self._read[name] = _Read(value, _state_of(value))
+        return self._read[name].value
 
     def __setitem__(self, name: str, value: Any) -> None:
         self._changes[name] = value
@@ -68,19 +76,22 @@ class Editable(MutableMapping[str, Any]):
 
     def changes_in(self, result: Mapping[str, Any]) -> Changes:
         if result is self:
-            result = {name: value for name, (value, _) in self._read.items()} | self._changes
+            result = {name: read.value for name, read in self._read.items()} | self._changes
         elif isinstance(result, Editable):
             return result.changes_in(result)
         merged = self._changes | dict(result)
         if "id" in merged and merged["id"] != self._source.get("id"):
             warnings.warn(_OWN_ID, stacklevel=1)
-        return {n: v for n, v in merged.items() if n != "id" and not self._is_untouched(n, v)}
+        merged.pop("id", None)
+        return {name: each for name, each in merged.items() if not self._is_untouched(name, each)}
 
     def _is_untouched(self, name: str, value: Any) -> bool:
-        read, was = self._read.get(name, (self, None))
-        if value is not read or (was is None and isinstance(value, list | dict)):
+        read = self._read.get(name)
+        if read is None or value is not read.value:
             return False
-        return _state_of(value) == was
+        if read.state is None and isinstance(value, list | dict):
+            return False  # It may have been changed in place, and nothing would show that.
+        return _state_of(value) == read.state
 
 
 def _state_of(value: Any) -> object:

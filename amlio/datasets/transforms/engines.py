@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import cloudpickle
 
@@ -73,10 +74,9 @@ def _on_ray(job: Job, workers: int | None) -> Iterator[Engine]:
     import ray
 
     # Other machines have the installed packages, but not the user's own modules.
-    modules = {sys.modules.get(getattr(each, "__module__", "")) for each in job.functions}
-    own = [m for m in modules if m and "site-packages" not in str(getattr(m, "__file__", ""))]
-    pickled = _pickled(job, own)
-    if is_ours := not ray.is_initialized():
+    pickled = _pickled(job, by_value=_users_modules(job))
+    is_ours = not ray.is_initialized()
+    if is_ours:
         ray.init(include_dashboard=False, logging_level="warning")
     try:
         remote, shared = ray.remote(run_pickled), ray.put(pickled)
@@ -87,11 +87,18 @@ def _on_ray(job: Job, workers: int | None) -> Iterator[Engine]:
             ray.shutdown()
 
 
-def _pickled(job: Job, by_value: list[Any] | None = None) -> bytes:
-    for module in by_value or ():
+def _users_modules(job: Job) -> list[ModuleType]:
+    """The modules that define the job's functions, except those of installed packages."""
+    names = {getattr(function, "__module__", "") for function in job.functions}
+    modules = filter(None, map(sys.modules.get, names))
+    return [each for each in modules if "site-packages" not in str(getattr(each, "__file__", ""))]
+
+
+def _pickled(job: Job, by_value: Sequence[ModuleType] = ()) -> bytes:
+    for module in by_value:
         cloudpickle.register_pickle_by_value(module)
     try:
         return pickled_for_workers(job, "the functions", "workers=0")
     finally:
-        for module in by_value or ():
+        for module in by_value:
             cloudpickle.unregister_pickle_by_value(module)

@@ -25,6 +25,30 @@ from amlio.diagnostics.reporter import Reporter
 _MOST_UNSEALED_BYTES = 128 * 2**20
 
 
+def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
+    """Reads the checkpoints twice: first for their files and columns, and then for their rows."""
+    assert draft.writer
+    inferred: dict[str, dict[str, str]] = {}
+    labels: dict[str, set[str]] = defaultdict(set)
+    for checkpoint in _read_all(job, checkpoints):
+        draft.writer.adopt(job.token, checkpoint["files"])
+        for name, seen in checkpoint["inferred"].items():
+            inferred[name] = seen | inferred.get(name, {})
+        for name, used in checkpoint["labels"].items():
+            labels[name].update(used)
+    new_types = {name: _common_type(name, seen) for name, seen in inferred.items()}
+    columns: dict[str, Column | str] = {
+        **job.target_columns,
+        **_relabelled(job, labels),
+        **new_types,
+    }
+    for name, column in columns.items():
+        if name not in draft.samples.columns:
+            draft.samples.add_column(name, column)
+    new_json = {name for name, kind in new_types.items() if kind == "json"}
+    _add_rows(job, checkpoints, draft, new_json)
+
+
 def _read_all(job: Job, checkpoints: list[str]) -> Iterator[dict[str, Any]]:
     def read(name: str) -> dict[str, Any]:
         return read_document(job.target.store, name, "files", "inferred", "labels", "rows")
@@ -32,30 +56,21 @@ def _read_all(job: Job, checkpoints: list[str]) -> Iterator[dict[str, Any]]:
     return in_order(read, checkpoints, 4)
 
 
-def apply_results(job: Job, checkpoints: list[str], draft: Draft) -> None:
+def _add_rows(job: Job, checkpoints: list[str], draft: Draft, new_json: set[str]) -> None:
+    """Puts the outputs into the draft. `new_json` names the columns that were inferred as JSON."""
     assert draft.writer
-    rows, inferred = draft.samples, dict[str, dict[str, str]]()
-    labels = defaultdict[str, set[str]](set)
-    for checkpoint in _read_all(job, checkpoints):
-        draft.writer.adopt(job.token, checkpoint["files"])
-        for name, seen in checkpoint["inferred"].items():
-            inferred[name] = seen | inferred.get(name, {})
-        for name, used in checkpoint["labels"].items():
-            labels[name].update(used)
-    columns: dict[str, Column | str] = {**job.target_columns, **_relabelled(job, labels)}
-    columns |= {name: _common_type(name, seen) for name, seen in inferred.items()}
-    for name, column in columns.items():
-        if name not in rows.columns:
-            rows.add_column(name, column)
-    new_json = {name for name in inferred if columns[name] == "json"}
+    rows = draft.samples
     unsealed = unsealed_bytes = 0
     for checkpoint in _read_all(job, checkpoints):
         for number, made in json.loads(checkpoint["rows"]):
             name = f"item {number}" if job.is_of_items else sample_name({"id": number})
             outputs = [_checked(rows.types, name, each) for each in made]
             _note_lists_of_numbers(new_json, outputs)
-            source = _replace(draft, number, outputs) if draft.base else {}
-            for cells in outputs[bool(draft.base) :]:
+            if draft.base:  # The transform works in place.
+                source, appended = _replace(draft, number, outputs), outputs[1:]
+            else:
+                source, appended = {}, outputs
+            for cells in appended:
                 rows.put(source | cells | {"id": draft.writer.new_ids(1)[0]})
             unsealed += 1
             unsealed_bytes += sum(getattr(cell, "nbytes", 0) for cell in source.values())

@@ -47,5 +47,7 @@ def _changed_since(store: Store, token: str, in_this_process: bool) -> str | Non
 
     checkpoint = re.compile(rf"writers/{token}-[0-9a-f-]+\.json")
     files = [file.name for file in store.files("writers") if checkpoint.fullmatch(file.name)]
-    noted = {item for each in in_order(sources, files, 4) for item in each.items()}
+    noted: set[tuple[str, str | None]] = set()
+    for digests in in_order(sources, files, 4):
+        noted.update(digests.items())
     return changed_source(noted, in_this_process=in_this_process)

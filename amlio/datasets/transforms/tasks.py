@@ -92,7 +92,8 @@ class _Work:
             made = outputs_of_item(self._job.functions, pickle.loads(given.pickled), sample)
         else:
             made = outputs(self._job.functions, sample, {})
-        self._results.append((_number_of(given), [self._row(given, sample, each) for each in made]))
+        rows = [self._row(given, sample, changes) for changes in made]
+        self._results.append((_number_of(given), rows))
 
     def save(self, key: str, sources: Digests) -> None:
         self._writer.flush()
@@ -110,12 +111,17 @@ class _Work:
     def _row(self, given: Row | Item, sample: Sample, changes: Changes) -> Row:
         job = self._job
         changes = {name: value for name, value in changes.items() if name not in job.dropped}
-        kept = {n: job.source_columns[n] for n, new in job.carried.items() if new not in changes}
+        kept = {
+            old_name: job.source_columns[old_name]
+            for old_name, new_name in job.carried.items()
+            if new_name not in changes
+        }
         carried = stored_values(sample, kept, keep_links=True)
         values = {job.carried[name]: value for name, value in carried.items()} | changes
         self._members += 1
         number = _number_of(given)
-        key, row = f"{'' if number is None else number}-{self._members}", {}
+        key = f"{'' if number is None else number}-{self._members}"
+        row = {}
         for name, value in values.items():
             cell = self._encode(name, value, given)
             row[name] = self._writer.add(key, name, cell) if isinstance(cell, Encoded) else cell

@@ -50,11 +50,17 @@ def transform(
     elif drop:
         hint = "call drop_column after the transform, or write a new dataset with into="
         raise DatasetError("columns cannot be dropped in place", hint)
-    index.only(drop)
+    index.only(drop)  # Raises if one of these columns does not exist.
     carried = {} if base else names_in_a_copy([name for name in index.columns if name not in drop])
     wanted = _target_columns(index, carried, columns, is_in_place=base is not None)
     job = Job(
-        (*functions,), index.repository, index.columns, target, wanted, carried, frozenset(drop)
+        functions=tuple(functions),
+        source=index.repository,
+        source_columns=index.columns,
+        target=target,
+        target_columns=wanted,
+        carried=carried,
+        dropped=frozenset(drop),
     )
     identity = Identity(index, lineage["commit"], tuple(lineage["steps"]), is_committed=True)
     reporter = Reporter()
@@ -83,7 +89,16 @@ def transform_items(
     wanted: Columns = {}
     for name, given in columns.items():
         wanted[name] = declare(name, given, ID | wanted)
-    job = Job((*functions,), target, {}, target, wanted, {}, frozenset(drop), is_of_items=True)
+    job = Job(
+        functions=tuple(functions),
+        source=target,
+        source_columns={},
+        target=target,
+        target_columns=wanted,
+        carried={},
+        dropped=frozenset(drop),
+        is_of_items=True,
+    )
     reporter = Reporter()
     job = with_token(job, ["items"], resume, workers, reporter)
     total = length_hint(items) or None
@@ -134,16 +149,18 @@ def _target_columns(
     index: Index, carried: dict[str, str], declared: Declared, is_in_place: bool
 ) -> Columns:
     storable = storable_columns(index)
-    columns = dict(index.columns) if is_in_place else {n: storable[o] for o, n in carried.items()}
+    if is_in_place:
+        columns = dict(index.columns)
+    else:
+        columns = {new_name: storable[old_name] for old_name, new_name in carried.items()}
+        for name, column in columns.items():
+            if column.type == "embedding":  # A function may well change its size.
+                columns[name] = replace(column, shape=None)
     for name, given in declared.items():
-        if is_in_place and name in columns:
-            if str(parse_column(given)) != str(columns[name]):
-                message = f"the column {shown(name)} cannot change its type in place"
-                raise DatasetError(message, "give the new column another name, or use into=")
-        else:
-            columns[name] = declare(
-                name, given, ID | {n: c for n, c in columns.items() if n != name}
-            )
-    # A function may well change an embedding's size.
-    resized = (n for n, c in columns.items() if c.type == "embedding" and n not in declared)
-    return columns | {n: replace(columns[n], shape=None) for n in resized if not is_in_place}
+        if not is_in_place or name not in columns:
+            others = {other: column for other, column in columns.items() if other != name}
+            columns[name] = declare(name, given, ID | others)
+        elif str(parse_column(given)) != str(columns[name]):
+            message = f"the column {shown(name)} cannot change its type in place"
+            raise DatasetError(message, "give the new column another name, or use into=")
+    return columns
