@@ -71,8 +71,9 @@ def write(config: Path, catalog: Path, lines: Iterable[bytes]) -> Iterator[Messa
                 _stream(streams, record).write(record.data, record.emitted_at, exact_fields(line))
             elif message.get("type") == "STATE":
                 # An overwritten stream keeps its old rows until the new ones begin.
-                for stream in (each for each in streams.values() if each.has_records):
-                    stream.commit()
+                for stream in streams.values():
+                    if stream.has_records:
+                        stream.commit()
                 yield message
         for stream in streams.values():
             stream.commit()
@@ -93,9 +94,8 @@ def _open_streams(
     places = set()
     for configured in _validated(models.ConfiguredAirbyteCatalog, catalog, None).streams:
         key = configured.stream.namespace or None, configured.stream.name
-        store = _store(
-            settings, [re.sub(r"[^\w-]", "_", part) or "_" for part in key if part is not None]
-        )
+        folders = [re.sub(r"[^\w-]", "_", part) or "_" for part in key if part is not None]
+        store = _store(settings, folders)
         if store.label.lower() in places:
             raise DatasetError(f"two streams would share {shown(store.label)}", "rename one")
         places.add(store.label.lower())

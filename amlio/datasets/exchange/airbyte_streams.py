@@ -33,7 +33,9 @@ class Stream:
         if mode.startswith("overwrite"):
             self._draft.samples.clear()
         self._keys = self._key_fields(configured.primary_key) if mode.endswith("dedup") else []
-        self._cursor = next(iter(configured.cursor_field or ()), None)
+        cursor_field = configured.cursor_field[0] if configured.cursor_field else ""
+        self._cursor_column = self._fields.get(cursor_field, "")
+        """Empty if the stream has no cursor, or the cursor has no column."""
         self._latest = self._known_keys() if self._keys else {}
         self.has_records = False
 
@@ -56,7 +58,7 @@ class Stream:
             rows.append(values)
             return
         self._check_key(values, extra)
-        key, cursor = self._key(values), values.get(self._fields.get(self._cursor or "", ""))
+        key, cursor = self._key(values), values.get(self._cursor_column)
         known_id, known_cursor = self._latest.get(key, (None, None))
         if self._is_older(cursor, known_cursor):
             return
@@ -135,7 +137,7 @@ class Stream:
             raise DatasetError(message, "choose another cursor, or use the mode append") from None
 
     def _known_keys(self) -> dict[tuple[Any, ...], tuple[Any, Any]]:
-        index, cursor = self._draft.contents().samples, self._fields.get(self._cursor or "", "")
+        index, cursor = self._draft.contents().samples, self._cursor_column
         columns = index.only(["id", *self._keys, *filter(None, [cursor])])
         rows = (
             {name: decode_cell(columns[name], cell) for name, cell in row.items()}
@@ -147,9 +149,8 @@ class Stream:
 
 def _column(schema: Any) -> str:
     declared = schema.get("type") if isinstance(schema, dict) else None
-    types = [
-        each for each in (declared if isinstance(declared, list) else [declared]) if each != "null"
-    ]
+    allowed = declared if isinstance(declared, list) else [declared]
+    types = [each for each in allowed if each != "null"]
     if types == ["number"] and schema.get("airbyte_type") == "integer":
         return "int"
     return _TYPES.get(str(types[0]), "json") if len(types) == 1 else "json"

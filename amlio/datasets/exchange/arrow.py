@@ -20,14 +20,14 @@ def column_for(arrow: pa.DataType) -> Column:
         return Column("embedding" if is_vector else "json")
     if types.is_decimal(arrow):
         return Column("float" if arrow.scale else "int")
-    for name, tests in (
-        ("bool", [types.is_boolean]),
-        ("int", [types.is_integer]),
-        ("float", [types.is_floating]),
-        ("file", [types.is_binary, types.is_large_binary, types.is_fixed_size_binary]),
-    ):
-        if any(test(arrow) for test in tests):
-            return Column(name)
+    if types.is_boolean(arrow):
+        return Column("bool")
+    if types.is_integer(arrow):
+        return Column("int")
+    if types.is_floating(arrow):
+        return Column("float")
+    if types.is_binary(arrow) or types.is_large_binary(arrow) or types.is_fixed_size_binary(arrow):
+        return Column("file")
     return Column("text")
 
 

@@ -40,8 +40,13 @@ def is_file_struct(arrow: pa.DataType) -> bool:
 
 
 def is_list(arrow: pa.DataType) -> bool:
-    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list)
-    return any(test(arrow) for test in (*tests, types.is_list_view, types.is_large_list_view))
+    return bool(
+        types.is_list(arrow)
+        or types.is_large_list(arrow)
+        or types.is_fixed_size_list(arrow)
+        or types.is_list_view(arrow)
+        or types.is_large_list_view(arrow)
+    )
 
 
 def plain_type(arrow: pa.DataType) -> pa.DataType:

@@ -13,7 +13,7 @@ from PIL import Image
 
 from amlio.datasets.errors import BadValue, DatasetError, reason, sample_name
 from amlio.datasets.exchange.coco_document import NOT_COCO, images_folder, largest_id
-from amlio.datasets.exchange.coco_ids import Categories, Ids
+from amlio.datasets.exchange.coco_ids import Categories, Ids, Owner
 from amlio.datasets.exchange.coco_objects import NO_RECORD, Annotation, Objects, annotations_of
 from amlio.datasets.exchange.coco_origins import Origins
 from amlio.datasets.exchange.coco_records import (
@@ -190,7 +190,7 @@ class _Export:
         ):
             is_kept = False  # It may be that of one of the source's annotations.
         else:
-            owner = None if position is None else (record.document, position)
+            owner = None if position is None else Owner(record.document, position)
             is_kept = wanted is not None and self._annotation_ids.claim(wanted, owner)
         if not is_kept:
             annotation.fields["id"] = self._annotation_ids.new()

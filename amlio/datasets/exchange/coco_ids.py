@@ -1,9 +1,17 @@
 """The ids of a COCO export: the source's where they can be kept, and otherwise new ones."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from amlio.datasets.exchange.coco_document import id_text, largest_id
+
+
+class Owner(NamedTuple):
+    """An annotation of a source file."""
+
+    document: str
+    """The file's digest."""
+    position: int
 
 
 class Ids:
@@ -12,7 +20,8 @@ class Ids:
     def __init__(self, last: int) -> None:
         self._last = last
         self._as_text = False  # pycocotools sorts ids, so text and numbers must not be mixed.
-        self._owners: dict[str, set[tuple[str, int]] | None] = {}
+        self._owners: dict[str, set[Owner] | None] = {}
+        """Each id that is taken, with the source's annotations that have it, if any."""
 
     def new(self) -> int | str:
         self._last += 1
@@ -21,10 +30,10 @@ class Ids:
         self._owners[str(self._last)] = None
         return str(self._last) if self._as_text else self._last
 
-    def claim(self, wanted: Any, owner: tuple[str, int] | None = None) -> bool:
-        """Whether the id can be kept.
+    def claim(self, wanted: Any, owner: Owner | None = None) -> bool:
+        """Takes the id, and returns whether it was free.
 
-        `owner` is a source file and a place in it. If a source repeats an id, so may an export.
+        Annotations that share an id in one source file may share it in the export too.
         """
         key = id_text(wanted)
         self._as_text = self._as_text or isinstance(wanted, str)
@@ -32,7 +41,7 @@ class Ids:
             self._owners[key] = {owner} if owner else None
             return True
         earlier = self._owners[key]
-        if not owner or not earlier or owner in earlier or owner[0] != min(earlier)[0]:
+        if not owner or not earlier or owner in earlier or owner.document != min(earlier).document:
             return False
         earlier.add(owner)
         return True

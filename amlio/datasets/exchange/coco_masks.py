@@ -12,10 +12,12 @@ from amlio.datasets.values.encoded import Array
 def draw_mask(height: int, width: int, annotations: list[Any]) -> Array:
     """Where objects overlap, the smaller is on top."""
     numbers = np.zeros((height, width), np.min_scalar_type(len(annotations)))
-    shapes = {
-        n: _runs(each.get("segmentation"), height, width) for n, each in enumerate(annotations, 1)
-    }
-    for number in sorted(filter(shapes.get, shapes), key=lambda n: -int(masks.area(shapes[n]))):
+    shapes = {}
+    for number, annotation in enumerate(annotations, 1):
+        if runs := _runs(annotation.get("segmentation"), height, width):
+            shapes[number] = runs
+    largest_first = sorted(shapes, key=lambda number: -int(masks.area(shapes[number])))
+    for number in largest_first:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)
             numbers[masks.decode(shapes[number]) > 0] = number

@@ -5,11 +5,12 @@ an imported annotation only if it still has the very same numbers, and never by 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import BadValue
+from amlio.datasets.exchange.arrow_values import Remark
 from amlio.datasets.exchange.coco_document import IN_COLUMNS, box_of, has_box
 from amlio.datasets.exchange.coco_masks import area_of
 from amlio.datasets.exchange.coco_records import (
@@ -22,8 +23,9 @@ from amlio.datasets.exchange.coco_records import (
 )
 
 Fields = dict[str, Any]
-Remark = Callable[[str], None]
-NO_RECORD = ImageRecord("", {}, [], [], 0, [], [0, 0])
+NO_RECORD = ImageRecord(
+    document="", image={}, annotations=[], positions=[], objects=0, labels=[], last_ids=[0, 0]
+)
 _NEW = "a new or edited box has a new id, and none of the old polygons or other fields, in"
 _BY_ORDER = "the nth box got the nth of `annotations` or `segmentations`, unchecked, in"
 _LEFT_OUT = "left out the entries of `annotations` that belong to no box, in"
@@ -88,11 +90,7 @@ def annotations_of(
         remark(_LEFT_OUT)
     annotations += boxless
     if record.size not in (None, size):
-        for annotation in annotations:
-            if annotation.fields.pop("segmentation", None):
-                remark(_RESIZED)
-            if annotation.position is not None:
-                remark(_UNSCALED)
+        _drop_shapes_of_resized(annotations, remark)
     if now.segmentations:
         _apply_segmentations(annotations, now.segmentations, record, size, remark)
     for annotation in annotations[:count]:
@@ -100,6 +98,15 @@ def annotations_of(
             _, _, width, height = annotation.fields["bbox"]
             annotation.fields = {"area": width * height, "iscrowd": 0} | annotation.fields
     return annotations
+
+
+def _drop_shapes_of_resized(annotations: list[Annotation], remark: Remark) -> None:
+    """Removes the polygons and runs, which were drawn for the image's old size."""
+    for annotation in annotations:
+        if annotation.fields.pop("segmentation", None):
+            remark(_RESIZED)
+        if annotation.position is not None:
+            remark(_UNSCALED)
 
 
 def _with_shapes(record: ImageRecord, shapes: list[Any] | None) -> ImageRecord:
@@ -150,6 +157,7 @@ def _match_entries(
     matched: dict[int, Fields] = {}
     loose = dict(enumerate(entries))
     digests, ids = record.entry_digests or [], list(map(own_id, record.annotations))
+    # First match the entries that are unchanged, and then match the rest by id.
     for key_of, imported in ((entry_digest, digests), (own_id, ids)):
         free = _grouped({n: key for n, key in enumerate(imported) if n not in matched})
         for place, entry in list(loose.items()):
@@ -171,6 +179,7 @@ def _match_objects(now: Objects, record: ImageRecord, listed: set[int]) -> list[
     numbers: list[int | None] = [None] * count
     if not now.boxes:  # Labels alone cannot tell an edit from a new order.
         return numbers
+    # First match by box and label together, and then match the rest by box alone.
     for labels, old_labels in ((now.labels, record.labels), ([], [])):
         old = _grouped(
             {n: _key(boxes, old_labels, n) for n in range(len(boxes)) if n not in numbers}

@@ -22,6 +22,7 @@ from amlio.datasets.values.columns import Column
 from amlio.diagnostics import shown
 
 _MARKS = {"point": ".", "point_int": ".", "comma": ",", "comma_int": ","}
+_VERSION_IN_A_NAME = re.compile(r"(?<![a-z])version|Version|VERSION")
 _AS_TEXT = "--column NAME=text keeps them"
 
 
@@ -73,7 +74,8 @@ class CsvColumn:
         elif self._declared and kind != "label":
             return
         elif not self.has_only_numbers():
-            self.column = self._column_of_words() if kind == "text" else self.column
+            if kind == "text":
+                self.column = self._column_of_words()
         elif kind == "text" and self.is_of_labels and self._may_hold_lists(decimal, usual):
             self._notes.add(
                 "kept as text labels such as 3,12 (--decimal makes numbers), in", self.name
@@ -116,13 +118,13 @@ class CsvColumn:
     def _has_codes(self) -> bool:
         """Whether a cell looks like a code, and no other speaks for numbers."""
         seen = self._first.keys()
-        return bool(
-            "code" in seen
-            or ("phone" in seen and not seen & {"negative", "point", "comma"})
-            or ("article" in seen and not seen & {"negative", "point", "comma"})
-            or ("address" in seen and not seen & {"negative", "int", "maybe_point", "comma"})
-            or ("end_zero" in seen and re.search(r"(?<![a-z])version|Version|VERSION", self.name))
-        )
+        if "code" in seen:
+            return True
+        if seen & {"phone", "article"} and not seen & {"negative", "point", "comma"}:
+            return True
+        if "address" in seen and not seen & {"negative", "int", "maybe_point", "comma"}:
+            return True
+        return "end_zero" in seen and bool(_VERSION_IN_A_NAME.search(self.name))
 
     def _may_hold_lists(self, decimal: str | None, usual: str | None) -> bool:
         """Whether 3,12 may be two numbers, since nothing else speaks for a decimal comma."""
@@ -172,8 +174,10 @@ class CsvColumn:
             message = f"{shown(text)} has another decimal mark than the column {shown(self.name)}"
             hint = f"write all numbers one way, or pass --column {shown(f'{self.name}=text')}"
             raise self._file.error(line, message, hint)
-        if evident or usual or not unsure:
-            return evident.pop() if evident else usual or "."
+        if evident:
+            return evident.pop()
+        if usual or not unsure:
+            return usual or "."
         if unsure == ["maybe_point"] and self._file.separator != ";":
             return "."
         line, text = self._first[unsure[0]]

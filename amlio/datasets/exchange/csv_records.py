@@ -11,14 +11,25 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from amlio.datasets.errors import DatasetError
 from amlio.diagnostics import shown
 
 _NOT_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")
+_USUAL_SEPARATORS = ",;\t|"
 SAMPLED_LINES = 500
 Record = tuple[int, list[str]]
 """The number of the line on which it starts, and the cells."""
+
+
+class _Fit(NamedTuple):
+    """How well a separator fits a file. A greater one fits better."""
+
+    splits_header: bool
+    share_of_rows: float
+    """The share of the rows that have `width` fields."""
+    width: int
 
 
 class CsvFile:
@@ -38,7 +49,9 @@ class CsvFile:
             raise DatasetError(f"{shown(quote)} is no quote", "give one character, or none")
         if declared := re.fullmatch(r'"?sep=(.)"?\s*', next(self._lines(), ""), re.IGNORECASE):
             separator, self._skip = separator or declared[1], skip + 1
-        self.separator = "\t" if separator in ("tab", r"\t") else separator or self._sniff()
+        if separator in ("tab", r"\t"):
+            separator = "\t"
+        self.separator = separator or self._sniff()
         if len(self.separator) != 1 or self.separator in (self.quote, "\r", "\n"):
             raise DatasetError(f"{shown(separator)} is no separator", "give one character, or tab")
 
@@ -80,15 +93,25 @@ class CsvFile:
 
     def _sniff(self) -> str:
         """The one that gives most rows the same number of fields. `csv.Sniffer` guesses letters."""
-        scores = {}
-        for separator in ",;\t|".replace(self.quote or "", ""):
-            start = self.records(separator, self.quote, trial=True)
-            widths = [len(cells) for _, cells in start if any(map(str.strip, cells))]
-            for width, rows in Counter(width for width in widths if width > 1).most_common(1):
-                if widths[0] > 1 or rows * 2 >= len(widths):
-                    scores[separator] = widths[0] > 1, rows / len(widths), width
-        best = [separator for separator in scores if scores[separator] == max(scores.values())]
+        fits: dict[str, _Fit] = {}
+        for separator in _USUAL_SEPARATORS:
+            if separator != self.quote and (fit := self._fit_of(separator)):
+                fits[separator] = fit
+        if not fits:
+            return "\t" if self.path.suffix.lower() == ".tsv" else ","
+        best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
         if len(best) > 1:
             message = f"{self.path}: the separator may be {best[0]!r} or {best[1]!r}"
             raise DatasetError(message, "name it with --separator")
-        return best[0] if best else "\t" if self.path.suffix.lower() == ".tsv" else ","
+        return best[0]
+
+    def _fit_of(self, separator: str) -> _Fit | None:
+        """How well the separator splits the first lines, or None if it makes no table of them."""
+        start = self.records(separator, self.quote, trial=True)
+        widths = [len(cells) for _, cells in start if any(map(str.strip, cells))]
+        split_rows = Counter(width for width in widths if width > 1)
+        if not split_rows:
+            return None
+        width, rows = split_rows.most_common(1)[0]
+        fit = _Fit(splits_header=widths[0] > 1, share_of_rows=rows / len(widths), width=width)
+        return fit if fit.splits_header or fit.share_of_rows >= 0.5 else None

@@ -16,8 +16,11 @@ _READERS, _READ_FILES, _READ_BYTES = 16, 64, 2 * 2**20
 _QUICK_READ = 1e-4  # Seconds for a file.
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)  # Windows would change the ends of lines.
 
-_Listed = tuple[str, int, str]
-"""A file's path, size and kind."""
+
+class _Listed(NamedTuple):
+    path: str
+    size: int
+    kind: str
 
 
 class ReadFiles(NamedTuple):
@@ -29,7 +32,7 @@ class ReadFiles(NamedTuple):
 
 def read_all(root: Path, listing: pa.Table, kind: str) -> Iterator[ReadFiles]:
     """Threads hide a mount's latency, but on a quick disk they only fight for the interpreter."""
-    batches = in_batches(_listed(listing), lambda file: file[1], _READ_BYTES, _READ_FILES)
+    batches = in_batches(_listed(listing), lambda file: file.size, _READ_BYTES, _READ_FILES)
     read = partial(_read_batch, str(root), kind)
     waited = 0.0
     for number, files in enumerate(batches, 1):
@@ -44,7 +47,8 @@ def read_all(root: Path, listing: pa.Table, kind: str) -> Iterator[ReadFiles]:
 
 def _listed(listing: pa.Table) -> Iterator[_Listed]:
     for batch in listing.to_batches(1024):
-        yield from zip(*(batch[name].to_pylist() for name in ("path", "size", "kind")), strict=True)
+        columns = [batch[name].to_pylist() for name in _Listed._fields]
+        yield from map(_Listed, *columns)
 
 
 def _read_batch(root: str, wanted: str, files: list[_Listed]) -> ReadFiles:

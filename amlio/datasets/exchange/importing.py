@@ -58,9 +58,11 @@ def import_into(
         located = _locate(source, format, files)
         _refuse_a_pattern(located)
         read = import_module(f"amlio.datasets.exchange.{_MODULES[located.format]}").read
-        for name in options.keys() - (inspect.signature(read).parameters.keys() - {"files"}):
-            message = f"the option {shown(name)} is not for {located.format}"
-            raise DatasetError(message, "leave it out")
+        accepted = inspect.signature(read).parameters.keys() - {"files"}
+        for name in options:
+            if name not in accepted:
+                message = f"the option {shown(name)} is not for {located.format}"
+                raise DatasetError(message, "leave it out")
         if located.format == "coco":  # It searches for its images.
             options = options | {"files": files}
         lineage = {"source": located.label, "format": located.format}
@@ -72,8 +74,9 @@ def import_into(
                 Appender(draft.samples, found, located.folder, files, pins).append_all()
             except OSError as error:
                 raise unreadable(error.filename or located.label, error) from None
-            for name in columns.keys() - found.columns.keys():
-                raise no_such_column(name, found.columns)
+            for name in columns:
+                if name not in found.columns:
+                    raise no_such_column(name, found.columns)
             pins.check(draft.samples.columns)
 
 
@@ -90,7 +93,8 @@ class _Located(NamedTuple):
 def _locate(source: str | Remote, format: str | None, files: SourceFiles) -> _Located:
     may_be_sql = format in (None, "sql") and not is_storage_url(source)
     if isinstance(source, str) and "://" in source and may_be_sql:
-        return _Located(source, "sql", re.sub(r"(?<=://).*@|\?.*", "", source), Path())
+        without_secrets = re.sub(r"(?<=://).*@|\?.*", "", source)
+        return _Located(source, "sql", label=without_secrets, folder=Path())
     path = files.add(source)
     if not files.mirrors:
         return _Located(str(source), format or _format_of(path), str(path.absolute()), path.parent)

@@ -1,6 +1,7 @@
 """Packs a folder into a dataset."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,12 +40,9 @@ def pack_into(
     # Shuffled now, so that neighbours, which are read together, are of all classes.
     shuffled = listing.take(np.random.RandomState(0).permutation(len(listing)))
     assert draft.writer
-    samples, others = (
-        _Packer(draft.writer, rows, index, column, pins)
-        for rows, index, column in zip(
-            (draft.samples, draft.other_files), draft.contents(), (kind, "file"), strict=True
-        )
-    )
+    contents = draft.contents()
+    samples = _Packer(draft.writer, draft.samples, contents.samples, kind, pins)
+    others = _Packer(draft.writer, draft.other_files, contents.other_files, "file", pins)
     corrupt: dict[str, str] = {}
     with reporter.transfer("packing", pc.sum(listing["size"]).as_py()) as advance:
         for chosen, rest in read_all(source, shuffled, kind):
@@ -75,21 +73,24 @@ class _Packer:
         self._repository, self._rows, self._column = index.repository, rows, column
         names = [name for name in ("id", "path", column, "label") if name in index.columns]
         self._columns = index.only(names)
-        self._known = {
-            row["path"]: (row["id"], pointer(row[column]))
-            for table in index.tables(index.only(["id", "path", column]))
-            for row in table.to_pylist()
-        }
+        self._ids: dict[str, int] = {}
+        """The id of each path that the dataset already has."""
+        self._pointers: dict[str, Any] = {}
+        """Where the bytes of each of those paths are stored."""
+        for table in index.tables(index.only(["id", "path", column])):
+            for row in table.to_pylist():
+                self._ids[row["path"]] = row["id"]
+                self._pointers[row["path"]] = pointer(row[column])
 
     def new_or_changed(self, files: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
-        if not self._known:
+        if not self._ids:
             return files
-        pairs = [(self._known.get(path, (None, None))[1], data) for path, data in files]
+        pairs = [(self._pointers.get(path), data) for path, data in files]
         unchanged = hold_the_bytes(self._repository, pairs)
         return [file for file, is_same in zip(files, unchanged, strict=True) if not is_same]
 
     def add(self, path: str, data: bytes) -> None:
-        sample_id, _ = self._known.get(path, (None, None))
+        sample_id = self._ids.get(path)
         is_plain = self._column == "file"
         value = folders.plain_file(data, path) if is_plain else describe_file(self._column, data)
         if sample_id is not None:

@@ -124,8 +124,12 @@ class Field:
     def may_hold_nulls(self) -> bool:
         """False if the file's statistics rule it out. There, an empty list counts as a null."""
         inside = f"{self.name}."
-        chunks = [e for e in self.file.column_chunks() if e.path_in_schema.startswith(inside)]
-        return not chunks or any(not e.statistics or e.statistics.null_count != 0 for e in chunks)
+        statistics = [
+            chunk.statistics
+            for chunk in self.file.column_chunks()
+            if chunk.path_in_schema.startswith(inside)
+        ]
+        return not statistics or any(not each or each.null_count != 0 for each in statistics)
 
     def has_own_order(self) -> bool:
         """Whether a person chose its dictionary's order. Otherwise that is the rows' order."""

@@ -37,10 +37,7 @@ def write(index: Index, folder: Path, advance: Advance) -> None:
                 _write_shard(folder, shard, tar)
                 tar, shard = bytearray(), shard + 1
             row = exported_values(sample, index.columns, columns)
-            files = {
-                f"{fields[n]}{v.format}": v.data for n, v in row.items() if isinstance(v, Encoded)
-            }
-            files["json"] = _json({n: row[n] for n in row if n not in fields}, columns)
+            files = _members(row, columns, fields)
             if row.get(label) in numbers:
                 files["cls"] = b"%d" % numbers[row[label]]
             for field, data in files.items():
@@ -50,6 +47,17 @@ def write(index: Index, folder: Path, advance: Advance) -> None:
             advance(1)
         _write_shard(folder, shard, tar)  # Even with no samples, so that there is one to import.
         (folder / DESCRIPTION).write_text(json.dumps(columns_to_json(columns)))
+
+
+def _members(row: dict[str, Any], columns: Columns, fields: dict[str, str]) -> dict[str, Any]:
+    """The bytes of a sample's files and of its JSON, by what follows `KEY.` in their names."""
+    members: dict[str, Any] = {
+        f"{fields[name]}{value.format}": value.data
+        for name, value in row.items()
+        if isinstance(value, Encoded)
+    }
+    members["json"] = _json({name: row[name] for name in row if name not in fields}, columns)
+    return members
 
 
 def _write_shard(folder: Path, number: int, tar: bytearray) -> None:
@@ -66,6 +74,12 @@ def file_fields(columns: Columns) -> dict[str, str]:
     """What stands before the extension: nothing for the main file, so that it is `KEY.jpg`."""
     stored = [name for name, column in columns.items() if column.type in IN_CHUNKS]
     main = next((name for name in stored if columns[name].type in MEDIA), None)
-    plain = (re.fullmatch("[a-z][a-z0-9_]{0,40}", name) for name in stored)
-    names = [found[0] if found else f"{number}" for number, found in enumerate(plain)]
-    return {n: "" if n == main else f"{field}." for n, field in zip(stored, names, strict=True)}
+    fields = {}
+    for number, name in enumerate(stored):
+        if name == main:
+            fields[name] = ""
+        elif re.fullmatch("[a-z][a-z0-9_]{0,40}", name):
+            fields[name] = f"{name}."
+        else:
+            fields[name] = f"{number}."
+    return fields

@@ -127,8 +127,9 @@ def brace_range(source: str) -> list[str]:
     found = re.fullmatch(r"(.*)\{(\d+)\.\.(\d+)\}(.*)", source)
     if found is None:
         return []
-    numbers = range(int(found[2]), int(found[3]) + 1)
-    return [f"{found[1]}{n:0{len(found[2])}}{found[4]}" for n in numbers]
+    before, first, last, after = found.groups()
+    numbers = range(int(first), int(last) + 1)
+    return [f"{before}{number:0{len(first)}}{after}" for number in numbers]
 
 
 def repeated_keys(shards: list[Shard]) -> int:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from amlio.datasets.errors import DatasetError, reason
 from amlio.datasets.exchange.folders import kind_of, plain_file
@@ -19,11 +19,17 @@ from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, columns_fr
 from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 
+
+class _UsualColumn(NamedTuple):
+    name: str
+    type: str
+
+
 _BY_EXTENSION = {
-    **dict.fromkeys(("cls", "cls2", "class"), ("label", "label")),
-    **dict.fromkeys(("txt", "text"), ("text", "text")),
-    **dict.fromkeys(("npy", "npz"), ("npy", "array")),
-    "json": ("json", "json"),
+    **dict.fromkeys(("cls", "cls2", "class"), _UsualColumn("label", "label")),
+    **dict.fromkeys(("txt", "text"), _UsualColumn("text", "text")),
+    **dict.fromkeys(("npy", "npz"), _UsualColumn("npy", "array")),
+    "json": _UsualColumn("json", "json"),
 }
 # Of the fields that want one name, the lowest gets it. Others rank 0, and go by the alphabet.
 _RANKS = {"jpg": -2, "jpeg": -1, "class": 1, "text": 1}
@@ -45,7 +51,7 @@ def _read_any(shards: list[Shard], declared: Columns, notes: Notes) -> Source:
     names = _column_names(layouts, notes)
     kinds = {"key": "text"}
     for layout in layouts:
-        kinds |= {names[field]: _column_of(field)[1] for field in layout}
+        kinds |= {names[field]: _column_of(field).type for field in layout}
     root = os.path.commonpath([shard.path.absolute().parent for shard in shards])
     splits = splits_and_configs(
         [shard.path.absolute().relative_to(root) for shard in shards], notes
@@ -75,7 +81,7 @@ def _column_names(layouts: list[tuple[str, ...]], notes: Notes) -> dict[str, str
     fields = sorted(beside, key=lambda field: (_RANKS.get(field.rpartition(".")[2], 0), field))
     names: dict[str, str] = {}
     for field in fields:
-        name = _column_of(field)[0]
+        name = _column_of(field).name
         sharers = [other for other in names if names[other] == name]
         if name == free_name(name, ["key"]) and all(
             _column_of(other) == _column_of(field) and other not in beside[field]
@@ -89,11 +95,12 @@ def _column_names(layouts: list[tuple[str, ...]], notes: Notes) -> dict[str, str
     return names
 
 
-def _column_of(field: str) -> tuple[str, str]:
+def _column_of(field: str) -> _UsualColumn:
+    """The column that a field such as `jpg` or `seg.png` gets, unless its name is taken."""
     stem, _, extension = field.rpartition(".")
     kind = kind_of(f"_.{extension}")
-    name, kind = _BY_EXTENSION.get(extension, (kind if kind in MEDIA else extension, kind))
-    return stem or name, kind
+    usual = _BY_EXTENSION.get(extension) or _UsualColumn(kind if kind in MEDIA else extension, kind)
+    return _UsualColumn(stem or usual.name, usual.type)
 
 
 def _read_own(shards: list[Shard], declared: Columns) -> Source:

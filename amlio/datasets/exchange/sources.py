@@ -14,6 +14,10 @@ from amlio.diagnostics import shown
 LABELS_AS_NUMBERS = "read labels as numbers, not classes (--column NAME=label makes classes), in"
 LABELS_AS_NAMES = "read labels such as 1.1 and 1.10 as names (--column NAME=float joins them), in"
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+_PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "int": (int, "a whole number"),
+    "float": (float, "a number"),
+}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"}
 
 PlacedSample = tuple[str, Mapping[str, Any]]
@@ -68,10 +72,9 @@ def adapt(column: Column, value: Any, folder: Path) -> Any:
         return value
     if column.type in IN_CHUNKS:
         return value if "://" in value else folder / value
+    parse, expected = _PARSERS.get(column.type, (json.loads, "JSON"))
     try:
-        return {"int": int, "float": float}.get(column.type, json.loads)(value)
+        return parse(value)
     except (ValueError, RecursionError):
-        form = {"int": "a whole number", "float": "a number"}.get(column.type, "JSON")
-        raise BadValue(
-            f"{shown(value)} is not {form}", "correct it, or choose another type"
-        ) from None
+        message = f"{shown(value)} is not {expected}"
+        raise BadValue(message, "correct it, or choose another type") from None

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from amlio.datasets.errors import DatasetError, sample_name
@@ -29,9 +30,7 @@ def unpack(indexes: list[Index], folder: Path, reporter: Reporter) -> int:
         for index in indexes:
             media = [name for name, column in index.columns.items() if column.type in IN_CHUNKS]
             columns = index.only_named(media)
-            for sizes in in_order(
-                lambda page: _write(page, folder), pages(index, columns), _WRITERS
-            ):
+            for sizes in in_order(partial(_write, folder=folder), pages(index, columns), _WRITERS):
                 written += len(sizes)
                 advance(sum(sizes))
     return written
@@ -48,12 +47,22 @@ def filling(folder: Path) -> Iterator[None]:
         yield
     except BaseException as error:
         with suppress(OSError):
-            for entry in folder.iterdir() if existed else [folder]:
-                shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            _remove_written(folder, keep_folder=existed)
         if isinstance(error, OSError):
             message = f"cannot write {shown(error.filename or folder)}: {error.strerror}"
             raise DatasetError(message, "check free space and permissions") from None
         raise
+
+
+def _remove_written(folder: Path, *, keep_folder: bool) -> None:
+    if not keep_folder:
+        shutil.rmtree(folder)
+        return
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
 
 
 def _write(page: Page, folder: Path) -> list[int]:
@@ -62,7 +71,9 @@ def _write(page: Page, folder: Path) -> list[int]:
     for sample in page:
         row = row_of(sample)
         path = row["path"] if isinstance(row.get("path"), str) else None
-        for name in (name for name in media if row[name] is not None):
+        for name in media:
+            if row[name] is None:
+                continue
             value = as_stored(sample, name)
             is_sequence = page.columns[name].type == "images"
             if path and (not is_sequence or path.lower().endswith(".zip")):
