@@ -58,7 +58,10 @@ def split_pair(text: str) -> tuple[str, str]:
 
 
 def dataset_command(name: str) -> Callable[[_Function], click.Command]:
-    """The function's first argument is a Session. What it returns is its JSON document."""
+    """Makes a `dataset` command of a function.
+
+    The function's first argument is a Session, and what it returns is its JSON document.
+    """
 
     def decorate(function: _Function) -> click.Command:
         @functools.wraps(function, updated=())
@@ -86,17 +89,20 @@ def selection_options(function: _Function) -> _Function:
 
 
 class Session:
+    """One run of a dataset command: it finds datasets and prints for people."""
+
     def __init__(self, chosen: "BackendChoice", wants_json: bool) -> None:
         self._chosen, self.wants_json = chosen, wants_json
         self.failure: AmlioError | None = None
         """Reported after the document, with exit status 1."""
 
     def say(self, *lines: str) -> None:
+        """Prints the lines, unless the command is to print JSON."""
         if not self.wants_json:
             echo("\n".join(printable(line) for text in lines for line in text.split("\n")))
 
     def store(self, location: str) -> Any:
-        """Which the Python interface takes wherever it takes a location."""
+        """Opens the store at a location. The Python interface takes it in place of one."""
         from amlio.datasets.stores import open_store
 
         if not isinstance(locations.parse(location), locations.Datastore):
@@ -116,10 +122,11 @@ class Session:
         return blob_store(tree.blob, tree.credential, {})
 
     def classes(self, given: str | None) -> Any:
-        """A dataset on a datastore can be found only from here."""
+        """The value of --classes. A URL is opened, as Python cannot look up a datastore."""
         return self.store(given) if given and "://" in given else given
 
     def open(self, location: str, at: str | None = None) -> "Dataset":
+        """Opens the dataset at `at`, or else at the version that is checked out."""
         from amlio import datasets
 
         store = self.store(location)
@@ -140,13 +147,14 @@ class Session:
         return chosen.query(query) if query else chosen
 
     def report_new(self, dataset: "Dataset") -> dict[str, Any]:
-        """Reports a new dataset."""
+        """Prints a new dataset's summary, and returns its JSON document."""
         label = dataset.lineage["dataset"]
         self.check_out(label, None)
         self.say(f"{label}: {count(len(dataset), 'sample')}, with {', '.join(dataset.columns)}")
         return {"dataset": label, "commit": dataset.head, "samples": len(dataset)}
 
     def checked_out(self, store: "Store") -> str | None:
+        """The version that `checkout` chose for this dataset, or None for `main`."""
         file = _checkout_file(store.label)
         if not file.exists():
             return None
@@ -154,7 +162,11 @@ class Session:
         return str(record["at"])
 
     def check_out(self, label: str, version: str | None) -> None:
-        """It is this user's choice, so it is kept here, and not where jobs read the dataset."""
+        """Records the chosen version.
+
+        The choice is this user's, so it is kept in amlio's home folder and not in the dataset,
+        which jobs read.
+        """
         if version in (None, "main"):
             _checkout_file(label).unlink(missing_ok=True)
         else:

@@ -14,7 +14,10 @@ from amlio.vocabulary.settings.units import parse_age
 
 
 def _age(text: str) -> float:
-    """A bare 30 may be meant as days, and what has expired cannot be brought back."""
+    """Parses a duration, which must have a unit.
+
+    A bare 30 may be meant as days, and what has expired cannot be brought back.
+    """
     try:
         return parse_age(text)
     except ValueError:

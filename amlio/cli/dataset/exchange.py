@@ -63,7 +63,7 @@ def import_command(
 
 
 def source_at(session: Session, source: str) -> Any:
-    """A source as the Python interface takes it. A datastore can be found only from here."""
+    """The source as the Python interface takes it, with a datastore path looked up."""
     from amlio.datasets.stores.remotes import Remote
 
     parsed = locations.parse(source)

@@ -148,6 +148,7 @@ def verify_command(session: Session, ds: str) -> Any:
 
 
 def _classes(counts: dict[str, int] | None) -> str:
+    """The number of classes and the three most common, or nothing for another column."""
     if counts is None:
         return ""
     text = f"{len(counts):,} {'class' if len(counts) == 1 else 'classes'}"

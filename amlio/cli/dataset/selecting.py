@@ -128,6 +128,7 @@ def transform_command(
 
 
 def _load(text: str, files: dict[str, Any]) -> Any:
+    """The function that FILE.py:FUNCTION names. `files` keeps the globals of each file run."""
     file, _, name = text.rpartition(":")
     if not file.endswith(".py"):
         raise UsageError(f"{shown(text)} names no function", "write FILE.py:FUNCTION")
@@ -146,6 +147,7 @@ def _load(text: str, files: dict[str, Any]) -> Any:
 
 
 def _cell(value: Any) -> str:
+    """A value as short text for a table."""
     if isinstance(value, dict) and value.keys() == {"format", "shape", "bytes"}:
         shape = "x".join(map(str, value["shape"] or ()))
         return f"<{value['format']} {shape or human_size(value['bytes'])}>"

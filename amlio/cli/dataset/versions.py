@@ -279,6 +279,7 @@ def _diff_summary(found: "Diff") -> str:
 
 
 def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str) -> str:
+    """Names a changed column, with its old and new value if they are short enough to show."""
     if new.columns[column].type not in ("label", "labels", "text", "int", "float", "bool"):
         return column
     old_names = {now: was for was, now in found.columns_renamed.items()}
@@ -287,6 +288,7 @@ def _change(old: "Dataset", new: "Dataset", found: "Diff", key: int, column: str
 
 
 def _report_head(session: Session, dataset: "Dataset", before: str | None) -> Any:
+    """Prints where the dataset's branch stands, and returns the JSON document."""
     branch = dataset.branch or "no branch"
     state = f"{branch} at {dataset.head[:8]}, {count(len(dataset), 'sample')}"
     session.say(f"nothing changed: {state}" if dataset.head == before else state)

@@ -60,7 +60,10 @@ def check(config: Path) -> Iterator[Message]:
 
 
 def write(config: Path, catalog: Path, lines: Iterable[bytes]) -> Iterator[Message]:
-    """A state is sent back only after all records before it are committed."""
+    """Writes the records to their datasets.
+
+    A state is sent back only after all records before it are committed.
+    """
     streams: dict[tuple[str | None, str], Stream] = {}
     try:
         _open_streams(_read(config), _read(catalog), streams)
@@ -131,7 +134,10 @@ def _read(path: Path) -> Any:
 
 
 def _parse(number: int, line: bytes) -> Message:
-    """The protocol has other lines ignored, but half a message must not pass unnoticed."""
+    """The message on a line, or an empty one.
+
+    The protocol says to ignore other lines, but half a message must not pass unnoticed.
+    """
     try:
         message = json.loads(line)
     except ValueError:

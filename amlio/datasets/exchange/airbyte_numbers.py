@@ -22,7 +22,10 @@ def exact_fields(line: bytes) -> dict[str, Any]:
 
 
 def _float_or_text(text: str) -> float | str:
-    """Programs write a float with the fewest digits that tell it apart, or with 17."""
+    """The number as a float, or as text if a float would lose digits.
+
+    Programs write a float with the fewest digits that tell it apart, or with 17.
+    """
     number = float(text)
     spellings = (Decimal(repr(number)), Decimal(f"{number:.17g}"))
     return number if Decimal(text) in spellings else text

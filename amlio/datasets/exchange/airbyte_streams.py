@@ -40,7 +40,11 @@ class Stream:
         self.has_records = False
 
     def write(self, data: Mapping[str, Any], emitted_at: int, digits: Mapping[str, Any]) -> None:
-        """What fits no column is kept in `_airbyte_extra`, as are the `digits` of long numbers."""
+        """Adds a record, or with `append_dedup` replaces or deletes the one with its key.
+
+        `_airbyte_extra` keeps the fields that fit no column, and the exact `digits` of long
+        numbers.
+        """
         rows = self._draft.samples
         columns = rows.columns
         values: dict[str, Any] = dict.fromkeys(self._fields.values()) | {_TIME: emitted_at}
@@ -82,7 +86,7 @@ class Stream:
         self._draft.writer.abandon()
 
     def _declare(self, properties: Mapping[str, Any]) -> dict[str, str]:
-        """The column for each field that can have one."""
+        """Adds the columns that the schema needs, and returns the column for each field."""
         rows = self._draft.samples
         fields: dict[str, str] = {}
         wanted = {field: _column(schema) for field, schema in properties.items()}
@@ -98,7 +102,11 @@ class Stream:
         return fields
 
     def _id_column(self, fields: Collection[str]) -> str:
-        """Beside a field `source_id`, a dataset with no column for `id` goes on without one."""
+        """The column for the field `id`, or "id" if the field cannot have one.
+
+        That happens when the stream has a `source_id` too, and an existing dataset has no second
+        column.
+        """
         if SOURCE_ID not in fields:
             return SOURCE_ID
         name = free_source_id(fields)
@@ -113,7 +121,10 @@ class Stream:
         return [self._fields[path[0]] for path in primary_key]
 
     def _check_key(self, values: Mapping[str, Any], extra: Mapping[str, Any]) -> None:
-        """Keys that differ only in what their columns cannot hold would pass for one."""
+        """Refuses a record whose primary key is missing or does not fit its columns.
+
+        Two such keys could pass for one.
+        """
         is_whole = not any(self._fields.get(field) in self._keys for field in extra)
         if not is_whole or all(values[name] is None for name in self._keys):
             message = f"a record of {shown(self._name)} has no valid primary key"
@@ -137,6 +148,7 @@ class Stream:
             raise DatasetError(message, "choose another cursor, or use the mode append") from None
 
     def _known_keys(self) -> dict[tuple[Any, ...], tuple[Any, Any]]:
+        """The sample id and the cursor of each primary key that the dataset has."""
         index, cursor = self._draft.contents().samples, self._cursor_column
         columns = index.only(["id", *self._keys, *filter(None, [cursor])])
         rows = (

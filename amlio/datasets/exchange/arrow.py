@@ -12,6 +12,7 @@ from amlio.datasets.values.columns import Column
 
 
 def column_for(arrow: pa.DataType) -> Column:
+    """The column that holds values of this Arrow type."""
     if types.is_dictionary(arrow):
         inner = column_for(arrow.value_type)
         return Column("label") if inner.type == "text" else inner
@@ -32,7 +33,7 @@ def column_for(arrow: pa.DataType) -> Column:
 
 
 def plain_value(value: Any) -> Any:
-    """Times become ISO 8601 text."""
+    """The value in types that JSON or a column can hold. Times become ISO 8601 text."""
     if isinstance(value, dict):
         return {str(key): plain_value(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -18,6 +18,8 @@ _NUMBERS_IN_A_BOX = 4
 
 
 class _Declined(Exception):
+    """The array cannot be checked as a whole."""
+
     pass
 
 
@@ -89,7 +91,10 @@ def _tokens(column: Column, array: pa.Array) -> pa.Array:
 
 
 def _numbers_as(numbers: pa.Array, wanted: pa.DataType) -> pa.Array:
-    """Arrow's cast refuses to change a whole number, but lets a fraction overflow."""
+    """Casts numbers, or declines if one does not fit.
+
+    Arrow's cast refuses to change a whole number, but lets a fraction overflow.
+    """
     _require(is_number(numbers.type))
     if types.is_integer(numbers.type) or numbers.type == wanted:
         return numbers.cast(wanted)
@@ -112,7 +117,7 @@ def _require_length(lists: pa.Array, length: int) -> None:
 
 
 def _with_items(lists: pa.Array, items: pa.Array) -> pa.Array:
-    """Plain lists as long as these, of whichever kind they are, that hold the other items."""
+    """Plain lists with the same lengths and nulls as `lists`, filled with `items`."""
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     offsets = pa.array(np.r_[0, np.cumsum(lengths, dtype=np.int64)], pa.int32())
     missing = lists.is_null() if lists.null_count else None

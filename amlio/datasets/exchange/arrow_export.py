@@ -38,7 +38,7 @@ def metadata(columns: Columns) -> dict[bytes, str]:
 
 
 def exported_tables(index: Index, exported: Columns) -> Iterator[pa.Table]:
-    """With the columns of `exported`, as those types. Other cells than files are not touched."""
+    """Yields the samples as tables with the columns and types of `exported`."""
     converted = {
         name: column
         for name, column in exported.items()

@@ -17,7 +17,7 @@ from amlio.datasets.values.columns import IN_CHUNKS, Column, Columns, is_in_chun
 from amlio.datasets.values.decoding import decode_cell, decode_file
 
 COLUMNS_ATTRIBUTE = COLUMNS_KEY.decode()
-"""Among a frame's `attrs`, which pandas passes on to the frames that are made from it."""
+"""The key of the column types in a frame's `attrs`, which pandas passes on to derived frames."""
 
 
 def require_pandas() -> None:
@@ -35,7 +35,7 @@ def to_frame(table: pa.Table, columns: Columns) -> Any:
 
 
 def series_values(series: Any, column: Column) -> Values:
-    """What pandas counts as missing, NaN included, is None."""
+    """The values of a series. What pandas counts as missing, NaN included, is None."""
     is_of_floats = isinstance(series.dtype, np.dtype) and series.dtype.kind == "f"
     if column.type == "int" and is_of_floats and series.hasnans:
         return _whole_numbers(series)
@@ -57,7 +57,10 @@ def series_values(series: Any, column: Column) -> Values:
 
 
 def _whole_numbers(series: Any) -> list[Any]:
-    """Beside a gap, pandas makes floats of them. Those that it may have rounded stay floats."""
+    """Restores the whole numbers that pandas made floats because of a missing value.
+
+    Those that it may have rounded stay floats.
+    """
     exact_below = 2 ** (np.finfo(series.dtype).nmant + 1)
 
     def restored(number: float) -> float | None:
@@ -88,7 +91,7 @@ def _series(cells: pa.ChunkedArray, column: Column) -> Any:
 
 
 def _nullable(arrow: pa.DataType) -> Any:
-    """Beside a null, pandas would otherwise round whole numbers to floats."""
+    """The nullable dtype for an Arrow type, without which pandas would make ints floats."""
     import pandas
 
     if types.is_integer(arrow):
@@ -102,7 +105,10 @@ def _is_file(value: Any) -> bool:
 
 
 def _are_alike(values: list[Any]) -> bool:
-    """All are text, or arrays of one dtype. Arrow would convert others to a common type."""
+    """Whether all values are text, or all are arrays of one dtype.
+
+    Arrow would convert others to a common type.
+    """
     present = [value for value in values if value is not None]
     if all(type(value) is np.ndarray for value in present):
         return len({value.dtype for value in present}) == 1

@@ -33,7 +33,10 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # As Arrow calls that of a 
 
 
 def is_table(samples: object) -> bool:
-    """A series can be a stream too, but its dicts are samples as they are."""
+    """Whether this is a DataFrame or an Arrow table or stream.
+
+    A series can be a stream too, but its dicts are samples as they are.
+    """
     is_series = len(getattr(samples, "shape", ())) == 1
     return _is_frame(samples) or (hasattr(samples, "__arrow_c_stream__") and not is_series)
 
@@ -55,7 +58,7 @@ def append_table(rows: Rows, source: Any) -> list[int]:
 
 
 def columns_for(schema: pa.Schema) -> Columns:
-    """Those that a dataset needs in order to take tables of this schema."""
+    """The columns that a dataset needs in order to take tables of this schema."""
     exported, columns = _exported_columns(schema.empty_table()), {}
     for field in schema:
         if _UNNAMED_INDEX.fullmatch(field.name) or (field.name == "id" and "id" in exported):
@@ -109,7 +112,7 @@ def _append_batch(rows: Rows, batch: Batch) -> list[int]:
 
 
 def _append_stream(rows: Rows, reader: pa.RecordBatchReader) -> list[int]:
-    """It may be larger than memory."""
+    """Appends a reader's batches as they come, since it may be larger than memory."""
     names = _table_batch(rows, reader.schema.empty_table()).values
     if goes_row_by_row({name: rows.types[name] for name in names}):
         return [each for batch in _batches(rows, reader) for each in _append_batch(rows, batch)]
@@ -158,7 +161,7 @@ def _table_batch(rows: Rows, source: Any) -> Batch:
 
 
 def _frame_batch(rows: Rows, frame: Any) -> Batch:
-    """An index with a name is a column. One without only counts rows."""
+    """A frame's columns as a batch. An index counts as a column if it has a name."""
     series = [(str(name), values) for name, values in frame.items()]
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:
@@ -171,7 +174,10 @@ def _frame_batch(rows: Rows, frame: Any) -> Batch:
 
 
 def _given_names(rows: Rows, names: list[str], *, has_dataset_ids: bool) -> list[str]:
-    """Another dataset's ids are left behind, as they are when one of its samples is appended."""
+    """Checks a table's column names, and returns those to append.
+
+    Another dataset's ids are left behind, as they are when one of its samples is appended.
+    """
     names = [name for name in names if not _UNNAMED_INDEX.fullmatch(name)]
     for name, times in Counter(names).items():
         if times > 1:
@@ -195,7 +201,10 @@ def _place(row: int) -> str:
 
 @contextmanager
 def _undone_on_failure(rows: Rows) -> Iterator[None]:
-    """Values are checked before any is added, but storage may fail, or the user may interrupt."""
+    """Takes back the rows that the block added, if it fails.
+
+    Values are checked before any is added, but storage may fail, or the user may interrupt.
+    """
     before, was_changed = rows.edits.snapshot(), rows.is_changed
     try:
         yield

@@ -20,15 +20,17 @@ from amlio.datasets.values.encoding import encode
 from amlio.datasets.versions.rows import Rows
 
 Values: TypeAlias = pa.ChunkedArray | list[Any]
-"""Of one column: as Arrow holds them, or as `append` takes them."""
+"""One column's values, as Arrow holds them, or as `append` takes them."""
 
 _ROWS_IN_PYTHON = 256
 _TINY, _SMALL = 1 / 128, 1 / 4
-"""Shares of a segment."""
+"""Sizes of a table, as shares of a full segment."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Some rows, held by column."""
+
     values: dict[str, Values]
     length: int
     place: Callable[[int], str]
@@ -73,7 +75,7 @@ class Checker:
         return map(self._table, batch.slices(MOST_ROWS))
 
     def check_each(self, batch: Batch) -> None:
-        """Keeps nothing, since all the files that a batch names may not fit in memory."""
+        """Checks each row and keeps nothing, since the batch's files may not fit in memory."""
         for place, values in batch.rows(self._only(batch.values)):
             self._encoded(place, values)
 
@@ -120,7 +122,10 @@ class Checker:
 
 
 def goes_row_by_row(columns: Columns) -> bool:
-    """Files are stored one at a time. And without a column, a table has no length."""
+    """Whether rows with these columns must be appended singly.
+
+    Files are stored one at a time, and a table without a column has no length.
+    """
     return not columns or any(map(is_in_chunks, columns.values()))
 
 
@@ -136,7 +141,10 @@ def put_tables(rows: Rows, tables: Iterable[pa.Table]) -> Iterator[Sequence[int]
 
 
 def _is_worth_a_file(rows: Rows, table: pa.Table) -> bool:
-    """A commit joins small tables that follow each other, but not with rows appended singly."""
+    """Whether the table is large enough for an index file of its own.
+
+    A commit joins small tables that follow each other, but not with rows appended singly.
+    """
     last = rows.edits.parts[-1] if rows.edits.parts else None
     follows_single_rows = isinstance(last, EditedPart) and last.base is None
     share = max(len(table) / MOST_ROWS, table.nbytes / MOST_BYTES)
@@ -165,7 +173,7 @@ def _python_values(array: pa.Array, column: Column) -> list[Any]:
 
 
 def file_value(cell: dict[str, Any] | None, column: Column) -> Any:
-    """Of a struct of `bytes` and `path`: its bytes, or its path if it has none."""
+    """The value for a struct of `bytes` and `path`: its bytes, or its path if it has none."""
     if cell is None:
         return None
     if cell["bytes"] is None:

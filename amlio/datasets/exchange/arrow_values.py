@@ -13,7 +13,7 @@ from pyarrow import types
 from amlio.datasets.exchange.arrow import plain_value
 
 Remark = Callable[[str], None]
-"""Is told when a value has to change its form."""
+"""Takes a note for the user, when a value is left out or has to change its form."""
 
 _FILE_FIELDS = ["bytes", "path"]
 _UTC_OR_OFFSET = re.compile(r"UTC|Etc/UTC|[+-].*")
@@ -55,7 +55,7 @@ def plain_type(arrow: pa.DataType) -> pa.DataType:
 
 
 def unwrapped(array: pa.Array) -> pa.Array:
-    """Without a dictionary, or an extension type that only some library gives a meaning to."""
+    """The array's plain values, without a dictionary or a library's extension type."""
     if types.is_dictionary(array.type):
         return array.dictionary_decode()
     if isinstance(array.type, pa.ExtensionType):
@@ -112,7 +112,7 @@ def _json_value(scalar: pa.Scalar, remark: Remark) -> Any:
 
 
 def _with_nanoseconds(scalar: pa.Scalar) -> str:
-    """Python's own times and durations end at microseconds."""
+    """A time or duration as text, to the nanosecond. Python's own end at microseconds."""
     microseconds, nanoseconds = divmod(scalar.value, 1000)
     if types.is_duration(scalar.type):
         duration = datetime.timedelta(microseconds=microseconds)

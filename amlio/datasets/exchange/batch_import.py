@@ -21,9 +21,10 @@ def checked_tables(
     pins: Pins,
     prepared: Callable[[PlacedSample], PlacedSample],
 ) -> Iterator[pa.Table]:
-    """`columns` are the source's, and `names` gives the dataset's name for each.
+    """Yields the batches as tables of checked cells.
 
-    What is still an Arrow array needs no preparing, unless its classes are pinned.
+    `columns` are the source's, and `names` gives the dataset's name for each. Values that are still
+    an Arrow array skip `prepared`, unless their classes are pinned.
     """
     checker = Checker(rows)
     for batch in batches:

@@ -81,7 +81,10 @@ def read(
 
 
 def _finish_record(image_column: Column, cells: dict[str, Any]) -> None:
-    """It describes the image, so that an export can tell a change. COCO's sizes may be wrong."""
+    """Adds the image's true size and checksum to the `coco` cell, and makes it text.
+
+    An export tells by them whether the image has changed. The sizes that COCO states may be wrong.
+    """
     record = cells[RECORD]
     if image_column.type == "image" and not image_column.linked:
         try:
@@ -131,7 +134,7 @@ class _Objects:
         notes.add(remark, *self._shared_names)
 
     def in_order(self, annotations: list[Any]) -> list[Any]:
-        """Those that are in neither `boxes` nor `labels` go last."""
+        """Sorts the annotations so that those without a box or a category go last."""
         return sorted(annotations, key=lambda each: not self._is_complete(each))
 
     def values(self, annotations: list[Any]) -> dict[str, Any]:
@@ -143,7 +146,7 @@ class _Objects:
         }
 
     def _is_complete(self, annotation: Any) -> bool:
-        """A file may have no boxes at all, or no categories."""
+        """Whether the annotation has a box and a category, as far as the file uses them."""
         lacks_box = self._has_boxes and not has_box(annotation)
         lacks_category = self._has_labels and not _has_category(annotation)
         return not (lacks_box or lacks_category)
@@ -174,7 +177,10 @@ def _has_category(annotation: Any) -> bool:
 
 
 def _image_path(files: SourceFiles, folder: Path, name: str) -> Path:
-    """macOS spells a letter and its accent apart, so a file's name may differ from its entry."""
+    """The path of an image.
+
+    macOS spells a letter and its accent apart, so a file's name may differ from its entry.
+    """
     if name.isascii():
         return folder / name
     spellings = (name, normalize("NFC", name), normalize("NFD", name))
@@ -182,7 +188,7 @@ def _image_path(files: SourceFiles, folder: Path, name: str) -> Path:
 
 
 def _find_images(files: SourceFiles, annotations: Path, images: list[Any], notes: Notes) -> Path:
-    """As an export has them, beside the annotations, or as COCO's own download has them."""
+    """Finds the images where an export puts them, beside the file, or in COCO's own layout."""
     here, split = annotations.absolute().parent, annotations.stem.rpartition("_")[2]
     first = str(images[0]["file_name"]).replace("\\", "/") if images else ""
     usual = [

@@ -17,7 +17,7 @@ NOT_COCO = (ValueError, KeyError, TypeError, AttributeError, IndexError)
 
 
 class Document:
-    """Raises one of NOT_COCO if the file is not COCO."""
+    """A parsed COCO file. Reading raises one of NOT_COCO if the file is not COCO."""
 
     def __init__(self, path: Path, notes: Notes) -> None:
         self._path, self._notes = path, notes
@@ -79,7 +79,7 @@ class Document:
 
 
 def id_text(value: Any) -> str:
-    """Tools write one id as 1, 1.0 or "1", even within a file."""
+    """An id as text, for comparing. Tools write one id as 1, 1.0 or "1", even within a file."""
     if value is None:
         raise ValueError("an id is null")
     return str(plain_id(value))
@@ -90,7 +90,7 @@ def plain_id(value: Any) -> Any:
 
 
 def largest_id(entries: Iterable[dict[str, Any]]) -> int:
-    """Of the ids that spell whole numbers. 0 if there is none."""
+    """The largest of the entries' ids that spell whole numbers, or 0 if there is none."""
     texts = (str(plain_id(entry.get("id"))) for entry in entries)
     return max((int(text) for text in texts if text.isdecimal()), default=0)
 
@@ -100,7 +100,7 @@ def has_box(annotation: Any) -> bool:
 
 
 def box_of(annotation: Any) -> list[Any]:
-    """Converters from XML write its numbers as text."""
+    """The annotation's box as numbers. Converters from XML write them as text."""
     box = annotation["bbox"]
     if not isinstance(box, list):
         raise ValueError(f"the bbox {shown(box)} is not a list")
@@ -113,7 +113,10 @@ def images_folder(annotations: Path) -> Path:
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Of two lists of `annotations`, as from files joined by hand, JSON would keep the last."""
+    """Builds a JSON object, and refuses a key that has two different values.
+
+    Files joined by hand may have two lists of `annotations`, and `json` would keep only the last.
+    """
     found = dict(pairs)
     if len(found) < len(pairs):
         for key, value in pairs:

@@ -39,7 +39,10 @@ _dump = partial(json.dumps, separators=(",", ":"))
 
 
 def write(index: Index, destination: Path, advance: Advance) -> None:
-    """NAME.json has its images in NAME_images. A folder gets `annotations.json` and `images`."""
+    """Writes the export.
+
+    NAME.json has its images in NAME_images. A folder gets `annotations.json` and `images`.
+    """
     notes = Notes()
     export = _Export(index, notes)
     if destination.suffix.lower() == ".json":
@@ -201,7 +204,7 @@ class _Export:
     def _write_image(
         self, sample: Sample, entry: Any, image: Encoded, folder: Path, is_as_imported: bool
     ) -> Any:
-        """Gives its `file_name`, spelt as in the source unless it had to change."""
+        """Writes an image, and returns its `file_name`: the source's, unless it had to change."""
         written, path = entry.get("file_name"), sample.get("path")
         as_path = None if written is None else str(written).replace("\\", "/")
         wanted = path if path and isinstance(path, str) else f"{len(self._images)}.{image.format}"
@@ -221,7 +224,7 @@ def _names_another_format(name: str, image: Encoded) -> bool:
 
 
 def _write_file(folder: Path, wanted: str, image: Encoded) -> str:
-    """Gives the name that it got. Samples with the same name and bytes share a file."""
+    """Writes an image and returns its name. Samples with equal names and bytes share a file."""
     path, name = PurePosixPath(wanted), wanted
     if path.is_absolute() or ".." in path.parts or not path.name:
         path = PurePosixPath(path.name.strip(".") or f"image.{image.format}")
@@ -239,7 +242,7 @@ def _write_file(folder: Path, wanted: str, image: Encoded) -> str:
 
 
 def _column_of_type(index: Index, kind: str) -> str:
-    """The one that is called by its type, or else the only one."""
+    """The column of this type that is named after the type, or else the only one."""
     names = [name for name, column in index.columns.items() if column.type == kind]
     if kind in names:
         return kind

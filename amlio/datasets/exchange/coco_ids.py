@@ -15,7 +15,7 @@ class Owner(NamedTuple):
 
 
 class Ids:
-    """For images, or for annotations. New ids start above `last`."""
+    """Hands out the ids of images, or of annotations. New ids start above `last`."""
 
     def __init__(self, last: int) -> None:
         self._last = last
@@ -54,7 +54,10 @@ class Categories:
         self._ids = {str(each["name"]): each["id"] for each in reversed(self.listed)}
 
     def id_for(self, label: str, written: Any = None) -> Any:
-        """Several categories may have one name, so the id that was written comes first."""
+        """The id of a label's category, which is added if it is new.
+
+        Several categories may have one name, so the id that was written comes first.
+        """
         if written is not None and self._names.get(id_text(written)) == label:
             return written
         if label not in self._ids:

@@ -55,7 +55,7 @@ class Annotation:
 def annotations_of(
     now: Objects, record: ImageRecord, size: list[int], remark: Remark
 ) -> list[Annotation]:
-    """In the order of the sample's boxes, and then those that have none."""
+    """A sample's annotations: first in the order of its boxes, then those without a box."""
     count = max(len(now.boxes), len(now.labels))
     record = _with_shapes(record, now.segmentations)
     entries, loose = _match_entries(now.entries or [], record)
@@ -126,7 +126,7 @@ def _with_shapes(record: ImageRecord, shapes: list[Any] | None) -> ImageRecord:
 
 
 def _imported(record: ImageRecord, number: int, entry: Fields | None) -> Annotation:
-    """The column `annotations` has the last word on the fields that it holds."""
+    """Rebuilds an imported annotation. Its `entry` in the column `annotations` comes first."""
     written = record.annotations[number]
     if entry is None:
         return Annotation(only(written, ANNOTATION_FIELDS), None, record.positions[number])
@@ -213,7 +213,7 @@ def _apply_segmentations(
     size: list[int],
     remark: Remark,
 ) -> None:
-    """The column `segmentations` counts only once it has been edited."""
+    """Gives the annotations the shapes in the column `segmentations`, if it was edited."""
     imported = [each.get("segmentation") for each in record.annotations]
     if shapes == imported:
         return

@@ -46,7 +46,7 @@ class Origins:
 
 
 class _Headers:
-    """Those of the source files that the samples are from, by their digests."""
+    """The headers of the source files that the samples come from, by the files' digests."""
 
     def __init__(self) -> None:
         self._whole: dict[str, dict[str, Any] | None] = {}
@@ -104,7 +104,7 @@ def _records(index: Index) -> Iterator[ImageRecord]:
 
 
 def _first_commit(repository: Repository) -> tuple[Index | None, str | None]:
-    """Its samples, and the format that it imported, if any. A mix has none."""
+    """The first commit's samples, and the format that it imported. A mix has neither."""
     try:
         *_, first = ancestors(repository, repository.resolve(MAIN))
     except DatasetError:

@@ -119,7 +119,7 @@ def record_text(record: ImageRecord) -> str:
 
 
 def read_record(text: Any) -> ImageRecord | None:
-    """None if the value is none that an import wrote."""
+    """Parses a `coco` cell. Returns None if no import wrote the value."""
     try:
         return ImageRecord(**json.loads(text))
     except (TypeError, ValueError):

@@ -27,7 +27,7 @@ _AS_TEXT = "--column NAME=text keeps them"
 
 
 class CsvColumn:
-    """Is shown all cells with `survey`, then settles on a type, then gives each `value`."""
+    """One CSV column. Call `survey` with every cell, then `settle`, then `value` for each."""
 
     def __init__(self, file: CsvFile, name: str, declared: Column | None, notes: Notes) -> None:
         self._file, self.name, self._declared, self._notes = file, name, declared, notes
@@ -67,7 +67,10 @@ class CsvColumn:
         return bool(self._counts) and not has_words and not self._has_codes()
 
     def settle(self, decimal: str | None, usual: str | None, cells: Iterable[str]) -> None:
-        """`decimal` is the user's mark, and `usual` that of the other columns."""
+        """Chooses the column's type and its decimal mark.
+
+        `decimal` is the user's mark, and `usual` that of the other columns.
+        """
         kind, seen = self.column.type, self._first.keys()
         if kind in ("int", "float"):
             self._mark = self._decimal_mark(decimal, usual)
@@ -95,7 +98,7 @@ class CsvColumn:
                 self._notes.add(f"rounded numbers to fit a float ({_AS_TEXT}), in", self.name)
 
     def value(self, cell: str) -> str | int | None:
-        """As `adapt` takes it."""
+        """A cell's value in the form that `adapt` takes."""
         text = cell.strip()
         if not text:
             return None
@@ -132,7 +135,7 @@ class CsvColumn:
         return bool(has_commas) and not (decimal or usual == "," or self._file.separator == ";")
 
     def _settle_labels(self, decimal: str | None, usual: str | None, cells: Iterable[str]) -> None:
-        """Numbers must reach the model as those numbers."""
+        """Chooses the type of a `label` column of numbers, so that a model gets those numbers."""
         if self._may_hold_lists(decimal, usual):
             remark = "read labels such as 3,12 as names (--decimal makes numbers), in"
             self._notes.add(remark, self.name)

@@ -25,7 +25,10 @@ class CsvTable:
         self.names = self._column_names(start)
 
     def rows(self, is_all_text: bool, notes: Notes) -> Iterator[Record]:
-        """A dash, or the name of the only column, may be data if the table `is_all_text`."""
+        """Yields the rows below the header, without empty rows and decoration.
+
+        A dash, or the name of the only column, may be data if the table `is_all_text`.
+        """
         width = len(self.names)
         for line, cells in islice(self._records(self._quote), 1, None):
             filled = _filled(cells)
@@ -51,12 +54,15 @@ class CsvTable:
             yield line, cells[:width]
 
     def _records(self, quote: str | None) -> Iterator[Record]:
-        """From the header on."""
+        """The file's records from the header on."""
         records = self._file.records(self._file.separator, quote)
         return dropwhile(lambda record: not "".join(record[1]).strip().strip("-"), records)
 
     def _quote_of_tsv(self, notes: Notes) -> str | None:
-        """Many programs write TSV with no quoting, and so a text may start with a quote."""
+        """The quote character of a file with tabs, or None if its quotes are text.
+
+        Many programs write TSV with no quoting, and so a text may start with a quote.
+        """
         header_line, header = next(self._records(None), (0, []))
         width, first = len(_filled(header)), 0
         for line, cells in self._records(None):
@@ -105,7 +111,7 @@ class CsvTable:
 
 
 def _filled(cells: list[str]) -> list[str]:
-    """Without the blanks around each, and the empty ones at the end."""
+    """The cells without the blanks around each, and without the empty cells at the end."""
     filled = list(map(str.strip, cells))
     while filled and not filled[-1]:
         filled.pop()

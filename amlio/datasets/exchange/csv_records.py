@@ -73,7 +73,10 @@ class CsvFile:
             raise DatasetError(f"cannot read {shown(self.path)}: {error}", hint) from None
 
     def records(self, separator: str, quote: str | None, trial: bool = False) -> Iterator[Record]:
-        """A `trial` reads only the first lines, and overlooks broken quotes."""
+        """Yields each record's line number and cells.
+
+        A `trial` reads only the first lines, and overlooks broken quotes.
+        """
         reader = csv.reader(
             islice(self._lines(), SAMPLED_LINES if trial else None),
             delimiter=separator,
@@ -92,7 +95,10 @@ class CsvFile:
             raise self.error(line, "a quote is never closed, or text follows it", hint) from None
 
     def _sniff(self) -> str:
-        """The one that gives most rows the same number of fields. `csv.Sniffer` guesses letters."""
+        """Finds the separator that gives most rows the same number of fields.
+
+        `csv.Sniffer` is not used, since it may choose a letter.
+        """
         fits: dict[str, _Fit] = {}
         for separator in _USUAL_SEPARATORS:
             if separator != self.quote and (fit := self._fit_of(separator)):

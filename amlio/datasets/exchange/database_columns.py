@@ -31,7 +31,7 @@ _KINDS = {bool: "bool", float: "float", str: "text", bytes: "file", dict: "json"
 
 
 class DatabaseColumn:
-    """Is shown all values with `survey`, then settles on a type, then gives each `value`."""
+    """One column of a result. Call `survey` with all values, then `settle`, then `value`."""
 
     def __init__(self, name: str, sqlite_type: str, declared: Column | None, notes: Notes) -> None:
         self.name, self._declared, self._notes = name, declared, notes

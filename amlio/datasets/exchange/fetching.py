@@ -21,7 +21,7 @@ _CUT_SHORT = re.compile(r"'(/[^']*)\.\.\.'")  # As `shown` leaves a long path.
 
 
 class SourceFiles:
-    """Readers see only paths. This knows which of them stand for files in storage."""
+    """Gives importers a local path for every file, and knows which stand for storage."""
 
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self._options, self._stack = options, stack
@@ -70,12 +70,16 @@ class SourceFiles:
             raise BadValue(f"{shown(url)} is {error.message}", error.hint) from None
 
     def link(self, url: str) -> str:
-        """A source in storage may link to other storage, but not to this machine by file://."""
+        """Checks the URL of a linked file.
+
+        A source in storage may link to other storage, but not to this machine by file://.
+        """
         if self.mirrors and not is_storage_url(url):
             raise _outside()
         return url
 
     def with_urls(self, text: str) -> str:
+        """The text with each temporary path replaced by the URL that it stands for."""
         for mirror in self.mirrors:
             text = text.replace(str(mirror.root), mirror.remote.root)
         return _CUT_SHORT.sub(self._label_for, text)
@@ -91,7 +95,10 @@ class SourceFiles:
         return None
 
     def _is_in_a_named_folder(self, path: Path) -> bool:
-        """What comes from storage must not choose which of this machine's files are read."""
+        """Whether the path is in a local folder that the user named.
+
+        What comes from storage must not choose which of this machine's files are read.
+        """
         plain = Path(os.path.abspath(path))
         return any(plain.is_relative_to(os.path.abspath(folder)) for folder in self._local)
 
@@ -103,7 +110,7 @@ def _outside() -> BadValue:
 
 @contextmanager
 def fetching(options: Options) -> Iterator[SourceFiles]:
-    """Errors of the block name URLs, and not the paths that stand for them."""
+    """Gives the files of one import. Errors in the block name URLs, not temporary paths."""
     with ExitStack() as stack:
         files = SourceFiles(options, stack)
         try:

@@ -31,7 +31,10 @@ class ReadFiles(NamedTuple):
 
 
 def read_all(root: Path, listing: pa.Table, kind: str) -> Iterator[ReadFiles]:
-    """Threads hide a mount's latency, but on a quick disk they only fight for the interpreter."""
+    """Yields the listed files in batches, and turns to threads if reading is slow.
+
+    Threads hide a mount's latency, but on a quick disk they only fight for the interpreter.
+    """
     batches = in_batches(_listed(listing), lambda file: file.size, _READ_BYTES, _READ_FILES)
     read = partial(_read_batch, str(root), kind)
     waited = 0.0
@@ -61,7 +64,10 @@ def _read_batch(root: str, wanted: str, files: list[_Listed]) -> ReadFiles:
 
 
 def _read(path: str, listed_size: int) -> bytes:
-    """A small file takes three system calls, where `open` and `read` would make seven."""
+    """Reads a file.
+
+    A small file takes three system calls, where `open` and `read` would make seven.
+    """
     try:
         descriptor = os.open(path, _READ_ONLY)
         try:

@@ -39,14 +39,14 @@ def list_folder(root: Path) -> pa.Table:
 
 
 def kind_of(path: str) -> str:
-    """Empty for a hidden file, which is never a sample."""
+    """The kind of sample that a file would be, or "" for a hidden file, which is never one."""
     if path.startswith((".", "__MACOSX/")) or "/." in path:
         return ""
     return _KINDS.get(extension_of(path), "file")
 
 
 def extension_of(path: str) -> str:
-    """As `os.path.splitext` finds it, in a quarter of the time."""
+    """The extension in lower case, found in a quarter of the time of `os.path.splitext`."""
     _, dot, extension = path.rpartition("/")[2].lstrip(".").rpartition(".")
     return extension.lower() if dot else ""
 

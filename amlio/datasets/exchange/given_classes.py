@@ -58,7 +58,7 @@ def _names_in_file(path: Path) -> list[str]:
 
 
 def _checked(names: list[str]) -> list[str]:
-    """A gap or a repeat would shift every number after it."""
+    """Refuses an empty or repeated name, which would shift every number after it."""
     if not names or "" in names:
         raise DatasetError("--classes has an empty name, or none", "give each class a name")
     repeated = [name for name, times in Counter(names).items() if times > 1]

@@ -40,7 +40,10 @@ def has_class_labels(feature: Any) -> bool:
 
 
 def told_apart(names: Sequence[str]) -> tuple[str, ...]:
-    """ImageNet has two classes called "crane". As one, they would renumber all that follow."""
+    """The names, with a class's number added where its name is a repeat.
+
+    ImageNet has two classes called "crane". As one, they would renumber all that follow.
+    """
     distinct: dict[str, None] = {}
     for number, name in enumerate(names):
         while name in distinct:

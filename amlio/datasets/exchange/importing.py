@@ -104,7 +104,7 @@ def _locate(source: str | Remote, format: str | None, files: SourceFiles) -> _Lo
 
 
 def _refuse_a_pattern(located: _Located) -> None:
-    """Only shards are found by one. A file may have such characters in its name, though."""
+    """Refuses a pattern for any format but shards, unless a file has that very name."""
     source = located.source
     if located.format in ("webdataset", "sql") or os.path.exists(source):
         return
@@ -115,7 +115,7 @@ def _refuse_a_pattern(located: _Located) -> None:
 
 
 def _fetch_what_is_opened(mirror: Mirror, format: str) -> None:
-    """The files that samples name are not among these. They are fetched with their samples."""
+    """Downloads the files that the importer opens. Files that samples name come later."""
     opened, beside = [mirror.path], []
     if format == "webdataset":
         opened = find_shards(str(mirror.path), Notes())

@@ -32,7 +32,7 @@ def storable_columns(index: Index) -> Columns:
 
 
 def stored_values(sample: Sample, columns: Columns, *, keep_links: bool = False) -> dict[str, Any]:
-    """`columns` are the view's."""
+    """A sample's values as they would be stored. `columns` are the view's."""
     return {
         name: plain_value(sample[name])
         if column == SQL_VALUE
@@ -42,12 +42,12 @@ def stored_values(sample: Sample, columns: Columns, *, keep_links: bool = False)
 
 
 def exported_columns(index: Index) -> Columns:
-    """With linked files brought in."""
+    """The columns as an export has them, where a linked column holds the files themselves."""
     return {name: replace(column, linked=False) for name, column in storable_columns(index).items()}
 
 
 def exported_values(sample: Sample, columns: Columns, exported: Columns) -> dict[str, Any]:
-    """Files as `Encoded`, and all else as the index has it."""
+    """A sample's values for an export: files as `Encoded`, all else as the index has it."""
     values = stored_values(sample, columns)
     return {name: encode(exported[name], value) for name, value in values.items()}
 
@@ -72,7 +72,7 @@ def _is_in_the_index(column: Column) -> bool:
 
 
 def _copied_cells(index: Index, names: dict[str, str], rows: Rows) -> Iterator[pa.Table]:
-    """They are checked, since a UNION can put any values under a column's type."""
+    """Yields the view's tables, checked: a UNION can put any values under a column's type."""
     checker, columns = Checker(rows), index.only(names)
     for first, table in zip(index.starts, index.tables(columns), strict=False):
         values = {names[name]: index_values(table[name], columns[name]) for name in names}

@@ -33,16 +33,16 @@ class Mirror:
 
     @property
     def paths(self) -> list[Path]:
-        """Of the files that are laid out."""
+        """The paths of the files that are laid out."""
         return [self.root / name for name in self._files]
 
     def name_of(self, path: Path) -> str | None:
-        """In the store. None for a path that leads out of it."""
+        """The name in the store that a path stands for, or None if it leads out of the store."""
         plain = Path(os.path.normpath(path))
         return plain.relative_to(self.root).as_posix() if plain.is_relative_to(self.root) else None
 
     def lay_out(self) -> None:
-        """The source is a file, a folder, a range in braces or a pattern."""
+        """Makes an empty file for each one in the source: a file, folder, range or pattern."""
         name = self.remote.name
         searches: list[Callable[[str], list[Listed]]] = [self._as_file, self._as_folder]
         if not PurePosixPath(name).suffix:
@@ -111,7 +111,10 @@ class Mirror:
         return [file for file in files if file.name != name and not self._marks_a_folder(file)]
 
     def _marks_a_folder(self, file: Listed) -> bool:
-        """A console makes a folder as an empty object `name/`, which a listing calls `name`."""
+        """Whether a listed object only stands for a folder.
+
+        A console makes a folder as an empty object `name/`, which a listing calls `name`.
+        """
         if file.size or PurePosixPath(file.name).suffix:
             return False
         return look_up(self.remote.store, file.name) is None
@@ -126,7 +129,7 @@ class Mirror:
         return list(in_order(required, brace_range(pattern)))
 
     def _as_pattern(self, pattern: str) -> list[Listed]:
-        """It may find too much, since its stars match slashes. The reader then matches exactly."""
+        """Lists the files that may match. Its stars match slashes, so the importer checks again."""
         folder = "/".join(takewhile(lambda part: glob.escape(part) == part, pattern.split("/")))
         return [file for file in self._as_folder(folder) if fnmatchcase(file.name, pattern)]
 

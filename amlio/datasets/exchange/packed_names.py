@@ -8,7 +8,10 @@ from amlio.diagnostics import shown
 
 
 def require_packed_names(rows: Rows) -> None:
-    """Packing finds its columns by name, so after a rename it would store all files again."""
+    """Refuses to pack into a dataset whose packed columns were renamed.
+
+    Packing finds its columns by name, so after a rename it would store all files again.
+    """
     packed = {"path": "text", "label": "label"} | {kind: kind for kind in KINDS}
     for name, ids in rows.column_ids.by_name.items():
         for old in first_names(ids) - rows.types.keys():

@@ -28,7 +28,10 @@ from amlio.diagnostics.reporter import Reporter
 def pack_into(
     draft: Draft, source: Path, kind: str | None, keep_corrupt: bool, pins: Pins, reporter: Reporter
 ) -> None:
-    """A file whose path the dataset has already replaces that sample's file, if it differs."""
+    """Adds a folder's files to the draft.
+
+    A file whose path the dataset has already replaces that sample's file, if it differs.
+    """
     inside = draft.repository.store.folder
     if inside and inside.resolve().is_relative_to(source.resolve()):
         message = f"the dataset would lie inside {shown(source)}"
@@ -67,6 +70,8 @@ def pack_into(
 
 
 class _Packer:
+    """Adds files to one table: the samples, or the other files that are kept for `unpack`."""
+
     def __init__(self, writer: Writer, rows: Rows, index: Index, column: str, pins: Pins) -> None:
         self._writer, self._pins = writer, pins
         self._new: list[Row] = []

@@ -39,7 +39,7 @@ class CellReader:
             remark("float64 tokens are rounded to float32")
 
     def read(self, array: pa.Array) -> Values:
-        """An array that its column takes as it is stays one."""
+        """The array's values. They stay in Arrow if the column takes them as they are."""
         cells = None if self._class_names else cells_at_once(self._column, array)
         if cells is not None:
             return pa.chunked_array([cells])
@@ -83,7 +83,7 @@ class CellReader:
         return float(number)
 
     def _file(self, cell: dict[str, Any]) -> Any:
-        """Its bytes, or its path if it has none."""
+        """The bytes in a struct of `bytes` and `path`, or its path if it has none."""
         path = cell["path"]
         if cell["bytes"] is not None:
             return file_value(cell, self._column)

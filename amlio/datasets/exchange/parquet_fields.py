@@ -42,7 +42,7 @@ class File:
     def batches(
         self, names: list[str] | None = None, most: int = _BATCH_ROWS
     ) -> Iterator[pa.RecordBatch]:
-        """Of at most so many rows, and of fewer where rows are long."""
+        """Yields batches of at most `most` rows, and of fewer where rows are long."""
         with self._opened() as file:
             for number in range(file.num_row_groups):
                 rows = min(most, _rows_in_a_batch(file.metadata.row_group(number)))
@@ -54,7 +54,7 @@ class File:
             return [chunk for group in groups for chunk in _column_chunks(group)]
 
     def range_index(self) -> tuple[str, range] | None:
-        """pandas stores evenly spaced ids as no column. An unnamed index only counts rows."""
+        """The name and values of a named RangeIndex, which pandas stores only as metadata."""
         for index in self.pandas.get("index_columns", ()):
             if isinstance(index, dict) and index.get("kind") == "range" and index["name"]:
                 numbers = range(index["start"], index["stop"], index["step"])
@@ -70,7 +70,10 @@ class File:
             raise DatasetError(message, "write the file again") from None
 
     def _fit_nanoseconds(self, names: list[str]) -> bool:
-        """Spark's times, read as nanoseconds, wrap around outside the years 1677 to 2262."""
+        """Whether the times in these INT96 columns can be read as nanoseconds.
+
+        Spark's times, read as nanoseconds, wrap around outside the years 1677 to 2262.
+        """
         with self._opened() as file:
             fine = file.read(names).schema
         with self._opened(int96_unit="us") as file:
@@ -141,7 +144,10 @@ class Field:
         )
 
     def is_pandas_period(self) -> bool:
-        """The type has the name if pandas has been imported, and otherwise the metadata has."""
+        """Whether the field holds periods of pandas.
+
+        The type tells if pandas has been imported, and otherwise the metadata does.
+        """
         noted = (self.arrow.metadata or {}).get(b"ARROW:extension:name", b"").decode()
         name: str = getattr(self.arrow.type, "extension_name", noted)
         return name == "pandas.period"

@@ -60,7 +60,10 @@ class _Table:
             self._add_file_paths(name)
 
     def add_path_column(self, wanted: str, values: dict[File, Any]) -> None:
-        """Where the files have such a column too, and agree with their paths, it stays one."""
+        """Adds a column whose values come from the files' paths.
+
+        If the files have a column of that name which agrees with their paths, the two become one.
+        """
         name = wanted
         if name not in self.columns or not self._agrees(name, values):
             are_numbers = any(isinstance(value, int) for value in values.values())
@@ -82,7 +85,7 @@ class _Table:
         return (row for batch in self.batches() for row in batch.rows(self.columns))
 
     def batches(self) -> Iterator[Batch]:
-        """Each has every column."""
+        """Yields the rows of all files, in batches that have every column."""
         for file in self._files:
             first = 0
             for length, stored in self._stored_values(file):
@@ -174,7 +177,7 @@ class _Table:
 
 
 def _fields_by_column(files: list[File], notes: Notes) -> dict[str, list[Field]]:
-    """A field keeps its name if a column can have it. The others then get one that is free."""
+    """Groups the files' fields by column. A name that no column can have is changed."""
     alike: dict[tuple[str, int], list[Field]] = defaultdict(list)
     for file in files:
         for field in file.fields():

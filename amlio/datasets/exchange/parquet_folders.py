@@ -18,7 +18,7 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 def find_files(root: Path, notes: Notes) -> list[PurePath]:
-    """Relative to the folder."""
+    """The Parquet files in a folder and its subfolders, as paths relative to the folder."""
     paths = []
     for path in sorted(map(PurePath, list_folder(root)["path"].to_pylist())):
         is_parquet = extension_of(path.name) in _EXTENSIONS
@@ -49,7 +49,7 @@ def path_columns(paths: list[PurePath], notes: Notes) -> list[tuple[str, list[An
 
 
 def _is_hidden(path: PurePath) -> bool:
-    """Spark and Hive keep their work in folders such as `_temporary`."""
+    """Whether the path is hidden, or in a work folder of Spark or Hive such as `_temporary`."""
     if any(part.startswith(".") for part in path.parts):
         return True
     return any(part.startswith("_") and "=" not in part for part in path.parent.parts)
@@ -69,14 +69,14 @@ def _partitions(path: PurePath) -> dict[str, str | None]:
 
 
 def _typed(texts: list[str | None]) -> list[Any]:
-    """Numbers only if all would be written the same again, so that a code like 007 stays text."""
+    """The texts as numbers if all would be written the same again, so that 007 stays text."""
     if all(text is None or _PLAIN_INTEGER.fullmatch(text) for text in texts):
         return [None if text is None else int(text) for text in texts]
     return texts
 
 
 def _check_delta_log(log: Path) -> None:
-    """The files of a Delta table still hold the rows that were deleted or replaced."""
+    """Refuses a Delta table whose files still hold rows that were deleted or replaced."""
     if log.suffix != ".json":
         return
     table = log.parent.parent

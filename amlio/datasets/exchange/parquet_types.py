@@ -35,7 +35,7 @@ _SCALARS = {"int", "float", "bool", "text", "label"}
 
 
 def choose_column(name: str, fields: list[Field], remark: Remark) -> Column:
-    """`fields` are the column's, one from each file that has it."""
+    """The column for these fields, which are one from each file that has the column."""
     typed = [field for field in fields if not types.is_null(field.type)]
     if not typed:
         return default_text_column(name)
@@ -109,7 +109,7 @@ def _column_of(name: str, field: Field, remark: Remark) -> Column:
 
 
 def _has_only_named_classes(field: Field) -> bool:
-    """Numbers without a name, such as the -100 of tokens to ignore, can only stay numbers."""
+    """Whether every value has a class name. The -100 of tokens to ignore has none."""
     if is_text(field.type):
         return True
     if not field.class_names:
@@ -136,7 +136,7 @@ def _fits_a_number(field: Field) -> bool:
 
 
 def _vector_column(field: Field, remark: Remark) -> Column:
-    """An embedding has no gaps, and is of float32."""
+    """The column for lists of a fixed size: an embedding, if float32 without gaps will do."""
     if not field.type.list_size:
         return Column("json")
     is_rounded = False
@@ -160,7 +160,7 @@ def _holds_files(field: Field) -> bool:
 
 
 def _file_column(fields: list[Field]) -> Column:
-    """Of the kind that the metadata names, or else that the first value is."""
+    """A column of the kind of file that the metadata names, or else that the first value is."""
     if kind := next((field.media_kind for field in fields if field.media_kind), None):
         return Column(kind)
     values = (value for field in fields for value in _present_values(field))

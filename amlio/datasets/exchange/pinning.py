@@ -47,6 +47,7 @@ class Pins:
         return name in self._pinned
 
     def value(self, name: str, label: Any) -> Any:
+        """The label to store. A number such as 3 becomes the name of class 3 where that is safe."""
         if name not in self._named_numbers or label is None:
             return label
         if isinstance(label, list):
@@ -62,7 +63,7 @@ class Pins:
         return classes[number]
 
     def check(self, columns: Columns) -> None:
-        """Once all samples are in."""
+        """Refuses classes that fit no column, and notes the labels that they lacked."""
         if (self._main or self._by_column) and not self._pinned:
             hint = "pack a folder for each class, or choose a column with --column NAME=label"
             raise DatasetError("there is no one column of labels for --classes to number", hint)
@@ -75,7 +76,10 @@ class Pins:
 
 
 def _numbers_can_stand_for(classes: Sequence[str]) -> bool:
-    """Among "1", "2" and "other", or "10", "20" and "30", the label 1 may well be a name."""
+    """Whether a label such as 1 can be taken as the number of a class.
+
+    Among "1", "2" and "other", or "10", "20" and "30", the label 1 may well be a name.
+    """
     spelt = enumerate(map(whole_number, classes))
     misplaced = [number for place, number in spelt if number is not None and number != place]
     return 2 * len(misplaced) <= len(classes) and all(each >= len(classes) for each in misplaced)

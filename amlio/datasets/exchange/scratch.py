@@ -15,7 +15,7 @@ _PREFIX, _LOCK = "amlio-import-", "lock"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Under $TMPDIR. What `kill -9` leaves behind, the next import removes."""
+    """Makes a folder under $TMPDIR. What `kill -9` leaves behind, the next import removes."""
     _remove_abandoned()
     with (
         ending_signals_interrupt(),

@@ -25,7 +25,10 @@ _SHARD_BYTES = 64 * 2**20
 
 
 def write(index: Index, folder: Path, advance: Advance) -> None:
-    """`KEY.json` holds all that is no file, and `KEY.cls` the number of the first label."""
+    """Writes the shards.
+
+    `KEY.json` holds all that is no file, and `KEY.cls` the number of the first label.
+    """
     columns = exported_columns(index)
     fields = file_fields(columns)
     label = next((name for name, column in columns.items() if column.type == "label"), "")
@@ -65,13 +68,16 @@ def _write_shard(folder: Path, number: int, tar: bytearray) -> None:
 
 
 def _json(cells: dict[str, Any], columns: Columns) -> bytes:
-    """With NaN and Infinity as Python spells them, which is how `webdataset` reads them."""
+    """The cells as JSON, with NaN and Infinity as Python and `webdataset` spell them."""
     values = {name: decode_cell(columns[name], cell) for name, cell in cells.items()}
     return json.dumps(values, default=lambda array: array.tolist()).encode()
 
 
 def file_fields(columns: Columns) -> dict[str, str]:
-    """What stands before the extension: nothing for the main file, so that it is `KEY.jpg`."""
+    """For each column of files, what stands between `KEY.` and the extension.
+
+    That is nothing for the main file, so that it is `KEY.jpg`.
+    """
     stored = [name for name, column in columns.items() if column.type in IN_CHUNKS]
     main = next((name for name in stored if columns[name].type in MEDIA), None)
     fields = {}

@@ -77,7 +77,7 @@ class Shard:
         return runs
 
     def _members(self, tar: tarfile.TarFile) -> Iterator[_Member]:
-        """Nothing is extracted to disk, so a member's name can do no harm."""
+        """Yields the files named KEY.EXTENSION. None is extracted, so a name can do no harm."""
         files: dict[str, tarfile.TarInfo] = {}
         for entry in tar:
             if entry.isdir():
@@ -104,7 +104,7 @@ class Shard:
 
 
 def find_shards(source: str, notes: Notes) -> list[Path]:
-    """A file, a folder, a pattern, or a range such as train-{000..146}.tar."""
+    """The shards in a file, a folder, a pattern, or a range such as train-{000..146}.tar."""
     if Path(source).is_file():
         return [Path(source)]
     if names_in_range := brace_range(source):
@@ -145,7 +145,10 @@ def _contents(tar: tarfile.TarFile, entry: tarfile.TarInfo) -> bytes:
 
 
 def _check_end(tar: tarfile.TarFile) -> None:
-    """tarfile stops without a word at a damaged header, and at the end of a first archive."""
+    """Refuses a tar file that does not end where reading stopped.
+
+    tarfile stops without a word at a damaged header, and at the end of a first archive.
+    """
     assert tar.fileobj
     tar.fileobj.seek(tar.offset)
     if tar.fileobj.read(chunks.BLOCK) != bytes(chunks.BLOCK):

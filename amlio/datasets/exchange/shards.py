@@ -104,7 +104,7 @@ def _column_of(field: str) -> _UsualColumn:
 
 
 def _read_own(shards: list[Shard], declared: Columns) -> Source:
-    """An export, whose description gives the types."""
+    """Reads shards that amlio exported, whose `columns.json` gives the types."""
     description, *others = dict.fromkeys(shard.path.with_name(DESCRIPTION) for shard in shards)
     described = _described_columns(description)
     for other in others:

@@ -15,7 +15,10 @@ def free_source_id(taken: Iterable[str]) -> str:
 
 
 def names_in_a_copy(names: Collection[str]) -> dict[str, str]:
-    """`source_id` always leads back to the dataset that was copied, so an earlier one moves."""
+    """The name that each column gets in a dataset made from another.
+
+    `source_id` always leads back to the dataset that was copied, so an earlier one moves.
+    """
     renamed = {name: name for name in names}
     if "id" not in names:
         return renamed

@@ -61,7 +61,7 @@ def are_versions(spellings: Collection[str]) -> bool:
 
 
 def adapt(column: Column, value: Any, folder: Path) -> Any:
-    """A value as a table or a command line has it, as the column takes it."""
+    """Converts a value from a table or a command line to what the column takes."""
     if value is None:
         return None
     if column.type in ("label", "text"):

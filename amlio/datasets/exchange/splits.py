@@ -52,7 +52,7 @@ def _by_name(path: PurePath, ambiguous: set[str]) -> tuple[str | None, list[str]
 
 
 def _ambiguous_keywords(paths: Sequence[PurePath]) -> set[str]:
-    """Those that begin the names of several splits, as `test` does test_easy and test_hard."""
+    """The keywords that begin several splits' names, as in test_easy and test_hard."""
     stems = defaultdict(set)
     for path in paths:
         keyword = _split_in_name(path)

@@ -38,7 +38,10 @@ def unpack(indexes: list[Index], folder: Path, reporter: Reporter) -> int:
 
 @contextmanager
 def filling(folder: Path) -> Iterator[None]:
-    """A new or empty folder, which holds no link to follow, and is left as it was on a failure."""
+    """Makes or takes an empty folder to write into, and leaves it as it was on a failure.
+
+    An empty folder holds no link that a write could follow.
+    """
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise DatasetError(f"{shown(folder)} is not an empty folder", "choose a new or empty one")

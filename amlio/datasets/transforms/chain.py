@@ -27,7 +27,10 @@ class _Read(NamedTuple):
 
 
 class Editable(MutableMapping[str, Any]):
-    """What a function gets. It notes which files are left alone, so that they keep their bytes."""
+    """The sample that a user's function gets.
+
+    It notes which values are left alone, so that their files keep their bytes.
+    """
 
     def __init__(self, source: Sample, changes: Changes) -> None:
         self._source, self._changes = source, dict(changes)
@@ -67,14 +70,15 @@ class Editable(MutableMapping[str, Any]):
         return self._source.raw(name)
 
     def frames(self, name: str, frames: Frames) -> Any:
-        """Those of the video or sequence that the source sample has."""
+        """The chosen frames of the source sample's video or sequence of images."""
         return self._source.frames(name, frames)
 
     def sample_rate(self, name: str) -> int | None:
-        """That of the audio that the source sample has."""
+        """The sample rate of the source sample's audio."""
         return self._source.sample_rate(name)
 
     def changes_in(self, result: Mapping[str, Any]) -> Changes:
+        """The values in a function's result that differ from the source sample."""
         if result is self:
             result = {name: read.value for name, read in self._read.items()} | self._changes
         elif isinstance(result, Editable):
@@ -95,14 +99,14 @@ class Editable(MutableMapping[str, Any]):
 
 
 def _state_of(value: Any) -> object:
-    """What shows a change in place to an array, or to a sequence of images. None for all else."""
+    """A digest of an array or a list of arrays, or None for any other value."""
     if isinstance(value, list) and value and all(isinstance(each, np.ndarray) for each in value):
         return [digest(image) for image in value]
     return digest(value)
 
 
 def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> Iterator[Changes]:
-    """For each output, how it differs from the source."""
+    """Runs the functions in turn, and yields how each output differs from the source."""
     if not functions:
         yield changes
         return
@@ -112,7 +116,10 @@ def outputs(functions: Sequence[Function], source: Sample, changes: Changes) -> 
 
 
 def outputs_of_item(functions: Sequence[Function], item: Any, blank: Sample) -> Iterator[Changes]:
-    """The first function gets the item as it is, and what it gives is laid over a blank sample."""
+    """Runs the functions on an item.
+
+    The first function gets the item as it is, and what it gives is laid over a blank sample.
+    """
     for each in _dicts(functions[0](item)):
         if isinstance(each, Sample):
             raise TypeError(f"it gave a sample, which would lose its types; {FOR_SAMPLES}")
@@ -120,6 +127,7 @@ def outputs_of_item(functions: Sequence[Function], item: Any, blank: Sample) -> 
 
 
 def _dicts(result: Any) -> Iterator[Mapping[str, Any]]:
+    """Yields the dicts in a function's result, which is None, one dict or several."""
     if result is None:
         return
     is_many = isinstance(result, Iterable) and not isinstance(result, Mapping | str | bytes)

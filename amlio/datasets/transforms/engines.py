@@ -57,7 +57,10 @@ def _in_this_process(job: Job) -> Iterator[Engine]:
 
 @contextmanager
 def _in_processes(job: Job, workers: int) -> Iterator[Engine]:
-    """loky, unlike multiprocessing, takes lambdas and does not run the user's script again."""
+    """Runs tasks in a pool of processes.
+
+    loky, unlike multiprocessing, takes lambdas and does not run the user's script again.
+    """
     import loky
 
     pickled = _pickled(job)

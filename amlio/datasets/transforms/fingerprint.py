@@ -27,6 +27,7 @@ class Opaque(Exception):
 
 
 def fingerprint(value: Any) -> str:
+    """The digest of a value and all that it reaches. Raises Opaque if a part is unreadable."""
     try:
         walk = _Walk()
         reached = walk.digest(value)
@@ -36,6 +37,8 @@ def fingerprint(value: Any) -> str:
 
 
 class _Walk:
+    """Digests values, and notes the environment variables that they name on the way."""
+
     def __init__(self) -> None:
         # Each value is kept, or a later one could take its id.
         self._seen: dict[int, tuple[Any, bytes]] = {}
@@ -113,7 +116,10 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
 
 
 def _code_parts(code: types.CodeType) -> list[Any]:
-    """All but where the code stands, so that a comment or a moved function changes nothing."""
+    """The parts of a code object, without its file and line numbers.
+
+    So a comment or a moved function changes nothing.
+    """
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags
     names = code.co_names, code.co_varnames, code.co_freevars
     return [code.co_code, code.co_consts, arguments, names, getattr(code, "co_exceptiontable", b"")]
@@ -149,7 +155,7 @@ def _attributes(value: Any) -> dict[str, Any]:
 
 
 def _attributes_of_modules(values: list[Any], names: list[str]) -> list[dict[str, Any]]:
-    """What `helpers.scale` or `project.config.SIZE` may stand for."""
+    """The attributes of the user's modules that the code may use, such as `helpers.scale`."""
     found, waiting, done = [], list(values), set()
     while waiting:
         module = waiting.pop()

@@ -32,7 +32,10 @@ _MOST_PATHS, _LONGEST_PATH = 32, 4096
 
 
 class Item(NamedTuple):
-    """It is pickled as it is read, so a generator may change and yield one object again."""
+    """One of the items given to a transform.
+
+    It is pickled as it is read, so a generator may change and yield one object again.
+    """
 
     position: int
     pickled: bytes
@@ -48,6 +51,7 @@ class Task(NamedTuple):
 
 
 def input_name(given: Row | Item) -> str:
+    """Names a sample or an item for an error message."""
     if not isinstance(given, Item):
         return sample_name(given)
     try:
@@ -72,7 +76,11 @@ def tasks_of_samples(index: Index) -> Iterator[Task]:
 
 
 def tasks_of_items(items: Iterable[Any], total: int | None) -> Iterator[Task]:
-    """Only the items themselves tell whether they are an earlier run's, so the key holds them."""
+    """Cuts the items into tasks.
+
+    A task's key holds a digest of its items, since only that tells whether an earlier run had the
+    same.
+    """
     batch: list[Item] = []
     number, weight = 1, 0
     for item in _pickled_items(items):
@@ -99,7 +107,10 @@ def _rows(index: Index) -> Iterator[Row]:
 
 
 def _cells(array: pa.Array, column: Column) -> list[Any]:
-    """Tokens stay arrays. As Python's numbers they would take ten times the memory."""
+    """A column's cells as Python values.
+
+    Tokens stay arrays. As Python's numbers they would take ten times the memory.
+    """
     if column.type == "tokens":
         return list(array.to_numpy(zero_copy_only=False))
     return list(array.to_pylist())
@@ -131,7 +142,10 @@ def _pickled_items(items: Iterable[Any]) -> Iterator[Item]:
 
 class _ItemPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
-        """A sample pickles as its decoded values. This finds one in a tuple too, as from `zip`."""
+        """Refuses a sample wherever it is in the item, even in a tuple from `zip`.
+
+        It would pickle as its decoded values.
+        """
         if isinstance(value, Sample):
             message = "a dataset's samples would lose their types and files as items"
             raise DatasetError(message, FOR_SAMPLES)
@@ -151,7 +165,7 @@ def _pickle(position: int, value: Any) -> bytes:
 
 
 def _state_of_files(value: Any) -> bytes:
-    """A path is the same item only while its file is the same. So is a dict or tuple of paths."""
+    """The size and time of each file that the item names, so that an edited file is redone."""
     parts: Iterable[Any] = [value]
     if isinstance(value, dict):
         parts = value.values()

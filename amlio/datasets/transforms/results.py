@@ -82,7 +82,10 @@ def _add_rows(job: Job, checkpoints: list[str], draft: Draft, new_json: set[str]
 
 
 def _note_lists_of_numbers(names: set[str], outputs: list[Row]) -> None:
-    """A column's first value that is not empty decides, and takes its name out of `names`."""
+    """Tells the user of new JSON columns that could have been tokens.
+
+    A column's first value that is not empty decides, and takes its name out of `names`.
+    """
     for cells in outputs:
         for name in sorted(names):
             value = json.loads(cells.get(name) or "null")
@@ -97,7 +100,10 @@ def _note_lists_of_numbers(names: set[str], outputs: list[Row]) -> None:
 
 
 def _relabelled(job: Job, labels: Mapping[str, set[str]]) -> Columns:
-    """Columns whose inherited classes no sample has kept. Those would only take up numbers."""
+    """The label columns in which no sample kept an old class, with their classes cleared.
+
+    The old classes would only take up numbers.
+    """
     return {
         name: replace(column, classes=())
         for name, column in job.target_columns.items()
@@ -108,7 +114,10 @@ def _relabelled(job: Job, labels: Mapping[str, set[str]]) -> Columns:
 
 
 def _replace(draft: Draft, source_id: int, outputs: list[Row]) -> Row:
-    """The first output takes the source's place and id."""
+    """Puts the first output in the source sample's place, and returns the source's row.
+
+    Without an output, the sample is deleted.
+    """
     rows = draft.samples
     source, columns = rows.row(source_id), rows.types
     tokens = {
@@ -148,6 +157,7 @@ def _checked(columns: Mapping[str, Column], source: str, cells: Row) -> Row:
 
 
 def _common_type(name: str, seen: dict[str, str]) -> str:
+    """The type of a new column, given each type that its values had and a sample with it."""
     if seen.keys() == {"int", "float"}:
         return "float"
     if len(seen) > 1:

@@ -21,7 +21,10 @@ from amlio.diagnostics.reporter import Reporter
 def with_token(
     job: Job, samples: list[str], name: str | None, workers: int | None, reporter: Reporter
 ) -> Job:
-    """The same work gets the same token, until that is revoked. A `name` stands for the code."""
+    """Gives the job the token that names its checkpoints.
+
+    The same work gets the same token, until that is revoked. A `name` stands for the code.
+    """
     in_this_process = runs_in_this_process(job, workers)
     doubts = doubtful_imports() if in_this_process else []  # Workers import afresh.
     try:
@@ -40,7 +43,10 @@ def with_token(
 
 
 def _changed_since(store: Store, token: str, in_this_process: bool) -> str | None:
-    """A fingerprint cannot see what a function imports as it runs, so each task notes that."""
+    """The first source file that has changed since the token's tasks ran, or None.
+
+    A fingerprint cannot see what a function imports as it runs, so each task notes that.
+    """
 
     def sources(file: str) -> Any:
         return read_document(store, file, "sources")["sources"]

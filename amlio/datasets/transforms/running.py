@@ -61,7 +61,10 @@ def _what_a_rerun_does(job: Job) -> str:
 
 
 def _run(engine: Engine, tasks: Iterator[Task], advance: Advance) -> dict[int, Failure]:
-    """After a failure, the tasks under way still finish, so that their work is kept."""
+    """Runs the tasks, and returns the failures by task number.
+
+    After a failure, the tasks under way still finish, so that their work is kept.
+    """
     running: dict[Future[Failure | None], Task] = {}
     failures: dict[int, Failure] = {}
     while True:

@@ -65,7 +65,7 @@ def doubtful_imports() -> list[str]:
 def changed_source(
     sources: Iterable[tuple[str, str | None]], *, in_this_process: bool
 ) -> str | None:
-    """The first file of which a run that starts now would have another text."""
+    """The first of these files whose text would differ in a run that starts now, or None."""
     loaded = imported_sources() if in_this_process else {}
     for file, digest in sources:
         places = (Path(entry, file) for entry in sys.path)
@@ -83,7 +83,10 @@ def file_digest(file: Path) -> str | None:
 
 
 def _users_imports(*, are_new_ones_fresh: bool) -> dict[str, _Import]:
-    """The running script is left out: a fingerprint has all of it that the functions can reach."""
+    """The user's modules that this process has imported, by file.
+
+    The running script is left out: a fingerprint has all of it that the functions can reach.
+    """
     found = {}
     for name, module in list(sys.modules.items()):
         if not issubclass(type(module), ModuleType):  # Some only pose as modules.
@@ -116,7 +119,7 @@ def _start_of_this_process() -> float:
 
 
 def as_imported(file: str) -> str:
-    """Relative to the import path, since a job that is restarted may be in another folder."""
+    """A file's path relative to the import path, since a restarted job may be elsewhere."""
     path = Path(file)
     entries = (Path(entry).absolute() for entry in sys.path)
     names = [str(path.relative_to(entry)) for entry in entries if path.is_relative_to(entry)]

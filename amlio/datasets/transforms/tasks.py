@@ -28,6 +28,8 @@ from amlio.diagnostics import AmlioError
 
 @dataclass(frozen=True)
 class Job:
+    """All that a worker needs to know of a transform."""
+
     functions: tuple[Function, ...]
     source: Repository
     source_columns: Columns
@@ -58,7 +60,10 @@ def run_pickled(job: bytes, task: Task) -> Failure | None:
 
 
 def run_task(job: Job, task: Task) -> Failure | None:
-    """A failure is returned, since not every exception can travel between processes."""
+    """Transforms a task's inputs and saves its checkpoint.
+
+    A failure is returned and not raised, since not every exception can travel between processes.
+    """
     work = _Work(job)
     rows = [{} if isinstance(given, Item) else given for given in task.inputs]
     samples = Page(job.source, job.source_columns, rows)
@@ -87,7 +92,7 @@ class _Work:
         self._members = 0
 
     def transform(self, given: Row | Item, sample: Sample) -> None:
-        """An item's sample is blank."""
+        """Runs the functions on one input and keeps the rows. For an item, `sample` is blank."""
         if isinstance(given, Item):
             made = outputs_of_item(self._job.functions, pickle.loads(given.pickled), sample)
         else:
@@ -151,7 +156,7 @@ def _number_of(given: Row | Item) -> int | None:
 
 @lru_cache(maxsize=1)
 def _unpickled(job: bytes) -> Job:
-    """Once for each worker, so that a function keeps what it has loaded."""
+    """Loads the job once in each worker, so that a function keeps what it has loaded."""
     loaded: Job = pickle.loads(job)
     return loaded
 

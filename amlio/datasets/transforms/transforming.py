@@ -42,7 +42,10 @@ def transform(
     message: str | None,
     resume: str | None,
 ) -> Record:
-    """`in_place` is the branch and its commit; without it, `target` becomes a new dataset."""
+    """Transforms the samples, and returns the resulting commit.
+
+    `in_place` is the branch and its commit; without it, `target` becomes a new dataset.
+    """
     _check(functions, engine, workers)
     branch, base = in_place or (MAIN, None)
     if base is None:
@@ -82,7 +85,7 @@ def transform_items(
     message: str | None,
     resume: str | None,
 ) -> None:
-    """`target` becomes a new dataset."""
+    """Makes `target` a new dataset of what the functions give for the items."""
     _check_items(items)
     _check(functions, engine, workers)
     target.require_room()
@@ -148,6 +151,7 @@ def _commit(
 def _target_columns(
     index: Index, carried: dict[str, str], declared: Declared, is_in_place: bool
 ) -> Columns:
+    """The result's columns that are known before any function has run."""
     storable = storable_columns(index)
     if is_in_place:
         columns = dict(index.columns)

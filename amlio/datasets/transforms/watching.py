@@ -19,7 +19,10 @@ _watching: list[str] = []
 
 @contextmanager
 def executed_files(token: str) -> Iterator[Digests]:
-    """Gives those of the run's earlier tasks too, since a function may keep what it has loaded."""
+    """Collects the digests of the user's files that are executed during the block.
+
+    Those of the run's earlier tasks are included, since a function may keep what it has loaded.
+    """
     _start_listening()
     digests = _by_run.setdefault(token, {})
     _watching.append(token)
