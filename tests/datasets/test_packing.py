@@ -263,3 +263,14 @@ def test_a_file_whose_size_has_changed_since_the_listing_is_read_whole(listed):
     listing = pa.table({"path": ["a.bin"], "size": [listed], "kind": ["file"]})
     (found,) = read_all(Path(), listing, "file")
     assert found.samples == [("a.bin", b"12345")]
+
+
+def test_a_repaired_file_becomes_a_sample_and_is_stored_once():
+    write(f"{class_folders(each=1)}/cat/broken.jpg", b"not an image")
+    ds = datasets.pack("images", "ds", keep_corrupt=True)
+    write("images/cat/broken.jpg", image(7))
+    ds.add_folder("images")
+    ds.commit("Repair")
+    assert (len(ds), ds.info()["other_files"]) == (4, 0)
+    ds.unpack("restored")
+    assert tree("restored") == tree("images")

@@ -56,6 +56,8 @@ def pack_into(
                 except BadValue as error:
                     corrupt[path] = error.message
                     rest.append((path, data))
+                else:
+                    others.remove(path)  # An earlier pack may have kept it apart from the samples.
             for path, data in others.new_or_changed(rest):
                 others.add(path, data)
             if corrupt and not keep_corrupt:
@@ -102,6 +104,11 @@ class _Packer:
             self._rows.update(sample_id, {self._column: value})
         else:
             self._append(path, value)
+
+    def remove(self, path: str) -> None:
+        """Deletes the row with this path, if the dataset had one before this pack."""
+        if path in self._ids:
+            self._rows.change(self._ids.pop(path), None)
 
     def flush(self) -> None:
         """Rows go to the draft a table at a time, which is several times faster than one by one."""
