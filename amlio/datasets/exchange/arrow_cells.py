@@ -20,8 +20,6 @@ _NUMBERS_IN_A_BOX = 4
 class _Declined(Exception):
     """The array cannot be checked as a whole."""
 
-    pass
-
 
 def cells_at_once(column: Column, array: pa.Array) -> pa.Array | None:
     """The cells of the index, or None if the values must be looked at one by one."""
