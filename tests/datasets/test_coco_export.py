@@ -248,12 +248,13 @@ def test_a_choice_between_folders_of_images_is_named(source, capsys):
     assert "they are from: 'b_images'" in capsys.readouterr().err
 
 
-def test_a_dataset_without_the_record_takes_imported_samples(source):
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_dataset_without_the_record_takes_imported_samples(source, as_table):
     ds = imported(source)
     others = {name: each for name, each in ds.columns.items() if name not in ("id", RECORD)}
     early = datasets.create("early", others)
     with pytest.warns(UserWarning, match="leaves out `coco`"):
-        early.extend(ds)
+        early.extend(ds.to_arrow() if as_table else ds)
     early.commit("Add")
     assert early["source_id"] == [9, 5, 7]
 

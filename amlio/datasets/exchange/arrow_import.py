@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +18,9 @@ from amlio.datasets.exchange.arrow import column_for
 from amlio.datasets.exchange.arrow_export import COLUMNS_KEY
 from amlio.datasets.exchange.arrow_rows import Batch, Checker, Values, goes_row_by_row, put_tables
 from amlio.datasets.exchange.arrow_values import is_file_struct, is_list, is_number, is_text
+from amlio.datasets.exchange.coco_records import RECORD
 from amlio.datasets.values.columns import (
+    ID,
     SQL_VALUE,
     Column,
     Columns,
@@ -153,7 +156,7 @@ def _table_batch(rows: Rows, source: Any) -> Batch:
         raise DatasetError(message, "give an Arrow table, or dicts of columns") from None
     exported = _exported_columns(table)
     values: dict[str, Values] = {}
-    for name in _given_names(rows, table.column_names, has_dataset_ids="id" in exported):
+    for name in _given_names(rows, table.column_names, exported):
         values[name] = table[name]
         if name in exported and exported[name].type == "json" and is_text(table[name].type):
             values[name] = table[name].cast(pa.string()).cast(pa.json_())  # From a Parquet export.
@@ -166,23 +169,29 @@ def _frame_batch(rows: Rows, frame: Any) -> Batch:
     for level, name in enumerate(frame.index.names):
         if name is not None and name not in frame.columns:
             series.append((str(name), frame.index.get_level_values(level).to_series()))
-    has_ids = arrow_frames.COLUMNS_ATTRIBUTE in frame.attrs
-    names = _given_names(rows, [name for name, _ in series], has_dataset_ids=has_ids)
+    exported = _exported_columns(frame)
+    if exported:  # In a frame that came from a dataset, any `id` counts as that dataset's.
+        exported = ID | exported
+    names = _given_names(rows, [name for name, _ in series], exported)
     by_name = dict(series)
     values = {name: arrow_frames.series_values(by_name[name], rows.types[name]) for name in names}
     return Batch(values, len(frame), _place)
 
 
-def _given_names(rows: Rows, names: list[str], *, has_dataset_ids: bool) -> list[str]:
+def _given_names(rows: Rows, names: list[str], exported: Columns) -> list[str]:
     """Checks a table's column names, and returns those to append.
 
-    Another dataset's ids are left behind, as they are when one of its samples is appended.
+    `exported` are the columns of the dataset that the table came from. Its ids are left out, and so
+    is its `coco` if there is no column for it, as when one of its samples is appended.
     """
     names = [name for name in names if not _UNNAMED_INDEX.fullmatch(name)]
+    if RECORD in names and RECORD in exported and RECORD not in rows.types:
+        warnings.warn(f"amlio leaves out `{RECORD}`, which this dataset lacks", stacklevel=1)
+        names.remove(RECORD)
     for name, times in Counter(names).items():
         if times > 1:
             raise DatasetError(f"the table has two columns called {shown(name)}", "drop one")
-        if name == "id" and not has_dataset_ids:
+        if name == "id" and "id" not in exported:
             raise _own_ids()
         if name not in rows.types:
             error = no_such_column(name, dict(rows.types))
