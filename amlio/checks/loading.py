@@ -1,6 +1,6 @@
-"""Names for what `spec` refuses before there is a job to check. These cannot be silenced."""
+"""Names for what `spec` finds before there is a job to check. The errors cannot be silenced."""
 
-from amlio.checks.registry import ERROR, RULES, Rule
+from amlio.checks.registry import ERROR, RULES, WARNING, Rule
 
 _SUMMARIES = {
     "unreadable-file": "The file does not exist or cannot be read.",
@@ -9,6 +9,11 @@ _SUMMARIES = {
     "yaml-syntax": "The file is not one valid YAML document.",
     "not-a-job": "The file is empty, or is not a mapping of keys.",
     "project-config": "`[tool.amlio]` in pyproject.toml has a mistake.",
-    "invalid-override": "A `--set` names no place in the job, or would drop an input's data.",
+    "invalid-override": "A `--set` or a values file does not fit the job, or would lose a part.",
 }
+_WARNINGS = {
+    "unclear-override": "A values file has a `null`, `{}` or empty key that may not do as meant.",
+    "ambiguous-path": "A path in a values file could start at its own folder or at the job's.",
+}
+RULES.update({name: Rule(name, WARNING, summary) for name, summary in _WARNINGS.items()})
 RULES.update({name: Rule(name, ERROR, summary) for name, summary in _SUMMARIES.items()})

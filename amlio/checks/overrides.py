@@ -1,29 +1,51 @@
-"""Rules about what `--set` adds to a job."""
+"""Rules about what `--set` and values files add to a job."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks.registry import ERROR, Problem, rule
-from amlio.diagnostics import Route, closest, dotted, shown
+from amlio.diagnostics import Route, dotted, shown
 from amlio.spec import CompositeJob, Job
 from amlio.spec.graph import Step
+from amlio.spec.override_values import similar_key
 from amlio.spec.shapes import Fault
+from amlio.spec.spots import SpecFile
 from amlio.syntax.trees import mapping_at, texts_in
 
 _NAMED_BY_THE_USER = ("inputs", "outputs", "search_space")
-_NEAR = 0.75
 
 
 @rule("misspelt-override", ERROR)
 def misspelt_override(job: Job) -> Iterator[Problem]:
-    """A `--set` adds a name that nothing uses, beside a similar one that would keep its value."""
+    """A `--set` or a values file misspells a name, so the job would keep its old value."""
     if job.spot.route:
         return
     for route, position in job.document.added.items():
-        if meant := _meant(job, route):
+        if _is_no_step(job, route):
+            message = f"the pipeline has no step {shown(route[-1])} to change"
+            near = _nearest(job, route)
+            fix = "use the name of a step, or give the new one a `component` or a `command`"
+            yield Problem(position, message, f"did you mean {shown(near[-1])}?" if near else fix)
+        elif meant := _meant(job, route):
             message = f"nothing refers to {shown(dotted(route))}, so it would change nothing"
             yield Problem(position, message, f"did you mean {shown(dotted(meant))}?")
+
+
+def at_its_removal(problem: Problem, file: SpecFile, missing: Route) -> Problem:
+    """Points at the `null` in a values file, if that is why a key is missing."""
+    if not file.document.is_removed(missing):
+        return problem
+    fix = "it is required, so give it a value here, or delete this line"
+    return problem._replace(at=missing, fix=fix, key=True)
+
+
+def _is_no_step(job: Job, route: Route) -> bool:
+    """Whether what was added under `jobs` says nothing of what to run."""
+    return route[:-1] == ("jobs",) and any(
+        each.route == route and each.fault is Fault.MISSING_KEY and each.meant == "component"
+        for each in job.file.mismatches
+    )
 
 
 def _meant(job: Job, route: Route) -> Route | None:
@@ -38,12 +60,12 @@ def _meant(job: Job, route: Route) -> Route | None:
 
 
 def _nearest(job: Job, route: Route) -> Route | None:
-    """Among the keys beside it that the file itself has."""
-    parent, name = route[:-1], str(route[-1])
+    """Among the keys beside it that did not come from the same values file, or from `--set`."""
+    parent, added = route[:-1], job.document.added
+    its_own = {other for other, position in added.items() if position.file == added[route].file}
     beside = mapping_at(job.document.data, *parent)
-    others = [str(key) for key in beside if (*parent, key) not in job.document.added]
-    swapped = (other for other in others if sorted(other) == sorted(name))
-    near = closest(name, others, _NEAR) or next(swapped, None)
+    others = [str(key) for key in beside if (*parent, key) not in its_own]
+    near = similar_key(str(route[-1]), others)
     return None if near is None else (*parent, near)
 
 

@@ -103,7 +103,7 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
             fix = "~ is not expanded here; write the path out"
         else:
             near = nearby_name(path, besides=spec.document.start.file)
-            fix = near or f"paths start at {shown(spec.document.base)}"
+            fix = near or f"paths start at {shown(spec.document.source(local.route).base)}"
         role = "file or folder" if local.role in (Role.DATA, Role.SELECTION) else local.role.value
         message = f"the {role} {shown(wanted.path)} does not exist"
         is_template = "{{" in local.path and not isinstance(spec, Job)  # Another tool fills it in.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from amlio.checks.overrides import at_its_removal
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import one_of, shown
 from amlio.spec import CommandJob, CompositeJob, Input, Job, Output, Target
@@ -112,7 +113,8 @@ def missing_path(job: CommandJob) -> Iterator[Problem]:
         if port.path_key is None:
             if job.target is not Target.TEMPLATE and port.route[1] not in reported:
                 message = f"input {shown(port.name)} has no `path`"
-                yield Problem(port.route, message, "add `path: ./data`, or a URI", key=True)
+                problem = Problem(port.route, message, "add `path: ./data`, or a URI", key=True)
+                yield at_its_removal(problem, job.file, (*port.route, "path"))
         elif port.fields[port.path_key] == []:
             message = f"`{port.path_key}` of input {shown(port.name)} is empty"
             yield Problem((*port.route, port.path_key), message, "list at least one path")

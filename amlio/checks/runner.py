@@ -20,7 +20,7 @@ from amlio.system.caching import files_stay
 
 _UNSEEN_BY_A_LOCAL_BUILD = ("invalid-build", "missing-in-build", "conda-activate")
 """Docker would stop at these, where a build of the packages alone goes on."""
-_SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key")
+_SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key", "missing-key")
 
 
 class SkippedRule(NamedTuple):
@@ -77,7 +77,12 @@ def check(
                     # An alias or a shared component repeats a mistake that is written only once.
                     findings.setdefault((finding.position, rule.name, result.fix), finding)
 
-    found = _without_echoes([*findings.values(), *dict.fromkeys(subjects.unreadable)])
+    of_the_merge = [
+        each for each in spec.document.findings if not silence.covers(each.rule, each.position)
+    ]
+    found = _without_echoes(
+        [*of_the_merge, *findings.values(), *dict.fromkeys(subjects.unreadable)]
+    )
     own = spec.document.start.file
     found.sort(key=lambda each: (each.position.file != own, each.position[:3]))
     included = list(subjects.specs.values())[1:]
@@ -152,11 +157,13 @@ def _quoted_alike(key: str, position: Position) -> str:
 
 def _marks_exactly(problem: Problem, spot: Spot, position: Position) -> bool:
     """Whether the characters at the position are exactly those that the rule means."""
-    document = spot.file.document
-    node = document.node(spot.file.as_written(spot.route), key=problem.key)
-    if node is None or document.text is None or node.children is not None:
+    document, route = spot.file.document, spot.file.as_written(spot.route)
+    node, source = document.node(route, key=problem.key), document.source(route)
+    if node is None or source.text is None or node.children is not None:
         return False
+    if source is not document and not problem.key and node.value != spot.written:
+        return False  # A path, which the rule saw as it was rewritten for the job's folder.
     marked = position.source_line[position.column - 1 : position.column - 1 + position.width]
     if problem.within:
         return marked == str(node.value)[slice(*problem.within)]
-    return node.end > node.start and marked == document.text.content[node.start : node.end]
+    return node.end > node.start and marked == source.text.content[node.start : node.end]

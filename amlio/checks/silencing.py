@@ -19,7 +19,8 @@ class Silence:
         self._by_line: dict[tuple[str, int], set[str]] = {}
         self._read: set[str] = set()
         for file in files:
-            self._add_comments(file.document.text)
+            for document in file.document.files:
+                self._add_comments(document.text)
 
     def _add_comments(self, text: Text | None) -> None:
         if text is None or text.name in self._read:
@@ -31,7 +32,7 @@ class Silence:
             line = position.line + 1 if is_alone else position.line
             self._by_line.setdefault((position.file, line), set()).add(name)
 
-    def covers(self, name: str, position: Position, spot: Spot | None) -> bool:
+    def covers(self, name: str, position: Position, spot: Spot | None = None) -> bool:
         if name in self._everywhere or (spot and name in _listed_around(spot)):
             return True
         if not self._by_line:
@@ -79,7 +80,7 @@ def _comments(text: Text | None) -> Iterator[tuple[Position, str]]:
 def unknown_rule(subject: SpecFile | AmlioOptions) -> Iterator[Problem]:
     """A rule that is to be silenced does not exist."""
     if isinstance(subject, SpecFile):
-        named = list(_comments(subject.document.text))
+        named = [each for file in subject.document.files for each in _comments(file.text)]
     else:
         listed = enumerate(subject.ignore)
         named = [(subject.at("ignore", i).position(), n) for i, n in listed if isinstance(n, str)]

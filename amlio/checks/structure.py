@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks import hints
+from amlio.checks.overrides import at_its_removal
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import Route, closest, dotted, one_of, printable, shown
 from amlio.spec import CommandJob, Job, Target
@@ -46,8 +47,10 @@ def _is_of_a_step(route: Route) -> bool:
 @rule("duplicate-key", ERROR)
 def duplicate_key(file: SpecFile) -> Iterator[Problem]:
     """A key is written twice, and YAML silently keeps only the last."""
-    if text := file.document.text:
-        for route, first, again in file.document.duplicates:
+    for document in file.document.files:
+        if (text := document.text) is None:
+            continue
+        for route, first, again in document.duplicates:
             line = text.position(first.start).line
             message = f"{shown(route[-1])} is already set on line {line}; only this one would count"
             yield Problem(text.position(again.start, again.end), message, "merge the two")
@@ -149,7 +152,8 @@ def missing_key(file: SpecFile) -> Iterator[Problem]:
             continue
         message, fix = f"{owner} has no `{each.meant}`", hints.for_missing_key(each)
         runs_anyway = is_local and each.meant in _UNREAD_BY_A_LOCAL_RUN
-        yield Problem(each.route, message, fix, key=True, is_doubtful=runs_anyway)
+        problem = Problem(each.route, message, fix, key=True, is_doubtful=runs_anyway)
+        yield at_its_removal(problem, file, (*each.route, each.meant))
 
 
 @also("missing-key")
@@ -158,7 +162,8 @@ def missing_environment(job: CommandJob) -> Iterator[Problem]:
     is_needed = job.target is Target.AZURE and job.step is None and "command" in job
     is_misplaced = job.document.data.keys() & {"image", "conda_file"}
     if is_needed and "environment" not in job and not is_misplaced:
-        yield Problem((), "the job has no `environment`", hints.ADD_AN_ENVIRONMENT)
+        problem = Problem((), "the job has no `environment`", hints.ADD_AN_ENVIRONMENT)
+        yield at_its_removal(problem, job.file, ("environment",))
 
 
 @rule("conflicting-keys", ERROR)

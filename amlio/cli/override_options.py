@@ -19,6 +19,14 @@ def _complete_profile(_: click.Context, __: click.Parameter, start: str) -> list
         return []
 
 
+_values_option = click.option(
+    "--values",
+    multiple=True,
+    # Unchecked: a missing file is a finding, as a missing job file is.
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Lay a partial job over the job; null removes a key. May be repeated.",
+)
 _set_option = click.option(
     "--set",
     "assignments",
@@ -38,9 +46,14 @@ def override_options(function: Callable[..., Any]) -> Any:
     """The function takes them as one argument, `overrides`."""
 
     @functools.wraps(function)
-    def with_overrides(assignments: tuple[str, ...], profile: str | None, **arguments: Any) -> Any:
+    def with_overrides(
+        values: tuple[Path, ...],
+        assignments: tuple[str, ...],
+        profile: str | None,
+        **arguments: Any,
+    ) -> Any:
         from amlio.spec import Overrides
 
-        return function(overrides=Overrides(assignments, profile), **arguments)
+        return function(overrides=Overrides(assignments, profile, values), **arguments)
 
-    return _profile_option(_set_option(with_overrides))
+    return _profile_option(_set_option(_values_option(with_overrides)))

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from amlio.diagnostics import InvalidJob, Route
+from amlio.diagnostics import InvalidJob, Route, closest
 from amlio.spec.job_kinds import JOB_CLASSES
 from amlio.spec.ports import INPUT
 from amlio.spec.shapes import Shape
@@ -12,6 +12,7 @@ from amlio.syntax.text import Text
 from amlio.vocabulary.settings import variable_text
 
 _TEXT = Shape(("string",))
+_NEAR = 0.75
 
 
 def shape_at(route: Route) -> Shape | None:
@@ -24,6 +25,12 @@ def shape_at(route: Route) -> Shape | None:
         route = route[2:]
     shapes = (kind.SHAPE.at(route) for kind in JOB_CLASSES.values())
     return next((shape for shape in shapes if shape is not None), None)
+
+
+def similar_key(name: str, others: list[str]) -> str | None:
+    """The one of the others that an override's key probably misspells."""
+    swapped = (other for other in others if sorted(other) == sorted(name))
+    return closest(name, others, _NEAR) or next(swapped, None)
 
 
 def read_value(text: str, route: Route, old: Any) -> Any:

@@ -1,15 +1,16 @@
-"""`--set KEY=VALUE` and `--profile`: changes to a job that come from outside its file."""
+"""`--values`, `--set` and `--profile`: changes to a job that come from outside its file."""
 
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
 from amlio.diagnostics.secrets import remember_those_in
 from amlio.spec.override_values import read_value, shape_at
-from amlio.syntax.document import Document
+from amlio.syntax.document import Document, load_values
 from amlio.syntax.secret_values import remember_values
 from amlio.syntax.trees import updated, value_at
 from amlio.vocabulary.settings import SETTINGS
@@ -33,8 +34,22 @@ class Overrides(NamedTuple):
 
     assignments: Sequence[str] = ()
     profile: str | None = None
+    values: Sequence[Path | Document] = ()
+    """The values files, each by its path or as it was read."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.assignments and not self.values and self.profile is None
+
+    def values_files(self) -> list[Document]:
+        return [load_values(each) if isinstance(each, Path) else each for each in self.values]
 
     def applied_to(self, document: Document) -> Document:
+        """Lays each values file over the job in turn, then each `--set`, and then the profile."""
+        if self.values:
+            from amlio.spec.values_merging import with_values  # Most runs have no need of it.
+
+            document = with_values(document, self.values_files())
         return apply_overrides(document, self.assignments, self.profile)
 
 

@@ -1,16 +1,18 @@
 """A job's data, and the way back from any value in it to the text that the user wrote."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from amlio.diagnostics import InvalidJob, Position, Route, Span
+from amlio.diagnostics import Finding, InvalidJob, Position, Route, Span, shown
 from amlio.diagnostics.secret_names import KEYWORD
 from amlio.syntax.nodes import Duplicate, Node, parse_yaml
 from amlio.syntax.secret_values import remember_values
-from amlio.syntax.text import Text, read_text, remember_secrets
+from amlio.syntax.text import Text, nearby_name, read_text, remember_secrets
+from amlio.syntax.trees import mapping_at, value_at
 
 _MAY_NAME_A_SECRET = re.compile(rf"{KEYWORD}|login|curl", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
@@ -35,13 +37,36 @@ class Document:
     overrides: Mapping[Route, Position] = field(default_factory=dict)
     added: Mapping[Route, Position] = field(default_factory=dict)
     """The keys that an override made, since the file does not have them."""
+    values_files: Sequence["Document"] = ()
+    """The files that were laid over this one, in order."""
+    given_by: Mapping[Route, "Document"] = field(default_factory=dict)
+    """Which of the values files set or removed a key, with all that is under it."""
+    findings: Sequence[Finding] = ()
+    """What was noticed while they were laid over it."""
     _offsets: dict[Node, list[int]] = field(default_factory=dict, repr=False)
+
+    @property
+    def files(self) -> list["Document"]:
+        """This file, and its values files."""
+        return [self, *self.values_files]
+
+    def source(self, route: Route) -> "Document":
+        """The file that gave the value at a route: one of the values files, or this one."""
+        if self.given_by:
+            for depth in range(len(route), 0, -1):
+                if route[:depth] in self.given_by:
+                    return self.given_by[route[:depth]]
+        return self
+
+    def is_removed(self, route: Route) -> bool:
+        """Whether a values file took this key away."""
+        return route in self.given_by and route[-1] not in mapping_at(self.data, *route[:-1])
 
     def node(self, route: Route, *, key: bool = False) -> Node | None:
         """The YAML at a route, unless the value there came from somewhere else."""
         if self._override(route):
             return None
-        node = self.root
+        node = self.source(route).root
         for depth, step in enumerate(route, start=1):
             if node is None:
                 return None
@@ -51,15 +76,19 @@ class Document:
 
     def written(self, route: Route) -> str | None:
         """A scalar as it stands in the file, quotes and all."""
-        node = self.node(route)
-        if node is None or self.text is None or node.children is not None:
+        node, source = self.node(route), self.source(route)
+        if node is None or source.text is None or node.children is not None:
             return None
-        return self.text.content[self.content_start(node) : node.end]
+        return source.text.content[source.content_start(node) : node.end]
 
     def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
         """Where a value, its key or a span of its text stands, or else the nearest key above."""
-        if override := self._override(route) or self.added.get(route):
+        if override := self._override(route):
             return override
+        if (source := self.source(route)) is not self:
+            return self._position_in(source, route, key=key, within=within)
+        if route in self.added:
+            return self.added[route]
         node = self.node(route)
         if self.text is None or not route:
             return self.start
@@ -72,6 +101,13 @@ class Document:
             first, final = offsets[min(within[0], last)], offsets[min(within[1] - 1, last)]
             return self.text.position(first, final + 1)
         return self.text.position(self.content_start(node), node.end)
+
+    def _position_in(
+        self, values: "Document", route: Route, *, key: bool, within: Span | None
+    ) -> Position:
+        # A span of a path that was rewritten for the job's folder is no span of what was written.
+        is_as_written = value_at(self.data, route) == value_at(values.data, route)
+        return values.position(route, key=key, within=within if is_as_written else None)
 
     def _override(self, route: Route) -> Position | None:
         if not self.overrides:
@@ -112,6 +148,30 @@ class Document:
 
 def load_document(path: Path) -> Document:
     return parse_document(read_text(path), path.parent.absolute())
+
+
+def load_values(path: Path) -> Document:
+    """Reads a values file. Unlike a job file, it may be empty."""
+    start = Position(str(path))
+    if os.path.isdir(path):
+        message = f"--values takes a file, and {shown(path)} is a folder"
+        raise InvalidJob.at(start, "unreadable-file", message, "give one --values for each file")
+    if not os.path.exists(path):
+        fix = nearby_name(path) or "check the path, which starts at the working directory"
+        raise InvalidJob.at(start, "unreadable-file", f"no such values file: {shown(path)}", fix)
+
+    # A pipe, as in `--values <(...)`, has no folder of its own.
+    base = path.parent.absolute() if path.is_file() else Path.cwd()
+    text = read_text(path)
+    remember_secrets(text)
+    root, _ = parse_yaml(text)
+    if root is None:
+        return Document({}, base, start, text)
+    if not isinstance(root.value, dict):
+        message = "a values file is a part of a job, so it must be a mapping of keys"
+        fix = "write lines such as `compute: azureml:gpu`"
+        raise InvalidJob.at(text.position(root.start), "not-a-job", message, fix)
+    return parse_document(text, base)
 
 
 def parse_document(text: Text, base: Path) -> Document:

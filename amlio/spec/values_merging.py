@@ -1,0 +1,88 @@
+"""`--values FILE`: lays a partial job over a job, as JSON Merge Patch (RFC 7386) does.
+
+Mappings are merged key by key, `null` removes a key, and any other value replaces the old one.
+The merged document remembers which file gave each value, so that findings point there.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from amlio.diagnostics import Finding, InvalidJob, Position, Route, Severity
+from amlio.spec.override_values import shape_at
+from amlio.spec.values_mistakes import Change, keys_of_the_old_type, mistakes_in
+from amlio.spec.values_paths import with_paths_from
+from amlio.syntax.anchors import holds_anchors
+from amlio.syntax.document import Document
+from amlio.syntax.secret_values import remember_values
+
+
+def with_values(job: Document, values_files: Iterable[Document]) -> Document:
+    """The job with each file laid over it in turn. Raises InvalidJob if one does not fit."""
+    for values in values_files:
+        job = with_paths_from(values, _Merge(job, values).document())
+    remember_values(job.data)  # One file may say that a value in another is a secret.
+    if any(finding.rule == "invalid-override" for finding in job.findings):
+        errors = [finding for finding in job.findings if finding.severity is Severity.ERROR]
+        raise InvalidJob([finding.redacted() for finding in errors])
+    return job
+
+
+class _Merge:
+    """Lays one values file over a job. Nothing is changed in place, since aliases share values."""
+
+    def __init__(self, job: Document, values: Document) -> None:
+        self._job, self._values = job, values
+        self._changed: dict[Route, Document] = {}
+        self._added: dict[Route, Position] = {}
+        self._findings: list[Finding] = []
+
+    def document(self) -> Document:
+        job, values = self._job, self._values
+        given = {key: value for key, value in values.data.items() if self._is_for_the_job(key)}
+        data = self._merged((), job.data, given)
+        return replace(
+            job,
+            data=data,
+            values_files=(*job.values_files, values),
+            given_by=dict(self._still_true(job.given_by.items())) | self._changed,
+            added=dict(self._still_true(job.added.items())) | self._added,
+            findings=(*job.findings, *self._findings),
+        )
+
+    def _is_for_the_job(self, key: Any) -> bool:
+        """`$schema` and keys such as `x-defaults: &defaults` serve only the values file itself."""
+        only_holds_anchors = holds_anchors(self._values, (key,)) and shape_at((key,)) is None
+        return key != "$schema" and not only_holds_anchors
+
+    def _merged(self, route: Route, old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
+        merged = dict(old)
+        for key in keys_of_the_old_type(route, old, new):
+            del merged[key]
+            self._changed[(*route, key)] = self._values
+        for key, value in new.items():
+            here = (*route, key)
+            self._findings += mistakes_in(Change(self._job, self._values, here))
+            if isinstance(value, dict) and isinstance(old.get(key), dict):
+                merged[key] = self._merged(here, old[key], value)
+            elif value is not None:
+                merged[key] = _without_nulls(value)
+                self._changed[here] = self._values
+                if key not in old:
+                    self._added[here] = self._values.position(here, key=True)
+            elif key in old:
+                del merged[key]
+                self._changed[here] = self._values
+        return merged
+
+    def _still_true(self, records: Iterable[tuple[Route, Any]]) -> Iterator[tuple[Route, Any]]:
+        """Of what earlier files did, that which this one has not replaced or removed."""
+        for route, record in records:
+            if not any(route[: depth + 1] in self._changed for depth in range(len(route))):
+                yield route, record
+
+
+def _without_nulls(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(item) for key, item in value.items() if item is not None}

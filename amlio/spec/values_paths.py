@@ -1,0 +1,62 @@
+"""Makes the relative paths of a values file start at its own folder, as in any Azure ML file."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from amlio.diagnostics import Finding, Route, Severity, shown
+from amlio.spec.local_paths import LocalPath, Role, local_paths, resolve_local
+from amlio.syntax.document import Document
+from amlio.syntax.trees import updated
+
+_FROM_THE_FIRST_WILDCARD = re.compile(r"[^/]*[*?\[].*")
+
+
+def with_paths_from(values: Document, job: Document) -> Document:
+    """The job, with each path that `values` has just given rewritten for the job's folder."""
+    job_folder, values_folder = resolve_local(job.base, "."), resolve_local(values.base, ".")
+    if values_folder == job_folder:
+        return job
+    rewritten: dict[Route, str] = {}
+    findings = list(job.findings)
+    for local in local_paths(job.data):
+        is_relative = bool(local.path) and not os.path.isabs(local.path) and local.path[0] != "~"
+        if job.source(local.route) is not values or not is_relative:
+            continue
+        own, jobs = _target(local, values_folder), _target(local, job_folder)
+        # `code: ..` leads to the job's folder, and would exist from anywhere.
+        is_in_doubt = os.path.exists(jobs) and own not in (jobs, job_folder)
+        if is_in_doubt:
+            findings.append(_ambiguous(local, values, job_folder, has_own=os.path.exists(own)))
+        if os.path.exists(own) or not is_in_doubt:
+            rewritten[local.route] = local.prefix + _moved(local.path, values_folder, job_folder)
+    return replace(job, data=updated(job.data, rewritten), findings=findings)
+
+
+def _target(local: LocalPath, folder: Path) -> Path:
+    """What must exist if the path starts at this folder. For a pattern, that is its folder."""
+    if local.role is Role.SELECTION:
+        return resolve_local(folder, _FROM_THE_FIRST_WILDCARD.sub("", local.path))
+    return local.resolve(folder)
+
+
+def _moved(path: str, start: Path, new_start: Path) -> str:
+    """The path that leads from `new_start` to where this one leads from `start`."""
+    way = os.path.relpath(start, new_start)
+    if ":" in way or "@" in way:  # The SDK takes a relative path with one of these for an asset.
+        moved = Path(os.path.normpath(start / path))
+    else:
+        moved = Path(os.path.relpath(start / path, new_start))
+    return moved.as_posix() + ("/" if path.endswith("/") else "")
+
+
+def _ambiguous(local: LocalPath, values: Document, job_folder: Path, *, has_own: bool) -> Finding:
+    to_the_jobs = shown(_moved(local.path, job_folder, resolve_local(values.base, ".")))
+    if has_own:
+        message = f"{shown(local.path)} is taken from this file's folder, but the job's has one too"
+        fix = f"for the job's, write {to_the_jobs}; otherwise add `# amlio: ignore[ambiguous-path]`"
+    else:
+        message = f"{shown(local.path)} is not in this file's folder, so it is taken from the job's"
+        fix = f"write {to_the_jobs}, since paths start at the file that has them"
+    return Finding(values.position(local.route), Severity.WARNING, "ambiguous-path", message, fix)
