@@ -6,7 +6,7 @@ from amlio.advise.tune.candidates import Access, Candidate
 from amlio.advise.tune.edits import Changes, changed, changes_for, first_new
 from amlio.checks import check
 from amlio.diagnostics import AmlioError, dotted, shown
-from amlio.spec import CommandJob, Target
+from amlio.spec import CommandJob, Overrides, Target
 from amlio.spec.records import read_as
 from amlio.spec.tuning import runtime_settings
 from amlio.syntax.document import Document, load_document
@@ -17,7 +17,7 @@ from amlio.syntax.trees import REMOVE, value_at
 def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | None:
     """Afterwards the file reads its data as the winner did. Gives the changes in words, if any.
 
-    `measured` is the file's job with any `--set`, of which only the winner's part is written.
+    `measured` is the file's job with any overrides, of which only the winner's part is written.
     """
 
     def read(document: Document) -> CommandJob:
@@ -26,11 +26,14 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | N
     before = read(load_document(path))
     changes = changes_for(winner, before, measured)
     after = read(changed(before.document, changes))
+    if measured.document.values_files:
+        _refuse_what_a_values_file_hides(before, after, measured, winner)
     _refuse_inputs_that_the_file_lacks(before, measured, winner)
     if _settings_and_access(before) == _settings_and_access(after):
         return None
     if finding := first_new(check(before).findings, check(after).findings):
-        message = f"the winner does not suit the file without --set: {finding.message}"
+        flag = "--values" if measured.document.values_files else "--set"
+        message = f"the winner does not suit the file without {flag}: {finding.message}"
         raise AmlioError(message, f"{finding.hint}; the file is as it was")
     words = _in_words(changes, before.document)
     try:
@@ -42,6 +45,30 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | N
 
 def _settings_and_access(job: CommandJob) -> tuple[dict[str, str], list[Access]]:
     return runtime_settings(job), [Access.of(port) for port in job.data_inputs]
+
+
+def _refuse_what_a_values_file_hides(
+    before: CommandJob, after: CommandJob, measured: CommandJob, winner: Candidate
+) -> None:
+    """With its values files laid over it again, the changed job must read as the winner did."""
+
+    def read(document: Document) -> CommandJob:
+        return read_as(CommandJob, document, measured.project, Target.AZURE)
+
+    values = Overrides(values=measured.document.values_files)
+    variant = read(values.applied_to(before.document))
+    changes = changes_for(winner, variant, measured)
+    wanted = read(changed(variant.document, changes))
+    if _settings_and_access(read(values.applied_to(after.document))) == _settings_and_access(
+        wanted
+    ):
+        return
+    files = measured.document.values_files
+    sources = (variant.document.source(route) for route in changes)
+    hiding = next((each for each in sources if each is not variant.document), files[-1])
+    message = f"{shown(hiding.start.file)} would override the winner, so nothing was written"
+    words = _in_words(changes, variant.document)
+    raise AmlioError(message, f"in {shown(files[-1].start.file)}, by hand: {words}")
 
 
 def _refuse_inputs_that_the_file_lacks(
