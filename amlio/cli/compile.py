@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
@@ -13,10 +14,11 @@ from amlio.cli.options import (
 )
 from amlio.cli.render import echo, print_findings, print_job, print_json
 from amlio.compiler import Origin, Plan
-from amlio.diagnostics import dotted, printable, redact
+from amlio.diagnostics import Position, Route, dotted, printable, redact
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare_file
 from amlio.spec import Overrides, Target
+from amlio.syntax.document import Document
 from amlio.syntax.dump import dump_yaml
 
 
@@ -57,6 +59,7 @@ def command(
                 "job": data,
                 "file": written,
                 "origins": [_origin_json(origin) for origin in plan.origins],
+                "overrides": [each.to_json() for each in _overrides_in(plan.source.document)],
                 "findings": [finding.to_json() for finding in warnings],
             },
             exact=["job"],
@@ -66,8 +69,34 @@ def command(
         print_job((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
 
 
-def _source(origin: Origin) -> str:
-    position = origin.source.position()
+class _Override(NamedTuple):
+    """A key that a values file or a flag changed."""
+
+    route: Route
+    position: Position
+    is_removed: bool = False
+
+    def to_json(self) -> dict[str, object]:
+        source = _source(self.position)
+        return {"key": dotted(self.route), "removed": self.is_removed, "source": source}
+
+    def __str__(self) -> str:
+        verb = "removed" if self.is_removed else "set"
+        return f"{dotted(self.route)} was {verb} by {_source(self.position)}"
+
+
+def _overrides_in(document: Document) -> list[_Override]:
+    """Of several that changed one key, only the last."""
+    by_files = [
+        _Override(route, values.position(route, key=True), document.is_removed(route))
+        for route, values in document.given_by.items()
+        if document.position(route).file == values.start.file
+    ]
+    by_flags = [_Override(route, position) for route, position in document.overrides.items()]
+    return by_files + by_flags
+
+
+def _source(position: Position) -> str:
     return position.file if position.file.startswith("--") else f"{position.file}:{position.line}"
 
 
@@ -77,16 +106,14 @@ def _origin_json(origin: Origin) -> dict[str, str | None]:
         "key": dotted(origin.route),
         "value": value,
         "why": origin.why,
-        "source": _source(origin),
+        "source": _source(origin.source.position()),
     }
 
 
 def _explanation(plan: Plan) -> str:
-    lines = [
-        f"{dotted(route)} was set by {position.file}"
-        for route, position in plan.source.document.overrides.items()
-        if route[0] != "amlio"
-    ]
+    # What amlio's own keys bring about has origins, which name their source.
+    overrides = _overrides_in(plan.source.document)
+    lines = [str(each) for each in overrides if each.route[0] != "amlio" or each.is_removed]
     for origin in plan.origins:
         if origin.route[-1] == "command":
             what = "gets a prologue that"
@@ -94,5 +121,6 @@ def _explanation(plan: Plan) -> str:
             what = "is left out"
         else:
             what = f"= {origin.value}"
-        lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({_source(origin)})"]
+        source = _source(origin.source.position())
+        lines += [f"{dotted(origin.route)} {what}", f"    {origin.why} ({source})"]
     return "".join(f"# {printable(redact(line))}\n" for line in lines or ["amlio changed nothing."])
