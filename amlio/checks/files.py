@@ -14,17 +14,20 @@ from amlio.checks.runner import SkippedRule, check
 from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
 from amlio.checks.workspace.subjects import questions_about
-from amlio.diagnostics import Finding, InvalidJob, Severity
+from amlio.diagnostics import Finding, InvalidJob, Severity, UsageError
 from amlio.environments.contents import contents_of
-from amlio.spec import Job, Project, find_project
+from amlio.spec import Job, Overrides, Project, find_project
 from amlio.spec.assets import Environment
 from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
 from amlio.spec.kinds import read_as_used, read_spec
+from amlio.spec.partial_jobs import is_partial_job
 from amlio.spec.records import Spec
 from amlio.syntax.document import Document, load_document
 from amlio.system.caching import files_stay
 from amlio.system.cores import on_all_cores
 from amlio.workspace.survey import Asking
+
+_PARTIAL_JOB = "partial job"
 
 
 class Selection(Enum):
@@ -44,6 +47,8 @@ class Report(NamedTuple):
     skipped: list[SkippedRule]
     outages: Sequence[str] = ()
     """Why the workspace left questions open, if a fault of its own was the cause."""
+    partial_jobs: Sequence[Path] = ()
+    """Files that were come across, and left alone because they look like values files."""
 
     @property
     def files(self) -> int:
@@ -77,9 +82,21 @@ def check_paths(
     selection: Selection = Selection.NAMED,
     resolve: bool = False,
     ask: Asking | None = None,
+    overrides: Overrides | None = None,
 ) -> Report:
-    """With `resolve`, the environments are solved first. With `ask`, the workspace is asked."""
-    run = _Run(dict(_paths(paths)), selection)
+    """With `resolve`, the environments are solved first. With `ask`, the workspace is asked.
+
+    `overrides` change each job, and no file of another kind.
+    """
+    try:
+        overrides = _for_many_jobs(overrides or Overrides())
+    except InvalidJob as error:
+        return Report(list(error.findings), Counter(), 0, [])
+    values_paths = [each for each in overrides.values if isinstance(each, Path)]
+    run = _Run(dict(_paths(paths, besides=values_paths)), selection, overrides)
+    if not overrides.is_empty and not run.has_a_job():
+        message = "--values, --set and --profile change a job, and there is none among these files"
+        raise UsageError(message, "name a job file, or leave these options out")
     if fix:
         run.fix()
     with files_stay():
@@ -93,13 +110,24 @@ def check_paths(
             on_all_cores(run.check, run.paths) if may_fork else list(map(run.check, run.paths))
         )
     checked = _as_they_are_used(list(filter(None, results)))
+    partial_jobs = [file.path for file in checked if file.kind == _PARTIAL_JOB]
+    checked = [file for file in checked if file.kind != _PARTIAL_JOB]
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     found = list({_identity(each): each for file in checked for each in file.findings}.values())
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
     kinds = Counter(file.kind for file in checked)
     found = without_repeats(found) if resolve else found
     outages = run.facts.survey.outages if run.facts.survey else ()
-    return Report(found, kinds, run.fixed, list(skipped), outages)
+    return Report(found, kinds, run.fixed, list(skipped), outages, partial_jobs)
+
+
+def _for_many_jobs(overrides: Overrides) -> Overrides:
+    """Raises InvalidJob for a broken values file, and keeps what a pipe gives only once."""
+    values = [
+        given if isinstance(given, Path) and given.is_file() else read
+        for given, read in zip(overrides.values, overrides.values_files(), strict=True)
+    ]
+    return overrides._replace(values=values)
 
 
 def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
@@ -116,10 +144,13 @@ def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
 
 
 class _Run:
-    def __init__(self, is_named: dict[Path, bool], selection: Selection) -> None:
+    def __init__(
+        self, is_named: dict[Path, bool], selection: Selection, overrides: Overrides
+    ) -> None:
         self.paths = list(is_named)
         self.fixed = 0
         self._is_named, self._selection = is_named, selection
+        self._overrides = overrides
         self._files: dict[Path, _File | None] = {}
         self.facts = Facts()
         self._project_of: Callable[[Path], Project] = cache(find_project)
@@ -129,16 +160,29 @@ class _Run:
             self._files[path] = _load(path, self._is_named[path], self._selection)
         return self._files[path]
 
+    def _files_to_check(self) -> Iterator[_File]:
+        files = filter(None, map(self._file, self.paths))
+        return (file for file in files if file.kind != _PARTIAL_JOB)
+
+    def has_a_job(self) -> bool:
+        return any(file.kind == "job" for file in self._files_to_check())
+
     def fix(self) -> None:
-        for file in list(filter(None, map(self._file, self.paths))):
+        for file in list(self._files_to_check()):
             self._files[file.path] = self._mended(file)
 
     def _mended(self, file: _File) -> _File:
-        from amlio.checks.fixes import fix_file
+        from amlio.checks.fixes import fix_file, fix_variant
 
+        if not isinstance(file.content, Document):
+            return file
+        findings_in = partial(self._findings_in, file.kind)
         try:
-            findings_in = partial(self._findings_in, file.kind)
-            if isinstance(file.content, Document) and (made := fix_file(file.path, findings_in)):
+            if file.kind == "job" and not self._overrides.is_empty:
+                made = fix_variant(file.path, self._overrides, findings_in)
+            else:
+                made = fix_file(file.path, findings_in)
+            if made:
                 self.fixed += made
                 return file._replace(content=load_document(file.path))
         except InvalidJob as error:
@@ -161,20 +205,25 @@ class _Run:
         self.facts = self.facts._replace(solutions=solve_all(map(contents_of, environments)))
 
     def _subjects(self) -> Iterator[Subjects]:
-        for file in filter(None, map(self._file, self.paths)):
+        for file in self._files_to_check():
             with suppress(InvalidJob):  # `check` reports it.
                 yield Subjects(self._read(file))
 
     def _read(self, file: _File) -> Spec:
         if isinstance(file.content, InvalidJob):
             raise file.content
-        return read_spec(file.kind, file.content, self._project_of(file.content.base))
+        document = file.content
+        if file.kind == "job" and not self._overrides.is_empty:
+            document = self._overrides.applied_to(document)
+        return read_spec(file.kind, document, self._project_of(document.base))
 
     def check(self, path: Path) -> _Checked | None:
         """None for a file that is not to be checked."""
         file = self._file(path)
         if file is None:
             return None
+        if file.kind == _PARTIAL_JOB:
+            return _Checked(path, _rank(file), file.kind, [], [], {})
         try:
             spec = self._read(file)
         except InvalidJob as error:
@@ -183,7 +232,7 @@ class _Run:
         if not file.is_wanted:
             findings = _if_only_used(spec, findings, self.facts)
         assert isinstance(file.content, Document)
-        findings = _with_safe_edits_only(file.content, findings)
+        findings = _with_safe_edits_only([file.content, *spec.document.values_files], findings)
         included = {
             os.path.abspath(each.document.start.file): each.KIND
             for each in others
@@ -204,12 +253,12 @@ def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Fin
     ]
 
 
-def _with_safe_edits_only(document: Document, findings: list[Finding]) -> list[Finding]:
+def _with_safe_edits_only(files: list[Document], findings: list[Finding]) -> list[Finding]:
     if not any(finding.edit for finding in findings):
         return findings
     from amlio.checks.fixes import safe_edits
 
-    safe = set(safe_edits(document, findings))
+    safe = {edit for file in files for edit in safe_edits(file, findings)}
     return [each if each.edit in safe else each._replace(edit=None) for each in findings]
 
 
@@ -237,13 +286,16 @@ def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:
         file = _File(path, broken.kind, broken.error)
     if file is None or (selection is Selection.JOBS and file.kind != "job"):
         return None
+    is_come_across = file.kind == "job" and not file.is_wanted
+    if is_come_across and isinstance(file.content, Document) and is_partial_job(file.content):
+        return file._replace(kind=_PARTIAL_JOB)
     return file
 
 
-def _paths(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+def _paths(paths: Iterable[Path], besides: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
     """Each file once, and whether the user named it."""
     paths = list(paths)
-    named, seen = set(map(os.path.abspath, paths)), set()
+    named, seen = set(map(os.path.abspath, paths)), set(map(os.path.abspath, besides))
     for path in paths:
         for file in yaml_files(path) if os.path.isdir(path) else (path,):
             if (absolute := os.path.abspath(file)) not in seen:

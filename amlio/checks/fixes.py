@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from amlio.diagnostics import Edit, Finding, InvalidJob, Route
-from amlio.syntax.document import Document, parse_document
+from amlio.spec import Overrides
+from amlio.syntax.document import Document, load_document, load_values, parse_document
 from amlio.syntax.nodes import parse_yaml
 from amlio.syntax.text import NEWLINE, Text, encoded_like
 from amlio.syntax.trees import updated, value_at
@@ -18,8 +20,10 @@ _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then it
 # Each try reads the whole file, so a large one with many unsafe fixes gets fewer of its safe ones.
 _FEWEST_TRIES, _MOST_CHARACTERS_READ = 8, 1_000_000
 
+FindingsIn = Callable[[Document], list[Finding]]
 
-def fix_file(path: Path, findings_in: Callable[[Document], list[Finding]]) -> int:
+
+def fix_file(path: Path, findings_in: FindingsIn) -> int:
     """Returns the number of fixes made."""
     raw = path.read_bytes()
     content, made = raw.decode(json.detect_encoding(raw)), 0
@@ -34,6 +38,27 @@ def fix_file(path: Path, findings_in: Callable[[Document], list[Finding]]) -> in
     return made
 
 
+def fix_variant(path: Path, overrides: Overrides, findings_in: FindingsIn) -> int:
+    """Fixes a job and its values files, each mistake in the file that has it."""
+
+    def of_the_job(job: Document) -> list[Finding]:
+        # The job also runs without the overrides, so a fix must be right both ways.
+        right_with_them = {each.edit for each in findings_in(overrides.applied_to(job))}
+        return [each for each in findings_in(job) if each.edit in right_with_them]
+
+    def of_a_values_file(index: int, values: Document) -> list[Finding]:
+        files[index] = values
+        return findings_in(overrides._replace(values=files).applied_to(load_document(path)))
+
+    made = fix_file(path, of_the_job)
+    files = overrides.values_files()
+    for index, values in enumerate(overrides.values):
+        if isinstance(values, Path) and files[index].data:
+            made += fix_file(values, partial(of_a_values_file, index))
+            files[index] = load_values(values)
+    return made
+
+
 def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
     """Those after which the file reads as before, but for the key or value that each is meant for.
 
@@ -41,7 +66,8 @@ def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
     """
     groups: dict[tuple[Route, bool], list[Edit]] = {}
     done = (0, 0)
-    for edit in (finding.edit for finding in findings if finding.edit):
+    own = (each for each in findings if each.position.file == document.start.file)
+    for edit in (finding.edit for finding in own if finding.edit):
         _, line, column, width, *_ = edit.position
         if (line, column) >= done:  # An overlapping one waits for the next round.
             groups.setdefault((edit.route, edit.is_key), []).append(edit)

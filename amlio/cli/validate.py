@@ -15,9 +15,11 @@ from amlio.cli.options import (
     paths_argument,
     strict_option,
 )
+from amlio.cli.override_options import override_options
 from amlio.cli.render import echo, print_error
 from amlio.cli.reports import REPORTS
-from amlio.diagnostics import AzureError, Severity, count
+from amlio.diagnostics import AzureError, Severity, count, printable
+from amlio.spec import Overrides
 from amlio.workspace.survey import Asking
 
 _NOUNS = {
@@ -29,6 +31,7 @@ _NOUNS = {
     "mltable": "MLTable",
 }
 _JOB_WORDS = {"job": "unreadable"}
+_PARTIAL_JOB = "it is only a part of a job; to check it, name its job and pass it with --values"
 _NOTHING_FOUND = (
     "found no job, component, environment, data asset or schedule, so nothing was checked;"
     " name a file to have it checked"
@@ -37,6 +40,7 @@ _NOTHING_FOUND = (
 
 @click.command("validate", cls=Command)
 @paths_argument
+@override_options
 @strict_option
 @click.option("--fix", is_flag=True, help="Apply the safe fixes, keeping comments and layout.")
 @click.option(
@@ -55,6 +59,7 @@ _NOTHING_FOUND = (
 @format_option("sarif", "github", "azure-pipelines")
 def command(
     paths: tuple[Path, ...],
+    overrides: Overrides,
     strict: bool,
     fix: bool,
     skip_unrelated: bool,
@@ -70,7 +75,7 @@ def command(
 
     These are jobs, components, environments, data assets and schedules,
     with the local MLTables that they name. Unless a flag asks for more,
-    it needs no network.
+    it needs no network. --values, --set and --profile change each job.
 
     \b
     Examples:
@@ -87,10 +92,14 @@ def command(
     selection = Selection.EVIDENT if skip_unrelated else Selection.NAMED
     if only_jobs:
         selection = Selection.JOBS
-    report = check_paths(paths, fix=fix, selection=selection, resolve=resolve, ask=ask)
+    report = check_paths(
+        paths, fix=fix, selection=selection, resolve=resolve, ask=ask, overrides=overrides
+    )
     REPORTS[output_format](report)
     if not report.files and any(path.is_dir() for path in paths):
         echo(f"warning: {_NOTHING_FOUND}", err=True)
+    for path in report.partial_jobs:
+        echo(f"skipped {printable(str(path))}: {_PARTIAL_JOB}", err=True)
     for line in skipped_lines(report.skipped):
         echo(line, err=True)
 

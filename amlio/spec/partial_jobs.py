@@ -1,0 +1,47 @@
+"""Tells a values file from a job with a mistake, where the user has not said which it is."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from amlio.spec.command import CommandJob
+from amlio.spec.job_kinds import job_class, read_job
+from amlio.spec.shapes import Fault, key_meant
+from amlio.syntax.document import Document
+
+_WORDS_FOR_A_VARIANT = {
+    *("dev", "development", "test", "ci", "qa", "uat", "stage", "staging", "prod", "production"),
+    *("local", "debug", "smoke", "values", "override", "overrides"),
+}
+_FOLDERS = ("envs", "environments", "values", "overrides", "overlays", "variants")
+
+
+def is_partial_job(document: Document) -> bool:
+    """Whether a file with a job's keys is more likely a values file than a broken job."""
+    if _has_nothing_to_run(document.data):
+        return True
+    return _is_named_like_a_variant(Path(document.start.file)) and _is_incomplete(document)
+
+
+def _has_nothing_to_run(data: dict[Any, Any]) -> bool:
+    if "command" in data or any(key_meant(key, ["command"]) for key in data):
+        return False
+    if job_class(data) is not CommandJob:
+        # Such a job states its `type`, and a values file has no need to.
+        return not any(key == "type" or key_meant(key, ["type"]) for key in data)
+    lacks_only_its_command = "code" in data and "environment" in data
+    return not lacks_only_its_command
+
+
+def _is_named_like_a_variant(path: Path) -> bool:
+    """As `prod.yml`, `job.dev.yml` and `envs/eastus.yml` are."""
+    words = re.split(r"[._-]", path.stem.lower())
+    return path.parent.name in _FOLDERS or not _WORDS_FOR_A_VARIANT.isdisjoint(words)
+
+
+def _is_incomplete(document: Document) -> bool:
+    job = read_job(document)
+    runs_here = str(document.data.get("compute")).endswith("local")
+    if isinstance(job, CommandJob) and "environment" not in job and not runs_here:
+        return True
+    return any(each.fault is Fault.MISSING_KEY for each in job.file.mismatches)
