@@ -109,6 +109,7 @@ class TestOutput:
         [
             ("`null`", ""),
             ("`[]`", ""),
+            ("max_by(@, &created).name", ""),
             ("`true`", "true\n"),
             ('`["a", null, false, 1.5]`', "a\nNone\nfalse\n1.5\n"),
             ('`[["a", null, true, [1, 2], {"k": 1}]]`', "a\tNone\tTrue\t2\t\n"),
@@ -162,6 +163,7 @@ class TestOutput:
             "show -n first --query staus": "no field 'staus' (did you mean 'status'?)",
             "show -n first --query services.Studio.endpoint": "no field 'services'",
             "list --local --query name": "write [].name",
+            "list --local --query 'jobs[0].nmae'": "did you mean 'name'",
             "list --local --query '[?status==Failed].name'": "no field 'Failed'",
         }.items():
             result = run(line, "-o", "tsv")

@@ -10,7 +10,6 @@ from jmespath.functions import Functions
 from jmespath.visitor import TreeInterpreter
 
 from amlio.diagnostics import UsageError, count, did_you_mean, shown
-from amlio.diagnostics.secrets import remember_those_in
 from amlio.diagnostics.wording import some_of
 
 Node = Any
@@ -24,10 +23,19 @@ class Answer(NamedTuple):
     """A sentence for each field that the query names and the document lacks."""
 
 
+class _Attempt(NamedTuple):
+    answer: Answer
+    fields_found: int
+    fault: str | None
+
+    def fit(self) -> tuple[int, bool, bool]:
+        """Higher is better. Of two attempts that give nothing, the one that can say why wins."""
+        return self.fields_found, self.answer.value is not None, bool(self.answer.missing)
+
+
 class Query:
     def __init__(self, expression: str) -> None:
         """Refuses all that can be known to be wrong without a document."""
-        remember_those_in(expression)
         try:
             self._tree: Node = jmespath.compile(expression).parsed
         except (JMESPathError, KeyError, RecursionError) as error:
@@ -40,24 +48,23 @@ class Query:
             elif node["type"] == "slice" and node["children"][2] == 0:
                 raise UsageError("--query has a slice with a step of 0", "leave the step out")
 
-    def answer(self, documents: Sequence[Any]) -> Answer:
-        """Answers from the first document that fits the query. They are forms of one result."""
-        answers, faults = [], []
-        for document in documents:
-            interpreter = _WatchingInterpreter()
-            try:
-                value = interpreter.visit(self._tree, document)
-            except (ValueError, TypeError) as error:  # JMESPath's own errors are ValueErrors.
-                faults.append("; ".join(interpreter.missing()) or _reason(error))
-            else:
-                answers.append(Answer(value, interpreter.missing()))
-        fitting = [each for each in answers if each.value is not None and not each.missing]
-        if fitting:
-            return fitting[0]
-        if faults:
+    def answer(self, forms: Sequence[Any]) -> Answer:
+        """Answers from the form of a result that fits the query best, or the first of several."""
+        best = max((self._attempt(form) for form in forms), key=_Attempt.fit)
+        if best.fault is not None:
+            reason = "; ".join(best.answer.missing) or best.fault
             hint = "run the command with -o json and no query to see the fields and their types"
-            raise UsageError(f"--query cannot be answered: {faults[0]}", hint)
-        return answers[0]
+            raise UsageError(f"--query cannot be answered: {reason}", hint)
+        return best.answer
+
+    def _attempt(self, document: Any) -> _Attempt:
+        interpreter = _WatchingInterpreter()
+        value, fault = None, None
+        try:
+            value = interpreter.visit(self._tree, document)
+        except (ValueError, TypeError) as error:  # JMESPath's own errors are ValueErrors.
+            fault = _reason(error)
+        return _Attempt(Answer(value, interpreter.missing()), len(interpreter.found), fault)
 
 
 def _nodes(node: Node) -> Iterator[Node]:
@@ -92,7 +99,7 @@ class _WatchingInterpreter(TreeInterpreter):
     def __init__(self) -> None:
         # As in az, the columns of `{a: x, b: y}` then keep the order in which they are written.
         super().__init__(jmespath.Options(dict_cls=OrderedDict))
-        self._found: set[int] = set()
+        self.found: set[int] = set()
         """The ids of nodes, since a query may name one field in two places."""
         self._missed: dict[int, tuple[str, Any]] = {}
         """By a node's id, its field and the first value that lacked it."""
@@ -100,7 +107,7 @@ class _WatchingInterpreter(TreeInterpreter):
     def visit_field(self, node: Node, value: Any) -> Any:
         name = node["value"]
         if isinstance(value, dict) and name in value:
-            self._found.add(id(node))
+            self.found.add(id(node))
             return value[name]
         if value is not None:
             self._missed.setdefault(id(node), (name, value))
@@ -110,7 +117,7 @@ class _WatchingInterpreter(TreeInterpreter):
         return [
             f"the result has no field {shown(name)} ({_what_there_is(name, holder)})"
             for node_id, (name, holder) in self._missed.items()
-            if node_id not in self._found
+            if node_id not in self.found
         ]
 
 
