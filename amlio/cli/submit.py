@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from amlio.backends import JobResult, Jobs, Request
+from amlio.backends import JobResult, Jobs
 from amlio.backends.choosing import (
     MOST_AT_ONCE,
     BackendChoice,
@@ -16,6 +16,7 @@ from amlio.backends.choosing import (
     jobs_for,
 )
 from amlio.cli.base import Command
+from amlio.cli.dry_runs import request_json, request_text
 from amlio.cli.jobs import as_json, has_failed, summarise, with_az_fields
 from amlio.cli.options import (
     asset_option,
@@ -30,29 +31,20 @@ from amlio.cli.options import (
 from amlio.cli.render import echo, print_findings, print_json, print_utf8
 from amlio.cli.studio import open_in_studio, web_option
 from amlio.compiler import Plan
-from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
 from amlio.diagnostics import (
     Finding,
     InvalidJob,
     Position,
     UsageError,
     count,
-    dotted,
-    printable,
-    redact,
-    redact_data,
 )
 from amlio.diagnostics.reporter import Reporter
 from amlio.prepare import prepare
 from amlio.spec import Overrides, Target
 from amlio.spec.discovery import load_job_file
 from amlio.syntax.document import Document
-from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import updated
 from amlio.vetting import vet
-from amlio.vocabulary.settings import human_size
-
-_LISTED = 10
 
 
 @click.command("submit", cls=Command)
@@ -144,11 +136,10 @@ def command(
         reporter.note(line)
     _warn(vetted.warnings, strict=strict)
     if dry_run:
-        text = _comments(vetted.summary) + _request_text(request)
         if wants_json:
-            print_json(_request_json(request))
+            print_json(request_json(request))
         else:
-            print_utf8(text)
+            print_utf8(request_text(request, vetted.summary))
         if web:
             reporter.note("--web opens nothing, as a dry run creates no job")
         return
@@ -201,48 +192,3 @@ def _diagnose(plan: Plan, result: JobResult, chosen: BackendChoice) -> list[dict
     for finding in findings:
         echo(finding_text(unasked.brief(finding)), err=True)
     return list(map(report.as_json, findings))
-
-
-def _request_json(request: Request) -> dict[str, object]:
-    uploads = [
-        {
-            "key": dotted(route),
-            "path": str(snapshot.root),
-            "files": [name or snapshot.root.name for name in snapshot.files],
-            "bytes": snapshot.size,
-            "ignored": [{"name": name, "why": why} for name, why in snapshot.left_out],
-        }
-        for route, snapshot in request.uploads
-    ]
-    job = redact_data(request.job)
-    return {"name": request.name, "status": "DryRun", "url": None, "job": job, "uploads": uploads}
-
-
-def _request_text(request: Request) -> str:
-    lines = [f"Dry run for {request.destination}: nothing is sent or run."]
-    for route, snapshot in request.uploads:
-        size = f"{count(len(snapshot.files), 'file')}, {human_size(snapshot.size)}"
-        lines.append(f"{dotted(route)}: {size}, from {snapshot.root}")
-        largest = sorted(snapshot.files.items(), key=lambda item: -item[1])
-        lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
-        lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
-    for name, folder in request.plan.generated.items():
-        lines += _generated_lines(name, folder)
-    return dump_yaml(redact_data(request.job)) + _comments(lines)
-
-
-def _comments(lines: list[str]) -> str:
-    return "".join(f"# {printable(line)}\n" for line in lines)
-
-
-def _generated_lines(name: str, folder: GeneratedFolder) -> list[str]:
-    contents = "a component" if isinstance(folder, ComponentCopy) else ", ".join(folder.texts())
-    lines = [f"{FILES_FOLDER}/{name}: generated, with {contents}"]
-    if isinstance(folder, GeneratedTable):
-        lines += _some([redact(f"{kind}: {path}") for kind, path in folder.entries], "")
-    return lines
-
-
-def _some(items: list[str], prefix: str) -> list[str]:
-    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
-    return [f"  {prefix}{item}" for item in (*items[:_LISTED], *more)]

@@ -1,0 +1,61 @@
+"""What `amlio submit --dry-run` prints."""
+
+from amlio.backends import Request
+from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
+from amlio.diagnostics import (
+    count,
+    dotted,
+    printable,
+    redact,
+    redact_data,
+)
+from amlio.syntax.dump import dump_yaml
+from amlio.vocabulary.settings import human_size
+
+_LISTED = 10
+
+
+def request_json(request: Request) -> dict[str, object]:
+    uploads = [
+        {
+            "key": dotted(route),
+            "path": str(snapshot.root),
+            "files": [name or snapshot.root.name for name in snapshot.files],
+            "bytes": snapshot.size,
+            "ignored": [{"name": name, "why": why} for name, why in snapshot.left_out],
+        }
+        for route, snapshot in request.uploads
+    ]
+    job = redact_data(request.job)
+    return {"name": request.name, "status": "DryRun", "url": None, "job": job, "uploads": uploads}
+
+
+def request_text(request: Request, summary: list[str]) -> str:
+    """The job as YAML, with the summary before it and the uploads after it as comments."""
+    lines = [f"Dry run for {request.destination}: nothing is sent or run."]
+    for route, snapshot in request.uploads:
+        size = f"{count(len(snapshot.files), 'file')}, {human_size(snapshot.size)}"
+        lines.append(f"{dotted(route)}: {size}, from {snapshot.root}")
+        largest = sorted(snapshot.files.items(), key=lambda item: -item[1])
+        lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
+        lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
+    for name, folder in request.plan.generated.items():
+        lines += _generated_lines(name, folder)
+    return _comments(summary) + dump_yaml(redact_data(request.job)) + _comments(lines)
+
+
+def _comments(lines: list[str]) -> str:
+    return "".join(f"# {printable(line)}\n" for line in lines)
+
+
+def _generated_lines(name: str, folder: GeneratedFolder) -> list[str]:
+    contents = "a component" if isinstance(folder, ComponentCopy) else ", ".join(folder.texts())
+    lines = [f"{FILES_FOLDER}/{name}: generated, with {contents}"]
+    if isinstance(folder, GeneratedTable):
+        lines += _some([redact(f"{kind}: {path}") for kind, path in folder.entries], "")
+    return lines
+
+
+def _some(items: list[str], prefix: str) -> list[str]:
+    more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
+    return [f"  {prefix}{item}" for item in (*items[:_LISTED], *more)]
