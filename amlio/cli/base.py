@@ -1,4 +1,4 @@
-"""The one way in which commands fail."""
+"""The class of every command: the options that all share, and how a failure is reported."""
 
 import signal
 import sys
@@ -43,7 +43,7 @@ debug_option = click.option(
 
 
 class Command(click.Command):
-    """Turns each failure into a short message and an exit status."""
+    """Adds the shared options, and turns each failure into a short message and an exit status."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -58,7 +58,7 @@ class Command(click.Command):
         return super().parse_args(ctx, with_one_value_per_set(args, self.params))
 
     def invoke(self, ctx: click.Context) -> Any:
-        forget()  # What an earlier command in this process met.
+        forget()  # The secrets that an earlier command in this process read.
         try:
             with failures_reported(ctx):
                 choose_output(ctx)
@@ -70,6 +70,7 @@ class Command(click.Command):
 
 @contextmanager
 def failures_reported(context: click.Context) -> Iterator[None]:
+    """Prints any exception as a short error, and exits with its status."""
     try:
         yield
     except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):

@@ -1,5 +1,7 @@
 """What `amlio submit --dry-run` prints."""
 
+from collections import Counter
+
 from amlio.backends import Request
 from amlio.compiler.generated import FILES_FOLDER, ComponentCopy, GeneratedFolder, GeneratedTable
 from amlio.diagnostics import (
@@ -36,9 +38,9 @@ def request_text(request: Request, summary: list[str]) -> str:
     for route, snapshot in request.uploads:
         size = f"{count(len(snapshot.files), 'file')}, {human_size(snapshot.size)}"
         lines.append(f"{dotted(route)}: {size}, from {snapshot.root}")
-        largest = sorted(snapshot.files.items(), key=lambda item: -item[1])
-        lines += _some([f"{name} ({human_size(size)})" for name, size in largest if name], "")
-        lines += _some([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
+        largest = Counter(snapshot.files).most_common()
+        lines += _first_few([f"{name} ({human_size(size)})" for name, size in largest if name])
+        lines += _first_few([f"{name} ({why})" for name, why in snapshot.left_out], "ignored: ")
     for name, folder in request.plan.generated.items():
         lines += _generated_lines(name, folder)
     return _comments(summary) + dump_yaml(redact_data(request.job)) + _comments(lines)
@@ -52,10 +54,10 @@ def _generated_lines(name: str, folder: GeneratedFolder) -> list[str]:
     contents = "a component" if isinstance(folder, ComponentCopy) else ", ".join(folder.texts())
     lines = [f"{FILES_FOLDER}/{name}: generated, with {contents}"]
     if isinstance(folder, GeneratedTable):
-        lines += _some([redact(f"{kind}: {path}") for kind, path in folder.entries], "")
+        lines += _first_few([redact(f"{kind}: {path}") for kind, path in folder.entries])
     return lines
 
 
-def _some(items: list[str], prefix: str) -> list[str]:
+def _first_few(items: list[str], prefix: str = "") -> list[str]:
     more = [f"and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
     return [f"  {prefix}{item}" for item in (*items[:_LISTED], *more)]

@@ -3,7 +3,7 @@
 import atexit
 import gc
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# From 8.2 on, click raises this usage error to show the help of a group that got no command.
+_HELP_REQUESTS = getattr(click.exceptions, "NoArgsIsHelpError", ())
 
 
 class Group(click.Group):
@@ -65,12 +67,12 @@ class Group(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta.setdefault("amlio.line", " ".join(args))
-        with _in_our_words(ctx) if args else nullcontext():  # With none, click shows the help.
+        with _short_usage_errors(ctx):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         # A command reports its own failures, but it may also fail to load or to read its options.
-        with failures_reported(ctx), _in_our_words(ctx):
+        with failures_reported(ctx), _short_usage_errors(ctx):
             return super().invoke(ctx)
 
     def resolve_command(
@@ -91,19 +93,20 @@ class Group(click.Group):
 
 @cache
 def _collect_rarely() -> None:
-    """Imports and syntax trees make many objects and little garbage, so looking for it is waste."""
+    """Runs the garbage collector less often. Imports and syntax trees leave it little to free."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Python would otherwise look once more as it ends.
 
 
 @contextmanager
-def _in_our_words(context: click.Context) -> Iterator[None]:
+def _short_usage_errors(context: click.Context) -> Iterator[None]:
+    """Reports click's usage errors as amlio reports any other: a cause and a fix."""
     try:
         yield
+    except _HELP_REQUESTS:
+        raise
     except click.UsageError as error:
         said = error.format_message()
-        if said.startswith("Usage:"):  # An inner group's help, for want of a command.
-            raise
         remember_those_in(context.meta.get("amlio.line", ""))  # It may quote a stray argument.
         failed = error.ctx or context
         if isinstance(error, click.NoSuchOption):

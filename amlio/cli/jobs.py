@@ -79,7 +79,7 @@ def with_az_fields(fields: dict[str, Any], name: str, jobs: Jobs) -> dict[str, A
 
 
 def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) -> None:
-    """`in_detail` adds inputs and metrics."""
+    """Prints a job's status, steps and outputs. `in_detail` adds its inputs and metrics."""
     status = styled(result.status, "red" if result.error else "green")
     reason = f": {printable(redact(result.error))}" if result.error else ""
     echo(f"{printable(result.name)} {status}{reason}", err=to_stderr)
@@ -106,13 +106,14 @@ def _shortened(text: str) -> str:
 def _children(parent: JobResult, in_detail: bool) -> list[Row]:
     rows = []
     for child in parent.children:
-        rows.append((str(child.display_name or child.name), _standing(child, parent)))
-        inner = (_details(child) if in_detail else []) + _children(child, in_detail)
+        rows.append((str(child.display_name or child.name), _child_status(child, parent)))
+        inner = _details(child) if in_detail else []
+        inner += _children(child, in_detail)
         rows += [(f"  {label}", value) for label, value in inner]
     return rows
 
 
-def _standing(child: JobResult, parent: JobResult) -> str:
+def _child_status(child: JobResult, parent: JobResult) -> str:
     if child.reused_from:
         return f"{child.status} (reused from {child.reused_from})"
     is_best = child.name in (parent.best_trial, child.best_trial)

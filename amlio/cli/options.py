@@ -19,7 +19,7 @@ PATH = click.Path(path_type=Path, readable=False)
 
 
 class NumberRange(click.FloatRange):
-    """click's own lets `nan` through, which is neither too large nor too small."""
+    """A range that also refuses `nan`, which click finds neither too large nor too small."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = super().convert(value, param, ctx)
@@ -29,13 +29,14 @@ class NumberRange(click.FloatRange):
 
 
 def duration(text: str) -> float:
-    """An option's type: seconds."""
+    """Reads a duration such as `5m` as a number of seconds. It serves as an option's type."""
+    hint = "write a duration such as 90s, 5m or 2h"
     try:
         seconds = parse_duration(text, "s") / 1000
-    except ValueError:
-        seconds = -1
+    except ValueError as error:
+        raise ValueError(hint) from error
     if seconds < 0:
-        raise ValueError("write a duration such as 90s, 5m or 2h")
+        raise ValueError(hint)
     return seconds
 
 
@@ -57,7 +58,7 @@ def _file_argument(name: str, **settings: Any) -> Callable[[Callable[..., Any]],
 
 
 def job_options(function: Callable[..., Any]) -> Any:
-    """The job's file, as `job`, and the changes to it, as `overrides`."""
+    """Adds the job's file, as `job`, and the options that change it, as `overrides`."""
     return _file_argument("job")(override_options(function))
 
 
@@ -132,7 +133,7 @@ latency_option = click.option(
 
 
 def naming_options(function: _Function) -> _Function:
-    """The three that name a workspace."""
+    """Adds --subscription, --resource-group and --workspace."""
     options = (
         click.option("--subscription", metavar="ID", help="Azure subscription."),
         click.option(
@@ -148,19 +149,26 @@ def naming_options(function: _Function) -> _Function:
 
 
 def workspace_options(function: Callable[..., Any]) -> Any:
-    """Which workspace, or this machine. The function takes them as one argument, `chosen`."""
+    """Adds --local and the options that name a workspace. The function gets them as `chosen`."""
 
     @functools.wraps(function)
-    def with_where(**arguments: Any) -> Any:
+    def with_choice(**arguments: Any) -> Any:
         from amlio.backends.choosing import BackendChoice
 
-        named = [arguments.pop(name) for name in ("local", "subscription", "group", "workspace")]
-        stand_ins = [arguments.pop(name, {}) for name in ("datastores", "assets")]
-        return function(chosen=BackendChoice._make([*named, *stand_ins]), **arguments)
+        chosen = BackendChoice(
+            local=arguments.pop("local"),
+            subscription=arguments.pop("subscription"),
+            group=arguments.pop("group"),
+            workspace=arguments.pop("workspace"),
+            datastores=arguments.pop("datastores", {}),
+            assets=arguments.pop("assets", {}),
+        )
+        return function(chosen=chosen, **arguments)
 
     local = click.option("--local", is_flag=True, help="Use this machine, with no login.")
-    return local(naming_options(with_where))
+    return local(naming_options(with_choice))
 
 
 def place_options(function: Callable[..., Any]) -> Any:
+    """Adds --datastore to the workspace's options."""
     return workspace_options(datastore_option(function))

@@ -21,7 +21,7 @@ _KEPT_WHOLE = re.compile(r"`[^`]*`|pip install \S+")
 
 
 def styled(text: str, colour: str | None = None) -> str:
-    """`click.echo` takes the colour out again unless it writes to a terminal."""
+    """Makes text bold and coloured. `echo` undoes that unless it writes to a terminal."""
     return text if os.environ.get("NO_COLOR") else click.style(text, fg=colour, bold=True)
 
 
@@ -73,16 +73,16 @@ def _echo_json(document: Any) -> None:
 
 
 def _hidden(value: Any, exact: set[str]) -> Any:
-    """Value by value, since stars in the finished document could break it."""
+    """Stars out secrets value by value, since stars in the finished text could break its JSON."""
     if isinstance(value, dict):
-        return {key: v if key in exact else _hidden(v, exact) for key, v in value.items()}
+        return {key: item if key in exact else _hidden(item, exact) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_hidden(item, exact) for item in value]
     return without_known(value) if isinstance(value, str) else value
 
 
 def print_error(error: AmlioError) -> None:
-    """A terminal would break long lines inside words. In a log, they stay whole for `grep`."""
+    """Prints an error, wrapped for a terminal. In a log, its lines stay whole for `grep`."""
     lines = f"error: {error}".split("\n")
     if sys.stderr.isatty():
         lines = [line if line.startswith("  |") else wrapped(line, hanging=4) for line in lines]
@@ -101,12 +101,12 @@ def print_findings(findings: Iterable[Finding], stream: TextIO) -> None:
 
 
 def print_utf8(text: str) -> None:
-    """As UTF-8 with LF line ends, whatever the system."""
+    """Prints text as UTF-8 with LF line ends, whatever the system."""
     _write_utf8(without_known(text))
 
 
 def print_job(text: str) -> None:
-    """A compiled job is printed to be run, so it alone keeps its secrets."""
+    """Prints a compiled job. It is meant to be run, so it alone keeps its secrets."""
     _write_utf8(text)
 
 
@@ -121,12 +121,17 @@ def columns(rows: Sequence[Sequence[str]], indent: str = "") -> str:
 
 
 def wrapped(text: str, hanging: int = 0) -> str:
-    """Prose within 80 columns, with later lines indented. A command stays on one line."""
+    """Wraps prose at 80 columns, and indents its later lines. A command stays on one line."""
     import textwrap
 
-    bound = _KEPT_WHOLE.sub(
-        lambda found: found[0].replace(" ", "\0"), printable(without_known(text))
+    text = printable(without_known(text))
+    # NUL stands in for the spaces at which no line may break.
+    text = _KEPT_WHOLE.sub(lambda found: found[0].replace(" ", "\0"), text)
+    lines = textwrap.fill(
+        text,
+        _WIDTH,
+        subsequent_indent=" " * hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
-    options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-    lines = textwrap.fill(bound, _WIDTH, subsequent_indent=" " * hanging, **options)
     return lines.replace("\0", " ")

@@ -95,7 +95,7 @@ def command(
     reuse: bool,
     output_format: str,
 ) -> None:
-    """Check, compile and run a job, on Azure or here.
+    """Check, compile and run a job, on Azure or locally.
 
     --dry-run shows the job and its uploads.
 
@@ -131,8 +131,8 @@ def command(
     vetted = vet(request, chosen.find() if check_workspace and not is_local else None)
     # A dry run's text opens with the summary, and a local run with the job's own output.
     is_summary_a_note = wants_json if dry_run else not is_local
-    notes = vetted.summary if is_summary_a_note else []
-    for line in (*notes, *vetted.skipped):
+    notes = [*vetted.summary, *vetted.skipped] if is_summary_a_note else vetted.skipped
+    for line in notes:
         reporter.note(line)
     _warn(vetted.warnings, strict=strict)
     if dry_run:
@@ -185,6 +185,7 @@ def _warn(warnings: list[Finding], *, strict: bool) -> None:
 
 
 def _diagnose(plan: Plan, result: JobResult, chosen: BackendChoice) -> list[dict[str, object]]:
+    """Prints why the job failed, and returns the same findings for JSON."""
     from amlio.advise.diagnose import report, unasked
     from amlio.cli.diagnose import finding_text
 
