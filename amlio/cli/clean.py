@@ -45,29 +45,33 @@ def command(
     """
     clear_abandoned()
     reporter, as_json = Reporter(), output_format == "json"
-    found = removals(names, older_than, reporter)
-    jobs = [each.name for each in found]
+    ended = removals(names, older_than, reporter)
     cache = [] if names else _solvers_cache(older_than)
-    found += cache
     built = [] if names else _unused_environments(older_than, reporter)
+    jobs = [each.name for each in ended]
     environments = [each.folder.name for each in built if each.is_environment]
-    sizes = [(each.name, each.bytes) for each in found] + [(_name(e), e.bytes) for e in built]
+
+    sizes = [(each.name, each.bytes) for each in ended + cache]
+    sizes += [(_name(each), each.bytes) for each in built]
     total = sum(size for _, size in sizes)
     if sizes:
         echo(columns([(name, human_size(size)) for name, size in sizes], "  "), err=as_json)
     verb = "would remove" if dry_run else "removing"
     what = count(len(jobs), "job")
-    what += f", {count(len(environments), 'environment')}" if environments else ""
-    what += " and the solvers' cache" if cache else ""
+    if environments:
+        what += f", {count(len(environments), 'environment')}"
+    if cache:
+        what += " and the solvers' cache"
     echo(f"{verb} {what}, {human_size(total)}; named outputs and assets stay", err=as_json)
-    go_on = not dry_run and (
-        yes or not sizes or not sys.stdin.isatty() or click.confirm("Go on?", err=True)
-    )
+
+    go_on = not dry_run
+    if go_on and sizes and not yes and sys.stdin.isatty():
+        go_on = click.confirm("Go on?", err=True)
     if go_on:
         for each in built:
             if not free(each):
                 reporter.note(f"skipped {_name(each)}: a job has begun to use it")
-        _remove([folder for each in found for folder in each.folders])
+        _remove([folder for each in ended + cache for folder in each.folders])
     if as_json:
         print_json({"jobs": jobs, "environments": environments, "bytes": total, "removed": go_on})
 
@@ -80,7 +84,8 @@ def _solvers_cache(older_than: float) -> list[Removal]:
 
 def _unused_environments(older_than: float, reporter: Reporter) -> list[Cached]:
     found = cached_for(older_than)
-    reporter.note_each([f"skipped {_name(e)}: a job is using it" for e in found if e.is_in_use])
+    in_use = [each for each in found if each.is_in_use]
+    reporter.note_each([f"skipped {_name(each)}: a job is using it" for each in in_use])
     return [each for each in found if not each.is_in_use]
 
 

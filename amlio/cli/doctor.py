@@ -39,20 +39,28 @@ def command(chosen: BackendChoice, output_format: str) -> None:
     sys.exit(failures[0].exit_status if failures else 0)
 
 
+def _status(check: Check) -> str:
+    if check.problem is None:
+        return "ok"
+    return "missing" if check.is_optional else "failed"
+
+
+def _message(check: Check) -> str | None:
+    return check.problem.message if check.problem else check.found
+
+
 def _json(check: Check) -> dict[str, str | None]:
-    problem = check.problem
-    bad_status = "missing" if check.is_optional else "failed"
     return {
         "name": check.name,
-        "status": "ok" if problem is None else bad_status,
-        "message": problem.message if problem else check.found,
-        "hint": problem.hint if problem else None,
+        "status": _status(check),
+        "message": _message(check),
+        "hint": check.problem.hint if check.problem else None,
     }
 
 
 def _print(check: Check) -> None:
-    name, status, message, hint = (each or "" for each in _json(check).values())
-    text = wrapped(f"{status:8} {name}: {message}", hanging=9)
+    status = _status(check)
+    text = wrapped(f"{status:8} {check.name}: {_message(check) or ''}", hanging=9)
     echo(styled(status, _COLOURS[status]) + text.removeprefix(status))
-    if hint:
-        echo(wrapped(f"{'':9}fix: {hint}", hanging=11))
+    if check.problem and check.problem.hint:
+        echo(wrapped(f"{'':9}fix: {check.problem.hint}", hanging=11))

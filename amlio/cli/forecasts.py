@@ -30,13 +30,18 @@ def forecast_json(
         job = _job_json(found)
         return common | job | {"assumptions": job["assumptions"] + shared}
     steps = {label: _job_json(step) for label, step in found.steps.items()}
+    missing, warnings, advice = [], [], []
+    for label, step in steps.items():
+        missing += [f"step {label}: {each}" for each in step["missing"]]
+        warnings += [{"step": label} | each for each in step["warnings"]]
+        advice += [{"step": label} | each for each in step["advice"]]
     return common | {
         "steps": steps,
         "not_planned": found.not_planned,
         "assumptions": shared,
-        "missing": [f"step {label}: {each}" for label in steps for each in steps[label]["missing"]],
-        "warnings": [{"step": name} | each for name in steps for each in steps[name]["warnings"]],
-        "advice": [{"step": label} | each for label in steps for each in steps[label]["advice"]],
+        "missing": missing,
+        "warnings": warnings,
+        "advice": advice,
     }
 
 
@@ -116,15 +121,12 @@ def _job_blocks(found: Forecast, heading: str, shared: list[str]) -> list[str]:
 
 
 def _input_text(port: Input, found: Estimate) -> str:
-    files = "" if found.files is None else f" in {count(found.files, 'file')}"
     is_downloaded = port.mode in modes.DOWNLOAD_MODES
     rows = {
-        "size": "not known" if found.bytes is None else human_size(found.bytes) + files,
-        "one pass": found.seconds is not None and f"about {duration_text(found.seconds)}",
+        "size": _size_text(found),
+        "one pass": None if found.seconds is None else f"about {duration_text(found.seconds)}",
         "limited by": found.bottleneck,
-        "requests": found.read_requests
-        and f"{found.read_requests:,} to read, {found.list_requests:,} to list, "
-        f"{found.lookup_requests:,} to look up",
+        "requests": _requests_text(found),
         "prefetch": _prefetch_text(found),
     }
     if is_downloaded and found.fits_disk is not None:
@@ -135,6 +137,22 @@ def _input_text(port: Input, found: Estimate) -> str:
         lines.append("  assuming that")
         lines += [wrapped(f"    - {text}", hanging=6) for text in found.assumptions]
     return "\n".join(lines)
+
+
+def _size_text(found: Estimate) -> str:
+    if found.bytes is None:
+        return "not known"
+    size = human_size(found.bytes)
+    return size if found.files is None else f"{size} in {count(found.files, 'file')}"
+
+
+def _requests_text(found: Estimate) -> str | None:
+    if not found.read_requests:
+        return None
+    return (
+        f"{found.read_requests:,} to read, {found.list_requests:,} to list, "
+        f"{found.lookup_requests:,} to look up"
+    )
 
 
 def _prefetch_text(found: Estimate) -> str | None:

@@ -25,12 +25,12 @@ def _templates() -> dict[str, Path]:
     }
 
 
+def _complete_template(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    return [name for name in _templates() if name.startswith(start)]
+
+
 @click.command("init", cls=Command)
-@click.argument(
-    "template",
-    required=False,
-    shell_complete=lambda _, __, start: [t for t in _templates() if t.startswith(start)],
-)
+@click.argument("template", required=False, shell_complete=_complete_template)
 @click.argument("folder", type=PATH, default=".", metavar="[DIR]")
 def command(template: str | None, folder: Path) -> None:
     """Write a job that runs at once, with a script and data.
@@ -52,10 +52,8 @@ def command(template: str | None, folder: Path) -> None:
     source = templates[template]
     # pip compiles the templates' scripts when it installs them.
     names = [name for name in everything(source).files if "__pycache__" not in name]
-    for target in (folder / name for name in names):
-        if taken := next(filter(_is_in_the_way, (target, *target.parents)), None) or (
-            target if target.is_dir() else None
-        ):
+    for name in names:
+        if taken := _obstacle_to(folder / name):
             raise AmlioError(
                 f"{shown(taken)} already exists", f"name a new folder: amlio init {template} DIR"
             )
@@ -69,8 +67,14 @@ def command(template: str | None, folder: Path) -> None:
     echo(f"  amlio submit {shlex.quote(job)} --local")
 
 
-def _is_in_the_way(path: Path) -> bool:
-    return os.path.lexists(path) and not path.is_dir()
+def _obstacle_to(target: Path) -> Path | None:
+    """Whatever already stands at a new file's path, or a file where it needs a folder."""
+    if os.path.lexists(target):
+        return target
+    for parent in target.parents:
+        if os.path.lexists(parent) and not parent.is_dir():
+            return parent
+    return None
 
 
 def _summary(template: Path) -> str:

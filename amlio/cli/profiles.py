@@ -6,9 +6,7 @@ from pathlib import Path
 import click
 
 from amlio.cli.base import Command
-from amlio.cli.options import (
-    format_option,
-)
+from amlio.cli.options import format_option
 from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import printable
 from amlio.spec import find_project

@@ -68,12 +68,16 @@ def command(
     skipped = origin.tree.skipped if isinstance(origin.tree, LocalTree) else []
     reporter.note_each([f"skipped {Path(origin.tree.label, name)}: {why}" for name, why in skipped])
     _check_source(origin, files)
-    texts = destinations if files[0].name else [file_place(text, origin) for text in destinations]
-    places = [open_place(text, chosen, writing=not check) for text in texts]
+    is_one_file = not files[0].name  # A file's entry has no name below the source.
+    if is_one_file:
+        destinations = tuple(file_place(text, origin) for text in destinations)
+    places = [open_place(text, chosen, writing=not check) for text in destinations]
     refuse_overlap([origin, *places])
-    size, results = sum(entry.size for entry in files), []
+
+    size = sum(entry.size for entry in files)
     reporter.note(f"{origin.tree.label}: {count(len(files), 'file')}, {human_size(size)}")
     replication = Replication(origin.tree, files, check, overwrite, workers)
+    results = []
     for place in places:
         if isinstance(place.tree, LocalTree) and not check:
             tops = {entry.name.partition("/")[0] for entry in files}
@@ -81,6 +85,7 @@ def command(
         with reporter.transfer(place.tree.label[-40:], size) as advance:
             results.append(replication.to(place.tree, advance))
         _summarise(place, results[-1])
+
     failing = tuple(_DIFFERENCES) if check else (Outcome.DIFFERENT,)
     failed = any(result[outcome] for result in results for outcome in failing)
     replicas = [] if failed else _replicas(origin, places)
@@ -106,13 +111,15 @@ def _check_source(origin: Place, files: list[Entry]) -> None:
 
 
 def _replicas(origin: Place, places: list[Place]) -> list[str]:
-    """A local source is no replica for a job that reads from storage."""
+    """The paths to write under `replicas`. A local source is left out if any copy is in storage."""
 
     def is_path(place: Place) -> bool:
         return isinstance(place.tree, LocalTree) and "://" not in place.job_path
 
-    chosen = places if is_path(origin) and not all(map(is_path, places)) else [origin, *places]
-    return [place.job_path for place in chosen]
+    copies = [place.job_path for place in places]
+    if is_path(origin) and not all(map(is_path, places)):
+        return copies
+    return [origin.job_path, *copies]
 
 
 def _summarise(place: Place, result: dict[Outcome, list[str]]) -> None:
@@ -127,5 +134,7 @@ def _summarise(place: Place, result: dict[Outcome, list[str]]) -> None:
 
 def _json(place: Place, result: dict[Outcome, list[str]]) -> dict[str, object]:
     """Counts of what is in order, and the names of what is not."""
-    fields = {o.value: names if o in _DIFFERENCES else len(names) for o, names in result.items()}
-    return {"path": place.job_path, **fields}
+    fields: dict[str, object] = {"path": place.job_path}
+    for outcome, names in result.items():
+        fields[outcome.value] = names if outcome in _DIFFERENCES else len(names)
+    return fields
