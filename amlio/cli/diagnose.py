@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from amlio.advise.diagnose import report
+from amlio.advise.diagnose.data_path import Throughput
 from amlio.advise.diagnose.diagnosis import Diagnosis
 from amlio.advise.diagnose.findings import Diagnosed
 from amlio.advise.diagnose.job_file import JobFile
@@ -15,10 +16,7 @@ from amlio.backends.log_files import log_files
 from amlio.cli.arguments import is_argument_from_flag
 from amlio.cli.base import Command
 from amlio.cli.jobs import job_name_argument
-from amlio.cli.options import (
-    format_option,
-    workspace_options,
-)
+from amlio.cli.options import format_option, workspace_options
 from amlio.cli.render import columns, echo, print_json, styled, wrapped
 from amlio.diagnostics import AmlioError, count, redact, shown
 from amlio.diagnostics.reporter import Reporter
@@ -60,27 +58,21 @@ def command(source: str, job_file: Path | None, chosen: BackendChoice, output_fo
     notes = [*(error.message for error in diagnosis.unread), *diagnosis.notes]
     Reporter().note_each(notes)
     if output_format == "json":
-        throughput = [_throughput_json(*row[:5]) for row in diagnosis.throughput]
+        throughput = list(map(_throughput_json, diagnosis.throughput))
         findings = list(map(report.as_json, diagnosis.findings))
         print_json(
             {"findings": findings, "throughput": throughput, "logs": diagnosis.logs, "notes": notes}
         )
-        return
+    else:
+        _print(diagnosis)
+
+
+def _print(diagnosis: Diagnosis) -> None:
     for finding in diagnosis.findings:
         echo(finding_text(finding) + "\n")
-    rows = [
-        (
-            redact(r.input),
-            r.node or "-",
-            f"{r.files:,}",
-            human_size(r.bytes),
-            f"{r.seconds:,.1f}",
-            f"{human_size(r.bytes / r.seconds)}/s",
-        )
-        for r in diagnosis.throughput
-    ]
-    if rows:
-        echo(columns([("input", "node", "files", "fetched", "seconds", "rate"), *rows]) + "\n")
+    if diagnosis.throughput:
+        headings = ("input", "node", "files", "fetched", "seconds", "rate")
+        echo(columns([headings, *map(_throughput_row, diagnosis.throughput)]) + "\n")
     found = count(len(diagnosis.findings), "finding") if diagnosis.findings else "No findings"
     echo(f"{found} in {count(len(diagnosis.logs), 'log')}." if diagnosis.logs else f"{found}.")
 
@@ -96,15 +88,25 @@ def _of_files(path: Path, job_file: JobFile | None) -> Diagnosis:
     return diagnosis
 
 
-def _throughput_json(
-    name: str, node: str, files: int, size: int, seconds: float
-) -> dict[str, object]:
-    figures = {"files": files, "bytes": size, "seconds": round(seconds, 3)}
+def _throughput_row(fetched: Throughput) -> tuple[str, ...]:
+    return (
+        redact(fetched.input),
+        fetched.node or "-",
+        f"{fetched.files:,}",
+        human_size(fetched.bytes),
+        f"{fetched.seconds:,.1f}",
+        f"{human_size(fetched.bytes / fetched.seconds)}/s",
+    )
+
+
+def _throughput_json(fetched: Throughput) -> dict[str, object]:
     return {
-        "input": redact(name),
-        "node": node,
-        **figures,
-        "bytes_per_second": round(size / seconds),
+        "input": redact(fetched.input),
+        "node": fetched.node,
+        "files": fetched.files,
+        "bytes": fetched.bytes,
+        "seconds": round(fetched.seconds, 3),
+        "bytes_per_second": round(fetched.bytes / fetched.seconds),
     }
 
 
