@@ -48,6 +48,15 @@ def test_paths_stay_text_and_are_reported_from_the_root(validate):
     assert place["uri"] == "ml/my%20jobs/a%2Cb%3Ac%25.yml"
 
 
+def test_values_and_set_change_the_job(validate):
+    job_file("echo ${{inputs.greeting}}", file="ml/job.yml")
+    write("ml/prod values.yml", json.dumps(WARNED))
+    inputs = {"working-directory": "ml", "paths": "job.yml", "values": "prod values.yml\n"}
+    result = validate(inputs | {"set": "display_name=a $(touch ran)\ninputs.greeting=hello\n"})
+    assert annotated(result.stdout) == [("warning", "ml/prod values.yml")]
+    assert result.status == 0 and not Path("ml/ran").exists()
+
+
 @pytest.mark.parametrize("name", ["strict", "resolve", "working-directory"])
 def test_a_wrong_input_is_named_and_not_quoted(validate, name):
     result = validate({name: "yes\n::notice::hello"})
