@@ -274,12 +274,3 @@ def test_a_repaired_file_becomes_a_sample_and_is_stored_once():
     assert (len(ds), ds.info()["other_files"]) == (4, 0)
     ds.unpack("restored")
     assert tree("restored") == tree("images")
-
-
-def test_rarer_kinds_of_audio_become_samples():
-    write("calls/yes/a.AMR", b"#!AMR\n" + (b"\x3c" + bytes(range(31))) * 5)
-    au_header = b".snd" + np.array([24, 1600, 3, 8000, 1], ">u4").tobytes()
-    write("calls/no/b.au", au_header + bytes(1600))
-    ds = datasets.pack("calls", "ds")
-    assert sorted(ds["label"]) == ["no", "yes"]
-    assert [sample["audio"].shape for sample in ds] == [(800, 1), (800, 1)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from amlio.datasets.exchange.csv_numbers import BEYOND_FLOAT, NUMBER, TRAIT, as_python_number
 from amlio.datasets.exchange.csv_records import CsvFile
-from amlio.datasets.exchange.folders import common_kind_of, extension_of
+from amlio.datasets.exchange.folders import kind_of
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.sources import (
     LABELS_AS_NAMES,
@@ -166,8 +166,7 @@ class CsvColumn:
             hint = f"correct it, or pass --column {shown(f'{self.name}=text')}"
             raise self._file.error(line, message, hint)
         kind, text = self.name.lower(), self._first.get("text", (0, ""))[1]
-        extension = extension_of(f"_{Path(text).name}")
-        is_media = kind in ("image", "audio", "video") and common_kind_of(extension) == kind
+        is_media = kind in ("image", "audio", "video") and kind_of(f"_{Path(text).name}") == kind
         return Column(kind, linked="://" in text) if is_media else Column("text")
 
     def _decimal_mark(self, decimal: str | None, usual: str | None) -> str:

@@ -18,20 +18,7 @@ _EXTENSIONS = {
     "audio": "wav mp3 flac ogg oga opus m4a aac aiff",
     "video": "mp4 m4v mov mkv webm avi mpg mpeg flv wmv",
 }
-# Only `pack` goes by these. In a WebDataset, a field such as `au` need not be audio at all.
-# Extensions that mostly mean something else, such as .ts, are in neither table.
-_RARER_EXTENSIONS = {
-    "audio": "aif aifc amr awb au caf w64 ac3 eac3 wv sph wma mka m4b weba",
-    "video": "ogv m2ts y4m",
-}
-
-
-def _by_extension(table: dict[str, str]) -> dict[str, str]:
-    return {extension: kind for kind, names in table.items() for extension in names.split()}
-
-
-_COMMON_KINDS = _by_extension(_EXTENSIONS)
-_KINDS = _COMMON_KINDS | _by_extension(_RARER_EXTENSIONS)
+_KINDS = {extension: kind for kind, names in _EXTENSIONS.items() for extension in names.split()}
 KINDS = (*_EXTENSIONS, "file")
 _RAREST_MEDIA = 20  # One logo among a thousand documents does not make a set of images.
 _LISTING = pa.schema({"path": pa.string(), "size": pa.int64(), "kind": pa.string()})
@@ -56,11 +43,6 @@ def kind_of(path: str) -> str:
     if path.startswith((".", "__MACOSX/")) or "/." in path:
         return ""
     return _KINDS.get(extension_of(path), "file")
-
-
-def common_kind_of(extension: str) -> str:
-    """The kind of media that a well-known extension stands for, or else "file"."""
-    return _COMMON_KINDS.get(extension.lower(), "file")
 
 
 def extension_of(path: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amlio.datasets.errors import DatasetError, reason
-from amlio.datasets.exchange.folders import common_kind_of, plain_file
+from amlio.datasets.exchange.folders import kind_of, plain_file
 from amlio.datasets.exchange.naming import free_name
 from amlio.datasets.exchange.notes import Notes
 from amlio.datasets.exchange.shard_export import DESCRIPTION, MEDIA, file_fields
@@ -98,7 +98,7 @@ def _column_names(layouts: list[tuple[str, ...]], notes: Notes) -> dict[str, str
 def _column_of(field: str) -> _UsualColumn:
     """The column that a field such as `jpg` or `seg.png` gets, unless its name is taken."""
     stem, _, extension = field.rpartition(".")
-    kind = common_kind_of(extension)
+    kind = kind_of(f"_.{extension}")
     usual = _BY_EXTENSION.get(extension) or _UsualColumn(kind if kind in MEDIA else extension, kind)
     return _UsualColumn(stem or usual.name, usual.type)
 
