@@ -1,16 +1,21 @@
-"""The state behind a `Dataset`: its commit, its branch, and the changes that are not committed."""
+"""The version control of a `Dataset`: its commit, its branch and its uncommitted changes."""
 
 import logging
 import os
 import weakref
+from datetime import timedelta
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format.commits import Record
 from amlio.datasets.format.expiry import ExpiredCommit
-from amlio.datasets.format.repository import MAIN, Repository
-from amlio.datasets.versions.draft import Draft
+from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
+from amlio.datasets.versions import collecting, committing, compacting, differences, expiring
+from amlio.datasets.versions.conflicts import Policy, Resolve, Side, check_policy
+from amlio.datasets.versions.draft import Draft, State
+from amlio.datasets.versions.history import Commit, ancestors
 from amlio.datasets.versions.rows import Rows
+from amlio.datasets.versions.verifying import Damage, Verification
 from amlio.diagnostics import AmlioError, shown
 from amlio.diagnostics.reporter import Reporter
 
@@ -26,6 +31,141 @@ class WorkingCopy:
     def __getstate__(self) -> dict[str, Any]:
         """The copy has the same samples, and becomes a writer of its own once it is changed."""
         return vars(self) | {"_draft": self._draft.without_writer(), "_on_loss": None}
+
+    @property
+    def branch(self) -> str | None:
+        """None at a tag or a commit."""
+        return self._branch
+
+    @property
+    def head(self) -> str:
+        """The id of the current commit."""
+        return self._record.id
+
+    def commit(
+        self, message: str, *, prefer: Side | None = None, resolve: Resolve | None = None
+    ) -> str:
+        """Returns the commit's id; with nothing changed, the current one's.
+
+        If others have committed meanwhile, the changes go on top of theirs. Where both changed a
+        sample, it raises MergeConflict and keeps the changes, unless `prefer` or `resolve` settles
+        it as in `merge`. These changes are "ours".
+        """
+        check_policy(prefer, resolve)
+        if self._draft.is_changed:
+            branch = self._on_branch()
+            if self._draft.is_foreign:
+                message = "these changes were made before the dataset was forked or copied"
+                raise DatasetError(message, "commit them where they were made, or call reset()")
+            record = committing.commit(self._draft, branch, message, prefer, resolve=resolve)
+            self._start(record, branch)
+        else:
+            self.reset()  # A change that was refused may have left a lease.
+        return self.head
+
+    def reset(self) -> None:
+        """Drops the changes that are not committed."""
+        self._start(self._record, self._branch)
+
+    def checkout(self, name: str, *, create: bool = False) -> None:
+        """Goes to a branch's latest commit, a tag or a commit. A new branch keeps the changes."""
+        if create:
+            self._repository.add_name(BRANCHES, name, self.head)
+            self._branch: str | None = name
+        else:
+            self._require_no_changes("check out")
+            self._go_to(name)
+
+    def merge(
+        self,
+        branch: str,
+        *,
+        prefer: Side | None = None,
+        resolve: Resolve | None = None,
+        message: str | None = None,
+    ) -> str:
+        """Brings a branch, tag or commit into the current branch, and returns the new head.
+
+        A conflict raises MergeConflict, unless `prefer` chooses a side or `resolve` settles it.
+        That function gets the `id`, `column`, `base`, `ours` and `theirs` of each conflict as one
+        object, and returns the value to keep.
+        """
+        policy = Policy(prefer, resolve)
+        self._require_no_changes("merge")
+        into, theirs = self._on_branch(), self._repository.resolve(branch)
+        message = message or f"Merge {branch} into {into}"
+        self._start(committing.merge(self._repository, into, theirs, message, policy), into)
+        return self.head
+
+    def log(self) -> list[Commit]:
+        """The current commit and its ancestors, newest first."""
+        return list(map(Commit.of, ancestors(self._repository, self._record)))
+
+    def diff(self, old: str | None = None, new: str | None = None) -> differences.Diff:
+        """From `old`, or else the current commit, to `new`, or else the samples as they are now."""
+        before = self._record if old is None else self._repository.resolve(old)
+        after = self._draft.state()
+        if new is not None:
+            after = State.of(self._repository, self._repository.resolve(new))
+        return differences.diff(State.of(self._repository, before), after)
+
+    def tag(self, name: str) -> None:
+        """Names the current commit."""
+        self._require_no_changes("tag")
+        self._repository.add_name(TAGS, name, self.head)
+
+    def tags(self) -> dict[str, str]:
+        return self._repository.names(TAGS)
+
+    def branches(self) -> dict[str, str]:
+        return self._repository.names(BRANCHES)
+
+    def delete_tag(self, name: str) -> None:
+        self._repository.remove_name(TAGS, name)
+
+    def delete_branch(self, name: str) -> None:
+        """Its commits still open by id, until they expire."""
+        self._repository.remove_name(BRANCHES, name)
+
+    def compact(self, *, dry_run: bool = False) -> compacting.Compacted:
+        """Commits the same samples, in files that hold nothing deleted. Small files are joined."""
+        self._require_no_changes("compact")
+        branch = self._on_branch()
+        compacted = compacting.compact(self._repository, branch, dry_run)
+        if not dry_run:
+            self._go_to(branch)
+        return compacted
+
+    def expire(
+        self,
+        *,
+        keep: int | None = None,
+        older_than: float | str | timedelta | None = None,
+        dry_run: bool = False,
+    ) -> expiring.Expired:
+        """Drops old commits, but never a tagged one. `gc` then removes what only they held.
+
+        `older_than` is text with a unit such as "30d", a number of seconds, or a timedelta.
+        """
+        return expiring.expire(self._repository, keep, older_than, dry_run)
+
+    def gc(
+        self,
+        *,
+        older_than: float = collecting.DEFAULT_SILENCE,
+        abandon: str | None = None,
+        dry_run: bool = False,
+    ) -> collecting.Collected:
+        """Removes what dead writers left, and what only expired commits held.
+
+        A writer on another machine counts as dead after `older_than` seconds without a write.
+        The writer or transform that `abandon` names, as its pin does, counts as dead at once.
+        """
+        return collecting.collect(self._repository, older_than, dry_run, abandon)
+
+    def verify(self) -> list[Damage]:
+        """Reads every file of every commit. The list is empty if all are whole."""
+        return Verification(self._repository, Reporter()).damage
 
     def _go_to(self, revision: str) -> None:
         head = self._repository.head(revision).value
