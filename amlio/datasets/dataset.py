@@ -33,20 +33,20 @@ from amlio.diagnostics import count, shown
 from amlio.diagnostics.reporter import Reporter
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
     record: Record
     steps: tuple[dict[str, Any], ...] = ()
     """The queries and selections that lead from the commit to the view."""
     is_committed: bool = True
 
-    def then(self, **step: Any) -> "Origin":
+    def then(self, **step: Any) -> "Provenance":
         return self._replace(steps=(*self.steps, step))
 
 
 class View:
     """A fixed list of samples. Later changes to its dataset do not reach it."""
 
-    def __init__(self, index: Index, origin: Origin) -> None:
+    def __init__(self, index: Index, origin: Provenance) -> None:
         self._index, self._origin = index, origin
 
     def __len__(self) -> int:
@@ -275,7 +275,7 @@ class View:
     def _at(self, revision: str) -> "View":
         repository = self._index.repository
         record = repository.resolve(revision)
-        return View(Index.stored(repository, record.columns, record.samples), Origin(record))
+        return View(Index.stored(repository, record.columns, record.samples), Provenance(record))
 
     def _as_target(self) -> tuple[str, Record]:
         raise DatasetError("a view cannot be changed in place", "name a new dataset with into=")
@@ -312,8 +312,8 @@ class Dataset(WorkingCopy, View):
         return Index(self._repository, rows.columns, rows.edits.parts)
 
     @property
-    def _origin(self) -> Origin:  # type: ignore[override]
-        return Origin(self._record, is_committed=not self._draft.is_changed)
+    def _origin(self) -> Provenance:  # type: ignore[override]
+        return Provenance(self._record, is_committed=not self._draft.is_changed)
 
     def info(self) -> dict[str, Any]:
         """The current commit's size, columns and class counts, and the dataset's names."""
@@ -401,7 +401,7 @@ class Dataset(WorkingCopy, View):
     def view(self, name: str) -> View:
         """A saved view, as it was."""
         saved = saved_views.read_view(self._repository, name)
-        origin = Origin(self._repository.commit(saved["commit"]), tuple(saved["steps"]))
+        origin = Provenance(self._repository.commit(saved["commit"]), tuple(saved["steps"]))
         return View(saved_views.view_rows(self._repository, saved), origin)
 
     def views(self) -> list[str]:

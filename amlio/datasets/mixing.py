@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from amlio.datasets.dataset import Origin, View
+from amlio.datasets.dataset import Provenance, View
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.exchange.naming import free_name
 from amlio.datasets.loading.options import checked_int
@@ -174,7 +174,7 @@ def _weighted_parts(indexes: list[Index], counts: list[int], seed: int) -> list[
     return interleaved_parts(giving, draws) if giving else []
 
 
-def _origin(views: list[View], counts: list[int] | None, seed: int) -> Origin:
+def _origin(views: list[View], counts: list[int] | None, seed: int) -> Provenance:
     """A mix has no commit. A digest of all that decides its rows stands in for that id."""
     drawn: dict[str, Any] = {} if counts is None else {"samples": counts, "seed": seed}
     name = _digest([list(map(_identity, views)), drawn]).hex()[:16]
@@ -182,7 +182,7 @@ def _origin(views: list[View], counts: list[int] | None, seed: int) -> Origin:
     records = [view._origin.record for view in views]
     record = next(filter(is_stored_by_class, records), records[0])._replace(id=name)
     step = {MIX: [view.lineage for view in views], **drawn}
-    return Origin(record, (step,), all(view._origin.is_committed for view in views))
+    return Provenance(record, (step,), all(view._origin.is_committed for view in views))
 
 
 def _identity(view: View) -> str:

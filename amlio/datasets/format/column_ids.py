@@ -64,16 +64,18 @@ def same_columns(old: ColumnIds, new: ColumnIds, in_line: InLine) -> dict[str, s
     partners: dict[str, str] = {}
 
     def take(ties: Ties) -> None:
-        partners.update(_unrivalled(ties))
+        partners.update(_one_to_one(ties))
         for one, other in ties:
             left.pop(one, None)
             right.pop(other, None)
 
     take(_ties(left, right, lambda name, ids: ids))
     # Two branches may each have added a column of one name. Then only history tells them apart.
-    namesakes = _ties(left, right, lambda name, ids: first_names(ids))
-    rivals = namesakes - _unrivalled(namesakes)
-    living = {(one, other) for one, other in rivals if one in old.by_name and other in new.by_name}
+    same_name = _ties(left, right, lambda name, ids: first_names(ids))
+    ambiguous = same_name - _one_to_one(same_name)
+    living = {
+        (one, other) for one, other in ambiguous if one in old.by_name and other in new.by_name
+    }
     take({(a, b) for a, b in living if _share_a_past(left[a], right[b], in_line)})
     take(_ties(left, right, lambda name, ids: first_names(ids)))
     take(_ties(left, right, lambda name, ids: [name]))
@@ -95,7 +97,7 @@ def _ties(
     return {(name, other) for name, mark in marks for other in holders[mark]}
 
 
-def _unrivalled(ties: Ties) -> Ties:
+def _one_to_one(ties: Ties) -> Ties:
     of_old, of_new = Counter(one for one, _ in ties), Counter(other for _, other in ties)
     return {(one, other) for one, other in ties if of_old[one] == of_new[other] == 1}
 

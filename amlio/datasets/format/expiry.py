@@ -46,7 +46,7 @@ class Tombstone(NamedTuple):
 Node = Record | Tombstone
 
 
-class State(NamedTuple):
+class LedgerState(NamedTuple):
     """The ledger's latest entry, which is a proposal or a decision."""
 
     entry: ledgers.Entry
@@ -58,26 +58,30 @@ class State(NamedTuple):
         return self.entry.number > 0
 
 
-def latest(store: Store) -> State:
+def latest(store: Store) -> LedgerState:
     entry = ledgers.latest(store, _LEDGER)
     lists = entry.value or {}
-    return State(entry, frozenset(lists.get("proposed", ())), frozenset(lists.get("expired", ())))
+    return LedgerState(
+        entry, frozenset(lists.get("proposed", ())), frozenset(lists.get("expired", ()))
+    )
 
 
-def propose(store: Store, after: State, commit_ids: Collection[str]) -> State | None:
+def propose(store: Store, after: LedgerState, commit_ids: Collection[str]) -> LedgerState | None:
     """None if someone else came first. `after` must have been buried."""
     value = {"proposed": sorted(commit_ids)}
     if not ledgers.advance(store, _LEDGER, after.entry, value):
         return None
-    return State(ledgers.Entry(after.entry.number + 1, value), frozenset(commit_ids), frozenset())
+    return LedgerState(
+        ledgers.Entry(after.entry.number + 1, value), frozenset(commit_ids), frozenset()
+    )
 
 
-def decide(store: Store, proposal: State, commit_ids: Collection[str]) -> bool:
+def decide(store: Store, proposal: LedgerState, commit_ids: Collection[str]) -> bool:
     """False if someone else came first."""
     return ledgers.advance(store, _LEDGER, proposal.entry, {"expired": sorted(commit_ids)})
 
 
-def bury(store: Store) -> State:
+def bury(store: Store) -> LedgerState:
     """Writes the tombstones that the latest decision still lacks, and gives the ledger's state."""
 
     def write_tombstone(commit_id: str) -> None:

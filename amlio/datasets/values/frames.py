@@ -50,7 +50,7 @@ def frame_numbers(frames: Frames, length: int) -> Sequence[int]:
     return [number % length for number in wanted]
 
 
-def reach(frames: Frames) -> int | None:
+def leading_frames_needed(frames: Frames) -> int | None:
     """How many frames at the start of a clip hold all these. None if its end matters."""
     if not isinstance(frames, slice):
         wanted = [frames] if isinstance(frames, int) else frames

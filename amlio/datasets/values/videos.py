@@ -12,7 +12,13 @@ from av.video.reformatter import VideoReformatter
 from amlio.datasets.errors import BadValue
 from amlio.datasets.stores import Bytes
 from amlio.datasets.values.encoded import Array
-from amlio.datasets.values.frames import ALL, Frames, NoSuchFrame, frame_numbers, reach
+from amlio.datasets.values.frames import (
+    ALL,
+    Frames,
+    NoSuchFrame,
+    frame_numbers,
+    leading_frames_needed,
+)
 from amlio.datasets.values.recordings import opened_stream
 from amlio.datasets.values.seeking import CannotSeek, Seeker, doubtful_frames, read_timeline
 from amlio.system.cores import cores
@@ -27,7 +33,7 @@ def decode_video(data: Bytes, frames: Frames = ALL) -> Array:
         timeline = read_timeline(container, stream)
     if timeline.times and frames != ALL:
         numbers = frame_numbers(frames, timeline.length)
-        last = min(reach(frames) or timeline.length, timeline.length) - 1
+        last = min(leading_frames_needed(frames) or timeline.length, timeline.length) - 1
         decoded = {*numbers, *doubtful_frames(timeline, last)}
         with suppress(CannotSeek), _opened(data) as (container, stream):
             pixels, _ = _collect(Seeker(container, stream, timeline).frames(decoded), numbers)
@@ -40,7 +46,9 @@ def _from_the_start(data: bytes, frames: Frames, guessed_length: int) -> Array:
 
     def decode(numbers: Sequence[int]) -> tuple[Array, int]:
         with _opened(data) as (container, stream):
-            return _collect(enumerate(islice(container.decode(stream), reach(frames))), numbers)
+            return _collect(
+                enumerate(islice(container.decode(stream), leading_frames_needed(frames))), numbers
+            )
 
     guessed: list[int] = []
     with suppress(NoSuchFrame):

@@ -12,8 +12,8 @@ from amlio.datasets.versions.differences import kept_columns
 from amlio.datasets.versions.draft import State
 from amlio.diagnostics import shown
 
-Source = Literal["base", "ours", "theirs"]
-Edited = Callable[[Source, str], list[int]]
+MergeInput = Literal["base", "ours", "theirs"]
+Edited = Callable[[MergeInput, str], list[int]]
 """The samples whose value a side has changed, in the column that has this name there."""
 
 
@@ -21,18 +21,18 @@ Edited = Callable[[Source, str], list[int]]
 class _Column:
     """One column, followed through the three states."""
 
-    names: dict[Source, str]
+    names: dict[MergeInput, str]
     """It has none in a state that lacks it."""
     merged_name: str | None = None
 
     @classmethod
     def of(cls, base: str | None, ours: str | None, theirs: str | None) -> "_Column":
-        names: dict[Source, str | None] = {"base": base, "ours": ours, "theirs": theirs}
+        names: dict[MergeInput, str | None] = {"base": base, "ours": ours, "theirs": theirs}
         return cls({source: name for source, name in names.items() if name})
 
 
 class MergedColumns:
-    def __init__(self, states: dict[Source, State], edited: Edited, winner: Source) -> None:
+    def __init__(self, states: dict[MergeInput, State], edited: Edited, winner: MergeInput) -> None:
         """`winner` is the state that has its way in a conflict."""
         self._states, self._edited, self._winner = states, edited, winner
         self.conflicts: dict[str, str] = {}
@@ -43,12 +43,12 @@ class MergedColumns:
         self._all = self._follow()
         for column in self._all:
             column.merged_name = self._choose_name(column)
-        while self._part_namesakes():
+        while self._separate_name_clashes():
             pass
         self._kept = {each.merged_name: each for each in self._all if each.merged_name}
         self.columns: Columns = {name: self._type(each) for name, each in self._kept.items()}
 
-    def names(self, source: Source) -> dict[str, str]:
+    def names(self, source: MergeInput) -> dict[str, str]:
         """From the names in one state to the merged ones, for the columns that stay."""
         return {c.names[source]: name for name, c in self._kept.items() if source in c.names}
 
@@ -101,7 +101,7 @@ class MergedColumns:
         twins |= {name: name for name in new_ours if name not in twins and name in single}
         mine, other = self._states["ours"].samples.columns, self._states["theirs"].samples.columns
         if self._winner == "base":  # Both sides have got over such a clash since.
-            return {a: b for a, b in twins.items() if _go_together(mine[a], other[b])}
+            return {a: b for a, b in twins.items() if _are_compatible(mine[a], other[b])}
         return twins
 
     def _choose_name(self, column: _Column) -> str | None:
@@ -124,20 +124,20 @@ class MergedColumns:
         self.conflicts[str(base or ours)] = problem
         return column.names.get(self._winner)
 
-    def _part_namesakes(self) -> bool:
+    def _separate_name_clashes(self) -> bool:
         """Columns that would share a name get the winner's for them. Tells whether any did."""
         by_name = defaultdict(list)
         for column in self._all:
             if column.merged_name:
                 by_name[column.merged_name.lower()].append(column)
-        namesakes = [column for group in by_name.values() if len(group) > 1 for column in group]
-        for column in namesakes:
+        clashing = [column for group in by_name.values() if len(group) > 1 for column in group]
+        for column in clashing:
             name = str(column.merged_name)
             self.conflicts.setdefault(name, "is another column on each side")
             column.merged_name = column.names.get(self._winner)
             if column.merged_name is None and "base" not in column.names:
                 self.displaced.append(name)
-        return bool(namesakes)
+        return bool(clashing)
 
     def _type(self, column: _Column) -> Column:
         found = [
@@ -145,7 +145,7 @@ class MergedColumns:
             for source in ("ours", "theirs")
             if source in column.names
         ]
-        if not _go_together(found[0], found[-1]):
+        if not _are_compatible(found[0], found[-1]):
             name = shown(column.merged_name)
             raise DatasetError(
                 f"the column {name} has a different type or shape on each side",
@@ -160,6 +160,6 @@ class MergedColumns:
         return frozenset[str]().union(*found)
 
 
-def _go_together(one: Column, other: Column) -> bool:
+def _are_compatible(one: Column, other: Column) -> bool:
     pairs = (one.shape, other.shape), (one.dtype, other.dtype)
     return str(one) == str(other) and all(None in pair or pair[0] == pair[1] for pair in pairs)

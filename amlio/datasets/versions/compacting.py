@@ -13,7 +13,7 @@ from amlio.datasets.format.writer import Writer
 from amlio.datasets.versions import references
 from amlio.datasets.versions.draft import Contents
 from amlio.datasets.versions.publishing import head_commit, publish
-from amlio.datasets.versions.rewriting import Plan, Rewriter, Run
+from amlio.datasets.versions.rewriting import RewritePlan, Rewriter, Run
 from amlio.datasets.versions.usage import Usage
 
 _MOST_ROUNDS = 3  # A round can leave small files, as before a huge value, for the next to join.
@@ -30,7 +30,7 @@ class Compacted:
 
 def compact(repository: Repository, branch: str, dry_run: bool) -> Compacted:
     if dry_run:
-        return expiry.undisturbed(repository.store, lambda: _foresee(repository, branch))
+        return expiry.undisturbed(repository.store, lambda: _dry_run(repository, branch))
     writer = Writer(repository, base=None)
     try:
         return _Compaction(writer, branch).run()
@@ -38,10 +38,10 @@ def compact(repository: Repository, branch: str, dry_run: bool) -> Compacted:
         writer.abandon()
 
 
-def _foresee(repository: Repository, branch: str) -> Compacted:
+def _dry_run(repository: Repository, branch: str) -> Compacted:
     record, usage = head_commit(repository, branch, repository.head(branch)), Usage(repository)
     usage.list_files()
-    files = Plan(usage, Contents.of(repository, record), joins_small=True).files
+    files = RewritePlan(usage, Contents.of(repository, record), joins_small=True).files
     return Compacted(record.id, sorted(files), sum(usage.sizes.get(name, 0) for name in files))
 
 
@@ -72,7 +72,9 @@ class _Compaction:
             record = _with_replaced(record, replacements)
         for _ in range(_MOST_ROUNDS):
             self._usage.list_files()
-            plan = Plan(self._usage, Contents.of(self._repository, record), joins_small=joins_small)
+            plan = RewritePlan(
+                self._usage, Contents.of(self._repository, record), joins_small=joins_small
+            )
             if not plan.runs:
                 break
             self._rounds.append(Rewriter(self._writer, plan).rewrite())

@@ -12,11 +12,11 @@ from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.samples import Page, Sample, digest, fresh_value, row_of
 from amlio.datasets.values.columns import IN_CHUNKS, Columns, no_such_column
 from amlio.datasets.values.encoding import encode
-from amlio.datasets.versions.column_merging import Source
+from amlio.datasets.versions.column_merging import MergeInput
 from amlio.diagnostics import shown
 
 Side = Literal["ours", "theirs"]
-_OTHER_SIDE: dict[Source, Source] = {"base": "base", "ours": "theirs", "theirs": "ours"}
+_OTHER_SIDE: dict[MergeInput, MergeInput] = {"base": "base", "ours": "theirs", "theirs": "ours"}
 
 
 class Dispute(NamedTuple):
@@ -25,10 +25,10 @@ class Dispute(NamedTuple):
     id: int
     column: str | None
     """None where one side deleted what the other changed."""
-    rows: dict[Source, Row]
+    rows: dict[MergeInput, Row]
     """In the merged columns. A state that lacks the sample has none."""
 
-    def won_by(self, source: Source) -> Row | None:
+    def won_by(self, source: MergeInput) -> Row | None:
         """The cells to keep, or None to delete the sample."""
         row = self.rows.get(source)
         if self.column is None:
@@ -43,7 +43,7 @@ class Conflict:
     other changed it, `column` is None and they are whole samples, with None for the deleted one.
     """
 
-    def __init__(self, id: int, column: str | None, samples: Mapping[Source, Sample]) -> None:
+    def __init__(self, id: int, column: str | None, samples: Mapping[MergeInput, Sample]) -> None:
         self.id, self.column, self._samples = id, column, samples
 
     def __repr__(self) -> str:
@@ -62,7 +62,7 @@ class Conflict:
     def theirs(self) -> Any:
         return self._value("theirs")
 
-    def _value(self, source: Source) -> Any:
+    def _value(self, source: MergeInput) -> Any:
         sample = self._samples.get(source)
         return sample if sample is None or self.column is None else sample[self.column]
 
@@ -79,7 +79,7 @@ class Policy:
         """`is_swapped`: the caller's side is the one that the merge takes as theirs."""
         check_policy(prefer, resolve)
         self._resolve, self._is_swapped = resolve, is_swapped
-        self.winner: Source | None = prefer and self._as_seen(prefer)
+        self.winner: MergeInput | None = prefer and self._as_seen(prefer)
         self._answers: dict[bytes, Row | None] = {}
 
     @classmethod
@@ -124,7 +124,7 @@ class Policy:
             return _cells({dispute.column: answer}, columns, seen, name)
         return _whole_sample(answer, columns, survivor, seen)
 
-    def _as_seen(self, source: Source) -> Source:
+    def _as_seen(self, source: MergeInput) -> MergeInput:
         return _OTHER_SIDE[source] if self._is_swapped else source
 
 

@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.versions.keeping import Keeping, Rule
+from amlio.datasets.versions.keeping import Keeping, Retention
 from amlio.datasets.versions.pins import Pin, find_pins
 from amlio.diagnostics import shown
 from amlio.vocabulary.settings.units import parse_age
@@ -28,11 +28,11 @@ def expire(
     older_than: float | str | timedelta | None,
     dry_run: bool,
 ) -> Expired:
-    rule = _checked_rule(keep, older_than)
-    dropped = set() if dry_run else _drop(repository, rule)
+    retention = _checked_retention(keep, older_than)
+    dropped = set() if dry_run else _drop(repository, retention)
 
     def report() -> Expired:
-        keeping = Keeping(repository, rule)
+        keeping = Keeping(repository, retention)
         if dry_run:
             return Expired(sorted(keeping.unkept), find_pins(repository, keeping))
         keeping.keep_the_rest()
@@ -41,24 +41,24 @@ def expire(
     return expiry.undisturbed(repository.store, report)
 
 
-def _drop(repository: Repository, rule: Rule) -> set[str]:
+def _drop(repository: Repository, retention: Retention) -> set[str]:
     store = repository.store
     while True:
         state = expiry.bury(store)  # An earlier run may have been killed.
-        unkept = Keeping(repository, rule).unkept
+        unkept = Keeping(repository, retention).unkept
         if not unkept and state.has_run:
             return set()
         proposal = expiry.propose(store, state, unkept)
         if proposal is None:
             continue
         # Whoever starts to use one of them from now on makes the decision fail.
-        unkept &= Keeping(repository, rule).unkept
+        unkept &= Keeping(repository, retention).unkept
         if expiry.decide(store, proposal, unkept):
             expiry.bury(store)
             return unkept
 
 
-def _checked_rule(keep: object, older_than: object) -> Rule:
+def _checked_retention(keep: object, older_than: object) -> Retention:
     if keep is None and older_than is None:
         raise DatasetError("expire needs to know what to keep", 'pass keep=N or older_than="30d"')
     if keep is not None and (isinstance(keep, bool) or not isinstance(keep, Integral) or keep < 1):
@@ -73,4 +73,4 @@ def _checked_rule(keep: object, older_than: object) -> Rule:
     ):
         hint = 'pass text with a unit such as "30d", seconds or a timedelta, of zero or more'
         raise DatasetError(f"older_than cannot be {shown(older_than)}", hint)
-    return Rule(None if keep is None else int(keep), None if age is None else float(age))
+    return Retention(None if keep is None else int(keep), None if age is None else float(age))

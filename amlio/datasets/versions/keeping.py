@@ -20,16 +20,16 @@ Kind = Literal["branch", "tag", "view", "commit", "merge base", "writer", "trans
 class Reason(NamedTuple):
     kind: Kind
     name: str
-    """Empty for the commits that the rule keeps, which count as one."""
+    """Empty for the commits that `Retention` keeps, which count as one."""
 
 
-class Rule(NamedTuple):
+class Retention(NamedTuple):
     keep: int | None
     older_than: float | None
 
 
 class Keeping:
-    def __init__(self, repository: Repository, rule: Rule) -> None:
+    def __init__(self, repository: Repository, retention: Retention) -> None:
         """The order matters: commits, then leases, then names and views.
 
         A commit that is listed has its lease already, and a lease that is gone has left its name.
@@ -44,7 +44,7 @@ class Keeping:
         self.views = {name: references.commits_of_view(view) for name, view in views.items()}
         self.reasons = defaultdict[str, list[Reason]](list)
         self._keep_named()
-        self._keep_recent(rule)
+        self._keep_recent(retention)
         self._keep_for_writers()
         self._keep_merge_bases()
 
@@ -109,13 +109,13 @@ class Keeping:
             for commit_id in commit_ids:
                 self._keep(commit_id, "view", name)
 
-    def _keep_recent(self, rule: Rule) -> None:
+    def _keep_recent(self, retention: Retention) -> None:
         heads, recent = set(self.branches.values()), set[str]()
-        for head in heads if rule.keep else ():
+        for head in heads if retention.keep else ():
             log = (node for node in walk(self.node, self.node(head)) if isinstance(node, Record))
-            recent.update(record.id for record in islice(log, rule.keep))
-        if rule.older_than is not None:
-            limit = time.time() - rule.older_than
+            recent.update(record.id for record in islice(log, retention.keep))
+        if retention.older_than is not None:
+            limit = time.time() - retention.older_than
             for record in self.records.values():
                 if datetime.fromisoformat(record.time).timestamp() > limit:
                     recent.add(record.id)

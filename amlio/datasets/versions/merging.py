@@ -13,7 +13,7 @@ from amlio.datasets.format.segments import Row
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.columns import OTHER_FILES, Columns, has_classes
 from amlio.datasets.values.encoded import Array
-from amlio.datasets.versions.column_merging import MergedColumns, Source
+from amlio.datasets.versions.column_merging import MergedColumns, MergeInput
 from amlio.datasets.versions.conflicts import Dispute, Policy
 from amlio.datasets.versions.differences import Changes, changes, kept_columns
 from amlio.datasets.versions.draft import Draft, State
@@ -26,7 +26,7 @@ from amlio.diagnostics import shown
 def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list[str]:
     """Gives notes on what was left out. After a failure the draft is of no use."""
     repository, ours = draft.repository, draft.state()
-    states: dict[Source, State] = {"base": base, "ours": ours, "theirs": theirs}
+    states: dict[MergeInput, State] = {"base": base, "ours": ours, "theirs": theirs}
     kept_by_them = kept_columns(base, theirs)
     other = changes(base.samples, theirs.samples, kept_by_them)
     # Our changes matter only where they meet theirs. To find all after a compaction would mean
@@ -40,7 +40,7 @@ def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list
         before, after = _around(before, ids), _around(after, ids)
     mine = changes(before, after, kept_columns(base, ours), among)
 
-    def edited(side: Source, name: str) -> list[int]:
+    def edited(side: MergeInput, name: str) -> list[int]:
         changed = (mine if side == "ours" else other).changed
         return [key for key, cells in changed.items() if name in cells]
 
@@ -113,14 +113,14 @@ def _take_columns(draft: Draft, merged: MergedColumns, theirs: State) -> None:
             rows.classes(name).merge(column.classes)
 
 
-def _fill_restored(rows: Rows, merged: MergedColumns, winner: Source, index: Index) -> None:
+def _fill_restored(rows: Rows, merged: MergedColumns, winner: MergeInput, index: Index) -> None:
     """A column that comes back has all the winner's values, and not only those that it changed."""
     for old, new in merged.names(winner).items():
         if new in merged.restored():
             rows.fill(index.table(index.only(["id", old])).rename_columns(["id", new]))
 
 
-def _notes(merged: MergedColumns, added: Mapping[Source, pa.Table]) -> list[str]:
+def _notes(merged: MergedColumns, added: Mapping[MergeInput, pa.Table]) -> list[str]:
     notes = [
         f"left out the new column {shown(name)}, since the preferred side has another of that name"
         for name in merged.displaced
@@ -202,7 +202,7 @@ class _Merge:
 
     def _with_their_rows(self) -> list[Dispute]:
         mine, other, ids = self._mine, self._other, {key for key, _ in self._disputed}
-        found: dict[Source, dict[int, Row]] = {
+        found: dict[MergeInput, dict[int, Row]] = {
             "base": _rows_by_id([mine.before, other.before], ids),
             "ours": _rows_by_id([mine.after, mine.added], ids),
             "theirs": _rows_by_id([other.after, other.added], ids),

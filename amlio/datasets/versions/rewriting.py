@@ -28,7 +28,7 @@ Run = tuple[Segment, ...]
 """Neighbouring segments that are written anew together."""
 
 
-class Plan:
+class RewritePlan:
     def __init__(self, usage: Usage, contents: Contents, *, joins_small: bool) -> None:
         self._usage, self._joins_small = usage, joins_small
         self.uses = usage.of_contents(contents)
@@ -74,7 +74,7 @@ def _is_small(run: list[Segment]) -> bool:
 class Rewriter:
     """Holds one run of rows, one batch of values, and an open chunk for each column."""
 
-    def __init__(self, writer: Writer, plan: Plan) -> None:
+    def __init__(self, writer: Writer, plan: RewritePlan) -> None:
         self._writer, self._repository, self._plan = writer, writer.repository, plan
         self._shared: dict[chunks.Pointer | None, dict[str, Any]] = {}
         """Where the values went that several rows may point to. They are copied once."""

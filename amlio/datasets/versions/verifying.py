@@ -55,7 +55,9 @@ class Verification:
                 if problem:
                     faults[name] = problem
         held = self._values_in(set(faults))
-        self.damage += [Damage(n, faults[n], self._hit(n, held.get(n, {}))) for n in faults]
+        self.damage += [
+            Damage(n, faults[n], self._affected_samples(n, held.get(n, {}))) for n in faults
+        ]
         self._check_unlisted(used)
 
     @property
@@ -106,10 +108,10 @@ class Verification:
             try:
                 data = self._store.read(data_file(name))
             except MissingFile:
-                self.damage.append(Damage(name, "missing", self._hit(name, values)))
+                self.damage.append(Damage(name, "missing", self._affected_samples(name, values)))
                 continue
             if not all(_is_whole(data, value) for value in values.values()):
-                self.damage.append(Damage(name, "damaged", self._hit(name, values)))
+                self.damage.append(Damage(name, "damaged", self._affected_samples(name, values)))
 
     def _values_in(self, files: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
         """By chunk and offset."""
@@ -128,7 +130,9 @@ class Verification:
     def _segments(self) -> Iterator[Index]:
         return references.distinct_segments(self._repository, self.records.values())
 
-    def _hit(self, name: str, values: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
+    def _affected_samples(
+        self, name: str, values: dict[int, dict[str, Any]]
+    ) -> list[dict[str, Any]]:
         """If the damage lies between samples, all of the chunk's are named."""
         held = [value for _, value in sorted(values.items())]
         try:
