@@ -85,9 +85,9 @@ class View:
     @property
     def lineage(self) -> dict[str, Any]:
         """The `dataset` and `commit` that the samples are from, and the `steps` that chose them."""
-        record, steps, _ = self._origin
+        origin = self._origin
         label = self._index.repository.store.label
-        return {"dataset": label, "commit": record.id, "steps": list(steps)}
+        return {"dataset": label, "commit": origin.record.id, "steps": list(origin.steps)}
 
     def classes(self, column: str = "label") -> list[str]:
         """In the order that numbers them. A class keeps its number once it is committed."""
@@ -128,13 +128,13 @@ class View:
         Rank and world size default to the job's.
         """
         view = self._frozen()
-        index, (record, steps, is_committed) = view._index, view._origin
+        index, origin = view._index, view._origin
         if shuffle:
             index = in_stored_order(index)
         return Loader(
             index,
-            Identity(index, record.id, steps, is_committed=is_committed),
-            not is_committed or is_stored_by_class(record),
+            Identity(index, origin.record.id, origin.steps, is_committed=origin.is_committed),
+            not origin.is_committed or is_stored_by_class(origin.record),
             batch_size=batch_size,
             shuffle=shuffle,
             seed=seed,
@@ -191,10 +191,8 @@ class View:
 
     def save(self, name: str) -> None:
         """Keeps the view in its dataset, with its query and commit, for `view(name)`."""
-        from amlio.datasets.query.saved import save_view
-
         view = self._committed("save")
-        save_view(view._index, name, view.lineage)
+        saved_views.save_view(view._index, name, view.lineage)
 
     def transform(
         self,
@@ -254,9 +252,9 @@ class View:
 
         view, reporter = self._frozen(), Reporter()
         export(view._index, local_destination(destination), format, reporter)
-        record, steps, _ = view._origin
-        others = sum(segment.rows for segment in record.other_files)
-        if others and not steps:
+        others = sum(segment.rows for segment in view._origin.record.other_files)
+        is_whole_dataset = not view._origin.steps
+        if others and is_whole_dataset:
             reporter.note(f"left out {count(others, 'other file')}, which only `unpack` writes")
 
     def materialize(self, destination: Location, *, storage_options: Options = None) -> "Dataset":
@@ -341,8 +339,11 @@ class Dataset(WorkingCopy, View):
 
     def append(self, sample: Mapping[str, Any] | None = None, /, **values: Any) -> int:
         """Returns the new id. Columns that are left out are None."""
-        given = values if sample is None else {**sample, **values} if values else sample
-        return self._changing().append(given)
+        if sample is None:
+            sample = values
+        elif values:  # Otherwise a Sample stays one, and its files are copied without decoding.
+            sample = {**sample, **values}
+        return self._changing().append(sample)
 
     def extend(self, samples: Iterable[Mapping[str, Any]] | pa.Table) -> list[int]:
         """Appends each sample, or each row of an Arrow table. Returns the new ids."""
@@ -359,8 +360,10 @@ class Dataset(WorkingCopy, View):
     def delete(self, *ids: int | Sequence[int]) -> None:
         """If one id is unknown, none is deleted."""
         rows = self._changing()
-        flat = (one for each in ids for one in np.ravel(np.array(each, object)))
-        for sample_id in {rows.row(each)["id"]: None for each in flat}:
+        found: list[int] = []
+        for given in ids:
+            found += [rows.row(each)["id"] for each in np.ravel(np.array(given, object))]
+        for sample_id in dict.fromkeys(found):
             rows.change(sample_id, None)
 
     def delete_file(self, path: str | PurePath) -> None:

@@ -158,7 +158,7 @@ def _without_source_column(index: Index) -> Index:
     if not isinstance(repository, MixedRepository):
         return index
     replaced = (repository.source_column, _SOURCE_COLUMN)
-    columns = dict(each for each in index.columns.items() if each != replaced)
+    columns = {name: column for name, column in index.columns.items() if (name, column) != replaced}
     return Index(repository, columns, index.parts)
 
 

@@ -19,6 +19,7 @@ END = bytes(2 * BLOCK)
 CHUNK_BYTES = 16 * 2**20
 LONGEST_READ = 8 * 2**20
 LONGEST_GAP = 2**18  # Reading through this costs less than another request.
+# A tar header in which `header` fills in the name, the size and the checksum.
 _BLANK = tarfile.TarInfo("").tobuf(tarfile.GNU_FORMAT)
 _NAME_END, _SIZE, _CHECKSUM = 100, slice(124, 135), slice(148, 154)
 _SUM_OF_THE_REST = int(_BLANK[_CHECKSUM], 8) - sum(_BLANK[_SIZE])
@@ -112,11 +113,14 @@ def pointer(cell: dict[str, Any] | None) -> Pointer | None:
 
 def neighbours(pointers: Sequence[Pointer | None]) -> Iterator[list[int]]:
     """Joins values into as few requests as it can. Each is a list of places in `pointers`."""
+    located = []
+    for place, each in enumerate(pointers):
+        if each:
+            chunk, offset, length, _ = each
+            located.append((chunk, offset, length, place))
     current, start, end = "", 0, 0
     places: list[int] = []
-    for chunk, offset, length, place in sorted(
-        (each[0], each[1], each[2], place) for place, each in enumerate(pointers) if each
-    ):
+    for chunk, offset, length, place in sorted(located):
         if chunk != current or offset - end > LONGEST_GAP or offset + length - start > LONGEST_READ:
             if places:
                 yield places
@@ -147,9 +151,11 @@ def fetch_neighbours(read: Read, wanted: Sequence[Pointer]) -> list[Fetched]:
 def checked(fetched: Fetched, pointer: Pointer | None) -> Bytes | None:
     if isinstance(fetched, MissingFile):
         raise BadValue(fetched.message, fetched.hint)
-    if pointer and fetched is not None and zlib.crc32(fetched) != pointer[3]:
-        hint = "restore the chunk from a copy; `amlio dataset verify` lists all damage"
-        raise BadValue(f"its bytes in {shown(pointer[0])} are damaged", hint)
+    if pointer and fetched is not None:
+        chunk, _, _, crc32 = pointer
+        if zlib.crc32(fetched) != crc32:
+            hint = "restore the chunk from a copy; `amlio dataset verify` lists all damage"
+            raise BadValue(f"its bytes in {shown(chunk)} are damaged", hint)
     return fetched
 
 

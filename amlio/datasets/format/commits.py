@@ -28,11 +28,11 @@ class Segment(NamedTuple):
     columns: int
     """The file has this many of the dataset's first columns."""
     rows: int
-    """After the patch."""
+    """The number of rows once the patch is applied."""
     min_id: int
     max_id: int
     index_bytes: int
-    """In memory."""
+    """The size of the rows in memory."""
     chunk_bytes: int
     label_runs: int
     """Stretches of equal values in the first label column."""
@@ -88,7 +88,7 @@ def read_commit(store: Store, commit_id: str) -> Record:
     if not re.fullmatch("[0-9a-f]+", str(commit_id)):
         raise damaged(store, name)
     content = bytes(store.read(name))
-    required = (each for each in Record._fields[1:] if each not in Record._field_defaults)
+    required = [field for field in Record._fields if field not in ("id", "column_ids")]
     fields = parse_document(store, name, content, *required)
     if _digest(content) != commit_id:
         raise damaged(store, name)
@@ -110,7 +110,9 @@ def data_file(name: str) -> str:
 def _segment_to_json(segment: Segment) -> dict[str, Any]:
     fields = segment._asdict()
     counts = dict(fields.pop("token_counts"))
-    return fields | {"token_counts": counts} if counts else fields
+    if counts:
+        fields["token_counts"] = counts
+    return fields
 
 
 def _segment_from_json(fields: dict[str, Any]) -> Segment:

@@ -104,8 +104,10 @@ def claim(store: Store, commit_ids: Collection[str]) -> None:
     while not state.proposed.isdisjoint(commit_ids):
         decide(store, state, [])
         state = latest(store)
+    if not state.has_run:
+        return
     # The ledger comes first: once it has moved on, the tombstones are there.
-    for commit_id in commit_ids if state.has_run else ():
+    for commit_id in commit_ids:
         if commit_id in state.expired or isinstance(read_node(store, commit_id), Tombstone):
             raise expired(store, commit_id)
 

@@ -57,11 +57,15 @@ def read_lease(store: Store, token: str) -> Lease | None:
 
 
 def held_leases(store: Store) -> list[Lease]:
-    """All but those of processes that are known to be dead. Only `gc` gives up on the others."""
+    """The leases, except those of processes known to be dead. Only `gc` gives up on others."""
     names = {file.name for file in store.files("writers")}
     tokens = {found[0] for name in names if (found := TOKEN.search(name))}
-    leases = (read_lease(store, token) for token in sorted(tokens) if lease_file(token) in names)
-    return [each for each in leases if each and (not each.is_local or is_running(each.pid))]
+    held = []
+    for token in sorted(tokens):
+        lease = read_lease(store, token) if lease_file(token) in names else None
+        if lease and (not lease.is_local or is_running(lease.pid)):
+            held.append(lease)
+    return held
 
 
 def revoke(store: Store, token: str) -> None:

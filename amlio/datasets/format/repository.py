@@ -56,7 +56,8 @@ class Repository:
                 self._cached_bytes += self._segments[key].nbytes
             self._segments.move_to_end(key)
             while self._cached_bytes > _CACHE_BYTES and len(self._segments) > 1:
-                self._cached_bytes -= self._segments.popitem(last=False)[1].nbytes
+                _, oldest = self._segments.popitem(last=False)
+                self._cached_bytes -= oldest.nbytes
             return self._segments[key]
 
     def commit(self, commit_id: str) -> Record:
@@ -99,11 +100,9 @@ class Repository:
 
     def add_name(self, kind: str, name: str, commit_id: str) -> None:
         check_name(name)
-        entry, other = (
-            self.head(name, kind),
-            self.head(name, TAGS if kind == BRANCHES else BRANCHES),
-        )
-        if not entry.value and not other.value:
+        other_kind = TAGS if kind == BRANCHES else BRANCHES
+        entry = self.head(name, kind)
+        if not entry.value and not self.head(name, other_kind).value:
             with self.pinning([commit_id]):
                 if self.move(name, entry, commit_id, kind):
                     return
@@ -125,7 +124,8 @@ class Repository:
         if not re.fullmatch(r"\d{0,9}", steps):
             raise self._unknown(revision)
         node = self.node(self.head(name).value or self.head(name, TAGS).value or self._id(name))
-        for _ in range(int(steps or 1) if tilde else 0):
+        generations = int(steps or 1) if tilde else 0
+        for _ in range(generations):
             if not node.parents:
                 message = f"{shown(revision)} lies before the first commit"
                 raise DatasetError(message, "`amlio dataset log` lists the commits")

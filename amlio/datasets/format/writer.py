@@ -55,7 +55,8 @@ class Writer:
         self.repository, self._store = repository, repository.store
         self.token = token or new_token()
         self.manifest: Manifest = {}
-        self._has_lease, self._is_first = token is not None, base is None and token is None
+        self._has_lease = token is not None
+        self._is_first = base is None and token is None  # It makes a dataset's first commit.
         self._pinned = {base} if base else set()
         self._filling = Filling(repository.unwritten, self._new_chunk_name, self._write)
         self._next_id = self._end_id = self._reserved = 0
@@ -81,7 +82,8 @@ class Writer:
             pinned = self._pinned.union(commit_ids)
             try:
                 take_lease(self._store, self.token, outlives_process=False, commits=pinned)
-                expiry.claim(self._store, pinned - self._pinned if self._has_lease else pinned)
+                claimed = self._pinned if self._has_lease else set()
+                expiry.claim(self._store, pinned - claimed)
             except BaseException:
                 if not self._has_lease:
                     self._drop_lease()

@@ -23,7 +23,8 @@ class Neighbours:
 
     def file(self, place: int) -> bytes | None:
         if not is_in_chunks(self._column):
-            return self._cells[place] and link_reader(self._repository)(self._cells[place])
+            link = self._cells[place]
+            return link_reader(self._repository)(link) if link else None
         with self._lock:
             if self._fetched is None:
                 self._fetched = fetch_files(

@@ -13,7 +13,7 @@ from amlio.datasets.format.repository import Repository
 from amlio.datasets.format.segments import MOST_ROWS, Row
 from amlio.datasets.reading.parts import Detour, Part, SelectedPart, StoredPart, TablePart
 from amlio.datasets.threads import in_order
-from amlio.datasets.values.columns import COMPUTED, SQL_VALUE, Columns, no_such_column, schema
+from amlio.datasets.values.columns import Columns, is_query_only, no_such_column, schema
 from amlio.datasets.values.encoded import Array
 from amlio.system.cores import cores
 
@@ -75,6 +75,7 @@ class Index:
 
     def _no_rows(self) -> list[Part]:
         """An empty part is kept where only a part knows the types of a query's columns."""
-        is_of_a_query = any(column in (COMPUTED, SQL_VALUE) for column in self.columns.values())
-        known = [part for part in self.parts[:1] if is_of_a_query or isinstance(part, TablePart)]
-        return [TablePart(part.read(self.columns).slice(0, 0)) for part in known]
+        is_of_a_query = any(map(is_query_only, self.columns.values()))
+        if self.parts and (is_of_a_query or isinstance(self.parts[0], TablePart)):
+            return [TablePart(self.parts[0].read(self.columns).slice(0, 0))]
+        return []

@@ -10,12 +10,11 @@ from amlio.datasets.errors import DatasetError, some
 from amlio.datasets.reading.index import Index
 from amlio.datasets.values.classes import are_their_own_numbers, whole_number
 from amlio.datasets.values.columns import (
-    COMPUTED,
-    SQL_VALUE,
     Column,
     Columns,
     arrow_type,
     has_classes,
+    is_query_only,
 )
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import Reporter
@@ -33,7 +32,7 @@ def joined_columns(sources: Sequence[Index]) -> tuple[Columns, pa.Schema]:
     _check_spelling(found)
     columns = {name: _joined(name, declared) for name, declared in found.items()}
     types = {
-        name: _type_from_queries(name, sources) if _is_of_a_query(column) else arrow_type(column)
+        name: _type_from_queries(name, sources) if is_query_only(column) else arrow_type(column)
         for name, column in columns.items()
     }
     return columns, pa.schema(types)
@@ -111,10 +110,6 @@ def _joined_classes(name: str, declared: _BySource) -> tuple[str, ...]:
             f"source's classes keep their numbers: {some(moved)}"
         )
     return classes
-
-
-def _is_of_a_query(column: Column) -> bool:
-    return column in (COMPUTED, SQL_VALUE)
 
 
 def _type_from_queries(name: str, sources: Sequence[Index]) -> pa.DataType:

@@ -3,6 +3,7 @@
 A loader holds only a few parts of a large index at a time, and so still sees the weights.
 """
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -158,7 +159,7 @@ def interleaved_parts(sources: Sequence[Index], draws: Sequence[Draws]) -> list[
 
 def _even_cuts(ascending: Array, most: int) -> list[int]:
     """Places, from the first to the last, between which it rises by about `most` or less."""
-    pieces = min(-(-int(ascending[-1]) // most), len(ascending))
+    pieces = min(math.ceil(int(ascending[-1]) / most), len(ascending))
     inner = np.searchsorted(ascending, np.arange(1, pieces) * (ascending[-1] / pieces))
     return sorted({0, *inner.tolist(), len(ascending) - 1})
 

@@ -135,10 +135,9 @@ class SelectedPart(Part):
         return self._whole.row(int(self._positions[position]), columns)
 
     def sizes(self, columns: Columns) -> tuple[int, int]:
-        index, chunks = (
-            size * len(self) // len(self._whole) for size in self._whole.sizes(columns)
-        )
-        return index, chunks
+        index_bytes, in_chunks = self._whole.sizes(columns)
+        rows, all_rows = len(self), len(self._whole)
+        return index_bytes * rows // all_rows, in_chunks * rows // all_rows
 
     def through(self, detour: Detour) -> Part:
         return SelectedPart(self._whole.through(detour), self._positions)
@@ -178,7 +177,7 @@ class EditedPart(Part):
     def find(self, sample_id: int, columns: Columns) -> Row | None:
         if sample_id in self.edits:
             row = self.edits[sample_id]
-            return row and {name: row.get(name) for name in columns}
+            return None if row is None else {name: row.get(name) for name in columns}
         if self.base is None or (position := self.base.position(sample_id)) is None:
             return None
         return self.base.row(position, columns)

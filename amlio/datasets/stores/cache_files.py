@@ -1,5 +1,6 @@
 """The files of a disk cache. Each begins with a checksum, and only its user can read it."""
 
+import math
 import os
 import struct
 import time
@@ -54,7 +55,7 @@ def remove_entry(path: str, if_used_ns: int | None = None) -> int:
 
 def cost_of_size(file_bytes: int) -> int:
     """What a file of this size counts for in the cache."""
-    return -(-file_bytes // PAGE_BYTES) * PAGE_BYTES + _NAME_BYTES
+    return math.ceil(file_bytes / PAGE_BYTES) * PAGE_BYTES + _NAME_BYTES
 
 
 def cost_of_file(path: str) -> int:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from amlio.datasets.stores.base import Bytes, Listed, Store
 from amlio.datasets.stores.disk_cache import DiskCache
-from amlio.datasets.stores.extents import Coverage, Extent, packed_with, painted, unpacked
+from amlio.datasets.stores.extents import Coverage, Extent, assemble, packed_with, unpacked
 
 BLOCK_BYTES = 2**18 - 512
 """An entry holds what has been fetched of one such block. With its headers it fills 64 pages."""
@@ -44,7 +44,8 @@ class CachedStore(Store):
         entry, fetch = self._cache.name(self.label, name), partial(self._store.read, name)
         if self._trusts_entries:
             return memoryview(read_through(self._cache, entry, fetch))[start:]
-        self._cache.put(entry, data := fetch())
+        data = fetch()
+        self._cache.put(entry, data)
         return memoryview(data)[start:]
 
     def write(self, name: str, data: Bytes) -> None:
@@ -89,7 +90,7 @@ class CachedStore(Store):
         blocks = range(_block(start), stop, BLOCK_BYTES) if self._trusts_entries else ()
         entries = (self._cache.get(self._entry(name, block)) for block in blocks)
         extents = [extent for entry in entries for extent in unpacked(entry)]
-        data, coverage = painted(extents, start, stop), Coverage(extents)
+        data, coverage = assemble(extents, start, stop), Coverage(extents)
 
         def is_held(part: Wanted) -> bool:
             if not coverage.includes(part.start, part.stop):

@@ -44,13 +44,13 @@ def packed_with(new: Extent, entry: memoryview | None) -> bytes:
     return b"".join(pieces)
 
 
-def painted(extents: Iterable[Extent], start: int, stop: int) -> bytearray:
+def assemble(extents: Iterable[Extent], start: int, stop: int) -> bytearray:
     """The bytes between these offsets, with zeros where no extent has any."""
-    canvas = bytearray(stop - start)
+    data = bytearray(stop - start)
     for extent in extents:
         piece = extent.within(start, stop)
-        canvas[piece.start - start : piece.stop - start] = piece.data
-    return canvas
+        data[piece.start - start : piece.stop - start] = piece.data
+    return data
 
 
 class Coverage:

@@ -81,8 +81,8 @@ class ObjectStore(Store):
 
     def write(self, name: str, data: Bytes) -> None:
         with self._explained("write", name):
-            parts = len(data) > _SINGLE_REQUEST
-            obstore.put(self._client, name, data, use_multipart=parts, max_concurrency=8)
+            is_large = len(data) > _SINGLE_REQUEST
+            obstore.put(self._client, name, data, use_multipart=is_large, max_concurrency=8)
 
     def create(self, name: str, data: Bytes) -> bool:
         with self._explained("write", name):

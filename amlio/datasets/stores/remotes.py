@@ -39,7 +39,9 @@ def is_storage_url(source: object) -> bool:
 def open_remote(url: str, options: Options) -> Remote:
     scheme, _, rest = url.partition("://")
     scheme, settings = scheme.lower(), dict(options or {})
-    address, query = [*_QUERY.split(rest, maxsplit=1), ""][:2]
+    address, query = rest, ""
+    if mark := _QUERY.search(rest):
+        address, query = rest[: mark.start()], rest[mark.end() :]
     authority, _, path = address.partition("/")
     root = f"{scheme}://{authority}"
     if scheme == "azureml":

@@ -51,7 +51,8 @@ class Classes:
         self._changes += 1
 
     def in_order(self) -> tuple[str, ...]:
-        changes, (known_changes, classes) = self._changes, self._in_order
+        changes = self._changes  # Read first, since another thread may add a class meanwhile.
+        known_changes, classes = self._in_order
         if known_changes != changes:
             numbered, new = tuple(self._numbered), set(self._new)
             as_numbers = _as_numbers(numbered, new)

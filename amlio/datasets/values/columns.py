@@ -63,7 +63,7 @@ class Column:
             object.__setattr__(self, "shape", tuple(self.shape))
 
     def __str__(self) -> str:
-        return _LINK * self.linked + self.type
+        return _LINK + self.type if self.linked else self.type
 
 
 Columns = dict[str, Column]
@@ -76,6 +76,11 @@ COMPUTED, SQL_VALUE = Column("computed"), Column("value")
 
 def is_in_chunks(column: Column) -> bool:
     return column.type in IN_CHUNKS and not column.linked
+
+
+def is_query_only(column: Column) -> bool:
+    """Whether only a query gives such a column, so that only its rows know its Arrow type."""
+    return column in (COMPUTED, SQL_VALUE)
 
 
 def has_classes(column: Column) -> bool:

@@ -55,9 +55,10 @@ def describe_image(data: bytes, *, palette: bool = True) -> Encoded:
 def decode_image(data: Bytes, *, palette: bool = True) -> Array:
     """Without `palette`, gives the indices into it, which is what a mask holds."""
     if header := _jpeg_header(data):
+        _, _, colours = header
         with suppress(ValueError):  # Pillow forgives more, and says what it cannot.
-            pixels: Array = simplejpeg.decode_jpeg(data, header[2])
-            return pixels[:, :, 0] if header[2] == "GRAY" else pixels
+            pixels: Array = simplejpeg.decode_jpeg(data, colours)
+            return pixels[:, :, 0] if colours == "GRAY" else pixels
     try:
         image = _open(data)
         if is_deep_colour(image):

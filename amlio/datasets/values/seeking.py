@@ -79,11 +79,13 @@ def doubtful_frames(timeline: Timeline, last: int) -> set[int]:
     """
     gaps = np.diff(timeline.times)
     usual = np.median(gaps) if len(gaps) else 0
-    widest = [
-        before for before in np.argsort(-gaps[:last])[:_MOST_GAPS] if gaps[before] > 1.5 * usual
-    ]
-    ends = [start.frame - 1 for start in timeline.starts[1:]] + [last]
-    return {0, *(min(end for end in ends if end >= before) for before in widest)}
+    widest = np.argsort(-gaps[:last])[:_MOST_GAPS]
+    group_ends = [start.frame - 1 for start in timeline.starts[1:]] + [last]
+    doubtful = {0}
+    for before_gap in widest:
+        if gaps[before_gap] > 1.5 * usual:
+            doubtful.add(min(end for end in group_ends if end >= before_gap))
+    return doubtful
 
 
 class Seeker:

@@ -24,7 +24,8 @@ _UNIX = 3  # In a member's header. The system that writes must not change the by
 def join_images(images: Sequence[Encoded]) -> Encoded:
     """The same images always give the same bytes, so that versions can be compared."""
     digits = max(6, len(str(len(images))))
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         for number, image in enumerate(images):
             member = zipfile.ZipInfo(f"{number:0{digits}}.{image.format}")
             member.create_system, member.external_attr = _UNIX, 0o644 << 16

@@ -83,7 +83,9 @@ def _collect(decoded: Iterable[tuple[int, Any]], numbers: Sequence[int]) -> tupl
             pixels[place] = picture
     if size is None:
         raise BadValue("not readable video: it has no frames", "replace it, or leave it out")
-    return np.empty((0, *size), np.uint8) if pixels is None else pixels, length
+    if pixels is None:
+        pixels = np.empty((0, *size), np.uint8)
+    return pixels, length
 
 
 @contextmanager

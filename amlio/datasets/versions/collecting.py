@@ -39,19 +39,19 @@ def collect(
     if older_than < _SHORTEST_SILENCE:
         message = "a writer that has been silent for under an hour may well be at work"
         raise DatasetError(message, "choose an hour or more")
-    store, owned = repository.store, dict[str, list[Listed]]()
-    for file in (file for folder in _WRITERS_FOLDERS for file in store.files(folder)):
-        if (token := leases.TOKEN.search(file.name)) and not file.name.endswith(".revoked"):
-            owned.setdefault(token[0], []).append(file)
+    store = repository.store
+    owned = _files_by_writer(store)
     if abandon is not None and abandon not in owned:
         hint = "give the name of a pin, as `expire` lists it"
         raise DatasetError(f"no writer or transform is called {shown(abandon)}", hint)
-    at_work = {
-        token
-        for token, files in owned.items()
-        if _is_at_work(store, token, files, -math.inf if token == abandon else older_than, dry_run)
-    }
-    idle = [file for token, files in owned.items() if token not in at_work for file in files]
+    writers_at_work = 0
+    idle: list[Listed] = []
+    for token, own_files in owned.items():
+        longest_silence = -math.inf if token == abandon else older_than
+        if _is_at_work(store, token, own_files, longest_silence, dry_run):
+            writers_at_work += 1
+        else:
+            idle += own_files
     names = {file.name for file in idle}
     unneeded, manifests = expiry.undisturbed(store, lambda: _unneeded(repository, names))
     garbage = [file for file in idle if file.name in unneeded]
@@ -64,7 +64,18 @@ def collect(
         for file in sorted(garbage, key=lambda each: not each.name.startswith("index/")):
             store.delete(file.name)
     removed = sorted(file.name for file in garbage)
-    return Collected(removed, sum(file.size for file in garbage), len(at_work))
+    return Collected(removed, sum(file.size for file in garbage), writers_at_work)
+
+
+def _files_by_writer(store: Store) -> dict[str, list[Listed]]:
+    """The files of each writer, by its token. Revocations are left out, since they must stay."""
+    owned: dict[str, list[Listed]] = {}
+    for folder in _WRITERS_FOLDERS:
+        for file in store.files(folder):
+            token = leases.TOKEN.search(file.name)
+            if token and not file.name.endswith(".revoked"):
+                owned.setdefault(token[0], []).append(file)
+    return owned
 
 
 def _unneeded(repository: Repository, names: set[str]) -> tuple[set[str], dict[str, Manifest]]:

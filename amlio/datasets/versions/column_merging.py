@@ -54,7 +54,8 @@ class MergedColumns:
 
     def restored(self) -> list[str]:
         """The columns that stay, though one side dropped them."""
-        return [n for n, c in self._kept.items() if "base" in c.names and len(c.names) == 2]
+        one_sided = ({"base", "ours"}, {"base", "theirs"})
+        return [name for name, column in self._kept.items() if set(column.names) in one_sided]
 
     def ids(self) -> ColumnIds:
         known = [state.column_ids for state in self._states.values()]
@@ -161,5 +162,7 @@ class MergedColumns:
 
 
 def _are_compatible(one: Column, other: Column) -> bool:
-    pairs = (one.shape, other.shape), (one.dtype, other.dtype)
-    return str(one) == str(other) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+    """Whether they have one type, and agree in shape and dtype where both state those."""
+    shapes_agree = one.shape is None or other.shape is None or one.shape == other.shape
+    dtypes_agree = one.dtype is None or other.dtype is None or one.dtype == other.dtype
+    return str(one) == str(other) and shapes_agree and dtypes_agree

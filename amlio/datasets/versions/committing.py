@@ -166,13 +166,11 @@ def _class_counts(draft: Draft, columns: Columns, now: list[Segment]) -> dict[st
     before, known = (draft.base.samples, draft.base.class_counts) if draft.base else ([], {})
     if set(before).isdisjoint(now):  # As after a rename or a drop, which changes what a name means.
         before, known = [], {}
-    gone, new = (
-        Index.stored(draft.repository, columns, list(set(these) - set(those)))
-        for these, those in ((before, now), (now, before))
-    )
-    totals = {
-        name: Counter(known.get(name)) + count_classes(new, name) - count_classes(gone, name)
-        for name, column in columns.items()
-        if has_classes(column)
-    }
-    return {name: dict(sorted(counts.items())) for name, counts in totals.items()}
+    gone = Index.stored(draft.repository, columns, list(set(before) - set(now)))
+    new = Index.stored(draft.repository, columns, list(set(now) - set(before)))
+    totals = {}
+    for name, column in columns.items():
+        if has_classes(column):
+            counts = Counter(known.get(name)) + count_classes(new, name) - count_classes(gone, name)
+            totals[name] = dict(sorted(counts.items()))
+    return totals

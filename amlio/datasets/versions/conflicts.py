@@ -79,7 +79,7 @@ class Policy:
         """`is_swapped`: the caller's side is the one that the merge takes as theirs."""
         check_policy(prefer, resolve)
         self._resolve, self._is_swapped = resolve, is_swapped
-        self.winner: MergeInput | None = prefer and self._as_seen(prefer)
+        self.winner: MergeInput | None = self._as_seen(prefer) if prefer else None
         self._answers: dict[bytes, Row | None] = {}
 
     @classmethod

@@ -50,7 +50,8 @@ class Edits:
         return copied
 
     def find(self, sample_id: int, columns: Columns) -> Row | None:
-        return self._find(sample_id, columns)[1]
+        _, row = self._find(sample_id, columns)
+        return row
 
     def append(self, row: Row, columns: Columns) -> None:
         last = self.parts[-1] if self.parts else None
@@ -82,8 +83,10 @@ class Edits:
 
     def fill(self, cells: pa.Table, columns: Columns) -> None:
         """Sets one column in the rows that are there. `cells` has their ids, and that column."""
-        name = cells.column_names[1]
-        for place, part in enumerate(self.parts if len(cells) else ()):
+        if not len(cells):
+            return
+        _, name = cells.column_names
+        for place, part in enumerate(self.parts):
             own = cells.filter(pc.is_in(cells["id"], part.read(ID)["id"]))
             if not len(own):
                 continue

@@ -36,12 +36,16 @@ def hold_the_bytes(
     repository: Repository, pairs: Sequence[tuple[Pointer | None, bytes]]
 ) -> list[bool]:
     """For each stored file, whether it is the bytes beside it."""
-    alike = [
-        stored if stored and stored[2:] == (len(data), zlib.crc32(data)) else None
-        for stored, data in pairs
-    ]
+    alike = [stored if _may_hold(stored, data) else None for stored, data in pairs]
     fetched = fetch_files(repository, alike)
     return [_are_equal(one, data) for one, (_, data) in zip(fetched, pairs, strict=True)]
+
+
+def _may_hold(stored: Pointer | None, data: bytes) -> bool:
+    if stored is None:
+        return False
+    _, _, length, crc32 = stored
+    return length == len(data) and crc32 == zlib.crc32(data)
 
 
 def _is_same_value(column: Column, one: Any, other: Any) -> bool:

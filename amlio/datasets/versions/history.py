@@ -12,7 +12,7 @@ from amlio.datasets.format.commits import Record, commit_file
 from amlio.datasets.format.expiry import ExpiredCommit, Node, Tombstone
 from amlio.datasets.format.repository import BRANCHES, TAGS, Repository
 
-_OURS, _THEIRS, _BELOW_A_BASE = 1, 2, 4
+_OURS, _THEIRS, _BELOW_A_BASE = 1, 2, 4  # Bits that say from where a commit was reached.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def ancestors(repository: Repository, start: Record) -> Iterator[Record]:
 def walk(read: Callable[[str], Node], start: Node) -> Iterator[Node]:
     waiting, seen = [(-start.depth, start.id, start)], {start.id}
     while waiting:
-        yield (node := heapq.heappop(waiting)[2])
+        _, _, node = heapq.heappop(waiting)
+        yield node
         for parent in map(read, set(node.parents) - seen):
             heapq.heappush(waiting, (-parent.depth, parent.id, parent))
         seen.update(node.parents)
@@ -54,9 +55,12 @@ def every_commit(repository: Repository) -> Iterator[Node | Lost]:
     """Those of deleted branches too, and the tombstones of those that have expired."""
     just_expired = expiry.latest(repository.store).expired  # They may lack their tombstones yet.
     named = {*repository.names(BRANCHES).values(), *repository.names(TAGS).values()}
-    waiting, seen, failures = named | set(repository.commit_ids()), set[str](), {}
+    waiting = named | set(repository.commit_ids())
+    seen: set[str] = set()
+    failures: dict[str, DatasetError] = {}
     while waiting:
-        seen.add(commit_id := waiting.pop())
+        commit_id = waiting.pop()
+        seen.add(commit_id)
         try:
             record = repository.node(commit_id)
         except NewerFormat:

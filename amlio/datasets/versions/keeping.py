@@ -111,9 +111,11 @@ class Keeping:
 
     def _keep_recent(self, retention: Retention) -> None:
         heads, recent = set(self.branches.values()), set[str]()
-        for head in heads if retention.keep else ():
-            log = (node for node in walk(self.node, self.node(head)) if isinstance(node, Record))
-            recent.update(record.id for record in islice(log, retention.keep))
+        if retention.keep:
+            for head in heads:
+                nodes = walk(self.node, self.node(head))
+                log = (node for node in nodes if isinstance(node, Record))
+                recent.update(record.id for record in islice(log, retention.keep))
         if retention.older_than is not None:
             limit = time.time() - retention.older_than
             for record in self.records.values():

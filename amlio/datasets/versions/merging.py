@@ -27,18 +27,7 @@ def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list
     """Gives notes on what was left out. After a failure the draft is of no use."""
     repository, ours = draft.repository, draft.state()
     states: dict[MergeInput, State] = {"base": base, "ours": ours, "theirs": theirs}
-    kept_by_them = kept_columns(base, theirs)
-    other = changes(base.samples, theirs.samples, kept_by_them)
-    # Our changes matter only where they meet theirs. To find all after a compaction would mean
-    # reading every file that it moved. But a column that they dropped meets every sample.
-    among = other.touched() if len(kept_by_them) == len(base.samples.columns) else None
-    before, after = base.samples, ours.samples
-    if among is not None and kept_by_them == {name: name for name in theirs.samples.columns}:
-        # With the columns as they were, only their rows meet ours. So a writer that has lost many
-        # races does not read again, at each try, all that the others have added.
-        ids = np.sort(np.concatenate([among.to_numpy(), other.added["id"].to_numpy()]))
-        before, after = _around(before, ids), _around(after, ids)
-    mine = changes(before, after, kept_columns(base, ours), among)
+    mine, other = _changes_of_both(base, ours, theirs)
 
     def edited(side: MergeInput, name: str) -> list[int]:
         changed = (mine if side == "ours" else other).changed
@@ -87,6 +76,22 @@ def common_state(repository: Repository, bases: list[Record]) -> State:
         older = common_state(repository, merge_bases(repository, bases[:done], other))
         merge_into(draft, older, State.of(repository, other), Policy.undoing())
     return draft.state()
+
+
+def _changes_of_both(base: State, ours: State, theirs: State) -> tuple[Changes, Changes]:
+    """Our changes to the samples, as far as they can meet theirs, and all of theirs."""
+    kept_by_them = kept_columns(base, theirs)
+    other = changes(base.samples, theirs.samples, kept_by_them)
+    # To find all of ours after a compaction would mean reading every file that it moved.
+    # But a column that they dropped meets every sample.
+    among = other.touched() if len(kept_by_them) == len(base.samples.columns) else None
+    before, after = base.samples, ours.samples
+    if among is not None and kept_by_them == {name: name for name in theirs.samples.columns}:
+        # With the columns as they were, only their rows meet ours. So a writer that has lost many
+        # races does not read again, at each try, all that the others have added.
+        ids = np.sort(np.concatenate([among.to_numpy(), other.added["id"].to_numpy()]))
+        before, after = _around(before, ids), _around(after, ids)
+    return changes(before, after, kept_columns(base, ours), among), other
 
 
 def _around(index: Index, sorted_ids: Array) -> Index:
@@ -166,10 +171,9 @@ class _Merge:
         restored = other.added.filter(is_here_too).to_pylist()
         own = _rows_by_id([mine.added], {row["id"] for row in restored})
         for row in restored:
-            cells = {name: own[row["id"]][name] for name in on_both_sides}
-            self._compare(
-                row["id"], cells, {n: c for n, c in row.items() if n in cells or c is not None}
-            )
+            ours = {name: own[row["id"]][name] for name in on_both_sides}
+            theirs = {name: cell for name, cell in row.items() if name in ours or cell is not None}
+            self._compare(row["id"], ours, theirs)
         self.disputes = self._with_their_rows()
 
     def settle(self, policy: Policy) -> None:
@@ -229,5 +233,10 @@ def _is_ours(cells: Row, dispute: Dispute) -> bool:
 
 
 def _rows_by_id(tables: list[pa.Table], ids: set[int]) -> dict[int, Row]:
-    found = (table.filter(pc.field("id").isin(ids)) for table in (tables if ids else ()))
-    return {row["id"]: row for table in found for row in table.to_pylist()}
+    if not ids:
+        return {}
+    rows = {}
+    for table in tables:
+        for row in table.filter(pc.field("id").isin(ids)).to_pylist():
+            rows[row["id"]] = row
+    return rows

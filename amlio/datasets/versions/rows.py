@@ -102,9 +102,8 @@ class Rows:
 
     def update(self, sample_id: int, values: Mapping[str, Any]) -> None:
         row = self.row(sample_id)
-        self.change(
-            row["id"], self.store(row["id"], self._encode(values, partial(sample_name, row)))
-        )
+        cells = self._encode(values, partial(sample_name, row))
+        self.change(row["id"], self.store(row["id"], cells))
 
     def row(self, sample_id: int) -> Row:
         try:

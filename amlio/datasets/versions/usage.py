@@ -78,7 +78,8 @@ def _uses_in(column: str, table: pa.Table) -> Iterator[tuple[str, Use]]:
     cells = table[column].drop_null().combine_chunks()
     names = pc.dictionary_encode(pc.struct_field(cells, "chunk"))
     offsets, lengths = (pc.struct_field(cells, key).to_numpy() for key in ("offset", "length"))
-    starts, ends = offsets - chunks.BLOCK, offsets + lengths + -lengths % chunks.BLOCK
+    padding = -lengths % chunks.BLOCK
+    starts, ends = offsets - chunks.BLOCK, offsets + lengths + padding  # With each tar header.
     numbers = names.indices.to_numpy()
     for number, chunk in enumerate(names.dictionary.to_pylist()):
         here = numbers == number

@@ -55,9 +55,9 @@ class Verification:
                 if problem:
                     faults[name] = problem
         held = self._values_in(set(faults))
-        self.damage += [
-            Damage(n, faults[n], self._affected_samples(n, held.get(n, {}))) for n in faults
-        ]
+        for name, problem in faults.items():
+            samples = self._affected_samples(name, held.get(name, {}))
+            self.damage.append(Damage(name, problem, samples))
         self._check_unlisted(used)
 
     @property
@@ -115,8 +115,10 @@ class Verification:
 
     def _values_in(self, files: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
         """By chunk and offset."""
+        if not files:
+            return {}
         found: dict[str, dict[int, dict[str, Any]]] = {}
-        for index in self._segments() if files else ():
+        for index in self._segments():
             try:
                 table = index.table(index.columns)
             except DatasetError:
