@@ -34,6 +34,8 @@ from amlio.diagnostics.reporter import Reporter
 
 
 class Provenance(NamedTuple):
+    """Where a view's samples come from: a commit, and the steps that chose them."""
+
     record: Record
     steps: tuple[dict[str, Any], ...] = ()
     """The queries and selections that lead from the commit to the view."""
@@ -90,7 +92,10 @@ class View:
         return {"dataset": label, "commit": origin.record.id, "steps": list(origin.steps)}
 
     def classes(self, column: str = "label") -> list[str]:
-        """In the order that numbers them. A class keeps its number once it is committed."""
+        """The names of a column's classes, each at the place that is its number.
+
+        A class keeps its number once it is committed.
+        """
         found = self._index.only([column])[column]
         if not has_classes(found):
             raise DatasetError(f"the column {shown(column)} holds no labels", "name one that does")
@@ -168,7 +173,10 @@ class View:
         functions: Mapping[str, Callable[..., Any]] | None = None,
         seed: int = 0,
     ) -> "View":
-        """The table `dataset` is these samples or, with `at`, those of that commit.
+        """Runs SQL, and returns the rows as a view.
+
+        The table `dataset` is these samples or, with `at`, those of that commit. `parameters` fill
+        in each `$name`, and `seed` makes random choices repeatable.
 
         `parameters` fill in each `$name`, and `seed` makes random choices repeatable.
         """
@@ -268,6 +276,7 @@ class View:
         return Dataset(repository)
 
     def _frozen(self) -> "View":
+        """The samples as they are now, in a view that later changes leave alone."""
         return self
 
     def _at(self, revision: str) -> "View":
@@ -276,9 +285,11 @@ class View:
         return View(Index.stored(repository, record.columns, record.samples), Provenance(record))
 
     def _as_target(self) -> tuple[str, Record]:
+        """The branch and commit that a transform in place builds on."""
         raise DatasetError("a view cannot be changed in place", "name a new dataset with into=")
 
     def _committed(self, action: str) -> "View":
+        """Like `_frozen`, but refuses the action if there are uncommitted changes."""
         if not self._origin.is_committed:
             message = f"cannot {action} what has uncommitted changes"
             raise DatasetError(message, "commit first, and select the samples again")
@@ -298,7 +309,9 @@ class View:
 
 
 class Dataset(WorkingCopy, View):
-    """Get one from `open`, `create` or `pack`. It stays at its commit until it is told otherwise.
+    """A view that can also be changed and committed. `open`, `create` and `pack` return one.
+
+    It stays at its commit until you commit, merge or check out.
 
     Any number of threads may read it; only one may change it. After a fork or a pickle, each copy
     is a writer of its own.
@@ -338,7 +351,7 @@ class Dataset(WorkingCopy, View):
         return Sample(Page(self._repository, rows.columns, [rows.row(id)]), 0)
 
     def append(self, sample: Mapping[str, Any] | None = None, /, **values: Any) -> int:
-        """Returns the new id. Columns that are left out are None."""
+        """Adds a sample, and returns its id. Columns that are left out are None."""
         if sample is None:
             sample = values
         elif values:  # Otherwise a Sample stays one, and its files are copied without decoding.
@@ -355,10 +368,11 @@ class Dataset(WorkingCopy, View):
         return [self.append(sample) for sample in samples]
 
     def update(self, id: int, values: Mapping[str, Any] | None = None, /, **more: Any) -> None:
+        """Sets some values of the sample with this id."""
         self._changing().update(id, {**(values or {}), **more})
 
     def delete(self, *ids: int | Sequence[int]) -> None:
-        """If one id is unknown, none is deleted."""
+        """Deletes the samples with these ids. If one id is unknown, none is deleted."""
         rows = self._changing()
         found: list[int] = []
         for given in ids:
@@ -372,16 +386,19 @@ class Dataset(WorkingCopy, View):
         self._draft.delete_file(PurePath(path).as_posix())
 
     def add_column(self, name: str, type: str | Column) -> None:
-        """It is None in the samples that are there. No file is rewritten."""
+        """Adds a column, which is None in the existing samples. No file is rewritten."""
         self._changing().add_column(name, type)
 
     def drop_column(self, name: str) -> None:
-        """Earlier commits keep it. The index is written anew, but no media are."""
+        """Drops a column. Earlier commits keep it. The index is rewritten, but no media are."""
         self._changing()
         self._draft.drop_column(name)
 
     def rename_column(self, old: str, new: str) -> None:
-        """It keeps its place, values and class numbers. The index is written anew, but no media."""
+        """Renames a column, which keeps its place, values and class numbers.
+
+        The index is rewritten, but no media are.
+        """
         self._changing()
         self._draft.rename_column(old, new)
 
@@ -408,9 +425,11 @@ class Dataset(WorkingCopy, View):
         return View(saved_views.view_rows(self._repository, saved), origin)
 
     def views(self) -> list[str]:
+        """The names of the saved views."""
         return saved_views.view_names(self._repository)
 
     def delete_view(self, name: str) -> None:
+        """Deletes a saved view. Its samples stay in the dataset."""
         saved_views.delete_view(self._repository, name)
 
     def _as_target(self) -> tuple[str, Record]:

@@ -15,17 +15,18 @@ class DatasetError(AmlioError):
 
 
 class MissingFile(DatasetError):
-    pass
+    """A file is not in the store."""
 
 
 class NewerFormat(DatasetError):
-    pass
+    """A file was written in a format version that this release cannot read."""
 
 
 class BadValue(DatasetError):
     """A value that cannot be stored or decoded. Whoever knows the sample adds its name."""
 
     def of(self, sample: str, column: str) -> "BadValue":
+        """The same error, with the sample and the column named."""
         return BadValue(f"{sample}, column {shown(column)}: {self.message}", self.hint)
 
 
@@ -49,6 +50,7 @@ class MergeConflict(DatasetError):
 
 
 def some(items: Iterable[object]) -> str:
+    """The first few items between commas, and how many more there are."""
     texts = list(map(str, items))
     more = f" and {len(texts) - _LISTED:,} more" if len(texts) > _LISTED else ""
     return ", ".join(texts[:_LISTED]) + more

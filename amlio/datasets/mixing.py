@@ -76,7 +76,10 @@ def _checked_sources(sources: Sequence[View]) -> list[View]:
 
 
 def _listed(given: Any) -> list[Any]:
-    """Empty unless it is like a list. A set is not: its order could differ from rank to rank."""
+    """The items of a list-like value, or [] for anything else.
+
+    A set does not count, since its order could differ from rank to rank.
+    """
     is_list = isinstance(given, Iterable) and not isinstance(given, View | Mapping | Set | str)
     return list(given) if is_list and getattr(given, "ndim", 1) == 1 else []
 
@@ -129,7 +132,7 @@ def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fract
 
 
 def _as_float(weight: Any) -> float:
-    """NaN unless it is a number, which an element of any framework's tensor is too."""
+    """The weight as a float, or NaN if it is no number. A tensor's element is one."""
     try:
         return math.nan if isinstance(weight, str | bytes) else float(weight)
     except (TypeError, ValueError, OverflowError, RuntimeError):
@@ -153,7 +156,7 @@ def _in_one_repository(indexes: list[Index]) -> tuple[list[Index], pa.Schema]:
 
 
 def _without_source_column(index: Index) -> Index:
-    """If a source is a mix itself, the outer mix's column takes the place of its own."""
+    """Drops a mix's own `source` column, which the outer mix replaces."""
     repository = index.repository
     if not isinstance(repository, MixedRepository):
         return index
@@ -175,7 +178,7 @@ def _weighted_parts(indexes: list[Index], counts: list[int], seed: int) -> list[
 
 
 def _origin(views: list[View], counts: list[int] | None, seed: int) -> Provenance:
-    """A mix has no commit. A digest of all that decides its rows stands in for that id."""
+    """The provenance of a mix. A digest of all that decides its rows stands for a commit."""
     drawn: dict[str, Any] = {} if counts is None else {"samples": counts, "seed": seed}
     name = _digest([list(map(_identity, views)), drawn]).hex()[:16]
     # A loader asks the record whether neighbours share their label, and then shuffles harder.
@@ -186,7 +189,10 @@ def _origin(views: list[View], counts: list[int] | None, seed: int) -> Provenanc
 
 
 def _identity(view: View) -> str:
-    """A mix with uncommitted changes is known by its rows, so those need not be read now."""
+    """What stands for a source in the mix's digest.
+
+    A mix with uncommitted changes is known by its rows, so those need not be read now.
+    """
     origin = view._origin
     if not origin.is_committed:
         return origin.record.id

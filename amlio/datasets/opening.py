@@ -19,7 +19,7 @@ from amlio.diagnostics.reporter import Reporter
 
 
 def open(location: Location, at: str = MAIN, *, storage_options: Options = None) -> Dataset:
-    """`at` is a branch, a tag or a commit. `storage_options` go to obstore."""
+    """Opens a dataset at a branch, a tag or a commit. `storage_options` go to obstore."""
     return Dataset(Repository(open_store(location, storage_options)), at)
 
 

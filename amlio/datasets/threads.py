@@ -36,6 +36,7 @@ def in_order(
 def in_batches(
     items: Iterable[_Item], weigh: Callable[[_Item], int], heaviest: int, most: int
 ) -> Iterator[list[_Item]]:
+    """Groups the items in order, up to a weight of `heaviest` and `most` items a batch."""
     batch: list[_Item] = []
     total = 0
     for item in items:

@@ -13,7 +13,7 @@ def thread_limits() -> dict[str, str]:
 
 
 def pickled_for_workers(work: object, what: str, without_workers: str) -> bytes:
-    """Takes lambdas too. The other two arguments are for the error and its hint."""
+    """Pickles the work, lambdas too. The other arguments are for the error and its hint."""
     try:
         return bytes(cloudpickle.dumps(work))
     except Exception as error:

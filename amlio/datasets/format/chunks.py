@@ -40,7 +40,7 @@ Read = Callable[[str, int, int, Sequence[Pointer]], Bytes]
 
 
 def member_name(key: object, column: str, extension: str) -> str:
-    """As WebDataset reads it: the sample's key, a dot, the field."""
+    """The name of a value's tar member, as WebDataset reads it: KEY.FIELD.EXTENSION."""
     return f"{key}.{_field(column)}.{extension}"
 
 
@@ -55,14 +55,14 @@ class Tar:
         self._buffer = np.empty(room, np.uint8).data
 
     def __getstate__(self) -> dict[str, Any]:
-        """The copy can only be read."""
+        """Pickles the bytes so far. The copy can be read, but not added to."""
         return vars(self) | {"_buffer": self.read(0, self.size)}
 
     def has_room_for(self, value: Encoded) -> bool:
         return self.size + len(value.data) <= CHUNK_BYTES
 
     def add(self, member: str, value: Encoded) -> dict[str, Any]:
-        """Gives the value's cell of the index."""
+        """Appends the value as a member, and returns its cell for the index."""
         length = len(value.data)
         head, tail = header(member, length), padding(length)
         offset = self.size + len(head)
@@ -96,7 +96,7 @@ def padding(size: int) -> bytes:
 
 
 def header(name: str, size: int) -> bytes:
-    """What `tarfile` would write, which would take a quarter of the time of packing."""
+    """A member's tar header. `tarfile` gives the same, but would slow packing by a quarter."""
     encoded = name.encode()
     if len(encoded) > _NAME_END or size >= 8**11:
         member = tarfile.TarInfo(name)
@@ -112,7 +112,11 @@ def pointer(cell: dict[str, Any] | None) -> Pointer | None:
 
 
 def neighbours(pointers: Sequence[Pointer | None]) -> Iterator[list[int]]:
-    """Joins values into as few requests as it can. Each is a list of places in `pointers`."""
+    """Groups nearby values so that each group takes one request. Yields places in `pointers`.
+
+    `loading/stored_files.py` applies the same limits to whole arrays. This loop is for the few
+    values of a sample or a page, where setting up arrays would cost more than it saves.
+    """
     located = []
     for place, each in enumerate(pointers):
         if each:
@@ -149,6 +153,7 @@ def fetch_neighbours(read: Read, wanted: Sequence[Pointer]) -> list[Fetched]:
 
 
 def checked(fetched: Fetched, pointer: Pointer | None) -> Bytes | None:
+    """The fetched bytes. Raises BadValue if they are missing or fail their checksum."""
     if isinstance(fetched, MissingFile):
         raise BadValue(fetched.message, fetched.hint)
     if pointer and fetched is not None:

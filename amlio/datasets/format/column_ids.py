@@ -27,7 +27,7 @@ class ColumnIds(NamedTuple):
 
     @classmethod
     def implied(cls, commit_id: str, names: Iterable[str]) -> "ColumnIds":
-        """Those of a commit that stores none."""
+        """The ids of the columns of a commit that stores none."""
         return cls({name: frozenset([f"{commit_id}:{name}"]) for name in names})
 
     @classmethod
@@ -43,7 +43,7 @@ class ColumnIds(NamedTuple):
         return self._replace(by_name={**self.by_name, name: frozenset([os.urandom(8).hex()])})
 
     def renamed(self, names: Mapping[str, str]) -> "ColumnIds":
-        """`names` gives each column's next name. Those that it lacks are dropped."""
+        """The ids after a rename. `names` maps old names to new; other columns are dropped."""
         by_name = {new: self.by_name[old] for old, new in names.items()}
         gone = (ids for name, ids in self.by_name.items() if name not in names)
         return ColumnIds(by_name, self.dropped.union(*gone), is_stored=True)
@@ -89,6 +89,7 @@ def _with_dropped(ids: ColumnIds) -> dict[str, Ids]:
 def _ties(
     left: dict[str, Ids], right: dict[str, Ids], clue: Callable[[str, Ids], Iterable[str]]
 ) -> Ties:
+    """The pairs of a left and a right column for which `clue` gives a common value."""
     holders = defaultdict(list)
     for name, ids in right.items():
         for mark in clue(name, ids):
@@ -98,12 +99,16 @@ def _ties(
 
 
 def _one_to_one(ties: Ties) -> Ties:
+    """The pairs whose two columns are in no other pair."""
     of_old, of_new = Counter(one for one, _ in ties), Counter(other for _, other in ties)
     return {(one, other) for one, other in ties if of_old[one] == of_new[other] == 1}
 
 
 def _share_a_past(ones: Ids, others: Ids, in_line: InLine) -> bool:
-    """Until ids are stored, a commit has each column of its ancestors under the same name."""
+    """Whether two columns had one name in two commits, of which one leads to the other.
+
+    Until ids are stored, a commit has each column of its ancestors under the same name.
+    """
     for one, other in product(ones, others):
         (commit, _, name), (other_commit, _, other_name) = one.partition(":"), other.partition(":")
         if name and name == other_name and in_line(commit, other_commit):

@@ -42,6 +42,8 @@ class Segment(NamedTuple):
 
 
 class Record(NamedTuple):
+    """A commit as it is stored. `history.Commit` is what users see of it."""
+
     id: str
     parents: list[str]
     depth: int
@@ -101,7 +103,7 @@ def read_commit(store: Store, commit_id: str) -> Record:
 
 
 def data_file(name: str) -> str:
-    """Keeps a dataset that someone else made from pointing outside itself."""
+    """Returns the name, unless it would lead a reader outside the dataset's data files."""
     if not _DATA_FILE.fullmatch(name):
         raise DatasetError(f"the dataset points to {shown(name)}, outside itself", "do not use it")
     return name

@@ -11,7 +11,7 @@ _FULL = MOST_BYTES - MOST_BYTES // 16  # The rest is for ids, and for columns th
 
 
 def in_segments(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows. Only the last piece is not full, however the rows differ in length."""
+    """Regroups the tables' rows into segments. Only the last one is not full."""
     waiting: list[pa.Table] = []
     rows = size = 0
     for table in filter(len, tables):
@@ -26,7 +26,7 @@ def in_segments(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
 
 
 def pieces(table: pa.Table, most_bytes: int = MOST_BYTES) -> Iterator[pa.Table]:
-    """Each has as many rows as a segment may hold, however much their sizes differ."""
+    """Cuts a table into pieces, each with as many rows as a segment may hold."""
     while len(table):
         rows = _rows_that_fit(table.slice(0, MOST_ROWS), most_bytes)
         yield table.slice(0, rows)

@@ -12,7 +12,7 @@ FORMAT_VERSION = 2
 
 
 def dump_document(fields: dict[str, Any], version: int = 1) -> bytes:
-    """A file has the lowest version that can hold it, so that older releases still read it."""
+    """The bytes of a JSON file. Pass the lowest version that fits, for older releases' sake."""
     document = {"format_version": version, **fields}
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
@@ -22,6 +22,7 @@ def read_document(store: Store, name: str, *keys: str) -> dict[str, Any]:
 
 
 def parse_document(store: Store, name: str, data: Bytes, *keys: str) -> dict[str, Any]:
+    """The fields of a JSON file. Raises if it is damaged, too new, or lacks one of `keys`."""
     try:
         document: dict[str, Any] = json.loads(bytes(data))
         version = document.pop("format_version")

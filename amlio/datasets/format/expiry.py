@@ -67,7 +67,10 @@ def latest(store: Store) -> LedgerState:
 
 
 def propose(store: Store, after: LedgerState, commit_ids: Collection[str]) -> LedgerState | None:
-    """None if someone else came first. `after` must have been buried."""
+    """Proposes that the commits expire. Returns None if someone else wrote an entry first.
+
+    Call `bury` before, so that the decision in `after` has its tombstones.
+    """
     value = {"proposed": sorted(commit_ids)}
     if not ledgers.advance(store, _LEDGER, after.entry, value):
         return None
@@ -77,7 +80,7 @@ def propose(store: Store, after: LedgerState, commit_ids: Collection[str]) -> Le
 
 
 def decide(store: Store, proposal: LedgerState, commit_ids: Collection[str]) -> bool:
-    """False if someone else came first."""
+    """Records which proposed commits expire. Returns False if someone else decided first."""
     return ledgers.advance(store, _LEDGER, proposal.entry, {"expired": sorted(commit_ids)})
 
 
@@ -97,7 +100,7 @@ def bury(store: Store) -> LedgerState:
 
 
 def claim(store: Store, commit_ids: Collection[str]) -> None:
-    """Call it under a lease that names the commits. Raises if one has expired."""
+    """Stops the commits from expiring, or raises if one has. Hold a lease that names them."""
     if not commit_ids:
         return
     state = latest(store)

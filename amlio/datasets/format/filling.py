@@ -15,7 +15,10 @@ _WRITTEN_AT_ONCE = 4
 
 
 class Filling:
-    """A chunk stays among `unwritten` until it is stored, so a write that fails loses nothing."""
+    """The chunks that a writer has open.
+
+    A chunk stays among `unwritten` until it is stored, so a write that fails loses nothing.
+    """
 
     def __init__(
         self,
@@ -30,7 +33,10 @@ class Filling:
         self._threads = ThreadPoolExecutor(_WRITTEN_AT_ONCE, "amlio-write")
 
     def add(self, key: object, column: str, value: Encoded) -> dict[str, Any]:
-        """Each column fills chunks of its own, so that a reader can leave the others alone."""
+        """Adds a value to its column's open chunk, and returns its cell for the index.
+
+        Each column fills chunks of its own, so that a reader can leave the others alone.
+        """
         tar = self._by_column.get(column)
         if tar is None or not tar.has_room_for(value):
             if tar is not None:
@@ -46,7 +52,7 @@ class Filling:
             self._finish_oldest()
 
     def discard(self) -> None:
-        """Afterwards no write is under way."""
+        """Forgets the chunks that are not stored yet, and waits for writes under way."""
         wait(self._writes.values())
         for tar in (*self._full, *self._by_column.values()):
             del self._unwritten[tar.name]
@@ -63,13 +69,13 @@ class Filling:
             self._finish_oldest()
 
     def _is_oldest_due(self) -> bool:
-        """Its write has ended, or the full chunks take too much memory."""
+        """Whether the oldest full chunk's write has ended, or memory demands waiting for it."""
         write = self._writes.get(self._full[0])
         held = sum(tar.size for tar in self._full)
         return write is None or write.done() or held > _WRITTEN_AT_ONCE * chunks.CHUNK_BYTES
 
     def _finish_oldest(self) -> None:
-        """If this fails, the next call writes the chunk again."""
+        """Sees the oldest full chunk stored. If that fails, the next call writes it again."""
         tar = self._full[0]
         if tar in self._writes:
             wait([self._writes[tar]])

@@ -69,12 +69,12 @@ def held_leases(store: Store) -> list[Lease]:
 
 
 def revoke(store: Store, token: str) -> None:
-    """From now on, no commit can take the writer's files."""
+    """Marks a writer as given up, so that no commit can take its files."""
     store.write(revocation_file(token), dump_document({}))
 
 
 def this_machine() -> str | None:
-    """Equal for two processes only if each can see whether the other is alive."""
+    """A digest that two processes share only if each can see whether the other is alive."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text()
         seen = f"{boot} {os.readlink('/proc/self/ns/pid')} {os.getuid()}"
@@ -84,7 +84,7 @@ def this_machine() -> str | None:
 
 
 def is_running(pid: int) -> bool:
-    """A process that has taken over the number counts too, which errs on the safe side."""
+    """Whether a process has this id. A reused id counts too, which is the safe mistake."""
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -29,7 +29,7 @@ def all_latest(store: Store, folder: str) -> dict[str, Entry]:
 
 
 def advance(store: Store, ledger: str, after: Entry, value: Any) -> bool:
-    """False if another writer came first."""
+    """Writes the entry that follows `after`. Returns False if another writer came first."""
     name = _name(ledger, after.number + 1)
     content = dump_document({"value": value, "nonce": os.urandom(8).hex()})
     # A request whose answer was lost is sent again, and then finds its own file.

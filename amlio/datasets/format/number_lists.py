@@ -32,7 +32,7 @@ def prepared(table: pa.Table) -> tuple[pa.Table, dict[str, Any]]:
 
 
 def restored(table: pa.Table) -> pa.Table:
-    """With the types that it had before it was `prepared`."""
+    """The table with the types that it had before it was `prepared`."""
     fields = [_with_items(f, nullable=True) if types.is_list(f.type) else f for f in table.schema]
     return table.cast(pa.schema(fields))
 

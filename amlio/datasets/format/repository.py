@@ -41,7 +41,7 @@ class Repository:
     def read_chunk(
         self, name: str, start: int, length: int, values: Sequence[Pointer] = ()
     ) -> Bytes:
-        """If the range's `values` are given, a cache need not have the bytes between them."""
+        """Reads a range of a chunk. Given its `values`, a cache may skip the bytes between them."""
         tar = self.unwritten.get(name)
         # After a fork or a pickle, this may be only the start of what its writer has committed.
         if tar is not None and start + length <= tar.size:
@@ -79,7 +79,10 @@ class Repository:
         return ledgers.latest(self.store, f"{kind}/{name}") if is_name(name) else ledgers.Entry()
 
     def move(self, name: str, after: ledgers.Entry, to: str | None, kind: str = BRANCHES) -> bool:
-        """False if someone else moved the name first. A lease must keep `to` from expiring."""
+        """Points a branch or tag at a commit. Returns False if someone else moved it first.
+
+        A lease must keep `to` from expiring. None deletes the name.
+        """
         return ledgers.advance(self.store, f"{kind}/{name}", after, to)
 
     @contextmanager
@@ -119,7 +122,7 @@ class Repository:
             raise DatasetError(f"someone has just changed {shown(name)}", "look, and try again")
 
     def resolve(self, revision: str) -> Record:
-        """A branch, a tag or the start of a commit's id, perhaps with `~N` for an ancestor."""
+        """The commit that a branch, a tag or the start of an id names, perhaps with `~N`."""
         name, tilde, steps = str(revision).partition("~")
         if not re.fullmatch(r"\d{0,9}", steps):
             raise self._unknown(revision)
@@ -140,7 +143,7 @@ class Repository:
             raise DatasetError(f"there is no dataset at {shown(self.store.label)}", hint)
 
     def require_room(self) -> None:
-        """For a new dataset. What a killed attempt left is no obstacle."""
+        """Raises unless a new dataset can go here. What a killed attempt left is no obstacle."""
         where = shown(self.store.label)
         if self.head(MAIN).value:
             hint = "choose another place, or add to it with `amlio dataset commit`"

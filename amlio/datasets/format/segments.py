@@ -52,7 +52,7 @@ def patch_of(edits: Mapping[int, Row | None], columns: Columns) -> pa.Table:
 
 
 def overlay(table: pa.Table, patch: pa.Table) -> pa.Table:
-    """Each of the patch's rows replaces or deletes the row with its id."""
+    """Applies a patch, each row of which replaces or deletes the row with its id."""
     in_patch = pc.index_in(table["id"], patch["id"]).cast(pa.int64())
     chosen = pc.coalesce(pc.add(in_patch, len(table)), pa.arange(0, len(table)))
     kept = pc.invert(pc.fill_null(patch[DELETED].take(in_patch), False))
@@ -64,7 +64,7 @@ def table_of(rows: Sequence[Row], columns: Columns) -> pa.Table:
 
 
 def conform(table: pa.Table, columns: Columns) -> pa.Table:
-    """With just these columns; those that it lacks are null."""
+    """The table with exactly these columns. Those that it lacks are null."""
     wanted, present = schema(columns), set(table.column_names)
     arrays = [
         table[field.name] if field.name in present else pa.nulls(len(table), field.type)

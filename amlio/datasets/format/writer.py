@@ -92,7 +92,7 @@ class Writer:
             self._is_first = self._is_first and not pinned
 
     def pin_head(self, branch: str) -> ledgers.Entry:
-        """The branch's latest entry, whose commit then stays even if the branch moves on."""
+        """Returns the branch's latest entry, and keeps its commit from expiring."""
         while True:
             head = self.repository.head(branch)
             try:
@@ -124,6 +124,7 @@ class Writer:
         self._filling.flush()
 
     def prepare_commit(self, index_files: set[str]) -> None:
+        """Stores the open chunks, and the manifest of the files that the commit adds."""
         self.flush()
         self.hold()
         self.require_unrevoked()  # Or a kill could leave a commit whose files are long gone.
@@ -135,7 +136,10 @@ class Writer:
         self._store.write(manifest_file(self.token), dump_document({"files": files}))
 
     def is_revoked(self) -> bool:
-        """Ask after writing the commit: `gc` revokes first, and looks for commits second."""
+        """Whether `gc` has given up on this writer.
+
+        Ask after writing the commit: `gc` revokes first, and looks for commits second.
+        """
         return any(self._store.has(revocation_file(each)) for each in (self.token, *self._adopted))
 
     def require_unrevoked(self) -> None:
@@ -152,7 +156,7 @@ class Writer:
         self.manifest |= files
 
     def release(self) -> None:
-        """Leaves to `gc` whatever no commit has taken."""
+        """Gives up the lease. Files that no commit has taken are left to `gc`."""
         if self.is_inherited:
             return
         self._filling.discard()

@@ -47,7 +47,7 @@ class Neighbours:
 def fetch_files(
     repository: Repository, pointers: Sequence[chunks.Pointer | None]
 ) -> list[chunks.Fetched]:
-    """In as few requests as it can. They are not yet checked against their checksums."""
+    """Fetches values in as few requests as it can, without checking their checksums."""
     fetched: list[chunks.Fetched] = [None] * len(pointers)
 
     def fetch(places: list[int]) -> None:

@@ -42,7 +42,7 @@ class Index:
             raise no_such_column(error.args[0], self.columns) from None
 
     def only_named(self, names: Iterable[str]) -> Columns:
-        """With the columns that name a sample in an error."""
+        """These columns, and those by which an error names a sample."""
         return self.only([*names, *(name for name in NAMING if name in self.columns)])
 
     def row(self, position: int, columns: Columns | None = None) -> Row:
@@ -74,7 +74,7 @@ class Index:
         return Index(detour(self.repository), self.columns, parts)
 
     def _no_rows(self) -> list[Part]:
-        """An empty part is kept where only a part knows the types of a query's columns."""
+        """The parts of an empty selection. One is kept if only it knows the columns' types."""
         is_of_a_query = any(map(is_query_only, self.columns.values()))
         if self.parts and (is_of_a_query or isinstance(self.parts[0], TablePart)):
             return [TablePart(self.parts[0].read(self.columns).slice(0, 0))]

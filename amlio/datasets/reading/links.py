@@ -38,7 +38,7 @@ def local_stamp(link: str) -> tuple[int, int] | None:
 
 
 def link_reader(repository: Repository) -> Callable[[str], bytes]:
-    """A loader's repository may read links through its cache."""
+    """The function that reads links, which for a loader may go through its cache."""
     return getattr(repository, "read_link", read_link)
 
 
@@ -47,7 +47,7 @@ def _parsed(link: str) -> locations.Location:
 
 
 def _split(link: str) -> tuple[Store, str]:
-    """One store serves a whole container or host, and so keeps its connections."""
+    """A link's store and its name there. One store serves a host, and keeps its connections."""
     parsed = _parsed(link)
     if isinstance(parsed, locations.Local):
         return open_store(Path(parsed.path).parent), Path(parsed.path).name

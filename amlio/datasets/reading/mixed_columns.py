@@ -24,7 +24,7 @@ _BySource = dict[int, Column]
 
 
 def joined_columns(sources: Sequence[Index]) -> tuple[Columns, pa.Schema]:
-    """With their types in the index. Refuses columns that share a name and cannot be one."""
+    """The mix's columns and their Arrow schema. Refuses columns that cannot be joined."""
     found: dict[str, _BySource] = {}
     for number, source in enumerate(sources):
         for name, column in source.columns.items():
@@ -72,7 +72,7 @@ def _common_shape(columns: list[Column]) -> tuple[int | None, ...] | None:
 
 
 def _embedding_shape(name: str, declared: _BySource) -> tuple[int | None, ...] | None:
-    """A column has no size yet while it has no value."""
+    """The size on which the sources agree. A column with no value yet has none."""
     shapes = {n: column.shape for n, column in declared.items() if column.shape and column.shape[0]}
     if len(set(shapes.values())) > 1:
         raise _differs(name, {n: f"an embedding of size {shape[0]}" for n, shape in shapes.items()})
@@ -80,7 +80,7 @@ def _embedding_shape(name: str, declared: _BySource) -> tuple[int | None, ...] |
 
 
 def _token_dtype(name: str, declared: _BySource) -> str:
-    """The narrowest that holds all. Whole numbers never become floats."""
+    """The narrowest dtype that holds every source's tokens. Integers never become floats."""
     dtypes = [np.dtype(column.dtype) for column in declared.values()]
     widest = np.result_type(*dtypes)
     if widest.kind == "f" and any(dtype.kind != "f" for dtype in dtypes):
@@ -113,7 +113,7 @@ def _joined_classes(name: str, declared: _BySource) -> tuple[str, ...]:
 
 
 def _type_from_queries(name: str, sources: Sequence[Index]) -> pa.DataType:
-    """Only the rows know it, and those of a query are in memory."""
+    """The Arrow type of a query's column, read from the rows, which are in memory."""
     types = {
         number: source.parts[0].read(source.only([name]))[name].type
         for number, source in enumerate(sources)

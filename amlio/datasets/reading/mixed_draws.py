@@ -57,7 +57,7 @@ class Draws:
         """Decides when the draws are due in the mix."""
 
     def positions(self, draws: Array) -> Array:
-        """In the source. They ascend within each pass."""
+        """The positions of these draws in the source. They ascend within each pass."""
         positions: Array = draws % self.rows
         is_partial = draws >= self._in_whole_passes
         if is_partial.any():

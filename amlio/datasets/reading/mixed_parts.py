@@ -46,7 +46,7 @@ class Strand:
             yield table if len(places) == len(table) else table.take(places)
 
     def token_count(self, draws: Array, name: str, column: Column) -> int:
-        """A part that is drawn whole knows its count, so only the others are read."""
+        """The tokens in these draws. Only parts that are not drawn whole are read."""
         positions, times = np.unique(self.draws.positions(draws), return_counts=True)
         total = 0
         for repeats in np.unique(times).tolist():
@@ -65,7 +65,7 @@ class Strand:
             yield number, positions[cuts[number] : cuts[number + 1]] - self.index.starts[number]
 
     def _read(self, number: int, columns: Columns) -> pa.Table:
-        """The last part is always kept, since the next slice in order begins in it."""
+        """Reads a part of the source. The latest is kept, since the next slice begins in it."""
         with self._locks[number]:
             table = self._kept.get(number)
             if table is None or not columns.keys() <= set(table.column_names):
@@ -127,7 +127,7 @@ class InterleavedPart(Part):
 
 
 def interleaved_parts(sources: Sequence[Index], draws: Sequence[Draws]) -> list[Part]:
-    """Each source has one draw or more. Only what is known without reading an index is used."""
+    """Cuts a weighted mix into parts, without reading an index. Every source has a draw."""
     sizes = [np.array([part.sizes(each.columns) for part in each.parts]) for each in sources]
     index_sizes, chunk_sizes = [each[:, 0] for each in sizes], [each[:, 1] for each in sizes]
     total = sum(each.count for each in draws)

@@ -127,7 +127,10 @@ class Source:
         return is_in_chunks(column) or column == COMPUTED or column == ID.get(name)
 
     def _moved(self, name: str, cells: pa.Array) -> pa.Array:
-        """A computed array holds its inputs and its sample's id, so structs are followed down."""
+        """The cells with the mix's ids and names of chunks.
+
+        A computed array holds its inputs and its sample's id, so structs are followed down.
+        """
         if name == "id" and pa.types.is_int64(cells.type):
             return pc.add_checked(cells, self.first_id)
         if name == "chunk" and pa.types.is_string(cells.type):

@@ -144,7 +144,7 @@ def row_of(sample: Sample) -> Row:
 
 
 def fresh_value(sample: Sample, name: str) -> Any:
-    """Decoded anew, so that the caller may change it."""
+    """Decodes a value again, so that the caller may change it."""
     with sample._named(name):
         return sample._page.value(name, sample._place)
 

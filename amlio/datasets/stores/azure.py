@@ -29,7 +29,7 @@ class _Blobs(ObjectStore):
     access_hint = "you need a Storage Blob Data role on the account, or a SAS in the URL"
 
     def delete(self, name: str) -> None:
-        """obstore would send a batch request, which Azurite cannot parse."""
+        """Deletes a blob with a plain request. Azurite cannot parse obstore's batch request."""
         import requests
         from urllib3 import Retry
 
@@ -55,7 +55,7 @@ class _Blobs(ObjectStore):
 
 
 def blob_store(blob: locations.Blob, credential: Any, options: dict[str, Any]) -> Store:
-    """Without a `credential` or one in the options, it follows the order of `secret_for`."""
+    """The store at a blob location. With no credential given, `secret_for` looks for one."""
     label = f"{blob.endpoint}/{blob.container}/{blob.path}".rstrip("/")
 
     def store(**settings: Any) -> ObjectStore:

@@ -32,11 +32,11 @@ class Store(ABC):
 
     @abstractmethod
     def read(self, name: str, start: int = 0, length: int | None = None) -> Bytes:
-        """Raises MissingFile. Gives fewer bytes than asked for if the file ends sooner."""
+        """Reads a file or a range, which is cut at the file's end. Raises MissingFile."""
 
     @abstractmethod
     def write(self, name: str, data: Bytes) -> None:
-        """All or nothing."""
+        """Writes or replaces a file. Readers see all of it or none."""
 
     @abstractmethod
     def create(self, name: str, data: Bytes) -> bool:
@@ -44,11 +44,11 @@ class Store(ABC):
 
     @abstractmethod
     def files(self, folder: str = "") -> Iterator[Listed]:
-        """At any depth, in any order."""
+        """Lists the files in a folder, at any depth and in any order."""
 
     @abstractmethod
     def delete(self, name: str) -> None:
-        """It is no error if the file is gone."""
+        """Deletes a file. It is no error if the file is gone already."""
 
     def stat(self, name: str) -> Listed:
         """A file's size and time. Raises MissingFile."""

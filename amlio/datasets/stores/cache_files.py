@@ -18,7 +18,7 @@ _NAME_BYTES = 128  # In the folder.
 
 
 def read_entry(path: str) -> memoryview | None:
-    """None unless it is there and whole. The file's time becomes that of this use."""
+    """An entry's data, or None if it is missing or damaged. Marks the entry as used."""
     try:
         with open(path, "rb") as file:
             content = file.read()
@@ -42,7 +42,7 @@ def write_entry(path: str, data: Bytes) -> None:
 
 
 def remove_entry(path: str, if_used_ns: int | None = None) -> int:
-    """Gives the bytes that it frees. With a time, an entry stays if it has been used since."""
+    """Removes an entry, unless it was used after `if_used_ns`. Returns the bytes freed."""
     try:
         status = os.lstat(path)
         if if_used_ns not in (None, status.st_mtime_ns):
@@ -82,7 +82,7 @@ def remove_quietly(path: str) -> None:
 
 @contextmanager
 def locked(path: str, *, wait: bool = True) -> Iterator[int]:
-    """Against threads and processes alike. The system drops the lock when its holder dies."""
+    """Locks a file against threads and processes. The lock ends if its holder dies."""
     import fcntl
 
     descriptor = _open_privately(path, os.O_RDWR | os.O_CREAT)

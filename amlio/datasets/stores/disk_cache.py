@@ -129,7 +129,7 @@ class DiskCache:
             yield
 
     def _begin(self) -> None:
-        """At the first use, since a loader may be made long before, or on another machine."""
+        """Opens the cache at its first use. A loader may be made long before, or elsewhere."""
         with self._beginning:
             if self._began_ns:
                 return
@@ -156,7 +156,7 @@ class DiskCache:
 
     @contextmanager
     def _ledger(self) -> Iterator[int]:
-        """The folder is looked at each time, since it may be deleted while it is in use."""
+        """Locks the ledger. Checks the folder each time, since it may be deleted while in use."""
         if not os.path.lexists(self._folder):
             self._make_folder()
         found = os.lstat(self._folder)

@@ -27,7 +27,7 @@ def look_up(store: Store, name: str) -> Listed | None:
 
 
 def download(store: Store, files: list[Listed], folder: Path, advance: Advance) -> None:
-    """Each file must be in the folder already, and empty."""
+    """Copies the files into a folder, in which each must exist already, and be empty."""
     large = [file for file in files if file.size > _PIECE_BYTES]
     piece_bytes = _PIECE_BYTES if not large or _serves_ranges(store, large[0]) else None
 
@@ -65,7 +65,7 @@ def _contents(store: Store, piece: _Piece) -> Iterator[Bytes]:
 
 
 def _serves_ranges(store: Store, file: Listed) -> bool:
-    """A simple web server gives only whole files. Any other fault shows when they are asked for."""
+    """Whether the store can read part of a file, which a simple web server cannot."""
     try:
         store.read(file.name, 0, 1)
     except DatasetError:

@@ -64,7 +64,7 @@ class ObjectStore(Store):
             return b""
 
     def stat(self, name: str) -> Listed:
-        """With no listing, which the web and a SAS for one blob lack."""
+        """A file's size and time, without a listing, which the web and a blob's SAS lack."""
         with self._explained("read", name):
             found = obstore.head(self._client, name)
         return Listed(name, found["size"], found["last_modified"].timestamp())

@@ -40,7 +40,7 @@ class PublicFirst(Store):
         self._signed.delete(name)
 
     def _reading(self, action: Callable[[Store], _Result]) -> _Result:
-        """A private container answers a stranger with "not found", too."""
+        """Tries without signing in first. A private container then says "not found", too."""
         if not self._is_private:
             try:
                 result = action(self._public)

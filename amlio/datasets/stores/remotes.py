@@ -69,6 +69,6 @@ def _on_the_web(root: str, path: str, query: str, options: dict[str, object]) ->
 
 
 def _is_emulated(blob: locations.Blob, query: str, options: dict[str, object]) -> bool:
-    """A loopback address is Azurite's, or that of a plain web server."""
+    """Whether a loopback address is Azurite's, rather than that of a plain web server."""
     has_credential = "sig=" in query or options or secret_from_environment(blob.account)
     return "." not in blob.container and bool(has_credential or blob.scheme == "https")

@@ -11,7 +11,7 @@ from amlio.diagnostics import shown
 
 
 def converted_to(array: Array, dtype: str) -> Array:
-    """Fractions may be rounded. Whole numbers must stay the same, and nothing may overflow."""
+    """The array in another dtype. Floats may be rounded, but no integer may change."""
     if array.dtype.kind in "fc":
         return rounded_to(array, dtype)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -103,7 +103,7 @@ def schema(columns: Columns) -> pa.Schema:
 
 
 def declare(name: str, given: str | Column, beside: Columns) -> Column:
-    """Checks a new column."""
+    """Checks a new column's name and type, and returns the column with its dtype filled in."""
     if not isinstance(name, str) or not name.strip() or name.startswith("__"):
         raise DatasetError(f"{shown(name)} cannot name a column", "use text not starting with __")
     if taken := [other for other in beside if other.lower() == name.lower()]:

@@ -45,7 +45,7 @@ def decode_deep_colour(open_image: Callable[[], ImageFile.ImageFile]) -> Array:
 
 
 def deep_colour_png(pixels: Array) -> bytes:
-    """For uint16 of 3 or 4 channels, which Pillow cannot write."""
+    """Encodes uint16 pixels of 3 or 4 channels as PNG, which Pillow cannot do."""
     height, width, channels = pixels.shape
     header = struct.pack(">IIBBBBB", width, height, 16, _PNG_COLOUR_TYPES[channels], 0, 0, 0)
     no_filter = b"\0"

@@ -51,7 +51,7 @@ def encode(column: Column, value: Any) -> Any:
 
 
 def infer(value: Any) -> Column:
-    """For a column that nobody declared."""
+    """The type of column that suits a value, for a column that nobody declared."""
     for types, name in (
         ((bool, np.bool_), "bool"),
         (numbers.Integral, "int"),
@@ -119,7 +119,7 @@ def _file(column: Column, value: Any) -> Encoded:
 
 
 def _sequence(column: Column, value: Any) -> Encoded:
-    """Each image is checked by itself, since a sequence of differing images has no shape."""
+    """Encodes a sequence of images. Each is checked alone, since their shapes may differ."""
     is_constrained = column.dtype or column.shape is not None
     if isinstance(value, (Encoded, str, os.PathLike, *_BYTES)):
         archive = value if isinstance(value, Encoded) else _file(column, value)

@@ -23,7 +23,7 @@ class NoSuchFrame(BadValue, IndexError):
 
 
 def checked_frames(frames: Any) -> Frames:
-    """What a user gave, in Python's own whole numbers."""
+    """Checks a user's choice of frames, and returns it in Python's own integers."""
     given = frames.tolist() if isinstance(frames, np.ndarray) else frames
     if _is_whole(given):
         return int(given)
@@ -39,7 +39,7 @@ def checked_frames(frames: Any) -> Frames:
 
 
 def frame_numbers(frames: Frames, length: int) -> Sequence[int]:
-    """Counted from the start. As in NumPy, a slice is cut to fit, and a number must fit."""
+    """The frames' numbers from 0. As in NumPy, a slice is cut to fit, and a number must fit."""
     if isinstance(frames, slice):
         return range(length)[frames]
     wanted = [frames] if isinstance(frames, int) else frames

@@ -53,7 +53,7 @@ def describe_image(data: bytes, *, palette: bool = True) -> Encoded:
 
 
 def decode_image(data: Bytes, *, palette: bool = True) -> Array:
-    """Without `palette`, gives the indices into it, which is what a mask holds."""
+    """The pixels. With `palette=False`, a palette's indices, which is what a mask holds."""
     if header := _jpeg_header(data):
         _, _, colours = header
         with suppress(ValueError):  # Pillow forgives more, and says what it cannot.
@@ -69,14 +69,14 @@ def decode_image(data: Bytes, *, palette: bool = True) -> Array:
 
 
 def as_recorded(pixels: Any, dtype: str | None) -> Any:
-    """A dataset whose index calls a 16-bit colour file uint8 goes on giving its upper 8 bits."""
+    """Cuts 16-bit pixels to their upper 8 bits, if the index recorded the file as uint8."""
     if dtype == "uint8" and getattr(pixels, "dtype", None) == np.uint16:
         return (pixels >> 8).astype(np.uint8)
     return pixels
 
 
 def decode_alike_jpegs(files: Sequence[Bytes], shape: Sequence[int]) -> Array | None:
-    """For the format `jpg`, with its shape known. None if one of them needs Pillow."""
+    """Decodes `jpg` files of one shape into one array, or None if any needs Pillow."""
     batch = np.empty((len(files), *shape), np.uint8)
     colours = "RGB" if len(shape) == 3 else "GRAY"
     try:
@@ -88,7 +88,7 @@ def decode_alike_jpegs(files: Sequence[Bytes], shape: Sequence[int]) -> Array | 
 
 
 def encode_image(pixels: Array) -> Encoded:
-    """As PNG, which loses nothing."""
+    """Encodes pixels as PNG, which loses nothing."""
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[:, :, 0]
     dtype = pixels.dtype.name  # The name is the same for either byte order.
@@ -107,7 +107,7 @@ def encode_image(pixels: Array) -> Encoded:
 
 
 def encode_pillow_image(image: Image.Image) -> Encoded:
-    """It comes back as a file of its mode would."""
+    """Encodes a Pillow image so that it decodes as a file of its mode would."""
     pixels = pixels_of(image, _decoded_mode(image, palette=True))
     if image.mode not in ("I", "F") or not pixels.size:
         return encode_image(pixels)
@@ -138,7 +138,10 @@ def _pixels(image: Image.Image, mode: str) -> Array:
 
 
 def _has_jpeg_end(data: bytes) -> bool:
-    """Cameras put more after the end, and a thumbnail near the start has an end of its own."""
+    """Whether the end marker follows the last scan.
+
+    Cameras put more after the end, and a thumbnail near the start has an end of its own.
+    """
     return data.endswith(_JPEG_END) or data.rfind(_JPEG_END) > data.rfind(_JPEG_SCAN) > 0
 
 

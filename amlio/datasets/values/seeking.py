@@ -123,7 +123,7 @@ class Seeker:
         self._codec.flush_buffers()
 
     def _checked_run(self, start: Start) -> Iterator[tuple[int, Any]]:
-        """A frame is given once the next is as promised too.
+        """Yields frames from a key frame on, each once the next has the expected timestamp.
 
         That shows up timestamps that count packets, where the frames come in another order.
         """

@@ -22,7 +22,7 @@ _UNIX = 3  # In a member's header. The system that writes must not change the by
 
 
 def join_images(images: Sequence[Encoded]) -> Encoded:
-    """The same images always give the same bytes, so that versions can be compared."""
+    """Packs images into a ZIP. Equal images give equal bytes, so versions can be compared."""
     digits = max(6, len(str(len(images))))
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
@@ -103,7 +103,7 @@ def _named(member: zipfile.ZipInfo) -> Iterator[None]:
 
 
 def _is_content(member: zipfile.ZipInfo) -> bool:
-    """File managers add notes of their own to an archive."""
+    """Whether a member is a real file, and no folder or file manager's note."""
     name = member.filename.rpartition("/")[2]
     is_note = name in (".DS_Store", "Thumbs.db") or name.startswith("._")
     return not member.is_dir() and not is_note

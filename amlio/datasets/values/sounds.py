@@ -29,13 +29,16 @@ def decode_sound(data: Bytes, rate: int | None = None) -> tuple[Array, int]:
 
 
 def read_sample_rate(data: Bytes | IO[bytes]) -> int:
-    """That of the first decoded frame, since with some codecs the header gives another."""
+    """The rate of the first decoded frame. With some codecs, the header gives another."""
     with opened_stream(data, "audio") as (container, stream):
         return int(next(container.decode(stream), stream).sample_rate)
 
 
 def _resampled(frames: Iterable[Any], own_rate: int, rate: int) -> list[Array]:
-    """FFmpeg gives nothing for a sound that is shorter than its filter, so silence follows it."""
+    """The samples of the frames, at the new rate.
+
+    FFmpeg gives nothing for a sound that is shorter than its filter, so silence follows it.
+    """
     resampler = av.AudioResampler(format="flt", rate=rate)
     pieces: list[Array] = []
     given = 0

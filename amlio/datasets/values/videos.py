@@ -27,7 +27,7 @@ _MOST_THREADS = 4  # By default there is one for each core, and each may hold fr
 
 
 def decode_video(data: Bytes, frames: Frames = ALL) -> Array:
-    """As (frames, height, width, 3), also for a single number."""
+    """Decodes frames into (frames, height, width, 3), even for a single number."""
     data = bytes(data)  # It is opened several times, and a view would be copied each time.
     with _opened(data) as (container, stream):
         timeline = read_timeline(container, stream)
@@ -42,7 +42,7 @@ def decode_video(data: Bytes, frames: Frames = ALL) -> Array:
 
 
 def _from_the_start(data: bytes, frames: Frames, guessed_length: int) -> Array:
-    """Only decoding tells the length. If the guess chose the wrong frames, it decodes again."""
+    """Decodes without seeking. If the guessed length chose wrong frames, it decodes again."""
 
     def decode(numbers: Sequence[int]) -> tuple[Array, int]:
         with _opened(data) as (container, stream):

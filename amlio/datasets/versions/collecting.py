@@ -32,7 +32,9 @@ class Collected:
 def collect(
     repository: Repository, older_than: float, dry_run: bool, abandon: str | None = None
 ) -> Collected:
-    """The order matters: files, then leases, then commits.
+    """Removes the unneeded files or, in a dry run, only lists them.
+
+    The order matters: files, then leases, then commits.
 
     A file that is listed has its lease already, and a lease that is gone has left its commit.
     """
@@ -106,7 +108,7 @@ def _unneeded(repository: Repository, names: set[str]) -> tuple[set[str], dict[s
 
 
 def _manifests(store: Store, nodes: list[Node]) -> dict[str, Manifest]:
-    """An expired commit keeps its manifest while later ones use a file that it lists."""
+    """The manifests by file name. An expired commit keeps its own while its files are used."""
     present = {file.name for file in store.files("manifests")}
     manifests = {}
     for node in nodes:
@@ -122,6 +124,7 @@ def _manifests(store: Store, nodes: list[Node]) -> dict[str, Manifest]:
 def _is_at_work(
     store: Store, token: str, files: list[Listed], older_than: float, dry_run: bool
 ) -> bool:
+    """Whether a writer may still commit. Revokes the lease of one silent for too long."""
     silence = time.time() - max(file.modified for file in files)
     lease = leases.read_lease(store, token)
     if lease is None:

@@ -73,7 +73,7 @@ class MergedColumns:
         return ColumnIds(by_name, dropped.difference(*by_name.values()), is_stored)
 
     def _follow(self) -> list[_Column]:
-        """In our order, and then theirs."""
+        """Matches the columns across the three states: ours first, and then theirs."""
         base, ours, theirs = (self._states[each] for each in ("base", "ours", "theirs"))
         in_base = {new: old for old, new in kept_columns(base, ours).items()}
         from_base = kept_columns(base, theirs)
@@ -90,7 +90,7 @@ class MergedColumns:
         return columns + [_Column.of(None, None, name) for name in only_theirs]
 
     def _added_by_both(self, new_ours: list[str], new_theirs: list[str]) -> dict[str, str]:
-        """Two new columns are one if they share an id, or else their name."""
+        """Maps our new columns to theirs, where two share an id or else their name."""
         ours, theirs = self._states["ours"].column_ids, self._states["theirs"].column_ids
         holders = {each: name for name in new_theirs for each in theirs.by_name[name]}
         twins: dict[str, str] = {}
@@ -106,6 +106,7 @@ class MergedColumns:
         return twins
 
     def _choose_name(self, column: _Column) -> str | None:
+        """The column's merged name, or None if it is dropped. Records any conflict."""
         base, ours, theirs = (column.names.get(each) for each in ("base", "ours", "theirs"))
         if ours == theirs:
             return ours

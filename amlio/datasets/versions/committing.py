@@ -34,7 +34,7 @@ def commit(
     lineage: Lineage = None,
     resolve: Resolve | None = None,
 ) -> Record:
-    """If the branch has moved on, the draft's changes go on top of its new head."""
+    """Commits a draft. If the branch has moved on, the changes go on top of its new head."""
     repository = draft.repository
     assert draft.writer
     draft.samples.edits.seal(draft.samples.columns)
@@ -57,6 +57,7 @@ def commit(
 def merge(
     repository: Repository, branch: str, theirs: Record, message: str, policy: Policy
 ) -> Record:
+    """Merges a commit into a branch, and returns the new head. A lost race is tried again."""
     while True:
         head = repository.head(branch)
         try:
@@ -70,7 +71,7 @@ def merge(
 def _merge_at(
     repository: Repository, branch: str, head: Entry, theirs: Record, message: str, policy: Policy
 ) -> Record | None:
-    """None if another writer came first."""
+    """One attempt at a merge into `head`. Returns None if another writer came first."""
     ours, their_state = head_commit(repository, branch, head), State.of(repository, theirs)
     bases = merge_bases(repository, [ours], theirs)
     if not bases:
@@ -105,7 +106,7 @@ def working_on(repository: Repository, base: Record | None) -> Iterator[Draft]:
 
 @contextmanager
 def new_dataset(repository: Repository, message: str, lineage: Lineage = None) -> Iterator[Draft]:
-    """There is no dataset until the block has ended well."""
+    """Yields a draft, which becomes a dataset's first commit if the block ends well."""
     repository.require_room()
     with working_on(repository, None) as draft:
         yield draft
@@ -162,7 +163,7 @@ def count_classes(index: Index, name: str) -> Counter[str]:
 
 
 def _class_counts(draft: Draft, columns: Columns, now: list[Segment]) -> dict[str, dict[str, int]]:
-    """From the parent's, reading only the segments that differ."""
+    """Counts the classes, from the parent's counts and only the segments that differ."""
     before, known = (draft.base.samples, draft.base.class_counts) if draft.base else ([], {})
     if set(before).isdisjoint(now):  # As after a rename or a drop, which changes what a name means.
         before, known = [], {}

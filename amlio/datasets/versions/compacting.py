@@ -94,7 +94,7 @@ def _with_replaced(record: Record, replacements: dict[Run, list[Segment]]) -> Re
 
 
 def _replaced(segments: list[Segment], replacements: dict[Run, list[Segment]]) -> list[Segment]:
-    """A run that another writer has changed meanwhile is left as it is."""
+    """The segments with each run replaced, except a run that another writer has changed."""
     run_from = {run[0]: run for run in replacements}
     result, place = list[Segment](), 0
     while place < len(segments):

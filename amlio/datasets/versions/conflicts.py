@@ -180,7 +180,7 @@ def _cells(values: dict[str, Any], columns: Columns, seen: list[Sample], sample:
 
 
 def _is_its_file(sample: Sample, name: str, value: Any) -> bool:
-    """Not if the function has changed the decoded array in place."""
+    """Whether `value` is the sample's own decoded file, and was not changed in place."""
     return value is sample[name] and _digests(value) == _digests(fresh_value(sample, name))
 
 

@@ -104,7 +104,9 @@ def kept_columns(old: State, new: State) -> dict[str, str]:
 def changes(
     old: Index, new: Index, names: Mapping[str, str] | None = None, among: pa.Array | None = None
 ) -> Changes:
-    """`names` are the `kept_columns`, which by default are all, under the same names.
+    """Finds the rows that were added, removed, changed or moved to another chunk.
+
+    `names` are the `kept_columns`, which by default are all, under the same names.
 
     With `among`, the rows that both have are compared only if they have one of those ids.
     """
@@ -131,7 +133,7 @@ def changes(
 
 
 def _compare(new: Index, earlier: pa.Table, table: pa.Table, is_kept: Any) -> Changes:
-    """`earlier` holds what the rows of `table` were, for those that are kept."""
+    """Compares one part's rows with `earlier`, which holds what the kept ones were."""
     later = table.filter(is_kept)
     ids, changed, moved = later["id"].to_numpy(), dict[int, Row](), {}
     for name, column in new.columns.items():
@@ -165,13 +167,13 @@ def _together(found: list[Changes], removed: pa.Table, columns: Columns) -> Chan
 
 
 def _in_line(repository: Repository, one: str, other: str) -> bool:
-    """Commits that have expired still tell their parents."""
+    """Whether one of two commits is an ancestor of the other, even an expired one."""
     bases = common_ancestors(repository.node, [repository.node(one)], repository.node(other))
     return any(base.id in (one, other) for base in bases)
 
 
 def _comparable(names: dict[str, str], old: Columns, new: Columns) -> dict[str, str]:
-    """Two branches may each have added a column of one name, with different types."""
+    """Leaves out pairs of different types, as when two branches each added the name."""
     return {
         before: after
         for before, after in names.items()

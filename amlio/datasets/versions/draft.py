@@ -64,7 +64,7 @@ class Draft:
 
     @property
     def is_foreign(self) -> bool:
-        """It came through a fork or a pickle, so it can be read, but not changed or committed."""
+        """Whether it came through a fork or a pickle, and so can only be read."""
         return self.writer is None or self.writer.is_inherited
 
     def without_writer(self) -> "Draft":
@@ -99,7 +99,7 @@ class Draft:
         self.rename_columns({each: new if each == old else each for each in self.samples.types})
 
     def rename_columns(self, names: Mapping[str, str]) -> None:
-        """`names` gives each column's next name. Those that it lacks are dropped.
+        """Renames the columns as `names` maps them, and drops those that it lacks.
 
         Readers find columns by name, so the index is written anew. Chunks stay as they are.
         """
@@ -113,7 +113,7 @@ class Draft:
         return State(*self.contents(), self.samples.column_ids)
 
     def contents(self) -> Contents:
-        """Later changes do not reach it."""
+        """A snapshot of the rows, which later changes leave alone."""
         return Contents._make(
             Index(self.repository, rows.columns, rows.edits.snapshot())
             for rows in (self.samples, self.other_files)

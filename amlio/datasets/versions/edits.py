@@ -67,7 +67,7 @@ class Edits:
         self._new_bytes += _weigh(row)
 
     def append_table(self, table: pa.Table, columns: Columns) -> None:
-        """Writes it at once, in segments of the usual size."""
+        """Appends a table's rows, and writes them at once in segments of the usual size."""
         written = [self._part_of(piece, columns) for piece in pieces(table)]
         self.parts += written
         self._from_tables.update(part.segment for part in written if part.segment)
@@ -98,7 +98,7 @@ class Edits:
             self.parts[place] = self._part_of(table, columns)
 
     def change(self, sample_id: int, cells: Row | None, columns: Columns) -> None:
-        """None deletes the row."""
+        """Sets cells of a row or, with None, deletes the row."""
         place, row = self._find(sample_id, columns)
         assert row is not None
         if isinstance(part := self.parts[place], StoredPart):
@@ -112,7 +112,7 @@ class Edits:
         self.parts.clear()
 
     def seal(self, columns: Columns) -> list[Segment]:
-        """Writes what has changed."""
+        """Writes what has changed, and returns the segments for a commit."""
         self.parts = [part for part in self.parts if len(part)]
         self.parts = [self._joined(run, columns) for run in self._runs_of_small_tables()]
         for place, part in enumerate(self.parts):
@@ -190,5 +190,6 @@ def _is_small(segment: Segment | None) -> bool:
 
 
 def _weigh(row: Row) -> int:
+    """A rough size of the row, in bytes."""
     sized = (cell for cell in row.values() if hasattr(cell, "__len__"))
     return sum(len(cell) * (1 if isinstance(cell, str) else 8) for cell in sized)

@@ -77,5 +77,5 @@ def _look_alike(one: Any, other: Any) -> bool:
 
 
 def _are_equal(one: Fetched, other: Fetched) -> bool:
-    """A missing file equals none, so putting it back counts as a change."""
+    """Whether both have the same bytes. A missing file equals nothing, not even its copy."""
     return isinstance(one, Bytes) and isinstance(other, Bytes) and bytes(one) == bytes(other)

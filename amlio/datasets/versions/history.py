@@ -37,7 +37,7 @@ class Lost(NamedTuple):
 
 
 def ancestors(repository: Repository, start: Record) -> Iterator[Record]:
-    """From `start` on, each before its parents. Those that have expired are passed over."""
+    """Yields `start` and its unexpired ancestors, each before its parents."""
     return (node for node in walk(repository.node, start) if isinstance(node, Record))
 
 
@@ -52,7 +52,7 @@ def walk(read: Callable[[str], Node], start: Node) -> Iterator[Node]:
 
 
 def every_commit(repository: Repository) -> Iterator[Node | Lost]:
-    """Those of deleted branches too, and the tombstones of those that have expired."""
+    """Yields all commits, of deleted branches too, with the tombstones and what is lost."""
     just_expired = expiry.latest(repository.store).expired  # They may lack their tombstones yet.
     named = {*repository.names(BRANCHES).values(), *repository.names(TAGS).values()}
     waiting = named | set(repository.commit_ids())
@@ -102,7 +102,7 @@ def merge_bases(repository: Repository, ours: list[Record], theirs: Record) -> l
 
 
 def common_ancestors(read: Callable[[str], Node], ours: Sequence[Node], theirs: Node) -> list[Node]:
-    """The latest ones, whether or not they have expired."""
+    """The latest common ancestors, whether or not they have expired."""
     records = {record.id: record for record in (*ours, theirs)}
     marks = {record.id: _OURS for record in ours}
     marks[theirs.id] = marks.get(theirs.id, 0) | _THEIRS

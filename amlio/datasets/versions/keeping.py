@@ -30,7 +30,9 @@ class Retention(NamedTuple):
 
 class Keeping:
     def __init__(self, repository: Repository, retention: Retention) -> None:
-        """The order matters: commits, then leases, then names and views.
+        """Works out the reasons for keeping each commit.
+
+        The order matters: commits, then leases, then names and views.
 
         A commit that is listed has its lease already, and a lease that is gone has left its name.
         """
@@ -60,7 +62,7 @@ class Keeping:
         return self._nodes[commit_id]
 
     def keep_the_rest(self) -> None:
-        """For a report after the decision: what has been let go since then is still there."""
+        """Counts every remaining commit as kept, for the report after the decision."""
         for commit_id in self.unkept:
             self._keep(commit_id, "commit")
 
@@ -125,14 +127,14 @@ class Keeping:
             self._keep(commit_id, "commit")
 
     def _keep_for_writers(self) -> None:
-        """What each builds on, and the commit that it is about to put on a branch."""
+        """Keeps what each writer builds on, and the commit that it is about to publish."""
         for lease in self.leases:
             own = [record.id for record in self.records.values() if record.writer == lease.token]
             for commit_id in (*(lease.commits or ()), *own):
                 self._keep(commit_id, "writer", lease.token)
 
     def _keep_merge_bases(self) -> None:
-        """So that every branch, tag and view's commit can be merged into every branch."""
+        """Keeps what is needed to merge any branch, tag or view's commit into any branch."""
         of_views = [(name, each) for name, commit_ids in self.views.items() for each in commit_ids]
         others = [*self.tags.items(), *of_views]
         for branch, head in self.branches.items():
@@ -143,7 +145,7 @@ class Keeping:
             others.append((branch, head))
 
     def _bases(self, ours: list[Node], theirs: Node) -> set[str]:
-        """Several bases are themselves merged, which needs their own bases too."""
+        """The ids of the merge bases, and of the bases needed to merge those with each other."""
         bases = common_ancestors(self.node, ours, theirs)
         needed = {base.id for base in bases}
         for done, other in enumerate(bases[1:], 1):

@@ -24,7 +24,10 @@ from amlio.diagnostics import shown
 
 
 def merge_into(draft: Draft, base: State, theirs: State, policy: Policy) -> list[str]:
-    """Gives notes on what was left out. After a failure the draft is of no use."""
+    """Applies their changes since `base` to the draft. Returns notes on what was left out.
+
+    After a failure, the draft must be thrown away.
+    """
     repository, ours = draft.repository, draft.state()
     states: dict[MergeInput, State] = {"base": base, "ours": ours, "theirs": theirs}
     mine, other = _changes_of_both(base, ours, theirs)
@@ -67,7 +70,7 @@ def keeps_class_numbers(old: State, new: State) -> bool:
 
 
 def common_state(repository: Repository, bases: list[Record]) -> State:
-    """Several bases are merged in memory.
+    """The state to merge from. Several bases are merged in memory to make it.
 
     Where they disagree it is as their own base was, so that the sides conflict unless they agree.
     """
@@ -95,7 +98,7 @@ def _changes_of_both(base: State, ours: State, theirs: State) -> tuple[Changes, 
 
 
 def _around(index: Index, sorted_ids: Array) -> Index:
-    """Without the stored parts that cannot have any of the ids."""
+    """The index without the stored parts that cannot have any of the ids."""
 
     def may_have_one(segment: Segment) -> bool:
         first = np.searchsorted(sorted_ids, segment.min_id)
@@ -119,7 +122,7 @@ def _take_columns(draft: Draft, merged: MergedColumns, theirs: State) -> None:
 
 
 def _fill_restored(rows: Rows, merged: MergedColumns, winner: MergeInput, index: Index) -> None:
-    """A column that comes back has all the winner's values, and not only those that it changed."""
+    """Gives a column that comes back all the winner's values, not only the changed ones."""
     for old, new in merged.names(winner).items():
         if new in merged.restored():
             rows.fill(index.table(index.only(["id", old])).rename_columns(["id", new]))
@@ -227,7 +230,7 @@ class _Merge:
 
 
 def _is_ours(cells: Row, dispute: Dispute) -> bool:
-    """Then there is nothing to write."""
+    """Whether the chosen cells are ours already, so that there is nothing to write."""
     own = dispute.rows.get("ours")
     return own is not None and all(cell is own[name] for name, cell in cells.items())
 

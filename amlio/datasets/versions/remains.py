@@ -18,7 +18,7 @@ from amlio.datasets.versions.usage import Usage
 
 
 class Loss(NamedTuple):
-    """A row, a column, or with both one value."""
+    """Something that was deleted or replaced: a row, a column or, with both set, one value."""
 
     is_sample: bool
     """Otherwise it is among the other files."""
@@ -81,7 +81,7 @@ class Remains:
         return lost
 
     def _lost_between(self, old_id: str, new_id: str) -> set[Loss]:
-        """With the columns' names in the old commit."""
+        """What the new commit has deleted or replaced, by the old commit's column names."""
         old = State.of(self._repository, self._repository.commit(old_id))
         new = State.of(self._repository, self._repository.commit(new_id))
         names = kept_columns(old, new)
@@ -91,7 +91,7 @@ class Remains:
         return lost | self._lost_in_rows(old.other_files, new.other_files, unrenamed)
 
     def _lost_in_rows(self, old: Index, new: Index, names: dict[str, str]) -> set[Loss]:
-        """A segment at a time, so that neither index has to fit in memory."""
+        """Compares a segment at a time, so that neither index has to fit in memory."""
         shared, lost = set(_segments(old)) & set(_segments(new)), set[Loss]()
         others = [each for each in _segments(new) if each not in shared]
         for segment in set(_segments(old)) - shared:
@@ -107,7 +107,7 @@ class Remains:
 
 
 def _losses(old: Index, new: Index, names: dict[str, str]) -> Iterator[Loss]:
-    """To fill in a value that was None loses nothing."""
+    """Yields the deleted rows and replaced values. Filling in a None loses nothing."""
     found, is_sample = changes(old, new, names), old.columns is not OTHER_FILES
     for key in found.removed["id"].to_pylist():
         yield Loss(is_sample, key, None)
@@ -119,7 +119,7 @@ def _losses(old: Index, new: Index, names: dict[str, str]) -> Iterator[Loss]:
 
 
 def _is_in(loss: Loss, losses: set[Loss]) -> bool:
-    """By itself, or with its whole row or column."""
+    """Whether the loss is among them, by itself or with its whole row or column."""
     return not losses.isdisjoint((loss, loss._replace(column=None), loss._replace(id=None)))
 
 

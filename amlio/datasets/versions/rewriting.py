@@ -29,6 +29,8 @@ Run = tuple[Segment, ...]
 
 
 class RewritePlan:
+    """The chunks and the runs of segments that one round replaces."""
+
     def __init__(self, usage: Usage, contents: Contents, *, joins_small: bool) -> None:
         self._usage, self._joins_small = usage, joins_small
         self.uses = usage.of_contents(contents)
@@ -45,7 +47,7 @@ class RewritePlan:
         return self.chunks | {name for s in replaced for name in (s.file, s.patch) if name}
 
     def _small_chunks(self) -> set[str]:
-        """But not one that has no other of its column to be joined with."""
+        """The small chunks that have another of their column to be joined with."""
         by_column = defaultdict[str, set[str]](set)
         for name, use in self.uses.items():
             if name in self.chunks or use.covered * _SMALL_CHUNK_SHARE < chunks.CHUNK_BYTES:
@@ -72,7 +74,7 @@ def _is_small(run: list[Segment]) -> bool:
 
 
 class Rewriter:
-    """Holds one run of rows, one batch of values, and an open chunk for each column."""
+    """Carries out a plan. It holds a run of rows, a batch of values and the open chunks."""
 
     def __init__(self, writer: Writer, plan: RewritePlan) -> None:
         self._writer, self._repository, self._plan = writer, writer.repository, plan
@@ -109,7 +111,7 @@ class Rewriter:
         return pa.array([row[column] for row in rows], table[column].type)
 
     def _copy(self, row: Row, column: str, fetched: chunks.Fetched) -> dict[str, Any]:
-        """Gives the value's new `chunk` and `offset`."""
+        """Copies a value into a new chunk, and returns its new `chunk` and `offset`."""
         cell, pointer = row[column], chunks.pointer(row[column])
         if pointer in self._shared:
             return self._shared[pointer]

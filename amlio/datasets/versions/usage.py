@@ -54,7 +54,7 @@ class Usage:
         self.sizes = {file.name: file.size for file in listed}
 
     def of_part(self, index: Index, part: Part) -> dict[str, Use]:
-        """By chunk."""
+        """What a part uses of each chunk."""
         columns = stored_columns(index)
         key = part.segment, tuple(columns)
         if key not in self._uses:
@@ -64,13 +64,13 @@ class Usage:
         return self._uses[key]
 
     def of_contents(self, contents: Contents) -> dict[str, Use]:
-        """By chunk. Samples and other files may share one."""
+        """What a commit uses of each chunk. Samples and other files may share one."""
         parts = [(index, part) for index in contents for part in index.parts]
         uses = in_order(lambda each: self.of_part(*each), parts, _READ_AT_ONCE)
         return _by_chunk(each for found in uses for each in found.items())
 
     def has_dead_bytes(self, chunk: str, use: Use) -> bool:
-        """A chunk that is missing counts too, so that whoever copies from it reports it."""
+        """Whether a chunk holds unused bytes. A missing one counts, so that a copy reports it."""
         return self.sizes.get(chunk) != use.covered + len(chunks.END)
 
 

@@ -87,7 +87,7 @@ class Verification:
         return used
 
     def _forget_collected(self, used: set[str]) -> None:
-        """Files that no commit uses are `gc`'s to remove, whatever a manifest says."""
+        """Leaves out the files that no commit uses, which `gc` may have removed."""
         self.files = {name: facts for name, facts in self.files.items() if name in used}
 
     def _check(self, name: str) -> tuple[str, str | None]:
@@ -98,7 +98,7 @@ class Verification:
         return name, None if digest == self.files[name]["sha256"] else "damaged"
 
     def _check_unlisted(self, used: set[str]) -> None:
-        """A file that no manifest lists has no SHA-256, so it is held to its own checksums."""
+        """Checks the files that no manifest lists, by their own checksums."""
         for name in sorted(references.index_files(self.records.values()) - self.files.keys()):
             try:
                 check_index_file(self._store, name)
@@ -114,7 +114,7 @@ class Verification:
                 self.damage.append(Damage(name, "damaged", self._affected_samples(name, values)))
 
     def _values_in(self, files: set[str]) -> dict[str, dict[int, dict[str, Any]]]:
-        """By chunk and offset."""
+        """The values that these chunks hold, by chunk and offset."""
         if not files:
             return {}
         found: dict[str, dict[int, dict[str, Any]]] = {}
@@ -135,7 +135,7 @@ class Verification:
     def _affected_samples(
         self, name: str, values: dict[int, dict[str, Any]]
     ) -> list[dict[str, Any]]:
-        """If the damage lies between samples, all of the chunk's are named."""
+        """The samples whose bytes are damaged, or all the chunk's if damage lies between them."""
         held = [value for _, value in sorted(values.items())]
         try:
             data = self._store.read(name) if held else b""
@@ -146,7 +146,7 @@ class Verification:
 
 
 def _is_whole(tar: Bytes, value: dict[str, Any]) -> bool:
-    """With its header and padding."""
+    """Whether a value, its tar header and its padding are undamaged."""
     start, end = value["offset"], value["offset"] + value["length"]
     header = bytes(tar[start - chunks.BLOCK : start])
     try:

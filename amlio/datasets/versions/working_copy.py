@@ -21,7 +21,10 @@ from amlio.diagnostics.reporter import Reporter
 
 
 class WorkingCopy:
-    """It takes a lease at its first change, and gives it back when it goes to another commit."""
+    """The commit that a dataset is at, and the changes made since.
+
+    It takes a lease at its first change, and gives it back when it goes to another commit.
+    """
 
     def __init__(self, repository: Repository, at: str = MAIN) -> None:
         self._repository = repository
@@ -34,7 +37,7 @@ class WorkingCopy:
 
     @property
     def branch(self) -> str | None:
-        """None at a tag or a commit."""
+        """The name of the current branch, or None at a tag or a commit."""
         return self._branch
 
     @property
@@ -45,7 +48,7 @@ class WorkingCopy:
     def commit(
         self, message: str, *, prefer: Side | None = None, resolve: Resolve | None = None
     ) -> str:
-        """Returns the commit's id; with nothing changed, the current one's.
+        """Stores the changes, and returns the new commit's id, or the current one if none.
 
         If others have committed meanwhile, the changes go on top of theirs. Where both changed a
         sample, it raises MergeConflict and keeps the changes, unless `prefer` or `resolve` settles
@@ -102,7 +105,10 @@ class WorkingCopy:
         return list(map(Commit.of, ancestors(self._repository, self._record)))
 
     def diff(self, old: str | None = None, new: str | None = None) -> differences.Diff:
-        """From `old`, or else the current commit, to `new`, or else the samples as they are now."""
+        """Compares two versions.
+
+        `old` is by default the current commit, and `new` the samples as they are now.
+        """
         before = self._record if old is None else self._repository.resolve(old)
         after = self._draft.state()
         if new is not None:
@@ -115,16 +121,19 @@ class WorkingCopy:
         self._repository.add_name(TAGS, name, self.head)
 
     def tags(self) -> dict[str, str]:
+        """The id of each tag's commit, by the tag's name."""
         return self._repository.names(TAGS)
 
     def branches(self) -> dict[str, str]:
+        """The id of each branch's latest commit, by the branch's name."""
         return self._repository.names(BRANCHES)
 
     def delete_tag(self, name: str) -> None:
+        """Deletes a tag. Its commit still opens by id, until it expires."""
         self._repository.remove_name(TAGS, name)
 
     def delete_branch(self, name: str) -> None:
-        """Its commits still open by id, until they expire."""
+        """Deletes a branch. Its commits still open by id, until they expire."""
         self._repository.remove_name(BRANCHES, name)
 
     def compact(self, *, dry_run: bool = False) -> compacting.Compacted:
@@ -173,6 +182,7 @@ class WorkingCopy:
         self._start(record, revision if head else None)
 
     def _start(self, record: Record, branch: str | None) -> None:
+        """Drops any changes, and begins an empty draft on this commit."""
         if self._on_loss:
             self._on_loss.detach()
             assert self._draft.writer
@@ -181,6 +191,7 @@ class WorkingCopy:
         self._draft: Draft = Draft.on(self._repository, record)
 
     def _changing(self) -> Rows:
+        """Prepares for a change by taking the lease, and returns the rows to change."""
         self._on_branch()
         if self._draft.is_foreign:
             self._become_a_writer()
@@ -196,7 +207,10 @@ class WorkingCopy:
         return self._draft.samples
 
     def _become_a_writer(self) -> None:
-        """Changes that came along are left to their own writer, or each copy would commit them."""
+        """Restarts a forked or pickled copy from its last commit.
+
+        Changes that came along are left to their own writer, or each copy would commit them.
+        """
         if self._draft.is_changed:
             Reporter().note(
                 f"this copy of {shown(self._repository.store.label)} starts from its last commit; "
@@ -217,6 +231,7 @@ class WorkingCopy:
 
 
 def _drop(draft: Draft, process: int) -> None:
+    """Warns if a dataset is discarded with changes that were never committed."""
     if draft.is_changed and process == os.getpid():
         where = shown(draft.repository.store.label)
         logging.getLogger("amlio").warning("amlio: changes to %s were never committed", where)
