@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -174,6 +175,25 @@ def test_a_writer_elsewhere_that_gc_gave_up_on_cannot_commit_missing_files(at_wo
         at_work.commit("Too late")
     at_work.reset()
     assert len(datasets.open("numbers.ds")) == 1 and not other.verify()
+
+
+@pytest.mark.parametrize("age", ["1d", timedelta(days=1), 86_400])
+def test_gc_takes_an_age_in_the_forms_that_expire_takes(at_work, age):
+    (lease,) = Path("numbers.ds/writers").iterdir()
+    lease.write_text(json.dumps(json.loads(lease.read_text()) | {"machine": "another"}))
+    other = datasets.open("numbers.ds")
+    for hours, writers_at_work in ((23, 1), (25, 0)):
+        then = time.time() - hours * 3600
+        for file in Path("numbers.ds").rglob("*"):
+            os.utime(file, (then, then))
+        assert other.gc(older_than=age, dry_run=True).writers_at_work == writers_at_work
+
+
+def test_gc_refuses_what_is_no_age(packed):
+    """With NaN, every writer on another machine would count as dead."""
+    for age in (float("nan"), "7", "soon", None):
+        with pytest.raises(DatasetError, match="older_than cannot be"):
+            packed.gc(older_than=age)
 
 
 def test_gc_stops_at_a_lost_commit_and_leaves_strangers_files(packed):

@@ -15,6 +15,7 @@ from amlio.datasets.format.writer import Manifest, manifest_file, read_manifest
 from amlio.datasets.stores import Listed, Store
 from amlio.datasets.threads import in_order
 from amlio.datasets.versions import references
+from amlio.datasets.versions.ages import Age, age_in_seconds
 from amlio.datasets.versions.history import whole_history
 from amlio.diagnostics import shown
 
@@ -30,7 +31,7 @@ class Collected:
 
 
 def collect(
-    repository: Repository, older_than: float, dry_run: bool, abandon: str | None = None
+    repository: Repository, older_than: Age, dry_run: bool, abandon: str | None = None
 ) -> Collected:
     """Removes the unneeded files or, in a dry run, only lists them.
 
@@ -38,6 +39,7 @@ def collect(
 
     A file that is listed has its lease already, and a lease that is gone has left its commit.
     """
+    older_than = age_in_seconds(older_than)
     if older_than < _SHORTEST_SILENCE:
         message = "a writer that has been silent for under an hour may well be at work"
         raise DatasetError(message, "choose an hour or more")

@@ -1,17 +1,15 @@
 """Drops old commits. `format/expiry.py` says how that is safe beside other writers."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from numbers import Integral, Real
+from numbers import Integral
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.format import expiry
 from amlio.datasets.format.repository import Repository
+from amlio.datasets.versions.ages import Age, age_in_seconds
 from amlio.datasets.versions.keeping import Keeping, Retention
 from amlio.datasets.versions.pins import Pin, find_pins
 from amlio.diagnostics import shown
-from amlio.vocabulary.settings.units import parse_age
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Expired:
 def expire(
     repository: Repository,
     keep: int | None,
-    older_than: float | str | timedelta | None,
+    older_than: Age | None,
     dry_run: bool,
 ) -> Expired:
     retention = _checked_retention(keep, older_than)
@@ -64,13 +62,5 @@ def _checked_retention(keep: object, older_than: object) -> Retention:
     if keep is not None and (isinstance(keep, bool) or not isinstance(keep, Integral) or keep < 1):
         hint = "pass a whole number from 1, since a branch's head always stays"
         raise DatasetError(f"cannot keep {shown(keep)} commits", hint)
-    age = older_than.total_seconds() if isinstance(older_than, timedelta) else older_than
-    if isinstance(age, str):
-        with suppress(ValueError):  # Text that stays text is refused below.
-            age = parse_age(age)
-    if age is not None and (
-        isinstance(age, bool) or not isinstance(age, Real) or not float(age) >= 0
-    ):
-        hint = 'pass text with a unit such as "30d", seconds or a timedelta, of zero or more'
-        raise DatasetError(f"older_than cannot be {shown(older_than)}", hint)
-    return Retention(None if keep is None else int(keep), None if age is None else float(age))
+    age = None if older_than is None else age_in_seconds(older_than)
+    return Retention(None if keep is None else int(keep), age)

@@ -3,7 +3,6 @@
 import logging
 import os
 import weakref
-from datetime import timedelta
 from typing import Any
 
 from amlio.datasets.errors import DatasetError
@@ -11,6 +10,7 @@ from amlio.datasets.format.commits import Record
 from amlio.datasets.format.expiry import ExpiredCommit
 from amlio.datasets.format.repository import BRANCHES, MAIN, TAGS, Repository
 from amlio.datasets.versions import collecting, committing, compacting, differences, expiring
+from amlio.datasets.versions.ages import Age
 from amlio.datasets.versions.conflicts import Policy, Resolve, Side, check_policy
 from amlio.datasets.versions.draft import Draft, State
 from amlio.datasets.versions.history import Commit, ancestors
@@ -149,7 +149,7 @@ class WorkingCopy:
         self,
         *,
         keep: int | None = None,
-        older_than: float | str | timedelta | None = None,
+        older_than: Age | None = None,
         dry_run: bool = False,
     ) -> expiring.Expired:
         """Drops old commits, but never a tagged one. `gc` then removes what only they held.
@@ -161,13 +161,14 @@ class WorkingCopy:
     def gc(
         self,
         *,
-        older_than: float = collecting.DEFAULT_SILENCE,
+        older_than: Age = collecting.DEFAULT_SILENCE,
         abandon: str | None = None,
         dry_run: bool = False,
     ) -> collecting.Collected:
         """Removes what dead writers left, and what only expired commits held.
 
-        A writer on another machine counts as dead after `older_than` seconds without a write.
+        A writer on another machine counts as dead after `older_than` without a write. That is
+        text with a unit such as "7d", a number of seconds, or a timedelta.
         The writer or transform that `abandon` names, as its pin does, counts as dead at once.
         """
         return collecting.collect(self._repository, older_than, dry_run, abandon)
