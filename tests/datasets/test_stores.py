@@ -3,6 +3,8 @@
 import itertools
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -54,6 +56,24 @@ def test_passing_503s_are_retried_even_when_the_write_was_done(buckets):
         ds.append(n=n)
         ds.commit("More")
     assert len(list(datasets.open(location).loader(1))) == 53 and len(ds.log()) == 5
+
+
+def test_a_throttled_delete_on_azure_is_retried():
+    statuses = [503, 429, 202]
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_DELETE(self):
+            self.send_response(statuses.pop(0))
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/devstoreaccount1/data/ds"
+        try:
+            open_store(url, {"sas_key": "sig=test"}).delete("chunks/a.tar")
+        finally:
+            server.shutdown()
+    assert statuses == []
 
 
 def test_an_outage_is_not_taken_for_corrupt_samples(buckets):

@@ -43,10 +43,12 @@ class _Blobs(ObjectStore):
         else:
             signed = obstore.sign(self._client, "DELETE", name, timedelta(hours=1))
             url += f"?{signed.partition('?')[2]}"
-        retries = Retry(8, status_forcelist=(429, 500, 502, 503, 504), backoff_factor=0.05)
+        passing = (429, 500, 502, 503, 504)
+        retries = Retry(8, status_forcelist=passing, backoff_factor=0.05, raise_on_status=False)
         try:
             with requests.Session() as session:
-                session.mount("http", requests.adapters.HTTPAdapter(max_retries=retries))
+                for scheme in ("http://", "https://"):  # These replace the default adapters.
+                    session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retries))
                 status = session.delete(url, headers=headers, timeout=60).status_code
         except requests.RequestException as error:
             raise self._failure("delete", name, OSError(type(error).__name__)) from None
