@@ -347,3 +347,19 @@ def test_the_commands():
     amlio("dataset", "gc", "ds")
     assert not holding("ds") and amlio("dataset", "verify", "ds").status == 0
     assert "has expired" in amlio("dataset", "diff", "ds").stderr
+
+
+def test_a_merge_base_that_is_kept_for_a_view_says_to_delete_the_view():
+    ds, secret = people("ds")
+    ds.checkout("side", create=True)
+    ds.update(ds[0]["id"], blob=b"from the side")
+    ds.commit("Side")
+    ds[:5].save("five")
+    ds.checkout("main")
+    ds.delete_branch("side")
+    delete(ds, secret)
+    view, base = erase(ds)
+    assert (base.kind, base.name) == ("merge base", "five and main")
+    assert base.fix == view.fix and "delete_view('five')" in base.fix
+    ds.delete_view("five")
+    assert erase(ds) == [] and not holding("ds")

@@ -21,6 +21,8 @@ class Reason(NamedTuple):
     kind: Kind
     name: str
     """Empty for the commits that `Retention` keeps, which count as one."""
+    view: str = ""
+    """For a merge base that only a saved view needs, the view's name."""
 
 
 class Retention(NamedTuple):
@@ -97,8 +99,8 @@ class Keeping:
             latest = (parents & self._unmerged) - found
         return found
 
-    def _keep(self, commit_id: str, kind: Kind, name: str = "") -> None:
-        reason = Reason(kind, name)
+    def _keep(self, commit_id: str, kind: Kind, name: str = "", view: str = "") -> None:
+        reason = Reason(kind, name, view)
         if isinstance(self.node(commit_id), Record) and reason not in self.reasons[commit_id]:
             self.reasons[commit_id].append(reason)
 
@@ -135,14 +137,20 @@ class Keeping:
 
     def _keep_merge_bases(self) -> None:
         """Keeps what is needed to merge any branch, tag or view's commit into any branch."""
-        of_views = [(name, each) for name, commit_ids in self.views.items() for each in commit_ids]
-        others = [*self.tags.items(), *of_views]
+        named = list(self.tags.items())
         for branch, head in self.branches.items():
-            for other, commit_id in others:
-                for base in self._bases([self.node(head)], self.node(commit_id)):
-                    if base not in (head, commit_id):
-                        self._keep(base, "merge base", f"{other} and {branch}")
-            others.append((branch, head))
+            for name, commit_id in named:
+                for base in self._bases_beyond(head, commit_id):
+                    self._keep(base, "merge base", f"{name} and {branch}")
+            for view, commit_ids in self.views.items():
+                for commit_id in commit_ids:
+                    for base in self._bases_beyond(head, commit_id):
+                        self._keep(base, "merge base", f"{view} and {branch}", view)
+            named.append((branch, head))
+
+    def _bases_beyond(self, one: str, other: str) -> set[str]:
+        """The commits that a merge of these two needs, besides themselves."""
+        return self._bases([self.node(one)], self.node(other)) - {one, other}
 
     def _bases(self, ours: list[Node], theirs: Node) -> set[str]:
         """The ids of the merge bases, and of the bases needed to merge those with each other."""

@@ -123,6 +123,8 @@ def _fix(reason: Reason, held: _Held, leases: list[Lease]) -> str:
         if reason.name == MAIN:
             return fix
         return f"{fix}, or delete it with {_DELETE_BRANCH.format(name=reason.name)}"
+    if reason.view:
+        return _FIXES["view"].format(name=reason.view)
     for lease in leases:
         if lease.token == reason.name and lease.is_local:
             return f"let the process {lease.pid} on this machine commit, reset or end"
