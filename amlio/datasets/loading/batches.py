@@ -15,7 +15,7 @@ from amlio.datasets.loading.augmenting import Augmenter, Draw, seed_global_gener
 from amlio.datasets.loading.augmenting import Transform as Transform
 from amlio.datasets.loading.collating import Collator
 from amlio.datasets.loading.decoder import Decoder
-from amlio.datasets.loading.loads import Piece
+from amlio.datasets.loading.loads import Piece, names_at
 from amlio.datasets.loading.order import Seed
 from amlio.datasets.loading.padding import Padder
 from amlio.datasets.loading.processes import Processes
@@ -108,8 +108,8 @@ class Pass:
         size = 0
         for part, share in zip(parts, shares, strict=True):
             failures |= {size + place: failure for place, failure in share.failures.items()}
-            size += sum(piece.stop - piece.start for piece in part)
-        names = _names(pieces, sorted(failures))
+            size += sum(piece.size for piece in part)
+        names = names_at(pieces, sorted(failures))
         if failures and (not self._batcher.skip_corrupt or len(failures) == size):
             column, error = failures[min(failures)]
             raise error.of(sample_name(names[0]), column)
@@ -163,16 +163,11 @@ def _naming(pieces: Sequence[Piece]) -> Iterator[None]:
     try:
         yield
     except TransformFailed as failure:
-        size = sum(piece.stop - piece.start for piece in pieces)
-        names = _names(pieces, range(size) if failure.place is None else [failure.place])
+        size = sum(piece.size for piece in pieces)
+        names = names_at(pieces, range(size) if failure.place is None else [failure.place])
         samples = sample_name(names[0])
         if len(names) > 1:
             ids = [name["id"] for name in names if "id" in name]
             samples = f"samples {some(ids)}" if ids else f"{len(names)} samples"
         message = f"the transform failed on {samples}: {failure.said}"
         raise DatasetError(message, failure.hint) from failure.__cause__
-
-
-def _names(pieces: Sequence[Piece], places: Sequence[int]) -> list[dict[str, Any]]:
-    owners = [(piece, at) for piece in pieces for at in range(piece.stop - piece.start)]
-    return [Piece.name(*owners[place]) for place in places]

@@ -88,6 +88,11 @@ def part_names(parts: tuple[Any, ...]) -> Iterable[str | None]:
     return getattr(parts, "_fields", [None] * len(parts))
 
 
+def part_keys(parts: tuple[Any, ...]) -> list[str | int]:
+    """The field name of each part of a named tuple, or the index of each part of a plain one."""
+    return [name or place for place, name in enumerate(part_names(parts))]
+
+
 def layout(result: Any) -> Any:
     """What must be equal among the results of one batch. It is None for a single value."""
     if isinstance(result, Mapping):

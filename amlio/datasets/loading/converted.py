@@ -7,7 +7,7 @@ import numpy as np
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
-from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
+from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_keys
 from amlio.datasets.values.columns import Columns, has_classes
 from amlio.diagnostics import shown
 
@@ -32,9 +32,8 @@ def map_parts(change: Callable[[Route, Any], Any], batch: Batch, route: Route = 
         return {key: change((*route, key), values) for key, values in batch.items()}
     if not isinstance(batch, tuple):
         return change(route, batch)
-    steps = (name or place for place, name in enumerate(part_names(batch)))
-    parts = zip(steps, batch, strict=True)
-    return like(batch, (map_parts(change, part, (*route, step)) for step, part in parts))
+    parts = zip(part_keys(batch), batch, strict=True)
+    return like(batch, (map_parts(change, part, (*route, key)) for key, part in parts))
 
 
 class Converted:

@@ -12,7 +12,7 @@ import numpy as np
 from amlio.datasets.errors import BadValue, DatasetError, MissingFile
 from amlio.datasets.format.chunks import checked
 from amlio.datasets.format.repository import Repository
-from amlio.datasets.loading.loads import Piece
+from amlio.datasets.loading.loads import Piece, names_at
 from amlio.datasets.loading.rates import (
     KEEP,
     RateWatch,
@@ -31,7 +31,8 @@ from amlio.datasets.values.frames import HAVE_FRAMES, checked_frames
 from amlio.datasets.values.frames import Frames as Frames
 from amlio.datasets.values.images import as_recorded, decode_alike_jpegs
 
-_AS_THEY_ARE = ("int", "float", "bool", "text", "label", "labels", "value")
+PLAIN_TYPES = ("int", "float", "bool", "text", "label", "labels", "value")
+"""The types of column whose values need no decoding."""
 
 
 class Unstackable(list[Any]):
@@ -112,9 +113,11 @@ class Decoder:
         column = self.columns[name]
         if self.sample_rate == KEEP and column.type == "audio":
             return {name: plain, rate_key(name): [min(each, default=None) for each in rates]}
-        owners = [(piece, at) for piece in pieces for at in range(piece.stop - piece.start)]
-        first_places = {rate: [rate in each for each in rates].index(True) for rate in found}
-        examples = {rate: Piece.name(*owners[place]) for rate, place in first_places.items()}
+        first_places: dict[int, int] = {}
+        for place, sample_rates in enumerate(rates):
+            for rate in sample_rates:
+                first_places.setdefault(rate, place)
+        examples = dict(zip(first_places, names_at(pieces, first_places.values()), strict=True))
         self.watch.see(name, column, examples)
         return {name: plain}
 
@@ -133,7 +136,7 @@ class Decoder:
                 each if isinstance(each, BadValue) else _attempt(self._decoded, column, each, ())
                 for each in linked
             ]
-        if column.type in _AS_THEY_ARE:
+        if column.type in PLAIN_TYPES:
             return list(cells.to_pylist())
         if column.type == "tokens":
             return token_rows(cells)

@@ -1,7 +1,7 @@
 """Fetches the samples that are about to be read, a bounded load at a time."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from typing import Any, NamedTuple
 
@@ -105,24 +105,34 @@ class Piece(NamedTuple):
     def rows(self) -> slice:
         return slice(self.start, self.stop)
 
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
     def files(self, name: str) -> Iterator[tuple[Any, Any]]:
         """Each value's bytes, and its pointer."""
         files = self.load.files[name]
         return zip(files.fetched(self.rows), files.pointers(self.rows), strict=True)
 
     def positions(self) -> list[int]:
-        return list(self.load.positions[self.start : self.stop].tolist())
+        return list(self.load.positions[self.rows].tolist())
 
     def detached(self) -> "Piece":
-        return Piece(self.load.detached(self.start, self.stop), 0, self.stop - self.start)
+        return Piece(self.load.detached(self.start, self.stop), 0, self.size)
 
     def dtypes(self, name: str) -> list[str | None]:
-        cells = self.load.table[name][self.start : self.stop]
+        cells = self.load.table[name][self.rows]
         return list(pc.struct_field(cells, "dtype").to_pylist())
 
     def name(self, place: int) -> dict[str, Any]:
         names = [name for name in NAMING if name in self.load.table.column_names]
         return {name: self.load.table[name][self.start + place].as_py() for name in names}
+
+
+def names_at(pieces: Sequence[Piece], places: Collection[int]) -> list[dict[str, Any]]:
+    """The `id` and `path` of the samples at `places`, which count through all the pieces."""
+    rows = [(piece, row) for piece in pieces for row in range(piece.size)]
+    return [Piece.name(*rows[place]) for place in places]
 
 
 def stored_bytes(table: pa.Table, columns: Columns) -> Array:

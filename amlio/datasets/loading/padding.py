@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from amlio.datasets.errors import DatasetError
-from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_names
+from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_keys
 from amlio.datasets.loading.tokens import ATTENTION, POSITIONS, Ragged
 from amlio.datasets.values.columns import Columns
 from amlio.datasets.values.encoded import Array
@@ -100,7 +100,7 @@ class Padder:
             seen += batch
             tokens = [key for key, rows in batch.items() if self._holds_tokens(key, rows)]
             return self.padded(batch, self._values(tokens, batch))
-        keys = [name or place for place, name in enumerate(part_names(batch))]
+        keys = part_keys(batch)
         done, leaves = {}, {}
         for key, part in zip(keys, batch, strict=True):
             if isinstance(part, Mapping | tuple):

@@ -11,13 +11,14 @@ import pyarrow as pa
 
 from amlio.datasets.loading.batches import Batcher, Made
 from amlio.datasets.loading.collating import collate
+from amlio.datasets.loading.decoder import PLAIN_TYPES
 from amlio.datasets.loading.padding import Padder
 from amlio.datasets.loading.tokens import Ragged, flattened, token_rows
 from amlio.datasets.loading.windows import Window
 from amlio.datasets.values.columns import Column
 from amlio.datasets.values.encoded import Array
 
-_NEED_NO_DECODING = {"tokens", "int", "float", "bool", "text", "label", "labels", "value"}
+_NEED_NO_DECODING = {"tokens", *PLAIN_TYPES}
 _Cutter = Callable[[int, int], Any]
 """Gives a column's part of the batch with the rows from a start to a stop."""
 
