@@ -24,12 +24,9 @@ def for_jax(loader: Resumable, columns: Columns, device: Any) -> Any:
     jax = _framework("jax")
 
     def convert(array: Any) -> Any:
-        narrow = jax.dtypes.canonicalize_dtype(array.dtype)
-        if (
-            array.dtype.kind in "iu"
-            and narrow != array.dtype
-            and (array.astype(narrow) != array).any()
-        ):
+        jax_dtype = jax.dtypes.canonicalize_dtype(array.dtype)
+        is_narrowed = array.dtype.kind in "iu" and jax_dtype != array.dtype
+        if is_narrowed and (array.astype(jax_dtype) != array).any():
             warnings.warn(_WRAPS, stacklevel=1)
         return jax.device_put(array, device)
 

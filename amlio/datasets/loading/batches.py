@@ -75,7 +75,7 @@ class Pass:
         self._pickled: bytes | None = None
         if augmenter and batcher.engine == "processes":
             # For each pass, since the user may have changed the transform after the last.
-            work = _InProcess(self._their_decoder, self._preparer)
+            work = _InProcess(self._decoder_for_processes, self._preparer)
             self._pickled = pickled_for_workers(work, "the transform", 'engine="threads"')
             batcher.processes.start(workers)
 
@@ -88,7 +88,7 @@ class Pass:
             draws = [(*self._seed, position) for piece in pieces for position in piece.positions()]
         request = Request(draws, is_whole_batch)
         samples: Any
-        if self._pickled and self._their_decoder:
+        if self._pickled and self._decoder_for_processes:
             samples = [piece.detached() for piece in pieces]
         else:
             samples = self._batcher.decoder.values(pieces, self._fetchers)
@@ -122,7 +122,7 @@ class Pass:
         return Made(self._batcher.padder(batch), [name.get("id") for name in names])
 
     @cached_property
-    def _their_decoder(self) -> Decoder | None:
+    def _decoder_for_processes(self) -> Decoder | None:
         """Processes do the decoding too, so that only stored bytes go to them.
 
         That is unless it reads from storage, which only this process is sure to reach, or looks
@@ -169,5 +169,5 @@ def _naming(pieces: Sequence[Piece]) -> Iterator[None]:
         if len(names) > 1:
             ids = [name["id"] for name in names if "id" in name]
             samples = f"samples {some(ids)}" if ids else f"{len(names)} samples"
-        message = f"the transform failed on {samples}: {failure.said}"
+        message = f"the transform failed on {samples}: {failure.message}"
         raise DatasetError(message, failure.hint) from failure.__cause__

@@ -45,8 +45,9 @@ class Origins:
                 continue
             if name in self._labelled:
                 value = sample[name] = _unshared(value)
-                for label in value if isinstance(value, list) else ():
-                    self._hold(name, label)
+                if isinstance(value, list):
+                    for label in value:
+                        self._hold(name, label)
             self._hold(name, value)
 
     def traced(self, result: Any) -> Any:

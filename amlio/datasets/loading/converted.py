@@ -8,7 +8,7 @@ import numpy as np
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.batches import Batch
 from amlio.datasets.loading.collating import FromColumn, is_torch_tensor, like, part_keys
-from amlio.datasets.values.columns import Columns, has_classes
+from amlio.datasets.values.columns import Column, Columns, has_classes
 from amlio.diagnostics import shown
 
 _NO_LABEL = -1
@@ -44,9 +44,7 @@ class Converted:
         self._origins: dict[Route, str] = {}
         """Kept, since a later batch may not show it, as when all its labels are None."""
         self._numbers = {
-            name: {None: _NO_LABEL, **{each: n for n, each in enumerate(column.classes)}}
-            for name, column in columns.items()
-            if has_classes(column)
+            name: _class_numbers(column) for name, column in columns.items() if has_classes(column)
         }
 
     def __len__(self) -> int:
@@ -105,6 +103,11 @@ class Converted:
         except KeyError as error:
             message = f"{shown(error.args[0])} is not a class of the column {shown(name)}"
             raise DatasetError(message, "let the transform give a class or a number") from None
+
+
+def _class_numbers(column: Column) -> dict[str | None, int]:
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(column.classes)}
+    return numbers | {None: _NO_LABEL}
 
 
 def _is_array(value: Any) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from amlio.datasets.loading.order import Group, Order, Seed, generator
+from amlio.datasets.loading.rounding import divide_up
 from amlio.datasets.loading.steps import GlobalSteps
 from amlio.datasets.values.encoded import Array
 
@@ -36,12 +37,14 @@ def own_windows(
     windows: list[Array], start: int, steps: GlobalSteps, seed: Seed | None
 ) -> list[Array]:
     """What this rank reads of the job's `windows`, which begin at the turn `start`."""
-    random, own = generator((seed, "lanes")), []
+    random = generator((seed, "lanes"))
+    own = []
     for window in windows:
         turns = np.arange(start, start + len(window))
         if seed:
             window = _spread_over_lanes(window, turns, random)
-        own.append(window[_own_turns(steps, start, start + len(window), bool(seed)) - start])
+        own_turns = _own_turns(steps, start, start + len(window), by_lane=bool(seed))
+        own.append(window[own_turns - start])
         start += len(window)
     # Joined, they are as large as the job's, and so enough is fetched ahead.
     ranks = steps.place.world_size
@@ -75,13 +78,16 @@ def _spread_over_lanes(window: Array, turns: Array, random: np.random.RandomStat
     return spread
 
 
-def _own_turns(steps: GlobalSteps, start: int, stop: int, by_lane: bool) -> Array:
+def _own_turns(steps: GlobalSteps, start: int, stop: int, *, by_lane: bool) -> Array:
     """This rank's turns from `start` to `stop`, ascending."""
     full, rest = steps.job_batches()
-    first, found = steps.done, [np.empty(0, np.int64)]
-    for count, size in ((full, steps.job_batch), *((1, size) for size in rest)):
+    runs_of_steps = [(full, steps.job_batch)] + [(1, size) for size in rest]
+    first = steps.done
+    found = [np.empty(0, np.int64)]
+    for count, size in runs_of_steps:
         # Of `count` steps of one size, those that reach into the span. Each becomes a row.
-        low, high = max((start - first) // size, 0), min(-(-(stop - first) // size), count)
+        low = max((start - first) // size, 0)
+        high = min(divide_up(stop - first, size), count)
         if low < high:
             turns = np.arange(first + low * size, first + high * size).reshape(-1, size)
             if by_lane:

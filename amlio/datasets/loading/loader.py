@@ -71,7 +71,7 @@ class Loader:
         self._index, self._identity, self._by_class = index, identity, by_class
         self._placement = Placement(rank, world_size)
         self._orders: dict[Place, Order] = {}
-        names = [columns] if isinstance(columns, str) else columns or None
+        names = [columns] if isinstance(columns, str) else columns
         wanted = index.only(names or index.columns)
         self._read = index.only_named(wanted)
         self._packer = None
@@ -79,8 +79,9 @@ class Loader:
             self._packer = Packer(index, names, pack, keep_rest=pad is not None)
             wanted = self._packer.columns
         decoder = Decoder(index.repository, wanted, decode, sample_rate, frames)
-        # A transform may change the length of a block.
-        least_width = 0 if transform else pack or 0
+        least_width = 0
+        if pack and not transform:  # A transform may change the length of a block.
+            least_width = pack
         padder = Padder(pad, wanted, least_width, is_packed=pack is not None)
         padder.check(has_transform=transform is not None)
         self._batcher = Batcher(decoder, transform, skip_corrupt, engine, padder)
@@ -109,16 +110,12 @@ class Loader:
             # The job's ranks may have started since.
             check_settings(self._loaded_state, self._settings())
         self._loaded_state, self.skipped = None, []
-        epoch, done = self._progress.begin_pass(len(self), len(self._steps(self._progress.done)))
+        steps_left = len(self._steps(self._progress.done))
+        epoch, done = self._progress.begin_pass(len(self), steps_left)
         steps = self._steps(done)
         if self._packer:
             self._packer.note_what_is_left_out(steps)
-        if self._elastic and not self._noted_accelerate and is_first_rank_under_accelerate():
-            self._noted_accelerate = True
-            Reporter().note(
-                "Accelerate and Hugging Face's Trainer resume by skipping steps, even with "
-                "elastic=True; keep batch_size x ranks the same, or samples are lost or repeated"
-            )
+        self._note_if_under_accelerate()
         with closing(self._stream(epoch, steps)) as batches:
             for made, done in zip(batches, steps.marks(), strict=True):
                 self._progress.reach(epoch, done)
@@ -178,6 +175,15 @@ class Loader:
         epoch, done, self._seed = read_state(state, self._identity, self._settings())
         self._progress.resume(epoch, done, stay_in_epoch=stay_in_epoch)
         self._loaded_state, self._watches_trainer = dict(state), self._elastic
+
+    def _note_if_under_accelerate(self) -> None:
+        """Says once that `elastic` cannot help a trainer that never loads the loader's state."""
+        if self._elastic and not self._noted_accelerate and is_first_rank_under_accelerate():
+            self._noted_accelerate = True
+            Reporter().note(
+                "Accelerate and Hugging Face's Trainer resume by skipping steps, even with "
+                "elastic=True; keep batch_size x ranks the same, or samples are lost or repeated"
+            )
 
     def _settings(self) -> Settings:
         packer = self._packer

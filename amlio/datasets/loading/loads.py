@@ -42,14 +42,14 @@ class Load:
     def start(self, fetchers: Executor, long_readers: Executor, longest_read: int) -> None:
         """`long_readers` take the long requests."""
         requests = []
-        for name in (name for name, column in self._columns.items() if is_in_chunks(column)):
-            self.files[name] = StoredFiles(self.table[name])
-            requests += self.files[name].requests(self._read_chunk, longest_read)
-        requests.sort(key=lambda each: -each[0])  # The heaviest first.
-        self._fetches = [
-            (long_readers if size >= _LONG_READ else fetchers).submit(fetch)
-            for size, fetch in requests
-        ]
+        for name, column in self._columns.items():
+            if is_in_chunks(column):
+                self.files[name] = StoredFiles(self.table[name])
+                requests += self.files[name].requests(self._read_chunk, longest_read)
+        requests.sort(key=lambda request: request.size, reverse=True)
+        for request in requests:
+            threads = long_readers if request.size >= _LONG_READ else fetchers
+            self._fetches.append(threads.submit(request.fetch))
 
     def wait(self) -> None:
         for fetch in self._fetches:
@@ -87,7 +87,8 @@ class _Sendable:
         self._table = table
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), self._table.schema) as stream:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self._table.schema) as stream:
             stream.write_table(self._table)
         return _received_table, (sink.getvalue().to_pybytes(),)
 
@@ -137,8 +138,9 @@ def names_at(pieces: Sequence[Piece], places: Collection[int]) -> list[dict[str,
 
 def stored_bytes(table: pa.Table, columns: Columns) -> Array:
     total = np.full(len(table), _ROW_BYTES + table.nbytes // len(table), np.int64)
-    for name in (name for name, column in columns.items() if is_in_chunks(column)):
-        total += pc.struct_field(table[name], "length").fill_null(0).to_numpy()
+    for name, column in columns.items():
+        if is_in_chunks(column):
+            total += pc.struct_field(table[name], "length").fill_null(0).to_numpy()
     return total
 
 
@@ -149,6 +151,7 @@ def _decoded_bytes(cells: Any, frames: Frames | None) -> Array:
     if frames is not None:
         _, firsts = np.unique(owners, return_index=True)  # Each shape starts with its frames.
         sizes[firsts] = [_frame_count(frames, length) for length in sizes[firsts].tolist()]
+    # NumPy has no product by group, so the logarithms of each shape are summed.
     logarithms = np.log(np.maximum(sizes, 1))
     elements = np.exp(np.bincount(owners, logarithms, len(cells)))
     dtypes = pc.struct_field(cells, "dtype").fill_null("").dictionary_encode()

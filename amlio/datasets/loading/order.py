@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from amlio.datasets.format.commits import Record
+from amlio.datasets.loading.rounding import divide_up
 from amlio.datasets.reading.index import Index
 from amlio.datasets.reading.mixed_sources import MixedRepository
 from amlio.datasets.reading.parts import TablePart
@@ -38,6 +39,11 @@ class Group(NamedTuple):
     """What a row takes in the index, on average."""
 
 
+class _PartSize(NamedTuple):
+    index_bytes: int
+    chunk_bytes: int
+
+
 class Order:
     def __init__(
         self, index: Index, window_bytes: int, rank: int, world_size: int, *, by_class: bool
@@ -47,15 +53,16 @@ class Order:
         self._window_bytes, self._rank = window_bytes, rank
         total = len(index)
         self._dtype = np.int32 if total < 2**30 else np.int64  # Positions weigh on memory.
-        self._longest_share = -(-total // world_size)
+        self._longest_share = divide_up(total, world_size)
         self._start = total * rank // world_size
         self.share = total * (rank + 1) // world_size - self._start
         if total and not self.share:  # More ranks than samples.
             self.share = 1
-        self._sizes = [part.sizes(index.columns) for part in index.parts]
-        self.chunk_bytes = sum(chunks for _, chunks in self._sizes)
+        self._sizes = [_PartSize(*part.sizes(index.columns)) for part in index.parts]
+        self.chunk_bytes = sum(size.chunk_bytes for size in self._sizes)
         row_bytes = self.chunk_bytes // max(total, 1) + _TAR_OVERHEAD
-        self.window = min(max(window_bytes // row_bytes, 1), _WINDOW_ROWS * (1 + by_class))
+        most_rows = 2 * _WINDOW_ROWS if by_class else _WINDOW_ROWS
+        self.window = min(max(window_bytes // row_bytes, 1), most_rows)
         mixed = min(self.window, self._longest_share) if by_class else self._longest_share
         block = min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes, self.window // 8)
         self.block = max(min(block, mixed // _WELL_MIXED), 1)
@@ -77,7 +84,9 @@ class Order:
         if seed:
             generator(seed).shuffle(numbers)
         heaviest = self._window_bytes if seed else 0
-        return in_batches(numbers.tolist(), lambda n: self._sizes[n][0], heaviest, len(numbers))
+        return in_batches(
+            numbers.tolist(), lambda n: self._sizes[n].index_bytes, heaviest, len(numbers)
+        )
 
     def group(
         self, parts: list[int], seed: Seed | None, share: slice = slice(None), skipped: int = 0
@@ -85,7 +94,8 @@ class Order:
         """The windows of a `share` of these parts' rows, without the first `skipped` samples."""
         own_seed = (*seed, parts[0]) if seed else None
         rows = self.dealt(parts, own_seed, self.block) if own_seed else self.positions(parts)
-        random, remaining = generator((own_seed, self._rank)), []
+        random = generator((own_seed, self._rank))
+        remaining = []
         for window in self.in_windows(rows[share]):
             if seed:
                 random.shuffle(window)
@@ -97,19 +107,23 @@ class Order:
     def dealt(self, parts: list[int], seed: Seed, block: int) -> Array:
         """The parts' positions, block by block, so that each window's blocks are spread evenly."""
         total = self.row_count(parts)
-        random, blocks = generator(seed), -(-total // block)
-        hands = -(-total // min(self.window, self._longest_share))
-        hand = random.rand(-(-blocks // hands), hands).argsort(axis=1).ravel()[:blocks]
-        starts = np.argsort(hand + random.rand(blocks), kind="stable") * block
+        random = generator(seed)
+        blocks = divide_up(total, block)
+        windows = divide_up(total, min(self.window, self._longest_share))
+        # As cards are dealt: of every `windows` neighbouring blocks, each window gets one.
+        rounds = divide_up(blocks, windows)
+        window_of_block = random.rand(rounds, windows).argsort(axis=1).ravel()[:blocks]
+        # The random fraction shuffles the blocks within their window.
+        starts = np.argsort(window_of_block + random.rand(blocks), kind="stable") * block
         places = np.add.outer(starts, np.arange(block), dtype=self._dtype).ravel()
         places = places[places < total]
-        places += random.randint(block)
+        places += random.randint(block)  # So that blocks have other boundaries in each epoch.
         places %= total
         dealt: Array = self.positions(sorted(parts))[places]
         return dealt
 
     def in_windows(self, rows: Array) -> list[Array]:
-        return np.array_split(rows, -(-len(rows) // self.window))
+        return np.array_split(rows, divide_up(len(rows), self.window))
 
     def positions(self, parts: list[int]) -> Array:
         starts = self.index.starts
@@ -122,7 +136,7 @@ class Order:
         return sum(starts[n + 1] - starts[n] for n in parts)
 
     def row_bytes(self, parts: list[int]) -> int:
-        return sum(self._sizes[n][0] for n in parts) // max(self.row_count(parts), 1)
+        return sum(self._sizes[n].index_bytes for n in parts) // max(self.row_count(parts), 1)
 
 
 def is_stored_by_class(record: Record) -> bool:
@@ -140,9 +154,11 @@ def in_stored_order(index: Index) -> Index:
     if isinstance(index.repository, MixedRepository):
         return index  # Sorting would take its sources apart, and batches would lose the weights.
     stored = [name for name, column in index.columns.items() if is_in_chunks(column)]
-    keys = [pc.field(name, field) for name in stored[:1] for field in ("chunk", "offset")]
+    keys = []
     if "id" in index.columns:
         keys = [pc.field("id")]
+    elif stored:
+        keys = [pc.field(stored[0], "chunk"), pc.field(stored[0], "offset")]
     table = index.table(index.columns)
     ordered = table.sort_by([(key, "ascending") for key in keys]) if keys else table
     return Index.in_memory(index.repository, index.columns, ordered)

@@ -18,6 +18,7 @@ from amlio.datasets.loading.elastic import own_windows, shuffled_in_parts
 from amlio.datasets.loading.options import checked_int
 from amlio.datasets.loading.order import Group, Order, Seed
 from amlio.datasets.loading.reordering import Run
+from amlio.datasets.loading.rounding import divide_up
 from amlio.datasets.loading.steps import GlobalSteps, ShareSteps, Steps
 from amlio.datasets.loading.tokens import ATTENTION, POSITIONS, flattened
 from amlio.datasets.loading.windows import Window, arranged, read_windows
@@ -65,7 +66,9 @@ class Packer:
 
     @property
     def blocks(self) -> int:
-        return -(-self.tokens // self.length) if self.keep_rest else self.tokens // self.length
+        if self.keep_rest:
+            return divide_up(self.tokens, self.length)
+        return self.tokens // self.length
 
     def tokens_in(self, blocks: int) -> int:
         """In the first `blocks`."""
@@ -77,11 +80,11 @@ class Packer:
         if self._unasked:
             notes.append(f"pack leaves out the columns that hold no tokens: {some(self._unasked)}")
         if blocks := steps.left_out():
-            whose = f"{count(blocks, 'block')} of {self.blocks:,}"
-            notes.append(f"pack leaves out {whose}, too few for one more step on every rank")
+            what = f"{count(blocks, 'block')} of {self.blocks:,}"
+            notes.append(f"pack leaves out {what}, too few for one more step on every rank")
         if rest := self.tokens - self.tokens_in(self.blocks):
-            whose = f"an epoch's last {count(rest, 'token')}"
-            notes.append(f"pack leaves out {whose}, too few for a block; pad would keep them")
+            what = f"an epoch's last {count(rest, 'token')}"
+            notes.append(f"pack leaves out {what}, too few for a block; pad would keep them")
         for note in notes:
             if steps.place.rank == 0 and note not in self._noted:
                 self._noted.add(note)
@@ -118,10 +121,12 @@ class Packer:
                     yield Window(table.take(own), number + own)
             return
         widths = (np.dtype(column.dtype).itemsize for column in self.columns.values())
-        block_bytes, start = self.length * sum(widths), 0
+        block_bytes = self.length * sum(widths)
+        start = 0
         sizes = (sum(self.part_tokens[part] for part in parts) for parts in groups)
         for end in accumulate(sizes):
-            stop = min(-(-end // self.length), self.blocks)  # A block belongs where it begins.
+            # A block belongs to the group in which it begins.
+            stop = min(divide_up(end, self.length), self.blocks)
             if stop > max(start, steps.done):
                 for own in own_windows([np.arange(start, stop)], start, steps, (*seed, start)):
                     runs = joined.blocks(int(own.min()), int(own.max()) + 1)

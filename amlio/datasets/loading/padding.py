@@ -45,7 +45,8 @@ class Padder:
         """Raises what can be known before the first batch."""
         if self.pad is None:
             return
-        for value in self.pad.values() if isinstance(self.pad, Mapping) else [self.pad]:
+        given = self.pad.values() if isinstance(self.pad, Mapping) else [self.pad]
+        for value in given:
             if not isinstance(value, numbers.Real) or isinstance(value, bool):
                 hint = 'give a number, or one for each column, as in {"input_ids": 0}'
                 raise DatasetError(f"pad cannot be {shown(value)}", hint)
@@ -186,7 +187,8 @@ def _is_whole_numbers(row: Any) -> bool:
 def _dtype_for(key: Any, dtype: np.dtype[Any], value: float) -> np.dtype[Any]:
     """The tokens' own, or the next wider that holds `value` too, as int32 for uint16 and -100."""
     if dtype.kind == "f":
-        if not float(np.finfo(dtype).max) < abs(value) < float("inf"):
+        overflows = float(np.finfo(dtype).max) < abs(value) < float("inf")
+        if not overflows:
             return dtype
     elif dtype.kind == "b" and value in (0, 1):
         return dtype

@@ -31,7 +31,8 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, memory: int) -> "Budget":
-        return cls(memory // 5, min(memory // (8 * FETCHERS), LONGEST_READ), memory // 4)
+        longest_read = min(memory // (8 * FETCHERS), LONGEST_READ)
+        return cls(load=memory // 5, longest_read=longest_read, batches=memory // 4)
 
 
 def stream(
@@ -97,8 +98,8 @@ class _Costed:
 
     def stretches(self, start: int, stop: int) -> Iterator[_Stretch]:
         """The rows, cut before and after each costly one."""
-        for row in range(start, stop) if self._costly else ():
-            if row in self._costly:
+        if self._costly:
+            for row in sorted(self._costly.intersection(range(start, stop))):
                 if start < row:
                     yield self._stretch(start, row)
                 yield self._stretch(row, row + 1)
@@ -122,12 +123,14 @@ def _cut(loads: Iterator[_Costed], sizes: Iterable[int]) -> Iterator[tuple[int, 
         wanted = size
         while wanted:
             if current is None or at == current.rows:
-                current, following, at = following or next(loads), None, 0
+                current = following or next(loads)
+                following, at = None, 0
             elif 2 * at > current.rows:
                 following = following or next(loads, None)
             stop = min(at + wanted, current.rows)
             stretches += current.stretches(at, stop)
-            at, wanted = stop, wanted - (stop - at)
+            wanted -= stop - at
+            at = stop
         yield size, stretches
 
 

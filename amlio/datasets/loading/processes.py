@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.loading.messages import packed, receive, send, unpacked
-from amlio.datasets.loading.serving import PATIENCE_SECONDS, PLACE, unsendable
+from amlio.datasets.loading.serving import PLACE, POLL_SECONDS, unsendable
 from amlio.datasets.loading.shares import TransformFailed
 from amlio.datasets.workers import thread_limits
 
@@ -110,7 +110,7 @@ class _Worker:
 
     def _await_answer(self, unwanted: threading.Event) -> None:
         """A worker that is stuck in a pass which has ended is given up, so Ctrl-C is prompt."""
-        while not wait([self._channel], PATIENCE_SECONDS):
+        while not wait([self._channel], POLL_SECONDS):
             if unwanted.is_set() or not self._is_alive():
                 raise EOFError
 
@@ -120,8 +120,8 @@ class _Worker:
         status = self._process.returncode
         how = f"signal {-status}" if status < 0 else f"exit status {status}"
         hint = "if it ran out of memory, lower workers or batch_size; else correct the transform"
-        said = f"its process died with {how}"
-        return TransformFailed(said, hint, None if place == _NO_PLACE else place)
+        message = f"its process died with {how}"
+        return TransformFailed(message, hint, None if place == _NO_PLACE else place)
 
 
 def _launched(channel: int, place: int) -> "subprocess.Popen[bytes]":

@@ -47,7 +47,9 @@ def _completed(rank: int | None, world_size: int | None) -> Place:
         if world_size not in (None, job.world_size):
             message = f"world_size={world_size} is not the job's, so the rank is unknown"
             raise DatasetError(message, "pass both rank and world_size")
-        rank, world_size = job.rank if rank is None else rank, job.world_size
+        world_size = job.world_size
+        if rank is None:
+            rank = job.rank
     place = Place(checked_int("rank", rank, 0), checked_int("world_size", world_size, 1))
     if place.rank >= place.world_size:
         raise DatasetError(f"there is no rank {rank} among {world_size}", "ranks count from 0")

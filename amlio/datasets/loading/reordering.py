@@ -51,7 +51,8 @@ def _sorted_onto(
         bounds = np.array([first, first + len(table)], ascending[0].dtype)
         wanted = [numbers[slice(*numbers.searchsorted(bounds))] for numbers in ascending]
         table = _taken(table, np.concatenate(wanted) - first)
-        is_kept, start = shelf.makes_room(table), 0
+        is_kept = shelf.makes_room(table)
+        start = 0
         for size, found in zip(map(len, wanted), pieces, strict=True):
             if size:
                 piece = table.slice(start, size)

@@ -29,6 +29,19 @@ class Job:
         self.join: Callable[[list[Any]], Made] | None = join
 
 
+class _Queued(NamedTuple):
+    """A task in the heap. `arrival` is unique, so comparisons never get as far as `job`."""
+
+    priority: int
+    arrival: int
+    job: Job
+    number: int
+
+    @property
+    def is_taken(self) -> bool:
+        return self.number not in self.job.unstarted
+
+
 class Schedule:
     """`add` and `result` are for the one thread that reads the batches."""
 
@@ -38,7 +51,7 @@ class Schedule:
         self._lock = threading.Lock()
         self._idle_workers = workers
         self._room = most_bytes
-        self._queue: list[tuple[int, int, Job, int]] = []
+        self._queue: list[_Queued] = []
         self._arrivals = itertools.count()
         self._awaited: Job | None = None
 
@@ -48,7 +61,7 @@ class Schedule:
             for number, task in job.unstarted.items():
                 # Costs of one magnitude count as equal, and so keep the order of reading.
                 magnitude = task.cost.bit_length()
-                heapq.heappush(self._queue, (-magnitude, next(self._arrivals), job, number))
+                heapq.heappush(self._queue, _Queued(-magnitude, next(self._arrivals), job, number))
 
     def result(self, job: Job) -> Made:
         with self._lock:
@@ -97,14 +110,16 @@ class Schedule:
         job = self._awaited
         if job and job.unstarted:
             return job, max(job.unstarted, key=lambda number: job.unstarted[number].cost)
-        while self._queue and self._queue[0][3] not in self._queue[0][2].unstarted:
+        while self._queue and self._queue[0].is_taken:
             heapq.heappop(self._queue)  # It was taken out of turn.
         if self._queue and self._room > 0:
-            return heapq.heappop(self._queue)[2:]
+            queued = heapq.heappop(self._queue)
+            return queued.job, queued.number
         return None
 
     def _finish(self, job: Job) -> None:
-        outcomes, join, job.outcomes, job.join = job.outcomes, job.join, [], None
+        outcomes, join = job.outcomes, job.join
+        job.outcomes, job.join = [], None  # The queue may still name the job, so free its data.
         assert join
         try:
             for each in outcomes:

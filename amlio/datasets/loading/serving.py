@@ -19,7 +19,7 @@ from amlio.datasets.loading.shares import TransformFailed
 
 PLACE = struct.Struct("<q")
 """A worker notes in a file which sample it is at. The parent reads that if the worker dies."""
-PATIENCE_SECONDS = 1.0
+POLL_SECONDS = 1.0
 """Between looks at whether the other side still wants the work."""
 
 
@@ -59,7 +59,7 @@ def unsendable(error: Exception) -> TransformFailed:
 def _end_with(parent: int) -> None:
     """A killed parent cannot end its workers, and a busy one does not see its socket close."""
     while os.getppid() == parent:
-        time.sleep(PATIENCE_SECONDS)
+        time.sleep(POLL_SECONDS)
     os._exit(1)
 
 

@@ -18,9 +18,9 @@ _CORRECT_IT = "correct the transform or the sample"
 class TransformFailed(Exception):
     """Whoever knows the samples makes an error of it. `place` is the sample's, if it is known."""
 
-    def __init__(self, said: str, hint: str, place: int | None = None) -> None:
-        super().__init__(said, hint, place)
-        self.said, self.hint, self.place = said, hint, place
+    def __init__(self, message: str, hint: str, place: int | None = None) -> None:
+        super().__init__(message, hint, place)
+        self.message, self.hint, self.place = message, hint, place
 
 
 class Request(NamedTuple):
@@ -89,8 +89,8 @@ class Preparer:
                 if layout(result) is None:
                     raise TypeError(f"it returned a {type(result).__name__}, not a dict or a tuple")
             except Exception as error:
-                said = f"{type(error).__name__}: {reason(error)}"
-                raise TransformFailed(said, _CORRECT_IT, place) from error
+                message = f"{type(error).__name__}: {reason(error)}"
+                raise TransformFailed(message, _CORRECT_IT, place) from error
             results.append(origins.traced(result))
         return results
 
@@ -111,15 +111,16 @@ def check_layouts(places: list[int], results: list[Any]) -> None:
     for place, result in zip(places, results, strict=True):
         if layout(result) != first:
             what = "parts" if isinstance(result, tuple) else "keys"
-            said = f"TypeError: it returned other {what} than for the sample before"
-            raise TransformFailed(said, _CORRECT_IT, place)
+            message = f"TypeError: it returned other {what} than for the sample before"
+            raise TransformFailed(message, _CORRECT_IT, place)
 
 
 def _failures(values: dict[str, Any]) -> Failures:
-    return {
-        place: (name, value)
-        for name, column in values.items()
-        if isinstance(column, list) and BadValue in set(map(type, column))
-        for place, value in enumerate(column)
-        if type(value) is BadValue
-    }
+    failures: Failures = {}
+    for name, column in values.items():
+        # The set is a quick way past a column in which all is well.
+        if isinstance(column, list) and BadValue in set(map(type, column)):
+            for place, value in enumerate(column):
+                if type(value) is BadValue:
+                    failures[place] = (name, value)
+    return failures

@@ -22,14 +22,16 @@ class Saved(NamedTuple):
 
 def dump_state(saved: Saved, identity: Identity, settings: Settings) -> dict[str, Any]:
     """Version 1, which older releases resume, unless something newer is used."""
-    is_new = any(settings[key] != value for key, value in _SINCE_VERSION_2.items())
+    needs_version_2 = any(settings[key] != value for key, value in _SINCE_VERSION_2.items())
+    if not needs_version_2:
+        settings = {key: value for key, value in settings.items() if key not in _SINCE_VERSION_2}
     return {
-        "format_version": 2 if is_new else 1,
+        "format_version": 2 if needs_version_2 else 1,
         "epoch": saved.epoch,
         _counter(settings): saved.done,
         "samples": identity.digest,
         "seed": saved.seed,
-        **{key: value for key, value in settings.items() if is_new or key not in _SINCE_VERSION_2},
+        **settings,
     }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, islice, repeat
 
 from amlio.datasets.loading.ranks import Place
+from amlio.datasets.loading.rounding import divide_up
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,11 @@ class Steps(ABC):
     def _steps_for(self, samples: int) -> int:
         if self.drop_last or (self._runs_short(samples) and not self.may_repeat):
             return samples // self.job_batch
-        return -(-samples // self.job_batch)
+        return divide_up(samples, self.job_batch)
 
     def _runs_short(self, samples: int) -> bool:
         """Whether some rank would have no sample for the last step, however they are shared."""
-        steps = -(-samples // self.job_batch)
+        steps = divide_up(samples, self.job_batch)
         return samples < steps * self.place.world_size
 
 

@@ -6,7 +6,7 @@ It works on whole arrays. Time in Python for each small file would hold up the d
 import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,13 @@ from amlio.datasets.format.chunks import Fetched, Pointer
 from amlio.datasets.values.encoded import Array
 
 _NO_FILE = -1
+
+
+class RangeRequest(NamedTuple):
+    """One read from a chunk, of a file or of several neighbouring files."""
+
+    size: int
+    fetch: Callable[[], None]
 
 
 class StoredFiles:
@@ -30,21 +37,22 @@ class StoredFiles:
         )
         self._fetched = np.full(len(cells), None, object)
 
-    def requests(self, read: chunks.Read, longest: int) -> list[tuple[int, Callable[[], None]]]:
+    def requests(self, read: chunks.Read, longest: int) -> list[RangeRequest]:
         """Each with its size. Neighbours share one, which reads `longest` bytes or one file."""
         rows = np.lexsort((self._offsets, self._chunks))
         rows = rows[self._chunks[rows] != _NO_FILE]
-        homes, starts = self._chunks[rows], self._offsets[rows]
+        chunk_numbers, starts = self._chunks[rows], self._offsets[rows]
         ends = starts + self._lengths[rows]
-        is_apart = (homes[1:] != homes[:-1]) | (starts[1:] - ends[:-1] > chunks.LONGEST_GAP)
-        found: list[tuple[int, Callable[[], None]]] = []
+        is_in_next_chunk = chunk_numbers[1:] != chunk_numbers[:-1]
+        is_apart = is_in_next_chunk | (starts[1:] - ends[:-1] > chunks.LONGEST_GAP)
+        found: list[RangeRequest] = []
         first = 0
         for stop in [*(np.flatnonzero(is_apart) + 1).tolist(), len(rows)]:
             while first < stop:
                 fitting = int(ends[first:stop].searchsorted(starts[first] + longest, "right"))
                 last = first + max(fitting, 1)
                 size = int(ends[last - 1] - starts[first])
-                found.append((size, partial(self._fetch, read, rows[first:last])))
+                found.append(RangeRequest(size, partial(self._fetch, read, rows[first:last])))
                 first = last
         return found
 

@@ -41,7 +41,7 @@ def arranged(runs: Iterable[Run], group: Group, *, keep_whole: bool) -> Iterator
             for start in range(0, len(window), stretch_rows)
         ]
     bundles = list(in_batches(windows, len, stretch_rows, len(windows)))
-    stretches = [np.concatenate(bundle) if bundle[1:] else bundle[0] for bundle in bundles]
+    stretches = [np.concatenate(bundle) if len(bundle) > 1 else bundle[0] for bundle in bundles]
     for table, bundle in zip(reordered(runs, stretches), bundles, strict=True):
         start = 0
         for positions in bundle:
@@ -68,7 +68,8 @@ def _runs(index: Index, group: Group, columns: Columns) -> Iterator[Run]:
 
     One thread decodes them while the caller sorts their rows. A second would cost more memory.
     """
-    starts, is_needed = np.array(index.starts), np.zeros(len(index.parts), bool)
+    starts = np.array(index.starts)
+    is_needed = np.zeros(len(index.parts), bool)
     for window in group.windows:
         is_needed[np.searchsorted(starts, window, side="right") - 1] = True
 
