@@ -16,6 +16,8 @@ Draw = tuple[int, ...]
 
 
 class Augmenter:
+    """Calls a transform, and passes it a seeded generator if it asks for one."""
+
     def __init__(self, transform: Transform) -> None:
         self._transform = transform
         self._rng_parameter = _rng_parameter(transform)
@@ -30,7 +32,10 @@ class Augmenter:
 
 
 def seed_global_generators(draw: Draw) -> None:
-    """Only for a worker process, where nothing else draws from them."""
+    """Seeds `random`, NumPy and PyTorch for one sample.
+
+    Call it only in a worker process, where nothing else draws from them.
+    """
     random.seed(_seed("random", draw))
     np.random.seed(_seed("numpy", draw) % 2**32)
     if torch := sys.modules.get("torch"):
@@ -39,7 +44,7 @@ def seed_global_generators(draw: Draw) -> None:
 
 
 def _seed(generator: str, draw: Draw) -> int:
-    """Each generator has its own, since some share an algorithm and would draw alike."""
+    """A seed for the named generator. Some share an algorithm, so one seed would not do."""
     seed, epoch, position = draw
     key = f"{generator} {seed} {epoch} {position}".encode()
     return int.from_bytes(hashlib.blake2b(key, digest_size=16).digest(), "little")
@@ -65,6 +70,6 @@ def _rng_parameter(transform: Transform) -> Parameter | None:
 
 
 def _is_required(parameter: Parameter) -> bool:
-    """A transform that can be called with the sample alone is called just so."""
+    """Whether a call must fill this parameter."""
     takes_any_number = parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
     return parameter.default is Parameter.empty and not takes_any_number

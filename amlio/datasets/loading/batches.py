@@ -38,6 +38,8 @@ _ENGINES = ("threads", "processes")
 
 
 class Made(NamedTuple):
+    """A finished batch, and the ids of the corrupt samples that it leaves out."""
+
     batch: Batch
     skipped: list[Any]
 
@@ -83,6 +85,7 @@ class Pass:
         self._ended.set()
 
     def share(self, pieces: Sequence[Piece], *, is_whole_batch: bool) -> Share:
+        """Decodes and transforms one worker's share of a batch."""
         draws = []
         if self._preparer.augmenter:
             draws = [(*self._seed, position) for piece in pieces for position in piece.positions()]
@@ -100,7 +103,7 @@ class Pass:
             return share
 
     def join(self, parts: list[list[Piece]], shares: list[Share]) -> Made:
-        """`parts` holds the pieces of each share."""
+        """Makes one batch of its shares. `parts` holds the pieces of each share."""
         if len(shares) == 1 and not shares[0].failures:
             return Made(self._batcher.padder(shares[0].content), [])
         pieces = [piece for part in parts for piece in part]
@@ -123,10 +126,11 @@ class Pass:
 
     @cached_property
     def _decoder_for_processes(self) -> Decoder | None:
-        """Processes do the decoding too, so that only stored bytes go to them.
+        """A decoder for the worker processes, or None if this process must decode.
 
-        That is unless it reads from storage, which only this process is sure to reach, or looks
-        out for mixed sample rates, which needs one place that sees them all.
+        Workers decode where they can, so that only stored bytes go to them. They cannot if the
+        decoder reads from storage, which only this process is sure to reach, or if it watches for
+        mixed sample rates, which needs one place that sees them all.
         """
         decoder = self._batcher.decoder
         for column in decoder.columns.values():

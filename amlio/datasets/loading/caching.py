@@ -23,7 +23,7 @@ _DEFAULT_SIZE = "10GB"  # That of `View.loader`.
 
 
 def through_cache(index: Index, folder: Location | None, size: int | str, commit: str) -> Index:
-    """The same rows. Their files, and those that they link to, are read through the cache."""
+    """An index of the same rows, whose stored and linked files are read through the cache."""
     if folder is None:
         if size != _DEFAULT_SIZE:
             Reporter().note("cache_size has no effect without cache; name a folder with cache=")
@@ -44,6 +44,8 @@ def _checked_folder(folder: Location) -> Path:
 
 
 class _Detour:
+    """Maps each repository of an index to its cached counterpart, which is made only once."""
+
     def __init__(self, cache: DiskCache) -> None:
         self._cache = cache
         self._twins: dict[Any, Any] = {}
@@ -58,6 +60,8 @@ class _Detour:
 
 
 class _CachedRepository(Repository):
+    """A repository that reads its chunks through the cache."""
+
     store: CachedStore
 
     def __init__(self, repository: Repository, cache: DiskCache) -> None:
@@ -78,7 +82,11 @@ class _CachedRepository(Repository):
 
 
 class _WithCachedLinks(Repository):
-    """A linked file may change. Its entry holds for one commit and, if local, one size and time."""
+    """A repository that reads linked files through the cache.
+
+    A linked file may change, so its entry holds for one commit and, if the file is local, for one
+    size and modification time.
+    """
 
     def __init__(self, repository: Repository, cache: DiskCache, commit: str) -> None:
         super().__init__(repository.store)

@@ -36,7 +36,7 @@ class Origins:
     """
 
     def __init__(self, sample: dict[str, Any], columns: Columns) -> None:
-        """Gives the sample's labels objects of their own, so it must see the sample first."""
+        """Call this before the transform: it gives the sample's labels objects of their own."""
         self._sample = sample
         self._labelled = [name for name in sample if name in columns and has_classes(columns[name])]
         self._held: dict[int, Traced | None] = {}
@@ -73,7 +73,7 @@ class Origins:
 
 
 def _unshared(label: Any) -> Any:
-    """Python has one object for all equal strings of one letter, unless they are joined."""
+    """An equal label in an object of its own. Python shares strings of one letter."""
     if isinstance(label, list):
         return [_unshared(each) for each in label]
     return "".join((label, "")) if isinstance(label, str) and len(label) == 1 else label
@@ -95,7 +95,7 @@ def part_keys(parts: tuple[Any, ...]) -> list[str | int]:
 
 
 def layout(result: Any) -> Any:
-    """What must be equal among the results of one batch. It is None for a single value."""
+    """The keys or the parts of a result, which all of a batch share. None for a single value."""
     if isinstance(result, Mapping):
         return result.keys()
     if isinstance(result, tuple) and not isinstance(result, Traced):
@@ -117,7 +117,7 @@ class Collator(NamedTuple):
         return {name: self._column(each, name) for name, each in values.items()}
 
     def of_results(self, results: list[Any]) -> Any:
-        """They all have one layout."""
+        """Makes a batch of a transform's results, which must all have one layout."""
         first = results[0]
         if isinstance(first, Mapping):
             return self.of_columns({name: [each[name] for each in results] for name in first})
@@ -143,6 +143,7 @@ class Collator(NamedTuple):
 
 
 def _common_origin(parts: list[Any]) -> str | None:
+    """The column that this part of every sample came from, or None if there is no such column."""
     traced = [each for each in parts if isinstance(each, Traced)]
     names = {each.column for each in traced if each.value is not None}
     if len(traced) == len(parts) and not names:  # A None may be anybody's, so it proves little.

@@ -37,7 +37,7 @@ def map_parts(change: Callable[[Route, Any], Any], batch: Batch, route: Route = 
 
 
 class Converted:
-    """Labels become their places among the column's classes, and then arrays become tensors."""
+    """An iterable of batches in which labels are class numbers and arrays are tensors."""
 
     def __init__(self, loader: Resumable, columns: Columns, convert: Callable[[Any], Any]) -> None:
         self._loader, self._columns, self._convert = loader, columns, convert
@@ -60,7 +60,7 @@ class Converted:
         return self._loader.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """After an epoch's last batch comes the next epoch: trainers expect no empty pass."""
+        """Loads a state. A finished epoch is skipped, since trainers expect no empty pass."""
         self._loader._resume(state, stay_in_epoch=False)
 
     def batch(self, batch: Batch) -> Batch:
@@ -86,7 +86,7 @@ class Converted:
         return self._tensor(values)
 
     def _adjusted(self, name: Any, values: Any) -> Any:
-        """For a framework that needs some part of a batch in another type."""
+        """Returns the values as they are. A subclass may change their type for its framework."""
         return values
 
     def _tensor(self, array: Any) -> Any:

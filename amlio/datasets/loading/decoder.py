@@ -83,6 +83,7 @@ class Decoder:
         return values
 
     def _require(self, option: str, types: Sequence[str]) -> None:
+        """Raises unless the loader decodes a column of one of the `types` that `option` needs."""
         if not self.decode:
             raise DatasetError(f"{option} has no effect with decode=False", "leave out one of them")
         if not any(column.type in types for column in self.columns.values()):
@@ -166,9 +167,9 @@ class Decoder:
 
 
 def _alike_jpegs(pieces: Sequence[Piece], name: str) -> Array | None:
-    """The commonest batch, decoded straight into one array with the least Python for each file.
+    """Decodes the commonest kind of batch straight into one array, with little Python per file.
 
-    None unless all are sound JPEGs of one size.
+    Returns None unless all files are undamaged JPEGs of one size.
     """
     shape, *others = (piece.load.jpeg_shapes.get(name) for piece in pieces)
     if shape is None or any(other != shape for other in others):
@@ -184,7 +185,10 @@ def _alike_jpegs(pieces: Sequence[Piece], name: str) -> Array | None:
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A bad value is the result, since the rest of the batch may still be wanted."""
+    """Calls the function, unless its last argument is None.
+
+    A BadValue is returned and not raised, since the rest of the batch may still be wanted.
+    """
     try:
         return None if arguments[-1] is None else function(*arguments)
     except BadValue as error:

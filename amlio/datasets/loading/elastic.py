@@ -1,8 +1,9 @@
 """One order for all ranks, which any number of them can share without fetching the same data.
 
-Each turn in the epoch belongs to one of 64 lanes, and each lane has blocks of its own. The samples
-of a step are lined up by lane, and each rank takes its part of the line. Any run of turns is spread
-evenly over the lanes, so a rank gets the same lanes step after step, and fetches only their blocks.
+A sample's number in that order is its turn. Each turn belongs to one of 64 lanes, and each lane has
+blocks of its own. The samples of a step are lined up by lane, and each rank takes its part of the
+line. Any run of turns is spread evenly over the lanes, so a rank gets the same lanes step after
+step, and fetches only their blocks.
 """
 
 from collections.abc import Iterator
@@ -53,12 +54,12 @@ def own_windows(
 
 
 def shuffled_in_parts(order: Order, parts: list[int], seed: Seed) -> Array:
-    """Part after part, each shuffled in itself."""
+    """The parts' positions, one part after another, with each part shuffled."""
     return np.concatenate([generator((seed, n)).permutation(order.positions([n])) for n in parts])
 
 
 def _windows(order: Order, parts: list[int], seed: Seed | None) -> list[Array]:
-    """Positions, in which what is fetched together stands together."""
+    """The parts' positions in windows, where samples that are fetched together are adjacent."""
     if not seed:
         return order.in_windows(order.positions(parts))
     if not order.chunk_bytes and not order.by_class:
@@ -70,7 +71,7 @@ def _windows(order: Order, parts: list[int], seed: Seed | None) -> list[Array]:
 
 
 def _spread_over_lanes(window: Array, turns: Array, random: np.random.RandomState) -> Array:
-    """The window by turn. Each lane gets a stretch of it, which it reads in a random order."""
+    """Sorts a window by turn. Each lane gets a stretch of it, and reads that in random order."""
     shuffled = random.permutation(len(window))
     by_lane = shuffled[np.argsort(_lanes(turns[shuffled]), kind="stable")]
     spread = np.empty_like(window)

@@ -34,7 +34,7 @@ _MOST_WORKERS = 8  # Beyond this the interpreter lock leaves little to gain.
 
 
 class Loader:
-    """Batches of one rank. Each full pass is an epoch, and the next pass is the next epoch."""
+    """Yields one rank's batches. Each full pass is an epoch, and has that epoch's order."""
 
     batch_sampler = None  # Lightning expects it of whatever has a `sampler`.
 
@@ -133,7 +133,7 @@ class Loader:
         return self
 
     def set_epoch(self, epoch: int) -> None:
-        """Naming the epoch of a state that was just loaded keeps its place."""
+        """Chooses the next pass's epoch. A loaded state keeps its place if it is of that epoch."""
         epoch = checked_int("epoch", epoch, 0)
         if self._watches_trainer and epoch != self.epoch and self._progress.done:
             self._watches_trainer = False
@@ -145,12 +145,12 @@ class Loader:
         self._progress.choose_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain JSON values, the same on every rank after the same step."""
+        """The loader's place, as plain JSON values. Every rank has the same after a given step."""
         saved = Saved(self._progress.epoch, self._progress.done, self._seed)
         return dump_state(saved, self._identity, self._settings())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next pass goes on with the batch after the last that was handed out."""
+        """Resumes from a state: the next pass starts after the last batch that was handed out."""
         self._resume(state, stay_in_epoch=True)
 
     def torch(self, device: Any = None) -> Any:
@@ -171,7 +171,7 @@ class Loader:
         return adapters.for_jax(self, self._batcher.columns, device)
 
     def _resume(self, state: Mapping[str, Any], *, stay_in_epoch: bool) -> None:
-        """For the adapters too. Without `stay_in_epoch`, a finished epoch gives way to the next."""
+        """Loads a state. Without `stay_in_epoch`, a finished epoch gives way to the next."""
         epoch, done, self._seed = read_state(state, self._identity, self._settings())
         self._progress.resume(epoch, done, stay_in_epoch=stay_in_epoch)
         self._loaded_state, self._watches_trainer = dict(state), self._elastic

@@ -23,6 +23,8 @@ _ROW_BYTES = 1536  # A tar header and padding, and Python's own objects.
 
 
 class Load:
+    """Rows of the index whose files are fetched together and held in memory together."""
+
     def __init__(
         self, repository: Repository, columns: Columns, table: pa.Table, positions: Array
     ) -> None:
@@ -40,7 +42,7 @@ class Load:
         self._fetches: list[Future[None]] = []
 
     def start(self, fetchers: Executor, long_readers: Executor, longest_read: int) -> None:
-        """`long_readers` take the long requests."""
+        """Starts to fetch the files, largest request first. `long_readers` take the long ones."""
         requests = []
         for name, column in self._columns.items():
             if is_in_chunks(column):
@@ -67,7 +69,7 @@ class Load:
         return part
 
     def decoded_bytes(self, *, decode: bool, frames: Frames | None) -> Array:
-        """Predicted for each sample from the shapes in the index, with its stored bytes."""
+        """Predicts each sample's stored and decoded bytes together, from the index alone."""
         total = stored_bytes(self.table, self._columns)
         for name, column in self._columns.items():
             if is_in_chunks(column) and not decode:
@@ -81,7 +83,7 @@ class Load:
 
 
 class _Sendable:
-    """Is unpickled as the table. A slice would itself be pickled with all that it was cut from."""
+    """Pickles only a table's own rows. Arrow would pickle all that a slice was cut from."""
 
     def __init__(self, table: pa.Table) -> None:
         self._table = table
@@ -98,6 +100,8 @@ def _received_table(data: bytes) -> pa.Table:
 
 
 class Piece(NamedTuple):
+    """The consecutive rows of a load that go into one batch."""
+
     load: Load
     start: int
     stop: int
@@ -126,6 +130,7 @@ class Piece(NamedTuple):
         return list(pc.struct_field(cells, "dtype").to_pylist())
 
     def name(self, place: int) -> dict[str, Any]:
+        """The `id` and `path` of the sample at `place`, for an error message."""
         names = [name for name in NAMING if name in self.load.table.column_names]
         return {name: self.load.table[name][self.start + place].as_py() for name in names}
 
@@ -137,6 +142,7 @@ def names_at(pieces: Sequence[Piece], places: Collection[int]) -> list[dict[str,
 
 
 def stored_bytes(table: pa.Table, columns: Columns) -> Array:
+    """The memory that each row takes once its files are fetched."""
     total = np.full(len(table), _ROW_BYTES + table.nbytes // len(table), np.int64)
     for name, column in columns.items():
         if is_in_chunks(column):
@@ -168,7 +174,7 @@ def _frame_count(frames: Frames, length: int) -> int:
 
 
 def _jpeg_shape(cells: Any) -> list[int] | None:
-    """If all are JPEGs of one shape."""
+    """The shape that all the images share, or None unless they are JPEGs of one shape."""
     if pc.unique(pc.struct_field(cells, "format")).to_pylist() != ["jpg"]:
         return None
     shapes = pc.struct_field(cells, "shape")

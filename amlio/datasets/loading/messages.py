@@ -44,7 +44,10 @@ def receive(channel: socket.socket) -> Message:
 
 
 def _exactly(channel: socket.socket, size: int) -> Any:
-    """Mostly in one call, since after each a thread must win the interpreter lock again."""
+    """Receives exactly `size` bytes.
+
+    It asks for them all in one call, since after each a thread must win the interpreter lock again.
+    """
     data = np.empty(size, np.uint8)
     rest = data.data
     while len(rest):

@@ -45,10 +45,12 @@ class _PartSize(NamedTuple):
 
 
 class Order:
+    """Sizes the blocks and windows for one rank, and puts its samples in order."""
+
     def __init__(
         self, index: Index, window_bytes: int, rank: int, world_size: int, *, by_class: bool
     ) -> None:
-        """`by_class`: neighbours mostly share their label."""
+        """`by_class` says that neighbouring samples mostly share their label."""
         self.index, self.by_class = index, by_class
         self._window_bytes, self._rank = window_bytes, rank
         total = len(index)
@@ -68,7 +70,7 @@ class Order:
         self.block = max(min(block, mixed // _WELL_MIXED), 1)
 
     def groups(self, seed: Seed | None, skipped: int = 0) -> Iterator[Group]:
-        """With no seed, in stored order. Leaves out the rank's first `skipped` samples."""
+        """Yields what the rank reads after its first `skipped` samples. No seed: no shuffle."""
         start, end = self._start, self._start + self.share
         for parts in self.grouped_parts(seed):
             rows = self.row_count(parts)
@@ -148,7 +150,7 @@ def is_stored_by_class(record: Record) -> bool:
 
 
 def in_stored_order(index: Index) -> Index:
-    """A query's rows come in any order, whereas a block must hold neighbours."""
+    """Sorts a query's rows as they are stored, since a block must hold neighbours."""
     if not index.parts or not all(isinstance(part, TablePart) for part in index.parts):
         return index
     if isinstance(index.repository, MixedRepository):
@@ -165,6 +167,6 @@ def in_stored_order(index: Index) -> Index:
 
 
 def generator(seed: object) -> np.random.RandomState:
-    """NumPy promises that this generator's stream never changes, so a saved state stays valid."""
+    """A generator whose stream NumPy promises never to change, so a saved state stays valid."""
     digest = hashlib.sha256(repr(seed).encode()).digest()
     return np.random.RandomState(np.frombuffer(digest, "<u4"))

@@ -71,11 +71,11 @@ class Packer:
         return self.tokens // self.length
 
     def tokens_in(self, blocks: int) -> int:
-        """In the first `blocks`."""
+        """The number of tokens in the epoch's first `blocks` blocks."""
         return min(blocks * self.length, self.tokens)
 
     def note_what_is_left_out(self, steps: Steps) -> None:
-        """Once, and only on the first rank."""
+        """Names the columns, blocks and tokens that are left out: once, and only on rank 0."""
         notes = []
         if self._unasked:
             notes.append(f"pack leaves out the columns that hold no tokens: {some(self._unasked)}")
@@ -99,7 +99,7 @@ class Packer:
         return self._share(order, steps, seed)
 
     def _share(self, order: Order, steps: ShareSteps, seed: Seed | None) -> Iterator[Window]:
-        """One run of the blocks."""
+        """Yields this rank's blocks, which are consecutive."""
         joined = _Joined(self, list(order.grouped_parts(seed)), lambda p: order.group(p, seed))
         start = steps.share.start
         first, stop = steps.taken(steps.done), steps.taken(steps.done + len(steps))
@@ -107,7 +107,10 @@ class Packer:
             yield Window(table, np.arange(number, number + len(table)))
 
     def _elastic(self, order: Order, steps: GlobalSteps, seed: Seed | None) -> Iterator[Window]:
-        """Rows are joined part after part, so that the blocks of a lane lie in few parts."""
+        """Yields this rank's blocks in an elastic run.
+
+        Rows are joined part after part, so that the blocks of a lane lie in few parts.
+        """
 
         def rows_of(parts: list[int]) -> Group:
             rows = shuffled_in_parts(order, parts, seed) if seed else order.positions(parts)
@@ -207,7 +210,7 @@ def _packed_columns(index: Index, names: Sequence[str] | None) -> Columns:
 
 
 def _end_to_end(rows: pa.Table, packed: Columns) -> tuple[Tokens, Array]:
-    """With the length of each row."""
+    """Joins the rows of each column, and returns them with the length of each row."""
     first, *others = packed
     values, lengths = flattened(rows[first])
     tokens = {first: values}

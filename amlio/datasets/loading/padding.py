@@ -25,7 +25,7 @@ _IGNORED_LABEL = -100
 
 @dataclass(frozen=True)
 class Padder:
-    """The last step for a collated batch."""
+    """Pads a collated batch, as the last step before it is handed out."""
 
     pad: Pad | None
     columns: Columns
@@ -42,7 +42,7 @@ class Padder:
         return padded
 
     def check(self, *, has_transform: bool) -> None:
-        """Raises what can be known before the first batch."""
+        """Raises for the mistakes in `pad` that can be found before the first batch."""
         if self.pad is None:
             return
         given = self.pad.values() if isinstance(self.pad, Mapping) else [self.pad]
@@ -96,7 +96,7 @@ class Padder:
                 raise DatasetError(f"a batch has no {shown(key)} to pad", hint)
 
     def _nested(self, batch: Any, seen: list[Any]) -> Any:
-        """Adds to `seen` the keys that it meets. A tuple's are its fields or its places."""
+        """Pads a dict or a tuple and all that it holds, and adds the keys it meets to `seen`."""
         if isinstance(batch, Mapping):
             seen += batch
             tokens = [key for key, rows in batch.items() if self._holds_tokens(key, rows)]
@@ -112,7 +112,7 @@ class Padder:
         return like(batch, (done[key] for key in keys))  # It has no place for masks.
 
     def _holds_tokens(self, key: Any, rows: Any) -> bool:
-        """Of what a transform adds, rows of whole numbers count as tokens."""
+        """Whether the rows are tokens. Any rows of whole numbers that a transform adds are."""
         column = self.columns.get(rows.column if isinstance(rows, FromColumn) else key)
         if column and column.type != "text":  # A transform may well put tokens in a text's place.
             return column.type == "tokens"
@@ -137,7 +137,7 @@ class Padder:
         return dict.fromkeys(tokens, self.pad) | zeros
 
     def _joined(self, key: Any, rows: Any) -> Ragged:
-        """None counts as an empty row."""
+        """Joins the rows end to end. None counts as an empty row."""
         declared = self.columns[key].dtype if key in self.columns else None
         try:
             lengths = [0 if row is None else len(row) for row in rows]
@@ -163,9 +163,10 @@ def _descriptions(keys: Iterable[Any]) -> set[str]:
 
 @lru_cache
 def _mask_names(padded: tuple[Any, ...], has_packed_positions: bool) -> dict[Any, str]:
-    """A Hugging Face model takes the batch as its arguments, and so no other mask.
+    """The name of the mask to add for each padded key.
 
-    Of packed blocks it takes none. Their padding is at position 0, where it joins no row.
+    A Hugging Face model takes the batch as its arguments, so `input_ids` gets `attention_mask` and
+    no other key gets a mask. Packed blocks get none: their padding is at position 0, in no row.
     """
     if _INPUTS in padded:
         return {} if has_packed_positions else {_INPUTS: ATTENTION}
@@ -185,7 +186,7 @@ def _is_whole_numbers(row: Any) -> bool:
 
 @lru_cache
 def _dtype_for(key: Any, dtype: np.dtype[Any], value: float) -> np.dtype[Any]:
-    """The tokens' own, or the next wider that holds `value` too, as int32 for uint16 and -100."""
+    """The narrowest dtype that holds the tokens and `value`, such as int32 for uint16 and -100."""
     if dtype.kind == "f":
         overflows = float(np.finfo(dtype).max) < abs(value) < float("inf")
         if not overflows:

@@ -23,7 +23,7 @@ _COSTLY_BYTES = 2 * 2**20  # To decode this takes far longer than to hand it to 
 
 
 class Budget(NamedTuple):
-    """Two loads, the requests under way and the batches ahead take 80% of the whole."""
+    """How `memory` is divided. Two loads, the requests and the batches ahead take 80% of it."""
 
     load: int
     longest_read: int
@@ -43,6 +43,7 @@ def stream(
     workers: int,
     budget: Budget,
 ) -> Generator[Made, None, None]:
+    """Yields a batch of each of the `sizes`, in order, while threads make the following ones."""
     fetchers = ThreadPoolExecutor(FETCHERS, "amlio-fetch")
     long_readers = fetchers
     if batcher.decoder.repository.store.is_on_a_disk():
@@ -135,7 +136,7 @@ def _cut(loads: Iterator[_Costed], sizes: Iterable[int]) -> Iterator[tuple[int, 
 
 
 def _job(work: Pass, stretches: list[_Stretch]) -> Job:
-    """Each costly sample is a share of the batch, and so is whatever lies between them."""
+    """The job for one batch. Each costly sample is a task, and so is each run between them."""
     shares = [[stretches[0]]]
     for stretch in stretches[1:]:
         if stretch.is_costly or shares[-1][-1].is_costly:

@@ -37,7 +37,7 @@ class WorkerTraceback(Exception):
 
 
 class Processes:
-    """They start with the first pass, and end when this object is collected."""
+    """A pool of workers, which start with the first pass and end when the pool is collected."""
 
     def __init__(self) -> None:
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
@@ -47,7 +47,7 @@ class Processes:
         return Processes, ()
 
     def start(self, count: int) -> None:
-        """Does not wait for them, so they get ready while the first samples are fetched."""
+        """Starts workers without waiting, so they get ready while the first samples arrive."""
         if sys.platform == "win32":
             raise DatasetError("a loader cannot start processes on Windows", 'use engine="threads"')
         if self._owner != os.getpid():  # After a fork, the workers are still the parent's.
@@ -109,7 +109,7 @@ class _Worker:
         return self._process.poll() is None
 
     def _await_answer(self, unwanted: threading.Event) -> None:
-        """A worker that is stuck in a pass which has ended is given up, so Ctrl-C is prompt."""
+        """Waits for the worker. Gives it up if its pass has ended, so that Ctrl-C is prompt."""
         while not wait([self._channel], POLL_SECONDS):
             if unwanted.is_set() or not self._is_alive():
                 raise EOFError

@@ -4,9 +4,10 @@ from amlio.diagnostics.reporter import Reporter
 
 
 class Progress:
-    """A pass that has handed out all its batches is an epoch, whether or not more was asked of it.
+    """Tracks the epoch, and how much of it is done.
 
-    Its place stays at the epoch's last step until the pass ends or another begins, so a state
+    A pass that has handed out all its batches is an epoch, whether or not more was asked of it.
+    The place stays at the epoch's last step until the pass ends or another begins, so a state
     that is saved after the last batch still names the epoch of that batch.
     """
 
@@ -50,7 +51,7 @@ class Progress:
             self.epoch, self.done, self._repeats = epoch + 1, 0, 0
 
     def _note_if_stuck(self, taken: int, steps: int) -> None:
-        """A look at the first batch is harmless, but a loop that always stops early is not."""
+        """Warns of a loop that always stops early. A look at the first batch is harmless."""
         if not self._is_shuffled or taken <= 1:
             return
         self._repeats += 1

@@ -20,7 +20,7 @@ ALONE = Place(0, 1)
 
 
 class Placement:
-    """Unless it is given, the place is looked up at each use, since ranks may start later."""
+    """Finds the rank and the world size. It looks at each use, since ranks may start later."""
 
     def __init__(self, rank: int | None, world_size: int | None) -> None:
         self._rank = rank
@@ -40,6 +40,7 @@ class Placement:
 
 
 def _completed(rank: int | None, world_size: int | None) -> Place:
+    """Checks the rank and the world size, and takes whichever is None from the job."""
     if world_size == 1 and rank is None:
         return ALONE
     if rank is None or world_size is None:
@@ -57,7 +58,10 @@ def _completed(rank: int | None, world_size: int | None) -> Place:
 
 
 def _jobs_place() -> Place:
-    """PyTorch's group comes first: spawned processes inherit the variables of their parent."""
+    """This process's rank and world size.
+
+    PyTorch's group is asked first, since spawned processes inherit the variables of their parent.
+    """
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return Place(distributed.get_rank(), distributed.get_world_size())

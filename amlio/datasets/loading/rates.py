@@ -46,7 +46,7 @@ class RateWatch:
         """For each column and each of its rates, the name of a sample."""
 
     def see(self, name: str, column: Column, samples: Mapping[int, Mapping[str, Any]]) -> None:
-        """`samples` has one sample for each rate in a batch."""
+        """Records a batch's rates. `samples` names one sample for each rate."""
         with _LOCK:
             examples = self._examples.setdefault(name, {})
             if len(examples) > 1:

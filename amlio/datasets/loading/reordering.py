@@ -64,14 +64,14 @@ def _sorted_onto(
 
 
 def _taken(table: pa.Table, places: Array) -> pa.Table:
-    """As `Table.take`, which would copy lists number by number."""
+    """Does what `Table.take` does, without copying lists number by number."""
     indices = pa.array(places)
     columns = [_taken_cells(cells.chunk(0), indices) for cells in table.combine_chunks().columns]
     return pa.Table.from_arrays(columns, schema=table.schema)
 
 
 def _taken_cells(rows: pa.Array, indices: pa.Array) -> pa.Array:
-    """Arrow copies binary values whole, so lists of numbers pass as those."""
+    """Takes rows of one column. Lists of numbers pass as binary, which Arrow copies whole."""
     item = rows.type.value_type if pa.types.is_list(rows.type) else pa.null()
     has_numbers = pa.types.is_integer(item) or pa.types.is_floating(item)
     if not has_numbers or rows.null_count or rows.values.null_count or not len(rows.values):
@@ -87,12 +87,12 @@ def _taken_cells(rows: pa.Array, indices: pa.Array) -> pa.Array:
 
 
 def give_back_memory() -> None:
-    """Arrow would otherwise hold on to what this thread has freed, on top of what it takes next."""
+    """Returns freed memory to the system. Arrow would keep it on top of what it takes next."""
     pa.default_memory_pool().release_unused()
 
 
 class _Shelf:
-    """Holds tables until they are needed. All are put before the first is got."""
+    """Holds tables, in a temporary file once memory is full. Every `put` precedes any `get`."""
 
     def __init__(self) -> None:
         self._room = _KEPT_IN_MEMORY

@@ -43,7 +43,7 @@ class _Queued(NamedTuple):
 
 
 class Schedule:
-    """`add` and `result` are for the one thread that reads the batches."""
+    """Runs the tasks of jobs on threads. Only the reading thread may call `add` and `result`."""
 
     def __init__(self, workers: int, most_bytes: int) -> None:
         """Work pauses while finished batches take `most_bytes`: a transform may enlarge them."""
@@ -56,7 +56,7 @@ class Schedule:
         self._awaited: Job | None = None
 
     def add(self, job: Job) -> None:
-        """Nothing starts before `result` is called, so that all the first jobs are compared."""
+        """Queues a job. Nothing starts before `result`, so all the first jobs are compared."""
         with self._lock:
             for number, task in job.unstarted.items():
                 # Costs of one magnitude count as equal, and so keep the order of reading.
@@ -64,6 +64,7 @@ class Schedule:
                 heapq.heappush(self._queue, _Queued(-magnitude, next(self._arrivals), job, number))
 
     def result(self, job: Job) -> Made:
+        """Starts the idle workers, and waits for the job's batch."""
         with self._lock:
             self._awaited = job
             starting = min(self._idle_workers, len(self._queue))
@@ -82,7 +83,7 @@ class Schedule:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _work(self) -> None:
-        """A thread ends its turn when it finds no task, so none ever waits for the reader."""
+        """Runs tasks until there is none to run, so that no thread ever waits for the reader."""
         while self._run_one():
             pass
 
@@ -136,7 +137,7 @@ class Schedule:
 
 
 def _array_bytes(part: Any) -> int:
-    """A long list is judged by its first value, since a look at each would slow small samples."""
+    """Estimates the bytes in a batch's arrays. For speed, a list is judged by its first value."""
     if isinstance(part, Mapping):
         return sum(map(_array_bytes, part.values()))
     if isinstance(part, tuple):

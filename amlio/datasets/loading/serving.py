@@ -1,4 +1,4 @@
-"""The life of a loader's worker process. `processes.py` is the parent's side."""
+"""The main loop of a loader's worker process. `processes.py` is the parent's side."""
 
 import mmap
 import os
@@ -57,7 +57,7 @@ def unsendable(error: Exception) -> TransformFailed:
 
 
 def _end_with(parent: int) -> None:
-    """A killed parent cannot end its workers, and a busy one does not see its socket close."""
+    """Exits once the parent is gone. A busy worker would not see its socket close."""
     while os.getppid() == parent:
         time.sleep(POLL_SECONDS)
     os._exit(1)

@@ -16,7 +16,7 @@ _CORRECT_IT = "correct the transform or the sample"
 
 
 class TransformFailed(Exception):
-    """Whoever knows the samples makes an error of it. `place` is the sample's, if it is known."""
+    """A transform's failure, before the sample is named. `place` is the sample's, if known."""
 
     def __init__(self, message: str, hint: str, place: int | None = None) -> None:
         super().__init__(message, hint, place)
@@ -50,7 +50,7 @@ class Preparer:
         request: Request,
         before_sample: Callable[[int, Draw], None] | None = None,
     ) -> Share:
-        """`values` are the decoded columns."""
+        """Transforms the decoded columns in `values`, and collates them if they are a batch."""
         failures = _failures(values)
         unstackable = {name for name, column in values.items() if isinstance(column, Unstackable)}
         rates = {name: each.rate for name, each in values.items() if isinstance(each, AtOneRate)}

@@ -21,7 +21,7 @@ class Saved(NamedTuple):
 
 
 def dump_state(saved: Saved, identity: Identity, settings: Settings) -> dict[str, Any]:
-    """Version 1, which older releases resume, unless something newer is used."""
+    """Writes a state in version 1, which older releases resume, unless it needs version 2."""
     needs_version_2 = any(settings[key] != value for key, value in _SINCE_VERSION_2.items())
     if not needs_version_2:
         settings = {key: value for key, value in settings.items() if key not in _SINCE_VERSION_2}
@@ -65,6 +65,7 @@ def check_settings(state: Mapping[str, Any], settings: Settings) -> None:
 
 
 def _counter(settings: Mapping[str, Any]) -> str:
+    """The key under which a state counts its progress."""
     return "samples_done" if settings.get("elastic") else "step"
 
 

@@ -23,15 +23,15 @@ class Steps(ABC):
 
     @abstractmethod
     def __len__(self) -> int:
-        """The steps that are left."""
+        """The number of steps that are left."""
 
     @abstractmethod
     def sizes(self) -> Iterator[int]:
-        """This rank's batch in each."""
+        """The size of this rank's batch in each step that is left."""
 
     @abstractmethod
     def marks(self) -> Iterator[int]:
-        """What `done` is after each."""
+        """The value of `done` after each step that is left."""
 
     @abstractmethod
     def left_out(self) -> int:
@@ -53,7 +53,7 @@ class Steps(ABC):
 
 
 class ShareSteps(Steps):
-    """Each rank has a share of the epoch to itself. `done` counts steps."""
+    """The steps when each rank has a share of the epoch to itself. `done` counts steps."""
 
     def __len__(self) -> int:
         return max(self._steps_for(self.total) - self.done, 0)
@@ -96,7 +96,7 @@ class ShareSteps(Steps):
 
 
 class GlobalSteps(Steps):
-    """Each step takes the next samples of one order for all ranks. `done` counts samples."""
+    """The steps of an elastic run, where all ranks share one order. `done` counts samples."""
 
     def __len__(self) -> int:
         return self._steps_for(max(self.total - self.done, 0))

@@ -38,7 +38,7 @@ class StoredFiles:
         self._fetched = np.full(len(cells), None, object)
 
     def requests(self, read: chunks.Read, longest: int) -> list[RangeRequest]:
-        """Each with its size. Neighbours share one, which reads `longest` bytes or one file."""
+        """Plans the reads. Neighbours share one of up to `longest` bytes; no file is split."""
         rows = np.lexsort((self._offsets, self._chunks))
         rows = rows[self._chunks[rows] != _NO_FILE]
         chunk_numbers, starts = self._chunks[rows], self._offsets[rows]

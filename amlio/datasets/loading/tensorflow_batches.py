@@ -37,7 +37,7 @@ class TensorFlowBatches:
         return (map_parts(self._tensor, batch) for batch in self._plain)
 
     def _spec(self, route: Route, values: Any) -> Any:
-        """Arrays that may differ by sample keep their number of dimensions, but no fixed size."""
+        """The TensorFlow type of one part. A size is fixed only if the column declares it."""
         name = self._plain.name_of(route)
         column = self._columns.get(name)
         if isinstance(values, list):

@@ -69,5 +69,5 @@ def _token_cutter(cells: pa.ChunkedArray, column: Column, *, is_padded: bool) ->
 
 
 def _array_cutter(array: Array) -> _Cutter:
-    """A batch is a copy, since Arrow's memory is read-only."""
+    """Cuts batches from an array. Each is a copy, since Arrow's memory is read-only."""
     return lambda start, stop: array[start:stop].copy()

@@ -21,7 +21,7 @@ class Ragged(NamedTuple):
 
 
 def token_rows(cells: pa.ChunkedArray) -> list[Array | None]:
-    """Slices of one copy, since Arrow's memory is read-only and holds far more than these rows."""
+    """An array for each row. All are slices of one copy, since Arrow's memory is read-only."""
     values, lengths = flattened(cells)
     values, ends = values.copy(), np.cumsum(lengths).tolist()
     rows: list[Array | None] = [values[a:b] for a, b in zip([0, *ends], ends, strict=False)]
@@ -32,7 +32,7 @@ def token_rows(cells: pa.ChunkedArray) -> list[Array | None]:
 
 
 def flattened(cells: pa.ChunkedArray) -> Ragged:
-    """None counts as an empty row."""
+    """Joins the rows end to end. None counts as an empty row."""
     rows = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if rows.null_count:
         values, lengths = rows.flatten(), rows.value_lengths().fill_null(0).to_numpy()

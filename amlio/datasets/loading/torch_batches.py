@@ -14,7 +14,7 @@ from amlio.diagnostics import shown
 
 
 class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore[misc]
-    """It can be pickled, as Lightning's `ddp_spawn` and `torch.multiprocessing.spawn` require."""
+    """Batches of tensors. It can be pickled, as Lightning's `ddp_spawn` requires."""
 
     batch_sampler = None  # Lightning expects it of whatever has a `sampler`.
 
@@ -47,7 +47,7 @@ class TorchBatches(Converted, torch.utils.data.IterableDataset):  # type: ignore
         return _as_int64(name, values) if self._are_tokens(values, 2) else values
 
     def _are_tokens(self, array: Any, most_dimensions: int) -> bool:
-        """A transform may have cut or renamed them, so they are known by their dtype and shape."""
+        """Tells tokens by dtype and shape, since a transform may have cut or renamed them."""
         if not isinstance(array, np.ndarray):
             return False
         return array.dtype in self._token_dtypes and array.ndim <= most_dimensions
@@ -66,6 +66,6 @@ def _as_int64(name: Any, tokens: Any) -> Any:
 
 
 def _from_numpy(array: Any) -> Any:
-    """PyTorch takes no view that runs backwards, as a flipped image does, nor a read-only one."""
+    """Makes a tensor. PyTorch needs a copy of a read-only array, or of a flipped view."""
     is_usable = array.flags.writeable and min(array.strides, default=0) >= 0
     return torch.from_numpy(array if is_usable else array.copy())

@@ -52,7 +52,7 @@ def arranged(runs: Iterable[Run], group: Group, *, keep_whole: bool) -> Iterator
 def loads(
     windows: Iterable[Window], repository: Repository, columns: Columns, most: int
 ) -> Generator[Load, None, None]:
-    """No load has over `most` bytes."""
+    """Cuts the windows into loads of at most `most` bytes, or of one row if that is larger."""
     for rows, positions in windows:
         ends = np.cumsum(stored_bytes(rows, columns))
         start = 0
@@ -64,7 +64,7 @@ def loads(
 
 
 def _runs(index: Index, group: Group, columns: Columns) -> Iterator[Run]:
-    """Only the parts that have a row in the group.
+    """Reads the parts that have a row in the group.
 
     One thread decodes them while the caller sorts their rows. A second would cost more memory.
     """
