@@ -1,26 +1,24 @@
 """Runs one query in a DuckDB that can reach nothing but the dataset's index."""
 
-import json
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import duckdb
 import pyarrow as pa
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError
 
-from amlio.datasets.errors import DatasetError, reason
+from amlio.datasets.errors import DatasetError
 from amlio.datasets.query import chance, json_values, nans, ordering, positions, results, tables
 from amlio.datasets.query.callbacks import Callbacks, result_kind
 from amlio.datasets.query.cancelling import Cancellation
 from amlio.datasets.query.expressions import WEIGHTED
+from amlio.datasets.query.failures import ONLY_THE_DATASET, explained, has_function, no_function
 from amlio.datasets.query.files import NotAValue
 from amlio.datasets.query.functions import FUNCTIONS
 from amlio.datasets.query.links import LinkGuard
 from amlio.datasets.query.parameters import for_sql
+from amlio.datasets.query.parsing import parse
 from amlio.datasets.query.recipes import Functions
 from amlio.datasets.query.respelling import restore_json_arrows, sorted_outside
 from amlio.datasets.query.scopes import Table
@@ -28,11 +26,9 @@ from amlio.datasets.query.syntax import Spelling
 from amlio.datasets.query.translation import Translation
 from amlio.datasets.query.trees import sql_of
 from amlio.datasets.reading.index import Index
-from amlio.diagnostics import did_you_mean, shown
+from amlio.diagnostics import shown
 
 TABLE = "dataset"
-_ONLY_THE_DATASET = 'a query sees only its dataset: write FROM dataset, or "dataset@COMMIT"'
-_MAKING_ROWS = (exp.GenerateSeries, exp.Unnest, exp.Explode)
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -63,9 +59,7 @@ def run_query(
     def dataset(name: str) -> Table:
         table, _, revision = name.partition("@")
         if table.lower() != TABLE:
-            raise spelling.error_at_name(
-                f"there is no table {shown(name)}", _ONLY_THE_DATASET, name
-            )
+            raise spelling.error_at_name(f"there is no table {shown(name)}", ONLY_THE_DATASET, name)
         key = name if revision else TABLE
         if key not in indexes:
             indexes[key] = at_revision(revision) if revision else index
@@ -76,7 +70,7 @@ def run_query(
             duckdb.connect(config=_SETTINGS) as connection,
             cancellation.interrupting(connection.interrupt),
         ):
-            tree = sorted_outside(_parse(connection, spelling))
+            tree = sorted_outside(parse(connection, spelling))
             values = _values(tree, parameters, spelling)
             outputs = _translate(connection, tree, spelling, dataset, returns, seed)
             chance.make_repeatable(
@@ -98,7 +92,7 @@ def run_query(
             table = _result(connection, tree, values)
     except duckdb.Error as error:
         cancellation.check()
-        raise callbacks.failure or _explained(error, spelling, index) from None
+        raise callbacks.failure or explained(error, spelling, index) from None
     except RecursionError:
         raise DatasetError("the query is nested too deeply", "simplify it") from None
     except RuntimeError as error:  # How DuckDB reports Ctrl-C.
@@ -108,37 +102,6 @@ def run_query(
     for name, column in columns.items():
         guard.check(column, table[name])
     return Index.in_memory(index.repository, columns, table)
-
-
-def _parse(connection: Any, spelling: Spelling) -> exp.Expr:
-    """DuckDB judges the syntax, since sqlglot forgives mistakes such as a doubled comma."""
-    # In ASCII, since its versions disagree on whether a position counts bytes or characters.
-    plain = re.sub(r"[^\0-~]", lambda found: " " if found[0].isspace() else "x", spelling.text)
-    answer = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [plain])
-    verdict = json.loads(answer.fetchall()[0][0])
-    if verdict.get("error_type") == "parser":
-        at = int(verdict.get("position", len(plain)))
-        said = re.sub(r" at (or near|end of).*", "", verdict["error_message"], flags=re.S)
-        raise spelling.syntax_error(said, at)
-    if verdict.get("error_type") == "binder":
-        hint = "put a cast in parentheses before a subscript: (x::JSON)['key']"
-        raise DatasetError(f"syntax error: {verdict['error_message']}", hint)
-    if verdict["error"] or len(verdict["statements"]) != 1:
-        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
-    try:
-        tree = sqlglot.parse(spelling.text, read="duckdb")[0]
-    except ParseError as error:
-        found = error.errors[0] if error.errors else {}
-        lines = spelling.text.splitlines(keepends=True)[: found.get("line", 1) - 1]
-        at = sum(map(len, lines)) + found.get("col", 0) - len(found.get("highlight", ""))
-        raise spelling.error("amlio cannot read this syntax", "write it another way", at) from None
-    if not isinstance(tree, exp.Query):
-        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
-    for table in tree.find_all(exp.Table):
-        if table.db or not isinstance(table.this, (exp.Identifier, *_MAKING_ROWS)):
-            name = table.db or table.this.sql("duckdb").partition("(")[0].lower()
-            raise spelling.error_at_name(f"cannot read {shown(name)}", _ONLY_THE_DATASET, name)
-    return tree
 
 
 def _values(tree: exp.Expr, parameters: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
@@ -169,8 +132,8 @@ def _translate(
     try:
         outputs = Translation(dataset, returns, seed, partial(_ask, connection)).query(tree)
     except NotAValue as error:
-        if error.function and not _has_function(connection, error.function):
-            raise _no_function(error.function, spelling) from None
+        if error.function and not has_function(connection, error.function):
+            raise no_function(error.function, spelling) from None
         raise
     json_values.read_numbers(tree)
     positions.note_counting_from_one(tree)
@@ -221,32 +184,3 @@ def _lock(connection: Any, files: list[str]) -> None:
     if files:
         connection.execute("SET allowed_paths = ?", [files])
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-
-
-def _explained(error: duckdb.Error, spelling: Spelling, index: Index) -> DatasetError:
-    said = re.sub(r"^[\w ]+ Error: ", "", reason(error))
-    if isinstance(error, duckdb.PermissionException):
-        return DatasetError("the query reaches outside the dataset", _ONLY_THE_DATASET)
-    if isinstance(error, duckdb.IOException) or ".parquet" in said:
-        return DatasetError(f"cannot read the index: {said}", "run `amlio dataset verify`")
-    if found := re.search(r'(?:Referenced column|a column named) "(.*?)"', said):
-        hint = (
-            did_you_mean(found[1], index.columns) or f"the columns are {', '.join(index.columns)}"
-        )
-        return spelling.error_at_name(f"there is no column {shown(found[1])}", hint, found[1])
-    if found := re.search(r"Function with name \"?(\w+)", said):
-        return _no_function(found[1], spelling)
-    if "GROUP BY" in said:
-        hint = "MEAN(image) is one value for each sample; over a group, write AVG(MEAN(image))"
-        return DatasetError(said, f"group by it or aggregate it. {hint}")
-    return DatasetError(f"the query failed: {said}", "correct the query")
-
-
-def _has_function(connection: Any, name: str) -> bool:
-    sql = "FROM duckdb_functions() WHERE function_name = ?"
-    return bool(connection.execute(sql, [name.lower()]).fetchall())
-
-
-def _no_function(name: str, spelling: Spelling) -> DatasetError:
-    hint = did_you_mean(name, FUNCTIONS) or "use DuckDB's, or pass yours in `functions`"
-    return spelling.error_at_name(f"there is no function {shown(name)}", hint, name)

@@ -1,0 +1,47 @@
+"""Parses a query, and refuses all but one SELECT on the dataset."""
+
+import json
+import re
+from typing import Any
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError
+
+from amlio.datasets.errors import DatasetError
+from amlio.datasets.query.failures import ONLY_THE_DATASET
+from amlio.datasets.query.syntax import Spelling
+from amlio.diagnostics import shown
+
+_MAKING_ROWS = (exp.GenerateSeries, exp.Unnest, exp.Explode)
+
+
+def parse(connection: Any, spelling: Spelling) -> exp.Expr:
+    """DuckDB judges the syntax, since sqlglot forgives mistakes such as a doubled comma."""
+    # In ASCII, since its versions disagree on whether a position counts bytes or characters.
+    plain = re.sub(r"[^\0-~]", lambda found: " " if found[0].isspace() else "x", spelling.text)
+    answer = connection.execute("SELECT json_serialize_sql(?::VARCHAR)", [plain])
+    verdict = json.loads(answer.fetchall()[0][0])
+    if verdict.get("error_type") == "parser":
+        at = int(verdict.get("position", len(plain)))
+        said = re.sub(r" at (or near|end of).*", "", verdict["error_message"], flags=re.S)
+        raise spelling.syntax_error(said, at)
+    if verdict.get("error_type") == "binder":
+        hint = "put a cast in parentheses before a subscript: (x::JSON)['key']"
+        raise DatasetError(f"syntax error: {verdict['error_message']}", hint)
+    if verdict["error"] or len(verdict["statements"]) != 1:
+        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
+    try:
+        tree = sqlglot.parse(spelling.text, read="duckdb")[0]
+    except ParseError as error:
+        found = error.errors[0] if error.errors else {}
+        lines = spelling.text.splitlines(keepends=True)[: found.get("line", 1) - 1]
+        at = sum(map(len, lines)) + found.get("col", 0) - len(found.get("highlight", ""))
+        raise spelling.error("amlio cannot read this syntax", "write it another way", at) from None
+    if not isinstance(tree, exp.Query):
+        raise DatasetError("a query is one SELECT statement", "it can only read the dataset")
+    for table in tree.find_all(exp.Table):
+        if table.db or not isinstance(table.this, (exp.Identifier, *_MAKING_ROWS)):
+            name = table.db or table.this.sql("duckdb").partition("(")[0].lower()
+            raise spelling.error_at_name(f"cannot read {shown(name)}", ONLY_THE_DATASET, name)
+    return tree
