@@ -7,7 +7,7 @@ from sqlglot import exp
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.query.arrays import ArrayValue, Value, as_cell, as_sql, kind_of
 from amlio.datasets.query.functions import COMPARISONS, FUNCTIONS, MEASURES, OPERATIONS, REDUCTIONS
-from amlio.datasets.query.known import Form, known_of
+from amlio.datasets.query.known import Form, known_of, most_dimensions
 from amlio.datasets.query.tokens import combine
 from amlio.datasets.query.trees import call, filled
 from amlio.datasets.values.columns import is_in_chunks, parse_column
@@ -35,7 +35,8 @@ def array_function(name: str, operands: list[Value]) -> Value:
         return _comparison(name, operands)
     if not has_array(operands):
         return call(FUNCTIONS[name].in_sql or name, *map(as_sql, operands))
-    if len(operands) > 1 + (name in REDUCTIONS):
+    most_arguments = 2 if name in REDUCTIONS else 1
+    if len(operands) > most_arguments:
         takes = "an array, and perhaps an axis" if name in REDUCTIONS else "one array"
         raise DatasetError(f"{name.upper()} has too many arguments", f"give it {takes}")
     if name in MEASURES:
@@ -53,7 +54,8 @@ def indexed(whole: ArrayValue, parts: list[Value]) -> Value:
         ndim, kind = forms[0]
         return Form(None if ndim is None or is_masked else ndim + added - taken, kind)
 
-    return _scalar_if_possible(combine(["index"], [whole, *parts], form), taken > 0)
+    value = combine(["index"], [whole, *parts], form)
+    return _scalar_if_possible(value) if taken else value
 
 
 def mark(name: str, *operands: Value) -> ArrayValue:
@@ -82,9 +84,7 @@ def has_array(values: list[Value]) -> bool:
 
 def elementwise(name: str, operands: list[Value]) -> ArrayValue:
     def form(forms: list[Form]) -> Form:
-        ndims = [each.ndim for each in forms if each.ndim is not None]
-        ndim = max(ndims) if len(ndims) == len(forms) else None
-        return Form(ndim, kind_of(OPERATIONS[name].gives, forms))
+        return Form(most_dimensions(forms), kind_of(OPERATIONS[name].gives, forms))
 
     return combine([name], operands, form)
 
@@ -95,14 +95,19 @@ def _reduction(name: str, operands: list[Value]) -> Value:
         return combine([name], operands, _no_form).reduced(gives)
 
     def form(forms: list[Form]) -> Form:
-        ndim = forms[0].ndim and forms[0].ndim - 1 if len(forms) > 1 else 0
+        has_axis = len(forms) > 1
+        ndim = forms[0].ndim if has_axis else 0
+        if ndim:
+            ndim -= 1
         return Form(ndim, kind_of(gives, forms[:1]))
 
-    return _scalar_if_possible(combine([name], operands, form), True)
+    return _scalar_if_possible(combine([name], operands, form))
 
 
-def _scalar_if_possible(value: ArrayValue, may_be: bool) -> Value:
-    if may_be and (form := value.form()).ndim is not None and form.ndim <= 0:
+def _scalar_if_possible(value: ArrayValue) -> Value:
+    """One SQL value if the array is known to have no dimensions left, and otherwise the array."""
+    form = value.form()
+    if form.ndim is not None and form.ndim <= 0:
         return value.reduced(form.kind)
     return value
 

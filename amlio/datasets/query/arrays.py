@@ -108,7 +108,8 @@ def combine(
 def kind_of(gives: str, forms: Sequence[Form]) -> str:
     if gives not in (SAME, WIDENED):
         return gives
-    return KINDS[max(gives == WIDENED, *(KINDS.index(form.kind) for form in forms))]
+    narrowest = "int" if gives == WIDENED else "bool"
+    return max([narrowest, *(form.kind for form in forms)], key=KINDS.index)
 
 
 def _form_of_literal(node: exp.Expr) -> Form:

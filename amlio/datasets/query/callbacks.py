@@ -68,7 +68,7 @@ class Callbacks:
     def _callback(self, kind: str) -> Callable[..., Any]:
         def finish(result: Any) -> Any:
             self._cancellation.check()
-            return _as(kind, result)
+            return _converted(kind, result)
 
         def callback(*arguments):  # type: ignore[no-untyped-def]  # DuckDB reads annotations.
             try:
@@ -83,11 +83,12 @@ class Callbacks:
         return callback
 
 
-def _as(kind: str, result: Any) -> Any:
+def _converted(kind: str, result: Any) -> Any:
     if result is None or kind == "shape":
         return result
     if kind == "npy":
-        np.save(file := io.BytesIO(), result, allow_pickle=False)
+        file = io.BytesIO()
+        np.save(file, result, allow_pickle=False)
         return file.getvalue()
     if np.ndim(result):
         message = f"the expression gives an array of shape {np.shape(result)}, not one value"
@@ -95,15 +96,16 @@ def _as(kind: str, result: Any) -> Any:
     value = np.asarray(result).item()
     if value != value:  # The query makes a float's NaN a NULL, unless ISNAN asks about it.
         return value if kind == "float" else None
-    converted = {"bool": bool, "int": int, "float": float, "str": str}[kind]
-    if (kind == "str") != isinstance(value, str) or (kind != "float" and converted(value) != value):
+    convert = {"bool": bool, "int": int, "float": float, "str": str}[kind]
+    mixes_text_and_numbers = (kind == "str") != isinstance(value, str)
+    if mixes_text_and_numbers or (kind != "float" and convert(value) != value):
         hint = "annotate a function of yours with -> bool, int, float, str or numpy.ndarray"
         raise BadValue(f"the result {shown(value)} is no {kind}", hint)
     if kind == "int" and not -(2**63) <= value < 2**63:
         raise BadValue(
             f"the result {shown(value)} does not fit 64 bits", "cast the array to DOUBLE"
         )
-    return converted(value)
+    return convert(value)
 
 
 def _positions(length, start, stop, step):  # type: ignore[no-untyped-def]

@@ -32,7 +32,7 @@ class WindowChance:
             found = self._scopes.find(exp.column("id"))
             if found and chance.find_ancestor(exp.Window, exp.Select) is not chance.parent_select:
                 salt = exp.Literal.string(f"{self._seed}:{next(self._draws)}:")
-                sample = exp.column("id", found[0].name or None, quoted=True)
+                sample = exp.column("id", found.source.name or None, quoted=True)
                 chance.replace(filled(_HASHED, salt=salt, sample=sample))
 
 

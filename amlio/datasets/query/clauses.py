@@ -62,7 +62,7 @@ def _group(group: exp.Group, outputs: Table, scopes: Scopes, expressions: Expres
     for key in list(group.iter_expressions()):
         # Here a table's column comes before an alias.
         found = scopes.find(key) if isinstance(key, exp.Column) else None
-        output = None if found and found[0].is_in_star else _output(key, outputs)
+        output = None if found and found.source.is_in_star else _output(key, outputs)
         keys.append(_key(key, output, expressions))
     files.check_keys(keys)
 

@@ -73,22 +73,9 @@ def run_query(
             tree = sorted_outside(parse(connection, spelling))
             values = _values(tree, parameters, spelling)
             outputs = _translate(connection, tree, spelling, dataset, returns, seed)
-            chance.make_repeatable(
-                tree, seed, max(map(tables.batches, indexes.values()), default=0)
-            )
-            is_plain, draws = ordering.is_plain(tree), chance.draws(tree)
-            used, files = _used_names(tree), []
-            for name, each in indexes.items():
-                cancellation.check()
-                files += tables.register(connection, name, each, used, as_stored=is_plain or draws)
-            # Python is no faster on DuckDB's threads, and they would race for the order of rows.
-            if callbacks.register(connection, sql_of(tree)) or not is_plain:
-                connection.execute("SET threads = 1")
-                chance.set_seed(connection, seed)
-            if not draws and not any(map(ordering.is_long_in, tree.walk())):
-                # It would make a join of a few values too, and so lose the order of rows.
-                connection.execute("SET disabled_optimizers = 'in_clause'")
-            _lock(connection, files)
+            batches = max(map(tables.batches, indexes.values()), default=0)
+            chance.make_repeatable(tree, seed, batches)
+            _set_up(connection, tree, indexes, callbacks, seed, cancellation)
             table = _result(connection, tree, values)
     except duckdb.Error as error:
         cancellation.check()
@@ -96,7 +83,9 @@ def run_query(
     except RecursionError:
         raise DatasetError("the query is nested too deeply", "simplify it") from None
     except RuntimeError as error:  # How DuckDB reports Ctrl-C.
-        raise error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error from None
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
     cancellation.check()
     columns, table = results.typed(table, outputs)
     for name, column in columns.items():
@@ -104,9 +93,36 @@ def run_query(
     return Index.in_memory(index.repository, columns, table)
 
 
+def _set_up(
+    connection: Any,
+    tree: exp.Expr,
+    indexes: Mapping[str, Index],
+    callbacks: Callbacks,
+    seed: int,
+    cancellation: Cancellation,
+) -> None:
+    """Gives DuckDB the tables, functions and settings that the query needs, and then locks it."""
+    is_plain, draws = ordering.is_plain(tree), chance.draws(tree)
+    used = _used_names(tree)
+    files = []
+    for name, index in indexes.items():
+        cancellation.check()
+        files += tables.register(connection, name, index, used, as_stored=is_plain or draws)
+    calls_python = callbacks.register(connection, sql_of(tree))
+    # Python is no faster on DuckDB's threads, and they would race for the order of rows.
+    if calls_python or not is_plain:
+        connection.execute("SET threads = 1")
+        chance.set_seed(connection, seed)
+    if not draws and not any(map(ordering.is_long_in, tree.walk())):
+        # DuckDB would make a join of an IN with a few values too, and so lose the order of rows.
+        connection.execute("SET disabled_optimizers = 'in_clause'")
+    _lock(connection, files)
+
+
 def _values(tree: exp.Expr, parameters: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
     """For the parameters that the query has. A NULL is written into it, since it has no type."""
-    given, values = for_sql(parameters), {}
+    given = for_sql(parameters)
+    values = {}
     for place in list(tree.find_all(exp.Placeholder)):
         if place.name not in given:
             message = f"the parameter {shown(place.name)} has no value"
@@ -164,18 +180,15 @@ def _result(connection: Any, tree: exp.Expr, values: dict[str, Any]) -> pa.Table
 
 
 def _used_names(tree: exp.Expr) -> set[str] | None:
-    stars = (star for star in tree.find_all(exp.Star) if not isinstance(star.parent, exp.Count))
-    is_implied = any(join.method for join in tree.find_all(exp.Join)) or any(
-        table.alias_column_names for table in tree.find_all(exp.Table)
-    )
-    tables = {table.alias_or_name.lower() for table in tree.find_all(exp.Table)}
-    has_whole_row = any(column.name.lower() in tables for column in tree.find_all(exp.Column))
-    if (
-        any(stars)
-        or is_implied
-        or has_whole_row
-        or tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot)
-    ):
+    tables = list(tree.find_all(exp.Table))
+    table_names = {table.alias_or_name.lower() for table in tables}
+    has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
+    has_natural_join = any(join.method for join in tree.find_all(exp.Join))
+    renames_by_position = any(table.alias_column_names for table in tables)
+    has_whole_row = any(column.name.lower() in table_names for column in tree.find_all(exp.Column))
+    if has_star or has_natural_join or renames_by_position or has_whole_row:
+        return None
+    if tree.find(exp.Columns, exp.PositionalColumn, exp.Pivot):
         return None
     return {each.name.lower() for each in tree.find_all(exp.Identifier)}
 

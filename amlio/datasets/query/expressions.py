@@ -143,7 +143,7 @@ class Expressions:
         found = self._scopes.find(column)
         if found is None:
             return column
-        source, known = found[0], found[1].known
+        source, known = found.source, found.field.known
         naming = [name for name in NAMING if source.is_dataset and source.table.get(name)]
         names: dict[str, exp.Expr] = {n: exp.column(n, source.name, quoted=True) for n in naming}
         return value_of(with_known(column.copy(), known), names)
@@ -244,8 +244,8 @@ class Expressions:
     def _sql_item(self, whole: exp.Expr, item: exp.Expr) -> exp.Expr:
         if function_name(item) != syntax.SLICE:
             return positions.item(whole, self.sql(item.copy()))
-        start, stop, step = [*(self.sql(each.copy()) for each in item.expressions), exp.Null()][:3]
-        return positions.items(whole, start, stop, step)
+        start, stop, *step = [self.sql(each.copy()) for each in item.expressions]
+        return positions.items(whole, start, stop, step[0] if step else exp.Null())
 
 
 def _are_stored_files(operands: list[Value]) -> bool:

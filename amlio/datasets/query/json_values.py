@@ -40,8 +40,8 @@ def member_or_item(whole: exp.Expr, key: exp.Expr) -> exp.Expr:
 
 def read_numbers(tree: exp.Expr) -> None:
     """Makes a part that stands beside a number a number. Changes a translated query in place."""
-    for user in reversed(list(tree.find_all(*_TAKING_NUMBERS))):
-        operands = list(user.iter_expressions())
+    for consumer in reversed(list(tree.find_all(*_TAKING_NUMBERS))):
+        operands = list(consumer.iter_expressions())
         if any(map(_fits_a_double, operands)):
             for each in operands:
                 if known_of(each).is_from_json:

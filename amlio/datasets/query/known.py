@@ -94,14 +94,19 @@ def united(first: Known, second: Known) -> Known:
     return known
 
 
+def most_dimensions(forms: Sequence[Form]) -> int | None:
+    """The greatest `ndim` among the forms, or None if any is unknown."""
+    ndims = [each.ndim for each in forms if each.ndim is not None]
+    return max(ndims) if len(ndims) == len(forms) else None
+
+
 def common_form(arrays: Sequence[Known]) -> Callable[[], Form] | None:
     askers = [each.form for each in arrays if each.form]
 
     def form() -> Form:
         forms = [ask() for ask in askers]
-        ndims = [each.ndim for each in forms if each.ndim is not None]
         kind = max((each.kind for each in forms), key=KINDS.index)
-        return Form(max(ndims) if len(ndims) == len(forms) else None, kind)
+        return Form(most_dimensions(forms), kind)
 
     return form if askers else None
 

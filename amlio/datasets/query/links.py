@@ -26,13 +26,12 @@ class LinkGuard:
 
     @cached_property
     def _known(self) -> set[str]:
-        return {
-            link
-            for index in self._indexes
-            for name, column in index.columns.items()
-            if _may_link(column)
-            for link in _links(column, index.table({name: column})[name])
-        }
+        links: set[str] = set()
+        for index in self._indexes:
+            for name, column in index.columns.items():
+                if _may_link(column):
+                    links.update(_links(column, index.table({name: column})[name]))
+        return links
 
 
 def _may_link(column: Column) -> bool:
@@ -40,12 +39,14 @@ def _may_link(column: Column) -> bool:
 
 
 def _links(column: Column, cells: pa.ChunkedArray) -> Iterable[str]:
+    if not _may_link(column):
+        return ()
     if column == COMPUTED:
         recipes = pc.unique(pc.struct_field(cells, "recipe")).drop_null().to_pylist()
-        if not any(_may_link(parse_column(name)) for r in recipes for name in input_types(r)):
+        types = {name for recipe in recipes for name in input_types(recipe)}
+        if not any(_may_link(parse_column(name)) for name in types):
             return ()
-    wanted = cells.to_pylist() if _may_link(column) else ()
-    return (link for cell in wanted for link in _links_in(column, cell))
+    return (link for cell in cells.to_pylist() for link in _links_in(column, cell))
 
 
 def _links_in(column: Column, cell: Any) -> Iterator[str]:

@@ -24,7 +24,7 @@ from amlio.datasets.query.trees import (
     without_parentheses,
 )
 
-# Given NaN, these give NaN. So in a chain of them, only the last result needs a look.
+# Given NaN, these give NaN. So in a chain of them, only the last result needs a guard.
 _OPERATORS = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod)
 _MAKING_NAN = {
     *("__array_float", "acos", "acosh", "add", "asin", "atanh", "cos", "cot", "divide", "fdiv"),
@@ -58,9 +58,11 @@ _FLOAT = "CASE WHEN isnan(_x) THEN NULL ELSE _x END"
 _ANY_TYPE = """CASE WHEN typeof({0}) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST({0} AS DOUBLE))
     THEN NULL ELSE {0} END"""
 _COMPUTED_TWICE = _ANY_TYPE.format("_x")
-_ITEMS = f"list_transform(_x, lambda __x: {_ANY_TYPE.format('__x')})"
-_ROWS = f"list_transform(_x, lambda __row: {_ITEMS.replace('(_x', '(__row')})"
-_COMPUTED_ONCE = f"list_extract({_ITEMS.replace('(_x', '([_x]')}, 1)"
+_EACH_ITEM = f"lambda __x: {_ANY_TYPE.format('__x')}"
+_ITEMS = f"list_transform(_x, {_EACH_ITEM})"
+_ROWS = f"list_transform(_x, lambda __row: list_transform(__row, {_EACH_ITEM}))"
+# As the only item of a list, the value gets a name, and so is computed just once.
+_COMPUTED_ONCE = f"list_extract(list_transform([_x], {_EACH_ITEM}), 1)"
 _MOST_NODES_TO_REPEAT = 100
 
 
@@ -69,9 +71,9 @@ def keep(column: exp.Expr) -> None:
     with_known(column, replace(known_of(column), may_be_nan=False))
 
 
-def let_see_nan(user: exp.Expr) -> None:
+def let_see_nan(consumer: exp.Expr) -> None:
     """Marks a comparison or an alias that takes its operands as they are."""
-    user.meta["sees_nan"] = True
+    consumer.meta["sees_nan"] = True
 
 
 def tested_in_groups(select: exp.Select) -> set[str]:
@@ -97,19 +99,22 @@ def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
 
 def null_for_nan(tree: exp.Expr) -> None:
     """Changes a translated query in place."""
-    found = [node for node in tree.walk() if _needs_a_look(node)]
+    found = [node for node in tree.walk() if _needs_a_guard(node)]
     filters = [(node, node.copy()) for node in tree.walk() if _is_simple_filter(node)]
     for node in reversed(found):  # The innermost first, since a template copies its argument.
         guarded = filled(_template(node), x=node)
         selected = node.parent if isinstance(node.parent, exp.Explode) else node
         if isinstance(selected.parent, exp.Select) and selected.arg_key == "expressions":
             name = selected.output_name or sql_of(selected, functions="lower")
-            selected.replace(alias := named(exp.Null(), name))
+            alias = named(exp.Null(), name)
+            selected.replace(alias)
             alias.set("this", selected)
         node.replace(guarded)
+    if not draws(tree):
+        return
     # DuckDB applies a simple filter before it draws, but may put a guarded one after. With both,
     # the guard moves no draw to another row.
-    for node, simple in filters if draws(tree) else ():
+    for node, simple in filters:
         if node != simple:
             node.replace(filled("_simple AND _guarded", simple=simple, guarded=node))
 
@@ -118,19 +123,19 @@ def _is_simple_filter(node: exp.Expr) -> bool:
     """A comparison that WHERE demands, which its guards can only make stricter."""
     if not isinstance(node, _COMPARISONS):
         return False
-    user = node.parent
-    while isinstance(user, exp.And | exp.Paren):
-        user = user.parent
+    consumer = node.parent
+    while isinstance(consumer, exp.And | exp.Paren):
+        consumer = consumer.parent
     parts = (part for side in node.iter_expressions() for part in side.walk())
-    return isinstance(user, exp.Where) and all(isinstance(part, _SIMPLE) for part in parts)
+    return isinstance(consumer, exp.Where) and all(isinstance(part, _SIMPLE) for part in parts)
 
 
-def _needs_a_look(node: exp.Expr) -> bool:
+def _needs_a_guard(node: exp.Expr) -> bool:
     if "known" in node.meta and known_of(node).is_list_of_floats:
         return _is_taken_apart(node)
     if isinstance(node, exp.Column | exp.Identifier):
         return known_of(node).may_be_nan and not _is_tested(node) and not _is_tested_key(node)
-    if isinstance(_user(node), _OPERATORS) and not _may_be_a_group(node):
+    if isinstance(_consumer(node), _OPERATORS) and not _may_be_a_group(node):
         return False
     return _may_make_nan(node) and not _is_tested(node) and not _must_stay_a_call(node)
 
@@ -153,7 +158,7 @@ def _is_whole(node: exp.Expr) -> bool:
     return node.is_int or known_of(node).column.type == "int"
 
 
-def _user(node: exp.Expr) -> exp.Expr | None:
+def _consumer(node: exp.Expr) -> exp.Expr | None:
     """The expression that takes its value."""
     parent = node.parent
     while isinstance(parent, exp.Paren):
@@ -163,18 +168,18 @@ def _user(node: exp.Expr) -> exp.Expr | None:
 
 def _is_tested(node: exp.Expr) -> bool:
     """ISNAN and its kin see the number as it is."""
-    user = _user(node)
-    if user is None:
+    consumer = _consumer(node)
+    if consumer is None:
         return False
-    if function_name(user) in _TESTS or "sees_nan" in user.meta:
+    if function_name(consumer) in _TESTS or "sees_nan" in consumer.meta:
         return True
-    is_arithmetic = isinstance(user, exp.Neg | exp.Abs) or _may_make_nan(user)
-    return is_arithmetic and not is_aggregate(user) and _is_tested(user)
+    is_arithmetic = isinstance(consumer, exp.Neg | exp.Abs) or _may_make_nan(consumer)
+    return is_arithmetic and not is_aggregate(consumer) and _is_tested(consumer)
 
 
 def _is_tested_key(column: exp.Expr) -> bool:
     select = column.parent_select
-    is_key = isinstance(_user(column), exp.Group)
+    is_key = isinstance(_consumer(column), exp.Group)
     return is_key and select is not None and column.name.lower() in tested_in_groups(select)
 
 
@@ -205,15 +210,15 @@ def _outline(node: exp.Expr) -> list[str]:
 
 def _is_taken_apart(floats: exp.Expr) -> bool:
     """Whether SQL gets to see the items of an embedding or of boxes, one by one."""
-    user = floats.parent
-    if isinstance(user, exp.Explode | exp.Unnest):
+    consumer = floats.parent
+    if isinstance(consumer, exp.Explode | exp.Unnest):
         return True
-    if isinstance(user, exp.Comprehension):
+    if isinstance(consumer, exp.Comprehension):
         return floats.arg_key == "iterator"
-    if user is None or not isinstance(user, exp.Func):
+    if consumer is None or not isinstance(consumer, exp.Func):
         return False
-    name = function_name(user)
-    has_lambda = any(isinstance(each, exp.Lambda) for each in user.iter_expressions())
+    name = function_name(consumer)
+    has_lambda = any(isinstance(each, exp.Lambda) for each in consumer.iter_expressions())
     return has_lambda or "sort" in name or "grade_up" in name
 
 

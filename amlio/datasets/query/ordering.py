@@ -102,11 +102,8 @@ def _can_be_ordered(select: exp.Select) -> bool:
     if has_aggregate(select) and not group:  # One row.
         return False
     # With only constants, GROUP BY ALL makes no groups until an aggregate is added.
-    if (
-        group
-        and group.args.get("all")
-        and not any(e.find(exp.Column, exp.Star) for e in select.selects)
-    ):
+    is_by_all = group and group.args.get("all")
+    if is_by_all and not any(each.find(exp.Column, exp.Star) for each in select.selects):
         return False
     # A sample comes in the order of its draw, and a sort would shuffle the items of an UNNEST.
     # The others would take the numbers for data.
@@ -168,10 +165,8 @@ def _can_be_numbered(source: exp.Expr) -> bool:
 
 def _hide(name: str, table: str, select: exp.Select) -> None:
     for projection in select.expressions:
-        if (star := star_of(projection)) and projection.text("table").lower() in (
-            "",
-            table.lower(),
-        ):
+        star = star_of(projection)
+        if star and projection.text("table").lower() in ("", table.lower()):
             star.append("except_", exp.column(name))
 
 

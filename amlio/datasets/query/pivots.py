@@ -20,9 +20,12 @@ def pivoted(pivot: exp.Expr, table: Table, expressions: Expressions, patterns: P
         into = pivot.args.get("into") if is_statement else pivot
         names = [each.name for each in into.expressions] if into else ["value"]
         known = Known(may_be_nan=len(names) == 1 and any(each.known.may_be_nan for each in used))
-        return Table([*_others(table, used), *(Field(name, known) for name in names)], False)
+        return Table(
+            [*_others(table, used), *(Field(name, known) for name in names)], is_whole=False
+        )
 
-    for aggregate in list(pivot.args.get("using") or () if is_statement else pivot.expressions):
+    aggregates = pivot.args.get("using") if is_statement else pivot.expressions
+    for aggregate in list(aggregates or ()):
         used += _mentioned(aggregate, table, patterns)
         value = expressions.value(aggregate.unalias().copy())
         refuse_files([Field("", known_value(value))])

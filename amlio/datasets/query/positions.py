@@ -93,12 +93,14 @@ def _is_used_as_from_one(node: exp.Expr) -> bool:
         return False
     while isinstance(node.parent, exp.Paren | exp.Coalesce | exp.Cast):
         node = node.parent
-    user = node.parent
-    if isinstance(user, exp.Binary) and not isinstance(user, _TRUTH_TESTS):
-        idiom = user.copy()
+    consumer = node.parent
+    if isinstance(consumer, exp.Binary) and not isinstance(consumer, _TRUTH_TESTS):
+        idiom = consumer.copy()
         idiom.set(node.arg_key or "this", exp.column("p"))
         return sql_of(idiom) in _IDIOMS_FROM_ONE
-    return isinstance(user, _TRUTH_TESTS) or (isinstance(user, exp.If) and node.arg_key == "this")
+    return isinstance(consumer, _TRUTH_TESTS) or (
+        isinstance(consumer, exp.If) and node.arg_key == "this"
+    )
 
 
 def counts_from(node: exp.Expr) -> int | None:

@@ -88,7 +88,7 @@ def _is_several_columns(projection: exp.Expr) -> bool:
 
 def _name(projection: exp.Expr, scopes: Scopes) -> str:
     if isinstance(projection, exp.Column) and (found := scopes.find(projection)):
-        return found[1].name
+        return found.field.name
     if isinstance(projection, exp.Alias | exp.Column):
         return projection.alias_or_name
     return written(projection)

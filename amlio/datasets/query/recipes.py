@@ -59,11 +59,11 @@ def evaluate(
 
     has_links = any(parse_column(name).linked for name in types)
     batches = in_batches(cells, weigh, _TOGETHER_BYTES, 8 if has_links else _TOGETHER_ROWS)
-    workers = FETCHERS if has_links else 2 * cores()
-    # Users' functions need not be safe on threads.
-    done = (
-        map(run, batches) if uses_functions(cells[0]["recipe"]) else in_order(run, batches, workers)
-    )
+    done: Iterator[list[Any]]
+    if uses_functions(cells[0]["recipe"]):  # Users' functions need not be safe on threads.
+        done = map(run, batches)
+    else:
+        done = in_order(run, batches, FETCHERS if has_links else 2 * cores())
     return [result for results in done for result in results]
 
 
@@ -163,6 +163,7 @@ def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
     try:
         return _subscripted(*operands)
     except IndexError as error:
+        # NumPy has one class for an index past the end and for a malformed subscript.
         if isinstance(error, NoSuchFrame) or "out of bounds" in str(error):
             return None  # As for SQL's own lists, since sizes differ by sample.
         raise

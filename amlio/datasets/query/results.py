@@ -21,7 +21,8 @@ def typed(table: pa.Table, outputs: Table) -> tuple[Columns, pa.Table]:
         expected = [each.known.column for each in outputs.fields]
     else:
         by_name = outputs.renamed([])
-        expected = [f.known.column if (f := by_name.get(name)) else SQL_VALUE for name in names]
+        fields = [by_name.get(name) for name in names]
+        expected = [field.known.column if field else SQL_VALUE for field in fields]
     columns, arrays = Columns(), []
     for name, column, array in zip(names, expected, table.columns, strict=True):
         columns[name], array = _cast(column, array)

@@ -47,8 +47,9 @@ def _write_view(index: Index, name: str, lineage: dict[str, Any]) -> None:
 
 
 def view_names(repository: Repository) -> list[str]:
-    names = (file.name.removeprefix("views/") for file in repository.store.files("views"))
-    return sorted(n[:-5] for n in names if n.endswith(".json") and is_name(n[:-5]))
+    files = (file.name.removeprefix("views/") for file in repository.store.files("views"))
+    names = (file.removesuffix(".json") for file in files if file.endswith(".json"))
+    return sorted(filter(is_name, names))
 
 
 def read_view(repository: Repository, name: str) -> dict[str, Any]:
@@ -64,7 +65,8 @@ def read_view(repository: Repository, name: str) -> dict[str, Any]:
 
 
 def view_rows(repository: Repository, saved: dict[str, Any]) -> Index:
-    data = pa.py_buffer(repository.store.read(name := _rows_file(saved["rows"])))
+    name = _rows_file(saved["rows"])
+    data = pa.py_buffer(repository.store.read(name))
     try:
         table = pq.ParquetFile(data, page_checksum_verification=True).read()
     except (pa.ArrowException, OSError):
@@ -83,11 +85,16 @@ def delete_view(repository: Repository, name: str) -> None:
 def _format_version(index: Index) -> int:
     """A computed column needs a release that knows the types that go into it."""
     computed = {name: column for name, column in index.columns.items() if column == COMPUTED}
+    if not computed:
+        return format_version(index.columns)
     inputs: set[str] = set()
-    for cells in index.table(computed).columns if computed else ():
+    for cells in index.table(computed).columns:
         for recipe in pc.struct_field(cells, "recipe").unique().drop_null().to_pylist():
-            inputs.update(input_types(recipe), ["tokens"] if AS_TOKENS in recipe else [])
-    return max(map(format_version, [index.columns, {each: parse_column(each) for each in inputs}]))
+            inputs.update(input_types(recipe))
+            if AS_TOKENS in recipe:
+                inputs.add("tokens")
+    input_columns = {each: parse_column(each) for each in inputs}
+    return max(format_version(index.columns), format_version(input_columns))
 
 
 def _file(name: str) -> str:

@@ -53,6 +53,13 @@ class Source:
     is_in_star: bool = True
 
 
+class Resolved(NamedTuple):
+    """What a column's name refers to."""
+
+    source: Source
+    field: Field
+
+
 class Scopes:
     def __init__(self) -> None:
         self._nested: list[list[Source]] = []
@@ -67,12 +74,12 @@ class Scopes:
     def innermost(self) -> list[Source]:
         return self._nested[-1]
 
-    def find(self, column: exp.Column) -> tuple[Source, Field] | None:
+    def find(self, column: exp.Column) -> Resolved | None:
         for source in self._visible():
-            if column.table.lower() in ("", source.name) and (
-                found := source.table.get(column.name)
-            ):
-                return source, found
+            if column.table.lower() not in ("", source.name):
+                continue
+            if found := source.table.get(column.name):
+                return Resolved(source, found)
         return None
 
     def source(self, name: str) -> Source | None:

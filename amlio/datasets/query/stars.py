@@ -34,17 +34,17 @@ def starred(node: exp.Expr, sources: list[Source]) -> Table:
         for name, known, _ in source.table.fields:
             if not qualifier and name.lower() in source.joined_on:
                 continue
-            if any(_names(each, source, name) for each in excluded):
+            if any(_refers_to(each, source, name) for each in excluded):
                 continue
             table = None if name.lower() in merged else source.name or None
             origin = with_known(exp.column(name, table, quoted=True), known)
-            new_name = next((e.alias for e in renamed if _names(e.this, source, name)), name)
+            new_name = next((e.alias for e in renamed if _refers_to(e.this, source, name)), name)
             fields.append(Field(new_name, known, replaced.get(name.lower(), origin)))
     # With no table of that name, it is the `*` of a struct.
     return Table(fields, bool(chosen) and all(source.table.is_whole for source in chosen))
 
 
-def _names(column: exp.Expr, source: Source, name: str) -> bool:
+def _refers_to(column: exp.Expr, source: Source, name: str) -> bool:
     return column.name.lower() == name.lower() and column.text("table").lower() in ("", source.name)
 
 
@@ -141,10 +141,12 @@ def _put_arguments(place: exp.Expr, arguments: list[exp.Expr]) -> None:
 
 
 def _patterns(root: exp.Expr) -> list[exp.Expr]:
-    return [node for node in own_nodes(root) if isinstance(node, exp.Columns) and not _pivots(node)]
+    return [
+        node for node in own_nodes(root) if isinstance(node, exp.Columns) and not _is_in_pivot(node)
+    ]
 
 
-def _pivots(node: exp.Expr) -> bool:
+def _is_in_pivot(node: exp.Expr) -> bool:
     return isinstance(node.find_ancestor(exp.Pivot, exp.Select), exp.Pivot)
 
 

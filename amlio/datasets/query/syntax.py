@@ -38,11 +38,14 @@ class QueryError(DatasetError):
     """With the user's line, and a mark under the place."""
 
     def __init__(self, message: str, hint: str, text: str = "", at: int = 0) -> None:
-        before, after = text[:at].split("\n"), text[at:].partition("\n")[0].rstrip("\r")
-        super().__init__(f"query:{len(before)}:{len(before[-1]) + 1}: {message}", hint)
-        start, word = before[-1][-_SHOWN_AROUND:], re.match(r"\w*", after)
-        mark = " " * len(start) + "^" * max(word.end() if word else 0, 1)
-        self.excerpt = f"{printable(start + after[:_SHOWN_AROUND])}\n{mark}"
+        lines_before = text[:at].split("\n")
+        before = lines_before[-1]
+        after = text[at:].partition("\n")[0].rstrip("\r")
+        super().__init__(f"query:{len(lines_before)}:{len(before) + 1}: {message}", hint)
+        shown_before = before[-_SHOWN_AROUND:]
+        word = re.match(r"\w+", after)
+        mark = " " * len(shown_before) + "^" * (word.end() if word else 1)
+        self.excerpt = f"{printable(shown_before + after[:_SHOWN_AROUND])}\n{mark}"
 
     def __str__(self) -> str:
         first, _, fix = super().__str__().partition("\n")
@@ -109,14 +112,14 @@ class Spelling:
                 is_subscript = kind == TokenType.L_BRACKET and self._is_subscript(number, inner)
                 open_brackets.append(_Bracket(is_subscript, [number]))
             elif kind in _CLOSING and open_brackets:
-                if (open_brackets.pop()).is_subscript:
+                if open_brackets.pop().is_subscript:
                     if kind != TokenType.R_BRACKET:
                         raise self._unclosed(inner)
                     self._spell([*inner.marks, number])
             elif kind == TokenType.COMMA or kind in _COLONS:
                 inner.marks.append(number)
-        for bracket in open_brackets[-1:]:
-            raise self._unclosed(bracket)
+        if open_brackets:
+            raise self._unclosed(open_brackets[-1])
 
     def _unclosed(self, bracket: _Bracket) -> QueryError:
         token = self._tokens[bracket.marks[0]]

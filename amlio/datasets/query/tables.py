@@ -29,6 +29,7 @@ _FIXED_FORMS = {
     "computed": Form(None, "float"),
 }
 _ARRAYS = (*_FIXED_FORMS, "image", "images", "mask", "array", "tokens")
+_KIND_OF_DTYPE = {"b": "bool", "i": "int", "u": "int"}
 _BATCH_ROWS = 2048
 # Before version 2, DuckDB cannot read whole numbers in the encoding BYTE_STREAM_SPLIT.
 _READS_TOKENS = not duckdb.__version__.startswith("1.")
@@ -55,9 +56,11 @@ def register(
     columns = columns or index.only(list(index.columns)[:1])
     listed = ", ".join(_quoted(each) for each in columns)
     selects, files = [], []
-    for is_file, parts in _scans(index) if as_stored else [(False, list(index.parts))]:
+    scans = _scans(index) if as_stored else [(False, list(index.parts))]
+    for is_file, parts in scans:
         if is_file:
-            files += (paths := [str(_path(index, part)) for part in parts])
+            paths = [str(_path(index, part)) for part in parts]
+            files += paths
             texts = ", ".join(exp.Literal.string(path).sql("duckdb") for path in paths)
             # Parquet's statistics leave NaN out, so DuckDB would conclude that there is none.
             source = f"read_parquet([{texts}], hive_partitioning = false, can_have_nan = true)"
@@ -87,7 +90,9 @@ def _path(index: Index, part: Part) -> str | None:
         return None
     if not _READS_TOKENS and any(each.type == "tokens" for each in index.columns.values()):
         return None
-    return None if re.search(r"[*?[]", str(folder)) else f"{folder}/{data_file(segment.file)}"
+    if re.search(r"[*?[]", str(folder)):  # DuckDB would take the path for a pattern.
+        return None
+    return f"{folder}/{data_file(segment.file)}"
 
 
 def _holds_floats(index: Index, name: str) -> bool:
@@ -109,8 +114,8 @@ def _form(index: Index, name: str) -> Form:
     if column.type == "images" and shapes.null_count > cells.null_count:
         ndim = None  # The images of some sequence differ.
     dtypes = pc.unique(pc.struct_field(cells, "dtype")).drop_null().to_pylist()
-    kinds = ({"b": 0, "i": 1, "u": 1}.get(np.dtype(each).kind, 2) for each in dtypes)
-    return Form(ndim, KINDS[max(kinds, default=2)])
+    kinds = [_KIND_OF_DTYPE.get(np.dtype(each).kind, "float") for each in dtypes]
+    return Form(ndim, max(kinds, key=KINDS.index, default="float"))
 
 
 def _quoted(name: str) -> str:

@@ -148,7 +148,7 @@ class Translation:
             for named in reversed(self._named):
                 if node.name.lower() in named:
                     return Source(name, named[node.name.lower()].renamed(renamed))
-            return Source(name, self._dataset(node.name).renamed(renamed), not renamed)
+            return Source(name, self._dataset(node.name).renamed(renamed), is_dataset=not renamed)
         if is_join_in_parentheses(node):
             with self._scopes.opened() as sources:
                 self._add_sources(node.this)
