@@ -73,8 +73,8 @@ def _value(row: ShownRow, name: str) -> Any:
     value = describe_value(row.sample, name, column, with_arrays=False)
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_TEXT else value[:_LONGEST_TEXT] + "…"
-    if column.type in ("embedding", "tokens") and value:
-        return value[:_LONGEST_LIST] + ["…"] * (len(value) > _LONGEST_LIST)
+    if column.type in ("embedding", "tokens") and value and len(value) > _LONGEST_LIST:
+        return [*value[:_LONGEST_LIST], "…"]
     if isinstance(value, int) and abs(value) > 2**53:  # JavaScript would round it.
         return str(value)
     return value

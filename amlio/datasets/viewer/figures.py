@@ -9,6 +9,7 @@ from amlio.datasets.viewer.rows import ShownRow
 from amlio.datasets.viewer.windows import source_of, window_of
 
 _SMALLEST_PICTURED_ARRAY = 8
+_SHOWN_LATE = {"mask": 1, "array": 2}
 
 
 def picture_columns(index: Index) -> list[str]:
@@ -26,7 +27,7 @@ def picture_columns(index: Index) -> list[str]:
 def figures(row: ShownRow) -> list[dict[str, Any]]:
     """With masks and arrays last, since a tile shows only the first."""
     found = [_figure(row, name) for name in row.columns if _is_figure(row, name)]
-    return sorted(found, key=lambda each: {"mask": 1, "array": 2}.get(each["type"], 0))
+    return sorted(found, key=lambda each: _SHOWN_LATE.get(each["type"], 0))
 
 
 def _is_figure(row: ShownRow, name: str) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 from amlio.datasets.errors import DatasetError
 from amlio.datasets.values.encoded import Array
 from amlio.datasets.viewer.classes import colour
+from amlio.datasets.viewer.pictures import MOST_CHANNELS
 from amlio.datasets.viewer.windows import Window
 
 _OPACITY = 120
-_MOST_CHANNELS = 4
 _DARKEST_COLOUR = 64
 _BOX_MARGIN = 2
 
@@ -30,12 +30,12 @@ def colour_mask(mask: Array, side: int, window: Window | None, objects: Objects)
         raise DatasetError(f"an array of {mask.dtype} and shape {mask.shape} is no mask", hint)
     if mask.dtype.kind == "f" and not (np.isfinite(mask) & (mask == mask.round())).all():
         raise DatasetError("the mask holds fractions", "give whole numbers")
-    is_one_each = False
+    has_layer_per_object = False
     if mask.ndim == 3 and not _has_channels_last(mask.shape, window):
-        is_one_each = len(mask) == len(objects.colours)
-        mask = _from_layers(mask, keep_values=not is_one_each)
-    elif mask.ndim == 3 and mask.shape[2] > _MOST_CHANNELS:
-        is_one_each = mask.shape[2] == len(objects.colours)
+        has_layer_per_object = len(mask) == len(objects.colours)
+        mask = _from_layers(mask, keep_values=not has_layer_per_object)
+    elif mask.ndim == 3 and mask.shape[2] > MOST_CHANNELS:
+        has_layer_per_object = mask.shape[2] == len(objects.colours)
         mask = _from_layers(np.moveaxis(mask, 2, 0), keep_values=False)
     elif mask.ndim == 3:
         mask = _from_channels(mask)
@@ -45,7 +45,7 @@ def colour_mask(mask: Array, side: int, window: Window | None, objects: Objects)
     if mask.ndim == 3:
         opacity = np.where(small.any(axis=2), _OPACITY, 0)
         return np.dstack([small, opacity]).astype(np.uint8)
-    shows_objects = is_one_each or _numbers_the_boxes(mask, objects.boxes, window)
+    shows_objects = has_layer_per_object or _numbers_the_boxes(mask, objects.boxes, window)
     return _painted(small, objects.colours if shows_objects else ())
 
 
@@ -54,7 +54,7 @@ def _has_channels_last(shape: tuple[int, ...], window: Window | None) -> bool:
         return False
     if window and shape[:2] == (window.height, window.width):
         return True
-    return shape[2] <= _MOST_CHANNELS
+    return shape[2] <= MOST_CHANNELS
 
 
 def _from_layers(layers: Array, *, keep_values: bool) -> Array:
@@ -86,7 +86,7 @@ def _from_channels(mask: Array) -> Array:
 
 def _fitted(mask: Array, side: int, window: Window | None) -> Array:
     height, width = mask.shape[:2]
-    window = window or Window(height, width, range(height), range(width), False)
+    window = window or Window(height, width, range(height), range(width), has_channels=False)
     # A mask at another scale fits, if rounding explains the difference in its proportions.
     if abs(height * window.width - width * window.height) >= max(window.height, window.width):
         sizes = f"the mask is {height} by {width}, and the image {window.height} by {window.width}"

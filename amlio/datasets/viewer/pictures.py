@@ -10,14 +10,14 @@ from amlio.datasets.errors import DatasetError
 from amlio.datasets.values.encoded import Array
 from amlio.datasets.viewer.responses import Answer
 
-_MOST_CHANNELS = 4
+MOST_CHANNELS = 4
 _NOT_FINITE = (255, 0, 255)
 
 
 def is_picture(shape: Sequence[int]) -> bool:
     """Grey, or with its channels last, or first as PyTorch has them."""
     if len(shape) == 3:
-        return all(shape) and (shape[2] <= _MOST_CHANNELS or shape[0] in (1, 3))
+        return all(shape) and (shape[2] <= MOST_CHANNELS or shape[0] in (1, 3))
     return all(shape) and len(shape) == 2
 
 
@@ -25,7 +25,7 @@ def draw_picture(array: Array, side: int) -> Answer:
     if not is_picture(array.shape) or array.dtype.kind not in "biuf":
         message = f"an array of {array.dtype} and shape {array.shape} is no picture"
         raise DatasetError(message, "slice it in a query")
-    if array.ndim == 3 and array.shape[2] > _MOST_CHANNELS:
+    if array.ndim == 3 and array.shape[2] > MOST_CHANNELS:
         array = np.moveaxis(array, 0, 2)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
@@ -56,5 +56,6 @@ def _stretched(array: Array) -> Array:
 
 
 def _saved(image: Image.Image, format: str) -> Answer:
-    image.save(file := io.BytesIO(), format, quality=88)
+    file = io.BytesIO()
+    image.save(file, format, quality=88)
     return Answer(file.getvalue(), f"image/{format}")

@@ -88,7 +88,9 @@ class Selection:
     def classes(self, column: str, containing: str, start: int, count: int) -> dict[str, Any]:
         """A stretch of a column's classes, commonest first."""
         wanted = containing.casefold()
-        found = [each for each in self._counts[column] if wanted in str(each[0]).casefold()]
+        found = [
+            (name, total) for name, total in self._counts[column] if wanted in str(name).casefold()
+        ]
         counts = found[start : start + count]
         colours = [self.palette.colour(name) for name, _ in counts]
         return {"column": column, "total": len(found), "counts": counts, "colours": colours}

@@ -11,8 +11,7 @@ from amlio.datasets.query.recipes import Recipe, input_types
 from amlio.datasets.reading.links import read_link
 from amlio.datasets.values.columns import COMPUTED, IN_CHUNKS, Column, parse_column
 from amlio.datasets.values.encoding import describe_file
-
-_MOST_CHANNELS = 4
+from amlio.datasets.viewer.pictures import MOST_CHANNELS
 
 
 class Window(NamedTuple):
@@ -22,6 +21,10 @@ class Window(NamedTuple):
     rows: range
     columns: range
     has_channels: bool
+
+    def has_same_pixels(self, other: "Window") -> bool:
+        """Whether the two differ in nothing but their channels."""
+        return self == other._replace(has_channels=self.has_channels)
 
     def as_json(self) -> dict[str, Any]:
         """Each axis is the first pixel, the step and the count."""
@@ -70,9 +73,12 @@ def _input(column: Column, cell: Any) -> Any:
     if column.type not in ("image", "mask", "array"):
         raise _untraceable()
     shape = linked_shape(column.type, cell) if column.linked else cell["shape"]
-    if not shape or not (len(shape) == 2 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS)):
+    if not shape or len(shape) not in (2, 3):
         raise _untraceable()
-    return Window(shape[0], shape[1], range(shape[0]), range(shape[1]), len(shape) == 3)
+    height, width, *channels = shape
+    if channels and channels[0] > MOST_CHANNELS:
+        raise _untraceable()
+    return Window(height, width, range(height), range(width), has_channels=bool(channels))
 
 
 def _follow(recipe: Recipe, inputs: Iterator[tuple[Column, Any]]) -> Any:
@@ -85,7 +91,7 @@ def _follow(recipe: Recipe, inputs: Iterator[tuple[Column, Any]]) -> Any:
     if name == "slice":
         return slice(*operands)
     windows = [each for each in operands if isinstance(each, Window)]
-    if not windows or any(each[:4] != windows[0][:4] for each in windows):
+    if not windows or not all(map(windows[0].has_same_pixels, windows)):
         raise _untraceable()
     first = windows[0]
     if name == "index" and len(windows) == 1:
