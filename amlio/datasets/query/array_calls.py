@@ -30,7 +30,7 @@ _SAME_CONTENTS = """CASE WHEN _a IS NULL OR _b IS NULL THEN NULL WHEN _a = _b TH
 
 
 def array_function(name: str, operands: list[Value]) -> Value:
-    """One of `FUNCTIONS`. On what is no array, it is SQL's function of that name."""
+    """Translates a call of one of `FUNCTIONS`. Without an array, it stays SQL's own function."""
     if name in COMPARISONS:
         return _comparison(name, operands)
     if not has_array(operands):
@@ -45,6 +45,7 @@ def array_function(name: str, operands: list[Value]) -> Value:
 
 
 def indexed(whole: ArrayValue, parts: list[Value]) -> Value:
+    """Translates a subscript of an array."""
     marks = [part.recipe[0] for part in parts if isinstance(part, ArrayValue)]
     added = marks.count("newaxis")
     taken = sum(isinstance(part, exp.Expr) and not isinstance(part, exp.Array) for part in parts)
@@ -73,7 +74,7 @@ def defined_cosine(cosine: exp.Expr, a: exp.Expr, b: exp.Expr) -> exp.Expr:
 
 
 def same_contents(a: Value, b: Value) -> exp.Expr:
-    """Of two stored files. NULL if either is."""
+    """SQL for whether two stored files have the same contents. It is NULL if either file is."""
     equal = combine(["all"], [elementwise("=", [a, b])], _no_form).reduced("bool")
     return filled(_SAME_CONTENTS, a=as_cell(a), b=as_cell(b), equal=equal)
 
@@ -113,7 +114,7 @@ def _scalar_if_possible(value: ArrayValue) -> Value:
 
 
 def _measure(name: str, array: Value) -> exp.Expr:
-    """From the index alone, wherever it has the shape."""
+    """Translates SHAPE, NDIM, LEN or SIZE, so that no file is read if the index has the shape."""
     assert isinstance(array, ArrayValue)
     column = parse_column(array.recipe[1] if array.is_plain else "computed")
     shape = shape_of(array)

@@ -19,6 +19,8 @@ _COPIED = {"npy": "_result || ''::BLOB", "str": "_result || ''"}
 
 @dataclass(frozen=True)
 class ArrayValue:
+    """An expression that NumPy computes: its recipe, and the SQL for each of its inputs."""
+
     recipe: Recipe
     inputs: list[exp.Expr]
     form: Callable[[], Form]
@@ -27,15 +29,19 @@ class ArrayValue:
 
     @property
     def is_plain(self) -> bool:
-        """Just a column, or a choice between columns."""
+        """Whether it is just a column, or a choice between columns."""
         return self.recipe[0] == "input" and self.recipe != ["input", "npy"]
 
     def reduced(self, kind: str) -> exp.Expr:
+        """SQL that computes the expression, and gives one value of that `kind`."""
         result = call(f"__array_{kind}", self._struct())
         return filled(_COPIED[kind], result=result) if kind in _COPIED else result
 
     def computed(self) -> exp.Expr:
-        """A user's function is not at hand later, so its result is computed now."""
+        """SQL for a struct from which the array can be computed when it is read.
+
+        A user's function is not at hand by then, so its result is computed now.
+        """
         if uses_functions(json.dumps(self.recipe)):
             return ArrayValue(["input", "npy"], [self.reduced("npy")], self.form)._struct()
         return self._struct()
@@ -54,7 +60,7 @@ Value = ArrayValue | exp.Expr
 
 
 def value_of(cell: exp.Expr, names: dict[str, exp.Expr] | None = None) -> Value:
-    """SQL that gives a column's cells: as an array, if it is known for one."""
+    """Wraps the SQL in an ArrayValue if it is known to give arrays."""
     known = known_of(cell)
     if known.form is None:
         return cell
@@ -68,14 +74,14 @@ def known_value(value: Value) -> Known:
 
 
 def as_cell(value: Value) -> exp.Expr:
-    """As a column of a view holds it: a file by its pointer, and an array by its recipe."""
+    """SQL for the value as a view holds it: a file's pointer, or an array's recipe."""
     if not isinstance(value, ArrayValue):
         return value
     return value.inputs[0] if value.is_plain else with_known(value.computed(), known_value(value))
 
 
 def as_sql(value: Value) -> exp.Expr:
-    """Where SQL needs one value, an array of several is an error when the query runs."""
+    """SQL for the value as one scalar. A larger array is an error when the query runs."""
     known = known_value(value)
     if isinstance(value, ArrayValue) and known.column == COMPUTED:
         return value.reduced(value.form().kind)
@@ -96,6 +102,7 @@ def as_operand(value: Value) -> ArrayValue:
 def combine(
     head: Recipe, values: Sequence[Value], form: Callable[[list[Form]], Form]
 ) -> ArrayValue:
+    """Applies the operation in `head` to the values. `form` gets the operands' forms."""
     operands = list(map(as_operand, values))
     return ArrayValue(
         [*head, *(each.recipe for each in operands)],
@@ -106,6 +113,7 @@ def combine(
 
 
 def kind_of(gives: str, forms: Sequence[Form]) -> str:
+    """The kind of number that an operation gives for operands of these forms."""
     if gives not in (SAME, WIDENED):
         return gives
     narrowest = "int" if gives == WIDENED else "bool"
@@ -113,7 +121,7 @@ def kind_of(gives: str, forms: Sequence[Form]) -> str:
 
 
 def _form_of_literal(node: exp.Expr) -> Form:
-    """What is not evidently whole is taken for a float, which holds either."""
+    """The form of a SQL value. What is not evidently whole is a float, which holds either."""
     depth = 0
     while isinstance(node, exp.Array) and node.expressions:
         depth, node = depth + 1, node.expressions[0]

@@ -29,7 +29,7 @@ _RESULTS = {
 
 
 def result_kind(name: str, function: Callable[..., Any]) -> str:
-    """From the function's return annotation; a number if it has none."""
+    """The kind of result that a user's function is annotated with, or by default "float"."""
     if not re.fullmatch(r"[A-Za-z]\w*", name) or not callable(function):
         raise DatasetError(f"{shown(name)} cannot be a function", "map plain names to functions")
     try:
@@ -56,7 +56,7 @@ class Callbacks:
         """As it was raised. DuckDB passes on only its text."""
 
     def register(self, connection: Any, sql: str) -> bool:
-        """Those that the SQL uses. Tells whether there are any."""
+        """Registers the Python functions that the SQL calls. Returns whether any uses NumPy."""
         kinds = [kind for kind in _RESULTS if f"__array_{kind}(" in sql]
         add = partial(connection.create_function, null_handling="special")
         for kind in kinds:
@@ -84,6 +84,7 @@ class Callbacks:
 
 
 def _converted(kind: str, result: Any) -> Any:
+    """The result as DuckDB takes that `kind`. Raises BadValue if that would change its value."""
     if result is None or kind == "shape":
         return result
     if kind == "npy":

@@ -22,7 +22,7 @@ _ADDING_ROWS = (exp.Join, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.SetOp
 
 
 class WindowChance:
-    """DuckDB will not order a window by RANDOM(), so there it is a hash of the sample's id."""
+    """Replaces RANDOM() in a window with a hash of the id, since DuckDB will not sort by it."""
 
     def __init__(self, seed: int, scopes: Scopes) -> None:
         self._seed, self._scopes, self._draws = seed, scopes, count()
@@ -37,6 +37,7 @@ class WindowChance:
 
 
 def draws(tree: exp.Expr) -> bool:
+    """Whether the query uses RANDOM() or a sample."""
     return tree.find(exp.Rand, exp.TableSample) is not None
 
 
@@ -55,7 +56,7 @@ def make_repeatable(tree: exp.Expr, seed: int, batches: int) -> None:
 
 
 def _seed_samples(tree: exp.Expr, seed: int) -> None:
-    """A sample of a percentage has a generator of its own."""
+    """Gives each USING SAMPLE a seed, since it has a generator of its own."""
     for number, sample in enumerate(tree.find_all(exp.TableSample)):
         method = sample.text("method").upper()
         if sample.args.get("seed") or method == "RESERVOIR":

@@ -20,7 +20,7 @@ _PICKING_A_ROW = (exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
 
 
 def branches(node: exp.Expr) -> list[exp.Expr]:
-    """The arguments that it may give. None, if it is no such expression."""
+    """The arguments that the expression chooses among. Empty if it is no such expression."""
     node = inner_call(node)
     found: list[exp.Expr | None] = []
     if isinstance(node, exp.Case):
@@ -62,12 +62,12 @@ def chosen(node: exp.Expr, values: Sequence[Value]) -> Value:
 
 
 def _is_stray(value: Value) -> bool:
-    """A name that no table has, which is for DuckDB to report."""
+    """Whether it is a name that no table has, which is left for DuckDB to report."""
     return isinstance(value, exp.Column) and "known" not in value.meta
 
 
 def _gives_several(node: exp.Expr) -> bool:
-    """As MAX_BY(value, key, 3) does."""
+    """Whether the aggregate gives a list, as MAX_BY(value, key, 3) does."""
     return bool(node.args.get("count")) or len(node.expressions) > 2
 
 

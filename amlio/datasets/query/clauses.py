@@ -68,7 +68,7 @@ def _group(group: exp.Group, outputs: Table, scopes: Scopes, expressions: Expres
 
 
 def _leave_aliases(having: exp.Having, group: exp.Group | None, outputs: Table) -> None:
-    """In HAVING, an alias hides a column that is no key. As a bare name, it is not looked up."""
+    """Leaves HAVING's aliases to DuckDB, since there an alias hides a column that is no key."""
     keys = {each.name.lower() for each in group.find_all(exp.Column)} if group else set()
     for node in list(outside_aggregates(having)):
         output = _output(node, outputs) if isinstance(node, exp.Column) else None
@@ -79,7 +79,7 @@ def _leave_aliases(having: exp.Having, group: exp.Group | None, outputs: Table) 
 
 
 def _key(key: exp.Expr, output: Field | None, expressions: Expressions) -> Field:
-    """Translates it. `output` is the column of the result that it names, if any."""
+    """Translates a key in place. `output` is the column of the result that it names, if any."""
     if output is None:
         cell = key.replace(as_cell(expressions.value(key.copy())))
         return Field(key.output_name, known_of(cell))

@@ -47,6 +47,7 @@ def run_query(
     *,
     cancellation: Cancellation | None = None,
 ) -> Index:
+    """Parses, translates and runs the query, and returns its rows as an index in memory."""
     cancellation = cancellation or Cancellation()
     cancellation.check()
     functions = {name.lower(): function for name, function in functions.items()}
@@ -120,7 +121,10 @@ def _set_up(
 
 
 def _values(tree: exp.Expr, parameters: Mapping[str, Any], spelling: Spelling) -> dict[str, Any]:
-    """For the parameters that the query has. A NULL is written into it, since it has no type."""
+    """The values of the parameters that the query uses.
+
+    A NULL is written into the tree instead, since it has no type.
+    """
     given = for_sql(parameters)
     values = {}
     for place in list(tree.find_all(exp.Placeholder)):
@@ -158,6 +162,7 @@ def _translate(
 
 
 def _ask(connection: Any, sql: str) -> list[tuple[str, int]] | None:
+    """Runs SQL that gives one row, and returns its names and values, or None on an error."""
     try:
         answer = connection.sql(sql)
         return list(zip(answer.columns, answer.fetchall()[0], strict=True))
@@ -180,6 +185,7 @@ def _result(connection: Any, tree: exp.Expr, values: dict[str, Any]) -> pa.Table
 
 
 def _used_names(tree: exp.Expr) -> set[str] | None:
+    """The lower-case names in the query, or None if it may use columns that it does not name."""
     tables = list(tree.find_all(exp.Table))
     table_names = {table.alias_or_name.lower() for table in tables}
     has_star = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
@@ -194,6 +200,7 @@ def _used_names(tree: exp.Expr) -> set[str] | None:
 
 
 def _lock(connection: Any, files: list[str]) -> None:
+    """Forbids DuckDB every file but these, and any further change of its settings."""
     if files:
         connection.execute("SET allowed_paths = ?", [files])
     connection.execute("SET enable_external_access = false; SET lock_configuration = true")

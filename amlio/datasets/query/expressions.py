@@ -68,10 +68,11 @@ class Expressions:
         self._scopes, self._subquery, self._returns = scopes, subquery, returns
 
     def sql(self, node: exp.Expr) -> exp.Expr:
+        """Translates an expression that must give one SQL value."""
         return as_sql(self.value(node))
 
     def inside(self, node: exp.Expr) -> exp.Expr:
-        """Translates its arguments, in place."""
+        """Translates the node's arguments, in place."""
         for child in list(node.iter_expressions()):
             if (new := self._argument(node, child)) is not child:
                 child.replace(new)
@@ -81,6 +82,7 @@ class Expressions:
         return node
 
     def value(self, node: exp.Expr) -> Value:
+        """Translates an expression, which may give an array."""
         if isinstance(node, exp.Query):
             return self._query(node)
         if isinstance(node, exp.Column):
@@ -161,7 +163,7 @@ class Expressions:
         return source.table if source else None
 
     def _numbered_column(self, node: exp.Expr) -> Value:
-        """`#2`."""
+        """Translates a column that is named by its position, as in `#2`."""
         table, number = starred(exp.Star(), self._scopes.innermost), int(node.name)
         origin = table.fields[number - 1].origin if 0 < number <= len(table.fields) else None
         return self.value(origin) if origin and table.is_whole else node
@@ -249,13 +251,13 @@ class Expressions:
 
 
 def _are_stored_files(operands: list[Value]) -> bool:
-    """One of them may be NULL."""
+    """Whether the operands are stored files. One of them may be NULL."""
     knowns = [each for each in map(known_value, operands) if not each.is_null]
     return bool(knowns) and all(is_in_chunks(each.column) for each in knowns)
 
 
 def _compared_files(comparison: exp.Expr, a: Value, b: Value) -> exp.Expr:
-    """By their contents, which are read only if the index cannot tell."""
+    """Compares two files by their contents, which are read only if the index cannot tell."""
     if known_value(a).is_null or known_value(b).is_null:
         return type(comparison)(this=as_cell(a), expression=as_cell(b))
     same = array_calls.same_contents(a, b)

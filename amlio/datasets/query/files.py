@@ -26,7 +26,7 @@ class NotAValue(DatasetError):
 
 
 def accepts_pointer(parent: exp.Expr, argument: exp.Expr) -> bool:
-    """Whether it asks only if there is a file, where it is, or for one of its fields."""
+    """Whether `parent` asks only if there is a file, where it is, or for one of its fields."""
     if isinstance(parent, exp.Is):
         return isinstance(parent.expression, exp.Null)
     if isinstance(parent, exp.Dot):
@@ -43,7 +43,10 @@ def refuse_files(fields: Sequence[Field]) -> None:
 
 
 def check_keys(keys: Sequence[Field]) -> None:
-    """Copies of a file have different pointers, which matters unless the keys name the sample."""
+    """Refuses to group or match rows by a file, unless the keys also name the sample.
+
+    Equal files have different pointers, so DuckDB would keep them apart.
+    """
     # `id AS n` names the sample just as well.
     names = [key.origin.name if isinstance(key.origin, exp.Column) else key.name for key in keys]
     if any(name.lower() in NAMING for name in [*names, *(key.name for key in keys)]):

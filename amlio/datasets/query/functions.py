@@ -20,7 +20,7 @@ class Operation(NamedTuple):
 
 
 def _spread(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An empty array has no such value. NumPy would give NaN, which SQL sorts above all."""
+    """Makes a reduction give None for an empty array, where NumPy would give NaN or raise."""
     return lambda array, axis=None: function(array, axis=axis) if np.size(array) else None
 
 

@@ -15,14 +15,14 @@ _MOST_IN_A_DOUBLE = 2**53
 
 
 def is_json(node: exp.Expr) -> bool:
-    """A JSON column, a part of one, or a choice such as `COALESCE(meta, '{}')`."""
+    """Whether it is a JSON column, a part of one, or a choice such as `COALESCE(meta, '{}')`."""
     known = known_of(node)
     is_chosen = any(map(is_json, branches(without_parentheses(node))))
     return known.column.type == "json" or known.is_from_json or is_chosen
 
 
 def part(whole: exp.Expr, keys: list[exp.Expr]) -> exp.Expr:
-    """As text, as `->>` gives it."""
+    """SQL for the part of the JSON at these keys, as text like that of `->>`."""
     if known_of(whole).is_from_json and isinstance(whole, exp.Anonymous):
         whole = whole.expressions[0]  # In `meta['a']['b']`, the first part stays JSON.
     for key in keys:
@@ -32,7 +32,7 @@ def part(whole: exp.Expr, keys: list[exp.Expr]) -> exp.Expr:
 
 
 def member_or_item(whole: exp.Expr, key: exp.Expr) -> exp.Expr:
-    """For a value of which only DuckDB knows whether it is JSON, a map or a struct."""
+    """Subscripts a value of which only DuckDB knows whether it is JSON, a map or a struct."""
     member = filled(_MEMBER, json=call("to_json", whole.copy()), key=key)
     item = exp.Bracket(this=exp.Paren(this=whole), expressions=[key])
     return filled(_IF_JSON, whole=whole, member=member, item=item)

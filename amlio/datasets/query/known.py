@@ -14,6 +14,8 @@ KINDS = ("bool", "int", "float")
 
 
 class Form(NamedTuple):
+    """The number of dimensions of an array, and its kind of number: one of KINDS."""
+
     ndim: int | None
     """The most that any sample has. None if only running it would tell."""
     kind: str
@@ -35,12 +37,12 @@ class Known:
 
     @property
     def is_file(self) -> bool:
-        """Stored, linked or computed."""
+        """Whether it is a stored file, a linked file or a computed array."""
         return self.column.type in IN_CHUNKS or self.column == COMPUTED
 
     @property
     def is_pointer(self) -> bool:
-        """DuckDB has a struct in its place. For a link, it has the path."""
+        """Whether DuckDB has a struct in the file's place. For a link, it has the path."""
         return self.is_file and not self.column.linked
 
     @property
@@ -50,7 +52,7 @@ class Known:
         return self.column.type in ("embedding", "boxes")
 
     def __deepcopy__(self, _: Any) -> "Known":
-        """sqlglot copies all that is attached to a tree, and this never changes."""
+        """Returns itself, since it never changes. sqlglot copies all that is on a tree."""
         return self
 
 
@@ -87,7 +89,7 @@ def agreed(alternatives: Sequence[Known]) -> Known:
 
 
 def united(first: Known, second: Known) -> Known:
-    """Of a column of UNION or USING. Where the types differ, it keeps the first."""
+    """What is known of a column of UNION or USING. Where the types differ, the first is kept."""
     known = agreed([first, second])
     if known.column == SQL_VALUE:
         return replace(known, column=first.column, form=first.form)
@@ -112,7 +114,7 @@ def common_form(arrays: Sequence[Known]) -> Callable[[], Form] | None:
 
 
 def _common_column(columns: list[Column]) -> Column:
-    """The first one's classes keep their numbers."""
+    """One column that holds the values of all these. The first's classes keep their numbers."""
     first, dtypes = columns[0], {each.dtype for each in columns}
     dtype = first.dtype if len(dtypes) == 1 else None
     if first.type == "tokens":

@@ -42,7 +42,7 @@ def translate(node: exp.Expr, scopes: Scopes, sql: Translate) -> exp.Expr:
 
 
 def _with_columns(function: exp.Lambda) -> exp.Expr:
-    """Its body. sqlglot has left the variables there as bare names, which are never looked up."""
+    """The lambda's body, with its variables as columns. As bare names, they are not looked up."""
     names = {each.name.lower() for each in function.expressions}
     for name in list(function.this.find_all(exp.Identifier)):
         if name.name.lower() in names and _is_a_use(name):

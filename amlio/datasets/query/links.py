@@ -19,6 +19,7 @@ class LinkGuard:
         self._indexes = indexes
 
     def check(self, column: Column, cells: pa.ChunkedArray) -> None:
+        """Raises if the cells hold a link that none of the queried versions has."""
         for link in _links(column, cells):
             if link not in self._known:
                 message = f"{shown(link)} is not a link of the dataset"

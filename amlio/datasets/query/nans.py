@@ -98,7 +98,7 @@ def with_null_for_nan(source: exp.Expr, names: list[str]) -> exp.Expr:
 
 
 def null_for_nan(tree: exp.Expr) -> None:
-    """Changes a translated query in place."""
+    """Wraps each value that may be NaN in a guard that makes it NULL. Changes the tree in place."""
     found = [node for node in tree.walk() if _needs_a_guard(node)]
     filters = [(node, node.copy()) for node in tree.walk() if _is_simple_filter(node)]
     for node in reversed(found):  # The innermost first, since a template copies its argument.
@@ -120,7 +120,7 @@ def null_for_nan(tree: exp.Expr) -> None:
 
 
 def _is_simple_filter(node: exp.Expr) -> bool:
-    """A comparison that WHERE demands, which its guards can only make stricter."""
+    """Whether it is a comparison that WHERE demands, and that guards can only make stricter."""
     if not isinstance(node, _COMPARISONS):
         return False
     consumer = node.parent
@@ -167,7 +167,7 @@ def _consumer(node: exp.Expr) -> exp.Expr | None:
 
 
 def _is_tested(node: exp.Expr) -> bool:
-    """ISNAN and its kin see the number as it is."""
+    """Whether the value goes to ISNAN or a similar test, which must see the number as it is."""
     consumer = _consumer(node)
     if consumer is None:
         return False
@@ -184,7 +184,7 @@ def _is_tested_key(column: exp.Expr) -> bool:
 
 
 def _must_stay_a_call(node: exp.Expr) -> bool:
-    """Before OVER or FILTER, after the dot of `x.f()`, and as the aggregate of a PIVOT."""
+    """Whether no guard may wrap the call: before OVER or FILTER, in `x.f()`, or in a PIVOT."""
     if isinstance(node.parent, AROUND_A_CALL) and node.arg_key == "this":
         return True
     if isinstance(node.parent, exp.Dot) and node.arg_key == "expression":
@@ -194,7 +194,10 @@ def _must_stay_a_call(node: exp.Expr) -> bool:
 
 
 def _may_be_a_group(node: exp.Expr) -> bool:
-    """DuckDB finds the `a / b` of GROUP BY in `a / b + 1` only if both are spelt alike."""
+    """Whether the expression may be a key of GROUP BY.
+
+    DuckDB finds the key `a / b` in `a / b + 1` only if both are spelt alike, guard included.
+    """
     select = node.parent_select
     if select is None or not (group := select.args.get("group")):
         return False
@@ -203,7 +206,7 @@ def _may_be_a_group(node: exp.Expr) -> bool:
 
 
 def _outline(node: exp.Expr) -> list[str]:
-    """Equal for two spellings of one expression, such as `t.a / b` and `(A) / b`."""
+    """A list that is equal for two spellings of an expression, such as `t.a / b` and `(A) / b`."""
     parts = node.dfs(prune=lambda part: isinstance(part, exp.Column))
     return [part.key + part.name.lower() for part in parts if not isinstance(part, exp.Paren)]
 

@@ -118,7 +118,7 @@ def _can_be_ordered(select: exp.Select) -> bool:
 
 
 def _uses_a_whole_row(select: exp.Select) -> bool:
-    """As `to_json(t)` does, or `t.*` anywhere but among its own columns."""
+    """Whether it uses a row as one value, as in `to_json(t)` or a nested `t.*`."""
     tables = {each.alias_or_name.lower() for each in _sources(select)}
     for column in select.find_all(exp.Column):
         if star_of(column):
@@ -138,6 +138,7 @@ def _sources(select: exp.Select) -> list[exp.Expr]:
 
 
 def _order(select: exp.Select, names: Iterator[str]) -> None:
+    """Numbers the rows of each table in FROM, and sorts the result by those numbers."""
     sources = _sources(select)
     keys: list[exp.Expr] = []
     for source in filter(_can_be_numbered, sources):
@@ -164,6 +165,7 @@ def _can_be_numbered(source: exp.Expr) -> bool:
 
 
 def _hide(name: str, table: str, select: exp.Select) -> None:
+    """Keeps the column of row numbers out of each `*` that covers its table."""
     for projection in select.expressions:
         star = star_of(projection)
         if star and projection.text("table").lower() in ("", table.lower()):

@@ -10,12 +10,12 @@ from amlio.datasets.exchange.arrow import plain_value
 
 
 def for_sql(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """A NaN becomes NULL."""
+    """The parameters as plain values for DuckDB, with NULL in place of NaN."""
     return {name: _plain(value, _null_for_nan) for name, value in parameters.items()}
 
 
 def for_lineage(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON, which a saved view and a commit keep. It has no infinities, so they become text."""
+    """The parameters as the JSON that a view and a commit keep. Infinities become text."""
     return {name: _plain(value, _json_number) for name, value in parameters.items()}
 
 

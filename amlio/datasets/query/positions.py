@@ -54,6 +54,7 @@ _STEPPED = "list_select(_whole, __positions(len(_whole), _start, _stop, _step))"
 
 
 def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
+    """SQL for `whole[at]`, counted from 0."""
     if at.is_string and not at.name.isidentifier():
         return json_values.member_or_item(whole, at)
     if at.is_string or isinstance(at, exp.Null):
@@ -63,6 +64,7 @@ def item(whole: exp.Expr, at: exp.Expr) -> exp.Expr:
 
 
 def items(whole: exp.Expr, start: exp.Expr, stop: exp.Expr, step: exp.Expr) -> exp.Expr:
+    """SQL for `whole[start:stop:step]`, as Python slices."""
     template = _SLICE_OF_A_LIST if known_of(whole).column.type == "tokens" else _SLICE
     if not isinstance(step, exp.Null):
         template = _STEPPED
@@ -70,7 +72,7 @@ def items(whole: exp.Expr, start: exp.Expr, stop: exp.Expr, step: exp.Expr) -> e
 
 
 def function(node: exp.Expr) -> exp.Expr:
-    """A call of one of `FUNCTIONS`, whose arguments are translated."""
+    """Converts the positions in a call of one of `FUNCTIONS`, whose arguments are translated."""
     name = function_name(node)
     if name in _FROM_ZERO:
         return with_known(filled("_at - 1", at=node), Known(counts_from=0))
@@ -80,7 +82,7 @@ def function(node: exp.Expr) -> exp.Expr:
 
 
 def note_counting_from_one(tree: exp.Expr) -> None:
-    """Such a use of `list_position` may be meant, so it is no error."""
+    """Warns if `list_position` is used as if it counted from 1. That may be meant: no error."""
     if any(map(_is_used_as_from_one, tree.walk())):
         Reporter().note(
             "list_position counts from 0, so `> 0`, a test for truth and `- 1` miss the first item;"
@@ -144,7 +146,7 @@ def _for_duckdb(node: exp.Expr, is_list: bool) -> exp.Expr:
 
 
 def _operands(node: exp.Expr) -> list[exp.Expr]:
-    """Those that can be converted one by one, which leaves the numbers beside them alone."""
+    """The operands that can be converted one by one, leaving the numbers beside them alone."""
     if isinstance(node, exp.Case | exp.If | exp.Coalesce):
         return branches(node)
     is_marked = "known" in node.meta

@@ -80,7 +80,7 @@ def _write_out_stars_with_floats(select: exp.Select, sources: list[Source]) -> N
 
 
 def _is_several_columns(projection: exp.Expr) -> bool:
-    """`(struct).*`, and a pattern that could not be written out."""
+    """Whether it is `(struct).*`, or a pattern that could not be written out."""
     if isinstance(projection, exp.Binary) and any(map(star_of, projection.iter_expressions())):
         return True
     return any(isinstance(node, exp.Columns) for node in own_nodes(projection))

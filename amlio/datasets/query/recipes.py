@@ -34,7 +34,7 @@ _TOGETHER_ROWS, _TOGETHER_BYTES = 256, 8 * 2**20
 def evaluate(
     repository: Repository, cells: Sequence[Any], functions: Functions, finish: Finish
 ) -> list[Any]:
-    """`finish` makes each result small before the next is computed."""
+    """Computes each cell's array. `finish` makes a result small before the next is computed."""
     if any(cell["recipe"] != cells[0]["recipe"] for cell in cells):
         raise BadValue("one expression cannot have several recipes", "leave them to amlio")
     types = input_types(cells[0]["recipe"])
@@ -68,7 +68,7 @@ def evaluate(
 
 
 def evaluate_one(repository: Repository, cell: Any, rates: set[int] | None = None) -> Any:
-    """The sample rates of the audio that goes into it are added to `rates`."""
+    """Computes one cell's array, and adds the sample rates of any audio in it to `rates`."""
     if cell is None:
         return None
     types = input_types(cell["recipe"])
@@ -83,6 +83,8 @@ def uses_functions(recipe: str) -> bool:
 
 @lru_cache(maxsize=256)
 def input_types(recipe: str) -> list[str]:
+    """The column type of each input of a recipe, in order."""
+
     def walk(node: Recipe) -> Iterator[str]:
         if node[0] == "input":
             yield node[1]
@@ -141,7 +143,7 @@ def _result(recipe: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
 
 
 def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
-    """None is SQL's NULL."""
+    """Computes one node of a recipe. None stands for SQL's NULL."""
     name, *rest = node
     if name == "input":
         value = next(inputs)
@@ -170,7 +172,7 @@ def _value(node: Recipe, inputs: Iterator[Any], functions: Functions) -> Any:
 
 
 def _subscripted(whole: Any, *items: Any) -> Any:
-    """Of a clip, only the frames that the first item names are decoded."""
+    """`whole[items]`. Of a clip, only the frames that the first item names are decoded."""
     if not isinstance(whole, _Clip):
         return np.asarray(whole)[items]
     first, *others = items

@@ -15,7 +15,7 @@ def is_subscript(node: exp.Expr) -> bool:
 
 
 def restore_json_arrows(tree: exp.Expr) -> None:
-    """sqlglot reads the argument of `len(meta->'xs')` as a lambda. Changes the tree in place."""
+    """Repairs, in place, each `meta->'xs'` that sqlglot has taken for a lambda."""
     for arrow in list(tree.find_all(exp.Lambda)):
         assert arrow.parent
         if arrow.args.get("colon") or function_name(arrow.parent).endswith(_TAKING_A_LAMBDA):
@@ -26,9 +26,9 @@ def restore_json_arrows(tree: exp.Expr) -> None:
 
 
 def sorted_outside(tree: exp.Expr) -> exp.Expr:
-    """`a UNION ALL b ORDER BY x` is `FROM (a UNION ALL b) ORDER BY x`.
+    """Rewrites `a UNION ALL b ORDER BY x` as `FROM (a UNION ALL b) ORDER BY x`.
 
-    Only there can a key differ from its column, which is to keep its NaN.
+    Only in that form can a key differ from its column, which is to keep its NaN.
     """
     holder = exp.Paren(this=tree)
     for query in list(holder.find_all(exp.Union, exp.Subquery)):
@@ -59,7 +59,7 @@ def _name_a_column(query: exp.Query, key: exp.Expr) -> bool:
 
 
 def respelt(node: exp.Expr) -> exp.Expr | None:
-    """A new tree, or None if the spelling is the usual one."""
+    """The expression in its usual spelling, or None if it has that spelling already."""
     if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Anonymous):
         return _as_function(node.this.copy(), node.expression.copy())
     if isinstance(node, exp.JSONExtract | exp.JSONExtractScalar) and is_subscript(node.expression):

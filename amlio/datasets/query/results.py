@@ -15,7 +15,7 @@ _FIELDS_OF_FILES = ({"chunk", "offset", "length", "crc32"}, {"recipe", "in0"})
 
 
 def typed(table: pa.Table, outputs: Table) -> tuple[Columns, pa.Table]:
-    """A column of the dataset keeps its type. Names are made unique."""
+    """The result's columns and rows. Names become unique, and a stored column keeps its type."""
     names = unique_names(table.column_names)
     if len(outputs.fields) == len(names):
         expected = [each.known.column for each in outputs.fields]
@@ -48,7 +48,7 @@ def _cast(column: Column, array: pa.ChunkedArray) -> tuple[Column, pa.ChunkedArr
 
 
 def _as_tokens(column: Column, array: pa.ChunkedArray) -> tuple[Column, pa.ChunkedArray]:
-    """After a UNION with other lists, they are tokens only if no number changes."""
+    """Casts the lists to tokens, unless a UNION has brought in numbers that would change."""
     if pa.types.is_list(array.type) and not pc.list_flatten(array).null_count:
         with suppress(pa.ArrowException):
             cells = array.cast(arrow_type(column))
@@ -61,7 +61,7 @@ def _as_tokens(column: Column, array: pa.ChunkedArray) -> tuple[Column, pa.Chunk
 
 
 def _is_same_sort(one: pa.DataType, other: pa.DataType) -> bool:
-    """After a UNION with other values, Arrow would make 5 true, and '007' a number."""
+    """Whether a cast between the types is safe. Arrow would make 5 true, and '007' a number."""
     return all(test(one) == test(other) for test in (pa.types.is_boolean, pa.types.is_string))
 
 

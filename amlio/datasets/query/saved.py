@@ -83,7 +83,7 @@ def delete_view(repository: Repository, name: str) -> None:
 
 
 def _format_version(index: Index) -> int:
-    """A computed column needs a release that knows the types that go into it."""
+    """The format version that the view needs, for its columns and for its recipes' inputs."""
     computed = {name: column for name, column in index.columns.items() if column == COMPUTED}
     if not computed:
         return format_version(index.columns)

@@ -67,7 +67,7 @@ class Patterns:
             refuse_files(self.matches(pattern) or every_field)
 
     def matches(self, pattern: exp.Expr, alias: str = "") -> list[Field] | None:
-        """None if they cannot be told."""
+        """The columns that the pattern stands for, or None if they cannot be told."""
         inner = pattern.this if isinstance(pattern, exp.Columns) else pattern
         stars = [node for node in inner.walk() if star_of(node)]
         table = starred(stars[0] if stars else exp.Star(), self.sources)
@@ -131,7 +131,7 @@ def _is_unpack(node: exp.Expr | None) -> bool:
 
 
 def _put_arguments(place: exp.Expr, arguments: list[exp.Expr]) -> None:
-    """sqlglot keeps the first argument of some functions apart from the rest."""
+    """Replaces one argument with several. sqlglot keeps some first arguments apart."""
     function = place.parent
     if function and place.arg_key == "expressions":
         function.set("expressions", arguments, place.index)
@@ -151,7 +151,7 @@ def _is_in_pivot(node: exp.Expr) -> bool:
 
 
 def _is_star_pattern(node: exp.Expr) -> bool:
-    """`* LIKE 'a%'`, and the like."""
+    """Whether it is `* LIKE 'a%'`, or a similar pattern."""
     node = node.this if isinstance(node, exp.Not) else node
     return isinstance(node, exp.Binary) and star_of(node.this) is not None
 

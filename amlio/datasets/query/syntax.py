@@ -35,7 +35,7 @@ _TYPE_NAMES = {
 
 
 class QueryError(DatasetError):
-    """With the user's line, and a mark under the place."""
+    """An error that shows the user's line, with a mark under the place."""
 
     def __init__(self, message: str, hint: str, text: str = "", at: int = 0) -> None:
         lines_before = text[:at].split("\n")
@@ -60,6 +60,8 @@ class _Bracket:
 
 
 class Spelling:
+    """The user's query as `original`, and as the `text` that SQL parsers accept."""
+
     def __init__(self, original: str, functions: Collection[str]) -> None:
         self.original = original
         self._tokens = _tokenize(original)
@@ -76,11 +78,11 @@ class Spelling:
         self.text = "".join(pieces) + original[done:]
 
     def error(self, message: str, hint: str, at: int) -> QueryError:
-        """`at` is a place in `text`."""
+        """An error at the offset `at` in `text`, shown at the matching place in `original`."""
         return QueryError(message, hint, self.original, self._original_place(at))
 
     def syntax_error(self, message: str, at: int) -> QueryError:
-        """A misspelt keyword passes for a name, so the parser stops only after it."""
+        """A parser's error, moved back to a misspelt keyword if one comes just before it."""
         place = self._original_place(at)
         for token in [each for each in self._tokens if each.start <= place][-2:]:
             is_name = token.token_type == TokenType.VAR and token.text.upper() not in _KEYWORDS

@@ -46,11 +46,11 @@ def describe(index: Index) -> Table:
 def register(
     connection: Any, name: str, index: Index, used: Collection[str] | None, *, as_stored: bool
 ) -> list[str]:
-    """Gives the files that DuckDB is to read itself, which is quickest where it can.
+    """Makes the index a view in DuckDB, and returns the files that DuckDB is to read itself.
 
-    Others are read for it, and only in the columns that are `used`; None stands for all.
-    Unless the query takes them `as_stored`, all are, into one piece: DuckDB's plan, and with it
-    the order of rows, would otherwise depend on how the index is stored.
+    That is quickest where it is possible. Other parts are read for it, and only in the columns that
+    are `used`; None stands for all. Without `as_stored`, all parts are read into one table, so that
+    DuckDB's plan, and with it the order of rows, does not depend on how the index is stored.
     """
     columns = {n: c for n, c in index.columns.items() if used is None or n.lower() in used}
     columns = columns or index.only(list(index.columns)[:1])
@@ -85,6 +85,7 @@ def _scans(index: Index) -> list[tuple[bool, list[Part]]]:
 
 
 def _path(index: Index, part: Part) -> str | None:
+    """The path of the part's file, or None unless DuckDB can read that file as it is."""
     folder, segment = index.repository.store.folder, part.segment
     if not folder or not segment or segment.patch or segment.columns != len(index.columns):
         return None

@@ -23,19 +23,19 @@ def are_tokens(value: Value) -> bool:
 def combine(
     head: Recipe, values: Sequence[Value], form: Callable[[list[Form]], Form]
 ) -> ArrayValue:
-    """As `arrays.combine`, and tokens reach NumPy in their dtype."""
+    """Does what `arrays.combine` does, and lets tokens reach NumPy in their own dtype."""
     return arrays.combine(head, list(map(_in_their_dtype, values)), form)
 
 
 def sliced(whole: ArrayValue, cell: exp.Expr) -> Value:
-    """`cell` is a slice of the list. It stays tokens, so it is padded and stored as they are."""
+    """Marks `cell`, a slice of `whole`, as tokens, so that it is padded and stored as they are."""
     known = known_value(whole)
     part = Known(replace(known.column, shape=None), known.form)
     return value_of(with_known(cell, part), whole.names)
 
 
 def joined(node: exp.Expr) -> Value:
-    """One of JOINS, as `list_append(ids, 9)` is. It stays tokens if their dtype holds all parts."""
+    """Marks a join of lists, such as `list_append(ids, 9)`, as tokens if their dtype holds it."""
     parts = list(node.iter_expressions())
     known = next((each for each in map(known_of, parts) if each.column.type == "tokens"), None)
     if known is None or not all(_fits(part, str(known.column.dtype)) for part in parts):

@@ -21,7 +21,7 @@ from amlio.datasets.values.columns import SQL_VALUE
 
 
 class Translation:
-    """Changes the tree in place."""
+    """Rewrites a query's tree in place, into SQL that DuckDB can run."""
 
     def __init__(
         self, dataset: Callable[[str], Table], returns: Mapping[str, str], seed: int, ask: Ask
@@ -33,7 +33,10 @@ class Translation:
         self._expressions = Expressions(self._scopes, self._compared_query, returns)
 
     def query(self, node: exp.Expr, *, is_compared: bool = False) -> Table:
-        """`is_compared` says that SQL will compare its rows, so that they can hold no NaN."""
+        """Translates a query, and returns its columns.
+
+        `is_compared` says that SQL will compare its rows, so that they must hold no NaN.
+        """
         self._named.append({})
         with self._scopes.opened() as sources:
             for each in getattr(node, "ctes", ()):
@@ -124,7 +127,7 @@ class Translation:
                 source.is_in_star = join.kind not in ("SEMI", "ANTI")
 
     def _match_by_name(self, join: exp.Join, left: Table, right: list[Source]) -> None:
-        """USING and NATURAL."""
+        """Merges the columns on which a USING or NATURAL join matches."""
         names = [each.name.lower() for each in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = [each.name.lower() for each in left.fields]

@@ -26,7 +26,7 @@ def call(name: str, *arguments: exp.Expr) -> exp.Expr:
 
 
 def filled(template: str, **values: exp.Expr) -> exp.Expr:
-    """Puts trees, never text, in the places named `_NAME`."""
+    """Parses a SQL template, and puts each tree of `values` in the places named `_NAME`."""
     tree = exp.Paren(this=_parsed(template).copy())
     for place in list(tree.find_all(exp.Column)):
         place.replace(exp.Paren(this=values[place.name[1:]].copy()))
@@ -39,7 +39,7 @@ def _parsed(template: str) -> exp.Expr:
 
 
 def sql_of(node: exp.Expr, *, functions: str | bool = False) -> str:
-    """`functions` is the case of their names. It was DuckDB's SQL, so nothing is unsupported."""
+    """The tree as DuckDB's SQL. `functions` is the case in which to write their names."""
     return node.sql(
         "duckdb", comments=False, normalize_functions=functions, unsupported_level=ErrorLevel.IGNORE
     )
@@ -70,7 +70,7 @@ def function_name(node: exp.Expr) -> str:
 
 
 def first_argument(function: exp.Expr) -> exp.Expr | None:
-    """Without an aggregate's DISTINCT and ORDER BY."""
+    """The call's first argument, without an aggregate's DISTINCT and ORDER BY."""
     if isinstance(function, exp.Anonymous | exp.Distinct | exp.Unnest):
         argument = next(iter(function.expressions), None)
     else:
@@ -81,12 +81,12 @@ def first_argument(function: exp.Expr) -> exp.Expr | None:
 
 
 def own_nodes(root: exp.Expr) -> Iterator[exp.Expr]:
-    """It and all below it, but not what is inside its subqueries."""
+    """The root and all nodes below it, except those inside its subqueries."""
     return root.walk(prune=lambda node: node is not root and isinstance(node, exp.Query))
 
 
 def is_aggregate(node: exp.Expr) -> bool:
-    """Before translation, SUM and its kin have a prefix."""
+    """Whether it calls an aggregate, with or without the prefix that it has until translated."""
     return isinstance(node, exp.AggFunc) or function_name(node).lstrip("_") in _AGGREGATES
 
 
@@ -112,7 +112,7 @@ def is_all(key: exp.Expr) -> bool:
 
 
 def is_distinct(query: exp.Expr) -> bool:
-    """SELECT DISTINCT, without ON."""
+    """Whether it is a SELECT DISTINCT without ON."""
     distinct = query.args.get("distinct")
     return isinstance(distinct, exp.Distinct) and not distinct.args.get("on")
 

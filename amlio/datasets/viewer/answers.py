@@ -135,7 +135,7 @@ class Answers:
         return as_json({"rate": read_sample_rate(self._files.open(row.cells[name]))})
 
     def _picture(self, request: Request) -> Answer:
-        """A mask with `over` is cut and scaled to fit the picture in that column."""
+        """Draws a value. A mask with `over` is cut and scaled to fit the picture in that column."""
         selection, row, name = self._cell(request, "image", "images", "mask", "array", "computed")
         side = min(max(request.number("side"), 1), _LARGEST_SIDE)
         if row.columns[name].type == "images":
@@ -156,7 +156,7 @@ class Answers:
         return recording(self._files, row.columns[name].type, row.cells[name], request.byte_range)
 
     def _file(self, request: Request) -> Answer:
-        """Only ever to be saved, so that a packed web page cannot run as the viewer's own."""
+        """Sends a file as a download, so that a stored web page cannot run as the viewer's own."""
         _, row, name = self._cell(request, *IN_CHUNKS)
         headers = {"Content-Disposition": "attachment"}
         return Answer(row.sample.raw(name) or b"", "application/octet-stream", 200, headers)

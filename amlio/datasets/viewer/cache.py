@@ -31,7 +31,7 @@ class _Job:
 
 
 class SelectionCache:
-    """The many requests of one screen share one run of its query."""
+    """Keeps recent selections, so that the many requests of a screen share one run of a query."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository

@@ -16,7 +16,7 @@ _GOLDEN_TURN = 0.381966
 
 
 def colour(number: int) -> str:
-    """In hex. After the chosen few come hues that lie as far from their neighbours as they can."""
+    """The hex colour with this number. After COLOURS come hues far from their neighbours."""
     if 0 <= number < len(COLOURS):
         return COLOURS[number]
     lightness = (0.35, 0.5, 0.68)[number % 3]
@@ -25,7 +25,7 @@ def colour(number: int) -> str:
 
 
 class Palette:
-    """A class has one colour in every column and under every query."""
+    """Gives each class one colour, in every column and under every query."""
 
     def __init__(self, columns: Iterable[Column]) -> None:
         names = dict.fromkeys(name for column in columns for name in column.classes)

@@ -53,5 +53,5 @@ class Comparison:
 
 
 def _alike(columns: Columns, others: Columns) -> Columns:
-    """Those that both have, with one type."""
+    """The columns that both have, with the same type."""
     return {name: each for name, each in columns.items() if str(others.get(name)) == str(each)}

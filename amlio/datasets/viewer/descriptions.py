@@ -58,7 +58,7 @@ def _preview(row: ShownRow, name: str) -> tuple[str | None, bool]:
 
 
 def _is_none(row: ShownRow, name: str) -> bool:
-    """An array that is computed from no file costs nothing to compute here."""
+    """Whether the value is None. An array is computed to find out only if it reads no file."""
     column, cell = row.columns[name], row.cells[name]
     if column == COMPUTED and not source_of(column, cell):
         return row.sample[name] is None
@@ -66,7 +66,7 @@ def _is_none(row: ShownRow, name: str) -> bool:
 
 
 def _value(row: ShownRow, name: str) -> Any:
-    """As near as JSON can come. What is shown as text comes from the preview."""
+    """The value as JSON, cut short if it is long. The text on show comes from `_preview`."""
     column = row.columns[name]
     if column == COMPUTED:
         return {}

@@ -13,7 +13,7 @@ _SHOWN_LATE = {"mask": 1, "array": 2}
 
 
 def picture_columns(index: Index) -> list[str]:
-    """Those that boxes and masks may be drawn over: images or, failing any, arrays."""
+    """The columns that boxes and masks may be drawn over: images or, failing any, arrays."""
     columns = index.columns
     images = [name for name, column in columns.items() if column.type == "image"]
     computed = [name for name, column in columns.items() if column == COMPUTED]
@@ -25,7 +25,7 @@ def picture_columns(index: Index) -> list[str]:
 
 
 def figures(row: ShownRow) -> list[dict[str, Any]]:
-    """With masks and arrays last, since a tile shows only the first."""
+    """Describes the sample's figures. Masks and arrays come last: a tile shows only the first."""
     found = [_figure(row, name) for name in row.columns if _is_figure(row, name)]
     return sorted(found, key=lambda each: _SHOWN_LATE.get(each["type"], 0))
 
@@ -51,7 +51,7 @@ def _figure(row: ShownRow, name: str) -> dict[str, Any]:
 
 
 def _source_column(row: ShownRow, name: str) -> str:
-    """A crop shares the overlays of the image that it is cut from, and of its other crops."""
+    """The column whose overlays this one shares. For a crop, that is the image it is cut from."""
     if row.columns[name] != COMPUTED:
         return name
     source = source_of(COMPUTED, row.cells[name])

@@ -25,7 +25,7 @@ _CLASSES_AT_FIRST = 200
 
 
 class Choice(NamedTuple):
-    """Commits are named by id, so equal choices give equal selections."""
+    """What a page asks to see. Commits are named by id, so equal choices give equal rows."""
 
     at: str
     query: str
@@ -55,7 +55,7 @@ class Selection:
         return ShownRow(self.index, position)
 
     def old_row(self, row: ShownRow) -> ShownRow:
-        """Raises KeyError unless the sample has changed."""
+        """The sample as it was before. Raises KeyError unless it has changed."""
         key = self.sample_id(row)
         if self.comparison is None or key is None:
             raise KeyError("id")
@@ -108,7 +108,7 @@ class Selection:
 
     @property
     def _has_ids(self) -> bool:
-        """A query may leave the ids out, or compute something else under their name."""
+        """Whether `id` holds ids. A query may leave them out, or reuse their name."""
         return str(self.index.columns.get("id")) == "int"
 
     @cached_property

@@ -39,7 +39,7 @@ class Viewer(ThreadingHTTPServer):
         super().server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser drops the connections of tiles that have left the screen."""
+        """Stays quiet, since a browser drops the connections of tiles that leave the screen."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -57,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(answer.body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The terminal keeps the address in view."""
+        """Logs nothing, so that the viewer's address stays in view in the terminal."""
 
     def _answer(self) -> Answer:
         url = urlsplit(self.path)
@@ -79,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
             return as_json({"error": f"the viewer cannot show this: {reason(error)}"}, 500)
 
     def _has_left(self) -> bool:
-        """A browser closes the connection when its page drops a request, reloads or is closed."""
+        """Whether the browser has closed the connection, as on a reload or a dropped request."""
         self.connection.setblocking(False)
         try:
             return not self.connection.recv(1, socket.MSG_PEEK)

@@ -38,7 +38,7 @@ def index_text(row: ShownRow, name: str) -> Iterator[str]:
 
 
 def pieces(value: Any, line_start: str = "\n") -> Iterator[str]:
-    """Much as JSON would have it, bit by bit, so that a huge value need not be written whole."""
+    """Yields JSON-like text for the value bit by bit, so a huge one need not be written whole."""
     if isinstance(value, dict):
         yield "{"
         for number, (key, each) in enumerate(value.items()):

@@ -37,7 +37,7 @@ class Window(NamedTuple):
 
 
 def window_of(column: Column, cell: Any) -> Window:
-    """Raises DatasetError if the picture's pixels have no plain place in a stored image."""
+    """The pixels that a picture shows. Raises DatasetError if they cannot be traced to an image."""
     found = _input(column, cell)
     if not isinstance(found, Window):
         raise _untraceable()
