@@ -184,7 +184,7 @@ class _Joined:
                 if at >= stop and stop < end:
                     return
             if at != end:
-                message = "the index holds another number of tokens than the commit says"
+                message = "the index and the commit disagree on the number of tokens"
                 raise DatasetError(message, "`amlio dataset verify` lists all damage")
 
     def _table(self, tokens: Tokens) -> pa.Table:

@@ -71,4 +71,4 @@ def _counter(settings: Mapping[str, Any]) -> str:
 
 def _no_state() -> DatasetError:
     hint = "pass what state_dict() gave; a newer amlio's state needs an upgrade"
-    return DatasetError("this is no state of a loader of this amlio", hint)
+    return DatasetError("this is not a loader's state that this version of amlio can read", hint)

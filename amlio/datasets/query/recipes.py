@@ -36,7 +36,8 @@ def evaluate(
 ) -> list[Any]:
     """Computes each cell's array. `finish` makes a result small before the next is computed."""
     if any(cell["recipe"] != cells[0]["recipe"] for cell in cells):
-        raise BadValue("one expression cannot have several recipes", "leave them to amlio")
+        message = "one column holds arrays that are computed in different ways"
+        raise BadValue(message, "reduce each array before the rows are combined, as with MEAN(...)")
     types = input_types(cells[0]["recipe"])
     stored = [f"in{n}" for n, name in enumerate(types) if is_in_chunks(parse_column(name))]
 
