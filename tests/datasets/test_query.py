@@ -304,9 +304,20 @@ def test_an_error_points_at_its_place_in_the_users_text(packed, sql, said):
         ("SELECT MEAN(image[0, 0, 0, :]) FROM dataset", "too many indices"),
         ("SELECT label, MEAN(image) FROM dataset GROUP BY label", r"AVG\(MEAN"),
         ("SELECT $gone", "gone"),
+        ("SELECT 'train.parquet'::INT FROM dataset", "the query failed.*train.parquet"),
+        ('SELECT "train.parquet" FROM dataset', "there is no column 'train.parquet'"),
+        ("SELECT 'GROUP BY'::INT FROM dataset", "the query failed.*GROUP BY"),
         ("SELECT " + "(" * 400 + "1" + ")" * 400, "deep|cannot read"),
     ],
 )
 def test_mistakes_are_explained(packed, sql, said):
     with pytest.raises(DatasetError, match=said):
         packed.query(sql)
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 100])
+def test_a_damaged_index_is_not_blamed_on_the_query(packed, kept_bytes):
+    for file in Path("ds").rglob("*.parquet"):
+        file.write_bytes(file.read_bytes()[:kept_bytes])
+    with pytest.raises(DatasetError, match="cannot read the index"):
+        datasets.open("ds").query("SELECT id FROM dataset")

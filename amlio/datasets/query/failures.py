@@ -15,22 +15,21 @@ ONLY_THE_DATASET = 'a query sees only its dataset: write FROM dataset, or "datas
 
 
 def explained(error: duckdb.Error, spelling: Spelling, index: Index) -> DatasetError:
-    said = re.sub(r"^[\w ]+ Error: ", "", reason(error))
+    """An error for the user. DuckDB's classes are broad, so its text tells their cases apart."""
+    message = re.sub(r"^[\w ]+ Error: ", "", reason(error))
     if isinstance(error, duckdb.PermissionException):
         return DatasetError("the query reaches outside the dataset", ONLY_THE_DATASET)
-    if isinstance(error, duckdb.IOException) or ".parquet" in said:
-        return DatasetError(f"cannot read the index: {said}", "run `amlio dataset verify`")
-    if found := re.search(r'(?:Referenced column|a column named) "(.*?)"', said):
-        hint = (
-            did_you_mean(found[1], index.columns) or f"the columns are {', '.join(index.columns)}"
-        )
-        return spelling.error_at_name(f"there is no column {shown(found[1])}", hint, found[1])
-    if found := re.search(r"Function with name \"?(\w+)", said):
-        return no_function(found[1], spelling)
-    if "GROUP BY" in said:
-        hint = "MEAN(image) is one value for each sample; over a group, write AVG(MEAN(image))"
-        return DatasetError(said, f"group by it or aggregate it. {hint}")
-    return DatasetError(f"the query failed: {said}", "correct the query")
+    if isinstance(error, duckdb.IOException) or _names_a_file_of(index, error):
+        return DatasetError(f"cannot read the index: {message}", "run `amlio dataset verify`")
+    if isinstance(error, duckdb.BinderException | duckdb.CatalogException):
+        if found := re.search(r'(?:Referenced column|a column named) "(.*?)"', message):
+            return _no_column(found[1], spelling, index)
+        if found := re.search(r"Function with name \"?(\w+)", message):
+            return no_function(found[1], spelling)
+        if "GROUP BY" in message:
+            hint = "MEAN(image) is one value for each sample; over a group, write AVG(MEAN(image))"
+            return DatasetError(message, f"group by it or aggregate it. {hint}")
+    return DatasetError(f"the query failed: {message}", "correct the query")
 
 
 def has_function(connection: Any, name: str) -> bool:
@@ -41,3 +40,13 @@ def has_function(connection: Any, name: str) -> bool:
 def no_function(name: str, spelling: Spelling) -> DatasetError:
     hint = did_you_mean(name, FUNCTIONS) or "use DuckDB's, or pass yours in `functions`"
     return spelling.error_at_name(f"there is no function {shown(name)}", hint, name)
+
+
+def _no_column(name: str, spelling: Spelling, index: Index) -> DatasetError:
+    hint = did_you_mean(name, index.columns) or f"the columns are {', '.join(index.columns)}"
+    return spelling.error_at_name(f"there is no column {shown(name)}", hint, name)
+
+
+def _names_a_file_of(index: Index, error: duckdb.Error) -> bool:
+    folder = index.repository.store.folder
+    return bool(folder) and f"{folder}/" in str(error)
