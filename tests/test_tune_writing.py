@@ -173,8 +173,8 @@ environment: azureml:e:1
 inputs:
   d: &shared {path: data, mode: download}
   e: *shared
-tags: &none {}
-amlio: *none
+amlio: &none {}
+tags: *none
 """
     write("job.yml", text)
     flags = ("--profile", "download-many", "--budget", "0")

@@ -13,6 +13,8 @@ from amlio.syntax.text import NEWLINE, Text, encoded_like
 from amlio.syntax.trees import REMOVE, updated, value_at
 from amlio.system.writing import rewrite
 
+_ALIAS_AS_VALUE = re.compile(r"\s*:\s+(\*[^\s,\]}]+)")
+
 
 def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
     """Sets keys to scalars, and drops those set to REMOVE.
@@ -22,10 +24,18 @@ def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
     raw = path.read_bytes()
     original = raw.decode(json.detect_encoding(raw))
     before = document = parse_document(Text(str(path), original), path.parent)
+    meant, routes = before.data, []
     # Removals last, so that a mapping is not emptied and then made again elsewhere.
     for route, value in sorted(changes.items(), key=lambda change: change[1] is REMOVE):
-        if value_at(document.data, route) != value:
+        while value is REMOVE and len(route) > 1 and len(value_at(meant, route[:-1])) == 1:
+            route = route[:-1]  # A key left with nothing under it would be an error.
+        meant = updated(meant, {route: value})
+        if _is_needed(document, route, value):
             document = _changed(document, route, value)
+            routes.append(route)
+    # Only now, since a change to an anchor is right if each of its aliases is to change too.
+    if document.data != meant:
+        raise _refusal(before, routes[0])
     if document.data == before.data or document.text is None:
         return False
     newline = NEWLINE.search(original)
@@ -34,25 +44,30 @@ def edit_file(path: Path, changes: Mapping[Route, Any]) -> bool:
     return True
 
 
+def _is_needed(document: Document, route: Route, value: Any) -> bool:
+    if value is REMOVE:
+        return document.node(route) is not None
+    return bool(value_at(document.data, route) != value)
+
+
 def _changed(document: Document, route: Route, value: Any) -> Document:
     assert document.text is not None
-    while value is REMOVE and len(route) > 1 and len(value_at(document.data, route[:-1])) == 1:
-        route = route[:-1]  # A key left with nothing under it would be an error.
     content = document.text.content
     if value is REMOVE:
         edited = _without(document, content, route)
     else:
         edited = _with(document, content, route, value)
     try:
-        result = parse_document(Text(document.text.name, edited), document.base)
-        if result.data == updated(document.data, {route: value}):
-            return result
-    except InvalidJob:
-        pass
+        return parse_document(Text(document.text.name, edited), document.base)
+    except InvalidJob as error:
+        raise _refusal(document, route) from error
+
+
+def _refusal(document: Document, route: Route) -> AmlioError:
     has_anchor = document.root is not None and document.root.reused
     cause = "it is shared through a YAML anchor" if has_anchor else "its layout is unusual"
     message = f"cannot change {shown(dotted(route))} alone: {cause}"
-    raise AmlioError(message, "make the change by hand; the file is as it was")
+    return AmlioError(message, "make the change by hand; the file is as it was")
 
 
 def _scalar(value: Any) -> str:
@@ -81,6 +96,8 @@ def _end_of_line(document: Document, content: str, node: Node) -> int:
 
 
 def _with(document: Document, content: str, route: Route, value: Any) -> str:
+    if edited := _with_own_value(document, content, route, _scalar(value)):
+        return edited
     if node := document.node(route):
         return content[: node.start] + _scalar(value) + content[node.end :]
     depth = next(d for d in reversed(range(len(route))) if document.node(route[:d]))
@@ -104,6 +121,37 @@ def _with(document: Document, content: str, route: Route, value: Any) -> str:
         if at < 0:
             return f"{lines[1:]} {text}\n{content}"
     return f"{content[:at]}{lines} {text}{content[at:]}"
+
+
+def _with_own_value(document: Document, content: str, route: Route, text: str) -> str | None:
+    """Sets a key that comes through an alias or `<<`, and leaves the anchor as it is.
+
+    None if the key's mapping takes nothing from an anchor.
+    """
+    parent, name = document.node(route[:-1]), route[-1]
+    if parent is None or parent.keys is None:
+        return None
+    if alias := _alias_after(content, document.node(route[:-1], key=True)):
+        merged = f"{{<<: {alias[1]}, {name}: {text}}}"
+        return content[: alias.start(1)] + merged + content[alias.end(1) :]
+
+    key = parent.keys.get(name)
+    if key is not None and key.start >= parent.start:  # The mapping has the key itself.
+        alias = _alias_after(content, key)
+        return content[: alias.start(1)] + text + content[alias.end(1) :] if alias else None
+
+    if all(child.start >= parent.start for child in (parent.children or {}).values()):
+        return None
+    # An alias has no place of its own, so the mapping's last value cannot be found. Its start can.
+    start = document.content_start(parent)
+    if _is_flow(document, content, parent):
+        return f"{content[: start + 1]}{name}: {text}, {content[start + 1 :]}"
+    indent = " " * (start - content.rfind("\n", 0, start) - 1)
+    return f"{content[:start]}{name}: {text}\n{indent}{content[start:]}"
+
+
+def _alias_after(content: str, key: Node | None) -> re.Match[str] | None:
+    return _ALIAS_AS_VALUE.match(content, key.end) if key else None
 
 
 def _changes_a_block(document: Document, content: str, parent: Node, at: int) -> bool:
