@@ -42,6 +42,9 @@ def test_overrides_without_a_job_are_wrong_usage():
         ("eastus.yml", FULL_VARIANT),
         ("eastus.yml", "$schema: azureml/pipelineJob.schema.json\njobs: {a: {compute: b}}\n"),
         ("job.dev.yml", "command: pwd\ncompute: azureml:cpu\n"),
+        ("eastus.yml", "command: pwd\ncompute: null\n"),
+        ("prod.yml", FULL_VARIANT + "command: pwd\nlimits: null\n"),
+        ("prod.yml", "command: pwd\nenvironment: azureml:env:1\ninputs: {d: {mode: download}}\n"),
         ("envs/eastus.yml", FULL_VARIANT + "code: ..\n"),
     ],
 )
@@ -59,6 +62,7 @@ def test_a_values_file_that_is_come_across_is_no_broken_job(name, content):
     ("name", "content"),
     [
         ("train.yml", "command: pwd\ncompute: azureml:cpu\n"),
+        ("test.yml", "command: pwd\ncode: .\n"),
         ("train.yml", FULL_VARIANT + "code: .\n"),
         ("prod.yml", FULL_VARIANT + "command: ls\nlimits: {timeout: soon}\n"),
         ("prod.yml", FULL_VARIANT + "comand: ls\n"),

@@ -20,7 +20,17 @@ def is_partial_job(document: Document) -> bool:
     """Whether a file with a job's keys is more likely a values file than a broken job."""
     if _has_nothing_to_run(document.data):
         return True
-    return _is_named_like_a_variant(Path(document.start.file)) and _is_incomplete(document)
+    if _removes_a_key(document):
+        return _is_incomplete(document) or _is_named_like_a_variant(document)
+    # A job may be called test.yml, too.
+    says_what_to_run = "code" in document.data and "command" in document.data
+    return not says_what_to_run and _is_named_like_a_variant(document) and _is_incomplete(document)
+
+
+def _removes_a_key(document: Document) -> bool:
+    """No job has a use for `null` at its top level."""
+    empty = (key for key, value in document.data.items() if value is None)
+    return any(document.written((key,)) for key in empty)
 
 
 def _has_nothing_to_run(data: dict[Any, Any]) -> bool:
@@ -33,15 +43,18 @@ def _has_nothing_to_run(data: dict[Any, Any]) -> bool:
     return not lacks_only_its_command
 
 
-def _is_named_like_a_variant(path: Path) -> bool:
+def _is_named_like_a_variant(document: Document) -> bool:
     """As `prod.yml`, `job.dev.yml` and `envs/eastus.yml` are."""
+    path = Path(document.start.file)
     words = re.split(r"[._-]", path.stem.lower())
-    return path.parent.name in _FOLDERS or not _WORDS_FOR_A_VARIANT.isdisjoint(words)
+    return document.base.name in _FOLDERS or not _WORDS_FOR_A_VARIANT.isdisjoint(words)
 
 
 def _is_incomplete(document: Document) -> bool:
     job = read_job(document)
     runs_here = str(document.data.get("compute")).endswith("local")
     if isinstance(job, CommandJob) and "environment" not in job and not runs_here:
+        return True
+    if isinstance(job, CommandJob) and any(port.path_key is None for port in job.data_inputs):
         return True
     return any(each.fault is Fault.MISSING_KEY for each in job.file.mismatches)
