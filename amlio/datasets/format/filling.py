@@ -50,6 +50,7 @@ class Filling:
         self._by_column.clear()
         while self._full:
             self._finish_oldest()
+        self._end_threads()
 
     def discard(self) -> None:
         """Forgets the chunks that are not stored yet, and waits for writes under way."""
@@ -59,6 +60,12 @@ class Filling:
         self._writes.clear()
         self._full.clear()
         self._by_column.clear()
+        self._end_threads()
+
+    def _end_threads(self) -> None:
+        """Lets the idle threads end. The new pool starts none until it gets a chunk."""
+        self._threads.shutdown(wait=False)
+        self._threads = ThreadPoolExecutor(_WRITTEN_AT_ONCE, "amlio-write")
 
     def _start_writing(self, tar: Tar) -> None:
         self._full.append(tar)
