@@ -337,3 +337,8 @@ def test_a_local_run_takes_the_values():
     job_file("echo epochs=${{inputs.epochs}}", inputs={"epochs": 1})
     result = amlio("submit", "job.yml", "--local", *flags_for("inputs: {epochs: 9}"))
     assert result.status == 0 and "epochs=9" in result.stdout
+
+
+def test_a_reference_to_a_removed_input_names_the_removal():
+    place, hint = only_finding("\ninputs: {epochs: null}")
+    assert place == "job.yml:1:25 undefined-input" and "v1.yml:2 removes it" in hint

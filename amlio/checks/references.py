@@ -51,6 +51,9 @@ def _undefined(job: CommandJob, route: Route, reference: Reference) -> Problem:
     if name in other:
         right = expressions.expression("outputs" if scope == "inputs" else "inputs", name)
         fix = f"did you mean {shown(right)}?"
+    if job.document.is_removed((scope, name)):
+        removal = job.position((scope, name), key=True)
+        fix = f"{removal.file}:{removal.line} removes it, so give a `{route[0]}` without it there"
     message = f"no {scope[:-1]} named {shown(name)}"
     return Problem(route, message, fix, within=reference.name_span if name else reference.span)
 
