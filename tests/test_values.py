@@ -342,3 +342,8 @@ def test_a_local_run_takes_the_values():
 def test_a_reference_to_a_removed_input_names_the_removal():
     place, hint = only_finding("\ninputs: {epochs: null}")
     assert place == "job.yml:1:25 undefined-input" and "v1.yml:2 removes it" in hint
+
+
+def test_the_version_of_an_environment_is_not_rounded_unnoticed():
+    found = only_finding("environment: {image: python, version: 1.10}")
+    assert found[0] == "v1.yml:1:39 yaml-changes-value"

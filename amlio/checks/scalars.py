@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from amlio.checks.registry import WARNING, Problem, rule
+from amlio.checks.registry import WARNING, Problem, also, rule
 from amlio.checks.unexpanded import SECRETS_PAGE
 from amlio.diagnostics import Route, shown
 from amlio.diagnostics.secret_forms import find_named_values, find_secrets
@@ -17,6 +17,7 @@ from amlio.diagnostics.secret_names import (
     suits,
 )
 from amlio.spec import CommandJob
+from amlio.spec.assets import Asset
 from amlio.spec.spots import SpecFile
 from amlio.syntax.secret_values import name_of
 from amlio.syntax.trees import texts_in
@@ -55,19 +56,25 @@ def _changes(route: Route, written: str, value: Any) -> bool:
 def yaml_changes_value(job: CommandJob) -> Iterator[Problem]:
     """YAML reads unquoted text as something else: `no` as false, `1.10` as 1.1, `010` as 8."""
     for route, value in _free_values(job):
-        written = (
-            job.document.written(job.file.as_written(route))
-            if isinstance(value, int | float)
-            else None
-        )
-        if written and _changes(route, written, value):
-            arrives = str(value) if route[0] == "inputs" else variable_text(value)
-            message, quoted = f"YAML reads {shown(written)} as {arrives}", json.dumps(written)
-            fix = f"write {quoted} to keep it as it is, or {variable_text(value)} if that is meant"
-            # `flag: yes` may well mean true, so only numbers are quoted unasked.
-            yield Problem(
-                route, message, fix, replacement=None if isinstance(value, bool) else quoted
-            )
+        yield from _if_changed(job.file, route, value)
+
+
+@also("yaml-changes-value")
+def yaml_changes_a_version(asset: Asset) -> Iterator[Problem]:
+    version = asset.at("version")
+    return _if_changed(version.file, version.route, version.value)
+
+
+def _if_changed(file: SpecFile, route: Route, value: Any) -> Iterator[Problem]:
+    if not isinstance(value, int | float):
+        return
+    written = file.document.written(file.as_written(route))
+    if written and _changes(route, written, value):
+        arrives = str(value) if route[0] == "inputs" else variable_text(value)
+        message, quoted = f"YAML reads {shown(written)} as {arrives}", json.dumps(written)
+        fix = f"write {quoted} to keep it as it is, or {variable_text(value)} if that is meant"
+        # `flag: yes` may well mean true, so only numbers are quoted unasked.
+        yield Problem(route, message, fix, replacement=None if isinstance(value, bool) else quoted)
 
 
 def _could_be_secret(name: str, value: str) -> bool:
