@@ -347,3 +347,9 @@ def test_a_reference_to_a_removed_input_names_the_removal():
 def test_the_version_of_an_environment_is_not_rounded_unnoticed():
     found = only_finding("environment: {image: python, version: 1.10}")
     assert found[0] == "v1.yml:1:39 yaml-changes-value"
+
+
+def test_the_advice_of_plan_is_for_the_file_that_would_override_it():
+    flags = flags_for("inputs: {data: {mode: download, expect: {size: 2TB, files: 1000}}}")
+    result = amlio("plan", "job.yml", *flags, "--local", "--vm", "Standard_NC24ads_A100_v4")
+    assert "# v1.yml" in result.stdout and "# job.yml" not in result.stdout

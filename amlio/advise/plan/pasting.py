@@ -30,8 +30,12 @@ def paste_of(edits: Mapping[Spot, Any]) -> Paste | None:
     if any(spot.file is not first.file for spot in edits):
         return None
     data = updated({}, {spot.route: value for spot, value in edits.items()})
-    file, position = first.file.document.start.file, first.position(key=True)
-    line = position.line if position.file == file else None  # Otherwise, it is from --set.
+    # Pasted into the job, a key that a values file gives would be overridden again.
+    document = first.file.document
+    givers = [document.source(spot.route) for spot in edits]
+    last = next(each for each in reversed(document.files) if any(each is g for g in givers))
+    file, position = last.start.file, first.position(key=True)
+    line = position.line if position.file == file else None  # Otherwise, it is from elsewhere.
     return Paste(dump_yaml(data).rstrip("\n"), file, line)
 
 
