@@ -14,7 +14,7 @@ NODE_PARTS := tests/support/node_modules/.installed
 .PHONY: demo test test-live test-installs test-sdks frameworks node-parts lint docs bench bench-envs
 
 demo: $(VENV)/.installed
-	AMLIO_HOME=$${AMLIO_HOME:-build/demo} $(BIN)/amlio submit samples/weigh-planets/job.yml --local
+	@PATH="$(abspath $(BIN)):$$PATH" sh samples/misspelt-flag/demo.sh
 
 # Tests start amlio hundreds of times, also where Python is told to keep no bytecode.
 test: $(VENV)/.installed-dev $(NODE_PARTS)
