@@ -1,6 +1,5 @@
 """An Azure ML workspace and its sign-in, as far as the real SDK needs them. Storage is Azurite."""
 
-import copy
 import json
 import re
 import time
@@ -10,7 +9,7 @@ from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 import jwt
 
-from tests.support import holdings
+from tests.support import holdings, job_records
 
 SUBSCRIPTION, GROUP, NAME = "11111111-2222-3333-4444-555555555555", "group", "workspace"
 TENANT = "99999999-8888-7777-6666-555555555555"
@@ -211,11 +210,8 @@ class Workspace:
             return _resource(f"jobs/{name}", None)
         if name not in self.jobs:
             return None
-        studio = {"jobServiceType": "Studio", "endpoint": f"https://ml.azure.com/runs/{name}"}
-        added = {"status": self.status, "services": {"Studio": studio}}
-        return _resource(
-            f"jobs/{name}", {"properties": {}} | copy.deepcopy(self.jobs[name]) | added
-        )
+        record = job_records.as_recorded(ROOT, name, self.jobs[name])
+        return _resource(f"jobs/{name}", record | {"status": self.status})
 
     def _rundata(self, method, kind, rest, query, body):
         return {"runMetadata": {"outputs": {}}}
