@@ -18,6 +18,7 @@ _HOMES = {
     "stream": "amlio.cli.stream:command",
     "cancel": "amlio.cli.cancel:command",
     "download": "amlio.cli.download:command",
+    "pull": "amlio.cli.pull:command",
     "clean": "amlio.cli.clean:command",
     "plan": "amlio.cli.plan:command",
     "tune": "amlio.cli.tune:command",

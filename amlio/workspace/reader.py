@@ -69,6 +69,10 @@ class WorkspaceReader:
             return found._replace(elsewhere=self._elsewhere(name))
         return found
 
+    def job(self, name: str, api_version: str) -> Reply:
+        """All that Azure says of a job. Unlike other look-ups, it raises azure-core's errors."""
+        return self._service.fetch(with_query(joined(self._url, "jobs", name), api_version))
+
     def sizes(self, region: str | None) -> dict[str, VmSize] | Unanswered:
         """Those that Azure ML offers there, by their names in lower case."""
         items = self._of_region(region, "vmSizes", "the subscription's VM sizes")

@@ -1,15 +1,17 @@
 """The seam to azure-ai-ml: loading a job, keeping the SDK quiet, and the few private names used."""
 
 import io
+import json
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, cast
 
 from azure.ai.ml import MLClient, _azure_environments, load_job
 from azure.ai.ml.entities import Job as SdkJob
+from azure.ai.ml.entities._job.to_rest_functions import to_rest_job_object
 
 from amlio.compiler import CommandPlan, Plan
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
@@ -84,18 +86,26 @@ def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
 
 
 def refusal(plan: Plan, error: BaseException) -> InvalidJob:
+    known = {each.route for each in plan.source.file.mismatches}
+    route, said = _main_complaint(error, plan.data, known)
+    is_key = said.startswith("Unknown field")
+    hint = "remove it, or upgrade azure-ai-ml" if is_key else "correct it as the SDK asks"
+    return InvalidJob.at(plan.position(route, key=is_key), "sdk", _refuses(route, said), hint)
+
+
+def _main_complaint(error: BaseException, data: Any, known: Container[Route]) -> tuple[Route, str]:
+    """The place in the job that the SDK refuses, and its words. `known` places are preferred."""
     tables = (getattr(each, "messages", None) for each in reversed(list(causes(error))))
     table = next((each for each in tables if isinstance(each, dict)), {})
     # It tries each branch of a union in turn; the right branch is the one that got furthest.
-    complaints = list(_complaints(table, plan.data, ()))
-    known = {each.route for each in plan.source.file.mismatches}
+    complaints = list(_complaints(table, data, ()))
     route, said = max(complaints, key=lambda c: (c[0] in known, len(c[0])), default=((), ""))
-    said = said or str(getattr(list(causes(error))[-1], "message", None) or error)
-    message = f"the Azure ML SDK refuses {shown(dotted(route)) if route else 'the job'}: "
-    message += redact(" ".join(said.split()))[:400]
-    is_key = said.startswith("Unknown field")
-    hint = "remove it, or upgrade azure-ai-ml" if is_key else "correct it as the SDK asks"
-    return InvalidJob.at(plan.position(route, key=is_key), "sdk", message, hint)
+    return route, said or str(getattr(list(causes(error))[-1], "message", None) or error)
+
+
+def _refuses(route: Route, said: str) -> str:
+    what = shown(dotted(route)) if route else "the job"
+    return f"the Azure ML SDK refuses {what}: {redact(' '.join(said.split()))[:400]}"
 
 
 def _complaints(messages: Any, data: Any, route: Route) -> Iterator[tuple[Route, str]]:
@@ -109,6 +119,37 @@ def _complaints(messages: Any, data: Any, route: Route) -> Iterator[tuple[Route,
             yield from _complaints(inner, data, route)
     else:
         yield route, str(messages)
+
+
+class RefusedJob(Exception):
+    """The SDK makes no request of a job. The text says what it refuses, and why."""
+
+
+def request_for(data: dict[Any, Any]) -> dict[str, Any]:
+    """The fields that the SDK would send for a job with no local paths. It makes no request.
+
+    Short names stay as they are, since the SDK makes them into ids only as it submits.
+    """
+    try:
+        with quiet():
+            job = load_job(io.StringIO(dump_yaml(data)), relative_origin="job.yml")
+            model: Any = to_rest_job_object(job)
+            # Later versions of the SDK have another kind of model for most types of job.
+            body = model.serialize() if hasattr(model, "serialize") else model.as_dict()
+    except Exception as error:  # It raises a dozen unrelated types for bad input.
+        raise RefusedJob(_refuses(*_main_complaint(error, data, ()))) from error
+    return _as_plain_data(body["properties"])
+
+
+def as_yaml_data(job: SdkJob) -> dict[str, Any]:
+    """A job that the SDK fetched, as `az ml job show` prints it."""
+    return _as_plain_data(job._to_dict())
+
+
+def _as_plain_data(fields: Any) -> dict[str, Any]:
+    """Without the SDK's ordered dictionaries and members of enumerations."""
+    plain: dict[str, Any] = json.loads(json.dumps(fields, default=word))
+    return plain
 
 
 def causes(error: BaseException | None) -> Iterator[BaseException]:

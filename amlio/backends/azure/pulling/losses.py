@@ -1,0 +1,75 @@
+"""Names what a pulled job file loses, by comparing the SDK's request for it with the first one."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from amlio.backends.azure import sdk
+from amlio.backends.azure.pulling.values import seconds
+from amlio.diagnostics import Route, dotted
+from amlio.syntax.trees import scalars_in, texts_in
+from amlio.workspace.locating import Workspace
+from amlio.workspace.replies import Reply
+
+_BOOKKEEPING = ("_source",)
+"""The SDK's record of where a step was defined."""
+_EXACT = {"value", "command", "args", "tags", "searchSpace", "search_space"}
+_EXACT |= {"environmentVariables", "environment_variables"}
+"""What reaches the user's program, and so must stay the same character for character."""
+_MASKED = re.compile(r"\*{3,}|[<\[]?redacted[>\]]?", re.IGNORECASE)
+
+
+def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> list[str]:
+    notes = [
+        f"{dotted(route)} is {text} in Azure ML; if that hides a value, put the value back"
+        for route, text in texts_in(job)
+        if _MASKED.fullmatch(text)
+    ]
+    try:
+        second = sdk.request_for(job)
+    except sdk.RefusedJob as refusal:
+        return [*notes, f"{refusal}; correct that, and compare the rest with the job in the studio"]
+    for route, is_absent in _differences(request, second, (), workspace):
+        if is_absent:
+            notes.append(f"Azure ML's {dotted(route)} is lost: the SDK cannot send it from a file")
+        else:
+            notes.append(f"Azure ML's {dotted(route)} changes when the SDK sends this file")
+    return notes
+
+
+def _differences(
+    first: Any, second: Any, route: Route, workspace: Workspace
+) -> Iterator[tuple[Route, bool]]:
+    """Each place where `second` lacks what `first` has, and whether it has nothing there."""
+    if second is None:
+        if _says_something(first, route):
+            yield route, True
+    elif isinstance(first, dict) and isinstance(second, dict):
+        for key, value in first.items():
+            if key not in _BOOKKEEPING:
+                yield from _differences(value, second.get(key), (*route, key), workspace)
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        for index, (one, other) in enumerate(zip(first, second, strict=True)):
+            yield from _differences(one, other, (*route, index), workspace)
+    elif _meaning(first, route, workspace) != _meaning(second, route, workspace):
+        yield route, False
+
+
+def _says_something(value: Any, route: Route) -> bool:
+    is_unused_slack = str(route[-1]).startswith("slack") and value == 0
+    return not is_unused_slack and any(each is not None for _, each in scalars_in(value))
+
+
+def _meaning(value: Any, route: Route, workspace: Workspace) -> Any:
+    """The value in a form that is the same for all the ways in which Azure may write it."""
+    if _EXACT.intersection(route):
+        return str(value)
+    text = str(seconds(value)).lower().removeprefix("azureml:")
+    # The SDK makes a short name into an id only as it submits.
+    own = (
+        f"/subscriptions/{workspace.subscription}/resourcegroups/{workspace.group}"
+        f"/providers/microsoft.machinelearningservices/workspaces/{workspace.name}/"
+    ).lower()
+    if text.startswith(own):
+        text = text.removeprefix(own).partition("/")[2].replace("/versions/", ":")
+    return text.replace("_", "").removesuffix(".0")
