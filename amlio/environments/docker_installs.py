@@ -10,6 +10,11 @@ from amlio.environments.conda_specs import add_conda_spec
 from amlio.environments.docker_commands import Command
 from amlio.environments.docker_context import Context
 from amlio.environments.docker_files import ImageFiles
+from amlio.environments.docker_programs import (
+    may_install_packages,
+    may_switch_python,
+    may_write_files,
+)
 from amlio.environments.docker_pythons import OWN, Pythons
 from amlio.environments.docker_stages import Copy, Dockerfile, read_dockerfile
 from amlio.environments.docker_syntax import Argument
@@ -23,17 +28,10 @@ from amlio.environments.pip_lines import (
     add_pip_line,
 )
 from amlio.environments.requirements import CondaFile, Installs, Misread, PipOption
-from amlio.environments.requirements_files import add_requirements_file
+from amlio.environments.requirements_files import include_named_files
 from amlio.syntax.text import Text
 
 CONDAS = ("conda", "mamba", "micromamba")
-_PACKAGE_MANAGERS = ("apt", "apt-get", "apk", "yum", "dnf", "tdnf")
-_WRITE_NOTHING = (
-    *("cd", "set", "true", ":", "ls", "pwd", "which", "rm", "rmdir", "mkdir", "chmod", "chown"),
-    *("useradd", "groupadd", "adduser", "addgroup", "usermod", "ldconfig", "locale-gen"),
-    *("update-ca-certificates", "apt-key", "add-apt-repository", "fi", "done"),
-)
-_INSTALL_NOTHING = ("echo", "printf", "cat", "sed", "touch", "tee", "grep", "curl", "wget", "ln")
 _CHOOSE_VERSIONS = (*OPTIONS_WITH_VALUES, *SWITCHES, "--no-deps", "--upgrade", "--use-deprecated")
 _MOST_FILES = 50
 
@@ -93,8 +91,7 @@ class DockerInstalls:
         jobs_python = self._pythons.on_path(self.dockerfile.variables)
         created = self._pythons.created
         takes_packages = any(
-            isinstance(step, Copy) and step.has_other_sources and _is_for_packages(step)
-            for step in self.dockerfile.steps
+            isinstance(step, Copy) and step.may_bring_packages for step in self.dockerfile.steps
         )
 
         def is_likely(run: InstallerRun) -> bool:
@@ -124,7 +121,7 @@ class DockerInstalls:
             else:
                 self.files.add(step)
                 self.installs.is_complete &= not step.has_other_sources
-                self.may_switch_python |= step.has_other_sources and _is_for_programs(step)
+                self.may_switch_python |= step.may_bring_a_python
 
     def _add_command(self, command: Command) -> None:
         if not command.before:
@@ -182,20 +179,13 @@ class DockerInstalls:
         return target
 
     def _other(self, program: str, arguments: list[str]) -> None:
-        if program in _PACKAGE_MANAGERS:
-            own = r"python[\d.]*(?:-(?:pip|dev|devel|venv|distutils|is-python3))?(?:=.*)?"
-            # python3-numpy is a Python package, and a variable may stand for one.
-            if any(re.match(r"py|\$", each) and not re.fullmatch(own, each) for each in arguments):
-                self.installs.is_complete = False
-        elif program not in _WRITE_NOTHING:
+        if may_write_files(program):
             self.files.may_change(arguments)
             self.files.is_all_known = False
-            is_about_python = any("python" in each for each in arguments)
-            if program not in _INSTALL_NOTHING or is_about_python:
-                self.installs.is_complete = False
-            is_linking = program in ("ln", "update-alternatives") and is_about_python
-            if is_linking or program in ("uv", "virtualenv", "pyenv", "poetry", "pixi"):
-                self.may_switch_python = True
+        if may_install_packages(program, arguments):
+            self.installs.is_complete = False
+        if may_switch_python(program, arguments):
+            self.may_switch_python = True
 
     def _pip(self, words: list[Argument], command: Command, target: str) -> str:
         options, operands, is_understood = pip_arguments(words)
@@ -226,28 +216,13 @@ class DockerInstalls:
                 installs.pip_options.append(PipOption(name, *argument, installs.run))
             if name == "--requirement":
                 self._expect(argument, command)
-        self._include(first_option, command.folder, ())
+        self._include(first_option, command.folder)
         return target
 
-    def _include(self, first_option: int, folder: str, open_files: tuple[str, ...]) -> None:
-        """Replaces the latest options that name a file by what the file holds."""
-        installs = self.installs
-        options, installs.pip_options[first_option:] = installs.pip_options[first_option:], []
-        for option in options:
-            path = inside(folder, option.value)
-            is_file = option.name in ("--requirement", "--constraint") and path not in open_files
-            text = self._read(path) if is_file else None
-            if text is None:
-                installs.pip_options.append(option)
-                continue
-            first_requirement, first_inner = len(installs.pip), len(installs.pip_options)
-            add_requirements_file(installs, text)
-            if option.name == "--constraint":
-                installs.constraints += installs.pip[first_requirement:]
-                del installs.pip[first_requirement:]
-            else:
-                self.edited_files.setdefault(installs.run, text.name)
-            self._include(first_inner, posixpath.dirname(path), (*open_files, path))
+    def _include(self, first_option: int, folder: str) -> None:
+        names = include_named_files(self.installs, first_option, folder, self._read)
+        if names:
+            self.edited_files.setdefault(self.installs.run, names[0])
 
     def _read(self, path: str) -> Text | None:
         self._files_read += 1
@@ -324,7 +299,7 @@ class DockerInstalls:
         add_conda_file(self.installs, file)
         self.edited_files[self.installs.run] = text.name
         self._conda_file_folders[self.installs.run] = posixpath.dirname(path)
-        self._include(first_option, posixpath.dirname(path), ())
+        self._include(first_option, posixpath.dirname(path))
         if named is None and isinstance(file.data, dict) and "name" in file.data:
             named = self._pythons.named(str(file.data["name"]), command.folder)
         if action == "create" and named:
@@ -342,18 +317,6 @@ def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None
     text = folder.joined(dockerfile_name).read()
     dockerfile = read_dockerfile(text) if isinstance(text, Text) else None
     return dockerfile and DockerInstalls(dockerfile, Context(folder, dockerfile_name))
-
-
-def _is_for_programs(copy: Copy) -> bool:
-    """Whether what it puts there may hold another Python."""
-    return (
-        re.fullmatch(r"/(usr(/local)?(/bin)?|opt(/\w*conda\w*)?)/?", copy.destination) is not None
-    )
-
-
-def _is_for_packages(copy: Copy) -> bool:
-    """Whether what it puts there may be what pip has installed in another stage."""
-    return _is_for_programs(copy) or any(e in copy.destination for e in ("/python3", "/.local"))
 
 
 def _from_variables(command: Command) -> list[tuple[str, Argument]]:

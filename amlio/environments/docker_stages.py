@@ -17,6 +17,7 @@ from amlio.syntax.text import Text
 
 _LARGEST = 200_000
 _MOST_STEPS, _MOST_HELPERS, _MOST_SOURCES = 2000, 10, 200
+_FOLDERS_OF_PYTHONS = re.compile(r"/(usr(/local)?(/bin)?|opt(/\w*conda\w*)?)/?")
 _OTHER_KEYWORDS = (
     *("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "ONBUILD"),
     *("STOPSIGNAL", "USER", "VOLUME"),
@@ -32,6 +33,17 @@ class Copy(NamedTuple):
     """It also takes files from a URL, an image, another stage or a here-document."""
     may_skip_sources: bool = False
     """With `--parents` or `--exclude`, which files arrive where is not followed."""
+
+    @property
+    def may_bring_a_python(self) -> bool:
+        """Whether it copies from outside the context into a folder where Pythons are kept."""
+        return self.has_other_sources and bool(_FOLDERS_OF_PYTHONS.fullmatch(self.destination))
+
+    @property
+    def may_bring_packages(self) -> bool:
+        """Whether it may copy what pip has installed in another stage."""
+        is_for_packages = "/python3" in self.destination or "/.local" in self.destination
+        return self.may_bring_a_python or (self.has_other_sources and is_for_packages)
 
 
 class Dockerfile(NamedTuple):

@@ -1,9 +1,11 @@
-"""Reads a requirements.txt."""
+"""Reads the requirements files and constraints files that a run of pip names."""
 
-from collections.abc import Iterator
+import posixpath
+from collections.abc import Callable, Iterator
 
 from amlio.diagnostics import Span
 from amlio.environments.excerpts import Excerpt, line_spans
+from amlio.environments.files import inside
 from amlio.environments.pip_lines import add_pip_line
 from amlio.environments.requirements import Installs
 from amlio.syntax.text import Text
@@ -11,7 +13,41 @@ from amlio.syntax.text import Text
 _MOST_LINES = 50_000  # A lock file with hashes has a few thousand.
 
 
-def add_requirements_file(installs: Installs, text: Text) -> None:
+def include_named_files(
+    installs: Installs,
+    first_option: int,
+    folder: str,
+    read: Callable[[str], Text | None],
+    open_files: tuple[str, ...] = (),
+) -> list[str]:
+    """Replaces each `-r` and `-c`, from `first_option` on, by what its file holds.
+
+    An option stays if `read` has no text for its path. Returns the names of the `-r` files read.
+    """
+    names = []
+    options = installs.pip_options[first_option:]
+    del installs.pip_options[first_option:]
+    for option in options:
+        path = inside(folder, option.value)
+        is_file = option.name in ("--requirement", "--constraint") and path not in open_files
+        text = read(path) if is_file else None
+        if text is None:
+            installs.pip_options.append(option)
+            continue
+        first_requirement, first_inner = len(installs.pip), len(installs.pip_options)
+        _add_file(installs, text)
+        if option.name == "--constraint":
+            installs.constraints += installs.pip[first_requirement:]
+            del installs.pip[first_requirement:]
+        else:
+            names.append(text.name)
+        names += include_named_files(
+            installs, first_inner, posixpath.dirname(path), read, (*open_files, path)
+        )
+    return names
+
+
+def _add_file(installs: Installs, text: Text) -> None:
     if text.content.count("\n") > _MOST_LINES:
         installs.is_complete = False
         return
