@@ -4,7 +4,14 @@ import sys
 from collections.abc import Collection
 from functools import lru_cache
 
-from amlio.environments.packages import Closure, is_inert, package_named, providers_of, provides
+from amlio.environments.packages import (
+    PIP_NAMES,
+    Closure,
+    is_inert,
+    package_named,
+    providers_of,
+    provides,
+)
 from amlio.environments.requirements import normalised
 
 # Where several packages supply an import, or where none of the table's does.
@@ -78,7 +85,7 @@ def is_missing_among(solved: Collection[str], module: str, *, has_strangers: boo
     top, package = module.partition(".")[0], package_for(module)
     if top in sys.stdlib_module_names or top in ("pip", "setuptools", "pkg_resources", "wheel"):
         return False
-    names = {*solved, *(name for each in solved for name in _pip_names_of(each))}
+    names = _with_other_names(solved)
     if package in names or any(provides(name, module) for name in names):
         return False
     # Another build of the package, such as pillow-simd, usually has its name within its own.
@@ -88,10 +95,12 @@ def is_missing_among(solved: Collection[str], module: str, *, has_strangers: boo
     return bool(providers_of(module)) or not has_strangers
 
 
-def _pip_names_of(conda_name: str) -> list[str]:
-    """The first that a row requires is the same package, where conda has another name for it."""
-    renamed = package_named(f"conda:{conda_name}")
-    if renamed is None:
-        return []
-    same = [] if package_named(conda_name) else list(renamed.requires)[:1]
-    return [f"conda:{conda_name}", *same]
+def _with_other_names(solved: Collection[str]) -> set[str]:
+    """The names, with those that pip and the table's `conda:` rows have for the same packages."""
+    names = set(solved)
+    for name in solved:
+        if name in PIP_NAMES:
+            names.add(PIP_NAMES[name])
+        if package_named(f"conda:{name}"):
+            names.add(f"conda:{name}")
+    return names

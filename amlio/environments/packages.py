@@ -12,6 +12,29 @@ _TABLES = ("packages.txt", "packages-extra.txt")
 # NVIDIA's libraries, and conda's compilers, and type stubs. None brings a common module.
 _INERT_STARTS = ("nvidia-c", "nvidia-n", "cuda-", "-", "gcc-", "gxx-", "types-")
 
+PIP_NAMES = {
+    "dask-core": "dask",
+    "docker-py": "docker",
+    "matplotlib-base": "matplotlib",
+    "msgpack-python": "msgpack",
+    "opencv": "opencv-python",
+    "py-opencv": "opencv-python",
+    "py-xgboost": "xgboost",
+    "pyqt": "pyqt5",
+    "pytables": "tables",
+    "python-duckdb": "duckdb",
+    "python-graphviz": "graphviz",
+    "python-tzdata": "tzdata",
+    "python-xxhash": "xxhash",
+    "pytorch": "torch",
+    "pytorch-cpu": "torch",
+    "pytorch-gpu": "torch",
+    "ray-core": "ray",
+    "redis-py": "redis",
+    "seaborn-base": "seaborn",
+}
+"""pip's name for each package that conda calls something else, by conda's name."""
+
 
 class Package(NamedTuple):
     modules: frozenset[str]

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from amlio.diagnostics import one_of, shown
+from amlio.environments.packages import PIP_NAMES
 from amlio.environments.requirements import normalised
 from amlio.environments.solving.answers import Answer, NoAnswer, Refusal
 from amlio.environments.solving.pip import PipQuestion
@@ -15,22 +16,6 @@ _LIKELY_PYTHONS = ("3.10", "3.8", "3.12", "3.14")
 _NEWEST_PATCH = ".99"
 _PIPS_WITHOUT_RESOLVER = Range(high=(20, 3))
 _OWN_TOOLS = ("pip", "setuptools", "wheel")
-_PIP_NAMES = {
-    "pytorch": "torch",
-    "matplotlib-base": "matplotlib",
-    "dask-core": "dask",
-    "seaborn-base": "seaborn",
-    "py-xgboost": "xgboost",
-    "py-opencv": "opencv-python",
-    "pytables": "tables",
-    "msgpack-python": "msgpack",
-    "python-graphviz": "graphviz",
-    "python-tzdata": "tzdata",
-    "python-xxhash": "xxhash",
-    "python-duckdb": "duckdb",
-    "redis-py": "redis",
-    "docker-py": "docker",
-}
 
 
 class Solution(NamedTuple):
@@ -89,7 +74,7 @@ class _Rehearsal:
             if name in asked or normalised(name) not in self._packages:
                 self._packages[normalised(name)] = version
                 if name in answer.for_python:
-                    self._seen_by_pip[_PIP_NAMES.get(name, normalised(name))] = version
+                    self._seen_by_pip[PIP_NAMES.get(name, normalised(name))] = version
         if python := re.match(r"\d+\.\d+\.\d+", self._packages.get("python", "")):
             self._condas_python = python[0]
         return answer
@@ -125,7 +110,7 @@ class _Rehearsal:
         return {name: version for name, version in packages.items() if name not in stay}
 
     def _install(self, packages: dict[str, str]) -> None:
-        for conda_name, name in _PIP_NAMES.items():
+        for conda_name, name in PIP_NAMES.items():
             if packages.get(name) not in (None, self._seen_by_pip.get(name)):
                 self._packages.pop(conda_name, None)  # pip has replaced it.
         self._packages |= packages
