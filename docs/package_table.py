@@ -44,15 +44,17 @@ def distributions(folder: Path) -> Iterator[Distribution]:
 
 def modules(distribution: Distribution) -> list[str]:
     found = set()
-    for path, *_ in filter(None, csv.reader((distribution.read_text("RECORD") or "").splitlines())):
+    record = distribution.read_text("RECORD") or ""
+    for path, *_ in filter(None, csv.reader(record.splitlines())):
         if not path.endswith((".py", ".so")):
             continue
         *folders, file = re.sub(r"^[^/]+\.data/\w+lib/", "", path).split("/")
         parts, depth = [*folders, file.partition(".")[0]], 1
         while depth < len(parts) and _NAMESPACES.fullmatch(".".join(parts[:depth])):
             depth += 1
-        if all(part.isidentifier() for part in parts[:depth]) and parts[depth - 1][:2] != "__":
-            found.add(".".join(parts[:depth]))
+        module = parts[:depth]
+        if all(part.isidentifier() for part in module) and not module[-1].startswith("__"):
+            found.add(".".join(module))
     return sorted(found.difference(_STRAY_MODULES))
 
 
@@ -69,7 +71,8 @@ def requirements(distribution: Distribution) -> tuple[list[str], list[str]]:
         if _OTHER_SYSTEM.fullmatch(marker):
             continue
         if extra := re.search(r'extra == "(.*?)"', marker):
-            optional |= set() if _NOT_FOR_USERS.search(extra[1]) else {name}
+            if not _NOT_FOR_USERS.search(extra[1]):
+                optional.add(name)
             continue
         caps = [str(each) for each in requirement.specifier if each.operator[0] in "<=~"]
         required.add(f"{name}:{','.join(sorted(caps))}" if caps and name in partners else name)
@@ -78,17 +81,22 @@ def requirements(distribution: Distribution) -> tuple[list[str], list[str]]:
     return sorted(required), sorted(optional - {normalised(distribution.name)})
 
 
+def row_of(distribution: Distribution) -> str:
+    name, own = normalised(distribution.name), modules(distribution)
+    if own == [name.replace("-", "_")]:
+        own = []
+    row = name
+    for column in (own, *requirements(distribution)):
+        row += " ".join([" |", *column])
+    return re.sub(r"( \|){1,2}$", "", row)  # Empty columns at the end are left out.
+
+
 def main(folders: list[str]) -> None:
     lines = TABLE.read_text().splitlines() if TABLE.exists() else []
     rows = {line.partition(" |")[0]: line for line in lines if not line.startswith("#")}
     found = [each for folder in folders for each in distributions(Path(folder))]
     for distribution in sorted(found, key=lambda each: Version(each.version)):
-        name, own = normalised(distribution.name), modules(distribution)
-        if own == [name.replace("-", "_")]:
-            own = []
-        columns = (own, *requirements(distribution))
-        row = " |".join([name, *("".join(f" {word}" for word in each) for each in columns)])
-        rows[name] = re.sub(r"( \|){1,2}$", "", row)
+        rows[normalised(distribution.name)] = row_of(distribution)
     rows.pop("amlio", None)
     TABLE.write_text(HEADER + "".join(f"{rows[name]}\n" for name in sorted(rows)))
 

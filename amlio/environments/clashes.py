@@ -52,22 +52,26 @@ def clashes_in(contents: Contents) -> Iterator[Found]:
     listed = (*contents.conda, *contents.pip)
     if contents.solved is None and not listed:
         return
-    named, partners = set(contents.solved or (each.name for each in listed)), set()
+    installed = set(contents.solved or (each.name for each in listed))
+    find = _by_pins if contents.solved is None else _by_solver
+    reported_partners = set()
     for clash in clashes():
-        if not named.isdisjoint(clash.package) and clash.partner[0] not in partners:
-            found = (_by_pins if contents.solved is None else _by_solver)(clash, contents)
-            if found:
-                partners.add(clash.partner[0])
-                yield found
+        if installed.isdisjoint(clash.package) or clash.partner[0] in reported_partners:
+            continue
+        if found := find(clash, contents):
+            reported_partners.add(clash.partner[0])
+            yield found
 
 
 def _by_solver(clash: Clash, contents: Contents) -> Found | None:
     solved = contents.solved or {}
 
     def among(names: list[str], versions: str) -> str | None:
-        present = (name for name in names if name in solved)
-        within = (n for n in present if pip_range(f"=={solved[n]}").is_within(pip_range(versions)))
-        return next(within, None)
+        """The first of the names that was solved in one of these versions."""
+        for name in names:
+            if name in solved and pip_range(f"=={solved[name]}").is_within(pip_range(versions)):
+                return name
+        return None
 
     package = among(clash.package, clash.versions)
     partner = among(clash.partner, clash.partner_versions)
@@ -76,9 +80,10 @@ def _by_solver(clash: Clash, contents: Contents) -> Found | None:
     named = [*contents.named(clash.partner), *contents.named(clash.package)]
     if named and all(each.installer == "conda" for each in named):
         return None  # conda's channels rebuild old releases, or keep the two apart.
-    blamed = next(iter([*named, *contents.pip]), None)
-    pair = f"{package} {solved[package]}", f"{partner} {solved[partner]}"
-    return blamed and Found(clash, *pair, blamed)
+    suspects = named or contents.pip
+    if not suspects:
+        return None
+    return Found(clash, f"{package} {solved[package]}", f"{partner} {solved[partner]}", suspects[0])
 
 
 def _by_pins(clash: Clash, contents: Contents) -> Found | None:
@@ -172,9 +177,12 @@ def _may_cap_unseen(requirement: Requirement, clash: Clash) -> bool:
         return False
     if closure_of([requirement]).known.isdisjoint(clash.partner):
         return False
-    rows = (c for c in clashes() if c.partner == clash.partner and requirement.name in c.package)
-    return requirement.installer == "conda" or not any(
-        _is_uncapped(each, requirement.range) for each in rows
+    if requirement.installer == "conda":
+        return True
+    # The table tells, for its own old packages, which releases set no cap.
+    rows = (row for row in clashes() if row.partner == clash.partner)
+    return not any(
+        requirement.name in row.package and _is_uncapped(row, requirement.range) for row in rows
     )
 
 

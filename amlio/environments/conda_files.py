@@ -53,7 +53,9 @@ def add_conda_file(installs: Installs, file: CondaFile) -> None:
     sections = [index for index, entry in enumerate(dependencies) if _is_pip_section(entry)]
     if sections:  # Of several, conda keeps the last.
         _add_pip_section(installs, file, sections[-1], dependencies[sections[-1]]["pip"])
-    if len(sections) > 1 or sum(not isinstance(each, str) for each in dependencies) > len(sections):
+    specs = [each for each in dependencies if isinstance(each, str)]
+    has_other_entries = len(specs) + len(sections) < len(dependencies)
+    if len(sections) > 1 or has_other_entries:
         installs.is_complete = False
 
 

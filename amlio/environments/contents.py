@@ -88,10 +88,10 @@ class Contents:
         if self.solved is None:
             return is_missing_from(self._closure, module)
         tools = closure_of((), self._tools).known
-        has_strangers = any(package_named(each.name) is None for each in self.pip) or any(
-            each.name in self._closure.unknown for each in self.conda
-        )
-        return is_missing_among({*self.solved, *tools}, module, has_strangers=has_strangers)
+        has_unknown_pip = any(package_named(each.name) is None for each in self.pip)
+        has_unknown_conda = any(each.name in self._closure.unknown for each in self.conda)
+        has_unknown = has_unknown_pip or has_unknown_conda
+        return is_missing_among({*self.solved, *tools}, module, has_unknown_packages=has_unknown)
 
     @property
     def has_unknown_packages(self) -> bool:
@@ -212,7 +212,8 @@ def _of_new_environment(file: CondaFile | InvalidJob | None, image: Image) -> Co
     """Azure ML makes a new conda environment from the file, and runs the job in that."""
     installs = Installs()
     if not isinstance(file, CondaFile):
-        installs.unreadable += [file] if file else []
+        if file is not None:
+            installs.unreadable.append(file)
         return Contents(image=image, installs=installs)
     add_conda_file(installs, file)
     python, python_at = _python_of(installs.conda)
@@ -220,10 +221,10 @@ def _of_new_environment(file: CondaFile | InvalidJob | None, image: Image) -> Co
     has_python = bool(installs.pip) or any(e.name in ("python", "pip") for e in installs.conda)
     source = file.source
     return Contents(
-        python,
-        python_at,
-        installs.conda,
-        installs.pip,
+        python=python,
+        python_at=python_at,
+        conda=installs.conda,
+        pip=installs.pip,
         channels=installs.channels,
         pip_options=installs.pip_options,
         file_to_edit=source.name if isinstance(source, Text) else source.file.document.start.file,
@@ -254,14 +255,14 @@ def _of_dockerfile(environment: Environment) -> Contents:
     edited = [name for run, name in docker.edited_files.items() if docker.is_for_the_job(run)]
     has_one_python = len(conda) + len(pip) == len(installs.conda) + len(installs.pip)
     return Contents(
-        python,
-        python_at,
-        conda,
-        pip,
-        [each for each in installs.constraints if docker.is_for_the_job(each.run)],
-        installs.channels,
-        [each for each in installs.pip_options if docker.is_for_the_job(each.run)],
-        dockerfile.variables,
+        python=python,
+        python_at=python_at,
+        conda=conda,
+        pip=pip,
+        constraints=[each for each in installs.constraints if docker.is_for_the_job(each.run)],
+        channels=installs.channels,
+        pip_options=[each for each in installs.pip_options if docker.is_for_the_job(each.run)],
+        variables=dockerfile.variables,
         file_to_edit=edited[-1] if edited else dockerfile.base.at.text.name,
         is_fresh=image.is_bare and has_one_python and _is_complete(installs),
         copies_code=not image.is_public or docker.files.may_hold_code or _may_be_private(installs),

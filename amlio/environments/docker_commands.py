@@ -15,7 +15,12 @@ _SHELLS = ("sh", "bash", "dash")
 _BRANCHES = ("if", "case", "for", "while", "until", "!")
 _EXITS_ON_ERROR = re.compile(r"\s*set +-\w*e")
 _MOST_WORDS = 2000
+_MOST_WORDS_IN_A_VARIABLE = 100
 _DEEPEST = 3
+_OUTPUT_FILE = re.compile(r">[ ]*[\"']?([A-Za-z_./$][^\s;&|\"']*)")
+
+MarkOf = Callable[[int, int], Mark]
+"""Gives the place in the Dockerfile of a script's characters, from a start to an end."""
 
 
 class Command(NamedTuple):
@@ -53,7 +58,14 @@ class Shell(NamedTuple):
 
 def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
     if words := run.as_list():
-        yield Command(words, shell.folder, shell.variables, True, (), shell.reads_profile)
+        yield Command(
+            words,
+            shell.folder,
+            shell.variables,
+            is_essential=True,
+            before=(),
+            reads_profile=shell.reads_profile,
+        )
     elif len(run.heredocs) == 1 and re.fullmatch(r"(?:\S*sh )?<<\S+(?: \S*sh)?", run.arguments):
         script = run.heredocs[0]
         if not re.match(r"#!.*python", script.content):
@@ -64,11 +76,11 @@ def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
         yield from _commands_in(run.arguments, _shifted(run.line.mark, run.start), shell)
 
 
-def _shifted(mark: Callable[[int, int], Mark], by: int) -> Callable[[int, int], Mark]:
+def _shifted(mark: MarkOf, by: int) -> MarkOf:
     return lambda start, end: mark(start + by, end + by)
 
 
-def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) -> Iterator[Command]:
+def _commands_in(script: str, mark: MarkOf, shell: Shell) -> Iterator[Command]:
     # A template's `{{ name }}` is one word once it is filled in.
     script = re.sub(r"\{\{[^{}]*\}\}", lambda found: found[0].replace(" ", "_"), script)
     scanned = scan(script)
@@ -101,9 +113,7 @@ def _commands_in(script: str, mark: Callable[[int, int], Mark], shell: Shell) ->
             yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
         else:
             end = commands[index + 1][0].start if index + 1 < len(commands) else len(script)
-            written = re.findall(
-                r">[ ]*[\"']?([A-Za-z_./$][^\s;&|\"']*)", script[whole[0].start : end]
-            )
+            written = _OUTPUT_FILE.findall(script[whole[0].start : end])
             yield command._replace(
                 redirected=tuple(_redirected(words, script, mark)),
                 written=tuple(each for each in written if not each.startswith("/dev/")),
@@ -134,15 +144,15 @@ def _first_essential(script: str, commands: list[list[Word]]) -> int:
     return 0
 
 
-def _filled(
-    word: Word, script: str, mark: Callable[[int, int], Mark], variables: Mapping[str, str]
-) -> list[Argument]:
+def _filled(word: Word, script: str, mark: MarkOf, variables: Mapping[str, str]) -> list[Argument]:
     value, at = expanded(word.value, variables), mark(word.start, word.end)
     is_quoted = '"' in script[word.start : word.end]
     if value == word.value or is_quoted:
         return [Argument(value, at)]
     parts = value.split()
-    return [Argument(each, at) for each in (parts if len(parts) <= 100 else [word.value])]
+    if len(parts) > _MOST_WORDS_IN_A_VARIABLE:
+        return [Argument(word.value, at)]
+    return [Argument(each, at) for each in parts]
 
 
 def _runs_a_script(command: Command, words: list[Word]) -> bool:
@@ -150,16 +160,14 @@ def _runs_a_script(command: Command, words: list[Word]) -> bool:
     return is_shell and bool(re.fullmatch(r"-[a-z]*c[a-z]*", words[-2].value))
 
 
-def _within(word: Word, mark: Callable[[int, int], Mark]) -> Callable[[int, int], Mark]:
+def _within(word: Word, mark: MarkOf) -> MarkOf:
     """Places in a quoted word. With escapes in it, only the whole word can be marked."""
     if word.end - word.start == len(word.value) + 2:
         return _shifted(mark, word.start + 1)
     return lambda _, __: mark(word.start, word.end)
 
 
-def _redirected(
-    words: list[Word], script: str, mark: Callable[[int, int], Mark]
-) -> Iterator[Argument]:
+def _redirected(words: list[Word], script: str, mark: MarkOf) -> Iterator[Argument]:
     for word in words:
         if script[word.end : word.end + 1] in ("<", ">"):
             bounds = re.compile(r"(?:[<>]=?\d[\w.*]*,?)+").match(script, word.end)

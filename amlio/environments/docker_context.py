@@ -28,8 +28,11 @@ class Context:
             return [whole] if os.path.lexists(self._path(whole)) else []
         names = [""]
         for part in whole.split("/"):
-            pairs = [(name, e) for name in names for e in self._entries(name) if fits(e, part)]
-            names = [posixpath.join(*pair) for pair in pairs[:_MOST_FILES]]
+            inner = []
+            for name in names:
+                entries = [each for each in self._entries(name) if fits(each, part)]
+                inner += [posixpath.join(name, each) for each in entries]
+            names = inner[:_MOST_FILES]
         return names
 
     def is_folder(self, name: str) -> bool:
@@ -40,7 +43,9 @@ class Context:
         if not self.is_folder(name):
             return [name]
         found = list(islice(self._walk(name), _MOST_FILES + 1))
-        return None if len(found) > _MOST_FILES else [each for each in found if each[-1] != "/"]
+        if len(found) > _MOST_FILES:
+            return None
+        return [each for each in found if not each.endswith("/")]
 
     def files_for_the_build(self, name: str) -> Iterator[str]:
         """All those in a folder that no ignore file keeps from the build."""
@@ -65,7 +70,10 @@ class Context:
             return None
         parts = file.split("/")
         folders = ["/".join(parts[:depth]) + "/" for depth in range(1, len(parts))]
-        return next(filter(None, map(upload.why_left_out, (*folders, file))), None)
+        for name in (*folders, file):
+            if reason := upload.why_left_out(name):
+                return reason
+        return None
 
     @cached_property
     def _ignore_file(self) -> str | None:

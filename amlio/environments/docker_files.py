@@ -4,6 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from amlio.environments.docker_context import Context
 from amlio.environments.docker_stages import Copy
@@ -14,11 +15,18 @@ _ARCHIVES = (".whl", ".egg", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _CODE = (".py", ".pyc", ".so", ".pth", *_ARCHIVES)
 
 
+class _Copied(NamedTuple):
+    in_image: str
+    """It ends with / for a folder."""
+    in_context: str
+
+
 class ImageFiles:
+    """The files that COPY and ADD have put into one stage so far."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._copies: list[tuple[str, str]] = []
-        """A file or folder in the image, and its name in the context."""
+        self._copies: list[_Copied] = []
         self._changed: set[str] = set()
         self.is_all_known = True
         """The image has no files but its base's, its packages', and those copied so far."""
@@ -28,7 +36,7 @@ class ImageFiles:
         if copy.has_other_sources or copy.may_skip_sources:
             self.is_all_known = False
             self.may_hold_code = True
-            self._copies = [each for each in self._copies if each[0] != copy.destination]
+            self._copies = [each for each in self._copies if each.in_image != copy.destination]
         if "$" in copy.destination:
             self.is_all_known = False
         for source in copy.sources:
@@ -40,12 +48,12 @@ class ImageFiles:
 
     def _add_one(self, name: str, destination: str) -> None:
         if self._context.is_folder(name):
-            self._copies.append((destination.rstrip("/") + "/", name))
+            self._copies.append(_Copied(destination.rstrip("/") + "/", name))
         else:
             # Without a final /, the destination is the file's new name unless a folder is there.
-            self._copies.append((inside(destination, posixpath.basename(name)), name))
+            self._copies.append(_Copied(inside(destination, posixpath.basename(name)), name))
             if not destination.endswith("/"):
-                self._copies.append((destination, name))
+                self._copies.append(_Copied(destination, name))
         if not self.may_hold_code:
             files = self._context.files_in(name)
             is_module = destination.endswith(_CODE) or "-packages" in destination

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from amlio.shell import Script, program_words
 
+_BRACES = {"{": 1, "}": -1}
+
 
 class Flow(NamedTuple):
     chain: int = 0
@@ -45,7 +47,7 @@ def _attempts(script: Script, start: int) -> Iterator[tuple[int, int]]:
             chain, attempt = start + words[0].start, 0
         yield chain, attempt
         if attempt:
-            groups += joint.count("(") + (words[0].value == "{") - (words[0].value == "}")
+            groups += joint.count("(") + _BRACES.get(words[0].value, 0)
 
 
 def _branches(script: Script, start: int) -> Iterator[tuple[tuple[int, int], ...]]:

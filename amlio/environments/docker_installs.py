@@ -33,6 +33,7 @@ from amlio.syntax.text import Text
 
 CONDAS = ("conda", "mamba", "micromamba")
 _CHOOSE_VERSIONS = (*OPTIONS_WITH_VALUES, *SWITCHES, "--no-deps", "--upgrade", "--use-deprecated")
+_CONDA_INSTALLS_NOTHING = {"clean", "init", "config", "list", "info", "tos", "export"}
 _MOST_FILES = 50
 
 
@@ -133,7 +134,7 @@ class DockerInstalls:
         target = self._activated or self._pythons.on_path(command.variables)
         if "run" in self.dockerfile.shell and command.reads_profile:  # SHELL ["conda", "run", ...
             shell = [Argument(word, words[0].at) for word in self.dockerfile.shell]
-            target = self._named_by(conda_arguments(shell)[0], command) or target
+            target = self._named_by(conda_arguments(shell).options, command) or target
         target = self._run(words, command, target)
         for run in range(first_run, self.installs.run + 1):
             self._targets[run] = target
@@ -201,11 +202,9 @@ class DockerInstalls:
         if not is_understood:
             installs.is_complete = False
             installs.unsure_runs.add(installs.run)
-        for word in command.redirected:
-            installs.misread.append(_unquoted(word))
-        whole = {word.at.start: word for word in command.redirected}
-        for operand in operands[1:]:
-            add_pip_argument(installs, *whole.get(operand.at.start, operand))
+        installs.misread += map(_unquoted, command.redirected)
+        for operand in _as_meant(operands[1:], command):
+            add_pip_argument(installs, operand.value, operand.at)
         first_option = len(installs.pip_options)
         for name, argument in (*_from_variables(command), *options):
             if name == "--editable":
@@ -213,7 +212,9 @@ class DockerInstalls:
             elif name in ("--target", "--prefix", "--root", "--python"):
                 target = argument.value
             elif name in _CHOOSE_VERSIONS:
-                installs.pip_options.append(PipOption(name, *argument, installs.run))
+                installs.pip_options.append(
+                    PipOption(name, argument.value, argument.at, installs.run)
+                )
             if name == "--requirement":
                 self._expect(argument, command)
         self._include(first_option, command.folder)
@@ -252,7 +253,7 @@ class DockerInstalls:
                 self.may_switch_python |= any(re.match(r"python\b(?!-)", each) for each in values)
             self._conda_packages(options, operands[1:], command, is_understood)
             return target if named is None else named
-        elif not {"clean", "init", "config", "list", "info", "tos", "export"} & {*values[:2]}:
+        elif _CONDA_INSTALLS_NOTHING.isdisjoint(values[:2]):
             is_about_itself = values[:1] == ["update"] and {*values[1:]} <= {"conda", "pip"}
             self.installs.is_complete &= is_about_itself
             self.may_switch_python |= "python" in values
@@ -272,9 +273,8 @@ class DockerInstalls:
             installs.is_complete = False
             installs.unsure_runs.add(installs.run)
         installs.misread += map(_unquoted, command.redirected)
-        whole = {word.at.start: word for word in command.redirected}
-        for spec in specs:
-            add_conda_spec(installs, *whole.get(spec.at.start, spec))
+        for spec in _as_meant(specs, command):
+            add_conda_spec(installs, spec.value, spec.at)
 
     def _conda_file(
         self,
@@ -291,7 +291,8 @@ class DockerInstalls:
         text = self._read(path) if path.endswith((".yml", ".yaml")) else None  # It takes lists too.
         file = parse_conda_file(text) if text else None
         if text is None or not isinstance(file, CondaFile):
-            self.installs.unreadable += [file] if isinstance(file, InvalidJob) else []
+            if isinstance(file, InvalidJob):
+                self.installs.unreadable.append(file)
             self.installs.is_complete = False
             self.may_switch_python = True
             return target
@@ -321,13 +322,18 @@ def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None
 
 def _from_variables(command: Command) -> list[tuple[str, Argument]]:
     """pip reads its options from variables too."""
-    names = ("--index-url", "--extra-index-url", "--find-links", "--constraint")
-    variables = {name: "PIP_" + name[2:].upper().replace("-", "_") for name in names}
-    return [
-        (name, Argument(value, command.words[0].at))
-        for name, variable in variables.items()
-        for value in command.variables.get(variable, "").split()
-    ]
+    options = []
+    for name in ("--index-url", "--extra-index-url", "--find-links", "--constraint"):
+        variable = "PIP_" + name.removeprefix("--").upper().replace("-", "_")
+        for value in command.variables.get(variable, "").split():
+            options.append((name, Argument(value, command.words[0].at)))
+    return options
+
+
+def _as_meant(operands: list[Argument], command: Command) -> list[Argument]:
+    """Gives `numpy>=2` back the bounds that the shell takes for a redirection."""
+    whole = {word.at.start: word for word in command.redirected}
+    return [whole.get(each.at.start, each) for each in operands]
 
 
 def _unquoted(word: Argument) -> Misread:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from amlio.environments.docker_commands import Command, Shell, commands_of
@@ -59,7 +60,7 @@ class Dockerfile(NamedTuple):
 
     @property
     def copies(self) -> list[Copy]:
-        steps = (step for steps in (*self.helpers, self.steps) for step in steps)
+        steps = chain(*self.helpers, self.steps)
         return [step for step in steps if isinstance(step, Copy)]
 
     @property
@@ -198,7 +199,8 @@ class _Reader:
         ]
         self._use(stage, instruction.flags.get("from", ""))
         may_skip = "parents" in instruction.flags or "exclude" in instruction.flags
-        stage.steps.append(Copy(sources, destination, len(sources) < len(values) - 1, may_skip))
+        has_other_sources = len(sources) < len(values) - 1
+        stage.steps.append(Copy(sources, destination, has_other_sources, may_skip))
 
     def _run(self, stage: _Stage, instruction: Instruction) -> None:
         flags = instruction.line.content[: instruction.start]

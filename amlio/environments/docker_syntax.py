@@ -89,10 +89,12 @@ def _next_line(text: Text, lines: Iterator[Span], escape: str) -> list[Span]:
 
 
 def _heredocs(text: Text, lines: Iterator[Span], line: Excerpt) -> list[Excerpt]:
+    if "<<" not in line.content:
+        return []
     bodies = []
     # Quoted text is matched too, so that a `<<` in it opens nothing.
     openers = r"""(?<![<\w])\d?<<-?\s*["']?([A-Za-z_][\w.-]*)["']?|"[^"]*"|'[^']*'"""
-    for name in filter(None, re.findall(openers, line.content) if "<<" in line.content else ()):
+    for name in filter(None, re.findall(openers, line.content)):
         spans: list[Span] = []
         for start, end in lines:
             if text.content[start:end].strip() == name:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from amlio.environments.versions import dotted
+
 _NODE = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
 # The two usual forms are read here, since `packaging` is slow to import.
 _ABOUT_PYTHON = r"""python_version *([<>]=?|[=!]=) *(['"])(\d)\.(\d\d?)\2"""
@@ -29,12 +31,14 @@ def holds(marker: str, python: tuple[int, int] | None) -> bool | None:
     if not marker:
         return True
     if simple := re.fullmatch(_ABOUT_PYTHON, marker):
-        return python and _COMPARISONS[simple[1]](python, (int(simple[3]), int(simple[4])))
+        comparison, _quote, major, minor = simple.groups()
+        return _COMPARISONS[comparison](python, (int(major), int(minor))) if python else None
     if simple := re.fullmatch(_ABOUT_THE_SYSTEM, marker):
-        return (_NODE[simple[1]] == simple[4]) == (simple[2] == "==")
+        name, comparison, _quote, value = simple.groups()
+        return _NODE[name] == value if comparison == "==" else _NODE[name] != value
     from packaging.markers import Marker
 
-    known = _NODE | ({"python_version": "{}.{}".format(*python)} if python else {})
+    known = _NODE | ({"python_version": dotted(python)} if python else {})
     names = set(re.findall(r"[a-z_.]+", re.sub(r"""'[^']*'|"[^"]*\"""", "", marker)))
     if not names <= {*known, "and", "or", "not", "in"}:
         return None

@@ -50,13 +50,19 @@ def package_for(module: str) -> str:
     parts = module.split(".")
     if parts[0] in _PACKAGES:
         return _PACKAGES[parts[0]]
-    length = 3 if ".".join(parts[:2]) in _DEEPER else 2 if parts[0] in _NAMESPACES else 1
+    length = _parts_that_name_the_package(parts)
     alike = normalised("-".join(parts[:length]))
     providers = [name for name in providers_of(module) if _is_for_pip(name)]
     is_bare_namespace = len(parts) < length
     if is_bare_namespace or not providers or alike in providers:
         return alike
     return min(providers, key=len)
+
+
+def _parts_that_name_the_package(parts: list[str]) -> int:
+    if ".".join(parts[:2]) in _DEEPER:
+        return 3
+    return 2 if parts[0] in _NAMESPACES else 1
 
 
 def _is_for_pip(row: str) -> bool:
@@ -80,7 +86,7 @@ def is_missing_from(closure: Closure, module: str) -> bool:
     return is_only_on_request and not is_about_azure
 
 
-def is_missing_among(solved: Collection[str], module: str, *, has_strangers: bool) -> bool:
+def is_missing_among(solved: Collection[str], module: str, *, has_unknown_packages: bool) -> bool:
     """Going by all that a solver would install. The modules of a stranger are not known."""
     top, package = module.partition(".")[0], package_for(module)
     if top in sys.stdlib_module_names or top in ("pip", "setuptools", "pkg_resources", "wheel"):
@@ -90,9 +96,10 @@ def is_missing_among(solved: Collection[str], module: str, *, has_strangers: boo
         return False
     # Another build of the package, such as pillow-simd, usually has its name within its own.
     stems = {package} if top in _NAMESPACES else {normalised(top), max(package.split("-"), key=len)}
-    if any(stem in name for name in names if package_named(name) is None for stem in stems):
+    unknown = [name for name in names if package_named(name) is None]
+    if any(stem in name for name in unknown for stem in stems):
         return False
-    return bool(providers_of(module)) or not has_strangers
+    return bool(providers_of(module)) or not has_unknown_packages
 
 
 def _with_other_names(solved: Collection[str]) -> set[str]:

@@ -71,10 +71,10 @@ def package_named(name: str) -> Package | None:
         return None
     modules, requires, optional = set[str](), dict[str, Range](), set[str]()
     for row in _rows()[name]:
-        columns = [column.split() for column in f"{row}||".split("|")]
-        modules.update(columns[0])
-        optional.update(columns[2])
-        for entry in columns[1]:
+        own, required_entries, of_extras, *_ = f"{row}||".split("|")  # A row may end early.
+        modules.update(own.split())
+        optional.update(of_extras.split())
+        for entry in required_entries.split():
             required, _, versions = entry.partition(":")
             requires.setdefault(required, pip_range(versions))
     return Package(frozenset(modules or [name.replace("-", "_")]), requires, frozenset(optional))
@@ -134,13 +134,15 @@ def _closure(starts: frozenset[str]) -> Closure:
         package = package_named(name.removesuffix("[]"))
         if name.endswith("[]"):
             # One of its extras. Most of them are not meant, so the rare ones are passed over.
-            waiting += [e for e in package.optional if e in _rows()] if package else []
+            if package:
+                waiting += [each for each in package.optional if each in _rows()]
         elif package is None and name in starts and not is_inert(name):
             unknown.add(name)
         elif name not in known:
             # What a known package requires and the table lacks is a small helper of its own.
             known.add(name)
-            waiting += package.requires if package else []
+            if package:
+                waiting += package.requires
     return Closure(frozenset(known), frozenset(unknown))
 
 

@@ -45,6 +45,18 @@ _CLAUSE = (
 )
 _NAME_AND_EXTRAS = r"([A-Za-z0-9][\w.-]*(?<![._-])) *(?:\[([a-z0-9]+(?:[,_-][a-z0-9]+)*)\])?"
 
+# Each pattern with its replacement. The first that gives a valid requirement is suggested.
+_CORRECTIONS = (
+    (r"^([^=<>!~]+?) *==? *([^=]+)=\w+$", r"\1==\2"),  # a=1.2=py_0, with conda's build string
+    (r"(?<![=<>!~])=([<>])", r"\1="),  # a=>1
+    (r"(?<![=<>!~])=(\d+(?:\.\d+)?)$", r"==\1.*"),  # a=1.2, which conda takes for any 1.2.x
+    (r"(?<![=<>!~])=(?!=)", "=="),  # a=1.2.3
+    (r"(?<=[\w\]])(?: +|: *)(?=\d)", "=="),  # a 1.2, or a: 1.2
+    (r"^[\w-]+::|^pip3? install +|,$", ""),  # channel::a, pip install a, or a last comma
+    (r"(?<=[\d*]) *(?=[<>!])", ","),  # a>=1 <2
+    (r"([<>]=? *[\d.]+?)(?:\.\*|\+\w+)", r"\1"),  # a>=1.*, or a>=1+cpu
+)
+
 
 class _Wanted(NamedTuple):
     name: str
@@ -119,7 +131,8 @@ def _read_line(line: str) -> _Line:
     for name, _ in after.options:
         if name not in _OF_ONE_REQUIREMENT:
             message = f"pip ignores `{name}` on the line of a requirement"
-            return read._replace(complaint=_Complaint(message, "give it a line of its own", True))
+            complaint = _Complaint(message, "give it a line of its own", is_doubtful=True)
+            return read._replace(complaint=complaint)
     return read
 
 
@@ -147,9 +160,10 @@ def _read_options(line: str) -> _Line:
 
 def _stray(word: str) -> _Complaint:
     if word == "-":
-        return _Complaint("pip ignores a line that starts with `- `", "remove the hyphen", True)
+        message = "pip ignores a line that starts with `- `"
+        return _Complaint(message, "remove the hyphen", is_doubtful=True)
     message = f"pip ignores {shown(word)} after an option"
-    return _Complaint(message, "give it a line of its own", True)
+    return _Complaint(message, "give it a line of its own", is_doubtful=True)
 
 
 def split_option(word: str) -> tuple[str, str]:
@@ -233,18 +247,8 @@ def _read_with_packaging(text: str) -> _Line:
 
 def _why_invalid(text: str) -> _Complaint:
     message = f"pip cannot read the requirement {shown(text)}"
-    mends = (
-        (r"^([^=<>!~]+?) *==? *([^=]+)=\w+$", r"\1==\2"),  # With conda's build string.
-        (r"(?<![=<>!~])=([<>])", r"\1="),
-        (r"(?<![=<>!~])=(\d+(?:\.\d+)?)$", r"==\1.*"),  # What conda means by it.
-        (r"(?<![=<>!~])=(?!=)", "=="),
-        (r"(?<=[\w\]])(?: +|: *)(?=\d)", "=="),
-        (r"^[\w-]+::|^pip3? install +|,$", ""),
-        (r"(?<=[\d*]) *(?=[<>!])", ","),
-        (r"([<>]=? *[\d.]+?)(?:\.\*|\+\w+)", r"\1"),
-    )
-    mended = (re.sub(pattern, replacement, text) for pattern, replacement in mends)
-    meant = next((each for each in mended if _plain(each)), None)
+    corrected = (re.sub(pattern, replacement, text) for pattern, replacement in _CORRECTIONS)
+    meant = next((each for each in corrected if _plain(each)), None)
     fix = f"write {shown(meant)}" if meant else "write one package, as NAME or NAME==VERSION"
     # Before 24.1, pip took anything for a version, and needed no comma between two bounds.
     old_clause = r"(?:[<>]=?|[=!~]=) *[^\s,;()=<>]+"

@@ -88,7 +88,9 @@ class CondaFile(NamedTuple):
     def _node(self, route: Route, key: bool) -> Node | None:
         node = self.root
         for depth, step in enumerate(route, start=1):
-            table = node and (node.keys if key and depth == len(route) else node.children)
+            if node is None:
+                return None
+            table = node.keys if key and depth == len(route) else node.children
             node = table.get(step) if table else None
         return node
 

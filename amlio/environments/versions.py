@@ -49,6 +49,12 @@ class Range(NamedTuple):
         return (major, minor) if self.is_within(starting_with((major, minor))) else None
 
 
+def dotted(python: tuple[int, int]) -> str:
+    """Such as `3.11`."""
+    major, minor = python
+    return f"{major}.{minor}"
+
+
 def starting_with(numbers: Release) -> Range:
     return Range(_trimmed(numbers), (*numbers[:-1], numbers[-1] + 1))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from amlio.checks.environments.defined import defined_by
 from amlio.checks.registry import ERROR, Problem, rule
-from amlio.diagnostics import InvalidJob, closest, shown
+from amlio.diagnostics import InvalidJob, Route, closest, shown
 from amlio.environments.conda_files import KEYS
 from amlio.environments.requirements import CondaFile, Place
 from amlio.spec.assets import IMAGE_WITH_CONDA, Environment
@@ -27,15 +27,19 @@ def invalid_conda_file(environment: Environment) -> Iterator[Problem]:
     for error in contents.installs.unreadable:
         yield from _unreadable(error)
     for file in contents.installs.conda_files:
-        if isinstance(file.data, dict) and (
-            "dependencies" in file.data or "image" not in file.data
-        ):
+        if _is_meant_for_conda(file.data):
+            yield from _repeated_keys(file)
             yield from _in_keys(file)
             yield from _in_channels(file)
             yield from _in_dependencies(file)
         else:
-            user = file.place() if contents.docker else environment.at("conda_file")
-            yield _of_another_kind(file, user)
+            at = file.place() if contents.docker else environment.at("conda_file")
+            yield _of_another_kind(file, at)
+
+
+def _is_meant_for_conda(data: Any) -> bool:
+    """A mapping with `image` and no `dependencies` is an Azure ML environment."""
+    return isinstance(data, dict) and ("dependencies" in data or "image" not in data)
 
 
 def _unreadable(error: InvalidJob) -> Iterator[Problem]:
@@ -47,29 +51,33 @@ def _unreadable(error: InvalidJob) -> Iterator[Problem]:
         yield Problem(each.position, message, fix, is_doubtful=may_work)
 
 
-def _of_another_kind(file: CondaFile, user: Place) -> Problem:
+def _of_another_kind(file: CondaFile, at: Place) -> Problem:
     if file.data is None:
-        return Problem(user, "the conda file is empty", _DEPENDENCIES_FORM, is_doubtful=True)
+        return Problem(at, "the conda file is empty", _DEPENDENCIES_FORM, is_doubtful=True)
     if isinstance(file.data, dict):
         message = "this is an Azure ML environment, not a conda file"
         fix = "name its conda file here, or write `environment: file:PATH`"
-        return Problem(user, message, fix, is_doubtful=True)  # conda installs nothing from it.
+        return Problem(at, message, fix, is_doubtful=True)  # conda installs nothing from it.
     if isinstance(file.data, list):
-        return Problem(user, "the conda file is a bare list", _DEPENDENCIES_FORM)
+        return Problem(at, "the conda file is a bare list", _DEPENDENCIES_FORM)
     if re.match(r"(?:ARG .*)?FROM ", str(file.data)):
         fix = "write `build: {path: FOLDER}` in place of `image` and `conda_file`"
-        return Problem(user, "this is a Dockerfile, not a conda file", fix)
+        return Problem(at, "this is a Dockerfile, not a conda file", fix)
     message = "this looks like a requirements.txt, and a conda file is YAML with `dependencies`"
     fix = "write a conda file with `- python=3.11` and `- pip:`, and list these packages below that"
-    return Problem(user, message, fix)
+    return Problem(at, message, fix)
 
 
-def _in_keys(file: CondaFile) -> Iterator[Problem]:
+def _repeated_keys(file: CondaFile) -> Iterator[Problem]:
     for duplicate in file.duplicates:
         if isinstance(file.source, Text) and duplicate.route[0] in ("dependencies", "channels"):
             again = Mark(file.source, duplicate.again.start, duplicate.again.end)
             message = f"{shown(duplicate.route[-1])} is written twice, and the first is dropped"
             yield Problem(again, message, "join the two", is_doubtful=True)
+
+
+def _in_keys(file: CondaFile) -> Iterator[Problem]:
+    # The lack of `dependencies` is reported only if no other finding explains it.
     is_explained = "dependencies" in file.data
     for key in list(file.data)[:_MOST_LOOKED_AT]:
         if key in KEYS or key in _NOT_READ_BY_CONDA:
@@ -111,17 +119,18 @@ def _in_dependencies(file: CondaFile) -> Iterator[Problem]:
         return
     has_pip_section = False
     for index, entry in enumerate(dependencies[:_MOST_LOOKED_AT]):
-        route = ("dependencies", index)
         if isinstance(entry, dict):
-            yield from _in_section(file, route, entry, is_second=has_pip_section)
+            yield from _in_section(file, index, entry, is_second=has_pip_section)
             has_pip_section |= bool(entry.get("pip"))
         elif not isinstance(entry, str):
-            yield _not_a_package(file, route, entry)
+            yield _not_a_package(file, ("dependencies", index), entry)
 
 
 def _in_section(
-    file: CondaFile, route: tuple[Any, ...], section: dict[Any, Any], *, is_second: bool
+    file: CondaFile, position: int, section: dict[Any, Any], *, is_second: bool
 ) -> Iterator[Problem]:
+    """Checks an entry of `dependencies` that is a mapping, as `- pip:` is."""
+    route = ("dependencies", position)
     for key, value in section.items():
         at = file.place(*route, key, key=True)
         if key != "pip":
@@ -131,18 +140,13 @@ def _in_section(
             # These two are the only other words that conda knows here.
             yield Problem(at, message, fix, key=True, is_doubtful=key in ("conda", "variables"))
         elif value is None:
-            if route[-1] + 1 < len(file.data["dependencies"]):
+            if position + 1 < len(file.data["dependencies"]):
                 message = "nothing is indented under `pip`, so what follows goes to conda"
                 fix = "indent pip's packages further than `- pip:`"
                 yield Problem(at, message, fix, key=True, is_doubtful=not file.has_pip_lines_astray)
         elif not isinstance(value, list):
-            yield Problem(
-                at,
-                "`pip` must hold a list",
-                _PIP_FORM,
-                key=True,
-                is_doubtful=isinstance(value, dict),
-            )
+            message = "`pip` must hold a list"
+            yield Problem(at, message, _PIP_FORM, key=True, is_doubtful=isinstance(value, dict))
         else:
             if is_second and value:
                 message = (
@@ -154,7 +158,7 @@ def _in_section(
                     yield _not_a_package(file, (*route, key, index), line)
 
 
-def _not_a_package(file: CondaFile, route: tuple[Any, ...], entry: Any) -> Problem:
+def _not_a_package(file: CondaFile, route: Route, entry: Any) -> Problem:
     if entry is None:
         return Problem(file.place(*route), "this entry is empty", "remove the line")
     if isinstance(entry, dict):

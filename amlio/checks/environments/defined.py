@@ -7,6 +7,7 @@ from amlio.environments.markers import holds
 from amlio.environments.requirements import INDEX_OPTIONS, Requirement
 from amlio.spec.assets import Environment
 
+_MAIN_CHANNELS = ("conda-forge", "defaults", "anaconda", "nodefaults", "pytorch", "nvidia")
 # Such an index holds PyTorch's builds for one device, and nothing under a name of its own.
 _OF_PYTORCH = re.compile(r"/whl/(nightly/)?(cpu|cu\d+|rocm[\d.]+|torch_stable\.html)/?$")
 
@@ -26,12 +27,11 @@ def is_skipped(contents: Contents, requirement: Requirement) -> bool:
     return holds(requirement.marker, contents.python) is False
 
 
-def has_other_sources(contents: Contents) -> bool:
+def uses_other_registries(contents: Contents) -> bool:
     """Whether a name may mean something else than on PyPI and conda's main channels."""
-    main_channels = ("conda-forge", "defaults", "anaconda", "nodefaults", "pytorch", "nvidia")
+    if contents.docker and re.search(r"pip3?[. ]conf", contents.docker.text):
+        return True
     indexes = (each.value for each in contents.installs.pip_options if each.name in INDEX_OPTIONS)
-    is_configured = contents.docker is not None and re.search(
-        r"pip3?[. ]conf", contents.docker.text
-    )
-    has_other_index = bool(is_configured) or not all(map(_OF_PYTORCH.search, indexes))
-    return has_other_index or any(each not in main_channels for each in contents.channels)
+    if not all(map(_OF_PYTORCH.search, indexes)):
+        return True
+    return any(each not in _MAIN_CHANNELS for each in contents.channels)

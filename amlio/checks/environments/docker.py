@@ -9,6 +9,8 @@ from amlio.diagnostics import shown
 from amlio.environments.files import context_of
 from amlio.spec.assets import Environment
 
+_MAY_LOAD_THE_HOOK = ("source", ".", "eval")
+
 
 @rule("invalid-build", ERROR, only_on_azure=True)
 def invalid_build(environment: Environment) -> Iterator[Problem]:
@@ -52,14 +54,17 @@ def missing_in_build(environment: Environment) -> Iterator[Problem]:
 def conda_activate(environment: Environment) -> Iterator[Problem]:
     """A Dockerfile runs `conda activate` in a shell that has not loaded conda's hook."""
     docker = defined_by(environment).docker if "build" in environment else None
-    for command in docker.dockerfile.commands if docker else ():
-        words = [word.value for word in command.words[:2]]
-        may_be_loaded = command.reads_profile or {"source", ".", "eval"} & {*command.before}
-        if docker and words == ["conda", "activate"] and not may_be_loaded:
-            message = "`conda activate` fails here, since RUN's shell has not loaded conda's hook"
-            fix = "put the environment's bin folder on PATH with ENV, or use `conda run -n NAME`"
-            # Another image may have chosen a shell that loads it.
-            is_sure = command.is_essential and docker.image.is_bare
-            at = command.words[0].at._replace(end=command.words[1].at.end)
-            yield Problem(at, message, fix, is_doubtful=not is_sure)
-            return  # One change mends the later ones too.
+    if docker is None:
+        return
+    for command in docker.dockerfile.commands:
+        if [word.value for word in command.words[:2]] != ["conda", "activate"]:
+            continue
+        if command.reads_profile or any(each in _MAY_LOAD_THE_HOOK for each in command.before):
+            continue
+        message = "`conda activate` fails here, since RUN's shell has not loaded conda's hook"
+        fix = "put the environment's bin folder on PATH with ENV, or use `conda run -n NAME`"
+        # Another image may have chosen a shell that loads it.
+        is_sure = command.is_essential and docker.image.is_bare
+        conda, activate = command.words[:2]
+        yield Problem(conda.at._replace(end=activate.at.end), message, fix, is_doubtful=not is_sure)
+        return  # One change corrects the later ones too.

@@ -20,20 +20,25 @@ _WIDEN = "move it into the context, or give `build.path` a folder that holds it"
 def missing_sources(docker: DockerInstalls) -> Iterator[Problem]:
     context = docker.context
     for copy in docker.dockerfile.copies:
-        known = [each for each in copy.sources if _is_literal(each.value)]
         if copy.may_skip_sources:
             continue
+        known = [each for each in copy.sources if _is_literal(each.value)]
         for source in known:
             if not is_pattern(source.value) and (problem := _of_path(context, source)):
                 yield problem
-        # A pattern may match nothing, as long as another source of its COPY gives a file.
-        are_patterns = known == copy.sources and all(is_pattern(each.value) for each in known)
-        if known and are_patterns and not any(_gives_a_file(context, each) for each in known):
-            is_meant_as_optional = all("*" not in each.value for each in known)
-            if not is_meant_as_optional:
-                message = f"no file that reaches the build matches {shown(known[0].value)}"
-                fix = "patterns start at the build context, less what its ignore files leave out"
-                yield Problem(known[0].at, message, fix, is_doubtful=True)
+        if known and known == copy.sources and _are_fruitless_patterns(context, known):
+            message = f"no file that reaches the build matches {shown(known[0].value)}"
+            fix = "patterns start at the build context, less what its ignore files leave out"
+            yield Problem(known[0].at, message, fix, is_doubtful=True)
+
+
+def _are_fruitless_patterns(context: Context, sources: list[Argument]) -> bool:
+    """A pattern may match nothing, as long as another source of its COPY gives a file."""
+    if not all(is_pattern(each.value) for each in sources):
+        return False
+    if not any("*" in each.value for each in sources):
+        return False  # `COPY file.tx[t] .` is the usual way to copy a file only if it is there.
+    return not any(_gives_a_file(context, each) for each in sources)
 
 
 def _is_literal(source: str) -> bool:

@@ -2,14 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from amlio.checks.environments.defined import defined_by, has_other_sources, is_skipped, is_unsure
+from amlio.checks.environments.defined import (
+    defined_by,
+    is_skipped,
+    is_unsure,
+    uses_other_registries,
+)
 from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import count, shown
 from amlio.environments.contents import Contents
 from amlio.environments.requirements import Requirement
 from amlio.environments.versions import pip_range
 from amlio.spec.assets import Environment
+
+
+class _Placeholder(NamedTuple):
+    """A name that people give pip in place of the real package's."""
+
+    meant: str
+    refusing: str = ""
+    """The releases under this name that refuse to install, if it has any that do install."""
+
 
 # Not the whole standard library: some of its modules have a backport of the same name.
 _STANDARD_MODULES = {
@@ -19,19 +34,18 @@ _STANDARD_MODULES = {
     *("unittest", "urllib", "warnings", "zipfile"),
 }
 _STANDARD_ONLY_TO_PIP = {"abc", "base64", "gc", "gzip", "time"}  # conda has programs of such names.
-# The package that is meant, and the releases under this name that refuse to install.
 _PLACEHOLDERS = {
-    "sklearn": ("scikit-learn", ">0.0"),
-    "pytorch": ("torch", ""),
-    "skimage": ("scikit-image", ""),
-    "cv2": ("opencv-python-headless", ""),
-    "opencv": ("opencv-python-headless", ""),
-    "pil": ("pillow", ""),
-    "yaml": ("pyyaml", ""),
-    "dateutil": ("python-dateutil", ""),
-    "tensorflow-gpu": ("tensorflow", ">=2.12"),
-    "azure-storage": ("azure-storage-blob", ">=0.37"),
-    "azure": ("azure-ai-ml", ">=5"),
+    "sklearn": _Placeholder("scikit-learn", refusing=">0.0"),
+    "pytorch": _Placeholder("torch"),
+    "skimage": _Placeholder("scikit-image"),
+    "cv2": _Placeholder("opencv-python-headless"),
+    "opencv": _Placeholder("opencv-python-headless"),
+    "pil": _Placeholder("pillow"),
+    "yaml": _Placeholder("pyyaml"),
+    "dateutil": _Placeholder("python-dateutil"),
+    "tensorflow-gpu": _Placeholder("tensorflow", refusing=">=2.12"),
+    "azure-storage": _Placeholder("azure-storage-blob", refusing=">=0.37"),
+    "azure": _Placeholder("azure-ai-ml", refusing=">=5"),
 }
 _OTHER_NAMES_IN_CONDA = {
     "sklearn": "scikit-learn",
@@ -47,6 +61,7 @@ _SUSPECTS = {
     "python",
     "pkg-resources",
 }
+_BUILD_FOR_ONE_SYSTEM = r"(?:py\d+)?h[0-9a-f]{7}_"  # One for all is named like pyhd8ed1ab_0.
 _SYSTEM_OF = {
     "conda": {
         **dict.fromkeys(("vc", "vc14-runtime", "vs2015-runtime", "ucrt", "winpty"), "Windows"),
@@ -64,11 +79,13 @@ def not_a_package(environment: Environment) -> Iterator[Problem]:
     """A requirement is a standard module, or a name such as `sklearn` that installs nothing."""
     contents = defined_by(environment)
     for each in (*contents.installs.conda, *contents.installs.pip):
-        found = _why_no_package(contents, each) if each.name in _SUSPECTS else None
-        if found and not each.location and not is_skipped(contents, each):
+        if each.name not in _SUSPECTS or each.location or is_skipped(contents, each):
+            continue
+        if found := _why_no_package(contents, each):
+            message, fix = found
             # An index of the user's own may have a package of any name.
-            is_doubtful = is_unsure(contents, each) or has_other_sources(contents)
-            yield Problem(each.at, *found, is_doubtful=is_doubtful)
+            is_doubtful = is_unsure(contents, each) or uses_other_registries(contents)
+            yield Problem(each.at, message, fix, is_doubtful=is_doubtful)
 
 
 def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, str] | None:
@@ -99,12 +116,12 @@ def _may_be_installed(contents: Contents, requirement: Requirement) -> bool:
     """By conda or in the image, so that pip leaves it; or with sklearn's own way out."""
     if contents.docker and "SKLEARN_ALLOW" in contents.docker.text:
         return True
-    has_had_releases = bool(_PLACEHOLDERS[requirement.name][1])
-    is_named_twice = len(contents.named([requirement.name])) > 1 or bool(contents.constraints)
+    if not _PLACEHOLDERS[requirement.name].refusing:
+        return False  # No release of it installs.
+    if len(contents.named([requirement.name])) > 1 or contents.constraints:
+        return True
     may_be_in_image = contents.docker is not None and not contents.image.is_bare
-    return has_had_releases and (
-        is_named_twice or (may_be_in_image and requirement.name != "sklearn")
-    )
+    return may_be_in_image and requirement.name != "sklearn"
 
 
 @rule("not-for-linux", ERROR, only_on_azure=True)
@@ -130,8 +147,7 @@ def not_for_linux(environment: Environment) -> Iterator[Problem]:
         is_doubtful = is_unsure(contents, first)
         yield Problem(first.at, message, fix if is_export else "remove it", is_doubtful=is_doubtful)
     elif system := _exported_from(contents):
-        # A build for all systems is named like pyhd8ed1ab_0.
-        compiled = (each for each in built if re.match(r"(?:py\d+)?h[0-9a-f]{7}_", each.build))
+        compiled = (each for each in built if re.match(_BUILD_FOR_ONE_SYSTEM, each.build))
         if python := next((each for each in compiled if each.name == "python"), None):
             message = f"the file was exported on {system}, whose builds do not exist for Linux"
             yield Problem(python.at, message, fix, is_doubtful=True)

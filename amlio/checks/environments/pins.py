@@ -1,6 +1,6 @@
 """Rules about versions: those that cannot be had, and those that do not work together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from amlio.checks.environments.defined import defined_by, is_unsure
@@ -8,9 +8,10 @@ from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.diagnostics import shown
 from amlio.environments.clashes import clashes_in
+from amlio.environments.contents import Contents
 from amlio.environments.markers import holds
 from amlio.environments.requirements import Requirement
-from amlio.environments.versions import PYTHONS, Range, exactly, starting_with
+from amlio.environments.versions import PYTHONS, Range, dotted, exactly, starting_with
 from amlio.spec.assets import Environment
 
 _LAST_PATCHES = {(2, 7): 18, (3, 5): 10, (3, 6): 15, (3, 7): 17, (3, 8): 20}
@@ -21,6 +22,14 @@ _MOST_COMPARED = 20
 def conflicting_pins(environment: Environment) -> Iterator[Problem]:
     """No version of a package meets all that one run of pip, or of conda, asks of it."""
     contents = defined_by(environment)
+    for group in _requirements_by_run_and_package(contents):
+        if len(group) == 1 and "," not in group[0].versions:
+            continue
+        if problem := _first_conflict([each for each in group if each.versions]):
+            yield problem._replace(is_doubtful=is_unsure(contents, group[0]))
+
+
+def _requirements_by_run_and_package(contents: Contents) -> Iterable[list[Requirement]]:
     installs = contents.installs
     groups: dict[tuple[int, str], list[Requirement]] = {}
     for each in (*installs.conda, *installs.pip):
@@ -29,11 +38,7 @@ def conflicting_pins(environment: Environment) -> Iterator[Problem]:
     for each in installs.constraints:
         if (each.run, each.name) in groups and holds(each.marker, contents.python):
             groups[each.run, each.name].append(each)
-    for group in groups.values():
-        if len(group) == 1 and "," not in group[0].versions:
-            continue
-        if problem := _first_conflict([each for each in group if each.versions]):
-            yield problem._replace(is_doubtful=is_unsure(contents, group[0]))
+    return groups.values()
 
 
 def _first_conflict(pins: list[Requirement]) -> Problem | None:
@@ -99,7 +104,7 @@ def _meant_python(allowed: Range) -> str:
             meant = meant or (major, minor)
     if meant is None:
         return "write a version such as `python=3.11`"
-    return "did you mean 'python={}.{}'?".format(*meant)
+    return f"did you mean 'python={dotted(meant)}'?"
 
 
 @rule("version-clash", WARNING)

@@ -40,21 +40,29 @@ def local_requirement(environment: Environment) -> Iterator[Problem]:
         yield _from_another_machine(contents, frozen)
     if contents.docker:
         return  # Its files may have been copied, or made by an earlier step.
-    for each in local:
-        if each not in frozen and (sure := _is_surely_absent(contents, each.location)) is not None:
-            fix = f"install it in the job's command, publish it to an index, {_USE_DOCKER}"
-            is_doubtful = not sure or is_unsure(contents, each)
-            yield Problem(each.at, _not_there(each.location), fix, is_doubtful=is_doubtful)
+    yield from _local_packages(contents, [each for each in local if each not in frozen])
+    yield from _local_options(contents)
+
+
+def _local_packages(contents: Contents, requirements: list[Requirement]) -> Iterator[Problem]:
+    fix = f"install it in the job's command, publish it to an index, {_USE_DOCKER}"
+    for each in requirements:
+        if not _may_be_in_the_image(contents, each.location):
+            is_sure = _is_surely_absent(contents, each.location) and not is_unsure(contents, each)
+            yield Problem(each.at, _not_there(each.location), fix, is_doubtful=not is_sure)
+
+
+def _local_options(contents: Contents) -> Iterator[Problem]:
     for option in contents.pip_options:
-        if option.name not in ("--requirement", "--constraint", "--find-links"):
+        if not is_local(option.value) or _may_be_in_the_image(contents, option.value):
             continue
-        sure = _is_surely_absent(contents, option.value) if is_local(option.value) else None
-        if sure is not None and option.name == "--find-links":  # pip only warns of this.
+        if option.name == "--find-links":  # pip only warns of this.
             fix = f"use an index, {_USE_DOCKER}"
             yield Problem(option.at, _not_there(option.value), fix, is_doubtful=True)
-        elif sure is not None:
+        elif option.name in ("--requirement", "--constraint"):
             fix = f"list its packages here, {_USE_DOCKER}"
-            yield Problem(option.at, _not_there(option.value), fix, is_doubtful=not sure)
+            is_sure = _is_surely_absent(contents, option.value)
+            yield Problem(option.at, _not_there(option.value), fix, is_doubtful=not is_sure)
 
 
 def _from_another_machine(contents: Contents, frozen: list[Requirement]) -> Problem:
@@ -69,14 +77,20 @@ def _from_another_machine(contents: Contents, frozen: list[Requirement]) -> Prob
     return Problem(first.at, message, fix, is_doubtful=may_be_there or is_unsure(contents, first))
 
 
-def _is_surely_absent(contents: Contents, location: str) -> bool | None:
-    """False if it is only likely to be absent, and None if the image may well have it."""
-    path = re.sub(r"^(?:\w+\+)?file:(?://)?", "", location)
+def _may_be_in_the_image(contents: Contents, location: str) -> bool:
+    path = _path_of(location)
     if TEMPLATE.search(path):
-        return None
-    if path.startswith(("/", "~")):
-        return True if contents.image.is_bare else None
-    return contents.image.is_public or not path.startswith("..")
+        return True
+    return path.startswith(("/", "~")) and not contents.image.is_bare
+
+
+def _is_surely_absent(contents: Contents, location: str) -> bool:
+    """In the user's own image, a path that leads out of the build's folder may find something."""
+    return contents.image.is_public or not _path_of(location).startswith("..")
+
+
+def _path_of(location: str) -> str:
+    return re.sub(r"^(?:\w+\+)?file:(?://)?", "", location)
 
 
 def _not_there(location: str) -> str:

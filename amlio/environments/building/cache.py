@@ -116,6 +116,7 @@ def _edition(packages: list[str] | None, token: str = "") -> bytes:
 
 
 def _note_edition(path: Path, packages: list[str]) -> None:
-    token, _, earlier = path.read_text().partition("\n") if path.exists() else ("", "", "")
+    recorded = path.read_text() if path.exists() else ""
+    token, _, earlier = recorded.partition("\n")
     is_the_same = earlier in (json.dumps(None), json.dumps(packages))
     write_atomically(path, _edition(packages, token if is_the_same else ""))

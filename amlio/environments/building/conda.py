@@ -23,9 +23,8 @@ def install_conda(
     settings = conda_settings()
     question = conda_question(blueprint.conda, blueprint.channels, settings)
     stand_in = settings.locate("conda-forge")
-    groups = (*question.channels.values(), *question.implied.values(), stand_in)
     # rattler's listings record their addresses.
-    has_secrets = any(has_credentials(address) for each in groups for address in each)
+    has_secrets = any(map(has_credentials, [*question.addresses, *stand_in]))
     reply_file = scratch / "reply.json"
     request = question._asdict() | {
         "conda_forge": stand_in,

@@ -48,8 +48,9 @@ def free(cached: Cached) -> bool:
 def _all_locked(folder: Path) -> ExitStack:
     with ExitStack() as locks:
         locks.enter_context(locked(folder))
-        for build in builds_in(folder) if folder.name != DOWNLOADS else ():
-            locks.enter_context(locked(build.folder))
+        if folder.name != DOWNLOADS:
+            for build in builds_in(folder):
+                locks.enter_context(locked(build.folder))
         return locks.pop_all()
 
 

@@ -36,10 +36,10 @@ def from_conda_file(contents: Contents) -> Blueprint:
         if _is_a_local_place(each)
     ]
     return Blueprint(
-        contents.file_to_edit or "the conda file",
-        _texts(file, file.data.get("channels"), "channels"),
-        conda,
-        [PipRun(pip, _AS_CONDA_RUNS_PIP, [], {})] if pip else [],
+        source=contents.file_to_edit or "the conda file",
+        channels=_texts(file, file.data.get("channels"), "channels"),
+        conda=conda,
+        pip=[PipRun(pip, _AS_CONDA_RUNS_PIP, constraints=[], variables={})] if pip else [],
         variables=_variables(file),
         notes=notes,
     )

@@ -15,6 +15,7 @@ from amlio.environments.files import inside
 from amlio.environments.installer_arguments import pip_arguments
 from amlio.environments.pip_lines import is_local
 from amlio.environments.requirements import PipOption, Requirement
+from amlio.environments.versions import dotted
 from amlio.syntax.text import Mark
 
 _FOR_THE_COMMAND_LINE = ("--no-deps", "--upgrade", "--use-deprecated", "--config-settings")
@@ -80,13 +81,13 @@ class _Reader:
         self._notes += [f"left out of {source}: {each}" for each in dict.fromkeys(self._left_out)]
         channels = list(dict.fromkeys(self._installs.channels))
         return Blueprint(
-            source,
-            channels if conda else ["conda-forge", "nodefaults"],
-            specs,
-            pip,
-            self._files,
-            variables,
-            self._notes,
+            source=source,
+            channels=channels if conda else ["conda-forge", "nodefaults"],
+            conda=specs,
+            pip=pip,
+            files=self._files,
+            variables=variables,
+            notes=self._notes,
         )
 
     def _refuse_what_would_fail(self) -> None:
@@ -96,8 +97,9 @@ class _Reader:
             if not misread.is_doubtful:
                 raise refusal(misread.at, misread.message, misread.fix)
             self._notes.append(f"Azure's build may differ from this one: {misread.message}")
-        # Another image may have the file itself.
-        for file in self._docker.uncopied if self._docker.image.is_bare else ():
+        if not self._docker.image.is_bare:
+            return  # The base image may have the files that were not copied.
+        for file in self._docker.uncopied:
             if file.is_essential:
                 message = f"the image has no file {shown(file.path)}"
                 raise refusal(file.argument.at, message, "COPY it there first")
@@ -122,7 +124,7 @@ class _Reader:
 
     def _python(self) -> str:
         if self._contents.python:
-            return "{}.{}".format(*self._contents.python)
+            return dotted(self._contents.python)
         guess = self._likely_python()
         self._notes.append(f"the Dockerfile does not make its Python certain, so {guess} is used")
         return guess
@@ -133,7 +135,7 @@ class _Reader:
         if named := re.findall(r"\bpython(3\.\d+)\b", " ".join(words)):
             return str(named[-1])
         if image.python:
-            return "{}.{}".format(*image.python)
+            return dotted(image.python)
         for release, python in _SYSTEM_PYTHONS.items():
             if release in dockerfile.base.value and not image.has_conda:
                 return python
@@ -161,11 +163,11 @@ class _Reader:
         if run.is_of_a_conda_file:
             arguments.append("--upgrade")
         return PipRun(
-            [each for each in (*lines, *wanted) if each],
-            arguments,
-            [each.text for each in installs.constraints if each.run == number],
-            self._variables_for_pip(run.command),
-            run.command.flow.is_fatal and not likely.is_a_guess,
+            lines=[each for each in (*lines, *wanted) if each],
+            arguments=arguments,
+            constraints=[each.text for each in installs.constraints if each.run == number],
+            variables=self._variables_for_pip(run.command),
+            is_essential=run.command.flow.is_fatal and not likely.is_a_guess,
         )
 
     def _variables_for_pip(self, command: Command) -> dict[str, str]:
@@ -232,11 +234,12 @@ class _Reader:
     def _note_other_steps(self) -> None:
         followed = [each.run.command for each in self._runs.values()]
         for command in self._docker.dockerfile.commands:
-            if command not in followed and not _needs_no_mention(command):
-                self._left_out.append(_described(command))
-            elif command in followed and any("$" in word.value for word in command.words):
+            if command not in followed:
+                if not _needs_no_mention(command):
+                    self._left_out.append(_described(command))
+            elif any("$" in word.value for word in command.words):
                 self._left_out.append(f"what a variable stands for in {_described(command)}")
-            elif command in followed and command.program in CONDAS and _lists_in_a_file(command):
+            elif command.program in CONDAS and _lists_in_a_file(command):
                 self._left_out.append(f"the file of {_described(command)}")
         if self._docker.files.may_hold_code:
             self._left_out.append("the files that COPY and ADD put into the image")

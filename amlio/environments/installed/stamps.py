@@ -37,7 +37,10 @@ def stamp_of_installed(interpreter: Interpreter, variables: Mapping[str, str]) -
     for folder in (*sites, interpreter.prefix / "conda-meta"):
         lines += map(_installed_line, _entries(folder))
     for source in sources:
-        lines += [_line(source)] if source.is_file() else _importable(str(source), 0, False)
+        if source.is_file():
+            lines.append(_line(source))
+        else:
+            lines += _importable(str(source), depth=0, is_in_package=False)
     return digest(lines)
 
 

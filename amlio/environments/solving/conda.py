@@ -5,6 +5,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,10 @@ class CondaQuestion(NamedTuple):
     """The addresses of each, by a label that holds no secret, in order of priority."""
     implied: dict[str, list[str]]
     """One that the image's own settings may add. It is asked only before a refusal."""
+
+    @property
+    def addresses(self) -> list[str]:
+        return list(chain(*self.channels.values(), *self.implied.values()))
 
 
 def conda_question(
@@ -55,11 +60,10 @@ def conda_question(
 
 
 def solve_conda(question: CondaQuestion, settings: CondaSettings) -> Answer:
-    groups = (*question.channels.values(), *question.implied.values())
     with tempfile.TemporaryDirectory(prefix="amlio-") as folder:
         scratch = Path(folder)
         request = question._asdict() | {
-            "cache": str(listings_folder("conda", (a for each in groups for a in each), scratch)),
+            "cache": str(listings_folder("conda", question.addresses, scratch)),
             "verifies_tls": settings.verifies_tls,
             "timeout": settings.timeout,
         }
@@ -70,5 +74,6 @@ def solve_conda(question: CondaQuestion, settings: CondaSettings) -> Answer:
     except ValueError:
         raise NoAnswer(f"rattler ended with status {done.returncode} and no answer") from None
     if "failure" in reply:
-        raise (Unreachable if reply["is_unreachable"] else NoAnswer)(reply["failure"])
+        kind = Unreachable if reply["is_unreachable"] else NoAnswer
+        raise kind(reply["failure"])
     return Answer.from_json(reply)

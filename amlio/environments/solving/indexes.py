@@ -57,7 +57,8 @@ class Indexes(NamedTuple):
             elif name == "--no-index":
                 only_links = True
         # The user's own indexes stand in for the public one, which this file then does not use.
-        own = Indexes() if main or only_links > self.only_links else self
+        file_says_no_index = only_links and not self.only_links
+        own = Indexes() if main or file_says_no_index else self
         return self._replace(
             main=main or own.main,
             extra=tuple(dict.fromkeys((*own.extra, *extra))),
@@ -126,7 +127,9 @@ def _pip_settings() -> dict[str, str]:
             raise NoAnswer(f"pip's settings in {shown(path)} cannot be read") from error
     sections = [each for each in ("global", "install") if parser.has_section(each)]
     pairs = [pair for section in sections for pair in parser.items(section)]
-    pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
+    for name, value in os.environ.items():
+        if name.startswith("PIP_"):
+            pairs.append((name.removeprefix("PIP_"), value))
     return {name.lower().replace("_", "-"): value for name, value in pairs if value}
 
 

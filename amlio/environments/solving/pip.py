@@ -64,7 +64,7 @@ class _Solver:
         self._from_urls = set(question.from_urls)
         self._installed = _with_valid_versions(question.installed)
         upgraded = {each.name for each in self._wanted} if question.upgrades else set()
-        self._kept = {Release(*each) for each in self._installed.items() if each[0] not in upgraded}
+        self._kept = {each for each in _releases(self._installed) if each.name not in upgraded}
         self._yanked_pins: set[Release] = set()
         self._examined: set[Release] = set()
         self._examined_as_pins: set[Release] = set()
@@ -114,7 +114,7 @@ class _Solver:
         """What is installed satisfies pip, even if no index has it."""
         if run.packages is None:
             words = set(re.findall(r"[\w-]+", run.message))
-            lost = {Release(*each) for each in self._installed.items() if each[0] in words}
+            lost = {each for each in _releases(self._installed) if each.name in words}
         else:
             chosen = run.packages
             lost = {
@@ -178,10 +178,10 @@ class _Solver:
         return bool(too_old)
 
     def _solution(self, packages: dict[str, str]) -> Answer:
-        reasons = {
-            each[0]: self._stand_ins.reasons.get(Release(*each)) for each in packages.items()
-        }
-        unknown = {name: reason for name, reason in reasons.items() if reason}
+        unknown = {}
+        for release in _releases(packages):
+            if reason := self._stand_ins.reasons.get(release):
+                unknown[release.name] = reason
         unknown |= dict.fromkeys(sorted(self._from_urls - set(self._question.from_urls)), _FROM_URL)
         return Answer(packages, [], unknown, [])
 
@@ -216,13 +216,20 @@ class _Solver:
                 raise NoAnswer(f"{index} has none of the packages, so it may be absent or private")
 
     def _is_there(self, index: str) -> bool:
+        """Whether an index has served any package, after asking for a few if it has not yet."""
         names = ["pip", *(each.name for each in self._wanted if each.forms)]
-        for name in [None, *names[:_MOST_PROBES]]:
-            if name:
-                self._uv.solve([name], "--no-deps")
-            if self._uv.statuses[index] & {200, 304}:
+        for name in names[:_MOST_PROBES]:
+            if self._has_served(index):
                 return True
-        return False
+            self._uv.solve([name], "--no-deps")
+        return self._has_served(index)
+
+    def _has_served(self, index: str) -> bool:
+        return not self._uv.statuses[index].isdisjoint((200, 304))
+
+
+def _releases(packages: Mapping[str, str]) -> list[Release]:
+    return [Release(name, version) for name, version in packages.items()]
 
 
 def _with_valid_versions(packages: Mapping[str, str]) -> dict[str, str]:

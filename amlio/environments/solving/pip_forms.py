@@ -38,6 +38,7 @@ def wanted_by_pip(text: str, python: str) -> Wanted:
     forms = [bare + ",".join(sorted(map(str, clauses)))]
     if len(clauses) == 1 and clauses[0].operator == "==" and "*" not in clauses[0].version:
         pinned = Version(clauses[0].version)
-        forms += [f"{bare}=={pinned.public}"] if pinned.local else []
-        forms += [f"{bare}=={pinned.major}.{pinned.minor}.*"]
+        if pinned.local:
+            forms.append(f"{bare}=={pinned.public}")
+        forms.append(f"{bare}=={pinned.major}.{pinned.minor}.*")
     return Wanted(name, [*forms, bare] if clauses else forms)

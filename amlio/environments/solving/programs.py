@@ -58,9 +58,8 @@ def network_variables(bundle: str, http_proxy: str, https_proxy: str) -> dict[st
     variables = {}
     bundle = bundle or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
     if bundle:
-        variables["SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE"] = os.path.abspath(
-            bundle
-        )
+        name = "SSL_CERT_DIR" if os.path.isdir(bundle) else "SSL_CERT_FILE"
+        variables[name] = os.path.abspath(bundle)
     for name, proxy in (("http_proxy", http_proxy), ("https_proxy", https_proxy)):
         if proxy:
             variables[name] = variables[name.upper()] = proxy

@@ -38,9 +38,9 @@ def network_failure(text: str) -> str:
     status = re.search(r"HTTP status \w+ error \((.*?)\)", text)
     last_line = text.strip().rpartition("\n")[2]
     cause = re.sub(r"^\s*(Caused by|cause|error): | \(os error \d+\)", "", last_line)
-    where = (
-        re.sub(r"/(linux-64|noarch)/.*", "", address[0]).rstrip("/") if address else "the registry"
-    )
+    where = "the registry"
+    if address:
+        where = re.sub(r"/(linux-64|noarch)/.*", "", address[0]).rstrip("/")
     return shortened(f"{where} answers {status[1]}" if status else f"{where} failed: {cause}")
 
 

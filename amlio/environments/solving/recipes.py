@@ -83,12 +83,12 @@ def _command(contents: Contents, requirements: list[Requirement]) -> Command:
     if installer == "pip" and contents.docker is None:
         options.append(("--upgrade", ""))  # As `conda env create` runs it.
     return Command(
-        installer,
-        tuple("" if each.location else each.text for each in requirements),
-        tuple(options),
-        tuple(each.text for each in contents.constraints if each.run == run),
-        tuple(each.name for each in requirements if each.location and each.name),
-        _doubt(contents, run, {name for name, _ in options}),
+        installer=installer,
+        requirements=tuple("" if each.location else each.text for each in requirements),
+        options=tuple(options),
+        constraints=tuple(each.text for each in contents.constraints if each.run == run),
+        from_urls=tuple(each.name for each in requirements if each.location and each.name),
+        doubt=_doubt(contents, run, {name for name, _ in options}),
     )
 
 

@@ -10,7 +10,7 @@ from amlio.environments.solving.answers import Answer, NoAnswer, Refusal
 from amlio.environments.solving.pip import PipQuestion
 from amlio.environments.solving.recipes import Command, Recipe
 from amlio.environments.solving.solvers import Solvers
-from amlio.environments.versions import Range, pip_range
+from amlio.environments.versions import Range, dotted, pip_range
 
 _LIKELY_PYTHONS = ("3.10", "3.8", "3.12", "3.14")
 _NEWEST_PATCH = ".99"
@@ -118,7 +118,7 @@ class _Rehearsal:
 
     def _python(self) -> tuple[str, str]:
         """The one that pip runs on, if that is known, and any doubt of it."""
-        stated = "{}.{}".format(*self._recipe.python) if self._recipe.python else ""
+        stated = dotted(self._recipe.python) if self._recipe.python else ""
         if stated and self._condas_python.startswith(f"{stated}."):
             return self._condas_python, ""
         if stated and self._recipe.patch is not None:

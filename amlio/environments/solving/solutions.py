@@ -37,10 +37,12 @@ class Solutions:
 
     def unmet_in(self, contents: Contents) -> list[Unmet]:
         commands = requirements_by_command(contents)
-        return [
-            Unmet(commands[at][each.culprit], [commands[at][other] for other in each.others], each)
-            for at, each in self.of(contents).refusals
-        ]
+        unmet = []
+        for position, refusal in self.of(contents).refusals:
+            requirements = commands[position]
+            others = [requirements[index] for index in refusal.others]
+            unmet.append(Unmet(requirements[refusal.culprit], others, refusal))
+        return unmet
 
 
 def solve_all(environments: Iterable[Contents]) -> Solutions:

@@ -103,14 +103,16 @@ class Uv:
         from_url = _URL_DEPENDENCY.search(message)
         if done.returncode and not from_url and "No solution found" not in message:
             raise _failure(message)
-        packages = (
-            None if done.returncode else dict(re.findall(r"^(\S+)==(\S+)", done.stdout, re.M))
-        )
+        packages = None
+        if done.returncode == 0:
+            packages = dict(re.findall(r"^(\S+)==(\S+)", done.stdout, re.M))
         return Run(packages, message, _passed_over(done.stderr), from_url[1] if from_url else None)
 
 
 def _passed_over(log: str) -> dict[Release, bool]:
-    first_found = {(name, asked): version for name, asked, version in _FOUND.findall(log)[::-1]}
+    first_found: dict[tuple[str, str], str] = {}
+    for name, asked, found in _FOUND.findall(log):
+        first_found.setdefault((name, asked), found)
     passed: dict[Release, bool] = {}
     # uv also looks ahead at versions that it then has no use for.
     for name, asked in sorted(set(_UNUSABLE.findall(log)) & set(_SEARCHED.findall(log))):
@@ -131,5 +133,6 @@ def _failure(message: str) -> NoAnswer:
         # Only a listing that fails is a sign that the whole index is down.
         is_listing = re.search(r"Failed to fetch: `?\S+/`?$|--find-links", message, re.M)
         text = re.sub(r"(Failed to fetch: `?\S+)/[^/\s]+/`?$", r"\1", message, flags=re.M)
-        return (Unreachable if is_listing else NoAnswer)(network_failure(text))
+        kind = Unreachable if is_listing else NoAnswer
+        return kind(network_failure(text))
     return NoAnswer(f"uv failed: {shortened(re.sub(r'(?m)^ *(error|cause):', '', message))}")
