@@ -43,6 +43,7 @@ def distributions(folder: Path) -> Iterator[Distribution]:
 
 
 def modules(distribution: Distribution) -> list[str]:
+    """The names under which a package can be imported, from the list of its files."""
     found = set()
     record = distribution.read_text("RECORD") or ""
     for path, *_ in filter(None, csv.reader(record.splitlines())):
@@ -59,7 +60,7 @@ def modules(distribution: Distribution) -> list[str]:
 
 
 def requirements(distribution: Distribution) -> tuple[list[str], list[str]]:
-    """On any Python, and then with any extra. One that asks for another's extra gets all of it."""
+    """What a package requires on any Python, and what any of its extras requires."""
     partners = {name for clash in clashes() for name in clash.partner}
     required, optional = set(), set()
     for line in distribution.requires or ():

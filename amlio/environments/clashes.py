@@ -36,7 +36,7 @@ class Clash(NamedTuple):
 class Found(NamedTuple):
     clash: Clash
     package: str
-    """Each with its version, as far as that is known."""
+    """This and `partner` are for the message, with their versions as far as they are known."""
     partner: str
     blamed: Requirement
 
@@ -48,7 +48,7 @@ def clashes() -> list[Clash]:
 
 
 def clashes_in(contents: Contents) -> Iterator[Found]:
-    """One for each partner, since one pin of it mends them all."""
+    """The known clashes in an environment. Each partner gives one, since one pin ends them all."""
     listed = (*contents.conda, *contents.pip)
     if contents.solved is None and not listed:
         return
@@ -64,6 +64,7 @@ def clashes_in(contents: Contents) -> Iterator[Found]:
 
 
 def _by_solver(clash: Clash, contents: Contents) -> Found | None:
+    """The clash, if the solver has chosen the versions that have it."""
     solved = contents.solved or {}
 
     def among(names: list[str], versions: str) -> str | None:
@@ -87,6 +88,7 @@ def _by_solver(clash: Clash, contents: Contents) -> Found | None:
 
 
 def _by_pins(clash: Clash, contents: Contents) -> Found | None:
+    """The clash, if the pins alone make it nearly sure."""
     packages = contents.named(clash.package)
     is_old = bool(packages) and _allowed(packages).newest_is_in(pip_range(clash.versions))
     if not is_old and not (packages and clash.falls_back_beyond):
@@ -113,7 +115,10 @@ def _by_pins(clash: Clash, contents: Contents) -> Found | None:
 def _by_falling_back(
     clash: Clash, contents: Contents, packages: list[Requirement], partners: list[Requirement]
 ) -> Found | None:
-    """pip settles a pinned package first, and otherwise the one that is listed first."""
+    """The clash, if a new partner makes pip fall back to an old release of the package.
+
+    pip settles a pinned package first, and otherwise the one that is listed first.
+    """
     if not partners:
         return None
     package, partner, beyond = packages[-1], partners[-1], pip_range(clash.falls_back_beyond)
@@ -171,6 +176,7 @@ def _allowed_by(packages: frozenset[str], name: str) -> Range:
 
 
 def _may_cap_unseen(requirement: Requirement, clash: Clash) -> bool:
+    """Whether an old release may hold the partner back in a way that the table does not show."""
     if clash.partner[0] not in _OFTEN_CAPPED or not requirement.range.is_capped:
         return False
     if requirement.name in ("python", "pip"):
@@ -191,7 +197,10 @@ def _is_uncapped(clash: Clash, allowed: Range) -> bool:
 
 
 def _allowed(requirements: list[Requirement]) -> Range:
-    """A later run changes a package only if what is there does not fit."""
+    """The versions left after some requirements for one package, in the order of their runs.
+
+    A later run changes a package only if what is there does not fit.
+    """
     allowed = requirements[0].range if requirements else Range()
     for each in requirements[1:]:
         both = allowed & each.range

@@ -28,7 +28,7 @@ def parse_conda_file(text: Text) -> CondaFile | InvalidJob:
 
 @lru_cache(maxsize=128)
 def _parsed(content: str) -> tuple[Node | None, list[Duplicate]] | None:
-    """None for invalid YAML, whose error has to name the file."""
+    """Parses once for each content. None for invalid YAML, whose error has to name the file."""
     try:
         return parse_yaml(Text("", content))
     except InvalidJob:
@@ -36,7 +36,7 @@ def _parsed(content: str) -> tuple[Node | None, list[Duplicate]] | None:
 
 
 def add_conda_file(installs: Installs, file: CondaFile) -> None:
-    """conda installs its own packages, and then runs pip once for all of pip's."""
+    """Adds the file as two runs: conda installs its own packages, and then runs pip once."""
     installs.conda_files.append(file)
     data = file.data if isinstance(file.data, dict) else {}
     channels, dependencies = data.get("channels"), data.get("dependencies")
@@ -60,7 +60,10 @@ def add_conda_file(installs: Installs, file: CondaFile) -> None:
 
 
 def _add_conda_specs(installs: Installs, file: CondaFile, dependencies: list[Any]) -> None:
-    """What follows an empty `pip` was meant for pip. That is one mistake, so it is not read."""
+    """Adds conda's entries, up to an empty `- pip:`.
+
+    What follows that was meant for pip. It is one mistake, so its lines are not reported.
+    """
     unindented = {"pip": None}
     end = dependencies.index(unindented) if unindented in dependencies else len(dependencies)
     astray = Installs()

@@ -74,7 +74,7 @@ def _read(text: str) -> _Spec:
 
 
 def _fix(name: str, rest: str) -> str:
-    """For the ways in which people bring other tools' spellings into conda's list."""
+    """The fix for another tool's spelling in conda's list, or "" if it is none that is known."""
     if name == "pip" and rest.startswith(("install ", ":", "- ")):
         return "write `- pip:` with its colon, and list its packages below it, indented"
     if rest.startswith("@"):

@@ -37,14 +37,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """With no arguments, that of an environment of which nothing is known."""
+    """What an environment holds. `Contents()` is an environment of which nothing is known."""
 
     python: tuple[int, int] | None = None
-    """Only where the minor version is certain."""
+    """None unless the minor version is certain."""
     python_at: Place | None = None
     conda: list[Requirement] = field(default_factory=list)
     pip: list[Requirement] = field(default_factory=list)
-    """Those for the job's own Python, without lines that cannot be read."""
+    """This and `conda` hold the readable requirements for the job's own Python."""
     constraints: list[Requirement] = field(default_factory=list)
     """From the files that a Dockerfile gives to `pip install -c`."""
     channels: list[str] = field(default_factory=list)
@@ -70,13 +70,15 @@ class Contents:
     docker: "DockerInstalls | None" = None
 
     def requirement(self, name: str) -> Requirement | None:
-        """The one that has the last word on a package: pip runs after conda."""
+        """The requirement that decides a package's version: that of the last run to name it."""
         named = self._by_name.get(normalised(name), [])
         applying = [each for each in named if holds(each.marker, self.python) is not False]
         return max(applying, key=lambda each: each.run, default=None)
 
     def named(self, names: Collection[str]) -> list[Requirement]:
-        """Those that surely apply, in the order in which they are installed."""
+        """The requirements for these packages whose markers surely hold, in the order of their
+        runs.
+        """
         named = [each for name in names for each in self._by_name.get(name, ())]
         applying = [each for each in named if holds(each.marker, self.python)]
         return sorted(applying, key=lambda each: each.run) if len(applying) > 1 else applying
@@ -99,7 +101,7 @@ class Contents:
         return bool(self._closure.unknown)
 
     def with_solved(self, packages: Mapping[str, str]) -> "Contents":
-        """Given the version of every package that conda and pip would install."""
+        """A copy that knows the version of every package that conda and pip would install."""
         solved = {normalised(name): version for name, version in packages.items()}
         python = pip_range(f"=={solved.get('python')}").minor
         return replace(self, solved=solved, python=python or self.python)
@@ -126,6 +128,7 @@ NOTHING_KNOWN = Contents()
 
 
 def contents_of(environment: Environment) -> Contents:
+    """Reads the conda file, Dockerfile or image name of an environment."""
     contents = _known.get(environment)
     if contents is None:
         contents = _known[environment] = _read(environment)
@@ -144,7 +147,10 @@ def _read(environment: Environment) -> Contents:
 
 
 def contents_of_registered(user: Environment, image: str, conda_file: str | None) -> Contents:
-    """From what the workspace says of it. All of it is reported where it is named."""
+    """The contents of a registered environment, from the workspace's image and conda file.
+
+    There is no local file to point into, so every place is where `user` names the environment.
+    """
     spot = as_written(user.spot)
     if conda_file is None:
         contents = _of_image(image, spot)
@@ -169,7 +175,7 @@ def _of_image(name: str, spot: Spot) -> Contents:
 
 
 def _from_its_name(environment: Environment) -> Contents:
-    """The name of one of Microsoft's curated environments may tell its Python."""
+    """What a reference alone tells: the name of a curated environment may hold its Python."""
     curated = r"azureml:(?:AzureML-|//registries/azureml/environments/)[\w.-]*-py3(\d\d?)(?![\d.])"
     if found := re.match(curated, environment.reference or ""):
         return Contents(python=(3, int(found[1])), python_at=as_written(environment.spot))
@@ -204,12 +210,12 @@ def _of_conda_file(environment: Environment, image: Image) -> Contents:
 
 @lru_cache(maxsize=16)
 def _of_conda_text(name: str, content: str, image: Image) -> Contents:
-    """Many jobs share one conda file."""
+    """Reads once for each content, since many jobs share one conda file."""
     return _of_new_environment(parse_conda_file(Text(name, content)), image)
 
 
 def _of_new_environment(file: CondaFile | InvalidJob | None, image: Image) -> Contents:
-    """Azure ML makes a new conda environment from the file, and runs the job in that."""
+    """The contents of the new conda environment that Azure ML makes from a conda file."""
     installs = Installs()
     if not isinstance(file, CondaFile):
         if file is not None:
@@ -274,6 +280,7 @@ def _of_dockerfile(environment: Environment) -> Contents:
 
 
 def _python_of(conda: list[Requirement]) -> tuple[tuple[int, int] | None, Place | None]:
+    """The Python that conda is last asked for, if it is certain, and where it is asked for."""
     pythons = [each for each in conda if each.name == "python"]
     if not pythons:
         return None, None

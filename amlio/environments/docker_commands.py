@@ -1,4 +1,8 @@
-"""The simple commands that a Dockerfile's RUN holds."""
+"""The simple commands that a Dockerfile's RUN holds.
+
+`amlio.shell` splits the text, as it does for `scripts/reading.py`. That module then follows a job's
+command into its files. This one follows no file, and fills in Docker's ARG and ENV.
+"""
 
 import posixpath
 import re
@@ -29,7 +33,7 @@ class Command(NamedTuple):
     folder: str
     variables: Mapping[str, str]
     is_essential: bool
-    """The build fails if it does."""
+    """It surely runs, and its failure fails the build. `flow.is_fatal` says only the second."""
     before: tuple[str, ...]
     """The programs that the same shell has run before it."""
     reads_profile: bool
@@ -132,7 +136,10 @@ def _after_assigning(words: list[Word], variables: Mapping[str, str]) -> Mapping
 
 
 def _first_essential(script: str, commands: list[list[Word]]) -> int:
-    """A script fails with a command only if `&&` alone leads from there to its end."""
+    """The index from which each command surely runs, and fails the script if it fails.
+
+    Without `set -e`, those are the commands from which `&&` alone leads to the end.
+    """
     if "||" in script or any(words[0].value in _BRANCHES for words in commands):
         return len(commands)
     if _EXITS_ON_ERROR.match(script):
@@ -145,6 +152,7 @@ def _first_essential(script: str, commands: list[list[Word]]) -> int:
 
 
 def _filled(word: Word, script: str, mark: MarkOf, variables: Mapping[str, str]) -> list[Argument]:
+    """A word with its variables filled in, and split at spaces unless it is quoted."""
     value, at = expanded(word.value, variables), mark(word.start, word.end)
     is_quoted = '"' in script[word.start : word.end]
     if value == word.value or is_quoted:
@@ -161,13 +169,14 @@ def _runs_a_script(command: Command, words: list[Word]) -> bool:
 
 
 def _within(word: Word, mark: MarkOf) -> MarkOf:
-    """Places in a quoted word. With escapes in it, only the whole word can be marked."""
+    """Marks places inside a quoted word. With escapes in it, only the whole word can be marked."""
     if word.end - word.start == len(word.value) + 2:
         return _shifted(mark, word.start + 1)
     return lambda _, __: mark(word.start, word.end)
 
 
 def _redirected(words: list[Word], script: str, mark: MarkOf) -> Iterator[Argument]:
+    """The requirements whose bounds the shell takes for a redirection, each as it was meant."""
     for word in words:
         if script[word.end : word.end + 1] in ("<", ">"):
             bounds = re.compile(r"(?:[<>]=?\d[\w.*]*,?)+").match(script, word.end)

@@ -16,7 +16,7 @@ _MOST_FILES = 500
 
 
 class Context:
-    """Names in it are relative, with forward slashes."""
+    """A build context. The names of its files are relative, with forward slashes."""
 
     def __init__(self, folder: NamedPath, dockerfile: str) -> None:
         self.folder, self.dockerfile = folder, dockerfile
@@ -48,7 +48,7 @@ class Context:
         return [each for each in found if not each.endswith("/")]
 
     def files_for_the_build(self, name: str) -> Iterator[str]:
-        """All those in a folder that no ignore file keeps from the build."""
+        """The files in a folder that no ignore file keeps from the build."""
         for parent, folders, files in os.walk(self._path(name)):
             start = Path(parent).relative_to(self.folder.path)
             folders[:] = [e for e in folders if not self.why_not_uploaded(f"{start / e}/")]
@@ -64,6 +64,9 @@ class Context:
         return ".dockerignore" if is_ignored else None
 
     def why_not_uploaded(self, file: str) -> str | None:
+        """Like `why_left_out`, but without the .dockerignore, which counts only after the
+        upload.
+        """
         if self._ignore_file is None and not is_private(file):
             return None
         if (upload := self._upload_filter) is None:
@@ -105,7 +108,7 @@ class Context:
             return []
 
     def _walk(self, name: str) -> Iterator[str]:
-        """Folders are named too, with a final /, so that a cycle of links meets the limit."""
+        """All names below a folder. Folders count too, with a final /, so a cycle meets a limit."""
         folders = [name]
         for folder in folders:
             for entry in self._entries(folder):

@@ -60,7 +60,7 @@ class ImageFiles:
             self.may_hold_code = is_module or files is None or any(f.endswith(_CODE) for f in files)
 
     def may_change(self, words: Iterable[str]) -> None:
-        """A command that names a file, such as `sed -i`, may write to it."""
+        """Notes the files that a command names, since it may write to them, as `sed -i` does."""
         for word in words:
             # Without its folder, unless that is certain, as in `rm /var/lib/apt/lists/*`.
             is_absolute_pattern = word.startswith("/") and "*" in word

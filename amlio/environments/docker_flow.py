@@ -27,7 +27,7 @@ class Flow(NamedTuple):
 
 
 def flows_of(script: Script, start: int, *, exits_on_error: bool) -> list[Flow]:
-    """One for each command. `start` is the script's place in its file, which keeps RUNs apart."""
+    """The flow of each command. `start` is the script's place in its file, to keep RUNs apart."""
     pairs = zip(_attempts(script, start), _branches(script, start), strict=True)
     flows = [Flow(chain, attempt, branches) for (chain, attempt), branches in pairs]
     for index in reversed(range(len(flows))):  # Each answer may rest on later ones.
@@ -37,6 +37,7 @@ def flows_of(script: Script, start: int, *, exits_on_error: bool) -> list[Flow]:
 
 
 def _attempts(script: Script, start: int) -> Iterator[tuple[int, int]]:
+    """The `chain` and `attempt` of each command."""
     chain, attempt = start, 0
     groups = 0  # The brackets that are open after an `||`.
     for words, joint in zip(script.commands, ["", *script.joints], strict=False):
@@ -65,7 +66,7 @@ def _branches(script: Script, start: int) -> Iterator[tuple[tuple[int, int], ...
 
 
 def _is_fatal(script: Script, flows: list[Flow], index: int, exits_on_error: bool) -> bool:
-    """Follows its failure to the end of the script, or to what catches it."""
+    """Whether a command's failure reaches the end of the script without being caught."""
     if script.commands[index][0].value in ("if", "elif", "while", "until", "!"):
         return False
     for later in range(index + 1, len(flows)):

@@ -21,7 +21,7 @@ class DockerIgnore:
             self._patterns = []
 
     def leaves_out(self, name: str) -> bool:
-        """For a file's relative name. The last pattern that fits it or a folder above decides."""
+        """Whether a file is ignored. The last pattern that fits it or a folder above it decides."""
         for is_exception, pattern in reversed(self._patterns):
             if _is_simple(pattern) and _fits_a_start(pattern.split("/"), name.split("/")):
                 return not is_exception
@@ -47,5 +47,5 @@ def _fits_a_start(pattern: list[str], path: list[str]) -> bool:
 
 
 def fits(name: str, pattern: str) -> bool:
-    """For one part of a path. Docker writes `[^a]` for Python's `[!a]`."""
+    """Whether one part of a path fits a pattern. Docker writes `[^a]` for Python's `[!a]`."""
     return fnmatchcase(name, pattern.replace("[^", "[!"))

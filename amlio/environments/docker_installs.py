@@ -59,6 +59,8 @@ class InstallerRun(NamedTuple):
 
 
 class DockerInstalls:
+    """Follows a Dockerfile's steps when it is made, and then holds what they install."""
+
     def __init__(self, dockerfile: Dockerfile, context: Context) -> None:
         self.dockerfile, self.context = dockerfile, context
         self.image = image_named(dockerfile.base.value)
@@ -88,7 +90,7 @@ class DockerInstalls:
         return self._targets.get(run) == self._pythons.on_path(self.dockerfile.variables)
 
     def runs_for_the_job(self) -> dict[int, InstallerRun]:
-        """Those that are likely to be for the job's Python, where `is_for_the_job` wants proof."""
+        """The runs that are likely to be for the job's Python. `is_for_the_job` wants proof."""
         jobs_python = self._pythons.on_path(self.dockerfile.variables)
         created = self._pythons.created
         takes_packages = any(
@@ -154,7 +156,7 @@ class DockerInstalls:
             self.installs.misread[misread:] = doubted
 
     def _run(self, words: list[Argument], command: Command, target: str) -> str:
-        """Gives the environment that it installs into."""
+        """Follows one program, and returns the Python that it installs into."""
         values = [word.value for word in words]
         folder, program = posixpath.split(values[0])
         is_python = re.fullmatch(r"(?:python|pip)[\d.]*", program)
@@ -230,6 +232,7 @@ class DockerInstalls:
         return self.files.read(path) if self._files_read <= _MOST_FILES else None
 
     def _expect(self, argument: Argument, command: Command) -> None:
+        """Notes a file that an installer is to read, if nothing can have put it there."""
         path = inside(command.folder, argument.value)
         is_plain = re.fullmatch(r"[\w./-]+", path) and "~" not in argument.value
         if is_plain and self.files.source_of(path) is None and self.files.is_all_known:
@@ -314,14 +317,14 @@ class DockerInstalls:
 
 
 def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None:
-    """None where the Dockerfile is missing, or cannot be followed."""
+    """What a build installs, or None if its Dockerfile is missing or cannot be followed."""
     text = folder.joined(dockerfile_name).read()
     dockerfile = read_dockerfile(text) if isinstance(text, Text) else None
     return dockerfile and DockerInstalls(dockerfile, Context(folder, dockerfile_name))
 
 
 def _from_variables(command: Command) -> list[tuple[str, Argument]]:
-    """pip reads its options from variables too."""
+    """The options that pip takes from `PIP_` variables."""
     options = []
     for name in ("--index-url", "--extra-index-url", "--find-links", "--constraint"):
         variable = "PIP_" + name.removeprefix("--").upper().replace("-", "_")

@@ -18,21 +18,22 @@ class Pythons:
         self._image = image
         self.created: list[str] = []
         self.venvs: list[str] = []
-        """Those of them that were made from the image's own Python, and so have its version."""
+        """Those of `created` that were made from the image's Python, and so have its version."""
 
     def named(self, name: str, current_folder: str) -> str:
-        """For what follows conda's `--name` or `--prefix`."""
+        """The Python that conda's `--name` or `--prefix` means."""
         if "/" in name:
             return inside(current_folder, name)
         return OWN if name == "base" and self._image.is_bare else name
 
     def created_at(self, bin_folder: str) -> str | None:
+        """The environment, of those that the Dockerfile has created, whose `bin` folder this is."""
         folder = posixpath.dirname(inside("/", bin_folder))
         fitting = (e for e in self.created if folder == e or folder.endswith(f"/envs/{e}"))
         return next(fitting, None)
 
     def on_path(self, variables: Mapping[str, str]) -> str:
-        """The one that a bare `python` or `pip` comes from."""
+        """The Python that a bare `python` or `pip` comes from."""
         for folder in variables.get("PATH", "$PATH").split(":"):
             if folder in ("$PATH", "${PATH}", "/usr/local/bin"):
                 break

@@ -84,7 +84,7 @@ class _Stage:
         return self.arguments | self.variables
 
     def lineage(self) -> "list[_Stage]":
-        """With the first that is built in front."""
+        """This stage and those that it continues, in the order in which they are built."""
         stages = [self]
         while parent := stages[-1].parent:
             stages.append(parent)
@@ -95,7 +95,7 @@ class _Stage:
 
 
 def read_dockerfile(text: Text) -> Dockerfile | None:
-    """None for a file that is huge, a template, or no Dockerfile."""
+    """The Dockerfile's steps, or None for a file that is huge, a template, or no Dockerfile."""
     return _read(text.name, text.content) if len(text.content) <= _LARGEST else None
 
 
@@ -130,7 +130,7 @@ class _Reader:
         self._count = 0
 
     def add(self, instruction: Instruction) -> bool:
-        """False where the file cannot be followed any further."""
+        """Follows one instruction. Returns False if the file cannot be followed any further."""
         self._count += 1
         keyword = instruction.keyword
         if self._count > _MOST_STEPS:
@@ -170,7 +170,7 @@ class _Reader:
         return True
 
     def _declare(self, words: list[Argument]) -> None:
-        """Azure ML gives a build no arguments, so each has its default."""
+        """Follows an ARG. Azure ML gives a build no arguments, so each has its default."""
         arguments = self.stages[-1].arguments if self.stages else self._global_arguments
         for word in words:
             name, has_default, default = word.value.partition("=")

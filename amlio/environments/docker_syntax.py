@@ -70,13 +70,13 @@ def instructions(text: Text) -> Iterator[Instruction]:
 
 
 def escape_character(text: Text) -> str:
-    """Directives stand at the very top, before any other comment or empty line."""
+    """The character that continues a line. A directive at the very top may change it."""
     directives = re.match(r"(?:[ \t]*#[ \t]*\w+[ \t]*=.*\n)*", text.content)
     return "`" if directives and re.search(r"(?i)escape[ \t]*=[ \t]*`", directives[0]) else "\\"
 
 
 def _next_line(text: Text, lines: Iterator[Span], escape: str) -> list[Span]:
-    """Comments and empty lines are dropped, also in the middle of an instruction."""
+    """The parts of the next instruction, without comments and empty lines, even between them."""
     spans: list[Span] = []
     for start, end in lines:
         line = text.content[start:end].rstrip()
@@ -105,7 +105,7 @@ def _heredocs(text: Text, lines: Iterator[Span], line: Excerpt) -> list[Excerpt]
 
 
 def expanded(value: str, variables: Mapping[str, str]) -> str:
-    """A variable that is not known stays as it is, since the base image may set it."""
+    """Fills in variables. One that is not known stays as it is, since the base image may set it."""
     if not 0 < value.count("$") <= _MOST_VARIABLES:
         return value
     pattern = r"(?<!\\)\$(?:(\w+)|\{(\w+)\})"

@@ -27,7 +27,10 @@ class NamedPath(NamedTuple):
 
     @while_files_stay
     def read(self, *, refuse_utf16: bool = False) -> Text | InvalidJob | None:
-        """None if it is no file. pip reads UTF-16, but neither the SDK nor Docker does."""
+        """The file's text, the error in reading it, or None if it is no file.
+
+        pip reads UTF-16, but neither the SDK nor Docker does.
+        """
         try:
             status = os.stat(self.path)
             if not stat.S_ISREG(status.st_mode):
@@ -45,7 +48,7 @@ class NamedPath(NamedTuple):
         return text
 
     def is_utf16(self) -> bool:
-        """As PowerShell's `>` saves a file."""
+        """Whether the file is in UTF-16, as PowerShell's `>` saves it."""
         try:
             with open(self.path, "rb", buffering=0) as file:
                 return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -54,13 +57,13 @@ class NamedPath(NamedTuple):
 
 
 def as_written(spot: Spot) -> Spot:
-    """A step is put together from several files. This is the place in one of them."""
+    """The place in the user's own file, for a step that was put together from several."""
     document = spot.file.document
     return document.spot(spot.route) if isinstance(document, StepDocument) else spot
 
 
 def folder_of(spot: Spot) -> NamedPath:
-    """Where a path that is written at the spot starts."""
+    """The folder from which a relative path at this place starts."""
     document = spot.file.document
     return NamedPath(str(document.base), os.path.dirname(document.start.file))
 
@@ -74,5 +77,5 @@ def context_of(environment: Environment) -> NamedPath | None:
 
 
 def inside(folder: str, path: str) -> str:
-    """A path in an image or a build context, where `..` stops at the top."""
+    """The absolute path in an image or a build context, where `..` stops at the top."""
     return "/" + posixpath.normpath(posixpath.join("/", folder, path)).lstrip("/")

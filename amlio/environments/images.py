@@ -9,7 +9,7 @@ from amlio.environments.versions import PYTHONS
 
 class Image(NamedTuple):
     python: tuple[int, int] | None = None
-    """That of the `python` on its PATH."""
+    """The version of the `python` on its PATH."""
     has_conda: bool | None = None
     """None where that is not known."""
     is_bare: bool = False

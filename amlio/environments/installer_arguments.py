@@ -74,7 +74,7 @@ def _split(
 def _options_in(
     word: str, long_names: Mapping[str, str], with_values: Collection[str]
 ) -> list[tuple[str, str]]:
-    """Short ones may be written together, as in `-qr requirements.txt`."""
+    """The long name and value of each option in a word. `-qr` holds two."""
     if word.startswith("--"):
         name, _, value = word.partition("=")
         return [(name, value)]

@@ -22,12 +22,13 @@ _COMPARISONS: dict[str, Callable[[tuple[int, int], tuple[int, int]], bool]] = {
 
 
 def is_simple(marker: str) -> bool:
+    """Whether the marker has one of the two forms that are read without `packaging`."""
     return bool(re.fullmatch(_ABOUT_PYTHON, marker) or re.fullmatch(_ABOUT_THE_SYSTEM, marker))
 
 
 @lru_cache(maxsize=256)
 def holds(marker: str, python: tuple[int, int] | None) -> bool | None:
-    """None where it depends on something that is not known."""
+    """Whether a marker holds on a node, or None if that depends on something unknown."""
     if not marker:
         return True
     if simple := re.fullmatch(_ABOUT_PYTHON, marker):

@@ -71,7 +71,7 @@ def _is_for_pip(row: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_missing_from(closure: Closure, module: str) -> bool:
-    """Going by what is known of the packages that an environment asks for."""
+    """Whether nothing supplies an import, going by the table of packages."""
     top = module.partition(".")[0]
     if top in _EVERYWHERE or top in sys.stdlib_module_names:
         return False
@@ -87,7 +87,7 @@ def is_missing_from(closure: Closure, module: str) -> bool:
 
 
 def is_missing_among(solved: Collection[str], module: str, *, has_unknown_packages: bool) -> bool:
-    """Going by all that a solver would install. The modules of a stranger are not known."""
+    """Whether nothing supplies an import, going by all that a solver would install."""
     top, package = module.partition(".")[0], package_for(module)
     if top in sys.stdlib_module_names or top in ("pip", "setuptools", "pkg_resources", "wheel"):
         return False

@@ -54,7 +54,7 @@ class Closure(NamedTuple):
 
 @cache
 def _rows() -> dict[str, list[str]]:
-    """A row is taken apart only when it is asked for."""
+    """The rows of both tables by package, as text. `package_named` parses those it needs."""
     rows: dict[str, list[str]] = {}
     for table in _TABLES:
         with open(os.path.join(os.path.dirname(__file__), table), encoding="utf-8") as file:
@@ -93,6 +93,7 @@ def providers_of(module: str) -> list[str]:
 
 
 def provides(name: str, module: str) -> bool:
+    """Whether a package holds a dotted import."""
     package = package_named(name)
     own = package.modules if package else [name.replace("-", "_")]
     # `azure.ai.ml` holds `azure.ai.ml.entities`, and makes `azure.ai` importable too.
@@ -100,11 +101,13 @@ def provides(name: str, module: str) -> bool:
 
 
 def closure_of(requirements: Iterable[Requirement], also: Iterable[str] = ()) -> Closure:
+    """All that some requirements, and the packages in `also`, may bring."""
     starts = {name for each in requirements for name in _asked_for(each)}
     return _closure(frozenset(starts.union(also)))
 
 
 def _asked_for(requirement: Requirement) -> list[str]:
+    """The names of the table's rows that a requirement stands for."""
     name, package = requirement.name, package_named(requirement.name)
     if requirement.installer == "conda" and f"conda:{name}" in _rows():
         return [f"conda:{name}", *([name] if package else [])]
@@ -122,7 +125,7 @@ def _asked_for(requirement: Requirement) -> list[str]:
 
 @cache
 def _older_rows() -> dict[str, str]:
-    """Such as `torch<1.8`, by package."""
+    """The name of each package's row for its old releases, such as `torch<1.8`."""
     return {row.partition("<")[0]: row for row in _rows() if "<" in row}
 
 
@@ -147,4 +150,5 @@ def _closure(starts: frozenset[str]) -> Closure:
 
 
 def is_inert(name: str) -> bool:
+    """Whether a package that the table lacks is known to bring no common module."""
     return name.startswith(_INERT_STARTS)

@@ -85,7 +85,7 @@ def add_pip_line(installs: Installs, line: str, at: Place) -> None:
 
 
 def add_pip_argument(installs: Installs, argument: str, at: Place) -> None:
-    """For a requirement on pip's command line, which can hold no option or comment."""
+    """Adds a requirement from pip's command line, where it can hold no option or comment."""
     _add(installs, _read_requirement(argument), at)
 
 
@@ -167,7 +167,7 @@ def _stray(word: str) -> _Complaint:
 
 
 def split_option(word: str) -> tuple[str, str]:
-    """Its long name, and any value that is joined to it. pip takes the start of a name too."""
+    """An option's long name, and any value joined to it. pip takes the start of a name too."""
     if not word.startswith("--"):
         return LONG_NAMES.get(word[:2], word[:2]), word[2:]
     name, _, value = word.partition("=")
@@ -199,7 +199,7 @@ def _read_requirement(text: str) -> _Line:
 
 
 def _plain(text: str) -> _Wanted | None:
-    """Nearly every line is of this form, and needs no `packaging`, which is slow to import."""
+    """Reads the usual form of a requirement without `packaging`, which is slow to import."""
     requirement, has_marker, marker = (part.strip() for part in text.partition(";"))
     named = re.match(_NAME_AND_EXTRAS, requirement)
     if not named or not text.isascii() or (has_marker and not is_simple(marker)):
@@ -225,7 +225,7 @@ def _located(text: str) -> _Wanted:
 
 
 def _with_template(text: str) -> _Line:
-    """Where only the version is left to be filled in, the package is still known."""
+    """Reads the package's name from a line whose version is still to be filled in."""
     named = re.match(rf"({_NAME}) *(?:\[([\w, -]*)\])? *[<>=~!]=", text)
     if named is None:
         return _Line(is_understood=False)

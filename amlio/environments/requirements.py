@@ -35,11 +35,13 @@ class Requirement(NamedTuple):
     build: str = ""
     """conda's build string."""
     run: int = 0
-    """Those that one command installs share this number. A later run may replace a package."""
+    """The number of the run of pip or conda that installs it. A later run may replace it."""
 
     @property
     def identity(self) -> str:
-        """To pip, `a.b` and `a_b` are one package. To conda they are two."""
+        """The name by which its installer tells it apart. To pip `a.b` is `a_b`, but not to
+        conda.
+        """
         if self.installer == "pip":
             return self.name
         return re.split(r"[^\w.-]", self.text.rpartition("::")[2].strip())[0].lower()
@@ -79,7 +81,10 @@ class CondaFile(NamedTuple):
     """Its `pip` is empty, and what follows holds lines that only pip could read."""
 
     def place(self, *route: Any, key: bool = False) -> Place:
-        """Of the value at a route. For a key in a job file, a `Problem` must say `key` too."""
+        """The place of the value at a route, or of its key.
+
+        For a key in a job file, the `Problem` must be given `key=True` too.
+        """
         if isinstance(self.source, Spot):
             return self.source.at(*route)
         node = self._node(route, key)
@@ -111,7 +116,7 @@ class Installs:
         """False once something may be installed that these lists do not show."""
         self.run = 0
         self.unsure_runs: set[int] = set()
-        """Those that may fail without failing the build, or that may have been misread."""
+        """The runs that may fail without failing the build, or that may have been misread."""
 
     def is_full(self) -> bool:
         """Whether there are more lines than any real environment has. The rest is passed over."""

@@ -12,7 +12,7 @@ Release = tuple[int, ...]
 """The numbers of a version without trailing zeros, so that 2.0 equals 2."""
 
 PYTHONS = ((2, 6), (2, 7), *((3, minor) for minor in range(3, 16)))
-"""Those that conda's channels have had."""
+"""The minor versions that conda's channels have had."""
 
 _BEYOND_ALL: Release = (10**30,)
 _CLAUSE = re.compile(r"\s*([<>=!~]*)\s*v?(\d{1,20}(?:\.\d{1,20})*)(.*?)\s*", re.S)
@@ -66,7 +66,7 @@ def exactly(numbers: Release) -> Range:
 
 @lru_cache(maxsize=4096)
 def pip_range(versions: str) -> Range:
-    """For a specifier such as `>=1.2,<2`."""
+    """The range of a specifier such as `>=1.2,<2`."""
     allowed = Range()
     for clause in versions.split(","):
         found = _CLAUSE.fullmatch(clause)
@@ -77,7 +77,7 @@ def pip_range(versions: str) -> Range:
 
 @lru_cache(maxsize=4096)
 def conda_range(versions: str) -> Range:
-    """For what follows the name in conda, where `=1.2` means any 1.2.x."""
+    """The range of what follows the name in conda, where `=1.2` means any 1.2.x."""
     if "|" in versions:
         return Range()
     allowed = Range()
@@ -94,7 +94,7 @@ def conda_range(versions: str) -> Range:
 
 
 def _range_of(operator: str, numbers: Release, suffix: str) -> Range:
-    """With a suffix such as `rc1`, a bound may lie on either side of the plain release."""
+    """The range of one clause. With a suffix such as `rc1`, the plain release is included."""
     same = exactly(numbers)
     if operator == "==":
         return starting_with(numbers) if suffix == ".*" else same

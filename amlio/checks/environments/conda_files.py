@@ -43,6 +43,7 @@ def _is_meant_for_conda(data: Any) -> bool:
 
 
 def _unreadable(error: InvalidJob) -> Iterator[Problem]:
+    """The YAML reader's findings, reworded for a conda file."""
     for each in error.findings:
         # Only amlio has limits, and a template is filled in before the SDK reads it.
         may_work = each.rule == "file-limit" or "{{" in each.position.source_line
@@ -52,6 +53,7 @@ def _unreadable(error: InvalidJob) -> Iterator[Problem]:
 
 
 def _of_another_kind(file: CondaFile, at: Place) -> Problem:
+    """The finding for a file that is empty, or is something other than a conda file."""
     if file.data is None:
         return Problem(at, "the conda file is empty", _DEPENDENCIES_FORM, is_doubtful=True)
     if isinstance(file.data, dict):

@@ -13,7 +13,7 @@ _OF_PYTORCH = re.compile(r"/whl/(nightly/)?(cpu|cu\d+|rocm[\d.]+|torch_stable\.h
 
 
 def defined_by(environment: Environment) -> Contents:
-    """Nothing for a reference, since the file that it names is checked by itself."""
+    """What an environment installs. It is empty for a reference, whose file is checked apart."""
     return contents_of(environment) if environment.fields else NOTHING_KNOWN
 
 
@@ -24,6 +24,7 @@ def is_unsure(contents: Contents, requirement: Requirement) -> bool:
 
 
 def is_skipped(contents: Contents, requirement: Requirement) -> bool:
+    """Whether the requirement's marker rules it out on a Linux node with this Python."""
     return holds(requirement.marker, contents.python) is False
 
 

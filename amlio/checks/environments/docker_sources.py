@@ -1,4 +1,4 @@
-"""Holds the files that a Dockerfile names against its build context."""
+"""Checks that the files which a Dockerfile names reach its build."""
 
 import os
 import posixpath
@@ -18,6 +18,7 @@ _WIDEN = "move it into the context, or give `build.path` a folder that holds it"
 
 
 def missing_sources(docker: DockerInstalls) -> Iterator[Problem]:
+    """A finding for each source of COPY or ADD that the build will not have."""
     context = docker.context
     for copy in docker.dockerfile.copies:
         if copy.may_skip_sources:
@@ -82,6 +83,7 @@ def _of_path(context: Context, source: Argument) -> Problem | None:
 
 
 def _why_nothing_arrives(context: Context, name: str) -> str | None:
+    """None if some file arrives. Otherwise `empty`, or the reason that the context gives."""
     files = context.files_in(name)
     if files is None:
         return None
@@ -111,6 +113,7 @@ def _fix(context: Context, source: str) -> str:
 
 
 def uncopied_files(docker: DockerInstalls) -> Iterator[Problem]:
+    """A finding for each file that pip or conda is to read, and that no COPY has put there."""
     if not docker.image.is_public:
         return  # The user's own image may have any file.
     for argument, path, is_essential in docker.uncopied:

@@ -89,6 +89,7 @@ def not_a_package(environment: Environment) -> Iterator[Problem]:
 
 
 def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, str] | None:
+    """The message and the fix, or None if the requirement may install after all."""
     name = requirement.name
     if name in _STANDARD_MODULES or (
         name in _STANDARD_ONLY_TO_PIP and requirement.installer == "pip"
@@ -113,7 +114,11 @@ def _why_no_package(contents: Contents, requirement: Requirement) -> tuple[str, 
 
 
 def _may_be_installed(contents: Contents, requirement: Requirement) -> bool:
-    """By conda or in the image, so that pip leaves it; or with sklearn's own way out."""
+    """Whether the build may get past a placeholder's name.
+
+    conda or the base image may have installed it already, another line may pin an old release, and
+    `sklearn` has a variable that lets it install.
+    """
     if contents.docker and "SKLEARN_ALLOW" in contents.docker.text:
         return True
     if not _PLACEHOLDERS[requirement.name].refusing:
@@ -159,7 +164,7 @@ def _is_for_windows(environment: Environment, contents: Contents) -> bool:
 
 
 def _exported_from(contents: Contents) -> str | None:
-    """An export ends with the environment's folder."""
+    """The system on which the file was exported, going by the folder in its `prefix`."""
     for file in contents.installs.conda_files:
         prefix = str(file.data.get("prefix")) if isinstance(file.data, dict) else ""
         if re.match(r"[A-Za-z]:[\\/]", prefix):

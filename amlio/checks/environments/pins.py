@@ -86,7 +86,7 @@ def unknown_python(environment: Environment) -> Iterator[Problem]:
 
 @lru_cache(maxsize=256)
 def _has_a_release(allowed: Range) -> bool:
-    """An empty range is left to `conflicting-pins`."""
+    """Whether some Python is in the range. An empty one passes: `conflicting-pins` reports it."""
     return allowed.is_empty or any(not (allowed & _releases_of(each)).is_empty for each in PYTHONS)
 
 

@@ -17,12 +17,14 @@ from amlio.environments.solving.credentials import without_credentials, without_
 from amlio.environments.solving.indexes import user_indexes
 
 USUAL_PYTHON = "3.10"
-"""For files that name none. Azure ML's base images have it."""
+"""The Python for files that name none. Azure ML's base images have it."""
 _FORMAT = 1
 _KEY_LENGTH = 20
 
 
 class PipRun(NamedTuple):
+    """One `pip install`. Its fields, in this order, are part of the cache's key."""
+
     lines: list[str]
     """As in a requirements file."""
     arguments: list[str]
@@ -44,14 +46,16 @@ class Blueprint:
     files: Mapping[str, str] = field(default_factory=dict)
     """The user's files that pip reads, by their paths in the folder where it starts."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    """For the job."""
+    """The environment variables that the job gets."""
     notes: list[str] = field(default_factory=list)
     """How it differs from what Azure ML would build."""
 
     @cached_property
     def key(self) -> str:
-        """Equal for all blueprints that install the same. A weak password could be guessed from
-        it, so none is in it."""
+        """The name of its folder in the cache, which is equal for all that install the same.
+
+        Logins are left out, since a weak password could be guessed from the digest.
+        """
         files = {name: _digest_of_file(path) for name, path in self.files.items()}
         system = _FORMAT, sys.platform, platform.machine()
         deciding = system, self.channels, sorted(self.conda), self.pip, files, self._registries()

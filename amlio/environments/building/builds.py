@@ -28,7 +28,7 @@ class Build:
 
     @property
     def variables(self) -> dict[str, str]:
-        """A job's `pip install --user` works as on a node, and not in the user's home."""
+        """The variables that keep a job's `pip install --user` out of the user's home."""
         return {"PYTHONUSERBASE": str(self.folder / "user"), "PYTHONNOUSERSITE": ""}
 
     @property
@@ -36,7 +36,9 @@ class Build:
         return (self.folder / RECORD).exists()
 
     def load(self) -> bool:
-        """False unless it is finished and still as it was built, at the same path."""
+        """Reads its notes. Returns whether it is finished, unchanged, and still at the same
+        path.
+        """
         try:
             record = json.loads((self.folder / RECORD).read_bytes())
             self.notes = list(record["notes"])
@@ -45,7 +47,7 @@ class Build:
             return False
 
     def packages(self) -> list[str]:
-        """The records of conda and pip, whose names hold the versions."""
+        """The names of conda's and pip's records, which hold each package's version."""
         patterns = ("conda-meta/*.json", f"{_SITE_PACKAGES}/*-info")
         return sorted({path.name for pattern in patterns for path in self.prefix.glob(pattern)})
 
@@ -71,7 +73,10 @@ class Build:
         write_atomically(self.folder / RECORD, json.dumps(record).encode())
 
     def _with_files(self, blueprint: Blueprint) -> Path:
-        """pip writes into a package that it builds, so it gets a copy. `-e` keeps using that."""
+        """Copies the user's files for pip, and returns the folder that holds them.
+
+        pip writes into a package that it builds. An install with `-e` keeps using the copy.
+        """
         start = self.folder / "files"
         start.mkdir()
         for name, source in blueprint.files.items():

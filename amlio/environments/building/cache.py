@@ -31,7 +31,7 @@ def cache_folder() -> Path:
 
 @contextmanager
 def built(blueprint: Blueprint, progress: Progress) -> Iterator[Build]:
-    """From the cache, or else built now. It cannot be freed until the block ends."""
+    """Gives the build from the cache, or builds it. It cannot be freed until the block ends."""
     folder = cache_folder() / blueprint.key
     with ExitStack() as in_use:
         with locked(folder, wait=progress.pause):
@@ -116,6 +116,7 @@ def _edition(packages: list[str] | None, token: str = "") -> bytes:
 
 
 def _note_edition(path: Path, packages: list[str]) -> None:
+    """Records a build's packages, under a new token if they differ from the last build's."""
     recorded = path.read_text() if path.exists() else ""
     token, _, earlier = recorded.partition("\n")
     is_the_same = earlier in (json.dumps(None), json.dumps(packages))

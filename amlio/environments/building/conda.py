@@ -19,7 +19,7 @@ _CHILD = "amlio.environments.building.conda_child"
 def install_conda(
     blueprint: Blueprint, prefix: Path, downloads: Path, scratch: Path, progress: Progress
 ) -> list[str]:
-    """Gives notes on how the result may differ from Azure ML's."""
+    """Installs into `prefix`, and returns notes on how the result may differ from Azure ML's."""
     settings = conda_settings()
     question = conda_question(blueprint.conda, blueprint.channels, settings)
     stand_in = settings.locate("conda-forge")
@@ -50,7 +50,7 @@ def install_conda(
 
 
 def _forget_credentials(prefix: Path) -> None:
-    """Each package's record says where it came from."""
+    """Takes the logins out of each package's record, which says where it came from."""
     for path in prefix.glob("conda-meta/*.json"):
         record = json.loads(path.read_bytes())
         for key in record.keys() & {"url", "channel"}:

@@ -88,7 +88,7 @@ class _Builder:
             )
 
     async def _failures(self, channels: Channels) -> dict[str, str]:
-        """Why each channel that cannot be reached cannot."""
+        """The reason for each channel that cannot be reached, by its label."""
         failures = await asyncio.gather(*map(self._failure, sources_of(channels)))
         return {label: each for label, each in zip(channels, failures, strict=True) if each}
 
@@ -117,7 +117,7 @@ class _Builder:
         return result
 
     async def _attempt(self) -> Records | str:
-        """A refusal is given in rattler's words."""
+        """The solved packages, or rattler's words for its refusal."""
         try:
             return await rattler.solve(
                 sources_of(self._channels),
@@ -182,7 +182,7 @@ def _log(text: str) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """If amlio is killed, the next build must not wait for this one's lock on the downloads."""
+    """Ends this process once amlio is gone, so that no later build waits for its lock."""
     while os.getppid() == parent:
         time.sleep(0.1)
     os._exit(1)

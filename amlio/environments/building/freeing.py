@@ -21,7 +21,7 @@ class Cached(NamedTuple):
 
 
 def cached_for(seconds: float) -> list[Cached]:
-    """What no job has asked for in so long. A file that several share is counted once."""
+    """The folders that no job has asked for in so long. A shared file's size counts once."""
     found: list[Cached] = []
     counted: set[int] = set()
     for folder in sorted(path for path in cache_folder().glob("*") if path.is_dir()):
@@ -36,7 +36,7 @@ def cached_for(seconds: float) -> list[Cached]:
 
 
 def free(cached: Cached) -> bool:
-    """False if a job has begun to use it meanwhile."""
+    """Removes the folder. Returns False if a job has begun to use it meanwhile."""
     try:
         with _all_locked(cached.folder):
             empty(cached.folder)

@@ -94,7 +94,7 @@ def _is_a_local_main_index(option: PipOption) -> bool:
 
 
 def _is_a_local_place(option: PipOption) -> bool:
-    """pip passes over such a place if it is not there, and then looks in the others."""
+    """Whether it names a further, local source of packages, which pip skips if it is absent."""
     return option.name in ("--find-links", "--extra-index-url") and is_local(option.value)
 
 

@@ -115,7 +115,9 @@ class _Reader:
             )
 
     def _conda_specs(self, conda: list[Requirement]) -> list[str]:
-        """They are solved together. Where two commands name a package, the later one counts."""
+        """The requirements of all conda commands as one list. Of two for a package, the later
+        wins.
+        """
         last_run = {each.identity: each.run for each in conda}
         specs = [each.text for each in conda if each.run == last_run[each.identity]]
         if "python" not in last_run:
@@ -142,7 +144,7 @@ class _Reader:
         return USUAL_PYTHON
 
     def _pip_runs(self) -> Iterator[PipRun]:
-        """A fallback moves up if nothing is left of the command that it waits for."""
+        """The runs of pip in order. A fallback moves up if the command before it was left out."""
         attempts: dict[int, set[int]] = {}
         for number, likely in self._runs.items():
             if pip_run := self._pip_run(number, likely):
@@ -261,7 +263,7 @@ def _can_be_imported(run: InstallerRun, search_path: str) -> bool:
 
 
 def _portable(variables: Mapping[str, str]) -> dict[str, str]:
-    """Those that mean the same outside the image."""
+    """The variables that mean the same outside the image."""
     return {
         name: value
         for name, value in variables.items()

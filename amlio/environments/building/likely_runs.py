@@ -13,7 +13,11 @@ class LikelyRun(NamedTuple):
 
 
 def likely_runs(runs: Mapping[int, InstallerRun], of_conda: set[int]) -> dict[int, LikelyRun]:
-    """Of an `if` or `case`, the first branch that installs. Of `a || b`, both if both are pip's."""
+    """The runs to repeat on this machine, by their numbers.
+
+    Of an `if` or `case`, that is the first branch that installs. Of `a || b`, it is both if both
+    are pip's, and otherwise the first.
+    """
     likely = {}
     taken: dict[int, int] = {}
     chains: dict[int, dict[int, set[int]]] = {}  # The runs of each attempt of each chain.

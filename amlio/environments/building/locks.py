@@ -20,8 +20,10 @@ def _give_up() -> None:
 def locked(
     folder: Path, *, shared: bool = False, wait: Callable[[], None] = _give_up
 ) -> Iterator[None]:
-    """Makes the folder if it must. `wait` is called between tries. Holding an exclusive lock
-    allows removing the folder, with its lock file last."""
+    """Holds a folder's lock, and makes the folder if needed. `wait` is called between tries.
+
+    The holder of an exclusive lock may remove the folder, with its lock file last.
+    """
     while (descriptor := _take(folder / LOCK, shared)) is None:
         wait()
     try:
@@ -31,6 +33,7 @@ def locked(
 
 
 def _take(path: Path, shared: bool) -> int | None:
+    """The descriptor of the locked file, or None if the lock could not be had."""
     import fcntl
 
     try:

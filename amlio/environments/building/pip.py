@@ -62,7 +62,7 @@ class Pip:
         self._scratch, self._progress = scratch, progress
 
     def install_all(self, runs: list[PipRun], *, is_azures_pip: bool) -> Iterator[str]:
-        """Gives notes on how the result may differ from Azure ML's."""
+        """Does each run, and yields notes on how the result may differ from Azure ML's."""
         failures = 0
         for run in runs:
             if run.attempt == 0:
@@ -133,7 +133,7 @@ class Pip:
         return self._progress.run(command, stdin, self._folder, variables, is_logged=is_logged)
 
     def _variables(self) -> dict[str, str]:
-        """Of the user's settings, only those count that say how the packages are reached."""
+        """pip's variables. Of the user's settings, it gets only those about reaching packages."""
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -145,7 +145,7 @@ class Pip:
 
 
 def _named_variables(run: PipRun) -> set[str]:
-    """Those that pip would fill in."""
+    """The variables that the lines name as `${NAME}`, which pip would fill in."""
     return set(re.findall(r"\$\{([A-Z0-9_]+)\}", "\n".join([*run.lines, *run.constraints])))
 
 
@@ -159,13 +159,14 @@ def _is_option(line: str) -> bool:
 
 
 def _with_lines(text: str, run: PipRun) -> str:
-    """pip names a requirement by its line in a file that the user never sees."""
+    """Puts the requirement itself where pip's output names a line of its standard input."""
     lines = dict(enumerate("\n".join(run.lines).split("\n"), start=1))
     named = _LINE_OF_STDIN.sub(lambda found: lines.get(int(found[1]), found[0]), text)
     return redact(without_credentials(named))
 
 
 def _reason(text: str) -> str:
+    """The cause of a failure, in a sentence or two from pip's output."""
     if conflict := _CONFLICT.search(text):
         causes = dict.fromkeys(line.strip() for line in conflict[1].splitlines())
         return shortened("they conflict: " + "; ".join(causes))

@@ -45,13 +45,13 @@ class Progress:
         return time.monotonic() - self._start
 
     def say(self, text: str) -> None:
-        """To the user and to the log."""
+        """Shows a line to the user, and logs it."""
         self.log(f"amlio: {text}")
         self._reporter.note(text)
         self._latest, self._last_said = text, time.monotonic()
 
     def warn(self, text: str) -> None:
-        """For what each later run in the environment is told too, and this one only once."""
+        """Like `say`, for a note that is kept with the build, and so must not be shown twice."""
         self.log(f"amlio: {text}")
         self._reporter.note_once(text)
 
@@ -62,7 +62,7 @@ class Progress:
                 file.write(redact(line) + "\n")
 
     def pause(self) -> None:
-        """For a loop that waits for a lock. It raises if the job is to end."""
+        """Sleeps once in a loop that waits for a lock. Raises if the job is to end."""
         self._latest = "waiting for another run, which is building this environment"
         self._look()
         time.sleep(_SECONDS_BETWEEN_LOOKS)
@@ -76,7 +76,7 @@ class Progress:
         *,
         is_logged: bool = True,
     ) -> Output:
-        """Nothing that the program has started is left running."""
+        """Runs a program to its end, and then ends whatever it has left running."""
         self._look()
         process = subprocess.Popen(
             command,
@@ -109,6 +109,7 @@ class Progress:
     def _talk(
         self, process: "subprocess.Popen[str]", stdin: str, lines: list[str], is_logged: bool
     ) -> None:
+        """Writes the program's input, and collects its output in `lines`."""
         assert process.stdin and process.stdout
         with suppress(OSError), process.stdin:
             process.stdin.write(stdin)
@@ -120,6 +121,7 @@ class Progress:
                     self._latest = lines[-1].strip() or self._latest
 
     def _look(self) -> None:
+        """Raises if the job is to end, and shows the latest line after a long silence."""
         raise_if_interrupted()
         if self._is_stopped():
             raise BuildStopped

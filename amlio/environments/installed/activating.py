@@ -44,8 +44,10 @@ def in_front(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
 
 @contextmanager
 def usual_names(interpreter: Interpreter, *, with_pip: bool) -> Iterator[Path | None]:
-    """A folder for PATH in which `python` and `pip` mean this interpreter, where its own folder
-    lacks them or has another's, as /usr/bin may. None if there is no need for one."""
+    """Gives a folder for PATH in which `python` and `pip` mean this interpreter.
+
+    Its own folder may lack them or have another's, as /usr/bin may. Gives None if it has them.
+    """
     program = interpreter.program
     start = f"exec {shlex.quote(str(program))}"
     wrong = [name for name in ("python", "python3") if not _is_same(program.parent / name, program)]
@@ -85,7 +87,7 @@ def _without_other_pythons(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def _other_prefixes(variables: Mapping[str, str]) -> set[Path]:
-    """The system's own folders are not among them, since a job needs `sh` and `ls`."""
+    """The environments to leave. System folders stay, since a job needs `sh` and `ls`."""
     prefixes = {Path(sys.prefix), Path(sys.base_prefix)}
     for name, value in variables.items():
         if value and name.startswith(("VIRTUAL_ENV", "CONDA_PREFIX")):
@@ -106,7 +108,7 @@ def _has_python_tools(folder: Path) -> bool:
 
 
 def _stated_variables(prefix: Path) -> dict[str, str]:
-    """Those of its packages, and those that `conda env config vars` has set."""
+    """The variables that a conda environment's packages, or `conda env config vars`, have set."""
     stated = {}
     for path in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
         with suppress(OSError, ValueError, TypeError):

@@ -29,7 +29,7 @@ class Interpreter(NamedTuple):
 
 
 def current_interpreter() -> Interpreter:
-    """That of the activated environment, or else the one that amlio runs on."""
+    """The interpreter of the activated environment, or else the one that amlio runs on."""
     own = Interpreter(Path(sys.executable), Path(sys.prefix))
     if "ipykernel" in sys.modules:  # A kernel inherits its variables from the notebook's server.
         return own
@@ -43,7 +43,7 @@ def current_interpreter() -> Interpreter:
 
 
 def interpreter_at(path: str) -> Interpreter:
-    """For an interpreter, an environment's folder, or the name of a program on PATH."""
+    """The interpreter that a path means: a program, an environment's folder, or a name on PATH."""
     place = Path(os.path.abspath(os.path.expanduser(path)))
     if os.path.isdir(place):
         found = Interpreter.in_folder(place.parent if place.name == "bin" else place)
@@ -76,7 +76,7 @@ def ask(program: Path, code: str, variables: Mapping[str, str] | None = None) ->
 
 
 def _started(program: Path) -> Interpreter:
-    """It is asked where it is, since it may be a wrapper that chooses by the folder, as pyenv's."""
+    """Asks a program which interpreter it is, since it may be a wrapper, as pyenv's is."""
     variables = {name: each for name, each in os.environ.items() if not name.startswith("PYTHON")}
     return Interpreter(*map(Path, ask(program, _WHERE_IT_IS, variables)))
 

@@ -25,7 +25,7 @@ _DEEPEST_NAMESPACE = 3
 
 
 def stamp_of_installed(interpreter: Interpreter, variables: Mapping[str, str]) -> str:
-    """Of its packages, and of the source files that editable installs and PYTHONPATH lead to."""
+    """A digest of its packages, and of the sources that editable installs and PYTHONPATH add."""
     version, search_path = ask(interpreter.program, _WHAT_IT_IMPORTS, variables)
     places = [Path(each) for each in search_path]
     sites = [each for each in places if each.name in _FOLDERS_OF_PACKAGES]
@@ -45,7 +45,7 @@ def stamp_of_installed(interpreter: Interpreter, variables: Mapping[str, str]) -
 
 
 def stamp_of_files(folders: Iterable[Path]) -> str:
-    """Of every file in some folders that may change what a job does."""
+    """A digest of every file in some folders that may change what a job does."""
     return digest(line for folder in folders for line in _every_file(str(folder)))
 
 
@@ -67,7 +67,7 @@ def _editable_projects(sites: list[Path]) -> Iterator[Path]:
 
 
 def _installed_line(entry: os.DirEntry[str]) -> str:
-    """A package's own folder is left at its name, since a first import changes its time."""
+    """An entry's line. A package's folder gives only its name: a first import changes its time."""
     is_record = entry.name.endswith((".dist-info", ".egg-info"))
     return _line(entry) if is_record or not entry.is_dir() else entry.name
 
@@ -104,7 +104,7 @@ def _every_file(folder: str) -> Iterator[str]:
 
 
 def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
-    """Without the bytecode that Python writes as it runs."""
+    """A folder's entries by name, without the bytecode that Python writes as it runs."""
     try:
         with os.scandir(folder) as listing:
             entries = [each for each in listing if each.name != "__pycache__"]

@@ -10,7 +10,7 @@ from amlio.environments.solving.credentials import CONDA_TOKEN, without_credenti
 
 
 def require_web_address(address: str) -> None:
-    """Of what a file names, only an address on the web means the same here as in the image."""
+    """Raises `NoAnswer` unless the address means the same on this machine as in the image."""
     if token := CONDA_TOKEN.search(address):
         remember(token[2])  # A finding may quote the line that it is in.
     name = shown(without_credentials(address))

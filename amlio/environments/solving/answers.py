@@ -27,7 +27,7 @@ class Refusal(NamedTuple):
 
     @property
     def is_about_python(self) -> bool:
-        """Both solvers give their reasons only in prose."""
+        """Whether the reason names Python. Both solvers give their reasons only in prose."""
         return "Python" in self.reason
 
 

@@ -33,7 +33,7 @@ def solve_or_blame(
     refusals: dict[int, Refusal] = {}
 
     def blame_rank(index: int) -> tuple[bool, bool, bool, int]:
-        """One mistake gives one finding, and a pin is easier to change than the Python."""
+        """The highest is blamed: one that was blamed before, then not Python, then a pin."""
         is_pinned = len(forms[index]) > 1
         return index in refusals, wanted[index].name != "python", is_pinned, index
 

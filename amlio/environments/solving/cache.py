@@ -23,7 +23,7 @@ def cache_folder() -> Path:
 
 
 def listings_folder(tool: str, addresses: Iterable[str], scratch: Path) -> Path:
-    """For a solver's own cache. That records addresses, so it is not kept if they hold secrets."""
+    """The folder for a solver's own cache. It is temporary if an address holds a secret."""
     folder = cache_folder() / tool
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -32,13 +32,13 @@ def listings_folder(tool: str, addresses: Iterable[str], scratch: Path) -> Path:
 
 
 def key_of(*question: object) -> str:
-    """Of all that decides an answer. Credentials are left out, since a weak one can be guessed."""
+    """A digest of all that decides an answer, without credentials, which could be guessed."""
     text = json.dumps([_FORMAT, *question], indent=0, sort_keys=True)
     return _digest(without_credentials(text))
 
 
 def recall(key: str) -> Answer | None:
-    """None also for an entry that has expired or is damaged."""
+    """The stored answer, or None if there is none or it has expired or is damaged."""
     try:
         digest, _, content = _path(key).read_text(encoding="utf-8").partition("\n")
         if digest != _digest(content):
@@ -60,7 +60,7 @@ def keep(key: str, answer: Answer) -> None:
 
 
 def drop_expired() -> None:
-    """Also what a killed run has left half written."""
+    """Deletes the answers that have expired, and what a killed run has left half written."""
     with suppress(OSError):
         for path in (cache_folder() / "answers").iterdir():
             if time.time() - path.stat().st_mtime > _SECONDS_FOR_A_SOLUTION:

@@ -90,7 +90,7 @@ def _understood(settings: dict[str, Any]) -> CondaSettings:
 
 
 def _merged() -> dict[str, Any]:
-    """Later files win, and variables win over all."""
+    """The settings of all files. Later files win, and variables win over all."""
     settings: dict[str, Any] = {name: {} for name in _MAPS}
     for path in _files():
         for name, value in _read(path).items():
@@ -105,7 +105,7 @@ def _merged() -> dict[str, Any]:
 
 
 def _files() -> Iterator[Path]:
-    """In conda's own order."""
+    """The files that may hold settings, in conda's own order."""
     variable, home = os.environ.get, os.path.expanduser("~")
     conda = variable("CONDA_EXE")
     root = variable("CONDA_ROOT") or (conda and os.path.dirname(os.path.dirname(conda)))

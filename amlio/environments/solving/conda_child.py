@@ -72,7 +72,7 @@ class _Solver:
     def _solve(
         self, specs: list[str], channels: list[rattler.MultiSource], system: dict[str, str]
     ) -> Answer | str:
-        """A refusal is given in rattler's words."""
+        """The solution, or rattler's words for its refusal."""
         solving = rattler.solve(
             channels,
             [rattler.MatchSpec(spec) for spec in specs],

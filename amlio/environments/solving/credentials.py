@@ -14,7 +14,7 @@ def without_credentials(text: str) -> str:
 
 
 def without_logins(text: str) -> str:
-    """An address keeps all that says what it leads to, such as its query or a branch after `@`."""
+    """Like `without_credentials`, but an address keeps its query and a branch after `@`."""
     return CONDA_TOKEN.sub(r"\1", re.sub(r"(?<=://)[^/\s]*@", "", text))
 
 

@@ -20,7 +20,7 @@ def gateway_for(request: dict[str, Any], timeout: int | None) -> rattler.Gateway
 
 
 def is_only_slow(error: GatewayError) -> bool:
-    """The timeout is for a whole download, which on a slow line may be going well."""
+    """Whether a download had begun when it timed out. On a slow line it may be going well."""
     return "response body" in str(error) and "timed out" in str(error)
 
 

@@ -68,7 +68,7 @@ class Indexes(NamedTuple):
         )
 
     def variables(self) -> dict[str, str]:
-        """Unlike arguments, these are hidden from other users, and cannot be taken for options."""
+        """The settings as uv's variables, which unlike arguments are hidden from other users."""
         variables = {
             "UV_DEFAULT_INDEX": self.main,
             "UV_INDEX": " ".join(self.extra),
@@ -92,7 +92,7 @@ class Indexes(NamedTuple):
 
 
 def user_indexes() -> Indexes:
-    """uv reads none of pip's settings by itself. Where both name a main index, uv's wins."""
+    """The user's settings for pip and for uv. Where both name a main index, uv's wins."""
     pip, uv = _pip_settings(), _uv_settings()
     proxy = pip.get("proxy", "")
     network = network_variables(os.path.expanduser(pip.get("cert", "")), proxy, proxy)
@@ -118,7 +118,7 @@ def _as_address(location: str) -> str:
 
 
 def _pip_settings() -> dict[str, str]:
-    """Later files win, `[install]` wins over `[global]`, and variables win over all."""
+    """pip's settings. Later files win, `[install]` beats `[global]`, and variables beat all."""
     parser = configparser.RawConfigParser(strict=False)
     for path in _pip_files():
         try:
@@ -156,7 +156,7 @@ def _config_folder() -> str:
 
 
 def _uv_settings() -> Indexes:
-    """From its variables and the user's uv.toml. A project's own has no say in the image."""
+    """uv's indexes, from its variables and the user's uv.toml. A project's own is not read."""
     variable = os.environ.get
     files = (f"{SYSTEM_FOLDER}/uv/uv.toml", f"{_config_folder()}/uv/uv.toml")
     named = variable("UV_CONFIG_FILE")
@@ -190,7 +190,7 @@ def _indexes_in(settings: Mapping[str, Any]) -> Indexes:
 
 
 def _with_login(index: str) -> str:
-    """For `NAME=ADDRESS`, uv takes the login from variables that have the name in theirs."""
+    """The address of `NAME=ADDRESS`, with the login that uv's variables give for that name."""
     named = re.fullmatch(r"([\w.-]+)=(.*)", index)
     if named is None:
         return index

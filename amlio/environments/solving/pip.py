@@ -111,7 +111,7 @@ class _Solver:
         )
 
     def _admits_installed(self, run: Run) -> bool:
-        """What is installed satisfies pip, even if no index has it."""
+        """Adds stand-ins for installed packages, which satisfy pip even if no index has them."""
         if run.packages is None:
             words = set(re.findall(r"[\w-]+", run.message))
             lost = {each for each in _releases(self._installed) if each.name in words}
@@ -126,7 +126,7 @@ class _Solver:
         return bool(lost)
 
     def _admits_passed_over(self, run: Run) -> bool:
-        """pip builds a source package where uv goes back to some older version with a wheel."""
+        """Admits releases that uv passes over and pip takes: source packages and yanked pins."""
         before = len(self._stand_ins.reasons), len(self._yanked_pins)
         unpinned = defaultdict(list)
         for release, is_pinned in run.passed_over.items():
@@ -148,7 +148,10 @@ class _Solver:
             self._stand_ins.add(release, _NO_WHEEL)
 
     def _examine_newest_first(self, releases: list[Release]) -> None:
-        """Most of them are only for newer Pythons, so one question usually settles all."""
+        """Finds the newest of these releases that has a source package for this Python.
+
+        Most of them are only for newer Pythons, so one question usually settles all.
+        """
         left = {Version(each.version): each for each in releases}
         while left:
             name, bounds = releases[0].name, f">={min(left).public},<={max(left).public}"
@@ -163,7 +166,7 @@ class _Solver:
                 return
 
     def _admits_broken(self, run: Run) -> bool:
-        """An older pip reads metadata that uv refuses."""
+        """Adds stand-ins for releases whose metadata uv refuses, and an older pip reads."""
         named = re.findall(rf"([\w-]+)==([\w.!+]+) {_BROKEN}", run.message)
         broken = set(map(Release._make, named)) - self._stand_ins.reasons.keys()
         for release in broken:
@@ -171,6 +174,7 @@ class _Solver:
         return bool(broken)
 
     def _bars_too_old(self, run: Run) -> bool:
+        """Rules out the wheels whose `Requires-Python` excludes this Python, as pip does."""
         chosen = (run.packages or {}).items()
         new = {name: version for name, version in chosen if self._installed.get(name) != version}
         too_old = too_old_for(self._question.python, new, self._uv.cache)
@@ -202,7 +206,7 @@ class _Solver:
         return refused
 
     def _require_access(self) -> None:
-        """uv takes an index that turns it away for one that lacks the package."""
+        """Raises if an index has turned uv away, which uv takes for a missing package."""
         for index, statuses in self._uv.statuses.items():
             # An index that is a bucket, as PyTorch's is, answers 403 for whatever it lacks.
             is_bucket = 403 in statuses and 401 not in statuses and self._is_there(index)
@@ -210,7 +214,7 @@ class _Solver:
                 raise Unreachable(f"{index} answers {_LOCKED_OUT[min(refused)]}")
 
     def _require_presence(self) -> None:
-        """Some hosts answer 404 for a private index, and a mirror's address may be wrong."""
+        """Raises if an index has no package at all. It may be private, or its address wrong."""
         for index in list(self._uv.statuses):
             if not self._is_there(index):
                 raise NoAnswer(f"{index} has none of the packages, so it may be absent or private")

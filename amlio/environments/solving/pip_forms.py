@@ -21,7 +21,10 @@ _LINUX = {
 
 
 def wanted_by_pip(text: str, python: str) -> Wanted:
-    """It has no forms if it is not for this system, and no name if it cannot be read."""
+    """A requirement and its ever looser forms, for `solve_or_blame`.
+
+    It has no forms if it is not for this system, and no name if it cannot be read.
+    """
     versions = dict.fromkeys(("python_full_version", "implementation_version"), python)
     system = _LINUX | versions | {"python_version": python.rpartition(".")[0]}
     try:

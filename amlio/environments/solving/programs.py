@@ -14,7 +14,7 @@ _SETTINGS_OF_OTHERS = ("UV_", "RUST_LOG", "CONDA_OVERRIDE_")
 
 
 def new_deadline() -> float:
-    """For all the runs that one question takes."""
+    """The time by which all the runs for one question must have ended."""
     return time.monotonic() + _SECONDS_TO_SOLVE
 
 
@@ -25,7 +25,7 @@ def run_solver(
     variables: Mapping[str, str],
     deadline: float,
 ) -> subprocess.CompletedProcess[str]:
-    """`folder` is a scratch folder, so that no file of the user's project is read or imported."""
+    """Runs a solver in `folder`, a scratch folder, so that it reads no file of the project."""
     pause(0)  # Ctrl-C has ended the solver that was running, and no other is to start.
     try:
         return subprocess.run(
@@ -45,7 +45,7 @@ def run_solver(
 
 
 def inherited_variables() -> dict[str, str]:
-    """Without those that would change a solver's answer here, and not in the image."""
+    """amlio's variables, less those that would change a solver's answer but not the image."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -54,7 +54,10 @@ def inherited_variables() -> dict[str, str]:
 
 
 def network_variables(bundle: str, http_proxy: str, https_proxy: str) -> dict[str, str]:
-    """Both solvers read these. pip and conda also take the bundle that `requests` would."""
+    """The certificates and proxies, as variables that both solvers read.
+
+    Without a bundle, it takes the one that `requests` would, as pip and conda do.
+    """
     variables = {}
     bundle = bundle or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
     if bundle:

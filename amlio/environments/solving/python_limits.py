@@ -13,7 +13,7 @@ from amlio.environments.solving.uv import Release
 
 
 def too_old_for(python: str, packages: Mapping[str, str], cache: Path) -> dict[Release, str]:
-    """Each with the Pythons that it is for. A wheel whose limit cannot be found has none."""
+    """The releases whose wheels exclude this Python, each with the Pythons that it allows."""
     shelves = [*cache.glob("wheels-v*/pypi"), *cache.glob("wheels-v*/index/*")]
     too_old = {}
     for release in map(Release._make, packages.items()):

@@ -23,7 +23,7 @@ _LIST_OF_VERSIONS = re.compile(
 
 
 def shortened(text: str) -> str:
-    """Keeps the end too, since that is where an argument comes to its point."""
+    """Cuts out the middle of a long text. The end stays, since it usually has the point."""
     text = " ".join(without_credentials(text).split()).rstrip(".")
     if len(text) <= _LONGEST:
         return text
@@ -45,7 +45,7 @@ def network_failure(text: str) -> str:
 
 
 def conda_refusal(text: str, pins: Mapping[str, str]) -> Refused:
-    """rattler draws a tree. `pins` has the text of each requirement, by its name."""
+    """Reads the tree that rattler draws. `pins` has the text of each requirement, by name."""
     text = text.removeprefix("Cannot solve the request because of: ")
     if absent := re.match(
         r"No candidates were found for ((?:\S+::)?([\w.+-]+).*?)\.?$", text, re.M
@@ -92,7 +92,7 @@ def _subject(line: str) -> str:
 
 
 def uv_refusal(text: str, python: str) -> Refused:
-    """uv gives a proof. Its conclusions add nothing, and the user knows what they require."""
+    """Reads uv's proof. Only its premises are kept, less those that repeat the user's file."""
     proof = " ".join(text.partition("cause:")[2].partition("\nhint:")[0].split())
     steps = re.findall(r"(?:And because|Because) (.*?),? we can conclude", proof) or [proof]
     required = " ".join(step.partition("you require ")[2] for step in steps)

@@ -101,7 +101,7 @@ class _Rehearsal:
         return _doubted(answer._replace(refusals=refusals), doubt)
 
     def _without_own_tools(self, packages: dict[str, str], command: Command) -> dict[str, str]:
-        """A Python that is not conda's comes with these, in versions that are not known."""
+        """Drops pip, setuptools and wheel where the image's Python keeps its own, unknown ones."""
         if self._condas_python:
             return packages
         asked = " ".join(command.requirements).lower()
@@ -117,7 +117,7 @@ class _Rehearsal:
         self._seen_by_pip |= packages
 
     def _python(self) -> tuple[str, str]:
-        """The one that pip runs on, if that is known, and any doubt of it."""
+        """The Python that pip runs on, or "" if it is not known, and any doubt about it."""
         stated = dotted(self._recipe.python) if self._recipe.python else ""
         if stated and self._condas_python.startswith(f"{stated}."):
             return self._condas_python, ""

@@ -27,7 +27,7 @@ class Unmet(NamedTuple):
 
 
 class Solutions:
-    """Plain data, for rules to read."""
+    """The solution of each environment, as plain data for rules to read."""
 
     def __init__(self, by_recipe: Mapping[Recipe, Solution]) -> None:
         self._by_recipe = by_recipe

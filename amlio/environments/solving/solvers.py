@@ -15,7 +15,7 @@ from amlio.system.threads import Once
 
 
 class Solvers:
-    """Several threads may use it at once. Its methods raise `NoAnswer`."""
+    """Answers questions, from several threads at once. Its methods raise `NoAnswer`."""
 
     def __init__(self) -> None:
         self._versions = version("py-rattler"), version("uv")

@@ -1,4 +1,4 @@
-"""Runs `uv pip compile`, and reads what it reports. uv is never let build a package.
+"""Runs `uv pip compile`, and reads what it reports. uv is never allowed to build a package.
 
 uv's result hides what it passed over and which index turned it away, so its log is read too.
 That is why the extra `envs` allows only versions of uv that have been tested.
@@ -123,7 +123,7 @@ def _passed_over(log: str) -> dict[Release, bool]:
 
 
 def _is_pin(asked: str) -> bool:
-    """uv writes `==1.0` as a range that ends after the last of its local versions."""
+    """Whether a range is one version. uv may write `==1.0` as `>=1.0, <1.0+`."""
     return bool(re.fullmatch(r"==\S+|>=(\S+), <\1\+", asked))
 
 
