@@ -24,7 +24,7 @@ FILES = {"a.txt": "", "src/b.txt": "", "my file": ""}
         ("COPY ../job.yml .", "2 error", "move it"),
         ("COPY ../a.txt .", "2 warning", "move it"),
         ("ARG NAME=gone\nCOPY ${NAME}.txt .", "3 error", "paths start"),
-        ("COPY *.whl /x/", "2 warning", "patterns start"),
+        ("COPY *.whl /x/", "2 warning", "from the top of the build context"),
         ("COPY gone .\nRUN pip install -r gone", "2 error", "paths start"),
         ("RUN pip install -r a.txt", "2 error", "COPY a.txt /a.txt"),
         ("COPY a.txt /tmp/\nWORKDIR /app\nRUN pip install -qr a.txt", "4 error", "/app/a.txt"),

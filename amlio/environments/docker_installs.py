@@ -343,5 +343,5 @@ def _unquoted(word: Argument) -> Misread:
     fix = f"put it in quotes: {shown(word.value)}"
     if "<" in word.value:
         return Misread(word.at, "the shell takes this `<` for a file to read, and fails", fix)
-    message = "the shell takes this `>` for a file to write, so the version is not asked for"
+    message = "the shell takes this `>` for a file to write, so the version is ignored"
     return Misread(word.at, message, fix, is_doubtful=True)

@@ -22,7 +22,7 @@ _NOT_READ_BY_CONDA = ("$schema", "description", "version", "category", "platform
 
 @rule("invalid-conda-file", ERROR, only_on_azure=True)
 def invalid_conda_file(environment: Environment) -> Iterator[Problem]:
-    """A conda file is not valid YAML, or not of the shape that conda reads."""
+    """A conda file is not valid YAML, or does not have the structure that conda expects."""
     contents = defined_by(environment)
     for error in contents.installs.unreadable:
         yield from _unreadable(error)
@@ -136,7 +136,7 @@ def _in_section(
     for key, value in section.items():
         at = file.place(*route, key, key=True)
         if key != "pip":
-            message = f"conda takes {shown(key)} with a colon for an installer, and has none such"
+            message = f"the colon makes {shown(key)} an installer, and conda has no such installer"
             is_pin = isinstance(value, str | int | float)
             fix = "write NAME=VERSION" if is_pin else _PIP_FORM
             # These two are the only other words that conda knows here.
@@ -166,14 +166,14 @@ def _not_a_package(file: CondaFile, route: Route, entry: Any) -> Problem:
     if isinstance(entry, dict):
         message = "YAML reads this entry as a mapping, because of its colon"
         return Problem(file.place(*route), message, "write NAME==VERSION, or put it in quotes")
-    kind = "list" if isinstance(entry, list) else "number or a switch"
+    kind = "list" if isinstance(entry, list) else "number or a boolean"
     fix = "write one package on each line, with its version after its name"
     return Problem(file.place(*route), f"YAML reads this entry as a {kind}, not a package", fix)
 
 
 @rule("image-without-conda", ERROR, only_on_azure=True)
 def image_without_conda(environment: Environment) -> Iterator[Problem]:
-    """A conda file is to be installed on an image that has no conda."""
+    """An environment has a `conda_file`, but its image has no conda to install it with."""
     if "conda_file" not in environment or "build" in environment:
         return
     contents = defined_by(environment)

@@ -14,7 +14,7 @@ _MAY_LOAD_THE_HOOK = ("source", ".", "eval")
 
 @rule("invalid-build", ERROR, only_on_azure=True)
 def invalid_build(environment: Environment) -> Iterator[Problem]:
-    """`build` has no folder, or its Dockerfile does not reach the build in a form that it reads."""
+    """`build` has no `path`, or its Dockerfile is not uploaded or is saved as UTF-16."""
     build = environment.build
     if not isinstance(build.spot.value, dict) or "image" in environment:
         return

@@ -29,7 +29,7 @@ def missing_sources(docker: DockerInstalls) -> Iterator[Problem]:
                 yield problem
         if known and known == copy.sources and _are_fruitless_patterns(context, known):
             message = f"no file that reaches the build matches {shown(known[0].value)}"
-            fix = "patterns start at the build context, less what its ignore files leave out"
+            fix = "write the pattern from the top of the build context, and check its ignore files"
             yield Problem(known[0].at, message, fix, is_doubtful=True)
 
 

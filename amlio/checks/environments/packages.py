@@ -76,7 +76,7 @@ _SYSTEM_OF = {
 
 @rule("not-a-package", ERROR, only_on_azure=True)
 def not_a_package(environment: Environment) -> Iterator[Problem]:
-    """A requirement is a standard module, or a name such as `sklearn` that installs nothing."""
+    """A requirement names a standard module, or a name such as `sklearn` that does not install."""
     contents = defined_by(environment)
     for each in (*contents.installs.conda, *contents.installs.pip):
         if each.name not in _SUSPECTS or each.location or is_skipped(contents, each):
@@ -131,7 +131,7 @@ def _may_be_installed(contents: Contents, requirement: Requirement) -> bool:
 
 @rule("not-for-linux", ERROR, only_on_azure=True)
 def not_for_linux(environment: Environment) -> Iterator[Problem]:
-    """A package or a build exists only for Windows or macOS, as in an export from there."""
+    """A package or build exists only for Windows or macOS, as in a file that was exported there."""
     contents = defined_by(environment)
     requirements = (*contents.installs.conda, *contents.installs.pip)
     foreign = [
@@ -147,7 +147,7 @@ def not_for_linux(environment: Environment) -> Iterator[Problem]:
         first = foreign[0]
         message = f"{shown(first.name)} exists only for {_SYSTEM_OF[first.installer][first.name]}"
         if len(foreign) > 1:
-            message += f", and {count(len(foreign) - 1, 'more package')} likewise"
+            message += f", and Linux also lacks {count(len(foreign) - 1, 'more package')}"
         is_export = built or len(foreign) > 1
         is_doubtful = is_unsure(contents, first)
         yield Problem(first.at, message, fix if is_export else "remove it", is_doubtful=is_doubtful)

@@ -20,7 +20,7 @@ _MOST_COMPARED = 20
 
 @rule("conflicting-pins", ERROR, only_on_azure=True)
 def conflicting_pins(environment: Environment) -> Iterator[Problem]:
-    """No version of a package meets all that one run of pip, or of conda, asks of it."""
+    """Pins for one package contradict each other, within one run of pip or conda."""
     contents = defined_by(environment)
     for group in _requirements_by_run_and_package(contents):
         if len(group) == 1 and "," not in group[0].versions:

@@ -56,7 +56,9 @@ class _Builder:
         await self._replace_unreachable_channels()
         records = await self._solved()
         if not any(each.name.normalized == "python" for each in records):
-            self.notes.append(f"it names no Python, so {USUAL_PYTHON} stands in for the image's")
+            self.notes.append(
+                f"the file names no Python, so {USUAL_PYTHON} stands in for the image's"
+            )
             self._specs.append(f"python={USUAL_PYTHON}")
             records = await self._solved()
         for each in sorted(records, key=lambda each: each.name.normalized):
@@ -139,7 +141,7 @@ class _Builder:
         if not self._unreachable:
             return refusal
         skipped = " and ".join(self._unreachable)
-        return f"{skipped} cannot be reached from here, so Azure may do better, but {refusal}"
+        return f"{refusal}; Azure may succeed, since this machine cannot reach {skipped}"
 
     async def _install(self, records: Records) -> None:
         # An environment's files are hard links into this cache, so a job may have changed it.

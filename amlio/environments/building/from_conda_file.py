@@ -24,7 +24,9 @@ def from_conda_file(contents: Contents) -> Blueprint:
         raise AmlioError(message, "use a Dockerfile, or an image that has conda")
     file = contents.installs.conda_files[0]
     if not isinstance(file.data, dict):
-        raise refusal(file.place(), "this is no conda file", "list packages under `dependencies`")
+        raise refusal(
+            file.place(), "this is not a conda file", "list packages under `dependencies`"
+        )
     _refuse_local_files(contents)
     conda, pip = _dependencies(file)
     if pip and not any(each.name == "pip" for each in contents.conda):

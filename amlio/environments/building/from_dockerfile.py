@@ -229,7 +229,7 @@ class _Reader:
     def _note_guesses(self) -> None:
         guessed = (each.run.command for each in self._runs.values() if each.is_a_guess)
         self._notes += [
-            f"amlio cannot tell whether Docker runs {each}, and takes it that it does"
+            f"amlio cannot tell whether Docker runs {each}, and assumes that it does"
             for each in dict.fromkeys(map(_described, guessed))
         ]
 

@@ -76,7 +76,7 @@ class Pip:
                 if run.is_essential:
                     raise
                 failures += 1
-                yield f"{error.message}; the image's build may go on, as this did"
+                yield f"{error.message}; this build went on, since Docker's may go on too"
 
     def _install_one(self, run: PipRun, is_azures_pip: bool) -> list[str]:
         wanted = [line for line in run.lines if line and not _is_option(line)]
