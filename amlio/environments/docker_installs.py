@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from amlio.diagnostics import InvalidJob, shown
+from amlio.diagnostics import InvalidJob
 from amlio.environments.conda_files import add_conda_file, parse_conda_file
 from amlio.environments.conda_specs import add_conda_spec
 from amlio.environments.docker_commands import Command
@@ -20,14 +20,20 @@ from amlio.environments.docker_stages import Copy, Dockerfile, read_dockerfile
 from amlio.environments.docker_syntax import Argument
 from amlio.environments.files import NamedPath, inside
 from amlio.environments.images import image_named
-from amlio.environments.installer_arguments import conda_arguments, pip_arguments
+from amlio.environments.installer_arguments import (
+    conda_arguments,
+    pip_arguments,
+    pip_options_in_variables,
+    unquoted_bounds,
+    with_their_bounds,
+)
 from amlio.environments.pip_lines import (
     OPTIONS_WITH_VALUES,
     SWITCHES,
     add_pip_argument,
     add_pip_line,
 )
-from amlio.environments.requirements import CondaFile, Installs, Misread, PipOption
+from amlio.environments.requirements import CondaFile, Installs, PipOption
 from amlio.environments.requirements_files import include_named_files
 from amlio.syntax.text import Text
 
@@ -204,11 +210,11 @@ class DockerInstalls:
         if not is_understood:
             installs.is_complete = False
             installs.unsure_runs.add(installs.run)
-        installs.misread += map(_unquoted, command.redirected)
-        for operand in _as_meant(operands[1:], command):
+        installs.misread += map(unquoted_bounds, command.redirected)
+        for operand in with_their_bounds(operands[1:], command):
             add_pip_argument(installs, operand.value, operand.at)
         first_option = len(installs.pip_options)
-        for name, argument in (*_from_variables(command), *options):
+        for name, argument in (*pip_options_in_variables(command), *options):
             if name == "--editable":
                 add_pip_line(installs, f"-e {argument.value}", argument.at)
             elif name in ("--target", "--prefix", "--root", "--python"):
@@ -275,8 +281,8 @@ class DockerInstalls:
         if not is_understood or any(name in ("--file", "--clone") for name, _ in options):
             installs.is_complete = False
             installs.unsure_runs.add(installs.run)
-        installs.misread += map(_unquoted, command.redirected)
-        for spec in _as_meant(specs, command):
+        installs.misread += map(unquoted_bounds, command.redirected)
+        for spec in with_their_bounds(specs, command):
             add_conda_spec(installs, spec.value, spec.at)
 
     def _conda_file(
@@ -321,27 +327,3 @@ def read_build(folder: NamedPath, dockerfile_name: str) -> DockerInstalls | None
     text = folder.joined(dockerfile_name).read()
     dockerfile = read_dockerfile(text) if isinstance(text, Text) else None
     return dockerfile and DockerInstalls(dockerfile, Context(folder, dockerfile_name))
-
-
-def _from_variables(command: Command) -> list[tuple[str, Argument]]:
-    """The options that pip takes from `PIP_` variables."""
-    options = []
-    for name in ("--index-url", "--extra-index-url", "--find-links", "--constraint"):
-        variable = "PIP_" + name.removeprefix("--").upper().replace("-", "_")
-        for value in command.variables.get(variable, "").split():
-            options.append((name, Argument(value, command.words[0].at)))
-    return options
-
-
-def _as_meant(operands: list[Argument], command: Command) -> list[Argument]:
-    """Gives `numpy>=2` back the bounds that the shell takes for a redirection."""
-    whole = {word.at.start: word for word in command.redirected}
-    return [whole.get(each.at.start, each) for each in operands]
-
-
-def _unquoted(word: Argument) -> Misread:
-    fix = f"put it in quotes: {shown(word.value)}"
-    if "<" in word.value:
-        return Misread(word.at, "the shell takes this `<` for a file to read, and fails", fix)
-    message = "the shell takes this `>` for a file to write, so the version is ignored"
-    return Misread(word.at, message, fix, is_doubtful=True)

@@ -1,10 +1,13 @@
-"""Tells the options on pip's and conda's command lines from their operands."""
+"""Reads the options and operands that a Dockerfile's command gives pip or conda."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from amlio.diagnostics import shown
+from amlio.environments.docker_commands import Command
 from amlio.environments.docker_syntax import Argument
 from amlio.environments.pip_lines import LONG_NAMES, OPTIONS_WITH_VALUES, SWITCHES
+from amlio.environments.requirements import Misread
 
 _PIP_SHORT = {**LONG_NAMES, "-t": "--target", "-I": "--ignore-installed", "-U": "--upgrade"}
 _PIP_WITH_VALUES = (
@@ -44,6 +47,31 @@ def pip_arguments(words: list[Argument]) -> Arguments:
 
 def conda_arguments(words: list[Argument]) -> Arguments:
     return _split(words, _CONDA_SHORT, _CONDA_WITH_VALUES, _CONDA_SWITCHES)
+
+
+def pip_options_in_variables(command: Command) -> list[tuple[str, Argument]]:
+    """The options that pip takes from `PIP_` variables."""
+    options = []
+    for name in ("--index-url", "--extra-index-url", "--find-links", "--constraint"):
+        variable = "PIP_" + name.removeprefix("--").upper().replace("-", "_")
+        for value in command.variables.get(variable, "").split():
+            options.append((name, Argument(value, command.words[0].at)))
+    return options
+
+
+def with_their_bounds(operands: list[Argument], command: Command) -> list[Argument]:
+    """Gives `numpy>=2` back the bounds that the shell takes for a redirection."""
+    whole = {word.at.start: word for word in command.redirected}
+    return [whole.get(each.at.start, each) for each in operands]
+
+
+def unquoted_bounds(word: Argument) -> Misread:
+    """The finding for a requirement such as `numpy>=2` that lacks its quotes."""
+    fix = f"put it in quotes: {shown(word.value)}"
+    if "<" in word.value:
+        return Misread(word.at, "the shell takes this `<` for a file to read, and fails", fix)
+    message = "the shell takes this `>` for a file to write, so the version is ignored"
+    return Misread(word.at, message, fix, is_doubtful=True)
 
 
 def _split(
