@@ -33,7 +33,7 @@ class Clash(NamedTuple):
     """Newer releases of the package refuse these of the partner, so pip goes back to an old one."""
 
 
-class Found(NamedTuple):
+class FoundClash(NamedTuple):
     clash: Clash
     package: str
     """This and `partner` are for the message, with their versions as far as they are known."""
@@ -47,7 +47,7 @@ def clashes() -> list[Clash]:
         return [Clash(**row) for row in json.load(file)]
 
 
-def clashes_in(contents: Contents) -> Iterator[Found]:
+def clashes_in(contents: Contents) -> Iterator[FoundClash]:
     """The known clashes in an environment. Each partner gives one, since one pin ends them all."""
     listed = (*contents.conda, *contents.pip)
     if contents.solved is None and not listed:
@@ -63,7 +63,7 @@ def clashes_in(contents: Contents) -> Iterator[Found]:
             yield found
 
 
-def _by_solver(clash: Clash, contents: Contents) -> Found | None:
+def _by_solver(clash: Clash, contents: Contents) -> FoundClash | None:
     """The clash, if the solver has chosen the versions that have it."""
     solved = contents.solved or {}
 
@@ -84,10 +84,12 @@ def _by_solver(clash: Clash, contents: Contents) -> Found | None:
     suspects = named or contents.pip
     if not suspects:
         return None
-    return Found(clash, f"{package} {solved[package]}", f"{partner} {solved[partner]}", suspects[0])
+    return FoundClash(
+        clash, f"{package} {solved[package]}", f"{partner} {solved[partner]}", suspects[0]
+    )
 
 
-def _by_pins(clash: Clash, contents: Contents) -> Found | None:
+def _by_pins(clash: Clash, contents: Contents) -> FoundClash | None:
     """The clash, if the pins alone make it nearly sure."""
     packages = contents.named(clash.package)
     is_old = bool(packages) and _allowed(packages).newest_is_in(pip_range(clash.versions))
@@ -102,19 +104,23 @@ def _by_pins(clash: Clash, contents: Contents) -> Found | None:
     if partners and _allowed(partners).is_within(new):
         # pip may replace a partner that was installed earlier, if this release refuses it.
         is_replaced = partners[-1].run < package.run and not _is_uncapped(clash, package.range)
-        return None if is_replaced else Found(clash, package.text, partners[-1].text, partners[-1])
+        return (
+            None
+            if is_replaced
+            else FoundClash(clash, package.text, partners[-1].text, partners[-1])
+        )
     if package.installer == "conda" or not _is_uncapped(clash, _allowed(packages)):
         return None
     if not _comes_out_new(clash, contents, _allowed(partners)):
         return None
     name = partners[-1].name if partners else clash.partner[0]
     newest = f"the newest {name}, which nothing holds back"
-    return Found(clash, package.text, newest, (partners or packages)[-1])
+    return FoundClash(clash, package.text, newest, (partners or packages)[-1])
 
 
 def _by_falling_back(
     clash: Clash, contents: Contents, packages: list[Requirement], partners: list[Requirement]
-) -> Found | None:
+) -> FoundClash | None:
     """The clash, if a new partner makes pip fall back to an old release of the package.
 
     pip settles a pinned package first, and otherwise the one that is listed first.
@@ -135,7 +141,7 @@ def _by_falling_back(
     if not is_pinned_beyond and not is_settled_first:
         return None
     text = partner.text if is_pinned_beyond else f"the newest {partner.name}"
-    return Found(clash, f"the older {package.name} that pip falls back to", text, partner)
+    return FoundClash(clash, f"the older {package.name} that pip falls back to", text, partner)
 
 
 def _comes_out_new(

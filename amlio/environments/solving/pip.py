@@ -22,7 +22,7 @@ from amlio.environments.solving.pip_forms import wanted_by_pip
 from amlio.environments.solving.python_limits import too_old_for
 from amlio.environments.solving.reasons import uv_refusal
 from amlio.environments.solving.stand_ins import StandIns
-from amlio.environments.solving.uv import Release, Run, Uv
+from amlio.environments.solving.uv import Release, Uv, UvResult
 
 _MOST_RUNS = 30
 _MOST_PROBES = 10
@@ -98,7 +98,7 @@ class _Solver:
             *([] if question.follows_dependencies else ["--no-deps"]),
         ]
 
-    def _corrects(self, run: Run) -> bool:
+    def _corrects(self, run: UvResult) -> bool:
         """Whether something was set right, so that uv has to run again."""
         if run.from_url and run.from_url not in self._from_urls:
             self._from_urls.add(run.from_url)
@@ -110,7 +110,7 @@ class _Solver:
             or self._bars_too_old(run)
         )
 
-    def _admits_installed(self, run: Run) -> bool:
+    def _admits_installed(self, run: UvResult) -> bool:
         """Adds stand-ins for installed packages, which satisfy pip even if no index has them."""
         if run.packages is None:
             words = set(re.findall(r"[\w-]+", run.message))
@@ -125,7 +125,7 @@ class _Solver:
             self._stand_ins.add(release, "")
         return bool(lost)
 
-    def _admits_passed_over(self, run: Run) -> bool:
+    def _admits_passed_over(self, run: UvResult) -> bool:
         """Admits releases that uv passes over and pip takes: source packages and yanked pins."""
         before = len(self._stand_ins.reasons), len(self._yanked_pins)
         unpinned = defaultdict(list)
@@ -165,7 +165,7 @@ class _Solver:
             if not settled:
                 return
 
-    def _admits_broken(self, run: Run) -> bool:
+    def _admits_broken(self, run: UvResult) -> bool:
         """Adds stand-ins for releases whose metadata uv refuses, and an older pip reads."""
         named = re.findall(rf"([\w-]+)==([\w.!+]+) {_BROKEN}", run.message)
         broken = set(map(Release._make, named)) - self._stand_ins.reasons.keys()
@@ -173,7 +173,7 @@ class _Solver:
             self._stand_ins.add(release, "only an old pip can read its metadata")
         return bool(broken)
 
-    def _bars_too_old(self, run: Run) -> bool:
+    def _bars_too_old(self, run: UvResult) -> bool:
         """Rules out the wheels whose `Requires-Python` excludes this Python, as pip does."""
         chosen = (run.packages or {}).items()
         new = {name: version for name, version in chosen if self._installed.get(name) != version}
@@ -189,7 +189,7 @@ class _Solver:
         unknown |= dict.fromkeys(sorted(self._from_urls - set(self._question.from_urls)), _FROM_URL)
         return Answer(packages, [], unknown, [])
 
-    def _refusal(self, run: Run) -> Refused:
+    def _refusal(self, run: UvResult) -> Refused:
         refused = uv_refusal(run.message, self._minor)
         unbuilt = re.findall(r"Wheels are required for `(\S+)`", run.message)
         examined = {each.name for each in self._examined}

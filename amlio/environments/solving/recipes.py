@@ -17,7 +17,7 @@ _OWN_SETTINGS = re.compile(
 _WITH_OLD_PIP = re.compile(r"python:3\.(6\.\d+|7\.\d|8\.[0-6]|9\.0)(?!\d)")
 
 
-class Command(NamedTuple):
+class InstallCommand(NamedTuple):
     """One run of conda or pip."""
 
     installer: Installer
@@ -35,7 +35,7 @@ class Command(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    commands: tuple[Command, ...]
+    commands: tuple[InstallCommand, ...]
     channels: tuple[str, ...]
     python: tuple[int, int] | None
     """What the files say."""
@@ -77,12 +77,12 @@ def _patch_of(contents: Contents) -> int | None:
     return int(found[1]) if found else None
 
 
-def _command(contents: Contents, requirements: list[Requirement]) -> Command:
+def _command(contents: Contents, requirements: list[Requirement]) -> InstallCommand:
     run, installer = requirements[0].run, requirements[0].installer
     options = [(each.name, each.value) for each in contents.pip_options if each.run == run]
     if installer == "pip" and contents.docker is None:
         options.append(("--upgrade", ""))  # As `conda env create` runs it.
-    return Command(
+    return InstallCommand(
         installer=installer,
         requirements=tuple("" if each.location else each.text for each in requirements),
         options=tuple(options),

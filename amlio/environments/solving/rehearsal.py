@@ -8,7 +8,7 @@ from amlio.environments.packages import PIP_NAMES
 from amlio.environments.requirements import normalised
 from amlio.environments.solving.answers import Answer, NoAnswer, Refusal
 from amlio.environments.solving.pip import PipQuestion
-from amlio.environments.solving.recipes import Command, Recipe
+from amlio.environments.solving.recipes import InstallCommand, Recipe
 from amlio.environments.solving.solvers import Solvers
 from amlio.environments.versions import Range, dotted, pip_range
 
@@ -57,13 +57,13 @@ class _Rehearsal:
         is_whole = self._is_whole and not refusals and not self._gaps
         return Solution(self._packages if is_whole else None, refusals, self._gaps)
 
-    def _note_unsolved(self, command: Command) -> None:
+    def _note_unsolved(self, command: InstallCommand) -> None:
         # These bring nothing that pip would be asked for, and have a pip with a resolver.
         harmless = r"python *[=<>][^:]*|python|pip|pip *(>|==? *2[1-9])[^:]*"
         if not all(re.fullmatch(harmless, each) for each in command.requirements):
             self._doubt = f"what {command.installer} installs before it is not known"
 
-    def _conda(self, command: Command) -> Answer:
+    def _conda(self, command: InstallCommand) -> Answer:
         answer = self._solvers.conda(command.requirements, self._recipe.channels)
         if answer.refusals:
             self._note_unsolved(command)
@@ -79,7 +79,7 @@ class _Rehearsal:
             self._condas_python = python[0]
         return answer
 
-    def _pip(self, command: Command) -> Answer:
+    def _pip(self, command: InstallCommand) -> Answer:
         if not all(command.requirements):
             self._gaps.append("what comes from a path or URL is unknown, as amlio runs no code")
         if not any(command.requirements):
@@ -100,7 +100,9 @@ class _Rehearsal:
             self._install(self._without_own_tools(answer.packages, command))
         return _doubted(answer._replace(refusals=refusals), doubt)
 
-    def _without_own_tools(self, packages: dict[str, str], command: Command) -> dict[str, str]:
+    def _without_own_tools(
+        self, packages: dict[str, str], command: InstallCommand
+    ) -> dict[str, str]:
         """Drops pip, setuptools and wheel where the image's Python keeps its own, unknown ones."""
         if self._condas_python:
             return packages
@@ -130,7 +132,7 @@ class _Rehearsal:
             return self._condas_python, f"conda may choose another Python than {minor}"
         return "", "the Python is not known"
 
-    def _for_any_python(self, command: Command) -> Answer:
+    def _for_any_python(self, command: InstallCommand) -> Answer:
         """Refuses only what each of the likely Pythons refuses, and not for its version."""
         self._is_whole = False
         self._gaps.append("the Python is not known, so pip's packages may not fit it")
@@ -142,7 +144,7 @@ class _Rehearsal:
                 refusals = [each for each in refusals if each.culprit in culprits]
         return Answer({}, refusals, {}, [])
 
-    def _ask_pip(self, command: Command, python: str) -> Answer:
+    def _ask_pip(self, command: InstallCommand, python: str) -> Answer:
         if not re.match(r"3\.([6-9]|\d\d)\.", python):
             raise NoAnswer("uv solves only for Python 3.6 and later")
         question = PipQuestion(
@@ -158,7 +160,7 @@ class _Rehearsal:
         )
         return self._solvers.pip(question)
 
-    def _has_no_resolver(self, command: Command) -> bool:
+    def _has_no_resolver(self, command: InstallCommand) -> bool:
         pip = pip_range(f"=={self._seen_by_pip.get('pip')}")
         return pip.is_within(_PIPS_WITHOUT_RESOLVER) or command.has("--use-deprecated")
 

@@ -54,7 +54,7 @@ class Release(NamedTuple):
         return f"{self.name}=={self.version}"
 
 
-class Run(NamedTuple):
+class UvResult(NamedTuple):
     packages: dict[str, str] | None
     """None after a refusal."""
     message: str
@@ -76,7 +76,7 @@ class Uv:
         (self.scratch / name).write_text("".join(f"{each}\n" for each in lines), encoding="utf-8")
         return name
 
-    def solve(self, requirements: Sequence[str], *options: str) -> Run:
+    def solve(self, requirements: Sequence[str], *options: str) -> UvResult:
         return self._run(requirements, "--no-config", "--no-build", *options)
 
     def newest_source(self, name: str, versions: str) -> str | None:
@@ -89,7 +89,7 @@ class Uv:
         packages = self._run([name + versions], f"--config-file={settings}", *options).packages
         return packages.get(name) if packages else None
 
-    def _run(self, requirements: Sequence[str], *options: str) -> Run:
+    def _run(self, requirements: Sequence[str], *options: str) -> UvResult:
         command = (
             *(_UV, "pip", "compile", "-", *_OPTIONS, *options),
             *(f"--python-version={self.python}", f"--cache-dir={self.cache}"),
@@ -106,7 +106,9 @@ class Uv:
         packages = None
         if done.returncode == 0:
             packages = dict(re.findall(r"^(\S+)==(\S+)", done.stdout, re.M))
-        return Run(packages, message, _passed_over(done.stderr), from_url[1] if from_url else None)
+        return UvResult(
+            packages, message, _passed_over(done.stderr), from_url[1] if from_url else None
+        )
 
 
 def _passed_over(log: str) -> dict[Release, bool]:
