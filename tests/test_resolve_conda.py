@@ -97,6 +97,13 @@ def test_pip_keeps_or_replaces_what_conda_installed(channel):
     assert resolve() == SOLVED
 
 
+def test_pip_finds_a_conda_package_under_its_own_name(channel):
+    channel.conda("ray-core", "2.9", "python")
+    channel.wheel("tuner", "1.0", "ray==2.9")  # No index has ray.
+    conda_job("python=3.10", "ray-core", pip=["tuner"])
+    assert resolve() == SOLVED
+
+
 def test_pip_is_solved_for_the_python_that_conda_chose(channel):
     channel.wheel("recent", "1.0", python=">=3.10.15")
     conda_job("python=3.10", pip=["recent"])
