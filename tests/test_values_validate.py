@@ -8,6 +8,8 @@ import pytest
 from tests.support.cli import amlio, job_file, write
 
 FULL_VARIANT = "compute: azureml:gpu\nenvironment: azureml:env:2\ninputs: {epochs: 9}\n"
+STEPS = "jobs: {a: {command: ls, environment: 'azureml:env:1', compute: 'azureml:cpu'}}\n"
+PIPELINE = "type: pipeline\n" + STEPS
 COMPONENT = "name: c\nversion: 1\ncommand: ls\nenvironment: azureml:env:1\n"
 
 
@@ -46,10 +48,12 @@ def test_overrides_without_a_job_are_wrong_usage():
         ("prod.yml", FULL_VARIANT + "command: pwd\nlimits: null\n"),
         ("prod.yml", "command: pwd\nenvironment: azureml:env:1\ninputs: {d: {mode: download}}\n"),
         ("envs/eastus.yml", FULL_VARIANT + "code: ..\n"),
+        ("envs/eastus.yml", FULL_VARIANT + "limits: {timeout: soon}\n"),
     ],
 )
 def test_a_values_file_that_is_come_across_is_no_broken_job(name, content):
-    job_file()
+    job_file("ls ${{inputs.d}}", inputs={"d": {"path": "azureml:d:1"}})
+    write("pipeline.yml", PIPELINE)
     write(name, content)
     for arguments in (["."], ["--skip-unrelated", name]):
         result = amlio("validate", *arguments)
@@ -66,11 +70,32 @@ def test_a_values_file_that_is_come_across_is_no_broken_job(name, content):
         ("train.yml", FULL_VARIANT + "code: .\n"),
         ("prod.yml", FULL_VARIANT + "command: ls\nlimits: {timeout: soon}\n"),
         ("prod.yml", FULL_VARIANT + "comand: ls\n"),
+        ("prod.yml", FULL_VARIANT + "cmd: ls\n"),
+        ("train.yml", FULL_VARIANT + "script: train.py\n"),
+        ("train.yml", FULL_VARIANT + "outputs: {model: {type: uri_folder}}\n"),
+        ("train.yml", "$schema: azureml/pipelineJob.schema.json\n" + STEPS),
+        ("test.yml", "command: pwd\nenvironment: azureml:env:1\ninputs: {d: {mode: download}}\n"),
+        ("test.yml", "command: ls ${{inputs.typo}}\ncompute: azureml:cpu\n"),
+        ("dev.yml", "type: sweep\ntrial: {command: ls, environment: 'azureml:env:1'}\n"),
     ],
 )
-def test_a_broken_job_is_still_found(name, content):
+def test_a_broken_job_is_still_found_beside_sound_ones(name, content):
+    job_file()
+    write("pipeline.yml", PIPELINE)
     write(name, content)
     assert amlio("validate", ".").status == 1
+
+
+@pytest.mark.parametrize("content", [FULL_VARIANT, "command: pwd\ncompute: azureml:cpu\n"])
+def test_a_file_with_no_job_to_change_is_a_broken_job(content):
+    write("project/jobs/prod.yml", content)
+    assert amlio("validate", "project").status == 1
+
+
+def test_the_job_of_a_values_file_may_be_in_the_next_folder():
+    job_file(file="jobs/train.yml")
+    write("config/eastus.yml", FULL_VARIANT)
+    assert amlio("validate", "--skip-unrelated", "config/eastus.yml").status == 0
 
 
 def test_fix_mends_each_mistake_in_its_own_file():

@@ -13,6 +13,7 @@ from amlio.checks.facts import Facts
 from amlio.checks.runner import SkippedRule, check
 from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
+from amlio.checks.values_files import is_values_file
 from amlio.checks.workspace.subjects import questions_about
 from amlio.diagnostics import Finding, InvalidJob, Severity, UsageError
 from amlio.environments.contents import contents_of
@@ -20,7 +21,6 @@ from amlio.spec import Job, Overrides, Project, find_project
 from amlio.spec.assets import Environment
 from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
 from amlio.spec.kinds import read_as_used, read_spec
-from amlio.spec.partial_jobs import is_partial_job
 from amlio.spec.records import Spec
 from amlio.syntax.document import Document, load_document
 from amlio.system.caching import files_stay
@@ -287,7 +287,7 @@ def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:
     if file is None or (selection is Selection.JOBS and file.kind != "job"):
         return None
     is_come_across = file.kind == "job" and not file.is_wanted
-    if is_come_across and isinstance(file.content, Document) and is_partial_job(file.content):
+    if is_come_across and isinstance(file.content, Document) and is_values_file(file.content):
         return file._replace(kind=_PARTIAL_JOB)
     return file
 
