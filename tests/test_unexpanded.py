@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from amlio import JobWarning, command
 from tests.support.cli import amlio, job_file, write
 
 EXPRESSION, VARIABLE = "unexpanded-expression", "unexpanded-variable"
@@ -153,3 +154,11 @@ def test_a_local_run_expands_no_more_than_azure():
 def test_a_value_that_another_rule_refuses_is_reported_once(fields, rule):
     job_file(**fields)
     assert [each["rule"] for each in findings()] == [rule]
+
+
+def test_a_command_from_python_reports_each_of_its_placeholders():
+    variables = {"FIRST": "${ONE}", "SECOND": "${TWO}"}
+    with pytest.warns(JobWarning) as caught:
+        command(command="ls", environment="azureml:env:1", environment_variables=variables)
+    said = "".join(str(each.message) for each in caught)
+    assert said.count(f"[{VARIABLE}]") == 2 and "${ONE}" in said and "${TWO}" in said

@@ -1,6 +1,6 @@
 """Runs the rules over a file, places what they find, and drops what the user has silenced."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def check(
     """When `compiling`, essential rules are never silent. `building` is for `--env job`."""
     facts, subjects = Facts() if facts is None else facts, Subjects(spec)
     silence = Silence(spec, subjects.specs)
-    findings: dict[tuple[Position, str, str], Finding] = {}
+    findings: dict[Hashable, Finding] = {}
     skipped: dict[SkippedRule, None] = {}
     for subject in _looked_at(subjects, facts):
         kind: type = type(subject)
@@ -74,8 +74,7 @@ def check(
                 if users and (is_silenced or silence.covers_all(rule.name, users)):
                     continue
                 if not is_silenced or (compiling and rule.essential):
-                    # An alias or a shared component repeats a mistake that is written only once.
-                    findings.setdefault((finding.position, rule.name, result.fix), finding)
+                    findings.setdefault(_mistake_behind(finding, spec), finding)
 
     of_the_merge = [
         each for each in spec.document.findings if not silence.covers(each.rule, each.position)
@@ -87,6 +86,13 @@ def check(
     found.sort(key=lambda each: (each.position.file != own, each.position[:3]))
     included = list(subjects.specs.values())[1:]
     return Outcome([each.redacted() for each in found], list(skipped), included)
+
+
+def _mistake_behind(finding: Finding, spec: Spec) -> Hashable:
+    """Equal for findings that repeat one mistake, as an alias or a shared component does."""
+    # A job from Python has one position for all its values, so only the message tells them apart.
+    message = finding.message if spec.document.text is None else None
+    return finding.position, finding.rule, finding.hint, message
 
 
 def _looked_at(subjects: Subjects, facts: Facts) -> Iterator[Subject | WorkspaceSubject]:
