@@ -162,3 +162,12 @@ def test_a_command_from_python_reports_each_of_its_placeholders():
         command(command="ls", environment="azureml:env:1", environment_variables=variables)
     said = "".join(str(each.message) for each in caught)
     assert said.count(f"[{VARIABLE}]") == 2 and "${ONE}" in said and "${TWO}" in said
+
+
+@pytest.mark.parametrize(
+    "value", ["${{ secrets.X || 'hunter2' }}", "Server=${HOST};Signature=hunter2"]
+)
+def test_a_dry_run_hides_a_secret_beside_a_placeholder(value):
+    job_file(environment_variables={"CONNECTION_STRING": value})
+    result = amlio("submit", "job.yml", "--dry-run")
+    assert "CONNECTION_STRING: '********'" in result.stdout

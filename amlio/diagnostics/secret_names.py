@@ -31,16 +31,16 @@ _STANDS_FOR_ANOTHER = re.compile(
     r"(?s).*\$[{(].*|\$[A-Z_]+|\$[a-z_]+|<.*>|\[.*\]|\{.*\}|\*+|(?:https?://|azureml:|\.{1,2}/).*"
 )
 _LONGEST_TEMPLATE = 1000
-# `${X:-default}` is not among these, since its default may be the secret.
+# `${X:-default}` and `${{ secrets.X || 'default' }}` are not among these: a default may be secret.
 _PLACEHOLDER = re.compile(
-    r"\$\{\{[^{}]*(?:\}\}|$)|\$\{[\w.]+(?::?-)?\}|\$\([A-Za-z_][\w.-]+\)"
+    r"\$\{\{(?![^{}]*\|\| *['\"][^'\"])[^{}]*(?:\}\}|$)|\$\{[\w.]+(?::?-)?\}|\$\([A-Za-z_][\w.-]+\)"
     r"|\$[A-Z]+(?:_[A-Z]+)+\b|%[A-Z]+(?:_[A-Z]+)+%"
 )
 # The parts of a value that give no secret away. \0 stands for a placeholder.
 _HARMLESS_PART = re.compile(
     r"""
     bearer | basic | token |                    # The scheme of a header, or nothing.
-    | (?!\w*(?:key|pass|password|pwd|sig|secret|token|auth|sas)=)
+    | (?!\w*(?:key|pass\w*|pwd?|sig|signature|secret|token|pat|auth|sas|credentials?|code)=)
       [a-z]{1,40} = [^=$][^$]*                  # A setting such as `Server=db`.
     | (?:\w{1,40}=)?                            # A placeholder, perhaps after `Key=`,
       (?:[\w+]+://)? (?:[\w.@\0-]+:)?           # or after `https://user:`,
