@@ -76,6 +76,17 @@ def test_the_finding_is_in_the_table_whatever_names_it(user):
     }
 
 
+@pytest.mark.parametrize("is_bound", [False, True])
+@pytest.mark.parametrize(("mode", "status"), [("ro_mount", 0), ("direct", 1), ("eval_mount", 1)])
+def test_a_parallel_step_may_read_a_list_of_files_without_a_table(is_bound, mode, status):
+    write("t/a.png")
+    table = {**TABLE, "mode": mode}
+    given = "${{parent.inputs.t}}" if is_bound else table
+    step = {"type": "parallel", "component": "azureml:score:1", "inputs": {"t": given}}
+    result = amlio("validate", write_job(pipeline(step, inputs={"t": table} if is_bound else {})))
+    assert result.status == status and "[mltable-folder]" in result.stdout
+
+
 def test_a_step_in_another_folder_names_its_own_table():
     write("steps/t/MLTable", FAULTY)
     write_job(USERS["command"], "steps/step.yml")

@@ -9,11 +9,13 @@ from pathlib import Path
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import InvalidJob, shown
 from amlio.spec import CommandJob
+from amlio.spec.bindings import bound_to
 from amlio.spec.mltable import ADD_PATHS, FILE_NAME, NO_PATHS, MLTable
-from amlio.spec.spots import Spot
+from amlio.spec.spots import SpecFile, Spot
 from amlio.spec.table_uses import TableUse
 from amlio.vocabulary import locations
 from amlio.vocabulary.locations import Blob, Datastore, Local, Location, Malformed, Web
+from amlio.vocabulary.modes import DEFAULT_INPUT_MODE
 from amlio.vocabulary.patterns import is_literal, matching_files, split_pattern
 
 _NOT_A_FOLDER = "an mltable's path is a folder, not a file"
@@ -45,11 +47,40 @@ def mltable_folder(use: TableUse) -> Iterator[Problem]:
     if FILE_NAME not in names:
         near = next((name for name in names if name.lower().startswith("mltable")), None)
         fix = f"rename {shown(near)} to MLTable" if near else "add one, or use `type: uri_folder`"
-        yield Problem(use.spot, f"{shown(use.spot.value)} has no file called MLTable", fix)
+        message = f"{shown(use.spot.value)} has no file called MLTable"
+        yield Problem(use.spot, message, fix, is_doubtful=_is_a_parallel_file_list(use.spot))
     elif isinstance(use.table, InvalidJob):
         for fault in use.table.findings:
             is_our_limit = fault.rule == "file-limit"
             yield Problem(fault.position, fault.message, fault.hint, is_doubtful=is_our_limit)
+
+
+def _is_a_parallel_file_list(path: Spot) -> bool:
+    """Whether only parallel steps read this input, and as plain files.
+
+    Azure's page on parallel jobs asks for an MLTable file only where the input is tabular.
+    """
+    port = Spot(path.file, path.route[:-1])
+    readers = [port]
+    if port.route[:-1] == ("inputs",):  # It is the pipeline's, so see which steps bind it.
+        readers = [each for each in _step_inputs(path.file) if _is_bound_to(each, port)]
+    for reader in readers:
+        step = Spot(path.file, reader.route[:-2])
+        mode = reader.mapping.get("mode") or port.mapping.get("mode", DEFAULT_INPUT_MODE)
+        if step.mapping.get("type") != "parallel" or mode not in ("ro_mount", "download"):
+            return False
+    return bool(readers)
+
+
+def _step_inputs(pipeline: SpecFile) -> Iterator[Spot]:
+    steps = Spot(pipeline, ("jobs",))
+    for step_name in steps.mapping:
+        inputs = steps.at(step_name, "inputs")
+        yield from (inputs.at(name) for name in inputs.mapping)
+
+
+def _is_bound_to(step_input: Spot, pipeline_input: Spot) -> bool:
+    return bound_to(step_input.value) == list(pipeline_input.route)
 
 
 @also("mltable-folder")
