@@ -148,3 +148,26 @@ def test_the_column_is_that_of_the_name_in_any_style_of_text(command):
     (finding,) = amlio("validate", "job.yml", "--format", "json").json["findings"]
     last = text.splitlines()[-1]
     assert (finding["line"], finding["column"]) == (text.count("\n"), last.index("nope") + 1)
+
+
+@pytest.mark.parametrize(
+    ("is_optional", "is_a_step", "status"), [(True, False, 0), (False, False, 1), (True, True, 1)]
+)
+def test_a_pipeline_components_input_that_no_step_needs(is_optional, is_a_step, status):
+    """The verdicts are those of azure-ai-ml, which infers `optional` too late for a step."""
+    reader = {
+        "command": "ls",
+        "environment": "azureml:env:1",
+        "inputs": {"start": {"type": "uri_folder", "optional": is_optional}},
+    }
+    inner = {
+        "type": "pipeline",
+        "inputs": {"start": {"type": "uri_folder"}},
+        "jobs": {"a": {"component": reader, "inputs": {"start": "${{parent.inputs.start}}"}}},
+    }
+    write("inner.yml", json.dumps(inner))
+    user = {"type": "pipeline", "component": "inner.yml"}
+    job = {"type": "pipeline", "jobs": {"outer": user}} if is_a_step else user
+    write("job.yml", json.dumps(job | {"settings": {"default_compute": "azureml:cpu"}}))
+    result = amlio("validate", "job.yml")
+    assert result.status == status and "[unbound-input]" in result.stdout

@@ -135,7 +135,24 @@ def unbound_input(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
     for name, port in component.inputs.items():
         if port.is_required and not given & {name, name.partition(".")[0]}:
             message = f"{who} gives no value for the required input {shown(name)}"
-            yield Problem(step.node.spot, message, "bind it under its `inputs`", key=True)
+            # The SDK works out that such an input is optional, but only in the job's own component.
+            may_run = step.parent is None and _only_feeds_optional_ports(step, name)
+            fix = "bind it under its `inputs`"
+            yield Problem(step.node.spot, message, fix, key=True, is_doubtful=may_run)
+
+
+def _only_feeds_optional_ports(pipeline: Step, name: str) -> bool:
+    """Whether no step of a pipeline component needs a value for this input of the component."""
+    for step in pipeline.steps.values():
+        for route, text in texts_in(step.node.fields):
+            targets = [found.target for found in expressions.references(text)]
+            if ("parent", f"inputs.{name}") not in targets:
+                continue
+            is_an_input = len(route) > 1 and route[0] == "inputs"
+            port = step.declared_inputs.get(str(route[1])) if is_an_input else None
+            if port is None or not port.optional:
+                return False
+    return bool(pipeline.steps)
 
 
 def _is_a_loops_body(step: Step) -> bool:
