@@ -20,7 +20,7 @@ from amlio.cli import main
 from amlio.diagnostics import Finding
 from amlio.environments.contents import contents_of
 from amlio.environments.solving.solutions import solve_all
-from amlio.spec import Project, apply_overrides
+from amlio.spec import Overrides, Project
 from amlio.spec.job_kinds import JOB_CLASSES
 from amlio.spec.kinds import ASSET_CLASSES, COMPONENT_CLASSES, read_spec
 from amlio.spec.records import Spec
@@ -32,6 +32,9 @@ from amlio.syntax.text import Text
 from amlio.vocabulary.settings import PROFILES, SETTINGS
 from amlio.vocabulary.settings.profiles import BEYOND_PROFILES
 from docs.example_workspace import answers
+
+Example = dict[str, Any]
+"""One entry of a file in `rule-examples`. The top of `job-files.yml` explains its keys."""
 
 DOCS = Path(__file__).parent
 EXAMPLES = {
@@ -57,34 +60,54 @@ _FILES = {
 }
 
 
-def findings(example: dict[str, Any], *, mended: bool = False) -> list[Finding]:
-    text = example["job"].replace(*example["mend"]) if mended else example["job"]
+def findings(example: Example, *, mended: bool = False) -> list[Finding]:
+    """What amlio reports for a rule's example or, with `mended`, for its corrected form."""
+    if mended:
+        example = _corrected(example)
+    text = example["job"]
     is_command = not re.search("^(type: (pipeline|sweep)|trigger)", text, re.M)
     if is_command and "environment:" not in text:
         text += "environment: azureml:env:1\n"
-    with tempfile.TemporaryDirectory() as folder:
-        own = example.get("files", {})
-        if mended:
-            own = {name: content.replace(*example["mend"]) for name, content in own.items()}
-        for name, content in (_FILES | own).items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_text(content)
-        document = parse_document(Text("job.yml", text), Path(folder))
-        assignments = [example["set"]] if "set" in example else []
-        if mended:
-            assignments = [each.replace(*example["mend"]) for each in assignments]
-        document = apply_overrides(document, assignments)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, files = Path(temporary), _FILES | example.get("files", {})
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(content)
+        document = parse_document(Text("job.yml", text), folder)
+        document = _overrides(example, folder).applied_to(document)
         spec = read_spec(example.get("kind", "job"), document, Project())
-        facts = _solved(spec, example["channel"], Path(folder)) if "channel" in example else None
-        if "online" in example:
-            facts = Facts(answers(questions_about([Subjects(spec)])))
-        if "uploads" in example:
-            megabytes = example["uploads"].items()
-            files = {
-                n: size * 2**20 for n, size in megabytes if not mended or n not in example["mend"]
-            }
-            facts = Facts(uploads=[UploadedFiles(("code",), Path("src"), files)])
-        return check(spec, facts).findings
+        return check(spec, _facts(example, spec, folder)).findings
+
+
+def _corrected(example: Example) -> Example:
+    wrong, right = example["mend"]
+    corrected = dict(example)
+    for key in example.keys() & {"job", "set"}:
+        corrected[key] = example[key].replace(wrong, right)
+    files, uploads = example.get("files", {}), example.get("uploads", {})
+    corrected["files"] = {name: text.replace(wrong, right) for name, text in files.items()}
+    corrected["uploads"] = {name: size for name, size in uploads.items() if name != wrong}
+    return corrected
+
+
+def _overrides(example: Example, folder: Path) -> Overrides:
+    assignments = [example["set"]] if "set" in example else []
+    if "values" not in example:
+        return Overrides(assignments)
+    name = example["values"]
+    values = parse_document(Text(name, example["files"][name]), (folder / name).parent)
+    return Overrides(assignments, values=[values])
+
+
+def _facts(example: Example, spec: Spec, folder: Path) -> Facts:
+    if "channel" in example:
+        return _solved(spec, example["channel"], folder)
+    if "online" in example:
+        return Facts(answers(questions_about([Subjects(spec)])))
+    if megabytes := example.get("uploads"):
+        sizes = {name: size * 2**20 for name, size in megabytes.items()}
+        return Facts(uploads=[UploadedFiles(("code",), Path("src"), sizes)])
+    return Facts()
 
 
 def _solved(spec: Spec, packages: dict[str, list[str]], folder: Path) -> Facts:
@@ -108,36 +131,61 @@ def _table(header: str, rows: Iterator[tuple[str, ...]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+_RULES_OPENING = """# Rules
+
+Each error or warning from amlio ends with the name of a rule, such as `[undefined-input]`. Look
+that name up here to see what the rule finds, with a file that breaks it and the real output.
+[Checking files](validate.md) explains how to silence a rule.
+
+The table gives each rule's usual severity. A rule that gives errors only warns where the job may
+still work. Two marks add to that:
+
+- † The error stops `compile` and `submit` even if you silence it, because amlio would have to
+  guess what the job means.
+- ‡ Only Azure ML objects to this, so in a local run the rule gives a warning.
+
+A rule without a link has no example. It reports a file or an option that amlio cannot read, and
+you cannot silence it.
+
+To keep the examples short, most leave out `environment`. Their `train.yml` is a component with a
+required input `epochs` and an optional input `start`. The examples of
+[`--online`](workspace.md) are checked against a made-up workspace.
+
+"""
+
+
 def _rules() -> str:
-    def row(name: str) -> tuple[str, ...]:
-        rule = RULES[name]
-        link = f"[`{name}`](#{name})" if name in EXAMPLES else f"`{name}`"
-        return (
-            link,
-            rule.severity.value + "†" * rule.essential + "‡" * rule.only_on_azure,
-            rule.summary,
-        )
+    table = _table("Rule|Severity|What it finds", map(_rule_row, sorted(RULES)))
+    sections = [_rule_section(name, example) for name, example in sorted(EXAMPLES.items())]
+    return _RULES_OPENING + table + "".join(sections)
 
-    page = f"""# Rules
 
-[Checking files](validate.md) says how to silence a rule. One marked † still stops `compile` and
-`submit` when it is silenced, since the compiler could only guess. One marked ‡ only warns in a
-local run. Those with no example here are found while the file is read, and cannot be silenced.
-The examples leave out `environment`; their `train.yml` is a component with the inputs
-`epochs` and, optionally, `start`. Those of [`--online`](workspace.md) meet a made-up workspace.
+def _rule_row(name: str) -> tuple[str, ...]:
+    rule = RULES[name]
+    link = f"[`{name}`](#{name})" if name in EXAMPLES else f"`{name}`"
+    severity = rule.severity.value
+    if rule.essential:
+        severity += "†"
+    if rule.only_on_azure:
+        severity += "‡"
+    return link, severity, rule.summary
 
-{_table("Rule|Severity|Finds", map(row, sorted(RULES)))}"""
-    for name, example in sorted(EXAMPLES.items()):
-        shown = "\n".join(map(str, findings(example)))
-        flag = f"With `--set {example['set']}`:\n\n" if "set" in example else ""
-        if "channel" in example:
-            flag = f"With `--resolve`, and a channel that has {', '.join(example['channel'])}:\n\n"
-        page += f"\n## {name}\n\n```yaml\n{example['job']}```\n\n"
-        for file, content in example.get("files", {}).items():
-            if content:
-                page += f"`{file}`:\n\n```text\n{content.replace(chr(13), '')}```\n\n"
-        page += f"{flag}```text\n{shown}\n```\n"
-    return page
+
+def _rule_section(name: str, example: Example) -> str:
+    blocks = [f"## {name}", RULES[name].summary, f"```yaml\n{example['job']}```"]
+    for file, content in example.get("files", {}).items():
+        if content:
+            without_returns = content.replace("\r", "")
+            blocks += [f"`{file}`:", f"```text\n{without_returns}```"]
+    if "set" in example:
+        blocks.append(f"With `--set {example['set']}`:")
+    if "values" in example:
+        blocks.append(f"With `--values {example['values']}`:")
+    if "channel" in example:
+        blocks.append(f"With `--resolve`, and a channel that has {', '.join(example['channel'])}:")
+    output = "\n".join(map(str, findings(example)))
+    blocks.append(f"```text\n{output}\n```")
+    return "\n" + "\n\n".join(blocks) + "\n"
 
 
 def _key_rows(shape: Shape, path: str, shown: set[int]) -> Iterator[tuple[str, ...]]:

@@ -13,7 +13,7 @@ CASES = Path(__file__).parent / "cases"
 VERDICTS = json.loads((CASES / "expected.json").read_text())
 
 
-@pytest.mark.parametrize("name", sorted({each.rule for each in CHECKS}))
+@pytest.mark.parametrize("name", sorted({*EXAMPLES, *(each.rule for each in CHECKS)}))
 def test_each_rule_has_an_example_that_only_it_faults(name):
     """The exact output is pinned by docs/rules.md."""
     assert [finding.rule for finding in findings(EXAMPLES[name])] == [name]

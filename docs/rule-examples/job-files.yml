@@ -1,6 +1,8 @@
 # One mistake for each rule. `make docs` renders them into rules.md, and the tests check that each
 # job gives exactly its finding, and none once `mend` has replaced the first text with the second.
 # `set` is given as `--set`, and `files` are written beside the job. Both are mended too.
+# `values` names the one of the `files` that is given as `--values`.
+# `online`, `channel` and `uploads` stand in for the workspace, a conda channel and a code folder.
 # A job that has no `environment` is given one. Beside it stand src/train.py, data/a.csv,
 # table/MLTable, and the component train.yml, with inputs `epochs` and an optional `start`.
 duplicate-key:
@@ -694,3 +696,21 @@ invalid-trigger:
     trigger: {type: cron, expression: 0 24 * * *}
     create_job: stock.yml
   mend: ["24", "0"]
+unclear-override:
+  job: |
+    command: ls
+    environment_variables: {LOG_LEVEL: info}
+  files:
+    prod.yml: |
+      environment_variables:
+        # LOG_LEVEL: debug
+  values: prod.yml
+  mend: ["# LOG_LEVEL", LOG_LEVEL]
+ambiguous-path:
+  job: |
+    command: ls
+  files:
+    envs/prod.yml: |
+      code: src
+  values: envs/prod.yml
+  mend: ["code: src", "code: ../src"]
