@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from amlio.advise.tune import traces, trials
-from amlio.advise.tune.readings import Pattern, Reading, sentence
+from amlio.advise.tune.readings import Pattern, TracedReading, sentence
 from amlio.advise.tune.spans import Spans, usual_overlap
 from amlio.advise.tune.trials import TrialCut, TrialFailed, run_trial, traced_run
 from amlio.mounts.simulated_store import Shaping
@@ -317,9 +317,9 @@ def test_spans_hold_what_a_set_would():
     assert usual_overlap([(0, 10), (0, 6), (0, 6), (0, 1), (50, 51)]) == 3
 
 
-PLAIN = Reading(1000, 16 * MB, 1000, 16 * MB, Pattern.SEQUENTIAL, 1, 1, 0.97, True, False)
-SEEKS = Reading(3, 16 * MB, 1, MB, Pattern.SEEKING, 4, 2.96, 0.5, True, True, is_exact=False)
-UNREAD = Reading(1, MB, 0, 0, Pattern.UNREAD, 0, 1, 0, False, False)
+PLAIN = TracedReading(1000, 16 * MB, 1000, 16 * MB, Pattern.SEQUENTIAL, 1, 1, 0.97, True, False)
+SEEKS = TracedReading(3, 16 * MB, 1, MB, Pattern.SEEKING, 4, 2.96, 0.5, True, True, is_exact=False)
+UNREAD = TracedReading(1, MB, 0, 0, Pattern.UNREAD, 0, 1, 0, False, False)
 
 
 @pytest.mark.parametrize(

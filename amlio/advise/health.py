@@ -44,7 +44,9 @@ def _on_azure(chosen: BackendChoice) -> Iterator[Check]:
     yield (login := _login(managed_identity=True))
     unchecked = AmlioError(f"{workspace} cannot be checked without a sign-in", "mend the login")
     yield Check(
-        "workspace", f"{workspace} answers", unchecked if login.problem else _reach(workspace)
+        "workspace",
+        f"{workspace} answers",
+        unchecked if login.problem else _problem_in_reaching(workspace),
     )
 
 
@@ -58,7 +60,7 @@ def _login(*, managed_identity: bool) -> Check:
     return Check("login", "you are signed in to Azure", problem)
 
 
-def _reach(workspace: Workspace) -> AmlioError | None:
+def _problem_in_reaching(workspace: Workspace) -> AmlioError | None:
     from amlio.backends.azure.session import session
 
     try:

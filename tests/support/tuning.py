@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.advise.tune.readings import Pattern, Reading
+from amlio.advise.tune.readings import Pattern, TracedReading
 from amlio.advise.tune.results import results_json
 from amlio.advise.tune.saving import write_winner
 from amlio.advise.tune.search import Tuned, Tuner
@@ -18,7 +18,7 @@ from amlio.vocabulary.settings import PROFILES
 from tests.support.cli import job_file, write
 
 KB, MB = 2**10, 2**20
-LISTED = Reading(
+LISTED = TracedReading(
     files=1000,
     bytes=16 * MB,
     files_read=1000,
@@ -111,7 +111,7 @@ class Judged(NamedTuple):
 
 def judged(seconds_of, readings=None, *, budget=600, sets=(), profile=None, runner=None, **options):
     """The search of job.yml. A single reading is that of the input `d`."""
-    readings = {"d": readings} if isinstance(readings, Reading) else readings or {}
+    readings = {"d": readings} if isinstance(readings, TracedReading) else readings or {}
     runner = runner or GivenTimes(seconds_of, readings)
     variants = Variants(*prepare_file(Path("job.yml"), Target.LOCAL, Overrides(sets, profile)))
     return Judged(Tuner(variants, runner, budget, print, **options).tune(), variants, runner)

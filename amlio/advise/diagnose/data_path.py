@@ -78,7 +78,7 @@ class DataPath:
         self.fatal_signals = 0
         """How many of the things seen so far would stop a job."""
         self._slow_mounts: dict[SlowMount, None] = {}
-        self._cures: dict[str, dict[str, None]] = {}
+        self._mount_fixes: dict[str, dict[str, None]] = {}
         self._scans: list[LogScan] = []
         self._found: dict[tuple[str, str], Diagnosed] = {}
         self._rows: dict[tuple[str, str], Throughput] = {}
@@ -91,10 +91,10 @@ class DataPath:
         if ("write-denied", "") in self._found and not self._was_refused_a_read():
             self._found.pop(("access-denied", ""), None)  # Those are the same 403s.
         self._find_stragglers()
-        for kind, cures in self._cures.items():
+        for kind, fixes in self._mount_fixes.items():
             # A mount needs no word on mounting, and `small-files` would take away its cache.
             others = _PACKING if kind == "small-files" else _FIXES[kind]
-            fix = "; ".join((*list(cures)[:_MOST_EVIDENCE], f"or {others}" if cures else others))
+            fix = "; ".join((*list(fixes)[:_MOST_EVIDENCE], f"or {others}" if fixes else others))
             self._found[kind, ""] = self._found[kind, ""]._replace(fix=fix)
 
     def take_slow_mounts(self) -> list[SlowMount]:
@@ -102,9 +102,9 @@ class DataPath:
         taken, self._slow_mounts = list(self._slow_mounts), {}
         return taken
 
-    def add_cures(self, slow: SlowMount, cures: list[str]) -> None:
+    def add_fixes(self, slow: SlowMount, fixes: list[str]) -> None:
         """They go before the general fix."""
-        self._cures.setdefault(slow.kind, {}).update(dict.fromkeys(cures))
+        self._mount_fixes.setdefault(slow.kind, {}).update(dict.fromkeys(fixes))
 
     def _was_refused_a_read(self) -> bool:
         return any("authentication" in scan.signals for scan in self._scans)

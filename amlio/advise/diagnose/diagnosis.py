@@ -101,10 +101,10 @@ class Diagnosis:
         command = file.command(job.step, endings) if file else None
         for slow in slow_mounts:
             fixes = prefetch_fixes(slow, command, lines.inputs)
-            self._data_path.add_cures(slow, fixes)
+            self._data_path.add_fixes(slow, fixes)
             is_guess = file is not None and file.is_guess
             if is_guess and command and fixes != prefetch_fixes(slow, None, lines.inputs):
-                self._own_up_to(outline_of(command))
+                self._note_assumed_job_file(outline_of(command))
 
     def _skim(self, log: Log, lines: PrefetchLines) -> None:
         with suppress(AmlioError, OSError):  # No finding depends on it.
@@ -113,7 +113,7 @@ class Diagnosis:
         if log.name in lines.files:
             self.logs.append(log.name)
 
-    def _own_up_to(self, guess: Outline) -> None:
+    def _note_assumed_job_file(self, guess: Outline) -> None:
         if guess.file:
             note = f"fixes assume the job of {nearby(guess.file)}; --job-file names another"
             self.notes = [*(each for each in self.notes if each != note), note]
@@ -134,7 +134,7 @@ class Diagnosis:
             return general  # It is another job's file.
         particular = explain(_with_local_files(job, outline), endings)
         if file.is_guess and outline and particular != general:
-            self._own_up_to(outline)
+            self._note_assumed_job_file(outline)
         return particular
 
     def _read(

@@ -59,17 +59,17 @@ def read_ending(tail: Tail, name: LogName, *, job_failed: bool) -> Ending:
     """Most logs are settled by their last few lines, and reading more takes time."""
     may_be_buried = tail.has_near_its_end(b"in _run_module_as_main", 4 * _BUFFERED_BYTES)
     raw = tail.last_lines(_MANY_LINES if may_be_buried else _FEW_LINES)
-    reading = _Reading(raw, name, job_failed)
-    if not reading.is_conclusive():
-        if not reading.starts_well():
+    log_end = _LogEnd(raw, name, job_failed)
+    if not log_end.is_conclusive():
+        if not log_end.starts_with_work():
             raw = tail.last_lines(_MANY_LINES)
         wider = tail.lines_around_tracebacks() | raw
-        if len(wider) > reading.raw_count:
-            reading = _Reading(wider, name, job_failed)
-    return reading.ending()
+        if len(wider) > log_end.raw_count:
+            log_end = _LogEnd(wider, name, job_failed)
+    return log_end.ending()
 
 
-class _Reading:
+class _LogEnd:
     def __init__(self, raw: RawLines, name: LogName, job_failed: bool) -> None:
         self.raw_count, self._name, self._job_failed = len(raw), name, job_failed
         self._lines = readable(raw)
@@ -90,7 +90,7 @@ class _Reading:
         """Where a launcher last reported a failure, and then started its ranks again."""
         self._standing = [error for error in standing if error.index > self._restarted_at]
 
-    def starts_well(self) -> bool:
+    def starts_with_work(self) -> bool:
         """Whether the lines reach back to when the program was at work."""
         end = self._standing[0].index if self._standing else len(self._lines)
         return any(_WEIGHTS[mark.kind] > 1 and mark.place < end for mark in self._signs)
@@ -98,7 +98,7 @@ class _Reading:
     def is_conclusive(self) -> bool:
         has_cause = any(error.role is Role.CAUSE for error in self._standing)
         is_healthy = not self._standing and not self._job_failed
-        return self.starts_well() and (has_cause or is_healthy)
+        return self.starts_with_work() and (has_cause or is_healthy)
 
     def ending(self) -> Ending:
         standing = {*self._standing, *self._outlived_by_other_ranks()}

@@ -81,7 +81,7 @@ def _finding(job: JobLogs, suspect: Suspect) -> Diagnosed:
     signature = error.match.signature
     situation = Situation(error, job.outline, job.used_local_python, _groups(error, error.match))
     if signature.kind == "missing-module":
-        kind, message, fix = missing_modules.advise(situation)
+        kind, message, fix = missing_modules.explain(situation)
     else:
         kind, defaults = signature.kind, dict(signature.defaults)
         message = job_terms.filled(signature.message, situation, defaults)
@@ -126,7 +126,7 @@ def _for_an_unknown_error(job: JobLogs, suspect: Suspect) -> Diagnosed:
         fix += f"; start at {printable(redact(in_code(frame.file)))}:{frame.number}"
     is_the_runtimes = "ScriptExecution." in error.text
     if error.traceback or (_is_the_commands(suspect.ending) and not is_the_runtimes):
-        fix += _rehearsal(job)
+        fix += _local_run_hint(job)
     return Diagnosed(UNKNOWN, _in_brief(error.text), evidence, fix, 1)
 
 
@@ -215,7 +215,7 @@ def _without_a_cause(job: JobLogs, endings: list[Ending], report: Suspect | None
     if not evidence:
         fix = "it left neither a log nor a reason; its page in the studio may say more"
     if any(map(_is_the_commands, endings)):
-        fix += _rehearsal(job)
+        fix += _local_run_hint(job)
     return Diagnosed(UNKNOWN, message, evidence, fix, 1)
 
 
@@ -277,5 +277,5 @@ def _is_the_commands(ending: Ending) -> bool:
     return ending.name.subject is Subject.UNKNOWN and ending.shows_work
 
 
-def _rehearsal(job: JobLogs) -> str:
+def _local_run_hint(job: JobLogs) -> str:
     return "" if job.ran_here else "; `amlio submit --local` runs the job on this machine"

@@ -21,31 +21,31 @@ _USUAL_OWN_NAMES = {
 _IMPORT = re.compile(r"\s*(?:from ([\w.]+) import (\w+)|import ([\w.]+))")
 
 
-class Advice(NamedTuple):
+class Explanation(NamedTuple):
     kind: str
     message: str
     fix: str
 
 
-def advise(situation: Situation) -> Advice:
+def explain(situation: Situation) -> Explanation:
     module = situation.groups["module"]
     top = module.partition(".")[0]
     is_own = situation.job.code and situation.find_in_code(f"{top}.py")
     if is_standard(top) and not is_own:
         return _for_a_standard_module(situation, module)
     if not situation.importing_library and (fix := _fix_for_own_code(situation, module)):
-        return Advice(
+        return Explanation(
             "import-path", f"Python does not find the job's own module {shown(module)}", fix
         )
     return _for_a_library(situation, module)
 
 
-def _for_a_standard_module(situation: Situation, module: str) -> Advice:
+def _for_a_standard_module(situation: Situation, module: str) -> Explanation:
     top, where = module.partition(".")[0], job_terms.environment(situation)
     fix = job_terms.python_version_fix(situation, module if module in ADDED else top)
     if fix and top in REMOVED:
         message = f"Python {dotted(REMOVED[top].version)} removed the module {shown(top)}"
-        return Advice("removed-module", message, fix)
+        return Explanation("removed-module", message, fix)
     if top in ("tkinter", "_tkinter", "turtle"):
         fix = (
             "a node has no screen, so drop the import, or for Matplotlib set MPLBACKEND=Agg under "
@@ -56,7 +56,7 @@ def _for_a_standard_module(situation: Situation, module: str) -> Advice:
     elif fix is None:
         fix = f"check the name; if it is right, take a complete Python, as conda's is, in {where}"
     message = f"the job's Python lacks the standard module {shown(module)}"
-    return Advice("missing-module", message, fix)
+    return Explanation("missing-module", message, fix)
 
 
 def _fix_for_own_code(situation: Situation, module: str) -> str | None:
@@ -64,7 +64,7 @@ def _fix_for_own_code(situation: Situation, module: str) -> str | None:
     code = situation.job.code
     found = situation.find_in_code(top, f"{top}.py")
     is_in_traceback = any(
-        top in PurePosixPath(in_code(f.file)).parts[:-1] for f in _in_code(situation)
+        top in PurePosixPath(in_code(f.file)).parts[:-1] for f in _frames_in_code(situation)
     )
     if "." in module and (found or is_in_traceback or top in _USUAL_OWN_NAMES):
         return (
@@ -91,7 +91,7 @@ def _fix_for_own_code(situation: Situation, module: str) -> str | None:
     return None
 
 
-def _in_code(situation: Situation) -> list[Frame]:
+def _frames_in_code(situation: Situation) -> list[Frame]:
     return [frame for frame in situation.own_frames if not in_code(frame.file).startswith("/")]
 
 
@@ -119,19 +119,19 @@ def _put_on_the_path(situation: Situation) -> str:
     )
 
 
-def _for_a_library(situation: Situation, module: str) -> Advice:
+def _for_a_library(situation: Situation, module: str) -> Explanation:
     imported, where = _as_imported(situation, module), job_terms.packages(situation)
     package = package_for(imported)
     if package_for(f"{imported}.part") != package:  # Many packages share that name.
         fix = f"add the package for the whole import, whose name starts with {package}-, to {where}"
-        return Advice("missing-module", f"the environment has no module {shown(module)}", fix)
+        return Explanation("missing-module", f"the environment has no module {shown(module)}", fix)
     parent = module.rpartition(".")[0]
     if parent and package_for(parent) == package:
         message = f"the installed {package} has no module {shown(module)}"
         fix = f"in {where}, pin {package} to a version that has it"
         if situation.importing_library not in (None, module.partition(".")[0]):
             fix += f", or upgrade {job_terms.importer(situation)}"
-        return Advice("version-mismatch", message, fix)
+        return Explanation("version-mismatch", message, fix)
     message = f"the environment has no module {shown(module)}"
     line = situation.line_that_lists(package)
     if situation.used_local_python:
@@ -146,7 +146,7 @@ def _for_a_library(situation: Situation, module: str) -> Advice:
         fix = f"add {package} to {where}"
         if not situation.job.code and not situation.importing_library and _may_be_own(module):
             fix += "; if it is your own code, use `python -m`, or `PYTHONPATH=.`"
-    return Advice("missing-module", message, fix)
+    return Explanation("missing-module", message, fix)
 
 
 def _may_be_own(module: str) -> bool:

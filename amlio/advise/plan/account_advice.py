@@ -8,7 +8,7 @@ from amlio.advise.plan import changes, pasting
 from amlio.advise.plan.gains import Advice, is_worth_it, with_gain
 from amlio.advise.plan.pasting import Paste
 from amlio.advise.plan.spreading import share_when_apart
-from amlio.advise.plan.workloads import ACCOUNT_LIMITS, Workload
+from amlio.advise.plan.workloads import ACCOUNT_BOTTLENECKS, Workload
 from amlio.diagnostics import count
 from amlio.spec import Input
 from amlio.vocabulary import modes
@@ -18,7 +18,7 @@ _AS_FAST = 1.05
 
 
 def account_advice(now: Workload, port: Input) -> Iterator[Advice]:
-    if now.estimates[port.name].bottleneck not in ACCOUNT_LIMITS:
+    if now.estimates[port.name].bottleneck not in ACCOUNT_BOTTLENECKS:
         return
     advice = (_more_accounts(now, port) or _higher_limits(now, port), _fewer_trials(now, port))
     yield from filter(None, advice)
@@ -57,7 +57,7 @@ def _fewest_accounts(now: Workload, port: Input) -> int:
         counts = [each for each in counts if ranks % each == 0]
 
     limits = now.estimates[port.name].limits
-    on_one_account = max(limits[each] for each in ACCOUNT_LIMITS) / now.busiest_share(port)
+    on_one_account = max(limits[each] for each in ACCOUNT_BOTTLENECKS) / now.busiest_share(port)
     unlimited = now.node_seconds(port)
     seconds = {n: max(unlimited, on_one_account * share_when_apart(n, ranks)) for n in counts}
     good_enough = min(seconds.values(), default=0) * _AS_FAST
@@ -82,7 +82,7 @@ def _remedy(now: Workload, port: Input, accounts: int) -> str:
 def _higher_limits(now: Workload, port: Input) -> Advice | None:
     """For a job that cannot spread its reading."""
     found, account = now.estimates[port.name], now.storage[port.name].limits
-    egress, requests = (found.limits[each] / now.node_seconds(port) for each in ACCOUNT_LIMITS)
+    egress, requests = (found.limits[each] / now.node_seconds(port) for each in ACCOUNT_BOTTLENECKS)
     gbps, rate = account.egress_gbps, account.requests_per_second
     wanted = []
     if egress > 1:

@@ -36,7 +36,7 @@ def weakest(accounts: Iterable[Account], default: Account) -> Account:
     )
 
 
-class AccountLimits:
+class AccountFinder:
     """Finds each account's limits. What the user states holds for all."""
 
     def __init__(

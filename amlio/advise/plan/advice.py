@@ -34,7 +34,7 @@ def advise(now: Workload, machine: Machine) -> list[Advice]:
         # A download that cannot finish is not worth speeding up.
         if found.seconds is not None and found.fits_disk is not False:
             for_speed += account_advice(now, port)
-            for_speed += _without_waiting(now, port)
+            for_speed += _against_latency(now, port)
             for_speed += _better_profile(now, port)
             for_speed += _packing(now, port)
             for_speed += _other_mode(now, port)
@@ -58,7 +58,7 @@ def _mean_file(now: Workload, port: Input) -> float:
     return size.mean_file if size and size.files else math.inf
 
 
-def _without_waiting(now: Workload, port: Input) -> Iterator[Advice]:
+def _against_latency(now: Workload, port: Input) -> Iterator[Advice]:
     """`prefetch`, and what cures the same only if it is clearly better."""
     ahead = list(prefetch_advice(now, port))
     yield from ahead

@@ -48,7 +48,7 @@ def _mount_the_largest(now: Workload) -> Iterator[Advice]:
             return
         total -= now.downloads[name]
         if change := changes.mounted(now, now.job.inputs[name]):
-            yield _runs_then(name, f"{problem}: mount this input.", change)
+            yield _with_time_after(name, f"{problem}: mount this input.", change)
         else:
             yield Advice(name, f"{problem}: mount this input.")
 
@@ -58,11 +58,11 @@ def _hold_the_downloads(now: Workload, machine: Machine) -> Iterator[Advice]:
     for vm in _surest_disks_first(machine):
         if now.with_vm(vm).downloads_fit:
             what = f"{size_text(vm, machine)} would hold it, on {_disk_text(vm)}."
-            yield _runs_then(largest, what, changes.resized(now, machine, vm))
+            yield _with_time_after(largest, what, changes.resized(now, machine, vm))
             return
 
 
-def _runs_then(name: str, what: str, change: changes.Change) -> Advice:
+def _with_time_after(name: str, what: str, change: changes.Change) -> Advice:
     seconds = change.then.estimates[name].seconds
     if seconds is not None:
         what += f" One pass then takes {duration_text(seconds)}."
@@ -117,7 +117,7 @@ def _seek_without_the_cache(now: Workload, port: Input) -> Iterator[Advice]:
 
 
 def _fetched_by_a_seek(workload: Workload, port: Input, size: Size) -> int:
-    reading = workload.reading(port, size)
+    reading = workload.pass_over(port, size)
     return reading.blocks_ahead * reading.request_size
 
 

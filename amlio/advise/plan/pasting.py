@@ -41,7 +41,7 @@ def paste_of(edits: Mapping[Spot, Any]) -> Paste | None:
 
 def input_paste(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> Paste | None:
     """What gives an input these keys."""
-    edits, source = _input_edits(job, port, fields), _way(job, port)[-1]
+    edits, source = _input_edits(job, port, fields), _places_of(job, port)[-1]
     paste = paste_of(edits)
     if paste and any(source.at(key) in edits for key in fields):
         others = (step.label for step, _ in other_readers(job, port) if step is not job.step)
@@ -50,7 +50,7 @@ def input_paste(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> Past
 
 
 def _input_edits(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> dict[Spot, Any]:
-    way, edits = _way(job, port), {}
+    way, edits = _places_of(job, port), {}
     for key, value in fields.items():
         if value is REMOVE:
             continue
@@ -90,7 +90,7 @@ def other_readers(job: CommandJob, port: Input) -> list[tuple[Step, str]]:
     """Each other input of any step that is bound to the same input of a pipeline."""
     if job.step is None:
         return []
-    source = _way(job, port)[-1]
+    source = _places_of(job, port)[-1]
     return [
         (step, name)
         for step in job.step.root.walk()
@@ -107,7 +107,7 @@ def command_of(step: Step) -> CommandJob | None:
     return pipeline.steps.get(step) if isinstance(pipeline, CompositeJob) else None
 
 
-def _way(job: CommandJob, port: Input) -> tuple[Spot, ...]:
+def _places_of(job: CommandJob, port: Input) -> tuple[Spot, ...]:
     """The places that describe an input, from the step's own to the one that has its path."""
     if job.step is None:
         return (job.at(*port.route),)

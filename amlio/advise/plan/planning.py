@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.advise.plan.accounts import Account, AccountLimits, weakest
+from amlio.advise.plan.accounts import Account, AccountFinder, weakest
 from amlio.advise.plan.advice import advise
 from amlio.advise.plan.conditions import Conditions
 from amlio.advise.plan.gains import Advice
 from amlio.advise.plan.lookups import Lookups
 from amlio.advise.plan.machines import find_machine
 from amlio.advise.plan.prefetch_warnings import Caution, prefetch_warnings
-from amlio.advise.plan.sizes import Measurer
+from amlio.advise.plan.sizes import SizeFinder
 from amlio.advise.plan.spreading import find_storage
 from amlio.advise.plan.timing import GBPS_PER_CORE
 from amlio.advise.plan.trials import Trials, concurrent_trials
@@ -61,16 +61,16 @@ class Planner:
     def __init__(self, options: Options, chosen: BackendChoice, reporter: Reporter) -> None:
         self._options = options
         self.lookups = Lookups(chosen, reporter)
-        self._limits = AccountLimits(
+        self._accounts = AccountFinder(
             options.region, options.egress_gbps, options.requests_per_second, self.lookups
         )
-        self._measurer = Measurer(chosen, self.lookups, reporter, inspect=options.inspect)
+        self._sizes = SizeFinder(chosen, self.lookups, reporter, inspect=options.inspect)
         self._accounts_read: list[Account] = []
 
     @property
     def account(self) -> Account:
         """The weakest of those that the planned job reads."""
-        return weakest(self._accounts_read, self._limits.default)
+        return weakest(self._accounts_read, self._accounts.default)
 
     def plan(self, job: Job) -> Forecast | PipelineForecast:
         if isinstance(job, CommandJob):
@@ -85,7 +85,7 @@ class Planner:
     def shared_assumptions(self, job: Job) -> list[str]:
         """Those that do not differ from step to step."""
         said, latency = [], self._options.latency
-        for account in dict.fromkeys(self._accounts_read or [self._limits.default]):
+        for account in dict.fromkeys(self._accounts_read or [self._accounts.default]):
             where = f" in {account.region}" if account.region else ""
             said += [
                 f"a storage account{where} gives {account.egress_gbps:g} Gbit/s and "
@@ -123,11 +123,11 @@ class Planner:
             self._options.readers,
             self._options.by_name,
         )
-        sizes = {p.name: self._measurer.size(job, p, conditions) for p in job.data_inputs}
-        storage = {p.name: find_storage(p, self._limits, self.lookups) for p in job.data_inputs}
+        sizes = {p.name: self._sizes.size(job, p, conditions) for p in job.data_inputs}
+        storage = {p.name: find_storage(p, self._accounts, self.lookups) for p in job.data_inputs}
         accounts = [each.limits for each in storage.values()]
         self._accounts_read += accounts
-        account, vm = weakest(accounts, self._limits.default), machine.vm
+        account, vm = weakest(accounts, self._accounts.default), machine.vm
         workload = Workload(job, sizes, storage, conditions, trials.at_once if trials else 1)
         return Forecast(
             workload,
@@ -136,7 +136,7 @@ class Planner:
             [
                 *_about_the_nodes(workload, account, trials),
                 *machine.assumptions,
-                *_about_other_regions(workload, self._limits.default),
+                *_about_other_regions(workload, self._accounts.default),
             ],
             machine.obstacles,
             [*machine.missing, *_missing_data(workload, inspect=self._options.inspect)],

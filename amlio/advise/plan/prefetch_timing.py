@@ -6,7 +6,7 @@ from dataclasses import replace
 from amlio.advise.plan.counting import Size
 from amlio.advise.plan.passes import Pass
 from amlio.advise.plan.prefetching import Prefetch
-from amlio.advise.plan.timing import NodeTime, handing_over, node_time
+from amlio.advise.plan.timing import NodeTime, handover_seconds, node_time
 from amlio.advise.plan.traffic import Traffic, traffic_of
 from amlio.vocabulary.vms import Vm
 
@@ -43,7 +43,7 @@ def time_with_prefetch(reading: Pass, ahead: Prefetch, vm: Vm) -> NodeTime:
     # Of the files that are read ahead, whichever is faster sets the pace. The rest are as before.
     node = reading_ahead(reading, ahead, vm)
     part, rest = ahead.part, 1 - ahead.part
-    waits_for_node = max(node.seconds, _own_listing(reading) + part * handing_over(reading))
+    waits_for_node = max(node.seconds, _own_listing(reading) + part * handover_seconds(reading))
     in_the_part = min(start + part * script.seconds, waits_for_node)
     seconds = in_the_part + rest * script.seconds
     own_latency = script.limits["latency"]

@@ -60,7 +60,7 @@ def _for_shares(now: Workload, port: Input, ahead: Prefetch) -> str | None:
     size, nodes = now.sizes[port.name], now.conditions.nodes
     if size is None and port.type == "uri_file":
         return None  # A default mount gives each node all of a file anyway.
-    share = now.reading(port, size).share if size else 1 / nodes
+    share = now.pass_over(port, size).share if size else 1 / nodes
     fetched = share + ahead.beyond(share)
     times = round(fetched / share, 1)
     if times < _MUCH_MORE or (size and size.bytes * (fetched - share) < _LEAST_BYTES):
@@ -74,10 +74,10 @@ def _for_shares(now: Workload, port: Input, ahead: Prefetch) -> str | None:
         if (everyone := nodes * now.trials) > 1:
             total = human_size(size.bytes * fetched * everyone)
             problem += f": {total} for {count(everyone, 'node')}"
-    return f"{problem}. {_cure(now, port, ahead)}"
+    return f"{problem}. {_remedy(now, port, ahead)}"
 
 
-def _cure(now: Workload, port: Input, ahead: Prefetch) -> str:
+def _remedy(now: Workload, port: Input, ahead: Prefetch) -> str:
     nodes = now.conditions.nodes
     if port.path_key == "replicas" and ahead.copies > 1:
         return (

@@ -44,7 +44,7 @@ def _must_be_listed(job: CommandJob, port: Input) -> bool:
     return job.step is None and not is_asset and not expected(port)
 
 
-class Measurer:
+class SizeFinder:
     """Lists each place once, however many steps read it."""
 
     def __init__(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from amlio.advise.plan.accounts import Account, AccountLimits, weakest
+from amlio.advise.plan.accounts import Account, AccountFinder, weakest
 from amlio.advise.plan.lookups import Lookups
 from amlio.diagnostics import count
 from amlio.spec import CommandJob, Input
@@ -21,10 +21,10 @@ class Storage(NamedTuple):
     """By path, the name of each account that is known."""
 
 
-def find_storage(port: Input, limits: AccountLimits, lookups: Lookups) -> Storage:
+def find_storage(port: Input, finder: AccountFinder, lookups: Lookups) -> Storage:
     records = {source.text: lookups.storage_of(source, port.type) for source in port.sources}
     known = {path: str(record.account).lower() for path, record in records.items() if record}
-    return Storage(weakest(map(limits.of, records.values()), limits.default), known)
+    return Storage(weakest(map(finder.of, records.values()), finder.default), known)
 
 
 def accounts_of(port: Input, storage: Storage) -> list[str]:

@@ -50,7 +50,7 @@ def node_time(reading: Pass, traffic: Traffic, vm: Vm) -> NodeTime:
     # One reader takes its files in turn, and nothing is fetched before it opens the next.
     first_bytes = min(reading.node_files, reads) * latency
     in_turn = (first_bytes + max(network, cores)) / reading.files_at_once + wait_for_lookups
-    to_script = handing_over(reading)
+    to_script = handover_seconds(reading)
     if reading.method is Method.WHOLE_FILES:
         in_turn += to_script  # The script gets nothing until all of the file has come.
 
@@ -60,7 +60,7 @@ def node_time(reading: Pass, traffic: Traffic, vm: Vm) -> NodeTime:
     return NodeTime(seconds, limits, gigabits, reading.share)
 
 
-def handing_over(reading: Pass) -> float:
+def handover_seconds(reading: Pass) -> float:
     """The seconds in which a mount passes the data to the script, once it is on the node."""
     if reading.method is Method.DOWNLOAD:
         return 0

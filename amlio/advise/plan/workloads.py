@@ -20,8 +20,8 @@ from amlio.syntax.trees import updated
 from amlio.vocabulary import modes
 from amlio.vocabulary.vms import UNKNOWN, Vm
 
-ACCOUNT_LIMITS = ("account egress", "request rate")
-_PLENTY = 1e15
+ACCOUNT_BOTTLENECKS = ("account egress", "request rate")
+_NO_LIMIT = 1e15
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Workload:
         profile = self.job.project.profiles.get(name or "")
         return (profile and profile.instead_of) or name
 
-    def reading(self, port: Input, size: Size) -> Pass:
+    def pass_over(self, port: Input, size: Size) -> Pass:
         is_file = port.type == "uri_file"
         folder_share = 1.0
         if port.path_key == "shards":
@@ -100,7 +100,7 @@ class Workload:
 
     def node_seconds(self, port: Input) -> float:
         """What a pass would take if the account set no limit. Never zero."""
-        unlimited = self.with_limits(port.name, _PLENTY, _PLENTY)
+        unlimited = self.with_limits(port.name, _NO_LIMIT, _NO_LIMIT)
         return unlimited.estimates[port.name].seconds or 0.01
 
     def accounts(self, port: Input) -> list[str]:
@@ -126,7 +126,7 @@ class Workload:
                 prefetch=ahead.kind if ahead else None,
             )
         found = estimate(
-            self.reading(port, size),
+            self.pass_over(port, size),
             ahead,
             storage.limits,
             busiest_share=self.busiest_share(port),

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from amlio.advise.tune.candidates import Strategy
-from amlio.advise.tune.readings import READ_AGAIN, Pattern, Reading
+from amlio.advise.tune.readings import READ_AGAIN, Pattern, TracedReading
 from amlio.mounts.simulated_store import Shaping
 from amlio.vocabulary.settings import PROFILES, Profile
 
@@ -49,17 +49,17 @@ class Baseline(NamedTuple):
     cache_room: float
 
 
-def reads_little(reading: Reading) -> bool:
+def reads_little(reading: TracedReading) -> bool:
     return reading.bytes_read < _SMALL_PART * reading.bytes
 
 
-def _seconds_for_the_rest(reading: Reading, store: Shaping) -> float:
+def _seconds_for_the_rest(reading: TracedReading, store: Shaping) -> float:
     """At best. A guess that is too low only costs a trial, which is then cut short."""
     requests = (reading.files - reading.files_read) * store.latency / _FILES_AT_ONCE
     return requests + (reading.bytes - reading.bytes_read) / (store.bytes_per_second or math.inf)
 
 
-def pattern_of(reading: Reading, baseline: Baseline) -> AccessPattern:
+def pattern_of(reading: TracedReading, baseline: Baseline) -> AccessPattern:
     opened = reading.files_read
     file_size = reading.opened_bytes / max(1, opened)
     skims = file_size > _SMALLEST_TO_SKIM and reading.bytes_read < _SMALL_PART * opened * file_size

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from amlio.advise.tune import access_patterns
 from amlio.advise.tune.access_patterns import AccessPattern, Baseline
 from amlio.advise.tune.candidates import Access, Strategy, every_strategy, tuned_inputs
-from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.readings import TracedReading
 from amlio.spec import CommandJob
 from amlio.vocabulary.settings.profiles import preferred_to
 
@@ -65,7 +65,9 @@ class Group(NamedTuple):
         return access_patterns.is_worth_a_step(name, value, self.pattern)
 
 
-def groups_of(job: CommandJob, readings: Mapping[str, Reading], baseline: Baseline) -> list[Group]:
+def groups_of(
+    job: CommandJob, readings: Mapping[str, TracedReading], baseline: Baseline
+) -> list[Group]:
     """Those that the script waits for longest come first."""
     names: dict[tuple[bool, AccessPattern | None], list[str]] = {}
     for port in tuned_inputs(job):

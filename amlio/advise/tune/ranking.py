@@ -126,10 +126,10 @@ def _simplest_first(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
 
 
 def _is_within(factor: float, fastest: Trial, other: Trial) -> bool:
-    return other.seconds <= _reach(factor, fastest.seconds)
+    return other.seconds <= _upper_bound(factor, fastest.seconds)
 
 
-def _reach(factor: float, seconds: float) -> float:
+def _upper_bound(factor: float, seconds: float) -> float:
     return max(seconds * factor, seconds + _NOISE_SECONDS)
 
 
@@ -145,7 +145,7 @@ def _may_have_been_lucky(fastest: Trial, other: Trial) -> bool:
 
 def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
     """Whether no further run could bring their medians within noise."""
-    reach = _reach(1 + _NOISE_SHARE, max(fastest.runs.times))
+    reach = _upper_bound(1 + _NOISE_SHARE, max(fastest.runs.times))
     return _are_repeated(fastest, other) and min(other.runs.times) > reach
 
 

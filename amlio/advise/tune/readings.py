@@ -19,7 +19,7 @@ class Pattern(str, Enum):
     """Short reads at scattered places within files."""
 
 
-class Reading(NamedTuple):
+class TracedReading(NamedTuple):
     files: int
     """In the input, as is `bytes`."""
     bytes: int
@@ -54,7 +54,7 @@ class Reading(NamedTuple):
     """The script changed it, or opened a file of it for writing, as no read-only mount allows."""
 
 
-def sentence(name: str, reading: Reading) -> str:
+def sentence(name: str, reading: TracedReading) -> str:
     """How the input was read, for a user."""
     whole = f"{count(reading.files, 'file')}, {human_size(reading.bytes)}"
     if reading.pattern is Pattern.UNREAD:
@@ -69,7 +69,7 @@ def sentence(name: str, reading: Reading) -> str:
     return f"The script {what}, and waited for {cause} {reading.waiting:.0%} of the time."
 
 
-def _amount(reading: Reading) -> str:
+def _amount(reading: TracedReading) -> str:
     size = f"{'' if reading.is_exact else 'about '}{human_size(reading.bytes_read)}"
     if reading.bytes_read < reading.bytes:
         size += f" of {human_size(reading.bytes)}"
@@ -78,7 +78,7 @@ def _amount(reading: Reading) -> str:
     return f"{size} in {'the one file' if reading.files == 1 else f'all {reading.files:,} files'}"
 
 
-def _manner(reading: Reading) -> str:
+def _manner(reading: TracedReading) -> str:
     words = ["by seeking" if reading.pattern is Pattern.SEEKING else "sequentially"]
     if reading.passes >= READ_AGAIN:
         words.append(f"{round(reading.passes, 1):g} times over")

@@ -13,7 +13,7 @@ from amlio.advise.tune.candidates import (
     tuned_inputs,
 )
 from amlio.advise.tune.ranking import Trial
-from amlio.advise.tune.readings import READ_AGAIN, Reading
+from amlio.advise.tune.readings import READ_AGAIN, TracedReading
 from amlio.spec import CommandJob, Input
 from amlio.spec.placement import placement_of
 from amlio.spec.ports import PATH_KEYS
@@ -27,7 +27,7 @@ _SHORT_SECONDS = 2
 
 
 class RealData:
-    def __init__(self, job: CommandJob, readings: Mapping[str, Reading]) -> None:
+    def __init__(self, job: CommandJob, readings: Mapping[str, TracedReading]) -> None:
         self._job, self._readings = job, readings
         size = placement_of(job).instance_type
         vm = find_vm(size, job.project.vms) if size else None

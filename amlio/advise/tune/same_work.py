@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from amlio.advise.tune.candidates import Candidate, default_candidate
-from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.readings import TracedReading
 from amlio.advise.tune.runner import TrialRunner
 from amlio.advise.tune.trials import TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
@@ -17,12 +17,12 @@ _LEAST_FETCHED = 0.5
 
 class SameWork:
     def __init__(
-        self, variants: Variants, runner: TrialRunner, readings: Mapping[str, Reading]
+        self, variants: Variants, runner: TrialRunner, readings: Mapping[str, TracedReading]
     ) -> None:
         """`readings` are of the job's own modes."""
         self._variants, self._runner, self._readings = variants, runner, readings
         self._default = default_candidate(variants.job)
-        self._traced: dict[tuple[str, ...], Mapping[str, Reading]] = {}
+        self._traced: dict[tuple[str, ...], Mapping[str, TracedReading]] = {}
 
     def objection_to(self, candidate: Candidate) -> str | None:
         """Why the script may not work under the candidate, in a way that no run would show."""
@@ -62,7 +62,7 @@ class SameWork:
                     f"and {_files(before)} in its own"
                 )
 
-    def _trace(self, candidate: Candidate) -> Mapping[str, Reading]:
+    def _trace(self, candidate: Candidate) -> Mapping[str, TracedReading]:
         """Once for each layout, and without `prefetch`, whose reads would count as the script's."""
         layout = tuple(access.mode for access in candidate.access.values())
         if layout not in self._traced:
@@ -75,5 +75,5 @@ class SameWork:
         return self._traced[layout]
 
 
-def _files(reading: Reading) -> str:
+def _files(reading: TracedReading) -> str:
     return f"{count(reading.files_read, 'file')} ({human_size(reading.opened_bytes)})"

@@ -16,7 +16,7 @@ from amlio.advise.tune.candidates import (
 )
 from amlio.advise.tune.groups import Group, groups_of
 from amlio.advise.tune.ranking import Runs, Trial
-from amlio.advise.tune.readings import Reading
+from amlio.advise.tune.readings import TracedReading
 from amlio.advise.tune.real_data import RealData
 from amlio.advise.tune.runner import TrialRunner
 from amlio.advise.tune.same_work import SameWork
@@ -35,7 +35,7 @@ class Tuned(NamedTuple):
     """Others that cannot be told from the best."""
     skipped: dict[str, str]
     """Why, by the name of each trial that was not run."""
-    readings: Mapping[str, Reading]
+    readings: Mapping[str, TracedReading]
     cautions: list[str]
     """Why the best may not hold for the real job."""
     hardly_waits: bool
@@ -67,14 +67,14 @@ class Tuner:
         self._trials: list[Trial] = []
         self._skipped: dict[str, str] = {}
         self._unlikely: list[Candidate] = []
-        self._readings: dict[str, Reading] = {}  # Filled by the first run.
+        self._readings: dict[str, TracedReading] = {}  # Filled by the first run.
         self._same_work = SameWork(variants, runner, self._readings)
         self._real = RealData(self._job, self._readings)
         self._slowest_overhead = 0.0
 
     def tune(self) -> Tuned:
         """The likely candidates always run; the budget limits searching and repeating."""
-        self._look()
+        self._run_default()
         groups = groups_of(self._job, self._readings, self._baseline())
         if self._trials[0].runs.error:
             self._add(self._variants.present)
@@ -98,7 +98,7 @@ class Tuner:
             self._trials, best, ties, skipped, self._readings, cautions, hardly_waits, searched_all
         )
 
-    def _look(self) -> None:
+    def _run_default(self) -> None:
         """Runs `default`, which is never cut short, and learns from it how the script reads."""
         plan = self._variants.plan_of(self._default, despite_warnings=True)
         default = Trial("default", self._default, plan, Runs())

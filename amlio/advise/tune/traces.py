@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from amlio.advise.tune.file_reads import FileReads
-from amlio.advise.tune.readings import Pattern, Reading
+from amlio.advise.tune.readings import Pattern, TracedReading
 from amlio.advise.tune.spans import Spans, joined, usual_overlap
 from amlio.backends.local.measuring import Trace
 from amlio.mounts.fuse_protocol import Op
@@ -18,7 +18,7 @@ _LONG_PAUSE = 0.25
 """A thread that pauses for this share of the whole reading is no reader meanwhile."""
 
 
-class Tally:
+class InputCalls:
     """The calls to one input. Replicas hold the same files, and each shard holds its own."""
 
     def __init__(self, traces: list[Trace], since: float, *, are_shards: bool) -> None:
@@ -63,7 +63,7 @@ class Tally:
         cpu_seconds = sum(trace.tracer.cpu_seconds or 0 for trace in self._traces)
         return _OVERHEAD_PER_CPU_SECOND * cpu_seconds / (2 if self._readers > 1 else 1)
 
-    def reading(self, seconds: float) -> Reading:
+    def reading(self, seconds: float) -> TracedReading:
         """`seconds` are those of the run, without what tracing added."""
         files = self._files.values()
         all_bytes = sum(file.all_bytes for file in files)
@@ -73,7 +73,7 @@ class Tally:
         downloading = sum(trace.download_seconds for trace in self._traces)
         waited, readers = downloading + self._waits.length, self._readers
         shared_bytes = sum(file.all_bytes for file in files if file.is_shared)
-        return Reading(
+        return TracedReading(
             files=len(self._sizes),
             bytes=sum(self._sizes.values()),
             files_read=len(files),

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.advise.tune.readings import Reading
-from amlio.advise.tune.traces import Tally
+from amlio.advise.tune.readings import TracedReading
+from amlio.advise.tune.traces import InputCalls
 from amlio.backends.local.catalog import Catalog
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.invocation import Invocation
@@ -51,13 +51,13 @@ class TrialCut(Exception):
 
 class Traced(NamedTuple):
     cost: Cost
-    inputs: dict[str, Reading]
+    inputs: dict[str, TracedReading]
     """By the user's name for each. One that could not be traced is left out, never `unread`."""
     is_comparable: bool
     """Whether tracing added so little that `cost` may stand as a trial's."""
 
 
-class _Silent(QuietReporter):
+class _LastOutput(QuietReporter):
     """Keeps only the end of the job's own output, for when it fails."""
 
     last_output = b""
@@ -129,8 +129,8 @@ def traced_run(
         whole = {
             name: each for name, each in run.traces.items() if each.tracer.cpu_seconds is not None
         }
-        tallies = {
-            name: Tally(
+        calls_by_input = {
+            name: InputCalls(
                 [whole[part] for part in names],
                 run.command_start,
                 are_shards=name in copies and copies[name].kind == "shard",
@@ -139,8 +139,8 @@ def traced_run(
             if whole.keys() >= set(names)
         }
     seconds = run.cost.seconds
-    overhead = sum(tally.overhead for tally in tallies.values())
-    inputs = {name: tally.reading(seconds - overhead) for name, tally in tallies.items()}
+    overhead = sum(calls.overhead for calls in calls_by_input.values())
+    inputs = {name: calls.reading(seconds - overhead) for name, calls in calls_by_input.items()}
     # Once names expire, each call through the tracer looks up its whole path again behind it.
     repeats_lookups = attribute_lifetime_ms(variables) is not None
     is_cheap = overhead <= _NOISE_SHARE * seconds + _NOISE_SECONDS
@@ -158,7 +158,7 @@ def _finished_run(
     options: RunOptions,
 ) -> Iterator[Run]:
     """The job's outputs and logs go to a folder that is then removed."""
-    folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _Silent()
+    folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _LastOutput()
     compiled = Invocation.of(runnable_command(plan))
     invocation = replace(
         compiled,
