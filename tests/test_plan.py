@@ -161,3 +161,13 @@ def test_a_figure_that_cannot_be_is_wrong_usage(flag, value):
     planned(expect={"size": "1TB"})
     result = amlio("plan", "job.yml", f"{flag}={value}")
     assert result.status == 2 and flag in result.stderr
+
+
+@pytest.mark.parametrize("size", ["lots", "-1GB"])
+def test_a_size_whose_error_is_silenced_counts_as_missing(size):
+    data = "{path: 'azureml:d:1', type: uri_folder, expect: {size: SIZE}}".replace("SIZE", size)
+    job = "command: ls ${{inputs.d}}\nenvironment: azureml:e:1\ninputs:\n"
+    write("job.yml", f"{job}  d: {data}  # amlio: ignore[invalid-expect]\n")
+    found = plan_json("--vm", "Standard_ND96asr_v4")
+    assert found["inputs"]["d"]["bytes"] is None
+    assert "the size of input d" in found["missing"][0]

@@ -29,12 +29,24 @@ Files = Iterator[tuple[str, int]]
 """Each file's name and size."""
 
 
+def expected_bytes(port: Input) -> int | None:
+    """An input's `expect.size`, or None if it has none that is a size."""
+    if port.expect is None or port.expect.size is None:
+        return None
+    try:
+        size = parse_size(port.expect.size)
+    except ValueError:  # The rule that reports it can be silenced.
+        return None
+    return size if size >= 0 else None
+
+
 def expected(port: Input) -> Size | None:
-    expect = port.expect
-    if expect is None or expect.size is None:
+    """The size that an input's `expect` states, or None if it gives no bytes."""
+    expect, size = port.expect, expected_bytes(port)
+    if expect is None or size is None:
         return None
     is_one_file = expect.files is None and port.type == "uri_file"
-    return Size(parse_size(expect.size), 1 if is_one_file else expect.files, expect.folders or 0)
+    return Size(size, 1 if is_one_file else expect.files, expect.folders or 0)
 
 
 def _must_be_listed(job: CommandJob, port: Input) -> bool:

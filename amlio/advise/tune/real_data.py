@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from amlio.advise.plan.conditions import Conditions
+from amlio.advise.plan.sizes import expected_bytes
 from amlio.advise.tune.access_patterns import reads_little
 from amlio.advise.tune.candidates import (
     Access,
@@ -18,7 +19,7 @@ from amlio.spec import CommandJob, Input
 from amlio.spec.placement import placement_of
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.tuning import mount_cache, runtime_settings
-from amlio.vocabulary.settings import human_size, parse_size
+from amlio.vocabulary.settings import human_size
 from amlio.vocabulary.vms import UNKNOWN, VMS, find_vm
 
 _ABOUT_THE_SAME = 1.25
@@ -144,7 +145,7 @@ class RealData:
         memory = self._vm.memory_gb * 2**30 if self._vm else UNKNOWN
         for name, reading in self._readings.items():
             port = self._job.inputs[name]
-            expected = _expected_size(port)
+            expected = expected_bytes(port)
             fits = expected is not None and (expected <= memory or self._is_whole(port))
             if reading.passes >= READ_AGAIN and not fits:
                 yield (
@@ -154,7 +155,7 @@ class RealData:
 
     def _doubt(self, port: Input) -> str | None:
         """What is missing to tell that an input fits a node."""
-        reading, expected = self._readings.get(port.name), _expected_size(port)
+        reading, expected = self._readings.get(port.name), expected_bytes(port)
         sample = f"The sample of input {port.name}"
         sample += f" has only {human_size(reading.bytes)}" if reading else " may be small"
         if expected is None:
@@ -172,10 +173,10 @@ class RealData:
 
     def _least_size(self, port: Input) -> int:
         reading = self._readings.get(port.name)
-        return max(_expected_size(port) or 0, reading.bytes if reading else 0)
+        return max(expected_bytes(port) or 0, reading.bytes if reading else 0)
 
     def _is_whole(self, port: Input) -> bool:
-        reading, expected = self._readings.get(port.name), _expected_size(port)
+        reading, expected = self._readings.get(port.name), expected_bytes(port)
         return bool(
             reading and expected is not None and expected <= reading.bytes * _ABOUT_THE_SAME
         )
@@ -197,11 +198,3 @@ def _nodes_in_the_file(job: CommandJob) -> int:
     """A short run often has fewer, through --set."""
     count = replace(job.document, overrides={}).node(("resources", "instance_count"))
     return count.value if count and isinstance(count.value, int) else 1
-
-
-def _expected_size(port: Input) -> int | None:
-    size = port.expect.size if port.expect else None
-    try:
-        return None if size is None else parse_size(size)
-    except ValueError:  # The rule that reports it can be silenced.
-        return None
