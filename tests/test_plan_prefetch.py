@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from amlio.vocabulary.settings import cache_under
-from tests.support.cli import amlio, folder_input, job_file
+from tests.support.cli import amlio, folder_input, job_file, write
 from tests.support.pipelines import inline, pipeline
 from tests.support.planning import checked_advice, pastes, plan_json, planned
 
@@ -219,3 +219,28 @@ def test_steps_of_a_pipeline():
     pipeline(steps, inputs={"data": folder_input(expect=IMAGES)}, **more)
     assert [(each["step"], each["input"]) for each in plan_json()["warnings"]] == [("b", "d")]
     assert prefetch_pastes() == [{"jobs": {"a": {"inputs": {"d": {"prefetch": "data"}}}}}]
+
+
+def planned_once_compiled(*sized_inputs):
+    """The plan of job.yml as `compile` writes it. That drops `expect`, so it is given again."""
+    job = amlio("compile", "job.yml", "--format", "json").json["job"]
+    for name in sized_inputs:
+        job["inputs"][name]["expect"] = IMAGES
+    write("job.yml", yaml.safe_dump(job))
+    return plan_json(*FEW_READERS)
+
+
+@pytest.mark.parametrize("kind", ["names", "data"])
+def test_a_compiled_job_keeps_its_prefetch(kind):
+    source = images(prefetch=kind)
+    compiled = planned_once_compiled("d")
+    assert compiled["inputs"] == source["inputs"]
+    assert pastes(compiled["advice"]) == pastes(source["advice"])
+    # In the compiled file, `validate` would refuse a second `prefetch`.
+    assert [each["file"] for each in compiled["advice"] if each["file"]] == []
+
+
+def test_compiled_prefetch_of_shards_is_said_to_be_left_out():
+    with_copies("shards", 2, 2, prefetch="data")
+    assumptions = planned_once_compiled()["assumptions"]
+    assert any("input d, but is left out of the estimate" in each for each in assumptions)

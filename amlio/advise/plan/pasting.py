@@ -17,7 +17,8 @@ from amlio.syntax.trees import REMOVE, updated
 
 class Paste(NamedTuple):
     text: str = ""
-    """YAML to merge into the file, from its top level down. Without a file, a command."""
+    """YAML to merge into the file, from its top level down. Without a file, a command,
+    or YAML for the source of a compiled job."""
     file: str | None = None
     line: int | None = None
     also_changes: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from amlio.advise.plan.accounts import Account, AccountFinder, weakest
 from amlio.advise.plan.advice import advise
+from amlio.advise.plan.compiled_prefetch import compiled_prefetches, for_the_source_job
 from amlio.advise.plan.conditions import Conditions
 from amlio.advise.plan.gains import Advice
 from amlio.advise.plan.lookups import Lookups
@@ -123,25 +124,36 @@ class Planner:
             self._options.readers,
             self._options.by_name,
         )
-        sizes = {p.name: self._sizes.size(job, p, conditions) for p in job.data_inputs}
-        storage = {p.name: find_storage(p, self._accounts, self.lookups) for p in job.data_inputs}
+        ports = job.data_inputs
+        sizes = {port.name: self._sizes.size(job, port, conditions) for port in ports}
+        storage = {port.name: find_storage(port, self._accounts, self.lookups) for port in ports}
         accounts = [each.limits for each in storage.values()]
         self._accounts_read += accounts
         account, vm = weakest(accounts, self._accounts.default), machine.vm
+
         workload = Workload(job, sizes, storage, conditions, trials.at_once if trials else 1)
+        compiled = list(compiled_prefetches(job))
+        for each in compiled:
+            if each.is_modelled:
+                workload = workload.with_input(each.input, {"prefetch": each.kind})
+        advice = advise(workload, machine)
+        if compiled:
+            advice = [for_the_source_job(each) for each in advice]
+
         return Forecast(
-            workload,
-            trials is not None,
-            account.nodes_fed(vm) if vm and vm.gbps else None,
-            [
+            workload=workload,
+            is_sweep=trials is not None,
+            nodes_per_account=account.nodes_fed(vm) if vm and vm.gbps else None,
+            assumptions=[
                 *_about_the_nodes(workload, account, trials),
                 *machine.assumptions,
                 *_about_other_regions(workload, self._accounts.default),
+                *(each.assumption for each in compiled),
             ],
-            machine.obstacles,
-            [*machine.missing, *_missing_data(workload, inspect=self._options.inspect)],
-            prefetch_warnings(workload),
-            advise(workload, machine),
+            obstacles=machine.obstacles,
+            missing=[*machine.missing, *_missing_data(workload, inspect=self._options.inspect)],
+            warnings=prefetch_warnings(workload),
+            advice=advice,
         )
 
 
