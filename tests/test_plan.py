@@ -61,7 +61,7 @@ def test_a_disk_that_azures_page_overstates(size, fits):
 @pytest.mark.parametrize(
     ("flags", "limits", "said"),
     [
-        ("", (120, 20_000), "limits are from Microsoft's guide, since no region is known"),
+        ("", (120, 20_000), "limits are from Microsoft's documentation, since no region is known"),
         ("--region westeurope", (200, 40_000), "default in westeurope"),
         ("--region West-US-2", (200, 40_000), "default in westus2"),
         ("--region ukwest", (50, 20_000), "default in ukwest"),

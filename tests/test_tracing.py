@@ -343,7 +343,7 @@ UNREAD = TracedReading(1, MB, 0, 0, Pattern.UNREAD, 0, 1, 0, False, False)
         (
             UNREAD._replace(is_copy=True),
             "opened no file of 'd' (1 file, 1.0 MB); "
-            "here that input is a plain copy, so waiting was not measured.",
+            "that input was copied, not mounted, so waiting was not measured.",
         ),
     ],
 )

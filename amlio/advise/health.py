@@ -42,7 +42,7 @@ def _on_azure(chosen: BackendChoice) -> Iterator[Check]:
         yield Check("workspace", "", AmlioError(error.message, hint))
         return
     yield (login := _login(managed_identity=True))
-    unchecked = AmlioError(f"{workspace} cannot be checked without a sign-in", "mend the login")
+    unchecked = AmlioError(f"{workspace} cannot be checked without a sign-in", "sign in first")
     yield Check(
         "workspace",
         f"{workspace} answers",

@@ -312,7 +312,7 @@ def program_fix(situation: Situation) -> str:
     if program in ("source", "[["):
         return "run the script with bash, since sh does not have it"
     if situation.used_local_python:
-        return f"correct its name, or install it here and in {environment(situation)}"
+        return f"correct its name, or install it on your machine and in {environment(situation)}"
     if program == "python":
         return "write python3, or take an image that has Python on its PATH"
     if package := _PACKAGE_OF_PROGRAM.get(program):

@@ -69,7 +69,7 @@ class AccountFinder:
     def _in_region(self, region: str | None, whose: str) -> Account:
         if region is None:
             defaults = GUIDE_LIMITS
-            source = "from Microsoft's guide, since no region is known: pass --region"
+            source = "from Microsoft's documentation, since no region is known: pass --region"
         else:
             defaults = account_limits(region)
             source = f"Azure's default in {region}{whose}"

@@ -35,7 +35,7 @@ def about_prefetch(reading: Pass, ahead: Prefetch | None) -> Iterator[str]:
     if ahead is None:
         return
     if ahead.copies > 1:
-        yield f"the ranks of a node pick up to {ahead.copies} copies, and each is prefetched"
+        yield f"a node's ranks read up to {ahead.copies} replicas or shards, and each is prefetched"
     if ahead.part:
         files = count(min(files_at_once(reading.size), reading.size.assumed_files), "file")
         yield f"prefetch reads {files} at once, and the script gets those from the cache"
@@ -50,7 +50,7 @@ def about_time(reading: Pass, seconds: float) -> Iterator[str]:
     entries = reading.size.assumed_files
     if entries > PAGE and not reading.opens_by_name:
         yield (
-            "a page of a listing is as quick as any request; at the guide's "
+            "listing is as quick as any request; at the rate that Microsoft reports, "
             f"{SECONDS_PER_PAGE} s for {PAGE:,} files, listing takes "
             f"{entries / PAGE * SECONDS_PER_PAGE:,.0f} s"
         )

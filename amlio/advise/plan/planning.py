@@ -159,7 +159,7 @@ class Planner:
 
 def _why_not_planned(step: Step, job: CommandJob | None) -> str | None:
     if job is None and step.type == "pipeline":
-        return "its steps are in no file here"
+        return "its steps are not in a local file"
     if job is None:
         kind = "its component" if step.type in ("command", "sweep") else f"a {step.type} step"
         return f"amlio does not know how {kind} reads"

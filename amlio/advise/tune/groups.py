@@ -49,7 +49,7 @@ class Group(NamedTuple):
         if access_patterns.is_the_users(profile_alone) and strategy.is_mount == self.is_mounted:
             return None
         if self.is_copy:
-            return "the input is a plain copy here, on which no setting acts"
+            return "the input is copied on your machine, not mounted, so no setting acts on it"
         if self.causes_little_waiting:
             return "the script hardly waits for data"
         if objection := access_patterns.objection_to(strategy, self.pattern):

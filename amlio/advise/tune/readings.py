@@ -62,7 +62,9 @@ def sentence(name: str, reading: TracedReading) -> str:
     else:
         what = f"read {_amount(reading)} of {shown(name)} {_manner(reading)}"
     if reading.is_copy:
-        return f"The script {what}; here that input is a plain copy, so waiting was not measured."
+        return (
+            f"The script {what}; that input was copied, not mounted, so waiting was not measured."
+        )
     if reading.pattern is Pattern.UNREAD and reading.waiting < 0.005:
         return f"The script {what}."
     cause = "its download" if reading.is_downloaded else "it"

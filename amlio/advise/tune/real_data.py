@@ -126,8 +126,8 @@ class RealData:
             if nodes > 1 and access.fetches_all and port.path_key != "shards":
                 yield (
                     f"With {_fetcher(access)}, each of the job's {nodes:,} nodes fetches all "
-                    f"of input {port.name}, and here it was fetched once. That may lose if a node "
-                    "reads only its share: compare with `amlio plan`."
+                    f"of input {port.name}, but this trial fetched it only once. That may be slower "
+                    "if a node reads only its share: compare with `amlio plan`."
                 )
 
     def _about_what_is_unread(self, best: Trial) -> Iterator[str]:
@@ -137,7 +137,7 @@ class RealData:
                 part = f"only {human_size(reading.bytes_read)}" if reading.bytes_read else "none"
                 yield (
                     f"The script reads {part} of the {human_size(reading.bytes)} of input {name}, "
-                    f"but {_fetcher(access)} fetches all of it. That may not pay if the real job "
+                    f"but {_fetcher(access)} fetches all of it. That may be slower if the real job "
                     "leaves more unread."
                 )
 
