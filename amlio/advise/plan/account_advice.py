@@ -20,8 +20,10 @@ _AS_FAST = 1.05
 def account_advice(now: Workload, port: Input) -> Iterator[Advice]:
     if now.estimates[port.name].bottleneck not in ACCOUNT_BOTTLENECKS:
         return
-    advice = (_more_accounts(now, port) or _higher_limits(now, port), _fewer_trials(now, port))
-    yield from filter(None, advice)
+    if advice := _more_accounts(now, port) or _higher_limits(now, port):
+        yield advice
+    if advice := _fewer_trials(now, port):
+        yield advice
 
 
 def _more_accounts(now: Workload, port: Input) -> Advice | None:

@@ -76,8 +76,10 @@ class AccountFinder:
             if region not in REGIONS:
                 source += "; amlio does not know that region, so it takes the lower default"
         subject = "the account's limits are"
-        if self._egress_gbps or self._requests:
-            subject = f"the account's {'request' if self._egress_gbps else 'egress'} limit is"
+        if self._egress_gbps:
+            subject = "the account's request limit is"
+        elif self._requests:
+            subject = "the account's egress limit is"
         return Account(
             self._egress_gbps or defaults.egress_gbps,
             self._requests or defaults.requests_per_second,

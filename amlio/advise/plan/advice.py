@@ -39,10 +39,15 @@ def advise(now: Workload, machine: Machine) -> list[Advice]:
             for_speed += _packing(now, port)
             for_speed += _other_mode(now, port)
             for_speed += _more_cores(now, port, machine)
-    advice = [*disk_advice(now, machine), *best_first(for_speed)]
-    # Mounting may be the remedy for a doubtful disk and for slowness alike.
-    pastes = [(each.input, each.paste.text or each.message) for each in advice]
-    return [each for index, each in enumerate(advice) if pastes[index] not in pastes[:index]]
+    return _without_repeats([*disk_advice(now, machine), *best_first(for_speed)])
+
+
+def _without_repeats(advice: list[Advice]) -> list[Advice]:
+    """Keeps the first of equal changes. A mount may be advised both for the disk and for speed."""
+    by_change: dict[tuple[str, str], Advice] = {}
+    for each in advice:
+        by_change.setdefault((each.input, each.paste.text or each.message), each)
+    return list(by_change.values())
 
 
 def _if_it_gains(

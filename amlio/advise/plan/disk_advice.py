@@ -66,7 +66,7 @@ def _with_time_after(name: str, what: str, change: changes.Change) -> Advice:
     seconds = change.then.estimates[name].seconds
     if seconds is not None:
         what += f" One pass then takes {duration_text(seconds)}."
-    return Advice(name, what, change.paste, None, seconds)
+    return Advice(name, what, change.paste, seconds_after=seconds)
 
 
 def _hold_the_cache(now: Workload, port: Input, machine: Machine) -> Iterator[Advice]:

@@ -38,7 +38,15 @@ def find_machine(job: CommandJob, stated: str | None, lookups: Lookups) -> Machi
     if most_nodes is not None and job.nodes > most_nodes:
         nodes = count(job.nodes, "node")
         obstacles.append(f"the job asks for {nodes}, but its compute can have {most_nodes}")
-    without_size = Machine(None, place.is_serverless, most_nodes, [], [], obstacles, [])
+    without_size = Machine(
+        vm=None,
+        is_serverless=place.is_serverless,
+        most_nodes=most_nodes,
+        alternatives=[],
+        assumptions=[],
+        obstacles=obstacles,
+        missing=[],
+    )
 
     real_size = compute.size if compute else None
     name = stated or real_size or place.instance_type
@@ -116,7 +124,8 @@ def _unknown_size(name: str, project: Project) -> AmlioError:
         short_name(vm.name): f"{vm.name} (retired)" if vm.is_retired else vm.name
         for vm in project.vms.values()
     }
-    nearest = one_of(known[each] for each in get_close_matches(short_name(name), known, 3, 0))
+    similar = get_close_matches(short_name(name), known, n=3, cutoff=0)
+    nearest = one_of(known[each] for each in similar)
     hint = f"did you mean {nearest}? Or add it under [tool.amlio.vms] in pyproject.toml"
     return AmlioError(f"amlio has no figures for the VM size {shown(name)}", hint)
 

@@ -51,23 +51,32 @@ def input_paste(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> Past
 
 
 def _input_edits(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> dict[Spot, Any]:
-    way, edits = _places_of(job, port), {}
+    """The values to write, by their places, so that the input has these keys."""
+    source, edits = _places_of(job, port)[-1], {}
     for key, value in fields.items():
         if value is REMOVE:
             continue
-        holders = [spot for spot in way if key in spot.mapping]
-        if key in PATH_KEYS:
-            holders = [way[-1]]
-        # A new key goes beside the path, unless it would reach other steps from there.
-        for holder in holders or [way[0] if other_readers(job, port) else way[-1]]:
+        for holder in _holders_of(job, port, key):
             is_short_form = isinstance(holder.value, str)
-            loses_its_path = holder == way[-1] and fields.get("path") is REMOVE
+            loses_its_path = holder == source and fields.get("path") is REMOVE
             if is_short_form and not loses_its_path:
                 edits[holder.at("path")] = holder.value
             if is_short_form and not bindings.bound_to(holder.value):
                 edits[holder.at("type")] = port.type
             edits[holder.at(key)] = value
     return edits
+
+
+def _holders_of(job: CommandJob, port: Input, key: str) -> list[Spot]:
+    """The places where one key of an input must be written."""
+    places = _places_of(job, port)
+    on_the_step, beside_the_path = places[0], places[-1]
+    if key in PATH_KEYS:
+        return [beside_the_path]
+    if present := [spot for spot in places if key in spot.mapping]:
+        return present
+    # Beside the path, a new key would also reach any other step that reads the input.
+    return [on_the_step if other_readers(job, port) else beside_the_path]
 
 
 def own_spot(job: CommandJob, *route: str) -> Spot:

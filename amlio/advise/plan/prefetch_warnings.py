@@ -35,8 +35,10 @@ def warnings_for(now: Workload, port: Input) -> Iterator[str]:
     ahead = now.prefetches.get(port.name)
     if ahead is None or ahead.kind != "data":
         return
-    said = (_for_seeks(now, port, ahead) or _for_shares(now, port, ahead), _for_room(now, port))
-    yield from filter(None, said)
+    if waste := _for_seeks(now, port, ahead) or _for_shares(now, port, ahead):
+        yield waste
+    if lack_of_room := _for_room(now, port):
+        yield lack_of_room
 
 
 def _for_seeks(now: Workload, port: Input, ahead: Prefetch) -> str | None:

@@ -84,6 +84,12 @@ class Candidate(NamedTuple):
     def in_block_mode(self) -> bool:
         return self.settings.get(BLOCK_MODE.variable, "").lower() == "true"
 
+    def is_affected_by(self, setting: str) -> bool:
+        """Whether one of the searched settings has any effect under this candidate."""
+        if setting in MOUNT_STEPS:
+            return self.mounts and self.in_block_mode
+        return self.downloads
+
     def means_the_same_as(self, other: "Candidate") -> bool:
         """Whole-file mode is the runtime's default, whether or not it is asked for."""
         whole_files = PROFILES["random-seek"].variables.items()
@@ -104,10 +110,11 @@ class Candidate(NamedTuple):
         for name in names:
             access[name] = Access(_mode_for(strategy, access[name].mode), strategy.prefetch)
         changed = Candidate(access)
-        by_kind = {each.needs_mount: each for each in (*self.profiles, strategy.profile) if each}
-        in_use = ((False, changed.downloads), (True, changed.mounts))
-        profiles = (by_kind[kind] for kind, is_used in in_use if is_used and kind in by_kind)
-        return changed._replace(profiles=tuple(profiles))
+        # The strategy's profile takes the place of the present one for the same kind of mode.
+        profiles = [each for each in (*self.profiles, strategy.profile) if each]
+        for_downloads = [each for each in profiles if changed.downloads and not each.needs_mount]
+        for_mounts = [each for each in profiles if changed.mounts and each.needs_mount]
+        return changed._replace(profiles=(*for_downloads[-1:], *for_mounts[-1:]))
 
     def without_prefetch(self) -> "Candidate":
         return self._replace(access={n: Access(each.mode) for n, each in self.access.items()})
@@ -133,14 +140,18 @@ def every_strategy(job: CommandJob) -> list[Strategy]:
     # A profile that beats the guide's comes first, and so wins a tie with it.
     profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
     own = [each for each in present_candidate(job).profiles if each.needs_mount]
-    ahead = [Strategy(True, each, kind) for each in own for kind in ("data", "names")]
+    ahead = [
+        Strategy(is_mount=True, profile=profile, prefetch=kind)
+        for profile in own
+        for kind in ("data", "names")
+    ]
     usual = [
-        *(Strategy(each.needs_mount, each) for each in profiles),
-        Strategy(True, job.project.profiles["multi-epoch"], "data"),
-        Strategy(True, prefetch="data"),
-        Strategy(True, prefetch="names"),
-        Strategy(True),
-        Strategy(False),
+        *(Strategy(is_mount=each.needs_mount, profile=each) for each in profiles),
+        Strategy(is_mount=True, profile=job.project.profiles["multi-epoch"], prefetch="data"),
+        Strategy(is_mount=True, prefetch="data"),
+        Strategy(is_mount=True, prefetch="names"),
+        Strategy(is_mount=True),
+        Strategy(is_mount=False),
     ]
     return usual + [strategy for strategy in ahead if strategy not in usual]
 
@@ -156,7 +167,10 @@ def present_candidate(job: CommandJob) -> Candidate:
     varied = varied_variables(job)
     settings = {name: value for name, value in runtime_settings(job).items() if name in varied}
     limits = limits_of(job)
-    for profile in (*named_profiles(job), *(job.project.profiles.values() if settings else ())):
+    profiles = named_profiles(job)
+    if settings:
+        profiles += job.project.profiles.values()
+    for profile in profiles:
         own_limits = {name: limits[name] for name in limits if name in profile.variables}
         if profile.variables == settings | own_limits:
             return bare._replace(profiles=(profile,))

@@ -97,9 +97,12 @@ def _profile_holders(candidate: Candidate, job: CommandJob) -> Iterator[tuple[Ro
 
 
 def _readable(variable: str, value: str) -> object:
+    """A variable's value as a user would write the setting: `true`, `32` or `8MB`."""
     if not value.isdecimal():
         return {"true": True, "false": False}.get(value, value)
-    for unit, size in (("MB", 2**20), ("KB", 2**10)) if variable.endswith("SIZE") else ():
-        if int(value) and int(value) % size == 0:
-            return f"{int(value) // size}{unit}"
-    return int(value)
+    number = int(value)
+    if number and variable.endswith("SIZE"):
+        for unit, size in (("MB", 2**20), ("KB", 2**10)):
+            if number % size == 0:
+                return f"{number // size}{unit}"
+    return number

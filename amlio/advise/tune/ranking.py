@@ -38,9 +38,11 @@ class Runs:
 
     @property
     def median(self) -> Cost:
-        _, requests, sizes = zip(*self.costs, strict=True)
-        middle = statistics.median_low
-        return Cost(statistics.median(self.times), middle(requests), middle(sizes))
+        return Cost(
+            seconds=statistics.median(self.times),
+            requests=statistics.median_low(cost.requests for cost in self.costs),
+            bytes=statistics.median_low(cost.bytes for cost in self.costs),
+        )
 
 
 class Trial(NamedTuple):

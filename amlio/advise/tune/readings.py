@@ -72,12 +72,16 @@ def sentence(name: str, reading: TracedReading) -> str:
 
 
 def _amount(reading: TracedReading) -> str:
-    size = f"{'' if reading.is_exact else 'about '}{human_size(reading.bytes_read)}"
+    size = human_size(reading.bytes_read)
+    if not reading.is_exact:
+        size = f"about {size}"
     if reading.bytes_read < reading.bytes:
         size += f" of {human_size(reading.bytes)}"
     if reading.files_read < reading.files:
         return f"{size} in {reading.files_read:,} of the {reading.files:,} files"
-    return f"{size} in {'the one file' if reading.files == 1 else f'all {reading.files:,} files'}"
+    if reading.files == 1:
+        return f"{size} in the one file"
+    return f"{size} in all {reading.files:,} files"
 
 
 def _manner(reading: TracedReading) -> str:

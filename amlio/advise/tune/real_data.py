@@ -33,7 +33,7 @@ class RealData:
         size = placement_of(job).instance_type
         vm = find_vm(size, job.project.vms) if size else None
         self._vm = vm if vm and vm.disk_gib != UNKNOWN else None
-        conditions = Conditions(self._vm, job.nodes, runtime_settings(job), 0, None)
+        conditions = Conditions(self._vm, job.nodes, runtime_settings(job), latency=0, readers=None)
         self._disk = max(0, conditions.free_disk) if self._vm else math.inf
 
     def cache_room(self, job: CommandJob) -> float:
@@ -177,9 +177,9 @@ class RealData:
 
     def _is_whole(self, port: Input) -> bool:
         reading, expected = self._readings.get(port.name), expected_bytes(port)
-        return bool(
-            reading and expected is not None and expected <= reading.bytes * _ABOUT_THE_SAME
-        )
+        if reading is None or expected is None:
+            return False
+        return expected <= reading.bytes * _ABOUT_THE_SAME
 
     def _is_stand_in(self, port: Input) -> bool:
         routes = {port.route, *((*port.route, key) for key in PATH_KEYS)}

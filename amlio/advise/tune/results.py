@@ -50,10 +50,13 @@ def _identity(trial: Trial, present: Candidate) -> _Json:
 
 
 def _difference(new: Access, old: Access) -> dict[str, str | None]:
-    return {
-        "mode": None if new.mode == old.mode else new.mode,
-        "prefetch": None if new.prefetch == old.prefetch else new.prefetch or "none",
-    }
+    """The new mode and `prefetch`, each None where it is unchanged."""
+    difference: dict[str, str | None] = {"mode": None, "prefetch": None}
+    if new.mode != old.mode:
+        difference["mode"] = new.mode
+    if new.prefetch != old.prefetch:
+        difference["prefetch"] = new.prefetch or "none"
+    return difference
 
 
 def _in_one_word(changes: Iterable[str | None]) -> str | None:

@@ -53,12 +53,10 @@ class Tuner:
         exhaustive: bool = False,
     ) -> None:
         """An `exhaustive` search traces nothing, and runs every candidate to its end."""
-        self._variants, self._runner, self._ran, self._exhaustive = (
-            variants,
-            runner,
-            ran,
-            exhaustive,
-        )
+        self._variants = variants
+        self._runner = runner
+        self._ran = ran
+        self._exhaustive = exhaustive
         self._job, self._default = variants.job, default_candidate(variants.job)
         if not self._default.access:
             message = "the job has no mounted or downloaded input, so there is nothing to tune"
@@ -78,7 +76,7 @@ class Tuner:
         groups = groups_of(self._job, self._readings, self._baseline())
         if self._trials[0].runs.error:
             self._add(self._variants.present)
-        if self._tied():  # No setting mends a script that fails both with and without its own.
+        if self._tied():  # No setting helps a script that fails both with and without its own.
             for group in groups:
                 self._try_strategies(group, is_alone=len(groups) == 1)
         self._add(self._variants.present)
@@ -95,7 +93,14 @@ class Tuner:
         fallback = next(iter(ranking.tied(self._sure_to_fit(), self._variants.present)), None)
         cautions = self._real.cautions(best, fallback) if best else []
         return Tuned(
-            self._trials, best, ties, skipped, self._readings, cautions, hardly_waits, searched_all
+            trials=self._trials,
+            best=best,
+            ties=ties,
+            skipped=skipped,
+            readings=self._readings,
+            cautions=cautions,
+            hardly_waits=hardly_waits,
+            searched_all=searched_all,
         )
 
     def _run_default(self) -> None:
@@ -104,7 +109,9 @@ class Tuner:
         default = Trial("default", self._default, plan, Runs())
         traced = None if self._exhaustive else self._runner.trace(plan)
         if traced:
-            self._readings |= {n: r for n, r in traced.inputs.items() if n in self._default.access}
+            for name, reading in traced.inputs.items():
+                if name in self._default.access:
+                    self._readings[name] = reading
         if traced and traced.is_comparable:
             default.runs.costs.append(traced.cost)
             self._ran(default)
@@ -153,15 +160,8 @@ class Tuner:
 
     def _base_for(self, setting: str) -> Trial | None:
         """The best that the setting applies to. A step that gained only noise is not built on."""
-        applies = [
-            trial
-            for trial in ranking.fastest_first(self._trials)
-            if (
-                trial.candidate.mounts and trial.candidate.in_block_mode
-                if setting in MOUNT_STEPS
-                else trial.candidate.downloads
-            )
-        ]
+        ranked = ranking.fastest_first(self._trials)
+        applies = [trial for trial in ranked if trial.candidate.is_affected_by(setting)]
         return ranking.tied(applies, self._variants.present)[0] if applies else None
 
     def _objection_to_searching(
@@ -173,9 +173,8 @@ class Tuner:
             return _CANNOT_MATTER
         fastest = ranking.fastest_first(self._trials)[0]
         needed = sum(reading.bytes_read for reading in self._readings.values())
-        if ranking.is_at_the_floor(
-            fastest, needed / (self._runner.shaping.bytes_per_second or math.inf)
-        ):
+        least_seconds = needed / (self._runner.shaping.bytes_per_second or math.inf)
+        if ranking.is_at_the_floor(fastest, least_seconds):
             return "the best trial already reads as fast as the store allows"
         if not ranking.is_close(fastest, base):
             return "the trials that it applies to are far behind"
