@@ -28,8 +28,10 @@ def checks(chosen: BackendChoice) -> Iterator[Check]:
     if not chosen.local:
         yield from _on_azure(chosen)
     for name, extra in EXTRAS.items():
-        yield Check(f"extra {name}", f"{extra.purpose} is installed", missing_extra(name), True)
-    yield Check("FUSE", "local runs can mount", missing_fuse(), True)
+        yield Check(
+            f"extra {name}", f"{extra.purpose} is installed", missing_extra(name), is_optional=True
+        )
+    yield Check("FUSE", "local runs can mount", missing_fuse(), is_optional=True)
 
 
 def _on_azure(chosen: BackendChoice) -> Iterator[Check]:
@@ -41,13 +43,14 @@ def _on_azure(chosen: BackendChoice) -> Iterator[Check]:
         hint = _CHOOSE if isinstance(error, NoWorkspace) else error.hint
         yield Check("workspace", "", AmlioError(error.message, hint))
         return
-    yield (login := _login(managed_identity=True))
-    unchecked = AmlioError(f"{workspace} cannot be checked without a sign-in", "sign in first")
-    yield Check(
-        "workspace",
-        f"{workspace} answers",
-        unchecked if login.problem else _problem_in_reaching(workspace),
-    )
+    login = _login(managed_identity=True)
+    yield login
+    problem: AmlioError | None
+    if login.problem:
+        problem = AmlioError(f"{workspace} cannot be checked without a sign-in", "sign in first")
+    else:
+        problem = _problem_in_reaching(workspace)
+    yield Check("workspace", f"{workspace} answers", problem)
 
 
 def _login(*, managed_identity: bool) -> Check:

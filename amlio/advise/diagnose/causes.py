@@ -18,6 +18,8 @@ _LOST_CONTACT = re.compile(
     r"|time[d ]*out|barrier|\bpeer\b|SIGTERM",
     re.IGNORECASE,
 )
+_UNKNOWN_PROCESS = (None, None)
+"""What `_process` gives where the logs show neither a rank nor a node."""
 
 
 class Suspect(NamedTuple):
@@ -64,13 +66,12 @@ def judge(endings: list[Ending]) -> Verdict | None:
     leading = _without_likely_echoes(suspects)
     role = min(each.role for each in leading)
     first, is_ordered = _in_order(_by_best_witness([s for s in leading if s.role is role]), endings)
-    places = {_process(each) for each in first}
-    followers = {
-        _process(each): each
-        for each in suspects
-        if each.role is not Role.REPORT and not each.is_in_field
-        if _process(each) not in places and _process(each) != (None, None)
-    }
+    not_following = {_UNKNOWN_PROCESS, *map(_process, first)}
+    followers = {}
+    for each in suspects:
+        is_own_error = each.role is not Role.REPORT and not each.is_in_field
+        if is_own_error and _process(each) not in not_following:
+            followers[_process(each)] = each
     return Verdict(first, is_ordered, list(followers.values()), _quitter(suspects, endings))
 
 
@@ -174,7 +175,7 @@ def _root_of(error: Error) -> Error:
     return best
 
 
-def _fatal(errors: list[Error], may_be_several_processes: bool) -> Error:
+def _fatal(errors: list[Error], *, may_be_several_processes: bool) -> Error:
     """Of the errors that one process printed at its end, the one that ended it."""
     roles = [error.role for error in errors]
     causes = [error for error in errors if error.role is Role.CAUSE]
@@ -192,14 +193,19 @@ def _fatal(errors: list[Error], may_be_several_processes: bool) -> Error:
         after = max((i for i, e in enumerate(causes) if e.traceback and not e.in_build), default=-1)
         best = min(causes[after + 1 :], key=table_order)
         return uncaught[-1] if uncaught and not best.match else best
-    errors = [error for error in errors if error.role is not Role.CAUSE]
+    return _fatal_without_a_cause([error for error in errors if error.role is not Role.CAUSE])
+
+
+def _fatal_without_a_cause(errors: list[Error]) -> Error:
+    """The error that says most, where none is an exception or a tool's own error."""
     for error in errors:  # One that was waiting, or told to stop, is then often killed.
         if error.role is Role.CRASH:
             return min((each for each in errors if each.role is Role.CRASH), key=table_order)
         if error.role in (Role.ECHO, Role.STOPPED):
             return error
     role = min(error.role for error in errors)
-    return [error for error in errors if error.role is role][-1 if role is Role.VAGUE else 0]
+    alike = [error for error in errors if error.role is role]
+    return alike[-1] if role is Role.VAGUE else alike[0]
 
 
 def table_order(error: Error) -> tuple[float, ...]:

@@ -108,8 +108,7 @@ class Diagnosis:
 
     def _skim(self, log: Log, lines: PrefetchLines) -> None:
         with suppress(AmlioError, OSError):  # No finding depends on it.
-            for _ in lines.passing(log.name, whole_lines(as_utf8(log.read()))):
-                pass
+            _read_to_the_end(lines.passing(log.name, whole_lines(as_utf8(log.read()))))
         if log.name in lines.files:
             self.logs.append(log.name)
 
@@ -121,7 +120,11 @@ class Diagnosis:
     def _drop_echoes(self) -> None:
         """Folders that were taken for several jobs may have been the nodes of one."""
         echoes = {each.kind for each in signatures() if each.role in (Role.ECHO, Role.STOPPED)}
-        causes = {key: same for key, same in self._failures.items() if key[0] not in echoes}
+        causes = {
+            (kind, message): same
+            for (kind, message), same in self._failures.items()
+            if kind not in echoes
+        }
         self._failures = causes or self._failures
 
     def _in_terms_of(
@@ -158,8 +161,8 @@ class Diagnosis:
             is_runtime_log = self._data_path.read(
                 log._replace(place="") if job.ran_here else log, stream
             )
-            for _ in stream if as_text else ():
-                pass
+            if as_text:
+                _read_to_the_end(stream)
         except (AmlioError, OSError) as error:  # The other logs may say enough.
             self.unread.append(
                 error if isinstance(error, AmlioError) else AmlioError(message_of(error))
@@ -188,15 +191,20 @@ class Diagnosis:
 
     def _merged(self) -> list[Diagnosed]:
         """Why the job failed, and then what its data path did. One cause gives one finding."""
-        of_data = {id(each): each for each in self._data_path.findings}
+        of_data = self._data_path.findings
         findings = []
         for same in self._failures.values():
             found = of_steps(same)
-            for each in [each for each in of_data.values() if each.kind == found.kind]:
-                found = found._replace(evidence=[*found.evidence, *each.evidence])
-                del of_data[id(each)]
-            findings.append(found)
-        return [*findings, *of_data.values()]
+            more = [quote for each in of_data if each.kind == found.kind for quote in each.evidence]
+            findings.append(found._replace(evidence=[*found.evidence, *more]))
+            of_data = [each for each in of_data if each.kind != found.kind]
+        return [*findings, *of_data]
+
+
+def _read_to_the_end(chunks: Iterator[bytes]) -> None:
+    """Drains a stream whose stages keep what they need of each chunk as it passes."""
+    for _ in chunks:
+        pass
 
 
 def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
@@ -208,8 +216,10 @@ def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
         for folder, its in folders.items()
         if any(name_of(log).subject in _CERTAIN_LOGS for log in its)
     ]
+    if not folders:
+        return []
     if len(with_logs) < 2:
-        return [JobLogs(logs=[log for its in folders.values() for log in its])] if folders else []
+        return [JobLogs(logs=[log for its in folders.values() for log in its])]
     # A folder without such logs is no failed job, so it is read for the data runtime's alone.
     return [
         JobLogs(logs=its, step=folder, status=None if folder in with_logs else "Completed")

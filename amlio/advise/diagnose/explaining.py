@@ -47,7 +47,8 @@ def _of_ranks(
     group: list[tuple[Suspect, Diagnosed]], verdict: Verdict, *, is_only_cause: bool
 ) -> Diagnosed:
     """One finding for the ranks that failed alike, which says who they are."""
-    (first, found), who = group[0], _who(group[0][0])
+    first, found = group[0]
+    who = _who(first)
     processes = len({_who(suspect) for suspect, _ in group})
     others = [each.evidence[0] for _, each in group[1:_MOST_WITNESSES] if each.kind != UNKNOWN]
     if who is None:
@@ -134,13 +135,10 @@ def _traceback(file: str, error: Error) -> list[Evidence]:
     """Of a long one, its start, the job's own last frame, and its end."""
     lines = error.traceback
     if len(lines) > _TRACEBACK_LINES:
-        own = Situation(error, None).own_frames[-1:]
-        places = {
-            place
-            for frame in own
-            for place in (lines.index(frame.line), lines.index(frame.line) + 1)
-        }
-        places |= {*range(3), *range(len(lines) - _TRACEBACK_LINES // 2, len(lines))}
+        places = {*range(3), *range(len(lines) - _TRACEBACK_LINES // 2, len(lines))}
+        if own_frames := Situation(error, None).own_frames:
+            frame_at = lines.index(own_frames[-1].line)
+            places |= {frame_at, frame_at + 1}  # The frame, and its line of source.
         lines = [line for place, line in enumerate(lines) if place in places]
     return quote(file, [*lines, *error.said[:3]])
 
@@ -148,7 +146,7 @@ def _traceback(file: str, error: Error) -> list[Evidence]:
 def _for_waiting_ranks(job: JobLogs, endings: list[Ending], verdict: Verdict) -> Diagnosed:
     """No rank gives a cause, but one that did not wait is the one that was waited for."""
     explained = [(each, _finding(job, each)) for each in verdict.first]
-    broken = [pair for pair in explained if pair[1].kind == "nccl-error"]
+    broken = [(suspect, each) for suspect, each in explained if each.kind == "nccl-error"]
     if len(broken) == 1:  # It did not wait, so the others waited for it.
         return _of_ranks(broken, verdict, is_only_cause=True)
     _, found = min(explained, key=lambda pair: table_order(pair[0].error))

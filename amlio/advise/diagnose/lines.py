@@ -71,7 +71,9 @@ def _pieces(text: str) -> list[str]:
 def _unescaped(escape: re.Match[str]) -> str:
     if escape["line"]:
         return "\n"
-    return " " if escape[0].endswith("t") else escape["quote"] or "'"
+    if escape[0].endswith("t"):  # A tab.
+        return " "
+    return escape["quote"] or "'"
 
 
 def _without_prefixes(number: int, whole: str) -> Line:

@@ -97,11 +97,9 @@ def _frames_in_code(situation: Situation) -> list[Frame]:
 
 def _is_python(path: Path) -> bool:
     """A folder of results may have a library's name, as `wandb` has."""
-    return (
-        path.is_file()
-        if path.suffix == ".py"
-        else any(path.glob("*.py")) or any(path.glob("*/*.py"))
-    )
+    if path.suffix == ".py":
+        return path.is_file()
+    return any(path.glob("*.py")) or any(path.glob("*/*.py"))
 
 
 def _fix_for_uploaded(situation: Situation, found: PurePosixPath) -> str:

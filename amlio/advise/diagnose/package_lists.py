@@ -46,11 +46,12 @@ def _name_in(requirement: str) -> str | None:
 @lru_cache(maxsize=8)  # Every rank of a job asks.
 def _contents(outline: Outline) -> Contents:
     files = outline.conda_file, outline.dockerfile
-    with suppress(AmlioError):
-        for job in _commands_in(outline.file) if outline.file and any(files) else ():
-            its = outline_of(job)
-            if (its.conda_file, its.dockerfile) == files:
-                return contents_of(job.environment)
+    if outline.file and any(files):
+        with suppress(AmlioError):
+            for job in _commands_in(outline.file):
+                its = outline_of(job)
+                if (its.conda_file, its.dockerfile) == files:
+                    return contents_of(job.environment)
     # The job's file no longer leads there, or never did, as after `--set`.
     installs = Installs()
     with suppress(AmlioError):

@@ -20,5 +20,7 @@ def as_pasted_error(ending: Ending) -> Ending:
         start = None if is_stderr else 0
     if start is None or any(error.traceback for error in ending.survived):
         return ending
-    error = Error(start, lines[start].rank, False, lines[:start], said=lines[start:])
+    error = Error(
+        start, lines[start].rank, in_build=False, before=lines[:start], said=lines[start:]
+    )
     return replace(ending, standing=[error])

@@ -31,5 +31,6 @@ def cut(text: str, offset: int) -> str:
     if len(text) <= _QUOTED:
         return text
     start = offset - _BEFORE_THE_POINT if offset > _QUOTED - _BEFORE_THE_POINT else 0
-    opening, closing = "..." if start else "", "..." if len(text) > start + _QUOTED else ""
+    opening = "..." if start else ""
+    closing = "..." if len(text) > start + _QUOTED else ""
     return opening + text[start : start + _QUOTED] + closing

@@ -22,24 +22,32 @@ _RUNTIME_LINES = {
     b"] - ": re.compile(rb",\d{3} \S{1,200}:\d+ \[\d+\] - "),
 }
 _SESSION = b"initializing Environment"
-# Each starts with literal text, which the regular expression engine finds quickly.
+_THROTTLED = rb".{0,2000}?response_status_code=(?:503|429)"
+
+
+class _Signal(NamedTuple):
+    needle: bytes
+    """The literal text that starts it. Looking for that is much faster than for the pattern."""
+    pattern: re.Pattern[bytes]
+
+
+def _signal(needle: bytes, then: bytes = b"") -> _Signal:
+    return _Signal(needle, re.compile(re.escape(needle) + then))
+
+
 _SIGNALS = {
-    "retry": rb"retrying after delay .{0,2000}?response_status_code=(?:503|429)",
-    "gave-up": rb"ran out of backoff_delays.{0,2000}?response_status_code=(?:503|429)",
-    "throttling": rb"StreamAccess\.Throttling",
-    "forbidden": rb"\} status=403\b",
-    "authentication": rb"StreamAccess\.Authentication",
-    "write-denied": rb"WriteStreams\.Authentication",
-    "no-length": rb"Content-Length.{1,2} header to be returned",
-    "not-found": rb"StreamAccess\.NotFound",
-    "no-data": rb"DataAccessError\(NotFound",
-    "out-of-space": rb"WriteStreams\.OutOfSpace",
-    "no-space": rb"No space left on device",
-    "cache-full": rb"not enough space in cache",
-}
-_PATTERNS = {
-    name: (re.split(rb"\.\{|\(|\\b", text)[0].replace(b"\\", b""), re.compile(text))
-    for name, text in _SIGNALS.items()
+    "retry": _signal(b"retrying after delay ", _THROTTLED),
+    "gave-up": _signal(b"ran out of backoff_delays", _THROTTLED),
+    "throttling": _signal(b"StreamAccess.Throttling"),
+    "forbidden": _signal(b"} status=403", rb"\b"),
+    "authentication": _signal(b"StreamAccess.Authentication"),
+    "write-denied": _signal(b"WriteStreams.Authentication"),
+    "no-length": _signal(b"Content-Length", rb".{1,2} header to be returned"),
+    "not-found": _signal(b"StreamAccess.NotFound"),
+    "no-data": _signal(b"DataAccessError(NotFound"),
+    "out-of-space": _signal(b"WriteStreams.OutOfSpace"),
+    "no-space": _signal(b"No space left on device"),
+    "cache-full": _signal(b"not enough space in cache"),
 }
 _SETTING = re.compile(
     rb'Environment variable "(\w{1,99})" has been set '
@@ -148,7 +156,7 @@ class LogScan:
 
     def _find_signals(self) -> None:
         chunk = self._chunk
-        for name, (needle, pattern) in _PATTERNS.items():
+        for name, (needle, pattern) in _SIGNALS.items():
             if needle in chunk and (first := pattern.search(chunk)):
                 if name not in self.signals:
                     self.signals[name] = Seen(0, self._sighting(first.start()))
