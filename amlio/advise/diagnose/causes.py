@@ -47,6 +47,8 @@ class Suspect(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """Which processes failed first, and which only followed."""
+
     first: list[Suspect]
     """Those that say most, the earliest first."""
     is_ordered: bool
@@ -58,7 +60,7 @@ class Verdict(NamedTuple):
 
 
 def judge(endings: list[Ending]) -> Verdict | None:
-    """None if no error stands."""
+    """Finds the processes that failed first. Gives None if no error stands."""
     suspects = [each for ending in endings for each in _suspects(ending)]
     suspects = _without_survived(_without_later_crashes(suspects))
     if not suspects:
@@ -76,6 +78,7 @@ def judge(endings: list[Ending]) -> Verdict | None:
 
 
 def _quitter(suspects: list[Suspect], endings: list[Ending]) -> Suspect | None:
+    """The report on a rank that was seen to exit first, if that rank left no error."""
     blamed = _blamed_rank(endings)
     with_error = {each.rank for each in suspects if each.role is not Role.REPORT}
     # An error that names no rank may be that rank's.
@@ -85,10 +88,12 @@ def _quitter(suspects: list[Suspect], endings: list[Ending]) -> Suspect | None:
 
 
 def _process(suspect: Suspect) -> tuple[int | None, str | None]:
+    """Tells processes apart: by rank, or else by node."""
     return (suspect.rank, None) if suspect.rank is not None else (None, suspect.ending.name.node)
 
 
 def _suspects(ending: Ending) -> Iterator[Suspect]:
+    """For each process that wrote to a log, the error that ended it."""
     errors = list(map(_root_of, _without_the_builders_own(ending.standing)))
     # What a log says of a certain rank, a launcher or a library often repeats of none.
     repeated = {each.role for each in errors if each.subject_rank is not None} - {Role.CAUSE}
@@ -113,7 +118,10 @@ def _suspects(ending: Ending) -> Iterator[Suspect]:
 
 
 def _was_caught(error: Error, ending: Ending, *, crash: Error) -> bool:
-    """An uncaught exception ends Python with status 1, or a crash at exit, but not SIGKILL."""
+    """Whether the program got over an exception before it crashed.
+
+    An uncaught exception ends Python with status 1, or a crash at exit, but not SIGKILL.
+    """
     if error.role is not Role.CAUSE or not error.traceback or error.in_build:
         return False
     if error in ending.followed:
@@ -124,7 +132,10 @@ def _was_caught(error: Error, ending: Ending, *, crash: Error) -> bool:
 
 
 def _wait_after(fatal: Error, errors: list[Error]) -> Error | None:
-    """A dying rank's watchdog may complain too, but not of a collective that the rank began."""
+    """The time-out that shows a rank went on after its exception, if there is one.
+
+    A dying rank's watchdog may complain too, but not of a collective that the rank began.
+    """
     if fatal.role is not Role.CAUSE or not fatal.traceback or fatal.cannot_be_caught:
         return None
     echoes = (each for each in errors if each.role is Role.ECHO and each.index > fatal.index)
@@ -132,7 +143,10 @@ def _wait_after(fatal: Error, errors: list[Error]) -> Error | None:
 
 
 def _without_survived(suspects: list[Suspect]) -> list[Suspect]:
-    """A process that later waited for others, or died of a signal, got over its exception."""
+    """Drops the exceptions that their processes got over.
+
+    A process that later waited for others, or died of a signal, was still running.
+    """
     has_other_reason = any(each.role <= Role.CRASH and not each.later_wait for each in suspects)
     crashes = [each for each in suspects if each.is_in_field and each.role is Role.CRASH]
     left = []
@@ -151,7 +165,10 @@ def _lived_until(crash: Suspect, suspect: Suspect) -> bool:
 
 
 def _without_the_builders_own(errors: list[Error]) -> Iterator[Error]:
-    """After a build has failed, the script that ran it raises an exception of its own."""
+    """Drops unknown errors that follow the report of a failed build.
+
+    After a build has failed, the script that ran it raises an exception of its own.
+    """
     has_failed = False
     for error in errors:
         if error.match or not has_failed:
@@ -209,17 +226,21 @@ def _fatal_without_a_cause(errors: list[Error]) -> Error:
 
 
 def table_order(error: Error) -> tuple[float, ...]:
+    """Sorts errors by their place in signatures.toml, with unknown ones last."""
     return error.match.order if error.match else (math.inf,)
 
 
 def _without_later_crashes(suspects: list[Suspect]) -> list[Suspect]:
-    """The error field may say of a rank that it was killed, and its log that it was waiting."""
+    """Drops the crash of a rank that was already waiting for another.
+
+    The error field may say of a rank that it was killed, and its log that it was waiting.
+    """
     waiting = {each.rank for each in suspects if each.role is Role.ECHO} - {None}
     return [each for each in suspects if each.role is not Role.CRASH or each.rank not in waiting]
 
 
 def _without_likely_echoes(suspects: list[Suspect]) -> list[Suspect]:
-    """A broken connection is a cause like any other, unless another rank has a better one."""
+    """Drops unknown errors about a broken connection, if another rank has a better reason."""
 
     def is_likely_echo(suspect: Suspect) -> bool:
         return suspect.error.match is None and bool(_LOST_CONTACT.search(suspect.error.text))
@@ -232,7 +253,10 @@ def _without_likely_echoes(suspects: list[Suspect]) -> list[Suspect]:
 
 
 def _by_best_witness(suspects: list[Suspect]) -> list[Suspect]:
-    """The error field often quotes a log, cut short. It counts where it knows more."""
+    """Keeps the suspects from the logs, unless the job's error field knows more.
+
+    That field often only quotes a log, cut short.
+    """
     in_logs = [each for each in suspects if not each.is_in_field]
     in_field = [each for each in suspects if each.is_in_field]
     knows_more = any(each.error.match and not each.error.traceback for each in in_field)
@@ -242,6 +266,7 @@ def _by_best_witness(suspects: list[Suspect]) -> list[Suspect]:
 
 
 def _in_order(suspects: list[Suspect], endings: list[Ending]) -> tuple[list[Suspect], bool]:
+    """Sorts suspects by when they failed, and tells whether the logs prove which was first."""
     times = [each.time or "" for each in suspects]
     forms = {len(time.partition(".")[0]) for time in times}
     if all(times) and len(forms) == 1 and times.count(min(times)) == 1:

@@ -72,7 +72,7 @@ class Throughput(NamedTuple):
 
 
 class DataPath:
-    """Give it each log to `read`, and then `finish`."""
+    """Collects findings from the runtime's logs. Give it each log to `read`, then `finish`."""
 
     def __init__(self) -> None:
         self.fatal_signals = 0
@@ -98,12 +98,12 @@ class DataPath:
             self._found[kind, ""] = self._found[kind, ""]._replace(fix=fix)
 
     def take_slow_mounts(self) -> list[SlowMount]:
-        """Those in the logs that were read since the last call."""
+        """The slow mounts in the logs that were read since the last call."""
         taken, self._slow_mounts = list(self._slow_mounts), {}
         return taken
 
     def add_fixes(self, slow: SlowMount, fixes: list[str]) -> None:
-        """They go before the general fix."""
+        """Adds fixes for one slow mount. They go before the general fix for its kind."""
         self._mount_fixes.setdefault(slow.kind, {}).update(dict.fromkeys(fixes))
 
     def _was_refused_a_read(self) -> bool:
@@ -126,7 +126,7 @@ class DataPath:
         self._found[kind, about] = known._replace(times=known.times + times)
 
     def read(self, log: Log, chunks: Iterator[bytes]) -> bool:
-        """Whether the runtime wrote it. If not, some of the chunks may be left."""
+        """Scans a log, and tells whether the runtime wrote it. If not, chunks may be left."""
         scan = LogScan(log.name)
         for session in scan.sessions(chunks):
             if scan.is_runtime_log:

@@ -118,7 +118,10 @@ class Diagnosis:
             self.notes = [*(each for each in self.notes if each != note), note]
 
     def _drop_echoes(self) -> None:
-        """Folders that were taken for several jobs may have been the nodes of one."""
+        """Drops time-outs and stops if any job has a real cause.
+
+        Folders that were taken for several jobs may have been the nodes of one.
+        """
         echoes = {each.kind for each in signatures() if each.role in (Role.ECHO, Role.STOPPED)}
         causes = {
             (kind, message): same
@@ -130,7 +133,7 @@ class Diagnosis:
     def _in_terms_of(
         self, file: JobFile, job: JobLogs, endings: list[Ending], general: list[Diagnosed]
     ) -> list[Diagnosed]:
-        """The findings again, with what a job file adds. A guess that matters is owned up to."""
+        """The findings again, with what a job file adds. A note names a guess that matters."""
         outline = file.outline(job.step, endings)
         registered = job.outline and job.outline.environment
         if file.is_guess and registered and outline and outline.environment != registered:
@@ -208,6 +211,7 @@ def _read_to_the_end(chunks: Iterator[bytes]) -> None:
 
 
 def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
+    """Groups loose logs into jobs, by their folders."""
     folders: dict[str, list[Log]] = {}
     for log in logs:
         folders.setdefault(name_of(log).job, []).append(log)
@@ -228,7 +232,7 @@ def _by_job(logs: Iterable[Log]) -> list[JobLogs]:
 
 
 def _worth_reading(names: list[LogName]) -> set[LogName]:
-    """Those of the last attempt. Where Azure's own logs are there, other files are not logs."""
+    """The logs of the last attempt. Where Azure's own logs are there, other files are not logs."""
     has_certain = any(name.subject in _CERTAIN_LOGS for name in names)
     last = max((name.attempt for name in names if name.subject is Subject.PROCESS), default=0)
 
@@ -243,6 +247,7 @@ def _worth_reading(names: list[LogName]) -> set[LogName]:
 
 
 def _error_field(job: JobLogs, text: str, logs: list[Ending]) -> Ending:
+    """Reads the job's error field as if it were a log."""
     if any(each.name.subject is Subject.PROCESS and each.last_lines for each in logs):
         text = _QUOTE_OF_A_LOG.sub("", text)  # It is cut short, and the log is at hand.
     tail = Tail()
@@ -251,7 +256,7 @@ def _error_field(job: JobLogs, text: str, logs: list[Ending]) -> Ending:
 
 
 def _with_local_files(job: JobLogs, local: Outline | None) -> JobLogs:
-    """What Azure says of a job is sure, but only a file knows where its parts are here."""
+    """Adds the local paths of the job's code and environment, which Azure does not know."""
     if local is None or job.outline is None:
         return replace(job, outline=job.outline or local)
     files = {name: getattr(local, name) for name in ("file", "code", "conda_file", "dockerfile")}
@@ -259,7 +264,7 @@ def _with_local_files(job: JobLogs, local: Outline | None) -> JobLogs:
 
 
 def _is_a_log(ending: Ending, is_named_by_user: bool) -> bool:
-    """A file must evidently be one, or else it would be called healthy for nothing."""
+    """Whether a file is evidently a log. Any other file must not be reported as healthy."""
     if ending.standing or ending.name.subject in _CERTAIN_LOGS:
         return True
     if ending.name.subject is not Subject.UNKNOWN or not ending.is_text:

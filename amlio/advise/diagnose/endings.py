@@ -56,7 +56,10 @@ class Ending:
 
 
 def read_ending(tail: Tail, name: LogName, *, job_failed: bool) -> Ending:
-    """Most logs are settled by their last few lines, and reading more takes time."""
+    """Judges the end of a log, and reads further back only if that leaves doubt.
+
+    Most logs are settled by their last few lines, and reading more takes time.
+    """
     may_be_buried = tail.has_near_its_end(b"in _run_module_as_main", 4 * _BUFFERED_BYTES)
     raw = tail.last_lines(_MANY_LINES if may_be_buried else _FEW_LINES)
     log_end = _LogEnd(raw, name, job_failed)
@@ -70,6 +73,8 @@ def read_ending(tail: Tail, name: LogName, *, job_failed: bool) -> Ending:
 
 
 class _LogEnd:
+    """Some of a log's lines, and which of the errors in them the program survived."""
+
     def __init__(self, raw: RawLines, name: LogName, job_failed: bool) -> None:
         self.raw_count, self._name, self._job_failed = len(raw), name, job_failed
         self._lines = readable(raw)
@@ -144,6 +149,7 @@ class _LogEnd:
         return any(mark.kind is Kind.SUCCESS for mark in before[-2:])
 
     def _went_on(self, error: Error, doubt: float, ranks: tuple[int | None, ...]) -> bool:
+        """Whether the later lines of these ranks weigh enough to show that the program went on."""
         weights = _WEIGHTS_AFTER_AN_END if _looks_final(error) else _WEIGHTS
         if self._job_failed and not error.in_build:  # A wrapper may say "done" all the same.
             weights = weights | {Kind.SUCCESS: _STEP}
@@ -158,7 +164,7 @@ class _LogEnd:
         return False
 
     def _signs_after(self, error: Error) -> Iterator[Mark]:
-        """Without those that may have been printed before it, and held back."""
+        """The signs of work after an error, except those that a buffer may have held back."""
         held_back = _BUFFERED_BYTES if error.cannot_be_caught else 0
         for mark in islice(self._signs, bisect_right(self._places, error.index), None):
             if held_back > 0:
@@ -167,7 +173,7 @@ class _LogEnd:
                 yield mark
 
     def _outlived_by_other_ranks(self) -> Iterator[Error]:
-        """Where ranks share a log, the progress after a traceback may be that of the others."""
+        """The exceptions that only seem survived, because other ranks printed on in the log."""
         roles = {error.role for error in self._standing}
         is_shared = any(error.rank is not None for error in self._errors) or any(
             error.is_from_a_launcher for error in self._standing
@@ -185,6 +191,7 @@ class _LogEnd:
 
 
 def _doubt(error: Error) -> float:
+    """The weight that later lines must reach to show that an error was survived."""
     if _looks_final(error):
         return 2 * _STEP
     if error.is_announced and not error.reached_the_top:

@@ -101,7 +101,7 @@ class ErrorFinder:
         stream.unfinished, stream.link, stream.is_continued = error, None, False
 
     def _add_to_traceback(self, stream: _Stream, error: Error, index: int, line: Line) -> bool:
-        """False for a line that something else printed in between."""
+        """Adds a line to an open traceback. False if something else printed it in between."""
         if stream.margin and (margin := stream.margin.match(line.text)):
             line = line._replace(text=line.text[margin.end() :] or " ")
         is_inside = line.text[0] in " \t│╰" or FRAME.match(line.text)
@@ -198,6 +198,6 @@ def _form(text: str, in_build: bool) -> _Form | None:
 
 
 def _is_raised(text: str) -> bool:
-    """For an exception with any name, such as `StopIteration` or `socket.timeout`."""
+    """Whether a line could name an exception such as `StopIteration` or `socket.timeout`."""
     raised = _RAISED.match(text)
     return bool(raised and not raised[0].isupper()) and not line_kinds.is_training(text)

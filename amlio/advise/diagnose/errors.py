@@ -124,7 +124,10 @@ class Error:
 
     @property
     def reached_the_top(self) -> bool:
-        """A caught exception's traceback starts in the function that caught it."""
+        """Whether the traceback starts at a module's top level, as an uncaught one does.
+
+        A caught exception's traceback starts in the function that caught it.
+        """
         if self.is_nested and self.earlier:
             return self.earlier.reached_the_top
         if not self.frames:
@@ -137,7 +140,7 @@ class Error:
 
     @property
     def cannot_be_caught(self) -> bool:
-        """It came up through `python -m` itself."""
+        """Whether the exception came up through `python -m` itself."""
         return bool(self.frames) and self.frames[0].function == "_run_module_as_main"
 
     @property
@@ -149,7 +152,7 @@ class Error:
 
     @property
     def is_harmless(self) -> bool:
-        """Python prints some exceptions, such as those of finalizers, and goes on."""
+        """Whether it only looks like a failure, as an exception in a finalizer does."""
         if not self.traceback and not self.is_in_field:
             before = self.before[-1].text if self.before else ""
             if _DIALOGUE.match(before) and line_kinds.is_exception(self.text):

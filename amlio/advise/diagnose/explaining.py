@@ -132,7 +132,7 @@ def _for_an_unknown_error(job: JobLogs, suspect: Suspect) -> Diagnosed:
 
 
 def _traceback(file: str, error: Error) -> list[Evidence]:
-    """Of a long one, its start, the job's own last frame, and its end."""
+    """Quotes a traceback. Of a long one: its start, the job's own last frame, and its end."""
     lines = error.traceback
     if len(lines) > _TRACEBACK_LINES:
         places = {*range(3), *range(len(lines) - _TRACEBACK_LINES // 2, len(lines))}
@@ -144,7 +144,7 @@ def _traceback(file: str, error: Error) -> list[Evidence]:
 
 
 def _for_waiting_ranks(job: JobLogs, endings: list[Ending], verdict: Verdict) -> Diagnosed:
-    """No rank gives a cause, but one that did not wait is the one that was waited for."""
+    """The finding where ranks only timed out. A single rank that did not wait is blamed."""
     explained = [(each, _finding(job, each)) for each in verdict.first]
     broken = [(suspect, each) for suspect, each in explained if each.kind == "nccl-error"]
     if len(broken) == 1:  # It did not wait, so the others waited for it.
@@ -189,7 +189,7 @@ def _last_lines_of_rank(endings: list[Ending], rank: int | None) -> list[Evidenc
 
 
 def _without_a_cause(job: JobLogs, endings: list[Ending], report: Suspect | None) -> Diagnosed:
-    """It failed, and no error says why: the last traceback, if any, and the last lines."""
+    """The finding for a failure that no error explains: the last traceback and the last lines."""
     rank = report.rank if report else None
     matches = (error.match for ending in endings for error in ending.standing if error.match)
     is_build = any(match.signature.kind == BUILD_FAILED for match in matches)
@@ -250,7 +250,10 @@ def _distance(ending: Ending, rank: int | None, is_build: bool) -> tuple[object,
 def _last_lines(
     ending: Ending, rank: int | None, most: int, *, only: bool = False
 ) -> list[Evidence]:
-    """That rank's, where the log tells ranks apart, from before any report of the failure."""
+    """Quotes the last lines before any report of the failure; one rank's, if that can be told.
+
+    With `only`, no other rank's lines stand in for them.
+    """
     reports = [error for error in ending.standing if error.role is Role.REPORT]
     lines: list[Line] = (reports[0].before if reports else []) or ending.last_lines
     if rank is not None and ending.name.rank != rank:

@@ -50,7 +50,10 @@ class JobFile:
         return outline_of(job) if job else None
 
     def command(self, step: str, endings: list[Ending]) -> CommandJob | None:
-        """None if the logs are evidently of another job, or it is not clear of which step."""
+        """The command job that wrote the logs.
+
+        None if the logs are evidently of another job, or it is not clear of which step.
+        """
         errors = (error for ending in endings for error in ending.standing)
         scripts = filter(None, (Situation(error, None).script for error in errors))
         stems = {PurePosixPath(script).stem for script in scripts}
@@ -69,5 +72,8 @@ class JobFile:
 
 
 def _may_run(job: CommandJob, stems: set[str]) -> bool:
-    """A command that names Python files must name the one in the traceback."""
+    """Whether the job could have run these scripts.
+
+    A command that names Python files must name the one in the traceback.
+    """
     return not stems or ".py" not in job.command or any(stem in job.command for stem in stems)

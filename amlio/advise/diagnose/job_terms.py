@@ -24,6 +24,8 @@ _PACKAGE_OF_PROGRAM |= {name: name for name in ("accelerate", "deepspeed", "mlfl
 
 
 def filled(template: str, situation: Situation, defaults: dict[str, str]) -> str:
+    """The template with each <name> replaced by a pattern's group, a default or a term."""
+
     def value(placeholder: re.Match[str]) -> str:
         name = placeholder[1]
         if name in situation.groups:
@@ -92,7 +94,7 @@ def pin_hint(situation: Situation) -> str:
 
 @term
 def built_package(situation: Situation) -> str:
-    """Where pip's error does not name it, it is the last that pip fetched."""
+    """The package that failed to build: as pip's error names it, or the last that pip fetched."""
     assert situation.error is not None
     before = "\n".join(line.text for line in situation.error.before)
     names = [situation.groups.get("pin"), *re.findall(r"(?m)^Collecting (\S+)", before)[-1:]]
@@ -135,7 +137,7 @@ def standard_name_fix(situation: Situation) -> str:
 
 
 def python_version_fix(situation: Situation, name: str) -> str | None:
-    """None unless the standard library gained or lost that name in a known version."""
+    """The fix for a name that the standard library gained or lost, or None for any other."""
     where = environment(situation)
     if name in ADDED:
         return f"take Python {dotted(ADDED[name])} or newer in {where}"
@@ -280,7 +282,7 @@ def argument_fix(situation: Situation) -> str:
 
 
 def _flags_in_usage(situation: Situation) -> set[str]:
-    """argparse prints them before its error, and click suggests some within it."""
+    """The flags that the script takes, as argparse prints them or click suggests them."""
     assert situation.error is not None
     before = "\n".join(line.text for line in situation.error.before)
     usage = before.rpartition("usage: ")[2] if "usage: " in before else ""

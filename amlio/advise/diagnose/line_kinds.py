@@ -100,7 +100,7 @@ _PROSE = _words(
 
 @lru_cache(maxsize=1024)
 def kind_of(text: str) -> Kind:
-    """For a line that is not itself an error."""
+    """The kind of a line that is not itself an error."""
     if _NOISE.search(text) or _CHATTER.search(text):
         return Kind.CHATTER
     if text.startswith("  warnings.warn("):  # What stands above it was a warning's text.
@@ -153,7 +153,10 @@ def is_marked_as_error(text: str) -> bool:
 
 
 def tells_of_a_failure(text: str) -> bool:
-    """Too weak a sign in a log, but enough in a few lines that someone asks about."""
+    """Whether a line says that something failed, in any words.
+
+    Too weak a sign in a log, but enough in a few lines that someone asks about.
+    """
     word = _FAILURE.search(text)
     if word is None or kind_of(text) in (Kind.WARNING, Kind.RECOVERY, Kind.CHATTER):
         return False

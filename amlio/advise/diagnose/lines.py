@@ -51,7 +51,10 @@ class Line(NamedTuple):
 
 
 def readable(raw: RawLines) -> list[Line]:
-    """Several may have one number. Blank ones are left out, and so are those of `prefetch`."""
+    """Cleans a log's lines, and drops blank ones and those of `prefetch`.
+
+    A line that was redrawn or unescaped gives several, all with its number.
+    """
     lines = (
         _without_prefixes(number, without_prefetch(piece))
         for number in sorted(raw)
@@ -93,7 +96,7 @@ def _without_prefixes(number: int, whole: str) -> Line:
 
 
 def _with_reported_ranks(lines: Iterator[Line]) -> Iterator[Line]:
-    """torchrun ends with an entry for each rank, whose lines are given that rank here."""
+    """Gives each line of torchrun's closing report the rank that its entry is about."""
     section, rank = None, None
     for line in lines:
         if _REPORT_START.fullmatch(line.text):

@@ -96,7 +96,7 @@ def _frames_in_code(situation: Situation) -> list[Frame]:
 
 
 def _is_python(path: Path) -> bool:
-    """A folder of results may have a library's name, as `wandb` has."""
+    """Whether a path is a module or package. A folder of results may be named `wandb` too."""
     if path.suffix == ".py":
         return path.is_file()
     return any(path.glob("*.py")) or any(path.glob("*/*.py"))
@@ -152,7 +152,10 @@ def _may_be_own(module: str) -> bool:
 
 
 def _as_imported(situation: Situation, module: str) -> str:
-    """Python names only the first part that is missing: `azure`, for `import azure.identity`."""
+    """The whole name that the script imported, as the traceback's source line shows it.
+
+    Python names only the first part that is missing: `azure`, for `import azure.identity`.
+    """
     traceback = situation.error.traceback if situation.error else []
     for line in reversed(traceback[-3:]):
         if found := _IMPORT.match(line.text):

@@ -31,7 +31,10 @@ class SlowMount(NamedTuple):
 def prefetch_fixes(
     slow: SlowMount, job: CommandJob | None, prefetched: Collection[str]
 ) -> list[str]:
-    """`prefetched` are the inputs that the logs show to have had `prefetch`, and they are sure."""
+    """The fixes that add `prefetch` to a slow mount.
+
+    `prefetched` are the inputs that the logs show to have had it, whatever the job file says.
+    """
     names = [slow.input, _OF_A_COPY.sub("", slow.input)] if slow.input else []
     if any(name in prefetched for name in names):
         return []

@@ -22,7 +22,7 @@ def without_prefetch(text: str) -> str:
 
 
 class PrefetchLines:
-    """Those of one job's logs."""
+    """Collects the lines that `prefetch` wrote to one job's logs."""
 
     def __init__(self) -> None:
         self.inputs: set[str] = set()

@@ -12,7 +12,7 @@ _QUOTED, _BEFORE_THE_POINT = 420, 100
 def quote(
     file: str, lines: Sequence[Line], *, context: Sequence[Line] = (), point: str = ""
 ) -> list[Evidence]:
-    """A long line is cut around `point`.
+    """Turns lines into evidence. A long line is cut around `point`.
 
     A secret may span lines, so those of `context`, which come before, help to find it.
     """
@@ -27,7 +27,7 @@ def quote(
 
 
 def cut(text: str, offset: int) -> str:
-    """Short enough to quote, and with what stands at the offset."""
+    """Shortens a line for quoting, and keeps what stands at the offset."""
     if len(text) <= _QUOTED:
         return text
     start = offset - _BEFORE_THE_POINT if offset > _QUOTED - _BEFORE_THE_POINT else 0

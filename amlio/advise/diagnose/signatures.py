@@ -30,7 +30,7 @@ class Role(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Signature:
-    """The top of signatures.toml explains the fields."""
+    """One row of signatures.toml, whose opening comment explains the fields."""
 
     order: int
     kind: str
@@ -74,7 +74,7 @@ def signatures() -> list[Signature]:
 
 
 def matches(text: str, *, in_build: bool, whole_lines_only: bool = False) -> Iterator[Match]:
-    """In the table's order."""
+    """The known failures that a text matches, in the table's order."""
     for signature in _candidates(in_build, whole_lines_only):
         for pattern in signature.patterns:
             if found := pattern.search(text):

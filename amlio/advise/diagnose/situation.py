@@ -54,7 +54,7 @@ class Situation:
         return None
 
     def line_that_lists(self, requirement: str) -> str | None:
-        """As `FILE:LINE`."""
+        """The `FILE:LINE` where the job's environment asks for a package, if it does."""
         at = package_lists.place_of(requirement, self.outline) if self.outline else None
         return f"{nearby(os.path.abspath(at.file))}:{at.line}" if at else None
 

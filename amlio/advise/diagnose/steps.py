@@ -19,7 +19,7 @@ def of_steps(same: list[tuple[str, Diagnosed]]) -> Diagnosed:
 
 
 def _fix_for_steps(same: list[tuple[str, Diagnosed]]) -> str:
-    """Steps that failed alike may each have files and values of their own."""
+    """The steps' common fix, or up to three different ones, each with its step."""
     first_with: dict[str, str] = {}
     for step, found in same:
         first_with.setdefault(found.fix, step)

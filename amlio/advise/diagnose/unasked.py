@@ -17,7 +17,7 @@ _MOST_EVIDENCE = 4
 
 
 def diagnose_failed(plan: Plan, result: JobResult, chosen: BackendChoice) -> list[Diagnosed]:
-    """Notes on stderr whatever kept it from reading the logs."""
+    """The findings on a job that has just failed. Logs that cannot be read get a note."""
     reporter = Reporter()
     chosen = chosen._replace(local=plan.source.target is Target.LOCAL)
     try:
@@ -31,7 +31,10 @@ def diagnose_failed(plan: Plan, result: JobResult, chosen: BackendChoice) -> lis
 
 
 def brief(finding: Diagnosed) -> Diagnosed:
-    """The log has just been shown. A known error is quoted first, and an unknown one last."""
+    """The finding with less evidence, since the log has just been shown.
+
+    The start of a known error says most, and the end of an unknown one.
+    """
     is_unknown = finding.kind in (UNKNOWN, BUILD_FAILED)
     part = slice(-_MOST_EVIDENCE, None) if is_unknown else slice(_MOST_EVIDENCE)
     return finding._replace(evidence=finding.evidence[part])

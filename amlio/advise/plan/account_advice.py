@@ -18,6 +18,7 @@ _AS_FAST = 1.05
 
 
 def account_advice(now: Workload, port: Input) -> Iterator[Advice]:
+    """Advice for an input whose bottleneck is its storage account."""
     if now.estimates[port.name].bottleneck not in ACCOUNT_BOTTLENECKS:
         return
     if advice := _more_accounts(now, port) or _higher_limits(now, port):
@@ -27,6 +28,7 @@ def account_advice(now: Workload, port: Input) -> Iterator[Advice]:
 
 
 def _more_accounts(now: Workload, port: Input) -> Advice | None:
+    """Advises replicas or shards in further accounts, if they gain enough."""
     name = port.name
     # Copies must be mounted, and what the mount alone gains is no reason to make them.
     mounted = changes.mounted(now, port) if port.mode in modes.DOWNLOAD_MODES else None
@@ -50,7 +52,7 @@ def _more_accounts(now: Workload, port: Input) -> Advice | None:
 
 
 def _fewest_accounts(now: Workload, port: Input) -> int:
-    """The fewest that are about as fast as the most that the job can use."""
+    """The fewest accounts that are about as fast as the most that the job can use."""
     ranks, size = now.job.ranks, now.sizes[port.name]
     # Ranks on one node gain from different copies only if they read different files.
     most = min(ranks, max(now.conditions.nodes, size.assumed_files if size else 1))
@@ -82,7 +84,7 @@ def _remedy(now: Workload, port: Input, accounts: int) -> str:
 
 
 def _higher_limits(now: Workload, port: Input) -> Advice | None:
-    """For a job that cannot spread its reading."""
+    """Advises asking Azure for higher limits, for a job that cannot spread its reading."""
     found, account = now.estimates[port.name], now.storage[port.name].limits
     egress, requests = (found.limits[each] / now.node_seconds(port) for each in ACCOUNT_BOTTLENECKS)
     gbps, rate = account.egress_gbps, account.requests_per_second
@@ -101,7 +103,7 @@ def _higher_limits(now: Workload, port: Input) -> Advice | None:
 
 
 def _fewer_trials(now: Workload, port: Input) -> Advice | None:
-    """As many as keep the account busy, so that reading for all of them takes no longer."""
+    """Advises the fewest concurrent trials that still keep the account busy."""
     found = now.estimates[port.name]
     trials = _rounded_up(now.trials * now.node_seconds(port) / (found.seconds or 1))
     then = replace(now, trials=max(1, trials))
@@ -116,5 +118,8 @@ def _fewer_trials(now: Workload, port: Input) -> Advice | None:
 
 
 def _rounded_up(number: float, step: int = 1) -> int:
-    """Times are rounded, so a ratio of two may be a hair above the whole number that it means."""
+    """Rounds up to a multiple of `step`.
+
+    Times are rounded, so a ratio of two may be a hair above the whole number that it means.
+    """
     return math.ceil(round(number / step, 2)) * step

@@ -13,6 +13,8 @@ from amlio.workspace.resources import Datastore
 
 
 class Account(NamedTuple):
+    """The limits of one storage account."""
+
     egress_gbps: float
     requests_per_second: float
     region: str | None
@@ -31,6 +33,7 @@ class Account(NamedTuple):
 
 
 def weakest(accounts: Iterable[Account], default: Account) -> Account:
+    """The account with the lowest limits, or `default` if there is none."""
     return min(
         accounts, key=lambda each: (each.egress_gbps, each.requests_per_second), default=default
     )
@@ -58,7 +61,7 @@ class AccountFinder:
             self.default = self._in_region(lookups.region(), ", the workspace's region")
 
     def of(self, storage: Datastore | None) -> Account:
-        """`storage` is None where it is not known which account holds the data."""
+        """The limits of the account behind a datastore, or the default ones for None."""
         if self._is_settled or storage is None:
             return self.default
         region = self._lookups.region_of(storage)
@@ -89,7 +92,10 @@ class AccountFinder:
 
 
 def _checked(text: str) -> str:
-    """Refuses a typo, which would get the wrong limits. Regions newer than the table pass."""
+    """The region's usual name. Raises UsageError for a likely typo.
+
+    A typo would get the wrong limits. A region that is newer than the table passes.
+    """
     name = region_name(text)
     if not name.isalnum():
         raise UsageError(f"{shown(text)} is not a region", "write a name such as westeurope")

@@ -28,6 +28,10 @@ _PACKED_FILE = 64 * 2**20
 
 
 def advise(now: Workload, machine: Machine) -> list[Advice]:
+    """All advice for a job: that on the disk first, and then the largest gains.
+
+    Throughout the advice, `now` is the job as it is, and `then` is the job with one change.
+    """
     for_speed: list[Advice] = []
     for port in now.job.data_inputs:
         found = now.estimates[port.name]
@@ -58,13 +62,13 @@ def _if_it_gains(
 
 
 def _mean_file(now: Workload, port: Input) -> float:
-    """Files that were not counted are taken to be large."""
+    """The mean size of an input's files, or infinity if they were not counted."""
     size = now.sizes[port.name]
     return size.mean_file if size and size.files else math.inf
 
 
 def _against_latency(now: Workload, port: Input) -> Iterator[Advice]:
-    """`prefetch`, and what cures the same only if it is clearly better."""
+    """Advises `prefetch`, and a profile or a listing only if that is clearly faster."""
     ahead = list(prefetch_advice(now, port))
     yield from ahead
     for other in (*_profile(now, port), *_listing_first(now, port)):
@@ -131,7 +135,10 @@ def _other_mode(now: Workload, port: Input) -> Iterator[Advice]:
 
 
 def _best_download(now: Workload, port: Input) -> changes.Change | None:
-    """The profile fixes the number of threads, which is a loss on a node with more cores."""
+    """The faster of a download with `download-many` and one without, if either gains.
+
+    The profile fixes the number of threads, which is a loss on a node with more cores.
+    """
     variants = changes.downloaded(now, port)
     useful = [each for each in variants if is_worth_it(port.name, now, each.then)]
     return min(useful, key=lambda each: each.then.estimates[port.name].seconds or 0, default=None)

@@ -20,19 +20,21 @@ _CACHED = "multi-epoch"
 
 
 class Change(NamedTuple):
+    """The job after one change, and what the user must write to make that change."""
+
     then: Workload
     paste: Paste
 
 
 def profiled(now: Workload, port: Input, profile: str) -> Change | None:
-    """None where the user has chosen a profile: they know how the data is read."""
+    """Gives the input a profile, unless the user has chosen one: they know how it is read."""
     if port.profile or not _takes_a_profile(now.job):
         return None
     return _changed(now, port, {"profile": profile})
 
 
 def with_better_profile(now: Workload, port: Input) -> Change | None:
-    """The profile that should be preferred to the input's own, if there is one."""
+    """Replaces the input's profile with the one that is preferred to it, if there is one."""
     job = now.job
     if not port.profile or not _takes_a_profile(job):
         return None
@@ -62,7 +64,10 @@ def prefetched(now: Workload, port: Input, kind: str) -> Change | None:
 
 
 def prefetched_in_blocks(now: Workload, port: Input) -> Change | None:
-    """With the profile that has a cache, in place of none or of one that turns the cache off."""
+    """Adds `prefetch: data` with `multi-epoch`, which keeps the cache that it needs.
+
+    That profile takes the place of none, or of one that turns the cache off.
+    """
     job = now.job
     cache = mount_cache(job)
     if not cache or not _takes_prefetch(job, port, "data") or drops_variables(job):
@@ -82,7 +87,7 @@ def prefetched_in_blocks(now: Workload, port: Input) -> Change | None:
 
 
 def copied(now: Workload, port: Input, accounts: int) -> Change | None:
-    """One copy in each of this many accounts, mounted. The new datastores' names are stand-ins."""
+    """Spreads the input over this many accounts, mounted. New datastores get stand-in names."""
     job = now.job
     others = [(pasting.command_of(step), name) for step, name in pasting.other_readers(job, port)]
     if not _takes_copies(job, port.name) or not all(_reads_copies(*each) for each in others):
@@ -102,7 +107,10 @@ def copied(now: Workload, port: Input, accounts: int) -> Change | None:
 
 
 def resized(now: Workload, machine: Machine, vm: Vm) -> Change:
-    """A cluster has one size, so only a serverless job has something to paste."""
+    """Moves the job to another VM size.
+
+    A cluster has one size, so only a serverless job has something to paste.
+    """
     edits = {pasting.own_spot(now.job, "resources", "instance_type"): vm.name}
     paste = pasting.paste_of(edits) if machine.is_serverless else None
     return Change(now.with_vm(vm), paste or Paste())
@@ -115,7 +123,10 @@ def _changed(now: Workload, port: Input, fields: Mapping[str, Any]) -> Change | 
 
 
 def _is_valid(job: CommandJob) -> bool:
-    """Settings hold for all inputs, so one's profile can take away the cache that another needs."""
+    """Whether the job's settings agree with each other and with its `prefetch`.
+
+    Settings hold for all inputs, so one's profile can take away the cache that another needs.
+    """
     if any(port.prefetch == "data" for port in job.data_inputs):
         cache = mount_cache(job)
         if cache and cache.lacking_for:
@@ -145,7 +156,10 @@ def _takes_prefetch(job: CommandJob, port: Input, kind: str) -> bool:
 
 
 def _takes_copies(job: CommandJob, name: str) -> bool:
-    """Each process needs a rank, and the command a place for the copy that it picks."""
+    """Whether an input could have replicas or shards.
+
+    Each process needs a rank, and the command a place for the copy that it picks.
+    """
     port = job.inputs[name]
     if port.path_key == "paths" or port.path_on_compute or port.is_made_later:
         return False

@@ -19,6 +19,7 @@ class Conditions(NamedTuple):
     """Whether the script opens files by names that it knows, without listing their folders."""
 
     def setting(self, name: str, default: int) -> int:
+        """A numeric setting of the data runtime, or `default` if the job does not set it."""
         text = self.variables.get(SETTINGS[name].variable)
         try:
             return default if text is None else parse_size(text)
@@ -36,7 +37,10 @@ class Conditions(NamedTuple):
 
     @property
     def implies_block_mode(self) -> bool:
-        """A block size is set, and no mode. The guide counts in blocks then, and a node may too."""
+        """Whether a block size is set without a mode, which is taken for block mode.
+
+        Microsoft's guide counts in blocks then, and a node may too.
+        """
         has_block_size = SETTINGS["read_block_size"].variable in self.variables
         return has_block_size and BLOCK_MODE.variable not in self.variables
 
@@ -48,7 +52,7 @@ class Conditions(NamedTuple):
 
     @property
     def blocks_in_memory(self) -> int:
-        """How many the memory cache holds."""
+        """How many blocks the memory cache holds."""
         size = self.setting("memory_cache_size", 128 * 2**20) if self.block_mode else 0
         return size // self.block_size
 
@@ -66,7 +70,7 @@ class Conditions(NamedTuple):
 
     @property
     def disk_for_caches(self) -> float:
-        """A negative `cache_size` is the space to leave free."""
+        """The bytes that all caches may fill. A negative `cache_size` is space to leave free."""
         return self.free_disk + min(0, self.setting("cache_size", -1))
 
     @property

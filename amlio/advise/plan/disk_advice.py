@@ -39,7 +39,7 @@ def _disk_text(vm: Vm) -> str:
 
 
 def _mount_the_largest(now: Workload) -> Iterator[Advice]:
-    """As many as it takes for the rest to fit."""
+    """Advises mounting the largest downloads, until the rest fit the disk."""
     disk, total = now.conditions.free_disk, sum(now.downloads.values())
     verb = "may not fit" if now.downloads_fit is None else "does not fit"
     problem = f"Downloading {human_size(total)} {verb} the {human_size(max(disk, 0))} disk"
@@ -54,6 +54,7 @@ def _mount_the_largest(now: Workload) -> Iterator[Advice]:
 
 
 def _hold_the_downloads(now: Workload, machine: Machine) -> Iterator[Advice]:
+    """Advises the first other VM size whose disk holds all downloads."""
     largest = max(now.downloads, key=now.downloads.__getitem__)
     for vm in _surest_disks_first(machine):
         if now.with_vm(vm).downloads_fit:
@@ -70,6 +71,7 @@ def _with_time_after(name: str, what: str, change: changes.Change) -> Advice:
 
 
 def _hold_the_cache(now: Workload, port: Input, machine: Machine) -> Iterator[Advice]:
+    """Advises more room for a `multi-epoch` input that each epoch would fetch again."""
     found = now.estimates[port.name]
     is_read_again = "multi-epoch" in (port.profile, now.job.amlio.profile)
     if not is_read_again or port.mode not in modes.MOUNT_MODES or not found.bytes:
@@ -100,7 +102,10 @@ def _hold_the_cache(now: Workload, port: Input, machine: Machine) -> Iterator[Ad
 
 
 def _seek_without_the_cache(now: Workload, port: Input) -> Iterator[Advice]:
-    """Seeks are not modelled, so this has no times."""
+    """Advises a better profile for seeks in files that do not fit the cache.
+
+    Seeks are not modelled, so this has no times.
+    """
     size = now.sizes[port.name]
     if port.profile != "random-seek" or size is None or not size.files:
         return
@@ -128,14 +133,14 @@ def _share(now: Workload, name: str) -> float:
 
 
 def _held(now: Workload, name: str) -> float:
-    """Those, and what it reads ahead that only other nodes need."""
+    """The bytes that a node's cache gets: its share, and what `prefetch` reads beyond it."""
     size, ahead = now.sizes[name], now.prefetches.get(name)
     extra = size.bytes * ahead.beyond(1 / now.conditions.nodes) if size and ahead else 0
     return _share(now, name) + extra
 
 
 def _others_on_disk(now: Workload, port: Input) -> float:
-    """The downloads, and the other mounts' caches: settings hold for all mounts alike."""
+    """The bytes that downloads and the other mounts' caches take on the disk."""
     mounts = [each.name for each in now.job.data_inputs if each.mode in modes.MOUNT_MODES]
     shares = [_held(now, name) for name in mounts if name != port.name]
     cached = sum(min(share, now.conditions.cache_limit) for share in shares)

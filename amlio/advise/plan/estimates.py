@@ -25,7 +25,7 @@ from amlio.vocabulary.vms import Vm
 
 
 class Estimate(NamedTuple):
-    """A field is None where what it needs is not known."""
+    """The figures for one input. A field is None where what it needs is not known."""
 
     bytes: int | None = None
     files: int | None = None
@@ -102,7 +102,7 @@ def estimate(
 def _prefetch_seconds(
     reading: Pass, ahead: Prefetch, vm: Vm, account: Account, nodes: float
 ) -> float:
-    """`nodes` read from the busiest account."""
+    """The time to read ahead to the end, while `nodes` read from the busiest account."""
     seconds = walk_seconds(reading, ahead)
     if ahead.part:
         node = reading_ahead(reading, ahead, vm)

@@ -23,6 +23,7 @@ class Advice(NamedTuple):
 
 
 def matters(slower: float | None, faster: float | None) -> bool:
+    """Whether the difference between two times is large enough to act on."""
     if slower is None or faster is None:
         return False
     return slower - faster >= max(LEAST_SECONDS, slower * _LEAST_SHARE)
@@ -37,6 +38,7 @@ def is_worth_it(name: str, now: Workload, then: Workload) -> bool:
 
 
 def with_gain(name: str, what: str, now: Workload, then: Workload, paste: Paste) -> Advice:
+    """Advice whose message ends with the time of one pass before and after the change."""
     before, after = now.estimates[name].seconds or 0, then.estimates[name].seconds or 0
     message = f"{what} One pass: {gain_text(before, after)}."
     changes_the_input = then.job is not now.job
@@ -45,12 +47,16 @@ def with_gain(name: str, what: str, now: Workload, then: Workload, paste: Paste)
 
 
 def best_first(advice: list[Advice]) -> list[Advice]:
-    """Leaves out what would have to be undone to follow clearly better advice."""
+    """Sorts advice by its gain.
+
+    Leaves out what would have to be undone to follow clearly better advice.
+    """
     kept = [each for each in advice if not any(_rules_out(other, each) for other in advice)]
     return sorted(kept, key=_seconds_gained, reverse=True)
 
 
 def _rules_out(better: Advice, worse: Advice) -> bool:
+    """Whether one piece of advice makes the other pointless, as a download may a mount."""
     are_opposed = {better.downloads, worse.downloads} == {True, False}
     if better.input != worse.input or not are_opposed:
         return False

@@ -33,7 +33,7 @@ SECONDS_TO_WAIT = 20
 
 
 class Lookups:
-    """It connects at the first question, and only if a workspace is named somewhere."""
+    """Asks the workspace, within one time limit. It connects only if a workspace is named."""
 
     def __init__(self, chosen: BackendChoice, reporter: Reporter) -> None:
         self._chosen, self._reporter = chosen, reporter
@@ -73,7 +73,10 @@ class Lookups:
             self._seconds_left -= time.monotonic() - start
 
     def _ask(self, method: Callable[..., _T], about: Hashable) -> _T | Unanswered:
-        """Answers are kept, so that all steps get the same one even after time has run out."""
+        """Calls a method of the reader once for each argument.
+
+        Answers are kept, so that all steps get the same one even after time has run out.
+        """
         return self._once((method, about), lambda: self._in_time(partial(method, about)))
 
     def _find(self, name: Name) -> Answer | None:
@@ -136,7 +139,7 @@ class Lookups:
         return with_registered(job, definition) if definition else job
 
     def sizes(self, compute: Compute | None) -> dict[str, VmSize] | None:
-        """Those that Azure ML offers where the compute is, by their names in lower case."""
+        """The VM sizes that Azure ML offers in the compute's region, by lower-case name."""
         if self._reader is None:
             return None
         region = (compute.region if compute else None) or self._reader.region

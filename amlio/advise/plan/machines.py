@@ -30,7 +30,7 @@ class Machine(NamedTuple):
 
 
 def find_machine(job: CommandJob, stated: str | None, lookups: Lookups) -> Machine:
-    """`stated` is the size that the user asks about, in place of the job's."""
+    """The VM that a job runs on. `stated` is a size from --vm, which wins over the job's."""
     place = placement_of(job)
     compute = lookups.compute(place.compute) if place.compute else None
     most_nodes = compute.max_nodes if compute else None
@@ -142,6 +142,7 @@ def _smallest_then_fastest(vm: Vm) -> tuple[float, ...]:
 
 
 def _can_replace(other: Vm, present: Vm) -> bool:
+    """Whether `other` is a different size with no less of anything than `present`."""
     if other.cores < present.cores or short_name(other.name) == short_name(present.name):
         return False
     if other.memory_gb < present.memory_gb or (other.memory_gb and not present.memory_gb):

@@ -89,7 +89,7 @@ class Pass:
 
     @property
     def threads_per_file(self) -> int:
-        """Only the profile tells that the script's threads share a file, a part for each."""
+        """How many threads read parts of one file. Only the profile can tell of several."""
         if self.profile != "multi-thread" or self.method is not Method.BLOCKS:
             return 1
         return min(self.readers // self.files_at_once, self.requests_per_file)

@@ -26,7 +26,7 @@ class Paste(NamedTuple):
 
 
 def paste_of(edits: Mapping[Spot, Any]) -> Paste | None:
-    """None if the edits are not all in one file."""
+    """The YAML that makes these edits, or None if they are not all in one file."""
     first = next(iter(edits))
     if any(spot.file is not first.file for spot in edits):
         return None
@@ -41,7 +41,7 @@ def paste_of(edits: Mapping[Spot, Any]) -> Paste | None:
 
 
 def input_paste(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> Paste | None:
-    """What gives an input these keys."""
+    """The YAML that gives an input these keys, or None if no one file can take them."""
     edits, source = _input_edits(job, port, fields), _places_of(job, port)[-1]
     paste = paste_of(edits)
     if paste and any(source.at(key) in edits for key in fields):

@@ -39,7 +39,7 @@ class Options(NamedTuple):
 
 
 class Forecast(NamedTuple):
-    """Of a command job, a sweep or a step."""
+    """All that `plan` says of one command job, sweep or step."""
 
     workload: Workload
     is_sweep: bool
@@ -70,7 +70,7 @@ class Planner:
 
     @property
     def account(self) -> Account:
-        """The weakest of those that the planned job reads."""
+        """The account with the lowest limits among those that the planned job reads."""
         return weakest(self._accounts_read, self._accounts.default)
 
     def plan(self, job: Job) -> Forecast | PipelineForecast:
@@ -84,7 +84,7 @@ class Planner:
         raise AmlioError(message, "describe its reading as a command job, and plan that")
 
     def shared_assumptions(self, job: Job) -> list[str]:
-        """Those that do not differ from step to step."""
+        """The assumptions that do not differ from step to step."""
         said, latency = [], self._options.latency
         for account in dict.fromkeys(self._accounts_read or [self._accounts.default]):
             where = f" in {account.region}" if account.region else ""

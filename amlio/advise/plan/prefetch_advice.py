@@ -34,7 +34,7 @@ def _names_only(now: Workload, port: Input) -> Advice | None:
 
 
 def _reading_ahead(now: Workload, port: Input) -> Advice | None:
-    """The least change, unless a larger one is clearly better."""
+    """Advises the smallest change with `prefetch`, unless a larger one is clearly faster."""
     best = None
     for what, change in _candidates(now, port):
         if not is_worth_it(port.name, now, change.then):

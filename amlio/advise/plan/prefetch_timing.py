@@ -21,19 +21,22 @@ _CORE_SECONDS_FOR_A_PROCESS = 0.0012
 
 
 def traffic_with_prefetch(reading: Pass) -> Traffic:
-    """The mount keeps names, but no listing: a script that lists its files lists them again."""
+    """The requests of a pass in which the node lists the files ahead of the script.
+
+    The mount keeps names, but no listing: a script that lists its files lists them again.
+    """
     walk = traffic_of(_listed(reading))
     return walk._replace(lists=walk.lists + traffic_of(reading).lists)
 
 
 def files_at_once(size: Size) -> int:
-    """For each copy."""
+    """How many files read-ahead.sh reads at once from each replica or shard."""
     fitting = int(_BYTES_AT_ONCE // max(1, size.mean_file))
     return max(_LEAST_FILES_AT_ONCE, min(_MOST_FILES_AT_ONCE, fitting))
 
 
 def time_with_prefetch(reading: Pass, ahead: Prefetch, vm: Vm) -> NodeTime:
-    """Until the script has read its share, whether or not the node has read ahead to the end."""
+    """The time until the script has read its share, though the node may still be reading ahead."""
     script = _once_listed(_listed(reading), vm)
     start = _until_names_are_known(reading, ahead, script, vm)
     if not ahead.part:
@@ -87,14 +90,17 @@ def reading_ahead(reading: Pass, ahead: Prefetch, vm: Vm) -> NodeTime:
 
 
 def walk_seconds(reading: Pass, ahead: Prefetch) -> float:
-    """To list a copy, one folder after another. A node lists its copies side by side."""
+    """The time to list a copy, one folder after another. A node lists its copies side by side."""
     walk = traffic_of(_listed(reading))
     waiting = (walk.lists + walk.folder_lookups) * reading.conditions.latency
     return max(waiting, reading.size.assumed_files * _SECONDS_TO_LIST_A_FILE) * ahead.copy_share
 
 
 def _until_names_are_known(reading: Pass, ahead: Prefetch, script: NodeTime, vm: Vm) -> float:
-    """The script never waits for the listing: where that is slow, it finds its files itself."""
+    """The time that the script loses in finding its files.
+
+    The script never waits for the listing: where that is slow, it finds its files itself.
+    """
     unaided = node_time(reading, traffic_of(reading), vm).seconds - script.seconds
     return min(unaided, max(walk_seconds(reading, ahead), _own_listing(reading)))
 

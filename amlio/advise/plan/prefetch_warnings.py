@@ -55,7 +55,10 @@ def _for_seeks(now: Workload, port: Input, ahead: Prefetch) -> str | None:
 
 
 def _for_shares(now: Workload, port: Input, ahead: Prefetch) -> str | None:
-    """Judged by the node that picks the fewest copies, so that it holds for every node."""
+    """Warns if each node would fetch far more than its share.
+
+    Judged by the node that picks the fewest copies, so that it holds for every node.
+    """
     fewest = min(copies_by_node(now.job, port))
     verb = "would fetch" if fewest == ahead.copies else "would fetch at least"
     ahead = ahead._replace(copies=fewest)

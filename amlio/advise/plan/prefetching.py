@@ -15,7 +15,7 @@ _DISK_BLOCK = 4096
 
 
 class Prefetch(NamedTuple):
-    """Of one input, on the node that picks the most copies."""
+    """What `prefetch` does for one input, on the node that picks the most replicas or shards."""
 
     kind: str
     copies: int = 1
@@ -32,7 +32,7 @@ class Prefetch(NamedTuple):
 
     @property
     def fetched(self) -> float:
-        """What it reads ahead, likewise."""
+        """What the node reads ahead, as a multiple of the input."""
         return self.listed * self.part
 
     def beyond(self, share: float) -> float:
@@ -43,7 +43,7 @@ class Prefetch(NamedTuple):
 def prefetches(
     job: CommandJob, sizes: Mapping[str, Size | None], free_disk: float
 ) -> dict[str, Prefetch]:
-    """For each input whose `prefetch` has an effect. `free_disk` is what the downloads leave."""
+    """The inputs whose `prefetch` has an effect. `free_disk` is what the downloads leave."""
     cache, found, on_disk = mount_cache(job), {}, 0.0
     for port in job.data_inputs:
         if not port.prefetch or port.mode not in (*modes.MOUNT_MODES, None):
@@ -70,6 +70,7 @@ def prefetches(
 
 
 def _part(size: Size, share: float, cache: Cache, free_disk: float) -> float:
+    """The part of one copy that the cache has room to read ahead, from 0 to 1."""
     whole = _on_disk(size) * share
     ahead = cache.read_ahead(whole, free_disk)
     if ahead >= whole:
@@ -79,5 +80,5 @@ def _part(size: Size, share: float, cache: Cache, free_disk: float) -> float:
 
 
 def _on_disk(size: Size) -> int:
-    """On a disk, a file takes whole blocks."""
+    """The bytes that the files take on a disk, where each takes whole blocks."""
     return size.assumed_files * math.ceil(size.mean_file / _DISK_BLOCK) * _DISK_BLOCK

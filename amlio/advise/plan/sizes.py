@@ -57,7 +57,7 @@ def _must_be_listed(job: CommandJob, port: Input) -> bool:
 
 
 class SizeFinder:
-    """Lists each place once, however many steps read it."""
+    """Finds the size of inputs. It lists each place once, however many steps read it."""
 
     def __init__(
         self, chosen: BackendChoice, lookups: Lookups, reporter: Reporter, *, inspect: bool
@@ -79,7 +79,7 @@ class SizeFinder:
             return expected(port)
 
     def _inspected(self, job: CommandJob, port: Input, block_size: int) -> Size:
-        """Only counts are kept, so memory stays small."""
+        """Lists an input and counts its files. Only counts are kept, so memory stays small."""
         # In other modes, the job gets the table's folder, which can be listed.
         gets_the_selection = port.mode in (*modes.EVAL_MODES, "direct", None)
         if port.type == "mltable" and port.path_key != "paths" and gets_the_selection:
@@ -117,7 +117,7 @@ class SizeFinder:
         return open_for_listing(uri, self._chosen)
 
     def _asset(self, name: Name, port: Input, source: Source) -> "LocalTree | BlobTree":
-        """The workspace's. Without one, that which a local job has registered."""
+        """The files of an asset: the workspace's, or without one, what a local job registered."""
         if uri := self._lookups.asset_uri(name):
             return self._open(uri)
         if not isinstance(source.location, locations.Asset):
@@ -127,7 +127,7 @@ class SizeFinder:
 
 
 def _blobs(tree: "BlobTree", pattern: str) -> Files:
-    """The files under the first reading of the tree's path that has any."""
+    """The files under the first spelling of the tree's path that has any."""
     spellings = locations.path_spellings(tree.blob.path)
     readings = [(path, pattern) for path in spellings]
     # An asset of the first SDK may be a pattern.
@@ -147,7 +147,10 @@ def _matching(files: Files, pattern: str) -> Files:
 
 
 def _walk(path: Path, prefix: str = "", above: tuple[str, ...] = ()) -> Files:
-    """The files are not sorted, so no folder is held in memory."""
+    """The files under a path, unsorted so that no folder is held in memory.
+
+    `above` holds the real paths of the enclosing folders, which stops a loop of links.
+    """
     if path.is_file():
         yield "", path.stat().st_size
     elif path.is_dir() and (real := os.path.realpath(path)) not in above:

@@ -73,7 +73,10 @@ def _core_seconds(fetched: float, requests: float) -> float:
 
 
 def _requests_before_reading(reading: Pass, traffic: Traffic) -> float:
-    """They are made one after another. The time to mount is no part of a pass."""
+    """How many requests a node makes, one after another, before its first read.
+
+    The time to mount is no part of a pass.
+    """
     if reading.method is Method.DOWNLOAD:
         return traffic.start_lookups + traffic.lists
     return (traffic.folder_lookups + traffic.lists) * reading.folder_share

@@ -41,7 +41,10 @@ class Traffic(NamedTuple):
         return self.reads / self.needed if self.needed else 1
 
     def of_one_node(self, share: float, folder_share: float) -> float:
-        """Nodes share out the files, but each finds its own way through the folders."""
+        """The requests that one node makes.
+
+        Nodes share out the files, but each finds its own way through the folders.
+        """
         for_files = self.reads + self.file_lookups
         for_folders = self.lists + self.folder_lookups
         return for_files * share + for_folders * folder_share + self.start_lookups
@@ -60,7 +63,10 @@ def traffic_of(reading: Pass) -> Traffic:
 
 
 def _start_lookups(reading: Pass) -> int:
-    """The runtime first asks whether the container is public, and what the path is."""
+    """The look-ups that begin a mount or download.
+
+    The runtime first asks whether the container is public, and what the path is.
+    """
     if reading.method is not Method.DOWNLOAD:
         return _TO_MOUNT
     return 2 if reading.is_file else 1
@@ -77,7 +83,10 @@ def _lists(reading: Pass) -> int:
 
 
 def _wasted(reading: Pass) -> int:
-    """A block that the disk cache has, or is getting, is never fetched twice."""
+    """How many reads fetch a block again.
+
+    A block that the disk cache has, or is getting, is never fetched twice.
+    """
     conditions = reading.conditions
     is_cached = conditions.block_mode and conditions.keeps_blocks
     if reading.method is not Method.BLOCKS or is_cached:
@@ -88,7 +97,7 @@ def _wasted(reading: Pass) -> int:
 
 
 def _read_past_each_part(reading: Pass) -> int:
-    """A thread's read-ahead runs on into the parts of the next threads, up to the file's end."""
+    """How many blocks a thread's read-ahead fetches from the parts of the next threads."""
     threads = reading.threads_per_file
     blocks_per_part = reading.requests_per_file / threads
     in_one_file = sum(
@@ -98,7 +107,7 @@ def _read_past_each_part(reading: Pass) -> int:
 
 
 def _fetched_again(reading: Pass) -> int:
-    """When readers compete for a core, the runtime asks again for blocks that it just had."""
+    """How many blocks the runtime asks for again because readers compete for a core."""
     if reading.size.mean_file <= reading.request_size or reading.conditions.vm is None:
         return 0
     readers_per_core = min(reading.streams / reading.cores, _MOST_READERS_MEASURED)

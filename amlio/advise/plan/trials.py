@@ -15,7 +15,7 @@ class Trials(NamedTuple):
 
 
 def concurrent_trials(job: CommandJob, most_nodes: int | None) -> Trials | None:
-    """The tightest of the limits on them. None if the job is no sweep's trial."""
+    """The tightest limit on a sweep's concurrent trials, or None if the job is no trial."""
     step = job.step
     if step is None or not isinstance(step.node, Search):
         return None
@@ -58,7 +58,10 @@ def _points(choices: list[Sequence[Any]]) -> int | None:
 
 
 def _points_of(value: Any) -> int | None:
-    """A mapping is one point, unless it holds parameters of its own."""
+    """How many points of the grid one value makes.
+
+    A mapping is one point, unless it holds parameters of its own.
+    """
     members = value.values() if isinstance(value, dict) else ()
     parameters = [each for each in members if isinstance(each, dict) and "type" in each]
     choices: list[Any] = [each.get("values") for each in parameters]

@@ -34,7 +34,7 @@ class Workload:
     """How many copies of the job run at once, and share its accounts."""
 
     def with_input(self, name: str, fields: Mapping[str, Any]) -> "Workload":
-        """As if these keys were written on the input."""
+        """The workload as it would be with these keys written on the input."""
         return self.with_keys({("inputs", name, key): value for key, value in fields.items()})
 
     def with_keys(self, values: Mapping[Route, Any]) -> "Workload":
@@ -68,7 +68,7 @@ class Workload:
 
     @property
     def downloads_fit(self) -> bool | None:
-        """None if that depends on a figure that is not known."""
+        """Whether all downloads together fit the disk, or None if the disk is not known for sure."""
         vm, downloaded = self.conditions.vm, sum(self.downloads.values())
         if vm is None or vm.disk_gib == UNKNOWN:
             return None
@@ -112,7 +112,7 @@ class Workload:
 
     @property
     def _timed(self) -> Conditions:
-        """Without its bandwidth, a size tells nothing about times."""
+        """The conditions for timing a pass: without the VM if its bandwidth is not known."""
         vm = self.conditions.vm
         return self.conditions._replace(vm=None) if vm and vm.gbps == UNKNOWN else self.conditions
 
@@ -148,5 +148,5 @@ def runtime_variables(job: CommandJob) -> dict[str, str]:
 
 
 def drops_variables(job: CommandJob) -> bool:
-    """The SDK drops those of a sweep that is a step of a pipeline."""
+    """Whether the SDK drops the job's variables, as it does for a sweep inside a pipeline."""
     return job.step is not None and job.step.type == "sweep" and job.step.parent is not None

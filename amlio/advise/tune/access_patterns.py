@@ -54,7 +54,10 @@ def reads_little(reading: TracedReading) -> bool:
 
 
 def _seconds_for_the_rest(reading: TracedReading, store: Shaping) -> float:
-    """At best. A guess that is too low only costs a trial, which is then cut short."""
+    """The least time in which the bytes that the script does not read could be fetched.
+
+    A guess that is too low only costs a trial, which is then cut short.
+    """
     requests = (reading.files - reading.files_read) * store.latency / _FILES_AT_ONCE
     return requests + (reading.bytes - reading.bytes_read) / (store.bytes_per_second or math.inf)
 
@@ -82,13 +85,17 @@ def pattern_of(reading: TracedReading, baseline: Baseline) -> AccessPattern:
 
 
 def likeliest_first(strategies: list[Strategy], pattern: AccessPattern) -> list[Strategy]:
-    """The sooner a fast trial runs, the sooner the slow ones are cut short."""
+    """Sorts strategies by their chance to win.
+
+    The sooner a fast trial runs, the sooner the slow ones are cut short.
+    """
     if pattern.is_bound_by_latency:
         return sorted(strategies, key=lambda s: (s.is_mount, s.prefetch != "data", not s.prefetch))
     return sorted(strategies, key=lambda s: (not s.is_mount, bool(s.prefetch)))
 
 
 def is_the_users(profile: Profile | None) -> bool:
+    """Whether a profile comes from pyproject.toml, and not from amlio."""
     return profile is not None and profile != PROFILES.get(profile.name)
 
 

@@ -38,7 +38,7 @@ class Access(NamedTuple):
 
     @property
     def fetches_all(self) -> bool:
-        """Whether or not the script reads it."""
+        """Whether the node fetches all of the input, even what the script does not read."""
         return not self.is_mount or self.prefetch == "data"
 
 
@@ -64,7 +64,7 @@ class Candidate(NamedTuple):
 
     @property
     def settings(self) -> dict[str, str]:
-        """By variable."""
+        """The values of its profiles and steps, by environment variable."""
         settings = dict(self.own_settings)
         for profile in self.profiles:
             settings |= profile.variables
@@ -91,7 +91,10 @@ class Candidate(NamedTuple):
         return self.downloads
 
     def means_the_same_as(self, other: "Candidate") -> bool:
-        """Whole-file mode is the runtime's default, whether or not it is asked for."""
+        """Whether the two would run alike.
+
+        Whole-file mode is the runtime's default, whether or not it is asked for.
+        """
         whole_files = PROFILES["random-seek"].variables.items()
         ours, theirs = (each.settings.items() - whole_files for each in (self, other))
         return ours == theirs and self.access == other.access
@@ -137,6 +140,7 @@ def tuned_inputs(job: CommandJob) -> list[Input]:
 
 
 def every_strategy(job: CommandJob) -> list[Strategy]:
+    """All strategies that could be tried on the job, before any is ruled out."""
     # A profile that beats the guide's comes first, and so wins a tie with it.
     profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
     own = [each for each in present_candidate(job).profiles if each.needs_mount]
@@ -183,7 +187,7 @@ def named_profiles(job: CommandJob) -> list[Profile]:
 
 
 def varied_variables(job: CommandJob) -> set[str]:
-    """Those that trials vary. The job's other settings, such as a cache limit, stay in force."""
+    """The variables that trials vary. Other settings, such as a cache limit, stay in force."""
     default = default_candidate(job)
     steps = (MOUNT_STEPS if default.mounts else {}) | (DOWNLOAD_STEPS if default.downloads else {})
     fitting = [
@@ -196,12 +200,12 @@ def varied_variables(job: CommandJob) -> set[str]:
 
 
 def limits_of(job: CommandJob) -> dict[str, str]:
-    """By variable, whether the job sets them itself or through a profile."""
+    """The job's limits on the cache and disk, by variable, whether or not a profile sets them."""
     return {name: value for name, value in runtime_settings(job).items() if name in _LIMITS}
 
 
 def name_of(candidate: Candidate, job: CommandJob) -> str:
-    """Such as `multi-epoch +prefetch=data`: all that sets it apart from `default`."""
+    """A trial's name, such as `multi-epoch +prefetch=data`: all that differs from `default`."""
     steps = [f"{name}={value}" for name, value in candidate.steps]
     if candidate.own_settings:
         return " +".join(["current", *steps])

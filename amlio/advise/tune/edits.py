@@ -62,7 +62,7 @@ def _outdated(candidate: Candidate, job: CommandJob, varied: set[str]) -> Iterat
 
 
 def _limits_of_profiles(candidate: Candidate, job: CommandJob) -> dict[str, str]:
-    """Those that would go with the job's profiles, and so become settings."""
+    """The limits that would be lost with the job's profiles, and so must become settings."""
     idle, profiles = _idle_kinds(candidate, job), named_profiles(job)
     stated = {setting.variable for name in job.amlio.settings if (setting := find_setting(name))}
     return {
@@ -75,6 +75,7 @@ def _limits_of_profiles(candidate: Candidate, job: CommandJob) -> dict[str, str]
 
 
 def _idle_kinds(candidate: Candidate, job: CommandJob) -> set[Applies]:
+    """The kinds of setting that have no effect under the candidate."""
     others = [port for port in job.data_inputs if port.name not in candidate.access]
     other_modes = {port.mode for port in others} | {out.mode for out in job.outputs.values()}
     if not candidate.mounts and other_modes.isdisjoint(modes.MOUNT_MODES):

@@ -91,7 +91,10 @@ class FileReads:
 
     @property
     def is_exact(self) -> bool:
-        """Pages that are also read directly were only asked for ahead, as pyarrow does."""
+        """Whether the direct reads account for nearly all bytes.
+
+        Pages that are also read directly were only asked for ahead, as pyarrow does.
+        """
         return self._only_paged_bytes <= self._paged.covered.length * _PAGE_ROUNDING
 
     @property
@@ -109,7 +112,7 @@ class FileReads:
 
     @property
     def scattered_bytes(self) -> int:
-        """Those of short stretches that took a seek to reach."""
+        """The bytes of short stretches that took a seek to reach."""
         stretches = [each for reads in self._counted for each in reads.stretches if each.start]
         short = [size for each in stretches if (size := each.end - each.start) < _LONG_STRETCH]
         if not short:

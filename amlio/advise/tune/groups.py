@@ -15,6 +15,8 @@ _LITTLE_WAITING = 0.05
 
 
 class Group(NamedTuple):
+    """Inputs that the script reads alike, and that trials therefore change together."""
+
     names: list[str]
     is_mounted: bool
     pattern: AccessPattern | None
@@ -68,7 +70,7 @@ class Group(NamedTuple):
 def groups_of(
     job: CommandJob, readings: Mapping[str, TracedReading], baseline: Baseline
 ) -> list[Group]:
-    """Those that the script waits for longest come first."""
+    """The job's groups of inputs, those that the script waits for longest first."""
     names: dict[tuple[bool, AccessPattern | None], list[str]] = {}
     for port in tuned_inputs(job):
         is_mounted, pattern = Access.of(port).is_mount, None

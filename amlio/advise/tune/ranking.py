@@ -59,7 +59,7 @@ class Trial(NamedTuple):
 
 
 def fastest_first(trials: Sequence[Trial]) -> list[Trial]:
-    """One trial for each full measurement."""
+    """The trials that ran to their end, by time. Of those that share runs, only the first."""
     distinct = (trial for trial in trials if trial.runs.are_measured and not trial.same_as)
     return sorted(distinct, key=lambda trial: trial.seconds)
 
@@ -79,7 +79,7 @@ def is_at_the_floor(fastest: Trial, least_seconds: float) -> bool:
 
 
 def tied(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
-    """Those that cannot be told from the fastest, the one to choose first."""
+    """The trials that cannot be told from the fastest, with the one to choose first."""
     ranked = fastest_first(trials)
     return [each for each in _simplest_first(trials, present) if _is_noise(ranked[0], each)]
 
@@ -110,7 +110,7 @@ def to_repeat(trials: Sequence[Trial], present: Candidate) -> Trial | None:
 
 
 def _simplest_first(trials: Sequence[Trial], present: Candidate) -> list[Trial]:
-    """Of equals, the job stays as it is, or else changes least. Otherwise, the earlier wins."""
+    """Sorts measured trials by how much they change the job. Of equals, the earlier is first."""
 
     def extent(trial: Trial) -> tuple[int, ...]:
         new = trial.candidate

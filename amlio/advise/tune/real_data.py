@@ -119,7 +119,7 @@ class RealData:
                 yield f"`prefetch: data` gains this much only if the data fits the cache. {doubt}"
 
     def _about_the_nodes(self, best: Trial) -> Iterator[str]:
-        """Here, the nodes share one download and one mount."""
+        """Warns that each real node fetches everything, while a trial's nodes share one fetch."""
         nodes = max(self._job.nodes, _nodes_in_the_file(self._job))
         for port in tuned_inputs(self._job):
             access = best.candidate.access[port.name]
@@ -195,6 +195,6 @@ def _fetcher(access: Access) -> str:
 
 
 def _nodes_in_the_file(job: CommandJob) -> int:
-    """A short run often has fewer, through --set."""
+    """The number of nodes without --set, which often lowers it for a short run."""
     count = replace(job.document, overrides={}).node(("resources", "instance_count"))
     return count.value if count and isinstance(count.value, int) else 1

@@ -11,7 +11,10 @@ _Json = dict[str, object]
 
 
 def results_json(tuned: Tuned, present: Candidate) -> _Json:
-    """Trials that were cut short stand apart, so that no reader takes them for measured."""
+    """The JSON of `tune`.
+
+    Trials that were cut short stand apart, so that no reader takes them for measured.
+    """
     return {
         "inputs": {
             name: reading._asdict() | {"pattern": reading.pattern.value}

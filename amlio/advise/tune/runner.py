@@ -19,10 +19,10 @@ class TrialRunner(Protocol):
         """The store's latency and bandwidth."""
 
     def measure(self, plan: CommandPlan, timeout: int | None, cut_after: float | None) -> Cost:
-        """Raises TrialFailed, or TrialCut."""
+        """Runs a trial and gives its cost. Raises TrialFailed or TrialCut."""
 
     def trace(self, plan: CommandPlan) -> Traced | None:
-        """None if the run failed."""
+        """Runs the job under the tracer. Gives None if the run failed."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,10 @@ class SameWork:
                 )
 
     def _trace(self, candidate: Candidate) -> Mapping[str, TracedReading]:
-        """Once for each layout, and without `prefetch`, whose reads would count as the script's."""
+        """How the script reads under the candidate's modes, traced once for each layout.
+
+        The run has no `prefetch`, whose reads would count as the script's.
+        """
         layout = tuple(access.mode for access in candidate.access.values())
         if layout not in self._traced:
             try:

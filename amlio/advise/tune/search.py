@@ -28,6 +28,8 @@ _CANNOT_MATTER = "this setting makes no difference to the way the script reads"
 
 
 class Tuned(NamedTuple):
+    """The result of a search."""
+
     trials: list[Trial]
     """In the order of their first runs. The first is `default`."""
     best: Trial | None
@@ -71,7 +73,10 @@ class Tuner:
         self._slowest_overhead = 0.0
 
     def tune(self) -> Tuned:
-        """The likely candidates always run; the budget limits searching and repeating."""
+        """Runs the search.
+
+        The likely candidates always run; the budget limits searching and repeating.
+        """
         self._run_default()
         groups = groups_of(self._job, self._readings, self._baseline())
         if self._trials[0].runs.error:
@@ -125,7 +130,7 @@ class Tuner:
         return Baseline(seconds, self._runner.shaping, self._real.cache_room(default.plan.source))
 
     def _try_strategies(self, group: Group, *, is_alone: bool) -> None:
-        """Each starts from the best that the earlier groups came to."""
+        """Tries each strategy on one group, starting from the best trial so far."""
         tied = self._tied()
         base = tied[0].candidate if tied else self._default
         about = "" if is_alone else f"for {', '.join(group.names)}, "
@@ -159,7 +164,7 @@ class Tuner:
         return True
 
     def _base_for(self, setting: str) -> Trial | None:
-        """The best that the setting applies to. A step that gained only noise is not built on."""
+        """The best trial that a setting applies to. A gain that is only noise is not built on."""
         ranked = ranking.fastest_first(self._trials)
         applies = [trial for trial in ranked if trial.candidate.is_affected_by(setting)]
         return ranking.tied(applies, self._variants.present)[0] if applies else None
@@ -233,7 +238,10 @@ class Tuner:
         self._ran(trial)
 
     def _lost_after(self, trial: Trial) -> float | None:
-        """A mount is not cut short by a download that may not fit, as it may be needed instead."""
+        """The seconds after which to stop a trial, or None if it has no rival yet.
+
+        A mount is not cut short by a download that may not fit, as it may be needed instead.
+        """
         rivals = self._trials if self._real.may_not_fit(trial.candidate) else self._sure_to_fit()
         ranked = ranking.fastest_first(rivals)
         return ranking.lost_after(ranked[0]) if ranked else None

@@ -64,7 +64,7 @@ class InputCalls:
         return _OVERHEAD_PER_CPU_SECOND * cpu_seconds / (2 if self._readers > 1 else 1)
 
     def reading(self, seconds: float) -> TracedReading:
-        """`seconds` are those of the run, without what tracing added."""
+        """Sums up the calls. `seconds` is the run's time, without what tracing added."""
         files = self._files.values()
         all_bytes = sum(file.all_bytes for file in files)
         bytes_read = sum(file.bytes_read for file in files)
@@ -93,7 +93,10 @@ class InputCalls:
 
     @cached_property
     def _readers(self) -> int:
-        """A thread counts between its reads too, since it computes with what it has read."""
+        """How many threads usually read at once.
+
+        A thread counts between its reads too, since it computes with what it has read.
+        """
         reading = {thread for file in self._files.values() for thread in file.threads}
         if not reading:
             return 0

@@ -67,7 +67,7 @@ class _LastOutput(QuietReporter):
 
     @property
     def last_line(self) -> str | None:
-        """The script's own. Prefetch reports after it, when the command has ended."""
+        """The last line that the script printed, passing over the report of `prefetch`."""
         text = _PREFETCH_LINE.sub("", self.last_output.decode(errors="replace"))
         lines = (line.lstrip(" |").rstrip() for line in reversed(text.splitlines()))
         return next(filter(None, lines), None)
@@ -75,7 +75,7 @@ class _LastOutput(QuietReporter):
 
 @contextmanager
 def environment_ready(plan: CommandPlan, pythons: Pythons, reporter: Reporter) -> Iterator[None]:
-    """Builds it in view of the user, and keeps it, so that no trial spends the budget on that."""
+    """Builds the job's environment in view of the user, and keeps it for all trials."""
     log = amlio_home() / "tune-environment-build.txt"
     log.unlink(missing_ok=True)
     with ExitStack() as kept:
@@ -98,7 +98,10 @@ def run_trial(
     *,
     cut_after: float | None = None,
 ) -> Cost:
-    """`variables` are all of the job's. Raises TrialCut once its seconds pass `cut_after`."""
+    """Runs the job once, with `variables` as all of its environment variables.
+
+    Raises TrialFailed, or TrialCut once its seconds pass `cut_after`.
+    """
     options = RunOptions(shaping=shaping, cut_after=cut_after)
     with _finished_run(plan, variables, datastores, timeout, pythons, catalog, options) as run:
         return run.cost
@@ -157,7 +160,7 @@ def _finished_run(
     catalog: Catalog | None,
     options: RunOptions,
 ) -> Iterator[Run]:
-    """The job's outputs and logs go to a folder that is then removed."""
+    """Runs the job to its end. Its outputs and logs go to a folder that is then removed."""
     folder, reporter = JobFolder(f"tune_{os.urandom(6).hex()}"), _LastOutput()
     compiled = Invocation.of(runnable_command(plan))
     invocation = replace(

@@ -15,7 +15,7 @@ from amlio.vocabulary.settings import BY_VARIABLE, cache_under
 
 
 class Refused(AmlioError):
-    """Why a candidate is none."""
+    """A candidate cannot be tried, for the reason in the message."""
 
 
 class Variants:
@@ -29,7 +29,7 @@ class Variants:
         self._no_cache_for = cache_under(fixed).lacking_for
 
     def plan_of(self, candidate: Candidate, *, despite_warnings: bool = False) -> CommandPlan:
-        """Raises Refused if `validate` finds anything that it did not find before."""
+        """Compiles the job under a candidate. Raises Refused if `validate` finds anything new."""
         if candidate == self.present:
             return self._plan
         for variable, limit in limits_of(self.job).items():

@@ -16,7 +16,7 @@ def about_the_inputs(tuned: Tuned) -> list[str]:
 
 
 def about_the_skipped(tuned: Tuned) -> list[str]:
-    """One for each reason."""
+    """One line for each reason, naming the trials that were skipped for it."""
     names: dict[str, list[str]] = {}
     for name, why in tuned.skipped.items():
         names.setdefault(why, []).append(name)
