@@ -68,7 +68,7 @@ class Workload:
 
     @property
     def downloads_fit(self) -> bool | None:
-        """Whether all downloads together fit the disk, or None if the disk is not known for sure."""
+        """Whether all downloads together fit the disk, or None if its size is in doubt."""
         vm, downloaded = self.conditions.vm, sum(self.downloads.values())
         if vm is None or vm.disk_gib == UNKNOWN:
             return None

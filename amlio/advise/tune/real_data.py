@@ -126,8 +126,8 @@ class RealData:
             if nodes > 1 and access.fetches_all and port.path_key != "shards":
                 yield (
                     f"With {_fetcher(access)}, each of the job's {nodes:,} nodes fetches all "
-                    f"of input {port.name}, but this trial fetched it only once. That may be slower "
-                    "if a node reads only its share: compare with `amlio plan`."
+                    f"of input {port.name}, but this trial fetched it only once. That may be "
+                    "slower if a node reads only its share: compare with `amlio plan`."
                 )
 
     def _about_what_is_unread(self, best: Trial) -> Iterator[str]:
