@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from amlio.scripts.code import Code, code_of
-from amlio.scripts.forgiving import Forgiving
+from amlio.scripts.failures import Forgiving
 from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,

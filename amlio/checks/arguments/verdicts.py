@@ -7,10 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from amlio.checks.arguments.counts import count_mistakes
-from amlio.checks.arguments.echoes import faulted_references, has_garbled_command
 from amlio.checks.arguments.ledger import Ledger
 from amlio.checks.arguments.missing import conflicting_arguments, missing_arguments
 from amlio.checks.arguments.mistakes import Mistake
+from amlio.checks.arguments.other_rules import faulted_references, has_garbled_command
 from amlio.checks.arguments.pasting import is_no_value, pasting_mistakes
 from amlio.checks.arguments.splitting import splitting_mistakes
 from amlio.checks.arguments.unknown import (

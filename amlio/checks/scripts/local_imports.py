@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, Problem, also, rule
-from amlio.checks.scripts.whereabouts import (
+from amlio.checks.scripts.module_search import (
     IGNORED_FIX,
     above_code,
     deeper_in_code,

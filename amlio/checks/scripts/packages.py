@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from amlio.checks.facts import Facts
 from amlio.checks.registry import WARNING, Problem, Skipped, also, rule
 from amlio.checks.scripts.local_imports import local_faults
-from amlio.checks.scripts.whereabouts import sets_the_path
+from amlio.checks.scripts.module_search import sets_the_path
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.environments.modules import package_for

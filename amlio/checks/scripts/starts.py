@@ -8,7 +8,7 @@ from pathlib import Path
 from amlio import shell
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
-from amlio.checks.scripts.whereabouts import IGNORED_FIX, deeper_in_code, may_be_installed
+from amlio.checks.scripts.module_search import IGNORED_FIX, deeper_in_code, may_be_installed
 from amlio.diagnostics import shown
 from amlio.scripts.code import Code, is_outside, joined
 from amlio.scripts.launches import Launch
