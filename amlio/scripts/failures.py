@@ -4,8 +4,8 @@ from amlio import shell
 from amlio.scripts.launches import Launch
 
 
-class Forgiving:
-    """Sets `is_forgiven` of each launch, once later commands show it."""
+class FailureTracker:
+    """Sets `is_failure_ignored` of each launch, once later commands show it."""
 
     def __init__(self) -> None:
         self.chain: list[Launch] = []
@@ -21,7 +21,7 @@ class Forgiving:
             values = [each.value for each in following]
             exits_with_failure = values[:1] == ["exit"] and values[1:] != ["0"]
             for launch in self.chain:
-                launch.is_forgiven = not exits_with_failure
+                launch.is_failure_ignored = not exits_with_failure
         elif joint.startswith(("|", "&")) or not stops_on_error:
             self._passed_over += self.chain
         self.chain = []
@@ -29,5 +29,5 @@ class Forgiving:
     def go_on(self) -> None:
         """The shell comes to other work, or ends with success."""
         for launch in self._passed_over:
-            launch.is_forgiven = True
+            launch.is_failure_ignored = True
         self._passed_over = []

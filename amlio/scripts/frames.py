@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from amlio.scripts.branches import Branches
-from amlio.scripts.session import TOP, Session
+from amlio.scripts.session import CODE_ROOT, Session
 from amlio.scripts.words import Argument, Listing
 
 _POSITIONAL = re.compile(r'"?\$(?:([1-9@])|\{([1-9@])\})"?')
@@ -12,7 +12,9 @@ _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 _DIRNAME = r"\$\(dirname (?:-- )?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?\)"
 _OWN_FOLDER = re.compile(rf"\$\( ?cd (?:-- )?{_DIRNAME}(?: &?> ?/dev/null)? && pwd ?\)")
 _HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
-_SETS_UNSEEN = r"\b(for|read|unset|getopts|let|mapfile|printf)\b[^\n;]*\b{}\b|\beval\b|\(\(|\bIFS="
+_MAY_BE_SET_INDIRECTLY = (
+    r"\b(for|read|unset|getopts|let|mapfile|printf)\b[^\n;]*\b{}\b|\beval\b|\(\(|\bIFS="
+)
 _PLAIN = re.compile(r"[\w./:,=@%+ <>-]*")
 
 
@@ -41,7 +43,7 @@ class Frame:
 
     def shift(self, options: list[str]) -> None:
         number = options[0] if options else "1"
-        is_countable = self.is_sure and number.isdecimal() and self._has_known_places()
+        is_countable = self.is_sure and number.isdecimal() and self._has_known_positions()
         self.arguments = self.arguments[int(number) :] if self.arguments and is_countable else None
 
     def assign(self, name: str, typed: str | None, session: Session) -> None:
@@ -68,7 +70,7 @@ class Frame:
         if text is None or (" " in text and word.word.splits and '"' in word.as_typed):
             return [word]
         # The node's absolute paths are not known, but they lead to known files.
-        known = word.word._replace(expands=TOP in text, splits=False)
+        known = word.word._replace(expands=CODE_ROOT in text, splits=False)
         parts = text.split() if word.word.splits else [text]
         return [word._replace(word=known._replace(value=part)) for part in parts]
 
@@ -77,26 +79,26 @@ class Frame:
             return [word]
         meant = self.arguments if name == "@" else self.arguments[int(name) - 1 : int(name)]
         stays_whole = not word.word.splits or all(re.fullmatch(r"\S+", a.value) for a in meant)
-        is_placed = name == "@" or (meant and self._has_known_places())
+        is_placed = name == "@" or (meant and self._has_known_positions())
         return meant if stays_whole and is_placed else [word]
 
-    def _has_known_places(self) -> bool:
+    def _has_known_positions(self) -> bool:
         return not any(each.may_split for each in self.arguments or ())
 
     def _text_of(self, typed: str, session: Session) -> str | None:
         """None unless each expansion in it is known, and the rest is plain."""
         text = typed.replace('"', "")
         if self.path is not None:
-            own = f"{TOP}/{posixpath.dirname(self.path) or '.'}"
+            own = f"{CODE_ROOT}/{posixpath.dirname(self.path) or '.'}"
             text = re.sub(_DIRNAME, lambda _: own, _OWN_FOLDER.sub(lambda _: own, text))
         if session.folder is not None:
-            text = _HERE.sub(lambda _: f"{TOP}/{session.folder}", text)
+            text = _HERE.sub(lambda _: f"{CODE_ROOT}/{session.folder}", text)
         text = _VARIABLE.sub(lambda found: self._value_of(found[1] or found[2], session), text)
         return text if _PLAIN.fullmatch(text) else None
 
     def _value_of(self, name: str, session: Session) -> str:
         """`$` if it is not known."""
         value = self._constants.get(name)
-        if value is None or session.is_elsewhere:
+        if value is None or session.has_other_environment:
             return "$"
-        return "$" if re.search(_SETS_UNSEEN.format(name), self.listing.text) else value
+        return "$" if re.search(_MAY_BE_SET_INDIRECTLY.format(name), self.listing.text) else value

@@ -23,7 +23,7 @@ class Feature(NamedTuple):
 
 
 # amlio's own Python cannot parse what is newer than itself, and so goes by the look of the line.
-_LOOKS = {
+_NEW_SYNTAX = {
     r"\s*except\s*\*": Feature("`except*`", (3, 11)),
     r".*(\[|: ?|\[.*, ?)\*\w": Feature("a star in a subscript or annotation", (3, 11)),
     r"\s*type \w+ *[=\[]": Feature("a `type` statement", (3, 12)),
@@ -72,7 +72,7 @@ def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
     line = "".join(source.content.split("\n")[number - 1 : number])[:1000]
     if NOTEBOOK_LINE.match(line):
         return None
-    for look, feature in _LOOKS.items():
+    for look, feature in _NEW_SYNTAX.items():
         if feature.since > OWN_VERSION and re.match(look, line):
             return feature._replace(line=number)
     # An older Python ends such a string too early, and may stumble only lines later.
@@ -109,11 +109,11 @@ def refused_by(source: Source, version: Version) -> tuple[int, str] | None:
     try:
         parse(source.content, version)
     except SyntaxError as error:
-        return _placed(error, source.tree)
+        return _refusal_from(error, source.tree)
     return None
 
 
-def _placed(error: SyntaxError, tree: ast.Module) -> tuple[int, str] | None:
+def _refusal_from(error: SyntaxError, tree: ast.Module) -> tuple[int, str] | None:
     """The parser points at the end of a compound statement, and users look for its start."""
     line, reason = error.lineno or 1, error.msg.replace(" and greater", " and later")
     reason = reason[0].lower() + reason[1:]

@@ -39,7 +39,7 @@ class Launch:
     is_module: bool = False
     launcher: Launcher | None = None
     is_isolated: bool = False
-    is_forgiven: bool = False
+    is_failure_ignored: bool = False
     """If it fails, the command goes on to other work."""
     path: str | None = None
     """Of its file within the code, whether or not that exists. None if that cannot be told."""
@@ -47,7 +47,7 @@ class Launch:
     @property
     def is_certain(self) -> bool:
         """Whether a mistake in the script, as it is on this machine, means that the job fails."""
-        return self.is_sure_to_run and not self.is_forgiven and not self.session.edits_files
+        return self.is_sure_to_run and not self.is_failure_ignored and not self.session.edits_files
 
     @property
     def module(self) -> Module | None:

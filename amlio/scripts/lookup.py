@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from amlio.scripts.code import Code, joined
-from amlio.scripts.session import TOP, Session
+from amlio.scripts.session import CODE_ROOT, Session
 
 Folders = Sequence[str | None]
 """Python's search path, within the code. None stands for folders that are not known."""
@@ -65,8 +65,8 @@ def search_path(first: str | None, session: Session) -> list[str | None]:
 
 def within_code(path: str, working_folder: str | None) -> str | None:
     """None if it leads elsewhere on the node. One that leads above the code starts with `..`."""
-    if path == TOP or path.startswith(f"{TOP}/"):
-        return joined(".", path.removeprefix(TOP).lstrip("/"))
+    if path == CODE_ROOT or path.startswith(f"{CODE_ROOT}/"):
+        return joined(".", path.removeprefix(CODE_ROOT).lstrip("/"))
     if path.startswith("/") or working_folder is None:
         return None
     return joined(working_folder, path)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from amlio.scripts.lookup import within_code
 from amlio.scripts.outline import dotted_name, text_of
-from amlio.scripts.session import TOP
+from amlio.scripts.session import CODE_ROOT
 
 # Deep enough that a script can go up a few folders, and still be seen to have left the code.
 _ABOVE = "/<above>" * 8
@@ -27,7 +27,7 @@ def added_folder(
     names: Mapping[str, ast.expr | None],
 ) -> str | None:
     """Within the code, or None if it is not known. `names` has what the file's variables hold."""
-    top = _ABOVE + TOP
+    top = _ABOVE + CODE_ROOT
     here = None if working_folder is None else posixpath.join(top, working_folder)
     try:
         path = _Evaluation(posixpath.join(top, file), here, names).path(node, 0)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from amlio.scripts.code import Code, code_of
-from amlio.scripts.failures import Forgiving
+from amlio.scripts.failures import FailureTracker
 from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
@@ -18,7 +18,7 @@ from amlio.scripts.launchers import (
 from amlio.scripts.launches import Language, Launch, Reading
 from amlio.scripts.lookup import entry_of, within_code
 from amlio.scripts.rendering import Rendering, renderings
-from amlio.scripts.session import TOP, Session, only_looks
+from amlio.scripts.session import CODE_ROOT, Session, does_no_work
 from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
 from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, wrapped_by
 from amlio.spec import CommandJob
@@ -59,7 +59,7 @@ class _Reader:
             for name, value in job.variables.items()
         }
         self._session = Session(variables=variables)
-        self._forgiving = Forgiving()
+        self._failures = FailureTracker()
         self._listings = 0
 
     def read(self, rendering: Rendering) -> Reading:
@@ -84,14 +84,14 @@ class _Reader:
             if program in ("exit", "return"):
                 is_success = [each.value for each in words[1:]] == ["0"]
                 if is_success:
-                    self._forgiving.go_on()
+                    self._failures.go_on()
                 if frame.is_sure:
                     return
                 if is_success or len(words) == 1:
                     frame.is_sure_to_run = False  # What follows is for the runs that stay.
             self._command(frame.filled(words, self._session), frame)
             following = script.commands[index + 1] if index + 1 < len(script.commands) else []
-            self._forgiving.join(joint, following, stops_on_error=frame.stops_on_error)
+            self._failures.join(joint, following, stops_on_error=frame.stops_on_error)
             frame.branches.leave(program, joint)
             if ")" in joint and self._session.folder != at_start.folder:
                 self._session = self._session.in_folder(None)  # A subshell may have ended.
@@ -159,13 +159,13 @@ class _Reader:
 
     def _path_of(self, word: Argument) -> str | None:
         """Within the code, if that is known."""
-        is_placed = word.value.startswith(TOP) and "$" not in word.value
+        is_placed = word.value.startswith(CODE_ROOT) and "$" not in word.value
         return within_code(word.value, self._session.folder) if word.is_known or is_placed else None
 
     def _program(self, words: list[Argument], frame: Frame) -> None:
         name, is_known = program_name(words[0]), words[0].is_known
-        if not only_looks(name):
-            self._forgiving.go_on()
+        if not does_no_work(name):
+            self._failures.go_on()
         if not is_known:
             self._run_unknown()
         elif starts_python(words[0]):
@@ -176,10 +176,10 @@ class _Reader:
             self._launch(Language.OTHER, words[0], words[1], words[2:], frame)
             self._reading.runs_unknown_programs = True
         elif name.endswith((".py", ".sh")):
-            self._by_itself(words, frame)
+            self._executable_script(words, frame)
         elif wrapped := wrapped_by(words):
             self._wrapper(words[: -len(wrapped)], wrapped, frame)
-        elif not only_looks(name):
+        elif not does_no_work(name):
             self._note_requirements(name, words)
             self._session = self._session.after(name, words[1:])
             self._reading.runs_unknown_programs |= self._session.adds_files
@@ -241,7 +241,7 @@ class _Reader:
             launch = self._launch(Language.SHELL, words[0], rest[0], rest[1:], frame)
             self._shell_script(launch, frame, _stops_on_error(options))
 
-    def _by_itself(self, words: list[Argument], frame: Frame) -> None:
+    def _executable_script(self, words: list[Argument], frame: Frame) -> None:
         is_python = words[0].value.endswith(".py")
         language = Language.PYTHON if is_python else Language.SHELL
         launch = self._launch(language, words[0], words[0], words[1:], frame)
@@ -268,10 +268,10 @@ class _Reader:
 
     def _child(self, inner: Frame, outer: Frame, *, shares_the_shell: bool) -> None:
         before, inner.is_sure_to_run = self._session, outer.is_sure
-        chain, first = self._forgiving.chain, len(self._reading.launches)
-        self._forgiving.chain = []
+        chain, first = self._failures.chain, len(self._reading.launches)
+        self._failures.chain = []
         self._read(inner)
-        self._forgiving.chain = chain + self._reading.launches[first:]
+        self._failures.chain = chain + self._reading.launches[first:]
         if shares_the_shell:
             outer.forget_variables()
         else:
@@ -293,7 +293,7 @@ class _Reader:
         launch = Launch(language, program, script, arguments, session, self._code, frame.is_sure)
         launch.path = self._path_of(script)
         self._reading.launches.append(launch)
-        self._forgiving.chain.append(launch)
+        self._failures.chain.append(launch)
         return launch
 
     def _note_requirements(self, program: str, words: list[Argument]) -> None:

@@ -8,7 +8,7 @@ from amlio import shell
 from amlio.scripts.code import is_outside, joined
 from amlio.scripts.words import Argument
 
-TOP = "/<code>"
+CODE_ROOT = "/<code>"
 """Stands for the code folder's absolute path on the node."""
 
 _HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
@@ -18,7 +18,7 @@ _EDITORS = ("sed", "perl", "patch", "git", "dos2unix", "2to3", "find", "xargs", 
 _QUERIES = ("list", "freeze", "show", "check", "info", "--version", "-V", "config")
 _PLAIN_REQUIREMENT = re.compile(r"[A-Za-z][\w.-]*(\[[\w,-]*\])?([<>=!~]=?[\w.*,<>=!+]*)?")
 _PIP_SWITCHES = ("-q", "--quiet", "-U", "--upgrade", "--no-cache-dir", "--user", "--no-deps")
-_ONLY_LOOK = re.compile(
+_DO_NO_WORK = re.compile(
     r"echo|printf|ls|pwd|cat|head|tail|grep|wc|sort|tee|date|sleep|true|:|\[\[?|test|which|type"
     r"|env|printenv|hostname|whoami|id|uname|df|du|free|lscpu|nproc|nvidia-smi|nvcc|ulimit|tree"
     r"|mkdir|chmod|set|shopt|shift|trap|wait|exit|return"
@@ -35,7 +35,7 @@ class Session:
     """Something may have been installed from a registry."""
     adds_own_code: bool = False
     """The user's own modules may have been installed."""
-    is_elsewhere: bool = False
+    has_other_environment: bool = False
     """Another environment than the job's may be active, and other variables set."""
     adds_files: bool = False
     """Scripts may have been fetched or unpacked."""
@@ -59,12 +59,12 @@ class Session:
             return None
         earlier = self.variables.get(name, "")
         text = assigned.as_typed.partition("=")[2].replace('"', "")
-        text = _HERE.sub(lambda _: f"{TOP}/{self.folder}", text)
+        text = _HERE.sub(lambda _: f"{CODE_ROOT}/{self.folder}", text)
         text = _EARLIER_PATH.sub(lambda _: "$" if earlier is None else earlier, text)
         return None if re.search(f"[$`'~{shell.HOLE}]", text) else text
 
     def in_another_environment(self) -> "Session":
-        return replace(self, adds_packages=True, adds_own_code=True, is_elsewhere=True)
+        return replace(self, adds_packages=True, adds_own_code=True, has_other_environment=True)
 
     def after_anything(self, *, edits_files: bool = False) -> "Session":
         """After a program of which nothing is known, such as `make install`."""
@@ -74,7 +74,7 @@ class Session:
     def after(self, program: str, arguments: list[Argument]) -> "Session":
         """After a program that is neither the shell's own nor one of the user's scripts."""
         values = [each.value for each in arguments]
-        if only_looks(program):
+        if does_no_work(program):
             return self
         if not _PACKAGE_TOOLS.fullmatch(program):
             names_a_script = any(each.endswith((".py", ".sh")) for each in values)
@@ -89,6 +89,6 @@ class Session:
         return replace(self, adds_packages=True, adds_own_code=self.adds_own_code or not is_plain)
 
 
-def only_looks(program: str) -> bool:
+def does_no_work(program: str) -> bool:
     """Whether it does none of a job's work, and changes no script."""
-    return _ONLY_LOOK.fullmatch(program) is not None
+    return _DO_NO_WORK.fullmatch(program) is not None

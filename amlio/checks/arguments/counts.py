@@ -26,7 +26,7 @@ def count_mistakes(ledger: Ledger, level: Match) -> Iterator[Mistake]:
     for use in level.uses:
         if use.flag is None:
             continue
-        if use.parameter.most == 0:
+        if use.parameter.max_values == 0:
             yield from _value_for_a_switch(ledger, level, use, use.flag)
         elif use.lacks_values:
             yield _without_value(ledger, level, use, use.flag)
@@ -73,7 +73,7 @@ def _without_value(ledger: Ledger, level: Match, use: Use, flag: Argument) -> Mi
         message = f"argparse takes {as_written(following)} for a flag, so {name} has no value"
         fix = f"join the two with `=`, as in {name}=VALUE"
     else:
-        wanted = "a value" if option.least == 1 else count(option.least, "value")
+        wanted = "a value" if option.min_values == 1 else count(option.min_values, "value")
         place, got = place_of(flag_of(flag)), len(use.values) or "none"
         message = f"{shown(name)} takes {wanted} ({cited(option.line)}), and gets {got}"
         fix = f"write {wanted} after it"

@@ -9,7 +9,7 @@ from amlio.scripts.parsers.matching import Match, Use
 
 
 def missing_arguments(ledger: Ledger, level: Match) -> Iterator[Mistake]:
-    if level.is_open:
+    if level.may_have_unseen_flags:
         return
     only_helps = level.parser.helps_when_given_nothing and not level.words
     for about, message, fix in _missing(ledger, level):
@@ -49,7 +49,9 @@ def conflicting_arguments(ledger: Ledger, level: Match) -> Iterator[Mistake]:
             place = place_of(second)
             found = mistake("conflicting-arguments", second.value, place, message, "pass only one")
             # argparse may overlook a flag whose value is its default.
-            yield found.doubted(any(each.has_default or each.least < each.most for each in uses))
+            yield found.doubted(
+                any(each.has_default or each.min_values < each.max_values for each in uses)
+            )
 
 
 def _may_be_dropped(ledger: Ledger, use: Use) -> bool:

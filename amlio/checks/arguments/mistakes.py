@@ -22,7 +22,7 @@ class Mistake(NamedTuple):
     about: object
     """Tells it from the rule's other mistakes, and is the same in each rendering that has it."""
     problem: Problem
-    garbles: tuple[str, str] | None = None
+    garbled_reference: tuple[str, str] | None = None
     """The reference whose value does not arrive as it was written, and so cannot be judged."""
 
     def changed(self, **fields: Any) -> "Mistake":
@@ -37,7 +37,7 @@ def mistake(rule: str, about: object, place: Written, message: str, fix: str) ->
     return Mistake(rule, about, Problem(place.at, message, fix, within=place.within))
 
 
-def source_of(word: Argument) -> Pasted | None:
+def only_pasted_value(word: Argument) -> Pasted | None:
     """The one value that was pasted into a word."""
     pasted = word.pasted
     return pasted[0] if len(pasted) == 1 else None
@@ -45,7 +45,7 @@ def source_of(word: Argument) -> Pasted | None:
 
 def place_of(word: Argument) -> Written:
     """Where the user wrote its text: under `inputs` if it comes from there, else in the command."""
-    source = source_of(word)
+    source = only_pasted_value(word)
     if source and source.value.text is not None and source.value.spot:
         return Written(source.value.spot)
     return word.written

@@ -22,7 +22,7 @@ _JOINING_COMMANDS = r"(?:^|\s)(?:&&|\|\||[|;]|[12&]?>>?|2>&1)(?=\s|$)|;(?=\s|$)"
 _RUNNING_TEXT = ("eval", "ssh", "[[", "for", "case")
 
 
-class _Setting(NamedTuple):
+class _Context(NamedTuple):
     """Where a reference stands in the command."""
 
     quoting: Quoting
@@ -44,15 +44,15 @@ def pasting_mistakes(job: CommandJob, rendering: Rendering) -> Iterator[Mistake]
             yield from _file_name_with_spaces(job, pasted)
         if text is None or spot is None or (text and shell.is_plain(text)):
             continue
-        setting = _setting_of(job, pasted) if len(text) < _LONGEST_READ else None
+        context = _context_of(job, pasted) if len(text) < _LONGEST_READ else None
         if text.strip():
-            trouble = setting and _trouble(job, text, setting)
-            if setting and trouble:
-                yield unquoted(pasted, trouble, setting.quoting)
-        elif setting and (flag := _flag_left_bare(rendering, pasted, setting)):
-            yield empty(pasted, f"{flag} is left with no value")
+            effect = context and _shell_effect(job, text, context)
+            if context and effect:
+                yield unquoted_mistake(pasted, effect, context.quoting)
+        elif context and (flag := _flag_left_bare(rendering, pasted, context)):
+            yield empty_mistake(pasted, f"{flag} is left with no value")
         elif not text and _is_given_by_a_step(job, pasted):
-            yield empty(pasted, "Azure ML may refuse the pipeline")
+            yield empty_mistake(pasted, "Azure ML may refuse the pipeline")
 
 
 def _file_name_with_spaces(job: CommandJob, pasted: Pasted) -> Iterator[Mistake]:
@@ -61,12 +61,14 @@ def _file_name_with_spaces(job: CommandJob, pasted: Pasted) -> Iterator[Mistake]
     if not isinstance(port, Input) or port.type != "uri_file" or len(port.sources) != 1:
         return
     name = port.sources[0].text.partition("?")[0].rpartition("/")[2]
-    setting = _setting_of(job, pasted) if " " in name.strip() and "${{" not in name else None
-    if setting and setting.quoting is Quoting.BARE and not setting.is_assigned:
+    context = _context_of(job, pasted) if " " in name.strip() and "${{" not in name else None
+    if context and context.quoting is Quoting.BARE and not context.is_assigned:
         target, place = pasted.reference.target, Written(job.at("command"), pasted.reference.span)
         message = f"the shell splits this path at the space in {shown(name)}"
         fix = f'write "{expression(*target)}", with the double quotes'
-        yield mistake("unquoted-value", target, place, message, fix)._replace(garbles=target)
+        yield mistake("unquoted-value", target, place, message, fix)._replace(
+            garbled_reference=target
+        )
 
 
 def is_no_value(job: CommandJob, pasted: Pasted) -> bool:
@@ -76,8 +78,8 @@ def is_no_value(job: CommandJob, pasted: Pasted) -> bool:
     return bool(job.step.declared_inputs[pasted.reference.name].optional)
 
 
-def unquoted(pasted: Pasted, trouble: str, quoting: Quoting = Quoting.BARE) -> Mistake:
-    """`trouble` says what the shell does to the value."""
+def unquoted_mistake(pasted: Pasted, effect: str, quoting: Quoting = Quoting.BARE) -> Mistake:
+    """`effect` says what the shell does to the value."""
     assert pasted.value.spot and pasted.value.text is not None
     text, target = pasted.value.text, pasted.reference.target
     reference = expression(*target)
@@ -89,23 +91,23 @@ def unquoted(pasted: Pasted, trouble: str, quoting: Quoting = Quoting.BARE) -> M
         fix = f"write '{reference}' in the command, with the single quotes"
     else:
         fix = f'write "{reference}" in the command, and \\ before each ", $ and ` in the value'
-    message = f"{shown(target[1])} is pasted into the command as it is, so the shell {trouble}"
+    message = f"{shown(target[1])} is pasted into the command as it is, so the shell {effect}"
     found = mistake("unquoted-value", target, Written(pasted.value.spot), message, fix)
-    return found._replace(garbles=target)
+    return found._replace(garbled_reference=target)
 
 
-def empty(pasted: Pasted, outcome: str) -> Mistake:
+def empty_mistake(pasted: Pasted, outcome: str) -> Mistake:
     assert pasted.value.spot
     target = pasted.reference.target
     message = f"{shown(target[1])} is empty, so {outcome}"
     fix = "give it a value; or make it optional, put its flag in $[[...]], and leave it out"
     found = mistake("empty-value", target, Written(pasted.value.spot), message, fix)
-    return found._replace(garbles=target)
+    return found._replace(garbled_reference=target)
 
 
-def _flag_left_bare(rendering: Rendering, pasted: Pasted, setting: _Setting) -> str | None:
+def _flag_left_bare(rendering: Rendering, pasted: Pasted, context: _Context) -> str | None:
     """Without a parser, only the names show that the flag is not a switch before an empty list."""
-    if not (setting.follows_a_flag and setting.is_whole_word and setting.quoting is Quoting.BARE):
+    if not (context.follows_a_flag and context.is_whole_word and context.quoting is Quoting.BARE):
         return None
     flag = rendering.text[: pasted.start].rstrip("\\ \n").split()[-1]
     is_its_own = flag.lstrip("-").replace("-", "_").lower() == pasted.reference.name.lower()
@@ -117,7 +119,7 @@ def _is_given_by_a_step(job: CommandJob, pasted: Pasted) -> bool:
     return is_in_a_pipeline and pasted.value.parameter is None and not is_a_default(job, pasted)
 
 
-def _setting_of(job: CommandJob, pasted: Pasted) -> _Setting | None:
+def _context_of(job: CommandJob, pasted: Pasted) -> _Context | None:
     """None where the value is meant as shell code, or the shell does not split it into words."""
     index, start = job.command_references.index(pasted.reference), pasted.reference.start
     if job.script.unclosed is not None or index >= len(job.script.places):
@@ -130,24 +132,24 @@ def _setting_of(job: CommandJob, pasted: Pasted) -> _Setting | None:
             if word.start <= start < word.end:
                 # Within `bash -c "..."`, the inner shell's words are the ones that count.
                 if outer:
-                    return _inner_setting(job, word, start, quoting)
-                return _setting_in(words, place, start - word.start, quoting, job.command)
+                    return _inner_context(job, word, start, quoting)
+                return _context_in(words, place, start - word.start, quoting, job.command)
     return None
 
 
-def _inner_setting(job: CommandJob, word: shell.Word, at: int, quoting: Quoting) -> _Setting | None:
+def _inner_context(job: CommandJob, word: shell.Word, at: int, quoting: Quoting) -> _Context | None:
     holes_before = sum(word.start <= each.start < at for each in job.command_references)
     offset = [found.start() for found in re.finditer(shell.HOLE, word.value)][holes_before:]
     for words in shell.scan(word.value).commands if offset else ():
         for place, inner in enumerate(words):
             if inner.start <= offset[0] < inner.end:
-                return _setting_in(words, place, offset[0] - inner.start, quoting, word.value)
+                return _context_in(words, place, offset[0] - inner.start, quoting, word.value)
     return None
 
 
-def _setting_in(
+def _context_in(
     words: list[shell.Word], place: int, offset: int, quoting: Quoting, text: str
-) -> _Setting | None:
+) -> _Context | None:
     word, program = words[place], shell.program_words(words)
     before = text[word.start : word.start + offset].rstrip("\"'")
     is_assigned = re.match(r"[A-Za-z_]\w*=", before) is not None and (
@@ -158,7 +160,7 @@ def _setting_in(
     if is_the_program or is_substitution or (program and program[0].value in _RUNNING_TEXT):
         return None
     is_after_a_flag = place > 0 and re.fullmatch(r"--?[A-Za-z][\w.-]*", words[place - 1].value)
-    return _Setting(
+    return _Context(
         quoting,
         bool(is_after_a_flag and not before) or re.fullmatch(r"-[\w.-]+=", before) is not None,
         is_assigned,
@@ -169,55 +171,55 @@ def _setting_in(
     )
 
 
-def _trouble(job: CommandJob, text: str, setting: _Setting) -> str | None:
+def _shell_effect(job: CommandJob, text: str, context: _Context) -> str | None:
     """What the shell does to the value, if that cannot be meant."""
     if re.fullmatch(r"""(["'])[\w./:,=+-]*\1""", text):
         return None  # Quotes around a plain word do no harm, even within other quotes.
-    if setting.quoting is Quoting.SINGLE:
+    if context.quoting is Quoting.SINGLE:
         is_escaped = "'" not in text.replace("'\\''", "").replace("'\"'\"'", "")
         return None if is_escaped else "takes its apostrophe for the end of the quotes"
-    if setting.quoting is Quoting.DOUBLE:
+    if context.quoting is Quoting.DOUBLE:
         unescaped = re.sub(r"\\.", "", text)
         if '"' in unescaped and "$(" not in unescaped:
             return "removes its double quotes"
-        return _expansion(job, unescaped)
-    return _bare_trouble(job, text, setting)
+        return _unintended_expansion(job, unescaped)
+    return _effect_when_unquoted(job, text, context)
 
 
-def _bare_trouble(job: CommandJob, text: str, setting: _Setting) -> str | None:
+def _effect_when_unquoted(job: CommandJob, text: str, context: _Context) -> str | None:
     if shell.scan(text).unclosed is not None:
         return "finds a quote that is never closed"
     is_structured = text.lstrip().startswith(("{", "["))
     unescaped = re.sub(r"\\.", "", text)
-    if is_structured and ('"' in unescaped or ("'" in unescaped and setting.follows_a_flag)):
+    if is_structured and ('"' in unescaped or ("'" in unescaped and context.follows_a_flag)):
         return "removes the quotes within it"
 
     bare = re.sub(_QUOTED_OR_ESCAPED, "_", text, flags=re.S)
     if "$(" in bare:  # One substitution within another is surely shell code.
         return None
     is_more_command = text.lstrip().startswith("--") or not (
-        setting.follows_a_flag or setting.is_assigned
+        context.follows_a_flag or context.is_assigned
     )
-    if is_more_command and setting.starts_its_word and setting.is_last:
+    if is_more_command and context.starts_its_word and context.is_last:
         bare = re.sub(_JOINING_COMMANDS, " ", bare)
     if operator := re.search(r"[;&|<>()]", bare):
         return f"acts on its {shown(operator[0])}"
-    if re.search(r"\s#", bare) or (setting.starts_its_word and bare.startswith("#")):
+    if re.search(r"\s#", bare) or (context.starts_its_word and bare.startswith("#")):
         return "takes its '#' for the start of a comment"
-    if "\n" in (bare.rstrip() if setting.is_last else bare):
+    if "\n" in (bare.rstrip() if context.is_last else bare):
         return "ends the command at its line break"
-    if setting.is_assigned and len(bare.split()) > 1:
+    if context.is_assigned and len(bare.split()) > 1:
         return "sets the variable to its first word only"
     second_word = "".join(bare.split()[1:2])
-    if setting.follows_a_key and second_word[:1].isalnum() and "=" not in second_word:
+    if context.follows_a_key and second_word[:1].isalnum() and "=" not in second_word:
         return f"splits it into {len(bare.split())} words"
     outside_single_quotes = re.sub(r"'[^']*'", "", text)
     if re.search(r"\\[A-Za-z0-9]", re.sub(r"""\\\\|"[^"]*\"""", "", outside_single_quotes)):
         return "removes its backslash"
-    return _expansion(job, re.sub(r"\\.", "", outside_single_quotes))
+    return _unintended_expansion(job, re.sub(r"\\.", "", outside_single_quotes))
 
 
-def _expansion(job: CommandJob, text: str) -> str | None:
+def _unintended_expansion(job: CommandJob, text: str) -> str | None:
     """A variable in capitals, or one that the job sets, is taken to be meant."""
     for found in re.finditer(r"\$(\$|\d|[a-z]\w*)", text):
         name = found[1]

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 
 from amlio import shell
-from amlio.checks.arguments.mistakes import Mistake, flag_of, source_of
-from amlio.checks.arguments.pasting import empty, unquoted
+from amlio.checks.arguments.mistakes import Mistake, flag_of, only_pasted_value
+from amlio.checks.arguments.pasting import empty_mistake, unquoted_mistake
 from amlio.scripts.launches import Launch
 from amlio.scripts.parsers.matching import Match, Use
 from amlio.scripts.rendering import Pasted, Rendering
@@ -23,30 +23,30 @@ def splitting_mistakes(launch: Launch, match: Match, rendering: Rendering) -> It
         return
     for level in match.levels:
         for use in level.uses:
-            if use.flag and use.parameter.most > 0:
+            if use.flag and use.parameter.max_values > 0:
                 yield from _left_empty(level, use, use.flag)
-            if use.values and use.parameter.most == 1:
+            if use.values and use.parameter.max_values == 1:
                 yield from _split(launch, level, use)
         if level.missing_positionals:
             outcome = f"{level.missing_positionals[0].name} is left with no value"
             blank = (each for each in rendering.pasted if each.value.text == "")
-            yield from (empty(each, outcome) for each in blank)
+            yield from (empty_mistake(each, outcome) for each in blank)
 
 
 def _left_empty(level: Match, use: Use, flag: Argument) -> Iterator[Mistake]:
     """A flag that is followed by an empty value gets none, or takes the next word in its place."""
-    if use.parameter.least == 0 or "=" in flag.value:
+    if use.parameter.min_values == 0 or "=" in flag.value:
         return
     after = use.values[0] if use.values else use.following
     end = after.word.start if after else len(flag.listing.text)
     if after is not None and after.listing is not flag.listing:
         return
-    if use.values and use.parameter.most > 1:
+    if use.values and use.parameter.max_values > 1:
         return
     for pasted in flag.listing.pasted_in(flag.word.end, end):
         is_within_next = after is not None and pasted in after.pasted
         if pasted.value.text is not None and not pasted.value.text.strip() and not is_within_next:
-            yield empty(pasted, f"{flag_of(flag).value} is left with no value")
+            yield empty_mistake(pasted, f"{flag_of(flag).value} is left with no value")
         return
 
 
@@ -59,10 +59,10 @@ def _split(launch: Launch, level: Match, use: Use) -> Iterator[Mistake]:
             continue
         if following and pasted in following.pasted and _is_left_over(level, following):
             words = sum(pasted in word.pasted for word in level.words)
-            yield unquoted(pasted, f"splits it into {words} words, where {name} takes one")
-    source = source_of(value)
+            yield unquoted_mistake(pasted, f"splits it into {words} words, where {name} takes one")
+    source = only_pasted_value(value)
     if source and value.word.splits and _is_a_pattern(launch, source):
-        yield unquoted(source, f"expands it as a pattern, where {name} takes one value")
+        yield unquoted_mistake(source, f"expands it as a pattern, where {name} takes one value")
 
 
 def _holds_its_own_flag(use: Use, pasted: Pasted) -> bool:

@@ -95,7 +95,7 @@ def _refused(ledger: Ledger, level: Match, flag: Argument) -> Mistake:
         f"{ledger.script} has no flag {shown(name)}",
         f"remove it, or add it to the parser at {cited(parser.line)}",
     )
-    if fix := _on_another_level(ledger, level, name):
+    if fix := _fix_for_wrong_level(ledger, level, name):
         return found.changed(fix=fix)
     unused = _unused_flags(ledger, level)
     missing = [each for each in unused if parser.options[each].is_required]
@@ -105,24 +105,26 @@ def _refused(ledger: Ledger, level: Match, flag: Argument) -> Mistake:
         or similar_to(name, unused)
         or renamed_from(name, missing)
     )
-    return found if meant is None else _with_meant(ledger, level, flag, meant, found)
+    return found if meant is None else _with_suggestion(ledger, level, flag, meant, found)
 
 
 def _passed_over(ledger: Ledger, level: Match, flag: Argument) -> Iterator[Mistake]:
     """The parser lets it through, which is a mistake only if it was meant as another flag."""
     name, options, unused = flag.value, level.parser.options, _unused_flags(ledger, level)
     message = f"{ledger.script} has no flag {shown(name)}"
-    missing = [] if level.is_open else ledger.missing_options(level)
+    missing = [] if level.may_have_unseen_flags else ledger.missing_options(level)
     if meant := similar_to(name, [each for each in unused if options[each] in missing]):
         rule = "unknown-argument"  # The script fails for want of the flag that was meant.
     elif level.lenient_parser.drops_what_is_unknown and (meant := misspelt_from(name, unused)):
         rule, message = "ignored-argument", f"{message}, and drops it without a word"
     else:
         return
-    yield _with_meant(ledger, level, flag, meant, mistake(rule, name, place_of(flag), message, ""))
+    yield _with_suggestion(
+        ledger, level, flag, meant, mistake(rule, name, place_of(flag), message, "")
+    )
 
 
-def _with_meant(
+def _with_suggestion(
     ledger: Ledger, level: Match, flag: Argument, meant: str, found: Mistake
 ) -> Mistake:
     option = level.parser.options[meant]
@@ -139,7 +141,7 @@ def _with_meant(
     return found.changed(fix=fix, replacement=meant if is_certain else None)
 
 
-def _on_another_level(ledger: Ledger, level: Match, name: str) -> str | None:
+def _fix_for_wrong_level(ledger: Ledger, level: Match, name: str) -> str | None:
     """The fix, if the flag stands on the wrong side of a subcommand."""
     outer, inner = level.outer, level.inner
     if outer and outer.subcommand and name in outer.parser.options:
@@ -157,11 +159,11 @@ def extra_words(ledger: Ledger, level: Match) -> Iterator[Mistake]:
     if extra and level.refuses(extra[0]) and not any(map(ledger.is_explained, extra)):
         first = extra[0]
         message = f"{ledger.script} has no place for {as_written(first)}"
-        fix = _with_dashes(ledger, level) or _with_a_flag(ledger, level, first)
+        fix = _fix_for_missing_dashes(ledger, level) or _fix_for_extra_word(ledger, level, first)
         yield mistake("unknown-argument", first.written.within, place_of(first), message, fix)
 
 
-def _with_dashes(ledger: Ledger, level: Match) -> str | None:
+def _fix_for_missing_dashes(ledger: Ledger, level: Match) -> str | None:
     """The fix, if the words only lack their dashes, as in `epochs=3`."""
     options = level.parser.options
     meant = [same_but_for_form(each.value.partition("=")[0], options) for each in level.extra_words]
@@ -169,7 +171,7 @@ def _with_dashes(ledger: Ledger, level: Match) -> str | None:
     return f"did you mean {shown(meant[0])}?" if meant[0] else None
 
 
-def _with_a_flag(ledger: Ledger, level: Match, word: Argument) -> str:
+def _fix_for_extra_word(ledger: Ledger, level: Match, word: Argument) -> str:
     missing = ledger.missing_options(level)
     before = next((use for use in level.uses if use.following is word), None)
     is_after_a_value = before is not None and bool(before.values)
@@ -177,7 +179,7 @@ def _with_a_flag(ledger: Ledger, level: Match, word: Argument) -> str:
         ledger.given.add(missing[0])
         return f"did you mean to write {missing[0].name} before it?"
     if before and is_after_a_value:
-        most = count(before.parameter.most, "value")
+        most = count(before.parameter.max_values, "value")
         return f"{before.parameter.name} takes {most}: put a flag before this, or quote the two"
     return "put its flag before it, or remove it"
 

@@ -14,8 +14,8 @@ from amlio.checks.arguments.mistakes import (
     is_a_default,
     listed,
     mistake,
+    only_pasted_value,
     place_of,
-    source_of,
 )
 from amlio.diagnostics import did_you_mean, shown
 from amlio.scripts.parsers.flags import is_value_only_in_newer_pythons
@@ -58,7 +58,7 @@ def value_mistakes(job: CommandJob, level: Match) -> Iterator[Mistake]:
     is_click = level.parser.library == "click"
     last_uses = {use.parameter.name: use for use in level.uses}
     for use in level.uses:
-        if use.parameter.most == 0 or use.lacks_a_dash(level.parser):
+        if use.parameter.max_values == 0 or use.lacks_a_dash(level.parser):
             continue
         # A value that is itself a flag is a mistake of another kind.
         values = takewhile(lambda word: word.value not in level.parser.options, use.values)
@@ -68,11 +68,11 @@ def value_mistakes(job: CommandJob, level: Match) -> Iterator[Mistake]:
         # Of a repeated flag, argparse converts every value, and click only the last.
         is_overridden = last_uses[use.parameter.name] is not use
         if not (is_overridden and (is_click or found.rule == "false-read-as-true")):
-            yield found.doubted(is_click and level.is_open)
+            yield found.doubted(is_click and level.may_have_unseen_flags)
 
 
 def _mistake_in(job: CommandJob, level: Match, use: Use, word: Argument) -> Mistake | None:
-    parameter, source = use.parameter, source_of(word)
+    parameter, source = use.parameter, only_pasted_value(word)
     if not word.is_known:
         is_whole = source is not None and word.value == shell.HOLE and not word.word.expands
         return _unknown_value(parameter, word, source) if source and is_whole else None
@@ -122,7 +122,9 @@ def _known_value(parameter: Parameter, word: Argument) -> Mistake | None:
         return None
     except ValueError:
         message = f"{_takes(parameter)}, and gets {shown(text)}"
-        return mistake("argument-type", name, place_of(word), message, _retyped(parameter, text))
+        return mistake(
+            "argument-type", name, place_of(word), message, _fix_for_type(parameter, text)
+        )
     if parameter.type is ValueType.PYTHON_BOOL and text.lower() in FALSE_WORDS:
         return _read_as_true(parameter, place_of(word), shown(text))
     if fix := _outside_choices(parameter, value) or _outside_bounds(parameter.bounds, value):
@@ -131,8 +133,8 @@ def _known_value(parameter: Parameter, word: Argument) -> Mistake | None:
     return None
 
 
-def _retyped(parameter: Parameter, text: str) -> str:
-    if parameter.most > 1 and len(text.replace(",", " ").split()) > 1:
+def _fix_for_type(parameter: Parameter, text: str) -> str:
+    if parameter.max_values > 1 and len(text.replace(",", " ").split()) > 1:
         return "write the values with only spaces between them, and no quotes around them"
     if parameter.type is ValueType.INTEGER:
         try:

@@ -30,7 +30,7 @@ from amlio.scripts.rendering import Rendering, Value, renderings
 from amlio.spec import CommandJob
 from amlio.vocabulary import expressions
 
-Target = tuple[str, str]
+ReferenceKey = tuple[str, str]
 _MOST_WORDS = 1000
 _MOST_LAUNCHES = 2000
 _MOST_MISTAKES = 30  # More than this mean the wrong script, and are slow to compare.
@@ -45,10 +45,10 @@ def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
     if len(job.command_references) > _MOST_WORDS:
         return {}
     first, *variants = renderings(job)
-    always = _judged(job, first)
+    always = _mistakes_without_duplicates(job, first)
     if len(variants) * len(launches(job, first)) > _MOST_LAUNCHES:
         variants = []
-    by_variant = [(variant, _judged(job, variant)) for variant in variants]
+    by_variant = [(variant, _mistakes_without_duplicates(job, variant)) for variant in variants]
     if not (always or any(found for _, found in by_variant)) or has_garbled_command(job):
         return {}
 
@@ -58,22 +58,26 @@ def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
     return verdicts
 
 
-def _judged(job: CommandJob, rendering: Rendering) -> list[Mistake]:
+def _mistakes_without_duplicates(job: CommandJob, rendering: Rendering) -> list[Mistake]:
     """A value that does not arrive whole is reported, and then taken as unknown for the rest."""
     found = _mistakes(job, rendering)
     set_aside = faulted_references(job, rendering) if found else set()
     set_aside |= {each.reference.target for each in rendering.pasted if is_no_value(job, each)}
     if set_aside:
-        found = _mistakes(job, _without(job, rendering, set_aside))
+        found = _mistakes(job, _with_unknown_values(job, rendering, set_aside))
     garbling: list[Mistake] = []
-    while newly := [each for each in found if each.garbles and each.garbles not in set_aside]:
-        garbling += {each.garbles: each for each in reversed(newly)}.values()
-        set_aside |= {each.garbles for each in newly if each.garbles}
-        found = _mistakes(job, _without(job, rendering, set_aside))
+    while newly := [
+        each for each in found if each.garbled_reference and each.garbled_reference not in set_aside
+    ]:
+        garbling += {each.garbled_reference: each for each in reversed(newly)}.values()
+        set_aside |= {each.garbled_reference for each in newly if each.garbled_reference}
+        found = _mistakes(job, _with_unknown_values(job, rendering, set_aside))
     return garbling + found
 
 
-def _without(job: CommandJob, rendering: Rendering, unknown: set[Target]) -> Rendering:
+def _with_unknown_values(
+    job: CommandJob, rendering: Rendering, unknown: set[ReferenceKey]
+) -> Rendering:
     values = {each.reference.target: each.value for each in rendering.pasted}
     absent = {each.target for each in job.command_references} - values.keys()
     values |= dict.fromkeys(unknown, Value())
@@ -92,16 +96,16 @@ def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
         is_shared = launch.program.listing.text.count("$@") > 1
         if any(use.parameter.may_end_the_run for level in match.levels for use in level.uses):
             continue
-        against = islice(_against(job, launch, match), _MOST_MISTAKES)
+        against = islice(_parser_mistakes(job, launch, match), _MOST_MISTAKES)
         for each in (*splitting_mistakes(launch, match, rendering), *against):
             if is_shared:
                 each = each.changed(replacement=None)
-            about = each.about if each.garbles else (launch.path, each.about)
+            about = each.about if each.garbled_reference else (launch.path, each.about)
             found.append(each._replace(about=about).doubted(not launch.is_certain))
     return found
 
 
-def _against(job: CommandJob, launch: Launch, match: Match) -> Iterator[Mistake]:
+def _parser_mistakes(job: CommandJob, launch: Launch, match: Match) -> Iterator[Mistake]:
     """In this order, since an unknown flag may be what was meant for a missing one."""
     ledger = Ledger(launch, match, _optional_flags(job.command))
     yield from launcher_mistakes(ledger, match.parser)

@@ -20,8 +20,8 @@ from amlio.workspace.resources import Unanswered
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _DEVICE_KEYS = ("device", "map_location", "backend")
 _NAMES_A_DEVICE = re.compile("cuda|nccl|CUDA_VISIBLE|devices=")
-_LOOKS_FIRST = re.compile(r"is_available|device_count")
-_SPREADS_ITSELF = re.compile(
+_CHECKS_FOR_GPUS = re.compile(r"is_available|device_count")
+_USES_SEVERAL_GPUS = re.compile(
     r"(?<!Distributed)DataParallel|data_parallel|spawn|Process\(|Pool\(|subprocess|device_map"
     r"|device_count\(\)[^\n]*:\n|cuda:[1-9{%]|cuda\([1-9]|cuda:['\"]|devices=|gpus="
 )
@@ -101,7 +101,7 @@ def idle_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     chosen = job.resources.at("instance_type")
     size_spot = chosen if chosen.value else placement_of(job).spot
     number, (at, within) = stated or (1, Written(size_spot))
-    if number >= gpus or any(program.mentions(_SPREADS_ITSELF) for program in programs):
+    if number >= gpus or any(program.mentions(_USES_SEVERAL_GPUS) for program in programs):
         return
     if number == 1 and not _uses_one_gpu(programs, reading.runs_unknown_programs, job):
         return
@@ -154,7 +154,7 @@ def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Wr
         for word in program.launch.arguments:
             if found := re.fullmatch(r"(?:--[\w-]+=)?cuda:(\d{1,3})", word.value):
                 yield int(found[1]) if has_gpus else -1, word.written
-        if not has_gpus and program.mentions(_LOOKS_FIRST):
+        if not has_gpus and program.mentions(_CHECKS_FOR_GPUS):
             continue
         for module, statement, _ in program.statements(_NAMES_A_DEVICE, Reach.LIKELY):
             for node in expressions_in(statement):
@@ -189,7 +189,7 @@ def _device_of(call: ast.Call) -> int | None:
         if isinstance(number, int):
             return number
     if function in ("Trainer", "Fabric"):
-        return _last_of_lightning(call)
+        return _highest_lightning_device(call)
     if function == "init_process_group":
         return 0 if text_of(first) == "nccl" else None
     if function not in ("device", "to", "set_device", "cuda"):
@@ -197,7 +197,7 @@ def _device_of(call: ast.Call) -> int | None:
     return next((index for index in map(_device_named, values) if index is not None), None)
 
 
-def _last_of_lightning(call: ast.Call) -> int | None:
+def _highest_lightning_device(call: ast.Call) -> int | None:
     given = {each.arg: each.value for each in call.keywords}
     devices = getattr(given.get("devices"), "value", None)
     is_on_gpus = text_of(given.get("accelerator")) in ("gpu", "cuda")

@@ -77,14 +77,14 @@ def _logged_by(program: Program) -> Iterator[list[str]]:
             yield from map(_parts, _name_arguments(call, "azureml" in program.packages))
 
 
-def _name_arguments(call: ast.Call, has_first_sdk: bool) -> list[ast.expr | None]:
+def _name_arguments(call: ast.Call, uses_sdk_v1: bool) -> list[ast.expr | None]:
     holder, _, function = dotted_name(call).rpartition(".")
     keywords = {each.arg: each.value for each in call.keywords}
     if function == "log_metrics":
         metrics = call.args[0] if call.args else keywords.get("metrics")
         return list(metrics.keys) if isinstance(metrics, ast.Dict) else [None]
     is_maths = holder.partition(".")[0] in ("np", "numpy", "math", "torch", "tf")
-    is_run_log = has_first_sdk and function in ("log", "log_list", "log_row") and not is_maths
+    is_run_log = uses_sdk_v1 and function in ("log", "log_list", "log_row") and not is_maths
     if function != "log_metric" and not is_run_log:
         return []
     if named := keywords.get("key") or keywords.get("name"):

@@ -18,7 +18,11 @@ from amlio.spec import CommandJob
 from amlio.vocabulary.references import ENVIRONMENTS
 from amlio.workspace.resources import AssetVersion, Unanswered
 
-_OF_LAUNCHERS = {"torchrun": "torch", "accelerate launch": "accelerate", "deepspeed": "deepspeed"}
+_PACKAGE_OF_LAUNCHER = {
+    "torchrun": "torch",
+    "accelerate launch": "accelerate",
+    "deepspeed": "deepspeed",
+}
 _INSTALLS = re.compile(r"""pip['", ]+install|pip\.main|conda['", ]+install""")
 _OWN_TRACKING = re.compile(
     r"MLFLOW_TRACKING_URI['\"]\] *=|set_tracking_uri\((?!.*(azure|workspace|ws))"
@@ -56,7 +60,7 @@ def missing_package(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 def missing_launcher(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     for program, contents in _in_a_known_environment(job, facts):
         launcher = program.launch.launcher
-        package = _OF_LAUNCHERS.get(launcher.name, "") if launcher else ""
+        package = _PACKAGE_OF_LAUNCHER.get(launcher.name, "") if launcher else ""
         if launcher and package and package not in program.packages and contents.lacks(package):
             at, within = launcher.word.written
             message = f"nothing in the environment installs {shown(launcher.word.value)}"

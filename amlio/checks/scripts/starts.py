@@ -135,11 +135,11 @@ def missing_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         contents = facts.contents(job.environment)
         if not is_local and (launch.session.adds_own_code or may_be_installed(name, contents)):
             continue
-        if fix := _way_to_module(name, launch, code):
+        if fix := _fix_for_module(name, launch, code):
             yield _problem(launch, f"Python will find no module {shown(name)} to run", fix)
 
 
-def _way_to_module(name: str, launch: Launch, code: Code) -> str | None:
+def _fix_for_module(name: str, launch: Launch, code: Code) -> str | None:
     """None if nothing shows that the module is the user's own."""
     if name.endswith(".py") or "/" in name:
         return f"write {shown(name.removesuffix('.py').replace('/', '.'))}, or leave out -m"

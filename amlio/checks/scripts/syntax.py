@@ -33,8 +33,10 @@ def script_syntax(job: CommandJob, facts: Facts) -> Iterator[Problem | Skipped]:
             found = _fault_of(module, version) if reach > Reach.GUARDED else None
             if isinstance(found, Problem):
                 # In a file that it only imports, Python may pass over bad bytes in a comment.
-                is_forgiven = module.source.undecodable is not None and module is not program.entry
-                yield found._replace(is_doubtful=is_forgiven or not program.is_certain(reach))
+                may_be_tolerated = (
+                    module.source.undecodable is not None and module is not program.entry
+                )
+                yield found._replace(is_doubtful=may_be_tolerated or not program.is_certain(reach))
             elif found:
                 yield found
 

@@ -31,7 +31,7 @@ def unset_rank_variable(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     for program in programs_of(job):
         kind, launcher = job.distribution.type, program.launch.launcher
         for_launcher, needed = list(_needed_by_launcher(launcher)), list(_needed_by(program))
-        if not (needed or for_launcher) or program.launch.session.is_elsewhere:
+        if not (needed or for_launcher) or program.launch.session.has_other_environment:
             continue
         if job.is_uncertain("distribution") or kind == "ray":
             continue
@@ -120,14 +120,14 @@ def late_mount_setting(job: CommandJob) -> Iterator[Problem]:
 def _late_settings(job: CommandJob) -> Iterator[Problem]:
     fix = "move it to the job's `environment_variables`"
     for name, word in reading_of(job).assignments:
-        if _is_of_the_mounts(name):
+        if _is_mount_setting(name):
             at, within = word.written
             yield Problem(at, _too_late(name), fix, within=within)
     for program in programs_of(job):
         for module, statement, _ in program.statements(_MAY_SET_A_MOUNT, Reach.POSSIBLE):
             for node in expressions_in(statement):
                 for key in _keys_set_by(node):
-                    if _is_of_the_mounts(name := text_of(key) or ""):
+                    if _is_mount_setting(name := text_of(key) or ""):
                         yield Problem(module.mark(key), _too_late(name), fix)
 
 
@@ -141,7 +141,7 @@ def _keys_set_by(node: ast.AST) -> list[ast.expr]:
     return node.args[:1] if dotted_name(node) in _SETTERS else []
 
 
-def _is_of_the_mounts(name: str) -> bool:
+def _is_mount_setting(name: str) -> bool:
     return name in BY_VARIABLE or name.startswith("DATASET_MOUNT_")
 
 

@@ -26,7 +26,7 @@ from amlio.syntax.text import Mark
 def python_of(program: Program, contents: Contents) -> Version | None:
     if program.launch.python_version:
         return program.launch.python_version
-    return None if program.launch.session.is_elsewhere else contents.python
+    return None if program.launch.session.has_other_environment else contents.python
 
 
 def _name(version: Version) -> str:

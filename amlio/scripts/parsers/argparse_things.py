@@ -1,6 +1,6 @@
 """Stand-ins for argparse's objects, which write down what the script declares."""
 
-from amlio.scripts.parsers.definitions import Class, source_of
+from amlio.scripts.parsers.definitions import Class, source_text_of
 from amlio.scripts.parsers.model import UNLIMITED, ExclusiveGroup, Parameter, Parser, ValueType
 from amlio.scripts.parsers.things import (
     UNKNOWN,
@@ -167,16 +167,16 @@ def _parameter(call: Call, prefix_characters: str) -> Parameter:
     count = call.keywords.get("nargs")
     if not isinstance(count, int) and count not in _COUNTS:
         raise Unreadable("`nargs` is not a constant")
-    least, most = (count, count) if isinstance(count, int) else _COUNTS[count]
+    min_values, max_values = (count, count) if isinstance(count, int) else _COUNTS[count]
     converter = call.keywords.get("type")
     kind = _TYPES.get("str" if converter is None else name_of(converter) or "", ValueType.CUSTOM)
     return Parameter(
         name,
         call.line,
         flags,
-        least,
-        most,
-        is_required if flags else least > 0,
+        min_values,
+        max_values,
+        is_required if flags else min_values > 0,
         kind,
         call.choices(call.keywords.get("choices")),
         has_default="default" in call.keywords,
@@ -189,5 +189,5 @@ def _only_stores(action: object) -> bool:
     """Whether a custom action leaves the flags and their counts as `add_argument` gives them."""
     if not isinstance(action, Class) or list(map(name_of, action.bases)) != ["argparse.Action"]:
         return False
-    source = source_of(action.node, action.module)
+    source = source_text_of(action.node, action.module)
     return not any(word in source for word in ("__init__", "exit", "quit", "required", "add_arg"))

@@ -107,17 +107,19 @@ class _Declaration(Thing):
         flags = _flags(names) if self._kind == "option" else ()
         if self._kind == "option" and not flags:
             raise Unreadable("an option has no flag")
-        least, most = _count(call, is_option=bool(flags), has_opposite="/" in "".join(names))
+        min_values, max_values = _count(
+            call, is_option=bool(flags), has_opposite="/" in "".join(names)
+        )
         has_other_source = keywords.keys() & {"default", "envvar", "prompt", "flag_value"}
-        is_required = keywords.get("required", not flags and least > 0) is True
+        is_required = keywords.get("required", not flags and min_values > 0) is True
         kind = _type(call)
         return Parameter(
             max(flags, key=len) if flags else names[0].upper(),
             call.line,
             flags,
-            least,
-            most,
-            is_required and most > 0 and not has_other_source,
+            min_values,
+            max_values,
+            is_required and max_values > 0 and not has_other_source,
             kind.kind,
             kind.choices,
             kind.ignores_case,

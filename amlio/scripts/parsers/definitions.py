@@ -58,7 +58,7 @@ class Function(Thing):
 
     @cached_property
     def source(self) -> str:
-        return source_of(self.node, self.scope.module)
+        return source_text_of(self.node, self.scope.module)
 
     @cached_property
     def may_be_a_generator(self) -> bool:
@@ -183,6 +183,6 @@ class Instance(_HasAttributes):
         return found
 
 
-def source_of(node: ast.stmt, module: Module) -> str:
+def source_text_of(node: ast.stmt, module: Module) -> str:
     text, last = module.text, node.end_lineno or node.lineno
     return text.content[text.offset(node.lineno) : text.offset(last) + len(text.line(last))]

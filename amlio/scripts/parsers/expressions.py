@@ -18,9 +18,9 @@ from amlio.scripts.parsers.things import (
     Unreadable,
     entries_of,
     escape,
+    escape_contents,
     is_constant,
     items_of,
-    look_into,
     name_of,
     resolved,
     truth_of,
@@ -73,7 +73,7 @@ class Evaluator:
                 return self._call(node, scope)
             case ast.List() | ast.Tuple() | ast.Set():
                 items, is_complete = self._items(node.elts, scope)
-                return Collection(items) if is_complete else _lost(*items)
+                return Collection(items) if is_complete else _escape_to_unknown(*items)
             case ast.Dict():
                 return self._dictionary(node, scope)
             case ast.Subscript():
@@ -93,7 +93,7 @@ class Evaluator:
                 holds = truth_of(self.evaluate(node.test, scope))
                 if holds is not None:
                     return self.evaluate(node.body if holds else node.orelse, scope)
-                return self._in_any_order([node.body, node.orelse], scope)
+                return self._evaluate_in_doubt([node.body, node.orelse], scope)
             case ast.NamedExpr():
                 value = self.evaluate(node.value, scope)
                 self.bind(node.target.id, value, scope)
@@ -112,20 +112,20 @@ class Evaluator:
                 parts.append(child)
         with self.in_doubt():
             for part in parts:
-                look_into(self.evaluate(part, scope))
+                escape_contents(self.evaluate(part, scope))
         return UNKNOWN
 
-    def _in_any_order(self, nodes: list[ast.expr], scope: Scope) -> object:
+    def _evaluate_in_doubt(self, nodes: list[ast.expr], scope: Scope) -> object:
         with self.in_doubt():
-            return _lost(*(self.evaluate(node, scope) for node in nodes))
+            return _escape_to_unknown(*(self.evaluate(node, scope) for node in nodes))
 
     def _and_or(self, node: ast.BoolOp, scope: Scope) -> object:
         for index, part in enumerate(node.values[:-1]):
             value = self.evaluate(part, scope)
             holds = truth_of(value)
             if holds is None:
-                look_into(value)
-                return self._in_any_order(node.values[index + 1 :], scope)
+                escape_contents(value)
+                return self._evaluate_in_doubt(node.values[index + 1 :], scope)
             if holds == isinstance(node.op, ast.Or):
                 return value
         return self.evaluate(node.values[-1], scope)
@@ -145,7 +145,7 @@ class Evaluator:
             else:
                 is_complete = False
         if name_of(callee) == "super":
-            return _lost(scope.receiver)
+            return _escape_to_unknown(scope.receiver)
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
         if method in _LOGGING and (callee is UNKNOWN or name_of(callee)):
             return UNKNOWN  # It changes nothing that it is given.
@@ -173,7 +173,7 @@ class Evaluator:
         keys = [UNKNOWN if key is None else self.evaluate(key, scope) for key in node.keys]
         values = [self.evaluate(value, scope) for value in node.values]
         if not all(map(is_constant, keys)):
-            return _lost(*values)
+            return _escape_to_unknown(*values)
         return Dictionary(dict(zip(keys, values, strict=True)))
 
     def _subscript(self, node: ast.Subscript, scope: Scope) -> object:
@@ -185,7 +185,7 @@ class Evaluator:
         key = self.evaluate(node.slice, scope)
         if isinstance(whole, Dictionary) and whole.items is not None and key in whole.entries:
             return whole.entries[key]
-        look_into(whole)
+        escape_contents(whole)
         return UNKNOWN
 
     def _formatted(self, node: ast.JoinedStr, scope: Scope) -> object:
@@ -200,7 +200,7 @@ class Evaluator:
         return text
 
 
-def _lost(*values: object) -> object:
+def _escape_to_unknown(*values: object) -> object:
     escape(*values)
     return UNKNOWN
 
@@ -211,8 +211,8 @@ def _sum(left: object, right: object) -> object:
     first, second = items_of(left), items_of(right)
     if first is not None and second is not None and len(first + second) < _LONGEST_VALUE:
         return Collection(first + second, left, right)
-    look_into(left)
-    look_into(right)
+    escape_contents(left)
+    escape_contents(right)
     return UNKNOWN
 
 

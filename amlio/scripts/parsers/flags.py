@@ -73,7 +73,7 @@ def _short_run(word: str, parser: Parser) -> Named:
         if option is None:
             return Named()
         options.append(option)
-        if option.most > 0:
+        if option.max_values > 0:
             rest = word[index:]
             return Named(tuple(options), rest or None)
     return Named(tuple(options))

@@ -9,7 +9,7 @@ from amlio.scripts.parsers.definitions import Scope
 from amlio.scripts.parsers.libraries import from_library
 from amlio.scripts.parsers.things import (
     UNKNOWN,
-    Later,
+    LazyImport,
     Progress,
     Thing,
     Unreadable,
@@ -21,20 +21,20 @@ FindModule = Callable[[Module, str, int], Module | None]
 """Takes the importing module, a dotted name, and how many dots stand before that name."""
 
 _SOURCES_KEPT = 64
-_TELLING_WORDS = ("parser", "Parser", "parse_", "add_argument", "argv", "click", "exit(")
+_PARSER_WORDS = ("parser", "Parser", "parse_", "add_argument", "argv", "click", "exit(")
 _STARRED_NAMES = {
     "argparse": ("ArgumentParser", "BooleanOptionalAction", "Action", "REMAINDER"),
     "sys": ("argv", "exit"),
 }
 
 
-def may_bear_on_a_parser(module: Module) -> bool:
-    return _has_telling_words(module.source)
+def may_affect_a_parser(module: Module) -> bool:
+    return _has_parser_words(module.source)
 
 
 @lru_cache(_SOURCES_KEPT)
-def _has_telling_words(source: Source) -> bool:
-    return any(word in source.content for word in _TELLING_WORDS)
+def _has_parser_words(source: Source) -> bool:
+    return any(word in source.content for word in _PARSER_WORDS)
 
 
 class Importer:
@@ -49,7 +49,7 @@ class Importer:
         if module.path not in self.scopes:
             scope = self.scopes[module.path] = Scope(module)
             scope.variables["__name__"] = name or module.path
-            if module.tree is None and may_bear_on_a_parser(module):
+            if module.tree is None and may_affect_a_parser(module):
                 raise Unreadable(f"this Python cannot parse {module.path}")
             before, self._progress.is_certain = self._progress.is_certain, is_certain
             self._walk(module.tree.body if module.tree else [], scope)
@@ -82,7 +82,7 @@ class Importer:
         elif module or self.load(importing, _joined(package, alias.name), node.level):
             local = self._local(importing, package, node.level)
             is_traced = module is None or module.path in self.scopes
-            value = local.attribute(alias.name) if is_traced else Later(local, alias.name)
+            value = local.attribute(alias.name) if is_traced else LazyImport(local, alias.name)
             yield alias.asname or alias.name, value
         else:
             value = UNKNOWN if node.level else from_library(f"{package}.{alias.name}")
@@ -90,7 +90,7 @@ class Importer:
 
     def load(self, importing: Module, name: str, level: int) -> Module | None:
         module = self._find(importing, name, level)
-        if module and may_bear_on_a_parser(module):
+        if module and may_affect_a_parser(module):
             self.run(module, is_certain=self._progress.is_certain)
         return module
 

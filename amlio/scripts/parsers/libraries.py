@@ -8,7 +8,7 @@ from amlio.scripts.parsers.things import (
     Collection,
     CommandLine,
     Dictionary,
-    Foreign,
+    External,
     Thing,
     Unreadable,
     constants_of,
@@ -26,7 +26,7 @@ _VALUES: dict[str, object] = {
     "typing.TYPE_CHECKING": False,
 }
 _COPYING = ("list", "tuple", "set", "frozenset", "sorted")
-_ONLY_LOOKING = ("print", "len", "str", "repr", "isinstance", "enumerate", "json.dumps")
+_READ_ONLY_FUNCTIONS = ("print", "len", "str", "repr", "isinstance", "enumerate", "json.dumps")
 _EXITS = ("sys.exit", "exit", "quit", "os._exit", "SystemExit")
 _LOSING_TRACK = ("exec", "globals")
 _LOSING_TRACK_WITHIN = ("os.exec", "runpy.", "gooey.", "unittest.mock.", "mock.")
@@ -42,7 +42,7 @@ def from_library(name: str) -> object:
     return _VALUES[name] if name in _VALUES else _Library(name)
 
 
-class _Library(Foreign):
+class _Library(External):
     def attribute(self, name: str) -> object:
         return from_library(f"{self.name}.{name}")
 
@@ -59,7 +59,7 @@ class _Library(Foreign):
             from amlio.scripts.parsers.click_things import call_click  # Few scripts need it.
 
             return call_click(name.rpartition(".")[2], call)
-        if name in _ONLY_LOOKING:
+        if name in _READ_ONLY_FUNCTIONS:
             return UNKNOWN
         if name in _COPYING and len(call.arguments) == 1:
             return _copy(first, keeps_order=name in ("list", "tuple"))

@@ -24,7 +24,7 @@ class Use(NamedTuple):
 
     @property
     def lacks_values(self) -> bool:
-        is_short = len(self.values) < self.parameter.least
+        is_short = len(self.values) < self.parameter.min_values
         return is_short and not any(each.may_split for each in self.values)
 
     def is_attached(self, value: Argument) -> bool:
@@ -57,7 +57,7 @@ class Match:
         self.missing_positionals: list[Parameter] = []
         self.subcommand: Argument | None = None
         self.inner: Match | None = None
-        self.is_open = False
+        self.may_have_unseen_flags = False
         """Some word is not known, and may hold any flags."""
         self.counts_loose_words = True
         """False if there may be more or fewer of them than were seen."""
@@ -70,8 +70,8 @@ class Match:
         self._runs_of_loose_words = 0
         while self._at < len(words):
             self._read_next()
-        if self.counts_loose_words and not self.is_open:
-            self._deal_loose_words()
+        if self.counts_loose_words and not self.may_have_unseen_flags:
+            self._assign_positionals()
 
     @property
     def levels(self) -> list["Match"]:
@@ -94,7 +94,7 @@ class Match:
         if word.value == "--":  # Versions disagree on what follows it.
             self._stop()
         elif self._may_be_flags(word):
-            self.is_open = True
+            self.may_have_unseen_flags = True
             if self.parser.subcommands is not None or not self.parser.mixes_flags_and_positionals:
                 self._stop()
         elif (named := named_by(word.value, self.parser)) is None:
@@ -108,7 +108,7 @@ class Match:
             self._read_unknown_flag(word, named)
 
     def _stop(self) -> None:
-        self._at, self.is_open = len(self.words), True
+        self._at, self.may_have_unseen_flags = len(self.words), True
 
     def _may_be_flags(self, word: Argument) -> bool:
         text = word.value
@@ -150,14 +150,14 @@ class Match:
             return
         values = [] if named.attached is None else [flag.with_value(named.attached)]
         if not values or self.parser.library == "click":  # In argparse, `--sizes=1` is complete.
-            while len(values) < option.least and self._next_can_be_a_value():
+            while len(values) < option.min_values and self._next_can_be_a_value():
                 values.append(self._take())
-            while len(values) < option.most and self._next_is_a_value():
+            while len(values) < option.max_values and self._next_is_a_value():
                 values.append(self._take())
         following = self.words[self._at] if self._at < len(self.words) else None
         use = Use(option, flag, values, following)
         self.uses.append(use)
-        optional_values = (each.value for each in values[option.least :])
+        optional_values = (each.value for each in values[option.min_values :])
         if any(map(is_value_only_in_newer_pythons, optional_values)) or (
             use.lacks_values and option.may_take_flags and following
         ):
@@ -185,9 +185,9 @@ class Match:
 
     def _read_loose_word(self, word: Argument) -> None:
         positionals = self.parser.positionals
-        needed = sum(each.least for each in positionals)
+        needed = sum(each.min_values for each in positionals)
         if self.parser.subcommands is not None and len(self.loose_words) >= needed:
-            has_fixed_counts = all(each.least == each.most for each in positionals)
+            has_fixed_counts = all(each.min_values == each.max_values for each in positionals)
             if not (has_fixed_counts and word.is_known) or self._runs_of_loose_words > 1:
                 self._stop()
                 return
@@ -214,18 +214,20 @@ class Match:
             self.inner = Match(parser, self.words[self._at :], self)
         self._at = len(self.words)
 
-    def _deal_loose_words(self) -> None:
+    def _assign_positionals(self) -> None:
         """Each positional argument takes as many as it can, leaving enough for the later ones."""
         positionals, left = self.parser.positionals, list(self.loose_words)
-        spare = len(left) - sum(each.least for each in positionals)
-        has_fixed_counts = all(each.least == each.most for each in positionals)
+        spare = len(left) - sum(each.min_values for each in positionals)
+        has_fixed_counts = all(each.min_values == each.max_values for each in positionals)
         # Otherwise, versions of argparse disagree on which word goes where.
         is_sure = has_fixed_counts or self._runs_of_loose_words <= 1
         for parameter in positionals:
-            count = parameter.least + max(0, min(spare, parameter.most - parameter.least))
-            spare -= count - parameter.least
+            count = parameter.min_values + max(
+                0, min(spare, parameter.max_values - parameter.min_values)
+            )
+            spare -= count - parameter.min_values
             values, left = left[:count], left[count:]
-            if len(values) < parameter.least and parameter.is_required:
+            if len(values) < parameter.min_values and parameter.is_required:
                 self.missing_positionals.append(parameter)
             elif values and is_sure and spare >= 0:
                 self.uses.append(Use(parameter, None, values))

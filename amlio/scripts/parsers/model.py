@@ -46,8 +46,8 @@ class Parameter(NamedTuple):
     """Its longest flag, or the name of a positional argument."""
     line: Line
     flags: tuple[str, ...] = ()
-    least: int = 1
-    most: int = 1
+    min_values: int = 1
+    max_values: int = 1
     """How many values it takes. A switch takes none."""
     is_required: bool = False
     type: ValueType = ValueType.TEXT

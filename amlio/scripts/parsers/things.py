@@ -227,7 +227,7 @@ def truth_of(value: object) -> bool | None:
     return None if items is None else bool(items)
 
 
-class Foreign(Thing):
+class External(Thing):
     """Something from outside the user's code, known only by its name, such as `json.loads`."""
 
     def __init__(self, name: str) -> None:
@@ -235,7 +235,7 @@ class Foreign(Thing):
 
 
 def name_of(value: object) -> str | None:
-    return value.name if isinstance(value, Foreign) else None
+    return value.name if isinstance(value, External) else None
 
 
 class CommandLine(Thing):
@@ -260,7 +260,7 @@ def expect_the_command_line(value: object) -> None:
         raise Unreadable("the parser is given other arguments than the command's")
 
 
-def look_into(value: object) -> None:
+def escape_contents(value: object) -> None:
     """What it holds is lost from sight, but a collection itself stays as it is."""
     if isinstance(value, Collection):
         value.lose_contents()
@@ -268,7 +268,7 @@ def look_into(value: object) -> None:
         escape(value)
 
 
-class Later(Thing):
+class LazyImport(Thing):
     """A name that is imported from a module which has not been traced yet."""
 
     def __init__(self, module: Thing, name: str) -> None:
@@ -276,4 +276,4 @@ class Later(Thing):
 
 
 def resolved(value: object) -> object:
-    return value.module.attribute(value.name) if isinstance(value, Later) else value
+    return value.module.attribute(value.name) if isinstance(value, LazyImport) else value

@@ -8,9 +8,9 @@ up if they touch a parser.
 import ast
 
 from amlio.scripts.modules import Module
-from amlio.scripts.parsers.definitions import Class, Function, Scope, source_of
+from amlio.scripts.parsers.definitions import Class, Function, Scope, source_text_of
 from amlio.scripts.parsers.expressions import Evaluator
-from amlio.scripts.parsers.importing import FindModule, Importer, may_bear_on_a_parser
+from amlio.scripts.parsers.importing import FindModule, Importer, may_affect_a_parser
 from amlio.scripts.parsers.things import (
     UNKNOWN,
     Call,
@@ -19,9 +19,9 @@ from amlio.scripts.parsers.things import (
     Thing,
     Unreadable,
     escape,
+    escape_contents,
     is_constant,
     items_of,
-    look_into,
     truth_of,
 )
 
@@ -94,20 +94,20 @@ class Tracer(Evaluator):
                 for target in node.targets:
                     self._assign(target, UNKNOWN, scope)
             case ast.For() | ast.AsyncFor():
-                look_into(self.evaluate(node.iter, scope))
+                escape_contents(self.evaluate(node.iter, scope))
                 self._assign(node.target, UNKNOWN, scope)
-                self._perhaps(scope, node.body, node.orelse)
+                self._walk_in_doubt(scope, node.body, node.orelse)
             case ast.While():
                 self.evaluate(node.test, scope)
-                self._perhaps(scope, node.body, node.orelse)
+                self._walk_in_doubt(scope, node.body, node.orelse)
             case ast.Match():
                 escape(self.evaluate(node.subject, scope))
-                self._perhaps(scope, *(case.body for case in node.cases))
+                self._walk_in_doubt(scope, *(case.body for case in node.cases))
             case _ if hasattr(node, "body"):
                 raise Unreadable("a statement of a newer Python comes before the parser")
         return False
 
-    def _perhaps(self, scope: Scope, *blocks: list[ast.stmt]) -> None:
+    def _walk_in_doubt(self, scope: Scope, *blocks: list[ast.stmt]) -> None:
         """Walks blocks that may or may not run."""
         returns_before = len(scope.results)
         with self.in_doubt():
@@ -120,7 +120,7 @@ class Tracer(Evaluator):
         holds = truth_of(self.evaluate(node.test, scope))
         if holds is not None:
             return self._block(node.body if holds else node.orelse, scope)
-        self._perhaps(scope, node.body, node.orelse)
+        self._walk_in_doubt(scope, node.body, node.orelse)
         return False
 
     def _raise(self, node: ast.Raise, scope: Scope) -> None:
@@ -146,7 +146,7 @@ class Tracer(Evaluator):
             with self.in_doubt():
                 for name, value in earlier.items():
                     self.bind(name, value, scope)
-            self._perhaps(scope, *(handler.body for handler in swallowing), node.orelse)
+            self._walk_in_doubt(scope, *(handler.body for handler in swallowing), node.orelse)
             if has_left:
                 scope.may_have_returned, has_left = True, False
         elif not has_left:
@@ -159,7 +159,7 @@ class Tracer(Evaluator):
             if item.optional_vars:
                 self._assign(item.optional_vars, UNKNOWN, scope)
         if "suppress" in scope.module.text.line(node.lineno):
-            self._perhaps(scope, node.body)
+            self._walk_in_doubt(scope, node.body)
             return False
         return self._block(node.body, scope)
 
@@ -181,7 +181,7 @@ class Tracer(Evaluator):
             case ast.Tuple() | ast.List():
                 items = items_of(value)
                 if items is None or len(items) != len(target.elts):
-                    look_into(value)
+                    escape_contents(value)
                     items = [UNKNOWN] * len(target.elts)
                 for each, item in zip(target.elts, items, strict=True):
                     self._assign(each, item, scope)
@@ -244,7 +244,7 @@ class Tracer(Evaluator):
         given = (*call.arguments, *call.keywords.values())
         is_given_a_thing = any(not is_constant(each) and each is not UNKNOWN for each in given)
         module = function.scope.module
-        return self.progress.is_certain or is_given_a_thing or may_bear_on_a_parser(module)
+        return self.progress.is_certain or is_given_a_thing or may_affect_a_parser(module)
 
 
 def _raises_again(handler: ast.ExceptHandler) -> bool:
@@ -254,7 +254,7 @@ def _raises_again(handler: ast.ExceptHandler) -> bool:
 
 def _may_survive_a_refusal(node: ast.Try, module: Module) -> bool:
     """Whether the job could still succeed after the parser has raised `SystemExit` in the body."""
-    last_words = "".join(source_of(each, module) for each in node.finalbody)
+    last_words = "".join(source_text_of(each, module) for each in node.finalbody)
     if "exit(" in last_words or "return" in last_words:
         return True
     for handler in node.handlers:
