@@ -19,7 +19,14 @@ from amlio.scripts.launches import Language, Launch, Reading
 from amlio.scripts.lookup import entry_of, within_code
 from amlio.scripts.rendering import Rendering, renderings
 from amlio.scripts.session import CODE_ROOT, Session, does_no_work
-from amlio.scripts.words import Argument, Listing, command_listing, file_listing, inner_listing
+from amlio.scripts.words import (
+    Argument,
+    Listing,
+    command_listing,
+    file_listing,
+    inner_listing,
+    is_script_name,
+)
 from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, wrapped_by
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
@@ -75,7 +82,7 @@ class _Reader:
         if script.unclosed is not None or is_too_much:
             self._run_unknown()
             return
-        if any(word.value.endswith((".py", ".sh")) for word in script.redirected):
+        if any(is_script_name(word.value) for word in script.redirected):
             self._session = self._session.after_anything(edits_files=True)
         for index, joint in enumerate(script.joints):
             plain = frame.branches.enter(script.commands[index], joint)
@@ -175,7 +182,7 @@ class _Reader:
         elif name in _INTERPRETERS and words[1:] and not words[1].value.startswith("-"):
             self._launch(Language.OTHER, words[0], words[1], words[2:], frame)
             self._reading.runs_unknown_programs = True
-        elif name.endswith((".py", ".sh")):
+        elif is_script_name(name):
             self._executable_script(words, frame)
         elif wrapped := wrapped_by(words):
             self._wrapper(words[: -len(wrapped)], wrapped, frame)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from amlio import shell
 from amlio.scripts.code import is_outside, joined
-from amlio.scripts.words import Argument
+from amlio.scripts.words import Argument, is_script_name
 
 CODE_ROOT = "/<code>"
 """Stands for the code folder's absolute path on the node."""
@@ -77,7 +77,7 @@ class Session:
         if does_no_work(program):
             return self
         if not _PACKAGE_TOOLS.fullmatch(program):
-            names_a_script = any(each.endswith((".py", ".sh")) for each in values)
+            names_a_script = any(is_script_name(each) for each in values)
             return self.after_anything(edits_files=program in _EDITORS or names_a_script)
         if values and values[0] in _QUERIES:
             return self

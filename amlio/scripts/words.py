@@ -1,6 +1,6 @@
 """The words of a command or a shell script, each with the way back to where it was written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from amlio import shell
@@ -70,6 +70,18 @@ class Argument(NamedTuple):
     def with_value(self, value: str) -> "Argument":
         """For a part of it, such as what follows `=`."""
         return self._replace(word=self.word._replace(value=value))
+
+
+def is_among(word: Argument | None, words: Iterable[Argument]) -> bool:
+    """Whether this very word is one of `words`.
+
+    It compares by identity, because `"$@"` can put equal words in several places.
+    """
+    return any(word is each for each in words)
+
+
+def is_script_name(text: str) -> bool:
+    return text.endswith((".py", ".sh"))
 
 
 def _is_one_word(pasted: Pasted) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from amlio.checks.arguments.ledger import Ledger, is_among
+from amlio.checks.arguments.ledger import Ledger
 from amlio.checks.arguments.mistakes import (
     FALSE_WORDS,
     TRUE_WORDS,
@@ -16,7 +16,7 @@ from amlio.checks.arguments.mistakes import (
 from amlio.diagnostics import shown
 from amlio.diagnostics.wording import count
 from amlio.scripts.parsers.matching import Match, Use
-from amlio.scripts.words import Argument
+from amlio.scripts.words import Argument, is_among
 
 _SURELY_FALSE = ("false", "no", "off")
 """`0` or `n` after a switch may as well be a positional argument."""

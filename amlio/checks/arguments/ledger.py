@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from amlio.scripts.launches import Launch
 from amlio.scripts.parsers.matching import Match
 from amlio.scripts.parsers.model import Parameter
-from amlio.scripts.words import Argument
+from amlio.scripts.words import Argument, is_among
 
 
 class Ledger:
@@ -29,8 +29,3 @@ class Ledger:
             return []
         required = (each for each in level.parser.options.values() if each.is_required)
         return [each for each in dict.fromkeys(required) if each not in self.given]
-
-
-def is_among(word: Argument | None, words: Iterable[Argument]) -> bool:
-    """By identity: `"$@"` can put one word in several places."""
-    return any(word is each for each in words)

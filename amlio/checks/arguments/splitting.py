@@ -14,7 +14,7 @@ from amlio.checks.arguments.pasting import empty_mistake, unquoted_mistake
 from amlio.scripts.launches import Launch
 from amlio.scripts.parsers.matching import Match, Use
 from amlio.scripts.rendering import Pasted, Rendering
-from amlio.scripts.words import Argument
+from amlio.scripts.words import Argument, is_among
 
 
 def splitting_mistakes(launch: Launch, match: Match, rendering: Rendering) -> Iterator[Mistake]:
@@ -73,7 +73,7 @@ def _is_left_over(level: Match, word: Argument) -> bool:
     """Whether it is one word too many, or there is no positional argument that could be meant."""
     if word is level.subcommand:
         return word.value not in (level.parser.subcommands or ())
-    is_loose = any(word is each for each in level.loose_words)
+    is_loose = is_among(word, level.loose_words)
     return is_loose and bool(level.extra_words or not level.parser.positionals)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from amlio.checks.facts import Facts
 from amlio.checks.registry import WARNING, Problem, Skipped, also, rule
+from amlio.checks.scripts.problems import problem_at
 from amlio.diagnostics import count
 from amlio.scripts.launchers import Launcher
 from amlio.scripts.outline import Reach, dotted_name, expressions_in, text_of
@@ -64,11 +65,11 @@ def more_processes_than_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]
     size, gpus = _node(job, facts) or ("", 0)
     if not gpus:
         return
-    for number, (at, within) in _stated_processes(job):
+    for number, written in _stated_processes(job):
         if number > gpus:
             message = f"{size} has {count(gpus, 'GPU')}, but each node starts {number} processes"
             fix = f"start {gpus} on each node; for more ranks, raise `instance_count`"
-            yield Problem(at, message, fix, within=within)
+            yield problem_at(written, message, fix)
 
 
 @also("more-processes-than-gpus")
@@ -100,14 +101,14 @@ def idle_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         return
     chosen = job.resources.at("instance_type")
     size_spot = chosen if chosen.value else placement_of(job).spot
-    number, (at, within) = stated or (1, Written(size_spot))
+    number, written = stated or (1, Written(size_spot))
     if number >= gpus or any(program.mentions(_USES_SEVERAL_GPUS) for program in programs):
         return
     if number == 1 and not _uses_one_gpu(programs, reading.runs_unknown_programs, job):
         return
     message = f"{size} has {gpus} GPUs, but the job uses {number} on each node"
     key = "give the launcher" if launchers else "use a `distribution` with"
-    yield Problem(at, message, f"{key} {gpus} processes, or take a smaller size", within=within)
+    yield problem_at(written, message, f"{key} {gpus} processes, or take a smaller size")
 
 
 def _starts_one(launcher: Launcher) -> bool:
@@ -129,7 +130,7 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     if (node := _node(job, facts)) is None:
         return
     size, gpus = node
-    for index, (at, within) in _named_devices(job, has_gpus=gpus > 0):
+    for index, written in _named_devices(job, has_gpus=gpus > 0):
         if index >= gpus:
             message = (
                 f"this needs GPU {index}, counting from 0, but {size} has {count(gpus, 'GPU')}"
@@ -137,7 +138,7 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             fix = f"use a number below {gpus}, or a larger size"
             if gpus == 0:
                 message, fix = f"this needs a GPU, but {size} has none", "take a size with a GPU"
-            yield Problem(at, message, fix, within=within)
+            yield problem_at(written, message, fix)
             return
 
 

@@ -7,6 +7,7 @@ from amlio.checks.facts import Facts
 from amlio.checks.registry import WARNING, Problem, Skipped, also, rule
 from amlio.checks.scripts.local_imports import local_faults
 from amlio.checks.scripts.module_search import sets_the_path
+from amlio.checks.scripts.problems import problem_at
 from amlio.diagnostics import shown
 from amlio.environments.contents import Contents
 from amlio.environments.modules import package_for
@@ -62,9 +63,8 @@ def missing_launcher(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         launcher = program.launch.launcher
         package = _PACKAGE_OF_LAUNCHER.get(launcher.name, "") if launcher else ""
         if launcher and package and package not in program.packages and contents.lacks(package):
-            at, within = launcher.word.written
             message = f"nothing in the environment installs {shown(launcher.word.value)}"
-            yield Problem(at, message, _add(package, contents), within=within)
+            yield problem_at(launcher.word.written, message, _add(package, contents))
 
 
 @also("missing-package")

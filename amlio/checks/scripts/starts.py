@@ -9,6 +9,7 @@ from amlio import shell
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.checks.scripts.module_search import IGNORED_FIX, deeper_in_code, may_be_installed
+from amlio.checks.scripts.problems import problem_at
 from amlio.diagnostics import shown
 from amlio.scripts.code import Code, is_outside, joined
 from amlio.scripts.launches import Launch
@@ -36,8 +37,7 @@ def _absent_scripts(job: CommandJob) -> Iterator[tuple[Launch, Code, str]]:
 
 
 def _problem(launch: Launch, message: str, fix: str) -> Problem:
-    at, within = launch.script.written
-    return Problem(at, message, fix, within=within, is_doubtful=not launch.is_certain)
+    return problem_at(launch.script.written, message, fix, is_doubtful=not launch.is_certain)
 
 
 def _repeats_the_code_folder(job: CommandJob, launch: Launch, code: Code) -> str | None:
@@ -73,22 +73,18 @@ def script_outside_code(job: CommandJob) -> Iterator[Problem]:
 @also("script-outside-code")
 def absent_folder(job: CommandJob) -> Iterator[Problem]:
     for word in reading_of(job).absent_folders[:1]:
-        at, within = word.written
         message = f"the command starts inside the code folder, which has no {shown(word.value)}"
         is_fatal = word.listing.text[word.word.end :].lstrip().startswith("&&")
         is_repeated = os.path.basename(os.path.normpath(job.code or ".")) == word.value.strip("./")
         fix = "leave out this `cd`" if is_repeated else "correct the folder's name"
-        yield Problem(at, message, fix, within=within, is_doubtful=not (is_fatal and is_repeated))
+        yield problem_at(word.written, message, fix, is_doubtful=not (is_fatal and is_repeated))
 
 
 @also("missing-script")
 def absent_requirements(job: CommandJob) -> Iterator[Problem]:
     for word in reading_of(job).absent_requirements:
-        at, within = word.written
         message = f"pip will not find {shown(word.value)}, as it is not uploaded with the code"
-        yield Problem(
-            at, message, "put it in the code folder, and on no ignore list", within=within
-        )
+        yield problem_at(word.written, message, "put it in the code folder, and on no ignore list")
 
 
 @rule("ignored-file", ERROR)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from amlio.checks.facts import Facts
 from amlio.checks.registry import WARNING, Problem, rule
+from amlio.checks.scripts.problems import problem_at
 from amlio.diagnostics import shown
 from amlio.scripts.launchers import MPI_LAUNCHERS, Launcher
 from amlio.scripts.outline import Reach, dotted_name, expressions_in, text_of
@@ -55,9 +56,8 @@ def _needed_by_launcher(launcher: Launcher | None) -> Iterator[tuple[str, Proble
         found = re.search(r"\$(?:(\w+)|\{(\w+)\})", value.value) if value.word.expands else None
         name = (found[1] or found[2]) if found else ""
         if distribution_for(name):
-            at, within = value.written
             fix = f"give it a default, as in ${{{name}:-VALUE}}"
-            yield name, Problem(at, f"{launcher.name} is given ${name}", fix, within=within)
+            yield name, problem_at(value.written, f"{launcher.name} is given ${name}", fix)
 
 
 def _needed_by(program: Program) -> Iterator[tuple[str, Problem]]:
@@ -121,8 +121,7 @@ def _late_settings(job: CommandJob) -> Iterator[Problem]:
     fix = "move it to the job's `environment_variables`"
     for name, word in reading_of(job).assignments:
         if _is_mount_setting(name):
-            at, within = word.written
-            yield Problem(at, _too_late(name), fix, within=within)
+            yield problem_at(word.written, _too_late(name), fix)
     for program in programs_of(job):
         for module, statement, _ in program.statements(_MAY_SET_A_MOUNT, Reach.POSSIBLE):
             for node in expressions_in(statement):

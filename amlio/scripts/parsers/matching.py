@@ -9,7 +9,7 @@ from typing import NamedTuple
 from amlio import shell
 from amlio.scripts.parsers.flags import Named, is_value_only_in_newer_pythons, named_by
 from amlio.scripts.parsers.model import Parameter, Parser
-from amlio.scripts.words import Argument
+from amlio.scripts.words import Argument, is_among
 
 
 class Use(NamedTuple):
@@ -85,7 +85,7 @@ class Match:
 
     def refuses(self, word: Argument | None) -> bool:
         """Whether it is one word too many, for a parser that minds."""
-        is_extra = any(word is each for each in self.extra_words)
+        is_extra = is_among(word, self.extra_words)
         return is_extra and not self.lenient_parser.allows_extra_words
 
     def _read_next(self) -> None:
