@@ -18,18 +18,10 @@ from amlio.scripts.outline import (
     plain_calls,
     statements_with,
 )
-from amlio.scripts.paths import added_folder
+from amlio.scripts.paths import extend_search_path
 from amlio.syntax.text import Mark
 
 _MOST_MODULES = 500
-_CHANGES_THE_PATH = re.compile(
-    r"sys\.(path|modules|meta_path)\b|from sys import|import sys as|addsitedir|rootutils|chdir"
-)
-_ADDING = {"sys.path.append": 0, "sys.path.insert": 1, "site.addsitedir": 0}
-_OTHER_CHANGES = re.compile(
-    r"sys\.(path|modules|meta_path)(\[[^\]\n]*\])? *\+?=[^=]|sys\.(path\.extend|meta_path\.)"
-    r"|sys\.modules\.(update|setdefault)|from sys import.*\bpath\b|import sys as|rootutils"
-)
 
 
 class Import(NamedTuple):
@@ -154,8 +146,8 @@ class ImportGraph:
             self.is_whole = False
             self.folders.append(None)
             return
-        if is_new and module.mentions(_CHANGES_THE_PATH):
-            self._follow_changes_of_path(module, module.tree)
+        if is_new:
+            extend_search_path(self.folders, module, self.start.working_folder)
         self._waiting.append((module, None, reach))
 
     def _visit(self, module: Module, function: str | None, most: Reach) -> None:
@@ -230,21 +222,6 @@ class ImportGraph:
         package = joined(posixpath.dirname(importer.path), "../" * (level - 1) or ".")
         return find(name, [package], self.code)
 
-    def _follow_changes_of_path(self, module: Module, tree: ast.Module) -> None:
-        if module.mentions(_OTHER_CHANGES):
-            self.folders.append(None)
-        statements = [each.node for each in outline_of(tree)]
-        variables = _variables(statements)
-        here = None if "chdir" in module.source.content else self.start.working_folder
-        calls = [c for node in statements for c in plain_calls(node) if dotted_name(c) in _ADDING]
-        for call in calls:
-            place = _ADDING[dotted_name(call)]
-            folder = call.args[place] if len(call.args) > place else None
-            added = added_folder(folder, module.path, here, variables)
-            self.folders.insert(0 if place else len(self.folders), added)
-        if len(calls) < sum(module.source.content.count(name) for name in _ADDING):
-            self.folders.append(None)
-
 
 def import_graph(code: Code, start: Start) -> ImportGraph:
     graph = ImportGraph(code, start)
@@ -252,15 +229,3 @@ def import_graph(code: Code, start: Start) -> ImportGraph:
         # An import may have been looked up before the module that adds its folder was read.
         graph = ImportGraph(code, start._replace(folders=tuple(graph.folders)))
     return graph
-
-
-def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:
-    """What each is given, or None if it is given several things."""
-    variables: dict[str, ast.expr | None] = {}
-    for node in statements:
-        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
-        for target in targets:
-            if isinstance(target, ast.Name):
-                value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
-                variables[target.id] = None if target.id in variables else value
-    return variables

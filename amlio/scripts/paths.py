@@ -2,10 +2,12 @@
 
 import ast
 import posixpath
+import re
 from collections.abc import Mapping
 
 from amlio.scripts.lookup import within_code
-from amlio.scripts.outline import dotted_name, text_of
+from amlio.scripts.modules import Module
+from amlio.scripts.outline import dotted_name, outline_of, plain_calls, text_of
 from amlio.scripts.session import CODE_ROOT
 
 # Deep enough that a script can go up a few folders, and still be seen to have left the code.
@@ -14,13 +16,65 @@ _AS_IT_IS = ("str", "fspath", "normpath", "as_posix")
 _ABSOLUTE = ("abspath", "realpath", "resolve", "absolute")
 _JOINS = ("os.path.join", "path.join", "osp.join", "join")
 _DEEPEST = 20
+_CHANGES_THE_PATH = re.compile(
+    r"sys\.(path|modules|meta_path)\b|from sys import|import sys as|addsitedir|rootutils|chdir"
+)
+_ADDING = {"sys.path.append": 0, "sys.path.insert": 1, "site.addsitedir": 0}
+"""The calls that add a folder, each with the position of the argument that names it."""
+_OTHER_CHANGES = re.compile(
+    r"sys\.(path|modules|meta_path)(\[[^\]\n]*\])? *\+?=[^=]|sys\.(path\.extend|meta_path\.)"
+    r"|sys\.modules\.(update|setdefault)|from sys import.*\bpath\b|import sys as|rootutils"
+)
 
 
 class _Unknown(Exception):
     pass
 
 
-def added_folder(
+def extend_search_path(
+    folders: list[str | None], module: Module, working_folder: str | None
+) -> None:
+    """Adds to `folders` what the module adds to `sys.path`, and None for any unreadable change."""
+    if module.tree is None or not module.mentions(_CHANGES_THE_PATH):
+        return
+    content = module.source.content
+    if module.mentions(_OTHER_CHANGES):
+        folders.append(None)
+    if "chdir" in content:
+        working_folder = None
+
+    statements = [each.node for each in outline_of(module.tree)]
+    variables = _variables(statements)
+    calls: list[ast.Call] = []
+    for statement in statements:
+        calls += [call for call in plain_calls(statement) if dotted_name(call) in _ADDING]
+    for call in calls:
+        position = _ADDING[dotted_name(call)]
+        argument = call.args[position] if len(call.args) > position else None
+        added = _added_folder(argument, module.path, working_folder, variables)
+        if dotted_name(call) == "sys.path.insert":
+            folders.insert(0, added)
+        else:
+            folders.append(added)
+
+    has_unread_calls = len(calls) < sum(content.count(name) for name in _ADDING)
+    if has_unread_calls:
+        folders.append(None)
+
+
+def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:
+    """What each is given, or None if it is given several things."""
+    variables: dict[str, ast.expr | None] = {}
+    for node in statements:
+        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
+        for target in targets:
+            if isinstance(target, ast.Name):
+                value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+                variables[target.id] = None if target.id in variables else value
+    return variables
+
+
+def _added_folder(
     node: ast.expr | None,
     file: str,
     working_folder: str | None,

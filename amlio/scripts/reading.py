@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from amlio.scripts.code import Code, code_of
-from amlio.scripts.failures import FailureTracker
+from amlio.scripts.failures import FailureTracker, sets_errexit
 from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
@@ -27,7 +27,7 @@ from amlio.scripts.words import (
     inner_listing,
     is_script_name,
 )
-from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, wrapped_by
+from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, shell_call, wrapped_by
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
 
@@ -144,7 +144,7 @@ class _Reader:
             frame.shift([each.value for each in arguments])
         elif name == "set":
             options = [each.value for each in arguments]
-            frame.stops_on_error = _stops_on_error(options, frame.stops_on_error)
+            frame.stops_on_error = sets_errexit(options, frame.stops_on_error)
             if "--" in options:
                 frame.arguments = None
         else:
@@ -231,22 +231,21 @@ class _Reader:
             self._run_unknown()
 
     def _shell(self, words: list[Argument], frame: Frame) -> None:
-        options: list[str] = []
-        rest = words[1:]
-        while rest and (rest[0].value.startswith("-") or rest[0].value in ("pipefail", "errexit")):
-            options.append(rest.pop(0).value)
-        if not rest:
+        call = shell_call(words[1:])
+        if not call.operands:
             self._run_unknown()
-        elif any(re.fullmatch(r"-[a-z]*c[a-z]*", each) for each in options):
+            return
+        first, *arguments = call.operands
+        stops_on_error = sets_errexit(call.options)
+        if not call.runs_inline_code:
+            launch = self._launch(Language.SHELL, words[0], first, arguments, frame)
+            self._shell_script(launch, frame, stops_on_error)
+        elif first.word.expands and '"' in first.value:
             # The outer shell has put in variables whose values may be more than one word.
-            if rest[0].word.expands and '"' in rest[0].value:
-                self._run_unknown()
-            else:
-                inner = Frame(inner_listing(rest[0]), stops_on_error=_stops_on_error(options))
-                self._child(inner, frame, shares_the_shell=False)
+            self._run_unknown()
         else:
-            launch = self._launch(Language.SHELL, words[0], rest[0], rest[1:], frame)
-            self._shell_script(launch, frame, _stops_on_error(options))
+            inner = Frame(inner_listing(first), stops_on_error=stops_on_error)
+            self._child(inner, frame, shares_the_shell=False)
 
     def _executable_script(self, words: list[Argument], frame: Frame) -> None:
         is_python = words[0].value.endswith(".py")
@@ -314,9 +313,3 @@ class _Reader:
     def _run_unknown(self) -> None:
         self._session = self._session.after_anything()
         self._reading.runs_unknown_programs = True
-
-
-def _stops_on_error(options: list[str], so_far: bool = False) -> bool:
-    if any(re.fullmatch(r"\+[a-z]*e[a-z]*", each) for each in options):
-        return False
-    return so_far or any(re.fullmatch(r"-[a-z]*e[a-z]*|errexit", each) for each in options)
