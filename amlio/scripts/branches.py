@@ -2,8 +2,7 @@
 
 from amlio import shell
 
-_OPENING = ("if", "while", "until", "for", "case", "select", "function")
-_CLOSING = ("fi", "done", "esac")
+_CLOSING = ("fi", "done", "esac", "}")
 _TESTS = ("[", "[[", "test", "grep", "command", "which", "type")
 
 
@@ -12,6 +11,7 @@ class Branches:
 
     def __init__(self) -> None:
         self._open: list[str] = []
+        """The keywords of the open blocks, outermost first. `body` is a function's body."""
         self._follows_a_test = False
 
     @property
@@ -19,19 +19,19 @@ class Branches:
         return not self._follows_a_test and all(each == "{" for each in self._open)
 
     def enter(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
-        """The command without its keywords. It is empty if they are all that it has."""
+        """Notes the keywords that start a command, and returns the words after them, if any."""
         for index, word in enumerate(words):
-            if word.value in _OPENING:
+            if word.value in ("if", "while", "until"):
                 self._open.append(word.value)
-                if word.value == "function" and words[-1].value == "{":
-                    self._open[-1] = "body"
-                if word.value not in ("if", "while", "until"):
-                    return []
-            elif word.value == "{" and self._open[-1:] == ["function"]:
+            elif word.value in ("for", "case", "select", "function"):
+                opens_body = word.value == "function" and words[-1].value == "{"
+                self._open.append("body" if opens_body else word.value)
+                return []  # The remaining words are names and values, not a command.
+            elif word.value == "{" and self._innermost == "function":
                 self._open[-1] = "body"
             elif word.value == "{":
                 self._open.append("{")
-            elif word.value in (*_CLOSING, "}"):
+            elif word.value in _CLOSING:
                 self._open = self._open[:-1]
             elif word.value == "!":
                 self._follows_a_test = True
@@ -39,11 +39,15 @@ class Branches:
                 return self._unless_a_label(words[index:], joint)
         return []
 
+    @property
+    def _innermost(self) -> str | None:
+        return self._open[-1] if self._open else None
+
     def _unless_a_label(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
         if joint.startswith("()") and "=" not in words[-1].value:
             self._open.append("function")
             return []
-        is_pattern = self._open[-1:] == ["case"] and len(words) == 1 and joint[:1] in (")", "|")
+        is_pattern = self._innermost == "case" and len(words) == 1 and joint[:1] in (")", "|")
         return [] if is_pattern else words
 
     def leave(self, program: str, joint: str) -> None:

@@ -11,7 +11,7 @@ _POSITIONAL = re.compile(r'"?\$(?:([1-9@])|\{([1-9@])\})"?')
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
 _DIRNAME = r"\$\(dirname (?:-- )?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?\)"
 _OWN_FOLDER = re.compile(rf"\$\( ?cd (?:-- )?{_DIRNAME}(?: &?> ?/dev/null)? && pwd ?\)")
-_HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
+_WORKING_FOLDER = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)")
 _MAY_BE_SET_INDIRECTLY = (
     r"\b(for|read|unset|getopts|let|mapfile|printf)\b[^\n;]*\b{}\b|\beval\b|\(\(|\bIFS="
 )
@@ -44,13 +44,17 @@ class Frame:
     def shift(self, options: list[str]) -> None:
         number = options[0] if options else "1"
         is_countable = self.is_sure and number.isdecimal() and self._has_known_positions()
-        self.arguments = self.arguments[int(number) :] if self.arguments and is_countable else None
+        if self.arguments and is_countable:
+            self.arguments = self.arguments[int(number) :]
+        else:
+            self.arguments = None
 
     def assign(self, name: str, typed: str | None, session: Session) -> None:
         """`typed` is what follows the `=`, or None if that is not the whole value."""
-        is_first = name not in self._constants
-        is_constant = is_first and self.branches.is_sure and typed is not None
-        self._constants[name] = self._text_of(typed or "", session) if is_constant else None
+        if typed is None or name in self._constants or not self.branches.is_sure:
+            self._constants[name] = None
+        else:
+            self._constants[name] = self._text_of(typed, session)
 
     def forget_variables(self) -> None:
         """After another file has run in the same shell."""
@@ -59,7 +63,10 @@ class Frame:
     def filled(self, words: list[Argument], session: Session) -> list[Argument]:
         if not self.branches.is_sure:  # A loop or a function may see other values.
             return words
-        return [each for word in words for each in self._filled(word, session)]
+        expanded = []
+        for word in words:
+            expanded += self._filled(word, session)
+        return expanded
 
     def _filled(self, word: Argument, session: Session) -> list[Argument]:
         if not word.word.expands or re.match(r"[A-Za-z_]\w*\+?=", word.value):
@@ -90,9 +97,10 @@ class Frame:
         text = typed.replace('"', "")
         if self.path is not None:
             own = f"{CODE_ROOT}/{posixpath.dirname(self.path) or '.'}"
-            text = re.sub(_DIRNAME, lambda _: own, _OWN_FOLDER.sub(lambda _: own, text))
+            text = _OWN_FOLDER.sub(lambda _: own, text)
+            text = re.sub(_DIRNAME, lambda _: own, text)
         if session.folder is not None:
-            text = _HERE.sub(lambda _: f"{CODE_ROOT}/{session.folder}", text)
+            text = _WORKING_FOLDER.sub(lambda _: f"{CODE_ROOT}/{session.folder}", text)
         text = _VARIABLE.sub(lambda found: self._value_of(found[1] or found[2], session), text)
         return text if _PLAIN.fullmatch(text) else None
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from amlio.scripts.modules import Source, parse
 from amlio.scripts.outline import Reach, Statement, dotted_name, outline_of
-from amlio.scripts.standard_library import Version
+from amlio.scripts.standard_library import Version, python_name
 
 OWN_VERSION: Version = sys.version_info[:2]
 NOTEBOOK_LINE = re.compile(r"\s*(\w+ *= *)?(%%?[a-z]|![\w./ ])")
@@ -20,6 +20,13 @@ class Feature(NamedTuple):
     what: str
     since: Version
     line: int = 1
+
+
+class Refusal(NamedTuple):
+    """Where an older Python gives up on a script, and why."""
+
+    line: int
+    reason: str
 
 
 # amlio's own Python cannot parse what is newer than itself, and so goes by the look of the line.
@@ -72,8 +79,8 @@ def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
     line = "".join(source.content.split("\n")[number - 1 : number])[:1000]
     if NOTEBOOK_LINE.match(line):
         return None
-    for look, feature in _NEW_SYNTAX.items():
-        if feature.since > OWN_VERSION and re.match(look, line):
+    for pattern, feature in _NEW_SYNTAX.items():
+        if feature.since > OWN_VERSION and re.match(pattern, line):
             return feature._replace(line=number)
     # An older Python ends such a string too early, and may stumble only lines later.
     if string := _new_string(source.content, newer_than=OWN_VERSION):
@@ -98,12 +105,12 @@ def _new_string(content: str, newer_than: Version) -> Feature | None:
 
 
 @lru_cache(512)
-def refused_by(source: Source, version: Version) -> tuple[int, str] | None:
+def refused_by(source: Source, version: Version) -> Refusal | None:
     """The line at which a Python older than amlio's gives up, and why."""
     if source.tree is None or not (3, 7) <= version < OWN_VERSION:
         return None
     if _F_STRING.since <= OWN_VERSION and (string := _new_string(source.content, version)):
-        return string.line, f"{string.what} needs Python {string.since[0]}.{string.since[1]}"
+        return Refusal(string.line, f"{string.what} needs {python_name(string.since)}")
     if not _MAY_BE_NEW.search(source.content):
         return None
     try:
@@ -113,19 +120,19 @@ def refused_by(source: Source, version: Version) -> tuple[int, str] | None:
     return None
 
 
-def _refusal_from(error: SyntaxError, tree: ast.Module) -> tuple[int, str] | None:
+def _refusal_from(error: SyntaxError, tree: ast.Module) -> Refusal | None:
     """The parser points at the end of a compound statement, and users look for its start."""
     line, reason = error.lineno or 1, error.msg.replace(" and greater", " and later")
     reason = reason[0].lower() + reason[1:]
     kinds = {"pattern matching": "Match", "except*": "TryStar", "parenthesized context": "With"}
     kind = next((kinds[word] for word in kinds if word in reason), None)
     if kind is None:
-        return line, reason
+        return Refusal(line, reason)
     nodes = [each.node for each in outline_of(tree) if type(each.node).__name__ == kind]
     if kind == "With":  # `with (a):` has always worked, though the parser says otherwise.
         nodes = [node for node in nodes if _has_as_in_brackets(node)]
     before = [node.lineno for node in nodes if node.lineno <= line]
-    return (max(before), reason) if before else None
+    return Refusal(max(before), reason) if before else None
 
 
 def _has_as_in_brackets(node: ast.stmt) -> bool:
@@ -144,12 +151,12 @@ def new_annotations(
     if version >= (3, 10) or any(map(_postpones_annotations, top)):
         return
     for statement in top:
+        reach = Reach.POSSIBLE if statement.needs_main else statement.reach
         for annotation in _annotations(statement.node):
             for node in ast.walk(annotation):
                 feature = _feature_of_annotation(node)
                 if feature and version < feature.since and isinstance(node, ast.expr):
-                    is_skipped = statement.needs_main
-                    yield node, feature, Reach.POSSIBLE if is_skipped else statement.reach
+                    yield node, feature, reach
 
 
 def _postpones_annotations(statement: Statement) -> bool:
@@ -163,7 +170,8 @@ def _annotations(node: ast.stmt) -> list[ast.expr]:
     if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
         return []
     parameters = (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)
-    return list(filter(None, [*(each.annotation for each in parameters), node.returns]))
+    annotations = [each.annotation for each in parameters] + [node.returns]
+    return [each for each in annotations if each is not None]
 
 
 def _feature_of_annotation(node: ast.AST) -> Feature | None:

@@ -70,6 +70,14 @@ class Reached(NamedTuple):
     reach: Reach
 
 
+class _Imported(NamedTuple):
+    """What a name stands for that was imported from the user's own code."""
+
+    module: Module
+    member: str | None = None
+    """None if the name stands for the module itself."""
+
+
 class ImportGraph:
     def __init__(self, code: Code, start: Start) -> None:
         entry = code.module(start.path)
@@ -85,8 +93,8 @@ class ImportGraph:
         self._mentioned: dict[re.Pattern[str], bool] = {}
         self._functions: dict[tuple[Module, str], Reach] = {}
         self._waiting: list[tuple[Module, str | None, Reach]] = []
-        self._names: dict[Module, dict[str, tuple[Module, str | None]]] = {}
-        """What each module has imported of local code: a module, and maybe one of its members."""
+        self._names: dict[Module, dict[str, _Imported]] = {}
+        """The names that each module imports from the user's own code."""
 
         self._add_module(self.entry, Reach.CERTAIN)
         for path in find(start.module_name, self.folders, self.code).files:
@@ -115,20 +123,20 @@ class ImportGraph:
             return
         for module, reach in self.modules.items():
             for function, statement in statements_with(module.source, mentioning):
-                most = reach
+                ceiling = reach
                 if function is not None:
-                    most = self._functions.get((module, function), min(reach, Reach.POSSIBLE))
-                yield Reached(module, statement.node, self._reach(module, statement, most))
+                    ceiling = self._functions.get((module, function), min(reach, Reach.POSSIBLE))
+                yield Reached(module, statement.node, self._reach(module, statement, ceiling))
 
     def local_module(self, importer: Module, name: str, level: int = 0) -> Module | None:
         """What `import name` or, with a level, `from .name import ...` comes to in the code."""
         found = self._find(importer, name, level)
         return self.code.module(found.files[-1]) if found.files and not found.missing else None
 
-    def _reach(self, module: Module, statement: Statement, most: Reach) -> Reach:
+    def _reach(self, module: Module, statement: Statement, ceiling: Reach) -> Reach:
         if statement.needs_main and module is not self.entry:
             return Reach.GUARDED
-        return min(statement.reach, most)
+        return min(statement.reach, ceiling)
 
     def _add_file(self, path: str, reach: Reach) -> None:
         module = self.code.module(path) if len(self.modules) < _MOST_MODULES else None
@@ -150,33 +158,44 @@ class ImportGraph:
             extend_search_path(self.folders, module, self.start.working_folder)
         self._waiting.append((module, None, reach))
 
-    def _visit(self, module: Module, function: str | None, most: Reach) -> None:
+    def _visit(self, module: Module, function: str | None, ceiling: Reach) -> None:
         assert module.tree
         outline = outline_of(module.tree)
         if function is not None:
-            self._visit_body(module, outline.functions[function], most)
+            self._visit_body(module, outline.functions[function], ceiling)
             return
-        self._visit_body(module, outline.top, most)
+        self._visit_body(module, outline.top, ceiling)
         for body in (*outline.functions.values(), outline.others):
-            self._visit_body(module, body, min(most, Reach.POSSIBLE))
+            self._visit_body(module, body, min(ceiling, Reach.POSSIBLE))
 
-    def _visit_body(self, module: Module, body: list[Statement], most: Reach) -> None:
+    def _visit_body(self, module: Module, body: list[Statement], ceiling: Reach) -> None:
         for statement in body:
             node = statement.node
             if isinstance(node, ast.Import | ast.ImportFrom):
-                self._add_imports(module, node, self._reach(module, statement, most))
-            elif most >= Reach.LIKELY and self._reach(module, statement, most) >= Reach.LIKELY:
+                self._add_imports(module, node, self._reach(module, statement, ceiling))
+            elif (
+                ceiling >= Reach.LIKELY and self._reach(module, statement, ceiling) >= Reach.LIKELY
+            ):
                 for call in plain_calls(node):
                     self._add_call(module, dotted_name(call))
 
     def _add_call(self, module: Module, name: str) -> None:
-        holder, _, last = name.rpartition(".")
-        names = self._names.get(module, {})
-        owner, function = names.get(holder or name, (None if holder else module, last))
-        function = last if holder and function is None else function
-        if owner is None or owner.tree is None or (owner, function) in self._functions:
+        """Queues the user's function that a call such as `train()` or `steps.train()` runs."""
+        holder, _, function = name.rpartition(".")
+        imported = self._names.get(module, {}).get(holder or name)
+        if imported is None:
+            if holder:
+                return
+            owner = module
+        elif imported.member is not None:
+            owner, function = imported.module, imported.member
+        elif holder:
+            owner = imported.module
+        else:
+            return  # A module cannot be called.
+        if owner.tree is None or (owner, function) in self._functions:
             return
-        if function is not None and function in outline_of(owner.tree).functions:
+        if function in outline_of(owner.tree).functions:
             self._functions[owner, function] = Reach.LIKELY
             self._waiting.append((owner, function, Reach.LIKELY))
 
@@ -184,9 +203,9 @@ class ImportGraph:
         names = self._names.setdefault(module, {})
         if isinstance(node, ast.Import):
             for alias in node.names:
-                self._add_import(module, node, alias.name, reach)
-                if imported := self._loaded(self._imports[node, module.path, alias.name].found):
-                    names[alias.asname or alias.name] = imported, None
+                found = self._add_import(module, node, alias.name, reach)
+                if imported := self._loaded(found):
+                    names[alias.asname or alias.name] = _Imported(imported)
             return
         found = self._add_import(module, node, node.module or "", reach)
         for alias in node.names:
@@ -195,9 +214,9 @@ class ImportGraph:
             for path in member.files:
                 self._add_file(path, reach)
             if submodule := self._loaded(member):
-                names[alias.asname or alias.name] = submodule, None
+                names[alias.asname or alias.name] = _Imported(submodule)
             elif imported := self._loaded(found):
-                names[alias.asname or alias.name] = imported, alias.name
+                names[alias.asname or alias.name] = _Imported(imported, alias.name)
 
     def _loaded(self, found: Found) -> Module | None:
         is_read = found.files and not found.missing and len(self.modules) < _MOST_MODULES

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from amlio.scripts.words import Argument
 
-PYTHON = re.compile(r"python(?:(\d)(?:\.(\d+))?)?")
-_PYTHON_OPTIONS = re.compile(r"-([bBdEiIOPqRsSuvx]*)(?:([cmWX])(.*))?", re.S)
+PYTHON = re.compile(r"python(?:(?P<major>\d)(?:\.(?P<minor>\d+))?)?")
+_PYTHON_OPTIONS = re.compile(
+    r"-(?P<switches>[bBdEiIOPqRsSuvx]*)(?:(?P<option>[cmWX])(?P<value>.*))?", re.S
+)
+_ISOLATING_SWITCHES = set("EIPSx")
 _AS_MODULES = {
     "torch.distributed.run": "torchrun",
     "torch.distributed.launch": "torch.distributed.launch",
@@ -82,27 +85,34 @@ def python_call(words: list[Argument]) -> PythonCall | None:
 
 
 def _behind_python(words: list[Argument]) -> PythonCall | None:
+    """The script or module that follows Python's own options, or None if there is none."""
     rest, is_isolated = list(words), False
     while rest and rest[0].value.startswith("-"):
         word = rest.pop(0)
-        option = _PYTHON_OPTIONS.fullmatch(word.value)
-        if option is None or word.value == "-" or option[2] == "c":
+        match = _PYTHON_OPTIONS.fullmatch(word.value)
+        if match is None or word.value == "-" or match["option"] == "c":
             return None
-        is_isolated = is_isolated or bool(set(option[1]) & set("EIPSx"))
-        if option[2] is None:
+        if set(match["switches"]) & _ISOLATING_SWITCHES:
+            is_isolated = True
+        if match["option"] is None:
             continue
-        if not (option[3] or rest):
+        if match["value"]:
+            value = word.with_value(match["value"])
+        elif rest:
+            value = rest.pop(0)
+        else:
             return None
-        value = word.with_value(option[3]) if option[3] else rest.pop(0)
-        if option[2] == "m":
-            return PythonCall(value, True, rest, is_isolated=is_isolated)
-    return PythonCall(rest[0], False, rest[1:], is_isolated=is_isolated) if rest else None
+        if match["option"] == "m":
+            return PythonCall(value, is_module=True, arguments=rest, is_isolated=is_isolated)
+    if not rest:
+        return None
+    return PythonCall(rest[0], is_module=False, arguments=rest[1:], is_isolated=is_isolated)
 
 
 def _behind_launcher(name: str, program: Argument, words: list[Argument]) -> PythonCall | None:
     """Launchers gain options with each release, so any but a known switch takes a value."""
     launcher = Launcher(name, program, {})
-    waiting: str | None = None
+    waiting: str | None = None  # The option whose value comes next.
     may_be_past_script = False
     for index, word in enumerate(words):
         is_script = word.value.endswith(".py") and not (waiting and may_be_past_script)

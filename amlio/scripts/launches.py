@@ -69,9 +69,11 @@ class Launch:
     def python_version(self) -> tuple[int, int] | None:
         """For a program such as `python3.9`."""
         found = PYTHON.fullmatch(program_name(self.program))
-        if found and found[1] == "2":
+        if found is None:
+            return None
+        if found["major"] == "2":
             return 2, 7
-        return (int(found[1]), int(found[2])) if found and found[2] else None
+        return (int(found["major"]), int(found["minor"])) if found["minor"] else None
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from amlio.scripts.code import Code, joined
@@ -30,7 +31,7 @@ def find(name: str, folders: Folders, code: Code) -> Found:
     parts = name.split(".") if name else []
     for index, part in enumerate(parts):
         stems = [joined(folder, part) for folder in places]
-        candidates = (each for stem in stems for each in files_for(stem))
+        candidates = chain.from_iterable(map(files_for, stems))
         file = next(filter(code.has_file, candidates), None)
         if file is not None:
             files.append(file)

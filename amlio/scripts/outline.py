@@ -70,10 +70,10 @@ class Outline:
                 continue
             is_main = isinstance(node, ast.If) and _is_main_test(node.test)
             first_inner = len(to)
-            for block, most in _blocks(node, is_main):
+            for block, ceiling in _blocks(node, is_main):
                 is_inner_top = is_top and not isinstance(node, ast.ClassDef)
-                in_main = needs_main or (is_main and most is Reach.CERTAIN)
-                self._add(block, to, min(reach, most), in_main, is_inner_top)
+                in_main = needs_main or (is_main and ceiling is Reach.CERTAIN)
+                self._add(block, to, min(reach, ceiling), in_main, is_inner_top)
             if any(isinstance(each.node, ast.Return) for each in to[first_inner:]):
                 reach = min(reach, Reach.POSSIBLE)
 
@@ -101,7 +101,10 @@ def statements_with(source: Source, pattern: re.Pattern[str]) -> list[tuple[str 
     lines = [n for n, line in enumerate(source.content.split("\n"), 1) if pattern.search(line)]
     outline = outline_of(source.tree)
     bodies = [(None, outline.top), *outline.functions.items(), ("", outline.others)]
-    return [(name, each) for name, body in bodies for each in body if _spans(each.node, lines)]
+    found: list[tuple[str | None, Statement]] = []
+    for name, body in bodies:
+        found += [(name, each) for each in body if _spans(each.node, lines)]
+    return found
 
 
 def _spans(node: ast.stmt, lines: list[int]) -> bool:
@@ -122,7 +125,7 @@ def _blocks(node: ast.stmt, is_main: bool) -> Iterator[tuple[list[ast.stmt], Rea
         yield node.orelse, other
     elif isinstance(node, ast.With | ast.AsyncWith):
         names = [dotted_name(each.context_expr) for each in node.items]
-        is_a_guard = any(word in name for name in names for word in ("suppress", "import"))
+        is_a_guard = any("suppress" in name or "import" in name for name in names)
         yield node.body, Reach.GUARDED if is_a_guard else Reach.CERTAIN
     elif isinstance(node, ast.ClassDef):
         yield node.body, Reach.CERTAIN
@@ -178,9 +181,11 @@ def text_of(node: ast.expr | None) -> str | None:
 
 def plain_calls(node: ast.AST, depth: int = 0) -> Iterator[ast.Call]:
     """The calls that a statement makes whatever happens, as both in `x = main(parse())`."""
-    value = getattr(node, "value", None) if isinstance(node, ast.stmt | ast.keyword) else node
+    value: ast.AST | None = node
     if isinstance(node, ast.Raise):
         value = node.exc
+    elif isinstance(node, ast.stmt | ast.keyword):
+        value = getattr(node, "value", None)
     if isinstance(value, ast.Call) and depth < _DEEPEST_CALL:
         for argument in (*value.args, *value.keywords):
             yield from plain_calls(argument, depth + 1)

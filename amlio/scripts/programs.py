@@ -23,9 +23,13 @@ class Program:
         name = launch.script.value if launch.is_module else ""
         start = Start(launch.path, name, tuple(launch.folders), launch.session.folder)
         self.launch, self.code = launch, launch.code
-        self.graph = graph = _graph_of(launch.code, start)
-        self.entry, self.modules, self.imports = graph.entry, graph.modules, graph.imports
-        self.folders, self.packages, self.is_whole = graph.folders, graph.packages, graph.is_whole
+        self.graph = _graph_of(launch.code, start)
+        self.entry = self.graph.entry
+        self.modules = self.graph.modules
+        self.imports = self.graph.imports
+        self.folders = self.graph.folders
+        self.packages = self.graph.packages
+        self.is_whole = self.graph.is_whole
 
     def is_certain(self, reach: Reach) -> bool:
         """Whether the job fails if something of this reach does."""

@@ -70,7 +70,7 @@ class _Reader:
         self._listings = 0
 
     def read(self, rendering: Rendering) -> Reading:
-        # A job that was compiled earlier was checked then, without its prologue.
+        # A job that was compiled earlier was checked then, before amlio added its shell line.
         if not self._job.command.startswith("amlio_"):
             self._read(Frame(command_listing(self._job, rendering)))
         return self._reading
@@ -111,10 +111,10 @@ class _Reader:
             words = words[1:]
         if not words:
             return
-        own_variables = self._session.variables is not before.variables
+        has_own_variables = self._session.variables is not before.variables
         if not self._builtin(words[0].value, words[1:], frame):
             self._program(words, frame)
-            if own_variables:
+            if has_own_variables:
                 self._session = replace(self._session, variables=before.variables)
 
     def _assign(self, word: Argument, frame: Frame, *, lasts: bool) -> None:
@@ -170,10 +170,10 @@ class _Reader:
         return within_code(word.value, self._session.folder) if word.is_known or is_placed else None
 
     def _program(self, words: list[Argument], frame: Frame) -> None:
-        name, is_known = program_name(words[0]), words[0].is_known
+        name = program_name(words[0])
         if not does_no_work(name):
             self._failures.go_on()
-        if not is_known:
+        if not words[0].is_known:
             self._run_unknown()
         elif starts_python(words[0]):
             self._python(words, frame)
@@ -273,7 +273,8 @@ class _Reader:
         self._child(inner, frame, shares_the_shell=is_sourced)
 
     def _child(self, inner: Frame, outer: Frame, *, shares_the_shell: bool) -> None:
-        before, inner.is_sure_to_run = self._session, outer.is_sure
+        before = self._session
+        inner.is_sure_to_run = outer.is_sure
         chain, first = self._failures.chain, len(self._reading.launches)
         self._failures.chain = []
         self._read(inner)

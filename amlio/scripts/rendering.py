@@ -18,6 +18,9 @@ from amlio.vocabulary.expressions import Reference
 _MOST_VARIANTS = 200
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
+ReferenceKey = tuple[str, str]
+"""A reference's scope and name, such as `("inputs", "epochs")`."""
+
 
 class Value(NamedTuple):
     """What a reference stands for."""
@@ -44,9 +47,9 @@ class Rendering:
     def __init__(
         self,
         command: str,
-        values: Mapping[tuple[str, str], Value],
-        absent: set[tuple[str, str]],
-        varied: tuple[str, str] | None = None,
+        values: Mapping[ReferenceKey, Value],
+        absent: set[ReferenceKey],
+        varied: ReferenceKey | None = None,
     ) -> None:
         self.varied = varied
         """The reference in which it differs from the job's first rendering. None for that one."""
@@ -92,7 +95,7 @@ class Rendering:
         return offset, offset + 1
 
 
-def _without_blocks(command: str, absent: set[tuple[str, str]]) -> str:
+def _without_blocks(command: str, absent: set[ReferenceKey]) -> str:
     """Blanks stand for what is dropped, so that offsets stay true."""
     dropped: list[Span] = []
     for start, end, is_closed in expressions.optional_blocks(command):
@@ -101,8 +104,9 @@ def _without_blocks(command: str, absent: set[tuple[str, str]]) -> str:
         if any(each.target in absent for each in expressions.references(command[start:end])):
             dropped.append((start, end))
         else:
-            dropped += [(start, start + 3), (end - 2, end)]
-    return expressions.splice(command, ((span, " " * (span[1] - span[0])) for span in dropped))
+            dropped += [(start, start + len("$[[")), (end - len("]]"), end)]
+    blanks = [((start, end), " " * (end - start)) for start, end in dropped]
+    return expressions.splice(command, blanks)
 
 
 @lru_cache(8)  # Several rules ask about one job, and then about the next.
@@ -166,15 +170,16 @@ def _drawn(job: CommandJob, name: str) -> Value:
     return Value() if parameter is None else Value(spot=parameter.spot, parameter=parameter)
 
 
-def _possible_values(job: CommandJob, target: tuple[str, str], value: Value) -> Iterator[Spot]:
+def _possible_values(job: CommandJob, target: ReferenceKey, value: Value) -> Iterator[Spot]:
+    scope, name = target
     if value.parameter is not None:
         yield from (value.parameter.at("values", i) for i in range(len(value.parameter.values)))
-    elif job.is_from_python and target[0] == "inputs" and value.type is None:
-        spot = job.at("inputs", target[1])
+    elif job.is_from_python and scope == "inputs" and value.type is None:
+        spot = job.at("inputs", name)
         if spot.value != "":
             yield spot
-    elif job.step and job.step.is_unused_component and target[0] == "inputs":
-        declared = job.step.declared_inputs.get(target[1])
+    elif job.step and job.step.is_unused_component and scope == "inputs":
+        declared = job.step.declared_inputs.get(name)
         if declared is not None:
             yield declared.at("default")
             yield from (declared.at("enum", i) for i in range(len(declared.enum)))
@@ -187,7 +192,9 @@ def _is_absent(job: CommandJob, scope: str, name: str) -> bool:
 
 
 def _may_be_absent(job: CommandJob, scope: str, name: str) -> bool:
-    declared = job.step.declared_inputs.get(name) if job.step and scope == "inputs" else None
-    if job.step is None or declared is None or not declared.optional or "default" in declared:
+    if job.step is None or scope != "inputs":
+        return False
+    declared = job.step.declared_inputs.get(name)
+    if declared is None or not declared.optional or "default" in declared:
         return False
     return isinstance(resolve_input(job.step, name).value, Unknown)

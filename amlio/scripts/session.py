@@ -11,7 +11,7 @@ from amlio.scripts.words import Argument, is_script_name
 CODE_ROOT = "/<code>"
 """Stands for the code folder's absolute path on the node."""
 
-_HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
+_WORKING_FOLDER = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
 _EARLIER_PATH = re.compile(r"\$PYTHONPATH\b|\$\{PYTHONPATH(:?-)?\}")
 _PACKAGE_TOOLS = re.compile(r"pip[\d.]*|conda|mamba|micromamba|uv|poetry|pipenv|apt|apt-get")
 _EDITORS = ("sed", "perl", "patch", "git", "dos2unix", "2to3", "find", "xargs", "rsync")
@@ -59,7 +59,7 @@ class Session:
             return None
         earlier = self.variables.get(name, "")
         text = assigned.as_typed.partition("=")[2].replace('"', "")
-        text = _HERE.sub(lambda _: f"{CODE_ROOT}/{self.folder}", text)
+        text = _WORKING_FOLDER.sub(lambda _: f"{CODE_ROOT}/{self.folder}", text)
         text = _EARLIER_PATH.sub(lambda _: "$" if earlier is None else earlier, text)
         return None if re.search(f"[$`'~{shell.HOLE}]", text) else text
 
@@ -68,8 +68,13 @@ class Session:
 
     def after_anything(self, *, edits_files: bool = False) -> "Session":
         """After a program of which nothing is known, such as `make install`."""
-        installed = replace(self, adds_packages=True, adds_own_code=True)
-        return replace(installed, adds_files=True, edits_files=self.edits_files or edits_files)
+        return replace(
+            self,
+            adds_packages=True,
+            adds_own_code=True,
+            adds_files=True,
+            edits_files=self.edits_files or edits_files,
+        )
 
     def after(self, program: str, arguments: list[Argument]) -> "Session":
         """After a program that is neither the shell's own nor one of the user's scripts."""
@@ -84,9 +89,13 @@ class Session:
         if not program.startswith(("pip", "apt")):
             return self.in_another_environment()
         named = [each for each in values if each not in _PIP_SWITCHES]
-        is_plain = all(_PLAIN_REQUIREMENT.fullmatch(each) for each in named)
-        is_plain = is_plain and not any(each.endswith((".whl", ".gz", ".zip")) for each in named)
-        return replace(self, adds_packages=True, adds_own_code=self.adds_own_code or not is_plain)
+        adds_own_code = self.adds_own_code or not all(map(_is_from_a_registry, named))
+        return replace(self, adds_packages=True, adds_own_code=adds_own_code)
+
+
+def _is_from_a_registry(requirement: str) -> bool:
+    is_archive = requirement.endswith((".whl", ".gz", ".zip"))
+    return _PLAIN_REQUIREMENT.fullmatch(requirement) is not None and not is_archive
 
 
 def does_no_work(program: str) -> bool:

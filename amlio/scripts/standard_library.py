@@ -64,6 +64,11 @@ _ADDED_IN = {
 ADDED = {name: version for version, names in _ADDED_IN.items() for name in names.split()}
 
 
+def python_name(version: Version) -> str:
+    major, minor = version
+    return f"Python {major}.{minor}"
+
+
 def is_standard(name: str) -> bool:
     """Whether a top-level module has come with any Python 3."""
     return name in sys.stdlib_module_names or name in REMOVED or name in ADDED or name == "__main__"

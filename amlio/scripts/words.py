@@ -85,9 +85,9 @@ def is_script_name(text: str) -> bool:
 
 
 def _is_one_word(pasted: Pasted) -> bool:
-    text, kind, _, parameter = pasted.value
-    is_drawn_number = parameter is not None and parameter.type != "choice"
-    return text is not None or kind in _ONE_WORD or is_drawn_number
+    value = pasted.value
+    is_drawn_number = value.parameter is not None and value.parameter.type != "choice"
+    return value.text is not None or value.type in _ONE_WORD or is_drawn_number
 
 
 def command_listing(job: CommandJob, rendering: Rendering) -> Listing:

@@ -13,7 +13,7 @@ from amlio.scripts.modules import Module
 from amlio.scripts.outline import Reach
 from amlio.scripts.programs import programs_of
 from amlio.scripts.reading import reading_of
-from amlio.scripts.standard_library import Version
+from amlio.scripts.standard_library import Version, python_name
 from amlio.spec import CommandJob
 from amlio.syntax.text import Mark
 
@@ -61,8 +61,8 @@ def _fault_of(module: Module, version: Version | None) -> Problem | Skipped | No
     if feature and version and version < feature.since:
         return None  # `python-version` says so.
     if feature:
-        own = ".".join(map(str, grammar.OWN_VERSION))
-        return Skipped(f"{shown(module.path)} may have syntax that is newer than Python {own}")
+        own = python_name(grammar.OWN_VERSION)
+        return Skipped(f"{shown(module.path)} may have syntax that is newer than {own}")
 
     line = module.text.line(error.lineno or 1)
     column = min(max((error.offset or 1) - 1, 0), len(line))

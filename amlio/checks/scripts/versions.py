@@ -18,6 +18,7 @@ from amlio.scripts.standard_library import (
     BRING_SETUPTOOLS,
     REMOVED,
     Version,
+    python_name,
 )
 from amlio.spec import CommandJob
 from amlio.syntax.text import Mark
@@ -29,12 +30,8 @@ def python_of(program: Program, contents: Contents) -> Version | None:
     return None if program.launch.session.has_other_environment else contents.python
 
 
-def _name(version: Version) -> str:
-    return f"Python {version[0]}.{version[1]}"
-
-
 def _has(version: Version) -> str:
-    return f"the job has {_name(version)}"
+    return f"the job has {python_name(version)}"
 
 
 def _with_versions(job: CommandJob, facts: Facts) -> Iterator[tuple[Program, Contents, Version]]:
@@ -66,8 +63,8 @@ def python_version(job: CommandJob, facts: Facts) -> Iterator[Problem]:
                     yield problem._replace(is_doubtful=is_doubtful)
         for each, name in _standard_imports(program):
             if name in ADDED and version < ADDED[name]:
-                message = f"{shown(name)} came with {_name(ADDED[name])}; {_has(version)}"
-                fix = _upgrade(contents, f"{_name(ADDED[name])} or later")
+                message = f"{shown(name)} came with {python_name(ADDED[name])}; {_has(version)}"
+                fix = _upgrade(contents, f"{python_name(ADDED[name])} or later")
                 yield Problem(
                     each.mark, message, fix, is_doubtful=not program.is_certain(each.reach)
                 )
@@ -79,17 +76,16 @@ def _in_syntax(module: Module, version: Version, contents: Contents) -> Problem 
     if source.error and (feature := grammar.newer_feature(source, source.error)):
         if version >= feature.since:
             return None
-        message = f"{feature.what} needs {_name(feature.since)}; {has}"
-        fix = _upgrade(contents, f"{_name(feature.since)} or later")
+        message = f"{feature.what} needs {python_name(feature.since)}; {has}"
+        fix = _upgrade(contents, f"{python_name(feature.since)} or later")
         return Problem(_line(module, feature.line), message, fix)
     if refusal := grammar.refused_by(source, version):
-        line, reason = refusal
-        return Problem(_line(module, line), f"{reason}; {has}", _upgrade(contents))
+        return Problem(_line(module, refusal.line), f"{refusal.reason}; {has}", _upgrade(contents))
     if source.tree is None:
         return None
     for node, feature, reach in grammar.new_annotations(source.tree, version):
         if reach > Reach.GUARDED:
-            message = f"{feature.what} needs {_name(feature.since)}; {has}"
+            message = f"{feature.what} needs {python_name(feature.since)}; {has}"
             fix = (
                 f"start the file with `from __future__ import annotations`, or {_upgrade(contents)}"
             )
@@ -106,11 +102,12 @@ def _line(module: Module, number: int) -> Mark:
 def _standard_imports(program: Program) -> Iterator[tuple[Import, str]]:
     """With each name by which a table may know it."""
     for each in program.imports:
-        if each.reach >= Reach.LIKELY and not (each.level or each.found.is_local):
-            members = (f"{each.name}.{member}" for member in each.members)
-            for name in dict.fromkeys((each.top_name, each.name, *members)):
-                if (name in ADDED or name in REMOVED) and not program.mentions(_patch_for(name)):
-                    yield each, name
+        if each.reach < Reach.LIKELY or each.level or each.found.is_local:
+            continue
+        members = (f"{each.name}.{member}" for member in each.members)
+        for name in dict.fromkeys((each.top_name, each.name, *members)):
+            if (name in ADDED or name in REMOVED) and not program.mentions(_patch_for(name)):
+                yield each, name
 
 
 @rule("removed-module", ERROR, only_on_azure=True)
@@ -126,14 +123,19 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             is_gone = not removal.backport or _is_all_known(program, contents)
             is_gone = is_gone and removal.backport != "setuptools"  # Too much may bring it.
             is_certain = is_gone and program.is_certain(each.reach)
-            message = f"{shown(name)} was removed in {_name(removal.version)}; {_has(version)}"
+            message = (
+                f"{shown(name)} was removed in {python_name(removal.version)}; {_has(version)}"
+            )
             yield Problem(each.mark, message, removal.fix, is_doubtful=not is_certain)
 
 
 def _patch_for(name: str) -> re.Pattern[str]:
     """Finds where a script puts a name back, as with `collections.Mapping = ...`."""
-    module, member = name.partition(".")[0], re.escape(name) if "." in name else "(?!)"
-    return re.compile(rf"{member} *=[^=]|setattr\({module}|modules\W+(setdefault\W+)?{module}\b")
+    module = name.partition(".")[0]
+    patterns = [rf"setattr\({module}", rf"modules\W+(setdefault\W+)?{module}\b"]
+    if "." in name:
+        patterns.append(rf"{re.escape(name)} *=[^=]")
+    return re.compile("|".join(patterns))
 
 
 def _has_backport(package: str, contents: Contents) -> bool:
@@ -150,7 +152,7 @@ def _is_all_known(program: Program, contents: Contents) -> bool:
     """Whether no package of the environment may bring a backport with it."""
     if program.launch.session.adds_packages or contents.copies_code or not contents.is_fresh:
         return False
+    if contents.solved is not None:
+        return True
     names = {each.name for each in (*contents.conda, *contents.pip)}
-    return contents.solved is not None or not (
-        names & BRING_BACKPORTS or contents.has_unknown_packages
-    )
+    return names.isdisjoint(BRING_BACKPORTS) and not contents.has_unknown_packages

@@ -82,12 +82,18 @@ class ArgumentParser(_Container):
         if call.setting("add_help", bool, True):
             prefix = "-" if "-" in parser.prefix_characters else parser.prefix_characters[0]
             flags = f"{prefix}h", f"{prefix * 2}help"
-            self.add(Parameter(flags[1], call.line, flags, 0, 0, may_end_the_run=True))
+            self.add(
+                Parameter(
+                    flags[1], call.line, flags, min_values=0, max_values=0, may_end_the_run=True
+                )
+            )
         if "parents" in call.keywords:
             self._inherit(items_of(call.keywords["parents"]))
 
     def _inherit(self, parents: list[object] | None) -> None:
-        for parent in [UNKNOWN] if parents is None else parents:
+        if parents is None:
+            raise Unreadable("the parser's `parents` cannot be read")
+        for parent in parents:
             if not isinstance(parent, ArgumentParser) or parent.parser.subcommands is not None:
                 raise Unreadable("the parser's `parents` cannot be read")
             options = {each.flags: each for each in parent.parser.options.values()}
@@ -157,10 +163,20 @@ def _parameter(call: Call, prefix_characters: str) -> Parameter:
 
     if name_of(action) == _ON_OR_OFF:
         flags += tuple(f"--no-{flag[2:]}" for flag in flags if flag.startswith("--"))
-        return Parameter(name, call.line, flags, 0, 0, is_required)
+        return Parameter(
+            name, call.line, flags, min_values=0, max_values=0, is_required=is_required
+        )
     if action in _SWITCH_ACTIONS or action in _ENDING_ACTIONS:
         ends = action in _ENDING_ACTIONS
-        return Parameter(name, call.line, flags, 0, 0, is_required, may_end_the_run=ends)
+        return Parameter(
+            name,
+            call.line,
+            flags,
+            min_values=0,
+            max_values=0,
+            is_required=is_required,
+            may_end_the_run=ends,
+        )
     if action not in _VALUE_ACTIONS and not _only_stores(action):
         raise Unreadable("an argument has an action of its own")
 
@@ -169,16 +185,18 @@ def _parameter(call: Call, prefix_characters: str) -> Parameter:
         raise Unreadable("`nargs` is not a constant")
     min_values, max_values = (count, count) if isinstance(count, int) else _COUNTS[count]
     converter = call.keywords.get("type")
-    kind = _TYPES.get("str" if converter is None else name_of(converter) or "", ValueType.CUSTOM)
+    kind = ValueType.TEXT
+    if converter is not None:
+        kind = _TYPES.get(name_of(converter) or "", ValueType.CUSTOM)
     return Parameter(
         name,
         call.line,
         flags,
         min_values,
         max_values,
-        is_required if flags else min_values > 0,
-        kind,
-        call.choices(call.keywords.get("choices")),
+        is_required=is_required if flags else min_values > 0,
+        type=kind,
+        choices=call.choices(call.keywords.get("choices")),
         has_default="default" in call.keywords,
         may_take_flags=isinstance(count, int),
         takes_the_rest=count == "...",

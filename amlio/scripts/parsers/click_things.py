@@ -99,9 +99,12 @@ class _Declaration(Thing):
         if not call.is_complete or "cls" in keywords:
             raise Unreadable("an option has a class of its own, or `**` arguments")
         if self._kind in _ENDING_OPTIONS:
-            given = call.arguments[self._kind == "version_option" :]
+            # The first argument of `version_option` is the version, and not a flag.
+            given = call.arguments[1:] if self._kind == "version_option" else call.arguments
             flags = _flags(texts_of(given, "a flag")) or (_ENDING_OPTIONS[self._kind],)
-            return Parameter(flags[0], call.line, flags, 0, 0, may_end_the_run=True)
+            return Parameter(
+                flags[0], call.line, flags, min_values=0, max_values=0, may_end_the_run=True
+            )
 
         names = texts_of(call.arguments or None, "an option's name")
         flags = _flags(names) if self._kind == "option" else ()
@@ -112,29 +115,31 @@ class _Declaration(Thing):
         )
         has_other_source = keywords.keys() & {"default", "envvar", "prompt", "flag_value"}
         is_required = keywords.get("required", not flags and min_values > 0) is True
-        kind = _type(call)
+        value_type = _type(call)
         return Parameter(
             max(flags, key=len) if flags else names[0].upper(),
             call.line,
             flags,
             min_values,
             max_values,
-            is_required and max_values > 0 and not has_other_source,
-            kind.kind,
-            kind.choices,
-            kind.ignores_case,
-            kind.bounds,
+            is_required=is_required and max_values > 0 and not has_other_source,
+            type=value_type.kind,
+            choices=value_type.choices,
+            ignores_case=value_type.ignores_case,
+            bounds=value_type.bounds,
             may_end_the_run="is_eager" in keywords and "callback" in keywords,
         )
 
 
 def _flags(names: list[str]) -> tuple[str, ...]:
     """`--shuffle/--no-shuffle` is two. A name without a dash is that of the variable."""
-    parts = (part.strip() for name in names if not name.isidentifier() for part in name.split("/"))
-    flags = tuple(filter(None, parts))
+    flags: list[str] = []
+    for name in names:
+        if not name.isidentifier():
+            flags += [part.strip() for part in name.split("/") if part.strip()]
     if not all(flag.startswith("-") for flag in flags):
         raise Unreadable("an option does not start with a dash")
-    return flags
+    return tuple(flags)
 
 
 def _count(call: Call, *, is_option: bool, has_opposite: bool) -> tuple[int, int]:
@@ -152,7 +157,7 @@ def _count(call: Call, *, is_option: bool, has_opposite: bool) -> tuple[int, int
     if count < 0:
         return 0, UNLIMITED
     may_stand_alone = "is_flag" in keywords or "prompt_required" in keywords
-    return 0 if may_stand_alone else count, count
+    return (0, count) if may_stand_alone else (count, count)
 
 
 def _type(call: Call) -> _Type:
@@ -254,7 +259,11 @@ class Command(PartOfParser):
             self._subcommands is not None or "no_args_is_help" in declared.keywords
         )
         for flag in self._help_flags(settings):
-            parser.add(Parameter(flag, declared.line, (flag,), 0, 0, may_end_the_run=True))
+            parser.add(
+                Parameter(
+                    flag, declared.line, (flag,), min_values=0, max_values=0, may_end_the_run=True
+                )
+            )
         for each in (*reversed(self._function.click_parameters), *self.click_parameters):
             if isinstance(each, _Declaration):
                 parser.add(each.parameter())

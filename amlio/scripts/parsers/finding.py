@@ -71,14 +71,15 @@ def _expect_no_change_of_argv(program: Program) -> None:
 
 
 def _may_change(program: Program, name: str) -> bool:
-    """Whether a list or dictionary may be a registry, which other code fills."""
+    """Whether other code may add to the list or dictionary of this name, as to a registry."""
     holders = [module for module in program.modules if any(_lines_with(name, module))]
-    lines = [line for module in holders for _, line in _lines_with(name, module)]
-    if any(re.search(rf"\b{name}({_CHANGE_IN_PLACE}| as )", line) for line in lines):
-        return True
-    calls = (re.findall(rf"([\w.]+)\((?:[^()]*[ ,=])?{name} *[,)]", line) for line in lines)
-    if any(not _ONLY_READS.search(function) for found in calls for function in found):
-        return True
+    for module in holders:
+        for _, line in _lines_with(name, module):
+            if re.search(rf"\b{name}({_CHANGE_IN_PLACE}| as )", line):
+                return True
+            passed_to = re.findall(rf"([\w.]+)\((?:[^()]*[ ,=])?{name} *[,)]", line)
+            if any(not _ONLY_READS.search(function) for function in passed_to):
+                return True
     return _has_unseen_modules(program) and holders != [program.entry]
 
 
@@ -101,12 +102,7 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
         return
     traced = set(tracer.progress.changes)
     for module in program.modules:
-        unseen = [
-            line
-            for method in _BUILDING
-            for number, line in _lines_with(method, module)
-            if Line(module.path, number) not in traced
-        ]
+        unseen = list(_untraced_building(module, traced))
         if not unseen:
             continue
         for holder, name in shared:
@@ -116,6 +112,14 @@ def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
                 may_be_added_to = holder is not program.entry and name in module.source.content
             if may_be_added_to:
                 raise Unreadable(f"`{name}` may be added to elsewhere")
+
+
+def _untraced_building(module: Module, traced: set[Line]) -> Iterator[str]:
+    """The lines that add to some parser, and that the trace did not pass through."""
+    for method in _BUILDING:
+        for number, line in _lines_with(method, module):
+            if Line(module.path, number) not in traced:
+                yield line
 
 
 def _may_name(script: Module, holder: Module, name: str) -> bool:
@@ -129,15 +133,18 @@ def _has_unseen_modules(program: Program) -> bool:
     return imports_by_name or None in program.folders or not program.is_whole
 
 
+def _reads_of_arguments(program: Program) -> Iterator[str]:
+    """The lines that read the command line, other than to print it."""
+    for module in program.modules:
+        for word in ("parse_known_", ".parse_args", "sys.argv", "HfArgumentParser"):
+            for _, line in _lines_with(word, module):
+                if not re.match(_PRINTING, line):
+                    yield line
+
+
 def _drops_the_rest(program: Program, parsed: Parsed) -> bool:
     """Whether nothing else reads the arguments that `parse_known_args` leaves over."""
-    uses = [
-        line
-        for module in program.modules
-        for word in ("parse_known_", ".parse_args", "sys.argv", "HfArgumentParser")
-        for _, line in _lines_with(word, module)
-        if not re.match(_PRINTING, line)
-    ]
+    uses = list(_reads_of_arguments(program))
     module = next((each for each in program.modules if each.path == parsed.at.file), None)
     if module is None or len(uses) > 1 or program.packages & _READ_ARGUMENTS_TOO:
         return False
@@ -145,8 +152,11 @@ def _drops_the_rest(program: Program, parsed: Parsed) -> bool:
     rest = re.match(r"\s*\(?[\w.]+, *\*?(\w+)\)? *=", line)
     if rest is None:
         return re.search(r"parse_known_args\(\w*\)\[0\]", line) is not None
-    return rest[1] == "_" or all(
-        number == parsed.at.number or re.match(_PRINTING, other)
-        for number, other in _lines_with(rest[1], module)
-        if re.search(rf"\b{rest[1]}\b", other)
-    )
+    variable = rest[1]
+    if variable == "_":
+        return True
+    for number, other in _lines_with(variable, module):
+        is_a_use = number != parsed.at.number and re.search(rf"\b{variable}\b", other)
+        if is_a_use and not re.match(_PRINTING, other):
+            return False
+    return True

@@ -75,7 +75,9 @@ class Importer:
         module = self.load(importing, package, node.level)
         if alias.name == "*" and module:
             scope = self.run(module, is_certain=self._progress.is_certain)
-            yield from [pair for pair in scope.variables.items() if not pair[0].startswith("_")]
+            for name, value in list(scope.variables.items()):
+                if not name.startswith("_"):
+                    yield name, value
         elif alias.name == "*":
             for name in _STARRED_NAMES.get(package, ()):
                 yield name, from_library(f"{package}.{name}")

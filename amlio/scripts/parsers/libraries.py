@@ -114,10 +114,12 @@ def _copy(original: object, *, keeps_order: bool) -> object:
 
 def _range(call: Call) -> object:
     numbers = [each for each in call.arguments if isinstance(each, int)]
-    is_known = call.is_complete and len(numbers) == len(call.arguments)
-    return (
-        range(*numbers) if is_known and 1 <= len(numbers) <= 3 and numbers[2:] != [0] else UNKNOWN
-    )
+    if not call.is_complete or len(numbers) != len(call.arguments):
+        return UNKNOWN
+    try:
+        return range(*numbers)
+    except (TypeError, ValueError):  # The wrong number of arguments, or a step of 0.
+        return UNKNOWN
 
 
 def _is_failure(status: object) -> bool:

@@ -80,8 +80,9 @@ class Match:
     @property
     def lenient_parser(self) -> Parser:
         """The one that says if unknown words pass. In argparse, that is the outermost."""
-        is_inherited = self.outer and self.parser.library == "argparse"
-        return self.outer.lenient_parser if self.outer and is_inherited else self.parser
+        if self.outer and self.parser.library == "argparse":
+            return self.outer.lenient_parser
+        return self.parser
 
     def refuses(self, word: Argument | None) -> bool:
         """Whether it is one word too many, for a parser that minds."""
@@ -158,9 +159,8 @@ class Match:
         use = Use(option, flag, values, following)
         self.uses.append(use)
         optional_values = (each.value for each in values[option.min_values :])
-        if any(map(is_value_only_in_newer_pythons, optional_values)) or (
-            use.lacks_values and option.may_take_flags and following
-        ):
+        may_take_next_flag = use.lacks_values and option.may_take_flags and following
+        if may_take_next_flag or any(map(is_value_only_in_newer_pythons, optional_values)):
             self._stop()  # From here on, the words fall differently in different versions.
 
     def _take(self) -> Argument:

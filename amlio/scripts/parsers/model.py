@@ -1,7 +1,7 @@
 """What a script's parser accepts, in one form for argparse and click."""
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 UNLIMITED = 1 << 30
 
@@ -71,7 +71,7 @@ class ExclusiveGroup(NamedTuple):
 class Parser:
     """One level of a command line. Each subcommand has a parser of its own."""
 
-    def __init__(self, library: str, line: Line) -> None:
+    def __init__(self, library: Literal["argparse", "click"], line: Line) -> None:
         self.library, self.line = library, line
         self.options: dict[str, Parameter] = {}
         """By flag, so one with several flags is here several times."""
