@@ -7,7 +7,7 @@ from amlio import shell
 from amlio.checks.registry import Problem
 from amlio.diagnostics import one_of, shown
 from amlio.scripts.parsers.model import Line
-from amlio.scripts.rendering import Pasted
+from amlio.scripts.rendering import Pasted, ReferenceKey
 from amlio.scripts.words import Argument, Written
 from amlio.spec import CommandJob
 from amlio.vocabulary.expressions import expression
@@ -22,8 +22,11 @@ class Mistake(NamedTuple):
     about: object
     """Tells it from the rule's other mistakes, and is the same in each rendering that has it."""
     problem: Problem
-    garbled_reference: tuple[str, str] | None = None
+    garbled_reference: ReferenceKey | None = None
     """The reference whose value does not arrive as it was written, and so cannot be judged."""
+
+    def is_same_as(self, other: "Mistake") -> bool:
+        return self.rule == other.rule and self.about == other.about
 
     def changed(self, **fields: Any) -> "Mistake":
         """A copy with other values in some fields of its problem."""

@@ -4,7 +4,7 @@ from amlio.checks import bindings, command, components, references, scalars, swe
 from amlio.checks.facts import Facts
 from amlio.checks.registry import Problem
 from amlio.diagnostics import Position
-from amlio.scripts.rendering import Rendering
+from amlio.scripts.rendering import ReferenceKey, Rendering
 from amlio.spec import CommandJob
 from amlio.spec.spots import Spot
 
@@ -24,7 +24,7 @@ def has_garbled_command(job: CommandJob) -> bool:
     return any(problem for check in _ABOUT_THE_WORDS for problem in check(job))
 
 
-def faulted_references(job: CommandJob, rendering: Rendering) -> set[tuple[str, str]]:
+def faulted_references(job: CommandJob, rendering: Rendering) -> set[ReferenceKey]:
     """Those whose value another rule has found fault with."""
     problems: list[Problem] = [*scalars.yaml_changes_value(job)]
     step = job.step
@@ -37,9 +37,11 @@ def faulted_references(job: CommandJob, rendering: Rendering) -> set[tuple[str, 
         if pasted.value.parameter:
             problems += sweeps.boolean_choice(pasted.value.parameter)
     places = {_position(job, problem) for problem in problems}
+    if not places:
+        return set()
 
     faulted = set()
-    for pasted in rendering.pasted if places else ():
+    for pasted in rendering.pasted:
         spots = [pasted.value.spot]
         if step and pasted.reference.name in step.given("inputs"):
             spots.append(step.node.at("inputs", pasted.reference.name))

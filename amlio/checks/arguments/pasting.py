@@ -91,7 +91,9 @@ def unquoted_mistake(pasted: Pasted, effect: str, quoting: Quoting = Quoting.BAR
         fix = f"write '{reference}' in the command, with the single quotes"
     else:
         fix = f'write "{reference}" in the command, and \\ before each ", $ and ` in the value'
-    message = f"{shown(target[1])} is pasted into the command as it is, so the shell {effect}"
+    message = (
+        f"{shown(pasted.reference.name)} is pasted into the command as it is, so the shell {effect}"
+    )
     found = mistake("unquoted-value", target, Written(pasted.value.spot), message, fix)
     return found._replace(garbled_reference=target)
 
@@ -99,7 +101,7 @@ def unquoted_mistake(pasted: Pasted, effect: str, quoting: Quoting = Quoting.BAR
 def empty_mistake(pasted: Pasted, outcome: str) -> Mistake:
     assert pasted.value.spot
     target = pasted.reference.target
-    message = f"{shown(target[1])} is empty, so {outcome}"
+    message = f"{shown(pasted.reference.name)} is empty, so {outcome}"
     fix = "give it a value; or make it optional, put its flag in $[[...]], and leave it out"
     found = mistake("empty-value", target, Written(pasted.value.spot), message, fix)
     return found._replace(garbled_reference=target)
@@ -139,11 +141,14 @@ def _context_of(job: CommandJob, pasted: Pasted) -> _Context | None:
 
 def _inner_context(job: CommandJob, word: shell.Word, at: int, quoting: Quoting) -> _Context | None:
     holes_before = sum(word.start <= each.start < at for each in job.command_references)
-    offset = [found.start() for found in re.finditer(shell.HOLE, word.value)][holes_before:]
-    for words in shell.scan(word.value).commands if offset else ():
+    holes = [found.start() for found in re.finditer(shell.HOLE, word.value)]
+    if holes_before >= len(holes):
+        return None
+    hole = holes[holes_before]
+    for words in shell.scan(word.value).commands:
         for place, inner in enumerate(words):
-            if inner.start <= offset[0] < inner.end:
-                return _context_in(words, place, offset[0] - inner.start, quoting, word.value)
+            if inner.start <= hole < inner.end:
+                return _context_in(words, place, hole - inner.start, quoting, word.value)
     return None
 
 
@@ -160,10 +165,11 @@ def _context_in(
     if is_the_program or is_substitution or (program and program[0].value in _RUNNING_TEXT):
         return None
     is_after_a_flag = place > 0 and re.fullmatch(r"--?[A-Za-z][\w.-]*", words[place - 1].value)
+    is_joined_to_a_flag = re.fullmatch(r"-[\w.-]+=", before) is not None
     return _Context(
         quoting,
-        bool(is_after_a_flag and not before) or re.fullmatch(r"-[\w.-]+=", before) is not None,
-        is_assigned,
+        follows_a_flag=bool(is_after_a_flag and not before) or is_joined_to_a_flag,
+        is_assigned=is_assigned,
         follows_a_key=before.endswith("=") and bool(program) and program[0].value != "echo",
         starts_its_word=offset == 0,
         is_whole_word=word.value.rstrip(shell.FILLER) == shell.HOLE,
@@ -214,7 +220,8 @@ def _effect_when_unquoted(job: CommandJob, text: str, context: _Context) -> str 
     if context.follows_a_key and second_word[:1].isalnum() and "=" not in second_word:
         return f"splits it into {len(bare.split())} words"
     outside_single_quotes = re.sub(r"'[^']*'", "", text)
-    if re.search(r"\\[A-Za-z0-9]", re.sub(r"""\\\\|"[^"]*\"""", "", outside_single_quotes)):
+    outside_all_quotes = re.sub(r'\\\\|"[^"]*"', "", outside_single_quotes)
+    if re.search(r"\\[A-Za-z0-9]", outside_all_quotes):
         return "removes its backslash"
     return _unintended_expansion(job, re.sub(r"\\.", "", outside_single_quotes))
 

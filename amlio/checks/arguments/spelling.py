@@ -16,15 +16,21 @@ def _bare(flag: str) -> str:
 def same_but_for_form(flag: str, flags: Collection[str]) -> str | None:
     """The one flag that differs only in its dashes, underscores and capitals."""
     same = [each for each in flags if _bare(each) == _bare(flag)]
-    # `-V` may well be meant as something else than `-v`.
-    return same[0] if len(same) == 1 and (len(_bare(flag)) > 1 or flag[-1] == same[0][-1]) else None
+    if len(same) != 1:
+        return None
+    # `-V` may well mean something other than `-v`.
+    is_another_letter = len(_bare(flag)) <= 1 and flag[-1] != same[0][-1]
+    return None if is_another_letter else same[0]
 
 
 def misspelt_from(flag: str, flags: Collection[str]) -> str | None:
     """One that is a slip of the finger away. `--data_2` is no slip for `--data_1`."""
     near = same_but_for_form(flag, flags) or _closest(flag, flags, _NEARLY_THE_SAME)
-    digits = [[letter for letter in each if letter.isdigit()] for each in (flag, near or "")]
-    return near if digits[0] == digits[1] else None
+    return near if near and _digits(near) == _digits(flag) else None
+
+
+def _digits(flag: str) -> list[str]:
+    return [letter for letter in flag if letter.isdigit()]
 
 
 def similar_to(flag: str, flags: Collection[str]) -> str | None:

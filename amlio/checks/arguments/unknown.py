@@ -22,7 +22,7 @@ from amlio.diagnostics import did_you_mean, shown
 from amlio.diagnostics.wording import count
 from amlio.scripts.parsers.flags import named_by
 from amlio.scripts.parsers.matching import Match, UnknownFlag
-from amlio.scripts.parsers.model import Parser
+from amlio.scripts.parsers.model import Parameter, Parser
 from amlio.scripts.words import Argument
 
 
@@ -33,7 +33,10 @@ def launcher_mistakes(ledger: Ledger, parser: Parser) -> Iterator[Mistake]:
     added, switch = ["--local_rank=0"], "--no_local_rank"
     if launcher.name != "deepspeed":  # PyTorch's spelling depends on its version.
         added, switch = ["--local_rank=0", "--local-rank=0"], "--use_env"
-    options = [each for word in added if (n := named_by(word, parser)) for each in n.options]
+    options: list[Parameter] = []
+    for word in added:
+        if named := named_by(word, parser):
+            options += named.options
     ledger.given.update(options)
     if not options and not parser.allows_unknown_flags:
         message = f"{launcher.name} passes --local_rank, which {ledger.script} does not take"
@@ -61,12 +64,12 @@ def _long_flags_with_one_dash(ledger: Ledger, level: Match) -> Iterator[Mistake]
             written, meant = use.flag.value, f"-{use.flag.value}"
             ledger.given.add(level.parser.options[meant])
             is_refused = level.refuses(use.following)
-            ledger.explain(level.extra_words[:1] if is_refused else [])
+            if is_refused:
+                ledger.explain(level.extra_words[:1])
             message = f"{ledger.script} reads {shown(written)} as {written[:2]} {written[2:]}"
             place = place_of(use.flag)
-            yield mistake("unknown-argument", meant, place, message, f"write {meant}").doubted(
-                not is_refused
-            )
+            found = mistake("unknown-argument", meant, place, message, f"write {meant}")
+            yield found.doubted(not is_refused)
 
 
 def _ambiguous(ledger: Ledger, level: Match, unknown: UnknownFlag) -> Mistake:

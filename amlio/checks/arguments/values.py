@@ -74,8 +74,9 @@ def value_mistakes(job: CommandJob, level: Match) -> Iterator[Mistake]:
 def _mistake_in(job: CommandJob, level: Match, use: Use, word: Argument) -> Mistake | None:
     parameter, source = use.parameter, only_pasted_value(word)
     if not word.is_known:
-        is_whole = source is not None and word.value == shell.HOLE and not word.word.expands
-        return _unknown_value(parameter, word, source) if source and is_whole else None
+        if source and word.value == shell.HOLE and not word.word.expands:
+            return _unknown_value(parameter, word, source)
+        return None
     if found := _known_value(parameter, word):
         return found.doubted(source is not None and _may_be_respelt(job, source))
     if source and _is_sent_as_a_float(job, source) and parameter.type is ValueType.INTEGER:
@@ -95,7 +96,8 @@ def _may_be_respelt(job: CommandJob, source: Pasted) -> bool:
     """Whether the service, which knows the value's type, might write `true` or `3` for it."""
     value = source.value
     is_whole_float = value.type == "number" and (value.text or "").endswith(".0")
-    is_typed = value.parameter is not None or (job.step and job.step.component) is not None
+    has_component = job.step is not None and job.step.component is not None
+    is_typed = value.parameter is not None or has_component
     return is_typed and (is_whole_float or value.type == "boolean")
 
 
@@ -182,11 +184,16 @@ def _outside_bounds(bounds: Bounds | None, value: object) -> str | None:
     """The fix, if the value is outside them."""
     if bounds is None or not isinstance(value, int | float):
         return None
-    low, high, excludes_low, excludes_high = bounds
-    if low is not None and (value <= low if excludes_low else value < low):
-        return f"write more than {low}" if excludes_low else f"write {low} or more"
-    if high is not None and (value >= high if excludes_high else value > high):
-        return f"write less than {high}" if excludes_high else f"write {high} or less"
+    if bounds.low is not None:
+        if bounds.excludes_low and value <= bounds.low:
+            return f"write more than {bounds.low}"
+        if value < bounds.low:
+            return f"write {bounds.low} or more"
+    if bounds.high is not None:
+        if bounds.excludes_high and value >= bounds.high:
+            return f"write less than {bounds.high}"
+        if value > bounds.high:
+            return f"write {bounds.high} or less"
     return None
 
 
@@ -212,7 +219,8 @@ def _drawn_value(parameter: Parameter, draw: Draw) -> Mistake | None:
     """Whether a `q` type with a whole `q` gives `32` or `32.0` is not documented, so it passes."""
     name, place = parameter.name, Written(draw.at("type"))
     is_continuous = draw.type in _CONTINUOUS
-    if parameter.type is ValueType.INTEGER and (is_continuous or (draw.q or 0) % 1):
+    has_fractional_step = (draw.q or 0) % 1 != 0
+    if parameter.type is ValueType.INTEGER and (is_continuous or has_fractional_step):
         message = f"{_takes(parameter)}, and {draw.type} draws fractions"
         fix = "use `choice` or `randint`, or have the script take a float"
         return mistake("argument-type", name, place, message, fix).doubted(not is_continuous)

@@ -26,11 +26,10 @@ from amlio.scripts.launches import Launch
 from amlio.scripts.parsers.finding import parser_of
 from amlio.scripts.parsers.matching import Match
 from amlio.scripts.reading import launches
-from amlio.scripts.rendering import Rendering, Value, renderings
+from amlio.scripts.rendering import ReferenceKey, Rendering, Value, renderings
 from amlio.spec import CommandJob
 from amlio.vocabulary import expressions
 
-ReferenceKey = tuple[str, str]
 _MOST_WORDS = 1000
 _MOST_LAUNCHES = 2000
 _MOST_MISTAKES = 30  # More than this mean the wrong script, and are slow to compare.
@@ -59,20 +58,32 @@ def _verdicts(job: CommandJob) -> dict[str, list[Problem]]:
 
 
 def _mistakes_without_duplicates(job: CommandJob, rendering: Rendering) -> list[Mistake]:
-    """A value that does not arrive whole is reported, and then taken as unknown for the rest."""
+    """The mistakes of one rendering, without those that merely follow from another.
+
+    A value that the shell garbles is reported once, and the command is then judged again with that
+    value taken as unknown. A value that another rule reports is taken as unknown from the start.
+    """
     found = _mistakes(job, rendering)
     set_aside = faulted_references(job, rendering) if found else set()
     set_aside |= {each.reference.target for each in rendering.pasted if is_no_value(job, each)}
     if set_aside:
         found = _mistakes(job, _with_unknown_values(job, rendering, set_aside))
-    garbling: list[Mistake] = []
-    while newly := [
-        each for each in found if each.garbled_reference and each.garbled_reference not in set_aside
-    ]:
-        garbling += {each.garbled_reference: each for each in reversed(newly)}.values()
-        set_aside |= {each.garbled_reference for each in newly if each.garbled_reference}
+    reported: list[Mistake] = []
+    while garbled := _first_for_each_garbled_value(found, besides=set_aside):
+        reported += garbled.values()
+        set_aside |= garbled.keys()
         found = _mistakes(job, _with_unknown_values(job, rendering, set_aside))
-    return garbling + found
+    return reported + found
+
+
+def _first_for_each_garbled_value(
+    mistakes: list[Mistake], besides: set[ReferenceKey]
+) -> dict[ReferenceKey, Mistake]:
+    first: dict[ReferenceKey, Mistake] = {}
+    for each in reversed(mistakes):  # So an earlier mistake replaces a later one.
+        if each.garbled_reference and each.garbled_reference not in besides:
+            first[each.garbled_reference] = each
+    return first
 
 
 def _with_unknown_values(
@@ -147,7 +158,7 @@ def _is_a_trial(variant: Rendering) -> bool:
 
 
 def _same_as(mistake: Mistake, others: list[Mistake]) -> Mistake | None:
-    return next((each for each in others if each[:2] == mistake[:2]), None)
+    return next((each for each in others if each.is_same_as(mistake)), None)
 
 
 def _with_count(mistake: Mistake, values: int) -> Mistake:

@@ -32,17 +32,24 @@ _USES_EVERY_GPU = {
 }
 
 
+class _Node(NamedTuple):
+    size: str
+    gpus: int
+
+
 class _Processes(NamedTuple):
     number: int
     written: Written
 
 
-def _node(job: CommandJob, facts: Facts) -> tuple[str, int] | None:
+def _node(job: CommandJob, facts: Facts) -> _Node | None:
     """The VM size and its GPUs, if the job or its compute has one that is known."""
     if job.target is Target.LOCAL or not (job.resources.instance_type or facts.survey):
         return None
-    size, gpus, _ = facts.hardware(placement_of(job))
-    return (size, gpus) if size and gpus is not None else None
+    hardware = facts.hardware(placement_of(job))
+    if not hardware.size or hardware.gpus is None:
+        return None
+    return _Node(hardware.size, hardware.gpus)
 
 
 def _stated_processes(job: CommandJob) -> Iterator[_Processes]:
@@ -62,9 +69,10 @@ def _stated_processes(job: CommandJob) -> Iterator[_Processes]:
 def more_processes_than_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     """A node starts more processes than its VM size has GPUs."""
     job = facts.as_run(job)
-    size, gpus = _node(job, facts) or ("", 0)
-    if not gpus:
+    node = _node(job, facts)
+    if node is None or node.gpus == 0:
         return
+    size, gpus = node
     for number, written in _stated_processes(job):
         if number > gpus:
             message = f"{size} has {count(gpus, 'GPU')}, but each node starts {number} processes"
@@ -85,23 +93,22 @@ def unknown_gpus(placement: Placement, facts: Facts) -> Iterator[Skipped]:
 def idle_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     """A node has more GPUs than processes, and nothing shows that a process uses several."""
     job = facts.as_run(job)
-    size, gpus = _node(job, facts) or ("", 0)
-    if (
-        gpus < 2
-        or job.is_uncertain("distribution")
-        or job.distribution.type in ("ray", "tensorflow")
-    ):
+    node = _node(job, facts)
+    if node is None or node.gpus < 2:
         return
+    if job.is_uncertain("distribution") or job.distribution.type in ("ray", "tensorflow"):
+        return
+    size, gpus = node
     reading, programs = reading_of(job), programs_of(job)
     if any(name == _VISIBLE for name, _ in reading.assignments):
-        return  # The command deals the GPUs out itself.
+        return  # The command assigns the GPUs itself.
     stated = max(_stated_processes(job), key=lambda each: each.number, default=None)
     launchers = [each.launcher for each in reading.launches if each.launcher]
     if stated is None and any(not _starts_one(each) for each in launchers):
         return
     chosen = job.resources.at("instance_type")
     size_spot = chosen if chosen.value else placement_of(job).spot
-    number, written = stated or (1, Written(size_spot))
+    number, written = stated or _Processes(1, Written(size_spot))
     if number >= gpus or any(program.mentions(_USES_SEVERAL_GPUS) for program in programs):
         return
     if number == 1 and not _uses_one_gpu(programs, reading.runs_unknown_programs, job):
@@ -131,7 +138,7 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         return
     size, gpus = node
     for index, written in _named_devices(job, has_gpus=gpus > 0):
-        if index >= gpus:
+        if index is not None and index >= gpus:
             message = (
                 f"this needs GPU {index}, counting from 0, but {size} has {count(gpus, 'GPU')}"
             )
@@ -142,20 +149,18 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             return
 
 
-def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Written]]:
+def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int | None, Written]]:
+    """Each place that may name a GPU, with the highest index that it names, or None."""
     if has_gpus:  # Without any, the variable is harmless.
-        yield (
-            _highest(str(job.variables.get(_VISIBLE))),
-            Written(job.at("environment_variables", _VISIBLE)),
-        )
+        visible = str(job.variables.get(_VISIBLE, ""))
+        yield _highest(visible), Written(job.at("environment_variables", _VISIBLE))
         for name, word in reading_of(job).assignments:
             if name == _VISIBLE:
                 yield _highest(word.value.partition("=")[2]), word.written
     for program in programs_of(job):
-        for word in program.launch.arguments:
-            if found := re.fullmatch(r"(?:--[\w-]+=)?cuda:(\d{1,3})", word.value):
-                yield int(found[1]) if has_gpus else -1, word.written
-        if not has_gpus and program.mentions(_CHECKS_FOR_GPUS):
+        if has_gpus:
+            yield from _devices_in_arguments(program)
+        elif program.mentions(_CHECKS_FOR_GPUS):
             continue
         for module, statement, _ in program.statements(_NAMES_A_DEVICE, Reach.LIKELY):
             for node in expressions_in(statement):
@@ -165,19 +170,25 @@ def _named_devices(job: CommandJob, *, has_gpus: bool) -> Iterator[tuple[int, Wr
                 yield _assigned_device(statement), Written(module.mark(statement.value))
 
 
-def _assigned_device(statement: ast.Assign) -> int:
+def _devices_in_arguments(program: Program) -> Iterator[tuple[int, Written]]:
+    """The index in each argument such as `cuda:1` or `--device=cuda:1`."""
+    for word in program.launch.arguments:
+        if found := re.fullmatch(r"(?:--[\w-]+=)?cuda:(\d{1,3})", word.value):
+            yield int(found[1]), word.written
+
+
+def _assigned_device(statement: ast.Assign) -> int | None:
     """For `device = "cuda:1"` and `os.environ["CUDA_VISIBLE_DEVICES"] = "1"`. Otherwise -1."""
     target = statement.targets[0]
     if isinstance(target, ast.Subscript) and text_of(target.slice) == _VISIBLE:
         return _highest(text_of(statement.value) or "")
-    index = _device_named(statement.value) if dotted_name(target).lower() == "device" else None
-    return -1 if index is None else index
+    return _device_named(statement.value) if dotted_name(target).lower() == "device" else None
 
 
-def _highest(devices: str) -> int:
+def _highest(devices: str) -> int | None:
     """-1 unless it is a list of numbers."""
     is_list = re.fullmatch(r"\d{1,3}(, ?\d{1,3})*", devices)
-    return max(map(int, devices.split(","))) if is_list else -1
+    return max(map(int, devices.split(","))) if is_list else None
 
 
 def _device_of(call: ast.Call) -> int | None:

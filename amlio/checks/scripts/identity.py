@@ -21,10 +21,9 @@ def needs_user_identity(job: CommandJob) -> Iterator[Problem]:
         if not program.mentions(_USES_IT) or _may_run_as_the_user(job):
             continue
         for module, statement, reach in program.statements(_USES_IT, Reach.POSSIBLE):
-            # With another to choose or fall back on, the script may know what it is doing.
-            least = Reach.LIKELY if module.mentions(_HAS_ANOTHER) else Reach.POSSIBLE
-            if module is not program.entry:
-                least = Reach.LIKELY
+            # A script with another credential, or an imported module, may never use this one.
+            may_be_unused = module.mentions(_HAS_ANOTHER) or module is not program.entry
+            least = Reach.LIKELY if may_be_unused else Reach.POSSIBLE
             if reach < least or "ChainedTokenCredential" in module.source.content:
                 continue
             for node in expressions_in(statement):

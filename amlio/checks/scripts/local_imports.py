@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -50,15 +51,15 @@ def ignored_import(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 def _problems(job: CommandJob, facts: Facts, *, is_ignored: bool) -> Iterator[Problem]:
     for program in programs_of(job):
-        said = set()
-        for each, fault in local_faults(program, facts.contents(job.environment)):
-            if fault.is_ignored == is_ignored and (each.top_name, fault.fix) not in said:
-                said.add((each.top_name, fault.fix))
+        reported = set()
+        for imported, fault in local_faults(program, facts.contents(job.environment)):
+            if fault.is_ignored == is_ignored and (imported.top_name, fault.fix) not in reported:
+                reported.add((imported.top_name, fault.fix))
                 may_be_written = is_ignored and program.launch.session.follows_a_script
                 is_doubtful = (
-                    fault.is_doubtful or may_be_written or not program.is_certain(each.reach)
+                    fault.is_doubtful or may_be_written or not program.is_certain(imported.reach)
                 )
-                yield Problem(each.mark, fault.message, fault.fix, is_doubtful=is_doubtful)
+                yield Problem(imported.mark, fault.message, fault.fix, is_doubtful=is_doubtful)
 
 
 def local_faults(program: Program, contents: Contents) -> list[tuple[Import, Fault]]:
@@ -74,47 +75,51 @@ def local_faults(program: Program, contents: Contents) -> list[tuple[Import, Fau
 def _faults_in(
     graph: ImportGraph, contents: Contents, adds_packages: bool
 ) -> list[tuple[Import, Fault]]:
-    imports = (each for each in graph.imports if each.reach is not Reach.GUARDED)
-    faults = ((each, _fault_of(each, graph, contents, adds_packages)) for each in imports)
-    return [(each, fault) for each, fault in faults if fault]
+    faults = []
+    for imported in graph.imports:
+        if imported.reach is Reach.GUARDED:
+            continue
+        if fault := _fault_of(imported, graph, contents, adds_packages):
+            faults.append((imported, fault))
+    return faults
 
 
 def _fault_of(
-    each: Import, graph: ImportGraph, contents: Contents, adds_packages: bool
+    imported: Import, graph: ImportGraph, contents: Contents, adds_packages: bool
 ) -> Fault | None:
     code = graph.code
-    if each.level and each.module is graph.entry and not graph.start.module_name:
-        return _relative_in_a_script(each)
-    if each.level or each.found.is_local:
-        return _ignored(each, code) or _missing_in_package(each, code)
-    if None in graph.folders or may_be_installed(each.name, contents):
+    if imported.level and imported.module is graph.entry and not graph.start.module_name:
+        return _relative_in_a_script(imported)
+    if imported.level or imported.found.is_local:
+        return _ignored(imported, code) or _missing_in_package(imported, code)
+    if None in graph.folders or may_be_installed(imported.name, contents):
         return None
-    is_lacking = contents.lacks(each.name) and not adds_packages
-    if not (is_lacking or each.members) and providers_of(each.name):
+    is_lacking = contents.lacks(imported.name) and not adds_packages
+    if not (is_lacking or imported.members) and providers_of(imported.name):
         return None  # It is a well-known library, whatever local file has its name.
-    fault = _ignored(each, code) or _off_the_path(each, graph, is_lacking=is_lacking)
+    fault = _ignored(imported, code) or _off_the_path(imported, graph, is_lacking=is_lacking)
     return fault and fault._replace(is_doubtful=not is_lacking)
 
 
-def _relative_in_a_script(each: Import) -> Fault | None:
-    if "__package__" in each.module.source.content:
+def _relative_in_a_script(imported: Import) -> Fault | None:
+    if "__package__" in imported.module.source.content:
         return None
     fix = "import it without the dots, or start the script with `python -m PACKAGE.MODULE`"
     return Fault("a relative import fails in a file that is run as a script", fix)
 
 
-def _ignored(each: Import, code: Code) -> Fault | None:
-    found = each.found
+def _ignored(imported: Import, code: Code) -> Fault | None:
+    found = imported.found
     # Without its __init__.py a package is a bare folder, of which only submodules can be imported.
     has_init = any(f"{folder}/__init__.py" in found.files for folder in found.folders)
     if found.missing:
         names = found.missing[:1]
     else:
-        names = [m for m in each.members if not find(m, found.folders, code).is_local]
-        if len(names) == len(each.members) and not has_init:
+        names = [m for m in imported.members if not find(m, found.folders, code).is_local]
+        if len(names) == len(imported.members) and not has_init:
             names.append("__init__")
-    for folder in found.folders:
-        for path in (path for name in names for path in files_for(joined(folder, name))):
+    for folder, name in product(found.folders, names):
+        for path in files_for(joined(folder, name)):
             if why := code.why_left_out(path):
                 message = f"{why} keeps {shown(path)} from being uploaded, so this import fails"
                 # The package's own __init__.py may define the name too.
@@ -123,10 +128,10 @@ def _ignored(each: Import, code: Code) -> Fault | None:
     return None
 
 
-def _missing_in_package(each: Import, code: Code) -> Fault | None:
-    if not each.found.missing or not each.found.folders or code.root is None:
+def _missing_in_package(imported: Import, code: Code) -> Fault | None:
+    if not imported.found.missing or not imported.found.folders or code.root is None:
         return None
-    folder, name = each.found.folders[0], each.found.missing[0]
+    folder, name = imported.found.folders[0], imported.found.missing[0]
     if is_outside(folder):
         return None
     stem = Path(code.root, folder, name)
@@ -137,10 +142,10 @@ def _missing_in_package(each: Import, code: Code) -> Fault | None:
     return Fault(message, fix, is_doubtful=True)
 
 
-def _off_the_path(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
-    code, name = graph.code, each.name
+def _off_the_path(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
+    code, name = graph.code, imported.name
     top, _, rest = name.partition(".")
-    if top == os.path.basename(code.root or "") and _provides(each, rest, ".", code):
+    if top == os.path.basename(code.root or "") and _provides(imported, rest, ".", code):
         message = f"only what is inside {shown(top)} is uploaded, so no package has that name"
         return Fault(message, f"leave out {shown(top)} here, or point `code` at the folder above")
 
@@ -149,25 +154,24 @@ def _off_the_path(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Faul
             f"the code has no {shown(top)}, and capitals count", f"write {shown(spelling)}"
         )
 
-    beside = posixpath.dirname(each.module.path) or "."
+    beside = posixpath.dirname(imported.module.path) or "."
     nearby = [*_folders_above(graph.entry.path), beside]
-    folder = next((f for f in nearby if _provides(each, name, f, code)), None)
+    folder = next((f for f in nearby if _provides(imported, name, f, code)), None)
     if folder is None and is_lacking:
         folder = deeper_in_code(name, code)
     if folder is not None and folder not in graph.folders:
         where = "the top of the code" if folder == "." else shown(folder)
         setting = posixpath.relpath(folder, graph.start.working_folder or ".")
-        fix = f"put `PYTHONPATH={setting}` before the program, or start it with `python -m`"
-        if folder != ".":
-            fix = f"put `PYTHONPATH={setting}` before the program, or import it by its full name"
+        other_way = "start it with `python -m`" if folder == "." else "import it by its full name"
+        fix = f"put `PYTHONPATH={setting}` before the program, or {other_way}"
         return Fault(f"{shown(top)} is in {where}, which is not on Python's path", fix)
 
-    return _outside_the_code(each, graph, is_lacking=is_lacking)
+    return _outside_the_code(imported, graph, is_lacking=is_lacking)
 
 
-def _outside_the_code(each: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
+def _outside_the_code(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
     searched = [folder for folder in graph.folders if folder and is_outside(folder)]
-    for name in (each.name, *(f"{each.name}.{member}" for member in each.members[:1])):
+    for name in (imported.name, *(f"{imported.name}.{member}" for member in imported.members[:1])):
         found = above_code(name, graph.code, searched)
         if found is None:
             continue
@@ -175,7 +179,7 @@ def _outside_the_code(each: Import, graph: ImportGraph, *, is_lacking: bool) -> 
         if uploaded.files and not uploaded.missing:
             continue
         file, folder = found
-        if name == each.name and not _defines(each, file):
+        if name == imported.name and not _defines(imported, file):
             continue
         if is_installable(folder) and not is_lacking:
             return None
@@ -191,22 +195,22 @@ def _folders_above(path: str) -> list[str]:
     return [str(folder) for folder in PurePosixPath(path).parents]
 
 
-def _provides(each: Import, name: str, folder: str, code: Code) -> bool:
+def _provides(imported: Import, name: str, folder: str, code: Code) -> bool:
     """Whether the import would work from there. A library's name may be on a local file too."""
     found = find(name, [folder], code)
     if found.missing:
         return False
-    if any(find(member, found.folders, code).is_local for member in each.members):
+    if any(find(member, found.folders, code).is_local for member in imported.members):
         return True
-    if not found.files or found.files[-1] == each.module.path:
+    if not found.files or found.files[-1] == imported.module.path:
         return False
-    return _defines(each, f"{code.root}/{found.files[-1]}")
+    return _defines(imported, f"{code.root}/{found.files[-1]}")
 
 
-def _defines(each: Import, file: str) -> bool:
+def _defines(imported: Import, file: str) -> bool:
     try:
         with open(file, "rb") as opened:
             words = set(re.findall(rb"\w+|\*", opened.read(LARGEST_SCRIPT)))
     except OSError:
         return False
-    return all(member == "*" or member.encode() in words for member in each.members)
+    return all(member == "*" or member.encode() in words for member in imported.members)

@@ -91,7 +91,9 @@ def _name_arguments(call: ast.Call, uses_sdk_v1: bool) -> list[ast.expr | None]:
         return [named]
     # A client's method takes the run first.
     has_run_first = dotted_name(call) not in _PLAIN_CALLS and not is_run_log and len(call.args) > 2
-    return [call.args[1 if has_run_first else 0] if call.args else None]
+    if has_run_first:
+        return [call.args[1]]
+    return [call.args[0] if call.args else None]
 
 
 def _parts(name: ast.expr | None) -> list[str]:

@@ -72,6 +72,7 @@ def script_outside_code(job: CommandJob) -> Iterator[Problem]:
 
 @also("script-outside-code")
 def absent_folder(job: CommandJob) -> Iterator[Problem]:
+    # After the first `cd` that fails, the working folder is no longer known.
     for word in reading_of(job).absent_folders[:1]:
         message = f"the command starts inside the code folder, which has no {shown(word.value)}"
         is_fatal = word.listing.text[word.word.end :].lstrip().startswith("&&")

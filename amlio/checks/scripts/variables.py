@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from amlio.checks.facts import Facts
 from amlio.checks.registry import WARNING, Problem, rule
@@ -26,6 +27,12 @@ _SETS_ANYTHING = re.compile(r"environ\.update|environ\[[^'\"][^\n]*\] *=[^=]|loa
 _MOUNTS_BY_ITSELF = re.compile(r"mltable|dataprep|fsspec|\.mount\(|\.download\(|azureml://")
 
 
+class _Need(NamedTuple):
+    variable: str
+    problem: Problem
+    """What to report if the variable is not set. The rule completes its message and its fix."""
+
+
 @rule("unset-rank-variable", WARNING)
 def unset_rank_variable(job: CommandJob, facts: Facts) -> Iterator[Problem]:
     """A script needs a variable of the ranks that the job's `distribution` does not set."""
@@ -38,18 +45,26 @@ def unset_rank_variable(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             continue
         given = {*program.launch.session.variables, *facts.contents(job.environment).variables}
         given |= SET_BY.get(kind or "", set())
-        unset = [each for each in for_launcher if each[0] not in given]
+        unset = [each for each in for_launcher if each.variable not in given]
         if launcher:
             given |= SET_BY_MPIRUN if launcher.name in MPI_LAUNCHERS else SET_BY_TORCHRUN
-        unset += [each for each in needed if not (each[0] in given or _may_set(program, each[0]))]
-        for name, problem in unset[:1]:  # One key mends them all.
-            has = f"`type: {kind}`" if kind else "a job without `distribution`"
-            wanted = f"`distribution: {{type: {distribution_for(name)}}}`"
-            message = f"{problem.message}, which {has} does not set"
-            yield problem._replace(message=message, fix=f"write {wanted}, or {problem.fix}")
+        unset += [
+            each
+            for each in needed
+            if not (each.variable in given or _may_set(program, each.variable))
+        ]
+        if unset:  # One change of `distribution` fixes them all, so only the first is reported.
+            yield _unset(unset[0], kind)
 
 
-def _needed_by_launcher(launcher: Launcher | None) -> Iterator[tuple[str, Problem]]:
+def _unset(need: _Need, distribution_type: str | None) -> Problem:
+    has = f"`type: {distribution_type}`" if distribution_type else "a job without `distribution`"
+    wanted = f"`distribution: {{type: {distribution_for(need.variable)}}}`"
+    message = f"{need.problem.message}, which {has} does not set"
+    return need.problem._replace(message=message, fix=f"write {wanted}, or {need.problem.fix}")
+
+
+def _needed_by_launcher(launcher: Launcher | None) -> Iterator[_Need]:
     if launcher is None:
         return
     for value in filter(None, launcher.options.values()):
@@ -57,10 +72,10 @@ def _needed_by_launcher(launcher: Launcher | None) -> Iterator[tuple[str, Proble
         name = (found[1] or found[2]) if found else ""
         if distribution_for(name):
             fix = f"give it a default, as in ${{{name}:-VALUE}}"
-            yield name, problem_at(value.written, f"{launcher.name} is given ${name}", fix)
+            yield _Need(name, problem_at(value.written, f"{launcher.name} is given ${name}", fix))
 
 
-def _needed_by(program: Program) -> Iterator[tuple[str, Problem]]:
+def _needed_by(program: Program) -> Iterator[_Need]:
     """Each variable without which it fails."""
     for module, statement, _ in program.statements(_MAY_NEED_A_RANK, Reach.LIKELY):
         for node in expressions_in(statement):
@@ -69,10 +84,12 @@ def _needed_by(program: Program) -> Iterator[tuple[str, Problem]]:
             name = _read_without_default(node) or ""
             if distribution_for(name):
                 message = f"the script needs {name}"
-                yield name, Problem(module.mark(node), message, "read it with a default")
+                yield _Need(name, Problem(module.mark(node), message, "read it with a default"))
             elif isinstance(node, ast.Call) and _takes_rank_from_variables(node):
                 fix = "start the script with torchrun"
-                yield "RANK", Problem(module.mark(node), "init_process_group needs RANK", fix)
+                yield _Need(
+                    "RANK", Problem(module.mark(node), "init_process_group needs RANK", fix)
+                )
 
 
 def _read_without_default(node: ast.Subscript | ast.Call) -> str | None:
