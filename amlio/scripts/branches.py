@@ -7,7 +7,10 @@ _TESTS = ("[", "[[", "test", "grep", "command", "which", "type")
 
 
 class Branches:
-    """Call `enter` before each simple command of one listing, and `leave` after it."""
+    """The branches, loops and functions that are open at one point of some shell code.
+
+    Call `enter` before each simple command, and `leave` after it.
+    """
 
     def __init__(self) -> None:
         self._open: list[str] = []
@@ -16,6 +19,7 @@ class Branches:
 
     @property
     def is_sure(self) -> bool:
+        """Whether the current command runs whenever the shell gets this far."""
         return not self._follows_a_test and all(each == "{" for each in self._open)
 
     def enter(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
@@ -44,6 +48,7 @@ class Branches:
         return self._open[-1] if self._open else None
 
     def _unless_a_label(self, words: list[shell.Word], joint: str) -> list[shell.Word]:
+        """The words, or none if they are a function's name or a pattern of `case`."""
         if joint.startswith("()") and "=" not in words[-1].value:
             self._open.append("function")
             return []
@@ -51,6 +56,7 @@ class Branches:
         return [] if is_pattern else words
 
     def leave(self, program: str, joint: str) -> None:
+        """Notes whether the operator after this command makes the next command conditional."""
         if joint.startswith("||") or (joint.startswith("&&") and program in _TESTS):
             self._follows_a_test = True
         elif not joint.startswith(("&&", "|")):

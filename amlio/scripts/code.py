@@ -22,7 +22,10 @@ Includes = tuple[str, ...]
 
 
 class Code:
-    """A path here is relative and normalised, with `.` for the top."""
+    """The files that a job uploads: its `code` folder and `additional_includes`.
+
+    A `path` is relative to the top of the upload and normalised, with `.` for the top itself.
+    """
 
     def __init__(self, root: str | None, includes: Includes, base: str, shown: str) -> None:
         self.root = root
@@ -52,7 +55,7 @@ class Code:
         return self._filter.why_left_out(path)
 
     def read(self, path: str) -> bytes | None:
-        """None unless the file is uploaded, can be read, and is small enough."""
+        """The file's bytes, or None if it is not uploaded, cannot be read or is too large."""
         local = self._uploaded(path)
         if local is None:
             return None
@@ -62,19 +65,20 @@ class Code:
             return None  # The upload will say so.
 
     def module(self, path: str) -> Module | None:
+        """The parsed Python file, or None if `read` gives nothing."""
         if path not in self._modules:
             raw = self.read(path)
             self._modules[path] = None if raw is None else Module(path, self.shown(path), raw)
         return self._modules[path]
 
     def text(self, path: str, raw: bytes) -> Text:
-        """Of a shell script."""
+        """A shell script as text for findings to point into. Any secrets in it will be hidden."""
         text = Text(self.shown(path), raw.decode("utf-8", "replace"))
         remember_secrets(text)
         return text
 
     def shown(self, path: str) -> str:
-        """The name that leads the user to a file, as the job file's own name does."""
+        """The file's name for a finding, relative to the same folder as the job file's name."""
         return self.shown_local(self._uploaded(path) or f"{self.root}/{path}")
 
     def shown_local(self, local: str) -> str:
@@ -94,6 +98,7 @@ class Code:
         return None
 
     def _candidates(self, path: str) -> list[str]:
+        """The local paths that could be uploaded under this path."""
         if is_outside(path):
             return []
         found = [f"{self.root}/{path}"] if self.root else []
@@ -121,7 +126,7 @@ def is_outside(path: str) -> bool:
 
 
 def code_of(job: CommandJob) -> Code | None:
-    """None if the job's code is not on this machine."""
+    """What the job uploads, or None if its code is not all on this machine."""
     root, includes = None, []
     if "code" in job:
         local = next((each for each in job.local_paths if each.role is Role.CODE), None)

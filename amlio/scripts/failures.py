@@ -14,16 +14,16 @@ def sets_errexit(options: list[str], was_set: bool = False) -> bool:
 
 
 class FailureTracker:
-    """Sets `is_failure_ignored` of each launch, once later commands show it."""
+    """Sets `is_failure_ignored` on a launch once later commands show that the job goes on."""
 
     def __init__(self) -> None:
         self.chain: list[Launch] = []
-        """Those since the last joint that is not `&&`."""
+        """The launches since the last operator other than `&&`."""
         self._passed_over: list[Launch] = []
-        """Those whose failure would not stop the shell."""
+        """The launches whose failure would not stop the shell."""
 
     def join(self, joint: str, following: list[shell.Word], *, stops_on_error: bool) -> None:
-        """`following` is the next command, and empty after the last."""
+        """Notes the operator after a command. `following` is the next command, if any."""
         if joint.startswith("&&") or not joint:
             return
         if joint.startswith("||"):
@@ -36,7 +36,7 @@ class FailureTracker:
         self.chain = []
 
     def go_on(self) -> None:
-        """The shell comes to other work, or ends with success."""
+        """Notes that the shell starts other work, or ends with success."""
         for launch in self._passed_over:
             launch.is_failure_ignored = True
         self._passed_over = []

@@ -1,4 +1,4 @@
-"""Puts into a shell's words what is sure to be there: its arguments, and constant variables."""
+"""Expands a shell script's arguments and variables, where their values are certain."""
 
 import posixpath
 import re
@@ -19,7 +19,7 @@ _PLAIN = re.compile(r"[\w./:,=@%+ <>-]*")
 
 
 class Frame:
-    """One listing that is being read."""
+    """The state of one command line or shell script while it is being read."""
 
     def __init__(
         self,
@@ -39,9 +39,11 @@ class Frame:
 
     @property
     def is_sure(self) -> bool:
+        """Whether the current command runs in every run of the job."""
         return self.is_sure_to_run and self.branches.is_sure
 
     def shift(self, options: list[str]) -> None:
+        """Applies the shell's `shift`, or forgets the arguments if its effect is not certain."""
         number = options[0] if options else "1"
         is_countable = self.is_sure and number.isdecimal() and self._has_known_positions()
         if self.arguments and is_countable:
@@ -50,17 +52,18 @@ class Frame:
             self.arguments = None
 
     def assign(self, name: str, typed: str | None, session: Session) -> None:
-        """`typed` is what follows the `=`, or None if that is not the whole value."""
+        """Notes an assignment. `typed` follows the `=`, and is None if it is not the whole value."""
         if typed is None or name in self._constants or not self.branches.is_sure:
             self._constants[name] = None
         else:
             self._constants[name] = self._text_of(typed, session)
 
     def forget_variables(self) -> None:
-        """After another file has run in the same shell."""
+        """Makes every value unknown, since a sourced file may have changed it."""
         self._constants = dict.fromkeys(self._constants)
 
     def filled(self, words: list[Argument], session: Session) -> list[Argument]:
+        """The words with each known `$1`, `$@` and variable expanded."""
         if not self.branches.is_sure:  # A loop or a function may see other values.
             return words
         expanded = []
@@ -82,6 +85,7 @@ class Frame:
         return [word._replace(word=known._replace(value=part)) for part in parts]
 
     def _given_for(self, word: Argument, name: str) -> list[Argument]:
+        """The arguments that `$1` or `$@` stands for, or the word itself if they are unknown."""
         if self.arguments is None:
             return [word]
         meant = self.arguments if name == "@" else self.arguments[int(name) - 1 : int(name)]
@@ -93,7 +97,7 @@ class Frame:
         return not any(each.may_split for each in self.arguments or ())
 
     def _text_of(self, typed: str, session: Session) -> str | None:
-        """None unless each expansion in it is known, and the rest is plain."""
+        """The text after expansion, or None if any of it is unknown or needs quoting."""
         text = typed.replace('"', "")
         if self.path is not None:
             own = f"{CODE_ROOT}/{posixpath.dirname(self.path) or '.'}"
@@ -105,7 +109,7 @@ class Frame:
         return text if _PLAIN.fullmatch(text) else None
 
     def _value_of(self, name: str, session: Session) -> str:
-        """`$` if it is not known."""
+        """The variable's value. An unknown one gives `$`, which `_text_of` then rejects."""
         value = self._constants.get(name)
         if value is None or session.has_other_environment:
             return "$"

@@ -1,4 +1,4 @@
-"""Tells a script's mistakes of syntax from what only some versions of Python can read."""
+"""Tells a script's syntax errors from syntax that only some versions of Python accept."""
 
 import ast
 import re
@@ -17,6 +17,8 @@ NOTEBOOK_LINE = re.compile(r"\s*(\w+ *= *)?(%%?[a-z]|![\w./ ])")
 
 
 class Feature(NamedTuple):
+    """A piece of syntax, the version of Python that introduced it, and where it is used."""
+
     what: str
     since: Version
     line: int = 1
@@ -59,7 +61,10 @@ _BUILTIN_TYPES = (*_GENERIC_BUILTINS, "str", "int", "float", "bool", "bytes")
 
 @lru_cache(512)
 def error_in(source: Source) -> SyntaxError | None:
-    """What amlio's own Python refuses. Compiling runs nothing, and finds more than parsing."""
+    """The syntax error that amlio's own Python finds in the source, if any.
+
+    Compiling runs nothing, and finds more errors than parsing does.
+    """
     if source.tree is None:
         return source.error
     try:
@@ -74,7 +79,7 @@ def error_in(source: Source) -> SyntaxError | None:
 
 
 def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
-    """What a Python newer than amlio's may have made of the code that gave this error."""
+    """The syntax of a Python newer than amlio's that may explain this error, if any."""
     number = error.lineno or 1
     line = "".join(source.content.split("\n")[number - 1 : number])[:1000]
     if NOTEBOOK_LINE.match(line):
@@ -90,7 +95,7 @@ def newer_feature(source: Source, error: SyntaxError) -> Feature | None:
 
 
 def _new_string(content: str, newer_than: Version) -> Feature | None:
-    """The first string literal that such a Python cannot read."""
+    """The first string literal that needs a Python newer than the given version."""
     for found in re.finditer(_STRING_OR_COMMENT, content):
         prefix = (found["prefix"] or "").lower().strip("r")
         if prefix == "t":
@@ -121,7 +126,10 @@ def refused_by(source: Source, version: Version) -> Refusal | None:
 
 
 def _refusal_from(error: SyntaxError, tree: ast.Module) -> Refusal | None:
-    """The parser points at the end of a compound statement, and users look for its start."""
+    """Turns an older Python's error into a refusal, or None if the error is spurious.
+
+    The parser points at the end of a compound statement, but users look for its start.
+    """
     line, reason = error.lineno or 1, error.msg.replace(" and greater", " and later")
     reason = reason[0].lower() + reason[1:]
     kinds = {"pattern matching": "Match", "except*": "TryStar", "parenthesized context": "With"}
@@ -146,7 +154,7 @@ def _has_as_in_brackets(node: ast.stmt) -> bool:
 def new_annotations(
     tree: ast.Module, version: Version
 ) -> Iterator[tuple[ast.expr, Feature, Reach]]:
-    """Those that parse in any version, but that this one fails on as it defines a function."""
+    """The annotations, such as `list[int]`, that this version parses but fails to evaluate."""
     top = outline_of(tree).top
     if version >= (3, 10) or any(map(_postpones_annotations, top)):
         return

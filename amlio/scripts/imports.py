@@ -25,6 +25,8 @@ _MOST_MODULES = 500
 
 
 class Import(NamedTuple):
+    """One module that an `import` statement names, and where it was found."""
+
     module: Module
     """The file that it stands in."""
     statement: ast.Import | ast.ImportFrom
@@ -35,6 +37,7 @@ class Import(NamedTuple):
 
     @property
     def level(self) -> int:
+        """The number of dots in front of a relative import."""
         return self.statement.level if isinstance(self.statement, ast.ImportFrom) else 0
 
     @property
@@ -65,6 +68,8 @@ class Start(NamedTuple):
 
 
 class Reached(NamedTuple):
+    """A statement, with its file and how sure it is to run."""
+
     module: Module
     node: ast.stmt
     reach: Reach
@@ -79,6 +84,8 @@ class _Imported(NamedTuple):
 
 
 class ImportGraph:
+    """The user's modules that a script imports, directly or through other modules."""
+
     def __init__(self, code: Code, start: Start) -> None:
         entry = code.module(start.path)
         assert entry is not None
@@ -86,7 +93,7 @@ class ImportGraph:
         self.folders = list(start.folders)
         """Python's search path, with what the scripts add to it."""
         self.modules: dict[Module, Reach] = {}
-        """Each with how sure it is to be imported. The entry comes first."""
+        """How sure each module is to be imported. The script itself comes first."""
         self.is_whole = True
         """False if some module could not be read."""
         self._imports: dict[tuple[ast.stmt, str, str], Import] = {}
@@ -104,7 +111,7 @@ class ImportGraph:
 
     @cached_property
     def imports(self) -> list[Import]:
-        """The surest first."""
+        """Every import in these modules, starting with those that are surest to run."""
         return sorted(self._imports.values(), key=lambda each: -each.reach)
 
     @cached_property
@@ -118,7 +125,7 @@ class ImportGraph:
         return self._mentioned[pattern]
 
     def statements(self, mentioning: re.Pattern[str]) -> Iterator[Reached]:
-        """Those whose own lines have a match."""
+        """The statements that match the pattern, not counting the blocks within them."""
         if not self.mentions(mentioning):
             return
         for module, reach in self.modules.items():
@@ -134,6 +141,7 @@ class ImportGraph:
         return self.code.module(found.files[-1]) if found.files and not found.missing else None
 
     def _reach(self, module: Module, statement: Statement, ceiling: Reach) -> Reach:
+        """How sure a statement is to run, if the code around it has the reach `ceiling`."""
         if statement.needs_main and module is not self.entry:
             return Reach.GUARDED
         return min(statement.reach, ceiling)
@@ -159,6 +167,7 @@ class ImportGraph:
         self._waiting.append((module, None, reach))
 
     def _visit(self, module: Module, function: str | None, ceiling: Reach) -> None:
+        """Follows the imports and calls of one function or, without one, of a whole module."""
         assert module.tree
         outline = outline_of(module.tree)
         if function is not None:
@@ -219,6 +228,7 @@ class ImportGraph:
                 names[alias.asname or alias.name] = _Imported(imported, alias.name)
 
     def _loaded(self, found: Found) -> Module | None:
+        """The module that was found, or None if it is incomplete or past the limit."""
         is_read = found.files and not found.missing and len(self.modules) < _MOST_MODULES
         return self.code.module(found.files[-1]) if is_read else None
 
@@ -243,6 +253,7 @@ class ImportGraph:
 
 
 def import_graph(code: Code, start: Start) -> ImportGraph:
+    """Builds the graph, and builds it again if the scripts add folders to `sys.path`."""
     graph = ImportGraph(code, start)
     if set(graph.folders) - {None, *start.folders}:
         # An import may have been looked up before the module that adds its folder was read.

@@ -31,6 +31,8 @@ MPI_LAUNCHERS = ("mpirun", "mpiexec", "horovodrun")
 
 
 class Launcher(NamedTuple):
+    """A program that starts a script for each rank, such as `torchrun`."""
+
     name: str
     word: Argument
     options: dict[str, Argument | None]
@@ -45,7 +47,7 @@ class Launcher(NamedTuple):
 
     @property
     def processes(self) -> Argument | None:
-        """Where it is told how many processes to start on a node."""
+        """The word that says how many processes to start on a node, if there is one."""
         machines = self.options.get("num_machines")
         if machines is not None and machines.value != "1":
             return None  # Accelerate counts those of all nodes.
@@ -53,6 +55,8 @@ class Launcher(NamedTuple):
 
 
 class PythonCall(NamedTuple):
+    """What a `python` command or a launcher runs, and with which arguments."""
+
     script: Argument
     is_module: bool
     arguments: list[Argument]
@@ -71,7 +75,10 @@ def starts_python(word: Argument) -> bool:
 
 
 def python_call(words: list[Argument]) -> PythonCall | None:
-    """For words that `starts_python`. None if they name no script, as with `python -c`."""
+    """The script or module that the words run, or None if there is none, as with `python -c`.
+
+    The first word must be one for which `starts_python` holds.
+    """
     name = program_name(words[0])
     if name == "accelerate":
         is_launch = len(words) > 1 and words[1].value == "launch"
@@ -110,7 +117,11 @@ def _behind_python(words: list[Argument]) -> PythonCall | None:
 
 
 def _behind_launcher(name: str, program: Argument, words: list[Argument]) -> PythonCall | None:
-    """Launchers gain options with each release, so any but a known switch takes a value."""
+    """The script that follows a launcher's options, or None if it cannot be told.
+
+    Launchers gain options with each release, so every option but a known switch is assumed to take
+    a value.
+    """
     launcher = Launcher(name, program, {})
     waiting: str | None = None  # The option whose value comes next.
     may_be_past_script = False

@@ -1,4 +1,4 @@
-"""A start of a script, and all that a command is seen to do."""
+"""What reading a command gives: each start of a script, and what else the command does."""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class Launch:
     is_failure_ignored: bool = False
     """If it fails, the command goes on to other work."""
     path: str | None = None
-    """Of its file within the code, whether or not that exists. None if that cannot be told."""
+    """The script's path within the code, even if no file is there. None if it is unknown."""
 
     @property
     def is_certain(self) -> bool:
@@ -58,7 +58,7 @@ class Launch:
 
     @property
     def folders(self) -> list[str | None]:
-        """Those that Python searches for modules. None stands for any that are not known."""
+        """The folders that Python searches for modules. None stands for unknown folders."""
         if self.is_isolated:
             return [None]
         if self.is_module or self.path is None:
@@ -67,7 +67,7 @@ class Launch:
 
     @property
     def python_version(self) -> tuple[int, int] | None:
-        """For a program such as `python3.9`."""
+        """The version in the program's name, as in `python3.9`, or None."""
         found = PYTHON.fullmatch(program_name(self.program))
         if found is None:
             return None
@@ -78,11 +78,13 @@ class Launch:
 
 @dataclass
 class Reading:
+    """All that was learnt from reading one command."""
+
     launches: list[Launch] = field(default_factory=list)
     assignments: list[tuple[str, Argument]] = field(default_factory=list)
     """Each variable that the shell sets, with the word that does so."""
     absent_folders: list[Argument] = field(default_factory=list)
-    """Those that `cd` is given, and that the code lacks."""
+    """The folders that `cd` is given, and that the code lacks."""
     absent_requirements: list[Argument] = field(default_factory=list)
     """The files that `pip install -r` is given, and that are not uploaded."""
     runs_unknown_programs: bool = False

@@ -13,8 +13,10 @@ Folders = Sequence[str | None]
 
 
 class Found(NamedTuple):
+    """The result of looking up a dotted name."""
+
     files: list[str]
-    """Those that the import runs: each package's `__init__.py`, and then the module."""
+    """The files that the import runs: each package's `__init__.py`, and then the module."""
     folders: list[str]
     """Where the submodules of the last part that was found are. Empty if that is no package."""
     missing: list[str]
@@ -22,11 +24,16 @@ class Found(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        """A bare folder is no proof: an installed package of its name would win."""
+        """Whether the module is surely the user's own.
+
+        A folder without `__init__.py` is no proof, since an installed package of its name would
+        win.
+        """
         return bool(self.files)
 
 
 def find(name: str, folders: Folders, code: Code) -> Found:
+    """Looks for a dotted module name in these folders, part by part."""
     files, places = [], [each for each in folders if each is not None]
     parts = name.split(".") if name else []
     for index, part in enumerate(parts):
@@ -44,6 +51,7 @@ def find(name: str, folders: Folders, code: Code) -> Found:
 
 
 def files_for(stem: str) -> tuple[str, str]:
+    """The two files that can define a module, in the order in which Python tries them."""
     return f"{stem}/__init__.py", f"{stem}.py"
 
 
@@ -65,7 +73,10 @@ def search_path(first: str | None, session: Session) -> list[str | None]:
 
 
 def within_code(path: str, working_folder: str | None) -> str | None:
-    """None if it leads elsewhere on the node. One that leads above the code starts with `..`."""
+    """A path on the node as a path within the code, or None if it is unknown or unrelated.
+
+    A path that leads above the code starts with `..`.
+    """
     if path == CODE_ROOT or path.startswith(f"{CODE_ROOT}/"):
         return joined(".", path.removeprefix(CODE_ROOT).lstrip("/"))
     if path.startswith("/") or working_folder is None:

@@ -35,6 +35,8 @@ class Source:
 
 
 class Module:
+    """A Python file at one path of the uploaded code."""
+
     def __init__(self, path: str, shown_as: str, raw: bytes) -> None:
         self.path = path
         """From the top of the code folder."""
@@ -47,11 +49,12 @@ class Module:
         return Text(self._shown_as, self.source.content)
 
     def mark(self, node: ast.stmt | ast.expr | ast.alias | ast.keyword) -> Mark:
+        """The characters of a node, for a finding to point at."""
         start = self._offset(node.lineno, node.col_offset)
         return Mark(self.text, start, self._offset(node.end_lineno or 1, node.end_col_offset or 0))
 
     def mentions(self, pattern: re.Pattern[str]) -> bool:
-        """A quick look, which spares most files a walk through their tree."""
+        """Whether the file's text has a match. This spares most files a walk of their tree."""
         return pattern.search(self.source.content) is not None
 
     def _offset(self, line: int, in_bytes: int) -> int:

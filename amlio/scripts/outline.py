@@ -14,6 +14,8 @@ _DEEPEST_CALL = 5
 
 
 class Reach(IntEnum):
+    """How sure a statement is to run."""
+
     GUARDED = 0
     """The script expects that it may fail, or never runs it."""
     POSSIBLE = 1
@@ -32,6 +34,8 @@ class Statement(NamedTuple):
 
 
 class Outline:
+    """A file's statements, flattened and grouped by the function that holds them."""
+
     def __init__(self, tree: ast.Module) -> None:
         self.top: list[Statement] = []
         """What runs when the file does, bodies of classes included."""
@@ -92,7 +96,7 @@ outline_of = lru_cache(512)(Outline)
 
 @lru_cache(512)
 def statements_with(source: Source, pattern: re.Pattern[str]) -> list[tuple[str | None, Statement]]:
-    """Those whose own lines have a match, each with the name of the function that holds it.
+    """The statements whose own lines match, each with the name of the function that holds it.
 
     The name is None at the top of the file, and empty in a method or an inner function.
     """
@@ -143,6 +147,7 @@ def _blocks(node: ast.stmt, is_main: bool) -> Iterator[tuple[list[ast.stmt], Rea
 
 
 def _recovers(handler: ast.ExceptHandler) -> bool:
+    """Whether the script goes on after this handler has caught an error."""
     if handler.type and dotted_name(handler.type) == "KeyboardInterrupt":
         return False
     last = handler.body[-1]
@@ -180,7 +185,7 @@ def text_of(node: ast.expr | None) -> str | None:
 
 
 def plain_calls(node: ast.AST, depth: int = 0) -> Iterator[ast.Call]:
-    """The calls that a statement makes whatever happens, as both in `x = main(parse())`."""
+    """The calls that a statement makes unconditionally, such as both in `x = main(parse())`."""
     value: ast.AST | None = node
     if isinstance(node, ast.Raise):
         value = node.exc
@@ -193,7 +198,7 @@ def plain_calls(node: ast.AST, depth: int = 0) -> Iterator[ast.Call]:
 
 
 def expressions_in(statement: ast.stmt) -> Iterator[ast.AST]:
-    """Its own nodes that are sure to be evaluated with it: none of a block, branch or lambda."""
+    """The nodes that always run with a statement: none from a block, a branch or a lambda."""
     waiting: list[ast.AST] = list(ast.iter_child_nodes(statement))
     while waiting:
         node = waiting.pop()

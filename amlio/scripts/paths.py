@@ -28,6 +28,8 @@ _OTHER_CHANGES = re.compile(
 
 
 class _Unknown(Exception):
+    """The expression is not one of the usual ways to write a path."""
+
     pass
 
 
@@ -63,7 +65,7 @@ def extend_search_path(
 
 
 def _variables(statements: list[ast.stmt]) -> dict[str, ast.expr | None]:
-    """What each is given, or None if it is given several things."""
+    """The expression that each variable is given, or None if it is assigned several times."""
     variables: dict[str, ast.expr | None] = {}
     for node in statements:
         targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
@@ -80,7 +82,10 @@ def _added_folder(
     working_folder: str | None,
     names: Mapping[str, ast.expr | None],
 ) -> str | None:
-    """Within the code, or None if it is not known. `names` has what the file's variables hold."""
+    """The folder within the code that an expression names, or None if it is unknown.
+
+    `names` holds the expression that each of the file's variables is given.
+    """
     top = _ABOVE + CODE_ROOT
     here = None if working_folder is None else posixpath.join(top, working_folder)
     try:
@@ -93,6 +98,8 @@ def _added_folder(
 
 
 class _Evaluation:
+    """Evaluates expressions of `os.path` and `pathlib` as the node would."""
+
     def __init__(self, file: str, here: str | None, names: Mapping[str, ast.expr | None]) -> None:
         self._file, self._here, self._names = file, here, names
 

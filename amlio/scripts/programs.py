@@ -16,7 +16,10 @@ _graph_of = while_files_stay(import_graph)
 
 
 class Program:
-    """Jobs that start a script alike share its graph, and each has a launch of its own."""
+    """One launch of a Python script, with the modules that it imports.
+
+    Jobs that start a script in the same way share its import graph.
+    """
 
     def __init__(self, launch: Launch) -> None:
         assert launch.code and launch.path
@@ -39,7 +42,7 @@ class Program:
         return self.graph.mentions(pattern)
 
     def statements(self, mentioning: re.Pattern[str], least: Reach) -> Iterator[Reached]:
-        """Those that have a match, and are at least that sure to run."""
+        """The statements that match the pattern, and whose reach is `least` or more."""
         return (each for each in self.graph.statements(mentioning) if each.reach >= least)
 
     def local_module(self, importer: Module, name: str, level: int = 0) -> Module | None:
@@ -47,7 +50,7 @@ class Program:
 
 
 program_of = lru_cache(32)(Program)
-"""For a launch that has a `module`."""
+"""The program of a launch, which must have a `module`."""
 
 
 @lru_cache(8)

@@ -39,12 +39,12 @@ _MOST_COMMANDS = 2000
 
 @lru_cache(8)  # Many rules ask about one job, and then about the next.
 def reading_of(job: CommandJob) -> Reading:
-    """Of the job's first rendering."""
+    """Reads the job's command, with only the values that are the same in every run."""
     return _Reader(job).read(renderings(job)[0])
 
 
 def launches(job: CommandJob, rendering: Rendering) -> list[Launch]:
-    """Those of Python scripts whose `module` is there to read."""
+    """The starts of readable Python scripts in one rendering of the job's command."""
     reading = reading_of(job) if rendering.varied is None else _Reader(job).read(rendering)
     return [each for each in reading.launches if each.module]
 
@@ -58,6 +58,8 @@ def _listing_of(code: Code, path: str, raw: bytes) -> Listing:
 
 
 class _Reader:
+    """Walks a command in the shell's order, and keeps track of the shell's state."""
+
     def __init__(self, job: CommandJob) -> None:
         self._job, self._code = job, _code_of(job)
         self._reading = Reading()
@@ -118,7 +120,7 @@ class _Reader:
                 self._session = replace(self._session, variables=before.variables)
 
     def _assign(self, word: Argument, frame: Frame, *, lasts: bool) -> None:
-        """One that stands before a program holds only for that."""
+        """Notes a `NAME=VALUE` word. `lasts` is false if it holds for just one program."""
         assignment = _ASSIGNMENT.fullmatch(word.value)
         if assignment is None:
             if word.word.expands:  # As in `export $(cat .env)`.
@@ -135,6 +137,7 @@ class _Reader:
         self._session = self._session.with_variable(name, known)
 
     def _builtin(self, name: str, arguments: list[Argument], frame: Frame) -> bool:
+        """Applies a command that changes the shell itself. Returns whether it was one."""
         if name in ("export", "declare", "local", "readonly"):
             for word in arguments:
                 self._assign(word, frame, lasts=True)
@@ -159,13 +162,14 @@ class _Reader:
             self._reading.absent_folders.append(target)
 
     def _is_absent(self, folder: str) -> bool:
+        """Whether the folder surely does not exist on the node at this point."""
         is_made_by_azure = folder in ("outputs", "logs")
         if is_made_by_azure or self._session.adds_files or self._session.follows_a_script:
             return False
         return bool(self._code and self._code.root and not self._code.has_folder(folder))
 
     def _path_of(self, word: Argument) -> str | None:
-        """Within the code, if that is known."""
+        """The path within the code that a word names, or None if it is unknown."""
         is_placed = word.value.startswith(CODE_ROOT) and "$" not in word.value
         return within_code(word.value, self._session.folder) if word.is_known or is_placed else None
 
@@ -192,6 +196,7 @@ class _Reader:
             self._reading.runs_unknown_programs |= self._session.adds_files
 
     def _wrapper(self, own: list[Argument], wrapped: list[Argument], frame: Frame) -> None:
+        """Reads a command such as `mpirun -n 2 python train.py`. `own` is `mpirun -n 2`."""
         name, before = program_name(own[0]), self._session
         first = len(self._reading.launches)
         for word in own:
@@ -248,6 +253,7 @@ class _Reader:
             self._child(inner, frame, shares_the_shell=False)
 
     def _executable_script(self, words: list[Argument], frame: Frame) -> None:
+        """Reads a script that is started without an interpreter, as in `./run.sh`."""
         is_python = words[0].value.endswith(".py")
         language = Language.PYTHON if is_python else Language.SHELL
         launch = self._launch(language, words[0], words[0], words[1:], frame)
@@ -273,6 +279,7 @@ class _Reader:
         self._child(inner, frame, shares_the_shell=is_sourced)
 
     def _child(self, inner: Frame, outer: Frame, *, shares_the_shell: bool) -> None:
+        """Reads the code of a shell script or of `bash -c`, and then returns to the outer shell."""
         before = self._session
         inner.is_sure_to_run = outer.is_sure
         chain, first = self._failures.chain, len(self._reading.launches)
@@ -304,6 +311,7 @@ class _Reader:
         return launch
 
     def _note_requirements(self, program: str, words: list[Argument]) -> None:
+        """Notes each file that `pip install -r` will not find."""
         if not program.startswith("pip") or self._session.adds_files or self._code is None:
             return
         for option, file in pairwise(words):
@@ -312,5 +320,6 @@ class _Reader:
                 self._reading.absent_requirements.append(file)
 
     def _run_unknown(self) -> None:
+        """Notes a program that amlio cannot read, and that may install or write anything."""
         self._session = self._session.after_anything()
         self._reading.runs_unknown_programs = True

@@ -36,6 +36,8 @@ class Value(NamedTuple):
 
 
 class Pasted(NamedTuple):
+    """One reference of the command, with its value and where that stands in the rendered text."""
+
     reference: Reference
     value: Value
     start: int
@@ -44,6 +46,11 @@ class Pasted(NamedTuple):
 
 
 class Rendering:
+    """The command with one set of values pasted in.
+
+    `absent` names the optional inputs that have no value, whose `$[[...]]` blocks are dropped.
+    """
+
     def __init__(
         self,
         command: str,
@@ -82,11 +89,14 @@ class Rendering:
         return tuple(reversed(found))
 
     def span_in_command(self, start: int, end: int) -> Span:
-        """Any part of a value stands for its whole reference."""
+        """Maps a span of the rendered text back to the command as the user wrote it.
+
+        Any part of a pasted value maps to its whole reference.
+        """
         return self._origin(start)[0], self._origin(max(start, end - 1))[1]
 
     def _origin(self, offset: int) -> Span:
-        """Of one character."""
+        """The span of the command that one character of the rendered text comes from."""
         index = bisect_right(self._starts, offset) - 1
         if index >= 0 and offset < self.pasted[index].end:
             return self.pasted[index].reference.span
@@ -96,7 +106,10 @@ class Rendering:
 
 
 def _without_blocks(command: str, absent: set[ReferenceKey]) -> str:
-    """Blanks stand for what is dropped, so that offsets stay true."""
+    """The command without its `$[[` and `]]`, and without the blocks of absent inputs.
+
+    Spaces replace what is dropped, so that offsets stay true.
+    """
     dropped: list[Span] = []
     for start, end, is_closed in expressions.optional_blocks(command):
         if not is_closed:
@@ -111,10 +124,11 @@ def _without_blocks(command: str, absent: set[ReferenceKey]) -> str:
 
 @lru_cache(8)  # Several rules ask about one job, and then about the next.
 def renderings(job: CommandJob) -> list[Rendering]:
-    """The first is what every run gets, with holes for what may differ between runs.
+    """The forms that the job's command can take.
 
-    Each other one fills one hole: with a value of a sweep's choice, with a component's default or
-    one of its `enum`, with what `command()` was given, or with nothing for an optional input.
+    The first has what every run gets, with holes for the values that may differ between runs. Each
+    other one fills one hole: with a value of a sweep's choice, with a component's default or one of
+    its `enum`, with what `command()` was given, or with nothing for an optional input.
     """
     targets = dict.fromkeys(reference.target for reference in job.command_references)
     values = {target: _value_of(job, *target) for target in targets}
@@ -153,7 +167,10 @@ def _value_of(job: CommandJob, scope: str, name: str) -> Value:
 
 
 def _is_given_later(job: CommandJob, port: Input) -> bool:
-    """In Python, a command is often made with stand-ins and then called with its real values."""
+    """Whether the input's value may be a placeholder.
+
+    In Python, a command is often made with placeholders and then called with its real values.
+    """
     return job.is_from_python and (job.target is Target.TEMPLATE or port.value == "")
 
 
@@ -165,12 +182,14 @@ def _literal(spot: Spot) -> Value:
 
 
 def _drawn(job: CommandJob, name: str) -> Value:
+    """The value of a sweep's parameter, whose text differs between trials."""
     search = job.step.node if job.step else None
     parameter = search.search_space.get(name) if isinstance(search, Search) else None
     return Value() if parameter is None else Value(spot=parameter.spot, parameter=parameter)
 
 
 def _possible_values(job: CommandJob, target: ReferenceKey, value: Value) -> Iterator[Spot]:
+    """Where each value is written that a hole may be filled with."""
     scope, name = target
     if value.parameter is not None:
         yield from (value.parameter.at("values", i) for i in range(len(value.parameter.values)))

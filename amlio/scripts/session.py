@@ -27,10 +27,12 @@ _DO_NO_WORK = re.compile(
 
 @dataclass(frozen=True)
 class Session:
+    """The state of the shell at one point of the command."""
+
     folder: str | None = "."
     """The working folder, within the code. None if it is elsewhere or not known."""
     variables: Mapping[str, str | None] = field(default_factory=dict)
-    """Those that the job or its command sets. None for a value that is not known."""
+    """The variables that the job or its command sets. None for a value that is not known."""
     adds_packages: bool = False
     """Something may have been installed from a registry."""
     adds_own_code: bool = False
@@ -40,7 +42,7 @@ class Session:
     adds_files: bool = False
     """Scripts may have been fetched or unpacked."""
     follows_a_script: bool = False
-    """One of the user's own has run, and may have written others."""
+    """One of the user's scripts has run, and may have written other scripts."""
     edits_files: bool = False
     """The scripts that were uploaded may have been changed."""
 
@@ -67,7 +69,7 @@ class Session:
         return replace(self, adds_packages=True, adds_own_code=True, has_other_environment=True)
 
     def after_anything(self, *, edits_files: bool = False) -> "Session":
-        """After a program of which nothing is known, such as `make install`."""
+        """The state after a program of which nothing is known, such as `make install`."""
         return replace(
             self,
             adds_packages=True,
@@ -77,7 +79,7 @@ class Session:
         )
 
     def after(self, program: str, arguments: list[Argument]) -> "Session":
-        """After a program that is neither the shell's own nor one of the user's scripts."""
+        """The state after a program that is neither built into the shell nor a user's script."""
         values = [each.value for each in arguments]
         if does_no_work(program):
             return self
@@ -99,5 +101,5 @@ def _is_from_a_registry(requirement: str) -> bool:
 
 
 def does_no_work(program: str) -> bool:
-    """Whether it does none of a job's work, and changes no script."""
+    """Whether a program, such as `echo` or `ls`, does none of the job and changes no script."""
     return _DO_NO_WORK.fullmatch(program) is not None

@@ -14,6 +14,7 @@ class Removal(NamedTuple):
 
 
 def _dead_battery(name: str) -> Removal:
+    """A module that PEP 594 removed, and that lives on as the package `standard-NAME`."""
     return Removal((3, 13), f"add 'standard-{name}' to the environment", f"standard-{name}")
 
 
@@ -46,7 +47,7 @@ REMOVED = {
 }
 
 BRING_BACKPORTS = {"audioread", "discord-py", "gradio", "librosa", "speechrecognition", "webob"}
-"""They still need one of the removed modules, and so depend on its backport."""
+"""Packages that still need one of the removed modules, and so depend on its backport."""
 BRING_SETUPTOOLS = ("torch", "pytorch", "tensorflow", "tensorboard", "spacy")
 
 _ADDED_IN = {

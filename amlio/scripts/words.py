@@ -14,14 +14,14 @@ _ONE_WORD = ("path", "integer", "number", "boolean")
 
 
 class Written(NamedTuple):
-    """As a `Problem` takes it: a span of the job's command, or of a shell script."""
+    """Where the user wrote something: a span of the job's command, or of a shell script."""
 
     at: Spot | Mark
     within: Span | None = None
 
 
 class Listing(NamedTuple):
-    """Shell code, and the way back from any span of it."""
+    """Some shell code, with functions that trace a span of it back to what the user wrote."""
 
     text: str
     script: shell.Script
@@ -37,12 +37,12 @@ class Argument(NamedTuple):
 
     @property
     def value(self) -> str:
-        """Without quotes. It has a `shell.HOLE` for each pasted value that is not known."""
+        """The word without its quotes, and with a `shell.HOLE` for each unknown value."""
         return self.word.value
 
     @property
     def as_typed(self) -> str:
-        """With its quotes, but after values were pasted in."""
+        """The word with its quotes, after values were pasted in."""
         return self.listing.text[self.word.start : self.word.end]
 
     @property
@@ -68,7 +68,7 @@ class Argument(NamedTuple):
         return self.listing.written(self.word.start, self.word.end)
 
     def with_value(self, value: str) -> "Argument":
-        """For a part of it, such as what follows `=`."""
+        """The same word with another value, such as the part after its `=`."""
         return self._replace(word=self.word._replace(value=value))
 
 
@@ -105,7 +105,10 @@ def file_listing(text: Text) -> Listing:
 
 
 def inner_listing(code: Argument) -> Listing:
-    """Of the word after `bash -c`. Where quotes within it hide the way back, all of it is meant."""
+    """The shell code in the word after `bash -c`.
+
+    If quotes within the word make its offsets unreliable, every span maps to the whole word.
+    """
     outer, word = code.listing, code.word
     is_plainly_quoted = code.as_typed[1:-1] == word.value
 

@@ -36,7 +36,7 @@ class Word(NamedTuple):
     expands: bool = False
     """It has a variable, a substitution or a pattern, so the program may get another value."""
     splits: bool = False
-    """That stands outside quotes, so the program may get any number of words."""
+    """The expansion is outside quotes, so the program may get any number of words."""
 
 
 class Script(NamedTuple):
@@ -70,6 +70,7 @@ _SHELL = re.compile(r"(?:.*/)?(?:ba|da)?sh")
 
 
 def scan(text: str, depth: int = 0) -> Script:
+    """Splits shell code into commands and words. `depth` counts the shells around it."""
     lexer = _Lexer(text, depth)
     commands, joints = lexer.commands(nested=False)
     return Script(commands, lexer.places, lexer.unclosed, joints, lexer.redirected)
@@ -144,11 +145,13 @@ class _Lexer:
         return commands[:-1], joints
 
     def _skip_blanks(self) -> bool:
+        """Moves past spaces and escaped line breaks. Returns whether any text is left."""
         blanks = _BLANKS.match(self.text, self.at)
         self.at = blanks.end() if blanks else self.at
         return self.at < len(self.text)
 
     def _take(self, end: int, quoting: Quoting) -> str:
+        """Consumes the text up to `end`, and notes the quoting of each hole in it."""
         taken, self.at = self.text[self.at : end], end
         self.places += [(quoting,)] * taken.count(HOLE)
         return taken
@@ -188,7 +191,7 @@ class _Lexer:
         return found[1]
 
     def _expanding(self, quoting: Quoting, end: int) -> str:
-        """The inside of double quotes, or the body of a here-document."""
+        """Reads the inside of double quotes, or the body of a here-document."""
         opened, parts = self.at - 1, []
         while self.at < end:
             if run := _QUOTED_RUN.match(self.text, self.at, end):
@@ -204,7 +207,7 @@ class _Lexer:
         return "".join(parts)
 
     def _special(self, quoting: Quoting) -> str:
-        """What starts with a backslash, a backtick or a dollar sign."""
+        """Reads what starts with a backslash, a backtick or a dollar sign."""
         pair = self.text[self.at : self.at + 2]
         if pair[0] != "\\":
             self._expansions.append(quoting)

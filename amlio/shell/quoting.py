@@ -27,6 +27,7 @@ def is_plain(text: str) -> bool:
 
 
 def literal(text: str, place: Place = (Quoting.BARE,)) -> str:
+    """Quotes or escapes text so that it arrives unchanged from this place in a command."""
     for quoting in reversed(place):
         if quoting in (Quoting.BARE, Quoting.GLUED):
             text = shlex.quote(text)

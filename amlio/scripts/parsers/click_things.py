@@ -132,7 +132,10 @@ class _Declaration(Thing):
 
 
 def _flags(names: list[str]) -> tuple[str, ...]:
-    """`--shuffle/--no-shuffle` is two. A name without a dash is that of the variable."""
+    """The flags among an option's names, of which `--shuffle/--no-shuffle` gives two.
+
+    A name without a dash is the name of the function's parameter.
+    """
     flags: list[str] = []
     for name in names:
         if not name.isidentifier():
@@ -197,10 +200,12 @@ def _command_decorator(kind: str, declared: Call, parent: "Command | None") -> o
 
 
 class Command(PartOfParser):
+    """A click command or group."""
+
     def __init__(self, function: object, declared: Call, *, is_group: bool) -> None:
         self._function, self._declared = function, declared
         self.click_parameters: list[Thing] = []
-        """Those whose decorators stand above that of the command."""
+        """The options whose decorators stand above that of the command."""
         self._subcommands: dict[str, Command] | None = {} if is_group else None
 
     def call(self, call: Call) -> object:
@@ -224,6 +229,7 @@ class Command(PartOfParser):
         return None
 
     def adopt(self, command: object, name: object) -> None:
+        """Adds a subcommand to this group, under `name` or else under its own name."""
         if self._subcommands is None or not isinstance(command, Command):
             raise Unreadable("a subcommand cannot be read")
         self._subcommands.update(dict.fromkeys(command._names(name), command))

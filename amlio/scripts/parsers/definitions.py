@@ -68,7 +68,7 @@ class Function(Thing):
         return UNKNOWN
 
     def escape(self) -> None:
-        """Whoever calls it reaches the parsers that it names."""
+        """Gives up on each parser that the function names, since untraced code may call it."""
         scope: Scope | None = self.scope
         while scope:
             for name, value in scope.variables.items():

@@ -38,7 +38,7 @@ class Evaluator:
 
     @contextmanager
     def in_doubt(self) -> Iterator[None]:
-        """For code that may run any number of times, or not at all."""
+        """Marks the code that is traced within as running any number of times, or never."""
         before, self.progress.is_certain = self.progress.is_certain, False
         yield
         self.progress.is_certain = before
@@ -103,7 +103,7 @@ class Evaluator:
         return self._skim(node, scope)
 
     def _skim(self, node: ast.AST, scope: Scope) -> object:
-        """For a lambda, a comprehension and the like, where only what it calls matters."""
+        """Traces only the calls within a lambda, a comprehension or the like."""
         parts = []
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.comprehension):
@@ -201,6 +201,7 @@ class Evaluator:
 
 
 def _escape_to_unknown(*values: object) -> object:
+    """Stops tracking the values, and returns `UNKNOWN` in their place."""
     escape(*values)
     return UNKNOWN
 

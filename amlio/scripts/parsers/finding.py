@@ -24,6 +24,7 @@ _known: dict[object, Parser | None] = {}
 
 
 def parser_of(launch: Launch) -> Parser | None:
+    """The parser that gets the launch's arguments, or None if it cannot be read for certain."""
     program = program_of(launch)
     # By content, so that an edit is seen and that equal code is traced once.
     key = (*program.folders, *((module.path, module.source) for module in program.modules))
@@ -38,7 +39,7 @@ def parser_of(launch: Launch) -> Parser | None:
 
 
 def read_parser(program: Program) -> Parser:
-    """Raises `Unreadable`, with the reason."""
+    """Traces a program to its parser. Raises `Unreadable`, with the reason, if that fails."""
     contents = [module.source.content for module in program.modules]
     if not any("argparse" in content or "click" in content for content in contents):
         raise Unreadable("it uses neither argparse nor click")
@@ -56,7 +57,7 @@ def read_parser(program: Program) -> Parser:
 
 
 def _lines_with(word: str, module: Module) -> Iterator[tuple[int, str]]:
-    """Numbered, and without comments."""
+    """The number and text of each line that has the word, except comment lines."""
     if word in module.source.content:
         for number, line in enumerate(module.text.content.split("\n"), start=1):
             if word in line and not line.lstrip().startswith("#"):
@@ -84,7 +85,10 @@ def _may_change(program: Program, name: str) -> bool:
 
 
 def _expect_no_further_flags(program: Program, tracer: Tracer) -> None:
-    """A parser in a global variable can be added to from anywhere, such as by a plug-in."""
+    """Raises `Unreadable` if code outside the trace may add to the parser.
+
+    A parser in a global variable can be added to from anywhere, such as by a plug-in.
+    """
     shared = [
         (scope.module, name)
         for scope in tracer.importer.scopes.values()

@@ -10,8 +10,10 @@ from amlio.scripts.parsers.model import Parameter, Parser
 
 
 class Named(NamedTuple):
+    """The options that one word of a command names."""
+
     options: tuple[Parameter, ...] = ()
-    """Several if the word is a run of short switches. None if it names no option."""
+    """Several if the word is a run of short switches. Empty if it names no option."""
     attached: str | None = None
     """The value within the word, which belongs to the last option."""
     candidates: tuple[str, ...] = ()
@@ -19,7 +21,7 @@ class Named(NamedTuple):
 
 
 def named_by(word: str, parser: Parser) -> Named | None:
-    """None if the parser takes the word for a value, and not for a flag."""
+    """The options that a word names, or None if the parser takes it for a value."""
     if word in parser.options:
         return Named((parser.options[word],))
     if len(word) < 2 or word[0] not in parser.prefix_characters:
@@ -28,7 +30,10 @@ def named_by(word: str, parser: Parser) -> Named | None:
 
 
 def is_value_only_in_newer_pythons(word: str) -> bool:
-    """Before Python 3.14, argparse knows `-0.001` for a number, but takes `-1e-3` for a flag."""
+    """Whether argparse takes the word for a flag before Python 3.14, and for a number since.
+
+    `-1e-3` is such a word, but `-0.001` is a number in every version.
+    """
     return _starts_like_a_number(word) and not re.fullmatch(r"-\d+|-\d*\.\d+|.* .*", word)
 
 
@@ -66,7 +71,7 @@ def _by_click(word: str, parser: Parser) -> Named:
 
 
 def _short_run(word: str, parser: Parser) -> Named:
-    """`-vb32` is `-v -b 32`."""
+    """Reads several short flags in one word: `-vb32` is `-v -b 32`."""
     options = []
     for index, letter in enumerate(word[1:], start=2):
         option = parser.options.get(word[0] + letter)

@@ -43,7 +43,7 @@ class Importer:
     ) -> None:
         self._find, self._progress, self._walk = find, progress, walk
         self.scopes: dict[str, Scope] = {}
-        """Of each module that has been traced, by its path."""
+        """The variables of each module that has been traced, by its path."""
 
     def run(self, module: Module, name: str = "", *, is_certain: bool = True) -> Scope:
         if module.path not in self.scopes:
@@ -101,7 +101,7 @@ class Importer:
 
 
 class _LocalModule(Thing):
-    """Or a package, with or without an `__init__.py`."""
+    """A module of the user's code, or a package with or without an `__init__.py`."""
 
     def __init__(
         self, importer: Importer, importing: Module, name: str, level: int, is_certain: bool

@@ -1,4 +1,4 @@
-"""Deals a command's words out to a parser's options and positional arguments.
+"""Assigns a command's words to a parser's options and positional arguments.
 
 argparse and click stop at the first mistake, cannot be told that a word is not known yet, and
 change between versions. This goes on to the end, and keeps the place of every word.
@@ -44,14 +44,14 @@ class UnknownFlag(NamedTuple):
 
 
 class Match:
-    """How the words fall on one parser. What follows a subcommand is in `inner`."""
+    """How one parser reads the words. `inner` is the match for the words after a subcommand."""
 
     def __init__(self, parser: Parser, words: list[Argument], outer: "Match | None" = None) -> None:
         self.parser, self.words, self.outer = parser, words, outer
         self.uses: list[Use] = []
         self.unknown_flags: list[UnknownFlag] = []
         self.loose_words: list[Argument] = []
-        """Those that belong to no flag."""
+        """The words that belong to no flag."""
         self.extra_words: list[Argument] = []
         """Loose words that no positional argument has room for."""
         self.missing_positionals: list[Parameter] = []
@@ -60,7 +60,7 @@ class Match:
         self.may_have_unseen_flags = False
         """Some word is not known, and may hold any flags."""
         self.counts_loose_words = True
-        """False if there may be more or fewer of them than were seen."""
+        """False if there may be more or fewer loose words than were seen."""
 
         if parser.file_prefixes:  # What a file holds is not known, and may stand anywhere.
             prefixes = tuple(parser.file_prefixes)
@@ -79,13 +79,13 @@ class Match:
 
     @property
     def lenient_parser(self) -> Parser:
-        """The one that says if unknown words pass. In argparse, that is the outermost."""
+        """The parser that decides whether unknown words pass: in argparse, the outermost."""
         if self.outer and self.parser.library == "argparse":
             return self.outer.lenient_parser
         return self.parser
 
     def refuses(self, word: Argument | None) -> bool:
-        """Whether it is one word too many, for a parser that minds."""
+        """Whether the word is left over, and the parser fails on such words."""
         is_extra = is_among(word, self.extra_words)
         return is_extra and not self.lenient_parser.allows_extra_words
 
@@ -109,6 +109,7 @@ class Match:
             self._read_unknown_flag(word, named)
 
     def _stop(self) -> None:
+        """Leaves the remaining words unread, since their meaning is not certain."""
         self._at, self.may_have_unseen_flags = len(self.words), True
 
     def _may_be_flags(self, word: Argument) -> bool:
@@ -131,7 +132,10 @@ class Match:
         return not is_flag and not self._may_be_flags(word)
 
     def _next_can_be_a_value(self) -> bool:
-        """For a flag that needs one: click takes any word then, and argparse any but a flag."""
+        """Whether a flag that needs a value takes the next word.
+
+        click takes any word, and argparse takes any word but a flag.
+        """
         if self._at == len(self.words):
             return False
         word = self.words[self._at]
@@ -203,7 +207,7 @@ class Match:
             self._stop()
 
     def _stands_before_the_subcommand(self, word: Argument) -> bool:
-        """Such a word is one too many, and not a misspelt subcommand."""
+        """Whether a real subcommand comes later, so that this word is not a misspelt one."""
         names = self.parser.subcommands or {}
         return word.value not in names and any(w.value in names for w in self.words[self._at :])
 

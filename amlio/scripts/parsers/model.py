@@ -31,7 +31,7 @@ class ValueType(Enum):
 
 
 class Bounds(NamedTuple):
-    """Those of click's `IntRange` and `FloatRange`."""
+    """The limits of click's `IntRange` or `FloatRange`."""
 
     low: float | None
     high: float | None

@@ -1,7 +1,8 @@
-"""Stand-ins for the objects of a script, which is traced on paper and never run.
+"""Stand-ins for the objects of a script, which is traced and never run.
 
 A value is a constant such as `"--rate"` or None, or else a `Thing`. The plain `Thing` is an object
-about which nothing is known. Its subclasses know a little of what the real object would do.
+about which nothing is known. Its subclasses know a little of what the real object would do. A value
+"escapes" when code that is not traced gets hold of it.
 """
 
 from collections.abc import Iterable
@@ -39,6 +40,8 @@ class Progress:
 
 
 class Call(NamedTuple):
+    """The evaluated arguments of a call in the script."""
+
     arguments: list[object]
     keywords: dict[str, object]
     is_complete: bool
@@ -47,13 +50,13 @@ class Call(NamedTuple):
     progress: Progress
 
     def get(self, position: int, keyword: str, default: object = None) -> object:
-        """An argument that may be given either way."""
+        """The argument at this position, or else the one with this keyword."""
         if position < len(self.arguments):
             return self.arguments[position]
         return self.keywords.get(keyword, default)
 
     def setting(self, keyword: str, kind: type[T], default: T) -> T:
-        """A keyword without whose value the parser cannot be read."""
+        """The value of a keyword. Raises `Unreadable` unless it is a constant of this type."""
         value = self.keywords.get(keyword)
         if value is None and (keyword not in self.keywords or kind is not bool):
             return default
@@ -62,6 +65,7 @@ class Call(NamedTuple):
         return value
 
     def choices(self, value: object) -> tuple[object, ...] | range | None:
+        """The members of a `choices` argument, or None if they are unknown or may change."""
         if isinstance(value, Collection):
             if value.names & self.progress.changing:
                 return None
@@ -70,6 +74,7 @@ class Call(NamedTuple):
         return constants_of(value) or None
 
     def touches_a_parser(self) -> None:
+        """Notes that this call builds or uses a parser. Raises `Unreadable` unless it is certain."""
         if not self.progress.is_certain:
             raise Unreadable("a parser is built or used under a condition, or in a loop")
         if not self.is_complete:
@@ -93,7 +98,7 @@ class Thing:
         return UNKNOWN.call(call)
 
     def escape(self) -> None:
-        """Code that is not traced gets hold of it, and may do anything with it."""
+        """Notes that untraced code gets hold of the object, and may do anything with it."""
 
 
 class _Unknown(Thing):
@@ -122,7 +127,7 @@ class Method(Thing):
 
 
 class PartOfParser(Thing):
-    """It must never be lost from sight, or flags could be added unseen."""
+    """A parser or a piece of one. If it escapes, flags may be added unseen, so the trace ends."""
 
     def set_attribute(self, name: str, value: object) -> None:
         if name not in ("description", "epilog", "usage", "prog", "formatter_class", "help"):
@@ -151,7 +156,7 @@ class Collection(Thing):
         return UNKNOWN.call(call)
 
     def lose_contents(self) -> None:
-        """Some of what it holds has been taken out, though it stays in there too."""
+        """Lets the members escape, though the collection itself stays as it is."""
         escape(*self.items or ())
 
     def escape(self) -> None:
@@ -160,7 +165,7 @@ class Collection(Thing):
 
 
 class Dictionary(Collection):
-    """Its items are its keys, as when Python iterates over it."""
+    """A dictionary. Its `items` are its keys, as when Python iterates over it."""
 
     def __init__(self, entries: dict[object, object]) -> None:
         super().__init__(entries)
@@ -195,7 +200,7 @@ def items_of(value: object) -> list[object] | None:
 
 
 def entries_of(value: object) -> dict[str, object] | None:
-    """A dictionary that could be passed with `**`."""
+    """The entries of a dictionary that could be passed with `**`, or None."""
     if not isinstance(value, Dictionary) or value.items is None:
         return None
     return {str(key): each for key, each in value.entries.items()}
@@ -210,6 +215,7 @@ def constants_of(value: object) -> tuple[object, ...] | range | None:
 
 
 def texts_of(values: Iterable[object] | None, what: str) -> list[str]:
+    """The values as strings. Raises `Unreadable`, naming `what`, unless all are constant text."""
     given = [UNKNOWN] if values is None else list(values)
     texts = [value for value in given if isinstance(value, str) and value]
     if len(texts) < len(given):
@@ -254,14 +260,14 @@ class CommandLine(Thing):
 
 
 def expect_the_command_line(value: object) -> None:
-    """Holds for what is given as the arguments to parse."""
+    """Raises `Unreadable` unless the value to be parsed is None or `sys.argv[1:]`."""
     is_all_of_it = isinstance(value, CommandLine) and value.start == 1 and value.is_intact
     if value is not None and not is_all_of_it:
         raise Unreadable("the parser is given other arguments than the command's")
 
 
 def escape_contents(value: object) -> None:
-    """What it holds is lost from sight, but a collection itself stays as it is."""
+    """Lets a collection's members escape, but not the collection. Any other value escapes."""
     if isinstance(value, Collection):
         value.lose_contents()
     elif not isinstance(value, CommandLine):

@@ -45,7 +45,7 @@ class Tracer(Evaluator):
         raise Unreadable("no call of a known parser is reached")
 
     def _block(self, statements: list[ast.stmt], scope: Scope) -> bool:
-        """Whether it surely leaves the function, so that what follows it does not run."""
+        """Traces statements. Returns whether they surely leave the function."""
         for statement in statements:
             if self._statement(statement, scope):
                 return True
