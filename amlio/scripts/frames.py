@@ -52,7 +52,7 @@ class Frame:
             self.arguments = None
 
     def assign(self, name: str, typed: str | None, session: Session) -> None:
-        """Notes an assignment. `typed` follows the `=`, and is None if it is not the whole value."""
+        """Notes an assignment. `typed` follows the `=`, or is None if the value has more to it."""
         if typed is None or name in self._constants or not self.branches.is_sure:
             self._constants[name] = None
         else:

@@ -1,3 +1,3 @@
-"""Rules that hold a command against the parser of its script."""
+"""Rules that compare a command with the argument parser of its script."""
 
 from amlio.checks.arguments import rules  # noqa: F401

@@ -84,7 +84,7 @@ def _without_value(ledger: Ledger, level: Match, use: Use, flag: Argument) -> Mi
 
 
 def _flag_as_value(ledger: Ledger, level: Match, use: Use, flag: Argument) -> Iterator[Mistake]:
-    """click takes whatever follows a flag for its value, even another flag."""
+    """Finds a flag without a value, for which click takes the next flag as the value."""
     for value in use.values:
         swallowed = level.parser.options.get(value.value)
         if swallowed and not use.is_attached(value):

@@ -13,12 +13,13 @@ class Ledger:
         self.launch = launch
         self.script = launch.path or launch.script.value
         self.optional_flags = optional_flags
-        """Those that the command has in `$[[...]]` blocks, whether or not these are dropped."""
+        """The flags in the command's `$[[...]]` blocks, whether or not those are dropped."""
         self.given = {use.parameter for level in match.levels for use in level.uses}
         """The parameters that are passed, and those that a mistaken word was meant for."""
         self._explained: list[Argument] = []
 
     def explain(self, words: Iterable[Argument]) -> None:
+        """Notes that a reported mistake accounts for these words."""
         self._explained += words
 
     def is_explained(self, word: Argument) -> bool:

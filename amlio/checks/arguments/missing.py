@@ -18,7 +18,7 @@ def missing_arguments(ledger: Ledger, level: Match) -> Iterator[Mistake]:
 
 
 def _missing(ledger: Ledger, level: Match) -> Iterator[tuple[str, str, str]]:
-    """Each as its name, a message and a fix."""
+    """The name, the message and the fix for each required argument that is not passed."""
     parser, script = level.parser, ledger.script
     positionals = [] if parser.has_outside_defaults else level.missing_positionals
     for parameter in (*ledger.missing_options(level), *positionals):
@@ -55,6 +55,9 @@ def conflicting_arguments(ledger: Ledger, level: Match) -> Iterator[Mistake]:
 
 
 def _may_be_dropped(ledger: Ledger, use: Use) -> bool:
-    """A component may offer each flag of a group as an optional input, to be used one at a time."""
+    """Whether the flag belongs to an optional input that may have no value.
+
+    A component may offer each flag of a group as an optional input, to be used one at a time.
+    """
     is_optional = use.flag is not None and flag_of(use.flag).value in ledger.optional_flags
     return is_optional and not all(value.is_known for value in use.values)

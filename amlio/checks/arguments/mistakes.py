@@ -18,6 +18,8 @@ _MOST_LISTED = 10
 
 
 class Mistake(NamedTuple):
+    """A problem, with its rule and what is needed to report it only once."""
+
     rule: str
     about: object
     """Tells it from the rule's other mistakes, and is the same in each rendering that has it."""
@@ -33,6 +35,7 @@ class Mistake(NamedTuple):
         return self._replace(problem=self.problem._replace(**fields))
 
     def doubted(self, is_doubtful: bool = True) -> "Mistake":
+        """A copy that is only a warning and has no automatic fix, if `is_doubtful`."""
         return self.changed(is_doubtful=True, replacement=None) if is_doubtful else self
 
 
@@ -41,7 +44,7 @@ def mistake(rule: str, about: object, place: Written, message: str, fix: str) ->
 
 
 def only_pasted_value(word: Argument) -> Pasted | None:
-    """The one value that was pasted into a word."""
+    """The value that was pasted into a word, or None unless there is exactly one."""
     pasted = word.pasted
     return pasted[0] if len(pasted) == 1 else None
 
@@ -55,7 +58,7 @@ def place_of(word: Argument) -> Written:
 
 
 def flag_of(word: Argument) -> Argument:
-    """`--rate` of `--rate=3`."""
+    """The flag within a word: `--rate` for `--rate=3`."""
     flag = word.value.partition("=")[0]
     if not word.as_typed.startswith(flag):
         return word.with_value(flag)
@@ -63,7 +66,7 @@ def flag_of(word: Argument) -> Argument:
 
 
 def as_written(word: Argument) -> str:
-    """Its value for a message, with the reference in place of what is not known yet."""
+    """A word's value for a message, with the reference in place of what is not known yet."""
     text = word.value
     for each in word.pasted:
         if each.value.text is None:

@@ -25,7 +25,7 @@ def has_garbled_command(job: CommandJob) -> bool:
 
 
 def faulted_references(job: CommandJob, rendering: Rendering) -> set[ReferenceKey]:
-    """Those whose value another rule has found fault with."""
+    """The references whose values another rule already reports."""
     problems: list[Problem] = [*scalars.yaml_changes_value(job)]
     step = job.step
     if step:

@@ -56,7 +56,7 @@ def pasting_mistakes(job: CommandJob, rendering: Rendering) -> Iterator[Mistake]
 
 
 def _file_name_with_spaces(job: CommandJob, pasted: Pasted) -> Iterator[Mistake]:
-    """A single file keeps its name on the node."""
+    """Finds an unquoted `uri_file` with a space in its name, which it keeps on the node."""
     port = job.port(pasted.reference)
     if not isinstance(port, Input) or port.type != "uri_file" or len(port.sources) != 1:
         return
@@ -72,14 +72,17 @@ def _file_name_with_spaces(job: CommandJob, pasted: Pasted) -> Iterator[Mistake]
 
 
 def is_no_value(job: CommandJob, pasted: Pasted) -> bool:
-    """Microsoft's own components give optional inputs `default: ""`, so the block is dropped."""
+    """Whether the value is the `default: ""` of an optional input, which counts as not given.
+
+    Microsoft's own components use such a default to have the input's block dropped.
+    """
     if pasted.value.text != "" or job.step is None or not is_a_default(job, pasted):
         return False
     return bool(job.step.declared_inputs[pasted.reference.name].optional)
 
 
 def unquoted_mistake(pasted: Pasted, effect: str, quoting: Quoting = Quoting.BARE) -> Mistake:
-    """`effect` says what the shell does to the value."""
+    """The mistake for a value that needs quotes. `effect` says what the shell does to it."""
     assert pasted.value.spot and pasted.value.text is not None
     text, target = pasted.value.text, pasted.reference.target
     reference = expression(*target)
@@ -108,7 +111,10 @@ def empty_mistake(pasted: Pasted, outcome: str) -> Mistake:
 
 
 def _flag_left_bare(rendering: Rendering, pasted: Pasted, context: _Context) -> str | None:
-    """Without a parser, only the names show that the flag is not a switch before an empty list."""
+    """The flag that an empty value leaves without a value, if it has the input's name.
+
+    Without a parser, only the name shows that the flag is not a switch before an empty list.
+    """
     if not (context.follows_a_flag and context.is_whole_word and context.quoting is Quoting.BARE):
         return None
     flag = rendering.text[: pasted.start].rstrip("\\ \n").split()[-1]
@@ -122,7 +128,7 @@ def _is_given_by_a_step(job: CommandJob, pasted: Pasted) -> bool:
 
 
 def _context_of(job: CommandJob, pasted: Pasted) -> _Context | None:
-    """None where the value is meant as shell code, or the shell does not split it into words."""
+    """Where a reference stands, or None if its value is shell code or is not split into words."""
     index, start = job.command_references.index(pasted.reference), pasted.reference.start
     if job.script.unclosed is not None or index >= len(job.script.places):
         return None
@@ -227,7 +233,10 @@ def _effect_when_unquoted(job: CommandJob, text: str, context: _Context) -> str 
 
 
 def _unintended_expansion(job: CommandJob, text: str) -> str | None:
-    """A variable in capitals, or one that the job sets, is taken to be meant."""
+    """The effect of a `$` that is probably meant as text, or None.
+
+    A variable in capitals, or one that the job sets, is assumed to be meant as a variable.
+    """
     for found in re.finditer(r"\$(\$|\d|[a-z]\w*)", text):
         name = found[1]
         is_set = name in job.variables or re.search(rf"\b{re.escape(name)}(=| in )", job.command)

@@ -15,7 +15,7 @@ def unknown_argument(job: CommandJob) -> Iterator[Problem]:
 
 @rule("ignored-argument", WARNING)
 def ignored_argument(job: CommandJob) -> Iterator[Problem]:
-    """A flag is misspelt, and the script's `parse_known_args` drops it without a word."""
+    """A flag is misspelt, and the script's `parse_known_args` silently ignores it."""
     return problems_of(job, "ignored-argument")
 
 

@@ -24,7 +24,7 @@ def same_but_for_form(flag: str, flags: Collection[str]) -> str | None:
 
 
 def misspelt_from(flag: str, flags: Collection[str]) -> str | None:
-    """One that is a slip of the finger away. `--data_2` is no slip for `--data_1`."""
+    """The flag for which this is probably a typo. `--data_2` is not a typo for `--data_1`."""
     near = same_but_for_form(flag, flags) or _closest(flag, flags, _NEARLY_THE_SAME)
     return near if near and _digits(near) == _digits(flag) else None
 
@@ -34,7 +34,7 @@ def _digits(flag: str) -> list[str]:
 
 
 def similar_to(flag: str, flags: Collection[str]) -> str | None:
-    """One that is alike, or of which it is a part or the initials, as `--lr` may be."""
+    """A flag that looks alike, or that is a shorter or longer form of this one, like `--lr`."""
     if near := same_but_for_form(flag, flags) or _closest(flag, flags, _ALIKE):
         return near
     related = [each for each in flags if _is_short_for(flag, each) or _is_short_for(each, flag)]
@@ -42,7 +42,7 @@ def similar_to(flag: str, flags: Collection[str]) -> str | None:
 
 
 def renamed_from(flag: str, required: Collection[str]) -> str | None:
-    """Among flags that are required and missing, one word in common is telling enough."""
+    """The missing required flag that shares the most words with this one, if any does."""
     shared = {each: len(set(_words(each)) & set(_words(flag))) for each in required}
     # Of equals the first wins, as commands tend to follow the script's order.
     best = max(shared, key=shared.__getitem__, default=None)

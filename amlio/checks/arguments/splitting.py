@@ -34,7 +34,7 @@ def splitting_mistakes(launch: Launch, match: Match, rendering: Rendering) -> It
 
 
 def _left_empty(level: Match, use: Use, flag: Argument) -> Iterator[Mistake]:
-    """A flag that is followed by an empty value gets none, or takes the next word in its place."""
+    """Finds a flag before an empty value, which gets no value or takes the next word instead."""
     if use.parameter.min_values == 0 or "=" in flag.value:
         return
     after = use.values[0] if use.values else use.following
@@ -51,6 +51,7 @@ def _left_empty(level: Match, use: Use, flag: Argument) -> Iterator[Mistake]:
 
 
 def _split(launch: Launch, level: Match, use: Use) -> Iterator[Mistake]:
+    """Finds a value that reaches a single-valued parameter as several words."""
     value, name = use.values[0], use.parameter.name
     place = next(i for i, word in enumerate(level.words) if word.word.start == value.word.start)
     following = level.words[place + 1] if place + 1 < len(level.words) else None
@@ -78,7 +79,10 @@ def _is_left_over(level: Match, word: Argument) -> bool:
 
 
 def _is_a_pattern(launch: Launch, source: Pasted) -> bool:
-    """Braces always expand. `*` does only if it matches files in the working folder."""
+    """Whether the shell expands the value into other words.
+
+    Braces always expand, but `*` does only if it matches files in the working folder.
+    """
     text = source.value.text or ""
     if re.search(r"""["'\\$]""", text):
         return False

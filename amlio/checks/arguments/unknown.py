@@ -27,6 +27,7 @@ from amlio.scripts.words import Argument
 
 
 def launcher_mistakes(ledger: Ledger, parser: Parser) -> Iterator[Mistake]:
+    """Finds a `--local_rank` that the launcher adds, and that the script does not take."""
     launcher = ledger.launch.launcher
     if launcher is None or not launcher.adds_local_rank:
         return
@@ -58,7 +59,7 @@ def unknown_flags(ledger: Ledger, level: Match) -> Iterator[Mistake]:
 
 
 def _long_flags_with_one_dash(ledger: Ledger, level: Match) -> Iterator[Mistake]:
-    """If there is an `-e`, both libraries read `-epochs` as `-e pochs`."""
+    """Finds a flag such as `-epochs`, which is read as `-e pochs` if the parser has an `-e`."""
     for use in level.uses:
         if use.flag and use.values and use.lacks_a_dash(level.parser):
             written, meant = use.flag.value, f"-{use.flag.value}"
@@ -81,7 +82,7 @@ def _ambiguous(ledger: Ledger, level: Match, unknown: UnknownFlag) -> Mistake:
 
 
 def _unused_flags(ledger: Ledger, level: Match) -> list[str]:
-    """Those that an unknown flag may have been meant for."""
+    """The flags that are not passed, one of which an unknown flag may have been meant for."""
     return [
         flag
         for flag, option in level.parser.options.items()
@@ -112,7 +113,7 @@ def _refused(ledger: Ledger, level: Match, flag: Argument) -> Mistake:
 
 
 def _passed_over(ledger: Ledger, level: Match, flag: Argument) -> Iterator[Mistake]:
-    """The parser lets it through, which is a mistake only if it was meant as another flag."""
+    """Judges an unknown flag that the parser allows. It is a mistake if another was meant."""
     name, options, unused = flag.value, level.parser.options, _unused_flags(ledger, level)
     message = f"{ledger.script} has no flag {shown(name)}"
     missing = [] if level.may_have_unseen_flags else ledger.missing_options(level)
@@ -130,6 +131,7 @@ def _passed_over(ledger: Ledger, level: Match, flag: Argument) -> Iterator[Mista
 def _with_suggestion(
     ledger: Ledger, level: Match, flag: Argument, meant: str, found: Mistake
 ) -> Mistake:
+    """Adds "did you mean" to a mistake, and lets `--fix` apply it where that is safe."""
     option = level.parser.options[meant]
     is_certain = (
         meant == same_but_for_form(flag.value, level.parser.options)
@@ -157,7 +159,7 @@ def _fix_for_wrong_level(ledger: Ledger, level: Match, name: str) -> str | None:
 
 
 def extra_words(ledger: Ledger, level: Match) -> Iterator[Mistake]:
-    """Words come in runs, so only the first is reported."""
+    """Finds words that belong to no parameter. They come in runs, so it reports the first."""
     extra = level.extra_words
     if extra and level.refuses(extra[0]) and not any(map(ledger.is_explained, extra)):
         first = extra[0]

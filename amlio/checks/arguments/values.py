@@ -157,7 +157,7 @@ def _read_as_true(parameter: Parameter, place: Written, what: str) -> Mistake:
 
 
 def _outside_choices(parameter: Parameter, value: object) -> str | None:
-    """The fix, if the value is not among them."""
+    """The fix if the value is not among the parameter's choices, or else None."""
     choices = parameter.choices
     if choices is None:
         return None
@@ -181,7 +181,7 @@ def _outside_choices(parameter: Parameter, value: object) -> str | None:
 
 
 def _outside_bounds(bounds: Bounds | None, value: object) -> str | None:
-    """The fix, if the value is outside them."""
+    """The fix if the value is outside the bounds, or else None."""
     if bounds is None or not isinstance(value, int | float):
         return None
     if bounds.low is not None:
@@ -198,7 +198,7 @@ def _outside_bounds(bounds: Bounds | None, value: object) -> str | None:
 
 
 def _unknown_value(parameter: Parameter, word: Argument, source: Pasted) -> Mistake | None:
-    """Its text comes only when the job runs, but its kind is known."""
+    """Judges a value by its type alone, since its text is known only when the job runs."""
     name, kind, draw = parameter.name, source.value.type, source.value.parameter
     if draw is not None:
         return _drawn_value(parameter, draw)
@@ -216,7 +216,11 @@ def _unknown_value(parameter: Parameter, word: Argument, source: Pasted) -> Mist
 
 
 def _drawn_value(parameter: Parameter, draw: Draw) -> Mistake | None:
-    """Whether a `q` type with a whole `q` gives `32` or `32.0` is not documented, so it passes."""
+    """Judges the values that a sweep draws from a distribution.
+
+    Azure ML does not document whether a `q` type with a whole `q` gives `32` or `32.0`, so that
+    passes.
+    """
     name, place = parameter.name, Written(draw.at("type"))
     is_continuous = draw.type in _CONTINUOUS
     has_fractional_step = (draw.q or 0) % 1 != 0

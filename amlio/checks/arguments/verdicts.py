@@ -1,4 +1,4 @@
-"""Judges each rendering of a command, and says of each mistake once how sure it is."""
+"""Finds the mistakes in each rendering of a command, and decides which of them are errors."""
 
 import re
 from collections.abc import Iterator
@@ -117,7 +117,10 @@ def _mistakes(job: CommandJob, rendering: Rendering) -> list[Mistake]:
 
 
 def _parser_mistakes(job: CommandJob, launch: Launch, match: Match) -> Iterator[Mistake]:
-    """In this order, since an unknown flag may be what was meant for a missing one."""
+    """The mistakes that the parser would refuse or misread.
+
+    The order matters: an unknown flag may be a misspelling of a flag that would count as missing.
+    """
     ledger = Ledger(launch, match, _optional_flags(job.command))
     yield from launcher_mistakes(ledger, match.parser)
     for level in match.levels:
@@ -134,7 +137,7 @@ def _parser_mistakes(job: CommandJob, launch: Launch, match: Match) -> Iterator[
 def _merged(
     job: CommandJob, always: list[Mistake], by_variant: list[tuple[Rendering, list[Mistake]]]
 ) -> Iterator[Mistake]:
-    """A mistake is certain only if no trial, and no choice of inputs, gets past it."""
+    """Reports each mistake once, as certain only if every trial and choice of inputs has it."""
     for each in always:
         is_avoidable = any(not _same_as(each, found) for _, found in by_variant)
         yield _with_dropped_block(job, each).doubted(is_avoidable)
@@ -162,6 +165,7 @@ def _same_as(mistake: Mistake, others: list[Mistake]) -> Mistake | None:
 
 
 def _with_count(mistake: Mistake, values: int) -> Mistake:
+    """Adds to the message how many other values have the same mistake."""
     if values < 2 or mistake.rule == "missing-argument":
         return mistake
     more = "1 more value does" if values == 2 else f"{values - 1} more values do"

@@ -1,4 +1,4 @@
-"""Rules that hold a job's processes and scripts against the GPUs of its VM size."""
+"""Rules that compare a job's processes and scripts with the GPUs of its VM size."""
 
 import ast
 import re
@@ -119,11 +119,15 @@ def idle_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 
 def _starts_one(launcher: Launcher) -> bool:
-    """Unless they are told a number, PyTorch's launchers start one, and others one for each GPU."""
+    """Whether a launcher starts just one process for want of a number.
+
+    That is the default of PyTorch's launchers. The others start one process for each GPU.
+    """
     return launcher.name.startswith("torch") and launcher.processes is None
 
 
 def _uses_one_gpu(programs: list[Program], has_unknown_parts: bool, job: CommandJob) -> bool:
+    """Whether the scripts are meant for a GPU, and use no library that takes all of them."""
     if has_unknown_parts or not programs or not all(each.is_whole for each in programs):
         return False
     packages = {name for program in programs for name in program.packages}
@@ -178,7 +182,7 @@ def _devices_in_arguments(program: Program) -> Iterator[tuple[int, Written]]:
 
 
 def _assigned_device(statement: ast.Assign) -> int | None:
-    """For `device = "cuda:1"` and `os.environ["CUDA_VISIBLE_DEVICES"] = "1"`. Otherwise -1."""
+    """The GPU in `device = "cuda:1"` or `os.environ["CUDA_VISIBLE_DEVICES"] = "1"`, if any."""
     target = statement.targets[0]
     if isinstance(target, ast.Subscript) and text_of(target.slice) == _VISIBLE:
         return _highest(text_of(statement.value) or "")
@@ -186,13 +190,13 @@ def _assigned_device(statement: ast.Assign) -> int | None:
 
 
 def _highest(devices: str) -> int | None:
-    """-1 unless it is a list of numbers."""
+    """The highest index in a list such as `0,1`, or None if the text is no such list."""
     is_list = re.fullmatch(r"\d{1,3}(, ?\d{1,3})*", devices)
     return max(map(int, devices.split(","))) if is_list else None
 
 
 def _device_of(call: ast.Call) -> int | None:
-    """The GPU that a call needs."""
+    """The index of the GPU that a call needs, or None."""
     function = dotted_name(call).rpartition(".")[2]
     values = [*call.args, *(each.value for each in call.keywords if each.arg in _DEVICE_KEYS)]
     first = values[0] if values else None

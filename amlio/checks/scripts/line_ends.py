@@ -18,7 +18,7 @@ _ENDS_WITH_A_SCRIPT = re.compile(rb"^ *(?:python[\d.]*|bash|sh) (?:-\w )*[\w./-]
 
 @rule("script-line-ends", ERROR)
 def script_line_ends(job: CommandJob) -> Iterator[Problem]:
-    """A shell script has Windows line ends, which a shell takes for part of each last word."""
+    """A shell script has Windows line ends (CRLF), which break its commands on Linux."""
     for launch in reading_of(job).launches:
         is_run_by_itself = launch.program is launch.script
         if launch.language is not Language.SHELL and not is_run_by_itself:
@@ -51,6 +51,9 @@ def _in_script(raw: bytes, launch: Launch, start: Mark) -> Problem | None:
 
 
 def _has_broken_last_command(raw: bytes) -> bool:
-    """A last line that is blank, or is meant to continue the one before, runs as a command."""
+    """Whether CRLF makes a failing command of the last line.
+
+    That happens if the line is blank, or is meant to continue the line before it.
+    """
     *_, before, last = [b"", *raw.removesuffix(b"\n").split(b"\n")]
     return last == b"\r" or (before.endswith(b"\\\r") and last.lstrip().startswith(b"-"))

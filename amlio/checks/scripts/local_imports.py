@@ -32,6 +32,8 @@ from amlio.system.caching import while_files_stay
 
 
 class Fault(NamedTuple):
+    """Why an import will fail on the node."""
+
     message: str
     fix: str
     is_ignored: bool = False
@@ -40,7 +42,7 @@ class Fault(NamedTuple):
 
 @rule("unreachable-import", ERROR, only_on_azure=True)
 def unreachable_import(job: CommandJob, facts: Facts) -> Iterator[Problem]:
-    """A script imports a module of the user's that is outside the code, or off Python's path."""
+    """A script imports a module of yours that is outside the code folder or off Python's path."""
     yield from _problems(job, facts, is_ignored=False)
 
 
@@ -109,6 +111,7 @@ def _relative_in_a_script(imported: Import) -> Fault | None:
 
 
 def _ignored(imported: Import, code: Code) -> Fault | None:
+    """The fault if an ignore file keeps the imported module from being uploaded."""
     found = imported.found
     # Without its __init__.py a package is a bare folder, of which only submodules can be imported.
     has_init = any(f"{folder}/__init__.py" in found.files for folder in found.folders)
@@ -129,6 +132,7 @@ def _ignored(imported: Import, code: Code) -> Fault | None:
 
 
 def _missing_in_package(imported: Import, code: Code) -> Fault | None:
+    """The fault if the package is in the code, but has no such submodule."""
     if not imported.found.missing or not imported.found.folders or code.root is None:
         return None
     folder, name = imported.found.folders[0], imported.found.missing[0]
@@ -143,6 +147,10 @@ def _missing_in_package(imported: Import, code: Code) -> Fault | None:
 
 
 def _off_the_path(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
+    """The fault if the module exists, but not in a folder that Python searches.
+
+    `is_lacking` says that the environment surely has no module of this name.
+    """
     code, name = graph.code, imported.name
     top, _, rest = name.partition(".")
     if top == os.path.basename(code.root or "") and _provides(imported, rest, ".", code):
@@ -196,7 +204,10 @@ def _folders_above(path: str) -> list[str]:
 
 
 def _provides(imported: Import, name: str, folder: str, code: Code) -> bool:
-    """Whether the import would work from there. A library's name may be on a local file too."""
+    """Whether the import would work if `folder` were on Python's path.
+
+    The imported members must be there too, since a local file may share a library's name.
+    """
     found = find(name, [folder], code)
     if found.missing:
         return False
@@ -208,6 +219,7 @@ def _provides(imported: Import, name: str, folder: str, code: Code) -> bool:
 
 
 def _defines(imported: Import, file: str) -> bool:
+    """Whether every imported member occurs as a word in the file."""
     try:
         with open(file, "rb") as opened:
             words = set(re.findall(rb"\w+|\*", opened.read(LARGEST_SCRIPT)))

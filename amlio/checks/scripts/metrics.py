@@ -30,6 +30,8 @@ _MOST_LISTED = 5
 
 
 class _UnknownName(Exception):
+    """The script may log a metric whose name cannot be read."""
+
     pass
 
 
@@ -58,7 +60,7 @@ def metric_never_logged(job: CommandJob) -> Iterator[Problem]:
 
 
 def _logged_by(program: Program) -> Iterator[list[str]]:
-    """Each name, as the literal parts between which anything may stand."""
+    """The name of each metric that the program logs, in the form that `_parts` gives."""
     others = {name for name in program.packages if not is_standard(name)} - _SILENT_PACKAGES
     if others or not program.is_whole or program.mentions(_LOGS_BY_OTHER_MEANS):
         raise _UnknownName
@@ -78,6 +80,7 @@ def _logged_by(program: Program) -> Iterator[list[str]]:
 
 
 def _name_arguments(call: ast.Call, uses_sdk_v1: bool) -> list[ast.expr | None]:
+    """The expressions that name the metrics which a call logs. None stands for unknown names."""
     holder, _, function = dotted_name(call).rpartition(".")
     keywords = {each.arg: each.value for each in call.keywords}
     if function == "log_metrics":
@@ -97,6 +100,10 @@ def _name_arguments(call: ast.Call, uses_sdk_v1: bool) -> list[ast.expr | None]:
 
 
 def _parts(name: ast.expr | None) -> list[str]:
+    """The literal parts of a name, between which anything may stand.
+
+    `"loss"` gives `["loss"]`, and `f"{split}_loss"` gives `["", "_loss"]`.
+    """
     if (text := text_of(name)) is not None:
         return [text]
     if not isinstance(name, ast.JoinedStr):

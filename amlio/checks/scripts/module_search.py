@@ -1,4 +1,4 @@
-"""Where a module is that Python will not find on its path, and whether it may be installed."""
+"""Looks for a module outside Python's path, and tells whether it may be installed."""
 
 import os
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Rules that hold a script's imports against what its environment installs."""
+"""Rules that compare a script's imports with what its environment installs."""
 
 import re
 from collections.abc import Iterator
@@ -80,6 +80,7 @@ def unread_environment(job: CommandJob, facts: Facts) -> Iterator[Skipped]:
 
 
 def _add(package: str, contents: Contents) -> str:
+    """The fix that says where to add a package."""
     where = contents.file_to_edit
     if where is None or where.endswith(".py"):  # An object in Python has no file of its own.
         where = "a conda file for the environment"
@@ -91,7 +92,7 @@ def _lacking(each: Import, program: Program, contents: Contents) -> str | None:
     if each.reach < Reach.LIKELY or each.level or each.found.is_local or is_standard(each.top_name):
         return None
     if each.top_name == "amlio_runtime" or not each.found.missing:
-        return None  # The one comes with the job, and the other is a folder of the code.
+        return None  # amlio uploads its runtime, and the rest are folders of the code.
     # `from azure.storage import blob` names a package only with its member.
     names = [f"{each.name}.{member}" for member in each.members if member != "*"] or [each.name]
     return next(filter(contents.lacks, names), None)

@@ -55,7 +55,7 @@ def _repeats_the_code_folder(job: CommandJob, launch: Launch, code: Code) -> str
 
 @rule("script-outside-code", ERROR)
 def script_outside_code(job: CommandJob) -> Iterator[Problem]:
-    """The script's path repeats the code folder, where the command starts, or leads out of it."""
+    """The script's path starts with the code folder's own name, or leads outside that folder."""
     for launch, code, path in _absent_scripts(job):
         written = shown(launch.script.value)
         if code.why_left_out(path):
@@ -90,7 +90,7 @@ def absent_requirements(job: CommandJob) -> Iterator[Problem]:
 
 @rule("ignored-file", ERROR)
 def ignored_script(job: CommandJob) -> Iterator[Problem]:
-    """A script or module that the job needs is not uploaded, since an ignore file names it."""
+    """A script or module that the job needs is not uploaded, because an ignore file names it."""
     for launch, code, path in _absent_scripts(job):
         if why := code.why_left_out(path):
             problem = _problem(
@@ -137,7 +137,7 @@ def missing_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 
 def _fix_for_module(name: str, launch: Launch, code: Code) -> str | None:
-    """None if nothing shows that the module is the user's own."""
+    """The fix for `python -m NAME`, or None if nothing shows that the module is the user's own."""
     if name.endswith(".py") or "/" in name:
         return f"write {shown(name.removesuffix('.py').replace('/', '.'))}, or leave out -m"
     found = find(name, launch.folders, code)

@@ -35,7 +35,7 @@ class _Need(NamedTuple):
 
 @rule("unset-rank-variable", WARNING)
 def unset_rank_variable(job: CommandJob, facts: Facts) -> Iterator[Problem]:
-    """A script needs a variable of the ranks that the job's `distribution` does not set."""
+    """A script needs a variable, such as `RANK`, that the job's `distribution` does not set."""
     for program in programs_of(job):
         kind, launcher = job.distribution.type, program.launch.launcher
         for_launcher, needed = list(_needed_by_launcher(launcher)), list(_needed_by(program))
@@ -76,7 +76,7 @@ def _needed_by_launcher(launcher: Launcher | None) -> Iterator[_Need]:
 
 
 def _needed_by(program: Program) -> Iterator[_Need]:
-    """Each variable without which it fails."""
+    """Each variable of a distribution without which the script fails."""
     for module, statement, _ in program.statements(_MAY_NEED_A_RANK, Reach.LIKELY):
         for node in expressions_in(statement):
             if not isinstance(node, ast.Subscript | ast.Call):
@@ -118,7 +118,7 @@ def _takes_rank_from_variables(call: ast.Call) -> bool:
 
 
 def _may_set(program: Program, name: str) -> bool:
-    """Or first looks whether it is set."""
+    """Whether the program may set the variable itself, or checks first whether it is set."""
     if not program.is_whole or (program.packages & _SETS_RANKS and name in SET_BY["pytorch"]):
         return True
     quoted = f"['\"]{name}['\"]"
@@ -128,7 +128,7 @@ def _may_set(program: Program, name: str) -> bool:
 
 @rule("late-mount-setting", WARNING)
 def late_mount_setting(job: CommandJob) -> Iterator[Problem]:
-    """A setting of the mounts is made by the command or the script, after the data is mounted."""
+    """The command or the script sets a mount setting too late, after the data is mounted."""
     late = list(_late_settings(job))
     if late and not any(program.mentions(_MOUNTS_BY_ITSELF) for program in programs_of(job)):
         yield from late

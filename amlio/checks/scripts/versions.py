@@ -1,4 +1,4 @@
-"""Rules that hold a script against the version of Python in its environment."""
+"""Rules that compare a script with the version of Python in its environment."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,7 @@ from amlio.syntax.text import Mark
 
 
 def python_of(program: Program, contents: Contents) -> Version | None:
+    """The version of Python that runs the program, or None if it is unknown."""
     if program.launch.python_version:
         return program.launch.python_version
     return None if program.launch.session.has_other_environment else contents.python
@@ -43,6 +44,7 @@ def _with_versions(job: CommandJob, facts: Facts) -> Iterator[tuple[Program, Con
 
 
 def _upgrade(contents: Contents, wanted: str = "a newer Python") -> str:
+    """The fix that says where to ask for another version of Python."""
     where = contents.python_at.position().file if contents.python_at else ""
     if contents.is_registered:
         where = str(contents.file_to_edit)
@@ -71,7 +73,7 @@ def python_version(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 
 def _in_syntax(module: Module, version: Version, contents: Contents) -> Problem | None:
-    """The first in the file, since one change of the environment mends them all."""
+    """The first syntax in the file that is too new. One change of version fixes all of them."""
     source, has = module.source, _has(version)
     if source.error and (feature := grammar.newer_feature(source, source.error)):
         if version >= feature.since:
@@ -100,7 +102,7 @@ def _line(module: Module, number: int) -> Mark:
 
 
 def _standard_imports(program: Program) -> Iterator[tuple[Import, str]]:
-    """With each name by which a table may know it."""
+    """Each import of something that Python has added or removed, with its name in the tables."""
     for each in program.imports:
         if each.reach < Reach.LIKELY or each.level or each.found.is_local:
             continue
@@ -112,7 +114,7 @@ def _standard_imports(program: Program) -> Iterator[tuple[Import, str]]:
 
 @rule("removed-module", ERROR, only_on_azure=True)
 def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
-    """A script imports what the environment's Python no longer has."""
+    """A script imports part of the standard library that the environment's Python has removed."""
     for program, contents, version in _with_versions(job, facts):
         for each, name in _standard_imports(program):
             removal = REMOVED.get(name)
@@ -130,7 +132,7 @@ def removed_module(job: CommandJob, facts: Facts) -> Iterator[Problem]:
 
 
 def _patch_for(name: str) -> re.Pattern[str]:
-    """Finds where a script puts a name back, as with `collections.Mapping = ...`."""
+    """A pattern for code that puts a removed name back, as `collections.Mapping = ...` does."""
     module = name.partition(".")[0]
     patterns = [rf"setattr\({module}", rf"modules\W+(setdefault\W+)?{module}\b"]
     if "." in name:
@@ -149,7 +151,7 @@ def _has_backport(package: str, contents: Contents) -> bool:
 
 
 def _is_all_known(program: Program, contents: Contents) -> bool:
-    """Whether no package of the environment may bring a backport with it."""
+    """Whether it is certain that no package of the environment brings a backport with it."""
     if program.launch.session.adds_packages or contents.copies_code or not contents.is_fresh:
         return False
     if contents.solved is not None:

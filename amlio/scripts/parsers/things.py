@@ -74,7 +74,7 @@ class Call(NamedTuple):
         return constants_of(value) or None
 
     def touches_a_parser(self) -> None:
-        """Notes that this call builds or uses a parser. Raises `Unreadable` unless it is certain."""
+        """Notes that this call builds or uses a parser. Raises `Unreadable` if it is in doubt."""
         if not self.progress.is_certain:
             raise Unreadable("a parser is built or used under a condition, or in a loop")
         if not self.is_complete:
