@@ -29,7 +29,11 @@ def _missing(ledger: Ledger, level: Match) -> Iterator[tuple[str, str, str]]:
         has_only_flags = group.members and all(each.flags for each in group.members)
         if group.is_required and has_only_flags and ledger.given.isdisjoint(group.members):
             names = listed([each.name for each in group.members])
-            yield names, f"{script} requires {names}, and the command passes none", "pass one"
+            yield (
+                names,
+                f"{script} requires {names}, and the command passes none",
+                "pass one of them",
+            )
 
     needs_one = parser.requires_subcommand and level.counts_loose_words
     if parser.subcommands and needs_one and level.subcommand is None:

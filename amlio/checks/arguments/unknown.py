@@ -120,7 +120,7 @@ def _passed_over(ledger: Ledger, level: Match, flag: Argument) -> Iterator[Mista
     if meant := similar_to(name, [each for each in unused if options[each] in missing]):
         rule = "unknown-argument"  # The script fails for want of the flag that was meant.
     elif level.lenient_parser.drops_what_is_unknown and (meant := misspelt_from(name, unused)):
-        rule, message = "ignored-argument", f"{message}, and drops it without a word"
+        rule, message = "ignored-argument", f"{message}, and silently ignores it"
     else:
         return
     yield _with_suggestion(
@@ -163,7 +163,7 @@ def extra_words(ledger: Ledger, level: Match) -> Iterator[Mistake]:
     extra = level.extra_words
     if extra and level.refuses(extra[0]) and not any(map(ledger.is_explained, extra)):
         first = extra[0]
-        message = f"{ledger.script} has no place for {as_written(first)}"
+        message = f"{ledger.script} does not take the extra argument {as_written(first)}"
         fix = _fix_for_missing_dashes(ledger, level) or _fix_for_extra_word(ledger, level, first)
         yield mistake("unknown-argument", first.written.within, place_of(first), message, fix)
 

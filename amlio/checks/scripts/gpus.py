@@ -115,7 +115,7 @@ def idle_gpus(job: CommandJob, facts: Facts) -> Iterator[Problem]:
         return
     message = f"{size} has {gpus} GPUs, but the job uses {number} on each node"
     key = "give the launcher" if launchers else "use a `distribution` with"
-    yield problem_at(written, message, f"{key} {gpus} processes, or take a smaller size")
+    yield problem_at(written, message, f"{key} {gpus} processes, or choose a smaller VM size")
 
 
 def _starts_one(launcher: Launcher) -> bool:
@@ -146,9 +146,12 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             message = (
                 f"this needs GPU {index}, counting from 0, but {size} has {count(gpus, 'GPU')}"
             )
-            fix = f"use a number below {gpus}, or a larger size"
+            fix = f"use a number below {gpus}, or a VM size with more GPUs"
             if gpus == 0:
-                message, fix = f"this needs a GPU, but {size} has none", "take a size with a GPU"
+                message, fix = (
+                    f"this needs a GPU, but {size} has none",
+                    "choose a VM size with a GPU",
+                )
             yield problem_at(written, message, fix)
             return
 

@@ -159,7 +159,8 @@ def _off_the_path(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> 
 
     if is_lacking and (spelling := in_another_case(top, graph.folders, code)):
         return Fault(
-            f"the code has no {shown(top)}, and capitals count", f"write {shown(spelling)}"
+            f"the code has no {shown(top)}, and names are case-sensitive",
+            f"write {shown(spelling)}",
         )
 
     beside = posixpath.dirname(imported.module.path) or "."
@@ -168,7 +169,7 @@ def _off_the_path(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> 
     if folder is None and is_lacking:
         folder = deeper_in_code(name, code)
     if folder is not None and folder not in graph.folders:
-        where = "the top of the code" if folder == "." else shown(folder)
+        where = "the top of the code folder" if folder == "." else shown(folder)
         setting = posixpath.relpath(folder, graph.start.working_folder or ".")
         other_way = "start it with `python -m`" if folder == "." else "import it by its full name"
         fix = f"put `PYTHONPATH={setting}` before the program, or {other_way}"
@@ -191,9 +192,7 @@ def _outside_the_code(imported: Import, graph: ImportGraph, *, is_lacking: bool)
             continue
         if is_installable(folder) and not is_lacking:
             return None
-        message = (
-            f"{shown(graph.code.shown_local(file))} is outside the code, so it is not uploaded"
-        )
+        message = f"{shown(graph.code.shown_local(file))} is outside the code folder, so it is not uploaded"
         fix = "point `code` at a folder that holds it, or use a component's `additional_includes`"
         return Fault(message, fix)
     return None

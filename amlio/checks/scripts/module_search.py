@@ -9,9 +9,7 @@ from amlio.scripts.code import Code
 from amlio.scripts.lookup import files_for, find
 from amlio.scripts.standard_library import is_standard
 
-IGNORED_FIX = (
-    "take it off that list; an .amlignore in the code folder counts in place of .gitignore"
-)
+IGNORED_FIX = "remove that pattern, or override a .gitignore with an .amlignore in the code folder"
 _PARENTS = ("..", "../..", "../../..")
 _MOST_FOLDERS = 200
 

@@ -66,8 +66,10 @@ def script_outside_code(job: CommandJob) -> Iterator[Problem]:
             is_typed_out = shell.is_plain(meant) and not launch.script.pasted
             yield problem._replace(replacement=meant if is_typed_out else None)
         elif is_outside(path) and code.root:
-            message = f"{written} is outside the code folder, and only that is uploaded"
-            yield _problem(launch, message, "move it in, or point `code` at a folder that holds it")
+            message = f"{written} is outside the code folder, so it is not uploaded"
+            yield _problem(
+                launch, message, "move it there, or point `code` at a folder that holds it"
+            )
 
 
 @also("script-outside-code")
@@ -85,7 +87,11 @@ def absent_folder(job: CommandJob) -> Iterator[Problem]:
 def absent_requirements(job: CommandJob) -> Iterator[Problem]:
     for word in reading_of(job).absent_requirements:
         message = f"pip will not find {shown(word.value)}, as it is not uploaded with the code"
-        yield problem_at(word.written, message, "put it in the code folder, and on no ignore list")
+        yield problem_at(
+            word.written,
+            message,
+            "put it in the code folder, and make sure that no ignore file names it",
+        )
 
 
 @rule("ignored-file", ERROR)
