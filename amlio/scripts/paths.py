@@ -30,8 +30,6 @@ _OTHER_CHANGES = re.compile(
 class _Unknown(Exception):
     """The expression is not one of the usual ways to write a path."""
 
-    pass
-
 
 def extend_search_path(
     folders: list[str | None], module: Module, working_folder: str | None

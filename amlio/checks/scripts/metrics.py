@@ -32,8 +32,6 @@ _MOST_LISTED = 5
 class _UnknownName(Exception):
     """The script may log a metric whose name cannot be read."""
 
-    pass
-
 
 @rule("metric-never-logged", WARNING)
 def metric_never_logged(job: CommandJob) -> Iterator[Problem]:
