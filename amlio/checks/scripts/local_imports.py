@@ -192,7 +192,8 @@ def _outside_the_code(imported: Import, graph: ImportGraph, *, is_lacking: bool)
             continue
         if is_installable(folder) and not is_lacking:
             return None
-        message = f"{shown(graph.code.shown_local(file))} is outside the code folder, so it is not uploaded"
+        path = shown(graph.code.shown_local(file))
+        message = f"{path} is outside the code folder, so it is not uploaded"
         fix = "point `code` at a folder that holds it, or use a component's `additional_includes`"
         return Fault(message, fix)
     return None

@@ -9,7 +9,9 @@ from amlio.scripts.code import Code
 from amlio.scripts.lookup import files_for, find
 from amlio.scripts.standard_library import is_standard
 
-IGNORED_FIX = "remove that pattern, or override a .gitignore with an .amlignore in the code folder"
+IGNORED_FIX = (
+    "remove its pattern from that file; an .amlignore in the code folder replaces .gitignore"
+)
 _PARENTS = ("..", "../..", "../../..")
 _MOST_FOLDERS = 200
 
