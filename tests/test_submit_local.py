@@ -453,3 +453,14 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(monkeypatch):
         screen = []
         wait_until(lambda: screen.append(os.read(ours, 65536)) or b"Completed" in b"".join(screen))
     assert b"input d" in b"".join(screen) and b"19.1/19.1 MiB" in b"".join(screen)
+
+
+def test_text_outside_ascii_reaches_the_job_under_an_ascii_locale():
+    job_file(
+        "echo größe ${{inputs.drink}} $AZUREML_PARAMETER_drink $PLACE",
+        inputs={"drink": "café"},
+        environment_variables={"PLACE": "日本"},
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = amlio_process("submit", "job.yml", "--local", env=ascii_only, encoding="utf-8")
+    assert (result.status, result.stdout) == (0, "größe café café 日本\n"), result.stderr

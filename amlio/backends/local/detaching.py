@@ -25,7 +25,8 @@ def detach(name: str, run: Callable[[], object]) -> JobResult:
             run()
         except Exception:
             if folder.path.is_dir():
-                (folder.path / "runner-error.txt").write_text(redact(traceback.format_exc()))
+                report = redact(traceback.format_exc())
+                (folder.path / "runner-error.txt").write_text(report, "utf-8", "replace")
         finally:
             os._exit(0)
     while not (folder.exists and folder.record()["runner"]["pid"] == runner):

@@ -1,5 +1,6 @@
 """Runs a job's processes to their end, logging and showing their output as it comes."""
 
+import os
 import queue
 import shutil
 import signal
@@ -106,10 +107,11 @@ def _start(
 ) -> "subprocess.Popen[bytes]":
     launch.log.parent.mkdir(exist_ok=True)
     launch.log.touch()
+    variables = launch.environment | {marker: "1"}
     process = subprocess.Popen(
-        [shutil.which("bash") or "/bin/sh", "-c", command],
+        [shutil.which("bash") or "/bin/sh", "-c", _encoded(command)],
         cwd=launch.folder,
-        env=launch.environment | {marker: "1"},
+        env={_encoded(name): _encoded(value) for name, value in variables.items()},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -118,6 +120,14 @@ def _start(
     for file in filter(None, (process.stdout, process.stderr)):
         capture.add(Pipe(file, file is process.stderr, launch.log, Prefixer(launch.label)))
     return process
+
+
+def _encoded(text: str) -> bytes:
+    """The text in the locale's encoding, or in UTF-8 if the locale cannot express it."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "surrogateescape")
 
 
 def _wait(launches: list[Launch], exits: "queue.Queue[tuple[Launch, int]]", stop: Stop) -> Ending:
