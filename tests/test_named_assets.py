@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from amlio.backends.local.catalog import Catalog
+from amlio.backends.local.jobs import JobFolder
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
 from amlio.syntax.document import load_document
@@ -269,3 +270,24 @@ def test_findings_are_at_the_lines_of_the_named_file(components):
     assert "parts/copy.yml:5:" in said and "'wrod'" in said and "'wort'" in said
     assert "job.yml:13:16: error: step 'b' uses" in said and "no component named 'absent'" in said
     assert "parts/loop.yml:3:23: error: this component includes itself" in said
+
+
+def test_clean_frees_written_definitions_unless_a_job_is_running(home):
+    write("conda.yml", "dependencies: [python=3.11]")
+
+    def written():
+        given = {"env": Path("conda.yml")}
+        found = Catalog(Path.cwd(), given, lambda: None, Reporter())
+        return found.environment_file("azureml:env:1")
+
+    file = written()
+    with JobFolder("busy").claimed({}):
+        assert "skipped the fetched definitions" in amlio("clean").stderr
+    assert "fetched definitions" in amlio("clean", "--dry-run").stdout
+    assert "fetched definitions" not in amlio("clean", "--older-than", "1h").stdout
+    amlio("clean", "busy")
+    assert file.exists()
+
+    assert "fetched definitions" in amlio("clean").stdout
+    assert list(home.glob("definitions/*/*")) == []
+    assert written() == file and file.exists()

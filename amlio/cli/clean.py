@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from amlio.backends.local.cleaning import Removal, removals
+from amlio.backends.local.catalog.written import retire
+from amlio.backends.local.cleaning import Removal, removals, unused_definitions
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -36,8 +37,8 @@ def command(
     """Free the folders of local jobs that have ended.
 
     That removes their records, logs and ./outputs. Named outputs and assets are kept.
-    Without a NAME, it also frees the cache of `validate --resolve`, and the environments of
-    `--env job` that no job is using.
+    Without a NAME, it also frees the cache of `validate --resolve`, the environments of
+    `--env job` that no job is using, and the definitions that were fetched from a workspace.
 
     \b
     Example:
@@ -48,10 +49,11 @@ def command(
     ended = removals(names, older_than, reporter)
     cache = [] if names else _solvers_cache(older_than)
     built = [] if names else _unused_environments(older_than, reporter)
+    fetched = [] if names else unused_definitions(older_than, reporter)
     jobs = [each.name for each in ended]
     environments = [each.folder.name for each in built if each.is_environment]
 
-    sizes = [(each.name, each.bytes) for each in ended + cache]
+    sizes = [(each.name, each.bytes) for each in ended + cache + fetched]
     sizes += [(_name(each), each.bytes) for each in built]
     total = sum(size for _, size in sizes)
     if sizes:
@@ -60,6 +62,8 @@ def command(
     what = count(len(jobs), "job")
     if environments:
         what += f", {count(len(environments), 'environment')}"
+    if fetched:
+        what += ", the fetched definitions"
     if cache:
         what += " and the solvers' cache"
     echo(f"{verb} {what}, {human_size(total)}; named outputs and assets stay", err=as_json)
@@ -71,7 +75,9 @@ def command(
         for each in built:
             if not free(each):
                 reporter.note(f"skipped {_name(each)}: a job has begun to use it")
-        _remove([folder for each in ended + cache for folder in each.folders])
+        folders = [folder for each in ended + cache for folder in each.folders]
+        folders += [retire(folder) for each in fetched for folder in each.folders]
+        _remove(folders)
     if as_json:
         print_json({"jobs": jobs, "environments": environments, "bytes": total, "removed": go_on})
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio.backends import ENDED
-from amlio.backends.local.jobs import JobFolder, job_names
+from amlio.backends.local.catalog.written import written_definitions
+from amlio.backends.local.jobs import JobFolder, is_any_job_running, job_names
 from amlio.backends.local.records import DamagedRecord, now
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
@@ -38,6 +39,17 @@ def removals(names: Sequence[str], older_than: float, reporter: Reporter) -> lis
         if folders:
             found.append(Removal(job.name, folders, sum(map(folder_size, folders))))
     return found
+
+
+def unused_definitions(older_than: float, reporter: Reporter) -> list[Removal]:
+    """The components and environments that were fetched, unless a running job may need them."""
+    folders = written_definitions(older_than)
+    if not folders:
+        return []
+    if is_any_job_running():
+        reporter.note("skipped the fetched definitions: a running job may need them")
+        return []
+    return [Removal("fetched definitions", folders, sum(map(folder_size, folders)))]
 
 
 def _due(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:

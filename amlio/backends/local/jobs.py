@@ -30,6 +30,11 @@ def job_names() -> list[str]:
     return sorted(path.parent.name for path in (amlio_home() / "jobs").glob("*/job.json"))
 
 
+def is_any_job_running() -> bool:
+    """Whether any job has a runner. Call `clear_abandoned` first, or killed runners count."""
+    return any((amlio_home() / "running").glob("*"))
+
+
 def clear_abandoned() -> None:
     """Ends the processes and mounts that killed runners left, and marks their jobs as failed."""
     for lock in (amlio_home() / "running").glob("*"):

@@ -30,13 +30,13 @@ def write_once(
     stored = sorted((key, tree.label, entry.version) for key, (tree, entry) in files.items())
     digest = hashlib.sha256(ascii((text, stored)).encode()).hexdigest()[:16]
     label = re.sub(r"[^\w-]", "_", name.name, flags=re.ASCII)[:64]
-    folder = amlio_home() / "definitions" / name.kind / f"{label}-{digest}"
+    folder = _root() / name.kind / f"{label}-{digest}"
     file = folder / f"{name.noun}.yml"
     if file.exists():
         return file
 
     _clear_abandoned(folder.parent)
-    partial = folder.with_name(_PARTIAL + os.urandom(8).hex())
+    partial = _partial_beside(folder)
     try:
         fetch_files(files, partial, lambda size: None)
         (partial / file.name).write_text(text, encoding="utf-8")
@@ -47,6 +47,35 @@ def write_once(
     finally:
         remove_tree(partial)
     return file
+
+
+def written_definitions(older_than: float) -> list[Path]:
+    """The folders that `write_once` made at least that many seconds ago."""
+    found = []
+    for folder in _root().glob("*/*"):
+        with suppress(FileNotFoundError):  # A run may be renaming it.
+            if time.time() - folder.stat().st_mtime >= older_than:
+                found.append(folder)
+    return found
+
+
+def retire(folder: Path) -> Path:
+    """Takes a definition out of use, and returns the folder that is left to remove.
+
+    If it were removed in place, an interruption could leave its YAML file without its code.
+    """
+    retired = _partial_beside(folder)
+    with suppress(FileNotFoundError):
+        folder.rename(retired)
+    return retired
+
+
+def _root() -> Path:
+    return amlio_home() / "definitions"
+
+
+def _partial_beside(folder: Path) -> Path:
+    return folder.with_name(_PARTIAL + os.urandom(8).hex())
 
 
 def _clear_abandoned(parent: Path) -> None:
