@@ -151,6 +151,27 @@ def test_a_step_whose_data_cannot_be_seen_always_runs(data, why):
     assert f"step a must run again: {why}" in run("--reuse").stderr
 
 
+@pytest.mark.parametrize(
+    ("table", "is_reused"),
+    [
+        ("$schema: https://example.com/table.json\npaths: [file: ./rows.csv] # not ../old", True),
+        ("paths: [folder: ..]", False),
+        (
+            "paths: [file: rows.csv]\ntransformations:\n- read_delimited\n"
+            "- convert_column_types: [{columns: image, column_type: stream_info}]",
+            False,
+        ),
+    ],
+)
+def test_a_table_is_reused_only_if_its_folder_has_all_that_it_reads(table, is_reused):
+    write("tables/one/MLTable", table)
+    write("tables/one/rows.csv", "image\n")
+    data = {"type": "mltable", "path": "tables/one", "mode": "download"}
+    pipeline({"a": inline("echo ${{inputs.d}}", inputs={"d": data})})
+    run("--reuse")
+    assert reused() == (["a"] if is_reused else [])
+
+
 def test_large_data_is_read_only_when_asked(parts, monkeypatch):
     monkeypatch.setattr(reuse_steps, "_BYTES_READ_UNASKED", 2)
     two_steps()

@@ -13,12 +13,23 @@ from amlio.diagnostics.reporter import Reporter
 from amlio.mounts.data_runtime import RuntimeProcess, missing_part
 from amlio.storage import tables
 from amlio.storage.trees import Entry, File, LocalTree
-from amlio.syntax.document import parse_document
+from amlio.syntax.document import Document, parse_document
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.text import Text
 from amlio.vocabulary import locations
 
 _EVALUATION_SECONDS = 600
+
+
+def parse_table(file: File) -> Document:
+    """Parses an MLTable file, which may be on this machine or in storage."""
+    raw = b"".join(file.tree.read(file.entry.name))
+    try:
+        return parse_document(
+            Text("MLTable", raw.decode(json.detect_encoding(raw), "replace")), Path()
+        )
+    except InvalidJob as error:
+        raise AmlioError(f"its MLTable cannot be read: {error.message}", error.hint) from error
 
 
 class Evaluation(NamedTuple):
@@ -44,12 +55,7 @@ class Evaluation(NamedTuple):
                 "the folder has no file called MLTable", "add one, or mount it as it is"
             )
         home = folder["MLTable"].tree
-        try:
-            raw = b"".join(home.read("MLTable"))
-            text = Text("MLTable", raw.decode(json.detect_encoding(raw), "replace"))
-            table = parse_document(text, Path()).data
-        except InvalidJob as error:
-            raise AmlioError(f"its MLTable cannot be read: {error.message}", error.hint) from error
+        table = parse_table(folder["MLTable"]).data
         steps = table.get("transformations") or []
         names = [
             str(next(iter(step), "")) if isinstance(step, dict) else str(step) for step in steps

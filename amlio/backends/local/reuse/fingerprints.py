@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from amlio.backends.local import inputs
+from amlio.backends.local.evaluation import parse_table
 from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.node import job_macros
 from amlio.backends.local.reuse.digests import Digests, TooMuchToRead, digest_of
+from amlio.backends.local.reuse.tables import reads_outside_its_folder
 from amlio.backends.local.steps.children import Children
 from amlio.backends.local.steps.filling import filled_text
 from amlio.backends.tracking.addresses import ADDRESS_VARIABLE
@@ -16,9 +18,11 @@ from amlio.backends.uploads import uploads
 from amlio.compiler import CommandPlan
 from amlio.diagnostics import shown
 from amlio.diagnostics.reporter import QuietReporter
-from amlio.spec import Input
+from amlio.spec import CommandJob, Input
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import Role
+from amlio.spec.mltable import MLTable
+from amlio.spec.records import read_as
 from amlio.spec.search import Search
 from amlio.storage.files import files_of, remove_tree
 from amlio.storage.snapshots import for_upload
@@ -80,7 +84,7 @@ class Fingerprints:
         try:
             found = find(scratch, QuietReporter())
             if port.type == "mltable" and port.mode not in modes.EVAL_MODES:
-                _refuse_table_that_reaches_out(port, found)
+                _require_self_contained_table(invocation.plan.source, port, found)
             return port.type, port.mode, found.is_file, self._digests.of_files(found.files)
         finally:
             remove_tree(scratch)
@@ -104,12 +108,13 @@ class Fingerprints:
         return plan.data.get("environment"), [self._digests.of_path(path) for path in paths]
 
 
-def _refuse_table_that_reaches_out(port: Input, found: inputs.InputFiles) -> None:
-    """The script follows the table's paths itself, so only those within its folder are known."""
-    if table := found.files.get("MLTable"):
-        text = b"".join(table.tree.read(table.entry.name))
-        if re.search(rb"://|\.\./|(file|folder|pattern)\W*: *['\"]?/", text):
-            raise Unknowable(f"the table of its input {shown(port.name)} names files elsewhere")
+def _require_self_contained_table(job: CommandJob, port: Input, found: inputs.InputFiles) -> None:
+    file = found.files.get("MLTable")
+    if file is None:
+        return
+    table = read_as(MLTable, parse_table(file), job.project, job.target)
+    if reads_outside_its_folder(table):
+        raise Unknowable(f"the table of its input {shown(port.name)} names files elsewhere")
 
 
 def _inherited(command: str) -> list[tuple[str, str | None]]:
