@@ -17,11 +17,11 @@ from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.log_tail import tail_of
 from amlio.backends.local.measuring import CUT, Cost, Trace
 from amlio.backends.local.options import RunOptions
-from amlio.backends.local.output_links import OutputLinks
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.pythons import Activation
 from amlio.backends.local.ranks import Rank, ranks
+from amlio.backends.local.saving import Saver
 from amlio.backends.local.tracking import TrackedRun, start_run
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.backends.outline import outline_of
@@ -31,7 +31,7 @@ from amlio.diagnostics.errors import message_of, with_its_fix
 from amlio.diagnostics.reporter import Reporter
 from amlio.diagnostics.secrets import remember_environment
 from amlio.environments.building.progress import BuildFailed, BuildStopped
-from amlio.storage.files import fetch_files, is_disk_full, remove_tree
+from amlio.storage.files import fetch_files, remove_tree
 from amlio.system.signals import interrupts_held
 
 __all__ = ["Cost", "Run", "Watch"]
@@ -86,7 +86,7 @@ class Run:
         self._python = here.pythons.for_job(plan.source)
         self._tracked: TrackedRun | None = None
         self._watch: Watch = lambda: None
-        self._output_links: dict[str, OutputLinks] = {}
+        self._saver = Saver(self.folder, self._working, self.outputs, reporter)
         self._paths = {placed.port.name: placed.written_at for placed in self.outputs}
 
     def history(self, metric: str) -> list[float]:
@@ -153,12 +153,7 @@ class Run:
             return Ending("Failed", error=message_of(error), log=log if log.exists() else None)
 
     def _attempts(self, python: Activation) -> Ending:
-        for placed in self.outputs:
-            outputs.clear_the_way(placed, self._reporter)
-            if not placed.is_uploaded:
-                name = placed.port.name
-                links = OutputLinks(placed.destination, f"output {name}", self._reporter)
-                self._output_links[name] = links
+        self._saver.prepare()
         preempt_after = self._options.preempt_after
         ending = self._attempt(python, preempt_after)
         if ending.status == EVICTED:
@@ -210,7 +205,7 @@ class Run:
                 stop = partial(self._stop, delivery, preempt_after)
                 ending, seconds = self._execute(python, values, stop)
                 self.cost, self.traces = delivery.cost(seconds), delivery.traces
-                ending = self._saved(self._checked_for_room(ending), delivery.values, publication)
+                ending = self._saver.save(ending, delivery.values, publication)
             try:
                 delivery.unmount(abruptly=ending.is_abrupt)
             except AmlioError as error:
@@ -219,27 +214,6 @@ class Run:
                 with interrupts_held():
                     publication.publish()
             return ending
-
-    def _checked_for_room(self, ending: Ending) -> Ending:
-        """Programs often miss that a write failed, and still exit 0."""
-        places = (self.folder.scratch, *(placed.written_at for placed in self.outputs))
-        if ending.status == "Completed" and (full := next(filter(is_disk_full, places), None)):
-            return ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
-        return ending
-
-    def _saved(self, ending: Ending, values: node.Values, publication: Publication) -> Ending:
-        try:
-            if not ending.is_abrupt:
-                artifacts.save_artifacts(self._working, self.folder.path, self._reporter)
-            for placed in self.outputs:
-                seen_at = values["outputs", placed.port.name]
-                if placed.is_uploaded and ending.status == "Completed":
-                    publication.stage(placed)
-                elif not placed.is_uploaded and isinstance(seen_at, Path):
-                    self._output_links[placed.port.name].settle(seen_at, copy=not ending.is_abrupt)
-        except (AmlioError, OSError) as error:
-            return ending.spoilt_by(f"what it wrote could not be saved: {message_of(error)}")
-        return ending
 
     def _stage(self, delivery: Delivery) -> None:
         for port, find in self._inputs:
