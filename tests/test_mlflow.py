@@ -237,7 +237,7 @@ class TestTheUsersAddress:
         assert "status 401" in amlio("status", "j").stderr, "a password went to another server"
 
     def test_a_job_does_not_wait_for_a_server(self, monkeypatch):
-        monkeypatch.setattr(server, "_PATIENCE_SECONDS", 0.1)
+        monkeypatch.setattr(server, "_TIMEOUT_SECONDS", 0.1)
         with socket.create_server(("127.0.0.1", 0)) as silent:
             address = f"http://127.0.0.1:{silent.getsockname()[1]}"
             result = submit("true", "j", environment_variables={"MLFLOW_TRACKING_URI": address})

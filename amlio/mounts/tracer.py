@@ -83,8 +83,8 @@ class Tracer:
         if self._process.returncode is not None:
             return
         try:
-            last_words, _ = self._process.communicate(timeout=5)
-            self.cpu_seconds = float(last_words)
+            cpu_seconds, _ = self._process.communicate(timeout=5)
+            self.cpu_seconds = float(cpu_seconds)
         except (subprocess.TimeoutExpired, ValueError):
             self._process.kill()
         finally:

@@ -70,7 +70,7 @@ class _Server:
     def _answer(self, op: int, node: int, thread: int, body: bytes) -> tuple[int, bytes]:
         if op not in self._files.handlers:
             return errno.ENOSYS, b""
-        is_recorded = op in _RECORDED and self._is_the_scripts(op, thread, body)
+        is_recorded = op in _RECORDED and self._is_from_the_job(op, thread, body)
         with self.lock:
             self._busy += 1
             self._recording += is_recorded
@@ -89,24 +89,24 @@ class _Server:
             self._prefetched.add(fuse.OPENED.unpack(answer)[0])
         if is_recorded:
             # A call that failed took time, and is like a look-up in that it got nothing.
-            what = self._what(Op.LOOKUP if error else op, node, body, answer)
+            details = self._call_details(Op.LOOKUP if error else op, node, body, answer)
             # Counted at the end, since the kernel tells of a closed file a little late.
             at_once = max(self._recording, len(self._files.open_files) - len(self._prefetched))
-            line = json.dumps((*times, thread, at_once, *what)) + "\n"
+            line = json.dumps((*times, thread, at_once, *details)) + "\n"
         with self.lock:
             self._busy -= 1
             self._recording -= is_recorded
             self._log.write(line)
         return error, answer
 
-    def _is_the_scripts(self, op: int, thread: int, body: bytes) -> bool:
+    def _is_from_the_job(self, op: int, thread: int, body: bytes) -> bool:
         # A read goes by who opened the file. The kernel may read for a thread that has ended,
         # or for one in a page fault, whose environment cannot be read until that is answered.
         if op == Op.READ:
             return fuse.TRANSFER.unpack_from(body)[0] not in self._prefetched
         return not _is_prefetching(thread, int(time.monotonic()))
 
-    def _what(self, op: int, node: int, body: bytes, answer: bytes) -> tuple[object, ...]:
+    def _call_details(self, op: int, node: int, body: bytes, answer: bytes) -> tuple[object, ...]:
         """The later fields of a `Call`."""
         if op == Op.LOOKUP:
             node = fuse.NODE.unpack_from(answer)[0] if answer else fuse.ROOT

@@ -18,8 +18,8 @@ from amlio.system.signals import ending_signals_interrupt
 
 
 class LocalBackend:
-    def __init__(self, reporter: Reporter, here: LocalWorkspace, options: RunOptions) -> None:
-        self._reporter, self._here, self._options = reporter, here, options
+    def __init__(self, reporter: Reporter, workspace: LocalWorkspace, options: RunOptions) -> None:
+        self._reporter, self._workspace, self._options = reporter, workspace, options
 
     def request(self, plan: Plan) -> Request:
         if not isinstance(plan.source, CompositeJob):
@@ -48,13 +48,13 @@ class LocalBackend:
 
     def _run(self, request: Request) -> Run | CompositeRun:
         if isinstance(request.plan.source, CompositeJob):
-            return CompositeRun(request, self._here, self._reporter, self._options)
+            return CompositeRun(request, self._workspace, self._reporter, self._options)
         invocation = Invocation.of(runnable_command(request.plan))
         return Run(
             request.name,
             invocation,
             request.uploads,
-            self._here,
+            self._workspace,
             self._reporter,
             self._options,
         )

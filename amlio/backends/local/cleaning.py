@@ -26,7 +26,7 @@ def removals(names: Sequence[str], older_than: float, reporter: Reporter) -> lis
     found = []
     for job in map(JobFolder, names or job_names()):
         try:
-            folders = _due(job, older_than, is_named=bool(names))
+            folders = _removable_folders(job, older_than, is_named=bool(names))
         except AmlioError as error:
             is_damaged = isinstance(error, DamagedRecord) or _lost_its_record(job)
             if names and not is_damaged:
@@ -52,12 +52,12 @@ def unused_definitions(older_than: float, reporter: Reporter) -> list[Removal]:
     return [Removal("fetched definitions", folders, sum(map(folder_size, folders)))]
 
 
-def _due(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:
+def _removable_folders(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:
     job.settle()
     record = job.record()
     if record["status"] not in ENDED:
         return []
-    if not is_named and record.get("parent") and _goes_with(JobFolder(record["parent"]), job):
+    if not is_named and record.get("parent") and _is_cleaned_with(JobFolder(record["parent"]), job):
         return []
     ended = datetime.fromisoformat(record.get("ended") or record.get("created") or now())
     if (datetime.now(timezone.utc) - ended).total_seconds() < older_than:
@@ -65,7 +65,7 @@ def _due(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:
     return [*(child.path for child in job.children()), job.path]
 
 
-def _goes_with(parent: JobFolder, child: JobFolder) -> bool:
+def _is_cleaned_with(parent: JobFolder, child: JobFolder) -> bool:
     """A step whose pipeline is gone or damaged is cleaned as a job of its own."""
     try:
         return child.name in (parent.record().get("children") or ())

@@ -77,12 +77,12 @@ def _path_of(include: LocalPath, base: Path) -> Path:
     return Path(include.path) if os.path.isabs(include.path) else include.resolve(base)
 
 
-def _included(path: Path, of_the_code: IgnoreRules | None) -> Code:
+def _included(path: Path, code_rules: IgnoreRules | None) -> Code:
     """An include called `lib.zip` that does not exist is the folder `lib`, zipped."""
     if path.suffix == ".zip" and not path.exists():
-        snapshot = for_zipping(path.with_suffix(""), of_the_code)
+        snapshot = for_zipping(path.with_suffix(""), code_rules)
         return Code({path.name: zipped(snapshot)}, snapshot.skipped(path.name))
-    snapshot = for_merging(path, of_the_code)
+    snapshot = for_merging(path, code_rules)
     folder = f"{path.name}/" if path.is_dir() else ""
     files = {folder + name: file for name, file in files_of(snapshot).items()}
     return Code(files, snapshot.skipped(path.name))

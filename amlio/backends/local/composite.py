@@ -29,7 +29,7 @@ class CompositeRun:
     """Making one refuses what cannot run here; nothing is written until `run`."""
 
     def __init__(
-        self, request: Request, here: LocalWorkspace, reporter: Reporter, options: RunOptions
+        self, request: Request, workspace: LocalWorkspace, reporter: Reporter, options: RunOptions
     ) -> None:
         assert isinstance(request.plan.source, CompositeJob)
         self._job, self._reporter = request.plan.source, reporter
@@ -44,7 +44,7 @@ class CompositeRun:
             runnable_command(request.plan.steps[step])
         self._needs = {step: set(_steps_read_by(step)) for step in leaves}
         options = options._replace(parent=request.name, experiment=self._experiment)
-        self._children = Children(self.folder, request.plan.steps, here, reporter, options)
+        self._children = Children(self.folder, request.plan.steps, workspace, reporter, options)
         for step in leaves:
             self._begin(step)  # Finds its data, but for what earlier steps have yet to write.
 

@@ -54,7 +54,7 @@ class Evaluation(NamedTuple):
             raise AmlioError(
                 "the folder has no file called MLTable", "add one, or mount it as it is"
             )
-        home = folder["MLTable"].tree
+        table_tree = folder["MLTable"].tree
         table = parse_table(folder["MLTable"]).data
         steps = table.get("transformations") or []
         names = [
@@ -68,19 +68,19 @@ class Evaluation(NamedTuple):
                 message, "use `mode: ro_mount` or `direct`, and mltable.load in the script"
             )
         selected = tables.select(
-            tables.table_entries(table), lambda path: self._resolve(path, home)
+            tables.table_entries(table), lambda path: self._resolve(path, table_tree)
         )
         if steps:
             selected = self._transformed(selected, steps)
         return _laid_out(selected, mode)
 
-    def _resolve(self, text: str, home: Any) -> Path | locations.Blob | File:
+    def _resolve(self, text: str, table_tree: Any) -> Path | locations.Blob | File:
         location = locations.parse(text)
         if isinstance(location, locations.Local):
-            if isinstance(home, LocalTree):
-                return Path(os.path.normpath(home.root / location.path))
-            path = posixpath.normpath(posixpath.join(home.blob.path, location.path))
-            blob: locations.Blob = home.blob._replace(path=path.removeprefix(".").lstrip("/"))
+            if isinstance(table_tree, LocalTree):
+                return Path(os.path.normpath(table_tree.root / location.path))
+            path = posixpath.normpath(posixpath.join(table_tree.blob.path, location.path))
+            blob: locations.Blob = table_tree.blob._replace(path=path.removeprefix(".").lstrip("/"))
             return blob
         return self._remote(text, location)
 

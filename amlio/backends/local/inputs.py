@@ -54,29 +54,31 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
 
 
 def locate(
-    plan: Plan, port: Input, listed: snapshots.Snapshot | None, here: LocalWorkspace
+    plan: Plan, port: Input, listed: snapshots.Snapshot | None, workspace: LocalWorkspace
 ) -> Finder | None:
     """None where the job gets only the URI. What is missing on this machine is an error now.
 
     `listed` is what the request has already found at a local path.
     """
-    datastores = here.datastores
+    datastores = workspace.datastores
     location, generated = port.sources[0].location, plan.generated.get(port.name)
     name = _name_of(port)
-    is_here = isinstance(location, locations.Local) or (name and here.catalog.given.key_for(name))
-    if port.mode == "direct" and not is_here:
+    is_local = isinstance(location, locations.Local) or (
+        name and workspace.catalog.given.key_for(name)
+    )
+    if port.mode == "direct" and not is_local:
         return None
     if isinstance(generated, GeneratedTable) and port.mode in modes.EVAL_MODES:
         return _evaluated(generated, str(port.mode), datastores)
     if isinstance(generated, GeneratedTable | Helpers):
-        find = _written(generated.texts())
+        find = _generated(generated.texts())
     elif isinstance(location, locations.Local):
         path = resolve_local(plan.base, location.path)
         find = _local(port, path, lambda path: listed or snapshots.for_upload(path))
     elif name:
-        find = _named(port, name, here)
+        find = _named(port, name, workspace)
     else:
-        find = _elsewhere(port, location, datastores)
+        find = _at_location(port, location, datastores)
     if port.mode not in modes.EVAL_MODES:
         return find
 
@@ -87,10 +89,10 @@ def locate(
     return evaluate
 
 
-def is_remote(port: Input, here: LocalWorkspace) -> bool:
+def is_remote(port: Input, workspace: LocalWorkspace) -> bool:
     """Whether finding its files would use the network."""
     name = _name_of(port)
-    data = here.catalog.data(name, here.datastores) if name else port.sources[0].location
+    data = workspace.catalog.data(name, workspace.datastores) if name else port.sources[0].location
     is_of_the_workspace = not isinstance(data, Path | locations.Location)
     return is_of_the_workspace or isinstance(data, locations.Web | locations.Blob)
 
@@ -104,18 +106,18 @@ def _name_of(port: Input) -> Name | None:
     return name if name and name.kind in (DATA, MODELS) else None
 
 
-def _named(port: Input, name: Name, here: LocalWorkspace) -> Finder:
-    data = here.catalog.data(name, here.datastores)
+def _named(port: Input, name: Name, workspace: LocalWorkspace) -> Finder:
+    data = workspace.catalog.data(name, workspace.datastores)
     if isinstance(data, Path):
         return _local(port, data, snapshots.for_upload)
     if isinstance(data, locations.Asset):
         return _registered(port, data, Assets.of(name.kind))
     if isinstance(data, locations.Location):
-        return _elsewhere(port, data, here.datastores)
+        return _at_location(port, data, workspace.datastores)
     return _in_the_workspace(port, data)
 
 
-def _elsewhere(port: Input, location: locations.Location, datastores: Datastores) -> Finder:
+def _at_location(port: Input, location: locations.Location, datastores: Datastores) -> Finder:
     if isinstance(location, locations.Blob):
         return _blobs(port, location)
     if isinstance(location, locations.Web):
@@ -191,7 +193,7 @@ def _registered(port: Input, asset: locations.Asset, assets: Assets) -> Finder:
     return find
 
 
-def _written(texts: dict[str, str]) -> Finder:
+def _generated(texts: dict[str, str]) -> Finder:
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
         scratch.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():

@@ -55,7 +55,7 @@ def environment(
     name: str,
     values: Values,
     inherited: Mapping[str, str],
-    setting: Mapping[str, str],
+    context: Mapping[str, str],
 ) -> dict[str, str]:
     """`setting` tells where the job stands: its workspace, experiment, pipeline and MLflow run."""
     variables = {
@@ -63,7 +63,7 @@ def environment(
         for key, value in inherited.items()
         if not RANK_VARIABLE.fullmatch(key) and not key.startswith(_OF_ANOTHER_JOB)
     }
-    variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name, **setting}
+    variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name, **context}
     paths = {
         f"AZURE_ML_{scope[:-1].upper()}_{port}": str(value)
         for (scope, port), value in values.items()
@@ -75,7 +75,7 @@ def environment(
     return variables | invocation.variables
 
 
-def setting_variables(workspace: Workspace | None, experiment: str, root: str) -> dict[str, str]:
+def context_variables(workspace: Workspace | None, experiment: str, root: str) -> dict[str, str]:
     """Without a workspace, variables that the user has set stay, and the others say `local`."""
     parts = workspace or [os.environ.get(name, "local") for name in _WORKSPACE_VARIABLES]
     return dict(zip(_WORKSPACE_VARIABLES, parts, strict=True)) | {

@@ -45,7 +45,7 @@ def _is_about_tracking(text: str) -> bool:
 
 def _maybe_used(texts: dict[str, str]) -> list[str]:
     """The command, the scripts that it names, and so on. A code folder often holds others."""
-    used, called = [_COMMAND], {name: _called(name) for name in texts}
+    used, called = [_COMMAND], {name: _word_for(name) for name in texts}
     for name in used:  # It grows meanwhile.
         words = set(_WORD.findall(texts[name]))
         used += [other for other in texts if called[other] in words and other not in used]
@@ -54,7 +54,7 @@ def _maybe_used(texts: dict[str, str]) -> list[str]:
     return used
 
 
-def _called(name: str) -> str:
+def _word_for(name: str) -> str:
     """The word by which a command, an import or a setting would name the file."""
     path = Path(name)
     stem = path.parent.name if path.stem in ("__init__", "__main__") else path.stem

@@ -21,7 +21,7 @@ from amlio.system.signals import interrupts_held, times_interrupted
 _LINGER_SECONDS = 2
 
 
-class Launch(NamedTuple):
+class RankProcess(NamedTuple):
     rank: Rank
     folder: Path
     environment: dict[str, str]
@@ -42,7 +42,7 @@ class Ending(NamedTuple):
     is_abrupt: bool = False
     """The job gets no time to save anything, as when its node is lost."""
 
-    def spoilt_by(self, fault: str) -> "Ending":
+    def with_fault(self, fault: str) -> "Ending":
         """A job has completed only if all that it wrote is saved."""
         if self.error:
             return self._replace(error=f"{self.error}; also, {fault}")
@@ -57,7 +57,7 @@ Stop = Callable[[float], Ending | None]
 
 
 def run(
-    command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
+    command: str, launches: list[RankProcess], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
     try:
         with interrupts_held():  # `_wait` looks for them, and nothing else here may be cut short.
@@ -67,14 +67,14 @@ def run(
 
 
 def _run(
-    command: str, launches: list[Launch], stop: Stop, marker: str, reporter: Reporter
+    command: str, launches: list[RankProcess], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
     # SimpleQueue.get can miss its timeout when a signal arrives, and then waits for ever.
-    exits: queue.Queue[tuple[Launch, int]] = queue.Queue()
+    exits: queue.Queue[tuple[RankProcess, int]] = queue.Queue()
     sessions: list[int] = []
     capture, ending = Capture(reporter), INTERRUPTED
 
-    def watch(launch: Launch, process: "subprocess.Popen[bytes]") -> None:
+    def watch(launch: RankProcess, process: "subprocess.Popen[bytes]") -> None:
         exits.put((launch, process.wait()))
 
     try:
@@ -98,12 +98,12 @@ def _run(
             "may be cut short; end the command with `wait` to let it finish"
         )
     if capture.failure:
-        return ending.spoilt_by(f"its log could not be saved: {capture.failure.strerror}")
+        return ending.with_fault(f"its log could not be saved: {capture.failure.strerror}")
     return ending
 
 
 def _start(
-    command: str, launch: Launch, marker: str, capture: Capture
+    command: str, launch: RankProcess, marker: str, capture: Capture
 ) -> "subprocess.Popen[bytes]":
     launch.log.parent.mkdir(exist_ok=True)
     launch.log.touch()
@@ -130,7 +130,9 @@ def _encoded(text: str) -> bytes:
         return text.encode("utf-8", "surrogateescape")
 
 
-def _wait(launches: list[Launch], exits: "queue.Queue[tuple[Launch, int]]", stop: Stop) -> Ending:
+def _wait(
+    launches: list[RankProcess], exits: "queue.Queue[tuple[RankProcess, int]]", stop: Stop
+) -> Ending:
     start = time.monotonic()
     working = sum(not launch.rank.serves for launch in launches)
     while working:

@@ -24,7 +24,7 @@ def runnable_command(plan: Plan) -> CommandPlan:
     if os.name != "posix":
         raise AmlioError("a local run needs a POSIX shell, as a node has", "run amlio under WSL")
     if not isinstance(plan, CommandPlan):
-        message = f"{_a(plan.source.type)} job cannot run on this machine"
+        message = f"{_with_article(plan.source.type)} job cannot run on this machine"
         raise refusal(plan.source.at("type"), message, _USE_AZURE)
     job = plan.source
     for spot in _counts(job):
@@ -79,7 +79,7 @@ def refuse_unless_command(step: Step) -> None:
     if step.definition is None:
         what, key = "uses a registered component", step.definition_key or "type"
     elif not step.runs_a_command:
-        what, key = f"is {_a(step.type)} step", "type"
+        what, key = f"is {_with_article(step.type)} step", "type"
     elif "command" not in step.definition:
         what, key = "has no command", "command"
     else:
@@ -88,5 +88,5 @@ def refuse_unless_command(step: Step) -> None:
     raise refusal(step.node.at(key), f"{who} {what}, which cannot run here", _USE_AZURE)
 
 
-def _a(kind: str) -> str:
+def _with_article(kind: str) -> str:
     return f"an {kind}" if kind.startswith(tuple("aeiou")) else f"a {kind}"

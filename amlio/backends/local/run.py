@@ -17,7 +17,7 @@ from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.log_tail import tail_of
 from amlio.backends.local.measuring import CUT, Cost, Trace
 from amlio.backends.local.options import RunOptions
-from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, Launch
+from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, RankProcess
 from amlio.backends.local.publishing import Publication
 from amlio.backends.local.pythons import Activation
 from amlio.backends.local.ranks import Rank, ranks
@@ -48,7 +48,7 @@ class Run:
         name: str,
         invocation: Invocation,
         uploads: list[Upload],
-        here: LocalWorkspace,
+        workspace: LocalWorkspace,
         reporter: Reporter,
         options: RunOptions,
         code: Code | None = None,
@@ -59,8 +59,10 @@ class Run:
         plan = self._plan = invocation.plan
         self._job, self.folder, self.cost = plan.job, JobFolder(name), Cost()
         self._experiment = plan.job.experiment_name or options.experiment or Path.cwd().name
-        self._working = [self.folder.scratch / f"node{index}" for index in range(self._job.nodes)]
-        self._started = options.detached or options.parent is not None
+        self._working_folders = [
+            self.folder.scratch / f"node{index}" for index in range(self._job.nodes)
+        ]
+        self._keeps_its_folder = options.detached or options.parent is not None
         with reported_at(plan, ("name",)):
             if self.folder.path.exists():
                 raise self.folder.name_taken()
@@ -73,21 +75,21 @@ class Run:
             if port.is_data:
                 route = port.sources[0].route
                 with reported_at(plan, route):
-                    find = inputs.locate(plan, port, self._snapshots.get(route), here)
+                    find = inputs.locate(plan, port, self._snapshots.get(route), workspace)
                 self._inputs.append((port, find))
         for output in invocation.outputs.values():
             with reported_at(plan, output.route):
-                self.outputs.append(outputs.place(output, self.folder, here.datastores))
+                self.outputs.append(outputs.place(output, self.folder, workspace.datastores))
         for link in plan.links:
             with reported_at(plan, link.route):
                 node.check_link(Path(link.path))
             self._links.append(Path(link.path))
         self._code = code or code_files(plan, self._snapshots.get(("code",)))
-        self._python = here.pythons.for_job(plan.source)
+        self._python = workspace.pythons.for_job(plan.source)
         self._tracked: TrackedRun | None = None
         self._watch: Watch = lambda: None
-        self._saver = Saver(self.folder, self._working, self.outputs, reporter)
-        self._paths = {placed.port.name: placed.written_at for placed in self.outputs}
+        self._saver = Saver(self.folder, self._working_folders, self.outputs, reporter)
+        self._output_paths = {placed.port.name: placed.written_at for placed in self.outputs}
 
     def history(self, metric: str) -> list[float]:
         """Each value that the job has logged under this name so far."""
@@ -106,9 +108,9 @@ class Run:
             folder.keep_outline(replace(outline, is_built_here=self._python.is_the_jobs_own))
             folder.keep_inputs(self._invocation.literal_inputs)
             try:
-                ending = self._registered(self._in_its_python())
+                ending = self._registered(self._run_in_environment())
             except (AmlioError, OSError) as error:
-                if not self._started:
+                if not self._keeps_its_folder:
                     raise
                 ending = Ending("Failed", error=message_of(error))
             except Exception as fault:
@@ -121,12 +123,12 @@ class Run:
 
     def _registered(self, ending: Ending) -> Ending:
         if ending.status == "Completed":
-            self._paths = {placed.port.name: placed.destination for placed in self.outputs}
+            self._output_paths = {placed.port.name: placed.destination for placed in self.outputs}
             outputs.register(self.outputs, self.folder, self._reporter)
         return ending
 
     def _finish(self, ending: Ending) -> None:
-        if not self._started:  # Its data could not be had, so there never was a job.
+        if not self._keeps_its_folder:  # Its data could not be had, so there never was a job.
             remove_tree(self.folder.path)
             return
         if self._tracked:
@@ -135,24 +137,24 @@ class Run:
         if ending.status == "Completed":  # What a failed job left on its disk is kept, to look at.
             remove_tree(self.folder.scratch)
         self.folder.update(
-            self._paths, status=ending.status, exit_code=ending.exit_code, error=ending.error
+            self._output_paths, status=ending.status, exit_code=ending.exit_code, error=ending.error
         )
 
-    def _in_its_python(self) -> Ending:
+    def _run_in_environment(self) -> Ending:
         log = self.folder.path / "system_logs" / "environment_build_log.txt"
         try:
             with self._python.ready(
-                log, lambda: bool(self._called_off()), self._reporter
+                log, lambda: bool(self._requested_ending()), self._reporter
             ) as python:
-                return self._attempts(python)
+                return self._run_with_eviction(python)
         except BuildStopped:
-            self._started = True
-            return self._called_off() or INTERRUPTED
+            self._keeps_its_folder = True
+            return self._requested_ending() or INTERRUPTED
         except BuildFailed as error:
-            self._started = True
+            self._keeps_its_folder = True
             return Ending("Failed", error=message_of(error), log=log if log.exists() else None)
 
-    def _attempts(self, python: Activation) -> Ending:
+    def _run_with_eviction(self, python: Activation) -> Ending:
         self._saver.prepare()
         preempt_after = self._options.preempt_after
         ending = self._attempt(python, preempt_after)
@@ -166,14 +168,14 @@ class Run:
             self._reporter.note("the job ended before its eviction; try a shorter --preempt-after")
         return ending
 
-    def _called_off(self) -> Ending | None:
+    def _requested_ending(self) -> Ending | None:
         return CANCELED if self.folder.is_asked_to_cancel else self._watch()
 
-    def _stop(
+    def _reason_to_stop(
         self, delivery: Delivery, preempt_after: float | None, seconds: float
     ) -> Ending | None:
         timeout = self._invocation.timeout
-        if ending := self._called_off():
+        if ending := self._requested_ending():
             return ending
         if delivery.is_over_time(seconds):
             delivery.break_mounts()
@@ -194,22 +196,22 @@ class Run:
             Publication(self._reporter) as publication,
         ):
             self._stage(delivery)
-            self._started = True
-            if ending := self._called_off():
+            self._keeps_its_folder = True
+            if ending := self._requested_ending():
                 return ending
             if delivery.is_over_time():
                 self.cost = delivery.cost(0)
                 return CUT
-            self.folder.update(self._paths, status="Running")
+            self.folder.update(self._output_paths, status="Running")
             with node.plain_paths(delivery.values) as values, node.links_removed(self._links):
-                stop = partial(self._stop, delivery, preempt_after)
+                stop = partial(self._reason_to_stop, delivery, preempt_after)
                 ending, seconds = self._execute(python, values, stop)
                 self.cost, self.traces = delivery.cost(seconds), delivery.traces
                 ending = self._saver.save(ending, delivery.values, publication)
             try:
                 delivery.unmount(abruptly=ending.is_abrupt)
             except AmlioError as error:
-                return ending.spoilt_by(with_its_fix(error))
+                return ending.with_fault(with_its_fix(error))
             if ending.status == "Completed":
                 with interrupts_held():
                     publication.publish()
@@ -230,7 +232,7 @@ class Run:
             delivery.add_output(placed)
         code = self._code
         self._reporter.note_each(code.skipped)
-        for folder in self._working:
+        for folder in self._working_folders:
             for name in artifacts.SAVED_FOLDERS:
                 if name not in code.files:
                     (folder / name).mkdir(parents=True, exist_ok=True)
@@ -241,17 +243,17 @@ class Run:
     def _execute(
         self, python: Activation, values: node.Values, stop: processes.Stop
     ) -> tuple[Ending, float]:
-        folder, everyone = self.folder, ranks(self._job)
-        several = f" as {count(len(everyone), 'rank')}" if len(everyone) > 1 else ""
+        folder, all_ranks = self.folder, ranks(self._job)
+        several = f" as {count(len(all_ranks), 'rank')}" if len(all_ranks) > 1 else ""
         self._reporter.note(f"running {folder.name}{several}")
         root = self._options.parent or folder.name
-        setting = node.setting_variables(self._options.workspace, self._experiment, root)
+        context = node.context_variables(self._options.workspace, self._experiment, root)
         # An evicted job goes on in the same run.
         self._tracked = self._tracked or self._start_tracking()
-        setting |= self._tracked.variables
+        context |= self._tracked.variables
         inherited = python.variables(os.environ)
-        shared = node.environment(self._invocation, folder.name, values, inherited, setting)
-        launches = [self._launch(rank, shared) for rank in everyone]
+        shared = node.environment(self._invocation, folder.name, values, inherited, context)
+        launches = [self._launch(rank, shared) for rank in all_ranks]
         command = node.command_line(self._invocation, folder.name, values)
         start = self.command_start = time.monotonic()
         ending = processes.run(command, launches, stop, folder.marker, self._reporter)
@@ -267,10 +269,12 @@ class Run:
             is_throwaway=self._options.shaping is not None,
         )
 
-    def _launch(self, rank: Rank, shared: dict[str, str]) -> Launch:
+    def _launch(self, rank: Rank, shared: dict[str, str]) -> RankProcess:
         label = " ".join(filter(None, (self._options.label, rank.label)))
         log = self.folder.log(rank.label)
-        return Launch(rank, self._working[rank.node], shared | rank.variables, log, label or None)
+        return RankProcess(
+            rank, self._working_folders[rank.node], shared | rank.variables, log, label or None
+        )
 
     def _result(self, ending: Ending) -> JobResult:
         folder = self.folder

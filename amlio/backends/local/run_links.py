@@ -17,7 +17,7 @@ _RECORD = "mlflow.json"
 RUN_ID = re.compile(r"[\w-]+")
 
 
-def lasting_store() -> Path:
+def default_store() -> Path:
     return amlio_home() / "mlruns"
 
 
@@ -27,7 +27,7 @@ class RunLink(NamedTuple):
     tag: str | None = None
     """The value of RUN_TAG on each run that the script starts."""
     address: str | None = None
-    """The user's own, without its secrets. None for the lasting store."""
+    """The user's own, without its secrets. None for amlio's own store."""
     is_borrowed: bool = False
     """The run was there before the job, which therefore does not end it."""
 
@@ -48,7 +48,7 @@ class RunLink(NamedTuple):
     def store(self, variables: Mapping[str, str]) -> Store:
         """`variables` may hold a server's credentials."""
         if self.address is None:
-            return FileStore(lasting_store())
+            return FileStore(default_store())
         return store_at(self.address, variables)
 
     def find_run(self, store: Store) -> str | None:
@@ -62,7 +62,7 @@ class RunLink(NamedTuple):
     def end(self, status: str) -> None:
         """amlio writes to no store but its own."""
         if self.address is None and not self.is_borrowed:
-            end_runs(lasting_store(), self.run_id, self.tag, status)
+            end_runs(default_store(), self.run_id, self.tag, status)
 
 
 def _is_sound(record: dict[str, Any]) -> bool:

@@ -37,7 +37,7 @@ class Saver:
         """Returns the job's ending, which becomes a failure if something could not be saved."""
         # Programs often miss that a write failed, and still exit 0.
         if ending.status == "Completed" and (full := self._folder_on_a_full_disk()):
-            ending = ending.spoilt_by(f"the disk of {full} is full, so files may be cut short")
+            ending = ending.with_fault(f"the disk of {full} is full, so files may be cut short")
         try:
             if not ending.is_abrupt:
                 artifacts.save_artifacts(self._working_folders, self._job.path, self._reporter)
@@ -48,7 +48,7 @@ class Saver:
                 elif not placed.is_uploaded and isinstance(seen_at, Path):
                     self._links[placed.port.name].settle(seen_at, copy=not ending.is_abrupt)
         except (AmlioError, OSError) as error:
-            return ending.spoilt_by(f"what it wrote could not be saved: {message_of(error)}")
+            return ending.with_fault(f"what it wrote could not be saved: {message_of(error)}")
         return ending
 
     def _folder_on_a_full_disk(self) -> Path | None:

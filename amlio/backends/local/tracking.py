@@ -1,6 +1,6 @@
 """Gives each local job an MLflow run, as Azure ML does.
 
-amlio opens the run in its lasting store, and hands the job its id. Where the user has chosen an
+amlio opens the run in its own store, and hands the job its id. Where the user has chosen an
 address, the script starts its runs there itself, and amlio finds them by a tag.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.own_tracking import what_sets_an_address
-from amlio.backends.local.run_links import RUN_ID, RunLink, lasting_store
+from amlio.backends.local.run_links import RUN_ID, RunLink, default_store
 from amlio.backends.tracking.addresses import ADDRESS_VARIABLE, folder_at, store_at, without_secrets
 from amlio.backends.tracking.file_runs import open_experiment, open_run
 from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG
@@ -60,7 +60,7 @@ def why_metrics_are_unread(variables: Mapping[str, str]) -> str | None:
     """What keeps `history` from reading a job with these variables, and the fix."""
     try:
         if (address := _users_address(variables)) is None:
-            _refuse_an_unfit_place(lasting_store())
+            _check_store_location(default_store())
         else:
             store_at(address, {})
     except AmlioError as error:
@@ -88,7 +88,7 @@ def start_run(
         if RUN_ID.fullmatch(named := variables.get("MLFLOW_RUN_ID", "")):
             link = link._replace(run_id=named, is_borrowed=True)
         if link.address is None:
-            root = job.scratch / "mlruns" if is_throwaway else lasting_store()
+            root = job.scratch / "mlruns" if is_throwaway else default_store()
             name = variables.get("MLFLOW_EXPERIMENT_NAME") or experiment or "Default"
             link, in_store = _enter_store(root, name, job, link, command, reporter)
             given |= in_store
@@ -104,9 +104,9 @@ def start_run(
 
 
 def _users_address(variables: Mapping[str, str]) -> str | None:
-    """Without its secrets. None if there is none, or if it is that of the lasting store."""
+    """Without its secrets. None if there is none, or if it is that of amlio's own store."""
     address = variables.get(ADDRESS_VARIABLE, os.environ.get(ADDRESS_VARIABLE) or None)
-    if address is None or folder_at(address) == lasting_store():
+    if address is None or folder_at(address) == default_store():
         return None
     return without_secrets(address)
 
@@ -123,7 +123,7 @@ def _enter_store(
     root: Path, experiment: str, job: JobFolder, link: RunLink, command: str, reporter: Reporter
 ) -> tuple[RunLink, Variables]:
     """Opens the job's run, unless the job names one or may go to another store."""
-    _refuse_an_unfit_place(root)
+    _check_store_location(root)
     experiment_id = open_experiment(root, experiment)
     given = {ADDRESS_VARIABLE: root.as_uri(), **_ALLOW_FILE_STORE}
     if link.is_borrowed:
@@ -154,7 +154,7 @@ def _tags(job: JobFolder) -> dict[str, str]:
     return tags
 
 
-def _refuse_an_unfit_place(root: Path) -> None:
+def _check_store_location(root: Path) -> None:
     if "artifacts" in root.parts:
         message = f"MLflow finds no run in {shown(root)}, which is under a folder named 'artifacts'"
         raise AmlioError(message, "set AMLIO_HOME to another folder")

@@ -41,16 +41,16 @@ def store_at(address: str, variables: Mapping[str, str]) -> Store:
         is_named = without_secrets(variables.get(ADDRESS_VARIABLE, "")) == address
         return _server(address, variables if is_named else {})
     if address.startswith("sqlite:///"):
-        return SqliteStore(_lasting(Path(address.removeprefix("sqlite:///")), address))
+        return SqliteStore(_require_absolute(Path(address.removeprefix("sqlite:///")), address))
     if folder := folder_at(address):
-        return FileStore(_lasting(folder, address))
+        return FileStore(_require_absolute(folder, address))
     raise Unreadable(
         f"amlio cannot read the tracking address {shown(address)}",
         f"unset {ADDRESS_VARIABLE}, or name a folder, a SQLite file or an HTTP server",
     )
 
 
-def _lasting(path: Path, address: str) -> Path:
+def _require_absolute(path: Path, address: str) -> Path:
     if not path.is_absolute():
         raise Unreadable(
             f"the tracking address {shown(address)} lies in the job's working folder",

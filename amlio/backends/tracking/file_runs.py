@@ -40,7 +40,7 @@ def open_experiment(root: Path, name: str) -> str:
 
 def open_run(root: Path, experiment_id: str, run_id: str, tags: Mapping[str, str]) -> None:
     run = root / experiment_id / run_id
-    with _appearing_whole(run, root) as draft:
+    with _created_atomically(run, root) as draft:
         for name in ("artifacts", "metrics", "params", "tags"):
             (draft / name).mkdir()
         for name, value in tags.items():
@@ -54,15 +54,15 @@ def end_runs(root: Path, run_id: str | None, tag: str | None, status: str) -> No
     ending = {"status": _END_STATUSES[status], "end_time": _milliseconds()}
     if run_id and (own := store.run_folder(run_id)):
         is_unused = read_meta(own).keys() == _meta_of_new_run(own).keys()
-        _write_meta(own, _mended_meta(own) | ending)
+        _write_meta(own, _repaired_meta(own) | ending)
         if is_unused:
             return  # A job without MLflow is spared the search through all runs.
     for run in store.runs_tagged(tag) if tag else ():
-        meta = _mended_meta(run)
+        meta = _repaired_meta(run)
         _write_meta(run, meta | ending if meta["status"] == _RUNNING else meta)
 
 
-def _mended_meta(run: Path) -> dict[str, Any]:
+def _repaired_meta(run: Path) -> dict[str, Any]:
     """MLflow 3 drops `run_uuid`, without which MLflow 2 cannot search the run's experiment.
 
     And a script that is killed may leave the record empty.
@@ -94,7 +94,7 @@ def _add_experiment(root: Path, experiment_id: str, name: str) -> None:
         "creation_time": now,
         "last_update_time": now,
     }
-    with _appearing_whole(folder, root) as draft:
+    with _created_atomically(folder, root) as draft:
         _write_meta(draft, meta)
 
 
@@ -120,7 +120,7 @@ def _readdress(folder: Path, old: str, new: str) -> None:
 
 
 @contextmanager
-def _appearing_whole(folder: Path, root: Path) -> Iterator[Path]:
+def _created_atomically(folder: Path, root: Path) -> Iterator[Path]:
     """The draft is made beside the store, since MLflow reads every folder in it."""
     with tempfile.TemporaryDirectory(prefix=".amlio-", dir=root.resolve().parent) as beside:
         draft = Path(beside, folder.name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, Point, Unreadable, last_value
+from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, LoggedValue, Unreadable, last_value
 from amlio.diagnostics import shown
 
 META = "meta.yaml"
@@ -57,12 +57,12 @@ def read_meta(folder: Path) -> dict[str, Any]:
     return meta if isinstance(meta, dict) else {}
 
 
-def _points(file: Path) -> list[Point]:
+def _points(file: Path) -> list[LoggedValue]:
     """Each line has a time, a value and a step. A last line without its end is being written."""
     *lines, _unfinished = _text(file).split("\n")
     try:
         rows = [line.split(" ")[:3] for line in lines]
-        return [Point(int(step), int(time), float(value)) for time, value, step in rows]
+        return [LoggedValue(int(step), int(time), float(value)) for time, value, step in rows]
     except ValueError as error:
         raise Unreadable(f"{shown(file)} is damaged", "mend or remove it") from error
 

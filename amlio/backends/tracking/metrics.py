@@ -15,7 +15,7 @@ class Unreadable(AmlioError):
     pass
 
 
-class Point(NamedTuple):
+class LoggedValue(NamedTuple):
     step: int
     timestamp: int
     value: float
@@ -33,7 +33,7 @@ class Store(Protocol):
     def last_metrics(self, run_id: str) -> dict[str, float]: ...
 
 
-def last_value(points: Iterable[Point]) -> float:
+def last_value(points: Iterable[LoggedValue]) -> float:
     """As MLflow means it: of the highest step, then the latest time, then the highest value."""
     return max(points).value
 

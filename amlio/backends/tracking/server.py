@@ -9,8 +9,8 @@ import requests
 
 from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, Unreadable
 
-_PATIENCE_SECONDS = 5
-_SECONDS_LEFT_ALONE = 30
+_TIMEOUT_SECONDS = 5
+_SECONDS_BEFORE_RETRY = 30
 _PAGE_SIZE = 1000
 _silent_until: dict[str, float] = {}
 """By address. Without it, each step and trial would wait in turn for a server that hangs."""
@@ -50,30 +50,30 @@ class Server:
             run = self._ask("GET", "runs/get", {"run_id": run_id})["run"]
             return {each["key"]: _value(each) for each in run.get("data", {}).get("metrics", [])}
 
-    def _listed(self, method: str, path: str, field: str, **question: object) -> Iterator[Any]:
-        question["max_results"] = _PAGE_SIZE
+    def _listed(self, method: str, path: str, field: str, **parameters: object) -> Iterator[Any]:
+        parameters["max_results"] = _PAGE_SIZE
         while True:
-            page = self._ask(method, path, question)
+            page = self._ask(method, path, parameters)
             yield from page.get(field, [])
             if not page.get("next_page_token"):
                 return
-            question["page_token"] = page["next_page_token"]
+            parameters["page_token"] = page["next_page_token"]
 
-    def _ask(self, method: str, path: str, question: dict[str, Any]) -> Any:
+    def _ask(self, method: str, path: str, parameters: dict[str, Any]) -> Any:
         if time.monotonic() < _silent_until.get(self._address, 0):
             raise requests.Timeout
         try:
             reply = requests.request(
                 method,
                 f"{self._address}/api/2.0/mlflow/{path}",
-                params=question if method == "GET" else None,
-                json=question if method == "POST" else None,
+                params=parameters if method == "GET" else None,
+                json=parameters if method == "POST" else None,
                 headers=self._headers,
                 verify=self._verify,
-                timeout=_PATIENCE_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
             )
         except requests.Timeout:
-            _silent_until[self._address] = time.monotonic() + _SECONDS_LEFT_ALONE
+            _silent_until[self._address] = time.monotonic() + _SECONDS_BEFORE_RETRY
             raise
         reply.raise_for_status()
         return reply.json()

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, Point, Unreadable, last_value
+from amlio.backends.tracking.metrics import PARENT_TAG, RUN_TAG, LoggedValue, Unreadable, last_value
 from amlio.diagnostics import shown
 
 _FIRST_RUN_TAGGED = """
@@ -37,10 +37,10 @@ class SqliteStore:
     def last_metrics(self, run_id: str) -> dict[str, float]:
         return {name: last_value(points) for name, points in self._points(run_id).items()}
 
-    def _points(self, run_id: str) -> dict[str, list[Point]]:
+    def _points(self, run_id: str) -> dict[str, list[LoggedValue]]:
         points = defaultdict(list)
         for name, step, timestamp, value, is_nan in self._rows(_POINTS, run_id):
-            points[name].append(Point(step, timestamp, math.nan if is_nan else value))
+            points[name].append(LoggedValue(step, timestamp, math.nan if is_nan else value))
         return points
 
     def _rows(self, query: str, *values: str) -> list[Any]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from amlio.backends.local.assets import Assets, read_asset
-from amlio.backends.local.catalog.given import Given
+from amlio.backends.local.catalog.given import AssetOverrides
 from amlio.backends.local.catalog.repository import Repository
 from amlio.backends.local.catalog.unknown import Asked, UnknownName, unknown_name
 from amlio.backends.local.datastores import Datastores
@@ -44,7 +44,10 @@ class Catalog:
         reporter: Reporter,
     ) -> None:
         """`folder` holds the job's file, and `overrides` are those of `--asset`."""
-        self.given, self._repository = Given(overrides, reporter), Repository(folder, reporter)
+        self.given, self._repository = (
+            AssetOverrides(overrides, reporter),
+            Repository(folder, reporter),
+        )
         self._find_workspace, self._reporter = find_workspace, reporter
         self._once = Once()
 

@@ -17,7 +17,7 @@ from amlio.vocabulary.references import DATA, ENVIRONMENTS, MODELS, Name
 _CONDA_KEYS = {"name", "channels", "dependencies", "prefix", "variables"}
 
 
-class Given:
+class AssetOverrides:
     def __init__(self, paths: Mapping[str, Path], reporter: Reporter) -> None:
         self._paths = {key.removeprefix("azureml:"): path for key, path in paths.items()}
         self._reporter = reporter

@@ -33,7 +33,7 @@ class Remote:
             raise AzureError(found.reason)
         if isinstance(found, AssetVersion) and found.version is None:
             message = f"Azure does not say which version {shown(name.written())} is"
-            raise AmlioError(message, f"write a version or @latest, or {_give(name)}")
+            raise AmlioError(message, f"write a version or @latest, or {_use_asset_flag(name)}")
         assert isinstance(found, AssetVersion | Missing)
         return found
 
@@ -44,7 +44,7 @@ class Remote:
         location = locations.parse(version.uri or "")
         if not isinstance(location, locations.Datastore | locations.Blob | locations.Web):
             message = f"the files of {shown(name.written())} are where only Azure ML can read them"
-            raise AmlioError(message, f"download them, and {_give(name)}")
+            raise AmlioError(message, f"download them, and {_use_asset_flag(name)}")
         if isinstance(location, locations.Blob):
             _refuse_outside_azure(name, location)
         if isinstance(location, locations.Datastore) and not datastores.is_given(location.name):
@@ -94,7 +94,7 @@ class Remote:
         if steps := (yaml.safe_load(text.getvalue()) or {}).get("jobs"):
             return steps
         message = f"Azure does not give out the steps of {shown(name.written())}"
-        raise AmlioError(message, _give(name))
+        raise AmlioError(message, _use_asset_flag(name))
 
     def _code_uri(self, name: Name, code: str) -> str:
         uri = self._reader.code_uri(code)
@@ -102,7 +102,7 @@ class Remote:
             raise AzureError(uri.reason)
         if uri is None:
             message = f"the code of {shown(name.written())} is not in the workspace"
-            raise AmlioError(message, _give(name))
+            raise AmlioError(message, _use_asset_flag(name))
         return uri
 
     def _uploaded(self, name: Name, uri: str, folder: str) -> dict[str, File]:
@@ -110,7 +110,7 @@ class Remote:
         blob = locations.parse(uri)
         if not isinstance(blob, locations.Blob):
             message = f"the {folder} of {shown(name.written())} is not in blob storage"
-            raise AmlioError(message, _give(name))
+            raise AmlioError(message, _use_asset_flag(name))
         _refuse_outside_azure(name, blob)
         with session(self.workspace) as client:
             tree = open_uploaded(client, blob)
@@ -118,7 +118,7 @@ class Remote:
         files = {f"{folder}/{each.name or own_name}": File(tree, each) for each in tree.entries()}
         if not files:
             message = f"the {folder} of {shown(name.written())} is gone from {shown(tree.label)}"
-            raise AmlioError(message, _give(name))
+            raise AmlioError(message, _use_asset_flag(name))
         return files
 
 
@@ -127,8 +127,8 @@ def _refuse_outside_azure(name: Name, blob: locations.Blob) -> None:
     expected = f"https://{blob.account}.blob.{current_cloud().storage}"
     if not blob.account.isalnum() or blob.endpoint != expected:
         message = f"{shown(name.written())} is not at an address of Azure's storage"
-        raise AmlioError(message, _give(name))
+        raise AmlioError(message, _use_asset_flag(name))
 
 
-def _give(name: Name) -> str:
+def _use_asset_flag(name: Name) -> str:
     return f"pass --asset {name.name}=PATH"

@@ -24,16 +24,16 @@ class Asked(NamedTuple):
 
 
 def unknown_name(name: Name, repository: Repository, asked: Asked | None = None) -> AmlioError:
-    ways = f"pass --asset {name.name}=PATH"
+    fix = f"pass --asset {name.name}=PATH"
     if asked is None:
-        ways += ", or choose a workspace with -g, -w and --subscription"
-    return _other_versions(name, repository, asked, ways) or _no_such_name(
-        name, repository, asked, ways
+        fix += ", or choose a workspace with -g, -w and --subscription"
+    return _other_versions(name, repository, asked, fix) or _no_such_name(
+        name, repository, asked, fix
     )
 
 
 def _other_versions(
-    name: Name, repository: Repository, asked: Asked | None, ways: str
+    name: Name, repository: Repository, asked: Asked | None, fix: str
 ) -> AmlioError | None:
     definitions = repository.definitions(name)
     versions = [each.version for each in definitions[:_MOST_VERSIONS] if each.version]
@@ -48,12 +48,10 @@ def _other_versions(
         message += f" or in {asked.holder}"
     if definitions:
         message += f": the repository has {listed(definitions)}"
-    return AmlioError(message, f"use {one_of([*dict.fromkeys(versions), '@latest'])}; or {ways}")
+    return AmlioError(message, f"use {one_of([*dict.fromkeys(versions), '@latest'])}; or {fix}")
 
 
-def _no_such_name(
-    name: Name, repository: Repository, asked: Asked | None, ways: str
-) -> UnknownName:
+def _no_such_name(name: Name, repository: Repository, asked: Asked | None, fix: str) -> UnknownName:
     message = f"this machine has no {name.noun} named {shown(name.name)}"
     if asked:
         message += f", nor has {asked.holder}"
@@ -68,7 +66,7 @@ def _no_such_name(
     if defined := repository.similar_name(name):
         others.append(defined)
     similar = did_you_mean(name.name, others)
-    return UnknownName(message, f"{similar} Otherwise, {ways}" if similar else ways)
+    return UnknownName(message, f"{similar} Otherwise, {fix}" if similar else fix)
 
 
 def _may_be_registered_here(name: Name) -> bool:

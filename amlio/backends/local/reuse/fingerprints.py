@@ -32,7 +32,7 @@ _SHELL_VARIABLE = re.compile(r"\$\{?(\w+)")
 _SEARCH_KEYS = ("search_space", "sampling_algorithm", "objective", "early_termination", "limits")
 
 
-class Unknowable(Exception):
+class CannotFingerprint(Exception):
     """What a step reads cannot be seen from here. Its text says why."""
 
 
@@ -67,18 +67,20 @@ class Fingerprints:
                 "code": self._digests.of_files(children.code[step].files),
                 "imported": self._on_the_python_path(invocation.variables),
                 "environment": self._environment(invocation.plan),
-                "python": children.here.pythons.for_job(invocation.plan.source).fingerprint(),
+                "python": children.workspace.pythons.for_job(invocation.plan.source).fingerprint(),
             }
         )
 
     def _input(self, invocation: Invocation, port: Input) -> object:
         if not port.is_data:
             return str(port.value)
-        here = self._children.here
-        find = inputs.locate(invocation.plan, port, None, here)
+        workspace = self._children.workspace
+        find = inputs.locate(invocation.plan, port, None, workspace)
         if find is None:
-            raise Unknowable(f"it gets only the address of its input {shown(port.name)}")
-        if not self._may_fetch and (inputs.is_remote(port, here) or port.mode in modes.EVAL_MODES):
+            raise CannotFingerprint(f"it gets only the address of its input {shown(port.name)}")
+        if not self._may_fetch and (
+            inputs.is_remote(port, workspace) or port.mode in modes.EVAL_MODES
+        ):
             raise TooMuchToRead
         scratch = self._children.parent.scratch
         try:
@@ -114,7 +116,7 @@ def _require_self_contained_table(job: CommandJob, port: Input, found: inputs.In
         return
     table = read_as(MLTable, parse_table(file), job.project, job.target)
     if reads_outside_its_folder(table):
-        raise Unknowable(f"the table of its input {shown(port.name)} names files elsewhere")
+        raise CannotFingerprint(f"the table of its input {shown(port.name)} names files elsewhere")
 
 
 def _inherited(command: str) -> list[tuple[str, str | None]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from amlio.backends.local import outputs
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.reuse.digests import Digests, TooMuchToRead
-from amlio.backends.local.reuse.fingerprints import Fingerprints, Unknowable
+from amlio.backends.local.reuse.fingerprints import CannotFingerprint, Fingerprints
 from amlio.backends.local.reuse.results import Result, Results
 from amlio.backends.local.steps.children import Children, Outcome, StepRun
 from amlio.backends.local.steps.workers import Work
@@ -17,7 +17,7 @@ from amlio.system.signals import interrupts_held
 
 # A run without --reuse keeps results for a later one with it, where that takes no time.
 _BYTES_READ_UNASKED, _FILES_READ_UNASKED = 128 * 2**20, 2000
-_NO_FINGERPRINT = (Unknowable, TooMuchToRead, AmlioError, OSError)
+_NO_FINGERPRINT = (CannotFingerprint, TooMuchToRead, AmlioError, OSError)
 
 
 class Reuse:
@@ -27,7 +27,7 @@ class Reuse:
         if not self._is_asked:
             digests = Digests(most_bytes=_BYTES_READ_UNASKED, most_files=_FILES_READ_UNASKED)
         self._fingerprints = Fingerprints(children, digests, may_fetch=self._is_asked)
-        self._results = Results(children.here.datastores, digests)
+        self._results = Results(children.workspace.datastores, digests)
 
     def around(self, step: Step, run: StepRun) -> StepRun:
         """What to do in place of `run`, which has not been asked for work yet."""
@@ -43,7 +43,7 @@ class Reuse:
             self._say_why_not(step, "the pipeline has `force_rerun`")
         elif self._is_asked and (result := self._results.find(fingerprint)):
             return _Reused(step, result, self._children)
-        return _Watched(run, lambda outcome: self._keep(step, fingerprint, outcome))
+        return _Observed(run, lambda outcome: self._keep(step, fingerprint, outcome))
 
     def _say_why_not(self, step: Step, why: str) -> None:
         if self._is_asked:
@@ -69,7 +69,7 @@ def _is_forced_to_run(step: Step) -> bool:
     return any(each.node.at("settings", "force_rerun").value for each in step.lineage())
 
 
-class _Watched:
+class _Observed:
     """Runs as the step does, and tells how it ended."""
 
     def __init__(self, run: StepRun, tell: Callable[[Outcome], None]) -> None:
@@ -106,7 +106,7 @@ class _Reused:
         for name, output in invocation.outputs.items():
             uri = self._result.uris[name]
             there = output._replace(destination=Source.of(output.route, uri))
-            placed.append(outputs.place(there, job, children.here.datastores))
+            placed.append(outputs.place(there, job, children.workspace.datastores))
         parent = children.parent.name
         with (
             interrupts_held(),

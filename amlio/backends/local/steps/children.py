@@ -47,11 +47,11 @@ class Children:
         self,
         parent: JobFolder,
         plans: Mapping[Step, CommandPlan],
-        here: LocalWorkspace,
+        workspace: LocalWorkspace,
         reporter: Reporter,
         options: RunOptions,
     ) -> None:
-        self.parent, self.plans, self.here = parent, plans, here
+        self.parent, self.plans, self.workspace = parent, plans, workspace
         self.reporter, self.options = reporter, options
         self.written: dict[StepOutput, Placed] = {}
         """The outputs of the steps that have completed."""
@@ -75,7 +75,7 @@ class Children:
         """Says what is missing, and writes nothing."""
         options = self.options._replace(label=label if self.options.parallel > 1 else None)
         name, code = self.name_of(label), self.code[step]
-        return Run(name, invocation, [], self.here, self.reporter, options, code)
+        return Run(name, invocation, [], self.workspace, self.reporter, options, code)
 
     def adopt(self, child: JobFolder) -> None:
         self._names.append(child.name)

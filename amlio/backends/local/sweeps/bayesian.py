@@ -17,19 +17,19 @@ class Bayesian:
     def __init__(self, space: Space, most_trials: int, seed: int) -> None:
         self._space = space
         # Optuna's own ten random trials would be all of a short rehearsal.
-        at_random = min(10, max(3, most_trials // 3))
-        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=at_random)
+        random_trials = min(10, max(3, most_trials // 3))
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=random_trials)
         with _quietly():
             self._study = optuna.create_study(direction="maximize", sampler=sampler)
-        self._at_random = optuna.samplers.RandomSampler(seed)
-        self._learning = sampler
+        self._random_sampler = optuna.samplers.RandomSampler(seed)
+        self._tpe_sampler = sampler
         self._tried: list[Point] = []
         self._trials: list[optuna.Trial] = []
 
     def ask(self) -> Point | None:
         for repeat in range(_MOST_REPEATS):
             # Among few values, the estimator keeps to its favourite, which has had its trial.
-            self._study.sampler = self._at_random if repeat > 2 else self._learning
+            self._study.sampler = self._random_sampler if repeat > 2 else self._tpe_sampler
             with _quietly():
                 trial = self._study.ask()
                 point = _suggest_point(trial, self._space, "")

@@ -14,17 +14,17 @@ from amlio.diagnostics.wording import aligned
 def ranked(trials: Sequence[Trial]) -> list[Trial]:
     """Those that completed and logged the metric, best first. Of equals, the earlier wins."""
     scored = [trial for trial in trials if trial.has_completed and trial.score is not None]
-    return sorted(scored, key=_worse)
+    return sorted(scored, key=_best_first_key)
 
 
-def _worse(trial: Trial) -> float:
+def _best_first_key(trial: Trial) -> float:
     return math.inf if trial.score is None else -trial.score
 
 
 def leaderboard(trials: Sequence[Trial], rules: Rules) -> list[str]:
     """A heading, and a line for each trial. Those without a rank come last."""
     best_first = ranked(trials)
-    others = sorted((trial for trial in trials if trial not in best_first), key=_worse)
+    others = sorted((trial for trial in trials if trial not in best_first), key=_best_first_key)
     rows = [("rank", "trial", rules.metric, "status", "parameters")]
     rows += [_row(str(rank), trial) for rank, trial in enumerate(best_first, 1)]
     rows += [_row("-", trial) for trial in others]
@@ -45,7 +45,7 @@ def described(point: Point) -> str:
     return ", ".join(f"{name}={as_text(value)}" for name, value in point.items())
 
 
-def why_unranked(trials: Sequence[Trial], metric: str) -> str:
+def why_none_is_ranked(trials: Sequence[Trial], metric: str) -> str:
     """For a sweep in which some trial completed, and whose metrics could be read."""
     completed = [trial for trial in trials if trial.has_completed]
     if not metric:

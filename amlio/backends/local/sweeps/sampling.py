@@ -26,7 +26,7 @@ class Sampler(Protocol):
         """Higher is better. None for a trial that failed, or logged no value."""
 
 
-class _Listed:
+class _FixedOrder:
     """Its points do not depend on how the trials do."""
 
     def __init__(self, points: Iterator[Point]) -> None:
@@ -55,14 +55,14 @@ def sampler_for(step: Step, search: Search, space: Space, most_trials: int) -> S
         if axes is None:
             message = "grid sampling takes only `choice` parameters"
             raise refusal(sampling.spot, message, "use random sampling")
-        return _Listed(_named(space, itertools.product(*axes)))
+        return _FixedOrder(_named(space, itertools.product(*axes)))
     seed = known_count(step, sampling.at("seed"))
     generator = random.Random(str(_DEFAULT_SEED if seed is None else seed))
     if axes is None or math.prod(map(len, axes)) > _LARGEST_SHUFFLED_GRID:
-        return _Listed(draw_point(space, generator) for _ in itertools.count())
+        return _FixedOrder(draw_point(space, generator) for _ in itertools.count())
     grid = list(itertools.product(*axes))
     generator.shuffle(grid)  # So that no point is tried twice.
-    return _Listed(_named(space, grid))
+    return _FixedOrder(_named(space, grid))
 
 
 def _algorithm(step: Step, search: Search) -> str:

@@ -7,8 +7,13 @@ from amlio.backends import JobResult
 from amlio.backends.local.processes import Ending
 from amlio.backends.local.steps.children import Children, Outcome
 from amlio.backends.local.steps.workers import Work
-from amlio.backends.local.sweeps import winning
-from amlio.backends.local.sweeps.leaderboard import described, leaderboard, ranked, why_unranked
+from amlio.backends.local.sweeps import trial_outputs
+from amlio.backends.local.sweeps.leaderboard import (
+    described,
+    leaderboard,
+    ranked,
+    why_none_is_ranked,
+)
 from amlio.backends.local.sweeps.rules import read_rules
 from amlio.backends.local.sweeps.sampling import sampler_for
 from amlio.backends.local.sweeps.space import Point, read_space
@@ -30,11 +35,11 @@ class SweepRun:
         space = read_space(step, search)
         self._sampler = sampler_for(step, search, space, self._rules.most_trials)
         # With the sweep's own outputs, so that a version that is taken shows now.
-        self._whole = children.invocation(step, dict.fromkeys(space, ""))
-        children.make(step, self._label(0), self._whole)
+        self._unsampled = children.invocation(step, dict.fromkeys(space, ""))
+        children.make(step, self._label(0), self._unsampled)
         self._trials: list[Trial] = []
         self._has_more = True
-        self._began = time.monotonic()
+        self._start_time = time.monotonic()
 
     def _label(self, number: int) -> str:
         return f"{self._step.label}.{number}" if self._step.label else str(number)
@@ -49,7 +54,7 @@ class SweepRun:
 
     def next_work(self) -> Work | None:
         # Trials would find each other's data at a path_on_compute.
-        most_at_once = 1 if self._whole.plan.links else self._rules.most_at_once
+        most_at_once = 1 if self._unsampled.plan.links else self._rules.most_at_once
         if not self._has_more or self._running >= most_at_once:
             return None
         point = self._sampler.ask() if self._may_start_another() else None
@@ -64,7 +69,7 @@ class SweepRun:
         self._reporter.note(f"trial {trial.label} ({described(point)})")
 
         def watch() -> Ending | None:
-            return self._children.ending or trial.judged(self._trials)
+            return self._children.ending or trial.check_policy(self._trials)
 
         return Work(lambda: trial.run.run(watch), lambda result: self._ended(trial, result))
 
@@ -79,10 +84,10 @@ class SweepRun:
 
     def _seconds_left(self) -> int | None:
         timeout = self._rules.timeout
-        return None if timeout is None else round(timeout - (time.monotonic() - self._began))
+        return None if timeout is None else round(timeout - (time.monotonic() - self._start_time))
 
     def _say_what_differs(self) -> None:
-        if why := why_metrics_are_unread(self._whole.variables):
+        if why := why_metrics_are_unread(self._unsampled.variables):
             self._reporter.note_once(f"trials can be neither ranked nor stopped early: {why}")
         if self._search.sampling_algorithm.rule == "sobol":
             self._reporter.note_once("`rule: sobol` is plain random sampling here")
@@ -94,7 +99,9 @@ class SweepRun:
             invocation,
             display_name=f"{label} ({described(point)})",
             timeout=invocation.shortest_timeout(self._seconds_left()),
-            outputs={name: winning.for_a_trial(each) for name, each in invocation.outputs.items()},
+            outputs={
+                name: trial_outputs.for_a_trial(each) for name, each in invocation.outputs.items()
+            },
         )
         return Trial(label, point, self._children.make(self._step, label, invocation), self._rules)
 
@@ -120,8 +127,10 @@ class SweepRun:
             return Outcome(f"none of {count(len(self._trials), 'trial')} completed: {why}")
         best_first = ranked(self._trials)
         winner = self._announce(best_first[0]) if best_first else self._first_completed()
-        datastores = self._children.here.datastores
-        outputs = winning.publish(winner.run, self._whole.outputs, datastores, self._reporter)
+        datastores = self._children.workspace.datastores
+        outputs = trial_outputs.publish(
+            winner.run, self._unsampled.outputs, datastores, self._reporter
+        )
         return Outcome(outputs=outputs, job=winner.run.folder if best_first else None)
 
     def _read_missing_metrics(self) -> None:
@@ -138,16 +147,16 @@ class SweepRun:
             f"with {self._rules.metric} {best.best_value:.6g}"
         )
         # A pipeline may have several sweeps, so there it is the trial that says it.
-        holder = best.run.folder if self._step.parent else self._children.parent
-        holder.keep_best_trial(best.run.folder.name)
+        recorded_in = best.run.folder if self._step.parent else self._children.parent
+        recorded_in.keep_best_trial(best.run.folder.name)
         return best
 
     def _first_completed(self) -> Trial:
         first = next(trial for trial in self._trials if trial.has_completed)
-        why = why_metrics_are_unread(self._whole.variables)
-        why = why or why_unranked(self._trials, self._rules.metric)
+        why = why_metrics_are_unread(self._unsampled.variables)
+        why = why or why_none_is_ranked(self._trials, self._rules.metric)
         self._reporter.note(f"WARNING: no trial could be ranked: {why}")
-        if self._whole.outputs:
+        if self._unsampled.outputs:
             self._reporter.note(
                 f"WARNING: the sweep's outputs are those of trial {first.label}, "
                 "only because it is the first that completed"

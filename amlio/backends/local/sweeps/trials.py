@@ -62,12 +62,12 @@ class Trial:
         except AmlioError as error:
             self.values, self.unreadable = [], error
 
-    def judged(self, everyone: Sequence["Trial"]) -> Ending | None:
+    def check_policy(self, trials: Sequence["Trial"]) -> Ending | None:
         """How the trial ends, if the policy stops it now."""
         policy = self._rules.policy
         if policy and not self.early_ending and time.monotonic() >= self._next_reading:
             self.read_metric()
-            others = [each.scores for each in list(everyone) if each is not self]
+            others = [each.scores for each in list(trials) if each is not self]
             if interval := policy.first_stop(self.scores, others, self._judged_until):
                 self._stopped_at, self.values = interval, self.values[:interval]
             # The latest is judged again, since trials that run beside it may yet come as far.
