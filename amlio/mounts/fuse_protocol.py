@@ -60,6 +60,10 @@ _DIRECT_ALLOWS_MMAP = 1 << 4  # In the second word of flags, from Linux 6.6 on.
 _BIG_WRITES, _PARALLEL_LOOKUPS, _MAX_PAGES, _MORE_FLAGS = 1 << 5, 1 << 18, 1 << 22, 1 << 30
 # For what must pass the page cache. Less would be nearer to the program's reads, and slower.
 _READ_AHEAD = 2**14
+_MAX_BACKGROUND, _CONGESTION_THRESHOLD = 64, 48  # Queued requests.
+_MAX_WRITE = 2**17
+_TIME_GRANULARITY_NS = 1
+_READ_PAGES = 256
 
 
 def mount(target: str) -> int:
@@ -80,7 +84,7 @@ def greeting(offer: bytes) -> tuple[bytes, bool]:
     _, minor, _, offered, more = Struct("=5I").unpack_from(offer + bytes(4))
     flags = offered & (_BIG_WRITES | _PARALLEL_LOOKUPS | _MAX_PAGES | _MORE_FLAGS)
     more = more & _DIRECT_ALLOWS_MMAP if offered & _MORE_FLAGS else 0
-    limits = (64, 48, 2**17, 1, 256)  # Queued requests, twice; a write's bytes; ns; a read's pages.
+    limits = (_MAX_BACKGROUND, _CONGESTION_THRESHOLD, _MAX_WRITE, _TIME_GRANULARITY_NS, _READ_PAGES)
     answer = Struct("=4I2H2IH2xI28x").pack(7, min(minor, 39), _READ_AHEAD, flags, *limits, more)
     return answer, bool(more)
 

@@ -128,7 +128,8 @@ class Passthrough:
         return b""
 
     def _create(self, node: int, body: bytes) -> bytes:
-        path, (_, mode) = self._child(node, body[16:]), fuse.TWO_NUMBERS.unpack_from(body)
+        path = self._child(node, body[16:])
+        _, mode = fuse.TWO_NUMBERS.unpack_from(body)
         descriptor = os.open(path, _open_flags(body) | os.O_CREAT, mode)
         entry = self._entry(path)
         return entry + self._opened(fuse.NODE.unpack_from(entry)[0], descriptor)
@@ -150,29 +151,36 @@ class Passthrough:
         return self._getattr(node, b"")
 
     def _mknod(self, node: int, body: bytes) -> bytes:
-        os.mknod(path := self._child(node, body[16:]), fuse.NUMBER.unpack_from(body)[0])
+        path = self._child(node, body[16:])
+        os.mknod(path, fuse.NUMBER.unpack_from(body)[0])
         return self._entry(path)
 
     def _mkdir(self, node: int, body: bytes) -> bytes:
-        os.mkdir(path := self._child(node, body[8:]), fuse.NUMBER.unpack_from(body)[0])
+        path = self._child(node, body[8:])
+        os.mkdir(path, fuse.NUMBER.unpack_from(body)[0])
         return self._entry(path)
 
     def _symlink(self, node: int, body: bytes) -> bytes:
-        os.symlink(body.split(b"\0")[1], path := self._child(node, body))
+        path = self._child(node, body)
+        _, target, _ = body.split(b"\0", 2)
+        os.symlink(target, path)
         return self._entry(path)
 
     def _link(self, node: int, body: bytes) -> bytes:
         source = self._path(fuse.NODE.unpack_from(body)[0])
-        os.link(source, path := self._child(node, body[8:]), follow_symlinks=False)
+        path = self._child(node, body[8:])
+        os.link(source, path, follow_symlinks=False)
         return self._entry(path)
 
     def _unlink(self, node: int, body: bytes) -> bytes:
-        os.unlink(path := self._child(node, body))
+        path = self._child(node, body)
+        os.unlink(path)
         self._forget_name(path)
         return b""
 
     def _rmdir(self, node: int, body: bytes) -> bytes:
-        os.rmdir(path := self._child(node, body))
+        path = self._child(node, body)
+        os.rmdir(path)
         self._forget_name(path)
         return b""
 
@@ -184,8 +192,10 @@ class Passthrough:
         self._forget_name(target)
         old, new = self._name_of(source), self._name_of(target)
         with self._naming:
-            names = self._nodes if os.path.isdir(target) else ()
-            for name in [old, *(each for each in names if each.startswith(old + b"/"))]:
+            affected = [old]
+            if os.path.isdir(target):
+                affected += [name for name in self._nodes if name.startswith(old + b"/")]
+            for name in affected:
                 moved, renamed = self._nodes.pop(name), new + name[len(old) :]
                 self._nodes[renamed], self._names[moved] = moved, renamed
         return b""

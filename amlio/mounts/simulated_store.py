@@ -25,6 +25,11 @@ class Shaping(NamedTuple):
     """The bandwidth of all requests together, or None for no limit."""
 
 
+class _Container(NamedTuple):
+    files: Mapping[str, File]
+    sorted_names: list[str]
+
+
 class SimulatedStore:
     def __init__(self, folder: Path, shaping: Shaping) -> None:
         """`folder` takes the throwaway certificate."""
@@ -32,7 +37,7 @@ class SimulatedStore:
         self.requests = self.bytes = 0
         self.failure: str | None = None
         """Why a file could not be read, which the job sees only as an I/O error."""
-        self._containers: dict[str, tuple[Mapping[str, File], list[str]]] = {}
+        self._containers: dict[str, _Container] = {}
         self._lock, self._free_at = threading.Lock(), 0.0
         self._server = StoreServer(self, folder)
 
@@ -44,7 +49,7 @@ class SimulatedStore:
         """The URI of a folder with the files. Its random name keeps other local users out."""
         container = os.urandom(16).hex()
         named = {f"{label}/{name}": file for name, file in files.items()}
-        self._containers[container] = named, sorted(named)
+        self._containers[container] = _Container(named, sorted(named))
         return f"wasbs://{container}@{HOST}/{label}/"
 
     def close(self) -> None:
@@ -54,7 +59,7 @@ class SimulatedStore:
         return container in self._containers
 
     def file(self, container: str, name: str) -> File | None:
-        return self._containers[container][0].get(name)
+        return self._containers[container].files.get(name)
 
     def listing(
         self, container: str, prefix: str, delimiter: str, marker: str, most: int

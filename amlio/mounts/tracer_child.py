@@ -65,7 +65,8 @@ class _Server:
             except FileNotFoundError:  # The caller has gone.
                 continue
             except OSError as failure:
-                os._exit(failure.errno != errno.ENODEV)  # That one means it was unmounted.
+                was_unmounted = failure.errno == errno.ENODEV
+                os._exit(0 if was_unmounted else 1)
 
     def _answer(self, op: int, node: int, thread: int, body: bytes) -> tuple[int, bytes]:
         if op not in self._files.handlers:

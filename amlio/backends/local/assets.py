@@ -29,11 +29,9 @@ class Assets:
 
     def has(self, asset: Asset) -> bool:
         versions = self.versions(asset.name)
-        return (
-            bool(versions)
-            and asset.label in (None, "latest")
-            and asset.version in (None, *versions)
-        )
+        if not versions or asset.label not in (None, "latest"):
+            return False
+        return asset.version is None or asset.version in versions
 
     def versions(self, name: str) -> list[str]:
         return sorted(path.stem for path in (self._folder / name).glob("*.json"))
@@ -55,7 +53,7 @@ class Assets:
                 f"{shown(asset.name)} has no version {shown(asset.version or asset.label)} here"
             )
             raise AmlioError(message, f"use {one_of([*versions[-10:], '@latest'])}")
-        chosen = (each for each in versions if asset.version in (None, each))
+        chosen = versions if asset.version is None else [asset.version]
         files = (self._folder / asset.name / f"{version}.json" for version in chosen)
         return max(files, key=lambda file: read_asset(file)["created"])
 

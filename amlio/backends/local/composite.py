@@ -46,11 +46,12 @@ class CompositeRun:
         options = options._replace(parent=request.name, experiment=self._experiment)
         self._children = Children(self.folder, request.plan.steps, workspace, reporter, options)
         for step in leaves:
-            self._begin(step)  # Finds its data, but for what earlier steps have yet to write.
+            self._begin(step)  # Reports missing data, except what earlier steps will write.
 
     def run(self) -> JobResult:
         remember_environment()
-        job, folder, tracked = self._job, self.folder, None
+        job, folder = self._job, self.folder
+        tracked = None
         labels = {"display_name": job.display_name, "experiment_name": self._experiment}
         status, error = "Canceled", "it was interrupted"
         with folder.claimed({"type": job.type, **labels}):
@@ -59,9 +60,12 @@ class CompositeRun:
                 tracked = start_run(folder, self._experiment, {}, self._reporter)
                 folder.update(status="Running")
                 failures = self._run_steps()
-                status, error = ("Failed", "; ".join(failures)) if failures else ("Completed", "")
                 if folder.is_asked_to_cancel:
                     status, error = "Canceled", "it was canceled"
+                elif failures:
+                    status, error = "Failed", "; ".join(failures)
+                else:
+                    status, error = "Completed", ""
             except (AmlioError, OSError) as fault:
                 status, error = "Failed", message_of(fault)
             except Exception as fault:

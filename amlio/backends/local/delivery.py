@@ -36,17 +36,23 @@ if TYPE_CHECKING:
 
 _RUNTIME_VARIABLES = ("DATASET_", "RSLEX_", "AZUREML_DATASET_")
 _MOST_MOUNTS = 32  # Each is a process.
-_INPUT_UNMOUNT_SECONDS = 1  # To end its log. It has nothing to save, but would finish each fetch.
+# Enough for an input's mount to end its log. Given longer, it would finish every fetch.
+_INPUT_UNMOUNT_SECONDS = 1
 # What cannot be a blob's name in a listing.
 _UNSERVABLE = re.compile("[\x00-\x1f\\\\\ud800-\udfff]|(^|/)(\\.\\.?| [^/]*|[^/]* |)(/|$)")
 
-Key = tuple[str, str]
+
+class PortKey(NamedTuple):
+    side: str
+    """`inputs` or `outputs`."""
+    name: str
 
 
 class _Mount(NamedTuple):
-    key: Key
+    key: PortKey
     process: RuntimeProcess
     data: InputFiles | None = None
+    """None for an output."""
 
 
 class Delivery(ExitStack):
@@ -62,17 +68,19 @@ class Delivery(ExitStack):
         super().__init__()
         self._job, self._variables, self._reporter = job, variables, reporter
         self._shaping, self._cut_after = options.shaping, options.cut_after
-        self._traced, self._missing = options.traced, missing_part()
+        self._traced, self._why_no_mounts = options.traced, missing_part()
         self._mounts: list[_Mount] = []
-        self._outputs: dict[Key, Path] = {}
+        self._outputs: dict[PortKey, Path] = {}
         self.store: SimulatedStore | None = None
-        self.values: dict[Key, Path | str] = {}
+        self.values: dict[tuple[str, str], Path | str] = {}
         self.download_seconds = 0.0
         self.traces: dict[str, Trace] = {}
 
     def cost(self, command_seconds: float) -> Cost:
-        traffic = (self.store.requests, self.store.bytes) if self.store else (0, 0)
-        return Cost(self.download_seconds + command_seconds, *traffic)
+        seconds = self.download_seconds + command_seconds
+        if self.store is None:
+            return Cost(seconds)
+        return Cost(seconds, self.store.requests, self.store.bytes)
 
     def is_over_time(self, command_seconds: float = 0) -> bool:
         """Whether the downloads and that much of the command have passed `cut_after`."""
@@ -80,7 +88,7 @@ class Delivery(ExitStack):
         return self._cut_after is not None and seconds > self._cut_after
 
     def add_input(self, port: Input, data: InputFiles, timeout: float | None) -> None:
-        key, mounted = ("inputs", port.name), port.mode in modes.MOUNT_MODES
+        key, mounted = PortKey("inputs", port.name), port.mode in modes.MOUNT_MODES
         if port.mode == "rw_mount":
             self._reporter.note(f"input {port.name} is a copy here, so writes to it are lost")
             self._copy(key, data, read_only=False)
@@ -96,13 +104,12 @@ class Delivery(ExitStack):
         else:
             self._copy(key, data, read_only=mounted)
             return
-        self._found_in(key, folder, data)
+        self._set_input_path(key, folder, data)
         self._trace(key, folder, data, self.download_seconds - earlier_downloads, is_copy=False)
 
     def add_output(self, placed: Placed) -> None:
-        key, is_file = ("outputs", placed.port.name), placed.port.type == "uri_file"
+        key, folder = PortKey("outputs", placed.port.name), placed.folder
         self.values[key] = placed.value
-        folder = placed.written_at.parent if is_file else placed.written_at
         is_pattern = re.search(r"[*?\[\]{}]", str(folder))  # The runtime would read it as one.
         if (
             placed.port.mode == "rw_mount"
@@ -115,31 +122,34 @@ class Delivery(ExitStack):
             self.values[key] = self._folder(key, "mounts") / placed.written_at.relative_to(folder)
 
     def await_mounts(self) -> None:
-        """They start side by side, since each takes a second."""
+        """Waits until every mount is ready. They start in parallel, since each takes a second."""
         for mount in list(self._mounts):
-            key, process, data = mount
             try:
                 if self._shaping:
-                    process.await_mount()
+                    mount.process.await_mount()
                 else:
-                    process.answer(MOUNT_SECONDS)
+                    mount.process.answer(MOUNT_SECONDS)
             except RuntimeFailure as error:
-                process.stop(0)
-                self._mounts.remove(mount)
-                message = f"could not mount {shown(key[1])}: {error.message}"
-                if isinstance(error, RefusedSetting):
-                    raise RuntimeFailure(message, "correct the setting") from error
-                if self._shaping:
-                    raise RuntimeFailure(message, INSTALL_FUSE) from error
-                self._missing = self._missing or AmlioError(error.message, INSTALL_FUSE)
-                self._fall_back(self._missing)
-                if data:
-                    self._copy(key, data, read_only=True)
-                else:
-                    self.values[key] = self._outputs[key]
+                self._replace_failed_mount(mount, error)
         for name, trace in self.traces.items():
             if trace.tracer.is_mounted():  # Otherwise the job runs all the same, untraced.
-                self._found_in(("inputs", name), trace.tracer.target, trace.data)
+                self._set_input_path(PortKey("inputs", name), trace.tracer.target, trace.data)
+
+    def _replace_failed_mount(self, mount: _Mount, error: RuntimeFailure) -> None:
+        """Uses a plain folder instead, unless that hides a bad setting or skews a measurement."""
+        mount.process.stop(0)
+        self._mounts.remove(mount)
+        message = f"could not mount {shown(mount.key.name)}: {error.message}"
+        if isinstance(error, RefusedSetting):
+            raise RuntimeFailure(message, "correct the setting") from error
+        if self._shaping:
+            raise RuntimeFailure(message, INSTALL_FUSE) from error
+        self._why_no_mounts = self._why_no_mounts or AmlioError(error.message, INSTALL_FUSE)
+        self._note_copying(self._why_no_mounts)
+        if mount.data:
+            self._copy(mount.key, mount.data, read_only=True)
+        else:
+            self.values[mount.key] = self._outputs[mount.key]
 
     def break_mounts(self) -> None:
         """A process that waits for a mount cannot be killed until the mount answers or ends."""
@@ -151,13 +161,12 @@ class Delivery(ExitStack):
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
         crashed = self._end_measuring() if self._shaping else []
         mounts, self._mounts = self._mounts, []
-        for mount in () if abruptly else mounts:
-            mount.process.release()
-        inputs_end, late = time.monotonic() + _INPUT_UNMOUNT_SECONDS, []
-        for key, process, data in mounts:
-            patience = max(0, inputs_end - time.monotonic()) if data else int(seconds) + 5
-            if not process.stop(0 if abruptly else patience):
-                late.append(key)
+        if abruptly:
+            for mount in mounts:
+                mount.process.stop(0)
+            late = []
+        else:
+            late = _stop_gently(mounts, int(seconds) + 5 if self._outputs else 0)
         if self.store and self.store.failure:
             self._reporter.note(f"a mounted file could not be read: {self.store.failure}")
         if abruptly:
@@ -165,17 +174,17 @@ class Delivery(ExitStack):
         if crashed:  # A script that skips unreadable files would pass for a fast one.
             raise AmlioError(f"{crashed[0]} ended before the job did")
         for key, process, _ in mounts:
-            if key[0] != "outputs":
+            if key.side != "outputs":
                 continue
             if key in late:
-                message = f"output {shown(key[1])} was still being written after {seconds} s"
+                message = f"output {shown(key.name)} was still being written after {seconds} s"
                 raise AmlioError(message, "raise unmount_timeout_seconds")
             if why := process.lost_write():
-                raise AmlioError(f"output {shown(key[1])} was not saved whole: {why}")
+                raise AmlioError(f"output {shown(key.name)} was not saved whole: {why}")
 
     def _end_measuring(self) -> list[str]:
         """Ends the mounts at once, as nothing was written. Returns those that had crashed."""
-        ended = [mount.key[1] for mount in self._mounts if mount.process.has_ended]
+        ended = [mount.key.name for mount in self._mounts if mount.process.has_ended]
         crashed = [f"the data runtime of input {shown(name)}" for name in ended]
         self.break_mounts()  # First, since a tracer cannot end while it waits for one.
         for name, trace in self.traces.items():
@@ -186,44 +195,52 @@ class Delivery(ExitStack):
 
     def _can_mount(self) -> bool:
         if len(self._mounts) == _MOST_MOUNTS:
-            self._missing = AmlioError(
+            self._why_no_mounts = AmlioError(
                 f"the job has over {_MOST_MOUNTS} mounts", "rehearse with fewer"
             )
-        if self._missing:
-            self._fall_back(self._missing)
-        return self._missing is None
+        if self._why_no_mounts:
+            self._note_copying(self._why_no_mounts)
+        return self._why_no_mounts is None
 
-    def _fall_back(self, why: AmlioError) -> None:
+    def _note_copying(self, why: AmlioError) -> None:
         self._reporter.note_once(
             f"using copies in place of mounts, as {why.message}; to mount, {why.hint}"
         )
 
-    def _folder(self, key: Key, kind: str) -> Path:
-        return self._job.scratch / kind / (key[1] if key[0] == "inputs" else f"output-{key[1]}")
+    def _folder(self, key: PortKey, kind: str) -> Path:
+        name = key.name if key.side == "inputs" else f"output-{key.name}"
+        return self._job.scratch / kind / name
 
-    def _found_in(self, key: Key, folder: Path, data: InputFiles) -> None:
+    def _set_input_path(self, key: PortKey, folder: Path, data: InputFiles) -> None:
         self.values[key] = folder / next(iter(data.files)) if data.is_file else folder
 
-    def _copy(self, key: Key, data: InputFiles, *, read_only: bool) -> None:
-        folder, size = self._folder(key, "inputs"), sum(f.entry.size for f in data.files.values())
-        with self._reporter.transfer(f"input {key[1]}", size) as advance:
+    def _copy(self, key: PortKey, data: InputFiles, *, read_only: bool) -> None:
+        folder = self._folder(key, "inputs")
+        size = sum(file.entry.size for file in data.files.values())
+        with self._reporter.transfer(f"input {key.name}", size) as advance:
             fetch_files(data.files, folder, advance)
         if read_only:
             make_read_only(folder)
-        self._found_in(key, folder, data)
+        self._set_input_path(key, folder, data)
         self._trace(key, folder, data, 0, is_copy=True)
 
     def _trace(
-        self, key: Key, folder: Path, data: InputFiles, download_seconds: float, *, is_copy: bool
+        self,
+        key: PortKey,
+        folder: Path,
+        data: InputFiles,
+        download_seconds: float,
+        *,
+        is_copy: bool,
     ) -> None:
-        if key[1] in self._traced:
-            target = self._job.scratch / "mounts" / f"traced-{key[1]}"
-            log = self._job.path / "system_logs/traces" / key[1]
+        if key.name in self._traced:
+            target = self._job.scratch / "mounts" / f"traced-{key.name}"
+            log = self._job.path / "system_logs/traces" / key.name
             is_mount = any(mount.key == key for mount in self._mounts)
             lifetime = attribute_lifetime_ms(self._variables) if is_mount else None
             tracer = Tracer(folder, target, log, {self._job.runtime_marker: "1"}, lifetime)
             self.callback(tracer.stop)
-            self.traces[key[1]] = Trace(tracer, data, download_seconds, is_copy)
+            self.traces[key.name] = Trace(tracer, data, download_seconds, is_copy)
 
     def _serve(self, name: str, data: InputFiles) -> str:
         if self.store is None:
@@ -233,22 +250,29 @@ class Delivery(ExitStack):
             self.callback(self.store.close)
         return self.store.serve(name, data.files)
 
-    def _download(self, key: Key, uri: str, timeout: float | None) -> None:
+    def _download(self, key: PortKey, uri: str, timeout: float | None) -> None:
         folder = self._folder(key, "inputs")
         folder.mkdir(parents=True)
         process = self._start(key, action="download", uri=uri, target=folder, announce=True)
         self.callback(process.stop, 0)
         process.answer(MOUNT_SECONDS)
         start = time.monotonic()
-        left = None if self._cut_after is None else max(0, self._cut_after - self.download_seconds)
-        cut_comes_first = left is not None and not (timeout and timeout < left)
-        if cut_comes_first and not process.has_answered(left):
+        if self._is_cut_short(process, timeout):
             self.download_seconds += time.monotonic() - start
         else:
             self.download_seconds += process.answer(timeout)["seconds"]
         process.stop(0)
 
-    def _mount(self, key: Key, uri: str, data: InputFiles | None) -> None:
+    def _is_cut_short(self, download: RuntimeProcess, timeout: float | None) -> bool:
+        """Waits for a download until `cut_after`, unless the job's timeout comes first."""
+        if self._cut_after is None:
+            return False
+        seconds_left = max(0, self._cut_after - self.download_seconds)
+        if timeout and timeout < seconds_left:
+            return False
+        return not download.has_answered(seconds_left)
+
+    def _mount(self, key: PortKey, uri: str, data: InputFiles | None) -> None:
         target, cache = self._folder(key, "mounts"), self._folder(key, "caches")
         for folder in (target, cache):
             folder.mkdir(parents=True)
@@ -258,8 +282,26 @@ class Delivery(ExitStack):
         self.callback(process.stop, 0 if self._shaping else 2)
         self._mounts.append(_Mount(key, process, data))
 
-    def _start(self, key: Key, **request: object) -> RuntimeProcess:
+    def _start(self, key: PortKey, **request: object) -> RuntimeProcess:
         logs = self._job.path / "system_logs/data_capability" / self._folder(key, "").name
-        variables = {k: v for k, v in self._variables.items() if k.startswith(_RUNTIME_VARIABLES)}
-        variables |= self.store.environment if self.store else {}
+        variables = {
+            name: value
+            for name, value in self._variables.items()
+            if name.startswith(_RUNTIME_VARIABLES)
+        }
+        if self.store:
+            variables |= self.store.environment
         return RuntimeProcess(logs, variables | {self._job.runtime_marker: "1"}, **request)
+
+
+def _stop_gently(mounts: list[_Mount], output_seconds: float) -> list[PortKey]:
+    """Lets the mounts finish their work and end. Returns those that had to be killed."""
+    for mount in mounts:
+        mount.process.release()
+    inputs_deadline = time.monotonic() + _INPUT_UNMOUNT_SECONDS
+    late = []
+    for mount in mounts:
+        seconds = max(0, inputs_deadline - time.monotonic()) if mount.data else output_seconds
+        if not mount.process.stop(seconds):
+            late.append(mount.key)
+    return late

@@ -57,9 +57,7 @@ class Evaluation(NamedTuple):
         table_tree = folder["MLTable"].tree
         table = parse_table(folder["MLTable"]).data
         steps = table.get("transformations") or []
-        names = [
-            str(next(iter(step), "")) if isinstance(step, dict) else str(step) for step in steps
-        ]
+        names = map(_transformation_name, steps)
         if reader := next((name for name in names if name.startswith("read_")), None):
             message = (
                 f"with {shown(reader)} the MLTable yields rows, not files, so {mode} gives nothing"
@@ -115,6 +113,13 @@ class Evaluation(NamedTuple):
         if not kept:
             raise AmlioError("the MLTable selects no files", "check its transformations")
         return {address: selected[address] for address in kept}
+
+
+def _transformation_name(step: object) -> str:
+    """A transformation is written as a name alone, or as a mapping of its name to its options."""
+    if isinstance(step, dict):
+        return str(next(iter(step), ""))
+    return str(step)
 
 
 def _laid_out(selected: tables.Selected, mode: str) -> dict[str, File]:

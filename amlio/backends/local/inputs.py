@@ -137,8 +137,8 @@ def _on_this_machine(port: Input, location: locations.Location, datastores: Data
     hint = _RUN_AGAIN
     if isinstance(location, locations.Datastore):
         path = datastores.path(location)
-        hint = f"put the data there, or pass --datastore {location.name}=DIR"
-        hint = (datastores.root(location.name).exists() and nearby_name(path)) or hint
+        similar = nearby_name(path) if datastores.root(location.name).exists() else None
+        hint = similar or f"put the data there, or pass --datastore {location.name}=DIR"
     elif isinstance(location, locations.JobOutput):
         job = JobFolder(location.job)
         output = job.output(location.output)
@@ -187,9 +187,9 @@ def _registered(port: Input, asset: locations.Asset, assets: Assets) -> Finder:
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
         if has_changed(record := assets.record_of(asset)):
             reporter.note(changed_note(f"azureml:{asset.name}:{record.stem}"))
-        return find_now()(scratch, reporter)  # Anew: it moves if this job writes to its path.
+        return find_now()(scratch, reporter)  # The data moves if this job writes to its path.
 
-    find_now()
+    find_now()  # Reports missing data before the job starts.
     return find
 
 

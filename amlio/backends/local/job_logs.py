@@ -26,7 +26,9 @@ def logs_of(job: JobResult, root: Path | None = None) -> list[JobLogs]:
     """Those of its steps or trials too. `root` is as for `JobFolder`."""
     found = [_own_logs(child, root, child.display_name or child.name) for child in job.children]
     if job.status == "Completed":  # As a sweep is, though some trials failed.
-        return [replace(each, status=job.status) for each in found] or [_own_logs(job, root)]
+        if not found:
+            return [_own_logs(job, root)]
+        return [replace(each, status=job.status) for each in found]
     if any(child.error for child in job.children):
         return found  # The parent's error only repeats theirs.
     return [*found, _own_logs(job, root)]
@@ -34,16 +36,14 @@ def logs_of(job: JobResult, root: Path | None = None) -> list[JobLogs]:
 
 def _own_logs(job: JobResult, root: Path | None, step: str = "") -> JobLogs:
     folder = JobFolder(job.name, root)
-    places = (folder.path / kind for kind in ("system_logs", "user_logs"))
-    logs = [
-        log._replace(place=f"{place.name}/{log.place}")
-        for place in places
-        if place.is_dir()
-        for log in log_files(place)
-    ]
+    logs = []
+    for kind in ("system_logs", "user_logs"):
+        if (folder.path / kind).is_dir():
+            found = log_files(folder.path / kind)
+            logs += [log._replace(place=f"{kind}/{log.place}") for log in found]
     outline = folder.outline()
     if outline and outline.file:
-        with suppress(InvalidJob):  # Its secrets are in no record, but may be in the log.
+        with suppress(InvalidJob):  # Parsing it finds the secrets to hide in the log.
             load_document(Path(outline.file))
     return JobLogs(
         logs=logs,

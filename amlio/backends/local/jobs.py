@@ -229,9 +229,12 @@ class JobFolder:
         self._write(self.record() | fields)
 
     def _write(self, record: dict[str, Any]) -> None:
-        hiding = {"error": redact, "display_name": without_known}
-        texts = {key: hide(str(record[key])) for key, hide in hiding.items() if record.get(key)}
-        write_record(self._record, record | texts)
+        safe = dict(record)
+        if error := record.get("error"):
+            safe["error"] = redact(str(error))
+        if display_name := record.get("display_name"):
+            safe["display_name"] = without_known(str(display_name))
+        write_record(self._record, safe)
 
     def free_node_data(self) -> None:
         for name in NODE_DATA:

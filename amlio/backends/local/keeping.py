@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from amlio.backends.local.assets import read_asset
+from amlio.backends.local.output_links import paths_under
 from amlio.backends.local.records import portable, write_record
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
@@ -23,7 +24,7 @@ def keep_versions_at(paths: Iterable[Path], reporter: Reporter) -> None:
     if not assets.is_dir():
         return
     written = {Path(os.path.realpath(path)) for path in paths}
-    around = {parent for path in written for parent in path.parents}
+    above_written = {parent for path in written for parent in path.parents}
     # A second job must not start to write while the first is still copying.
     with holding(assets / "lock"):
         for file in sorted(assets.glob("*/*/*.json")):
@@ -33,7 +34,7 @@ def keep_versions_at(paths: Iterable[Path], reporter: Reporter) -> None:
                 reporter.note_once(f"skipped an asset: {error.message}")
                 continue
             real = Path(os.path.realpath(data))
-            overlaps = real in around or not written.isdisjoint((real, *real.parents))
+            overlaps = real in above_written or not written.isdisjoint((real, *real.parents))
             if overlaps and data.exists() and not data.is_relative_to(assets):
                 _copy_version(file, data, reporter)
 
@@ -47,8 +48,8 @@ def has_changed(file: Path) -> bool:
     data = amlio_home() / record["path"]
     if data.is_relative_to(amlio_home() / "assets"):
         return False
-    inside = (Path(top, name) for top, below, names in os.walk(data) for name in (*below, *names))
-    return any(each.exists() and each.stat().st_mtime > registered for each in (data, *inside))
+    paths = (data, *paths_under(data))
+    return any(path.exists() and path.stat().st_mtime > registered for path in paths)
 
 
 def _copy_version(file: Path, data: Path, reporter: Reporter) -> None:

@@ -18,10 +18,9 @@ from amlio.workspace.locating import Workspace
 Values = Mapping[tuple[str, str], Path | str]
 """By scope and name: the path or URI of each data input and output."""
 _LINKS_PREFIX = "amlio-"
-_OF_ANOTHER_JOB = (
-    *("AMLIO_INPUT_", "AMLIO_OUTPUT_"),
-    *("AZURE_ML_INPUT_", "AZURE_ML_OUTPUT_", "AZUREML_PARAMETER_"),
-)
+_PATH_PREFIXES = {"inputs": "AZURE_ML_INPUT_", "outputs": "AZURE_ML_OUTPUT_"}
+_OF_ANOTHER_JOB = ("AMLIO_INPUT_", "AMLIO_OUTPUT_", "AZUREML_PARAMETER_", *_PATH_PREFIXES.values())
+"""Prefixes of variables that a job must not inherit, as when amlio itself runs in a job."""
 _WORKSPACE_VARIABLES = (
     "AZUREML_ARM_SUBSCRIPTION",
     "AZUREML_ARM_RESOURCEGROUP",
@@ -64,10 +63,7 @@ def environment(
         if not RANK_VARIABLE.fullmatch(key) and not key.startswith(_OF_ANOTHER_JOB)
     }
     variables |= {"PYTHONUNBUFFERED": "1", "AZUREML_RUN_ID": name, **context}
-    paths = {
-        f"AZURE_ML_{scope[:-1].upper()}_{port}": str(value)
-        for (scope, port), value in values.items()
-    }
+    paths = {_PATH_PREFIXES[side] + port: str(value) for (side, port), value in values.items()}
     variables |= {key.upper(): path for key, path in paths.items()} | paths
     for port in invocation.inputs.values():
         if not port.is_data and _fits_a_variable(text := str(port.value)):

@@ -5,12 +5,20 @@ change. The data runtime even keeps a link that leads out of its mount only in m
 """
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.files import copy_snapshot, remove_tree
 from amlio.storage.snapshots import everything
 from amlio.system.signals import Hurried, stop_if_hurried
+
+
+def paths_under(root: Path) -> Iterator[Path]:
+    """Every file, folder and link below a folder. Links are not followed."""
+    for parent, folders, files in os.walk(root):
+        for name in folders + files:
+            yield Path(parent, name)
 
 
 class OutputLinks:
@@ -47,23 +55,24 @@ class OutputLinks:
             if self._before.get(name) != text
         }
         if seen_at != self._stored_at:
-            unstored = (
-                n for n in self._links_in(seen_at) if not os.path.lexists(self._stored_at / n)
-            )
-            found |= {name: seen_at / name for name in unstored}
+            for name in self._links_in(seen_at):
+                if not os.path.lexists(self._stored_at / name):  # It is only in the mount's memory.
+                    found[name] = seen_at / name
         return found
 
     def _links_in(self, root: Path) -> dict[Path, str]:
         """What each says, by its path within the output."""
         if root.is_symlink() and not self._was_a_link:
             return {Path(): os.readlink(root)}
-        paths = (Path(top, name) for top, below, names in os.walk(root) for name in below + names)
-        return {path.relative_to(root): os.readlink(path) for path in paths if path.is_symlink()}
+        links = (path for path in paths_under(root) if path.is_symlink())
+        return {link.relative_to(root): os.readlink(link) for link in links}
 
     def _within(self, link: Path, seen_at: Path) -> Path | None:
         target = link.resolve()
-        roots = (root.resolve() for root in (seen_at, self._stored_at))
-        return next((target.relative_to(r) for r in roots if target.is_relative_to(r)), None)
+        for root in (seen_at.resolve(), self._stored_at.resolve()):
+            if target.is_relative_to(root):
+                return target.relative_to(root)
+        return None
 
     def _copy(self, link: Path, stored: Path, label: str) -> list[str]:
         """Returns what there is to say about it."""

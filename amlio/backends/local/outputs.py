@@ -31,6 +31,11 @@ class Placed(NamedTuple):
         return self.written_at != self.destination
 
     @property
+    def folder(self) -> Path:
+        """The folder that the job writes in."""
+        return self.written_at.parent if self.port.type == "uri_file" else self.written_at
+
+    @property
     def value(self) -> Path | str:
         return self.uri if self.port.mode == "direct" else self.written_at
 
@@ -41,7 +46,8 @@ def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
     macros = job_macros(job.name) | {"output_name": port.name}
     text = port.destination.text if port.destination else OWN_FOLDER
     uri = expressions.substitute(text, lambda reference: macros.get(reference.scope))
-    uri += port.name if is_file and uri.endswith("/") else ""
+    if is_file and uri.endswith("/"):
+        uri += port.name
     location = locations.parse(uri)
     if not isinstance(location, locations.Datastore):
         raise AmlioError(
@@ -54,8 +60,10 @@ def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
     assets = Assets(port.type)
     if port.asset_name and port.asset_version in assets.versions(port.asset_name):
         raise assets.version_taken(port.asset_name, str(port.asset_version))
-    on_node = job.scratch / "outputs" / port.name / (destination.name if is_file else "")
-    return Placed(port, uri, destination, on_node if port.mode == "upload" else destination)
+    if port.mode != "upload":
+        return Placed(port, uri, destination, written_at=destination)
+    on_node = job.scratch / "outputs" / port.name
+    return Placed(port, uri, destination, on_node / destination.name if is_file else on_node)
 
 
 def clear_the_way(placed: Placed, reporter: Reporter) -> None:
@@ -75,22 +83,19 @@ def _has_files(path: Path) -> bool:
     return any(path.iterdir()) if path.is_dir() else path.exists()
 
 
-def create(placed: Placed) -> None:
-    is_file = placed.port.type == "uri_file"
-    (placed.written_at.parent if is_file else placed.written_at).mkdir(parents=True, exist_ok=True)
-
-
 def register(outputs: Sequence[Placed], job: JobFolder, reporter: Reporter) -> None:
     """The named outputs of a job that has completed."""
-    named = [(placed, name) for placed in outputs if (name := placed.port.asset_name)]
-    for placed in (placed for placed in outputs if not placed.destination.exists()):
+    for placed in outputs:
+        if placed.destination.exists():
+            continue
         message = f"the job wrote nothing to output {shown(placed.port.name)}"
         if placed.port.asset_name:
             raise AmlioError(
                 f"{message}, so it has no asset", "write the file at the output's path"
             )
         reporter.note(message)
-    for placed, name in named:
-        assets, wanted = Assets(placed.port.type), placed.port.asset_version
-        version = assets.register(name, wanted, placed.destination, job.name)
-        reporter.note(f"registered azureml:{name}:{version}")
+    for placed in outputs:
+        if name := placed.port.asset_name:
+            assets, wanted = Assets(placed.port.type), placed.port.asset_version
+            version = assets.register(name, wanted, placed.destination, job.name)
+            reporter.note(f"registered azureml:{name}:{version}")

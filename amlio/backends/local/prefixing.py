@@ -10,7 +10,8 @@ class Prefixer:
     """Gives whole lines only, each under the label. With no label, it changes nothing."""
 
     def __init__(self, label: str | None) -> None:
-        self._prefix, self._held = f"[{label}] ".encode() if label else b"", b""
+        self._prefix = f"[{label}] ".encode() if label else b""
+        self._held = b""
 
     def feed(self, data: bytes) -> bytes:
         if not self._prefix:
@@ -19,8 +20,10 @@ class Prefixer:
         end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
         self._held = held[end:]
         lines = b"".join(self._prefix + line for line in _LINE.findall(held[:end]))
-        return lines + (self.rest() if len(self._held) > _LONGEST_HELD else b"")
+        if len(self._held) > _LONGEST_HELD:
+            lines += self.rest()
+        return lines
 
     def rest(self) -> bytes:
         held, self._held = self._held, b""
-        return held and self._prefix + held + b"\n"
+        return self._prefix + held + b"\n" if held else b""

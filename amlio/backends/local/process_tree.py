@@ -18,30 +18,39 @@ def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True)
 
     Returns the names of the user's programs that were running.
     """
-    members, names = _members(marker, sessions), set()
+    members = _members(marker, sessions)
+    names = set()
     for process in members:
         with suppress(psutil.Error):
             if not _is_prefetching(process):
                 names.add(process.name())
     try:
-        for process in members if grace else ():
-            with suppress(psutil.Error):
-                process.terminate()
-        deadline = time.monotonic() + _GRACE_SECONDS * grace
-        while any(map(_is_alive, members)) and time.monotonic() < deadline:
-            if is_hurried():
-                break
-            time.sleep(0.02)
+        if grace:
+            _terminate(members)
     finally:
-        deadline = time.monotonic() + _GRACE_SECONDS
-        # Again and again, since a process may fork between being found and being killed.
-        while members and time.monotonic() < deadline:
-            members = {*filter(_is_alive, members), *_members(marker, sessions)}
-            for process in members:
-                with suppress(psutil.Error):
-                    process.kill()
-            time.sleep(0.01 if members else 0)
+        _kill(members, marker, sessions)
     return sorted(names)
+
+
+def _terminate(members: set[psutil.Process]) -> None:
+    for process in members:
+        with suppress(psutil.Error):
+            process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(map(_is_alive, members)) and time.monotonic() < deadline and not is_hurried():
+        time.sleep(0.02)
+
+
+def _kill(members: set[psutil.Process], marker: str, sessions: Collection[int]) -> None:
+    """Kills until none is left, since a process may fork between being found and being killed."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while members and time.monotonic() < deadline:
+        members = {*filter(_is_alive, members), *_members(marker, sessions)}
+        for process in members:
+            with suppress(psutil.Error):
+                process.kill()
+        if members:
+            time.sleep(0.01)
 
 
 def _members(marker: str, sessions: Collection[int]) -> set[psutil.Process]:

@@ -145,10 +145,16 @@ def _wait(
         except queue.Empty:
             continue
         if code:
-            who = "the command" if launch.rank.label is None else f"rank {launch.rank.label}"
-            how = f"exited with status {code}"
-            if code < 0:
-                how, code = f"was killed by signal {-code} ({signal.strsignal(-code)})", 128 - code
-            return Ending("Failed", code, f"{who} {how}", launch.log)
-        working -= not launch.rank.serves
+            return _failure(launch, code)
+        if not launch.rank.serves:
+            working -= 1
     return Ending("Completed", 0)
+
+
+def _failure(launch: RankProcess, return_code: int) -> Ending:
+    who = "the command" if launch.rank.label is None else f"rank {launch.rank.label}"
+    if return_code > 0:
+        return Ending("Failed", return_code, f"{who} exited with status {return_code}", launch.log)
+    number = -return_code
+    error = f"{who} was killed by signal {number} ({signal.strsignal(number)})"
+    return Ending("Failed", 128 + number, error, launch.log)  # As a shell reports it.

@@ -27,7 +27,7 @@ def ranks(job: CommandJob) -> list[Rank]:
     if job.distribution.type == "tensorflow":
         return _tensorflow(job)
     per_node, size = job.processes_per_node, job.ranks
-    (port,) = _free_ports(1) if job.distribution.type else (0,)
+    port = _free_ports(1)[0] if job.distribution.type else None
     found = []
     for rank in range(size):
         node, local = divmod(rank, per_node)
@@ -49,15 +49,16 @@ def ranks(job: CommandJob) -> list[Rank]:
 def _tensorflow(job: CommandJob) -> list[Rank]:
     servers = job.distribution.parameter_server_count or 0
     addresses = [f"{HOST}:{port}" for port in _free_ports(job.ranks + servers)]
-    cluster = {"worker": addresses[: job.ranks]} | (
-        {"ps": addresses[job.ranks :]} if servers else {}
-    )
+    cluster = {"worker": addresses[: job.ranks]}
+    if servers:
+        cluster["ps"] = addresses[job.ranks :]
     found = []
     for role, members in cluster.items():
         for index in range(len(members)):
             task = {"type": role, "index": index}
             config = json.dumps({"cluster": cluster, "task": task, "environment": "cloud"})
-            label = f"ps{index}" if role == "ps" else str(index) if len(addresses) > 1 else None
+            prefix = "ps" if role == "ps" else ""
+            label = f"{prefix}{index}" if len(addresses) > 1 else None
             node = index * job.nodes // len(members)
             found.append(Rank(label, node, {"TF_CONFIG": config}, serves=role == "ps"))
     return found

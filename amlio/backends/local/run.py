@@ -57,12 +57,15 @@ class Run:
         self._invocation, self._snapshots = invocation, dict(uploads)
         self._reporter, self._options = reporter, options
         plan = self._plan = invocation.plan
-        self._job, self.folder, self.cost = plan.job, JobFolder(name), Cost()
+        self._job = plan.job
+        self.folder = JobFolder(name)
+        self.cost = Cost()
         self._experiment = plan.job.experiment_name or options.experiment or Path.cwd().name
         self._working_folders = [
             self.folder.scratch / f"node{index}" for index in range(self._job.nodes)
         ]
         self._keeps_its_folder = options.detached or options.parent is not None
+        """False until the job has really begun. An error before that leaves no job behind."""
         with reported_at(plan, ("name",)):
             if self.folder.path.exists():
                 raise self.folder.name_taken()
@@ -108,7 +111,7 @@ class Run:
             folder.keep_outline(replace(outline, is_built_here=self._python.is_the_jobs_own))
             folder.keep_inputs(self._invocation.literal_inputs)
             try:
-                ending = self._registered(self._run_in_environment())
+                ending = self._run_and_register()
             except (AmlioError, OSError) as error:
                 if not self._keeps_its_folder:
                     raise
@@ -121,7 +124,8 @@ class Run:
                     self._finish(ending)
         return self._result(ending)
 
-    def _registered(self, ending: Ending) -> Ending:
+    def _run_and_register(self) -> Ending:
+        ending = self._run_in_environment()
         if ending.status == "Completed":
             self._output_paths = {placed.port.name: placed.destination for placed in self.outputs}
             outputs.register(self.outputs, self.folder, self._reporter)
@@ -142,10 +146,12 @@ class Run:
 
     def _run_in_environment(self) -> Ending:
         log = self.folder.path / "system_logs" / "environment_build_log.txt"
+
+        def is_stopped() -> bool:
+            return self._requested_ending() is not None
+
         try:
-            with self._python.ready(
-                log, lambda: bool(self._requested_ending()), self._reporter
-            ) as python:
+            with self._python.ready(log, is_stopped, self._reporter) as python:
                 return self._run_with_eviction(python)
         except BuildStopped:
             self._keeps_its_folder = True
@@ -228,7 +234,7 @@ class Run:
             if delivery.is_over_time():
                 return
         for placed in self.outputs:
-            outputs.create(placed)
+            placed.folder.mkdir(parents=True, exist_ok=True)
             delivery.add_output(placed)
         code = self._code
         self._reporter.note_each(code.skipped)

@@ -78,7 +78,6 @@ def start_run(
     is_throwaway: bool = False,
 ) -> TrackedRun:
     """`variables` are those that the job sets itself. A throwaway's run goes with its folder."""
-    link: RunLink | None
     seen = {**os.environ, **variables}
     link = RunLink(tag=os.urandom(16).hex(), address=_users_address(variables))
     given = {"MLFLOW_RUN_CONTEXT": _run_context(job, link)}
@@ -99,7 +98,7 @@ def start_run(
         link.keep(job.path)
     except (OSError, AmlioError) as error:
         reporter.note_once(f"the job has no MLflow run: {with_its_fix(error)}")
-        link = None
+        return TrackedRun(None, given, seen, reporter)
     return TrackedRun(link, given, seen, reporter)
 
 

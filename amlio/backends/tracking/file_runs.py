@@ -57,9 +57,13 @@ def end_runs(root: Path, run_id: str | None, tag: str | None, status: str) -> No
         _write_meta(own, _repaired_meta(own) | ending)
         if is_unused:
             return  # A job without MLflow is spared the search through all runs.
-    for run in store.runs_tagged(tag) if tag else ():
+    if not tag:
+        return
+    for run in store.runs_tagged(tag):
         meta = _repaired_meta(run)
-        _write_meta(run, meta | ending if meta["status"] == _RUNNING else meta)
+        if meta["status"] == _RUNNING:
+            meta |= ending
+        _write_meta(run, meta)
 
 
 def _repaired_meta(run: Path) -> dict[str, Any]:

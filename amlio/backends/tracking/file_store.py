@@ -29,7 +29,10 @@ class FileStore:
             is_nested = (run / "tags" / PARENT_TAG).exists()
             if any((run / "metrics").glob("*")) and not is_nested:
                 found.append((read_meta(run).get("start_time") or math.inf, run.name))
-        return min(found)[1] if found else None
+        if not found:
+            return None
+        _, earliest = min(found)
+        return earliest
 
     def history(self, run_id: str, metric: str) -> list[float]:
         file = self._metric_files(run_id).get(metric)

@@ -86,8 +86,9 @@ def _kinds_described(document: Document) -> tuple[str, ...]:
     kinds = asset_kinds(document)
     if DATA not in kinds or "$schema" in data:
         return kinds
-    is_evident = str(data["type"]).lower() in DATA_TYPES if "type" in data else "name" in data
-    return kinds if is_evident else ()
+    if "type" in data:
+        return kinds if str(data["type"]).lower() in DATA_TYPES else ()
+    return kinds if "name" in data else ()
 
 
 def _as_definition(name: Name, path: Path) -> Definition | None:

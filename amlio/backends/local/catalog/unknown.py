@@ -27,9 +27,9 @@ def unknown_name(name: Name, repository: Repository, asked: Asked | None = None)
     fix = f"pass --asset {name.name}=PATH"
     if asked is None:
         fix += ", or choose a workspace with -g, -w and --subscription"
-    return _other_versions(name, repository, asked, fix) or _no_such_name(
-        name, repository, asked, fix
-    )
+    if error := _other_versions(name, repository, asked, fix):
+        return error
+    return _no_such_name(name, repository, asked, fix)
 
 
 def _other_versions(

@@ -38,7 +38,9 @@ class Digests:
 
     def of_files(self, files: Mapping[str, File]) -> str:
         size = sum(file.entry.size for file in files.values())
-        if size > (self._most_bytes or size) or len(files) > (self._most_files or len(files)):
+        is_too_large = self._most_bytes is not None and size > self._most_bytes
+        are_too_many = self._most_files is not None and len(files) > self._most_files
+        if is_too_large or are_too_many:
             raise TooMuchToRead
         # With the size as it was listed, since a file that was empty then is copied empty.
         return digest_of(
@@ -47,7 +49,7 @@ class Digests:
 
     def _of_file(self, file: File) -> str:
         tree, entry = file
-        if entry.version:  # A blob's, which spares its download.
+        if entry.version:  # A blob has a version, so it need not be downloaded.
             return f"{tree.label} {entry.name} {entry.version}"
         if not isinstance(tree, LocalTree):
             return _of_content(file)
@@ -57,7 +59,9 @@ class Digests:
         if stamp in self._known:
             return self._known[stamp]
         is_settled = time.time() - status.st_ctime > _SETTLED_AFTER_SECONDS
-        digest = _of_content(file) + (" executable" if status.st_mode & stat.S_IXUSR else "")
+        digest = _of_content(file)
+        if status.st_mode & stat.S_IXUSR:
+            digest += " executable"
         if is_settled:
             self._known[stamp] = digest
         return digest

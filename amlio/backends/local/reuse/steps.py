@@ -23,8 +23,9 @@ _NO_FINGERPRINT = (CannotFingerprint, TooMuchToRead, AmlioError, OSError)
 class Reuse:
     def __init__(self, children: Children) -> None:
         self._children, self._is_asked = children, children.options.reuse
-        digests = Digests()
-        if not self._is_asked:
+        if self._is_asked:
+            digests = Digests()
+        else:
             digests = Digests(most_bytes=_BYTES_READ_UNASKED, most_files=_FILES_READ_UNASKED)
         self._fingerprints = Fingerprints(children, digests, may_fetch=self._is_asked)
         self._results = Results(children.workspace.datastores, digests)
@@ -61,8 +62,11 @@ def _is_deterministic(step: Step) -> bool:
 
     Azure ML takes the key only in a component, but on a step it is clear what is meant.
     """
-    holders = [part for each in step.lineage() for part in (each.node, each.definition)]
-    return all(each is None or each.at("is_deterministic").written is not False for each in holders)
+    for each in step.lineage():
+        for record in (each.node, each.definition):
+            if record is not None and record.at("is_deterministic").written is False:
+                return False
+    return True
 
 
 def _is_forced_to_run(step: Step) -> bool:

@@ -54,7 +54,11 @@ def why_none_is_ranked(trials: Sequence[Trial], metric: str) -> str:
         return "their metrics could not be read"
     if any(trial.values for trial in completed):
         return f"each value of {shown(metric)} is NaN; check how the script computes it"
-    logged = sorted({name for each in completed if each.result for name in each.result.metrics})
+    names: set[str] = set()
+    for trial in completed:
+        if trial.result:
+            names.update(trial.result.metrics)
+    logged = sorted(names)
     fix = did_you_mean(metric, logged) or f"call mlflow.log_metric({metric!r}, value) in the script"
     others = f" (they logged {', '.join(map(shown, logged[:10]))})" if logged else ""
     return f"no trial that completed logged {shown(metric)}{others}; {fix}"

@@ -36,9 +36,11 @@ class Policy(NamedTuple):
         if self.kind == "bandit":
             return self._is_beyond_the_slack(max(own), max(map(max, rivals)))
         if self.kind == "median_stopping":
-            finite = ([score for score in each if math.isfinite(score)] for each in (own, *rivals))
-            averages = [statistics.fmean(each) for each in finite if each]
-            return bool(averages) and _is_below(max(own), statistics.median(averages))
+            return _is_below_the_median(own, rivals)
+        return self._is_truncated(own, rivals)
+
+    def _is_truncated(self, own: Scores, rivals: list[Scores]) -> bool:
+        """Whether the trial, with all that are no better, fits in the share that is stopped."""
         to_stop = (len(rivals) + 1) * self.truncation_percentage // 100
         no_better = 1 + sum(each[-1] <= own[-1] for each in rivals)
         return no_better <= to_stop
@@ -49,6 +51,15 @@ class Policy(NamedTuple):
         # The factor is the ratio of the larger value of the metric to the smaller.
         smaller = best if self.is_minimizing else own
         return _is_below(own + abs(smaller) * self.slack_factor, best)
+
+
+def _is_below_the_median(own: Scores, rivals: list[Scores]) -> bool:
+    """Whether the trial's best score is below the median of every trial's average."""
+    averages = []
+    for scores in (own, *rivals):
+        if finite := [score for score in scores if math.isfinite(score)]:
+            averages.append(statistics.fmean(finite))
+    return bool(averages) and _is_below(max(own), statistics.median(averages))
 
 
 def _is_below(score: float, limit: float) -> bool:

@@ -62,8 +62,10 @@ def kinds_in(space: Space) -> set[str]:
     kinds = set()
     for each in space.values():
         if isinstance(each, Distribution):
-            inner = (kinds_in(value) for value in each.values if isinstance(value, dict))
-            kinds |= {each.kind}.union(*inner)
+            kinds.add(each.kind)
+            for value in each.values:
+                if isinstance(value, dict):
+                    kinds |= kinds_in(value)
     return kinds
 
 

@@ -34,7 +34,7 @@ class SweepRun:
         self._rules = read_rules(step, search)
         space = read_space(step, search)
         self._sampler = sampler_for(step, search, space, self._rules.most_trials)
-        # With the sweep's own outputs, so that a version that is taken shows now.
+        # Checks a run with the sweep's own outputs, so that a version in use is refused at once.
         self._unsampled = children.invocation(step, dict.fromkeys(space, ""))
         children.make(step, self._label(0), self._unsampled)
         self._trials: list[Trial] = []
@@ -126,7 +126,12 @@ class SweepRun:
             why = first.error if first else None
             return Outcome(f"none of {count(len(self._trials), 'trial')} completed: {why}")
         best_first = ranked(self._trials)
-        winner = self._announce(best_first[0]) if best_first else self._first_completed()
+        if best_first:
+            winner = best_first[0]
+            self._announce(winner)
+        else:
+            winner = next(trial for trial in self._trials if trial.has_completed)
+            self._warn_of_no_ranking(winner)
         datastores = self._children.workspace.datastores
         outputs = trial_outputs.publish(
             winner.run, self._unsampled.outputs, datastores, self._reporter
@@ -141,18 +146,16 @@ class SweepRun:
                 why = message_of(trial.unreadable)
                 self._reporter.note(f"WARNING: trial {trial.label} cannot be ranked: {why}")
 
-    def _announce(self, best: Trial) -> Trial:
+    def _announce(self, best: Trial) -> None:
         self._reporter.note(
             f"the best trial is {best.label} ({described(best.point)}), "
             f"with {self._rules.metric} {best.best_value:.6g}"
         )
-        # A pipeline may have several sweeps, so there it is the trial that says it.
+        # A pipeline may have several sweeps, so there the record goes with the trial.
         recorded_in = best.run.folder if self._step.parent else self._children.parent
         recorded_in.keep_best_trial(best.run.folder.name)
-        return best
 
-    def _first_completed(self) -> Trial:
-        first = next(trial for trial in self._trials if trial.has_completed)
+    def _warn_of_no_ranking(self, first: Trial) -> None:
         why = why_metrics_are_unread(self._unsampled.variables)
         why = why or why_none_is_ranked(self._trials, self._rules.metric)
         self._reporter.note(f"WARNING: no trial could be ranked: {why}")
@@ -161,4 +164,3 @@ class SweepRun:
                 f"WARNING: the sweep's outputs are those of trial {first.label}, "
                 "only because it is the first that completed"
             )
-        return first
