@@ -90,7 +90,9 @@ class Delivery(ExitStack):
     def add_input(self, port: Input, data: InputFiles, timeout: float | None) -> None:
         key, mounted = PortKey("inputs", port.name), port.mode in modes.MOUNT_MODES
         if port.mode == "rw_mount":
-            self._reporter.note(f"input {port.name} is a copy here, so writes to it are lost")
+            self._reporter.note(
+                f"input {port.name} is copied in a local run, so writes to it are lost"
+            )
             self._copy(key, data, read_only=False)
             return
         folder = self._folder(key, "mounts" if mounted else "inputs")
@@ -196,7 +198,7 @@ class Delivery(ExitStack):
     def _can_mount(self) -> bool:
         if len(self._mounts) == _MOST_MOUNTS:
             self._why_no_mounts = AmlioError(
-                f"the job has over {_MOST_MOUNTS} mounts", "rehearse with fewer"
+                f"the job has over {_MOST_MOUNTS} mounts", "run it with fewer inputs"
             )
         if self._why_no_mounts:
             self._note_copying(self._why_no_mounts)

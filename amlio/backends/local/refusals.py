@@ -31,11 +31,11 @@ def runnable_command(plan: Plan) -> CommandPlan:
         if is_bound(spot.value):
             raise _unknown_count(spot)
     if job.distribution.type == "ray":
-        message = "a Ray cluster cannot be rehearsed here"
+        message = "a Ray cluster cannot run on this machine"
         raise refusal(job.distribution.at("type"), message, _USE_AZURE)
     if job.ranks > _MOST_PROCESSES:
         message = f"{job.ranks} processes are too many for one machine"
-        fix = "rehearse with fewer: --set resources.instance_count=2"
+        fix = "run it with fewer: --set resources.instance_count=2"
         raise refusal(job.resources.at("instance_count"), message, fix)
     if "code" in job and not any(local.role is Role.CODE for local in job.local_paths):
         message = "a local run needs the code in a local folder"

@@ -67,7 +67,7 @@ def _points(file: Path) -> list[LoggedValue]:
         rows = [line.split(" ")[:3] for line in lines]
         return [LoggedValue(int(step), int(time), float(value)) for time, value, step in rows]
     except ValueError as error:
-        raise Unreadable(f"{shown(file)} is damaged", "mend or remove it") from error
+        raise Unreadable(f"{shown(file)} is damaged", "repair or remove it") from error
 
 
 def _text(file: Path) -> str:

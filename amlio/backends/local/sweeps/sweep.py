@@ -90,7 +90,7 @@ class SweepRun:
         if why := why_metrics_are_unread(self._unsampled.variables):
             self._reporter.note_once(f"trials can be neither ranked nor stopped early: {why}")
         if self._search.sampling_algorithm.rule == "sobol":
-            self._reporter.note_once("`rule: sobol` is plain random sampling here")
+            self._reporter.note_once("`rule: sobol` is plain random sampling in a local run")
 
     def _trial(self, point: Point) -> Trial:
         label = self._label(len(self._trials))
