@@ -122,7 +122,7 @@ class RuntimeProcess:
         return self._process.poll() is not None
 
     def lost_write(self) -> str | None:
-        """Once it has stopped: why something written to its mount did not reach the store.
+        """Why a write to the mount did not reach the store, or None. Call it after `stop`.
 
         The runtime tells a job only through `close`, whose result most programs do not look at.
         """
@@ -137,6 +137,7 @@ class RuntimeProcess:
         return None
 
     def release(self) -> None:
+        """Tells the process to unmount and end, without waiting for it."""
         with suppress(OSError):
             self._requests.close()
 

@@ -67,7 +67,7 @@ _READ_PAGES = 256
 
 
 def mount(target: str) -> int:
-    """The connection of a new mount. libfuse knows how to make one without being root."""
+    """Mounts through libfuse, which needs no root, and returns the connection's descriptor."""
     library = ctypes.CDLL(_LIBRARY)
     library.fuse_mount.restype = ctypes.c_void_p
     if not (channel := library.fuse_mount(os.fsencode(target), None)):
@@ -90,7 +90,7 @@ def greeting(offer: bytes) -> tuple[bytes, bool]:
 
 
 def entry(node: int, status: os.stat_result, lifetime_ms: int) -> bytes:
-    """The kernel keeps the name and the attributes for `lifetime_ms` before it asks again."""
+    """The answer to a look-up, which the kernel caches for `lifetime_ms`."""
     seconds, nanoseconds = divmod(lifetime_ms * 10**6, 10**9)
     validity = Struct("=4Q2I").pack(node, 0, seconds, seconds, nanoseconds, nanoseconds)
     return validity + _attributes(status)

@@ -31,7 +31,7 @@ class Passthrough:
         }
 
     def name(self, node: int) -> bytes:
-        """Its path within the folder, which is empty for the folder itself."""
+        """A node's path within the folder, which is empty for the folder itself."""
         return self._names.get(node, b"")
 
     def _path(self, node: int) -> bytes:
@@ -58,7 +58,7 @@ class Passthrough:
             self._names.pop(self._nodes.pop(self._name_of(path), 0), None)
 
     def _file(self, node: int) -> bytes | int:
-        """Its path, or a descriptor for a file that was removed while open."""
+        """A node's path, or a descriptor if its file was removed while open."""
         if node not in self._names:
             for descriptor, opened in list(self.open_files.items()):
                 if opened == node:
@@ -202,7 +202,7 @@ class Passthrough:
 
 
 def _open_flags(body: bytes) -> int:
-    """Without O_DIRECT, which would need aligned buffers here."""
+    """The flags to open the real file with. O_DIRECT is dropped, as it needs aligned buffers."""
     flags: int = fuse.NUMBER.unpack_from(body)[0]
     return flags & (os.O_ACCMODE | os.O_APPEND | os.O_EXCL | os.O_TRUNC)
 

@@ -23,7 +23,8 @@ def main() -> None:
         print(json.dumps(fields), file=answers, flush=True)
 
     request = json.loads(sys.stdin.readline())
-    os.environ["AZUREML_DPREP_TRACING_APPINSIGHTS_KEY"] = ""  # No telemetry; nor from the '' below.
+    # These two lines, and the empty key given to `init_environment`, turn off its telemetry.
+    os.environ["AZUREML_DPREP_TRACING_APPINSIGHTS_KEY"] = ""
     sys.modules["azureml.telemetry"] = None  # type: ignore[assignment]
     try:
         rslex = import_module("azureml.dataprep.rslex")

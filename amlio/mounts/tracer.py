@@ -76,7 +76,7 @@ class Tracer:
 
     @property
     def has_crashed(self) -> bool:
-        """Once it has stopped: whether the job may have lost the input partway."""
+        """Whether the job may have lost the input partway. Ask only after `stop`."""
         return self._has_mounted and self.cpu_seconds is None
 
     def stop(self) -> None:
@@ -91,7 +91,7 @@ class Tracer:
             unmount_under(self.target)
 
     def calls(self) -> Iterator[Call]:
-        """In the order in which they ended."""
+        """The recorded calls, in the order in which they ended."""
         with self._log.open(encoding="ascii") as log:
             for line in log:
                 yield Call(*json.loads(line))

@@ -30,7 +30,10 @@ _PREFETCH_MARKER = f"\0{PREFETCH_VARIABLE}=".encode()
 
 @lru_cache(maxsize=1024)
 def _is_prefetching(thread: int, second: int) -> bool:
-    """`second` lets an answer expire, since the number of a thread that has ended is used again."""
+    """Whether a thread belongs to amlio's prefetch.
+
+    `second` only makes the cached answer expire, since the id of an ended thread is used again.
+    """
     try:
         with open(f"/proc/{thread}/environ", "rb", buffering=0) as environment:
             return _PREFETCH_MARKER in b"\0" + environment.read()
@@ -108,7 +111,7 @@ class _Server:
         return not _is_prefetching(thread, int(time.monotonic()))
 
     def _call_details(self, op: int, node: int, body: bytes, answer: bytes) -> tuple[object, ...]:
-        """The later fields of a `Call`."""
+        """The fields of a `Call` from `op` on."""
         if op == Op.LOOKUP:
             node = fuse.NODE.unpack_from(answer)[0] if answer else fuse.ROOT
         name = os.fsdecode(self._files.name(node))

@@ -15,7 +15,7 @@ SAVED_FOLDERS = ("outputs", "logs")
 
 
 def save_artifacts(working_folders: list[Path], job_folder: Path, reporter: Reporter) -> None:
-    """Azure ML keeps them with the job, from every node. The first node's files win."""
+    """Saves every node's ./outputs and ./logs with the job. On a clash, the first node's wins."""
     skipped = []
     for node, working in enumerate(working_folders):
         for name in SAVED_FOLDERS:

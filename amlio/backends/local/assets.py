@@ -12,7 +12,7 @@ from amlio.vocabulary.references import MODELS
 
 
 class Assets:
-    """Data and models have separate names, as they do in a workspace."""
+    """The registered data assets or the models, which have separate names as in a workspace."""
 
     def __init__(self, data_type: str | None) -> None:
         self._type = data_type
@@ -21,7 +21,7 @@ class Assets:
 
     @classmethod
     def of(cls, kind: str) -> "Assets":
-        """For looking up names of a kind, `data` or `models`."""
+        """The assets of a kind, which is `data` or `models`."""
         return cls(MODEL_TYPES[0] if kind == MODELS else None)
 
     def names(self) -> list[str]:
@@ -41,6 +41,7 @@ class Assets:
         return amlio_home() / str(read_asset(self.record_of(asset))["path"])
 
     def record_of(self, asset: Asset) -> Path:
+        """The record file of a version. For `@latest`, that is the one registered last."""
         versions = self.versions(asset.name)
         if not versions:
             hint = (
@@ -58,7 +59,7 @@ class Assets:
         return max(files, key=lambda file: read_asset(file)["created"])
 
     def register(self, name: str, version: str | None, path: Path, job: str) -> str:
-        """Returns the version. Jobs that register at the same moment get different ones."""
+        """Registers a version and returns it. Jobs that register at once get different versions."""
         while True:
             numbers = [int(each) for each in self.versions(name) if each.isdecimal()]
             chosen = version or str(max(numbers, default=0) + 1)

@@ -29,7 +29,10 @@ class LocalBackend:
         return request
 
     def send(self, request: Request, *, follow: bool) -> JobResult:
-        """A local job is followed unless it is detached, since it ends when its runner does."""
+        """Runs the job to its end, or detaches it.
+
+        `follow` is ignored, since a local job ends when the process that runs it does.
+        """
         clear_abandoned()
         self._note_idle_options(request.plan)
         run = self._run(request)

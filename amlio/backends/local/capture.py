@@ -1,4 +1,4 @@
-"""Takes what a job's processes print to their logs, and to the screen."""
+"""Copies what a job's processes print to their logs and to the screen."""
 
 import os
 import selectors
@@ -23,7 +23,10 @@ class Pipe(NamedTuple):
 
 
 class Capture:
-    """Runs from `start` to `finish`. A log that cannot be written does not stop the screen."""
+    """Reads the pipes in a thread, from `start` to `finish`.
+
+    If a log cannot be written, the output still reaches the screen.
+    """
 
     def __init__(self, reporter: Reporter) -> None:
         self._reporter, self._pipes = reporter, selectors.DefaultSelector()
@@ -40,7 +43,7 @@ class Capture:
         self._thread.start()
 
     def linger(self, seconds: float) -> None:
-        """Waits for all who still hold a pipe, such as the `tee` of `exec > >(tee log)`."""
+        """Waits for the processes that still hold a pipe, such as `tee` in `exec > >(tee log)`."""
         self._thread.join(seconds)
 
     def finish(self) -> None:
@@ -65,7 +68,7 @@ class Capture:
                     self._close(key.data)
 
     def _take(self, pipe: Pipe) -> bytes | None:
-        """What there was to read: nothing at the pipe's end, and None while it is only idle."""
+        """Passes on and returns one read: empty at the pipe's end, and None if the pipe is idle."""
         data = None
         with suppress(BlockingIOError):
             data = os.read(pipe.file.fileno(), _READ_BYTES)

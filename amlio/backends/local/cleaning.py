@@ -22,7 +22,7 @@ class Removal(NamedTuple):
 
 
 def removals(names: Sequence[str], older_than: float, reporter: Reporter) -> list[Removal]:
-    """A job whose record is damaged is skipped, unless it is named."""
+    """The ended jobs to remove. A job with a damaged record is skipped, unless it is named."""
     found = []
     for job in map(JobFolder, names or job_names()):
         try:
@@ -66,7 +66,7 @@ def _removable_folders(job: JobFolder, older_than: float, *, is_named: bool) -> 
 
 
 def _is_cleaned_with(parent: JobFolder, child: JobFolder) -> bool:
-    """A step whose pipeline is gone or damaged is cleaned as a job of its own."""
+    """Whether the child goes with its parent. If the parent is gone or damaged, it does not."""
     try:
         return child.name in (parent.record().get("children") or ())
     except AmlioError:

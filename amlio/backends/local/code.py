@@ -73,12 +73,15 @@ def _with_includes(root: Path | None, component: CommandComponent) -> Code:
 
 
 def _path_of(include: LocalPath, base: Path) -> Path:
-    """The SDK names a relative link after what it leads to, and an absolute one after itself."""
+    """The path whose last name an include gets in the working folder.
+
+    The SDK names a relative link after what it leads to, and an absolute one after itself.
+    """
     return Path(include.path) if os.path.isabs(include.path) else include.resolve(base)
 
 
 def _included(path: Path, code_rules: IgnoreRules | None) -> Code:
-    """An include called `lib.zip` that does not exist is the folder `lib`, zipped."""
+    """The files of one include. If `lib.zip` does not exist, it is the folder `lib`, zipped."""
     if path.suffix == ".zip" and not path.exists():
         snapshot = for_zipping(path.with_suffix(""), code_rules)
         return Code({path.name: zipped(snapshot)}, snapshot.skipped(path.name))
@@ -89,7 +92,7 @@ def _included(path: Path, code_rules: IgnoreRules | None) -> Code:
 
 
 def _without_ignored(files: dict[str, File]) -> dict[str, File]:
-    """The merged folder is uploaded like any other: by the ignore file that it now has."""
+    """Applies the ignore file that the merged folder has, as the SDK does when it uploads it."""
     ignore_file = next((files[name] for name in IGNORE_FILES if name in files), None)
     if ignore_file is None:
         return files

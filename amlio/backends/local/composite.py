@@ -26,7 +26,7 @@ from amlio.system.signals import interrupts_held
 
 
 class CompositeRun:
-    """Making one refuses what cannot run here; nothing is written until `run`."""
+    """Runs a pipeline or a sweep. The constructor only checks; nothing is written until `run`."""
 
     def __init__(
         self, request: Request, workspace: LocalWorkspace, reporter: Reporter, options: RunOptions
@@ -79,7 +79,7 @@ class CompositeRun:
         return folder.result()
 
     def _run_steps(self) -> list[str]:
-        """Returns what went wrong."""
+        """Runs every step, and returns a message for each failure."""
         job = self._job
         goes_on = not isinstance(job, PipelineJob) or job.settings.continue_on_step_failure
         reuse = Reuse(self._children)

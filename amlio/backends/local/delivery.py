@@ -56,7 +56,11 @@ class _Mount(NamedTuple):
 
 
 class Delivery(ExitStack):
-    """With `shaping` it measures: all inputs go through the runtime, and no output does."""
+    """The mounts and copied inputs of one attempt at a job, which end with the `with` block.
+
+    With the option `shaping`, the run is measured: all inputs go through the data runtime, and no
+    output does.
+    """
 
     def __init__(
         self,
@@ -154,12 +158,15 @@ class Delivery(ExitStack):
             self.values[mount.key] = self._outputs[mount.key]
 
     def break_mounts(self) -> None:
-        """A process that waits for a mount cannot be killed until the mount answers or ends."""
+        """Kills the mounts, since a process that is waiting for a mount cannot be killed itself."""
         for mount in self._mounts:
             mount.process.kill()
 
     def unmount(self, *, abruptly: bool = False) -> None:
-        """Waits for what was written to reach its datastore, unless the node is lost."""
+        """Ends the mounts, and raises AmlioError if an output was not saved whole.
+
+        `abruptly` imitates a lost node: pending writes are dropped, and nothing is checked.
+        """
         seconds = self._variables.get(SETTINGS["unmount_timeout_seconds"].variable, "30")
         crashed = self._end_measuring() if self._shaping else []
         mounts, self._mounts = self._mounts, []
@@ -196,6 +203,7 @@ class Delivery(ExitStack):
         return crashed
 
     def _can_mount(self) -> bool:
+        """Whether another mount can be made. If not, tells the user why, once."""
         if len(self._mounts) == _MOST_MOUNTS:
             self._why_no_mounts = AmlioError(
                 f"the job has over {_MOST_MOUNTS} mounts", "run it with fewer inputs"

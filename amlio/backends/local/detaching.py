@@ -12,7 +12,7 @@ from amlio.diagnostics import AmlioError, redact, shown
 
 
 def detach(name: str, run: Callable[[], object]) -> JobResult:
-    """Returns once the job exists. Call it only in a process without threads."""
+    """Forks a process for the job and returns once the job exists. No thread may be running."""
     folder = JobFolder(name)
     for stream in (sys.stdout, sys.stderr):
         stream.flush()

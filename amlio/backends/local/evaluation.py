@@ -95,7 +95,7 @@ class Evaluation(NamedTuple):
         raise AmlioError(f"a local run cannot list {shown(text)}", "use a datastore or blob path")
 
     def _transformed(self, selected: tables.Selected, steps: Any) -> tables.Selected:
-        """Steps such as `take` and `filter` are the runtime's to apply. They see only names."""
+        """Has the data runtime apply steps such as `take` and `filter` to the files' names."""
         if missing := missing_part(fuse=False):
             raise AmlioError("the MLTable's transformations need the data runtime", missing.hint)
         folder = self.scratch / "evaluation"

@@ -56,9 +56,10 @@ def reported_at(plan: Plan, route: Route) -> Iterator[None]:
 def locate(
     plan: Plan, port: Input, listed: snapshots.Snapshot | None, workspace: LocalWorkspace
 ) -> Finder | None:
-    """None where the job gets only the URI. What is missing on this machine is an error now.
+    """Checks that an input's data exists, and returns a function that lists its files.
 
-    `listed` is what the request has already found at a local path.
+    Returns None if the job gets only the URI. `listed` is what the request has already found at a
+    local path.
     """
     datastores = workspace.datastores
     location, generated = port.sources[0].location, plan.generated.get(port.name)

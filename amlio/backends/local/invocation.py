@@ -1,4 +1,4 @@
-"""What one local run starts: a compiled command, with the values that come only at run time."""
+"""What one local run starts: a compiled command, with the values known only at run time."""
 
 from dataclasses import dataclass, field
 

@@ -25,7 +25,7 @@ _ADD_A_CONDA_FILE = f"list its packages in a `conda_file`, {_OTHER_WAYS}"
 
 
 def can_be_built(job: CommandJob) -> bool:
-    """Whether it has a conda file or Dockerfile. It is only for a hint, so it must be quick."""
+    """Whether the job has a conda file or Dockerfile. It is for a hint, so it gives up quickly."""
     environment = job.environment
     definitions = [environment]
     if definition := from_its_own_file(environment):
@@ -39,7 +39,7 @@ def can_be_built(job: CommandJob) -> bool:
 
 
 def blueprint_for(job: CommandJob, catalog: Catalog) -> Blueprint:
-    """What cannot be built is refused at its line."""
+    """What `--env job` must install. Raises InvalidJob if the environment cannot be built."""
     try:
         blueprint = _blueprint_of(_definition_of(job.environment, catalog))
     except (InvalidJob, AzureError):

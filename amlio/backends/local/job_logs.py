@@ -12,7 +12,7 @@ from amlio.syntax.document import load_document
 
 
 def logs_in_folder(path: Path) -> list[JobLogs] | None:
-    """None unless it is a local job's folder, which may lie anywhere."""
+    """The logs in a local job's folder, which may be anywhere. None if it is no such folder."""
     path = path.resolve()
     if not (path / "job.json").is_file():
         return None
@@ -23,7 +23,7 @@ def logs_in_folder(path: Path) -> list[JobLogs] | None:
 
 
 def logs_of(job: JobResult, root: Path | None = None) -> list[JobLogs]:
-    """Those of its steps or trials too. `root` is as for `JobFolder`."""
+    """The logs of a job and of its steps or trials. `root` is as for `JobFolder`."""
     found = [_own_logs(child, root, child.display_name or child.name) for child in job.children]
     if job.status == "Completed":  # As a sweep is, though some trials failed.
         if not found:

@@ -110,13 +110,16 @@ class JobFolder:
         write_record(self._best_trial, {"name": name})
 
     def keep_reused_from(self, earlier: "JobFolder") -> None:
-        """The link to its MLflow run is copied, so the metrics outlast the earlier job's folder."""
+        """Records the job whose result this step took.
+
+        The link to its MLflow run is copied, so the metrics outlast the earlier job's folder.
+        """
         write_record(self._reused_from, {"name": earlier.name})
         if link := RunLink.of(earlier.path):
             link._replace(is_borrowed=True).keep(self.path)
 
     def outline(self) -> Outline | None:
-        """None if the job has none that can be read."""
+        """What `diagnose` may say of the job's files. None if that is missing or damaged."""
         try:
             return Outline.from_record(read_record(self._outline, bool))
         except AmlioError:
@@ -127,7 +130,7 @@ class JobFolder:
         return AmlioError(message, "choose another `name`, or leave it out to get a new one")
 
     def log(self, process: str | None) -> Path:
-        """Named as Azure ML names it."""
+        """The log file of a rank, or of the only process, under the name that Azure ML gives it."""
         suffix = "" if process is None else f"_process_{process}"
         return self.path / "user_logs" / f"std_log{suffix}.txt"
 
@@ -145,11 +148,11 @@ class JobFolder:
         return read_record(self._record, _is_sound)
 
     def result(self) -> JobResult:
-        """All that this machine knows of it. The end of a job waits for no tracking server."""
+        """The job with its inputs and metrics, but without waiting for a tracking server."""
         return self._with_details(self.brief_result(), None)
 
     def full_result(self, reporter: Reporter) -> JobResult:
-        """Asks a tracking server too, and says why any inputs or metrics are missing."""
+        """Like `result`, but asks a tracking server too, and says why anything is missing."""
         return self._with_details(self.brief_result(), reporter)
 
     def _with_details(self, brief: JobResult, reporter: Reporter | None) -> JobResult:
@@ -169,7 +172,7 @@ class JobFolder:
         return result
 
     def brief_result(self) -> JobResult:
-        """Without inputs and metrics, which take longer to read."""
+        """The job without its inputs and metrics, which take longer to read."""
         record = self.record()
         return JobResult(
             name=self.name,
@@ -242,11 +245,11 @@ class JobFolder:
 
     @property
     def has_runner(self) -> bool:
-        """True of a killed runner too, until `settle` has run."""
+        """Whether a process is running the job. A killed one counts until `settle` has run."""
         return self._lock.exists()
 
     def settle(self) -> None:
-        """If the runner is dead, does what it would have done on its way out."""
+        """If the job's runner was killed, ends the job's processes and marks it as failed."""
         import fcntl
 
         if self.exists and not self.has_runner:
@@ -277,7 +280,7 @@ class JobFolder:
 
 
 def _field(path: Path, name: str, kind: type) -> Any:
-    """Of a record beside job.json. None if the job has no such record."""
+    """A field of a record that lies beside job.json. None if the job has no such record."""
     if not path.exists():
         return None
     return read_record(path, lambda record: isinstance(record[name], kind))[name]
@@ -296,5 +299,5 @@ def _is_sound(record: dict[str, Any]) -> bool:
 
 
 def _is_a_jobs_name(name: str) -> bool:
-    """`clean` removes the folder of that name, so it must not be that of all jobs, or above."""
+    """Whether the name stays below the jobs' folder, since `clean` removes what it names."""
     return not {"", ".", ".."} & set(name.split("/"))

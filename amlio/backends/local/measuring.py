@@ -23,11 +23,11 @@ class Trace(NamedTuple):
     data: InputFiles
     download_seconds: float
     is_copy: bool
-    """It did not come through the runtime."""
+    """Whether the input was copied, and so did not come through the data runtime."""
 
 
 def attribute_lifetime_ms(variables: Mapping[str, str]) -> int | None:
-    """How long a mount keeps names and attributes, or None for ever."""
+    """How long a mount caches names and attributes. None means for ever."""
     value = variables.get(SETTINGS["attribute_cache_ttl"].variable)
     if value is None:
         return None

@@ -34,7 +34,10 @@ def job_macros(name: str) -> dict[str, str]:
 
 
 def command_line(invocation: Invocation, name: str, values: Values) -> str:
-    """A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place."""
+    """The command with its expressions filled in.
+
+    A literal is pasted in as Azure ML pastes it. A path is quoted to suit its place.
+    """
     ports = {*values, *(("inputs", port) for port in invocation.inputs)}
     text = expressions.resolve_optional_blocks(invocation.command, lambda r: r.target in ports)
     places = shell.scan(expressions.mask(text, shell.HOLE, shell.FILLER)).places
@@ -56,7 +59,10 @@ def environment(
     inherited: Mapping[str, str],
     context: Mapping[str, str],
 ) -> dict[str, str]:
-    """`setting` tells where the job stands: its workspace, experiment, pipeline and MLflow run."""
+    """The variables that all of a job's processes share.
+
+    `context` has those that name its workspace, experiment, pipeline and MLflow run.
+    """
     variables = {
         key: value
         for key, value in inherited.items()
@@ -72,7 +78,10 @@ def environment(
 
 
 def context_variables(workspace: Workspace | None, experiment: str, root: str) -> dict[str, str]:
-    """Without a workspace, variables that the user has set stay, and the others say `local`."""
+    """The variables that name the job's workspace, experiment and root job.
+
+    Without a workspace, variables that the user has set stay, and the others say `local`.
+    """
     parts = workspace or [os.environ.get(name, "local") for name in _WORKSPACE_VARIABLES]
     return dict(zip(_WORKSPACE_VARIABLES, parts, strict=True)) | {
         "AZUREML_ARM_PROJECT_NAME": experiment,
@@ -86,7 +95,7 @@ def _fits_a_variable(text: str) -> bool:
 
 @contextmanager
 def plain_paths(values: Values) -> Iterator[Values]:
-    """Reaches each folder whose path has spaces or quotes through a link whose path has none.
+    """Replaces each path that has spaces or quotes by a temporary link whose path has none.
 
     A node's paths have none, so commands rely on that even inside `python -c`.
     """
@@ -116,7 +125,7 @@ def check_link(path: Path) -> None:
 
 @contextmanager
 def links_removed(paths: list[Path]) -> Iterator[None]:
-    """The prologue makes a link for each `path_on_compute`; this machine is not left with them."""
+    """Removes the links that the job's command makes for `path_on_compute`, before and after."""
     made = {parent for path in paths for parent in path.parents if not parent.exists()}
 
     def remove() -> None:

@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 class RunOptions(NamedTuple):
     preempt_after: float | None = None
     detached: bool = False
-    """No one is watching, so a job whose data cannot be had is kept, to say so."""
+    """If its data is missing, a detached job is kept as failed, since no one sees the error."""
     parent: str | None = None
     shaping: "Shaping | None" = None
+    """The simulated store's latency and bandwidth. Setting it makes this a measured run."""
     workspace: Workspace | None = None
-    """Only for the variables that name it."""
+    """Used only for the job's AZUREML_ARM_ variables."""
     experiment: str | None = None
-    """The parent's."""
+    """The parent's experiment."""
     parallel: int = 1
     """How many steps or trials may run at once."""
     reuse: bool = False

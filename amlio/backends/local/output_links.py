@@ -22,7 +22,7 @@ def paths_under(root: Path) -> Iterator[Path]:
 
 
 class OutputLinks:
-    """Make it before the job starts: the links that are there by then are left alone."""
+    """The links in one output. Create it before the job starts: older links are left alone."""
 
     def __init__(self, stored_at: Path, label: str, reporter: Reporter) -> None:
         self._stored_at, self._label, self._reporter = stored_at, label, reporter
@@ -30,9 +30,9 @@ class OutputLinks:
         self._before = self._links_in(stored_at)
 
     def settle(self, seen_at: Path, *, copy: bool) -> None:
-        """`seen_at` is the path that the job was given: a mount, or the stored folder itself.
+        """Makes each new link within the output relative. With `copy`, any other becomes a copy.
 
-        A link within the output becomes relative. With `copy`, any other becomes a copy.
+        `seen_at` is the path that the job was given: a mount, or the stored folder itself.
         """
         notes = []
         for name, link in self._new_links(seen_at).items():
@@ -48,7 +48,10 @@ class OutputLinks:
         self._reporter.note_each(notes)
 
     def _new_links(self, seen_at: Path) -> dict[Path, Path]:
-        """By their paths within the output. A mount may show an old target, so the store counts."""
+        """The links that the job made, by their paths within the output.
+
+        A mount may show an outdated target, so the stored link is preferred.
+        """
         found = {
             name: self._stored_at / name
             for name, text in self._links_in(self._stored_at).items()
@@ -61,7 +64,7 @@ class OutputLinks:
         return found
 
     def _links_in(self, root: Path) -> dict[Path, str]:
-        """What each says, by its path within the output."""
+        """The target of each link, by the link's path within the output."""
         if root.is_symlink() and not self._was_a_link:
             return {Path(): os.readlink(root)}
         links = (path for path in paths_under(root) if path.is_symlink())
@@ -75,7 +78,7 @@ class OutputLinks:
         return None
 
     def _copy(self, link: Path, stored: Path, label: str) -> list[str]:
-        """Returns what there is to say about it."""
+        """Replaces a link by a copy of its target, and returns the notes for the user."""
         snapshot, folder = everything(link), stored.with_name(f".amlio-{os.urandom(8).hex()}")
         if not snapshot.files and not link.is_dir():
             return snapshot.skipped(label)

@@ -20,6 +20,8 @@ OWN_FOLDER = "azureml://datastores/${{default_datastore}}/paths/azureml/${{name}
 
 
 class Placed(NamedTuple):
+    """An output, with its URI and the path on this machine where it ends up."""
+
     port: Output
     uri: str
     destination: Path
@@ -41,7 +43,7 @@ class Placed(NamedTuple):
 
 
 def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
-    """Checks that the output can be written and registered, without writing."""
+    """Works out an output's paths and checks that it can be registered. Nothing is written."""
     is_file = port.type == "uri_file"
     macros = job_macros(job.name) | {"output_name": port.name}
     text = port.destination.text if port.destination else OWN_FOLDER
@@ -67,7 +69,7 @@ def place(port: Output, job: JobFolder, datastores: Datastores) -> Placed:
 
 
 def clear_the_way(placed: Placed, reporter: Reporter) -> None:
-    """Once, before the job starts."""
+    """Protects the assets and earlier files at an output's path, before the job writes there."""
     destination = placed.destination
     # On Azure no name is used twice, so an output without a `path` starts empty.
     stated = placed.port.destination
@@ -84,7 +86,7 @@ def _has_files(path: Path) -> bool:
 
 
 def register(outputs: Sequence[Placed], job: JobFolder, reporter: Reporter) -> None:
-    """The named outputs of a job that has completed."""
+    """Registers the named outputs of a job that has completed, and notes the empty outputs."""
     for placed in outputs:
         if placed.destination.exists():
             continue

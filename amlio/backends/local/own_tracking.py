@@ -1,6 +1,10 @@
 """Tells whether a job's code chooses an MLflow tracking address for itself.
 
 Such code fails if it is handed the id of a run that its own store does not have.
+
+This matches words on purpose. `scripts/imports.py` follows only the Python imports that it can
+prove, while an address may also be set by a shell script, a notebook or a module that a Hydra file
+names. A miss would fail the job, and a false match only makes it start its own run.
 """
 
 import os
@@ -29,7 +33,10 @@ _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 
 
 def what_sets_an_address(command: str, code: Path) -> str | None:
-    """The first script that does, or the command. None too if one cannot do without a run's id."""
+    """The name of the first script that sets an address, or "the command".
+
+    None if nothing does, or if some script cannot run without MLFLOW_RUN_ID.
+    """
     texts = {_COMMAND: _COMMENT_LINE.sub("", command), **dict(_texts_in(code))}
     if not any(map(_is_about_tracking, texts.values())):
         return None  # As in most jobs, which are spared the rest.

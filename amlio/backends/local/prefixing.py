@@ -7,7 +7,7 @@ _LONGEST_HELD = 65536
 
 
 class Prefixer:
-    """Gives whole lines only, each under the label. With no label, it changes nothing."""
+    """Puts a label before each line, holding back an unfinished one. No label, no change."""
 
     def __init__(self, label: str | None) -> None:
         self._prefix = f"[{label}] ".encode() if label else b""

@@ -14,9 +14,10 @@ _GRACE_SECONDS = 5.0
 
 
 def end_tree(marker: str, sessions: Collection[int] = (), *, grace: bool = True) -> list[str]:
-    """SIGTERM, so that a job can save its state; then SIGKILL. A second Ctrl-C ends the wait.
+    """Ends a job's processes, and returns the names of the user's programs among them.
 
-    Returns the names of the user's programs that were running.
+    With `grace`, SIGTERM comes first so that the job can save its state. A second Ctrl-C ends that
+    wait.
     """
     members = _members(marker, sessions)
     names = set()

@@ -35,15 +35,15 @@ class Ending(NamedTuple):
     exit_code: int | None = None
     error: str | None = None
     log: Path | None = None
-    """Of the process that failed."""
+    """The log of the process that failed."""
     interrupted: bool = False
     at: float | None = None
-    """By the monotonic clock, before any cleaning up."""
+    """When it ended, by the monotonic clock and before any cleaning up."""
     is_abrupt: bool = False
     """The job gets no time to save anything, as when its node is lost."""
 
     def with_fault(self, fault: str) -> "Ending":
-        """A job has completed only if all that it wrote is saved."""
+        """Adds a fault in saving the job's work, which turns a success into a failure."""
         if self.error:
             return self._replace(error=f"{self.error}; also, {fault}")
         return self._replace(status="Failed", error=fault)
@@ -59,6 +59,7 @@ Stop = Callable[[float], Ending | None]
 def run(
     command: str, launches: list[RankProcess], stop: Stop, marker: str, reporter: Reporter
 ) -> Ending:
+    """Runs the command once for each rank, until all succeed, one fails or `stop` says so."""
     try:
         with interrupts_held():  # `_wait` looks for them, and nothing else here may be cut short.
             return _run(command, launches, stop, marker, reporter)

@@ -14,7 +14,7 @@ from amlio.storage.trees import Entry, File, LocalTree
 
 
 class Publication(ExitStack):
-    """What has been staged but not published is gone once the block ends."""
+    """Stages outputs and then moves them into place. Whatever is not published is removed."""
 
     def __init__(self, reporter: Reporter) -> None:
         super().__init__()
@@ -22,7 +22,7 @@ class Publication(ExitStack):
         self._staged: list[tuple[Path, Path]] = []
 
     def stage(self, placed: Placed) -> None:
-        """Copies it to the destination's disk, while the data that its links lead to is there."""
+        """Copies an output to its destination's disk, while its links' targets still exist."""
         if not os.path.lexists(placed.written_at):
             return
         label, destination = f"output {placed.port.name}", placed.destination

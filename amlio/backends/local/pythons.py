@@ -57,7 +57,7 @@ class Python(ABC):
     def ready(
         self, log: Path, is_stopped: Callable[[], bool], reporter: Reporter
     ) -> AbstractContextManager[Activation]:
-        """Builds it if it must, and keeps it from being freed until the block ends."""
+        """Builds the environment if needed, and keeps `clean` from freeing it during the block."""
 
     @abstractmethod
     def fingerprint(self) -> str:
@@ -129,7 +129,7 @@ class Pythons:
         self._once = Once()
 
     def for_job(self, job: CommandJob) -> Python:
-        """Refuses what cannot be had. It builds and writes nothing."""
+        """The environment for a job, or an error if it is unusable. Nothing is built yet."""
         choice = job.project.env if self._choice is None else self._choice
         if choice == JOBS_OWN_ENVIRONMENT:
             key = "blueprint", _environment_of(job)
@@ -152,6 +152,6 @@ class Pythons:
 
 
 def _environment_of(job: CommandJob) -> tuple[Path, str]:
-    """Equal for jobs that name one environment, as a sweep's trials and many steps do."""
+    """A key that is equal for jobs with the same environment, such as a sweep's trials."""
     spot = as_written(job.environment.spot)
     return spot.file.document.base, repr(spot.written)

@@ -27,7 +27,7 @@ def write_record(path: Path, fields: dict[str, Any], *, replace: bool = True) ->
 
 
 def read_record(path: Path, is_sound: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
-    """`is_sound` may also raise, as it does when it asks for a field that is missing."""
+    """Reads a record, and raises DamagedRecord if `is_sound` returns False or raises."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
@@ -45,5 +45,5 @@ def is_time(text: str) -> bool:
 
 
 def portable(path: Path) -> str:
-    """Relative to $AMLIO_HOME where it can be, so that the folder can be moved."""
+    """The path as a record stores it: relative to $AMLIO_HOME if inside, so that it can move."""
     return str(path.relative_to(amlio_home()) if path.is_relative_to(amlio_home()) else path)

@@ -44,7 +44,7 @@ def runnable_command(plan: Plan) -> CommandPlan:
 
 
 def _counts(job: CommandJob) -> list[Spot]:
-    """All that decides how many processes start, and for how long."""
+    """The keys that decide how many processes start, and for how long."""
     return [
         job.resources.spot,
         job.resources.at("instance_count"),

@@ -41,7 +41,7 @@ Watch = Callable[[], Ending | None]
 
 
 class Run:
-    """Making one finds the job's data and says what is missing; nothing is written until `run`."""
+    """Runs one command job. The constructor only finds its data; nothing is written until `run`."""
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Run:
         self.outputs: list[outputs.Placed] = []
         self.traces: dict[str, Trace] = {}
         self.command_start = 0.0
-        """By the monotonic clock."""
+        """When the command started, by the monotonic clock."""
         self._inputs, self._links = [], []
         for port in invocation.inputs.values():
             if port.is_data:
@@ -132,7 +132,7 @@ class Run:
         return ending
 
     def _finish(self, ending: Ending) -> None:
-        if not self._keeps_its_folder:  # Its data could not be had, so there never was a job.
+        if not self._keeps_its_folder:  # Its data could not be fetched, so it never began.
             remove_tree(self.folder.path)
             return
         if self._tracked:
@@ -224,6 +224,7 @@ class Run:
             return ending
 
     def _stage(self, delivery: Delivery) -> None:
+        """Puts the inputs, the outputs' folders and the code in place."""
         for port, find in self._inputs:
             if find is None:
                 delivery.values["inputs", port.name] = port.sources[0].text
@@ -249,6 +250,7 @@ class Run:
     def _execute(
         self, python: Activation, values: node.Values, stop: processes.Stop
     ) -> tuple[Ending, float]:
+        """Runs the command, and returns how it ended and how many seconds it took."""
         folder, all_ranks = self.folder, ranks(self._job)
         several = f" as {count(len(all_ranks), 'rank')}" if len(all_ranks) > 1 else ""
         self._reporter.note(f"running {folder.name}{several}")

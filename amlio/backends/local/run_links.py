@@ -27,7 +27,7 @@ class RunLink(NamedTuple):
     tag: str | None = None
     """The value of RUN_TAG on each run that the script starts."""
     address: str | None = None
-    """The user's own, without its secrets. None for amlio's own store."""
+    """The user's tracking address, without its secrets. None for amlio's own store."""
     is_borrowed: bool = False
     """The run was there before the job, which therefore does not end it."""
 
@@ -46,7 +46,7 @@ class RunLink(NamedTuple):
         return is_server(self.address or "")
 
     def store(self, variables: Mapping[str, str]) -> Store:
-        """`variables` may hold a server's credentials."""
+        """The store that holds the run. `variables` may hold a server's credentials."""
         if self.address is None:
             return FileStore(default_store())
         return store_at(self.address, variables)
@@ -60,7 +60,7 @@ class RunLink(NamedTuple):
         return dict(sorted(store.last_metrics(run_id).items())) if run_id else {}
 
     def end(self, status: str) -> None:
-        """amlio writes to no store but its own."""
+        """Ends the run if amlio opened it. amlio writes to no store but its own."""
         if self.address is None and not self.is_borrowed:
             end_runs(default_store(), self.run_id, self.tag, status)
 

@@ -47,7 +47,7 @@ class TrackedRun:
         return store.history(self._run_id, metric) if self._run_id else []
 
     def end(self, status: str) -> None:
-        """`status` is the job's."""
+        """Ends the run with the job's status. A failure to do so is only noted."""
         if self._link is None:
             return
         try:
@@ -77,7 +77,11 @@ def start_run(
     command: str = "",
     is_throwaway: bool = False,
 ) -> TrackedRun:
-    """`variables` are those that the job sets itself. A throwaway's run goes with its folder."""
+    """Prepares a job's MLflow run. If that fails, the job runs without one.
+
+    `variables` are those that the job sets itself. With `is_throwaway`, the run is stored in the
+    job's scratch folder and removed with it.
+    """
     seen = {**os.environ, **variables}
     link = RunLink(tag=os.urandom(16).hex(), address=_users_address(variables))
     given = {"MLFLOW_RUN_CONTEXT": _run_context(job, link)}
@@ -103,7 +107,7 @@ def start_run(
 
 
 def _users_address(variables: Mapping[str, str]) -> str | None:
-    """Without its secrets. None if there is none, or if it is that of amlio's own store."""
+    """The tracking address that the user set, without secrets. None for amlio's own store."""
     address = variables.get(ADDRESS_VARIABLE, os.environ.get(ADDRESS_VARIABLE) or None)
     if address is None or folder_at(address) == default_store():
         return None

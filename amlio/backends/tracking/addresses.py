@@ -27,7 +27,7 @@ def is_server(address: str) -> bool:
 
 
 def folder_at(address: str) -> Path | None:
-    """None if the address is not that of a file store."""
+    """The folder of a file store's address. None for any other kind of address."""
     if address.startswith("file:"):
         return Path(unquote(re.sub(r"^file:(//(localhost)?)?", "", address)))
     if ":" in address.partition("/")[0] or address.startswith("databricks"):
@@ -36,7 +36,10 @@ def folder_at(address: str) -> Path | None:
 
 
 def store_at(address: str, variables: Mapping[str, str]) -> Store:
-    """`address` is without secrets. Those in `variables` go only to the server that they name."""
+    """The store at an address, which must hold no secrets.
+
+    The credentials in `variables` are sent only to the server that those variables name.
+    """
     if is_server(address):
         is_named = without_secrets(variables.get(ADDRESS_VARIABLE, "")) == address
         return _server(address, variables if is_named else {})

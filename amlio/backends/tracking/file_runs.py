@@ -23,7 +23,7 @@ _PATH_FIELDS = ("artifact_location", "artifact_uri", "source", "storage_location
 
 
 def open_experiment(root: Path, name: str) -> str:
-    """Its id. The store and the experiment are made if need be."""
+    """Returns an experiment's id, and creates the store and the experiment if needed."""
     (root / ".trash").mkdir(parents=True, exist_ok=True)
     # Jobs that start at once would each make an experiment of the same name.
     with holding(root / ".lock"):
@@ -67,9 +67,10 @@ def end_runs(root: Path, run_id: str | None, tag: str | None, status: str) -> No
 
 
 def _repaired_meta(run: Path) -> dict[str, Any]:
-    """MLflow 3 drops `run_uuid`, without which MLflow 2 cannot search the run's experiment.
+    """A run's record, with any missing field put back.
 
-    And a script that is killed may leave the record empty.
+    MLflow 3 drops `run_uuid`, without which MLflow 2 cannot search the run's experiment. A script
+    that is killed may also leave the record empty.
     """
     return _meta_of_new_run(run) | read_meta(run)
 
@@ -103,7 +104,7 @@ def _add_experiment(root: Path, experiment_id: str, name: str) -> None:
 
 
 def _follow_a_move(root: Path) -> None:
-    """MLflow's records hold absolute addresses, which are wrong in a store moved or copied."""
+    """Corrects the absolute addresses in MLflow's records after the store was moved or copied."""
     last_place, here = root / ".place", root.as_uri()
     before = last_place.read_text() if last_place.exists() else None
     if before == here:
@@ -125,7 +126,10 @@ def _readdress(folder: Path, old: str, new: str) -> None:
 
 @contextmanager
 def _created_atomically(folder: Path, root: Path) -> Iterator[Path]:
-    """The draft is made beside the store, since MLflow reads every folder in it."""
+    """Yields a draft folder, which becomes `folder` when the block ends.
+
+    The draft is made beside the store, since MLflow reads every folder in it.
+    """
     with tempfile.TemporaryDirectory(prefix=".amlio-", dir=root.resolve().parent) as beside:
         draft = Path(beside, folder.name)
         draft.mkdir()

@@ -43,7 +43,7 @@ class FileStore:
         return {name: last_value(points) for name, points in logged.items() if points}
 
     def _metric_files(self, run_id: str) -> dict[str, Path]:
-        """A name with slashes makes folders."""
+        """The file of each metric, by the metric's name. A name with slashes makes folders."""
         run = self.run_folder(run_id)
         if run is None:
             return {}
@@ -52,7 +52,7 @@ class FileStore:
 
 
 def read_meta(folder: Path) -> dict[str, Any]:
-    """Empty if it is missing or damaged, as it is for a moment whenever MLflow writes it."""
+    """A folder's meta.yaml. Empty if it is missing or damaged, as while MLflow writes it."""
     try:
         meta = yaml.load(_text(folder / META), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError:

@@ -22,24 +22,24 @@ class LoggedValue(NamedTuple):
 
 
 class Store(Protocol):
-    """Each method may raise Unreadable."""
+    """A place where MLflow keeps runs. Each method may raise Unreadable."""
 
     def first_run_tagged(self, tag_value: str) -> str | None:
         """The earliest run with this RUN_TAG that has metrics and is not nested."""
 
     def history(self, run_id: str, metric: str) -> list[float]:
-        """In the order of logging."""
+        """A metric's values, in the order in which they were logged."""
 
     def last_metrics(self, run_id: str) -> dict[str, float]: ...
 
 
 def last_value(points: Iterable[LoggedValue]) -> float:
-    """As MLflow means it: of the highest step, then the latest time, then the highest value."""
+    """The value that MLflow shows: by highest step, then latest time, then highest value."""
     return max(points).value
 
 
 def for_json(value: object) -> object:
-    """JSON has no number that is not finite, so those are spelt as MLflow's REST API does."""
+    """The value, with NaN and the infinities as the texts that MLflow's REST API uses."""
     if not isinstance(value, float) or math.isfinite(value):
         return value
     if math.isnan(value):

@@ -13,7 +13,7 @@ _TIMEOUT_SECONDS = 5
 _SECONDS_BEFORE_RETRY = 30
 _PAGE_SIZE = 1000
 _silent_until: dict[str, float] = {}
-"""By address. Without it, each step and trial would wait in turn for a server that hangs."""
+"""When to ask each address again after a timeout, so that not every trial waits for it."""
 
 
 class Server:
@@ -94,5 +94,5 @@ class Server:
 
 
 def _value(metric: dict[str, Any]) -> float:
-    """A zero may be left out, and what is not finite comes as text."""
+    """A metric's value. The server may leave out a zero, and sends NaN as text."""
     return float(metric.get("value", 0))

@@ -1,4 +1,4 @@
-"""Reads MLflow's SQLite database. MLflow's own client may migrate one that it opens."""
+"""Reads MLflow's SQLite database directly, since MLflow's client might migrate it."""
 
 import math
 import sqlite3
@@ -44,7 +44,7 @@ class SqliteStore:
         return points
 
     def _rows(self, query: str, *values: str) -> list[Any]:
-        """There are none until the job's MLflow has made the database and its tables."""
+        """A query's rows. There are none until the job's MLflow has made the tables."""
         if not self._file.exists():
             return []
         try:

@@ -34,7 +34,7 @@ location for an input with that path. A tree is in the workspace's storage."""
 
 
 class Catalog:
-    """Making one reads nothing, since most jobs name no asset."""
+    """Looks up names for one run. The constructor reads nothing, since most jobs name no asset."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class Catalog:
             return self._remote.data(name, version, datastores)
 
     def _data_of(self, definition: Definition, name: Name, datastores: Datastores) -> Data:
-        """A datastore's path that this machine lacks is read from the workspace."""
+        """The data that a definition points to, on this machine or else in the workspace."""
         location = definition.data_location()
         if not isinstance(location, locations.Datastore):
             return location
@@ -111,7 +111,7 @@ class Catalog:
             return self._remote.stored_at(name, location)
 
     def _registered(self, name: Name) -> locations.Asset | None:
-        """The very version, so that it stays the same when a step registers a newer one."""
+        """The version that a local job registered, pinned in case a step registers a newer one."""
         asset, assets = locations.Asset(name.name, name.version, name.label), Assets.of(name.kind)
         if name.registry or not assets.has(asset):
             return None
@@ -135,7 +135,7 @@ class Catalog:
         return found
 
     def _in_the_workspace(self, name: Name) -> AssetVersion:
-        """It is asked last, so what it lacks is unknown."""
+        """The version in the workspace. This is the last place to look, so a miss is an error."""
         if self._workspace is None:
             raise unknown_name(name, self._repository)
         found = self._remote.find(name)

@@ -25,7 +25,10 @@ class AssetOverrides:
         self._used: set[str] = set()
 
     def key_for(self, name: Name) -> str | None:
-        """`NAME` stands for every version, and `NAME:VERSION` or `NAME@LABEL` for that one."""
+        """The key of the `--asset` that applies to a name, or None.
+
+        `NAME` stands for every version, and `NAME:VERSION` or `NAME@LABEL` for that one.
+        """
         self._asked_for.add(name.name)
         keys = f"{name.name}:{name.version}", f"{name.name}@{name.label}", name.name
         return next((key for key in keys if key in self._paths), None)
@@ -52,7 +55,7 @@ class AssetOverrides:
         return found
 
     def unused(self) -> list[str]:
-        """A line for each that no name has been taken from."""
+        """A note for each `--asset` that the run did not use."""
         lines = []
         for key in self._paths:
             if key not in self._used:
@@ -79,7 +82,10 @@ def _as_data(name: Name, path: Path) -> Definition | Path | None:
 
 
 def _kinds_described(document: Document) -> tuple[str, ...]:
-    """Settings that merely have a `path` or `dependencies` describe no asset."""
+    """The kinds of asset that a YAML file could describe.
+
+    Settings that merely have a `path` or `dependencies` describe no asset.
+    """
     data = document.data
     if isinstance(data.get("dependencies"), list) and data.keys() <= _CONDA_KEYS:
         return (ENVIRONMENTS,)
@@ -92,7 +98,7 @@ def _kinds_described(document: Document) -> tuple[str, ...]:
 
 
 def _as_definition(name: Name, path: Path) -> Definition | None:
-    """It need not have that name, or any."""
+    """The file as a component or environment, whatever its `name`. None if it is neither."""
     if not _is_yaml(path):
         return None
     definition = read_definition(path)

@@ -40,7 +40,7 @@ class Remote:
     def data(
         self, name: Name, version: AssetVersion, datastores: Datastores
     ) -> locations.Location | BlobTree:
-        """A location, unless it takes the workspace's credentials to read it."""
+        """Where the files are: a location, or a tree if it takes the workspace's credentials."""
         location = locations.parse(version.uri or "")
         if not isinstance(location, locations.Datastore | locations.Blob | locations.Web):
             message = f"the files of {shown(name.written())} are where only Azure ML can read them"
@@ -86,7 +86,7 @@ class Remote:
         return write_once(name, fields, files)
 
     def _steps(self, name: Name, version: AssetVersion) -> Any:
-        """The service has them as requests, which the SDK turns back into YAML."""
+        """A pipeline component's steps, which the SDK turns from requests back into YAML."""
         text = io.StringIO()
         if (version.component or {}).get("jobs") and not name.registry:
             with session(self.workspace) as client:
@@ -123,7 +123,7 @@ class Remote:
 
 
 def _refuse_outside_azure(name: Name, blob: locations.Blob) -> None:
-    """Whoever registered it chose the address, and the user's token is good elsewhere too."""
+    """Refuses an address outside Azure Storage, so that the user's token is not sent there."""
     expected = f"https://{blob.account}.blob.{current_cloud().storage}"
     if not blob.account.isalnum() or blob.endpoint != expected:
         message = f"{shown(name.written())} is not at an address of Azure's storage"

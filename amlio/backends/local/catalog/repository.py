@@ -21,7 +21,7 @@ _NAME = re.compile(r"""\bname["']?\s*:\s*(?:[&!]\S+\s+|[|>]-\s+)?["']?([\w.-]+)"
 
 
 class Repository:
-    """It is searched once, when the first name is asked for."""
+    """A repository's YAML files. They are searched once, when the first name is asked for."""
 
     def __init__(self, job_folder: Path, reporter: Reporter) -> None:
         self._job_folder, self._reporter = Path(os.path.realpath(job_folder)), reporter
@@ -31,7 +31,7 @@ class Repository:
         return repository_root(self._job_folder)
 
     def definitions(self, name: Name) -> list[Definition]:
-        """Of all its versions. Microsoft's own registry is not filled from a user's files."""
+        """The files that define any version of the name. Microsoft's registry has none."""
         if name.registry == CURATED_REGISTRY:
             return []
         own = self._defining(name, self._files_by_name)

@@ -35,7 +35,10 @@ def repository_root(job_folder: Path) -> Path:
 
 
 def own_yaml_files(root: Path, job_folder: Path) -> Iterator[Path]:
-    """Without those in environments, amlio's home and other repositories, or that git ignores."""
+    """The repository's own YAML files.
+
+    Those that git ignores are left out, as are environments, amlio's home and other repositories.
+    """
     home, gitignore_in = Path(os.path.realpath(amlio_home())), cache(_gitignore_in)
 
     @cache

@@ -13,7 +13,7 @@ _MOST_VERSIONS = 10
 
 
 class UnknownName(AmlioError):
-    """No version of it is known."""
+    """Raised when no version at all of a name is known."""
 
 
 class Asked(NamedTuple):

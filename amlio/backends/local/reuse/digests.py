@@ -24,7 +24,7 @@ def digest_of(value: object) -> str:
 
 
 class Digests:
-    """Reads a file again only if it may have changed."""
+    """Computes digests of files, and reads a file again only if it may have changed."""
 
     def __init__(self, *, most_bytes: int | None = None, most_files: int | None = None) -> None:
         """The limits are for one input or output."""
@@ -32,7 +32,7 @@ class Digests:
         self._known: dict[tuple[int, ...], str] = {}
 
     def of_path(self, path: Path) -> str:
-        """Of a file or folder, or of the lack of one."""
+        """The digest of a file or folder. A path that does not exist has one too."""
         files = files_of(everything(path)) if path.exists() else {}
         return digest_of([path.is_dir(), self.of_files(files)])
 

@@ -33,7 +33,7 @@ _SEARCH_KEYS = ("search_space", "sampling_algorithm", "objective", "early_termin
 
 
 class CannotFingerprint(Exception):
-    """What a step reads cannot be seen from here. Its text says why."""
+    """Raised when amlio cannot see all that a step reads. The text says why."""
 
 
 class Fingerprints:
@@ -42,7 +42,7 @@ class Fingerprints:
         self._children, self._digests, self._may_fetch = children, digests, may_fetch
 
     def of(self, step: Step) -> str:
-        """The steps that it reads must have completed."""
+        """A step's fingerprint. The steps whose outputs it reads must have completed."""
         children = self._children
         invocation = children.invocation(step, {})
         job = invocation.plan.job
@@ -99,7 +99,7 @@ class Fingerprints:
         return [self._digests.of_files(files_of(snapshot)) for snapshot in listed]
 
     def _environment(self, plan: CommandPlan) -> object:
-        """As the job states it, with the files that define it."""
+        """The environment as the job states it, and the digests of the files that define it."""
         paths: list[Path] = [
             local.resolve(plan.base)
             for local in plan.local_paths
@@ -120,7 +120,7 @@ def _require_self_contained_table(job: CommandJob, port: Input, found: inputs.In
 
 
 def _inherited(command: str) -> list[tuple[str, str | None]]:
-    """Those of the user's own variables that evidently matter."""
+    """The shell's variables that the command names, and the tracking address."""
     names = {*_SHELL_VARIABLE.findall(command), ADDRESS_VARIABLE}
     return [(name, os.environ.get(name)) for name in sorted(names)]
 

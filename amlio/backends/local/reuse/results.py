@@ -17,7 +17,7 @@ from amlio.vocabulary import locations
 class Result(NamedTuple):
     job: JobFolder
     uris: dict[str, str]
-    """Of each output."""
+    """The URI of each output, by its name."""
 
 
 class Results:
@@ -32,7 +32,7 @@ class Results:
         write_record(job.path / _file_name(fingerprint), {"outputs": described})
 
     def find(self, fingerprint: str) -> Result | None:
-        """The newest whose outputs are still as its job left them."""
+        """The newest result with this fingerprint whose outputs are still as its job left them."""
         files = (amlio_home() / "jobs").glob(f"*/{_file_name(fingerprint)}")
         for file in sorted(files, key=lambda file: -file.stat().st_mtime):
             with suppress(AmlioError, OSError):  # A damaged result is as good as none.

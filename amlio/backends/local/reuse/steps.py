@@ -31,7 +31,7 @@ class Reuse:
         self._results = Results(children.workspace.datastores, digests)
 
     def around(self, step: Step, run: StepRun) -> StepRun:
-        """What to do in place of `run`, which has not been asked for work yet."""
+        """Replaces a step's run by an earlier result, or wraps it so that its result is kept."""
         if not _is_deterministic(step):
             self._say_why_not(step, "it has `is_deterministic: false`")
             return run
@@ -58,7 +58,7 @@ class Reuse:
 
 
 def _is_deterministic(step: Step) -> bool:
-    """What a pipeline component says holds for all of its steps.
+    """False if the step, or a pipeline around it, has `is_deterministic: false`.
 
     Azure ML takes the key only in a component, but on a step it is clear what is meant.
     """
@@ -74,7 +74,7 @@ def _is_forced_to_run(step: Step) -> bool:
 
 
 class _Observed:
-    """Runs as the step does, and tells how it ended."""
+    """Runs a step, and passes its outcome to a callback."""
 
     def __init__(self, run: StepRun, tell: Callable[[Outcome], None]) -> None:
         self._run, self._tell = run, tell
@@ -93,7 +93,7 @@ class _Observed:
 
 
 class _Reused:
-    """Runs nothing. Its job has the outputs of the earlier one."""
+    """A step that runs nothing. Its job gets the outputs of an earlier job."""
 
     is_over = True
 

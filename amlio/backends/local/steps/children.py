@@ -33,13 +33,13 @@ class StepRun(Protocol):
     """A step that has begun."""
 
     def next_work(self) -> Work | None:
-        """None if it has nothing to start, for now or for good."""
+        """The next job to start. None if there is none, for now or for good."""
 
     @property
     def is_over(self) -> bool: ...
 
     def conclude(self) -> Outcome:
-        """Called once, when it is over."""
+        """The step's outcome. Called once, when `is_over` is true."""
 
 
 class Children:
@@ -72,11 +72,12 @@ class Children:
         return f"{self.parent.name}_{re.sub(r'[^A-Za-z0-9_]', '-', label)}"
 
     def make(self, step: Step, label: str, invocation: Invocation) -> Run:
-        """Says what is missing, and writes nothing."""
+        """The run of a step or trial. Raises if its data is missing, and writes nothing."""
         options = self.options._replace(label=label if self.options.parallel > 1 else None)
         name, code = self.name_of(label), self.code[step]
         return Run(name, invocation, [], self.workspace, self.reporter, options, code)
 
     def adopt(self, child: JobFolder) -> None:
+        """Lists a step or trial in its parent's record."""
         self._names.append(child.name)
         self.parent.update(children=self._names)

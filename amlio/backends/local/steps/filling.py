@@ -17,9 +17,10 @@ from amlio.vocabulary import expressions
 def filled_in(
     step: Step, plan: CommandPlan, parameters: Mapping[str, Any], written: Mapping[StepOutput, str]
 ) -> Invocation:
-    """`parameters` are a trial's, and `written` has the URI of each output that exists by now.
+    """A step's invocation, with its bindings and a trial's `parameters` filled in.
 
-    An input whose output does not exist yet is left out, so a step can be checked in advance.
+    `written` has the URI of each output that exists by now. An input whose output does not exist
+    yet is left out, so that a step can be checked in advance.
     """
 
     def fill(text: str, scope: Step = step) -> str:
@@ -54,7 +55,7 @@ def filled_in(
 def filled_text(
     text: str, scope: Step, parameters: Mapping[str, Any] = {}, passed: tuple[Literal, ...] = ()
 ) -> str:
-    """With a trial's parameters, and the literal inputs of the pipeline around `scope`."""
+    """Fills in a trial's parameters, and the literal inputs of the pipeline around `scope`."""
 
     def value_of(reference: expressions.Reference) -> str | None:
         if reference.scope == "search_space" and reference.name in parameters:
@@ -68,7 +69,7 @@ def filled_text(
 
 
 def as_text(parameter: object) -> str:
-    """A choice among sets of parameters reaches a trial as JSON."""
+    """A parameter as a trial receives it. A choice among sets of parameters is JSON."""
     return json.dumps(parameter) if isinstance(parameter, dict | list) else str(parameter)
 
 

@@ -33,7 +33,7 @@ class Schedule:
         self._failures: list[str] = []
 
     def run(self) -> list[str]:
-        """Returns what went wrong. Nothing that it started outlives it."""
+        """Runs the steps, and returns a message for each failure. No step outlives the call."""
         try:
             while self._advance():
                 pass
@@ -47,7 +47,7 @@ class Schedule:
         return self._failures
 
     def _advance(self) -> bool:
-        """Does the next thing that can be done, or waits for work to end. False once all has."""
+        """Does the next thing that can be done, or waits for work. False when all is done."""
         if self._start_work() or self._conclude_a_step() or self._begin_a_step():
             return True
         self._workers.wait_for_one()

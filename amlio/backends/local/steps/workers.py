@@ -32,12 +32,12 @@ class Workers:
             self._running[self._pool.submit(work.run)] = work
 
     def wait_for_one(self) -> None:
-        """Returns at once if nothing runs."""
+        """Waits until some work ends and calls its `then`. Returns at once if nothing runs."""
         if self._running:
             for future in take_finished(set(self._running)):
                 self._running.pop(future).then(future.result())
 
     def wait_for_all(self) -> None:
-        """Drops their results. Whatever ends the work early must have been set off before."""
+        """Waits for the running work and drops its results. Tell the work to stop first."""
         with interrupts_held():
             self._pool.shutdown()

@@ -16,7 +16,7 @@ _MOST_REPEATS = 50
 class Bayesian:
     def __init__(self, space: Space, most_trials: int, seed: int) -> None:
         self._space = space
-        # Optuna's own ten random trials would be all of a short rehearsal.
+        # Optuna's own ten random trials would be all of a short local sweep.
         random_trials = min(10, max(3, most_trials // 3))
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=random_trials)
         with _quietly():
@@ -65,7 +65,7 @@ def _suggest(trial: optuna.Trial, distribution: Distribution, name: str) -> Any:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """amlio may run inside a program that uses Optuna too, so its setting is put back."""
+    """Silences Optuna for the block only, since the calling program may use Optuna too."""
     before = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:

@@ -12,7 +12,7 @@ from amlio.diagnostics.wording import aligned
 
 
 def ranked(trials: Sequence[Trial]) -> list[Trial]:
-    """Those that completed and logged the metric, best first. Of equals, the earlier wins."""
+    """The trials that completed and logged the metric, best first. The earlier wins a tie."""
     scored = [trial for trial in trials if trial.has_completed and trial.score is not None]
     return sorted(scored, key=_best_first_key)
 
@@ -46,7 +46,7 @@ def described(point: Point) -> str:
 
 
 def why_none_is_ranked(trials: Sequence[Trial], metric: str) -> str:
-    """For a sweep in which some trial completed, and whose metrics could be read."""
+    """Explains why no trial has a rank although some completed, and what to do about it."""
     completed = [trial for trial in trials if trial.has_completed]
     if not metric:
         return "the sweep has no `objective`; add one, with `primary_metric` and `goal`"

@@ -63,5 +63,5 @@ def _is_below_the_median(own: Scores, rivals: list[Scores]) -> bool:
 
 
 def _is_below(score: float, limit: float) -> bool:
-    """Rounding must not stop a trial that is just at the limit."""
+    """Whether the score is below the limit by more than a rounding error."""
     return score < limit and not math.isclose(score, limit)

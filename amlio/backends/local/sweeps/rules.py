@@ -22,7 +22,7 @@ class Rules(NamedTuple):
     timeout: int | None
 
     def score(self, value: float) -> float:
-        """Higher is better, and NaN is the worst."""
+        """A metric's value as a score, for which higher is always better. NaN is the worst."""
         if math.isnan(value):
             return -math.inf
         return -value if self.is_minimizing else value

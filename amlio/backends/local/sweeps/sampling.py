@@ -23,11 +23,11 @@ class Sampler(Protocol):
         """The next trial's parameters. None once there is nothing left to try."""
 
     def tell(self, point: Point, score: float | None) -> None:
-        """Higher is better. None for a trial that failed, or logged no value."""
+        """Reports a trial's score. It is None if the trial failed or logged no value."""
 
 
 class _FixedOrder:
-    """Its points do not depend on how the trials do."""
+    """A sampler whose points do not depend on the trials' scores."""
 
     def __init__(self, points: Iterator[Point]) -> None:
         self._points = points

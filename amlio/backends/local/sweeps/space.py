@@ -58,7 +58,7 @@ def draw_point(space: Space, generator: random.Random) -> Point:
 
 
 def kinds_in(space: Space) -> set[str]:
-    """Of its distributions, at every depth."""
+    """The types of the space's distributions, at every depth."""
     kinds = set()
     for each in space.values():
         if isinstance(each, Distribution):
@@ -95,7 +95,7 @@ def _all_values(distribution: Distribution) -> list[Any] | None:
 
 
 def read_space(step: Step, search: Search) -> Space:
-    """Refuses a space from which nothing can be drawn."""
+    """Reads the search space, and refuses one from which nothing can be drawn."""
     if not search.search_space:
         raise refusal(search.at("search_space"), "the sweep has no `search_space`", "add one")
     reader, space = _Reader(step, _log_base(search)), {}
@@ -139,7 +139,7 @@ class _Reader(NamedTuple):
         }
 
     def _number(self, value: Any) -> float:
-        """A whole `q` stays whole, so that what it rounds is."""
+        """A bound or `q` as a number. An integer stays one, so that its multiples do too."""
         number = self._bound(value)
         return number if isinstance(number, int) else float(number)
 

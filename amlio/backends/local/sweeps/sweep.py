@@ -26,7 +26,7 @@ from amlio.spec.search import Search
 
 
 class SweepRun:
-    """Making one refuses what cannot run here."""
+    """Hands out a sweep's trials. The constructor refuses a sweep that cannot run locally."""
 
     def __init__(self, step: Step, search: Search, children: Children) -> None:
         self._step, self._search, self._children = step, search, children

@@ -48,7 +48,7 @@ def publish(
 
 
 def _note_what_stays(placed: Placed, trials_own: Path, reporter: Reporter) -> None:
-    """amlio removes nothing at a path of the user's, so the output may hold an earlier sweep's."""
+    """Notes files at the output's path that the best trial did not write. They are kept."""
     if not placed.destination.is_dir():
         return
     others = sorted(

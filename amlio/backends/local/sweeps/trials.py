@@ -18,7 +18,7 @@ class Trial:
     def __init__(self, label: str, point: Point, run: Run, rules: Rules) -> None:
         self.label, self.point, self.run, self._rules = label, point, run, rules
         self.values: list[float] = []
-        """Those of the primary metric. Other trials' threads read it, so it is replaced whole."""
+        """The primary metric's values. Other threads read the list, so it is replaced whole."""
         self.result: JobResult | None = None
         self.unreadable: AmlioError | None = None
         """Why the latest reading of the metric failed."""
@@ -32,7 +32,7 @@ class Trial:
 
     @property
     def best_value(self) -> float | None:
-        """Azure ML ranks a trial by the best value that it ever logged, not by its last."""
+        """The best value that the trial ever logged, by which Azure ML ranks it."""
         numbers = [value for value in self.values if not math.isnan(value)]
         return max(numbers, key=self._rules.score, default=None)
 
@@ -55,7 +55,7 @@ class Trial:
         return Ending("Canceled", error=f"{why} of {self._rules.metric}")
 
     def read_metric(self) -> None:
-        """What a trial reported after the policy had stopped it does not count."""
+        """Reads the primary metric's values, up to the report at which the policy stopped it."""
         try:
             self.values = self.run.history(self._rules.metric)[: self._stopped_at]
             self.unreadable = None
