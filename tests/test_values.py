@@ -189,6 +189,11 @@ def test_a_finding_stays_in_the_job_and_goes_with_the_value_that_is_replaced():
     assert findings("resources: {instance_count: 1}") == []
 
 
+def test_a_misspelt_name_is_found_when_two_files_have_it():
+    place, hint = only_finding("inputs: {epoch: 2}", "inputs: {epoch: 3}")
+    assert place == "v2.yml:1:10 misspelt-override" and "'inputs.epochs'" in hint
+
+
 def test_every_format_names_the_values_file():
     flags = ["validate", "job.yml", *flags_for("\nlimits: {timeout: soon}"), "--format"]
     assert (

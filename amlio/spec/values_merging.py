@@ -68,7 +68,8 @@ class _Merge:
             elif value is not None:
                 merged[key] = _without_nulls(value)
                 self._changed[here] = self._values
-                if key not in old:
+                # A name that an earlier file made up is no more right for being repeated.
+                if key not in old or here in self._job.added:
                     self._added[here] = self._values.position(here, key=True)
             elif key in old:
                 del merged[key]
