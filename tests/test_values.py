@@ -138,6 +138,17 @@ def test_a_change_to_one_alias_leaves_its_twins():
     assert findings(values) == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "key"), [("automl", "training_data"), ("finetuning", "hyperparameters")]
+)
+def test_a_key_of_the_job_is_merged_though_it_has_an_anchor(kind, key):
+    write("job.yml", f"type: {kind}\ncompute: azureml:cpu\n{key}: &old {{path: 'azureml:a:1'}}")
+    values = f"x-own: &own 1\n{key}: &new {{path: 'azureml:b:1'}}"
+    job = compiled(values)
+    assert job[key] == {"path": "azureml:b:1"} and "x-own" not in job
+    assert findings(values) == []
+
+
 @pytest.mark.parametrize("content", ["", "# nothing yet\n", "---\n", "{}", "$schema: other.json"])
 def test_a_file_without_values_changes_nothing(content):
     assert compiled(content) == compiled()
@@ -162,6 +173,7 @@ def test_a_file_may_be_saved_as_windows_does(encoding):
         ("environment_variables: {COUNTRY: no}", "1:34 yaml-changes-value", '"no"'),
         ("inputs: {epoch: 3}", "1:10 misspelt-override", "'inputs.epochs'"),
         ("epochs: 3", "1:1 misspelt-override", "'inputs.epochs'"),
+        ("input: &new {epochs: 3}", "1:1 misspelt-override", "'inputs'"),
         ("inputs.epochs: 3", "1:1 invalid-override", "`inputs:`"),
         ("tags: {darft: null}", "1:8 misspelt-override", "'tags.draft'"),
         ("tags: {owner: null}", "1:8 unclear-override", "delete"),

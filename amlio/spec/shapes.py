@@ -10,6 +10,9 @@ from amlio.diagnostics import Route, closest
 INVALID: Any = object()
 """Stands for a value that has been reported, so that no later rule reports it again."""
 
+PRIVATE_KEY_PREFIXES = ("x-", "x_", ".", "_")
+"""By convention, a key that starts with one of these is the user's own."""
+
 _KINDS = {
     str: "string",
     bool: "boolean",
@@ -204,7 +207,7 @@ def key_meant(key: object, absent: list[str]) -> str | None:
     """The known key that this one misspells. A known key plus a word may be a newer field."""
     text = str(key)
     absent = [each for each in absent if abs(len(each) - len(text)) <= 2]
-    if not absent or text.startswith(("x-", "x_", ".", "_")):
+    if not absent or text.startswith(PRIVATE_KEY_PREFIXES):
         return None
     slips = (
         each

@@ -9,10 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from amlio.diagnostics import Finding, InvalidJob, Position, Route, Severity
-from amlio.spec.override_values import shape_at
+from amlio.spec.values_anchors import only_holds_anchors
 from amlio.spec.values_mistakes import Change, keys_of_the_old_type, mistakes_in
 from amlio.spec.values_paths import with_paths_from
-from amlio.syntax.anchors import holds_anchors
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
 
@@ -52,8 +51,7 @@ class _Merge:
 
     def _is_for_the_job(self, key: Any) -> bool:
         """`$schema` and keys such as `x-defaults: &defaults` serve only the values file itself."""
-        only_holds_anchors = holds_anchors(self._values, (key,)) and shape_at((key,)) is None
-        return key != "$schema" and not only_holds_anchors
+        return key != "$schema" and not only_holds_anchors(self._values, key, self._job)
 
     def _merged(self, route: Route, old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
         merged = dict(old)

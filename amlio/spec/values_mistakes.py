@@ -12,7 +12,7 @@ from amlio.spec.ports import PATH_KEYS
 from amlio.spec.records import Record
 from amlio.spec.search import EarlyTermination, Parameter, Sampling
 from amlio.spec.shapes import conform, is_bound
-from amlio.syntax.anchors import holds_anchors
+from amlio.spec.values_anchors import only_holds_anchors
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.trees import mapping_at, value_at
 
@@ -101,7 +101,7 @@ def _of_a_top_level_key(change: Change) -> Iterator[Finding]:
     if dot and shape_at((first,)):
         fix = f"write `{first}:`, and indent `{rest.partition('.')[0]}:` under it"
         yield change.error("a values file nests its keys, and does not join them with dots", fix)
-    elif shape_at(change.route) is None and holds_anchors(change.job, change.route):
+    elif only_holds_anchors(change.job, change.route[0], change.job):
         message = f"{change.name} only holds YAML anchors, and their aliases keep the old values"
         yield change.warning(message, "change each key that has the alias")
 
