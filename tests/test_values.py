@@ -245,6 +245,12 @@ def test_a_secret_is_not_shown(rest):
             {"inputs": {"d": {"path": "azureml:c:1"}}},
         ),
         (
+            {"inputs": {"d": {"value": "none"}}},
+            "inputs: {d: {path: 'azureml:c:1'}}",
+            "inputs: {d: {path: 'azureml:c:1', value: null}}",
+            {"inputs": {"d": {"path": "azureml:c:1"}}},
+        ),
+        (
             {"environment": {"build": {"path": "docker"}}},
             "environment: {image: python}",
             "environment: {image: python, build: null}",

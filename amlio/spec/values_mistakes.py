@@ -23,7 +23,7 @@ _TYPED_UNDER_KEY: dict[Any, type[Record]] = {
     "sampling_algorithm": Sampling,
 }
 _TYPED_WITHIN_KEY: dict[Any, type[Record]] = {"search_space": Parameter, "services": Service}
-_RIVALS_OF_AN_INPUT = {key: {*PATH_KEYS} - {key} for key in PATH_KEYS}
+_RIVALS_OF_AN_INPUT = {key: {*PATH_KEYS, "value"} - {key} for key in PATH_KEYS}
 _RIVALS_OF_AN_ENVIRONMENT = {
     "image": {"build"},
     "conda_file": {"build"},
