@@ -24,17 +24,25 @@ IMAGE_WITH_CONDA = "mcr.microsoft.com/azureml/openmpi4.1.0-ubuntu22.04"
 
 
 class _AutoDelete(Record):
-    condition = choice("What is measured.", "created_greater_than", "last_accessed_greater_than")
-    value = text("After how long, such as `30d`.")
+    condition = choice(
+        "Whether the age counts from the asset's creation or from its last use.",
+        "created_greater_than",
+        "last_accessed_greater_than",
+    )
+    value = text("The age at which the asset is deleted, such as `30d`.")
 
 
 class Asset(Spec):
     schema = schema_address()
-    name = text("The name that it is registered under.", "NAME")
-    version = any_of(("string", "number", "boolean"), "Its version; the next if omitted.")
-    description = text("Markdown shown in the studio.")
-    tags = mapping("Labels that can be changed later.")
-    auto_delete_setting = record(_AutoDelete, "When Azure ML deletes it.", "{value: 30d}")
+    name = text("The name to register it under.", "NAME")
+    version = any_of(
+        ("string", "number", "boolean"), "The version to register. The default is the next one."
+    )
+    description = text("A description in Markdown, which the studio shows.")
+    tags = mapping("Tags, as names and values. You can change them later.")
+    auto_delete_setting = record(
+        _AutoDelete, "When Azure ML deletes the asset automatically.", "{value: 30d}"
+    )
     id = set_by_azure()
     creation_context = set_by_azure()
     latest_version = set_by_azure()
@@ -43,8 +51,8 @@ class Asset(Spec):
 class Build(Record):
     MISPLACED = {"local_path": "`local_path` is retired: write `path: FOLDER`"}
 
-    path = text("The folder to build.")
-    dockerfile_path = text("The Dockerfile, relative to that folder.")
+    path = text("The folder that holds the Docker build context.")
+    dockerfile_path = text("The path of the Dockerfile within the build context.")
 
     @property
     def dockerfile(self) -> str:
@@ -55,16 +63,22 @@ class Build(Record):
 class _Route(Record):
     REQUIRED = ["port", "path"]
 
-    port = integer("The port.", example="8080")
-    path = text("The path.", "/")
+    port = integer("The port of the route.", example="8080")
+    path = text("The path of the route's URL.", "/")
 
 
 class _InferenceConfig(Record):
     REQUIRED = ["liveness_route", "readiness_route", "scoring_route"]
 
-    liveness_route = record(_Route, "Asked whether the server lives.", "{port: 8080, path: /}")
-    readiness_route = record(_Route, "Asked whether it is ready.", "{port: 8080, path: /}")
-    scoring_route = record(_Route, "Takes requests.", "{port: 8080, path: /score}")
+    liveness_route = record(
+        _Route, "The route that tells whether the server is running.", "{port: 8080, path: /}"
+    )
+    readiness_route = record(
+        _Route, "The route that tells whether the server is ready.", "{port: 8080, path: /}"
+    )
+    scoring_route = record(
+        _Route, "The route that takes scoring requests.", "{port: 8080, path: /score}"
+    )
 
 
 class Environment(Asset):
@@ -80,11 +94,15 @@ class Environment(Asset):
     }
 
     image = text("A Docker image.")
-    conda_file = any_of(("string", "object"), "A conda file to install over the image.")
+    conda_file = any_of(
+        ("string", "object"), "A conda file, whose packages are installed on top of the image."
+    )
     build = record(Build, "A Docker build context, in place of `image`.", "{path: docker-context}")
     os_type = choice("The image's operating system.", "linux", "windows")
     datastore = text("The datastore that a build context is uploaded to.")
-    inference_config = record(_InferenceConfig, "The routes of a server in the image.", "")
+    inference_config = record(
+        _InferenceConfig, "The routes of an inference server in the image.", ""
+    )
     intellectual_property = set_by_azure()
 
     @property
@@ -106,7 +124,7 @@ class EnvironmentFile(Environment):
 def environment_field(*, or_null: bool = False) -> Field[Environment]:
     return record(
         Environment,
-        "`azureml:NAME:VERSION`, `azureml:NAME@latest`, `file:PATH`, or a definition.",
+        "The environment: `azureml:NAME:VERSION`, `azureml:NAME@latest`, `file:PATH`, or its keys.",
         "azureml:NAME:VERSION",
         or_text=Shape(("string", "null")) if or_null else TEXT,
     )
@@ -118,7 +136,9 @@ class HasCode(Record):
 
 
 class HasCommand(HasCode):
-    command = text_or_empty("The shell command, started in the code folder.", "python train.py")
+    command = text_or_empty(
+        "The shell command to run. It starts in the code folder.", "python train.py"
+    )
 
 
 class _ImportSource(Record):
@@ -128,12 +148,14 @@ class _ImportSource(Record):
         "file_system": ("path",),
     }
 
-    type = choice("The kind of source.", *KEYS_BY_TYPE)
-    connection = text("The workspace's connection to it.", "azureml:NAME")
+    type = choice("The type of the source.", *KEYS_BY_TYPE)
+    connection = text("The workspace's connection to the source.", "azureml:NAME")
     query = text("The SQL that selects the rows.")
     table_name = text("The table to import.")
-    stored_procedure = text("The procedure to call.")
-    stored_procedure_params = items("Its parameters.", "[{name: a, value: b}]", Shape(("object",)))
+    stored_procedure = text("The stored procedure to call.")
+    stored_procedure_params = items(
+        "The parameters of the stored procedure.", "[{name: a, value: b}]", Shape(("object",))
+    )
     path = text("The files to import.")
 
 
@@ -148,12 +170,14 @@ class DataAsset(Asset):
     }
 
     type = text(
-        "`uri_file`, `uri_folder` or `mltable`; `uri_folder` if omitted.",
+        "`uri_file`, `uri_folder` or `mltable`. The default is `uri_folder`.",
         form=Form("uri_file|uri_folder|mltable", "use uri_file, uri_folder or mltable"),
     )
     path = text("A local path, a URL, or a storage or datastore URI.", "./data")
     datastore = text("The datastore that a local path is uploaded to.")
-    source = record(_ImportSource, "Where `az ml data import` fetches it.", "{type: database}")
+    source = record(
+        _ImportSource, "Where `az ml data import` fetches the data from.", "{type: database}"
+    )
     properties = set_by_azure()
 
     @cached_property

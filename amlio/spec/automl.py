@@ -90,7 +90,9 @@ _SEARCHED = Shape(
 
 class _Sweep(Record):
     sampling_algorithm = sampling_field()
-    early_termination = record(EarlyTermination, "When a poor trial is stopped.", "{type: bandit}")
+    early_termination = record(
+        EarlyTermination, "The policy that stops poor trials early.", "{type: bandit}"
+    )
 
 
 def _table(doc: str) -> Field[object]:
@@ -98,9 +100,9 @@ def _table(doc: str) -> Field[object]:
 
 
 class AutoMLWork(HasNodes, HasIdentity, HasServices):
-    task = choice("What the model is to do.", *_TASKS)
-    primary_metric = choice("What makes a model the best.", *_METRICS)
-    training_data = _table("The table to learn from.")
+    task = choice("The machine learning task.", *_TASKS)
+    primary_metric = choice("The metric by which models are ranked.", *_METRICS)
+    training_data = _table("The table to train on.")
     validation_data = _table("The table to compare models on.")
     test_data = _table("The table to test the best model on.")
     validation_data_size = number("The share of the training data to compare models on.")
@@ -108,17 +110,19 @@ class AutoMLWork(HasNodes, HasIdentity, HasServices):
     n_cross_validations = any_of(("integer", "string"), "The number of folds, or `auto`.")
     cv_split_column_names = items("The columns that say which fold a row is in.", "[fold]")
     target_column_name = text("The column to predict.", "COLUMN")
-    weight_column_name = text("The column that weighs each row.")
+    weight_column_name = text("The column that holds each row's weight.")
     positive_label = text("The class that counts as positive.")
-    limits = _settings("When it ends.", _LIMITS)
+    limits = _settings("The limits on trials and time.", _LIMITS)
     featurization = _settings("How columns are prepared.", _FEATURIZATION)
     training = _settings("Which models are tried on a table.", _TRAINING)
     forecasting = _settings("How a time series is read.", _FORECASTING)
     training_parameters = _settings("Fixed settings, for images and text.", _MODEL_SETTINGS)
     search_space = items("Settings to search, for images and text.", "[{model_name: a}]", _SEARCHED)
-    sweep = record(_Sweep, "How those are searched.", "{sampling_algorithm: random}")
+    sweep = record(_Sweep, "How `search_space` is searched.", "{sampling_algorithm: random}")
     log_verbosity = choice(
         "How much is logged.", "not_set", "debug", "info", "warning", "error", "critical"
     )
-    environment_id = text("The environment of its trials.")
-    variables = mapping("Variables of its processes.", TEXT, key="environment_variables")
+    environment_id = text("The environment that the trials run in.")
+    variables = mapping(
+        "The environment variables of the step's processes.", TEXT, key="environment_variables"
+    )

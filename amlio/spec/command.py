@@ -31,7 +31,7 @@ class CommandJob(HasCommand, Job, HasProcesses, HasLimits):
     MISPLACED = MISPLACED_IN_A_COMMAND
 
     type = type_field("command")
-    parent_job_name = text("Lists the job under another.")
+    parent_job_name = text("The name of the job that the studio shows as its parent.")
     parameters = set_by_azure()
 
     step: Step | None = None

@@ -42,9 +42,9 @@ class Port(Record):
     REQUIRED = ["type"]
     MISPLACED = {"path": _ONLY_IN_A_STEP}
 
-    type = choice("What it takes or gives.", *PORT_DATA_TYPES, *LITERAL_TYPES)
-    description = text("Shown in the studio.")
-    mode = choice("How the data reaches or leaves the node.", *_MODES)
+    type = choice("The type of the input or output.", *PORT_DATA_TYPES, *LITERAL_TYPES)
+    description = text("A description, which the studio shows.")
+    mode = choice("How the data gets to the node, or from the node to storage.", *_MODES)
 
     @property
     def name(self) -> str:
@@ -52,8 +52,8 @@ class Port(Record):
 
 
 class OutputPort(Port):
-    early_available = flag("Whether a literal is passed on before the step has ended.")
-    is_control = flag("Whether it may be the condition of a branch or a loop.")
+    early_available = flag("Whether later steps get a literal output before this step has ended.")
+    is_control = flag("Whether the output may be the condition of a branch or a loop.")
 
 
 class InputPort(Port, AmlioInputKeys):
@@ -67,11 +67,11 @@ class InputPort(Port, AmlioInputKeys):
         **dict.fromkeys(("string", "boolean"), ("default", "enum")),
     }
 
-    optional = flag("Whether a step may leave it out.")
-    default = any_of(SCALAR, "The value, if a step gives none.")
-    min = number("The least value.")
-    max = number("The greatest value.")
-    enum = items("The values that it may have.", "[small, large]")
+    optional = flag("Whether a step may leave this input out.")
+    default = any_of(SCALAR, "The value to use if a step gives none.")
+    min = number("The smallest value that a step may give.")
+    max = number("The largest value that a step may give.")
+    enum = items("The only values that a step may give.", "[small, large]")
 
     @property
     def is_required(self) -> bool:
@@ -86,8 +86,8 @@ class Component(Asset, HasOptions):
     TYPE = ""
     IS_OPEN = True
 
-    name = any_of((), "The name that it is registered under.")
-    version = any_of((), "Its version; the next if omitted.")
+    name = any_of((), "The name to register it under.")
+    version = any_of((), "The version to register. The default is the next one.")
 
 
 class ComponentWithPorts(Component):
@@ -96,9 +96,15 @@ class ComponentWithPorts(Component):
 
     display_name = text("The name shown in the studio.")
     is_deterministic = flag("Whether a step with the same inputs may be reused.", default=True)
-    inputs = records(InputPort, "What `${{inputs.NAME}}` stands for.", "{data: {type: uri_folder}}")
+    inputs = records(
+        InputPort,
+        "The inputs, by name. Refer to one as `${{inputs.NAME}}`.",
+        "{data: {type: uri_folder}}",
+    )
     outputs = records(
-        OutputPort, "What `${{outputs.NAME}}` stands for.", "{model: {type: uri_folder}}"
+        OutputPort,
+        "The outputs, by name. Refer to one as `${{outputs.NAME}}`.",
+        "{model: {type: uri_folder}}",
     )
 
 
@@ -112,7 +118,7 @@ class _ComponentDistribution(Distribution):
 
 class _HasIncludes(Record):
     additional_includes = items("More files and folders to upload with the code.", "[../common]")
-    properties = mapping("Labels that cannot be changed later.", NOT_NULL)
+    properties = mapping("Names and values that cannot be changed later, unlike tags.", NOT_NULL)
 
 
 class CommandComponent(ComponentWithPorts, HasCommand, HasProcesses, _HasIncludes):
@@ -122,8 +128,10 @@ class CommandComponent(ComponentWithPorts, HasCommand, HasProcesses, _HasInclude
     REQUIRED = ["command", "environment"]
     MISPLACED = MISPLACED_IN_A_COMMAND | {"timeout": "move it under the step's `limits`"}
 
-    type = choice("The kind of component; `command` if omitted.", TYPE)
-    resources = record(_ComponentResources, "The nodes that it runs on.", "{instance_count: 2}")
+    type = choice("The type of the component. The default is `command`.", TYPE)
+    resources = record(
+        _ComponentResources, "The nodes that the component runs on.", "{instance_count: 2}"
+    )
     distribution = record(
         _ComponentDistribution, "How processes are started on the nodes.", "{type: pytorch}"
     )
@@ -135,8 +143,10 @@ class ParallelComponent(ComponentWithPorts, ParallelWork):
     TYPE = "parallel"
     REQUIRED = ["type"]
 
-    type = choice("The kind of component.", TYPE)
-    resources = record(_ComponentResources, "The nodes that it runs on.", "{instance_count: 2}")
+    type = choice("The type of the component.", TYPE)
+    resources = record(
+        _ComponentResources, "The nodes that the component runs on.", "{instance_count: 2}"
+    )
 
 
 class SparkComponent(ComponentWithPorts, SparkWork, _HasIncludes):
@@ -145,18 +155,18 @@ class SparkComponent(ComponentWithPorts, SparkWork, _HasIncludes):
     TYPE = "spark"
     REQUIRED = ["type", "entry"]
 
-    type = choice("The kind of component.", TYPE)
+    type = choice("The type of the component.", TYPE)
 
 
 class Registered(Record):
     """What the SDK asks of a component that is loaded by itself, and not for a step."""
 
     name = text(
-        "The name that it is registered under.",
+        "The name to register it under.",
         "NAME",
         form=Form(
             r"[a-z][a-z0-9_]*", "use lower-case letters, digits and _, starting with a letter"
         ),
     )
-    version = any_of(SCALAR, "Its version; the next if omitted.")
-    tags = mapping("Labels that can be changed later.", TEXT)
+    version = any_of(SCALAR, "The version to register. The default is the next one.")
+    tags = mapping("Tags, as names and values. You can change them later.", TEXT)

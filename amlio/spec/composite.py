@@ -76,14 +76,15 @@ class PipelineSettings(Record):
     IS_LENIENT = True
 
     default_compute = text(
-        "For steps that name no compute.",
+        "The compute of the steps that name none.",
         form=Form("[Ss]erverless|azureml:.+", "write azureml:NAME, or serverless"),
     )
     default_datastore = text(
-        "For outputs that name no path.", form=Form("azureml:.+", "write azureml:NAME")
+        "The datastore of the outputs that have no `path`.",
+        form=Form("azureml:.+", "write azureml:NAME"),
     )
     continue_on_step_failure = flag("Whether other steps go on when one fails.", default=True)
-    force_rerun = flag("Run every step, even one whose result could be reused.")
+    force_rerun = flag("Whether every step runs, even one whose earlier result could be reused.")
 
 
 class HasSettings(Record):
@@ -99,7 +100,7 @@ class _TypedLiteral(Record):
 
     type = choice("The type of the value.", *LITERAL_TYPES)
     default = any_of(SCALAR, "The value.")
-    description = text("What it is for.")
+    description = text("A description of the input.")
 
 
 def is_typed_literal(value: Any) -> bool:
@@ -131,5 +132,7 @@ class PipelineJob(CompositeJob, HasSteps, HasSettings):
     }
 
     type = type_field("pipeline")
-    inputs = inputs_field("What `${{parent.inputs.NAME}}` stands for.", _PIPELINE_INPUT)
+    inputs = inputs_field(
+        "The inputs, by name. A step refers to one as `${{parent.inputs.NAME}}`.", _PIPELINE_INPUT
+    )
     component = text("A pipeline component to run, in place of `jobs`.")

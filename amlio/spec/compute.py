@@ -42,10 +42,12 @@ class Distribution(Record):
     }
     MISPLACED = belongs_under("resources", "instance_count", "instance_type")
 
-    type = choice("The framework.", *KEYS_BY_TYPE)
-    process_count_per_instance = integer("Processes on each node (PyTorch, MPI).", 1)
-    worker_count = integer("TensorFlow workers; one for each node if omitted.", 1)
-    parameter_server_count = integer("TensorFlow parameter servers.", 0)
+    type = choice("The framework that starts the processes.", *KEYS_BY_TYPE)
+    process_count_per_instance = integer(
+        "The number of processes on each node, for PyTorch and MPI.", 1
+    )
+    worker_count = integer("The number of TensorFlow workers. The default is one for each node.", 1)
+    parameter_server_count = integer("The number of TensorFlow parameter servers.", 0)
     port = integer("The port of Ray's head node.")
     address = text("The address of Ray's head node.")
     include_dashboard = flag("Whether Ray starts its dashboard.")
@@ -57,13 +59,13 @@ class Distribution(Record):
 class Resources(Record):
     MISPLACED = belongs_under("distribution", "process_count_per_instance")
 
-    instance_count = integer("Number of nodes.", 1)
+    instance_count = integer("The number of nodes.", 1)
     instance_type = text("The VM size, for serverless or Kubernetes compute.")
-    max_instance_count = integer("Most nodes that an elastic job may use.", 1)
-    shm_size = text("The container's shared memory, such as `2g`.")
+    max_instance_count = integer("The largest number of nodes that an elastic job may use.", 1)
+    shm_size = text("The size of the container's shared memory, such as `2g`.")
     docker_args = any_of(("string", "array"), "Extra arguments for `docker run`.", each=TEXT)
-    locations = items("Regions in which the job may run.", "[westus2]")
-    properties = mapping("Passed to the compute as they are.")
+    locations = items("The regions in which the job may run.", "[westus2]")
+    properties = mapping("Extra properties, which are passed to the compute unchanged.")
 
 
 class Identity(Record):
@@ -77,22 +79,30 @@ class Identity(Record):
     }
 
     type = choice(
-        "The submitter, the compute's managed identity, or the job's own token.", *KEYS_BY_TYPE
+        "Whether the job acts as you, as the compute's managed identity, or with its own token.",
+        *KEYS_BY_TYPE,
     )
-    client_id = text("Picks a managed identity by client id.")
-    object_id = text("Picks a managed identity by object id.")
-    msi_resource_id = text("Picks a managed identity by resource id.")
+    client_id = text("The client ID of the managed identity to use.")
+    object_id = text("The object ID of the managed identity to use.")
+    msi_resource_id = text("The resource ID of the managed identity to use.")
 
 
 class Limits(Record):
     MISPLACED = OTHER_TIMEOUTS
 
-    timeout = integer("Seconds that the job may run.", 1, example="7200 for two hours")
+    timeout = integer("How long the job may run, in seconds.", 1, example="7200 for two hours")
 
 
 class QueueSettings(Record):
-    job_tier = choice("The tier.", "spot", "basic", "standard", "premium", "null")
-    priority = choice("The priority in the queue.", "low", "medium", "high")
+    job_tier = choice(
+        "The tier of the nodes. `spot` nodes cost less, and may be evicted.",
+        "spot",
+        "basic",
+        "standard",
+        "premium",
+        "null",
+    )
+    priority = choice("The job's priority in the queue.", "low", "medium", "high")
 
 
 class Service(Record):
@@ -103,23 +113,30 @@ class Service(Record):
         "vs_code": (),
     }
 
-    type = choice("Which service.", *KEYS_BY_TYPE, "custom", "tracking", "studio")
-    port = integer("The port that it listens on.")
-    nodes = text("`all`, to run it on every node.", form=Form("all", "write all, or remove it"))
-    ssh_public_keys = text("Who may sign in over SSH.")
+    type = choice("The type of the service.", *KEYS_BY_TYPE, "custom", "tracking", "studio")
+    port = integer("The port that the service listens on.")
+    nodes = text(
+        "Write `all` to run the service on every node.", form=Form("all", "write all, or remove it")
+    )
+    ssh_public_keys = text("The public keys that may sign in over SSH.")
     log_dir = text("The folder that TensorBoard reads.")
-    properties = mapping("Passed to the service as they are.")
+    properties = mapping("Extra properties, which are passed to the service unchanged.")
     endpoint = set_by_azure()
     status = set_by_azure()
     error_message = set_by_azure()
 
 
 class AmlioOptions(Record):
-    profile = text("A profile for the whole job, in place of the inputs' profiles.")
-    settings = mapping("Data-runtime settings by short name.", Shape(SCALAR))
-    preflight = flag("Check inputs, outputs and disk space before the command starts.")
-    helpers = flag("Make `import amlio_runtime` work in the job.")
-    ignore = items("Names of rules to silence.", "[unused-input]")
+    profile = text("A profile for the whole job. It replaces the profiles of the inputs.")
+    settings = mapping(
+        "Data runtime settings, by the short names that `amlio profiles --settings` lists.",
+        Shape(SCALAR),
+    )
+    preflight = flag(
+        "Whether the node checks inputs, outputs and disk space before the command starts."
+    )
+    helpers = flag("Whether the job's scripts can `import amlio_runtime`.")
+    ignore = items("The names of the rules to silence.", "[unused-input]")
 
 
 class HasOptions(Record):
@@ -129,13 +146,15 @@ class HasOptions(Record):
 class HasNodes(Record):
     resources = record(Resources, "The nodes that the job runs on.", "{instance_count: 2}")
     queue_settings = record(
-        QueueSettings, "How the job waits for serverless compute.", "{job_tier: spot}"
+        QueueSettings, "The job's tier and priority on serverless compute.", "{job_tier: spot}"
     )
 
 
 class HasProcesses(HasNodes):
     variables = mapping(
-        "Variables of the job's processes.", Shape((*SCALAR, "null")), key="environment_variables"
+        "The environment variables of the job's processes.",
+        Shape((*SCALAR, "null")),
+        key="environment_variables",
     )
     distribution = record(
         Distribution, "How processes are started on the nodes.", "{type: pytorch}"
@@ -143,12 +162,14 @@ class HasProcesses(HasNodes):
 
 
 class HasLimits(Record):
-    limits = record(Limits, "When Azure ML cancels the job.", "{timeout: 3600}")
+    limits = record(
+        Limits, "The time limit after which Azure ML cancels the job.", "{timeout: 3600}"
+    )
 
 
 class HasIdentity(Record):
     identity = record(
-        Identity, "Whose rights the job reads and writes data with.", "{type: user_identity}"
+        Identity, "The identity with which the job reads and writes data.", "{type: user_identity}"
     )
 
 

@@ -12,31 +12,33 @@ class _Task(HasCode):
     REQUIRED = ["type", "environment"]
     IS_LENIENT = True
 
-    type = choice("The kind of task.", "run_function", "model", "function")
-    entry_script = text("The script that has `init` and `run`.")
-    program_arguments = text("Its arguments.")
-    model = text("The model, for a task of that type.")
+    type = choice("The type of the task.", "run_function", "model", "function")
+    entry_script = text("The script that defines `init` and `run`.")
+    program_arguments = text("The script's arguments.")
+    model = text("The model to run, if the task's type is `model`.")
     append_row_to = text("The output that collects what `run` returns.")
 
 
 class _Retries(Record):
     IS_LENIENT = True
 
-    timeout = integer("Seconds that one call of `run` may take.")
-    max_retries = integer("How often a mini-batch is tried again.")
+    timeout = integer("How long one call of `run` may take, in seconds.")
+    max_retries = integer("How many times a failed mini-batch is tried again.")
 
 
 class ParallelWork(Record):
     task = record(_Task, "What runs on each mini-batch.", "{type: run_function}")
     input_data = text("The input that is split into mini-batches.")
     mini_batch_size = text(
-        "Files, or a size, in each mini-batch.",
+        "The size of each mini-batch: a number of files, or a size such as `10mb`.",
         form=Form(r"\d+([kKmMgG][bB])*", 'write a number of files, or a size such as "10mb"'),
     )
-    partition_keys = items("The columns that split the input instead.", "[store]")
-    max_concurrency_per_instance = integer("Processes on each node.")
-    error_threshold = integer("How many items may fail; -1 for any number.")
-    mini_batch_error_threshold = integer("How many mini-batches may fail; -1 for any number.")
+    partition_keys = items(
+        "The columns by which the input is split, in place of a size.", "[store]"
+    )
+    max_concurrency_per_instance = integer("The number of processes on each node.")
+    error_threshold = integer("How many items may fail. -1 allows any number.")
+    mini_batch_error_threshold = integer("How many mini-batches may fail. -1 allows any number.")
     retry_settings = record(_Retries, "What happens when a mini-batch fails.", "{max_retries: 2}")
     logging_level = choice("How much is logged.", "DEBUG", "INFO", "WARNING")
 
@@ -63,18 +65,18 @@ class SparkResources(Record):
 class SparkWork(Record):
     code = text("The folder to upload, relative to this file.")
     entry = record(SparkEntry, "What Spark runs.", "{file: main.py}")
-    args = text("Its arguments.")
+    args = text("The script's arguments.")
     conf = mapping("Spark's settings.", NOT_NULL)
-    py_files = items("Put on the Python path.", "[utils.zip]")
-    jars = items("Put on the class path.", "[library.jar]")
-    files = items("Put in each executor's folder.", "[lookup.txt]")
-    archives = items("Unpacked in each executor's folder.", "[data.zip]")
+    py_files = items("Files to put on the Python path.", "[utils.zip]")
+    jars = items("JAR files to put on the class path.", "[library.jar]")
+    files = items("Files to put in each executor's working folder.", "[lookup.txt]")
+    archives = items("Archives to unpack in each executor's working folder.", "[data.zip]")
     environment = environment_field(or_null=True)
 
 
 class HasSparkResources(Record):
     resources = record(
         SparkResources,
-        "Serverless Spark, in place of `compute`.",
+        "The nodes of serverless Spark, in place of `compute`.",
         '{instance_type: standard_e4s_v3, runtime_version: "3.4"}',
     )

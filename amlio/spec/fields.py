@@ -67,7 +67,7 @@ def any_of(
 
 
 def set_by_azure(key: str = "") -> Field[Any]:
-    return any_of((), "Set by Azure ML, and ignored at submission.", key=key)
+    return any_of((), "Azure ML sets this key, and ignores a value that you give.", key=key)
 
 
 def schema_address() -> Field[Any]:

@@ -14,13 +14,14 @@ from amlio.vocabulary.modes import JOB_TYPES
 
 def type_field(kind: str) -> Field[str]:
     """It reads as the type that was meant, even if it is misspelt or absent."""
-    doc = "The kind of job; `command` if omitted."
+    doc = "The type of the job. The default is `command`."
     return Field(Shape(("string",), doc, kind, choices=JOB_TYPES), lambda _: kind)
 
 
 class Job(Node, Labelled, HasIdentity, HasServices):
     type = Field(
-        Shape(("string",), "The kind of job.", choices=JOB_TYPES), lambda spot: str(spot.written)
+        Shape(("string",), "The type of the job.", choices=JOB_TYPES),
+        lambda spot: str(spot.written),
     )
     id = set_by_azure()
     status = set_by_azure()
@@ -43,7 +44,7 @@ class SparkJob(Job, SparkWork, HasSparkResources):
     REQUIRED = ["type", "entry"]
 
     type = type_field("spark")
-    properties = mapping("Labels that cannot be changed later.")
+    properties = mapping("Names and values that cannot be changed later, unlike tags.")
 
 
 class OtherJob(Job):

@@ -59,9 +59,9 @@ class PathEntry(Record):
 
     MISPLACED = dict.fromkeys(("path", "uri", "url"), "write `file`, `folder` or `pattern`")
 
-    file = text("One file.", "./rows.csv")
-    folder = text("Every file under a folder.", "./images")
-    pattern = text("Files that match a glob; `**` crosses folders.", "./*.csv")
+    file = text("The path of one file.", "./rows.csv")
+    folder = text("The path of a folder. Every file under it is selected.", "./images")
+    pattern = text("A glob pattern that selects files. `**` matches across folders.", "./*.csv")
 
     @property
     def paths(self) -> dict[str, str]:

@@ -38,32 +38,42 @@ _RETIRED_DATA_KEYS = {
 
 
 class _Selection(Record):
-    file = text("One file.")
-    folder = text("Every file under a folder.")
-    pattern = text("Files that match a glob; `**` crosses folders.")
+    file = text("The path of one file.")
+    folder = text("The path of a folder. Every file under it is selected.")
+    pattern = text("A glob pattern that selects files. `**` matches across folders.")
 
 
 class Expectation(Record):
-    size = any_of(("string", "number"), "Total size, such as `2TB`.")
-    files = integer("Number of files.", 0)
-    folders = integer("Number of folders.", 0)
+    size = any_of(("string", "number"), "The total size of the data, such as `2TB`.")
+    files = integer("The number of files.", 0)
+    folders = integer("The number of folders.", 0)
 
 
 class AmlioInputKeys(Record):
-    profile = text("amlio: how the data is read. `amlio profiles` lists the choices.")
+    profile = text(
+        "amlio: a named set of data runtime settings. `amlio profiles` lists the choices."
+    )
     prefetch = choice(
-        "amlio: what the node reads ahead of the script, on a mount: file `names`, or `data` too.",
+        "amlio: what a mount fetches in the background: only file `names`, or their `data` too.",
         *modes.PREFETCH_KINDS,
     )
-    replicas = items("amlio: copies of the same data; a rank reads one.", "[PATH, PATH]")
-    shards = items("amlio: different parts of the data; a rank reads one.", "[PATH, PATH]")
+    replicas = items(
+        "amlio: several paths that hold the same data. Each process reads one of them.",
+        "[PATH, PATH]",
+    )
+    shards = items(
+        "amlio: paths that hold different parts of the data. Each process reads one of them.",
+        "[PATH, PATH]",
+    )
     paths = items(
-        "amlio: files, folders and patterns that make up an `mltable` input.",
+        "amlio: the files, folders and patterns from which amlio writes an MLTable.",
         "[PATH, PATH]",
         _Selection.SHAPE._replace(types=("string", "object")),
     )
     expect = record(
-        Expectation, "amlio: how much data there is, for estimates.", "{size: 2TB, files: 1300000}"
+        Expectation,
+        "amlio: how much data there is, for the estimates of `amlio plan`.",
+        "{size: 2TB, files: 1300000}",
     )
 
 
@@ -76,12 +86,12 @@ class _InputKeys(AmlioInputKeys):
         "settings": "move it under `amlio`: settings hold for the whole job",
     }
 
-    type = choice("What the data is; `uri_folder` if omitted.", *modes.DATA_TYPES)
-    path = text("A local path, a URL, a storage or datastore URI, or an asset.")
-    mode = choice("How the data reaches the node; `ro_mount` if omitted.", *modes.ALL_MODES)
+    type = choice("The type of the data. The default is `uri_folder`.", *modes.DATA_TYPES)
+    path = text("A local path, a URL, a storage or datastore URI, or the name of a data asset.")
+    mode = choice("How the data gets to the node. The default is `ro_mount`.", *modes.ALL_MODES)
     datastore = text("The datastore that a local path is uploaded to.")
     path_on_compute = text("An absolute path on the node at which the data also appears.")
-    value = any_of(SCALAR, "A literal value, in its long form.")
+    value = any_of(SCALAR, "A literal value. `NAME: {value: 3}` means the same as `NAME: 3`.")
 
 
 class _OutputKeys(Record):
@@ -94,15 +104,17 @@ class _OutputKeys(Record):
         "dataset": "`dataset` is retired: write `name: ASSET` to register the output",
     }
 
-    type = choice("What the data is; `uri_folder` if omitted.", *modes.DATA_TYPES)
-    path = text("A datastore URI; `azureml/JOB/OUTPUT` on the default one if omitted.")
+    type = choice("The type of the data. The default is `uri_folder`.", *modes.DATA_TYPES)
+    path = text("A datastore URI. The default is `azureml/JOB/OUTPUT` on the default datastore.")
     mode = choice(
-        "How the data leaves the node; `rw_mount` if omitted.",
+        "How the data is written to storage. The default is `rw_mount`.",
         *modes.ALL_MODES,
         *modes.OUTPUT_MODE_ALIASES,
     )
-    name = text("Registers the output as an asset of this name.")
-    version = any_of(("string", "number"), "The asset's version; the next if omitted.")
+    name = text("The name under which the output is registered as an asset.")
+    version = any_of(
+        ("string", "number"), "The version of that asset. The default is the next one."
+    )
 
 
 INPUT = _InputKeys.SHAPE._replace(

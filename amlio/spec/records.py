@@ -1,7 +1,7 @@
 """Typed mappings. A class declares each key once, for readers, rules, schemas and the reference.
 
     class Limits(Record):
-        timeout = integer("Seconds that the job may run.", minimum=1)
+        timeout = integer("How long the job may run, in seconds.", minimum=1)
 
 `limits.timeout` is then an int, or None if it is absent, invalid or bound to a pipeline's input.
 `limits.at("timeout")` is where it stands.

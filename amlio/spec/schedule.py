@@ -41,12 +41,20 @@ def _one_or_several(one: Shape, doc: str) -> Field[list[Any]]:
 class _Pattern(Record):
     REQUIRED = ["hours", "minutes"]
 
-    hours = _one_or_several(Shape(("integer",), example="9", minimum=0, maximum=23), "The hours.")
-    minutes = _one_or_several(
-        Shape(("integer",), example="0", minimum=0, maximum=59), "The minutes."
+    hours = _one_or_several(
+        Shape(("integer",), example="9", minimum=0, maximum=23),
+        "The hours at which the job starts.",
     )
-    week_days = _one_or_several(Shape(("string",), choices=_DAYS), "The days of the week.")
-    month_days = _one_or_several(Shape(("integer",), maximum=31), "The days of the month.")
+    minutes = _one_or_several(
+        Shape(("integer",), example="0", minimum=0, maximum=59),
+        "The minutes past the hour at which the job starts.",
+    )
+    week_days = _one_or_several(
+        Shape(("string",), choices=_DAYS), "The days of the week on which the job starts."
+    )
+    month_days = _one_or_several(
+        Shape(("integer",), maximum=31), "The days of the month on which the job starts."
+    )
 
 
 class Trigger(Record):
@@ -54,14 +62,20 @@ class Trigger(Record):
     KEYS_BY_TYPE = {"cron": ("expression",), "recurrence": ("frequency", "interval", "schedule")}
     REQUIRED_BY_TYPE = {"cron": ("expression",), "recurrence": ("frequency", "interval")}
 
-    type = choice("How the times are given.", *KEYS_BY_TYPE)
-    expression = text("Minutes, hours, days, months and days of the week.", '"0 9 * * 1"')
+    type = choice(
+        "Whether the times are given as a cron expression or as a recurrence.", *KEYS_BY_TYPE
+    )
+    expression = text(
+        "A cron expression: minute, hour, day, month and day of the week.", '"0 9 * * 1"'
+    )
     frequency = choice("The unit of `interval`.", "minute", "hour", "day", "week", "month")
     interval = integer("How many units pass between starts.", 1, example="1")
-    schedule = record(_Pattern, "When, within each interval.", "{hours: 9, minutes: 0}")
-    start_time = text("When it begins.", form=_TIME)
-    end_time = text("When it ends.", form=_TIME)
-    time_zone = text("Such as `Pacific Standard Time`; UTC if omitted.")
+    schedule = record(
+        _Pattern, "When the job starts within each interval.", "{hours: 9, minutes: 0}"
+    )
+    start_time = text("When the schedule takes effect.", form=_TIME)
+    end_time = text("When the schedule stops starting jobs.", form=_TIME)
+    time_zone = text("The time zone, such as `Pacific Standard Time`. The default is UTC.")
 
 
 class ScheduledJob(Job, HasProcesses, HasLimits, HasSettings):
@@ -100,13 +114,13 @@ class Schedule(Spec):
     schema = schema_address()
     name = text("The schedule's name.", "NAME")
     display_name = text("The name shown in the studio.")
-    description = text("Markdown shown in the studio.")
-    tags = mapping("Labels that can be changed later.")
-    properties = labels("Labels that cannot be changed later.")
+    description = text("A description in Markdown, which the studio shows.")
+    tags = mapping("Tags, as names and values. You can change them later.")
+    properties = labels("Names and values that cannot be changed later, unlike tags.")
     trigger = record(Trigger, "When the job starts.", '{type: cron, expression: "0 9 * * 1"}')
     create_job = record(
         ScheduledJob,
-        "The job's file, `azureml:NAME` for an earlier job, or either with changes.",
+        "The job's file, or `azureml:NAME` for an earlier job. A mapping can also change its keys.",
         "./job.yml",
         or_text=Shape(("string",)),
     )

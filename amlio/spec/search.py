@@ -28,11 +28,13 @@ class Draw(Record):
     }
     REQUIRED_BY_TYPE = KEYS_BY_TYPE
 
-    type = choice("How its values are drawn.", *KEYS_BY_TYPE)
+    type = choice("The distribution that the parameter's values are drawn from.", *KEYS_BY_TYPE)
     values = items("The values to choose from.", "[1, 2, 3]", Shape(SCALAR))
-    upper = integer("Whole numbers from 0 to just below this one.", 1, example="10")
-    min_value = number("The lower bound; for the `log` types, its natural logarithm.")
-    max_value = number("The upper bound; for the `log` types, its natural logarithm.")
+    upper = integer(
+        "Whole numbers are drawn from 0 up to, but not including, this one.", 1, example="10"
+    )
+    min_value = number("The lower bound. For the `log` types, give its natural logarithm.")
+    max_value = number("The upper bound. For the `log` types, give its natural logarithm.")
     mu = number("The mean.")
     sigma = number("The standard deviation.")
     q = number("Values are rounded to a multiple of this.")
@@ -54,10 +56,12 @@ class Sampling(Record):
     REQUIRED = ["type"]
     KEYS_BY_TYPE = {"random": ("seed", "rule", "logbase"), "grid": (), "bayesian": ()}
 
-    type = choice("The algorithm.", *ALGORITHMS)
-    seed = integer("Makes random sampling repeat.")
+    type = choice("The sampling algorithm.", *ALGORITHMS)
+    seed = integer("The seed, which makes random sampling repeatable.")
     rule = choice("How random sampling spreads its points.", "random", "sobol")
-    logbase = any_of(("string", "number"), "The base of the `log` types; e if omitted.")
+    logbase = any_of(
+        ("string", "number"), "The base of the logarithm in the `log` types. The default is e."
+    )
 
     @property
     def algorithm(self) -> str | None:
@@ -74,8 +78,10 @@ def sampling_field() -> Field[Sampling]:
 class Objective(Record):
     REQUIRED = ["goal", "primary_metric"]
 
-    goal = choice("Which way is better.", "minimize", "maximize")
-    primary_metric = text("The name under which each trial logs it.", "NAME")
+    goal = choice(
+        "Whether a lower or a higher value of the metric is better.", "minimize", "maximize"
+    )
+    primary_metric = text("The name under which each trial logs the metric.", "NAME")
 
 
 class EarlyTermination(Record):
@@ -87,15 +93,17 @@ class EarlyTermination(Record):
     }
     REQUIRED_BY_TYPE = {"truncation_selection": ("truncation_percentage",)}
 
-    type = choice("The policy.", *KEYS_BY_TYPE)
+    type = choice("The early termination policy.", *KEYS_BY_TYPE)
     evaluation_interval = integer(
-        "How many reports of the metric pass between looks.", 0, or_null=True
+        "The policy is applied once in this many reports of the metric.", 0, or_null=True
     )
-    delay_evaluation = integer("How many reports pass before the first look.", 0, or_null=True)
+    delay_evaluation = integer(
+        "The policy is first applied after this many reports.", 0, or_null=True
+    )
     slack_factor = number("How far behind the best a trial may be, as a ratio.", or_null=True)
     slack_amount = number("How far behind the best a trial may be, as a difference.", or_null=True)
     truncation_percentage = integer(
-        "The share of trials to stop at each look.", 1, 99, example="20"
+        "The percentage of trials to stop each time the policy is applied.", 1, 99, example="20"
     )
 
 
@@ -106,10 +114,16 @@ class SweepLimits(Record):
         "timeoutInMinutes": "write `timeout`; limits.timeout counts seconds",
     }
 
-    max_total_trials = integer("Most trials in all.", 1, MOST_TRIALS, example="20")
-    max_concurrent_trials = integer("Most trials at once.", 1, MOST_TRIALS)
-    timeout = integer("Seconds that the whole sweep may run.", 1, example="7200 for two hours")
-    trial_timeout = integer("Seconds that a trial may run.", 1, example="7200 for two hours")
+    max_total_trials = integer("The largest number of trials to run.", 1, MOST_TRIALS, example="20")
+    max_concurrent_trials = integer(
+        "The largest number of trials to run at the same time.", 1, MOST_TRIALS
+    )
+    timeout = integer(
+        "How long the whole sweep may run, in seconds.", 1, example="7200 for two hours"
+    )
+    trial_timeout = integer(
+        "How long each trial may run, in seconds.", 1, example="7200 for two hours"
+    )
 
 
 class Search(Record):
@@ -117,14 +131,18 @@ class Search(Record):
 
     search_space = records(
         Parameter,
-        "What `${{search_space.NAME}}` stands for.",
+        "The parameters to search. Refer to one as `${{search_space.NAME}}`.",
         "{rate: {type: choice, values: [1]}}",
     )
     sampling_algorithm = sampling_field()
     objective = record(
-        Objective, "What makes a trial the best.", "{goal: minimize, primary_metric: loss}"
+        Objective,
+        "The metric by which trials are ranked.",
+        "{goal: minimize, primary_metric: loss}",
     )
     early_termination = record(
-        EarlyTermination, "When a poor trial is stopped.", "{type: median_stopping}"
+        EarlyTermination, "The policy that stops poor trials early.", "{type: median_stopping}"
     )
-    limits = record(SweepLimits, "When the sweep ends.", "{max_total_trials: 20}")
+    limits = record(
+        SweepLimits, "The limits on the sweep's trials and time.", "{max_total_trials: 20}"
+    )

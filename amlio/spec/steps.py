@@ -65,21 +65,23 @@ _BOUND_OUTPUT = OUTPUT._replace(
 class Labelled(Record):
     """How a job is listed in the studio."""
 
-    name = text("The job's unique name; generated if omitted.")
+    name = text("The job's unique name. If you give none, one is generated.")
     display_name = text("The name shown in the studio.")
     experiment_name = text("The experiment that the job is listed under.")
-    description = text("Markdown shown in the studio.")
-    tags = labels("Labels that can be changed later.")
+    description = text("A description in Markdown, which the studio shows.")
+    tags = labels("Tags, as names and values. You can change them later.")
 
 
 class Node(Spec, HasOptions):
     """What a job and a step have in common."""
 
     schema = schema_address()
-    compute = text("`azureml:NAME`, or `local` for this machine; serverless if omitted.")
-    inputs = inputs_field("What `${{inputs.NAME}}` stands for.")
-    outputs = outputs_field("What `${{outputs.NAME}}` stands for.")
-    properties = labels("Labels that cannot be changed later.")
+    compute = text(
+        "The compute: `azureml:NAME`, or `local` for your machine. A job with none is serverless."
+    )
+    inputs = inputs_field("The inputs, by name. Refer to one as `${{inputs.NAME}}`.")
+    outputs = outputs_field("The outputs, by name. Refer to one as `${{outputs.NAME}}`.")
+    properties = labels("Names and values that cannot be changed later, unlike tags.")
 
 
 class StepNode(Node, Labelled):
@@ -87,14 +89,16 @@ class StepNode(Node, Labelled):
     IS_LENIENT = True
     TAKES_BINDINGS = True
 
-    type = choice("The kind of step; `command` if omitted.", *STEP_TYPES)
-    outputs = outputs_field("Its outputs, or the pipeline's that they go to.", _BOUND_OUTPUT)
-    comment = text("Shown on the step in the studio.")
-    tags = any_of((), "Labels that can be changed later.")
+    type = choice("The type of the step. The default is `command`.", *STEP_TYPES)
+    outputs = outputs_field(
+        "The step's outputs. Each may be bound to an output of the pipeline.", _BOUND_OUTPUT
+    )
+    comment = text("A comment, which the studio shows on the step.")
+    tags = any_of((), "Tags, as names and values. You can change them later.")
 
 
 def _component_field(kind: type[Component]) -> Field[Component]:
-    doc = "A component's file, `azureml:NAME:VERSION`, or a definition."
+    doc = "The component: the path of its file, `azureml:NAME:VERSION`, or its keys."
     return record(kind, doc, "./component.yml", or_text=TEXT)
 
 
@@ -105,8 +109,8 @@ class InlineCommandStep(StepNode, HasCommand, HasProcesses, HasLimits, HasIdenti
     REQUIRED = ["command", "environment"]
     MISPLACED = MISPLACED_IN_A_COMMAND | {"comment": "write `description`"}
 
-    tags = labels("Labels that can be changed later.")
-    parent_job_name = text("Lists the job under another.")
+    tags = labels("Tags, as names and values. You can change them later.")
+    parent_job_name = text("The name of the job that the studio shows as its parent.")
 
     @cached_property
     def unloadable_bindings(self) -> list[Route]:
@@ -145,7 +149,7 @@ class PipelineStep(StepNode):
     REQUIRED = ["type", "component"]
 
     component = text("A pipeline component's file, or `azureml:NAME:VERSION`.", "./component.yml")
-    settings = any_of((), "As a pipeline's settings.")
+    settings = any_of((), "Defaults for the inner steps, with the keys of a pipeline's `settings`.")
 
 
 class ParallelStep(StepNode, ParallelWork, HasNodes, HasIdentity):
@@ -155,7 +159,9 @@ class ParallelStep(StepNode, ParallelWork, HasNodes, HasIdentity):
 
     component = _component_field(ParallelComponent)
     environment = environment_field()
-    variables = mapping("Variables of the step's processes.", TEXT, key="environment_variables")
+    variables = mapping(
+        "The environment variables of the step's processes.", TEXT, key="environment_variables"
+    )
 
 
 class SparkStep(StepNode, SparkWork, HasSparkResources, HasIdentity):
@@ -164,7 +170,7 @@ class SparkStep(StepNode, SparkWork, HasSparkResources, HasIdentity):
     REQUIRED = ["type"]
 
     component = _component_field(SparkComponent)
-    properties = mapping("Labels that cannot be changed later.", NOT_NULL)
+    properties = mapping("Names and values that cannot be changed later, unlike tags.", NOT_NULL)
 
 
 class AutoMLStep(StepNode, AutoMLWork):
@@ -172,7 +178,7 @@ class AutoMLStep(StepNode, AutoMLWork):
 
     REQUIRED = ["type", "task"]
 
-    tags = labels("Labels that can be changed later.")
+    tags = labels("Tags, as names and values. You can change them later.")
 
 
 class OtherStep(Node):
@@ -182,8 +188,10 @@ class OtherStep(Node):
     IS_OPEN = True
     TAKES_BINDINGS = True
 
-    type = choice("The kind of step.", *STEP_TYPES, *_CONTROL_FLOW)
-    outputs = outputs_field("Its outputs, or the pipeline's that they go to.", _BOUND_OUTPUT)
+    type = choice("The type of the step.", *STEP_TYPES, *_CONTROL_FLOW)
+    outputs = outputs_field(
+        "The step's outputs. Each may be bound to an output of the pipeline.", _BOUND_OUTPUT
+    )
 
 
 _BY_TYPE: dict[str, type[Node]] = {
@@ -267,7 +275,7 @@ class PipelineComponent(ComponentWithPorts, HasSteps):
     TYPE = "pipeline"
     REQUIRED = ["type"]
 
-    type = choice("The kind of component.", TYPE)
+    type = choice("The type of the component.", TYPE)
 
 
 _COMPONENTS = {
