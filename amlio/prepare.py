@@ -1,4 +1,4 @@
-"""The one road from what a user wrote to a Plan, for the command line and for Python alike."""
+"""Checks a job and compiles it to a Plan. The command line and the Python API both start here."""
 
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def prepare(
     find_component: FindComponent | None = None,
     env: str | None = None,
 ) -> tuple[Plan, list[Finding]]:
-    """The plan and its warnings. Raises InvalidJob if there is an error.
+    """Returns the job's plan and its warnings. Raises InvalidJob if there is an error.
 
     `find_component` and `env`, the value of `--env`, are for a job that runs on this machine.
     """

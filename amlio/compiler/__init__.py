@@ -1,4 +1,4 @@
-"""Turns a checked job into a Plan: a stock Azure ML job, its generated files, and their origins."""
+"""Turns a checked job into a Plan: a plain Azure ML job, its generated files, and their origins."""
 
 from amlio.compiler.command import compile_command
 from amlio.compiler.composite import compile_composite
@@ -11,7 +11,7 @@ __all__ = ["CommandPlan", "Origin", "Plan", "compile_job"]
 
 
 def compile_job(job: Job) -> Plan:
-    """Pure: equal jobs give equal plans, and nothing of the user's is read or written."""
+    """Compiles a job. Equal jobs give equal plans, and no file is written."""
     if isinstance(job, CommandJob):
         return compile_command(job)
     if isinstance(job, CompositeJob):

@@ -42,7 +42,7 @@ from amlio.vocabulary.patterns import split_pattern
 def compile_composite(job: CompositeJob) -> Plan:
     steps = {step: compile_command(command) for step, command in job.steps.items()}
     writer = _StepWriter(steps)
-    data = writer.stock_node(job.graph)
+    data = writer.compiled_node(job.graph)
     draft = Draft(data, tuple(writer.origins), writer.generated)
     draft = _write_literals_plainly(job, draft)
     draft = passes.drop_anchor_holders(job, draft)
@@ -52,7 +52,7 @@ def compile_composite(job: CompositeJob) -> Plan:
 
 
 def _write_literals_plainly(job: CompositeJob, draft: Draft) -> Draft:
-    """The SDK takes `{type: number, default: 0.1}` in a component, but not in a pipeline job."""
+    """Turns `{type: number, default: 0.1}` into `0.1`, as the SDK needs in a pipeline job."""
     changes, why = [], "as a plain value, the only form that the SDK takes in a job"
     for port in job.inputs.values():
         if is_typed_literal(port.fields):
@@ -69,15 +69,15 @@ class _Edits(NamedTuple):
 
 
 class _StepWriter:
-    """Writes steps in their stock form, and collects their origins and generated folders."""
+    """Writes steps in their compiled form, and collects their origins and generated folders."""
 
     def __init__(self, plans: Mapping[Step, CommandPlan]) -> None:
         self._plans = plans
         self.origins: list[Origin] = []
         self.generated: dict[str, GeneratedFolder] = {}
 
-    def stock_node(self, step: Step) -> Any:
-        """The step as a stock job has it. Its paths start where they did."""
+    def compiled_node(self, step: Step) -> Any:
+        """The step as the compiled job has it. Its paths still start at its own file's folder."""
         edits = self._command_edits(step) if step in self._plans else self._pipeline_edits(step)
         node = _without_amlio_keys(step.node.spot.written)
         node = updated(node, self._local_texts_as_data(step))
@@ -97,7 +97,7 @@ class _StepWriter:
         return node | {key: self._copy_component(step, key, definition, step.definition)}
 
     def _local_texts_as_data(self, step: Step) -> dict[Route, Any]:
-        """In the long form, a local path can be found again, to be listed, staged and moved."""
+        """Edits that give each local path its `type`, so that it is listed, staged and moved."""
         changes: dict[Route, Any] = {}
         for name, kind in paths_as_text(step).items():
             spot = step.node.at("inputs", name)
@@ -115,15 +115,15 @@ class _StepWriter:
         for name, written in mapping_at(holder.written, "jobs").items():
             step = pipeline.steps[str(name)]
             if isinstance(written, dict):
-                edits.definition["jobs", name] = self.stock_node(step)
+                edits.definition["jobs", name] = self.compiled_node(step)
             elif step.node.file is not holder.file:
                 reference = holder.at("jobs", name)
-                edits.definition["jobs", name] = self._stock_step_file(step, reference)
+                edits.definition["jobs", name] = self._compiled_step_file(step, reference)
         return edits
 
-    def _stock_step_file(self, step: Step, reference: Spot) -> Any:
+    def _compiled_step_file(self, step: Step, reference: Spot) -> Any:
         """The step's `file:` reference or, where that would not do, the step written out."""
-        written, node = step.node.spot.written, self.stock_node(step)
+        written, node = step.node.spot.written, self.compiled_node(step)
         for removal in passes.anchor_holder_removals(step.node):
             node = updated(node, {removal.route: REMOVE})
             self._add_origin(step, removal.origin)
@@ -186,7 +186,7 @@ class _StepWriter:
         return edits
 
     def _copy_component(self, step: Step, key: str, definition: Any, original: Record) -> str:
-        """Generates the copy, and returns its path."""
+        """Generates a component file with this step's changes, and returns its path."""
         base = original.spot.file.document.base
         absolute = {
             local.route: local.prefix + local.resolve(base).as_posix()
@@ -220,7 +220,7 @@ class _StepWriter:
 
 
 def _added_input(step: Step, plan: CommandPlan, fields: dict[str, Any]) -> dict[str, Any]:
-    """A local path in a plan starts at the job's folder, but the step may stand in another."""
+    """An input that a pass added, with any local path rewritten for the step's own folder."""
     local = next(local_paths({"inputs": {"added": fields}}), None)
     if local is None or step.node.document.base == plan.base:
         return fields
@@ -248,7 +248,7 @@ def _without_amlio_keys(holder: Any) -> Any:
 
 
 def _stand_in_path(fields: dict[str, Any]) -> str | None:
-    """For an input that lists paths, the first. It must have one, though no step still reads it."""
+    """The first path of an input that lists several. The SDK needs a `path`, though unused."""
     for key in ("replicas", "shards"):
         if key in fields:
             first: str | None = value_at(fields, (key, 0))

@@ -12,7 +12,7 @@ from amlio.syntax.trees import REMOVE, updated
 
 
 class Change(NamedTuple):
-    """A new value for the stock job, or REMOVE, with the reason that `--explain` gives."""
+    """A new value for the compiled job, or REMOVE, with the reason that `--explain` gives."""
 
     route: Route
     value: Any
@@ -39,7 +39,7 @@ class Draft:
     copies: tuple[Copies, ...] = ()
     links: tuple[Link, ...] = ()
     statements: tuple[str, ...] = ()
-    """Shell for the prologue."""
+    """The shell statements that will go before the user's command."""
 
     def with_changes(self, changes: Sequence[Change]) -> "Draft":
         if not changes:

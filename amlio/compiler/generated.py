@@ -67,7 +67,7 @@ class ComponentCopy:
     """A component with one step's changes."""
 
     definition: dict[Any, Any]
-    """Its paths are absolute, but for those of generated folders."""
+    """The component's keys. Its paths are absolute, except those of generated folders."""
 
 
 GeneratedFolder = GeneratedTable | Helpers | ComponentCopy

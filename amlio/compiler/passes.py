@@ -19,7 +19,7 @@ VARIABLES = "environment_variables"
 
 
 def write_variables_as_text(job: CommandJob, draft: Draft) -> Draft:
-    """The SDK would send `1` and `true` as JSON's number and boolean."""
+    """Turns each variable into text. The SDK would send `1` and `true` as number and boolean."""
     changes = []
     for name, value in job.variables.items():
         if not isinstance(value, str):
@@ -45,7 +45,7 @@ def apply_tuning(job: CommandJob, draft: Draft) -> Draft:
 
 
 def drop_file_prefixes(job: CommandJob, draft: Draft) -> Draft:
-    """`file:./data` is documented, but the SDK looks it up as an asset called `file`."""
+    """Turns `file:./data` into `./data`. The SDK would look for an asset called `file`."""
     changes, why = [], "without file:, which the SDK misreads"
     for local in job.local_paths:
         if local.role in (Role.CODE, Role.DATA) and value_at(draft.data, local.route) != local.path:
@@ -66,7 +66,7 @@ def drop_anchor_holders(job: Job, draft: Draft) -> Draft:
 
 
 def anchor_holder_removals(spec: Spec) -> list[Change]:
-    """The SDK refuses a key such as `x-defaults: &defaults` at the top of a file."""
+    """The changes that remove keys such as `x-defaults: &defaults`, which the SDK refuses."""
     return [
         Change(each.route, REMOVE, "it only holds YAML anchors", spec.at(*each.route))
         for each in spec.file.mismatches

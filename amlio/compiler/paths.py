@@ -7,7 +7,10 @@ from amlio.spec.local_paths import AUTOML_DATA, LocalPath
 
 
 def seen_from(folder: Path, local: LocalPath, base: Path) -> str:
-    """Relative, so that a project can be moved, unless the two share only the root."""
+    """Rewrites a path that starts at `base` for a file in `folder`.
+
+    It is relative, so that a project can be moved, unless the two share only the root.
+    """
     path = local.resolve(base)
     # The SDK looks for an AutoML job's data from the working directory, not from the file.
     if folder.parts[:2] != path.parts[:2] or local.route[0] in AUTOML_DATA:

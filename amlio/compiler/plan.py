@@ -17,7 +17,7 @@ from amlio.syntax.document import Document
 
 
 class Origin(NamedTuple):
-    """Why one value of the stock job differs from what the user wrote."""
+    """Why one value of the compiled job differs from what the user wrote."""
 
     route: Route
     value: str | None
@@ -34,7 +34,7 @@ class Copies(NamedTuple):
     kind: str
     """`replica` or `shard`."""
     inputs: tuple[str, ...]
-    """The stock job's input for each copy."""
+    """The name of the compiled job's input for each replica or shard."""
 
 
 class Link(NamedTuple):
@@ -47,14 +47,14 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """A stock Azure ML job, and all that a back end needs to know to run it."""
+    """A plain Azure ML job, and all that a back end needs to know to run it."""
 
     source: Job
     data: dict[Any, Any]
-    """The stock job. Its relative paths start at `base`, but for those of generated folders."""
+    """The compiled job. Its relative paths start at `base`, except those of generated folders."""
     origins: tuple[Origin, ...]
     generated: Mapping[str, GeneratedFolder]
-    """By name. Those of a pipeline or sweep include its steps'."""
+    """The generated folders, by name. Those of a pipeline or sweep include its steps'."""
     moved: Mapping[Route, Route] = field(default_factory=dict)
     """For a path that the compiler moved, where the user wrote it."""
     steps: Mapping[Step, "CommandPlan"] = field(default_factory=dict)
@@ -66,7 +66,7 @@ class Plan:
 
     @cached_property
     def local_paths(self) -> list[LocalPath]:
-        """Those of the stock job, without what its component files name."""
+        """The local paths of the compiled job, without those in its component files."""
         return list(local_paths(self.data))
 
     def commands(self) -> Iterator["CommandPlan"]:
@@ -74,7 +74,7 @@ class Plan:
         yield from self.steps.values()
 
     def position(self, route: Route, *, key: bool = False) -> Position:
-        """Where the user wrote what became this part of the stock job."""
+        """Where the user wrote what became this part of the compiled job."""
         return self.source.position(self.moved.get(route, route), key=key)
 
     def refuse(self, route: Route, rule: str, message: str, hint: str) -> InvalidJob:
@@ -91,7 +91,7 @@ class CommandPlan(Plan):
 
     @cached_property
     def job(self) -> CommandJob:
-        """The stock job, typed."""
+        """The compiled job, read as a command job."""
         document = Document(self.data, self.base, self.source.document.start)
         return read_as(CommandJob, document, self.source.project, self.source.target)
 

@@ -1,4 +1,4 @@
-"""Takes a job that was compiled earlier, whose copies and links only its prologue knows."""
+"""Recovers the replicas, shards and links of an already compiled job from its command."""
 
 from dataclasses import replace
 

@@ -1,4 +1,7 @@
-"""The passes whose work is done on the node, by a line of shell in front of the user's command."""
+"""The passes whose work is done on the node, by the prologue.
+
+The prologue is the line of shell that amlio puts before the user's command.
+"""
 
 import posixpath
 import re
@@ -25,7 +28,10 @@ _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\]')
 
 
 def spread_copies(job: CommandJob, draft: Draft) -> Draft:
-    """Makes each copy a plain input, and each reference to them the variable that holds one."""
+    """Makes each replica or shard a plain input.
+
+    A reference in the command becomes the variable that holds the path which the rank picked.
+    """
     copied = {port.name: port for port in job.data_inputs if port.has_copies}
     if not copied:
         return draft
@@ -72,7 +78,7 @@ def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
 
 
 def link_paths(job: CommandJob, draft: Draft) -> Draft:
-    """The SDK drops or refuses `path_on_compute`, so the node makes a link instead."""
+    """Has the node make a link for each `path_on_compute`, which the SDK drops or refuses."""
     for port in job.data_inputs:
         if not port.path_on_compute:
             continue
@@ -130,7 +136,7 @@ def add_helpers(job: CommandJob, draft: Draft) -> Draft:
 
 
 def export_variables(job: CommandJob, draft: Draft) -> Draft:
-    """Azure ML fills in references only in the command, so a variable with one is set there."""
+    """Moves each variable with a reference into the command, where Azure ML fills it in."""
     for name, value in job.variables.items():
         word = _expanding_word(job, value) if isinstance(value, str) else None
         if word is None:
@@ -203,9 +209,10 @@ def copy_words(port: Input, draft: Draft) -> list[str]:
 
 
 def _data_word(scope: str, name: str, path: str) -> str:
-    """A node may put `$AZURE_ML_INPUT_name` here in place of a path, so it must be able to expand.
+    """One shell word for a reference to data.
 
-    Only a path that is known to hold what double quotes would act on is quoted otherwise.
+    A node may fill in `$AZURE_ML_INPUT_name` in place of a path, so the word is in double quotes,
+    where that expands. A path that is known to be unsafe in double quotes is quoted as text.
     """
     reference = expressions.expression(scope, name)
     known_text = expressions.substitute(path, lambda _: "")
@@ -215,7 +222,7 @@ def _data_word(scope: str, name: str, path: str) -> str:
 
 
 def _text_reference(reference: str, known_text: str) -> str:
-    """Azure ML pastes a value in unquoted, so the quotes must suit what is known to be in it."""
+    """Quotes a reference to suit its known value, which Azure ML pastes in without escaping."""
     if "'" not in known_text:
         return f"'{reference}'"
     if not _SPECIAL_IN_DOUBLE_QUOTES.search(known_text):

@@ -5,6 +5,9 @@ amlio_pick() {
   export "AMLIO_INPUT_$2=$amlio_path"
 }
 
+# Prints the path to read. Names are short, since all of this goes into the job's command:
+# r is this rank, n the number of ranks, i the copy that is tried, p its path, and bad lists the
+# copies that failed their probe.
 amlio_choose() {
   kind=$1 name=$2 probe=$3 bad='' who=
   shift 3

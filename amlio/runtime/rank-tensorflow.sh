@@ -1,5 +1,6 @@
 # amlio_rank: sets r (this rank), n (all ranks) and from (where they were read).
 # Call it in a subshell. The chief comes first, then the workers.
+# c counts the chiefs, w counts the workers, and i is this task's index within its role.
 amlio_rank() {
   r='' from=TF_CONFIG key='' role='' i='' c=0 w=0
   # Splitting at JSON's punctuation leaves keys and values in order; only an address has a colon.

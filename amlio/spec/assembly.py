@@ -1,4 +1,4 @@
-"""Describes a step as the command job that it amounts to, so that rules and passes apply to it."""
+"""Describes a step as a command job, so that the rules and passes for jobs apply to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ class _StepJob(CommandJob):
 
 @dataclass(frozen=True)
 class StepDocument(Document):
-    """Made of values from several files, each of which is still reported where it stands."""
+    """A step's command job. Its values come from several files, and are reported there."""
 
     spots: Mapping[Route, Spot] = field(default_factory=dict)
 
@@ -62,7 +62,7 @@ def command_jobs(graph: Step) -> dict[Step, CommandJob]:
 
 
 def command_job(step: Step, registered: ComponentWithPorts | None = None) -> CommandJob:
-    """`registered` is what the workspace says of a component that has no file."""
+    """A step as a command job. `registered` is its component, if only the workspace has that."""
     document = _Assembly(step, registered).document()
     job = read_as(_StepJob, document, step.root.node.project, step.root.node.target)
     job.step, job.lacks_its_component = step, step.definition is None and registered is None
@@ -70,7 +70,7 @@ def command_job(step: Step, registered: ComponentWithPorts | None = None) -> Com
 
 
 def _data_fields(declared: InputPort | None, binding: Binding) -> dict[str, Spot]:
-    """The component's own, under those of each binding. The nearest binding has the last word."""
+    """Where each key of a data input is written. The nearest binding wins, the component last."""
     fields = {}
     if declared is not None:
         kept = ("type", "mode") if declared.type in DATA_TYPES else ("mode",)
@@ -197,7 +197,7 @@ class _Assembly:
                     self._put((*route, key), spot.at(key))
 
     def _rebased(self, data: dict[Any, Any]) -> Any:
-        """A component's paths start at its own folder."""
+        """Makes absolute each local path that comes from a file in another folder."""
         draft, moved = self._document(data), {}
         for local in local_paths(data):
             base = draft.spot(local.route).file.document.base
@@ -207,7 +207,7 @@ class _Assembly:
 
 
 def _holders(step: Step) -> list[Record]:
-    """Its definition, and then its node, whose keys win."""
+    """The records that hold a step's keys: its definition, and then its node, which wins."""
     if step.definition is None or step.definition is step.node:
         return [step.node]
     return [step.definition, step.node]

@@ -56,7 +56,7 @@ class Build(Record):
 
     @property
     def dockerfile(self) -> str:
-        """Its name within the folder."""
+        """The Dockerfile's path within the build context."""
         return (self.dockerfile_path or "Dockerfile").lstrip("/")
 
 

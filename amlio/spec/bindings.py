@@ -1,4 +1,4 @@
-"""Follows each `${{parent...}}` binding, once, to what it comes to."""
+"""Resolves each `${{parent...}}` binding to a literal, to data, or to a step's output."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from amlio.vocabulary.modes import DATA_TYPES
 class Literal(NamedTuple):
     spot: Spot
     step: Step
-    """Whose input it is. A `${{parent...}}` within its text means that step's pipeline."""
+    """The step whose input it is. A `${{parent...}}` within its text means that step's pipeline."""
 
     @property
     def value(self) -> Any:
@@ -26,7 +26,7 @@ class Data(NamedTuple):
 
 
 class StepOutput(NamedTuple):
-    """Of the innermost step that writes it."""
+    """An output, of the innermost step that writes it."""
 
     step: Step
     name: str
@@ -50,7 +50,10 @@ class Binding(NamedTuple):
 
 
 def bound_to(value: Any) -> list[str] | None:
-    """For `${{parent.jobs.a.outputs.b}}`, alone or as a `path`: jobs, a, outputs, b."""
+    """The parts of a binding, which stands alone or as a `path`. None if the value is no binding.
+
+    For `${{parent.jobs.a.outputs.b}}`, they are jobs, a, outputs and b.
+    """
     text = value.get("path") if isinstance(value, dict) else value
     if not isinstance(text, str) or "${{" not in text:
         return None
@@ -61,7 +64,7 @@ def bound_to(value: Any) -> list[str] | None:
 
 
 def resolve_input(step: Step, name: Any) -> Binding:
-    """What one of a step's inputs comes to."""
+    """Follows one of a step's inputs through its bindings, to its value."""
     # A loop, since inputs that are bound to each other can form a chain of any length.
     passed: dict[tuple[Step, Any], Spot] = {}
     following: tuple[Step, Any] | Binding = step, name
@@ -83,7 +86,7 @@ def resolve_input(step: Step, name: Any) -> Binding:
 
 
 def resolve(step: Step, parts: list[str]) -> Value:
-    """What a `${{parent...}}` comes to that stands anywhere in a step."""
+    """The value of a `${{parent...}}` that stands anywhere in a step."""
     if step.parent is None:
         return Unknown()
     following = _follow(step.parent, parts)
@@ -98,7 +101,7 @@ def bound_literal(step: Step, value: Any) -> Literal | None:
 
 
 def _follow(pipeline: Step, parts: list[str]) -> tuple[Step, Any] | Binding:
-    """The input that a binding names, or its end."""
+    """Follows a binding one step: to the input that it names, or else to its final value."""
     if parts[0] == "inputs" and len(parts) > 1:
         return pipeline, ".".join(parts[1:])
     if parts[0] == "jobs" and len(parts) > 3 and (other := pipeline.steps.get(parts[1])):
@@ -110,7 +113,7 @@ def _follow(pipeline: Step, parts: list[str]) -> tuple[Step, Any] | Binding:
 
 
 def _given(step: Step, name: Any) -> Binding:
-    """Of an input that is not bound."""
+    """The value of an input that is not bound: what the step gives, or else its default."""
     spot, declared = step.node.at("inputs", name), step.declared_inputs.get(name)
     value = step.given("inputs").get(name)
     if value is INVALID or step.is_unused_component:
@@ -179,7 +182,7 @@ def output_type(step: Step, name: str) -> str | None:
 
 
 def upstream(step: Step) -> list[Step]:
-    """The steps beside it whose outputs it reads."""
+    """The steps of the same pipeline whose outputs a step reads."""
     siblings = step.parent.steps if step.parent else {}
     bound = filter(None, map(bound_to, step.given("inputs").values()))
     names = (parts[1] for parts in bound if parts[0] == "jobs" and parts[2:3] == ["outputs"])

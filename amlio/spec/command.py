@@ -37,7 +37,7 @@ class CommandJob(HasCommand, Job, HasProcesses, HasLimits):
     step: Step | None = None
     """The step of a pipeline or sweep that it stands for."""
     lacks_its_component = False
-    """Its step's component is registered, and may state more than the step does."""
+    """Whether its step's component is registered, and so may state more than amlio can see."""
 
     @property
     def is_from_python(self) -> bool:
@@ -71,7 +71,7 @@ class CommandJob(HasCommand, Job, HasProcesses, HasLimits):
 
     @cached_property
     def references(self) -> list[tuple[Route, Reference]]:
-        """Those in the command and in the values of variables."""
+        """Each `${{...}}` in the command and in the values of variables, with its route."""
         return [
             (route, reference)
             for route, text in self.expanded_texts()
@@ -94,7 +94,7 @@ class CommandJob(HasCommand, Job, HasProcesses, HasLimits):
 
     @property
     def ranks(self) -> int:
-        """Processes that read data. Parameter servers are not among them."""
+        """The number of processes that read data. Parameter servers are not among them."""
         if self.distribution.type == "tensorflow":
             return self.distribution.worker_count or self.nodes
         return self.nodes * self.processes_per_node

@@ -40,7 +40,7 @@ class CompositeJob(Job):
 
     @cached_property
     def steps(self) -> dict[Step, CommandJob]:
-        """Each step that runs a command, as the command job that it amounts to."""
+        """Each step that runs a command, described as a command job."""
         return command_jobs(self.graph)
 
 

@@ -79,7 +79,7 @@ def load_job_file(path: Path) -> Document:
 
 
 def refuse_unless_a_job(document: Document, at: Position) -> None:
-    """`at` is where the file is named."""
+    """Raises InvalidJob if a file is evidently not a job. `at` is where the file is named."""
     kind = _evident_kind(document)
     if kind not in ("job", None):
         raise InvalidJob.at(
@@ -97,7 +97,7 @@ def load_named(path: Path) -> tuple[str, Document]:
 
 
 def load_if_ours(path: Path) -> tuple[str, Document] | None:
-    """A file that was come across, and its kind. In doubt, it is left alone."""
+    """A file that a search of a folder found, and its kind. None if it may not be Azure ML's."""
     if path.name == FILE_NAME and os.path.isfile(path):
         return _load_table(path)
     try:
@@ -123,8 +123,10 @@ def load_if_ours(path: Path) -> tuple[str, Document] | None:
 
 
 def asset_kinds(document: Document) -> tuple[str, ...]:
-    """What a file could be registered as. It is asked of one that has the name which is sought,
-    so it needs less evidence than `load_if_ours`."""
+    """The kinds of asset that a file could be registered as.
+
+    The file already has the name that is sought, so this needs less evidence than `load_if_ours`.
+    """
     data = document.data
     stated = _SCHEMA.search(str(data.get("$schema")))
     if (stated and stated[1].lower() == "model") or data.get("type") in MODEL_TYPES:
@@ -244,7 +246,7 @@ def _has_keys_of_a_component(data: dict[Any, Any]) -> bool:
 
 
 def _declares_ports(data: dict[Any, Any]) -> bool:
-    """As a component does. A job gives its inputs values."""
+    """Whether a file declares its inputs, as a component does, and does not give them values."""
     inputs = list(mapping_at(data, "inputs").values())
     ports = [each for each in inputs if isinstance(each, dict)]
     declared = [each for each in ports if each.keys().isdisjoint({*PATH_KEYS, "value"})]

@@ -1,4 +1,4 @@
-"""Finds the prologue's calls in a job that was compiled earlier, to a file or by `command()`.
+"""Finds the calls in the shell line (the prologue) that amlio added to an already compiled job.
 
 This is the one place where amlio reads its own output.
 """

@@ -61,7 +61,7 @@ def flag(doc: str, *, default: bool = False) -> Field[bool]:
 def any_of(
     types: Sequence[str], doc: str, *, each: Shape | None = None, key: str = ""
 ) -> Field[Any]:
-    """A value of one of several types; with none, of any."""
+    """A key that takes one of several types. With no types, it takes anything."""
     shape = Shape(tuple(types), doc, each=each)
     return Field(shape, lambda spot: None if spot.value is INVALID else spot.value, key)
 
@@ -80,7 +80,7 @@ def items(doc: str, example: str, each: Shape = TEXT, *, key: str = "") -> Field
 
 
 def mapping(doc: str, each: Shape = ANY, *, key: str = "") -> Field[dict[Any, Any]]:
-    """With keys that the user chooses."""
+    """A key that takes a mapping, whose own keys the user chooses."""
     shape = Shape(("object",), doc, "{NAME: VALUE}", each=each)
     return Field(shape, lambda spot: spot.mapping, key)
 
@@ -90,7 +90,7 @@ def labels(doc: str) -> Field[dict[Any, Any]]:
 
 
 def record(kind: type[R], doc: str, example: str, *, or_text: Shape | None = None) -> Field[R]:
-    """`or_text` is a short form that may stand in place of the mapping."""
+    """A key that takes a record, or else the short form that `or_text` describes."""
     shape = kind.SHAPE._replace(doc=doc, example=example)
     if or_text is not None:
         types = (*or_text.types, "object")
@@ -99,7 +99,7 @@ def record(kind: type[R], doc: str, example: str, *, or_text: Shape | None = Non
 
 
 def named(doc: str, example: str, each: Shape, read: Callable[[Spot], T]) -> Field[dict[str, T]]:
-    """Typed values, under names that the user chooses."""
+    """A key that takes typed values, under names that the user chooses."""
 
     def read_all(spot: Spot) -> dict[str, T]:
         return {str(name): read(spot.at(name)) for name in spot.mapping}
@@ -112,7 +112,7 @@ def records(kind: type[R], doc: str, example: str) -> Field[dict[str, R]]:
 
 
 def holding_records(field: Field[T]) -> Field[T]:
-    """Has `Record.walk` go into it."""
+    """Marks a field as one that `Record.walk` goes into."""
     field.holds_records = True
     return field
 

@@ -24,22 +24,22 @@ _MOST_STEPS = 5000  # Files that include each other several times over multiply.
 
 @dataclass(eq=False)
 class Step:
-    """The job itself is the root step. So is a component that is checked by itself."""
+    """One step of a pipeline. The root step is the job, or a component that is checked alone."""
 
     name: str
     node: Node | Component
-    """Where it is used."""
+    """The step as its pipeline writes it."""
     parent: "Step | None" = None
     definition: Record | None = None
     """Its component, its trial, or its node. None if that is registered, or could not be read."""
     unreadable: InvalidJob | None = None
     steps: dict[str, "Step"] = field(default_factory=dict)
     resolved: dict[Any, Any] = field(default_factory=dict, repr=False)
-    """What `bindings.py` has worked out for it, so that it does so only once."""
+    """What `bindings.py` and `registered.py` have worked out for it, to do so only once."""
 
     @cached_property
     def type(self) -> str:
-        """That of its component, where the two differ."""
+        """The step's type. Where its component has another type, that one counts."""
         if isinstance(self.node, Search):
             return "sweep"
         if isinstance(self.definition, ComponentWithPorts):
@@ -62,7 +62,7 @@ class Step:
 
     @property
     def component(self) -> ComponentWithPorts | None:
-        """It declares the ports that the step binds. A job, in contrast, gives both at once."""
+        """The component that declares its inputs and outputs. None if amlio has read none."""
         return self.definition if isinstance(self.definition, ComponentWithPorts) else None
 
     @property
@@ -93,7 +93,7 @@ class Step:
         return list(self.lineage())[-1]
 
     def lineage(self) -> Iterator["Step"]:
-        """Itself, its pipeline, and so on up to the job."""
+        """The step, its pipeline, and so on up to the job."""
         step: Step | None = self
         while step:
             yield step
@@ -178,7 +178,7 @@ class _Reader:
     def _definition(
         self, step: Step, open_files: tuple[Path, ...]
     ) -> tuple[Record | None, Path | None]:
-        """With the path of its file, if it has one of its own."""
+        """A step's definition, and the path of its file if it has one of its own."""
         node, key = step.node, step.definition_key
         if key is None:
             is_readable = isinstance(node.spot.value, dict) and "component" not in node.REQUIRED
@@ -200,7 +200,7 @@ class _Reader:
         return self._components[path], path
 
     def _file_of_name(self, step: Step, spot: Spot) -> LocalPath | None:
-        """For a job that runs here, the file that stands for a registered component."""
+        """In a local run, the file that stands for a registered component."""
         if self._find_component is None or not isinstance(spot.value, str):
             return None
         try:
@@ -218,9 +218,10 @@ class _Reader:
 
 
 def _as_the_sdk_uploads(step_file: Document, pipeline_folder: Path) -> Document:
-    """The SDK looks for a step file's code and data from its pipeline's folder.
+    """A step's own file, with its code and data paths leading where the SDK would look.
 
-    If it would not find them there, they start beside the step file, as in any other file.
+    The SDK starts them at the pipeline's folder. If it would not find them there, they start
+    beside the step file, as in any other file.
     """
     roles = (Role.CODE, Role.DATA, Role.SELECTION)
     paths = [local for local in local_paths(step_file.data) if local.role in roles]

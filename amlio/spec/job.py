@@ -13,7 +13,7 @@ from amlio.vocabulary.modes import JOB_TYPES
 
 
 def type_field(kind: str) -> Field[str]:
-    """It reads as the type that was meant, even if it is misspelt or absent."""
+    """The `type` key of a job class. It reads as `kind`, even if it is misspelt or absent."""
     doc = "The type of the job. The default is `command`."
     return Field(Shape(("string",), doc, kind, choices=JOB_TYPES), lambda _: kind)
 

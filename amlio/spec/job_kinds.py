@@ -33,7 +33,10 @@ def read_job(
     target: Target = Target.AZURE,
     find_component: FindComponent | None = None,
 ) -> Job:
-    """`find_component` serves only a job that runs here: Azure looks names up by itself."""
+    """Reads a document as the type of job that it describes.
+
+    `find_component` is used only for a local run, since Azure looks up names by itself.
+    """
     runs_here = str(document.data.get("compute")).lower() in ("local", "azureml:local")
     if runs_here and target is Target.AZURE:
         target = Target.LOCAL

@@ -57,7 +57,7 @@ ASSET_CLASSES: dict[str, type[Spec]] = {
 
 
 def read_spec(kind: str, document: Document, project: Project) -> Spec:
-    """`kind` is `job`, `component`, `environment`, `data`, `schedule` or `mltable`."""
+    """Reads a document as a job, component, environment, data, schedule or mltable file."""
     if kind == "job":
         return read_job(document, project)
     if kind == "component":

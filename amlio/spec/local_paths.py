@@ -41,7 +41,7 @@ class LocalPath(NamedTuple):
 
 @while_files_stay
 def resolve_local(base: Path, path: str) -> Path:
-    """Absolute and without links, as the SDK resolves it."""
+    """Makes a path absolute and follows its links, as the SDK does."""
     try:
         return Path(os.path.realpath(base / path))
     except ValueError:  # A NUL, which is reported as a missing file.
@@ -97,7 +97,10 @@ def environment_paths(route: Route, value: Any) -> Iterator[LocalPath]:
 
 
 def data_paths(route: Route, value: Any, *, named: bool = False) -> Iterator[LocalPath]:
-    """With `named`, the keys are the user's own, and one of them may be called `path`."""
+    """The local paths in an input, or in a list or mapping of inputs.
+
+    With `named`, the keys are the user's own, and one of them may be called `path`.
+    """
     if isinstance(value, list):
         for index, item in enumerate(value):
             yield from data_paths((*route, index), item)

@@ -42,7 +42,7 @@ _NOTHING = Shape(("null",))
 def _list_of(
     kind: type[R], doc: str, example: str, *, or_text: bool = False, or_null: bool = False
 ) -> Field[list[R]]:
-    """With `or_text`, an item may be a text in place of a mapping."""
+    """A key that takes a list of records. With `or_text`, an item may also be a text."""
 
     def read(spot: Spot) -> list[R]:
         length = len(spot.value) if isinstance(spot.value, list) else 0
@@ -65,7 +65,7 @@ class PathEntry(Record):
 
     @property
     def paths(self) -> dict[str, str]:
-        """By `file`, `folder` or `pattern`."""
+        """The entry's path, under its key: `file`, `folder` or `pattern`."""
         return {key: path for key, path in self.fields.items() if isinstance(path, str)}
 
 
@@ -79,7 +79,7 @@ class _ColumnPattern(Record):
 
 
 def _columns(doc: str) -> Field[Any]:
-    """A name, a list of names, or a pattern."""
+    """A key that takes a column's name, a list of names, or a pattern."""
     types = ("string", "array", "object")
     shape = _ColumnPattern.SHAPE._replace(types=types, doc=doc, example="[NAME, NAME]", each=TEXT)
     return Field(shape, lambda spot: spot.value)
@@ -235,7 +235,7 @@ class Transformation(Record):
 
     @property
     def names(self) -> list[Any]:
-        """One, if it is sound."""
+        """The names of the transformations in this entry. A valid entry has just one."""
         return [self.spot.value] if isinstance(self.spot.value, str) else list(self.fields)
 
     @property
@@ -273,7 +273,7 @@ class MLTable(Spec):
 
     @cached_property
     def local_paths(self) -> list[LocalPath]:
-        """None: its files are uploaded with its folder, and not because it names them."""
+        """Always empty: its files are uploaded with its folder, and not because it names them."""
         return []
 
 

@@ -34,12 +34,12 @@ class Definition(NamedTuple):
 
     @property
     def version(self) -> str | None:
-        """As the SDK registers it. None if the file leaves it to the workspace."""
+        """The version as the SDK registers it. None if the file leaves it to the workspace."""
         version = self.document.data.get("version")
         return None if version is None else str(version)
 
     def defines(self, name: Name) -> bool:
-        """In whichever version."""
+        """Whether the file defines an asset of this name and kind, in any version."""
         has_name = str(self.document.data.get("name")) == name.name
         return has_name and name.kind in asset_kinds(self.document)
 
@@ -60,7 +60,7 @@ class Definition(NamedTuple):
         raise AmlioError(f"{self.file} has {problem}", hint)
 
     def content(self, kind: str) -> Any:
-        """What a job gets from it. The same words in another folder name other files."""
+        """What a job gets from the file, with paths made absolute so that files can be compared."""
         data = {k: v for k, v in self.document.data.items() if k not in _ONLY_FOR_PEOPLE}
         if kind == COMPONENTS:
             paths = local_paths(data)
@@ -72,13 +72,13 @@ class Definition(NamedTuple):
 
 
 def read_definition(path: Path) -> Definition:
-    """Raises InvalidJob if the file is no YAML mapping."""
+    """Reads an asset's file. Raises InvalidJob if it is not a YAML mapping."""
     path = path.resolve()
     return Definition(parse_document(read_text(path, os.path.relpath(path)), path.parent))
 
 
 def meant_by(name: Name, definitions: Sequence[Definition]) -> Definition | None:
-    """None if none has that version. Raises AmlioError if it could be one of several."""
+    """The definition that a name means, if any. Raises AmlioError if it could be several."""
     if name.version:
         candidates = [each for each in definitions if each.version == name.version]
     elif name.label in (None, "latest", "default"):
@@ -89,7 +89,7 @@ def meant_by(name: Name, definitions: Sequence[Definition]) -> Definition | None
 
 
 def the_only(name: Name, candidates: Sequence[Definition]) -> Definition | None:
-    """Copies that say the same count as one."""
+    """The one candidate, if any. Raises AmlioError if there are several with different content."""
     if not candidates:
         return None
     first = candidates[0]
@@ -101,7 +101,7 @@ def the_only(name: Name, candidates: Sequence[Definition]) -> Definition | None:
 
 
 def listed(definitions: Sequence[Definition]) -> str:
-    """For a message. No name is cut short, since they often differ only at the end."""
+    """Lists the files for a message. Names are kept whole, since they often differ at the end."""
     files = [
         f"{each.file} ({f'version {each.version}' if each.version else 'no version'})"
         for each in definitions[:_MOST_LISTED]
@@ -111,14 +111,14 @@ def listed(definitions: Sequence[Definition]) -> str:
 
 
 def _maybe_latest(definitions: Sequence[Definition]) -> list[Definition]:
-    """Those with the highest version, and those whose version has no place in an order."""
+    """The definitions with the highest version, and those whose version cannot be ordered."""
     numbers = [_numbers(each.version) for each in definitions]
     highest = max(filter(None, numbers), default=None)
     return [each for each, own in zip(definitions, numbers, strict=True) if own in (None, highest)]
 
 
 def _numbers(version: str | None) -> tuple[int, ...] | None:
-    """Of a version such as 10, 1.2.0, v3 or 2026-01-31."""
+    """The numbers in a version such as 10, 1.2.0, v3 or 2026-01-31. None for any other."""
     if version is None or not re.fullmatch(r"v?[0-9]{1,40}([._-][0-9]{1,40})*", version):
         return None
     return tuple(map(int, re.findall(r"[0-9]+", version)))

@@ -16,7 +16,7 @@ _NEAR = 0.75
 
 
 def shape_at(route: Route) -> Shape | None:
-    """In any type of job. A key that several types have takes the same in each."""
+    """What a key takes, in whichever type of job has it. None if no type has it."""
     if route[-2:] == ("environment", "version"):
         return _TEXT  # So that 1.10 stays 1.10.
     if route[-3:-1] == ("environment", "tags") or route[-3:-1] == ("component", "tags"):
@@ -28,13 +28,16 @@ def shape_at(route: Route) -> Shape | None:
 
 
 def similar_key(name: str, others: list[str]) -> str | None:
-    """The one of the others that an override's key probably misspells."""
+    """The key among `others` that `name` probably misspells, if there is one."""
     swapped = (other for other in others if sorted(other) == sorted(name))
     return closest(name, others, _NEAR) or next(swapped, None)
 
 
 def read_value(text: str, route: Route, old: Any) -> Any:
-    """Text, unless the key takes more and it is `{...}`, `[...]`, a number or a boolean."""
+    """The value that the text means at a route, where it replaces `old`.
+
+    It stays text, unless it looks like a mapping, list, number or boolean that the key takes.
+    """
     shape = shape_at(route)
     if text.startswith(("{", "[")):
         try:
@@ -55,20 +58,20 @@ def read_value(text: str, route: Route, old: Any) -> Any:
 
 
 def _is_text(value: Any) -> bool:
-    """Not a binding, and not a number such as `1e-3`, which YAML happens to read as text."""
+    """Whether a value is meant as text. A binding is not, nor is a number such as `1e-3`."""
     return isinstance(value, str) and not re.fullmatch(
         r"(?s).*\$\{\{.*|[-+\d.]+[eE][-+]?\d+", value
     )
 
 
 def _takes_text_only(shape: Shape | None) -> bool:
-    """Of single values: it may take a list or a mapping too."""
+    """Whether text is the only scalar that a key takes. It may take a list or a mapping too."""
     types = shape.types if shape else ()
     return "string" in types and not {"integer", "number", "boolean"} & set(types)
 
 
 def _is_meant_as_text(value: Any, shape: Shape | None, old: Any) -> bool:
-    """As JSON for a script is, and a tag such as `[draft]`."""
+    """Whether a mapping or list is meant as text, as JSON for a script or a tag `[draft]` is."""
     if shape is None or "string" not in shape.types:
         return False
     if shape is INPUT and isinstance(value, dict):
@@ -78,7 +81,7 @@ def _is_meant_as_text(value: Any, shape: Shape | None, old: Any) -> bool:
 
 
 def _typed(node: Node, text: str, route: Route) -> Any:
-    """A mapping or list, with digits as they were typed wherever text is meant."""
+    """A node's value, with `1.10` and the like kept as typed wherever a key takes only text."""
     if node.children is not None:
         items = {step: _typed(each, text, (*route, step)) for step, each in node.children.items()}
         return items if isinstance(node.value, dict) else list(items.values())

@@ -28,7 +28,7 @@ def is_partial_job(document: Document) -> bool:
 
 
 def _removes_a_key(document: Document) -> bool:
-    """No job has a use for `null` at its top level."""
+    """Whether a top-level key is `null`, for which only a values file has a use."""
     empty = (key for key, value in document.data.items() if value is None)
     return any(document.written((key,)) for key in empty)
 
@@ -44,7 +44,7 @@ def _has_nothing_to_run(data: dict[Any, Any]) -> bool:
 
 
 def _is_named_like_a_variant(document: Document) -> bool:
-    """As `prod.yml`, `job.dev.yml` and `envs/eastus.yml` are."""
+    """Whether the file has a name such as `prod.yml`, `job.dev.yml` or `envs/eastus.yml`."""
     path = Path(document.start.file)
     words = re.split(r"[._-]", path.stem.lower())
     return document.base.name in _FOLDERS or not _WORDS_FOR_A_VARIANT.isdisjoint(words)

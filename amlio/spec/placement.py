@@ -26,11 +26,11 @@ class Placement(NamedTuple):
     is_spot: bool
     """Whether it asks for serverless nodes that may be evicted."""
     has_other_data: bool = False
-    """A schedule replaces the data that the work itself names."""
+    """Whether a schedule replaces the data that the work itself names."""
 
     @property
     def nodes(self) -> int | None:
-        """None if a pipeline decides that as it runs."""
+        """The number of nodes. None if a pipeline decides that as it runs."""
         stated = self.resources.at("instance_count").value
         if stated is None and isinstance(self.resources.value, dict | None):
             return 1
@@ -38,7 +38,7 @@ class Placement(NamedTuple):
 
     @property
     def sure_nodes(self) -> int | None:
-        """None also if a registered component, of which nothing is known, may decide."""
+        """Like `nodes`, but also None if a registered component may decide the number."""
         is_open = isinstance(self.work, CommandJob) and self.work.lacks_its_component
         return None if is_open and "instance_count" not in self.resources.mapping else self.nodes
 
@@ -77,12 +77,12 @@ def placement_of(work: CommandJob | Step) -> Placement:
 
 
 def placement_of_automl(job: Job) -> Placement | None:
-    """None for a job of another type."""
+    """Where an AutoML job runs. None for a job of another type."""
     return placement_of(Step("", job, definition=job)) if job.type == "automl" else None
 
 
 def compute_named(text: str) -> Name | None:
-    """None for serverless, this machine, and what is no compute of a workspace."""
+    """The workspace's compute that a text names. None for serverless, local or anything else."""
     if is_serverless(text) or is_this_machine(text):
         return None
     name = parse_name(text, COMPUTES)
@@ -96,12 +96,12 @@ def compute_spots(step: Step) -> list[Spot]:
 
 
 def _compute_spot(step: Step) -> Spot:
-    """The nearest of the step and the pipelines around it has the last word."""
+    """Where a step's compute is named: in the step, or else in the nearest pipeline around it."""
     spots = (spot for each in step.lineage() for spot in compute_spots(each))
     return next(spots, step.node.at("compute"))
 
 
 def _followed(step: Step, spot: Spot) -> Spot:
-    """For a binding, the literal that it comes to."""
+    """The spot itself or, if it holds a binding, the spot of the literal that is bound."""
     literal = bindings.bound_literal(step, spot.value)
     return literal.spot if literal else spot

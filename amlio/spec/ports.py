@@ -25,7 +25,7 @@ COPY_KEYS = ("replicas", "shards")
 PATH_KEYS = ("path", *COPY_KEYS, "paths")
 AMLIO_INPUT_KEYS = ("profile", "prefetch", *COPY_KEYS, "paths", "expect")
 COMPILED_INPUT_KEYS = (*AMLIO_INPUT_KEYS, "path_on_compute")
-"""Those that a stock job cannot have: the SDK drops or refuses `path_on_compute`."""
+"""The keys that the compiler removes. The SDK drops or refuses `path_on_compute`."""
 
 _COMPONENT_ONLY = "remove it: only a component's inputs have this key"
 _RETIRED_DATA_KEYS = {
@@ -236,7 +236,7 @@ def _read_output(spot: Spot) -> Output:
 
 
 def _known(word: Any) -> str | None:
-    """A type or a mode, unless it is invalid or bound."""
+    """Returns a type or a mode, or None if it is invalid or bound."""
     return None if is_bound(word) else text_or_none(word)
 
 

@@ -34,7 +34,7 @@ class Project(NamedTuple):
 
 
 def find_project(folder: Path) -> Project:
-    """From the nearest pyproject.toml, at or above the folder, that has a `[tool.amlio]` table."""
+    """Reads `[tool.amlio]` from the nearest pyproject.toml that has it, at or above a folder."""
     folder = Path(os.path.abspath(folder))
     for parent in (folder, *folder.parents):
         path = parent / "pyproject.toml"
@@ -104,7 +104,7 @@ class _Reader:
         return Vm(name, **figures, gpus=gpus_of(name))
 
     def _profiles(self, own: dict[str, Any]) -> dict[str, Profile]:
-        """A team's profile hides a built-in one of its name, which amlio may have gained since."""
+        """The built-in profiles and the team's own, which replace any built-in of the same name."""
         hidden = own.keys() - RESERVED_NAMES
         profiles = {name: profile for name, profile in PROFILES.items() if name not in hidden}
         for name, fields in own.items():

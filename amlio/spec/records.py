@@ -46,7 +46,10 @@ class Field(Generic[T_co]):
 
 
 class Record:
-    """One that the file does not have is false, and all its keys are absent."""
+    """A typed mapping in a file.
+
+    A record that the file does not have is false, and all its keys read as absent.
+    """
 
     REQUIRED: ClassVar[list[str]] = []
     REQUIRED_BY_TYPE: ClassVar[Mapping[str, tuple[str, ...]]] = {}

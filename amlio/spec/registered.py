@@ -24,7 +24,7 @@ _MODES = {
 
 
 def read_registered(definition: Mapping[str, Any], step: Step) -> ComponentWithPorts | None:
-    """Its ports, nodes and processes. None if a step may bind other ports too.
+    """Reads a component's ports, nodes and processes. None if its ports are not fixed.
 
     It has no file, so all of it is reported where the step names it.
     """
@@ -62,7 +62,7 @@ def _read(definition: Mapping[str, Any], step: Step) -> ComponentWithPorts | Non
 
 
 def as_a_file(definition: Mapping[str, Any]) -> dict[str, Any]:
-    """All that decides how it runs, but for a pipeline's steps, as a component's file has it."""
+    """The definition as a component file would have it, without a pipeline's steps."""
     fields = dict(definition)
     data = _only(fields, "name", "version", "display_name") | _ports_and_nodes(fields)
     data["is_deterministic"] = str(fields.get("is_deterministic")).lower() != "false"
@@ -97,7 +97,7 @@ def _ports_and_nodes(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _port(port: dict[str, Any]) -> dict[str, Any]:
-    """The service writes `String` for `string`, and "True" for true."""
+    """A port in a file's spelling. The service writes `String` for `string`, "True" for true."""
     kind, mode = str(port.get("type")).lower(), str(port.get("mode")).lower()
     fields: dict[str, Any] = {}
     if kind in PORT_DATA_TYPES:

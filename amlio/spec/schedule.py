@@ -131,7 +131,7 @@ class Schedule(Spec):
 
     @property
     def job_path(self) -> LocalPath | None:
-        """The job's file, unless the job is an earlier one."""
+        """The job's file. None if the schedule names an earlier job instead."""
         reference = self.create_job.reference
         return definition_path(reference.route, reference.value)
 

@@ -17,7 +17,7 @@ _BINDING = r"\$\{\{"
 
 
 def json_schema(kind: str) -> Schema:
-    """`job` is for a job of any type, and `component` for a component of any."""
+    """The schema for one of SCHEMA_KINDS. `job` and `component` each cover all their types."""
     writer = _Writer()
     if kind == "job":
         body = writer.by_type(JOB_CLASSES) | {"properties": {"type": {"enum": list(JOB_TYPES)}}}
@@ -37,7 +37,10 @@ class _Writer:
         self._names: dict[tuple[int, bool], str] = {}
 
     def by_type(self, classes: Mapping[str, type[Spec]]) -> Schema:
-        """A file with no `type` is of the first class. One of another type may hold anything."""
+        """A schema that chooses among the classes by the file's `type`.
+
+        A file with no `type` is of the first class. One of an unlisted type may hold anything.
+        """
         schema: Schema = {}
         for name, kind in reversed(list(classes.items())):
             condition = {"properties": {"type": {"const": name}}}

@@ -10,7 +10,7 @@ MOST_TRIALS = 1000
 """Azure ML's limit, and its default."""
 ALGORITHMS = ("random", "grid", "bayesian")
 SAMPLED_BY = {"grid": ("choice",), "bayesian": ("choice", "uniform", "quniform")}
-"""The distributions that each can draw from. Random sampling takes all."""
+"""The distributions that each algorithm can draw from. Random sampling takes them all."""
 _BOUNDS, _BELL = ("min_value", "max_value"), ("mu", "sigma")
 
 
@@ -65,7 +65,7 @@ class Sampling(Record):
 
     @property
     def algorithm(self) -> str | None:
-        """From the long form or the short one."""
+        """The algorithm's name, whether it is written alone or under `type`."""
         short: Any = self.spot.value
         return short if short in ALGORITHMS else self.type
 

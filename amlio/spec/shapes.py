@@ -43,7 +43,7 @@ class Form(NamedTuple):
 
 class Shape(NamedTuple):
     types: tuple[str, ...]
-    """JSON Schema's names. None at all means anything."""
+    """The types that it takes, by JSON Schema's names. If there are none, it takes anything."""
     doc: str = ""
     example: str = ""
     choices: tuple[str, ...] = ()
@@ -69,7 +69,7 @@ class Shape(NamedTuple):
     """Any value within it may be a `${{parent...}}`."""
 
     def at(self, route: Route) -> "Shape | None":
-        """Where there are variants, the first one that has such a place."""
+        """The shape of the value at a route, in the first variant that has such a route."""
         if not route:
             return self
         if self.variants:
@@ -140,7 +140,7 @@ def conform(
 
 
 def _converted(value: Any, types: tuple[str, ...]) -> Any:
-    """As the SDK converts it: "3" to a number, "yes" to true. YAML reads 1e-3 as text, too."""
+    """Converts a scalar as the SDK does: "3" and "1e-3" to numbers, and "yes" to true."""
     if "string" in types or isinstance(value, dict | list | bool):
         return value
     text = str(value)
@@ -154,7 +154,7 @@ def _converted(value: Any, types: tuple[str, ...]) -> Any:
 
 
 def _choice(text: str, shape: Shape, route: Route) -> str | None:
-    """The SDK takes any case, and `UserIdentity` for `user_identity`."""
+    """The choice that a text means. The SDK takes any case, and `UserIdentity` too."""
     spellings = {text.lower()}
     if route[-1:] != ("mode",):
         spellings.add(_WORD_BREAK.sub("_", text).lower())
@@ -218,5 +218,5 @@ def key_meant(key: object, absent: list[str]) -> str | None:
 
 
 def _is_short_with_a_wrong_letter(text: str, key: str) -> bool:
-    """In a key of four letters, one that is wrong is too much for `closest`."""
+    """Whether two words of four letters differ in just one, which `closest` would not match."""
     return len(text) == len(key) == 4 and sum(a != b for a, b in zip(text, key, strict=True)) == 1

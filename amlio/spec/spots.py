@@ -19,7 +19,7 @@ class Target(Enum):
     AZURE = auto()
     LOCAL = auto()
     TEMPLATE = auto()
-    """More is given later: to a Python `command()`, to a component, or by a schedule."""
+    """It is completed later: a Python `command()`, a component, or a schedule's job."""
 
 
 FindComponent = Callable[[str], Path | None]
@@ -27,7 +27,10 @@ FindComponent = Callable[[str], Path | None]
 
 
 class SpecFile:
-    """Reading never fails: `mismatches` lists what did not fit, and `values` has the rest."""
+    """A document that has been read against a shape.
+
+    Reading never fails: `mismatches` lists what did not fit, and `values` has the rest.
+    """
 
     def __init__(
         self,
@@ -83,12 +86,12 @@ class Spot(NamedTuple):
 
     @property
     def value(self) -> Any:
-        """As it was meant."""
+        """The value as it was meant: converted, with misspelt keys corrected, or else INVALID."""
         return value_at(self.file.values, self.route)
 
     @property
     def written(self) -> Any:
-        """As YAML reads it."""
+        """The value as YAML reads it from the file."""
         return value_at(self.file.document.data, self.file.as_written(self.route))
 
     @property

@@ -244,7 +244,7 @@ def _step_shape(value: Any) -> Shape:
 
 
 def _read_step(spot: Spot) -> Node:
-    """An empty one if the step has a file of its own, or is no mapping."""
+    """Reads a step as its class. It is an empty Node if the step is a `file:` or no mapping."""
     written = spot.written
     return step_class(written)(spot) if isinstance(written, dict) else Node(spot)
 

@@ -1,4 +1,4 @@
-"""Finds the paths that are to lead to an MLTable, and reads the local ones."""
+"""Finds the paths that should lead to an MLTable, and reads the local ones."""
 
 import os
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class TableUses:
         return [table for table in self._tables.values() if isinstance(table, MLTable)]
 
     def users_of(self, file_name: str) -> list[Spot]:
-        """The paths that lead to the file of this name. None if it is no MLTable."""
+        """The paths that lead to the file of this name. There are none if it is no MLTable."""
         return self._users.get(file_name, [])
 
     def add_those_in(self, record: Record) -> None:

@@ -29,9 +29,9 @@ class Choice(NamedTuple):
 
 class Tuning(NamedTuple):
     choices: dict[str, Choice]
-    """By variable."""
+    """The value of each setting, by the name of its environment variable."""
     conflicts: list[Conflict]
-    """Between inputs, by name, over variables that nothing stronger decides."""
+    """Where two inputs' profiles disagree on a variable that nothing stronger decides."""
 
 
 def input_profiles(job: CommandJob) -> dict[str, Profile]:
@@ -40,7 +40,10 @@ def input_profiles(job: CommandJob) -> dict[str, Profile]:
 
 
 def tuning(job: CommandJob) -> Tuning:
-    """Each layer overwrites the one before. Invalid entries are skipped: rules report them."""
+    """Decides each setting: profiles first, then `amlio.settings`, then the job's variables.
+
+    Each overwrites the one before. Invalid entries are skipped, since rules report them.
+    """
     choices, conflicts = _from_profiles(job)
     explicit = {}
     for name, value in job.amlio.settings.items():
@@ -63,7 +66,7 @@ def runtime_settings(job: CommandJob) -> dict[str, str]:
 
 
 def mount_cache(job: CommandJob) -> Cache | None:
-    """None if a pipeline fills in one of the cache's settings when it runs."""
+    """The cache of the job's mounts. None if a pipeline fills in one of its settings later."""
     try:
         return cache_under(runtime_settings(job))
     except ValueError:

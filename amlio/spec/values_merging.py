@@ -50,7 +50,7 @@ class _Merge:
         )
 
     def _is_for_the_job(self, key: Any) -> bool:
-        """`$schema` and keys such as `x-defaults: &defaults` serve only the values file itself."""
+        """False for `$schema` and keys such as `x-gpu: &gpu`, which serve only the values file."""
         return key != "$schema" and not only_holds_anchors(self._values, key, self._job)
 
     def _merged(self, route: Route, old: dict[Any, Any], new: dict[Any, Any]) -> dict[Any, Any]:
@@ -75,7 +75,7 @@ class _Merge:
         return merged
 
     def _still_true(self, records: Iterable[tuple[Route, Any]]) -> Iterator[tuple[Route, Any]]:
-        """Of what earlier files did, that which this one has not replaced or removed."""
+        """The records of earlier files, without those whose key this file replaced or removed."""
         for route, record in records:
             if not any(route[: depth + 1] in self._changed for depth in range(len(route))):
                 yield route, record

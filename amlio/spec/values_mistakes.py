@@ -161,7 +161,7 @@ def _rivals_at(route: Route) -> dict[str, set[str]]:
 
 
 def _of_a_new_mapping(change: Change) -> Iterator[Finding]:
-    """It replaces whatever was there, since only two mappings can be merged."""
+    """Mistakes in a mapping that replaces the old value, since that is no mapping."""
     old, new = change.old, change.new
     is_port = change.route[-2:-1] in (("inputs",), ("outputs",))
     if is_port and is_bound(old) and new.keys().isdisjoint({*PATH_KEYS, "value"}):

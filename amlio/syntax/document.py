@@ -35,14 +35,15 @@ class Document:
     root: Node | None = None
     duplicates: Sequence[Duplicate] = ()
     overrides: Mapping[Route, Position] = field(default_factory=dict)
+    """The keys that a flag such as `--set` gave, each with that flag as its position."""
     added: Mapping[Route, Position] = field(default_factory=dict)
-    """The keys that an override made, since the file does not have them."""
+    """The keys that a flag or a values file added, since the job file does not have them."""
     values_files: Sequence["Document"] = ()
     """The files that were laid over this one, in order."""
     given_by: Mapping[Route, "Document"] = field(default_factory=dict)
     """Which of the values files set or removed a key, with all that is under it."""
     findings: Sequence[Finding] = ()
-    """What was noticed while they were laid over it."""
+    """The mistakes that were found while the values files were merged."""
     _offsets: dict[Node, list[int]] = field(default_factory=dict, repr=False)
 
     @property

@@ -16,7 +16,7 @@ from amlio.syntax.yaml_errors import explain_yaml_error
 
 MAX_DEPTH = 100
 MAX_VALUES = 400_000
-"""With every alias expanded. Each 50 characters of text count as one more value."""
+"""The most values in a file with its aliases expanded. Each 50 characters count as one more."""
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SCALARS = yaml.SafeLoader("")
@@ -36,7 +36,9 @@ class Node:
         self.children: dict[Hashable, Node] | None = None
         self.keys: dict[Hashable, Node] | None = None
         self.weight = 1
+        """How much it counts towards MAX_VALUES."""
         self.height = 0
+        """How many levels of collections it holds."""
         self.reused = False
         """Whether it is, or holds, an anchor."""
 

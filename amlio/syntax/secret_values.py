@@ -1,4 +1,4 @@
-"""Has the secrets in a job's values remembered, so that no message can show them."""
+"""Finds the secrets in a job's values and remembers them, so that no message shows them."""
 
 from collections.abc import Callable
 from typing import Any

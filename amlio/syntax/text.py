@@ -38,7 +38,7 @@ class Text:
         return self._lines[number]
 
     def offset(self, line: int, column: int = 0) -> int:
-        """Of a line that is counted from 1, and a column that is counted from 0."""
+        """The offset of a line that is counted from 1, and a column that is counted from 0."""
         return self._line_starts[min(line, len(self._line_starts)) - 1] + column
 
     def position(self, start: int, end: int = 0) -> Position:
