@@ -17,7 +17,7 @@ from amlio.spec.shapes import INVALID, is_bound
 from amlio.spec.spots import Spot
 from amlio.syntax.document import Document
 from amlio.syntax.nodes import Node
-from amlio.syntax.trees import scalars_in, updated
+from amlio.syntax.trees import longest_start_in, scalars_in, updated
 from amlio.vocabulary.expressions import expression
 from amlio.vocabulary.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 
@@ -41,8 +41,9 @@ class StepDocument(Document):
     spots: Mapping[Route, Spot] = field(default_factory=dict)
 
     def spot(self, route: Route) -> Spot:
-        depth = next(d for d in range(len(route), -1, -1) if route[:d] in self.spots)
-        return self.spots[route[:depth]].at(*route[depth:])
+        """Where the value at a route was written."""
+        known = longest_start_in(self.spots, route) or ()
+        return self.spots[known].at(*route[len(known) :])
 
     def node(self, route: Route, *, key: bool = False) -> Node | None:
         file, there = self.spot(route)

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from amlio.diagnostics import InvalidJob, Position, Route, UsageError, dotted, shown
 from amlio.diagnostics.secrets import remember_those_in
 from amlio.spec.override_values import read_value, shape_at
+from amlio.spec.ports import COPY_KEYS, is_input
 from amlio.syntax.document import Document, load_values
 from amlio.syntax.secret_values import remember_values
 from amlio.syntax.trees import updated, value_at
 from amlio.vocabulary.settings import SETTINGS
 
 _INDEXED = re.compile(r"\[(\d+)\]")
+_LONGEST_INDEX = 9  # `int` refuses a text of thousands of digits.
 
 
 class Typed(NamedTuple):
@@ -56,57 +58,77 @@ class Overrides(NamedTuple):
 def apply_overrides(
     document: Document, assignments: Sequence[str | Typed] = (), profile: str | None = None
 ) -> Document:
+    """The document with each `--set` applied in turn, and then `--profile`."""
     data, overrides, added = document.data, dict(document.overrides), dict(document.added)
-    for given in assignments:
+    for given in assignments:  # All come first, since an error in one may quote another's secret.
         remember_those_in(str(given))
+
     for number, given in enumerate(assignments, start=1):
         assignment = str(given)
-        key, equals, text = assignment.partition("=")
-        if not equals or not all(key.split(".")):
-            message = f"--set takes KEY=VALUE, not {shown(assignment)}"
-            raise UsageError(message, "for example: --set inputs.epochs=5")
+        key, text = _key_and_text(assignment)
         position = Position("--set", number, 1, len(assignment), assignment)
         route = _route(data, key, position)
         old = value_at(data, route)
         value = given.value if isinstance(given, Typed) else read_value(text, route, old)
+        _refuse_losing_data(route, old, value, position)
         if absent := _first_absent(document.data, route):
             added[absent] = position
-        _keep_data_input(data, route, value, position)
-        data, overrides[route] = updated(data, {route: value}), position
+        data = updated(data, {route: value})
+        overrides[route] = position
+
     if profile is not None:
         position = Position("--profile", 1, 1, len(profile), profile)
         route = _route(data, "amlio.profile", position)
-        data, overrides[route] = updated(data, {route: profile}), position
+        data = updated(data, {route: profile})
+        overrides[route] = position
     if assignments:
         remember_values(data)
     return replace(document, data=data, overrides=overrides, added=added)
 
 
+def _key_and_text(assignment: str) -> tuple[str, str]:
+    key, equals, text = assignment.partition("=")
+    if not equals or "" in key.split("."):
+        message = f"--set takes KEY=VALUE, not {shown(assignment)}"
+        raise UsageError(message, "for example: --set inputs.epochs=5")
+    return key, text
+
+
 def _route(data: Any, key: str, position: Position) -> Route:
-    steps = ["amlio", "settings", key] if key in SETTINGS else _INDEXED.sub(r".\1", key).split(".")
+    """Where a key such as `inputs.data.replicas[0]`, or a setting's short name, leads."""
+    if key in SETTINGS:
+        key = f"amlio.settings.{key}"
+    steps = _INDEXED.sub(r".\1", key).split(".")
     route: Route = ()
     for depth, step in enumerate(steps):
+        if _holds_labels(route):
+            return (*route, ".".join(steps[depth:]))  # A tag may be called `mlflow.note.content`.
         parent = value_at(data, route)
-        if route[-1:] in (("tags",), ("properties",)) and _holds_labels(route):
-            return (*route, ".".join(steps[depth:]))  # Such as `mlflow.note.content`.
-        if isinstance(parent, list) and step.isdecimal() and int(step[:9]) < len(parent):
+        if isinstance(parent, list) and _is_index_in(parent, step):
             route += (int(step),)
         elif parent is None or isinstance(parent, dict):
             route += (step,)
         else:
             message = f"cannot set {shown(key)}: {shown(dotted(route))} has no {shown(step)}"
-            raise InvalidJob.at(
-                position, "invalid-override", message, "set its whole value instead"
-            )
+            fix = "set its whole value instead"
+            raise InvalidJob.at(position, "invalid-override", message, fix)
     return route
 
 
+def _is_index_in(items: list[Any], step: str) -> bool:
+    return step.isdecimal() and len(step) <= _LONGEST_INDEX and int(step) < len(items)
+
+
 def _holds_labels(route: Route) -> bool:
+    """Whether a route leads to `tags` or `properties` that hold no nested mappings."""
+    if not route or route[-1] not in ("tags", "properties"):
+        return False
     shape = shape_at(route)
     return bool(shape and shape.each and shape.each.types)
 
 
 def _first_absent(data: Any, route: Route) -> Route | None:
+    """The shortest start of a route that the data does not have, if there is one."""
     for depth, step in enumerate(route):
         holder = value_at(data, route[:depth])
         if holder is None or (isinstance(holder, dict) and step not in holder):
@@ -114,20 +136,17 @@ def _first_absent(data: Any, route: Route) -> Route | None:
     return None
 
 
-def _keep_data_input(data: Any, route: Route, value: Any, position: Position) -> None:
-    old = value_at(data, route)
-    if route[-2:-1] != ("inputs",) or not isinstance(old, dict):
+def _refuse_losing_data(route: Route, old: Any, new: Any, position: Position) -> None:
+    """Raises InvalidJob if a data input would become a literal, or lose its replicas or shards."""
+    if not is_input(route) or not isinstance(old, dict):
         return
-    key = next((key for key in ("replicas", "shards", "paths", "path") if key in old), None)
-    has_copies = key in ("replicas", "shards")
-    if isinstance(value, dict) and not (has_copies and value.keys().isdisjoint({key})):
+    key = next((key for key in (*COPY_KEYS, "paths", "path") if key in old), None)
+    if key is None:
         return
-    if key is not None:
-        lost = f"its {key}" if has_copies else "its data and become plain text"
-        example = "PATH" if key == "path" else "[PATH,PATH]"
-        raise InvalidJob.at(
-            position,
-            "invalid-override",
-            f"input {shown(route[-1])} would lose {lost}",
-            f"write --set {dotted(route)}.{key}={example}",
-        )
+    if isinstance(new, dict) and (key in new or key not in COPY_KEYS):
+        return
+    lost = f"its {key}" if key in COPY_KEYS else "its data and become plain text"
+    example = "PATH" if key == "path" else "[PATH,PATH]"
+    message = f"input {shown(route[-1])} would lose {lost}"
+    fix = f"write --set {dotted(route)}.{key}={example}"
+    raise InvalidJob.at(position, "invalid-override", message, fix)

@@ -190,6 +190,16 @@ class Output(NamedTuple):
     asset_version: str | None
 
 
+def is_input(route: Route) -> bool:
+    """Whether a route leads to one input of a job or step."""
+    return len(route) > 1 and route[-2] == "inputs"
+
+
+def is_output(route: Route) -> bool:
+    """Whether a route leads to one output of a job or step."""
+    return len(route) > 1 and route[-2] == "outputs"
+
+
 def inputs_field(doc: str, each: Shape = INPUT) -> Field[dict[str, Input]]:
     return named(doc, "{NAME: VALUE}", each, _read_input)
 

@@ -4,9 +4,9 @@ Mappings are merged key by key, `null` removes a key, and any other value replac
 The merged document remembers which file gave each value, so that findings point there.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from amlio.diagnostics import Finding, InvalidJob, Position, Route, Severity
 from amlio.spec.values_anchors import only_holds_anchors
@@ -14,6 +14,9 @@ from amlio.spec.values_mistakes import Change, keys_of_the_old_type, mistakes_in
 from amlio.spec.values_paths import with_paths_from
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
+from amlio.syntax.trees import longest_start_in
+
+T = TypeVar("T")
 
 
 def with_values(job: Document, values_files: Iterable[Document]) -> Document:
@@ -21,6 +24,7 @@ def with_values(job: Document, values_files: Iterable[Document]) -> Document:
     for values in values_files:
         job = with_paths_from(values, _Merge(job, values).document())
     remember_values(job.data)  # One file may say that a value in another is a secret.
+    # After a refused merge, the job is not what was meant, so checking it would mislead.
     if any(finding.rule == "invalid-override" for finding in job.findings):
         errors = [finding for finding in job.findings if finding.severity is Severity.ERROR]
         raise InvalidJob([finding.redacted() for finding in errors])
@@ -44,8 +48,8 @@ class _Merge:
             job,
             data=data,
             values_files=(*job.values_files, values),
-            given_by=dict(self._still_true(job.given_by.items())) | self._changed,
-            added=dict(self._still_true(job.added.items())) | self._added,
+            given_by=self._still_true(job.given_by) | self._changed,
+            added=self._still_true(job.added) | self._added,
             findings=(*job.findings, *self._findings),
         )
 
@@ -59,26 +63,28 @@ class _Merge:
             del merged[key]
             self._changed[(*route, key)] = self._values
         for key, value in new.items():
-            here = (*route, key)
-            self._findings += mistakes_in(Change(self._job, self._values, here))
+            child = (*route, key)
+            self._findings += mistakes_in(Change(self._job, self._values, child))
             if isinstance(value, dict) and isinstance(old.get(key), dict):
-                merged[key] = self._merged(here, old[key], value)
+                merged[key] = self._merged(child, old[key], value)
             elif value is not None:
                 merged[key] = _without_nulls(value)
-                self._changed[here] = self._values
+                self._changed[child] = self._values
                 # A name that an earlier file made up is no more right for being repeated.
-                if key not in old or here in self._job.added:
-                    self._added[here] = self._values.position(here, key=True)
+                if key not in old or child in self._job.added:
+                    self._added[child] = self._values.position(child, key=True)
             elif key in old:
                 del merged[key]
-                self._changed[here] = self._values
+                self._changed[child] = self._values
         return merged
 
-    def _still_true(self, records: Iterable[tuple[Route, Any]]) -> Iterator[tuple[Route, Any]]:
+    def _still_true(self, records: Mapping[Route, T]) -> dict[Route, T]:
         """The records of earlier files, without those whose key this file replaced or removed."""
-        for route, record in records:
-            if not any(route[: depth + 1] in self._changed for depth in range(len(route))):
-                yield route, record
+        return {
+            route: record
+            for route, record in records.items()
+            if longest_start_in(self._changed, route) is None
+        }
 
 
 def _without_nulls(value: Any) -> Any:

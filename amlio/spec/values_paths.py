@@ -21,17 +21,21 @@ def with_paths_from(values: Document, job: Document) -> Document:
     rewritten: dict[Route, str] = {}
     findings = list(job.findings)
     for local in local_paths(job.data):
-        is_relative = bool(local.path) and not os.path.isabs(local.path) and local.path[0] != "~"
-        if job.source(local.route) is not values or not is_relative:
+        if job.source(local.route) is not values or not _is_relative(local.path):
             continue
-        own, jobs = _target(local, values_folder), _target(local, job_folder)
+        from_values, from_job = _target(local, values_folder), _target(local, job_folder)
         # `code: ..` leads to the job's folder, and would exist from anywhere.
-        is_in_doubt = os.path.exists(jobs) and own not in (jobs, job_folder)
-        if is_in_doubt:
-            findings.append(_ambiguous(local, values, job_folder, has_own=os.path.exists(own)))
-        if os.path.exists(own) or not is_in_doubt:
-            rewritten[local.route] = local.prefix + _moved(local.path, values_folder, job_folder)
+        if os.path.exists(from_job) and from_values not in (from_job, job_folder):
+            has_own = os.path.exists(from_values)
+            findings.append(_ambiguous(local, values, job_folder, has_own=has_own))
+            if not has_own:
+                continue  # It was evidently written for the job's folder.
+        rewritten[local.route] = local.prefix + _moved(local.path, values_folder, job_folder)
     return replace(job, data=updated(job.data, rewritten), findings=findings)
+
+
+def _is_relative(path: str) -> bool:
+    return bool(path) and not os.path.isabs(path) and not path.startswith("~")
 
 
 def _target(local: LocalPath, folder: Path) -> Path:

@@ -12,7 +12,7 @@ from amlio.diagnostics.secret_names import KEYWORD
 from amlio.syntax.nodes import Duplicate, Node, parse_yaml
 from amlio.syntax.secret_values import remember_values
 from amlio.syntax.text import Text, nearby_name, read_text, remember_secrets
-from amlio.syntax.trees import mapping_at, value_at
+from amlio.syntax.trees import longest_start_in, mapping_at, value_at
 
 _MAY_NAME_A_SECRET = re.compile(rf"{KEYWORD}|login|curl", re.IGNORECASE)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
@@ -53,10 +53,8 @@ class Document:
 
     def source(self, route: Route) -> "Document":
         """The file that gave the value at a route: one of the values files, or this one."""
-        if self.given_by:
-            for depth in range(len(route), 0, -1):
-                if route[:depth] in self.given_by:
-                    return self.given_by[route[:depth]]
+        if self.given_by and (given := longest_start_in(self.given_by, route)):
+            return self.given_by[given]
         return self
 
     def is_removed(self, route: Route) -> bool:
@@ -98,9 +96,7 @@ class Document:
         if key or node.children is not None or node.start == node.end:
             node = self.node(route, key=True) or node
         elif within and isinstance(node.value, str) and node.value.strip():
-            offsets, last = self._value_offsets(node), len(node.value) - 1
-            first, final = offsets[min(within[0], last)], offsets[min(within[1] - 1, last)]
-            return self.text.position(first, final + 1)
+            return self.text.position(*self._span_in_file(node, within))
         return self.text.position(self.content_start(node), node.end)
 
     def _position_in(
@@ -111,17 +107,22 @@ class Document:
         return values.position(route, key=key, within=within if is_as_written else None)
 
     def _override(self, route: Route) -> Position | None:
-        if not self.overrides:
-            return None
-        for depth in range(len(route), 0, -1):
-            if route[:depth] in self.overrides:
-                return self.overrides[route[:depth]]
+        """The flag that gave the value at a route, if one did."""
+        if self.overrides and (given := longest_start_in(self.overrides, route)):
+            return self.overrides[given]
         return None
 
     def content_start(self, node: Node) -> int:
         """The offset at which a node's own text starts, past any anchor or tag."""
         found = self.text and _PROPERTIES.match(self.text.content, node.start, node.end)
         return found.end() if found else node.start
+
+    def _span_in_file(self, node: Node, within: Span) -> Span:
+        """Turns a span of a string's value into the span of the file that has those characters."""
+        offsets = self._value_offsets(node)
+        start, end = within
+        last = len(offsets) - 1
+        return offsets[min(start, last)], offsets[min(end - 1, last)] + 1
 
     def _value_offsets(self, node: Node) -> list[int]:
         """For each character of a string, its offset in the file.
@@ -165,28 +166,34 @@ def load_values(path: Path) -> Document:
     base = path.parent.absolute() if path.is_file() else Path.cwd()
     text = read_text(path)
     remember_secrets(text)
-    root, _ = parse_yaml(text)
+    root, duplicates = parse_yaml(text)
     if root is None:
         return Document({}, base, start, text)
     if not isinstance(root.value, dict):
         message = "a values file is a part of a job, so it must be a mapping of keys"
         fix = "write lines such as `compute: azureml:gpu`"
         raise InvalidJob.at(text.position(root.start), "not-a-job", message, fix)
-    return parse_document(text, base)
+    return _document(text, base, root, duplicates)
 
 
 def parse_document(text: Text, base: Path) -> Document:
+    """Parses a file whose paths start at `base`. Raises InvalidJob if it is no YAML mapping."""
     remember_secrets(text)
     root, duplicates = parse_yaml(text)
     if root is None:
         hint = "write a job in it; `amlio init` gives you one to start from"
         raise InvalidJob.at(Position(text.name), "not-a-job", "the file is empty", hint)
-    start = text.position(root.start)
     if not isinstance(root.value, dict):
         kind = "a list" if isinstance(root.value, list) else "a single value"
         message = f"the file holds {kind}, and a job is a mapping of keys"
-        raise InvalidJob.at(start, "not-a-job", message, "write lines such as `command: ls`")
-    document = Document(root.value, base, start, text, root, duplicates)
+        fix = "write lines such as `command: ls`"
+        raise InvalidJob.at(text.position(root.start), "not-a-job", message, fix)
+    return _document(text, base, root, duplicates)
+
+
+def _document(text: Text, base: Path, root: Node, duplicates: Sequence[Duplicate]) -> Document:
+    """The document of a parsed mapping, whose secrets are hidden from then on."""
+    document = Document(root.value, base, text.position(root.start), text, root, duplicates)
     if _MAY_NAME_A_SECRET.search(text.content):
         remember_values(document.data, document.written)
     return document

@@ -1,6 +1,6 @@
 """Reads and rewrites nested data by route, never in place: YAML aliases share their values."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from amlio.diagnostics import Route
@@ -9,6 +9,7 @@ REMOVE: Any = object()
 
 
 def value_at(data: Any, route: Route) -> Any:
+    """The value at a route, or None if the data has none there."""
     for step in route:
         if isinstance(data, list) and isinstance(step, int) and step < len(data):
             data = data[step]
@@ -20,6 +21,14 @@ def value_at(data: Any, route: Route) -> Any:
 def mapping_at(data: Any, *route: Any) -> dict[Any, Any]:
     value = value_at(data, route)
     return value if isinstance(value, dict) else {}
+
+
+def longest_start_in(routes: Container[Route], route: Route) -> Route | None:
+    """The route itself, or else its nearest ancestor below the top, that is among the routes."""
+    for depth in range(len(route), 0, -1):
+        if route[:depth] in routes:
+            return route[:depth]
+    return None
 
 
 def updated(data: Any, changes: Mapping[Route, Any]) -> Any:
