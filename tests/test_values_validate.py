@@ -98,6 +98,12 @@ def test_the_job_of_a_values_file_may_be_in_the_next_folder():
     assert amlio("validate", "--skip-unrelated", "config/eastus.yml").status == 0
 
 
+def test_a_cluster_whose_name_ends_in_local_is_not_this_machine():
+    write("prod.yml", "command: python train.py\ncompute: azureml:gpu-local\n")
+    job_file()
+    assert amlio("validate", ".").status == 0
+
+
 def test_fix_mends_each_mistake_in_its_own_file():
     job = write("job.yml", "command: ls\nenvironment: azureml:env:1\ntags: {year: 2024}\n")
     values = write("prod.yml", b"# c\r\nlimits: {timeout: 2h}\r\ntags: {month: 5}\r\n")

@@ -11,6 +11,7 @@ from amlio.spec.spots import FindComponent, Target
 from amlio.spec.steps import type_meant
 from amlio.syntax.document import Document
 from amlio.vocabulary.modes import JOB_TYPES
+from amlio.vocabulary.references import is_this_machine
 
 JOB_CLASSES: dict[str, type[Job]] = {
     kind.KIND: kind for kind in (CommandJob, SweepJob, PipelineJob, SparkJob)
@@ -37,8 +38,7 @@ def read_job(
 
     `find_component` is used only for a local run, since Azure looks up names by itself.
     """
-    runs_here = str(document.data.get("compute")).lower() in ("local", "azureml:local")
-    if runs_here and target is Target.AZURE:
+    if target is Target.AZURE and is_this_machine(str(document.data.get("compute"))):
         target = Target.LOCAL
     finder = find_component if target is Target.LOCAL else None
     return read_as(job_class(document.data), document, project or Project(), target, finder)

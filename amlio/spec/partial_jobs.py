@@ -7,6 +7,7 @@ from typing import Any
 from amlio.spec.command import CommandJob
 from amlio.spec.job_kinds import job_class, read_job
 from amlio.spec.shapes import Fault, key_meant
+from amlio.spec.spots import Target
 from amlio.syntax.document import Document
 
 _WORDS_FOR_A_VARIANT = {
@@ -52,9 +53,9 @@ def _is_named_like_a_variant(document: Document) -> bool:
 
 def _is_incomplete(document: Document) -> bool:
     job = read_job(document)
-    runs_here = str(document.data.get("compute")).endswith("local")
-    if isinstance(job, CommandJob) and "environment" not in job and not runs_here:
-        return True
-    if isinstance(job, CommandJob) and any(port.path_key is None for port in job.data_inputs):
-        return True
+    if isinstance(job, CommandJob):
+        if "environment" not in job and job.target is not Target.LOCAL:
+            return True
+        if any(port.path_key is None for port in job.data_inputs):
+            return True
     return any(each.fault is Fault.MISSING_KEY for each in job.file.mismatches)
