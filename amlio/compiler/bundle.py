@@ -25,8 +25,10 @@ _CONTINUES = re.compile(r"(\{|;;|&|\|\||\b(then|do|else|in))$")
 def bundle(statements: Iterable[str], distribution: str | None) -> str:
     """The functions that the statements use, then the statements, each ended by a semicolon."""
     statements = list(statements)
-    # `amlio_pick` names its probe as its third argument.
-    used = {word for statement in statements for word in statement.split(" ")[:4]}
+    used: set[str] = set()
+    for statement in statements:
+        # A function is the first word, or the probe that is `amlio_pick`'s third argument.
+        used.update(statement.split(" ")[:4])
     names: list[str] = []
     ranks = distribution if distribution in _RANKED else "none"
     for function, needed in _NEEDS.items():
@@ -45,6 +47,7 @@ def runtime_file(name: str) -> str:
 
 
 def one_line(source: str) -> str:
+    """Joins the lines of a shell script into one, without its comments."""
     lines = (line.strip() for line in source.splitlines())
     code = (line for line in lines if line and not line.startswith("#"))
     return " ".join(line if _CONTINUES.search(line) else f"{line};" for line in code)

@@ -29,7 +29,7 @@ from amlio.spec.bindings import bound_to, paths_as_text
 from amlio.spec.composite import is_typed_literal
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import LocalPath, local_paths
-from amlio.spec.ports import COMPILED_INPUT_KEYS, PATH_KEYS
+from amlio.spec.ports import COMPILED_INPUT_KEYS, COPY_KEYS, PATH_KEYS
 from amlio.spec.records import Record
 from amlio.spec.spots import Spot
 from amlio.spec.steps import InlineCommandStep
@@ -167,7 +167,16 @@ class _StepWriter:
                 why = "in place of its binding, which the SDK takes only with a component"
                 self._add_origin(step, Origin(route, str(value), why, step.node.at(*route)))
 
-        old, new = mapping_at(before, "inputs"), mapping_at(after, "inputs")
+        self._edit_inputs(step, edits)
+        for origin in plan.origins:
+            self._add_origin(step, origin)
+        return edits
+
+    def _edit_inputs(self, step: Step, edits: _Edits) -> None:
+        """Adds the edits for the inputs that the passes removed, added or generated."""
+        plan = self._plans[step]
+        old = mapping_at(plan.source.document.data, "inputs")
+        new = mapping_at(plan.data, "inputs")
         for name in old.keys() - new.keys():
             edits.node["inputs", name] = REMOVE
             if step.component:
@@ -180,10 +189,6 @@ class _StepWriter:
                 edits.node["inputs", name] = _added_input(step, plan, fields)
             if step.component and name not in old:
                 edits.definition["inputs", name] = {"type": fields.get("type", DEFAULT_TYPE)}
-
-        for origin in plan.origins:
-            self._add_origin(step, origin)
-        return edits
 
     def _copy_component(self, step: Step, key: str, definition: Any, original: Record) -> str:
         """Generates a component file with this step's changes, and returns its path."""
@@ -249,7 +254,7 @@ def _without_amlio_keys(holder: Any) -> Any:
 
 def _stand_in_path(fields: dict[str, Any]) -> str | None:
     """The first path of an input that lists several. The SDK needs a `path`, though unused."""
-    for key in ("replicas", "shards"):
+    for key in COPY_KEYS:
         if key in fields:
             first: str | None = value_at(fields, (key, 0))
             return first

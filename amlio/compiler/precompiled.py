@@ -11,9 +11,10 @@ from amlio.spec.earlier_prologue import prologue_calls
 def read_earlier_prologue(job: CommandJob, draft: Draft) -> Draft:
     """Adds the copies and links that the command, as it was given, already asks the node for."""
     copies, links = list(draft.copies), list(draft.links)
-    for arguments, inputs in prologue_calls(job, "amlio_pick"):
-        kind, name = arguments[:2]
-        copies.append(Copies(name, kind, tuple(port.name for port in inputs)))
-    for arguments, inputs in prologue_calls(job, "amlio_link"):
-        links.append(Link(arguments[1], inputs[0].route))
+    for call in prologue_calls(job, "amlio_pick"):
+        kind, name, *_ = call.arguments
+        copies.append(Copies(name, kind, tuple(port.name for port in call.inputs)))
+    for call in prologue_calls(job, "amlio_link"):
+        _, link_path, *_ = call.arguments
+        links.append(Link(link_path, call.inputs[0].route))
     return replace(draft, copies=tuple(copies), links=tuple(links))

@@ -28,7 +28,8 @@ def start_prefetching(job: CommandJob, draft: Draft) -> Draft:
 def _place_on_node(job: CommandJob) -> list[str]:
     """Words for the numbers of ranks and nodes and, where a variable tells it, the local rank."""
     variable = _LOCAL_RANKS.get(job.distribution.type or "")
-    return [str(job.ranks), str(job.nodes), f'"${{{variable}-}}"' if variable else "''"]
+    local_rank = f'"${{{variable}-}}"' if variable else "''"
+    return [str(job.ranks), str(job.nodes), local_rank]
 
 
 def _cache_words(cache: Cache) -> list[str]:

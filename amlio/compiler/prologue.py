@@ -39,18 +39,19 @@ def spread_copies(job: CommandJob, draft: Draft) -> Draft:
         draft = draft.with_statements("amlio_ps=1")
     for port in copied.values():
         draft = _spread(job, port, draft)
-    variables = [
-        (reference.span, shell.expansion(f"AMLIO_INPUT_{reference.name}", place) or "")
-        for reference, place in zip(job.command_references, job.script.places, strict=True)
-        if reference.scope == "inputs" and reference.name in copied
-    ]
-    command = expressions.splice(job.command, variables)
+    replacements = []
+    for reference, place in zip(job.command_references, job.script.places, strict=True):
+        if reference.scope == "inputs" and reference.name in copied:
+            expansion = shell.expansion(_variable(copied[reference.name]), place)
+            replacements.append((reference.span, expansion or ""))
+    command = expressions.splice(job.command, replacements)
     return replace(draft, data=updated(draft.data, {_COMMAND: command}))
 
 
 def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
     """Puts an input for each copy where this input stood, and has the node pick one."""
-    kind, inputs = str(port.path_key).removesuffix("s"), draft.data["inputs"]
+    kind = "replica" if port.path_key == "replicas" else "shard"
+    inputs = draft.data["inputs"]
     shared = {key: value for key, value in inputs[port.name].items() if key not in AMLIO_INPUT_KEYS}
     added: dict[str, Any] = {}
     moved, origins = dict(draft.moved), []
@@ -63,7 +64,10 @@ def _spread(job: CommandJob, port: Input, draft: Draft) -> Draft:
 
     spread: dict[str, Any] = {}
     for name, fields in inputs.items():
-        spread |= added if name == port.name else {name: fields}
+        if name == port.name:
+            spread |= added
+        else:
+            spread[name] = fields
     draft = replace(
         draft,
         data=updated(draft.data, {("inputs",): spread}),
@@ -92,6 +96,7 @@ def link_paths(job: CommandJob, draft: Draft) -> Draft:
 
 
 def run_preflight(job: CommandJob, draft: Draft) -> Draft:
+    """Has the node check its inputs, outputs and disk space before the command starts."""
     if not job.amlio.preflight:
         return draft
     statements = [
@@ -101,11 +106,9 @@ def run_preflight(job: CommandJob, draft: Draft) -> Draft:
     ]
     for output in job.outputs.values():
         if output.mode != "direct":
-            folder = (
-                f'"$(dirname {port_word(output)})"'
-                if output.type == "uri_file"
-                else port_word(output)
-            )
+            folder = port_word(output)
+            if output.type == "uri_file":
+                folder = f'"$(dirname {folder})"'
             statements.append(f"amlio_writable {output.name} {folder}")
     reserve = SETTINGS["reserved_free_disk_space"]
     size = mapping_at(draft.data, VARIABLES).get(reserve.variable, reserve.default)
@@ -117,6 +120,7 @@ def run_preflight(job: CommandJob, draft: Draft) -> Draft:
 
 
 def add_helpers(job: CommandJob, draft: Draft) -> Draft:
+    """Adds `amlio_runtime.py` as an input, and exports the variables that it reads."""
     if not job.amlio.helpers:
         return draft
     source, name = job.amlio.at("helpers"), _unused_name("amlio_helpers", job.inputs)
@@ -160,6 +164,7 @@ def _expanding_word(job: CommandJob, text: str) -> str | None:
 
 
 def prepend(job: CommandJob, draft: Draft) -> Draft:
+    """Puts the statements of the earlier passes, and their functions, before the command."""
     if not draft.statements:
         return draft
     command = f"{bundle(draft.statements, job.distribution.type)} {draft.data['command']}"
@@ -167,6 +172,7 @@ def prepend(job: CommandJob, draft: Draft) -> Draft:
 
 
 def on_node(what: str, source: Spot) -> Origin:
+    """The origin of something that the prologue does."""
     return Origin(_COMMAND, "prologue", what, source)
 
 
@@ -181,7 +187,9 @@ def _export(assignment: str) -> str:
 
 
 def _variable(port: Input | Output) -> str:
-    return f"AMLIO_{'INPUT' if isinstance(port, Input) else 'OUTPUT'}_{port.name}"
+    """The name of the variable that holds a port's path on the node."""
+    side = "INPUT" if isinstance(port, Input) else "OUTPUT"
+    return f"AMLIO_{side}_{port.name}"
 
 
 def _text_word(text: str) -> str:

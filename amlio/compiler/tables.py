@@ -64,4 +64,6 @@ def _folder_names(entry: TableEntry) -> list[str]:
     between them that lies outside it cannot be opened. Sorted, none does.
     """
     folder = entry.path if entry.kind == "folder" else split_pattern(entry.path)[0]
-    return re.sub(r"\w+://([^/@]*)@([^/]*)", r"https://\2/\1", folder).split("/")
+    # `wasbs://CONTAINER@HOST` sorts as the same place written `https://HOST/CONTAINER` does.
+    url = re.sub(r"\w+://([^/@]*)@([^/]*)", r"https://\2/\1", folder)
+    return url.split("/")

@@ -24,6 +24,7 @@ from amlio.vocabulary.modes import DATA_TYPES, DEFAULT_TYPE, LITERAL_TYPES
 UNKNOWN = "${{parent}}"
 """Stands for a value that exists only once the pipeline runs."""
 
+# A step replaces these keys of its component whole, and merges the next entry by entry.
 _WHOLE_KEYS = ("command", "code", "environment", "distribution", "identity")
 _MERGED_KEYS = ("resources", "environment_variables", "amlio")
 _MAY_BE_BOUND = ("environment", "distribution", "identity", "resources", "limits")
@@ -66,7 +67,8 @@ def command_job(step: Step, registered: ComponentWithPorts | None = None) -> Com
     """A step as a command job. `registered` is its component, if only the workspace has that."""
     document = _Assembly(step, registered).document()
     job = read_as(_StepJob, document, step.root.node.project, step.root.node.target)
-    job.step, job.lacks_its_component = step, step.definition is None and registered is None
+    job.step = step
+    job.lacks_its_component = step.definition is None and registered is None
     return job
 
 
@@ -82,11 +84,16 @@ def _data_fields(declared: InputPort | None, binding: Binding) -> dict[str, Spot
         is_passed_on = bound_to(spot.value) is not None
         if isinstance(spot.value, str) and not is_passed_on:
             fields["path"] = spot
-        fields |= {key: spot.at(key) for key in spot.mapping if key != "path" or not is_passed_on}
+        for key in spot.mapping:
+            is_the_binding = key == "path" and is_passed_on
+            if not is_the_binding:
+                fields[key] = spot.at(key)
     return fields
 
 
 class _Assembly:
+    """Collects the values of a step's command job, and where each of them was written."""
+
     def __init__(self, step: Step, registered: ComponentWithPorts | None) -> None:
         self._step, self._root, self._registered = step, step.root.node.document, registered
         self._declared_inputs = registered.inputs if registered else step.declared_inputs
@@ -96,10 +103,12 @@ class _Assembly:
     def document(self) -> StepDocument:
         step = self._step
         # Weakest first. What a pipeline says under `amlio` holds for each of its steps.
-        for outer in reversed(list(step.lineage())[1:]):
-            for holder in _holders(outer):
+        _, *pipelines = step.lineage()
+        for pipeline in reversed(pipelines):
+            for holder in _holders(pipeline):
                 self._merge("amlio", holder)
-        for holder in [self._registered, step.node] if self._registered else _holders(step):
+        holders = [self._registered, step.node] if self._registered else _holders(step)
+        for holder in holders:
             for key in _WHOLE_KEYS:
                 if key in holder:
                     self._put((key,), holder.at(key))
@@ -124,6 +133,7 @@ class _Assembly:
         self._values[route], self._spots[route] = spot.value, spot
 
     def _merge(self, key: str, holder: Record) -> None:
+        """Lays the holder's mapping under a key over the entries that were collected so far."""
         whole = holder.at(key)
         if whole.value is INVALID or is_bound(whole.value):
             self._values = {route: v for route, v in self._values.items() if route[0] != key}
@@ -184,11 +194,10 @@ class _Assembly:
         return "mltable" if is_read_as_table and output.step.definition is None else None
 
     def _output(self, name: Any) -> None:
-        route, spots = ("outputs", name), bindings.output_descriptions(self._step, name)
-        kind, declared = (
-            bindings.output_type(self._step, name),
-            self._step.declared_outputs.get(name),
-        )
+        route = ("outputs", name)
+        spots = bindings.output_descriptions(self._step, name)
+        kind = bindings.output_type(self._step, name)
+        declared = self._step.declared_outputs.get(name)
         is_given = name in self._step.given("outputs")
         self._spots[route] = spots[0] if is_given or declared is None else declared.spot
         self._values[(*route, "type")] = kind if kind in DATA_TYPES else DEFAULT_TYPE

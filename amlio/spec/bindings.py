@@ -72,13 +72,15 @@ def resolve_input(step: Step, name: Any) -> Binding:
         step, name = following
         if ("input", name) in step.resolved:
             following = step.resolved["input", name]
-        elif (step, name) in passed:
+        elif (step, name) in passed:  # The bindings form a cycle.
             following = Binding(Unknown())
         elif step.parent and (parts := bound_to(step.given("inputs").get(name))):
             passed[step, name] = step.node.at("inputs", name)
             following = _follow(step.parent, parts)
         else:
             following = step.resolved["input", name] = _given(step, name)
+
+    # Every input on the way has that value too.
     binding = following
     for (step, name), spot in reversed(passed.items()):
         binding = step.resolved["input", name] = Binding(binding.value, (spot, *binding.way))
@@ -90,7 +92,9 @@ def resolve(step: Step, parts: list[str]) -> Value:
     if step.parent is None:
         return Unknown()
     following = _follow(step.parent, parts)
-    return (following if isinstance(following, Binding) else resolve_input(*following)).value
+    if isinstance(following, Binding):
+        return following.value
+    return resolve_input(*following).value
 
 
 def bound_literal(step: Step, value: Any) -> Literal | None:
@@ -102,13 +106,13 @@ def bound_literal(step: Step, value: Any) -> Literal | None:
 
 def _follow(pipeline: Step, parts: list[str]) -> tuple[Step, Any] | Binding:
     """Follows a binding one step: to the input that it names, or else to its final value."""
-    if parts[0] == "inputs" and len(parts) > 1:
-        return pipeline, ".".join(parts[1:])
-    if parts[0] == "jobs" and len(parts) > 3 and (other := pipeline.steps.get(parts[1])):
-        if parts[2] == "outputs":
-            return Binding(writer_of(other, parts[3]))
-        if parts[2] == "inputs":
-            return other, ".".join(parts[3:])
+    match parts:
+        case ["inputs", *name] if name:  # The name of an input in a group has dots.
+            return pipeline, ".".join(name)
+        case ["jobs", step, "inputs", *name] if name and step in pipeline.steps:
+            return pipeline.steps[step], ".".join(name)
+        case ["jobs", step, "outputs", output, *_] if step in pipeline.steps:
+            return Binding(writer_of(pipeline.steps[step], output))
     return Binding(Unknown())
 
 
@@ -127,8 +131,10 @@ def _given(step: Step, name: Any) -> Binding:
         return Binding(Data(spot), (spot,))
     if not isinstance(value, dict):
         return Binding(Literal(spot, step), (spot,))
-    long_form = next((key for key in ("value", "default") if key in value), None)
-    return Binding(Literal(spot.at(long_form), step) if long_form else Data(spot), (spot,))
+    for key in ("value", "default"):
+        if key in value:
+            return Binding(Literal(spot.at(key), step), (spot,))
+    return Binding(Data(spot), (spot,))
 
 
 def paths_as_text(step: Step) -> dict[str, str]:
@@ -151,14 +157,27 @@ def _is_plain_text(value: Any) -> bool:
 def writer_of(step: Step, output: str) -> StepOutput:
     """The innermost step that writes an output. A pipeline, if none of its steps does."""
     if "writers" not in step.resolved:
-        step.resolved["writers"] = {
-            parts[1]: (child, str(name))
-            for child in reversed(step.steps.values())
-            for name, value in child.given("outputs").items()
-            if (parts := bound_to(value)) and len(parts) == 2 and parts[0] == "outputs"
-        }
+        step.resolved["writers"] = _writers(step)
     writer = step.resolved["writers"].get(output)
-    return writer_of(*writer) if writer else StepOutput(step, output)
+    return writer_of(writer.step, writer.name) if writer else StepOutput(step, output)
+
+
+def _writers(pipeline: Step) -> dict[str, StepOutput]:
+    """For each output of a pipeline, the first output of its own steps that is bound to it."""
+    writers: dict[str, StepOutput] = {}
+    for step in reversed(pipeline.steps.values()):
+        for name, value in step.given("outputs").items():
+            if (output := _pipeline_output(value)) is not None:
+                writers[output] = StepOutput(step, str(name))
+    return writers
+
+
+def _pipeline_output(value: Any) -> str | None:
+    """NAME if the value is bound to `${{parent.outputs.NAME}}`, and otherwise None."""
+    match bound_to(value):
+        case ["outputs", name]:
+            return name
+    return None
 
 
 def output_descriptions(step: Step, name: Any) -> list[Spot]:
@@ -166,9 +185,9 @@ def output_descriptions(step: Step, name: Any) -> list[Spot]:
     if step.is_unused_component:
         return []
     spot = step.node.at("outputs", name)
-    parts = bound_to(spot.value)
-    if step.parent and parts and len(parts) == 2 and parts[0] == "outputs":
-        return [spot, *output_descriptions(step.parent, parts[1])]
+    output = _pipeline_output(spot.value)
+    if step.parent and output is not None:
+        return [spot, *output_descriptions(step.parent, output)]
     return [spot]
 
 
@@ -184,6 +203,9 @@ def output_type(step: Step, name: str) -> str | None:
 def upstream(step: Step) -> list[Step]:
     """The steps of the same pipeline whose outputs a step reads."""
     siblings = step.parent.steps if step.parent else {}
-    bound = filter(None, map(bound_to, step.given("inputs").values()))
-    names = (parts[1] for parts in bound if parts[0] == "jobs" and parts[2:3] == ["outputs"])
-    return [siblings[name] for name in names if name in siblings]
+    earlier = []
+    for value in step.given("inputs").values():
+        match bound_to(value):
+            case ["jobs", name, "outputs", *_] if name in siblings:
+                earlier.append(siblings[name])
+    return earlier

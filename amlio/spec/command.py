@@ -54,9 +54,8 @@ class CommandJob(HasCommand, Job, HasProcesses, HasLimits):
             return source.selects
         if isinstance(source.location, Local):
             return "folder" if os.path.isdir(self.document.base / source.location.path) else "file"
-        is_file = isinstance(source.location, Web) or _FILE_ENDING.search(
-            source.text.partition("?")[0]
-        )
+        without_query = source.text.partition("?")[0]
+        is_file = isinstance(source.location, Web) or _FILE_ENDING.search(without_query)
         return "file" if is_file else "folder"
 
     @cached_property

@@ -42,7 +42,7 @@ _WORK_KEYS = {"command", "jobs", "trial", "task", "entry"}
 _JOB_ONLY_KEYS = {"compute", "experiment_name", "settings", "limits", "identity", "services"}
 _COMPONENT_ONLY_KEYS = {"version", "is_deterministic", "additional_includes"}
 _ASSET_OF_KIND = {"component": COMPONENTS, "environment": ENVIRONMENTS, "data": DATA}
-_KEYS_OF_OTHER_TOOLS = {"endpoint_name", "apiVersion", "on", True}
+_KEYS_OF_OTHER_TOOLS = {"endpoint_name", "apiVersion", "on", True}  # YAML reads `on` as true.
 _DATA_TYPES = ("uri_file", "uri_folder", "mltable")
 _MAY_BE_OURS = re.compile(
     "command|azureml|amlio|environment|image|build|mltable|(?i:create_?job)|(?i:uri_f)|spark"
@@ -168,7 +168,10 @@ def _kind_of_schema(address: object) -> str | None:
     if found is None or "promptflow" in found[0]:
         return None
     named = found[1].lower()
-    return next((k for pattern, k in _KIND_OF_SCHEMA.items() if re.fullmatch(pattern, named)), None)
+    for pattern, kind in _KIND_OF_SCHEMA.items():
+        if re.fullmatch(pattern, named):
+            return kind
+    return None
 
 
 def _kind_of_broken(text: str) -> str | None:
@@ -178,6 +181,7 @@ def _kind_of_broken(text: str) -> str | None:
 
 
 def _evident_kind(document: Document) -> str | None:
+    """The kind that a file's `$schema` or keys leave no doubt about, if there is one."""
     data = document.data
     if "create_monitor" in data or "import_data" in data:
         return None
@@ -206,6 +210,7 @@ def _kind_by_keys(document: Document) -> str | None:
 
 
 def _likeliest_kind(data: dict[Any, Any]) -> str:
+    """A guess at the kind of a file that the user named, whose keys may be misspelt."""
     has = partial(_has_key_like, data)
     if has("create_job", "trigger"):
         return "schedule"
@@ -236,8 +241,9 @@ def _has_keys_of_a_job(document: Document) -> bool:
         # Other tools have `command` and `environment` too, but there that holds variables.
         has_image = "image" in mapping_at(data, "environment")
         return (is_azure and others > 0) or has_image or bool(data.keys() & {"code", "compute"})
-    attempted = "command" in data or closest("command", [str(key) for key in data], 0.8)
-    return is_azure and others > (0 if attempted else 2)
+    # With no attempt at a command, more of the other keys are needed as evidence.
+    is_attempted = "command" in data or closest("command", [str(key) for key in data], 0.8)
+    return is_azure and others >= (1 if is_attempted else 3)
 
 
 def _has_keys_of_a_component(data: dict[Any, Any]) -> bool:

@@ -155,6 +155,7 @@ class _Reader:
         self._count = 0
 
     def read(self, step: Step, open_files: tuple[Path, ...]) -> Step:
+        """Fills in a step's definition and inner steps. `open_files` are those that hold it."""
         try:
             step.node = self._from_its_own_file(step.node)
             step.definition, path = self._definition(step, open_files)
@@ -162,7 +163,8 @@ class _Reader:
             step.unreadable = error
             return step
         if isinstance(step.definition, HasSteps):
-            open_files += (path,) if path else ()
+            if path:
+                open_files += (path,)
             for name, node in step.definition.jobs.items():
                 step.steps[name] = self.read(Step(name, node, step), open_files)
         return step
@@ -181,8 +183,9 @@ class _Reader:
         """A step's definition, and the path of its file if it has one of its own."""
         node, key = step.node, step.definition_key
         if key is None:
-            is_readable = isinstance(node.spot.value, dict) and "component" not in node.REQUIRED
-            return (node if is_readable else None), None
+            if isinstance(node.spot.value, dict) and "component" not in node.REQUIRED:
+                return node, None
+            return None, None
         spot = node.at(key)
         if isinstance(spot.value, dict):
             inline = getattr(node, key, None)

@@ -8,7 +8,7 @@ from amlio.spec.job import Job, OtherJob, SparkJob
 from amlio.spec.project import Project
 from amlio.spec.records import read_as
 from amlio.spec.spots import FindComponent, Target
-from amlio.spec.steps import type_meant
+from amlio.spec.steps import type_by_keys, type_meant
 from amlio.syntax.document import Document
 from amlio.vocabulary.modes import JOB_TYPES
 from amlio.vocabulary.references import is_this_machine
@@ -23,8 +23,7 @@ def job_class(fields: dict[Any, Any]) -> type[Job]:
     """The kind of job that was meant, so that one mistake in its `type` gives one finding."""
     kind = type_meant(fields, JOB_TYPES)
     if kind not in JOB_TYPES:
-        unmarked = "command" if kind is None else "other"
-        kind = next((_MARKS[key] for key in _MARKS if key in fields), unmarked)
+        kind = type_by_keys(fields, _MARKS, default="command" if kind is None else "other")
     return JOB_CLASSES.get(kind, OtherJob)
 
 

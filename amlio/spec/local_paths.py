@@ -49,6 +49,7 @@ def resolve_local(base: Path, path: str) -> Path:
 
 
 def local_paths(step: Any, route: Route = ()) -> Iterator[LocalPath]:
+    """Each local path in a job, step or component that stands at a route."""
     if not isinstance(step, dict):
         return
     yield from _named((*route, "code"), step.get("code"), Role.CODE)
@@ -115,7 +116,8 @@ def data_paths(route: Route, value: Any, *, named: bool = False) -> Iterator[Loc
 
 def _locations(route: Route, value: Any, role: Role) -> Iterator[LocalPath]:
     if isinstance(value, list | dict):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        for step, item in entries:
             yield from _locations((*route, step), item, role)
     elif isinstance(value, str) and "${{" not in value:
         location = locations.parse(value)

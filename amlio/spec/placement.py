@@ -56,6 +56,7 @@ class Placement(NamedTuple):
 
 
 def placement_of(work: CommandJob | Step) -> Placement:
+    """Where a command or a step runs, by its own keys and those of the pipelines around it."""
     if isinstance(work, Step):
         step: Step | None = work
         own: Spec = work.node
@@ -67,7 +68,13 @@ def placement_of(work: CommandJob | Step) -> Placement:
     is_spot = isinstance(node, HasNodes) and node.queue_settings.job_tier == "spot"
     identities = (Identity(each.at("identity")) for each in (own, *holders) if "identity" in each)
     unplaced = Placement(
-        work, spot, None, False, own.at("resources"), next(identities, None), is_spot
+        work=work,
+        spot=spot,
+        compute=None,
+        is_serverless=False,
+        resources=own.at("resources"),
+        identity=next(identities, None),
+        is_spot=is_spot,
     )
     if own.target is Target.LOCAL or isinstance(holders[-1], Component):
         return unplaced

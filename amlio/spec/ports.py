@@ -233,15 +233,16 @@ def _read_output(spot: Spot) -> Output:
     fields, route = spot.mapping, spot.route
     mode = _known(fields.get("mode", modes.DEFAULT_OUTPUT_MODE))
     version = fields.get("version", INVALID)
+    destinations = _sources((*route, "path"), fields.get("path"))
     return Output(
-        str(route[-1]),
-        route,
-        fields,
-        _known(fields.get("type", modes.DEFAULT_TYPE)),
-        modes.OUTPUT_MODE_ALIASES.get(mode or "", mode),
-        next(iter(_sources((*route, "path"), fields.get("path"))), None),
-        text_or_none(fields.get("name")),
-        None if version is INVALID else str(version),
+        name=str(route[-1]),
+        route=route,
+        fields=fields,
+        type=_known(fields.get("type", modes.DEFAULT_TYPE)),
+        mode=modes.OUTPUT_MODE_ALIASES.get(mode or "", mode),
+        destination=destinations[0] if destinations else None,
+        asset_name=text_or_none(fields.get("name")),
+        asset_version=None if version is INVALID else str(version),
     )
 
 
@@ -251,19 +252,23 @@ def _known(word: Any) -> str | None:
 
 
 def _sources(route: Route, value: Any) -> tuple[Source, ...]:
+    """The paths in a value: a text, a list, or an entry of `paths` such as `{file: PATH}`."""
+    if isinstance(value, str):
+        selects = _selection(value) if route[-2] == "paths" else ""
+        return (Source(route, value, locations.parse(value), selects),)
+    sources: list[Source] = []
     if isinstance(value, list):
-        return tuple(s for i, item in enumerate(value) for s in _sources((*route, i), item))
-    if isinstance(value, dict):
-        chosen = ((key, _sources((*route, key), item)) for key, item in value.items())
-        return tuple(s._replace(selects=key) for key, sources in chosen for s in sources)
-    if not isinstance(value, str):
-        return ()
-    selects = _selection(value) if route[-2] == "paths" else ""
-    return (Source(route, value, locations.parse(value), selects),)
+        for index, item in enumerate(value):
+            sources += _sources((*route, index), item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            sources += [each._replace(selects=key) for each in _sources((*route, key), item)]
+    return tuple(sources)
 
 
 def _selection(text: str) -> str:
-    path = re.sub(r"\?.*\bsig=.*", "", text)
+    """What the text of an entry of `paths` evidently selects: `pattern`, `folder`, or empty."""
+    path = re.sub(r"\?.*\bsig=.*", "", text)  # The `?` before a SAS token is no wildcard.
     if re.search(r"[*?]|\[.+\]", path):
         return "pattern"
     return "folder" if path.endswith("/") else ""

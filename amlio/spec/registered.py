@@ -101,7 +101,9 @@ def _port(port: dict[str, Any]) -> dict[str, Any]:
     kind, mode = str(port.get("type")).lower(), str(port.get("mode")).lower()
     fields: dict[str, Any] = {}
     if kind in PORT_DATA_TYPES:
-        fields = {"type": kind} | ({"mode": _MODES.get(mode, mode)} if port.get("mode") else {})
+        fields = {"type": kind}
+        if port.get("mode"):
+            fields["mode"] = _MODES.get(mode, mode)
     elif kind in LITERAL_TYPES:
         fields = {"type": kind} | _only(port, "min", "max", "enum")
     if port.get("default") is not None or str(port.get("optional")).lower() == "true":

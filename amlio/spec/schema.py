@@ -28,7 +28,9 @@ def json_schema(kind: str) -> Schema:
         if kind in JOB_CLASSES:
             body["properties"]["type"]["enum"] = [kind]
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": f"amlio {kind}"}
-    return head | body | ({"definitions": writer.definitions} if writer.definitions else {})
+    if writer.definitions:
+        body["definitions"] = writer.definitions
+    return head | body
 
 
 class _Writer:

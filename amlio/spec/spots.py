@@ -72,7 +72,10 @@ class SpecFile:
         routes = [each.route for each in self.document.duplicates]
         unread = (Fault.UNKNOWN_KEY, Fault.PASSED_OVER_KEY)
         routes += [each.route for each in self.mismatches if each.fault not in unread]
-        return {route[:depth] for route in routes for depth in range(len(route) + 1)}
+        faulty: set[Route] = set()
+        for route in routes:  # Each mapping that holds a fault is faulty too.
+            faulty.update(route[:depth] for depth in range(len(route) + 1))
+        return faulty
 
 
 class Spot(NamedTuple):

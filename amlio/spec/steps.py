@@ -224,19 +224,25 @@ def type_meant(fields: dict[Any, Any], types: tuple[str, ...]) -> str | None:
     return closest(fields[key], types, cutoff=0.75) or str(fields[key])
 
 
+def type_by_keys(fields: dict[Any, Any], marks: dict[str, str], default: str) -> str:
+    """The type that a mapping's keys suggest. `marks` has keys that give a type away, in order."""
+    for key, kind in marks.items():
+        if key in fields:
+            return kind
+    return default
+
+
 def step_class(fields: dict[Any, Any]) -> type[Node]:
     """The kind of step that was meant, so that one mistake in its `type` gives one finding."""
     kind = type_meant(fields, (*STEP_TYPES, *_CONTROL_FLOW))
     if kind not in (*STEP_TYPES, *_CONTROL_FLOW):
-        kind = next((_MARKS[key] for key in _MARKS if key in fields), "command")
+        kind = type_by_keys(fields, _MARKS, "command")
     if kind != "command":
         return _BY_TYPE.get(kind, OtherStep)
-    if "component" in fields:
+    if "component" in fields or not ("command" in fields or "environment" in fields):
         return CommandStep
-    if "command" in fields or "environment" in fields:
-        has_misspelt_component = any(key_meant(key, ["component"]) for key in fields)
-        return CommandStep if has_misspelt_component else InlineCommandStep
-    return CommandStep
+    has_misspelt_component = any(key_meant(key, ["component"]) for key in fields)
+    return CommandStep if has_misspelt_component else InlineCommandStep
 
 
 def _step_shape(value: Any) -> Shape:
@@ -293,6 +299,7 @@ def is_prompt_flow(fields: dict[Any, Any]) -> bool:
 
 
 def component_class(fields: dict[Any, Any]) -> type[Component]:
+    """The kind of component that was meant. It is `Component` for one that amlio cannot read."""
     kind = type_meant(fields, (*_COMPONENTS, *_OTHER_COMPONENT_TYPES))
     # Microsoft's internal components have types such as CommandComponent, and their own keys.
     is_internal = str(fields.get("type")).endswith("Component")
@@ -301,4 +308,4 @@ def component_class(fields: dict[Any, Any]) -> type[Component]:
     if kind in _COMPONENTS:
         return _COMPONENTS[kind]
     marks = {"jobs": "pipeline", "task": "parallel", "entry": "spark"}
-    return _COMPONENTS[next((marks[key] for key in marks if key in fields), "command")]
+    return _COMPONENTS[type_by_keys(fields, marks, "command")]

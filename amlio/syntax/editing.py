@@ -71,6 +71,7 @@ def _refusal(document: Document, route: Route) -> AmlioError:
 
 
 def _scalar(value: Any) -> str:
+    """A value as YAML, in quotes unless it reads back the same without them."""
     is_plain = (
         isinstance(value, str) and re.fullmatch(r"[\w.-]+", value) and plain_scalar(value) == value
     )
@@ -96,31 +97,55 @@ def _end_of_line(document: Document, content: str, node: Node) -> int:
 
 
 def _with(document: Document, content: str, route: Route, value: Any) -> str:
-    if edited := _with_own_value(document, content, route, _scalar(value)):
+    """The file's content with a key set to a scalar."""
+    text = _scalar(value)
+    if edited := _with_own_value(document, content, route, text):
         return edited
     if node := document.node(route):
-        return content[: node.start] + _scalar(value) + content[node.end :]
-    depth = next(d for d in reversed(range(len(route))) if document.node(route[:d]))
-    parent, keys, text = document.node(route[:depth]), route[depth:], _scalar(value)
+        return content[: node.start] + text + content[node.end :]
+
+    depth = len(route) - 1
+    while depth and document.node(route[:depth]) is None:
+        depth -= 1
+    parent = document.node(route[:depth])
     assert parent is not None
+    missing_keys = route[depth:]
     if _is_flow(document, content, parent):
-        for key in reversed(keys[1:]):
-            text = f"{{{key}: {text}}}"
-        at = max((child.end for child in (parent.children or {}).values()), default=parent.end - 1)
-        comma = ", " if parent.children else ""
-        return f"{content[:at]}{comma}{keys[0]}: {text}{content[at:]}"
-    last = max((parent.keys or {}).values(), key=lambda key: key.start)
-    indent = " " * (last.start - content.rfind("\n", 0, last.start) - 1)
-    lines = "".join(f"\n{indent}{'  ' * level}{key}:" for level, key in enumerate(keys))
-    if depth:
-        at = max(_end_of_line(document, content, each) for each in (parent, last))
+        return _added_in_braces(content, parent, missing_keys, text)
+    return _added_as_lines(document, content, parent, missing_keys, text)
+
+
+def _added_in_braces(content: str, parent: Node, keys: Route, text: str) -> str:
+    """Adds nested keys, with the text as their value, to the end of a `{...}` mapping."""
+    for key in reversed(keys[1:]):
+        text = f"{{{key}: {text}}}"
+    if not parent.children:
+        at, comma = parent.end - 1, ""
     else:
+        at, comma = max(child.end for child in parent.children.values()), ", "
+    return f"{content[:at]}{comma}{keys[0]}: {text}{content[at:]}"
+
+
+def _added_as_lines(document: Document, content: str, parent: Node, keys: Route, text: str) -> str:
+    """Adds nested keys, with the text as their value, to the end of an indented mapping."""
+    last_key = max((parent.keys or {}).values(), key=lambda key: key.start)
+    indent = _indent_to(content, last_key.start)
+    lines = [f"{indent}{'  ' * level}{key}:" for level, key in enumerate(keys)]
+    added = "\n".join(lines) + f" {text}"
+    if parent is document.root:
         at = len(content.rstrip().removesuffix("\n...").rstrip())
+    else:
+        at = max(_end_of_line(document, content, each) for each in (parent, last_key))
     if _changes_a_block(document, content, parent, at):
-        at = content.rfind("\n", 0, last.start)  # Before the last key, where it changes nothing.
+        at = content.rfind("\n", 0, last_key.start)  # Before the last key, it changes nothing.
         if at < 0:
-            return f"{lines[1:]} {text}\n{content}"
-    return f"{content[:at]}{lines} {text}{content[at:]}"
+            return f"{added}\n{content}"
+    return f"{content[:at]}\n{added}{content[at:]}"
+
+
+def _indent_to(content: str, offset: int) -> str:
+    """The spaces that bring a new line to the column of an offset."""
+    return " " * (offset - content.rfind("\n", 0, offset) - 1)
 
 
 def _with_own_value(document: Document, content: str, route: Route, text: str) -> str | None:
@@ -146,7 +171,7 @@ def _with_own_value(document: Document, content: str, route: Route, text: str) -
     start = document.content_start(parent)
     if _is_flow(document, content, parent):
         return f"{content[: start + 1]}{name}: {text}, {content[start + 1 :]}"
-    indent = " " * (start - content.rfind("\n", 0, start) - 1)
+    indent = _indent_to(content, start)
     return f"{content[:start]}{name}: {text}\n{indent}{content[start:]}"
 
 
@@ -161,11 +186,10 @@ def _changes_a_block(document: Document, content: str, parent: Node, at: int) ->
 
 
 def _without(document: Document, content: str, route: Route) -> str:
-    key, node, parent = (
-        document.node(route, key=True),
-        document.node(route),
-        document.node(route[:-1]),
-    )
+    """The file's content without a key and its value. Comments on their lines are kept."""
+    key = document.node(route, key=True)
+    node = document.node(route)
+    parent = document.node(route[:-1])
     assert key and node and parent
     if _is_flow(document, content, parent):
         if comma := re.compile(r"\s*,\s*").match(content, node.end):

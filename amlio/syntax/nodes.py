@@ -4,7 +4,7 @@ PyYAML's own composer recurses without bound and forgets positions, so this read
 """
 
 import gc
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -16,7 +16,8 @@ from amlio.syntax.yaml_errors import explain_yaml_error
 
 MAX_DEPTH = 100
 MAX_VALUES = 400_000
-"""The most values in a file with its aliases expanded. Each 50 characters count as one more."""
+"""The most values that a file may have, with its aliases expanded."""
+_CHARACTERS_PER_VALUE = 50  # Long text counts as several values.
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SCALARS = yaml.SafeLoader("")
@@ -107,7 +108,7 @@ class _Builder:
         if kind is yaml.AliasEvent:
             return self._alias(event, len(route))
         characters = len(event.value) if kind is yaml.ScalarEvent else 0
-        self._grow(event, 1 + characters // 50, len(route))
+        self._grow(event, 1 + characters // _CHARACTERS_PER_VALUE, len(route))
         if kind is yaml.ScalarEvent:
             span = event.start_mark.index, event.end_mark.index
             node = Node(self._scalar(event), *span, event.style or "")
@@ -175,9 +176,8 @@ class _Builder:
                 self.duplicates.append(Duplicate((*route, key.value), keys[key.value], key))
             keys[key.value], children[key.value] = key, child
         if merged:
-            keys = {k: v for each in merged for k, v in (each.keys or {}).items()} | keys
-            inherited = {k: v for each in merged for k, v in (each.children or {}).items()}
-            children = inherited | children
+            keys = _union(each.keys for each in merged) | keys
+            children = _union(each.children for each in merged) | children
         values = {name: child.value for name, child in children.items()}
         node = _collection(values, children, start, event)
         node.keys = keys
@@ -185,8 +185,9 @@ class _Builder:
 
     def _merge_sources(self, event: Any, value: Node) -> list[Node]:
         """The mappings that `<<` merges, weakest first."""
-        is_list = isinstance(value.value, list)
-        sources = list((value.children or {}).values())[::-1] if is_list else [value]
+        sources = [value]
+        if isinstance(value.value, list):
+            sources = list(reversed((value.children or {}).values()))
         if any(source.keys is None for source in sources):
             raise self._refuse(event, "`<<` can only merge mappings", "write `<<: *anchor`")
         return sources
@@ -199,6 +200,14 @@ class _Builder:
     def _refuse(self, event: Any, message: str, hint: str, rule: str = "yaml-syntax") -> InvalidJob:
         position = self._text.position(event.start_mark.index, event.end_mark.index)
         return InvalidJob.at(position, rule, message, hint)
+
+
+def _union(tables: Iterable[dict[Hashable, Node] | None]) -> dict[Hashable, Node]:
+    """All the entries of the tables. A later table's replace an earlier one's."""
+    union: dict[Hashable, Node] = {}
+    for table in tables:
+        union |= table or {}
+    return union
 
 
 def _collection(value: Any, children: dict[Hashable, Node], start: Any, end: Any) -> Node:
