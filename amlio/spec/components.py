@@ -35,7 +35,7 @@ ANY_PATH = "path"
 """The type of a port that takes a file or a folder."""
 PORT_DATA_TYPES = (*DATA_TYPES, ANY_PATH)
 _MODES = (*ALL_MODES, "mount", "link")
-_ONLY_IN_A_STEP = "a component only declares its ports: give the data in the step that uses it"
+_ONLY_IN_A_STEP = "a component only declares inputs and outputs: give the path in the step"
 
 
 class Port(Record):

@@ -82,9 +82,9 @@ def refuse_unless_a_job(document: Document, at: Position) -> None:
     """Raises InvalidJob if a file is evidently not a job. `at` is where the file is named."""
     kind = _evident_kind(document)
     if kind not in ("job", None):
-        raise InvalidJob.at(
-            at, "not-a-job", f"this file is no job, but looks like a {kind} file", "name a job file"
-        )
+        article = "an" if kind == "environment" else "a"
+        message = f"this looks like {article} {kind} file, not a job"
+        raise InvalidJob.at(at, "not-a-job", message, "name a job file")
 
 
 def load_named(path: Path) -> tuple[str, Document]:

@@ -195,9 +195,13 @@ class _Reader:
             return None, None
         path = local.resolve(node.document.base)
         self._count += 1
-        if path in open_files or self._count > _MOST_STEPS:
-            message = "this component includes itself, or the pipeline has too many steps"
+        if path in open_files:
+            message = "this component includes itself"
             raise InvalidJob.at(spot.position(), "pipeline-cycle", message, "remove the step")
+        if self._count > _MOST_STEPS:
+            message = f"the pipeline has too many steps: over {_MOST_STEPS:,} use a component file"
+            fix = "split it into several pipelines"
+            raise InvalidJob.at(spot.position(), "pipeline-cycle", message, fix)
         if path not in self._components:
             self._components[path] = _read_component(node, spot, local)
         return self._components[path], path

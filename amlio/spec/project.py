@@ -73,16 +73,20 @@ class _Reader:
         return None if table is None else self._as_table(table)
 
     def project(self, table: dict[str, Any], folder: Path) -> Project:
-        for key in table.keys() - _KEYS:
-            hint = did_you_mean(key, _KEYS) or f"use {one_of(_KEYS)}"
-            raise self._refuse(f"[tool.amlio] has no key {shown(key)}", hint, key)
+        for key in table:
+            if key not in _KEYS:
+                hint = did_you_mean(key, _KEYS) or f"use {one_of(_KEYS)}"
+                raise self._refuse(f"[tool.amlio] has no key {shown(key)}", hint, key)
         ignore = table.get("ignore", [])
         if not isinstance(ignore, list) or not all(isinstance(name, str) for name in ignore):
             hint = 'write ignore = ["rule-name"]'
             raise self._refuse("`ignore` must be a list of rule names", hint, "ignore")
         profiles = self._profiles(self._as_table(table.get("profiles", {}), "profiles"))
         own = self._as_table(table.get("vms", {}), "vms")
-        vms = {name: self._vm(name, self._as_table(fields, name)) for name, fields in own.items()}
+        vms = {
+            name: self._vm(name, self._as_table(fields, "vms", name))
+            for name, fields in own.items()
+        }
         return Project(profiles, frozenset(ignore), vms, self._env(table.get("env"), folder))
 
     def _env(self, value: Any, folder: Path) -> str | None:
@@ -142,7 +146,10 @@ class _Reader:
         if isinstance(value, dict):
             return value
         message = f"{shown(keys[-1] if keys else 'tool.amlio')} must be a table"
-        raise self._refuse(message, "write [tool.amlio.profiles.NAME] above its settings", *keys)
+        fix = "write [tool.amlio.profiles.NAME] above its settings"
+        if keys and keys[0] == "vms":
+            fix = "write [tool.amlio.vms.NAME] above its cores, disk_gib and gbps"
+        raise self._refuse(message, fix, *keys)
 
     def _refuse(self, message: str, hint: str, *keys: str) -> InvalidJob:
         # The TOML parser keeps no positions, so each key is looked for after the one before it.
