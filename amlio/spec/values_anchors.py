@@ -8,7 +8,7 @@ from amlio.spec.shapes import PRIVATE_KEY_PREFIXES, key_meant
 from amlio.syntax.anchors import holds_anchors
 from amlio.syntax.document import Document
 
-_JOB_KEYS = {key for kind in (*JOB_CLASSES.values(), AutoMLWork) for key in kind.FIELDS}
+_JOB_KEYS = set(AutoMLWork.FIELDS).union(*(kind.FIELDS for kind in JOB_CLASSES.values()))
 _TYPES_WITH_UNKNOWN_KEYS = ("import", "finetuning", "distillation")
 
 
