@@ -206,6 +206,13 @@ def test_a_misspelt_name_is_found_when_two_files_have_it():
     assert place == "v2.yml:1:10 misspelt-override" and "'inputs.epochs'" in hint
 
 
+def test_two_files_may_remove_the_same_key():
+    job_file(tags={"draft": "a", "drafts": "b"})
+    removal = "tags: {draft: null}"
+    assert findings(removal, removal) == []
+    assert compiled(removal, removal)["tags"] == {"drafts": "b"}
+
+
 def test_every_format_names_the_values_file():
     flags = ["validate", "job.yml", *flags_for("\nlimits: {timeout: soon}"), "--format"]
     assert (

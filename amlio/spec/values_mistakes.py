@@ -129,6 +129,8 @@ def _check_removal(change: Change) -> Iterator[Finding]:
             fix = "write `null` if that is meant, or else delete this line"
             yield change.warning(f"a key without a value removes {change.name}", fix)
         return
+    if change.job.is_removed(change.route):
+        return  # An earlier file removed it, and each file must also work alone.
 
     message = f"the job has no {change.name} to remove"
     also_given = mapping_at(change.values.data, *parent)
