@@ -4,22 +4,20 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from enum import Enum, auto
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from amlio.checks.facts import Facts
+from amlio.checks.file_search import VALUES_FILE, FoundFile, Selection, files_under, load_file
 from amlio.checks.runner import SkippedRule, check
 from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
-from amlio.checks.values_files import is_values_file
 from amlio.checks.workspace.subjects import questions_about
 from amlio.diagnostics import Finding, InvalidJob, Severity, UsageError
 from amlio.environments.contents import contents_of
 from amlio.spec import Job, Overrides, Project, find_project
 from amlio.spec.assets import Environment
-from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
 from amlio.spec.kinds import read_as_used, read_spec
 from amlio.spec.records import Spec
 from amlio.syntax.document import Document, load_document
@@ -27,16 +25,7 @@ from amlio.system.caching import files_stay
 from amlio.system.cores import on_all_cores
 from amlio.workspace.survey import Asking
 
-_PARTIAL_JOB = "partial job"
-
-
-class Selection(Enum):
-    """Which files are checked. Those that a checked file includes are checked with it."""
-
-    NAMED = auto()
-    """Every named file, and in folders those that are evidently Azure ML's."""
-    EVIDENT = auto()
-    JOBS = auto()
+__all__ = ["Report", "Selection", "check_paths"]
 
 
 class Report(NamedTuple):
@@ -53,14 +42,6 @@ class Report(NamedTuple):
     @property
     def files(self) -> int:
         return self.kinds.total()
-
-
-class _File(NamedTuple):
-    path: Path
-    kind: str
-    content: Document | InvalidJob
-    is_wanted: bool = False
-    """The user asked for this very file, and did not just come across it."""
 
 
 class _Checked(NamedTuple):
@@ -93,7 +74,7 @@ def check_paths(
     except InvalidJob as error:
         return Report(list(error.findings), Counter(), 0, [])
     values_paths = [each for each in overrides.values if isinstance(each, Path)]
-    run = _Run(dict(_paths(paths, besides=values_paths)), selection, overrides)
+    run = _Run(dict(files_under(paths, besides=values_paths)), selection, overrides)
     if not overrides.is_empty and not run.has_a_job():
         message = "--values, --set and --profile change a job, and there is none among these files"
         raise UsageError(message, "name a job file, or leave these options out")
@@ -110,8 +91,8 @@ def check_paths(
             on_all_cores(run.check, run.paths) if may_fork else list(map(run.check, run.paths))
         )
     checked = _as_they_are_used(list(filter(None, results)))
-    partial_jobs = [file.path for file in checked if file.kind == _PARTIAL_JOB]
-    checked = [file for file in checked if file.kind != _PARTIAL_JOB]
+    partial_jobs = [file.path for file in checked if file.kind == VALUES_FILE]
+    checked = [file for file in checked if file.kind != VALUES_FILE]
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     found = list({_identity(each): each for file in checked for each in file.findings}.values())
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
@@ -151,18 +132,18 @@ class _Run:
         self.fixed = 0
         self._is_named, self._selection = is_named, selection
         self._overrides = overrides
-        self._files: dict[Path, _File | None] = {}
+        self._files: dict[Path, FoundFile | None] = {}
         self.facts = Facts()
         self._project_of: Callable[[Path], Project] = cache(find_project)
 
-    def _file(self, path: Path) -> _File | None:
+    def _file(self, path: Path) -> FoundFile | None:
         if path not in self._files:
-            self._files[path] = _load(path, self._is_named[path], self._selection)
+            self._files[path] = load_file(path, self._is_named[path], self._selection)
         return self._files[path]
 
-    def _files_to_check(self) -> Iterator[_File]:
+    def _files_to_check(self) -> Iterator[FoundFile]:
         files = filter(None, map(self._file, self.paths))
-        return (file for file in files if file.kind != _PARTIAL_JOB)
+        return (file for file in files if file.kind != VALUES_FILE)
 
     def has_a_job(self) -> bool:
         return any(file.kind == "job" for file in self._files_to_check())
@@ -171,7 +152,7 @@ class _Run:
         for file in list(self._files_to_check()):
             self._files[file.path] = self._mended(file)
 
-    def _mended(self, file: _File) -> _File:
+    def _mended(self, file: FoundFile) -> FoundFile:
         from amlio.checks.fixes import fix_file, fix_variant
 
         if not isinstance(file.content, Document):
@@ -209,7 +190,7 @@ class _Run:
             with suppress(InvalidJob):  # `check` reports it.
                 yield Subjects(self._read(file))
 
-    def _read(self, file: _File) -> Spec:
+    def _read(self, file: FoundFile) -> Spec:
         if isinstance(file.content, InvalidJob):
             raise file.content
         document = file.content
@@ -222,7 +203,7 @@ class _Run:
         file = self._file(path)
         if file is None:
             return None
-        if file.kind == _PARTIAL_JOB:
+        if file.kind == VALUES_FILE:
             return _Checked(path, _rank(file), file.kind, [], [], {})
         try:
             spec = self._read(file)
@@ -267,37 +248,9 @@ def _identity(finding: Finding) -> tuple[object, ...]:
     return os.path.abspath(file), line, column, finding.rule, finding.message, finding.hint
 
 
-def _rank(file: _File) -> int:
+def _rank(file: FoundFile) -> int:
     """A pipeline includes components, and any job or component may include environments."""
     fields = file.content.data if isinstance(file.content, Document) else {}
     if "jobs" in fields or "component" in fields:
         return 1 if file.kind == "job" else 2
     return 3 if file.kind in ("job", "component", "schedule", "data") else 4
-
-
-def _load(path: Path, is_named: bool, selection: Selection) -> _File | None:
-    try:
-        is_wanted = is_named and selection is Selection.NAMED
-        loaded = load_named(path) if is_wanted else load_if_ours(path)
-        file = loaded and _File(path, *loaded, is_wanted)
-    except InvalidJob as error:
-        file = _File(path, "job", error)
-    except BrokenFile as broken:
-        file = _File(path, broken.kind, broken.error)
-    if file is None or (selection is Selection.JOBS and file.kind != "job"):
-        return None
-    is_come_across = file.kind == "job" and not file.is_wanted
-    if is_come_across and isinstance(file.content, Document) and is_values_file(file.content):
-        return file._replace(kind=_PARTIAL_JOB)
-    return file
-
-
-def _paths(paths: Iterable[Path], besides: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether the user named it."""
-    paths = list(paths)
-    named, seen = set(map(os.path.abspath, paths)), set(map(os.path.abspath, besides))
-    for path in paths:
-        for file in yaml_files(path) if os.path.isdir(path) else (path,):
-            if (absolute := os.path.abspath(file)) not in seen:
-                seen.add(absolute)
-                yield file, absolute in named
