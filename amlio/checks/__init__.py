@@ -27,6 +27,7 @@ from amlio.checks import (  # noqa: F401
     settings,
     silencing,
     solved,
+    step_ports,
     structure,
     sweeps,
     unexpanded,

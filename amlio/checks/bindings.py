@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from amlio.checks.facts import Facts
-from amlio.checks.registry import ERROR, WARNING, Problem, Skipped, also, rule
-from amlio.diagnostics import closest, did_you_mean, shown
-from amlio.diagnostics.wording import some_of
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
+from amlio.diagnostics import did_you_mean, shown
 from amlio.spec import bindings
 from amlio.spec.bindings import Data, Literal, StepOutput, bound_to
-from amlio.spec.components import PORT_DATA_TYPES, ComponentWithPorts
+from amlio.spec.components import PORT_DATA_TYPES
 from amlio.spec.graph import Step
 from amlio.spec.local_paths import resolve_local
 from amlio.spec.ports import PATH_KEYS
@@ -19,14 +18,11 @@ from amlio.syntax.text import nearby_name
 from amlio.syntax.trees import texts_in
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.modes import DEFAULT_TYPE, LITERAL_TYPES
-from amlio.vocabulary.references import COMPONENTS
-from amlio.workspace.resources import Missing, Unanswered
 
 _ATTEMPT = re.compile(
     r"(?P<open>\$?\{{1,3}|) *(?P<parent>parent\.)?"
     r"(?P<name>(?:inputs|outputs|jobs)\.[\w.]+) *(?P<close>\}{0,3})"
 )
-_NOT_OFFLINE = Skipped("the ports of a registered component are not known offline")
 
 
 @rule("unknown-binding", ERROR, refused=True)
@@ -61,108 +57,6 @@ def _unknown_name(pipeline: Step, name: str, facts: Facts) -> tuple[str, str] | 
         return None
     fix = did_you_mean(parts[1], names) or f"declare it under its `{parts[0]}`"
     return f"{what} has no {parts[0][:-1]} named {shown(parts[1])}", fix
-
-
-def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
-    """The one that a step uses, from its file or from the workspace."""
-    if step.definition_key is None:
-        return None
-    if step.names_its_component and step.definition is None:
-        reference = step.node.fields[step.definition_key]
-        return facts.registered(step) or _why_not_known(reference, facts)
-    return step.component
-
-
-def _why_not_known(reference: str, facts: Facts) -> Skipped | None:
-    """None for a component that is missing, which has a finding of its own."""
-    if facts.survey is None:
-        return _NOT_OFFLINE
-    found = facts.answer(reference, COMPONENTS)
-    if isinstance(found, Unanswered):
-        return Skipped(found.reason)
-    unknown = Skipped(f"the ports of {shown(reference)} are not known")
-    return None if isinstance(found, Missing) else unknown
-
-
-def _undeclared(step: Step, component: ComponentWithPorts, side: str) -> list[Any]:
-    """What a step binds that its component does not declare."""
-    if component.file.has_fault_within(component.at(side).route) and not component.at(side).mapping:
-        return []
-    declared = {str(name).partition(".")[0] for name in component.at(side).mapping}
-    return [name for name in step.given(side) if str(name).partition(".")[0] not in declared]
-
-
-@rule("unknown-port", ERROR, refused=True)
-def unknown_port(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
-    """A step binds an input or output that its component does not have."""
-    component = _component(step, facts)
-    if isinstance(component, Skipped):
-        yield component
-    if not isinstance(component, ComponentWithPorts):
-        return
-    for side in ("inputs", "outputs"):
-        for name in _undeclared(step, component, side):
-            ports = list(map(str, component.at(side).mapping))
-            fix = "declare it there, or remove it"
-            if step.component is None:
-                fix = f"remove it, or use one of {some_of(ports)}" if ports else "remove it"
-            yield Problem(
-                step.node.at(side, name),
-                f"the component has no {side[:-1]} named {shown(name)}",
-                did_you_mean(name, ports) or fix,
-                key=True,
-                # Microsoft's own samples give a pipeline component inputs that it does not have.
-                is_doubtful=side == "inputs" and component.TYPE == "pipeline",
-            )
-
-
-@rule("unbound-input", ERROR, refused=True)
-def unbound_input(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
-    """A component's required input has no value in its step."""
-    component = _component(step, facts)
-    if isinstance(component, Skipped):
-        yield component
-    if not isinstance(component, ComponentWithPorts):
-        return
-    if "inputs" in step.node and not isinstance(step.node.fields["inputs"], dict):
-        return
-    if _is_a_loops_body(step):
-        return
-    given = {*step.given("inputs"), *step.node.at("search_space").mapping}
-    if component.TYPE != "pipeline":  # A near miss has an error of its own.
-        given |= {closest(n, component.inputs) for n in _undeclared(step, component, "inputs")}
-    who = f"step {shown(step.name)}" if step.parent else "the job"
-    for name, port in component.inputs.items():
-        if port.is_required and not given & {name, name.partition(".")[0]}:
-            message = f"{who} gives no value for the required input {shown(name)}"
-            # The SDK works out that such an input is optional, but only in the job's own component.
-            may_run = step.parent is None and _only_feeds_optional_ports(step, name)
-            fix = "bind it under its `inputs`"
-            yield Problem(step.node.spot, message, fix, key=True, is_doubtful=may_run)
-
-
-def _only_feeds_optional_ports(pipeline: Step, name: str) -> bool:
-    """Whether no step of a pipeline component needs a value for this input of the component."""
-    for step in pipeline.steps.values():
-        for route, text in texts_in(step.node.fields):
-            targets = [found.target for found in expressions.references(text)]
-            if ("parent", f"inputs.{name}") not in targets:
-                continue
-            is_an_input = len(route) > 1 and route[0] == "inputs"
-            port = step.declared_inputs.get(str(route[1])) if is_an_input else None
-            if port is None or not port.optional:
-                return False
-    return bool(pipeline.steps)
-
-
-def _is_a_loops_body(step: Step) -> bool:
-    """A `parallel_for` gives it inputs from its `items`."""
-    loops = (
-        (each for each in step.parent.steps.values() if each.type == "parallel_for")
-        if step.parent
-        else ()
-    )
-    return any(bound_to(each.node.fields.get("body")) == ["jobs", step.name] for each in loops)
 
 
 @rule("binding-type", ERROR)
