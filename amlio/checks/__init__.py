@@ -11,6 +11,7 @@ from amlio.checks import (  # noqa: F401
     copies,
     engines,
     environments,
+    file_or_folder,
     limits,
     loading,
     mltable_contents,

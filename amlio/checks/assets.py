@@ -56,18 +56,6 @@ def _in_definition(environment: Environment) -> Iterator[Problem]:
         yield Problem(environment.spot, "the environment has neither `image` nor `build`", fix)
 
 
-@also("file-or-folder")
-def file_or_folder(asset: DataAsset) -> Iterator[Problem]:
-    for local in asset.local_paths:
-        path = local.resolve(asset.document.base)
-        if asset.type == "uri_file" and os.path.isdir(path):
-            message = f"{shown(local.path)} is a folder, but the asset is a uri_file"
-            yield Problem(asset.at("path"), message, "write `type: uri_folder`")
-        elif asset.fields.get("type", "uri_folder") == "uri_folder" and os.path.isfile(path):
-            message = f"{shown(local.path)} is a file, but the asset is a uri_folder"
-            yield Problem(asset.at("path"), message, "write `type: uri_file`")
-
-
 @also("malformed-path")
 def malformed_path(asset: DataAsset) -> Iterator[Problem]:
     location = locations.parse(asset.path or "")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from amlio.checks.components import as_number
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import did_you_mean, shown
@@ -97,7 +98,8 @@ def _input_type(step: Step, name: Any, facts: Facts) -> Iterator[Problem]:
         return  # The step only restates a type, and a registered component may take any.
     message = f"input {shown(name)} takes a {wanted}, but is given a {given}"
     yield from _clash(wanted, given, Problem(spot, message, "make the two types the same"))
-    if wanted in ("integer", "number") and isinstance(value, Literal) and _is_a_word(value.value):
+    takes_a_number = wanted in ("integer", "number")
+    if takes_a_number and isinstance(value, Literal) and _is_no_number(value.value):
         message = f"input {shown(name)} takes a number, but is given {shown(value.value)}"
         yield Problem(spot, message, "give it a number")
 
@@ -125,14 +127,9 @@ def _is_data_and_literal(first: Any, second: Any) -> bool:
     return first in PORT_DATA_TYPES and second in LITERAL_TYPES
 
 
-def _is_a_word(value: Any) -> bool:
-    if not isinstance(value, str) or "${{" in value:
-        return False
-    try:
-        float(value)
-    except ValueError:
-        return True
-    return False
+def _is_no_number(value: Any) -> bool:
+    """Whether it is text that cannot become a number, even once Azure ML has filled it in."""
+    return isinstance(value, str) and "${{" not in value and as_number(value) is None
 
 
 @rule("binding-mode", WARNING)

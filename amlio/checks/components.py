@@ -96,7 +96,8 @@ def _unfit_for_type(port: InputPort, value: Any) -> str | None:
     """The fix, if the value is not of the port's type."""
     if port.type == "boolean" and str(value).lower() not in ("true", "false"):
         return "write true or false"
-    if port.type in ("integer", "number") and _as_number(value) is None:
+    number = as_number(value)
+    if port.type in ("integer", "number") and (number is None or math.isnan(number)):
         return "write a number"
     return None
 
@@ -116,7 +117,7 @@ def _out_of_bounds(port: InputPort, value: Any) -> str | None:
     choices = [] if INVALID in port.enum else port.enum
     if choices and port.type == "string" and isinstance(value, str) and value not in choices:
         return did_you_mean(value, choices) or f"use {one_of(map(shown, choices[:10]))}"
-    number = _as_number(value)
+    number = as_number(value)
     if number is not None and port.min is not None and number < port.min:
         return f"use {port.min:g} or more"
     if number is not None and port.max is not None and number > port.max:
@@ -124,12 +125,12 @@ def _out_of_bounds(port: InputPort, value: Any) -> str | None:
     return None
 
 
-def _as_number(value: Any) -> float | None:
+def as_number(value: Any) -> float | None:
+    """The number that a value or its text stands for, or None if it is not one."""
     try:
-        number = float(str(value))
+        return float(str(value))
     except ValueError:
         return None
-    return None if math.isnan(number) else number
 
 
 @rule("component-type", ERROR, only_on_azure=True)

@@ -8,7 +8,7 @@ from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.checks.unexpanded import fix_for_expression
 from amlio.diagnostics import Route, Span, did_you_mean, one_of, shown
 from amlio.spec import CommandJob, Input, Job, Source, Target
-from amlio.spec.local_paths import LocalPath, Role, resolve_local
+from amlio.spec.local_paths import LocalPath, Role
 from amlio.spec.records import Spec
 from amlio.spec.shapes import INVALID
 from amlio.syntax.text import nearby_name
@@ -113,24 +113,6 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
 def _before_pattern(local: LocalPath) -> str:
     is_pattern = local.role is Role.SELECTION and re.search(r"[*?\[]", local.path)
     return split_pattern(local.path)[0] if is_pattern else local.path
-
-
-@rule("file-or-folder", ERROR)
-def file_or_folder(job: CommandJob) -> Iterator[Problem]:
-    """A local input is a folder but typed as a file, or the other way round."""
-    for port, source in _sources(job):
-        if (
-            isinstance(source.location, locations.Local)
-            and source.text
-            and port.path_key != "paths"
-        ):
-            path = resolve_local(job.document.base, source.location.path)
-            if port.type == "uri_file" and os.path.isdir(path):
-                message = f"{shown(source.text)} is a folder, but the input is a uri_file"
-                yield Problem(source.route, message, "write `type: uri_folder`")
-            elif port.type == "uri_folder" and os.path.isfile(path):
-                message = f"{shown(source.text)} is a file, but the input is a uri_folder"
-                yield Problem(source.route, message, "write `type: uri_file`")
 
 
 @rule("doubtful-type", WARNING)

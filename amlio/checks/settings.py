@@ -29,11 +29,7 @@ class _Given(NamedTuple):
 
     @property
     def is_valid(self) -> bool:
-        try:
-            self.setting.kind.convert(self.value)
-        except ValueError:
-            return False
-        return True
+        return self.setting.accepts(self.value)
 
     @property
     def is_ignored(self) -> bool:

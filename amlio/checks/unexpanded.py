@@ -81,13 +81,7 @@ def _takes_any_text(route: Route, text: str) -> bool:
 
 def _is_invalid_setting(name: str, text: str) -> bool:
     """Whether the rules about the data runtime's variables report this value."""
-    if name not in BY_VARIABLE:
-        return False
-    try:
-        BY_VARIABLE[name].kind.convert(text)
-    except ValueError:
-        return True
-    return False
+    return name in BY_VARIABLE and not BY_VARIABLE[name].accepts(text)
 
 
 @rule("unexpanded-variable", WARNING)

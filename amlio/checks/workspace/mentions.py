@@ -8,7 +8,7 @@ from amlio.spec import CommandJob, Input
 from amlio.spec.assets import DataAsset, Environment
 from amlio.spec.bindings import paths_as_text
 from amlio.spec.graph import Step
-from amlio.spec.local_paths import resolve_local
+from amlio.spec.local_paths import AUTOML_DATA, resolve_local
 from amlio.spec.placement import Placement, compute_named
 from amlio.spec.records import Record
 from amlio.spec.spots import Spot
@@ -27,8 +27,6 @@ from amlio.vocabulary.references import (
     parse_name,
 )
 from amlio.workspace.survey import Data, StoredPath, stored_path
-
-_AUTOML_TABLES = ("training_data", "validation_data", "test_data")
 
 
 class Mention(NamedTuple):
@@ -111,7 +109,7 @@ def paths_of(node: Node) -> Iterator[DataPath]:
             spot = Spot(node.file, output.destination.route)
             yield DataPath(spot, place, output.type, output.mode, is_output=True)
     if not isinstance(node, CommandJob):
-        for table in (node.at(key) for key in _AUTOML_TABLES):
+        for table in (node.at(key) for key in AUTOML_DATA):
             yield from _path_at(table.at("path"), table.mapping.get("type", "mltable"))
 
 

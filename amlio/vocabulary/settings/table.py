@@ -80,6 +80,13 @@ class Setting(NamedTuple):
         """The short name: the variable without its prefix, in lower case."""
         return re.sub("^(DATASET_MOUNT|AZUREML_DATASET|DATASET|RSLEX)_", "", self.variable).lower()
 
+    def accepts(self, value: object) -> bool:
+        try:
+            self.kind.convert(value)
+        except ValueError:
+            return False
+        return True
+
     def convert_if_needed(self, value: object) -> str:
         """Like `kind.convert`, but text that the runtime already reads is left as it is."""
         converted, text = self.kind.convert(value), variable_text(value)
