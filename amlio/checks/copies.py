@@ -41,7 +41,9 @@ def no_rank(job: CommandJob) -> Iterator[Problem]:
         return
     if job.distribution.type is None and job.is_decided_later("distribution"):
         message = f"`{users[0][-1]}` needs a rank, and the distribution's `type` is not known yet"
-        yield Problem(users[0], message, "write the `type` out; its counts may stay bound", True)
+        yield Problem(
+            users[0], message, "write the `type` out; its counts may stay bound", key=True
+        )
     elif job.nodes == 1 and job.is_decided_later("resources") and "distribution" not in job:
         message = (
             f"`{users[0][-1]}` needs a rank, which several nodes have only in a `distribution`"

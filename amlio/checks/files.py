@@ -209,17 +209,18 @@ class _Run:
             spec = self._read(file)
         except InvalidJob as error:
             return _Checked(path, _rank(file), file.kind, list(error.findings), [], {})
-        findings, skipped, others = check(spec, self.facts)
+        outcome = check(spec, self.facts)
+        findings = outcome.findings
         if not file.is_wanted:
             findings = _if_only_used(spec, findings, self.facts)
         assert isinstance(file.content, Document)
         findings = _with_safe_edits_only([file.content, *spec.document.values_files], findings)
         included = {
             os.path.abspath(each.document.start.file): each.KIND
-            for each in others
+            for each in outcome.included
             if not isinstance(each, Job)  # A schedule's job may be submitted by itself, too.
         }
-        return _Checked(path, _rank(file), spec.KIND, findings, skipped, included)
+        return _Checked(path, _rank(file), spec.KIND, findings, outcome.skipped, included)
 
 
 def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Finding]:
@@ -244,8 +245,8 @@ def _with_safe_edits_only(files: list[Document], findings: list[Finding]) -> lis
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
-    file, line, column, *_ = finding.position
-    return os.path.abspath(file), line, column, finding.rule, finding.message, finding.hint
+    at = finding.position
+    return os.path.abspath(at.file), at.line, at.column, finding.rule, finding.message, finding.hint
 
 
 def _rank(file: FoundFile) -> int:

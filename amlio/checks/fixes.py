@@ -68,10 +68,10 @@ def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
     done = (0, 0)
     own = (each for each in findings if each.position.file == document.start.file)
     for edit in (finding.edit for finding in own if finding.edit):
-        _, line, column, width, *_ = edit.position
-        if (line, column) >= done:  # An overlapping one waits for the next round.
+        at = edit.position
+        if (at.line, at.column) >= done:  # An overlapping one waits for the next round.
             groups.setdefault((edit.route, edit.is_key), []).append(edit)
-            done = (line, column + width)
+            done = (at.line, at.column + at.width)
     size = len(document.text.content) if document.text else 1
     tries = iter(range(max(_FEWEST_TRIES, _MOST_CHARACTERS_READ // size)))
 

@@ -143,7 +143,8 @@ def wildcard_in_paths(job: CommandJob) -> Iterator[Problem]:
     for port in job.data_inputs:
         if port.path_key != "paths":
             continue
-        for route, _, location, kind in port.sources:
+        for source in port.sources:
+            route, location, kind = source.route, source.location, source.selects
             if route[-1] == kind and _is_refused_for_a_wildcard(kind, location):
                 yield _write_pattern(job.at(*route), kind)
             # Local files, too, are in storage by the time that the pattern is read.

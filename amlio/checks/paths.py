@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
 from amlio.checks.unexpanded import fix_for_expression
@@ -21,6 +22,7 @@ _FILE_ENDING = re.compile(
     r"\.(csv|tsv|jsonl?|txt|zip|tar|tgz|gz|pkl|npy|npz|pt|pth|h5|onnx|safetensors|xlsx|db)$", re.I
 )
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_READABLE_SCHEMES = ("azureml", "adl", "abfs", "abfss", "wasb", "wasbs", "runs", "models")
 _ENVIRONMENT_KEYS = ("environment", "conda_file")
 PLACEHOLDER = re.compile(r"<[^<>]{1,100}>")
 
@@ -37,20 +39,20 @@ def _all_sources(job: CommandJob) -> Iterator[Source]:
 @rule("malformed-path", ERROR)
 def malformed_path(job: CommandJob) -> Iterator[Problem]:
     """A URI or an asset reference is not in a form that Azure ML reads."""
-    for route, text, location, _ in _all_sources(job):
+    for source in _all_sources(job):
+        location = source.location
         if isinstance(location, Malformed):
-            whole = (0, len(text))
+            whole = (0, len(source.text))
             fix = f"write {shown(location.corrected)}" if location.corrected else location.fix
-            yield Problem(route, location.reason, fix, within=whole, replacement=location.corrected)
+            yield Problem(
+                source.route, location.reason, fix, within=whole, replacement=location.corrected
+            )
     for port, source in _sources(job):
         if port.path_key == "paths" and isinstance(source.location, locations.Asset):
             message = "an MLTable lists storage paths, not assets"
             yield Problem(source.route, message, f"write {locations.DATASTORE_FORM}")
-        if (
-            job.target is not Target.TEMPLATE
-            and not job.step
-            and (found := expressions.references(source.text))
-        ):
+        may_be_bound = job.target is Target.TEMPLATE or job.step is not None
+        if not may_be_bound and (found := expressions.references(source.text)):
             message = "a command job's input path cannot hold an expression"
             fix = _fix_if_foreign(source.text, found[0].span) or "write the path out"
             yield Problem(source.route, message, fix, within=found[0].span)
@@ -69,9 +71,8 @@ def unsupported_uri(job: CommandJob) -> Iterator[Problem]:
     """An input is to be mounted or downloaded from a store that Azure ML cannot read."""
     for port, source in _sources(job):
         scheme = source.text.partition(":")[0].lower()
-        readable = scheme in ("azureml", "adl", "abfs", "abfss", "wasb", "wasbs", "runs", "models")
-        foreign = isinstance(source.location, Other) and not readable and "${{" not in source.text
-        if foreign and port.mode not in ("direct", None):
+        is_foreign = isinstance(source.location, Other) and scheme not in _READABLE_SCHEMES
+        if is_foreign and "${{" not in source.text and port.mode not in ("direct", None):
             fix = did_you_mean(scheme, ("azureml", "wasbs", "abfss", "https"))
             message = f"Azure ML cannot mount or download from {shown(scheme + '://')}"
             yield Problem(source.route, message, fix or "use `mode: direct` and read it yourself")
@@ -91,23 +92,25 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
         may_be_zipped = local.role is Role.INCLUDE and path.suffix == ".zip"
         if unused or may_be_zipped or os.path.exists(path):
             continue
-        if any(
-            spec.at(*local.route[:depth]).value is INVALID for depth in range(len(local.route) + 1)
-        ):
+        depths = range(len(local.route) + 1)
+        if any(spec.at(*local.route[:depth]).value is INVALID for depth in depths):
             continue  # It has a finding already.
-        if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
-            fix = "use a path relative to the job file, with forward slashes"
-        elif local.role is Role.DEFINITION and re.fullmatch(r"[\w-]+[:@][\w.]+", local.path):
-            fix = f"for a registered one, write {shown('azureml:' + local.path)}"
-        elif local.path.startswith("~"):
-            fix = "~ is not expanded here; write the path out"
-        else:
-            near = nearby_name(path, besides=spec.document.start.file)
-            fix = near or f"paths start at {shown(spec.document.source(local.route).base)}"
+        fix = _fix_for_missing(spec, local, path)
         role = "file or folder" if local.role in (Role.DATA, Role.SELECTION) else local.role.value
         message = f"the {role} {shown(wanted.path)} does not exist"
         is_template = "{{" in local.path and not isinstance(spec, Job)  # Another tool fills it in.
         yield Problem(local.route, message, fix, is_doubtful=is_template)
+
+
+def _fix_for_missing(spec: Spec, local: LocalPath, resolved: Path) -> str:
+    if _WINDOWS_PATH.match(local.path) or ("\\" in local.path and os.sep == "/"):
+        return "use a path relative to the job file, with forward slashes"
+    if local.role is Role.DEFINITION and re.fullmatch(r"[\w-]+[:@][\w.]+", local.path):
+        return f"for a registered one, write {shown('azureml:' + local.path)}"
+    if local.path.startswith("~"):
+        return "~ is not expanded here; write the path out"
+    near = nearby_name(resolved, besides=spec.document.start.file)
+    return near or f"paths start at {shown(spec.document.source(local.route).base)}"
 
 
 def _before_pattern(local: LocalPath) -> str:
@@ -146,7 +149,8 @@ def https_folder(job: CommandJob) -> Iterator[Problem]:
 @rule("odd-path", WARNING)
 def odd_path(job: CommandJob) -> Iterator[Problem]:
     """A storage path has backslashes, `..` or a wildcard, which storage takes literally."""
-    for route, text, location, selects in _all_sources(job):
+    for source in _all_sources(job):
+        route, text, location = source.route, source.text, source.location
         if not isinstance(location, Blob | Datastore):
             continue
         if "\\" in location.path:
@@ -155,7 +159,7 @@ def odd_path(job: CommandJob) -> Iterator[Problem]:
             yield Problem(route, message, fix, within=(0, len(text)), replacement=forward)
         elif ".." in location.path.split("/"):
             yield Problem(route, "storage has no parent folders for `..`", "write the path out")
-        elif "*" in location.path and not selects:
+        elif "*" in location.path and not source.selects:
             fix = "to select files by pattern, use `paths` on an mltable input"
             yield Problem(route, "a wildcard in `path` is taken literally", fix)
 
@@ -174,16 +178,19 @@ def output_path(job: CommandJob) -> Iterator[Problem]:
             fix = f"write {locations.DATASTORE_FORM}, or leave `path` out"
             yield Problem(source.route, message, fix)
         else:
-            for found in expressions.references(source.text):
-                if job.step and found.scope in ("parent", "inputs"):
-                    continue
-                if found.name or found.scope not in expressions.OUTPUT_MACROS:
-                    known = one_of(
-                        expressions.expression(name, "") for name in expressions.OUTPUT_MACROS
-                    )
-                    message = "an output path cannot hold this expression"
-                    fix = _fix_if_foreign(source.text, found.span) or f"use {known}"
-                    yield Problem(source.route, message, fix, within=found.span)
+            yield from _unknown_output_macros(job, source)
+
+
+def _unknown_output_macros(job: CommandJob, path: Source) -> Iterator[Problem]:
+    for found in expressions.references(path.text):
+        is_binding = job.step is not None and found.scope in ("parent", "inputs")
+        is_macro = not found.name and found.scope in expressions.OUTPUT_MACROS
+        if is_binding or is_macro:
+            continue
+        macros = [expressions.expression(name, "") for name in expressions.OUTPUT_MACROS]
+        message = "an output path cannot hold this expression"
+        fix = _fix_if_foreign(path.text, found.span) or f"use {one_of(macros)}"
+        yield Problem(path.route, message, fix, within=found.span)
 
 
 @rule("remote-code", WARNING)
@@ -202,10 +209,10 @@ def placeholder(job: CommandJob) -> Iterator[Problem]:
         (("compute",), job.compute or ""),
         (("environment",), job.environment.reference or ""),
     ]
-    remote = (
-        s for s in _all_sources(job) if not isinstance(s.location, locations.Local | Malformed)
-    )
-    for route, text in [*named, *((source.route, source.text) for source in remote)]:
+    for source in _all_sources(job):
+        if not isinstance(source.location, locations.Local | Malformed):
+            named.append((source.route, source.text))
+    for route, text in named:
         if found := PLACEHOLDER.search(text):
             message = f"{shown(found[0])} looks like a placeholder"
             yield Problem(route, message, "put the real value in its place", within=found.span())

@@ -190,7 +190,11 @@ def data_without_a_path(step: Step) -> Iterator[Problem]:
             # A batch endpoint gives a pipeline its data with each call.
             is_doubtful = step.parent is not None
             yield Problem(
-                data.spot, message, "add `path: ./data`, or a URI", True, is_doubtful=is_doubtful
+                data.spot,
+                message,
+                "add `path: ./data`, or a URI",
+                key=True,
+                is_doubtful=is_doubtful,
             )
 
 

@@ -71,7 +71,7 @@ def invalid_variable_name(job: CommandJob) -> Iterator[Problem]:
         if not re.fullmatch(expressions.NAME if exported else "[^=\0]+", str(name)):
             message = f"{shown(name)} cannot be a variable's name"
             yield Problem(
-                ("environment_variables", name), message, "use letters, digits and _", True
+                ("environment_variables", name), message, "use letters, digits and _", key=True
             )
 
 
@@ -213,7 +213,7 @@ def uri_as_literal(job: CommandJob) -> Iterator[Problem]:
         if port.name == "type" and port.value in DATA_TYPES:
             message = "this declares a text input called 'type'"
             yield Problem(
-                port.route, message, "indent it, with `path`, under an input's name", True
+                port.route, message, "indent it, with `path`, under an input's name", key=True
             )
         elif re.match(r"(azureml|wasbs?|abfss?):", port.value) and isinstance(
             locations.parse(port.value), locations.Datastore | locations.Blob | locations.Asset

@@ -192,7 +192,7 @@ def _unused(job: CommandJob, scope: str) -> Iterator[Problem]:
         if port.name.upper() not in by_variable and expressions.NAME.fullmatch(port.name):
             fix = f"pass {expressions.expression(scope, port.name)} to the script, or remove it"
             yield Problem(
-                port.route, f"nothing refers to {scope[:-1]} {shown(port.name)}", fix, True
+                port.route, f"nothing refers to {scope[:-1]} {shown(port.name)}", fix, key=True
             )
 
 

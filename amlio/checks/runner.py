@@ -83,7 +83,7 @@ def check(
         [*of_the_merge, *findings.values(), *dict.fromkeys(subjects.unreadable)]
     )
     own = spec.document.start.file
-    found.sort(key=lambda each: (each.position.file != own, each.position[:3]))
+    found.sort(key=lambda each: _place_in_report(each.position, own))
     included = list(subjects.specs.values())[1:]
     return Outcome([each.redacted() for each in found], list(skipped), included)
 
@@ -93,6 +93,10 @@ def _mistake_behind(finding: Finding, spec: Spec) -> Hashable:
     # A job from Python has one position for all its values, so only the message tells them apart.
     message = finding.message if spec.document.text is None else None
     return finding.position, finding.rule, finding.hint, message
+
+
+def _place_in_report(at: Position, own_file: str) -> tuple[bool, str, int, int]:
+    return at.file != own_file, at.file, at.line, at.column
 
 
 def _looked_at(subjects: Subjects, facts: Facts) -> Iterator[Subject | WorkspaceSubject]:

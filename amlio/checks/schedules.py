@@ -27,7 +27,7 @@ def schedule_needs_stock_job(schedule: Schedule) -> Iterator[Problem]:
     if own := next(_amlio_keys(schedule.create_job), None):
         message = f"`az ml schedule create` does not know `{own.route[-1]}`"
         yield Problem(
-            own, message, "move it to the job, and schedule a compiled copy of that", True
+            own, message, "move it to the job, and schedule a compiled copy of that", key=True
         )
     if not isinstance(schedule.job, Job) or schedule.job_path is None:
         return

@@ -113,7 +113,7 @@ def unknown_setting(job: CommandJob) -> Iterator[Problem]:
         if find_setting(name) is None:
             fix = did_you_mean(name, SETTINGS) or "see `amlio profiles --settings`"
             route, same = ("amlio", "settings", name), closest(name, SETTINGS, cutoff=1)
-            yield Problem(route, f"no setting named {shown(name)}", fix, True, replacement=same)
+            yield Problem(route, f"no setting named {shown(name)}", fix, key=True, replacement=same)
 
 
 @rule("invalid-setting", ERROR, essential=True)
@@ -174,7 +174,7 @@ def ineffective_setting(job: CommandJob) -> Iterator[Problem]:
             continue
         elif applies is not Applies.TRANSFER and unmounted:
             yield Problem(
-                each.route, f"{name} tunes mounts, and this job mounts nothing", mount_fix, True
+                each.route, f"{name} tunes mounts, and this job mounts nothing", mount_fix, key=True
             )
         elif applies is Applies.BLOCK_MOUNT and _block_mode_is_off(job, values):
             fix = "choose a profile that streams blocks, or set block_based_cache_enabled"

@@ -33,8 +33,8 @@ def unsolvable_requirement(environment: Environment, facts: Facts) -> Iterator[P
         return
     contents = contents_of(environment)
     for unmet in facts.solutions.unmet_in(contents):
-        culprit, others, refusal = unmet
-        if any(each.identity == culprit.identity and _contradict(each, culprit) for each in others):
+        culprit, refusal = unmet.culprit, unmet.refusal
+        if any(_contradict(culprit, other) for other in unmet.others):
             continue  # `conflicting-pins` says so.
         message = f"{culprit.installer} cannot install {shown(culprit.text)}: {refusal.reason}"
         if refusal.doubt:
@@ -45,31 +45,41 @@ def unsolvable_requirement(environment: Environment, facts: Facts) -> Iterator[P
 
 
 def without_repeats(findings: list[Finding]) -> list[Finding]:
-    """Where an offline rule has faulted the same line, the solver speaks only if it is surer."""
+    """Keeps one finding where the solver and an offline rule report the same line.
+
+    That is the offline rule's, unless it is a warning and the solver's is an error.
+    """
     offline = [each for each in findings if each.rule in _FOUND_OFFLINE_BY]
-    faulted = {each.position[:2]: each for each in offline}
-    faulted |= {each.position[:2]: each for each in offline if each.severity is Severity.ERROR}
+    # Of several findings on one line, an error counts.
+    faulted = {_line_of(each): each for each in offline}
+    faulted |= {_line_of(each): each for each in offline if each.severity is Severity.ERROR}
     repeats = []
     for solved in (each for each in findings if each.rule == _RULE):
-        if earlier := faulted.get(solved.position[:2]):
+        if earlier := faulted.get(_line_of(solved)):
             is_surer = solved.severity is Severity.ERROR and earlier.severity is Severity.WARNING
             repeats.append(earlier if is_surer else solved)
     return [each for each in findings if each not in repeats]
 
 
+def _line_of(finding: Finding) -> tuple[str, int]:
+    return finding.position.file, finding.position.line
+
+
 def _unread_files(contents: Contents) -> Iterator[str]:
-    """Beside a conda file there is no other, which an offline rule says."""
-    for option in contents.pip_options if contents.docker else ():
+    """A note for each requirements file that a Dockerfile installs, but that was not solved."""
+    if not contents.docker:
+        return  # pip's `-r` in a conda file has an offline rule of its own.
+    for option in contents.pip_options:
         if option.name == "--requirement":
             yield f"{shown(option.value)} was not solved, as what it holds by then is not known"
 
 
 def _contradict(one: Requirement, other: Requirement) -> bool:
-    return (one.range & other.range).is_empty
+    return one.identity == other.identity and (one.range & other.range).is_empty
 
 
 def _fix(unmet: "Unmet") -> str:
-    culprit, others, refusal = unmet
+    culprit, refusal = unmet.culprit, unmet.refusal
     is_conda = culprit.installer == "conda"
     ways = []
     if "+" in culprit.versions and refusal.is_missing and not is_conda:
@@ -81,11 +91,13 @@ def _fix(unmet: "Unmet") -> str:
     elif refusal.is_missing:
         ways.append("check its name and version" if culprit.versions else "check its spelling")
         ways.append(f"add the {'channel' if is_conda else 'index'} that has it")
-        ways += ["move it under `- pip:`"] if is_conda else []
+        if is_conda:
+            ways.append("move it under `- pip:`")
     else:
         ways.append("loosen it" if culprit.versions else "remove it")
-    if changeable := [shown(each.text) for each in others if each.versions][:_MOST_NAMED]:
-        ways.append(f"change {one_of(changeable)}")
+    changeable = [shown(each.text) for each in unmet.others if each.versions]
+    if changeable:
+        ways.append(f"change {one_of(changeable[:_MOST_NAMED])}")
     elif refusal.is_about_python:
         ways.append("choose another Python")
     *first, last = ways

@@ -138,7 +138,7 @@ def unknown_key(file: SpecFile) -> Iterator[Problem]:
         if not _is_ours(each.route) and not holds_anchors(file.document, each.route):
             key = each.route[-1]
             yield Problem(
-                each.route, f"unknown key {shown(key)}", hints.for_unknown_key(each), True
+                each.route, f"unknown key {shown(key)}", hints.for_unknown_key(each), key=True
             )
 
 
@@ -187,32 +187,36 @@ def conflicting_keys(record: Record) -> Iterator[Problem]:
 @rule("wrong-type", ERROR, essential=True)
 def wrong_type(file: SpecFile) -> Iterator[Problem]:
     """A value is of the wrong kind, such as a number where text is needed."""
-    for _, route, value, shape, _ in _faults(file, Fault.WRONG_TYPE):
-        name, written = shown(dotted(route)), file.document.written(route)
-        if value is None:
-            yield Problem(route, f"{name} has no value", "give it one, or remove the key")
-            continue
-        wanted = one_of(_TYPE_NAMES[kind] for kind in shape.types if kind != "null")
-        message = f"{name} must be {wanted}, not {_described(value, written)}"
-        if retired := hints.for_retired_form(route, value):
-            yield Problem(route, message, retired)
-        elif "string" in shape.types and not shape.choices and not isinstance(value, dict | list):
-            quoted = json.dumps(written or str(value))
-            is_label = any(key in _ONLY_SHOWN for key in route[-2:]) and "outputs" not in route
-            runs_anyway = file.target is Target.LOCAL and file.kind != "command" and is_label
-            fix = "put it in quotes"
-            yield Problem(route, message, fix, replacement=quoted, is_doubtful=runs_anyway)
-        elif (
-            route[-2:-1] == ("limits",)
-            and "timeout" in str(route[-1])
-            and (seconds := _seconds(value))
-        ):
-            yield Problem(route, message, f"write {seconds} (seconds)", replacement=str(seconds))
-        else:
-            example = shape.example or (one_of(shape.choices) if shape.choices else wanted)
-            if shape.keys and "type" in shape.keys and str(value) in shape.keys["type"].choices:
-                example = f"{{type: {value}}}"
-            yield Problem(route, message, f"write {example}")
+    for mismatch in _faults(file, Fault.WRONG_TYPE):
+        yield _wrong_type(file, mismatch)
+
+
+def _wrong_type(file: SpecFile, mismatch: Mismatch) -> Problem:
+    route, value, shape = mismatch.route, mismatch.value, mismatch.shape
+    name, written = shown(dotted(route)), file.document.written(route)
+    if value is None:
+        return Problem(route, f"{name} has no value", "give it one, or remove the key")
+    wanted = one_of(_TYPE_NAMES[kind] for kind in shape.types if kind != "null")
+    message = f"{name} must be {wanted}, not {_described(value, written)}"
+    if retired := hints.for_retired_form(route, value):
+        return Problem(route, message, retired)
+
+    takes_any_text = "string" in shape.types and not shape.choices
+    if takes_any_text and not isinstance(value, dict | list):
+        quoted = json.dumps(written or str(value))
+        is_label = any(key in _ONLY_SHOWN for key in route[-2:]) and "outputs" not in route
+        runs_anyway = file.target is Target.LOCAL and file.kind != "command" and is_label
+        fix = "put it in quotes"
+        return Problem(route, message, fix, replacement=quoted, is_doubtful=runs_anyway)
+
+    is_timeout = route[-2:-1] == ("limits",) and "timeout" in str(route[-1])
+    if is_timeout and (seconds := _seconds(value)):
+        return Problem(route, message, f"write {seconds} (seconds)", replacement=str(seconds))
+
+    example = shape.example or (one_of(shape.choices) if shape.choices else wanted)
+    if shape.keys and "type" in shape.keys and str(value) in shape.keys["type"].choices:
+        example = f"{{type: {value}}}"
+    return Problem(route, message, f"write {example}")
 
 
 def _described(value: Any, written: str | None) -> str:
@@ -235,19 +239,22 @@ def _seconds(value: Any) -> int | None:
 @rule("invalid-value", ERROR)
 def invalid_value(file: SpecFile) -> Iterator[Problem]:
     """A value is not one of the choices, is not in the right form, or is out of range."""
-    for _, route, value, shape, _ in _faults(file, Fault.NOT_A_CHOICE):
+    for each in _faults(file, Fault.NOT_A_CHOICE):
+        route, value, shape = each.route, each.value, each.shape
         if shape.choices == JOB_TYPES:
             continue
         choices = _modes_that_fit(Spot(file, route)) or shape.choices
         message = f"{shown(value)} is not a valid `{_last_key(route)}`"
         fix = hints.for_wrong_choice(route, value, choices)
         yield Problem(route, message, fix, replacement=closest(value, choices, cutoff=1))
-    for _, route, value, shape, _ in _faults(file, Fault.WRONG_FORM):
+    for each in _faults(file, Fault.WRONG_FORM):
+        route, value, shape = each.route, each.value, each.shape
         assert shape.form is not None
         message = f"`{_last_key(route)}` cannot be {shown(value)}"
         runs_anyway = file.target is Target.LOCAL and route[0] == "settings"
         yield Problem(route, message, shape.form.fix, is_doubtful=runs_anyway)
-    for _, route, value, shape, _ in _faults(file, Fault.OUT_OF_RANGE):
+    for each in _faults(file, Fault.OUT_OF_RANGE):
+        route, value, shape = each.route, each.value, each.shape
         is_too_small = shape.minimum is not None and value < shape.minimum
         fix = f"use {shape.minimum} or more" if is_too_small else f"use {shape.maximum} or less"
         # Some of Microsoft's components have -1 nodes, and leave the number to each step.
@@ -271,7 +278,8 @@ def _modes_that_fit(mode: Spot) -> tuple[str, ...]:
 @rule("job-type", ERROR)
 def job_type(file: SpecFile) -> Iterator[Problem]:
     """`type` is not a kind of job."""
-    for _, route, value, shape, _ in _faults(file, Fault.NOT_A_CHOICE):
+    for each in _faults(file, Fault.NOT_A_CHOICE):
+        route, value, shape = each.route, each.value, each.shape
         if shape.choices == JOB_TYPES:
             fix = hints.for_wrong_choice(route, value, JOB_TYPES)
             same = closest(value, JOB_TYPES, cutoff=1)

@@ -102,12 +102,10 @@ class _Writer:
         elif job.target is not Target.LOCAL:
             yield self._environment(job)
         # A component that is not known may have a mode of its own.
-        inputs = [
-            port.name
-            if job.lacks_its_component and "mode" not in port.fields
-            else f"{port.name} ({_mode(port)})"
-            for port in job.data_inputs
-        ]
+        inputs = []
+        for port in job.data_inputs:
+            is_mode_known = "mode" in port.fields or not job.lacks_its_component
+            inputs.append(f"{port.name} ({_mode(port)})" if is_mode_known else port.name)
         if inputs:
             yield f"reads {', '.join(inputs)}"
 
@@ -117,9 +115,9 @@ class _Writer:
         return self._facts.hardware(placement) if is_known else Hardware()
 
     def _compute(self, placement: Placement) -> Compute | None:
-        found = (
-            self._survey.answer(placement.compute) if self._survey and placement.compute else None
-        )
+        if self._survey is None or placement.compute is None:
+            return None
+        found = self._survey.answer(placement.compute)
         return found if isinstance(found, Compute) else None
 
     def _nodes_text(self, placement: Placement) -> str:
@@ -127,7 +125,8 @@ class _Writer:
         text = "an unknown number of nodes" if number is None else count(number, "node")
         if placement.spot.file.target is Target.LOCAL:
             return f"{text}, on this machine"
-        size, gpus, _ = self._hardware(placement)
+        hardware = self._hardware(placement)
+        size, gpus = hardware.size, hardware.gpus
         if size:
             text += f" of {size}"
         if gpus and number != 1:

@@ -1,6 +1,7 @@
 """Rules about the data behind a job's paths: whether it is there, how far away, and how large."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from amlio.checks.facts import Facts
 from amlio.checks.registry import ERROR, WARNING, Problem, Skipped, rule
@@ -17,19 +18,23 @@ from amlio.workspace.hardware import Hardware
 from amlio.workspace.resources import KUBERNETES, Compute, Listing, Missing, Unanswered, VmSize
 
 
+class _Size(NamedTuple):
+    bytes: int
+    is_whole: bool
+    """False if there may be more data than was counted."""
+
+
 @rule("empty-path", WARNING)
 def empty_path(path: DataPath, facts: Facts) -> Iterator[Problem | Skipped]:
     """With `--online`: there is nothing at an input's path on its datastore."""
     place = facts.workspace.place_of(path.data)
     if place is None:
         return
-    datastore, listing = (
-        facts.workspace.answer(place.datastore),
-        facts.workspace.listings.get(path.data),
-    )
-    yield from (
-        Skipped(each.reason) for each in (datastore, listing) if isinstance(each, Unanswered)
-    )
+    datastore = facts.workspace.answer(place.datastore)
+    listing = facts.workspace.listings.get(path.data)
+    for answer in (datastore, listing):
+        if isinstance(answer, Unanswered):
+            yield Skipped(answer.reason)
     asset = f"the {path.data.noun} {shown(path.data.name)}" if isinstance(path.data, Name) else None
     store = f"the datastore {shown(place.datastore.name)}"
     if asset and isinstance(datastore, Missing):
@@ -79,10 +84,10 @@ def download_too_large(placement: Placement, facts: Facts) -> Iterator[Problem |
     hardware = facts.hardware(placement)
     disk = _disk_bytes(hardware, job)
     if disk is None:
-        unknown = "the workspace does not say how large the nodes' disk is"
-        yield Skipped(
-            hardware.figures.reason if isinstance(hardware.figures, Unanswered) else unknown
-        )
+        if isinstance(hardware.figures, Unanswered):
+            yield Skipped(hardware.figures.reason)
+        else:
+            yield Skipped("the workspace does not say how large the nodes' disk is")
         return
     measured = {port.name: _measured(job, port, facts) for port in ports}
     total = sum(each.bytes for each in measured.values())
@@ -111,7 +116,7 @@ def _disk_bytes(hardware: Hardware, job: CommandJob) -> int | None:
     return hardware.figures.disk_bytes if isinstance(hardware.figures, VmSize) else None
 
 
-def _measured(job: CommandJob, port: Input, facts: Facts) -> Listing:
+def _measured(job: CommandJob, port: Input, facts: Facts) -> _Size:
     """What is there now, or what `expect` says if that is more: the data may still be coming."""
     found = [facts.workspace.listings.get(path.data) for path in paths_of_input(job, port)]
     listings = [each for each in found if isinstance(each, Listing) and port.mode == "download"]
@@ -122,5 +127,5 @@ def _measured(job: CommandJob, port: Input, facts: Facts) -> Listing:
     except ValueError:  # An offline rule says so.
         expected = None
     if expected is not None:
-        return Listing(0, max(listed, expected), is_whole=True)
-    return Listing(0, listed, is_whole)
+        return _Size(max(listed, expected), is_whole=True)
+    return _Size(listed, is_whole)
