@@ -17,7 +17,8 @@ from amlio.spec.shapes import is_bound
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import locations
 
-_MOST_FILES_TO_BUILD, _MOST_BYTES_TO_BUILD = 100, 2**20
+_MOST_FILES_TO_BUILD = 100
+_MOST_BYTES_TO_BUILD = 2**20
 
 
 @rule("invalid-environment", ERROR)
@@ -66,11 +67,9 @@ def malformed_path(asset: DataAsset) -> Iterator[Problem]:
 
 @also("invalid-name")
 def invalid_name(asset: DataAsset | EnvironmentFile) -> Iterator[Problem]:
-    if (
-        asset.name
-        and not RESOURCE_NAME.fullmatch(asset.name)
-        and not PLACEHOLDER.search(asset.name)
-    ):
+    if not asset.name or PLACEHOLDER.search(asset.name):
+        return
+    if not RESOURCE_NAME.fullmatch(asset.name):
         fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
         message = f"{shown(asset.name)} cannot be an asset's name"
         yield Problem(asset.at("name"), message, fix, is_doubtful="." in asset.name)

@@ -34,9 +34,11 @@ def unknown_binding(step: Step, facts: Facts) -> Iterator[Problem]:
     own = {key: value for key, value in step.node.fields.items() if key != step.definition_key}
     for route, text in texts_in(own):
         for found in expressions.references(text):
-            wrong = found.scope == "parent" and _unknown_name(step.parent, found.name, facts)
-            if wrong:
-                yield Problem(step.node.at(*route), *wrong, within=found.name_span)
+            if found.scope != "parent":
+                continue
+            if mistake := _unknown_name(step.parent, found.name, facts):
+                message, fix = mistake
+                yield Problem(step.node.at(*route), message, fix, within=found.name_span)
 
 
 def _unknown_name(pipeline: Step, name: str, facts: Facts) -> tuple[str, str] | None:
@@ -83,7 +85,8 @@ def _output_type(step: Step, name: str, facts: Facts) -> str | None:
 
 def _input_type(step: Step, name: Any, facts: Facts) -> Iterator[Problem]:
     component = step.component or facts.registered(step)
-    spot, declared = step.node.at("inputs", name), component.inputs.get(name) if component else None
+    spot = step.node.at("inputs", name)
+    declared = component.inputs.get(name) if component else None
     is_passed_on = bound_to(spot.value) is not None
     if declared is not None:
         wanted = declared.type
@@ -106,7 +109,7 @@ def _input_type(step: Step, name: Any, facts: Facts) -> Iterator[Problem]:
 
 def _type_of(value: bindings.Value, facts: Facts) -> Any:
     if isinstance(value, StepOutput):
-        return _output_type(*value, facts)
+        return _output_type(value.step, value.name, facts)
     if isinstance(value, Data) and value.spot.mapping.keys() & set(PATH_KEYS):
         return value.spot.mapping.get("type", DEFAULT_TYPE)
     if isinstance(value, Literal) and isinstance(value.value, int | float):
@@ -135,13 +138,15 @@ def _is_no_number(value: Any) -> bool:
 @rule("binding-mode", WARNING)
 def binding_mode(step: Step) -> Iterator[Problem]:
     """The two ends of a binding name different modes, and only one can hold."""
-    ways = [list(bindings.resolve_input(step, name).way[:2]) for name in step.given("inputs")]
-    ways += [bindings.output_descriptions(step, name)[:2] for name in step.given("outputs")]
-    for way in ways:
-        modes = [spot.mapping.get("mode") for spot in way]
-        if len(way) == 2 and all(isinstance(mode, str) for mode in modes) and modes[0] != modes[1]:
-            message = f"the mode here is {shown(modes[0])}, but the pipeline's is {shown(modes[1])}"
-            yield Problem(way[0].at("mode"), message, "remove one of them")
+    chains = [list(bindings.resolve_input(step, name).way) for name in step.given("inputs")]
+    chains += [bindings.output_descriptions(step, name) for name in step.given("outputs")]
+    for chain in chains:
+        if len(chain) < 2:
+            continue  # It is not bound.
+        own, outer = (spot.mapping.get("mode") for spot in chain[:2])
+        if isinstance(own, str) and isinstance(outer, str) and own != outer:
+            message = f"the mode here is {shown(own)}, but the pipeline's is {shown(outer)}"
+            yield Problem(chain[0].at("mode"), message, "remove one of them")
 
 
 @also("missing-file")
@@ -161,31 +166,35 @@ def malformed_binding(step: Step) -> Iterator[Problem]:
     if step.parent is None:
         return
     for side in ("inputs", "outputs"):
-        for name, value in step.given(side).items():
-            spot = (
-                step.node.at(side, name, "path")
-                if isinstance(value, dict)
-                else step.node.at(side, name)
-            )
-            attempt = (
-                _ATTEMPT.fullmatch(spot.value.strip()) if isinstance(spot.value, str) else None
-            )
-            if attempt is None or bound_to(spot.value):
-                continue
-            is_retired_form = attempt["parent"] is None
-            port = step.declared_inputs.get(name)
-            is_data = isinstance(value, dict) or (port is not None and port.type in PORT_DATA_TYPES)
-            # Without `parent`, or without any brace, it may be text that is meant for the script.
-            if is_retired_form and (attempt["open"], attempt["close"]) != ("${{", "}}"):
-                continue
-            if not (attempt["open"] or is_data):
-                continue
-            right = expressions.expression("parent", attempt["name"])
-            message = f"{shown(spot.value)} is not a binding"
-            if is_retired_form:
-                message = "a binding without `parent.` is retired"
-            whole = (0, len(spot.value))
-            yield Problem(spot, message, f"write {right}", within=whole, replacement=right)
+        for name in step.given(side):
+            yield from _malformed_binding(step, side, name)
+
+
+def _malformed_binding(step: Step, side: str, name: Any) -> Iterator[Problem]:
+    spot = step.node.at(side, name)
+    is_a_mapping = isinstance(spot.value, dict)
+    if is_a_mapping:
+        spot = spot.at("path")
+    if not isinstance(spot.value, str):
+        return
+    attempt = _ATTEMPT.fullmatch(spot.value.strip())
+    if attempt is None or bound_to(spot.value):
+        return
+
+    is_retired_form = attempt["parent"] is None
+    port = step.declared_inputs.get(name)
+    is_data = is_a_mapping or (port is not None and port.type in PORT_DATA_TYPES)
+    # Without `parent`, or without any brace, it may be text that is meant for the script.
+    if is_retired_form and (attempt["open"], attempt["close"]) != ("${{", "}}"):
+        return
+    if not (attempt["open"] or is_data):
+        return
+    right = expressions.expression("parent", attempt["name"])
+    message = f"{shown(spot.value)} is not a binding"
+    if is_retired_form:
+        message = "a binding without `parent.` is retired"
+    whole = (0, len(spot.value))
+    yield Problem(spot, message, f"write {right}", within=whole, replacement=right)
 
 
 @also("binding-type")
@@ -195,10 +204,9 @@ def path_within_bound_data(step: Step) -> Iterator[Problem]:
         if not isinstance(text, str) or bound_to(text):
             continue
         for found in expressions.references(text):
-            bound = (
-                bindings.resolve(step, found.name.split(".")) if found.scope == "parent" else None
-            )
-            if isinstance(bound, Data | StepOutput) and text[found.end :].startswith("/"):
+            if found.scope != "parent" or not text[found.end :].startswith("/"):
+                continue
+            if isinstance(bindings.resolve(step, found.name.split(".")), Data | StepOutput):
                 spot = step.node.at("inputs", name)
                 message = "data is bound whole, and not by a path within it"
                 fix = "bind all of it, and add the rest of the path in the command"

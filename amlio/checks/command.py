@@ -11,10 +11,20 @@ from amlio.shell import Word
 from amlio.spec import CommandJob
 
 _AT = ("command",)
+# An opening curly quote, a long dash in front of a flag's name, or a no-break space.
+_TYPOGRAPHIC = re.compile("(?:^|(?<==))[\u201c\u201e\u2018]|^[\u2013\u2014](?=[\\w-])|\xa0")
+_PLAIN_FORMS = {"\xa0": "a space", "\u2013": "--", "\u2014": "--"}
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|Rscript|julia|node|torchrun|deepspeed")
 _SCRIPT = re.compile(r"[\w./-]+\.(py|sh|R|r|jl|js)")
 _SETUP = ("source", "cd", "export", "pip", "pip3", "conda", "ls", "mkdir")
-_LAUNCHERS = ("torchrun", "torch.distributed.launch", "torch.distributed.run", "mpirun", "mpiexec")
+_LAUNCHERS = (
+    "torchrun",
+    "torch.distributed.launch",
+    "torch.distributed.run",
+    "mpirun",
+    "mpiexec",
+    "deepspeed",
+)
 
 
 def _programs(job: CommandJob) -> Iterator[list[Word]]:
@@ -39,11 +49,9 @@ def typographic_character(job: CommandJob) -> Iterator[Problem]:
     for words in job.script.commands:
         for word in words:
             written = job.command[word.start : word.end]
-            found = re.search(
-                "(?:^|(?<==))[\u201c\u201e\u2018]|^[\u2013\u2014](?=[\\w-])|\xa0", written
-            )
+            found = _TYPOGRAPHIC.search(written)
             if found and not re.search("['\"]", written):
-                plain = {"\xa0": "a space", "\u2013": "--", "\u2014": "--"}.get(found[0], '"')
+                plain = _PLAIN_FORMS.get(found[0], '"')
                 span = word.start + found.start(), word.start + found.end()
                 message = f"a shell takes U+{ord(found[0]):04X} as an ordinary letter"
                 yield Problem(_AT, message, f"type {plain} in its place", within=span)
@@ -58,11 +66,8 @@ def broken_line(job: CommandJob) -> Iterator[Problem]:
     commands = job.script.commands
     for before, words in pairwise(commands):
         gap = job.command[before[-1].end : words[0].start]
-        if (
-            re.match(r"--?[A-Za-z]", words[0].value)
-            and "\n" in gap
-            and not re.search("[;&|(]", gap)
-        ):
+        is_a_flag = re.match(r"--?[A-Za-z]", words[0].value)
+        if is_a_flag and "\n" in gap and not re.search("[;&|(]", gap):
             fix = "end the line before it with \\, with nothing after that"
             if not is_literal:
                 fix = "indent all lines of the command alike, with no blank line between them"
@@ -110,8 +115,9 @@ def nested_launcher(job: CommandJob) -> Iterator[Problem]:
         return
     for words in _programs(job):
         names = [word.value for word in words[:3]]
-        start = 2 if names[1:2] == ["-m"] and len(names) > 2 else 0
-        if names[start] in (*_LAUNCHERS, "deepspeed") or names[:2] == ["accelerate", "launch"]:
+        runs_a_module = len(names) == 3 and names[1] == "-m"
+        start = 2 if runs_a_module else 0
+        if names[start] in _LAUNCHERS or names[:2] == ["accelerate", "launch"]:
             message = (
                 f"each of the {job.processes_per_node} processes on a node starts {names[start]}"
             )

@@ -17,12 +17,11 @@ def idle_nodes(job: CommandJob) -> Iterator[Problem]:
     is_component = job.step is not None and job.step.is_unused_component
     may_get_one = is_component or job.lacks_its_component
     needs_rank = job.amlio.helpers or any(port.has_copies for port in job.data_inputs)
+    is_tensorflow = job.distribution.type == "tensorflow"
     if job.nodes > 1 and "distribution" not in job and not needs_rank and not may_get_one:
         message = f"the job takes {job.nodes} nodes but has no `distribution`"
         yield Problem(at, message, "add `distribution: {type: pytorch}`, or use one node")
-    elif job.distribution.type == "tensorflow" and not job.is_uncertain(
-        "distribution", "resources"
-    ):
+    elif is_tensorflow and not job.is_uncertain("distribution", "resources"):
         processes = job.ranks + (job.distribution.parameter_server_count or 0)
         if processes < job.nodes:
             message = f"the job takes {job.nodes} nodes but has work for {processes}"
@@ -42,11 +41,9 @@ def short_timeout(job: CommandJob) -> Iterator[Problem]:
 def shm_size(job: CommandJob) -> Iterator[Problem]:
     """`resources.shm_size` is not in the documented form."""
     size = job.resources.shm_size
-    if (
-        size is not None
-        and not is_bound(size)
-        and not re.fullmatch(r"[1-9][0-9]*[bkmg]", size, re.I)
-    ):
+    if size is None or is_bound(size):
+        return
+    if not re.fullmatch(r"[1-9][0-9]*[bkmg]", size, re.IGNORECASE):
         fix = "write a whole number and one of b, k, m or g, such as 16g"
         yield Problem(("resources", "shm_size"), f"{shown(size)} is not a memory size", fix)
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from amlio import shell
 from amlio.checks.registry import ERROR, WARNING, Problem, rule
-from amlio.diagnostics import count, printable
+from amlio.diagnostics import Route, count, printable
 from amlio.spec import CommandJob, Input, Source, Target
 from amlio.vocabulary import expressions
 from amlio.vocabulary.locations import Local, store_of
 from amlio.vocabulary.modes import DOWNLOAD_MODES, mount_in_place_of
 
 
-def _copied(job: CommandJob) -> list[Input]:
+def _inputs_with_copies(job: CommandJob) -> list[Input]:
     return [port for port in job.data_inputs if port.has_copies]
 
 
@@ -25,7 +25,7 @@ def _ranks_known(job: CommandJob) -> bool:
 @rule("copies-downloaded", ERROR, essential=True)
 def copies_downloaded(job: CommandJob) -> Iterator[Problem]:
     """Replicas or shards are in a download mode, so each node would fetch all of them."""
-    for port in _copied(job):
+    for port in _inputs_with_copies(job):
         if port.mode in DOWNLOAD_MODES:
             mount = mount_in_place_of(port.mode)
             message = f"with {port.mode}, each node would fetch all the {port.path_key}"
@@ -35,29 +35,26 @@ def copies_downloaded(job: CommandJob) -> Iterator[Problem]:
 @rule("no-rank", ERROR, essential=True)
 def no_rank(job: CommandJob) -> Iterator[Problem]:
     """Replicas, shards or the helpers need each process's rank, and the job gives none."""
-    users = [(*port.route, port.path_key) for port in _copied(job)]
-    users += [("amlio", "helpers")] if job.amlio.helpers else []
-    if not users or (job.step and job.step.is_unused_component):
+    needing: list[Route] = [(*port.route, port.path_key) for port in _inputs_with_copies(job)]
+    if job.amlio.helpers:
+        needing.append(("amlio", "helpers"))
+    if not needing or (job.step and job.step.is_unused_component):
         return
+    route = needing[0]
+    need = f"`{route[-1]}` needs a rank"
+    add_a_distribution = "add `distribution: {type: pytorch}`"
     if job.distribution.type is None and job.is_decided_later("distribution"):
-        message = f"`{users[0][-1]}` needs a rank, and the distribution's `type` is not known yet"
-        yield Problem(
-            users[0], message, "write the `type` out; its counts may stay bound", key=True
-        )
+        message = f"{need}, and the distribution's `type` is not known yet"
+        yield Problem(route, message, "write the `type` out; its counts may stay bound", key=True)
     elif job.nodes == 1 and job.is_decided_later("resources") and "distribution" not in job:
-        message = (
-            f"`{users[0][-1]}` needs a rank, which several nodes have only in a `distribution`"
-        )
-        fix = "add `distribution: {type: pytorch}`"
-        yield Problem(users[0], message, fix, key=True, is_doubtful=True)
+        message = f"{need}, which several nodes have only in a `distribution`"
+        yield Problem(route, message, add_a_distribution, key=True, is_doubtful=True)
     elif job.nodes > 1 and "distribution" not in job:
-        message = (
-            f"`{users[0][-1]}` needs a rank, and {job.nodes} nodes with no `distribution` have none"
-        )
-        yield Problem(users[0], message, "add `distribution: {type: pytorch}`", key=True)
+        message = f"{need}, and {job.nodes} nodes with no `distribution` have none"
+        yield Problem(route, message, add_a_distribution, key=True)
     elif job.distribution.type == "ray":
-        message = f"`{users[0][-1]}` needs a rank, and Ray starts the command only on its head node"
-        yield Problem(users[0], message, "use pytorch, mpi or tensorflow", key=True)
+        message = f"{need}, and Ray starts the command only on its head node"
+        yield Problem(route, message, "use pytorch, mpi or tensorflow", key=True)
 
 
 @rule("unread-shards", ERROR, essential=True)
@@ -65,7 +62,7 @@ def unread_shards(job: CommandJob) -> Iterator[Problem]:
     """There are more shards than ranks, so some data would go unread."""
     if not _ranks_known(job):
         return
-    for port in _copied(job):
+    for port in _inputs_with_copies(job):
         if port.path_key == "shards" and len(port.sources) > job.ranks:
             message = (
                 f"{len(port.sources)} shards but {count(job.ranks, 'rank')}: data would go unread"
@@ -79,7 +76,7 @@ def unread_replicas(job: CommandJob) -> Iterator[Problem]:
     """There are more replicas than ranks, so some serve only as a fall-back."""
     if not _ranks_known(job):
         return
-    for port in _copied(job):
+    for port in _inputs_with_copies(job):
         if port.path_key == "replicas" and len(port.sources) > job.ranks:
             message = (
                 f"{len(port.sources)} replicas but {count(job.ranks, 'rank')}: "
@@ -99,15 +96,16 @@ def _repeats(port: Input) -> Iterator[Source]:
 @rule("same-account", WARNING)
 def same_account(job: CommandJob) -> Iterator[Problem]:
     """Two copies share a storage account, or are the same path, so no load is spread."""
-    for port in _copied(job):
+    for port in _inputs_with_copies(job):
         if repeat := next(_repeats(port), None):
             effect = "no load is spread" if port.path_key == "replicas" else "it is read twice"
             yield Problem(repeat.route, f"this path is listed twice, so {effect}", "remove one")
             continue
         stores = set()
         for source in port.sources:
-            rehearsal = job.target is Target.LOCAL and isinstance(source.location, Local)
-            if (store := store_of(source.location)) in stores and store and not rehearsal:
+            store = store_of(source.location)
+            is_not_uploaded = job.target is Target.LOCAL and isinstance(source.location, Local)
+            if store and store in stores and not is_not_uploaded:
                 message = f"two {port.path_key} are in {printable(store)}, and share its bandwidth"
                 yield Problem(source.route, message, "copy one elsewhere with `amlio replicate`")
                 break
@@ -117,9 +115,10 @@ def same_account(job: CommandJob) -> Iterator[Problem]:
 @rule("cannot-expand", ERROR, essential=True)
 def cannot_expand(job: CommandJob) -> Iterator[Problem]:
     """A reference to replicas or shards stands where no shell variable can expand."""
-    copied = {("inputs", port.name) for port in _copied(job)}
-    places = job.script.places if copied else ()
-    for reference, place in zip(job.command_references, places, strict=False):
+    copied = {("inputs", port.name) for port in _inputs_with_copies(job)}
+    if not copied:
+        return
+    for reference, place in zip(job.command_references, job.script.places, strict=False):
         if reference.target in copied and shell.expansion("V", place) is None:
             where, fix = "in a quoted here-document", "leave its delimiter unquoted"
             if shell.Quoting.GLUED in place:

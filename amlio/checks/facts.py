@@ -28,6 +28,10 @@ class UploadedFiles(NamedTuple):
     """Sizes by relative name. If the root is a file, its name here is empty."""
 
     @property
+    def is_one_file(self) -> bool:
+        return "" in self.files
+
+    @property
     def size(self) -> int:
         return sum(self.files.values())
 

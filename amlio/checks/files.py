@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,17 +88,20 @@ def check_paths(
             run.solve()
         # Those two leave threads of their own behind, which a fork would not survive.
         may_fork = not (ask or resolve)
-        results = (
-            on_all_cores(run.check, run.paths) if may_fork else list(map(run.check, run.paths))
-        )
+        if may_fork:
+            results = on_all_cores(run.check, run.paths)
+        else:
+            results = [run.check(path) for path in run.paths]
     checked = _as_they_are_used(list(filter(None, results)))
     partial_jobs = [file.path for file in checked if file.kind == VALUES_FILE]
     checked = [file for file in checked if file.kind != VALUES_FILE]
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
-    found = list({_identity(each): each for file in checked for each in file.findings}.values())
+    distinct = {_identity(each): each for file in checked for each in file.findings}
+    found = list(distinct.values())
+    if resolve:
+        found = without_repeats(found)
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
     kinds = Counter(file.kind for file in checked)
-    found = without_repeats(found) if resolve else found
     outages = run.facts.survey.outages if run.facts.survey else ()
     return Report(found, kinds, run.fixed, list(skipped), outages, partial_jobs)
 
@@ -150,9 +154,9 @@ class _Run:
 
     def fix(self) -> None:
         for file in list(self._files_to_check()):
-            self._files[file.path] = self._mended(file)
+            self._files[file.path] = self._fixed(file)
 
-    def _mended(self, file: FoundFile) -> FoundFile:
+    def _fixed(self, file: FoundFile) -> FoundFile:
         from amlio.checks.fixes import fix_file, fix_variant
 
         if not isinstance(file.content, Document):
@@ -174,16 +178,18 @@ class _Run:
         return check(read_spec(kind, document, self._project_of(document.base))).findings
 
     def survey(self, ask: Asking) -> None:
-        self.facts = self.facts._replace(
-            survey=ask(partial(questions_about, list(self._subjects())))
-        )
+        questions = partial(questions_about, list(self._subjects()))
+        self.facts = self.facts._replace(survey=ask(questions))
 
     def solve(self) -> None:
         from amlio.environments.solving.solutions import solve_all
 
-        subjects = (each for file in self._subjects() for each in file)
-        environments = (e for e in subjects if isinstance(e, Environment) and is_to_be_solved(e))
-        self.facts = self.facts._replace(solutions=solve_all(map(contents_of, environments)))
+        contents = [
+            contents_of(subject)
+            for subject in chain.from_iterable(self._subjects())
+            if isinstance(subject, Environment) and is_to_be_solved(subject)
+        ]
+        self.facts = self.facts._replace(solutions=solve_all(contents))
 
     def _subjects(self) -> Iterator[Subjects]:
         for file in self._files_to_check():

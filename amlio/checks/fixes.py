@@ -18,7 +18,8 @@ from amlio.vocabulary.expressions import splice
 
 _MOST_ROUNDS = 10  # One fix can uncover another: a key spelt right, and then its value.
 # Each try reads the whole file, so a large one with many unsafe fixes gets fewer of its safe ones.
-_FEWEST_TRIES, _MOST_CHARACTERS_READ = 8, 1_000_000
+_FEWEST_TRIES = 8
+_MOST_CHARACTERS_READ = 1_000_000
 
 FindingsIn = Callable[[Document], list[Finding]]
 
@@ -41,21 +42,22 @@ def fix_file(path: Path, findings_in: FindingsIn) -> int:
 def fix_variant(path: Path, overrides: Overrides, findings_in: FindingsIn) -> int:
     """Fixes a job and its values files, each mistake in the file that has it."""
 
-    def of_the_job(job: Document) -> list[Finding]:
+    values_files = overrides.values_files()
+
+    def findings_in_job(job: Document) -> list[Finding]:
         # The job also runs without the overrides, so a fix must be right both ways.
         right_with_them = {each.edit for each in findings_in(overrides.applied_to(job))}
         return [each for each in findings_in(job) if each.edit in right_with_them]
 
-    def of_a_values_file(index: int, values: Document) -> list[Finding]:
-        files[index] = values
+    def findings_in_values(index: int, edited: Document) -> list[Finding]:
+        files = [*values_files[:index], edited, *values_files[index + 1 :]]
         return findings_in(overrides._replace(values=files).applied_to(load_document(path)))
 
-    made = fix_file(path, of_the_job)
-    files = overrides.values_files()
-    for index, values in enumerate(overrides.values):
-        if isinstance(values, Path) and files[index].data:
-            made += fix_file(values, partial(of_a_values_file, index))
-            files[index] = load_values(values)
+    made = fix_file(path, findings_in_job)
+    for index, given in enumerate(overrides.values):
+        if isinstance(given, Path) and values_files[index].data:
+            made += fix_file(given, partial(findings_in_values, index))
+            values_files[index] = load_values(given)
     return made
 
 
@@ -90,7 +92,9 @@ def _safe_among(groups: list[list[Edit]], is_safe: Callable[[list[Edit]], bool])
         return []
     half = len(groups) // 2
     first, second = _safe_among(groups[:half], is_safe), _safe_among(groups[half:], is_safe)
-    return first + second if not first or not second or is_safe(first + second) else first
+    if first and second and not is_safe(first + second):
+        return first
+    return first + second
 
 
 def _does_as_meant(document: Document, edits: list[Edit]) -> bool:

@@ -6,9 +6,13 @@ from amlio.checks.registry import ERROR, Problem, rule
 from amlio.diagnostics import shown
 from amlio.spec import Job
 
-_MOST_LABELS, _LONGEST_KEY, _LONGEST_VALUE = 50, 100, 1000
-_LONGEST_DISPLAY_NAME, _LONGEST_DESCRIPTION = 256, 5000
-_MOST_INPUTS, _MOST_OUTPUTS = 200, 20
+_MOST_LABELS = 50
+_LONGEST_KEY = 100
+_LONGEST_VALUE = 1000
+_LONGEST_DISPLAY_NAME = 256
+_LONGEST_DESCRIPTION = 5000
+_MOST_INPUTS = 200
+_MOST_OUTPUTS = 20
 
 
 @rule("service-limit", ERROR, only_on_azure=True)

@@ -87,23 +87,23 @@ def lost_in_a_command(job: CommandJob) -> Iterator[Problem]:
     if step is None:
         return
     is_sweep_step = step.type == "sweep" and step.parent and job.target is not Target.LOCAL
-    has_bound_variables = is_bound(job.at("environment_variables").value)
-    if is_sweep_step or has_bound_variables:
-        routes = (choice.route for choice in tuning(job).choices.values())
-        ours = next((route for route in routes if route[0] != "environment_variables"), None)
-        if ours and is_sweep_step:
-            message = "the SDK drops the variables, and so the settings, of a sweep in a pipeline"
-            yield Problem(ours, message, "submit the sweep as a job of its own")
-        elif ours:
-            message = (
-                "settings cannot be added to `environment_variables` that are bound as a whole"
-            )
-            yield Problem(ours, message, "bind each variable by itself")
+    if is_sweep_step and (setting := _first_amlio_setting(job)):
+        message = "the SDK drops the variables, and so the settings, of a sweep in a pipeline"
+        yield Problem(setting, message, "submit the sweep as a job of its own")
+    elif is_bound(job.at("environment_variables").value) and (setting := _first_amlio_setting(job)):
+        message = "settings cannot be added to `environment_variables` that are bound as a whole"
+        yield Problem(setting, message, "bind each variable by itself")
     is_registered = step.names_its_component and step.definition is None
-    if is_registered and (route := next(_needing_prologue(job), None)):
+    if is_registered and (route := next(_keys_that_change_the_command(job), None)):
         message = f"`{route[-1]}` cannot change a registered component's command"
         fix = "use the component's file, or only a profile and settings"
         yield Problem(route, message, fix, key=True)
+
+
+def _first_amlio_setting(job: CommandJob) -> Route | None:
+    """Where the job chooses a profile or a setting, which amlio would turn into variables."""
+    routes = (choice.route for choice in tuning(job).choices.values())
+    return next((route for route in routes if route[0] != "environment_variables"), None)
 
 
 def _amlio_keys(step: Step) -> Iterator[Spot]:
@@ -117,7 +117,7 @@ def _amlio_keys(step: Step) -> Iterator[Spot]:
                     yield spot.at(key)
 
 
-def _needing_prologue(job: CommandJob) -> Iterator[Route]:
+def _keys_that_change_the_command(job: CommandJob) -> Iterator[Route]:
     if job.amlio.preflight:
         yield "amlio", "preflight"
     if job.amlio.helpers:
@@ -137,7 +137,7 @@ def unsent_variables(job: CommandJob) -> Iterator[Problem]:
         return
     if step.root.node.document.text is None:
         return  # For a pipeline from Python, `submit` has said it already.
-    if any(choice.route[0] != "environment_variables" for choice in tuning(job).choices.values()):
+    if _first_amlio_setting(job):
         return  # amlio writes all of the variables on a step that it gives settings.
     spot = step.component.at("environment_variables")
     own = step.node.at("environment_variables")

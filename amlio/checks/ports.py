@@ -28,14 +28,16 @@ def invalid_name(job: Job) -> Iterator[Problem]:
         if name is not None and not RESOURCE_NAME.fullmatch(name):
             fix = "use up to 255 letters, digits, - and _, starting with a letter or digit"
             message = f"{shown(name)} cannot be the job's `{key}`"
-            # Microsoft's own pipelines have spaces there.
-            is_taken = job.type == "pipeline" and RESOURCE_NAME.fullmatch(name.replace(" ", "_"))
-            runs_anyway = job.target is Target.LOCAL and isinstance(job, CompositeJob)
-            is_plain_folder_name = re.fullmatch(r"\w[\w .-]{0,200}", name) is not None
-            is_doubtful = (runs_anyway and is_plain_folder_name) or (
-                bool(is_taken) and key == "experiment_name"
-            )
-            yield Problem(job.at(key), message, fix, is_doubtful=is_doubtful)
+            yield Problem(job.at(key), message, fix, is_doubtful=_may_pass(job, key, name))
+
+
+def _may_pass(job: Job, key: str, name: str) -> bool:
+    """Whether the job may run although this name has a forbidden character."""
+    may_have_spaces = job.type == "pipeline" and key == "experiment_name"  # As Microsoft's do.
+    if may_have_spaces and RESOURCE_NAME.fullmatch(name.replace(" ", "_")):
+        return True
+    is_plain_folder_name = re.fullmatch(r"\w[\w .-]{0,200}", name) is not None
+    return job.target is Target.LOCAL and isinstance(job, CompositeJob) and is_plain_folder_name
 
 
 @also("invalid-name")
@@ -165,8 +167,10 @@ def path_on_compute(job: CommandJob) -> Iterator[Problem]:
             yield Problem(route, "a direct input is a URI, with no path on the node", instead)
         elif not path.is_absolute() or not path.name or re.search(r"[\0\n]|\$\{\{", text):
             yield Problem(route, f"{shown(text)} is not an absolute path", "write /data/NAME")
-        elif other := next((taken[p] for p in (path, *path.parents) if p in taken), None):
-            yield Problem(route, f"input {shown(other)} is already there", "choose another path")
+        elif overlap := next((each for each in (path, *path.parents) if each in taken), None):
+            yield Problem(
+                route, f"input {shown(taken[overlap])} is already there", "choose another path"
+            )
         taken[path] = port.name
 
 
@@ -215,9 +219,13 @@ def uri_as_literal(job: CommandJob) -> Iterator[Problem]:
             yield Problem(
                 port.route, message, "indent it, with `path`, under an input's name", key=True
             )
-        elif re.match(r"(azureml|wasbs?|abfss?):", port.value) and isinstance(
-            locations.parse(port.value), locations.Datastore | locations.Blob | locations.Asset
-        ):
+        elif _is_a_data_uri(port.value):
             message = f"input {shown(port.name)} is plain text, so nothing is mounted"
             fix = "write {type: uri_folder, path: URI}; add `mode: direct` to pass only the URI"
             yield Problem(port.route, message, fix)
+
+
+def _is_a_data_uri(text: str) -> bool:
+    if not re.match(r"(azureml|wasbs?|abfss?):", text):
+        return False
+    return isinstance(locations.parse(text), locations.Datastore | locations.Blob | locations.Asset)

@@ -10,6 +10,10 @@ from amlio.spec.tuning import keeps_names, mount_cache, tuning
 from amlio.vocabulary.modes import MOUNT_MODES, mount_in_place_of
 from amlio.vocabulary.settings import SETTINGS
 
+# Places among the arguments that `compiler/prefetch.py` gives to `amlio_prefetch`.
+_KIND_ARGUMENT = 3
+_CACHE_LIMIT_ARGUMENT = 6
+
 
 def _mounted_and_prefetched(job: CommandJob) -> list[Input]:
     return [port for port in job.data_inputs if port.prefetch and port.mode in MOUNT_MODES]
@@ -57,9 +61,10 @@ def stale_prefetch(job: CommandJob) -> Iterator[Problem]:
 
 
 def _change_since(job: CommandJob, call: Call) -> str | None:
-    if len(call.arguments) < 7:  # It is not as the compiler writes it.
+    """What has changed in the job since this call of `amlio_prefetch` was compiled, if anything."""
+    if len(call.arguments) <= _CACHE_LIMIT_ARGUMENT:  # It is not as the compiler writes it.
         return None
-    kind, _, _, limit = call.arguments[3:7]
+    kind, limit = call.arguments[_KIND_ARGUMENT], call.arguments[_CACHE_LIMIT_ARGUMENT]
     for port in call.inputs:
         if port.prefetch:
             return f"input {shown(port.name)} asks for it a second time"
@@ -77,7 +82,8 @@ def ineffective_prefetch(job: CommandJob) -> Iterator[Problem]:
     """`prefetch` can do less in this job than it asks for."""
     for port in _mounted_and_prefetched(job):
         if shortfall := _shortfall(job, port):
-            yield Problem((*port.route, "prefetch"), *shortfall)
+            message, fix = shortfall
+            yield Problem((*port.route, "prefetch"), message, fix)
 
 
 def _shortfall(job: CommandJob, port: Input) -> tuple[str, str] | None:

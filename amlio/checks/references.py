@@ -9,6 +9,7 @@ from amlio.checks.unexpanded import fix_for_expression
 from amlio.diagnostics import Route, closest, did_you_mean, shown
 from amlio.shell import Quoting
 from amlio.spec import CommandJob, Input, Output
+from amlio.spec.graph import Step
 from amlio.spec.shapes import INVALID
 from amlio.vocabulary import expressions
 from amlio.vocabulary.expressions import Reference
@@ -100,27 +101,39 @@ def unknown_expression(job: CommandJob) -> Iterator[Problem]:
         if scope in _SCOPES or (scope in expressions.JOB_MACROS and not name):
             continue
         if job.step and scope == "parent":
-            continue  # The pipeline's own rule follows these.
+            continue  # `unknown-binding` follows these.
         if job.step and job.step.type == "sweep" and scope == "search_space":
-            known = list(map(str, job.step.node.at("search_space").mapping))
-            if known and name not in known:  # With none at all, that is the finding.
-                fix = did_you_mean(name, known) or "declare it under `search_space`"
-                message = f"no parameter named {shown(name)}"
-                yield Problem(route, message, fix, within=reference.name_span)
-            continue
-        meant = closest(scope, _SCOPES)
-        if not name and (scope in job.inputs or scope in job.outputs):
-            meant, name = "inputs" if scope in job.inputs else "outputs", scope
-        if meant:
-            fix = f"did you mean {shown(expressions.expression(meant, name))}?"
-        elif scope in ("parent", "search_space"):
-            fix = f"`{scope}` exists only in a {'pipeline' if scope == 'parent' else 'sweep'}"
-        elif route == ("command",):
-            fix = "write ${{inputs.NAME}} or ${{outputs.NAME}}; a shell variable is ${NAME}"
-        else:
-            continue  # A variable may hold a template that the script fills in.
-        written = expressions.expression(*reference.target)
-        yield Problem(route, f"unknown expression {shown(written)}", fix, within=reference.span)
+            yield from _unknown_parameter(job.step, route, reference)
+        elif fix := _fix_for_unknown(job, route, reference):
+            written = shown(expressions.expression(scope, name))
+            yield Problem(route, f"unknown expression {written}", fix, within=reference.span)
+
+
+def _unknown_parameter(sweep: Step, route: Route, reference: Reference) -> Iterator[Problem]:
+    known = list(map(str, sweep.node.at("search_space").mapping))
+    if known and reference.name not in known:  # An empty search space has its own finding.
+        fix = did_you_mean(reference.name, known) or "declare it under `search_space`"
+        message = f"no parameter named {shown(reference.name)}"
+        yield Problem(route, message, fix, within=reference.name_span)
+
+
+def _fix_for_unknown(job: CommandJob, route: Route, reference: Reference) -> str | None:
+    """The fix for an unknown expression, or None if it may be a template for the script."""
+    scope, name = reference.target
+    meant = closest(scope, _SCOPES)
+    if not name and scope in job.inputs:
+        meant, name = "inputs", scope
+    elif not name and scope in job.outputs:
+        meant, name = "outputs", scope
+    if meant:
+        return f"did you mean {shown(expressions.expression(meant, name))}?"
+    if scope == "parent":
+        return "`parent` exists only in a pipeline"
+    if scope == "search_space":
+        return "`search_space` exists only in a sweep"
+    if route == ("command",):
+        return "write ${{inputs.NAME}} or ${{outputs.NAME}}; a shell variable is ${NAME}"
+    return None
 
 
 def _foreign_in_command(job: CommandJob) -> Iterator[Problem]:
@@ -183,10 +196,7 @@ def _unused(job: CommandJob, scope: str) -> Iterator[Problem]:
         return
     used = {reference.target for _, reference in job.references}
     by_variable = re.findall(rf"(?:AZURE_ML|AMLIO)_{scope[:-1].upper()}_(\w+)", job.command.upper())
-    # A literal in the file may be there just to be recorded with the job.
-    given = [p for p in job.inputs.values() if p.is_data or p.route in job.document.overrides]
-    ports: list[Input] | list[Output] = given if scope == "inputs" else list(job.outputs.values())
-    for port in ports:
+    for port in _ports_to_be_used(job, scope):
         if (scope, port.name) in used or "path_on_compute" in port.fields:
             continue
         if port.name.upper() not in by_variable and expressions.NAME.fullmatch(port.name):
@@ -194,6 +204,14 @@ def _unused(job: CommandJob, scope: str) -> Iterator[Problem]:
             yield Problem(
                 port.route, f"nothing refers to {scope[:-1]} {shown(port.name)}", fix, key=True
             )
+
+
+def _ports_to_be_used(job: CommandJob, scope: str) -> list[Input] | list[Output]:
+    if scope == "outputs":
+        return list(job.outputs.values())
+    # A literal in the file may be there just to be recorded with the job.
+    inputs = job.inputs.values()
+    return [port for port in inputs if port.is_data or port.route in job.document.overrides]
 
 
 @rule("unused-input", WARNING)

@@ -48,33 +48,35 @@ class Outcome(NamedTuple):
 def check(
     spec: Spec, facts: Facts | None = None, *, compiling: bool = False, building: bool = False
 ) -> Outcome:
-    """When `compiling`, essential rules are never silent. `building` is for `--env job`."""
-    facts, subjects = Facts() if facts is None else facts, Subjects(spec)
+    """Runs every rule over a file and the files that it includes.
+
+    When `compiling`, essential rules cannot be silenced. `building` is set for `--env job`.
+    """
+    if facts is None:
+        facts = Facts()
+    subjects = Subjects(spec)
     silence = Silence(spec, subjects.specs)
     findings: dict[Hashable, Finding] = {}
     skipped: dict[SkippedRule, None] = {}
     for subject in _looked_at(subjects, facts):
-        kind: type = type(subject)
-        for rule, each in _checks_of(kind):
+        for rule, result in _results_for(subject, facts):
+            if isinstance(result, Skipped):
+                skipped[SkippedRule(rule.name, result.reason)] = None
+                continue
             if building and rule.name in _UNSEEN_BY_A_LOCAL_BUILD:
                 rule = rule._replace(only_on_azure=False)
-            results = each.function(subject, facts) if each.takes_facts else each.function(subject)
-            for result in results:
-                if isinstance(result, Skipped):
-                    skipped[SkippedRule(rule.name, result.reason)] = None
-                    continue
-                spot = _spot_of(result, subject)
-                finding = _finding(rule, result, spot, spec.file)
-                if isinstance(result.at, Mark):
-                    is_silenced = silence.covers_mark(rule.name, result.at, _top_of(subject))
-                else:
-                    is_silenced = silence.covers(rule.name, finding.position, spot)
-                # The compiler reads no MLTable, and the paths that lead to one can silence it too.
-                users = subjects.table_uses.users_of(finding.position.file)
-                if users and (is_silenced or silence.covers_all(rule.name, users)):
-                    continue
-                if not is_silenced or (compiling and rule.essential):
-                    findings.setdefault(_mistake_behind(finding, spec), finding)
+            spot = _spot_of(result, subject)
+            finding = _finding(rule, result, spot, spec.file)
+            if isinstance(result.at, Mark):
+                is_silenced = silence.covers_mark(rule.name, result.at, _top_of(subject))
+            else:
+                is_silenced = silence.covers(rule.name, finding.position, spot)
+            # The compiler reads no MLTable, and the paths that lead to one can silence it too.
+            table_users = subjects.table_uses.users_of(finding.position.file)
+            if table_users and (is_silenced or silence.covers_all(rule.name, table_users)):
+                continue
+            if not is_silenced or (compiling and rule.essential):
+                findings.setdefault(_mistake_behind(finding, spec), finding)
 
     of_the_merge = [
         each for each in spec.document.findings if not silence.covers(each.rule, each.position)
@@ -103,6 +105,16 @@ def _looked_at(subjects: Subjects, facts: Facts) -> Iterator[Subject | Workspace
     yield from subjects
     if facts.survey is not None:
         yield from workspace_subjects(subjects, facts)
+
+
+def _results_for(
+    subject: Subject | WorkspaceSubject, facts: Facts
+) -> Iterator[tuple[Rule, Problem | Skipped]]:
+    kind: type = type(subject)
+    for rule, each in _checks_of(kind):
+        results = each.function(subject, facts) if each.takes_facts else each.function(subject)
+        for result in results:
+            yield rule, result
 
 
 @cache

@@ -19,6 +19,7 @@ from amlio.vocabulary.settings import (
     find_setting,
 )
 
+_MEANT_AS_A_SWITCH = {"1": "true", "0": "false", "yes": "true", "no": "false"}
 _PREFIXES = ("DATASET_MOUNT_", "RSLEX_", "AZUREML_DATASET_")
 
 
@@ -85,17 +86,18 @@ def profile_needs_mount(job: CommandJob) -> Iterator[Problem]:
 def profile_conflict(job: CommandJob) -> Iterator[Problem]:
     """Two inputs' profiles need opposite settings, and settings hold for the whole job."""
     profiles, reported = input_profiles(job), set()
-    for variable, first, second in tuning(job).conflicts:
+    for conflict in tuning(job).conflicts:
+        first, second = conflict.first, conflict.second
         pair = profiles[first].name, profiles[second].name
         # A mount profile on an input that is not mounted has a finding of its own.
         misplaced = (
-            profiles[n].needs_mount and job.inputs[n].mode not in MOUNT_MODES
-            for n in (first, second)
+            profiles[name].needs_mount and job.inputs[name].mode not in MOUNT_MODES
+            for name in (first, second)
         )
         if pair in reported or any(misplaced):
             continue
         reported.add(pair)
-        setting = BY_VARIABLE[variable]
+        setting = BY_VARIABLE[conflict.variable]
         need = "opposite cache modes" if setting is BLOCK_MODE else f"different {setting.name}"
         yield Problem(
             (*job.inputs[second].route, "profile"),
@@ -122,7 +124,7 @@ def invalid_setting(job: CommandJob) -> Iterator[Problem]:
     for given in _given(job):
         if not given.is_valid and not given.is_ignored:
             message = f"{given.route[-1]} cannot be {shown(given.value)}"
-            switch = {"1": "true", "0": "false", "yes": "true", "no": "false"}.get(str(given.value))
+            switch = _MEANT_AS_A_SWITCH.get(str(given.value))
             meant = f'"{switch}"' if switch and given.setting.kind is BLOCK_MODE.kind else None
             yield Problem(
                 given.route, message, f"write {given.setting.kind.expected}", replacement=meant
@@ -137,9 +139,8 @@ def misspelt_variable(job: CommandJob) -> Iterator[Problem]:
             continue
         cutoff = 0.85 if str(name).upper().startswith(_PREFIXES) else 0.9
         short = re.sub("^(dataset_mount|dataset|rslex|mount)_", "", str(name).lower())
-        meant = (
-            SETTINGS[short].variable if short in SETTINGS else closest(name, BY_VARIABLE, cutoff)
-        )
+        setting = SETTINGS.get(short)
+        meant = setting.variable if setting else closest(name, BY_VARIABLE, cutoff)
         if meant and meant not in job.variables:
             message = f"the data runtime does not read {shown(name)}"
             route, fix = ("environment_variables", name), f"did you mean '{meant}'?"

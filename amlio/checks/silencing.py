@@ -79,11 +79,14 @@ def _comments(text: Text | None) -> Iterator[tuple[Position, str]]:
 @rule("unknown-rule", WARNING)
 def unknown_rule(subject: SpecFile | AmlioOptions) -> Iterator[Problem]:
     """A rule that is to be silenced does not exist."""
+    named: list[tuple[Position, str]] = []
     if isinstance(subject, SpecFile):
-        named = [each for file in subject.document.files for each in _comments(file.text)]
+        for file in subject.document.files:
+            named += _comments(file.text)
     else:
-        listed = enumerate(subject.ignore)
-        named = [(subject.at("ignore", i).position(), n) for i, n in listed if isinstance(n, str)]
+        for index, listed in enumerate(subject.ignore):
+            if isinstance(listed, str):
+                named.append((subject.at("ignore", index).position(), listed))
     for position, name in named:
         if name not in RULES:
             fix = did_you_mean(name, RULES) or "use the name shown in brackets after a finding"

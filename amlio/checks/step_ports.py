@@ -85,7 +85,8 @@ def unbound_input(step: Step, facts: Facts) -> Iterator[Problem | Skipped]:
         return
     given = {*step.given("inputs"), *step.node.at("search_space").mapping}
     if component.TYPE != "pipeline":  # A near miss has an error of its own.
-        given |= {closest(n, component.inputs) for n in _undeclared(step, component, "inputs")}
+        for unknown in _undeclared(step, component, "inputs"):
+            given.add(closest(unknown, component.inputs))
     who = f"step {shown(step.name)}" if step.parent else "the job"
     for name, port in component.inputs.items():
         if port.is_required and not given & {name, name.partition(".")[0]}:
@@ -112,9 +113,7 @@ def _only_feeds_optional_ports(pipeline: Step, name: str) -> bool:
 
 def _is_a_loops_body(step: Step) -> bool:
     """A `parallel_for` gives it inputs from its `items`."""
-    loops = (
-        (each for each in step.parent.steps.values() if each.type == "parallel_for")
-        if step.parent
-        else ()
-    )
-    return any(bound_to(each.node.fields.get("body")) == ["jobs", step.name] for each in loops)
+    if step.parent is None:
+        return False
+    loops = [each for each in step.parent.steps.values() if each.type == "parallel_for"]
+    return any(bound_to(loop.node.fields.get("body")) == ["jobs", step.name] for loop in loops)

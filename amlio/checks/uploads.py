@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from amlio.checks.facts import Facts, UploadedFiles
 from amlio.checks.registry import WARNING, Problem, rule
 from amlio.diagnostics import shown
-from amlio.spec import Job
+from amlio.spec import CommandJob, Job
 from amlio.vocabulary.settings import human_size
 
 _LARGE = 100 * 2**20
@@ -17,18 +17,19 @@ _MOST_NAMED = 3
 @rule("large-upload", WARNING)
 def large_upload(job: Job, facts: Facts) -> Iterator[Problem]:
     """In `submit`: 100 MB or more are uploaded."""
-    is_a_step = getattr(job, "step", None) is not None
+    is_a_step = isinstance(job, CommandJob) and job.step is not None
     if not facts.uploads or is_a_step:
         return
     by_size = facts.uploads
     for upload in (each for each in by_size if each.size >= _LARGE):
         message = f"{human_size(upload.size)} are uploaded from {_name(upload)}"
-        if "" not in upload.files:
+        if not upload.is_one_file:
             message += f"; the largest parts are {_largest_parts(upload)}"
         yield Problem(upload.route, message, _fix(upload))
     total = sum(each.size for each in by_size)
     if total >= _LARGE > by_size[0].size:
-        parts = ", ".join(f"{_name(e)} ({human_size(e.size)})" for e in by_size[:_MOST_NAMED])
+        largest = by_size[:_MOST_NAMED]
+        parts = ", ".join(f"{_name(each)} ({human_size(each.size)})" for each in largest)
         message = f"{human_size(total)} are uploaded in all; the largest parts are {parts}"
         yield Problem(by_size[0].route, message, _fix(by_size[0]))
 
@@ -50,7 +51,7 @@ def _largest_parts(upload: UploadedFiles) -> str:
 
 def _fix(upload: UploadedFiles) -> str:
     to_a_datastore = "copy data to a datastore once, with `amlio replicate`"
-    if "" in upload.files:
+    if upload.is_one_file:
         return to_a_datastore
     ignore_file = upload.root / ".amlignore"
     fix = f"list what the job does not need in {shown(os.path.relpath(ignore_file))}"

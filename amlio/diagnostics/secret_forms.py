@@ -195,10 +195,10 @@ def find_named_references(text: str) -> Iterator[str]:
 
 def _value_of(name: _Name, text: str) -> re.Match[str] | None:
     if name.is_certain:
-        line = _REST_OF_LINE.match(text, name.value_start) if name.is_yaml_key else None
-        return (
-            line or _VALUE.match(text, name.value_start) or _DEFAULT.match(text, name.value_start)
-        )
+        start = name.value_start
+        if name.is_yaml_key and (line := _REST_OF_LINE.match(text, start)):
+            return line
+        return _VALUE.match(text, start) or _DEFAULT.match(text, start)
     for pattern in (_TOKEN, _WORD):
         value = pattern.match(text, name.value_start)
         if value and (suits(name.text, value[1]) or may_be_a_key(name.text, value[1])):

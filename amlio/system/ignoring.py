@@ -26,7 +26,9 @@ class IgnoreRules:
 
     def ignore(self, name: str) -> bool:
         """For a relative name, which ends in / if it is a folder's."""
-        return not (name.endswith("/") and self._reaches_in) and self._spec.match_file(name)
+        if name.endswith("/") and self._reaches_in:
+            return False
+        return self._spec.match_file(name)
 
 
 class UploadFilter:

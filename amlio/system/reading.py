@@ -10,6 +10,6 @@ def read_at_most(path: str | os.PathLike[str], limit: int) -> bytes | None:
     with open(path, "rb") as file:
         # Asking for the limit at once would set that much memory aside for each small file.
         raw = file.read(_USUAL_SIZE)
-        if len(raw) == _USUAL_SIZE <= limit:
+        if len(raw) == _USUAL_SIZE and limit >= _USUAL_SIZE:
             raw += file.read(limit + 1 - len(raw))
     return raw if len(raw) <= limit else None

@@ -229,9 +229,8 @@ def short_name(size: str) -> str:
 def find_vm(size: str, known: Mapping[str, Vm] = VMS) -> Vm | None:
     """By its name, with or without the prefix. Of two spellings, the later entry wins."""
     wanted = short_name(size)
-    return next(
-        (vm for vm in reversed(list(known.values())) if short_name(vm.name) == wanted), None
-    )
+    matches = [vm for vm in known.values() if short_name(vm.name) == wanted]
+    return matches[-1] if matches else None
 
 
 def gpus_of(size: str) -> int | None:

@@ -135,7 +135,7 @@ def too_little_quota(placement: Placement, facts: Facts) -> Iterator[Problem | S
             yield Skipped(answer.reason)
     if not isinstance(size, VmSize) or not size.cores or isinstance(quotas, Unanswered):
         return
-    limits = [each for each in quotas if _limits(each, size, is_spot=placement.is_spot)]
+    limits = [each for each in quotas if _applies(each, size, is_spot=placement.is_spot)]
     if not limits:
         yield Skipped(f"the subscription's quota has no row for {size.name}")
         return
@@ -152,7 +152,7 @@ def too_little_quota(placement: Placement, facts: Facts) -> Iterator[Problem | S
         yield Problem(spot, f"{needs}, and {in_use} are in use", fix, is_doubtful=True)
 
 
-def _limits(quota: Quota, size: VmSize, *, is_spot: bool) -> bool:
+def _applies(quota: Quota, size: VmSize, *, is_spot: bool) -> bool:
     if quota.is_low_priority != is_spot:
         return False
     return quota.family is None or _plain(quota.family) == _plain(size.family or "")

@@ -53,7 +53,8 @@ def _unknown_ids(
     identity: Identity, available: ManagedIdentities, holder: str
 ) -> Iterator[Problem]:
     for key in Identity.KEYS_BY_TYPE["managed"]:
-        wanted, known = identity.at(key).value, [each.get(key) for each in available.user_assigned]
+        wanted = identity.at(key).value
+        known = [each.get(key) for each in available.user_assigned]
         if not isinstance(wanted, str) or "${{" in wanted or not all(known):
             continue
         if wanted.lower() not in known:

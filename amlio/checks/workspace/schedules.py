@@ -17,7 +17,8 @@ def as_scheduled(
     replacement = _replacement(subject.spot, schedule)
     if not isinstance(subject, Placement):
         return None if replacement else subject
-    placement, changes = subject.on(replacement) if replacement else subject, schedule.create_job
+    placement = subject.on(replacement) if replacement else subject
+    changes = schedule.create_job
     if "resources" in changes:
         placement = placement._replace(resources=changes.at("resources"))
     if "identity" in changes:

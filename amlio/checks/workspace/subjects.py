@@ -33,12 +33,17 @@ def workspace_subjects(subjects: Subjects, facts: Facts) -> list[WorkspaceSubjec
         # A step's command job only repeats what the files say.
         if isinstance(subject, Record) and not isinstance(subject.spot.file.document, StepDocument):
             named += mentions.mentions_in(subject)
-            paths += mentions.paths_of(subject) if isinstance(subject, Node) else ()
+            if isinstance(subject, Node):
+                paths += mentions.paths_of(subject)
     named += filter(None, map(mentions.mention_of, paths))
     placements = list(filter(None, (_placement(subject, facts) for subject in subjects)))
     used = {each.spot for each in placements}
     named = [each._replace(is_unused=_is_default(each) and each.spot not in used) for each in named]
-    found: list[WorkspaceSubject] = [*dict.fromkeys(named), *_read_from_before(paths), *placements]
+    found: list[WorkspaceSubject] = [
+        *dict.fromkeys(named),
+        *_paths_that_must_exist(paths),
+        *placements,
+    ]
     for spec in subjects.specs.values():
         if isinstance(spec, Schedule):
             found = list(filter(None, (as_scheduled(each, spec) for each in found)))
@@ -61,7 +66,7 @@ def _placement(subject: Subject, facts: Facts) -> Placement | None:
     return None
 
 
-def _read_from_before(paths: list[DataPath]) -> Iterator[DataPath]:
+def _paths_that_must_exist(paths: list[DataPath]) -> Iterator[DataPath]:
     """The paths of inputs, but for those that another step of the pipeline fills."""
     outputs = [each for each in paths if each.is_output]
     for path in paths:
@@ -75,9 +80,10 @@ def _may_fill(output: DataPath, read: DataPath) -> bool:
     is_same_store = output.data.datastore.name.lower() == read.data.datastore.name.lower()
     is_in_a_pipeline = output.spot.file.kind in ("pipeline", "component", "step")
     pairs = zip(
-        *(PurePosixPath(each.path).parts for each in (output.data, read.data)), strict=False
+        PurePosixPath(output.data.path).parts, PurePosixPath(read.data.path).parts, strict=False
     )
-    return is_same_store and is_in_a_pipeline and all(a == b or "${{" in a for a, b in pairs)
+    overlaps = all(written == wanted or "${{" in written for written, wanted in pairs)
+    return is_same_store and is_in_a_pipeline and overlaps
 
 
 def questions_about(files: Iterable[Subjects], known: Survey | None = None) -> Questions:

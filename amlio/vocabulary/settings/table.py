@@ -46,7 +46,8 @@ def _share(value: object) -> str:
 
 
 def _seconds(value: object) -> str:
-    return _within(-(-parse_duration(value, "s") // 1000), 0)
+    seconds, milliseconds = divmod(parse_duration(value, "s"), 1000)
+    return _within(seconds + 1 if milliseconds else seconds, 0)
 
 
 _SWITCH = Kind("true or false", _switch, r"(?i)true|false")
