@@ -17,6 +17,8 @@ _BARE, _DOUBLE = (shell.Quoting.BARE,), (shell.Quoting.DOUBLE,)
 
 
 class Attempt(NamedTuple):
+    """Text that was probably meant as a reference, such as `${inputs.data}`."""
+
     route: Route
     span: Span
     target: tuple[str, str]
@@ -70,7 +72,7 @@ def _in_text(
 
 
 def _spans(text: str, found: list[re.Match[str]]) -> list[Span]:
-    """Inside other braces, as in JSON, an attempt closes no more braces than it opens."""
+    """Where each attempt stands. Inside other braces, as in JSON, it closes only what it opens."""
     spans, depth, done = [], 0, 0
     for match in found:
         start, end = match.start() + match[0].startswith(" "), match.end()

@@ -1,4 +1,4 @@
-"""Rules about what a step binds: the names, and the types at both ends."""
+"""Rules about the `${{parent...}}` bindings of a step: their names, types and modes."""
 
 import os
 import re
@@ -118,7 +118,7 @@ def _type_of(value: bindings.Value, facts: Facts) -> Any:
 
 
 def _clash(wanted: Any, given: Any, problem: Problem) -> Iterator[Problem]:
-    """Folders, tables and models stand in for one another."""
+    """Yields the problem if the types do not fit. Folders, tables and models fit one another."""
     if wanted in PORT_DATA_TYPES and given in PORT_DATA_TYPES:
         if {wanted, given} in ({"uri_file", "uri_folder"}, {"uri_file", "mltable"}):
             yield problem._replace(is_doubtful=True)  # Microsoft's own samples mix them.

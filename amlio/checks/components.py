@@ -103,7 +103,7 @@ def _unfit_for_type(port: InputPort, value: Any) -> str | None:
 
 
 def _of_another_type(port: InputPort, value: Any) -> str | None:
-    """The fix. A word for a number is left to `binding-type`."""
+    """The fix for a step's value of the wrong type. Text for a number is left to `binding-type`."""
     if port.type == "boolean" and "${{" not in str(value):
         return _unfit_for_type(port, value)
     is_fraction = isinstance(value, float) and not value.is_integer()

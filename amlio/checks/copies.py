@@ -1,4 +1,4 @@
-"""Rules about `replicas` and `shards`, and about what the on-node runtime needs."""
+"""Rules about `replicas` and `shards`, and about the ranks that they need."""
 
 from collections.abc import Iterator
 
@@ -86,6 +86,7 @@ def unread_replicas(job: CommandJob) -> Iterator[Problem]:
 
 
 def _repeats(port: Input) -> Iterator[Source]:
+    """The paths of an input that an earlier entry has listed already."""
     seen = set()
     for source in port.sources:
         if source.text.rstrip("/") in seen:

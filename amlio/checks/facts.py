@@ -37,7 +37,7 @@ class UploadedFiles(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """Plain data: rules never ask for anything themselves. Offline, all of it is missing."""
+    """What is known beyond the files. Rules never ask for it, and offline it is empty."""
 
     survey: Survey | None = None
     """What the workspace said."""
@@ -48,12 +48,12 @@ class Facts(NamedTuple):
 
     @property
     def workspace(self) -> Survey:
-        """For the rules in `checks/workspace`, which run only if there is a survey."""
+        """The workspace's answers, for the rules in `checks/workspace`, which run only online."""
         assert self.survey is not None
         return self.survey
 
     def answer(self, text: object, kind: str) -> Answer | None:
-        """None offline, and for a text that names nothing registered."""
+        """What the workspace said about an `azureml:` name. None offline, or for other text."""
         if self.survey is None or not isinstance(text, str) or not text.startswith("azureml:"):
             return None
         name = parse_name(text, kind)

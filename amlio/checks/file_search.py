@@ -33,6 +33,7 @@ class FoundFile(NamedTuple):
 
 
 def load_file(path: Path, is_named: bool, selection: Selection) -> FoundFile | None:
+    """Reads a file and tells its kind. Returns None if it is not to be checked."""
     try:
         is_wanted = is_named and selection is Selection.NAMED
         loaded = load_named(path) if is_wanted else load_if_ours(path)
@@ -50,7 +51,7 @@ def load_file(path: Path, is_named: bool, selection: Selection) -> FoundFile | N
 
 
 def files_under(paths: Iterable[Path], besides: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
-    """Each file once, and whether the user named it."""
+    """Yields each file once, with whether the user named it. Those in `besides` are left out."""
     paths = list(paths)
     named, seen = set(map(os.path.abspath, paths)), set(map(os.path.abspath, besides))
     for path in paths:

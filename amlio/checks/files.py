@@ -66,8 +66,9 @@ def check_paths(
     ask: Asking | None = None,
     overrides: Overrides | None = None,
 ) -> Report:
-    """With `resolve`, the environments are solved first. With `ask`, the workspace is asked.
+    """Checks the files, and those in the folders, and returns one report.
 
+    With `resolve`, the environments are solved first. With `ask`, the workspace is asked.
     `overrides` change each job, and no file of another kind.
     """
     try:
@@ -107,7 +108,10 @@ def check_paths(
 
 
 def _for_many_jobs(overrides: Overrides) -> Overrides:
-    """Raises InvalidJob for a broken values file, and keeps what a pipe gives only once."""
+    """The overrides, in a form that can be applied to several jobs.
+
+    A pipe can be read only once, so its content is kept. Raises InvalidJob for a broken file.
+    """
     values = [
         given if isinstance(given, Path) and given.is_file() else read
         for given, read in zip(overrides.values, overrides.values_files(), strict=True)
@@ -116,7 +120,7 @@ def _for_many_jobs(overrides: Overrides) -> Overrides:
 
 
 def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
-    """Of a file that another one includes, only what is found there counts."""
+    """Drops a file's own findings if another file includes it, since it was checked there too."""
     included: dict[str, str] = {}
     counted = {}
     for file in sorted(checked, key=lambda each: each.rank):
@@ -129,6 +133,8 @@ def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
 
 
 class _Run:
+    """One run of `validate` over some files, each of which is read once."""
+
     def __init__(
         self, is_named: dict[Path, bool], selection: Selection, overrides: Overrides
     ) -> None:
@@ -205,7 +211,7 @@ class _Run:
         return read_spec(file.kind, document, self._project_of(document.base))
 
     def check(self, path: Path) -> _Checked | None:
-        """None for a file that is not to be checked."""
+        """Checks one file. Returns None if it is not one of Azure ML's."""
         file = self._file(path)
         if file is None:
             return None
@@ -230,7 +236,10 @@ class _Run:
 
 
 def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Finding]:
-    """What only registering it would need is a warning: a job that was not named may use it."""
+    """Turns into warnings the errors that matter only if the file is registered as an asset.
+
+    The user did not name this file, and it may be there only for a job to include.
+    """
     used = read_as_used(spec) if findings else None
     if used is None:
         return findings
@@ -242,6 +251,7 @@ def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Fin
 
 
 def _with_safe_edits_only(files: list[Document], findings: list[Finding]) -> list[Finding]:
+    """The findings, without the edits that would change more than they are meant to."""
     if not any(finding.edit for finding in findings):
         return findings
     from amlio.checks.fixes import safe_edits
@@ -256,7 +266,10 @@ def _identity(finding: Finding) -> tuple[object, ...]:
 
 
 def _rank(file: FoundFile) -> int:
-    """A pipeline includes components, and any job or component may include environments."""
+    """A sort key that puts each file before those that it may include.
+
+    A pipeline includes components, and any job or component may include environments.
+    """
     fields = file.content.data if isinstance(file.content, Document) else {}
     if "jobs" in fields or "component" in fields:
         return 1 if file.kind == "job" else 2

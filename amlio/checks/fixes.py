@@ -25,7 +25,7 @@ FindingsIn = Callable[[Document], list[Finding]]
 
 
 def fix_file(path: Path, findings_in: FindingsIn) -> int:
-    """Returns the number of fixes made."""
+    """Applies the safe fixes to a file, and returns how many it made."""
     raw = path.read_bytes()
     content, made = raw.decode(json.detect_encoding(raw)), 0
     for _ in range(_MOST_ROUNDS):
@@ -62,7 +62,7 @@ def fix_variant(path: Path, overrides: Overrides, findings_in: FindingsIn) -> in
 
 
 def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
-    """Those after which the file reads as before, but for the key or value that each is meant for.
+    """The findings' edits that change only the key or value that each is meant for.
 
     Text can mean more than it seems to: an alias repeats it, and braces end a one-line mapping.
     """
@@ -84,7 +84,10 @@ def safe_edits(document: Document, findings: Sequence[Finding]) -> list[Edit]:
 
 
 def _safe_among(groups: list[list[Edit]], is_safe: Callable[[list[Edit]], bool]) -> list[Edit]:
-    """By halves, since nearly always all are safe. Each group is for one key or value."""
+    """The edits that are safe together. Each group is for one key or value.
+
+    Nearly always all are safe, so all are tried at once, and then each half by itself.
+    """
     edits = [edit for group in groups for edit in group]
     if not edits or is_safe(edits):
         return edits
@@ -109,6 +112,7 @@ def _does_as_meant(document: Document, edits: list[Edit]) -> bool:
 
 
 def _meant(data: Any, edits: list[Edit]) -> Any:
+    """The data as it should read after the edits."""
     values: dict[Route, Any] = {}
     parts: dict[Route, list[tuple[tuple[int, int], str]]] = {}
     for edit in edits:

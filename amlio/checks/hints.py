@@ -1,4 +1,4 @@
-"""Fixes for keys and values that do not fit, with the forms that Azure ML has retired."""
+"""The fixes that are suggested for a wrong key or value, or for a form that is retired."""
 
 import re
 from collections.abc import Sequence

@@ -1,8 +1,8 @@
-"""Names for what `spec` finds before there is a job to check. The errors cannot be silenced."""
+"""Registers the rules that are broken while a file is read, before there is a job to check."""
 
 from amlio.checks.registry import ERROR, RULES, WARNING, Rule
 
-_SUMMARIES = {
+_ERRORS = {
     "unreadable-file": "The file does not exist or cannot be read.",
     "file-encoding": "The file is not UTF-8 or UTF-16 text.",
     "file-limit": "The file is too large, too deeply nested, or has too many aliases.",
@@ -16,4 +16,4 @@ _WARNINGS = {
     "ambiguous-path": "A path in a values file could start at its own folder or at the job's.",
 }
 RULES.update({name: Rule(name, WARNING, summary) for name, summary in _WARNINGS.items()})
-RULES.update({name: Rule(name, ERROR, summary) for name, summary in _SUMMARIES.items()})
+RULES.update({name: Rule(name, ERROR, summary) for name, summary in _ERRORS.items()})

@@ -110,7 +110,7 @@ def _in_conversion(conversion: Conversion) -> Iterator[Problem]:
 
 
 def _respelt(table: MLTable) -> Iterator[Spot]:
-    """The values that a job could have as they are written, such as "3" for 3, or another case."""
+    """The values that amlio read leniently, such as "3" for 3, which an MLTable does not allow."""
     for key in ("type", "transformations"):
         for route, value in scalars_in(table.fields.get(key), (key,)):
             spot = table.at(*route)
@@ -131,7 +131,7 @@ def mltable_schema(table: MLTable) -> Iterator[Problem]:
 
 
 def _refused_by_the_schema(table: MLTable) -> Iterator[tuple[Spot, str]]:
-    """Each place, with its fix."""
+    """Each value that `mltable.load` refuses, with its fix."""
     if table.paths and table.query_source:
         yield table.query_source.spot, "remove it, or `paths`"
     if "transformations" in table and table.fields["transformations"] is None:

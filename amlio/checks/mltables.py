@@ -119,7 +119,7 @@ def _absent(spot: Spot, kind: str, folder: Path, written: str) -> Iterator[Probl
 
 @also("malformed-path")
 def malformed_entry(table: MLTable) -> Iterator[Problem]:
-    """Mostly a warning, since the runtime reads these, and knows more forms than a job's `path`."""
+    """Reports a malformed URI, mostly as a warning: the runtime takes more forms than a job."""
     for spot, _, text in _entries(table):
         location = locations.parse(text)
         if isinstance(location, Malformed):

@@ -49,6 +49,7 @@ def _is_no_step(job: Job, route: Route) -> bool:
 
 
 def _meant(job: Job, route: Route) -> Route | None:
+    """The key that an added key probably misspells, if the added one would change nothing."""
     is_port = len(route) > 1 and route[-2] in _NAMED_BY_THE_USER
     if is_port:
         return None if _is_used(job, route) else _nearest(job, route)
@@ -60,7 +61,7 @@ def _meant(job: Job, route: Route) -> Route | None:
 
 
 def _nearest(job: Job, route: Route) -> Route | None:
-    """Among the keys beside it that did not come from the same values file, or from `--set`."""
+    """The most similar key beside this one, leaving out those that the same override added."""
     parent, added = route[:-1], job.document.added
     its_own = {other for other, position in added.items() if position.file == added[route].file}
     beside = mapping_at(job.document.data, *parent)
@@ -76,7 +77,7 @@ def _is_unknown_key(job: Job, route: Route) -> bool:
 
 
 def _is_used(job: Job, route: Route) -> bool:
-    """True also where that cannot be known."""
+    """Whether anything refers to this input, output or parameter. True if that is not known."""
     fields = mapping_at(job.document.data, *route)
     if "path_on_compute" in fields or (fields and job.amlio.helpers):
         return True

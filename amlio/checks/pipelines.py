@@ -51,7 +51,7 @@ def missing_compute(step: Step) -> Iterator[Problem]:
 
 
 def _names_a_compute(step: Step) -> bool:
-    """True also for an attempt that has a finding of its own."""
+    """Whether the step or pipeline gives a compute, even in a form that another rule reports."""
     node = step.node
     if isinstance(node, PipelineJob) and "default_compute" in node.document.data:
         return True

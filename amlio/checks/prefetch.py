@@ -87,7 +87,7 @@ def ineffective_prefetch(job: CommandJob) -> Iterator[Problem]:
 
 
 def _shortfall(job: CommandJob, port: Input) -> tuple[str, str] | None:
-    """A message and its fix."""
+    """The message and the fix, if `prefetch` cannot do all that this input asks for."""
     if port.prefetch == "names" and port.type == "uri_file":
         return "one file has no names to list", "write `prefetch: data`, or remove `prefetch`"
     if port.prefetch == "names" and not keeps_names(job):

@@ -137,7 +137,7 @@ def _fix_for_unknown(job: CommandJob, route: Route, reference: Reference) -> str
 
 
 def _foreign_in_command(job: CommandJob) -> Iterator[Problem]:
-    """A shell stops at `${{secrets.X}}` with "bad substitution", unless quotes protect it."""
+    """Reports `${{secrets.X}}` and the like, at which a shell stops unless quotes protect it."""
     spans = (reference.span for reference in job.command_references)
     places = dict(zip(spans, job.script.places, strict=False))
     for found in foreign_expressions(job.command):

@@ -1,4 +1,4 @@
-"""What a rule is."""
+"""What a rule is, and the decorators that register one."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -50,16 +50,16 @@ class Rule(NamedTuple):
     severity: Severity
     summary: str
     essential: bool = False
-    """The compiler could only guess, so silencing the rule does not get the job past it."""
+    """Even when silenced it stops `compile`, which would have to guess what the job means."""
     only_on_azure: bool = False
     """Such a job still runs on this machine, so for a local run the rule only warns."""
     refused: bool = False
-    """Azure would not take such a job. Of what the workspace shows, only that stops `submit`."""
+    """Azure would refuse such a job. Of the online rules, only these stop `submit`."""
 
 
 RULES: dict[str, Rule] = {}
 CHECKS: list[Check] = []
-"""A rule that is found while a file is read, before there is anything to check, has none."""
+"""The functions of all rules. The rules in `loading.py` have none."""
 
 
 def rule(
@@ -85,7 +85,7 @@ def rule(
 
 
 def also(name: str) -> Callable[[CheckFunction], CheckFunction]:
-    """Has a rule look at one more kind of thing."""
+    """Registers a further function for an existing rule, to check one more kind of thing."""
 
     def register(function: CheckFunction) -> CheckFunction:
         first, *others = inspect.signature(function).parameters.values()

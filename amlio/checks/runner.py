@@ -19,7 +19,7 @@ from amlio.syntax.text import Mark
 from amlio.system.caching import files_stay
 
 _UNSEEN_BY_A_LOCAL_BUILD = ("invalid-build", "missing-in-build", "conda-activate")
-"""Docker would stop at these, where a build of the packages alone goes on."""
+"""These stay errors with `--env job`, whose build would otherwise hide what Docker stops at."""
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key", "missing-key")
 
 
@@ -29,7 +29,7 @@ class SkippedRule(NamedTuple):
 
 
 def skipped_lines(skipped: Iterable[SkippedRule]) -> list[str]:
-    """One for each reason."""
+    """The lines that name the skipped rules, one line for each reason."""
     reasons: dict[str, list[str]] = {}
     for rule, reason in skipped:
         reasons.setdefault(reason, []).append(rule)
@@ -123,7 +123,7 @@ def _checks_of(kind: type) -> list[tuple[Rule, Check]]:
 
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:
-    """One mistake gives one finding."""
+    """Drops the findings that only follow from a misspelt override, which has its own."""
     misspelt = {each.position for each in findings if each.rule == "misspelt-override"}
     return [
         each
@@ -172,7 +172,7 @@ def _edit(problem: Problem, spot: Spot, position: Position) -> Edit | None:
 
 
 def _quoted_alike(key: str, position: Position) -> str:
-    """A job that is written as JSON stays JSON."""
+    """The key in the quotes that the old one had, so that a job written as JSON stays JSON."""
     first = position.source_line[position.column - 1]
     return f"{first}{key}{first}" if first in "\"'" else key
 

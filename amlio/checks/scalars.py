@@ -40,6 +40,7 @@ def _free_values(job: CommandJob) -> Iterator[tuple[Route, Any]]:
 
 
 def _changes(route: Route, written: str, value: Any) -> bool:
+    """Whether YAML's reading of the written text loses something that was probably meant."""
     if isinstance(value, bool):
         return written.lower() not in ("true", "false")
     if written == str(value):

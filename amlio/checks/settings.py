@@ -34,7 +34,7 @@ class _Given(NamedTuple):
 
     @property
     def is_ignored(self) -> bool:
-        """The runtime passes over a thread or retry count that is not a number."""
+        """Whether it is a thread or retry count that is no number, which the runtime ignores."""
         counts = self.setting.variable.startswith(("RSLEX_", "AZUREML_"))
         return counts and self.route[0] != "amlio" and not re.fullmatch(r"\d+", str(self.value))
 
@@ -54,7 +54,7 @@ def _given(job: CommandJob) -> list[_Given]:
 
 
 def _is_bound(job: CommandJob, given: _Given) -> bool:
-    """A step's variable may be; `amlio.settings` are converted before the pipeline runs."""
+    """Whether a pipeline fills the value in. It cannot do that under `amlio.settings`."""
     return job.step is not None and given.route[0] != "amlio" and is_bound(given.value)
 
 

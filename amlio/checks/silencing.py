@@ -14,6 +14,8 @@ _COMMENT = re.compile(r"#[ \t]*amlio:[ \t]*ignore\[([^\]\n]{0,500})\]")
 
 
 class Silence:
+    """Tells which findings the user has silenced, in a file and those that it includes."""
+
     def __init__(self, top: Spec, files: Iterable[SpecFile]) -> None:
         self._everywhere = top.project.ignore | _listed_around(top.spot)
         self._by_line: dict[tuple[str, int], set[str]] = {}
@@ -42,7 +44,7 @@ class Silence:
         return any(name in self._by_line.get((each.file, each.line), ()) for each in places)
 
     def covers_mark(self, name: str, mark: Mark, user: Spot) -> bool:
-        """By a comment in the marked file, or by the list of the job or step that uses it."""
+        """Whether a finding in a script is silenced, there or by the job that uses it."""
         self._add_comments(mark.text)
         position = mark.position()
         if name in _listed_around(user) or self.covers(name, position, None):
@@ -58,7 +60,7 @@ class Silence:
 
 
 def _listed_around(spot: Spot) -> set[str]:
-    """Under `amlio.ignore` of the job, step or component that holds the spot."""
+    """The rules under `amlio.ignore` of each job, step or component that holds the value."""
     names: set[str] = set()
     for depth in range(len(spot.route) + 1):
         listed = Spot(spot.file, spot.route[:depth]).at("amlio", "ignore").value

@@ -22,7 +22,7 @@ _MOST_NAMED = 3
 
 
 def is_to_be_solved(environment: Environment) -> bool:
-    """The file that a reference names is checked by itself."""
+    """Whether it is a Linux environment that is defined here, and not just referred to."""
     return environment.reference is None and environment.os_type != "windows"
 
 

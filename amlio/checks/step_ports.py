@@ -19,7 +19,7 @@ _NOT_OFFLINE = Skipped("the ports of a registered component are not known offlin
 
 
 def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
-    """The one that a step uses, from its file or from the workspace."""
+    """The component that a step uses, from its file or from the workspace."""
     if step.definition_key is None:
         return None
     if step.names_its_component and step.definition is None:
@@ -29,7 +29,7 @@ def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
 
 
 def _why_not_known(reference: str, facts: Facts) -> Skipped | None:
-    """None for a component that is missing, which has a finding of its own."""
+    """Why a registered component's ports are unknown. None if it is missing: a rule says that."""
     if facts.survey is None:
         return _NOT_OFFLINE
     found = facts.answer(reference, COMPONENTS)
@@ -112,7 +112,7 @@ def _only_feeds_optional_ports(pipeline: Step, name: str) -> bool:
 
 
 def _is_a_loops_body(step: Step) -> bool:
-    """A `parallel_for` gives it inputs from its `items`."""
+    """Whether a `parallel_for` runs this step, and so gives it inputs from its `items`."""
     if step.parent is None:
         return False
     loops = [each for each in step.parent.steps.values() if each.type == "parallel_for"]

@@ -57,6 +57,7 @@ def duplicate_key(file: SpecFile) -> Iterator[Problem]:
 
 
 def _has_one_reading(misspelt: Mismatch) -> bool:
+    """Whether the misspelt key can only mean one key, so that `--fix` may rename it."""
     from difflib import SequenceMatcher
 
     written, meant, keys = str(misspelt.route[-1]), misspelt.meant, misspelt.shape.keys or {}
@@ -158,7 +159,7 @@ def missing_key(file: SpecFile) -> Iterator[Problem]:
 
 @also("missing-key")
 def missing_environment(job: CommandJob) -> Iterator[Problem]:
-    """Its shape cannot require one, since `command()` and a schedule give it apart."""
+    """Requires an environment. The shape cannot, as `command()` and schedules give it later."""
     is_needed = job.target is Target.AZURE and job.step is None and "command" in job
     is_misplaced = job.document.data.keys() & {"image", "conda_file"}
     if is_needed and "environment" not in job and not is_misplaced:
@@ -226,7 +227,7 @@ def _described(value: Any, written: str | None) -> str:
 
 
 def _seconds(value: Any) -> int | None:
-    """Only of a whole number of seconds with a clear unit: `1.5` may be hours, and `2M` months."""
+    """The seconds in a duration such as `2h`. None if it is unclear, as `1.5` and `2M` are."""
     if not isinstance(value, str) or not re.search(r"(?:[shdSHD]|m|min)\s*$", value):
         return None
     try:

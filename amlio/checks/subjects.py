@@ -20,7 +20,7 @@ Subject = SpecFile | Record | Step | TableUse
 class Subjects:
     def __init__(self, top: Spec) -> None:
         self.specs: dict[SpecFile, Spec] = {}
-        """Of each file, with the given one first."""
+        """What each file holds, with the given file first."""
         self.unreadable: list[Finding] = []
         self.table_uses = TableUses()
         self._records: list[Record] = []

@@ -69,6 +69,7 @@ def _expression_problem(route: Route, text: str) -> Iterator[Problem]:
 
 
 def _takes_any_text(route: Route, text: str) -> bool:
+    """Whether any text is valid here, so that no other rule reports an expression in it."""
     keys = [key for key in route if isinstance(key, str)]
     if len(keys) > 2 and keys[-1] in _VALUE_KEYS and keys[-3] in _FREE_MAPPINGS:
         return True
@@ -117,12 +118,12 @@ def _remote_inputs(job: CommandJob) -> list[Source]:
 
 
 def _is_remote(source: Source) -> bool:
-    """A local or malformed path with a placeholder has a finding from the rules about paths."""
+    """Whether it is a valid remote path. The rules about paths report placeholders in others."""
     return not isinstance(source.location, Local | Malformed)
 
 
 def _first_placeholder(text: str, own_name: str = "") -> Placeholder | None:
-    """None also for a text with another service's expression, which has its one finding."""
+    """The first `${X}` or the like. None if the text has a `${{...}}` with its own finding."""
     if any(foreign_expressions(text)):
         return None
     return next(iter(variable_placeholders(text, own_name)), None)

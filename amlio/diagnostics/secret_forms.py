@@ -136,7 +136,7 @@ def find_secrets(text: str) -> Iterator[Found]:
 
 
 def find_all_to_hide(text: str) -> Iterator[Found]:
-    """Also what only may be a secret, and those in a list such as `['--password', 'X']`."""
+    """Each secret and possible secret, also in a list such as `['--password', 'X']`."""
     for each in {text, _as_command_line(text)}:
         yield from find_secrets(each)
         yield from find_named_values(each)

@@ -96,7 +96,7 @@ def may_be_a_key(name: str, value: str) -> bool:
 
 
 def looks_random(value: str) -> bool:
-    """True of keys and tokens, and not of words, dates, paths or the names of models."""
+    """Whether it looks like a key or a token, and not like a word, date, path or model's name."""
     if not _TOKEN.fullmatch(value) or _FILE_ENDING.search(value):
         return False
     for run in re.findall(r"[A-Za-z0-9]{16,}", value):
@@ -108,14 +108,14 @@ def looks_random(value: str) -> bool:
 
 
 def _is_words(run: str) -> bool:
-    """Such as `ValidationAccuracyTop5`: a few words, and at most one long number."""
+    """Whether it is a few words and at most one long number, as `ValidationAccuracyTop5` is."""
     pieces = _PIECE.findall(run)
     is_short = len(pieces) < 7 and len(re.findall(r"\d{3,}", run)) < 2
     return is_short and all(map(_WORD_OR_NUMBER.fullmatch, pieces))
 
 
 def is_plain_word(value: str) -> bool:
-    """Such as `postgres`: a poor password, and a likely part of names and paths."""
+    """Whether it is a word such as `postgres`: a poor password, but common in names and paths."""
     return re.fullmatch(r"[A-Za-z][a-z]{0,11}", value) is not None
 
 

@@ -64,7 +64,7 @@ def remember_environment() -> None:
 
 
 def remembered() -> set[str]:
-    """For another process, which is to hide them too."""
+    """All the remembered secrets, so that another process can hide them too."""
     return _plain_words.union(*_known.values())
 
 
@@ -94,6 +94,7 @@ def redact_line(line: str) -> str:
 
 
 def redact_data(data: Any, name: str = "") -> Any:
+    """A copy of parsed YAML or JSON with its secrets starred out. `name` is the value's key."""
     if isinstance(data, dict):
         return {redact_data(key): redact_data(value, str(key)) for key, value in data.items()}
     if isinstance(data, list):

@@ -29,6 +29,7 @@ def shown(value: object) -> str:
 
 
 def closest(word: object, candidates: Collection[str], cutoff: float = 0.6) -> str | None:
+    """The candidate that is most like the word, whatever its case, or None if none is near."""
     from difflib import get_close_matches
 
     if len(candidates) > _MOST_CANDIDATES:
@@ -55,7 +56,7 @@ def did_you_mean_any(word: str, candidates: Iterable[str]) -> str | None:
 
 
 def some_of(names: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
+    """The first few names, quoted, and how many more there are."""
     listed = ", ".join(map(shown, names[:_MOST_LISTED]))
     more = len(names) - _MOST_LISTED
     return f"{listed} and {more:,} more" if more > 0 else listed

@@ -18,7 +18,7 @@ _caches: ContextVar[dict[Hashable, Any] | None] = ContextVar("caches", default=N
 
 @contextmanager
 def files_stay() -> Iterator[None]:
-    """Within it, files are taken not to change."""
+    """Within this block files are assumed not to change, so `while_files_stay` may cache."""
     outer = _caches.get()
     token = _caches.set({} if outer is None else outer)
     try:

@@ -19,12 +19,15 @@ _MOST_PROCESSES = 8
 
 
 def cores() -> int:
-    """Those that this process may use."""
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    """The results in order. The work must change nothing, and its results must be picklable."""
+    """Maps `work` over the items in forked processes, and returns the results in order.
+
+    The work must change nothing, and its results must be picklable.
+    """
     processes = min(_cores_to_fork_on(), _MOST_PROCESSES, len(items) // _LEAST_SHARE)
     if processes < 2:
         return list(map(work, items))
@@ -38,7 +41,7 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
 
 
 def _cores_to_fork_on() -> int:
-    """Only a fork starts quickly enough, and it is safe only on Linux and without threads."""
+    """How many processes to use. A fork is safe only on Linux, and without other threads."""
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1
     return cores()

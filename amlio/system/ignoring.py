@@ -25,14 +25,17 @@ class IgnoreRules:
         self._reaches_in = any(line.startswith("!") for line in self.lines)
 
     def ignore(self, name: str) -> bool:
-        """For a relative name, which ends in / if it is a folder's."""
+        """Whether the patterns exclude a relative name. A folder's name ends in /."""
         if name.endswith("/") and self._reaches_in:
             return False
         return self._spec.match_file(name)
 
 
 class UploadFilter:
-    """As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore."""
+    """Decides which files of a folder are uploaded.
+
+    As in the SDK, only the folder's own .amlignore counts or, without one, its .gitignore.
+    """
 
     def __init__(self, root: Path, *, is_component: bool = False) -> None:
         from pathspec import GitIgnoreSpec
@@ -46,7 +49,7 @@ class UploadFilter:
         self._home = os.path.relpath(home, root) + "/" if home.is_relative_to(root) else None
 
     def why_left_out(self, name: str) -> str | None:
-        """For a relative name, which ends in / if it is a folder's."""
+        """Why a relative name is not uploaded, or None if it is. A folder's name ends in /."""
         if self._theirs.ignore(name):
             return self._file
         last_part = name.rstrip("/").rpartition("/")[2]
@@ -72,7 +75,7 @@ def is_private(name: str) -> bool:
 
 
 def _is_pattern(line: str) -> bool:
-    """False for the lines that pathspec refuses, such as half an escape or the range `[z-a]`."""
+    """Whether pathspec can read the line. It refuses half an escape, or the range `[z-a]`."""
     from pathspec import GitIgnoreSpec
 
     if "\\" not in line and "[" not in line:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 @contextmanager
 def holding(lock_file: Path) -> Iterator[None]:
-    """Waits for its turn. The file is made if need be, and stays."""
+    """Holds the lock for the block, waiting for it first. The file is created, and stays."""
     import fcntl
 
     with lock_file.open("a") as lock:

@@ -6,7 +6,7 @@ _USUAL_SIZE = 64 * 1024
 
 
 def read_at_most(path: str | os.PathLike[str], limit: int) -> bytes | None:
-    """None if the file has more bytes than that."""
+    """The file's bytes, or None if it has more than `limit` of them."""
     with open(path, "rb") as file:
         # Asking for the limit at once would set that much memory aside for each small file.
         raw = file.read(_USUAL_SIZE)

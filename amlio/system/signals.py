@@ -9,6 +9,7 @@ from types import FrameType
 
 @contextmanager
 def handling(handler: Callable[[int, FrameType | None], object], *numbers: int) -> Iterator[None]:
+    """Installs the handler for the block, for those signals that still have their default."""
     is_main = threading.current_thread() is threading.main_thread()  # No other thread may.
     defaults = {
         number: signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
@@ -69,7 +70,7 @@ def sharing_interrupts() -> Callable[[], None]:
 
 
 def raise_if_interrupted() -> None:
-    """No signal can break into a worker thread, so long work there calls this now and then."""
+    """Raises KeyboardInterrupt after a signal. Long work in a thread calls this at times."""
     if times_interrupted() and not _interrupts.are_held and not _interrupts.was_raised:
         _interrupts.was_raised = True
         raise KeyboardInterrupt

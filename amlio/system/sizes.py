@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def folder_size(folder: Path, counted: set[int] | None = None) -> int:
-    """In bytes. A file with several names counts once, also over calls that share `counted`."""
+    """The bytes under a folder. Hard links count once, also over calls that share `counted`."""
     counted = set() if counted is None else counted
     size = 0
     for parent, _, names in os.walk(folder):

@@ -24,7 +24,7 @@ _worker = _Worker()
 def in_parallel(
     work: Callable[[_Item], _Result], items: Iterable[_Item], workers: int, stopped: threading.Event
 ) -> Iterator[_Result]:
-    """Results as they come. After a failure or Ctrl-C, `stopped` tells work under way to end."""
+    """Yields results as they finish. After a failure or Ctrl-C, `stopped` is set for the rest."""
     pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stopped", stopped))
     running: set[Future[_Result]] = set()
     try:
@@ -50,13 +50,13 @@ def take_finished(running: set[Future[_Result]]) -> set[Future[_Result]]:
 
 
 def pause(seconds: float) -> None:
-    """In work that `in_parallel` runs, raises InterruptedError as soon as that is to end."""
+    """Sleeps. In work that `in_parallel` runs, raises InterruptedError once that is to stop."""
     if _worker.stopped.wait(seconds):
         raise InterruptedError
 
 
 def within(seconds: float, work: Callable[[], _Result]) -> _Result:
-    """Raises TimeoutError if the work takes longer. It is then left to end with the program."""
+    """Returns the work's result, or raises TimeoutError and leaves the work running."""
     outcome: Future[_Result] = Future()
 
     def run() -> None:

@@ -65,8 +65,10 @@ def rewrite(path: Path, old: bytes, new: bytes) -> None:
 
 
 def in_the_way(root: Path, path: Path) -> Path | None:
-    """What keeps a new file under `root` from being made: its name is taken, or a folder on the
-    way to it is a file or a link."""
+    """The path that keeps a new file under `root` from being made, if there is one.
+
+    That is the file's own name if it is taken, or a file or link in place of one of its folders.
+    """
     here = root
     for part in path.relative_to(root).parts:
         here /= part

@@ -18,7 +18,7 @@ from amlio.workspace.locating import Workspace
 
 
 class WouldBeRefused(InvalidJob, AzureError):
-    """Programs may catch it as they catch Azure's own refusal."""
+    """Azure would refuse the job. Programs can catch this as they catch Azure's own refusal."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
         super().__init__(findings)
@@ -59,7 +59,7 @@ def vet(request: Request, workspace: Workspace | None) -> Vetted:
 
 
 def _distinct_uploads(request: Request) -> list[UploadedFiles]:
-    """The largest first. Many steps may share a folder, which is uploaded once."""
+    """Each upload once, the largest first. Many steps may share one folder."""
     by_root: dict[Path, UploadedFiles] = {}
     for route, snapshot in request.uploads:
         written_at = request.plan.moved.get(route, route)

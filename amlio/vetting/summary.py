@@ -64,7 +64,7 @@ class _Writer:
             yield "inputs", f"and {len(job.data_inputs) - _MOST_INPUTS:,} more"
 
     def pipeline_rows(self, pipeline: CompositeJob) -> Iterator[_Row]:
-        """Steps that would read alike share a line."""
+        """A row for each step. Steps with the same description share a row."""
         names: dict[str, list[str]] = {}
         for step in pipeline.graph.walk():
             if not step.steps:
@@ -110,7 +110,7 @@ class _Writer:
             yield f"reads {', '.join(inputs)}"
 
     def _hardware(self, placement: Placement) -> Hardware:
-        """A cluster passes over `instance_type`, so that says nothing of one that is not known."""
+        """The nodes' hardware. A cluster ignores `instance_type`, so an unknown one has none."""
         is_known = placement.is_serverless or self._compute(placement) is not None
         return self._facts.hardware(placement) if is_known else Hardware()
 

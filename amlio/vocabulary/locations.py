@@ -194,7 +194,7 @@ def _storage_uri(scheme: str, rest: str) -> Location:
 
 
 def path_spellings(path: str) -> list[str]:
-    """A path that was copied from a browser is percent-encoded, which Azure ML may undo."""
+    """The path as written, and decoded: Azure ML may undo a browser's percent-encoding."""
     return list(dict.fromkeys((path, unquote(path))))
 
 

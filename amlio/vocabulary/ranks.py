@@ -19,5 +19,5 @@ SET_BY_MPIRUN = _OPEN_MPI
 
 
 def distribution_for(variable: str) -> str | None:
-    """The type that sets a variable. None if it is not one of these."""
+    """The type of distribution that sets a variable, or None if none does."""
     return next((kind for kind, names in SET_BY.items() if variable in names), None)

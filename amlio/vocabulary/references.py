@@ -53,7 +53,7 @@ class Name(NamedTuple):
         return is_in_workspace and self.name.startswith(CURATED_PREFIX)
 
     def written(self) -> str:
-        """As a job file names it."""
+        """The name as a job file would write it."""
         if self.registry:
             label = self.label or "latest"
             which = f"versions/{self.version}" if self.version else f"labels/{label}"

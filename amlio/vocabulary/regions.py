@@ -44,5 +44,5 @@ def region_name(text: str) -> str:
 
 
 def account_limits(region: str) -> AccountLimits:
-    """A region that is newer than the table is one of "all others"."""
+    """A region's default limits. One that is newer than the table gets the lower ones."""
     return REGIONS.get(region_name(region), _LOWER_LIMITS)

@@ -222,19 +222,19 @@ _WITHOUT_GPUS = re.compile(r"standard_([abdefglm][a-z]?|h[bcx]?)\d.*")
 
 
 def short_name(size: str) -> str:
-    """The form in which names are compared: Azure writes them in any case."""
+    """The name in lower case and without `Standard_`, which is how names are compared."""
     return size.lower().removeprefix(PREFIX.lower())
 
 
 def find_vm(size: str, known: Mapping[str, Vm] = VMS) -> Vm | None:
-    """By its name, with or without the prefix. Of two spellings, the later entry wins."""
+    """Finds a size by its name, with or without the prefix. Of two spellings, the later wins."""
     wanted = short_name(size)
     matches = [vm for vm in known.values() if short_name(vm.name) == wanted]
     return matches[-1] if matches else None
 
 
 def gpus_of(size: str) -> int | None:
-    """None for a size that is not known, such as an instance type of Kubernetes."""
+    """The number of GPUs of a size. None if it is unknown, as a Kubernetes instance type is."""
     name = size.lower()
     if _WITHOUT_GPUS.fullmatch(name):
         return 0

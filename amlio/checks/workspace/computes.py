@@ -1,4 +1,4 @@
-"""Rules that hold what a job asks for against its compute, or against the quota if it has none."""
+"""Rules that compare what a job asks for with its compute or, if serverless, with the quota."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ _HALTED_INSTANCE = {
 
 
 def compute_at(placement: Placement, facts: Facts) -> Compute | Skipped | None:
-    """None if it has none, or if that is missing, which another rule says."""
+    """The compute that the work runs on. None if it is serverless, or if it does not exist."""
     found = placement.compute and facts.workspace.answer(placement.compute)
     if isinstance(found, Unanswered):
         return Skipped(found.reason)

@@ -110,14 +110,14 @@ def download_too_large(placement: Placement, facts: Facts) -> Iterator[Problem |
 
 
 def _disk_bytes(hardware: Hardware, job: CommandJob) -> int | None:
-    """A figure in the project's own table wins, as it does in `plan`."""
+    """The size of a node's disk. The project's own figure wins, as it does in `plan`."""
     if own := find_vm(hardware.size or "", job.project.own_vms):
         return int(own.disk_gib * 2**30)
     return hardware.figures.disk_bytes if isinstance(hardware.figures, VmSize) else None
 
 
 def _measured(job: CommandJob, port: Input, facts: Facts) -> _Size:
-    """What is there now, or what `expect` says if that is more: the data may still be coming."""
+    """The size of an input now, or its `expect` if that is more: data may still be coming."""
     found = [facts.workspace.listings.get(path.data) for path in paths_of_input(job, port)]
     listings = [each for each in found if isinstance(each, Listing) and port.mode == "download"]
     listed = sum(each.bytes for each in listings)

@@ -16,6 +16,7 @@ _AS_THE_USER = "`identity: {type: user_identity}`"
 
 
 def _available(placement: Placement, facts: Facts) -> ManagedIdentities | Skipped | None:
+    """The managed identities that the nodes have. None if their compute is not known."""
     if placement.is_serverless:
         details = facts.workspace.details
         if isinstance(details, Unanswered):

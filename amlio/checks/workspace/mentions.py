@@ -30,6 +30,8 @@ from amlio.workspace.survey import Data, StoredPath, stored_path
 
 
 class Mention(NamedTuple):
+    """A place where a file names a compute, a datastore or an asset."""
+
     spot: Spot
     name: Name
     is_doubtful: bool = False
@@ -52,7 +54,7 @@ class DataPath(NamedTuple):
 
 
 def mentions_in(record: Record) -> Iterator[Mention]:
-    """Those in its own keys. Records within it, and its paths, are looked at by themselves."""
+    """What a record names in its own keys, apart from its paths and the records within it."""
     if isinstance(record, Environment):
         yield from _named(record.spot, ENVIRONMENTS)
     if isinstance(record, Environment | DataAsset):
@@ -96,7 +98,7 @@ def _named(spot: Spot, kind: str, *, has_prefix: bool = True) -> Iterator[Mentio
 
 
 def _lacks_a_version(name: Name) -> bool:
-    """An offline rule says so. Only a workspace's own environments must have one."""
+    """Whether it is a workspace's environment with no version, which an offline rule reports."""
     is_own = name.kind == ENVIRONMENTS and not (name.registry or name.is_curated_short_form)
     return is_own and not (name.version or name.label)
 
@@ -123,7 +125,7 @@ def paths_of_input(node: Node, port: Input) -> Iterator[DataPath]:
 
 
 def text_paths_of(step: Step) -> Iterator[DataPath]:
-    """Those that a step gives its component as plain text."""
+    """The paths that a step gives its component as plain text."""
     for name, data_type in paths_as_text(step).items():
         yield from _path_at(step.node.at("inputs", name), data_type)
 

@@ -11,7 +11,7 @@ from amlio.spec.spots import Spot
 def as_scheduled(
     subject: Mention | DataPath | Placement, schedule: Schedule
 ) -> Mention | DataPath | Placement | None:
-    """None for what the schedule replaces. What it puts there is looked at by itself."""
+    """The subject with the schedule's changes, or None if the schedule replaces it."""
     if not isinstance(schedule.job, Job) or subject.spot.file is not schedule.job.file:
         return subject
     replacement = _replacement(subject.spot, schedule)

@@ -87,7 +87,10 @@ def _may_fill(output: DataPath, read: DataPath) -> bool:
 
 
 def questions_about(files: Iterable[Subjects], known: Survey | None = None) -> Questions:
-    """What is `known` can raise more of them: a registered component may download its input."""
+    """All that the workspace must be asked about these files.
+
+    Answers that are `known` can raise more questions: a component may download its input.
+    """
     names: set[Name] = set()
     read: set[Data] = set()
     downloaded: set[Data] = set()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from amlio.vocabulary.settings.table import SETTINGS
 from amlio.vocabulary.settings.units import parse_size
 
-_PRUNE_THRESHOLD = 0.9  # The runtime's own default. The guide says 1.0.
+_PRUNE_THRESHOLD = 0.9  # The runtime's own default. Microsoft's documentation says 1.0.
 _BELOW_PRUNING = 0.9
 PART_OF_ROOM = 4
 """Of data that does not fit its room, only this part of the room is filled: one in so many.

@@ -142,5 +142,5 @@ BY_VARIABLE = {setting.variable: setting for setting in _TABLE}
 
 
 def find_setting(name: object) -> Setting | None:
-    """By short name or by variable."""
+    """Finds a setting by its short name or by its variable."""
     return SETTINGS.get(str(name)) or BY_VARIABLE.get(str(name))
