@@ -29,7 +29,7 @@ from amlio.spec.shapes import Shape
 from amlio.spec.steps import CommandStep, PipelineStep, SweepStep
 from amlio.syntax.document import parse_document
 from amlio.syntax.text import Text
-from amlio.vocabulary.settings import PROFILES, SETTINGS
+from amlio.vocabulary.settings import BY_VARIABLE, PROFILES, SETTINGS, Profile, Setting
 from amlio.vocabulary.settings.profiles import BEYOND_PROFILES
 from docs.example_workspace import answers
 
@@ -218,8 +218,9 @@ def _keys() -> str:
     }
     page = """# Keys
 
-The keys within a mapping are listed where it first appears. A step with a `command` has the keys
-of a command job. `amlio schema pipeline` has those of parallel, Spark and AutoML steps too.
+This page lists the keys that each kind of file can have. Where several kinds share a mapping, such
+as `resources`, its keys are listed only the first time. A step with a `command` has the keys of a
+command job. For parallel, Spark and AutoML steps, run `amlio schema pipeline`.
 """
     shown: set[int] = set()
     for title, kind in kinds.items():
@@ -227,36 +228,63 @@ of a command job. `amlio schema pipeline` has those of parallel, Spark and AutoM
     return page
 
 
+_PROFILE_EXAMPLE = """\
+command: python train.py --data ${{inputs.images}}
+environment: azureml:env:1
+inputs:
+  images: {path: "azureml:images:1", profile: multi-epoch}
+amlio:
+  settings: {cache_size: 200GB}
+"""
+
+
 def _settings() -> str:
-    names = {setting.variable: name for name, setting in SETTINGS.items()}
-    profiles = (
-        (f"`{p.name}`", p.when, ", ".join(f"`{names[k]}: {v}`" for k, v in p.variables.items()))
-        for p in PROFILES.values()
-    )
-    preferred = (
-        (f"`{p.name}`", f"`{p.instead_of}`", p.why) for p in PROFILES.values() if p.instead_of
-    )
-    settings = (
-        (f"`{s.name}`", f"`{s.variable}`", s.effect, s.applies.value, s.kind.expected, s.default)
-        for s in SETTINGS.values()
-    )
     return f"""# Profiles and settings
 
-[Job files](job-files.md#profiles-and-settings) says how they combine.
+Azure ML's data runtime mounts and downloads your inputs, and environment variables tune it. This
+page lists those variables by their short names, and the profiles that set several of them for one
+way of reading data. The job below uses a profile and one setting:
 
-{_table("Profile|Choose it for|Sets", profiles)}
+```yaml
+{_PROFILE_EXAMPLE}```
+
+[Job files](job-files.md#profiles-and-settings) explains how profiles and settings combine.
+
+## Choose a profile
+
+{_table("Profile|Choose it for|What it sets", map(_profile_row, PROFILES.values()))}
 ## Which to prefer
 
-[The benchmarks](benchmarks.md#profiles) show what each profile is worth beside the defaults.
+These profiles improve on ones that follow Microsoft's guide "Access data in a job".
+[The benchmarks](benchmarks.md#profiles) compare each profile with the defaults.
 
-{_table("Prefer|To the guide's|Why", preferred)}
+{_table("Prefer|Instead of|Why", _preference_rows())}
 {BEYOND_PROFILES} See [reading ahead](prefetch.md).
 
 ## Settings
 
-Defaults are those in Microsoft's guide "Access data in a job".
+Write a setting's short name under `amlio.settings`, or its variable under `environment_variables`.
+The defaults are those that Microsoft's guide "Access data in a job" gives.
 
-{_table("Setting|Variable|Effect|Applies to|Takes|Default", settings)}"""
+{_table("Setting|Variable|Effect|Applies to|Takes|Default", map(_setting_row, SETTINGS.values()))}\
+"""
+
+
+def _profile_row(profile: Profile) -> tuple[str, ...]:
+    variables = profile.variables.items()
+    settings = [f"`{BY_VARIABLE[variable].name}: {value}`" for variable, value in variables]
+    return f"`{profile.name}`", profile.when, ", ".join(settings)
+
+
+def _preference_rows() -> Iterator[tuple[str, ...]]:
+    for profile in PROFILES.values():
+        if profile.instead_of and profile.why:
+            yield f"`{profile.name}`", f"`{profile.instead_of}`", profile.why
+
+
+def _setting_row(setting: Setting) -> tuple[str, ...]:
+    names = f"`{setting.name}`", f"`{setting.variable}`"
+    return *names, setting.effect, setting.applies.value, setting.kind.expected, setting.default
 
 
 def _help(context: click.Context) -> Iterator[str]:

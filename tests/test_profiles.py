@@ -90,7 +90,7 @@ def test_the_names_of_the_guides_profiles_stay_reserved():
 def test_the_listing_says_which_to_prefer():
     text = amlio("profiles").stdout
     assert "by several threads\n  Prefer threaded-parts.\n" in text
-    assert "Prefer it to random-seek. The two are the same" in text and "`prefetch: data`" in text
+    assert "Prefer it to random-seek. The two profiles" in text and "`prefetch: data`" in text
     listed = amlio("profiles", "--format", "json").json["profiles"]
     assert {each["name"]: each["instead_of"] for each in listed if each["why"]} == PREFERRED
     assert {each["prefer"]: each["name"] for each in listed if each["prefer"]} == PREFERRED

@@ -64,7 +64,7 @@ def _unknown_name(pipeline: Step, name: str, facts: Facts) -> tuple[str, str] | 
 
 @rule("binding-type", ERROR)
 def binding_type(step: Step, facts: Facts) -> Iterator[Problem]:
-    """A binding gives another type than is taken, such as data for a number."""
+    """An input or output is bound to a value of another type, such as data for a number."""
     if step.is_unused_component:
         return
     for name in step.given("inputs"):
@@ -137,7 +137,7 @@ def _is_no_number(value: Any) -> bool:
 
 @rule("binding-mode", WARNING)
 def binding_mode(step: Step) -> Iterator[Problem]:
-    """The two ends of a binding name different modes, and only one can hold."""
+    """A step and its pipeline give different modes to the same input or output."""
     chains = [list(bindings.resolve_input(step, name).way) for name in step.given("inputs")]
     chains += [bindings.output_descriptions(step, name) for name in step.given("outputs")]
     for chain in chains:

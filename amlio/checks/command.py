@@ -45,7 +45,7 @@ def broken_command(job: CommandJob) -> Iterator[Problem]:
 
 @rule("typographic-character", WARNING)
 def typographic_character(job: CommandJob) -> Iterator[Problem]:
-    """A curly quote, long dash or no-break space was pasted in, which a shell takes literally."""
+    """The command has a curly quote, long dash or no-break space, which a shell takes literally."""
     for words in job.script.commands:
         for word in words:
             written = job.command[word.start : word.end]
@@ -60,7 +60,7 @@ def typographic_character(job: CommandJob) -> Iterator[Problem]:
 
 @rule("broken-line", WARNING)
 def broken_line(job: CommandJob) -> Iterator[Problem]:
-    """A line break splits one command in two, or folding joins two into one."""
+    """A line break splits one command in two, or YAML joins two commands into one."""
     node = job.document.node(_AT)
     is_literal = node is None or node.style == "|"
     commands = job.script.commands
@@ -110,7 +110,7 @@ def _folded_commands(job: CommandJob, words: list[Word]) -> Problem | None:
 
 @rule("nested-launcher", WARNING)
 def nested_launcher(job: CommandJob) -> Iterator[Problem]:
-    """Azure ML starts several processes on a node, and each starts a launcher of its own."""
+    """The command runs a launcher such as `torchrun` in each of several processes on a node."""
     if job.processes_per_node == 1:
         return
     for words in _programs(job):

@@ -135,7 +135,7 @@ def as_number(value: Any) -> float | None:
 
 @rule("component-type", ERROR, only_on_azure=True)
 def component_type(step: Step) -> Iterator[Problem]:
-    """A step's `type` is not that of its component."""
+    """A step's `type` differs from its component's."""
     node, component = step.node, step.definition
     if not isinstance(component, Component) or not isinstance(node, StepNode):
         return

@@ -12,7 +12,7 @@ from amlio.vocabulary.locations import Blob
 
 @rule("idle-nodes", WARNING)
 def idle_nodes(job: CommandJob) -> Iterator[Problem]:
-    """Several nodes are paid for, but nothing makes them work together."""
+    """The job takes several nodes, but has no `distribution` that uses them all."""
     at = ("resources", "instance_count")
     is_component = job.step is not None and job.step.is_unused_component
     may_get_one = is_component or job.lacks_its_component
@@ -39,7 +39,7 @@ def short_timeout(job: CommandJob) -> Iterator[Problem]:
 
 @rule("shm-size", WARNING)
 def shm_size(job: CommandJob) -> Iterator[Problem]:
-    """`resources.shm_size` is not in the documented form."""
+    """`resources.shm_size` is not a whole number with a unit, such as `16g`."""
     size = job.resources.shm_size
     if size is None or is_bound(size):
         return
@@ -50,7 +50,7 @@ def shm_size(job: CommandJob) -> Iterator[Problem]:
 
 @rule("needs-identity", WARNING)
 def needs_identity(job: CommandJob) -> Iterator[Problem]:
-    """Data Lake storage is read directly, but the job names no identity to read it with."""
+    """An input is an `abfss://` URI, but the job has no `identity` to read it with."""
     if "identity" in job or job.target is Target.LOCAL:
         return
     for port in job.data_inputs:

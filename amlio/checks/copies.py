@@ -34,7 +34,7 @@ def copies_downloaded(job: CommandJob) -> Iterator[Problem]:
 
 @rule("no-rank", ERROR, essential=True)
 def no_rank(job: CommandJob) -> Iterator[Problem]:
-    """Replicas, shards or the helpers need each process's rank, and the job gives none."""
+    """`replicas`, `shards` or `amlio.helpers` need a rank for each process, but there is none."""
     needing: list[Route] = [(*port.route, port.path_key) for port in _inputs_with_copies(job)]
     if job.amlio.helpers:
         needing.append(("amlio", "helpers"))
@@ -96,7 +96,7 @@ def _repeats(port: Input) -> Iterator[Source]:
 
 @rule("same-account", WARNING)
 def same_account(job: CommandJob) -> Iterator[Problem]:
-    """Two copies share a storage account, or are the same path, so no load is spread."""
+    """Two replicas or shards have the same storage account or path, so they share its bandwidth."""
     for port in _inputs_with_copies(job):
         if repeat := next(_repeats(port), None):
             effect = "no load is spread" if port.path_key == "replicas" else "it is read twice"
@@ -115,7 +115,7 @@ def same_account(job: CommandJob) -> Iterator[Problem]:
 
 @rule("cannot-expand", ERROR, essential=True)
 def cannot_expand(job: CommandJob) -> Iterator[Problem]:
-    """A reference to replicas or shards stands where no shell variable can expand."""
+    """The command refers to replicas or shards in a place where the shell expands no variable."""
     copied = {("inputs", port.name) for port in _inputs_with_copies(job)}
     if not copied:
         return

@@ -29,7 +29,7 @@ _LEAST, _MOST = "spark.dynamicAllocation.minExecutors", "spark.dynamicAllocation
 
 @rule("spark-settings", ERROR)
 def spark_settings(step: Step) -> Iterator[Problem]:
-    """A Spark job or step lacks a size under `conf`, has two computes, or mounts its data."""
+    """Spark work lacks a size in `conf`, has `compute` and `resources`, or mounts its data."""
     node, work = step.node, step.definition
     if not isinstance(node, SparkStep | SparkJob) or node.target is Target.LOCAL:
         return  # A local run refuses Spark anyway, and says so.
@@ -78,7 +78,9 @@ def _modes(step: Step) -> Iterator[Problem]:
             port = declared.get(name)
             mode = value.get("mode", port and port.mode)
             if mode not in ("direct", INVALID):
-                message = f"Spark takes only direct data, and {shown(name)} is not"
+                message = (
+                    f"Spark takes data only in direct mode, and {shown(name)} has another mode"
+                )
                 where = step.node.at(side, name, "mode")
                 yield Problem(where, message, "write `mode: direct`")
 

@@ -9,11 +9,11 @@ _ERRORS = {
     "yaml-syntax": "The file is not one valid YAML document.",
     "not-a-job": "The file is empty, or is not a mapping of keys.",
     "project-config": "`[tool.amlio]` in pyproject.toml has a mistake.",
-    "invalid-override": "A `--set` or a values file does not fit the job, or would lose a part.",
+    "invalid-override": "A `--set` or a values file cannot be applied, or drops an input's data.",
 }
 _WARNINGS = {
-    "unclear-override": "A values file has a `null`, `{}` or empty key that may not do as meant.",
-    "ambiguous-path": "A path in a values file could start at its own folder or at the job's.",
+    "unclear-override": "A `null`, `{}` or empty key in a values file may not do what you mean.",
+    "ambiguous-path": "A path in a values file could start at that file's folder or at the job's.",
 }
 RULES.update({name: Rule(name, WARNING, summary) for name, summary in _WARNINGS.items()})
 RULES.update({name: Rule(name, ERROR, summary) for name, summary in _ERRORS.items()})

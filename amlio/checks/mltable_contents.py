@@ -43,7 +43,7 @@ _JSON_ENCODINGS = ("utf8", "utf-8", "utf16", "ascii", "iso88591", "latin1", "win
 
 @rule("unknown-transformation", WARNING)
 def unknown_transformation(table: MLTable) -> Iterator[Problem]:
-    """An MLTable has a transformation that amlio does not know, and `mltable.load` may refuse."""
+    """An MLTable has an unknown transformation, which `mltable.load` may refuse."""
     for step in table.transformations:
         if len(step.names) != 1 or step.names[0] in Transformation.FIELDS:
             continue

@@ -129,7 +129,7 @@ def malformed_entry(table: MLTable) -> Iterator[Problem]:
 
 @rule("mltable-wildcard", ERROR)
 def mltable_wildcard(table: MLTable) -> Iterator[Problem]:
-    """A `file` or `folder` has a wildcard, or a `pattern` has one that storage does not know."""
+    """An MLTable has a wildcard outside a `pattern`, or one that blob storage does not support."""
     for spot, kind, text in _entries(table):
         location = locations.parse(text)
         if _is_refused_for_a_wildcard(kind, location):
@@ -177,7 +177,7 @@ def _unknown_to_storage(spot: Spot, pattern: str) -> Iterator[Problem]:
 
 @rule("hidden-folder", WARNING)
 def hidden_folder(job: CommandJob) -> Iterator[Problem]:
-    """In an `eval_mount`, the data runtime may not list a folder whose name extends a sibling's."""
+    """An `eval_mount` has folders such as `a` and `a2`, and may not list the second."""
     for port in job.data_inputs:
         if port.path_key != "paths" or port.mode != "eval_mount":
             continue

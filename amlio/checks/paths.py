@@ -120,7 +120,7 @@ def _before_pattern(local: LocalPath) -> str:
 
 @rule("doubtful-type", WARNING)
 def doubtful_type(job: CommandJob) -> Iterator[Problem]:
-    """A remote path looks like a file but is typed as a folder, or the other way round."""
+    """A remote path looks like a file but has `type: uri_folder`, or the other way round."""
     for port, source in _sources(job):
         location = source.location
         if port.mode == "direct" or not isinstance(location, Blob | Datastore | Web):
@@ -136,7 +136,7 @@ def doubtful_type(job: CommandJob) -> Iterator[Problem]:
 
 @rule("https-folder", WARNING)
 def https_folder(job: CommandJob) -> Iterator[Problem]:
-    """A folder is given by an https address, which users report is not found at mount time."""
+    """A folder is given by its https address, which users report Azure ML fails to mount."""
     for port, source in _sources(job):
         location = source.location
         if port.type != "uri_folder" or port.mode == "direct" or not source.text.startswith("http"):

@@ -62,7 +62,7 @@ def _names_a_compute(step: Step) -> bool:
 
 @rule("lost-key", ERROR, essential=True)
 def lost_key(step: Step) -> Iterator[Problem]:
-    """One of amlio's keys stands on a kind of job or step where it could have no effect."""
+    """One of amlio's keys is on a job or step where it can have no effect."""
     if step.runs_a_command or step.steps or step.is_unused_component or step.unreadable:
         return
     for spot in _amlio_keys(step):
@@ -70,7 +70,7 @@ def lost_key(step: Step) -> Iterator[Problem]:
         if step.type == "command":
             message = f"`{spot.route[-1]}` has no effect on a component that has no command"
         elif step.type == "pipeline":
-            message = f"`{spot.route[-1]}` cannot reach the steps of a registered pipeline"
+            message = f"`{spot.route[-1]}` has no effect on the steps of a registered pipeline"
         fix = "set the variables that `amlio profiles` shows under `environment_variables`"
         yield Problem(spot, message, fix, key=True)
 
@@ -202,5 +202,5 @@ def data_without_a_path(step: Step) -> Iterator[Problem]:
 def options_that_reach_no_step(pipeline: Step) -> Iterator[Problem]:
     if pipeline.steps and not any(each.runs_a_command for each in pipeline.walk()):
         for key in pipeline.node.amlio.fields.keys() - {"ignore"}:
-            message = f"`{key}` has no effect, since no step runs a command that amlio can reach"
+            message = f"`{key}` has no effect, since no step runs a command that amlio can change"
             yield Problem(pipeline.node.amlio.at(key), message, "remove it", key=True)

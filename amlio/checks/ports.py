@@ -79,7 +79,7 @@ def invalid_variable_name(job: CommandJob) -> Iterator[Problem]:
 
 @rule("invalid-mode", ERROR)
 def invalid_mode(job: CommandJob) -> Iterator[Problem]:
-    """A mode does not go with the type, or with being an input or an output."""
+    """An input or output has a `mode` that its `type` does not support."""
     for port in job.data_inputs:
         if port.mode == "rw_mount" and job.is_from_python and port.path_key != "paths":
             # The SDK refuses it in YAML only.
@@ -105,7 +105,7 @@ def _mode_problems(
 
 @rule("missing-path", ERROR, essential=True)
 def missing_path(job: CommandJob) -> Iterator[Problem]:
-    """A data input says nothing about where its data is."""
+    """A data input has no `path`, or an empty one."""
     reported = {
         each.route[1]
         for each in job.file.mismatches
@@ -138,7 +138,7 @@ def several_paths(job: CommandJob) -> Iterator[Problem]:
 
 @rule("paths-need-mltable", ERROR, essential=True)
 def paths_need_mltable(job: CommandJob) -> Iterator[Problem]:
-    """`paths` is used on an input that is not an evaluated MLTable."""
+    """`paths` is on an input that is not an `mltable` in `eval_mount` or `eval_download` mode."""
     for port in job.data_inputs:
         if port.path_key != "paths":
             continue
@@ -153,7 +153,7 @@ def paths_need_mltable(job: CommandJob) -> Iterator[Problem]:
 
 @rule("path-on-compute", ERROR, essential=True)
 def path_on_compute(job: CommandJob) -> Iterator[Problem]:
-    """`path_on_compute` cannot be made on the node."""
+    """A `path_on_compute` is relative or taken, or its input has no single path on the node."""
     taken: dict[PurePosixPath, str] = {}
     for port in job.data_inputs:
         if (text := port.path_on_compute) is None:

@@ -35,7 +35,7 @@ def prefetch_needs_mount(job: CommandJob) -> Iterator[Problem]:
 
 @rule("prefetch-needs-cache", ERROR, essential=True)
 def prefetch_needs_cache(job: CommandJob) -> Iterator[Problem]:
-    """`prefetch: data` is beside settings that keep no cache, so all would be fetched twice."""
+    """The job has `prefetch: data` but turns the cache off, so the data would be fetched twice."""
     ports = [port for port in _mounted_and_prefetched(job) if port.prefetch == "data"]
     cache = mount_cache(job) if ports else None
     if cache is None or cache.lacking_for is None:
@@ -79,7 +79,7 @@ def _change_since(job: CommandJob, call: Call) -> str | None:
 
 @rule("ineffective-prefetch", WARNING)
 def ineffective_prefetch(job: CommandJob) -> Iterator[Problem]:
-    """`prefetch` can do less in this job than it asks for."""
+    """`prefetch` will have little or no effect on this input."""
     for port in _mounted_and_prefetched(job):
         if shortfall := _shortfall(job, port):
             message, fix = shortfall

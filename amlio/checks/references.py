@@ -61,7 +61,7 @@ def _undefined(job: CommandJob, route: Route, reference: Reference) -> Problem:
 
 @rule("undefined-input", ERROR)
 def undefined_input(job: CommandJob) -> Iterator[Problem]:
-    """A reference names an input that the job does not declare."""
+    """A `${{inputs.NAME}}` names an input that the job does not declare."""
     optional = _optional_starts(job)
     for route, reference in _undeclared(job, "inputs"):
         if route != ("command",) or reference.start not in optional:
@@ -70,7 +70,7 @@ def undefined_input(job: CommandJob) -> Iterator[Problem]:
 
 @rule("undefined-output", ERROR)
 def undefined_output(job: CommandJob) -> Iterator[Problem]:
-    """A reference names an output that the job does not declare."""
+    """A `${{outputs.NAME}}` names an output that the job does not declare."""
     for route, reference in _undeclared(job, "outputs"):
         yield _undefined(job, route, reference)
 
@@ -87,7 +87,7 @@ def absent_optional_input(job: CommandJob) -> Iterator[Problem]:
 
 @rule("unknown-expression", ERROR)
 def unknown_expression(job: CommandJob) -> Iterator[Problem]:
-    """A `${{...}}` is neither an input nor an output."""
+    """A `${{...}}` is not an expression that Azure ML fills in."""
     yield from _foreign_in_command(job)
     foreign = {
         (route, found.span)
@@ -155,7 +155,7 @@ def _respelt(attempt: Attempt, message: str) -> Problem:
 
 @rule("malformed-reference", ERROR)
 def malformed_reference(job: CommandJob) -> Iterator[Problem]:
-    """A reference lacks a brace or its dollar sign, or an optional block is not closed."""
+    """A `${{...}}` lacks a brace or its dollar sign, or a `$[[` is never closed."""
     for attempt in attempts(job):
         if not attempt.is_old_form:
             right = expressions.expression(*attempt.target)

@@ -90,7 +90,7 @@ def _could_be_secret(name: str, value: str) -> bool:
 
 @rule("secret", WARNING)
 def secret(file: SpecFile) -> Iterator[Problem]:
-    """The file holds a key, password or signature, which all who can see the job can read."""
+    """The file holds a key, password or signature, which anyone who can see the job can read."""
     for route, text in texts_in(file.document.data):
         if len(text) < _SHORTEST_SECRET:
             continue

@@ -60,7 +60,7 @@ def _is_bound(job: CommandJob, given: _Given) -> bool:
 
 @rule("unknown-profile", ERROR, essential=True)
 def unknown_profile(job: CommandJob) -> Iterator[Problem]:
-    """No profile has this name."""
+    """The job or an input names a profile that does not exist."""
     named: list[tuple[Route, str | None]] = [(("amlio", "profile"), job.amlio.profile)]
     named += [((*port.route, "profile"), port.profile) for port in job.data_inputs]
     known = job.project.profiles
@@ -73,7 +73,7 @@ def unknown_profile(job: CommandJob) -> Iterator[Problem]:
 
 @rule("profile-needs-mount", ERROR, essential=True)
 def profile_needs_mount(job: CommandJob) -> Iterator[Problem]:
-    """A profile of mount settings is on an input that is not mounted."""
+    """An input has a profile that tunes mounts, but the input is not mounted."""
     for name, profile in input_profiles(job).items():
         port = job.inputs[name]
         if profile.needs_mount and port.is_unmounted:
@@ -84,7 +84,7 @@ def profile_needs_mount(job: CommandJob) -> Iterator[Problem]:
 
 @rule("profile-conflict", ERROR, essential=True)
 def profile_conflict(job: CommandJob) -> Iterator[Problem]:
-    """Two inputs' profiles need opposite settings, and settings hold for the whole job."""
+    """The profiles of two inputs contradict each other, but settings apply to the whole job."""
     profiles, reported = input_profiles(job), set()
     for conflict in tuning(job).conflicts:
         first, second = conflict.first, conflict.second
@@ -120,7 +120,7 @@ def unknown_setting(job: CommandJob) -> Iterator[Problem]:
 
 @rule("invalid-setting", ERROR, essential=True)
 def invalid_setting(job: CommandJob) -> Iterator[Problem]:
-    """A setting has a value on which the data runtime fails or hangs."""
+    """A setting has a value that makes the data runtime fail or hang."""
     for given in _given(job):
         if not given.is_valid and not given.is_ignored:
             message = f"{given.route[-1]} cannot be {shown(given.value)}"
@@ -133,7 +133,7 @@ def invalid_setting(job: CommandJob) -> Iterator[Problem]:
 
 @rule("misspelt-variable", WARNING)
 def misspelt_variable(job: CommandJob) -> Iterator[Problem]:
-    """A variable is a near miss of one that the data runtime reads, and is silently ignored."""
+    """A variable of the data runtime is misspelt, so the runtime silently ignores it."""
     for name in job.variables:
         if name in BY_VARIABLE or not re.search("(?i)DATA_?SET|RSLEX|MOUNT", str(name)):
             continue

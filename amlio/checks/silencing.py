@@ -80,7 +80,7 @@ def _comments(text: Text | None) -> Iterator[tuple[Position, str]]:
 
 @rule("unknown-rule", WARNING)
 def unknown_rule(subject: SpecFile | AmlioOptions) -> Iterator[Problem]:
-    """A rule that is to be silenced does not exist."""
+    """An `ignore` comment or list names a rule that does not exist."""
     named: list[tuple[Position, str]] = []
     if isinstance(subject, SpecFile):
         for file in subject.document.files:

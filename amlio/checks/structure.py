@@ -90,7 +90,7 @@ def _misspelt(each: Mismatch) -> Problem:
 
 @rule("misspelt-step-key", ERROR)
 def misspelt_step_key(file: SpecFile) -> Iterator[Problem]:
-    """A key of a step is a near miss of a known one, which the SDK may pass over."""
+    """A key of a pipeline step is misspelt, and the SDK may silently ignore it."""
     for each in _faults(file, Fault.MISSPELT_KEY, Fault.PASSED_OVER_KEY):
         if _is_of_a_step(each.route):
             problem = _misspelt(each)
@@ -102,7 +102,7 @@ def misspelt_step_key(file: SpecFile) -> Iterator[Problem]:
 
 @rule("misspelt-key", ERROR, essential=True)
 def misspelt_key(file: SpecFile) -> Iterator[Problem]:
-    """A key is a near miss of a known one."""
+    """A key looks like a misspelling of a known one."""
     for each in _faults(file, Fault.MISSPELT_KEY, Fault.PASSED_OVER_KEY):
         if not _is_of_a_step(each.route):
             yield _misspelt(each)
@@ -114,7 +114,7 @@ def misspelt_key(file: SpecFile) -> Iterator[Problem]:
 
 @rule("misplaced-key", ERROR)
 def misplaced_key(file: SpecFile) -> Iterator[Problem]:
-    """A known key stands where Azure ML does not take it."""
+    """A known key is in a place where Azure ML does not accept it."""
     for each in _faults(file, Fault.MISPLACED_KEY):
         key = str(each.route[-1])
         fix = (each.shape.misplaced or {})[key]
@@ -134,7 +134,7 @@ def key_beside_a_value(job: Job) -> Iterator[Problem]:
 
 @rule("unknown-key", WARNING)
 def unknown_key(file: SpecFile) -> Iterator[Problem]:
-    """A key that amlio does not know. It is passed on, and the SDK may refuse it."""
+    """amlio does not know a key. It passes the key on, but the SDK may refuse it."""
     for each in _faults(file, Fault.UNKNOWN_KEY):
         if not _is_ours(each.route) and not holds_anchors(file.document, each.route):
             key = each.route[-1]
@@ -145,7 +145,7 @@ def unknown_key(file: SpecFile) -> Iterator[Problem]:
 
 @rule("missing-key", ERROR)
 def missing_key(file: SpecFile) -> Iterator[Problem]:
-    """A required key is absent."""
+    """A required key is missing."""
     for each in _faults(file, Fault.MISSING_KEY):
         owner = f"`{dotted(each.route)}`" if each.route else f"the {hints.noun(file)}"
         is_local = file.target is Target.LOCAL
@@ -278,7 +278,7 @@ def _modes_that_fit(mode: Spot) -> tuple[str, ...]:
 
 @rule("job-type", ERROR)
 def job_type(file: SpecFile) -> Iterator[Problem]:
-    """`type` is not a kind of job."""
+    """`type` is not one of Azure ML's job types."""
     for each in _faults(file, Fault.NOT_A_CHOICE):
         route, value, shape = each.route, each.value, each.shape
         if shape.choices == JOB_TYPES:

@@ -13,7 +13,7 @@ _LARGEST_LIKELY_LOGARITHM = 25  # e to this power is 72 billion.
 
 @rule("sampling-mismatch", ERROR)
 def sampling_mismatch(search: Search) -> Iterator[Problem]:
-    """Grid or Bayesian sampling cannot draw from a parameter's distribution."""
+    """A parameter has a distribution that grid or Bayesian sampling does not support."""
     algorithm = search.sampling_algorithm.algorithm
     if algorithm not in SAMPLED_BY:
         return
@@ -27,7 +27,7 @@ def sampling_mismatch(search: Search) -> Iterator[Problem]:
 
 @rule("empty-search", ERROR)
 def empty_search(parameter: Parameter) -> Iterator[Problem]:
-    """A sweep has nothing to draw: no parameters, no choices, or bounds the wrong way round."""
+    """A sweep has no parameters, a choice has no values, or a range is empty."""
     low, high = parameter.min_value, parameter.max_value
     if parameter.at("values").value == []:
         message = f"{shown(parameter.name)} has no values to choose from"
@@ -61,7 +61,7 @@ def boolean_choice(parameter: Parameter) -> Iterator[Problem]:
 
 @rule("log-bounds", WARNING)
 def log_bounds(parameter: Parameter) -> Iterator[Problem]:
-    """The bounds of a `loguniform` look like the values, but are taken for their logarithms."""
+    """The bounds of a `loguniform` look like plain values, but Azure ML reads logarithms."""
     low, high = parameter.min_value, parameter.max_value
     if parameter.type not in ("loguniform", "qloguniform") or low is None or high is None:
         return

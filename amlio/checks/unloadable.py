@@ -20,7 +20,7 @@ _USE_A_COMPONENT = "write the value out, or move the command to a component"
 
 @rule("unloadable", WARNING)
 def unloadable(pipeline: PipelineJob) -> Iterator[Problem]:
-    """The SDK and `az ml` fail on this form, although it looks right."""
+    """The file uses a form that looks valid, but that the SDK and `az ml` cannot load."""
     for name, value in pipeline.at("inputs").mapping.items():
         if is_typed_literal(value) and "default" in value:
             message = "only amlio takes a pipeline's input with a `type` and a `default`"

@@ -16,7 +16,7 @@ _MOST_NAMED = 3
 
 @rule("large-upload", WARNING)
 def large_upload(job: Job, facts: Facts) -> Iterator[Problem]:
-    """In `submit`: 100 MB or more are uploaded."""
+    """`submit` is about to upload 100 MB or more."""
     is_a_step = isinstance(job, CommandJob) and job.step is not None
     if not facts.uploads or is_a_step:
         return

@@ -121,7 +121,7 @@ def _unoffered_size(wanted: str, spot: Spot, facts: Facts) -> Iterator[Problem |
 
 @rule("too-little-quota", ERROR)
 def too_little_quota(placement: Placement, facts: Facts) -> Iterator[Problem | Skipped]:
-    """With `--online`: a serverless job needs more cores than the quota has."""
+    """With `--online`: a serverless job needs more cores than your quota allows."""
     nodes = placement.nodes
     if not placement.is_serverless or nodes is None:
         return

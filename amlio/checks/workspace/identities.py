@@ -65,7 +65,7 @@ def _unknown_ids(
 
 @rule("datastore-identity", WARNING)
 def datastore_identity(placement: Placement, facts: Facts) -> Iterator[Problem | Skipped]:
-    """With `--online`: a datastore has no credential, and the job no identity to reach it with."""
+    """With `--online`: a datastore has no credential, and the job has no identity to use."""
     identity = placement.identity
     if identity is not None and identity.type != "aml_token":
         return
@@ -83,7 +83,7 @@ def datastore_identity(placement: Placement, facts: Facts) -> Iterator[Problem |
             yield available
         elif available and not available.has_any:
             message = (
-                f"the datastore {shown(datastore.name)} is reached by identity, "
-                f"but the job names none and {_holder(placement)} has none"
+                f"the datastore {shown(datastore.name)} has no credential, "
+                f"but the job names no identity and {_holder(placement)} has none"
             )
             yield Problem(path.spot, message, f"add {_AS_THE_USER}")

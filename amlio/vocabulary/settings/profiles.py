@@ -75,24 +75,24 @@ PROFILES = {
         ),
         Profile(
             "threaded-parts",
-            "A large file, read once by several threads, a part for each",
+            "A large file, read once by several threads that each take their own part",
             # The memory cache keeps the first blocks that it sees, which are those that the threads
             # share. This is enough for the read-ahead of 8 threads: 32 blocks of 2 MB for each.
             _BLOCKS | _NO_CACHES | _variables(memory_cache_size=str(512 * _MB)),
             relies_on=frozenset({SETTINGS["memory_cache_size"].variable}),
             instead_of="multi-thread",
-            why="Each thread reads ahead into the next one's part. This keeps those blocks, in up "
-            "to 512 MB of memory for each mount, so that they are not fetched twice. It gains most "
-            "on files of up to a few GB.",
+            why="Each thread reads ahead into the next thread's part. This profile keeps those "
+            "blocks in up to 512 MB of memory for each mount, so that they are not fetched twice. "
+            "It gains most on files of up to a few GB.",
         ),
         Profile(
             "dense-seek",
             "Many seeks within large files, which may not fit the cache",
             _WHOLE_FILES | _variables(read_block_size=str(_MB), read_buffer_block_count="4"),
             instead_of="random-seek",
-            why="The two are the same for a file that fits the cache. In a larger file a seek "
-            "sets off 4 MB of read-ahead, not 64 MB. On a fast network that slows long reads of "
-            "such a file, of 16 MB or more at a stretch.",
+            why="The two profiles behave alike on a file that fits the cache. In a larger file, "
+            "this one reads 4 MB ahead after each seek instead of 64 MB. The cost is that, on a "
+            "fast network, reads of 16 MB or more from such a file are slower.",
         ),
     )
 }
@@ -109,8 +109,9 @@ RESERVED_NAMES = frozenset(
 )
 """No project can have a profile of these names. Add none: a project may be using it already."""
 BEYOND_PROFILES = (
-    "No mount setting helps a script that waits for one small file at a time. `prefetch: data` on "
-    "the input does, with no profile or with one that keeps a cache, such as `multi-epoch`."
+    "No mount setting helps a script that waits for one small file at a time. For such a script, "
+    "put `prefetch: data` on the input, with no profile or with one that keeps a cache, such as "
+    "`multi-epoch`."
 )
 
 

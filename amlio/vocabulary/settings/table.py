@@ -110,7 +110,7 @@ BLOCK_MODE = _mount(
     "BLOCK_BASED_CACHE_ENABLED",
     _SWITCH,
     "false",
-    "Stream blocks; when off, open waits for the file",
+    "Stream files in blocks; when off, opening a file waits for its download",
 )
 _TABLE = (
     BLOCK_MODE,
@@ -123,16 +123,21 @@ _TABLE = (
     _mount("ATTRIBUTE_CACHE_TTL", _MILLISECONDS, "for ever", "How long file attributes are kept"),
     _block("MEMORY_CACHE_SIZE", _SIZE, "128MB", "Blocks kept in memory; 0 keeps none"),
     _block("BLOCK_FILE_CACHE_ENABLED", _SWITCH, "true", "Keep blocks on disk"),
-    _block("BLOCK_FILE_CACHE_MAX_QUEUE_SIZE", _SIZE, "512MB", "Memory for blocks bound for disk"),
+    _block(
+        "BLOCK_FILE_CACHE_MAX_QUEUE_SIZE",
+        _SIZE,
+        "512MB",
+        "Memory for blocks that wait to be written",
+    ),
     _block("BLOCK_FILE_CACHE_WRITE_THREADS", _POSITIVE, "2 per core", "Threads that write blocks"),
     Setting(
         "DATASET_UNMOUNT_TIMEOUT_SECONDS",
         _SECONDS,
         Applies.MOUNT,
         "30s",
-        "Time for pending writes at unmount",
+        "How long an unmount waits for pending writes",
     ),
-    _transfer("DATASET_RESERVED_FREE_DISK_SPACE", _SIZE, "150MB", "Disk that is always left free"),
+    _transfer("DATASET_RESERVED_FREE_DISK_SPACE", _SIZE, "150MB", "Disk space to leave free"),
     _transfer("RSLEX_DOWNLOADER_THREADS", _POSITIVE, "4 per core", "Concurrent downloads"),
     _transfer("RSLEX_THREAD_COUNT", _POSITIVE, "not documented", "Files downloaded at once"),
     _transfer("AZUREML_DATASET_HTTP_RETRY_COUNT", _COUNT, "7", "Retries of one request"),
