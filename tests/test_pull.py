@@ -223,6 +223,17 @@ def test_whatever_is_left_out_is_named(workspace):
     assert len(result.stderr.splitlines()) == 4
 
 
+def test_an_input_or_output_may_have_the_name_of_a_field(workspace):
+    data = {"jobInputType": "uri_folder", "uri": f"{ROOT}/data/d/versions/1"}
+    workspace.jobs["first"] = command_request(
+        inputs={"command": data}, outputs={"tags": folder_output()}
+    )
+    result = pull()
+    assert result.yaml["inputs"]["command"]["path"] == "azureml:d:1"
+    assert result.yaml["outputs"] == {"tags": {"type": "uri_folder", "mode": "rw_mount"}}
+    assert result.stderr == ""
+
+
 def test_a_job_that_the_sdk_ran_in_docker_stays_local(workspace):
     marked = {"properties": {"IsLocal": {"IsLocal": True}}}
     workspace.jobs["first"] = command_request(resources=marked)

@@ -5,8 +5,9 @@ from typing import Any
 from azure.core.exceptions import AzureError as RequestFailure
 
 from amlio.backends.azure import failures, sdk
+from amlio.backends.azure.pulling.values import azure_keys
 from amlio.backends.azure.session import session
-from amlio.diagnostics import AmlioError, AzureError, shown
+from amlio.diagnostics import AmlioError, AzureError, Route, shown
 from amlio.syntax.trees import mapping_at
 from amlio.workspace.locating import Workspace
 from amlio.workspace.reader import WorkspaceReader
@@ -61,11 +62,11 @@ def _fetch(reader: WorkspaceReader, name: str, api_version: str) -> Reply | None
     return record
 
 
-def _without_nulls(value: Any) -> Any:
-    if not isinstance(value, dict):
+def _without_nulls(value: Any, route: Route = ()) -> Any:
+    if not isinstance(value, dict) or azure_keys(route).intersection(_USERS_MAPPINGS):
         return value
     return {
-        key: inner if key in _USERS_MAPPINGS else _without_nulls(inner)
+        key: _without_nulls(inner, (*route, key))
         for key, inner in value.items()
         if inner is not None
     }

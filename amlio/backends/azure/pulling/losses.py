@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from amlio.backends.azure import sdk
-from amlio.backends.azure.pulling.values import seconds
+from amlio.backends.azure.pulling.values import azure_keys, seconds
 from amlio.diagnostics import Route, dotted
 from amlio.syntax.trees import scalars_in, texts_in
 from amlio.workspace.locating import Workspace
@@ -62,7 +62,7 @@ def _says_something(value: Any, route: Route) -> bool:
 
 def _meaning(value: Any, route: Route, workspace: Workspace) -> Any:
     """The value in a form that is the same for all the ways in which Azure may write it."""
-    if _EXACT.intersection(route):
+    if _EXACT & azure_keys(route):
         return str(value)
     text = str(seconds(value)).lower().removeprefix("azureml:")
     # The SDK makes a short name into an id only as it submits.

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from amlio.diagnostics import Route
 from amlio.vocabulary import references
 from amlio.vocabulary.references import COMPUTES, DATASTORES, Name
 from amlio.workspace.locating import Workspace
@@ -11,6 +12,19 @@ _DURATION = re.compile(r"P(?=.*\d)(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?
 _SECONDS_IN_UNITS = (86_400, 3_600, 60, 1)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
+_NAMED_BY_THE_USER = ("inputs", "outputs", "jobs", "services")
+
+
+def azure_keys(route: Route) -> set[Any]:
+    """The keys along a route that are Azure's. A user may call an output `tags` or `command`."""
+    keys, is_users_name = set(), False
+    for key in route:
+        if is_users_name:
+            is_users_name = False
+        else:
+            keys.add(key)
+            is_users_name = key in _NAMED_BY_THE_USER
+    return keys
 
 
 def reference(text: str, kind: str, workspace: Workspace) -> str:
