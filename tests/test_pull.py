@@ -155,6 +155,7 @@ def test_the_places_and_versions_of_the_earlier_run_are_not_used_again(workspace
     workspace.jobs["first"] = command_request(
         outputs={
             "filled": folder_output(uri=f"{BLOBS}/azureml/first/filled/"),
+            "chosen": folder_output(uri=f"{BLOBS}/azureml/first/my-folder/"),
             "elsewhere": folder_output(uri="azureml://datastores/lake/paths/runs/first/x"),
             "fresh": folder_output(uri=BLOBS + "/runs/${{name}}/"),
             "fixed": folder_output(uri=f"{BLOBS}/first-models/"),
@@ -167,6 +168,7 @@ def test_the_places_and_versions_of_the_earlier_run_are_not_used_again(workspace
     plain = {"type": "uri_folder", "mode": "rw_mount"}
     assert result.yaml["outputs"] == {
         "filled": plain,
+        "chosen": plain | {"path": BLOBS + "/azureml/${{name}}/my-folder/"},
         "elsewhere": plain | {"path": "azureml://datastores/lake/paths/runs/${{name}}/x"},
         "fresh": plain | {"path": BLOBS + "/runs/${{name}}/"},
         "fixed": plain | {"path": f"{BLOBS}/first-models/"},
@@ -176,8 +178,8 @@ def test_the_places_and_versions_of_the_earlier_run_are_not_used_again(workspace
     }
     notes = [line.removeprefix("amlio: ") for line in result.stderr.splitlines()]
     noted = [note.split()[0].removeprefix("outputs.") for note in notes]
-    assert noted == ["elsewhere", "fixed", "resumed", "model"]
-    assert "writes over" in notes[1] and "tides:7" in notes[3]
+    assert noted == ["chosen", "elsewhere", "fixed", "resumed", "model"]
+    assert "writes over" in notes[2] and "tides:7" in notes[4]
     assert all(f"# Note: {note}\n" in result.stdout for note in notes)
 
 
@@ -189,7 +191,9 @@ def test_outputs_of_steps_and_of_nested_pipelines_are_looked_at_too(workspace):
         return {"type": "pipeline", "componentId": f"{ROOT}/components/{name}/versions/1"}
 
     fixed = {"job_output_type": "uri_folder", "uri": f"{BLOBS}/fixed/"}
-    for name, jobs in {"outer": {"b": nested("inner")}, "inner": {"c": step(o=fixed)}}.items():
+    given = {"job_output_type": "uri_folder", "uri": "${{parent.inputs.folder}}"}
+    inner_steps = {"c": step(o=fixed, given=given)}
+    for name, jobs in {"outer": {"b": nested("inner")}, "inner": inner_steps}.items():
         workspace.register("components", name, 1, holdings.component(type="pipeline", jobs=jobs))
     filled = {"job_output_type": "uri_folder", "uri": f"{BLOBS}/azureml/{STEP}/filled/"}
     bound = {"type": "literal", "value": "${{parent.outputs.m}}", "name": "m", "version": "2"}
@@ -198,11 +202,13 @@ def test_outputs_of_steps_and_of_nested_pipelines_are_looked_at_too(workspace):
     ) | {"outputs": {"m": folder_output()}}
     result = pull()
     assert result.yaml["jobs"]["own"]["outputs"] == {
-        "filled": {"type": "uri_folder"},
+        "filled": {"type": "uri_folder", "path": BLOBS + "/azureml/${{name}}/filled/"},
         "bound": {"path": "${{parent.outputs.m}}", "name": "m"},
     }
     assert "jobs.own.outputs.bound was registered as m:2" in result.stderr
     assert "component of jobs.a.jobs.b, jobs.c.outputs.o has the fixed path" in result.stderr
+    assert "jobs.c.outputs.given has the fixed path ${{parent.inputs.folder}}" in result.stderr
+    assert f"jobs.own.outputs.filled went to {filled['uri']}" in result.stderr
     assert "the component of jobs.lost cannot be read" in result.stderr
 
 

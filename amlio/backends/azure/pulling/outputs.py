@@ -28,6 +28,8 @@ def with_fresh_outputs(request: Reply, job_name: str) -> tuple[Reply, list[str]]
             changes[route] = REMOVE  # The run's logs, which Azure lists as an output.
             continue
         fresh = dict(output)
+        if _is_azures_choice(fresh, route, job_name):
+            del fresh["uri"]
         notes += _free_the_path(fresh, route, own_runs)
         notes += _free_the_asset(fresh, route, own_runs)
         changes[route] = fresh
@@ -53,16 +55,18 @@ def _outputs_of(job: Reply) -> Iterator[tuple[Route, Reply]]:
                 yield (*holder, "outputs", name), output
 
 
+def _is_azures_choice(output: Reply, route: Route, job_name: str) -> bool:
+    """Whether the output is in the very folder that Azure ML gives to one without a path."""
+    default_folder = f"/datastores/workspaceblobstore/paths/azureml/{job_name}/{route[-1]}"
+    path: str = output.get("uri", "")
+    return path.rstrip("/").endswith(default_folder)
+
+
 def _free_the_path(output: Reply, route: Route, own_runs: str) -> list[str]:
     """Takes the earlier run out of the output's path, in place. Returns the notes on it."""
     path = output.get("uri")
     if not path or _NAMES_THE_RUN.search(path):
         return []
-    default_place = rf"/datastores/workspaceblobstore/paths/azureml/{own_runs}/[^/]+/?$"
-    if re.search(default_place, path):
-        del output["uri"]
-        return []
-
     datastore, separator, folders = path.partition("/paths/")
     whole_folder = rf"(?<![^/]){own_runs}(?![^/])"
     fresh_folders = re.sub(whole_folder, _RUN_NAME, folders)
@@ -124,7 +128,8 @@ def _pipeline_components(job: Reply, route: Route) -> Iterator[tuple[Route, str]
 def _fixed_outputs(component: Reply) -> Iterator[str]:
     for route, output in _outputs_of(component):
         path = output.get("uri") or output.get("path")
-        if path and not _NAMES_THE_RUN.search(path) and not path.startswith("${{parent."):
+        # A path that an input gives is as fixed as that input.
+        if path and not _NAMES_THE_RUN.search(path) and not path.startswith("${{parent.outputs."):
             yield f"{dotted(route)} has the fixed path {path}, so a new run writes over its files"
         if version := output.get("version"):
             yield f"{dotted(route)} registers the fixed version {version}, which exists already"
