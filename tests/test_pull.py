@@ -240,6 +240,16 @@ def test_an_input_or_output_may_have_the_name_of_a_field(workspace):
     assert result.stderr == ""
 
 
+def test_an_asset_that_a_label_names_may_have_changed(workspace):
+    environment = "azureml://registries/azureml/environments/sklearn/labels/latest"
+    folder = {"jobInputType": "uri_folder", "uri": f"{BLOBS}/labels/train"}
+    workspace.jobs["first"] = command_request(environmentId=environment, inputs={"labels": folder})
+    result = pull()
+    assert result.yaml["environment"] == environment
+    (note,) = result.stderr.splitlines()
+    assert f"environment is {environment}, which may be a later version" in note
+
+
 def test_a_job_that_the_sdk_ran_in_docker_stays_local(workspace):
     marked = {"properties": {"IsLocal": {"IsLocal": True}}}
     workspace.jobs["first"] = command_request(resources=marked)

@@ -17,14 +17,12 @@ _EXACT = {"value", "command", "args", "tags", "searchSpace", "search_space"}
 _EXACT |= {"environmentVariables", "environment_variables"}
 """What reaches the user's program, and so must stay the same character for character."""
 _MASKED = re.compile(r"\*{3,}|[<\[]?redacted[>\]]?", re.IGNORECASE)
+_BY_LABEL = re.compile(r"azureml:(?!.*/paths/)(.*/labels/[^/]+|.*/versions/latest|[^/]+@[^/]+)")
 
 
 def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> list[str]:
-    notes = [
-        f"{dotted(route)} is {text} in Azure ML; if that hides a value, put the value back"
-        for route, text in texts_in(job)
-        if _MASKED.fullmatch(text)
-    ]
+    """A note on each way in which a run of the job file may differ from the earlier run."""
+    notes = list(_unknown_values(job))
     try:
         second = sdk.request_for(job)
     except sdk.RefusedJob as refusal:
@@ -35,6 +33,18 @@ def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> li
         else:
             notes.append(f"Azure ML's {dotted(route)} changes when the SDK sends this file")
     return notes
+
+
+def _unknown_values(job: dict[str, Any]) -> Iterator[str]:
+    """Notes on the places where the record does not say what the earlier run used."""
+    for route, text in texts_in(job):
+        if _MASKED.fullmatch(text):
+            yield f"{dotted(route)} is {text} in Azure ML; if that hides a value, put the value back"
+        elif _BY_LABEL.fullmatch(text):
+            yield (
+                f"{dotted(route)} is {text}, which may be a later version by now; "
+                "to repeat the job exactly, write the version that the studio shows"
+            )
 
 
 def _differences(
