@@ -14,9 +14,7 @@ def az_fields_of(job: SdkJob) -> dict[str, Any]:
     """The SDK's own description of the job, which is what az prints, with stars for secrets."""
     try:
         with sdk.quiet():
-            # A command or Spark job is read as a pipeline's step, which has other fields.
-            whole = job._to_job() if hasattr(job, "_to_job") else job
-            fields = whole._to_dict()
+            fields = sdk.as_yaml_data(job)
     except Exception as error:  # Its schemas raise many types for a job that they do not fit.
         raise AmlioError(f"the Azure ML SDK cannot describe job {shown(job.name)}") from error
     remember_values(fields)

@@ -143,7 +143,9 @@ def request_for(data: dict[Any, Any]) -> dict[str, Any]:
 
 def as_yaml_data(job: SdkJob) -> dict[str, Any]:
     """A job that the SDK fetched, as `az ml job show` prints it."""
-    return _as_plain_data(job._to_dict())
+    # The SDK reads a command or Spark job as a pipeline's step, which has other fields.
+    whole = job._to_job() if hasattr(job, "_to_job") else job
+    return _as_plain_data(whole._to_dict())
 
 
 def _as_plain_data(fields: Any) -> dict[str, Any]:
