@@ -199,13 +199,27 @@ class TestList:
         assert tsv(line, "[].name", *FLAGS) == "j6\nj3\nj0\n"
         assert "no job matches" in run("list --status failed", *FLAGS).stderr
 
+    def test_a_job_that_the_sdk_cannot_read_is_named_and_hides_no_other(self, workspace):
+        hold(workspace, "old")
+        workspace.jobs["odd"] = {"jobType": "NotYetInvented"}
+        hold(workspace, "new")
+        result = run("list --query [].name", *FLAGS)
+        assert result.json == ["new", "old"] and "job odd is left out" in result.stderr
+        result = run("show -n odd", *FLAGS)
+        assert result.status == 1 and "cannot read job 'odd'" in result.stderr
+
     def test_the_steps_of_an_azure_pipeline(self, workspace):
-        hold(workspace, "whole")
+        hold(workspace, "whole", experimentName="churn")
         workspace.end("s1", "Completed", parent="whole", display_name="prepare")
         workspace.end("s2", "Failed", parent="whole", display_name="train")
         line = "list --parent-job-name whole"
         assert tsv(line, "[?display_name=='train'].name", *FLAGS) == "s2\n"
         assert tsv(f"{line} --status completed", "[].name", *FLAGS) == "s1\n"
+        failed = f"{line} --experiment churn --status failed"
+        assert tsv(failed, "[].[name, experiment_name]", *FLAGS) == "s2\tchurn\n"
+        assert "no job matches" in run(f"{line} --experiment other", *FLAGS).stderr
+        step = run("show -n s2 -o json", *FLAGS).json
+        assert (step["status"], step["experiment_name"], step["type"]) == ("Failed", None, None)
         assert "did you mean 'whole'" in run("list --parent-job-name hole", *FLAGS).stderr
 
     def test_on_this_machine(self, home):

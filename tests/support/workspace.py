@@ -90,6 +90,7 @@ class Workspace:
         self.ended[name] = {
             "runId": name,
             "parentRunId": parent,
+            "experimentId": "3c1d7a52-6f0e-4b89-a1c4-5e2f8d9b7a60",
             "displayName": display_name,
             "status": status,
             "error": error and {"error": {"message": error}},

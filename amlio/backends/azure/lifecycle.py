@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from azure.ai.ml import MLClient
 from azure.ai.ml.entities import Job as SdkJob
-from azure.ai.ml.exceptions import MlException, PipelineChildJobError
+from azure.ai.ml.exceptions import JobException, JobParsingError, MlException
 
 from amlio.backends import ENDED, JobFilter, JobLogs, JobResult
 from amlio.backends.azure import details, failures, logs, sdk
@@ -25,38 +24,29 @@ from amlio.workspace.locating import Workspace
 
 def as_result(job: SdkJob) -> JobResult:
     created = job.creation_context and job.creation_context.created_at
+    is_child = sdk.is_child(job)
     return JobResult(
         name=str(job.name),
         status=sdk.word(job.status or "NotStarted"),
         url=job.studio_url,
         display_name=job.display_name,
         created=created.isoformat() if created else None,
-        experiment_name=job.experiment_name,
-        type=sdk.word(job.type) if job.type else None,
+        experiment_name=None if is_child else job.experiment_name,
+        type=sdk.word(job.type) if job.type and not is_child else None,
     )
 
 
 def find_job(client: MLClient, name: str) -> SdkJob | None:
     try:
         job: SdkJob = client.jobs.get(name)
+    except (JobException, JobParsingError) as error:
+        message = f"the Azure ML SDK cannot read job {shown(name)}: {failures.in_brief(str(error))}"
+        raise AmlioError(message, "upgrade azure-ai-ml, or open the job in the studio") from error
     except Exception as error:
         if failures.status_of(error) == 404:
             return None
         raise
     return job
-
-
-def _exists(client: MLClient, name: str) -> bool:
-    try:
-        return failures.retry(partial(find_job, client, name)) is not None
-    except PipelineChildJobError:  # The SDK describes no step, but a step may have trials.
-        return True
-
-
-def _children(client: MLClient, name: str) -> list[SdkJob]:
-    """A job's steps or trials, newest first."""
-    children = sdk.children(client, name)
-    return sorted(children, key=lambda job: as_result(job).created or "", reverse=True)
 
 
 class AzureJobs:
@@ -66,21 +56,45 @@ class AzureJobs:
         """By name, so that `az_fields` need not ask for a job again."""
 
     def newest(self, limit: int | None, wanted: JobFilter) -> list[JobResult]:
-        """Fetches only as many pages as the limit needs. The service filters by neither field."""
-
-        def fetch(client: MLClient) -> list[SdkJob]:
-            jobs = client.jobs.list() if wanted.parent is None else _children(client, wanted.parent)
-            # The SDK gives None for a job that it cannot read.
-            matching = (job for job in jobs if job and wanted.accepts(as_result(job)))
-            return list(islice(matching, limit))
-
+        if wanted.parent is not None:
+            return self._children(wanted.parent, wanted)[:limit]
         with session(self._workspace) as client:
-            is_parent_missing = wanted.parent is not None and not _exists(client, wanted.parent)
-            found = [] if is_parent_missing else failures.retry(partial(fetch, client))
-        if is_parent_missing:
-            raise self._no_such_job(str(wanted.parent))
-        self._fetched |= {str(job.name): job for job in found}
-        return list(map(as_result, found))
+            found, unreadable = failures.retry(partial(self._search, client, limit, wanted))
+        self._reporter.note_each(
+            [f"job {name} is left out: the Azure ML SDK cannot read it" for name in unreadable]
+        )
+        return found
+
+    def _search(
+        self, client: MLClient, limit: int | None, wanted: JobFilter
+    ) -> tuple[list[JobResult], list[str]]:
+        """The jobs that are wanted, and the names of those that could not be read.
+
+        The service has no filter for either field, so pages are fetched until the limit is met.
+        """
+        found, unreadable = [], []
+        for job in sdk.all_jobs(client):
+            if isinstance(job, str):
+                unreadable.append(job)
+            elif wanted.accepts(result := as_result(job)):
+                self._fetched[result.name] = job
+                found.append(result)
+            if len(found) == limit:
+                break
+        return found, unreadable
+
+    def _children(self, parent: str, wanted: JobFilter) -> list[JobResult]:
+        """The steps or trials that are wanted, newest first. They are in their parent's experiment."""
+        experiment = self.status(parent).experiment_name
+        if wanted.experiments and experiment is None:
+            message = f"Azure ML does not name the experiment of job {shown(parent)}"
+            raise AmlioError(message, "leave --experiment out")
+        with session(self._workspace) as client:
+            jobs = failures.retry(partial(sdk.children, client, parent))
+        self._fetched |= {str(job.name): job for job in jobs}
+        children = [replace(as_result(job), experiment_name=experiment) for job in jobs]
+        children.sort(key=lambda child: child.created or "", reverse=True)
+        return [child for child in children if wanted.accepts(child)]
 
     def az_fields(self, name: str) -> dict[str, Any]:
         return az_fields_of(self._fetched.get(name) or self._job(name))
@@ -155,17 +169,13 @@ class AzureJobs:
             raise AmlioError(message, "leave --output out to get all")
 
     def logs_of(self, name: str) -> list[JobLogs]:
+        job = self._job(name)
         with session(self._workspace) as client:
-            try:
-                job = failures.retry(partial(find_job, client, name))
-            except PipelineChildJobError:  # The SDK describes no step, but a step has logs.
-                job = None
-            else:
-                if job is None:
-                    raise self._no_such_job(name)
             return list(LogFinder(client, self._reporter).find(name, job))
 
     def _no_such_job(self, name: str) -> AmlioError:
-        names = [*(each.name for each in self.newest(150, JobFilter())), *job_names()[-50:]]
+        with session(self._workspace) as client:
+            recent, _ = failures.retry(partial(self._search, client, 150, JobFilter()))
+        names = [job.name for job in recent] + job_names()[-50:]
         hint = did_you_mean(name, names) or "`amlio list` shows the jobs"
         return AmlioError(f"{self._workspace} has no job named {shown(name)}", hint)

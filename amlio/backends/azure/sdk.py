@@ -12,6 +12,7 @@ from typing import Any, cast
 from azure.ai.ml import MLClient, _azure_environments, load_job
 from azure.ai.ml.entities import Job as SdkJob
 from azure.ai.ml.entities._job.to_rest_functions import to_rest_job_object
+from azure.ai.ml.exceptions import JobException
 
 from amlio.compiler import CommandPlan, Plan
 from amlio.diagnostics import InvalidJob, Route, UsageError, dotted, redact, shown
@@ -176,6 +177,35 @@ def run_details(client: MLClient, name: str) -> Any:
 def error_message(details: Any) -> str | None:
     """The job's error field, from what `run_details` gave."""
     return getattr(getattr(details.error, "error", None), "message", None)
+
+
+def all_jobs(client: MLClient) -> Iterator[SdkJob | str]:
+    """The workspace's jobs, newest first. One that the SDK cannot read comes as its name.
+
+    The public `jobs.list` gives None for some such jobs, and ends at a job of an unknown type.
+    """
+    operations: Any = client.jobs
+    read = operations._handle_rest_errors
+
+    def job_or_name(record: Any) -> SdkJob | str:
+        try:
+            return cast(SdkJob | None, read(record)) or str(record.name)
+        except JobException:
+            return str(record.name)
+
+    operations._handle_rest_errors = job_or_name
+    try:
+        yield from operations.list()
+    finally:
+        del operations._handle_rest_errors
+
+
+def is_child(job: SdkJob) -> bool:
+    """Whether the SDK read a job from the run history, as it does a step or a trial.
+
+    It then gives no real type, and the experiment's id in place of its name.
+    """
+    return job.type == "base"
 
 
 def children(client: MLClient, name: str) -> list[Any]:
