@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.azurite import contents
 from tests.support.cli import amlio, amlio_process, job_file, tree, write
+from tests.support.pulling import submit_with_the_sdk
 from tests.support.workspace import DROP, FLAGS, GROUP, NAME, ROOT, SUBSCRIPTION, Fault
 
 PUT_JOB = "PUT /jobs/"
@@ -219,6 +220,18 @@ def test_a_key_that_the_sdk_refuses_stops_at_its_line(workspace, fields, line):
     result = submit()
     assert (result.status, workspace.requests) == (1, [])
     assert f"job.yml:{line}: error: the Azure ML SDK refuses" in result.stderr
+
+
+def test_a_file_given_as_a_folder_is_sent_as_the_sdk_sends_it(workspace, client):
+    write("jobs/rows.csv", "1")
+    inputs = {"rows": {"type": "uri_folder", "path": "rows.csv"}}
+    silenced = {"ignore": ["file-or-folder"]}
+    job_file("ls ${{inputs.rows}}", "jobs/plain.yml", inputs=inputs)
+    job_file("ls ${{inputs.rows}}", "jobs/job.yml", inputs=inputs, amlio=silenced, name="ours")
+    submit_with_the_sdk(client, "jobs/plain.yml", "theirs")
+    result = amlio("submit", "jobs/job.yml", *FLAGS)
+    assert result.status == 0, result.stderr
+    assert workspace.jobs["ours"]["inputs"] == workspace.jobs["theirs"]["inputs"]
 
 
 def test_an_invalid_job_sends_nothing(workspace):

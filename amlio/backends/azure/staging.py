@@ -10,11 +10,11 @@ from amlio.backends.generated import generated_name, generated_path, write_gener
 from amlio.backends.uploads import Definition, Upload, definition_at, whole_job
 from amlio.compiler import Plan
 from amlio.diagnostics import Route
-from amlio.spec.local_paths import LocalPath
+from amlio.spec.local_paths import LocalPath, Role
 from amlio.storage.files import copy_snapshot, link_snapshot
 from amlio.storage.snapshots import Snapshot
 from amlio.syntax.dump import dump_yaml
-from amlio.syntax.trees import updated
+from amlio.syntax.trees import mapping_at, updated
 from amlio.system.writing import write_atomically
 
 
@@ -24,6 +24,14 @@ def staged_job(request: Request, folder: Path) -> dict[Any, Any]:
     write_generated(request.plan, staging.generated)
     job: dict[Any, Any] = updated(request.job, staging.absolute_paths(whole_job(request.plan)))
     return job
+
+
+def _is_file_given_as_folder(holder: Definition, local: LocalPath, path: Path) -> bool:
+    """Whether an input of the job file itself is a `uri_folder` whose path leads to a file."""
+    if holder.route or local.role is not Role.DATA:
+        return False
+    port = mapping_at(holder.data, *local.route[:-1])
+    return port.get("type", "uri_folder") == "uri_folder" and path.is_file()
 
 
 class _Staging:
@@ -50,6 +58,8 @@ class _Staging:
         if generated_name(self._plan, local):
             return generated_path(local, self.generated)
         path = local.resolve(holder.base)
+        if _is_file_given_as_folder(holder, local, path):
+            return None  # The SDK refuses this with an absolute path, but not with a relative one.
         snapshot = self._snapshots.get(local.route)
         if snapshot and snapshot.left_out:
             if snapshot.root == path:
