@@ -30,6 +30,7 @@ from amlio.diagnostics.extras import EXTRAS
 from amlio.runtime import amlio_runtime
 from amlio.vocabulary.settings import PROFILES, SETTINGS
 from tests.support import cli, commands, tuning
+from tests.support.workspace import FLAGS, ROOT
 
 FILE = Path(__file__).with_name("surface.json")
 RETURNED = (
@@ -160,6 +161,14 @@ def test_json_fields(mounts):
     cutting = tuning.judged(tuning.downloads_win, tuning.BY_NAME).json
     rare = (*fields("plan: warnings", warned), *fields("tune: ", cutting))
     pin("json", found + [each for each in rare if not each.endswith((" ", "[]"))])
+
+
+def test_json_fields_of_pull(workspace):
+    """Apart from the others, since only this command cannot run without a workspace."""
+    environment = f"{ROOT}/environments/env/versions/1"
+    workspace.jobs["first"] = {"jobType": "Command", "command": "ls", "environmentId": environment}
+    result = cli.amlio("pull", "first", *FLAGS, "--format", "json")
+    pin("json of pull", [each for each in fields("pull: ", result.json) if each != "pull: "])
 
 
 def test_names_and_exit_statuses():
