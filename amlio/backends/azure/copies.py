@@ -1,6 +1,7 @@
-"""Checks, before any upload, that each copy of an input exists and that replicas agree."""
+"""Checks, before any upload, that each replica or shard exists and that replicas agree."""
 
 from itertools import islice
+from typing import NamedTuple
 
 from azure.ai.ml import MLClient
 from azure.ai.ml.exceptions import MlException
@@ -23,91 +24,104 @@ _COMPARED_FILES = 5000  # One page of a listing.
 
 
 class _Unchecked(Exception):
-    """Says why a copy could not be looked at."""
+    """Says why a replica or shard could not be listed."""
+
+
+class _Contents(NamedTuple):
+    account: str
+    """The storage account that holds the files. Empty for a local path."""
+    files: dict[str, Entry]
+    """The first files, by name. Empty if the path does not exist."""
 
 
 def check_copies(client: MLClient, plan: CommandPlan, reporter: Reporter) -> None:
-    """Every node mounts every copy, so one that is missing fails the whole job, after the queue."""
+    """Refuses a job with a replica or shard that is missing, or with replicas that differ.
+
+    Every node mounts all of them, so one that is missing fails the whole job, after the queue.
+    """
     for copies in plan.copies:
-        _check(client, plan, copies, reporter)
+        _check_input(client, plan, copies, reporter)
 
 
-def _check(client: MLClient, plan: CommandPlan, copies: Copies, reporter: Reporter) -> None:
+def _check_input(client: MLClient, plan: CommandPlan, copies: Copies, reporter: Reporter) -> None:
     kind = copies.kind
     listings: dict[int, dict[str, Entry]] = {}
-    stores: dict[str, str] = {}  # By account.
+    datastores_by_account: dict[str, str] = {}
     for index, name in enumerate(copies.inputs):
-        port, label = plan.job.inputs[name], f"{kind} {index} of {shown(copies.name)}"
+        port = plan.job.inputs[name]
         source = port.sources[0]
+        label = f"{kind} {index} of {shown(copies.name)}"
         try:
-            account, entries = _list(client, plan, port)
+            account, files = _contents_of(client, plan, port)
         except _Unchecked as why:
             reporter.note(f"could not check {label}: {why}")
             continue
-        if not entries:
+        if not files:
             fix = "correct the path, or make the copy with `amlio replicate`"
             raise plan.refuse(source.route, "copies", f"{label} does not exist or is empty", fix)
-        store = getattr(source.location, "name", account)
-        if account and stores.setdefault(account, store) != store:
+
+        datastore = getattr(source.location, "name", account)
+        if account and datastores_by_account.setdefault(account, datastore) != datastore:
             reporter.note(f"{label} shares the account {shown(account)} with another {kind}")
-        listings[index] = entries
+
+        listings[index] = files
         first = min(listings)
-        if kind == "replica" and (how := _difference(listings[first], entries)):
+        if kind == "replica" and (how := _difference(listings[first], files)):
             message = f"{label} differs from replica {first}: {how}"
             fix = "compare them with `amlio replicate --check`; if they are parts, use `shards`"
             raise plan.refuse(source.route, "copies", message, fix)
 
     if kind == "replica" and len(listings) > 1:
-        files = len(listings[min(listings)])
-        extent = (
-            f"their first {files:,} files" if files == _COMPARED_FILES else count(files, "file")
-        )
+        compared = len(listings[min(listings)])
+        extent = count(compared, "file")
+        if compared == _COMPARED_FILES:
+            extent = f"their first {extent}"
         reporter.note(
             f"{len(listings)} replicas of {shown(copies.name)} agree on {extent} "
             "(names, sizes and stored checksums)"
         )
 
 
-def _list(client: MLClient, plan: Plan, port: Input) -> tuple[str, dict[str, Entry]]:
-    """The copy's account, and its first files by name."""
+def _contents_of(client: MLClient, plan: Plan, port: Input) -> _Contents:
+    """Lists the first files of one replica or shard. Raises _Unchecked if that cannot be done."""
     location = port.sources[0].location
     if isinstance(location, locations.Local):
-        files = snapshots.for_upload(resolve_local(plan.base, location.path)).files
-        first = islice(sorted(files.items()), _COMPARED_FILES)
-        return "", {name: Entry(name, size) for name, size in first}
+        sizes = snapshots.for_upload(resolve_local(plan.base, location.path)).files
+        first = islice(sorted(sizes.items()), _COMPARED_FILES)
+        return _Contents("", {name: Entry(name, size) for name, size in first})
     try:
-        if isinstance(location, locations.Asset):
-            assets = client.models if port.type in MODEL_TYPES else client.data
-            found = assets.get(location.name, version=location.version, label=location.label)
-            location = locations.parse(str(found.path))
-        if isinstance(location, locations.Datastore) and location.workspace in (
-            "",
-            client.workspace_name,
-        ):
-            tree = open_datastore(client, location)
-        elif isinstance(location, locations.Blob):
-            tree = BlobTree(location)
-        else:
-            raise _Unchecked("amlio cannot list this kind of path")
-        return tree.blob.account, {e.name: e for e in islice(tree.entries(), _COMPARED_FILES)}
-    except _Unchecked:
-        raise
+        tree = _open(client, port)
+        entries = islice(tree.entries(), _COMPARED_FILES)
+        return _Contents(tree.blob.account, {entry.name: entry for entry in entries})
     except (AzureError, NotBlobStorage) as error:
         raise _Unchecked(error.message) from error
     except Exception as error:
         if status_of(error) == 404:
             client.workspaces.get(client.workspace_name)  # Raises if that is what is missing.
-            return "", {}
-        if (
-            not isinstance(error, MlException | AttributeError | KeyError)
-            and status_of(error) != 403
-        ):
-            raise
+            return _Contents("", {})
         # The job's identity may read what the submitter cannot.
-        raise _Unchecked("its datastore or asset could not be read from here") from error
+        if status_of(error) == 403 or isinstance(error, MlException | AttributeError | KeyError):
+            raise _Unchecked("its datastore or asset could not be read from here") from error
+        raise
+
+
+def _open(client: MLClient, port: Input) -> BlobTree:
+    """The blobs that an input names, directly or through an asset or a datastore."""
+    location = port.sources[0].location
+    if isinstance(location, locations.Asset):
+        assets = client.models if port.type in MODEL_TYPES else client.data
+        found = assets.get(location.name, version=location.version, label=location.label)
+        location = locations.parse(str(found.path))
+    if isinstance(location, locations.Blob):
+        return BlobTree(location)
+    this_workspace = ("", client.workspace_name)
+    if isinstance(location, locations.Datastore) and location.workspace in this_workspace:
+        return open_datastore(client, location)
+    raise _Unchecked("amlio cannot list this kind of path")
 
 
 def _difference(first: dict[str, Entry], other: dict[str, Entry]) -> str | None:
+    """Describes one way in which two listings differ, or gives None if they agree."""
     names = first.keys() ^ other.keys()
     if len(first) == len(other) == _COMPARED_FILES:
         # Both were cut short, so only what comes before the earlier cut can be compared.
@@ -116,13 +130,15 @@ def _difference(first: dict[str, Entry], other: dict[str, Entry]) -> str | None:
     if names:
         return f"only one of them has {shown(min(names))}"
     for name in sorted(first.keys() & other.keys()):
-        a, b = first[name], other[name]
-        if a.size != b.size or (a.md5 and b.md5 and a.md5 != b.md5):
-            what = "size" if a.size != b.size else "checksum"
-            return f"{shown(name) if name else 'the file'} has another {what}"
+        ours, theirs = first[name], other[name]
+        label = shown(name) if name else "the file"
+        if ours.size != theirs.size:
+            return f"{label} has another size"
+        if ours.md5 and theirs.md5 and ours.md5 != theirs.md5:
+            return f"{label} has another checksum"
     return None
 
 
 def _orders_differently(a: str, b: str) -> bool:
-    """Data Lake accounts list a slash before any other character, and flat ones do not."""
+    """Whether two names may be listed in either order. Only Data Lake sorts a slash first."""
     return (a < b) != (a.split("/") < b.split("/"))
