@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
+from http import HTTPStatus
 
 import requests
 from azure.ai.ml import MLClient
@@ -25,54 +26,83 @@ _MAIN_LOGS = (
     r"azureml-logs/\d\d.*\.txt",
 )
 _LAST_READS = 4
+"""How often the end of a log is asked for before amlio gives up on it."""
 
 
 def follow(
     client: MLClient, name: str, reporter: Reporter, *, to_the_end: bool
 ) -> tuple[str, str | None]:
-    """The status that the job was last seen in, and Azure's reason if it gives one."""
-    # Not an Event: setting one from a handler hangs if the signal came while its lock was held.
-    interrupts: list[bool] = []
+    """Shows a job's log. Returns its last status, and Azure's reason if it gives one."""
+    with requests.Session() as web:
+        follower = _Follower(client, name, reporter, web)
+        with handling(follower.interrupt, signal.SIGINT):
+            return follower.run(to_the_end=to_the_end)
 
-    def interrupt(*_: object) -> None:
-        """Python drops a Ctrl-C that lands in a finalizer, and closing connections runs many."""
-        interrupts.append(True)
+
+class _Follower:
+    def __init__(
+        self, client: MLClient, name: str, reporter: Reporter, web: requests.Session
+    ) -> None:
+        self._client, self._name, self._reporter, self._web = client, name, reporter, web
+        self._bytes_shown: dict[str, int] = {}
+        # Not an Event: setting one from a handler hangs if the signal came while its lock was held.
+        self._is_interrupted = False
+
+    def interrupt(self, *_: object) -> None:
+        """Records a Ctrl-C too, as Python drops one that lands in a connection's finalizer."""
+        self._is_interrupted = True
         raise KeyboardInterrupt
 
-    with requests.Session() as web, handling(interrupt, signal.SIGINT):
-        return _follow(client, name, reporter, web, interrupts, to_the_end=to_the_end)
+    def run(self, *, to_the_end: bool) -> tuple[str, str | None]:
+        status, failed_reads, pauses = "", 0, _pauses()
+        while True:
+            details = retry(partial(sdk.run_details, self._client, self._name), OUTAGE_PAUSES)
+            # Each poll signs the addresses anew, so a long job outlives no signature.
+            logs = _main_logs(details.log_files or {})
+            were_read = [self._show_more(log, url) for log, url in logs.items()]
+            before, status = status, sdk.word(details.status)
+            if status != before and status not in ENDED:
+                self._note_status(status, is_waiting=to_the_end)
 
+            is_finishing = status in ENDED or not to_the_end
+            if is_finishing:
+                if all(were_read):
+                    return status, sdk.error_message(details)
+                failed_reads += 1
+                if failed_reads == _LAST_READS:
+                    self._reporter.note("the end of the log could not be read; it is in the studio")
+                    return status, sdk.error_message(details)
+            if self._is_interrupted:
+                raise KeyboardInterrupt
+            time.sleep(1 if is_finishing else next(pauses))
 
-def _follow(
-    client: MLClient,
-    name: str,
-    reporter: Reporter,
-    web: requests.Session,
-    interrupts: list[bool],
-    *,
-    to_the_end: bool,
-) -> tuple[str, str | None]:
-    offsets: dict[str, int] = {}
-    status, failed_reads, pauses = "", 0, _pauses()
-    while True:
-        details = retry(partial(sdk.run_details, client, name), OUTAGE_PAUSES)
-        # Each poll signs the addresses anew, so a long job outlives no signature.
-        logs = _main_logs(details.log_files or {})
-        read = [_show_more(web, log, url, offsets, reporter) for log, url in logs.items()]
-        before, status = status, sdk.word(details.status)
-        if status != before and status not in ENDED:
-            is_waited_for = status in STALLED and to_the_end
-            more = "; it may recover, so amlio waits. Ctrl-C leaves it" if is_waited_for else ""
-            reporter.note(f"{name} is {status}{more}")
-        if last := status in ENDED or not to_the_end:
-            failed_reads += not all(read)
-            if failed_reads == _LAST_READS:
-                reporter.note("the end of the log could not be read; it is in the studio")
-            if all(read) or failed_reads == _LAST_READS:
-                return status, sdk.error_message(details)
-        if interrupts:
-            raise KeyboardInterrupt
-        time.sleep(1 if last else next(pauses))
+    def _note_status(self, status: str, *, is_waiting: bool) -> None:
+        note = f"{self._name} is {status}"
+        if status in STALLED and is_waiting:
+            note += "; it may recover, so amlio waits. Ctrl-C leaves it"
+        self._reporter.note(note)
+
+    def _show_more(self, log: str, url: str) -> bool:
+        """Shows what is new, and tells whether the log could be read to its present end."""
+        start = self._bytes_shown.setdefault(log, 0)
+        headers = {"Accept-Encoding": "identity"}
+        if start:
+            headers["Range"] = f"bytes={start}-"
+        try:
+            with self._web.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
+                if reply.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                    return True  # Nothing was added.
+                reply.raise_for_status()
+                # A server may ignore the range, and send the log from its start.
+                position = start if reply.status_code == HTTPStatus.PARTIAL_CONTENT else 0
+                for chunk in reply.iter_content(65536):
+                    already_shown = max(0, self._bytes_shown[log] - position)
+                    self._reporter.job_output(chunk[already_shown:])
+                    position += len(chunk)
+                    self._bytes_shown[log] = max(self._bytes_shown[log], position)
+        except requests.RequestException:
+            return False
+        return True
 
 
 def _pauses() -> Iterator[float]:
@@ -87,24 +117,3 @@ def _main_logs(logs: Mapping[str, str]) -> dict[str, str]:
         if names := sorted(name for name in logs if re.fullmatch(pattern, name)):
             return {name: logs[name] for name in names}
     return {}
-
-
-def _show_more(
-    web: requests.Session, name: str, url: str, offsets: dict[str, int], reporter: Reporter
-) -> bool:
-    """Shows what is new, and tells whether the log could be read to its present end."""
-    offset = offsets.setdefault(name, 0)
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
-    try:
-        with web.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as reply:
-            if reply.status_code == 416:
-                return True
-            reply.raise_for_status()
-            position = offset if reply.status_code == 206 else 0
-            for chunk in reply.iter_content(65536):
-                reporter.job_output(chunk[max(0, offsets[name] - position) :])
-                position += len(chunk)
-                offsets[name] = max(offsets[name], position)
-    except requests.RequestException:
-        return False
-    return True
