@@ -63,13 +63,18 @@ class _Transfer:
 
     def __init__(
         self,
-        job: Replication,
+        replication: Replication,
         destination: "LocalTree | BlobTree",
         entry: Entry,
-        there: Entry | None,
+        existing: Entry | None,
         advance: Advance,
     ) -> None:
-        self._job, self._destination, self.entry, self._there = job, destination, entry, there
+        self._replication, self._destination, self.entry, self._existing = (
+            replication,
+            destination,
+            entry,
+            existing,
+        )
         self._advance, self._reported = advance, 0
         self._is_under_way, self._copies_started = False, 0
         self.outcome: Outcome | None = None
@@ -84,24 +89,24 @@ class _Transfer:
         return self
 
     def _begin(self) -> Outcome | None:
-        job, there = self._job, self._there
-        if there and there.unfinished:  # An earlier run's copy.
-            return Outcome.DIFFERENT if job.check_only else None
-        if there and self._is_same(self._destination, there):
+        replication, existing = self._replication, self._existing
+        if existing and existing.unfinished:  # An earlier run's copy.
+            return Outcome.DIFFERENT if replication.check_only else None
+        if existing and self._is_same(self._destination, existing):
             return Outcome.SAME
-        if there and (job.check_only or not job.overwrite):
+        if existing and (replication.check_only or not replication.overwrite):
             return Outcome.DIFFERENT
-        if job.check_only:
+        if replication.check_only:
             return Outcome.MISSING
-        return self._copy(overwrite=there is not None)
+        return self._copy(overwrite=existing is not None)
 
     def _finish(self) -> Outcome | None:
         destination = self._destination
         assert not isinstance(destination, LocalTree)
         if destination.await_copy(self.entry.name):
             if self._copies_started:
-                return self._done
-            self._there = destination.entry(self.entry.name)
+                return self._outcome_of_a_copy
+            self._existing = destination.entry(self.entry.name)
             return self._begin()
         if self._copies_started == _MOST_COPIES:
             name = shown(self.entry.name)
@@ -111,24 +116,34 @@ class _Transfer:
         return self._copy(overwrite=True)
 
     @property
-    def _done(self) -> Outcome:
-        return Outcome.REPLACED if self._there and not self._there.unfinished else Outcome.COPIED
+    def _outcome_of_a_copy(self) -> Outcome:
+        return (
+            Outcome.REPLACED if self._existing and not self._existing.unfinished else Outcome.COPIED
+        )
 
-    def _is_same(self, destination: Tree, there: Entry) -> bool:
+    def _is_same(self, destination: Tree, existing: Entry) -> bool:
         entry = self.entry
-        if there.size != entry.size:
+        if existing.size != entry.size:
             return False
-        if entry.version and there.copied_from == entry.version and not self._job.check_only:
+        if (
+            entry.version
+            and existing.copied_from == entry.version
+            and not self._replication.check_only
+        ):
             return True
-        return md5_of(self._job.source, entry) == md5_of(destination, there)
+        return md5_of(self._replication.source, entry) == md5_of(destination, existing)
 
     def _copy(self, *, overwrite: bool) -> Outcome | None:
-        source, destination, entry = self._job.source, self._destination, self.entry
+        source, destination, entry = self._replication.source, self._destination, self.entry
         if isinstance(source, LocalTree) or isinstance(destination, LocalTree):
             destination.write(entry, self._counted(source.read(entry.name)), overwrite=overwrite)
-            return self._done
+            return self._outcome_of_a_copy
         self._copies_started += 1
-        return self._done if destination.start_copy(source, entry, overwrite=overwrite) else None
+        return (
+            self._outcome_of_a_copy
+            if destination.start_copy(source, entry, overwrite=overwrite)
+            else None
+        )
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

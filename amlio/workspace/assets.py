@@ -22,7 +22,7 @@ _SOME_VERSION: Reply = {}
 """Stands for a version that exists, but of which nothing is known."""
 
 
-class Shelf(NamedTuple):
+class AssetSource(NamedTuple):
     """The assets of one workspace or registry."""
 
     service: Service

@@ -22,7 +22,7 @@ _CONFIG_FILES = tuple(
 )
 _SCOPE = re.compile(r"/subscriptions/([^/]+)/resourceGroups/([^/]+)/.*/workspaces/([^/]+)", re.I)
 _RUN_HERE = " to run on Azure, or --local to run on this machine"
-_Partial = tuple[str | None, ...]
+_Parts = tuple[str | None, ...]
 
 
 class Workspace(NamedTuple):
@@ -45,7 +45,7 @@ def find_workspace(
 
     Each part comes from the first that has it: flags, variables, config.json, az's defaults.
     """
-    parts: _Partial = (subscription, group, name)
+    parts: _Parts = (subscription, group, name)
     sources = _sources()
     while not all(parts) and (source := next(sources, None)):
         parts = tuple(mine or theirs for mine, theirs in zip(parts, source, strict=True))
@@ -59,7 +59,7 @@ class NoWorkspace(UsageError):
     pass
 
 
-def _sources() -> Iterator[_Partial]:
+def _sources() -> Iterator[_Parts]:
     yield tuple(map(os.environ.get, _VARIABLES))
     # The nearest wins. The SDK would prefer a distant .azureml/config.json to one right here.
     here = Path.cwd()
@@ -71,7 +71,7 @@ def _sources() -> Iterator[_Partial]:
     yield _from_az()
 
 
-def _from_config(path: Path) -> _Partial | None:
+def _from_config(path: Path) -> _Parts | None:
     """The workspace in a config.json, or None: many other tools have a file of that name."""
     try:
         raw = path.read_bytes()
@@ -90,7 +90,7 @@ def _from_config(path: Path) -> _Partial | None:
     return tuple(map(config.get, _CONFIG_KEYS)) if "workspace_name" in config else None
 
 
-def _from_az() -> _Partial:
+def _from_az() -> _Parts:
     folder = az_folder()
     try:
         defaults = az_settings()

@@ -7,7 +7,7 @@ from azure.core.exceptions import HttpResponseError
 from amlio.vocabulary import references
 from amlio.vocabulary.references import COMPUTES, DATA, DATASTORES, ENVIRONMENTS, MODELS, Name
 from amlio.workspace import replies
-from amlio.workspace.assets import Shelf, joined
+from amlio.workspace.assets import AssetSource, joined
 from amlio.workspace.locating import Workspace
 from amlio.workspace.replies import Reply
 from amlio.workspace.resources import (
@@ -150,8 +150,8 @@ class WorkspaceReader:
         return read(name.name, reply)
 
     def _asset(self, name: Name) -> AssetVersion | Missing | Unanswered:
-        shelf = self._shelf(name.registry)
-        found = shelf.find(name) if isinstance(shelf, Shelf) else shelf
+        source = self._source_of(name.registry)
+        found = source.find(name) if isinstance(source, AssetSource) else source
         if name.registry and isinstance(found, Unanswered):
             return found._replace(is_outage=False)  # Private networks often shut registries out.
         return found
@@ -175,12 +175,12 @@ class WorkspaceReader:
             other = name._replace(kind=_OTHER_KIND[name.kind])
         else:
             return None
-        shelf = self._shelf(other.registry)
-        return shelf.nearest_to(other) if isinstance(shelf, Shelf) else None
+        source = self._source_of(other.registry)
+        return source.nearest_to(other) if isinstance(source, AssetSource) else None
 
-    def _shelf(self, registry: str | None) -> Shelf | Missing | Unanswered:
+    def _source_of(self, registry: str | None) -> AssetSource | Missing | Unanswered:
         if registry is None:
-            return Shelf(self._service, self._url)
+            return AssetSource(self._service, self._url)
         what = f"the registry '{registry}'"
         url = joined(f"{self._registry_address}/registrymanagement/v1.0/registries", registry)
         reply = self._service.get(with_query(f"{url}/discovery", "v1.0"), what)
@@ -194,7 +194,7 @@ class WorkspaceReader:
             return Unanswered(f"Azure did not say where {what} is")
         front = f"{address.rstrip('/')}/mferp/managementfrontend"
         url = f"{self._group_url(front, subscription, group)}/{_PROVIDER}/registries"
-        return Shelf(self._service, joined(url, registry), registry)
+        return AssetSource(self._service, joined(url, registry), registry)
 
     def _of_region(self, region: str | None, kind: str, what: str) -> list[Reply] | Unanswered:
         if region is None:

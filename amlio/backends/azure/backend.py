@@ -134,44 +134,44 @@ class _Creation:
         self, client: MLClient, request: Request, data: dict[Any, Any], reporter: Reporter
     ) -> None:
         self._client, self._request, self._data, self._reporter = client, request, data, reporter
-        self._uncertain = False
+        self._may_exist = False
 
     def run(self) -> SdkJob:
         try:
             job = failures.retry(self._attempt)
         except BaseException as error:
-            if self._uncertain:
+            if self._may_exist:
                 name = self._request.name
                 self._reporter.note(f"job {name} may exist; look before you submit again")
             elif isinstance(error, MlException) and failures.wire_error(error) is None:
                 raise sdk.refusal(self._request.plan, error) from error
             raise
-        if self._mark(job) not in (None, self._request.properties[SUBMISSION_PROPERTY]):
+        if self._submission_of(job) not in (None, self._request.properties[SUBMISSION_PROPERTY]):
             raise _name_taken(self._request)
         return job
 
     def _attempt(self) -> SdkJob:
-        if self._uncertain and (job := self._look()):
+        if self._may_exist and (job := self._find_ours()):
             return job
-        self._uncertain = True
+        self._may_exist = True
         try:
             # Loaded anew each time, since the SDK rewrites a job as it sends it.
             loaded = sdk.load(self._request.plan, self._data)
             return cast(SdkJob, self._client.jobs.create_or_update(loaded))
         except Exception as error:
             refused = failures.status_of(error) in (401, 403, 404) or isinstance(error, MlException)
-            if not refused and (job := self._look()):
+            if not refused and (job := self._find_ours()):
                 return job
-            self._uncertain = False
+            self._may_exist = False
             raise
 
-    def _look(self) -> SdkJob | None:
+    def _find_ours(self) -> SdkJob | None:
         job = find_job(self._client, self._request.name)
-        self._uncertain = False
-        if job and self._mark(job) is None:
+        self._may_exist = False
+        if job and self._submission_of(job) is None:
             raise _name_taken(self._request)
         return job
 
     @staticmethod
-    def _mark(job: SdkJob) -> str | None:
+    def _submission_of(job: SdkJob) -> str | None:
         return (job.properties or {}).get(SUBMISSION_PROPERTY)

@@ -28,7 +28,7 @@ class NotBlobStorage(AmlioError):
 def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
     """With the credential that the workspace gives for it, or else the user's own."""
     datastore = failures.retry(partial(client.datastores.get, location.name))
-    kind = sdk.word(datastore.type)
+    kind = sdk.as_text(datastore.type)
     record = resources.Datastore(
         location.name,
         kind,

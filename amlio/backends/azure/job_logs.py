@@ -11,7 +11,7 @@ from azure.ai.ml import MLClient
 from amlio.backends import JobLogs, Log
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.datastores import open_datastore
-from amlio.backends.azure.outlines import outline_of_sdk_job, part_of
+from amlio.backends.azure.outlines import outline_of_sdk_job, step_or_trial
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.storage.blobs import BlobTree
@@ -35,7 +35,7 @@ class LogFinder:
     def find(self, name: str, job: Any, step: str = "") -> Iterator[JobLogs]:
         """`job` is the SDK's description of it, or None where that cannot be had."""
         details = failures.retry(partial(sdk.run_details, self._client, name))
-        status = sdk.word(details.status)
+        status = sdk.as_text(details.status)
         urls = details.log_files or {}
         # A command's children are MLflow's nested runs, which have no logs of their own.
         has_output = any(path.startswith("user_logs/") for path in urls)
@@ -44,7 +44,7 @@ class LogFinder:
             for child in failed:
                 label = child.display_name or child.name
                 inner_step = f"{step}.{label}" if step else label
-                yield from self.find(child.name, part_of(job, label), inner_step)
+                yield from self.find(child.name, step_or_trial(job, label), inner_step)
             return
         logs = self._logs(name, urls)
         yield JobLogs(
@@ -57,7 +57,7 @@ class LogFinder:
 
     def _failed_children(self, name: str) -> list[Any]:
         children = failures.retry(partial(sdk.children, self._client, name))
-        failed = [child for child in children if sdk.word(child.status) == "Failed"]
+        failed = [child for child in children if sdk.as_text(child.status) == "Failed"]
         if len(failed) > _MOST_CHILDREN:
             self._reporter.note(
                 f"{len(failed):,} steps or trials of {name} failed; {_MOST_CHILDREN} are read"

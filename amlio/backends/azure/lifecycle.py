@@ -27,12 +27,12 @@ def as_result(job: SdkJob) -> JobResult:
     is_child = sdk.is_child(job)
     return JobResult(
         name=str(job.name),
-        status=sdk.word(job.status or "NotStarted"),
+        status=sdk.as_text(job.status or "NotStarted"),
         url=job.studio_url,
         display_name=job.display_name,
         created=created.isoformat() if created else None,
         experiment_name=None if is_child else job.experiment_name,
-        type=sdk.word(job.type) if job.type and not is_child else None,
+        type=sdk.as_text(job.type) if job.type and not is_child else None,
     )
 
 

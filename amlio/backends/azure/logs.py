@@ -60,7 +60,7 @@ class _Follower:
             # Each poll signs the addresses anew, so a long job outlives no signature.
             logs = _main_logs(details.log_files or {})
             were_read = [self._show_more(log, url) for log, url in logs.items()]
-            before, status = status, sdk.word(details.status)
+            before, status = status, sdk.as_text(details.status)
             if status != before and status not in ENDED:
                 self._note_status(status, is_waiting=to_the_end)
 

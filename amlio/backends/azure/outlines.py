@@ -12,7 +12,7 @@ _ANONYMOUS = "CliV2AnonymousEnvironment"
 _ENVIRONMENT_ID = re.compile(r"/subscriptions/.*/environments/(.+)/versions/(.+)")
 
 
-def part_of(job: Any, step: str) -> Any:
+def step_or_trial(job: Any, step: str) -> Any:
     """A pipeline's step or a sweep's trial, as far as the parent's description has it."""
     return _get(job, "trial") or (_get(job, "jobs") or {}).get(step)
 

@@ -151,7 +151,7 @@ def as_yaml_data(job: SdkJob) -> dict[str, Any]:
 
 def _as_plain_data(fields: Any) -> dict[str, Any]:
     """Without the SDK's ordered dictionaries and members of enumerations."""
-    plain: dict[str, Any] = json.loads(json.dumps(fields, default=word))
+    plain: dict[str, Any] = json.loads(json.dumps(fields, default=as_text))
     return plain
 
 
@@ -164,8 +164,8 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def word(value: object) -> str:
-    """The SDK gives a status or a type now as text, now as a member of an enumeration."""
+def as_text(value: object) -> str:
+    """A status or a type, which the SDK gives either as text or as a member of an enumeration."""
     return str(getattr(value, "value", value))
 
 

@@ -40,8 +40,8 @@ class _Effort(NamedTuple):
     seconds: int
 
 
-_GLANCE = _Effort(files=1, seconds=5)
-_MEASURING = _Effort(files=5000, seconds=15)  # One page.
+_TO_FIND_A_FILE = _Effort(files=1, seconds=5)
+_TO_MEASURE = _Effort(files=5000, seconds=15)  # One page.
 
 
 def reader_for(workspace: Workspace, *, patient: bool = True) -> WorkspaceReader:
@@ -126,7 +126,7 @@ class _Surveyor:
             return
         datastore = self._find(place.datastore)
         if isinstance(datastore, Datastore):
-            question = datastore, place.path, _MEASURING if measure else _GLANCE
+            question = datastore, place.path, _TO_MEASURE if measure else _TO_FIND_A_FILE
             self._listings[data] = self._once(question, partial(self._listing, *question))
 
     def _listing(self, datastore: Datastore, path: str, effort: _Effort) -> Listing | Unanswered:

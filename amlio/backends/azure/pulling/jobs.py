@@ -7,7 +7,7 @@ from azure.ai.ml.exceptions import MlException
 
 from amlio.backends.azure import failures, sdk
 from amlio.backends.azure.pulling.search_spaces import as_parameter
-from amlio.backends.azure.pulling.sections import Section, input_, shared_sections
+from amlio.backends.azure.pulling.sections import Section, as_input, shared_sections
 from amlio.backends.azure.pulling.steps import as_step
 from amlio.backends.azure.pulling.values import (
     code_reference,
@@ -138,7 +138,7 @@ def _task_by_the_sdk(request: Reply, name: str, workspace: Workspace) -> Section
     details = request.get("taskDetails") or request["fineTuningDetails"]
     for key, value in details.items():
         if snake_case(key) in _TASK_DATA and snake_case(key) in task:
-            task[snake_case(key)] = input_(value, workspace)
+            task[snake_case(key)] = as_input(value, workspace)
     # The SDK writes this list as one text, which would then be the name of a single column.
     if columns := mapping_at(details, "forecastingSettings").get("timeSeriesIdColumnNames"):
         task["forecasting"]["time_series_id_column_names"] = columns

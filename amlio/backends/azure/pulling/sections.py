@@ -30,7 +30,7 @@ def shared_sections(holder: Reply, workspace: Workspace) -> Section:
     """Those that the job, trial or step has, under their keys in a job file."""
     given = _snake_keys(holder)
     translated = {
-        "inputs": {name: input_(port, workspace) for name, port in _items(given, "inputs")},
+        "inputs": {name: as_input(port, workspace) for name, port in _items(given, "inputs")},
         "outputs": {name: _output(port) for name, port in _items(given, "outputs")},
         "environment_variables": given.get("environment_variables"),
         "services": {name: _service(service) for name, service in _items(given, "services")},
@@ -45,7 +45,7 @@ def shared_sections(holder: Reply, workspace: Workspace) -> Section:
     return without_empty(translated)
 
 
-def input_(port: Reply, workspace: Workspace) -> Any:
+def as_input(port: Reply, workspace: Workspace) -> Any:
     port = _snake_keys(port)
     mode = _mode(port)
     if "uri" not in port:
