@@ -17,6 +17,7 @@ THROTTLING_SECONDS = 15 * 60
 _LONGEST_PAUSE = 30
 _SERVER_FAULT_RETRIES = 3
 _SHORTEST_USE, _LONGEST_USE = 1, 30 * 60
+"""The seconds for which a SAS is used before it is renewed."""
 
 
 class RenewedSas:
@@ -35,8 +36,9 @@ class RenewedSas:
 
     def _take(self, token: str) -> None:
         self._token = token.removeprefix("?")
-        use = min(max(_seconds_left(self._token) / 2, _SHORTEST_USE), _LONGEST_USE)
-        self._renew_at = time.time() + use  # By the wall clock, which runs while a laptop sleeps.
+        seconds_of_use = min(max(_seconds_left(self._token) / 2, _SHORTEST_USE), _LONGEST_USE)
+        # By the wall clock, which runs while a laptop sleeps.
+        self._renew_at = time.time() + seconds_of_use
 
 
 def _seconds_left(token: str) -> float:
@@ -61,7 +63,8 @@ class RetryPolicy(ExponentialRetry):
 
     def send(self, request: Any) -> Any:
         url, deadline = request.http_request.url, time.monotonic() + THROTTLING_SECONDS
-        token = refused = None
+        token: str | None = None
+        refused: str | None = None
         waits = faults = 0
         while True:
             if self._sas:
@@ -85,7 +88,8 @@ class RetryPolicy(ExponentialRetry):
 
     def _say_once(self) -> None:
         if not self._has_said:
-            self._has_said, minutes = True, THROTTLING_SECONDS // 60
+            self._has_said = True
+            minutes = THROTTLING_SECONDS // 60
             Reporter().note(f"{self._account} is throttling; waiting up to {minutes} minutes")
 
 

@@ -58,7 +58,8 @@ class BlobTree:
 
             def started_listing() -> Iterator[sdk.BlobProperties]:
                 listing = self._container.list_blobs(prefix or None, ["metadata", "copy"])
-                return chain(list(islice(listing, 1)), listing)
+                first = list(islice(listing, 1))  # Makes the request, so a refusal comes here.
+                return chain(first, listing)
 
             for found in self._signed_in(started_listing):
                 if not _is_folder(found):
@@ -86,7 +87,7 @@ class BlobTree:
     def read(self, name: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
         def download() -> Any:
             # As stored: a blob with Content-Encoding: gzip must not be unpacked on the way.
-            offset = start if start or length else None
+            offset = start if start or length else None  # An empty blob has no range.
             return self._client(name).download_blob(offset, length, decompress=False)
 
         with self._explained("read"):
@@ -98,7 +99,8 @@ class BlobTree:
         digest, names = hashlib.md5(usedforsecurity=False), []
         with self._explained("write to"):
             if entry.size <= size:
-                digest.update(content := b"".join(chunks))
+                content = b"".join(chunks)
+                digest.update(content)
                 settings = sdk.ContentSettings(content_md5=bytearray(digest.digest()))
                 client.upload_blob(content, overwrite=overwrite, content_settings=settings)
                 return

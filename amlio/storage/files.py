@@ -26,7 +26,8 @@ def fetch_files(files: Mapping[str, File], target: Path, advance: Advance) -> No
     stopped = threading.Event()
 
     def fetch(name: str) -> None:
-        (tree, entry), copy = files[name], inside(target, name)
+        tree, entry = files[name]
+        copy = inside(target, name)
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("xb") as writing:
             if entry.size:
@@ -67,7 +68,8 @@ def link_snapshot(snapshot: Snapshot, target: Path) -> None:
         if name in IGNORE_FILES:
             # The SDK reads it too: only as UTF-8, and relative to wherever a link leads.
             raw = (snapshot.root / name).read_bytes()
-            (target / name).write_bytes(raw.decode(json.detect_encoding(raw), "replace").encode())
+            text = raw.decode(json.detect_encoding(raw), "replace")
+            (target / name).write_bytes(text.encode())
             continue
         try:
             (target / name).symlink_to(snapshot.root / name)

@@ -75,8 +75,10 @@ class _Transfer:
             entry,
             existing,
         )
-        self._advance, self._reported = advance, 0
-        self._is_under_way, self._copies_started = False, 0
+        self._advance = advance
+        self._reported = 0
+        self._is_under_way = False
+        self._copies_started = 0
         self.outcome: Outcome | None = None
         """None while the service is copying."""
 
@@ -147,7 +149,7 @@ class _Transfer:
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            pause(0)
+            pause(0)  # Raises if the work was stopped meanwhile.
             yield chunk
             self._reported += len(chunk)
             self._advance(len(chunk))

@@ -44,19 +44,22 @@ def select(entries: Sequence[tuple[str, str]], resolve: Resolve) -> Selected:
 
 
 def _select(kind: str, text: str, resolve: Resolve) -> Iterator[tuple[str, File]]:
-    path, mark, query = text.rpartition("?") if "sig=" in text else (text, "", "")
+    path, mark, query = text, "", ""
+    if "sig=" in text:  # The question mark before a SAS is no wildcard.
+        path, mark, query = text.rpartition("?")
     if kind == "pattern" and not is_literal(path):
         folder, pattern = split_pattern(path)
-        place, matches = resolve((folder or "./") + mark + query), matcher(pattern).fullmatch
+        place = resolve((folder or "./") + mark + query)
     else:
-        place, matches = resolve(text), matcher("**").fullmatch
+        place, pattern = resolve(text), "**"
+    matches = matcher(pattern).fullmatch
     if isinstance(place, File):
         yield text.partition("?")[0], place
         return
     tree, address = _opened(place)
     for entry in tree.entries():
-        if (kind == "file") == bool(entry.name) and kind != "pattern":
-            actual = "folder" if entry.name else "file"
+        actual = "folder" if entry.name else "file"  # A single file's entry has no name.
+        if kind not in (actual, "pattern"):
             message = f"{shown(text)} is a {actual}, but the MLTable takes it for a {kind}"
             raise AmlioError(message, f"write it as `- {actual}: PATH`")
         if matches(entry.name):
@@ -73,15 +76,16 @@ def _opened(place: "Path | locations.Blob") -> tuple[Tree, str]:
 
 
 def as_mounted(selected: Selected) -> dict[str, File]:
-    """`eval_mount` drops the folders that all the files have in common."""
+    """The files by their names under `eval_mount`, which drops the folders that all share."""
     paths = [address.rpartition("://")[2].lstrip("/").split("/") for address in selected]
     levels = zip(*(parts[:-1] for parts in paths), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    return {"/".join(p[shared:]): file for p, file in zip(paths, selected.values(), strict=True)}
+    names = ("/".join(parts[shared:]) for parts in paths)
+    return dict(zip(names, selected.values(), strict=True))
 
 
 def as_downloaded(selected: Selected) -> dict[str, File]:
-    """`eval_download` keeps each file's whole address."""
+    """The files by their names under `eval_download`, which keeps each whole address."""
 
     def name(address: str) -> str:
         if "://" not in address:

@@ -33,10 +33,12 @@ class AssetSource(NamedTuple):
         reply = self._version(name)
         if isinstance(reply, dict):
             return replies.asset_version(reply)
-        return self._missing(name) if reply is None else reply
+        if reply is None:
+            return self._missing(name)
+        return reply
 
     def nearest_to(self, name: Name) -> Name | None:
-        """That very version, or else the latest. None if it is not known to have that name."""
+        """The name of that very version, or else of the latest. None if no such asset is found."""
         if not isinstance(self._get(name, name.name), dict):
             return None
         has_version = name.version and isinstance(self._version(name), dict)
@@ -105,7 +107,12 @@ class AssetSource(NamedTuple):
 
 
 def joined(url: str, *parts: str) -> str:
-    """Each part stays one segment of the address, whatever the user wrote."""
-    segments = (quote(part, safe="", errors="replace") for part in parts)
-    # Clients decode an escaped dot, so `..` is escaped twice. Nothing has such a name.
-    return "/".join([url, *(s if s.strip(".") else s.replace(".", "%252E") for s in segments)])
+    """The address with these parts added. Each stays one segment, whatever the user wrote."""
+    return "/".join([url, *map(_as_segment, parts)])
+
+
+def _as_segment(part: str) -> str:
+    if not part.strip("."):
+        # Clients decode an escaped dot, so `..` is escaped twice. Nothing has such a name.
+        return part.replace(".", "%252E")
+    return quote(part, safe="", errors="replace")

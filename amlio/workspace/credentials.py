@@ -100,14 +100,18 @@ def default_credential(*, managed_identity: bool = True) -> "TokenCredential":
         return DefaultAzureCredential(**options)
     except ValueError as error:
         hint = "check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_TOKEN_CREDENTIALS"
-        raise AzureError(
-            f"could not sign in to Azure: {str(error).partition('.')[0]}", hint
-        ) from error
+        first_sentence = str(error).partition(".")[0]
+        raise AzureError(f"could not sign in to Azure: {first_sentence}", hint) from error
 
 
 def connection_string() -> dict[str, str]:
+    """The fields of AZURE_STORAGE_CONNECTION_STRING."""
     text = os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "")
-    return {key: value for key, _, value in (part.partition("=") for part in text.split(";"))}
+    fields = {}
+    for part in text.split(";"):
+        key, _, value = part.partition("=")
+        fields[key] = value
+    return fields
 
 
 def account_from_environment() -> str | None:
@@ -117,7 +121,7 @@ def account_from_environment() -> str | None:
 def secret_for(blob: Blob) -> str | None:
     """The SAS of the blob's URL, or else a key or SAS that the environment holds for its account.
 
-    This is the one order for all access to blobs. Without a secret, callers read as a stranger in
+    This is the one order for all access to blobs. Without a secret, callers read anonymously in
     case the data is public, and then use `default_credential`, if `may_sign_in` allows that.
     """
     return blob.sas or secret_from_environment(blob.account)
@@ -138,7 +142,7 @@ def is_sas(credential: object) -> bool:
 
 
 def may_sign_in(blob: Blob) -> bool:
-    """The user's token is never sent unencrypted."""
+    """Whether the user's token may be sent to the blob's address. It never goes unencrypted."""
     return not blob.endpoint.startswith("http:")
 
 

@@ -1,4 +1,4 @@
-"""Which workspace is meant. It never guesses, and needs no SDK."""
+"""Finds out which workspace the user means. It never guesses, and needs no SDK."""
 
 import configparser
 import json
@@ -6,8 +6,9 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amlio.diagnostics import UsageError, shown
 from amlio.workspace.credentials import az_folder, az_settings, chosen_cloud_name
@@ -23,6 +24,7 @@ _CONFIG_FILES = tuple(
 _SCOPE = re.compile(r"/subscriptions/([^/]+)/resourceGroups/([^/]+)/.*/workspaces/([^/]+)", re.I)
 _RUN_HERE = " to run on Azure, or --local to run on this machine"
 _Parts = tuple[str | None, ...]
+"""A subscription, a group and a workspace's name, as far as one source gives them."""
 
 
 class Workspace(NamedTuple):
@@ -46,7 +48,7 @@ def find_workspace(
     Each part comes from the first that has it: flags, variables, config.json, az's defaults.
     """
     parts: _Parts = (subscription, group, name)
-    sources = _sources()
+    sources = _sources()  # Read only as far as needed, since a later one may be damaged.
     while not all(parts) and (source := next(sources, None)):
         parts = tuple(mine or theirs for mine, theirs in zip(parts, source, strict=True))
     if not all(parts):
@@ -56,7 +58,7 @@ def find_workspace(
 
 
 class NoWorkspace(UsageError):
-    pass
+    """No source names the workspace in full."""
 
 
 def _sources() -> Iterator[_Parts]:
@@ -97,12 +99,16 @@ def _from_az() -> _Parts:
     except (configparser.Error, UnicodeError) as error:
         message = f"{shown(folder / 'config')} cannot be read as the Azure CLI's settings"
         raise UsageError(message, "correct it, or pass -g, -w and --subscription") from error
-    try:
-        accounts: Any = json.loads((folder / "azureProfile.json").read_bytes())["subscriptions"]
-        cloud = (chosen_cloud_name() or "AzureCloud").lower()  # Each may have a default.
-        here = (each for each in accounts if each.get("environmentName", cloud).lower() == cloud)
-        subscription = next((each["id"] for each in here if each.get("isDefault")), None)
-    except (OSError, ValueError, LookupError, TypeError):
-        subscription = None
-    group, name = (defaults.get("defaults", key, fallback=None) for key in ("group", "workspace"))
-    return subscription, group, name
+    group = defaults.get("defaults", "group", fallback=None)
+    name = defaults.get("defaults", "workspace", fallback=None)
+    return _default_subscription(folder / "azureProfile.json"), group, name
+
+
+def _default_subscription(profile: Path) -> str | None:
+    """The subscription that `az account set` chose. Each cloud may have its own."""
+    cloud = (chosen_cloud_name() or "AzureCloud").lower()
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        for account in json.loads(profile.read_bytes())["subscriptions"]:
+            if account.get("isDefault") and account.get("environmentName", cloud).lower() == cloud:
+                return str(account["id"])
+    return None

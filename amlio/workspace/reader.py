@@ -141,9 +141,10 @@ class WorkspaceReader:
                 return Missing()
             by_name = {str(each.get("name")): each for each in items}
             # Azure's names do not depend on case.
-            reply = next((by_name[n] for n in by_name if n.lower() == name.name.lower()), None)
-            if reply is None:
+            spellings = [each for each in by_name if each.lower() == name.name.lower()]
+            if not spellings:
                 return Missing(tuple(by_name))
+            reply = by_name[spellings[0]]
         if isinstance(reply, Unanswered):
             return reply
         read = replies.compute if name.kind == COMPUTES else replies.datastore

@@ -19,11 +19,13 @@ from amlio.workspace.resources import (
 _T = TypeVar("_T")
 Reply = dict[str, Any]
 _TYPES = {name.replace("_", ""): name for name in DATA_TYPES}
+# The names of quotas, and whether each is for low-priority nodes.
 _TOTALS = {"totaldedicatedcores": False, "totallowprioritycores": True}
 _FAMILIES = {"dedicatedcores": False, "lowprioritycores": True}
 
 
 def field(kind: type[_T], reply: Any, *route: Any) -> _T | None:
+    """The value at a route of a reply, or None unless it is of the expected kind."""
     value = value_at(reply, route)
     return value if isinstance(value, kind) else None
 

@@ -11,7 +11,7 @@ from amlio.storage.blob_requests import RenewedSas
 from amlio.storage.blobs import BlobTree
 from amlio.vocabulary.locations import DEFAULT_DATASTORE, Blob, Datastore
 from amlio.workspace import resources
-from amlio.workspace.credentials import current_cloud, default_credential
+from amlio.workspace.credentials import current_cloud, default_credential, is_sas
 
 _CONTAINER_FIELDS = {"AzureBlob": "container_name", "AzureDataLakeGen2": "filesystem"}
 _OTHER_KINDS = {
@@ -22,7 +22,7 @@ _OTHER_KINDS = {
 
 
 class NotBlobStorage(AmlioError):
-    pass
+    """The datastore is of a kind that amlio cannot list or copy."""
 
 
 def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
@@ -38,7 +38,7 @@ def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
     )
     blob = blob_of(record, location.path)
     secret = _first_secret(client, location.name) if sdk.has_secret(datastore) else None
-    if secret and "sig=" in secret:
+    if secret and is_sas(secret):
         return BlobTree(blob, RenewedSas(secret, partial(_renewed, client, location.name)))
     return BlobTree(blob, secret or default_credential())
 

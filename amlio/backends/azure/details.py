@@ -13,7 +13,7 @@ from amlio.workspace.credentials import default_credential
 
 
 def inputs_of(job: SdkJob) -> dict[str, Any]:
-    """Azure ML keeps each as text."""
+    """A job's literal inputs, with stars for secrets. Azure ML keeps each as text."""
     ports = getattr(job, "inputs", None) or {}
     values = {name: sdk.input_value(port) for name, port in ports.items()}
     literals = {name: each for name, each in values.items() if isinstance(each, str | int | float)}

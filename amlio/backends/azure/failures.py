@@ -72,7 +72,7 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
     said = getattr(details, "message", None) or str(error).partition("\n")[0]
     headers = getattr(getattr(error, "response", None), "headers", {})
     request = headers.get("x-ms-request-id") or headers.get("x-ms-correlation-request-id")
-    marks = ", ".join(filter(None, (str(status), code, request and f"request {request}")))
+    identifiers = ", ".join(filter(None, (str(status), code, request and f"request {request}")))
     cause, hint = "Azure refused the request", "correct what it names, and submit again"
     if workspace_missing or code in _NO_WORKSPACE:
         cause = f"there is no {workspace} of subscription {workspace.subscription}"
@@ -90,4 +90,4 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
         cause, hint = "Azure ML is unavailable", "wait a few minutes, and try again"
     elif "compute" in said.lower():
         hint = "check `compute`; `az ml compute list` shows the workspace's"
-    return AzureError(f"{cause}: {in_brief(said, 500)} ({marks})", hint)
+    return AzureError(f"{cause}: {in_brief(said, 500)} ({identifiers})", hint)

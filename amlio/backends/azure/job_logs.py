@@ -22,7 +22,8 @@ _RUNTIME_LOG = re.compile(r"system_logs/data_capability/.*(rslex\.log|data-capab
 _OTHER_LOG = re.compile(
     r"(retry_\d+/)?(user_logs/.*|azureml-logs/.*\.txt|logs/azureml/(execution|stderr)logs\.txt)"
 )
-_FOLDERS = ("system_logs/data_capability/", "user_logs/", "azureml-logs/")
+_RUNTIME_FOLDER = "system_logs/data_capability/"
+_FOLDERS = (_RUNTIME_FOLDER, "user_logs/", "azureml-logs/")
 _MOST_CHILDREN = 5
 
 
@@ -40,15 +41,18 @@ class LogFinder:
         # A command's children are MLflow's nested runs, which have no logs of their own.
         has_output = any(path.startswith("user_logs/") for path in urls)
         may_have_children = not has_output and getattr(job, "type", None) != "command"
-        if status != "Completed" and may_have_children and (failed := self._failed_children(name)):
+        failed = self._failed_children(name) if may_have_children and status != "Completed" else []
+        if failed:
             for child in failed:
                 label = child.display_name or child.name
                 inner_step = f"{step}.{label}" if step else label
                 yield from self.find(child.name, step_or_trial(job, label), inner_step)
             return
         logs = self._logs(name, urls)
+        if step:
+            logs = [log._replace(name=f"{step}/{log.name}") for log in logs]
         yield JobLogs(
-            logs=[log._replace(name=f"{step}/{log.name}") for log in logs] if step else logs,
+            logs=logs,
             status=status,
             error=sdk.error_message(details),
             outline=outline_of_sdk_job(job),
@@ -73,7 +77,9 @@ class LogFinder:
             except Exception as error:  # What Azure did list may be enough.
                 if not isinstance(error, AmlioError) and not failures.wire_error(error):
                     raise
-                return [*_wanted(logs), Log(_FOLDERS[0], _FOLDERS[0], partial(_refuse, error))]
+                # Reading this entry fails, so that the diagnosis names what it could not see.
+                unlisted = Log(_RUNTIME_FOLDER, _RUNTIME_FOLDER, partial(_refuse, error))
+                return [*_wanted(logs), unlisted]
         return _wanted(logs)
 
     def _stored_logs(self, name: str) -> Iterator[Log]:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from azure.ai.ml import MLClient, _azure_environments, load_job
 from azure.ai.ml.entities import Job as SdkJob
@@ -23,6 +23,13 @@ from amlio.workspace.locating import Workspace
 
 _NO_SECRET = ("NoneType", "NoneCredentialConfiguration", "AadCredentialConfiguration")
 _SAS_HOURS = 24
+
+
+class _Complaint(NamedTuple):
+    """A place in a job that the SDK refuses, and the SDK's words about it."""
+
+    route: Route
+    said: str
 
 
 def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:
@@ -44,11 +51,9 @@ def _cloud() -> str | None:
     name = chosen_cloud_name()
     if not name:
         return None
-    return CLOUDS[name.lower()].name if name.lower() in CLOUDS else _custom(name)
-
-
-def _custom(name: str) -> str:
-    """Without its own metadata address, the SDK would ask the public cloud about it."""
+    if name.lower() in CLOUDS:
+        return CLOUDS[name.lower()].name
+    # Without its own metadata address, the SDK would ask the public cloud about it.
     is_set_for_the_sdk = name == os.environ.get("AZUREML_CURRENT_CLOUD")
     if "ARM_CLOUD_METADATA_URL" not in os.environ and not is_set_for_the_sdk:
         message = f"the cloud {shown(name)} is chosen, and amlio does not know its addresses"
@@ -94,14 +99,18 @@ def refusal(plan: Plan, error: BaseException) -> InvalidJob:
     return InvalidJob.at(plan.position(route, key=is_key), "sdk", _refuses(route, said), hint)
 
 
-def _main_complaint(error: BaseException, data: Any, known: Container[Route]) -> tuple[Route, str]:
-    """The place in the job that the SDK refuses, and its words. `known` places are preferred."""
-    tables = (getattr(each, "messages", None) for each in reversed(list(causes(error))))
+def _main_complaint(error: BaseException, data: Any, known: Container[Route]) -> _Complaint:
+    """The complaint that best explains a refusal. One about a `known` place is preferred."""
+    innermost_first = list(causes(error))[::-1]
+    tables = (getattr(each, "messages", None) for each in innermost_first)
     table = next((each for each in tables if isinstance(each, dict)), {})
     # It tries each branch of a union in turn; the right branch is the one that got furthest.
-    complaints = list(_complaints(table, data, ()))
-    route, said = max(complaints, key=lambda c: (c[0] in known, len(c[0])), default=((), ""))
-    return route, said or str(getattr(list(causes(error))[-1], "message", None) or error)
+    route, said = max(
+        _complaints(table, data, ()),
+        key=lambda complaint: (complaint.route in known, len(complaint.route)),
+        default=_Complaint((), ""),
+    )
+    return _Complaint(route, said or str(getattr(innermost_first[0], "message", None) or error))
 
 
 def _refuses(route: Route, said: str) -> str:
@@ -109,7 +118,7 @@ def _refuses(route: Route, said: str) -> str:
     return f"the Azure ML SDK refuses {what}: {redact(' '.join(said.split()))[:400]}"
 
 
-def _complaints(messages: Any, data: Any, route: Route) -> Iterator[tuple[Route, str]]:
+def _complaints(messages: Any, data: Any, route: Route) -> Iterator[_Complaint]:
     if isinstance(messages, dict):
         for key, inner in messages.items():
             here = value_at(data, route)
@@ -119,7 +128,7 @@ def _complaints(messages: Any, data: Any, route: Route) -> Iterator[tuple[Route,
         for inner in messages:
             yield from _complaints(inner, data, route)
     else:
-        yield route, str(messages)
+        yield _Complaint(route, str(messages))
 
 
 class RefusedJob(Exception):

@@ -49,6 +49,7 @@ class _Staging:
         return changes
 
     def _staged(self, holder: Definition, local: LocalPath) -> Path | None:
+        """What the SDK is to read in place of a local path, or None to leave the path as it is."""
         inner = definition_at(self._plan, holder, local)
         if inner and self._withholds(inner):
             copy = self._new_folder() / Path(local.path).name
@@ -70,13 +71,15 @@ class _Staging:
         return path if snapshot or os.path.exists(path) else None
 
     def _withholds(self, definition: Definition) -> bool:
+        """Whether the file names an upload from which amlio leaves out more than the SDK would."""
         depth = len(definition.route)
-        within = (
-            each for route, each in self._snapshots.items() if route[:depth] == definition.route
+        return any(
+            route[:depth] == definition.route and snapshot.withheld
+            for route, snapshot in self._snapshots.items()
         )
-        return any(snapshot.withheld for snapshot in within)
 
     def _filtered(self, snapshot: Snapshot) -> Path:
+        """A folder of links to just the snapshot's files. Steps that share code share it."""
         if id(snapshot) not in self._linked:
             self._linked[id(snapshot)] = self._new_folder() / snapshot.root.name
             link_snapshot(snapshot, self._linked[id(snapshot)])

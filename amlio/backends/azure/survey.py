@@ -104,7 +104,8 @@ class _Surveyor:
         )
 
     def _find(self, name: Name) -> Answer:
-        found = self._found[name] = self._reader.find(name)
+        found = self._reader.find(name)
+        self._found[name] = found
         if isinstance(found, Compute) and found.size:
             self._read_sizes(found.region or self._reader.region)
         return found
@@ -126,7 +127,8 @@ class _Surveyor:
             return
         datastore = self._find(place.datastore)
         if isinstance(datastore, Datastore):
-            question = datastore, place.path, _TO_MEASURE if measure else _TO_FIND_A_FILE
+            effort = _TO_MEASURE if measure else _TO_FIND_A_FILE
+            question = (datastore, place.path, effort)
             self._listings[data] = self._once(question, partial(self._listing, *question))
 
     def _listing(self, datastore: Datastore, path: str, effort: _Effort) -> Listing | Unanswered:
@@ -163,6 +165,6 @@ def _of_blobs(root: BlobTree, path: str, most: int) -> Listing:
     for spelling in path_spellings(path):
         if sizes := list(islice(root.under(spelling).sizes(max(most, 10)), most)):
             return Listing(len(sizes), sum(sizes), is_whole=len(sizes) < most)
-    if "*" in path:  # An asset of the first SDK may be a pattern. What it selects is not measured.
+    if "*" in path:  # An asset of SDK v1 may be a pattern. What it selects is not measured.
         return Listing(_of_blobs(root, split_pattern(path)[0], 1).files, 0, is_whole=False)
     return Listing(0, 0, is_whole=True)

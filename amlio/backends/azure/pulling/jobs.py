@@ -91,7 +91,9 @@ def _sampling(given: Reply) -> Any:
         "logbase": given.get("logbase"),
     }
     options = without_empty(options)
-    return {"type": kind} | options if options else kind
+    if not options:
+        return kind
+    return {"type": kind} | options
 
 
 def _pipeline(request: Reply, workspace: Workspace) -> Section:
@@ -127,7 +129,7 @@ _TRANSLATIONS: dict[str, Callable[[Reply, Workspace], Section]] = {
 
 
 def _task_by_the_sdk(request: Reply, name: str, workspace: Workspace) -> Section:
-    """AutoML and fine-tuning have hundreds of settings, whose names only the SDK knows."""
+    """The settings of an AutoML or fine-tuning job. Only the SDK knows their hundreds of names."""
     try:
         with session(workspace) as client:
             written = sdk.as_yaml_data(failures.retry(lambda: client.jobs.get(name)))

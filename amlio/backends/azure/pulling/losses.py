@@ -27,19 +27,14 @@ def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> li
         second = sdk.request_for(job)
     except sdk.RefusedJob as refusal:
         return [*notes, f"{refusal}; correct that, and compare the rest with the job in the studio"]
-    for route, is_absent in _differences(request, second, (), workspace):
-        if is_absent:
-            notes.append(f"Azure ML's {dotted(route)} is lost: the SDK cannot send it from a file")
-        else:
-            notes.append(f"Azure ML's {dotted(route)} changes when the SDK sends this file")
-    return notes
+    return [*notes, *_differences(request, second, (), workspace)]
 
 
 def _unknown_values(job: dict[str, Any]) -> Iterator[str]:
     """Notes on the places where the record does not say what the earlier run used."""
     for route, text in texts_in(job):
         if _MASKED.fullmatch(text):
-            yield f"{dotted(route)} is {text} in Azure ML; if that hides a value, put the value back"
+            yield f"{dotted(route)} is {text} in Azure ML; if that hides a value, put it back"
         elif _BY_LABEL.fullmatch(text):
             yield (
                 f"{dotted(route)} is {text}, which may be a later version by now; "
@@ -47,13 +42,11 @@ def _unknown_values(job: dict[str, Any]) -> Iterator[str]:
             )
 
 
-def _differences(
-    first: Any, second: Any, route: Route, workspace: Workspace
-) -> Iterator[tuple[Route, bool]]:
-    """Each place where `second` lacks what `first` has, and whether it has nothing there."""
+def _differences(first: Any, second: Any, route: Route, workspace: Workspace) -> Iterator[str]:
+    """A note for each place where the `second` request lacks what the `first` has."""
     if second is None:
         if _says_something(first, route):
-            yield route, True
+            yield f"Azure ML's {dotted(route)} is lost: the SDK cannot send it from a file"
     elif isinstance(first, dict) and isinstance(second, dict):
         for key, value in first.items():
             if key not in _BOOKKEEPING:
@@ -62,10 +55,11 @@ def _differences(
         for index, (one, other) in enumerate(zip(first, second, strict=True)):
             yield from _differences(one, other, (*route, index), workspace)
     elif _meaning(first, route, workspace) != _meaning(second, route, workspace):
-        yield route, False
+        yield f"Azure ML's {dotted(route)} changes when the SDK sends this file"
 
 
 def _says_something(value: Any, route: Route) -> bool:
+    """Whether a value is more than empty. Azure writes a bandit policy's unused slack as 0."""
     is_unused_slack = str(route[-1]).startswith("slack") and value == 0
     return not is_unused_slack and any(each is not None for _, each in scalars_in(value))
 

@@ -27,10 +27,11 @@ _SERVICE_PROPERTIES = {"logDir": "log_dir", "sshPublicKeys": "ssh_public_keys"}
 
 
 def shared_sections(holder: Reply, workspace: Workspace) -> Section:
-    """Those that the job, trial or step has, under their keys in a job file."""
+    """The shared sections that a job, trial or step has, under their keys in a job file."""
     given = _snake_keys(holder)
+    inputs = {name: as_input(port, workspace) for name, port in _items(given, "inputs")}
     translated = {
-        "inputs": {name: as_input(port, workspace) for name, port in _items(given, "inputs")},
+        "inputs": {name: value for name, value in inputs.items() if value is not None},
         "outputs": {name: _output(port) for name, port in _items(given, "outputs")},
         "environment_variables": given.get("environment_variables"),
         "services": {name: _service(service) for name, service in _items(given, "services")},
@@ -39,9 +40,6 @@ def shared_sections(holder: Reply, workspace: Workspace) -> Section:
         value = given.get(key)
         # A step may bind a whole section to an input of its pipeline.
         translated[key] = translate(_snake_keys(value)) if isinstance(value, dict) else value
-    translated["inputs"] = {
-        name: port for name, port in _items(translated, "inputs") if port is not None
-    }
     return without_empty(translated)
 
 
@@ -77,7 +75,7 @@ def _mode(port: Reply) -> str | None:
 
 
 def _data_type(word: str | None) -> str | None:
-    """Both `mlflow_model` and `MLFlowModel` occur."""
+    """A type as a job file spells it. Azure writes both `mlflow_model` and `MLFlowModel`."""
     return _TYPES.get(snake_case(word), snake_case(word)) if word else None
 
 
