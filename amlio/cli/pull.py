@@ -49,7 +49,7 @@ def command(name: str, chosen: BackendChoice, out: Path | None, output_format: s
 
 
 def _workspace_of(name: str, chosen: BackendChoice) -> Workspace:
-    """As in other commands, a local job's name means that job unless flags name a workspace."""
+    """The workspace to pull from. A local job's name is refused unless flags name a workspace."""
     from amlio.backends.local.jobs import JobFolder
 
     if chosen.local:

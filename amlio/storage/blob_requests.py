@@ -1,4 +1,4 @@
-"""Gets each request to blob storage through: it waits out throttling, and renews a SAS."""
+"""Retries requests to blob storage: waits out throttling, and renews a SAS."""
 
 import random
 import threading

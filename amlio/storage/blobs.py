@@ -29,7 +29,7 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK, _MOST_BLOCKS = 8 * 2**20, 4000 * 2**20, 50_000
 
 
 class BlobTree:
-    """Without a given credential, it follows the order of `secret_for`."""
+    """Lists, reads and writes blobs. Without a credential, it follows the order of `secret_for`."""
 
     def __init__(self, blob: Blob, credential: Any = None, *, writing: bool = False) -> None:
         self.blob = blob
@@ -66,7 +66,7 @@ class BlobTree:
                     yield _entry(found.name[len(prefix) :], found)
 
     def sizes(self, page_size: int) -> Iterator[int]:
-        """That of each file. The library takes milliseconds to make each of `entries`."""
+        """The size of each file. Faster than `entries`, each of which takes milliseconds to make."""
         replies: list[Any] = []
         with self._explained("list"), suppress(exceptions.ResourceNotFoundError):
             if single := self._single_file():

@@ -59,7 +59,7 @@ class Replication(NamedTuple):
 
 
 class _Transfer:
-    """One file's way to one destination."""
+    """Copies one file to one destination, or compares it with the file there."""
 
     def __init__(
         self,

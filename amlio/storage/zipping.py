@@ -8,7 +8,7 @@ from amlio.storage.trees import File, file_in_memory
 
 
 def zipped(snapshot: Snapshot) -> File:
-    """The folder itself is its top entry. It holds no times, so equal files give equal bytes."""
+    """Zips a folder under its own name. No times are kept, so equal files give equal bytes."""
     top, buffer = snapshot.root.name, io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in ("", *sorted(snapshot.files)):

@@ -1,1 +1,1 @@
-"""Which workspace is meant, and the sign-in for it."""
+"""Finds the user's workspace, signs in, and reads what the workspace holds."""

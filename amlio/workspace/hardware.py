@@ -1,4 +1,4 @@
-"""What each node of a job is, by the workspace's word or else by amlio's table."""
+"""What each node of a job is, according to the workspace or else to amlio's table."""
 
 from typing import NamedTuple
 
@@ -13,11 +13,11 @@ class Hardware(NamedTuple):
     """A VM size, or an instance type of Kubernetes."""
     gpus: int | None = None
     figures: VmSize | Unanswered | None = None
-    """The workspace's own. None where it has none to give."""
+    """What the workspace says of the size, or None where it has nothing to say."""
 
 
 def hardware_of(survey: Survey | None, compute: Name | None, instance_type: str | None) -> Hardware:
-    """Without a compute, the job is taken to be serverless."""
+    """The hardware of a job's nodes. Without a compute, the job is taken to be serverless."""
     if survey is None:
         return _from_the_table(instance_type)
     if compute is None:

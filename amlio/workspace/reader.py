@@ -74,7 +74,7 @@ class WorkspaceReader:
         return self._service.fetch(with_query(joined(self._url, "jobs", name), api_version))
 
     def sizes(self, region: str | None) -> dict[str, VmSize] | Unanswered:
-        """Those that Azure ML offers there, by their names in lower case."""
+        """The VM sizes that Azure ML offers in a region, by their names in lower case."""
         items = self._of_region(region, "vmSizes", "the subscription's VM sizes")
         if isinstance(items, Unanswered):
             return items
@@ -87,7 +87,7 @@ class WorkspaceReader:
         return list(filter(None, map(replies.quota, items)))
 
     def secret_of(self, datastore: Datastore) -> str | None:
-        """Its key or a SAS, if it has one and the user's role may read that."""
+        """The datastore's key or a SAS, if it has one and the user's role may read that."""
         if datastore.credentials not in ("AccountKey", "Sas"):
             return None
         url = joined(self._url, DATASTORES, datastore.name, "listSecrets")
@@ -107,7 +107,7 @@ class WorkspaceReader:
         return replies.field(str, reply, "properties", "codeUri")
 
     def region_of(self, datastore: Datastore) -> str | Unanswered:
-        """A datastore does not say where it is, so its account's own record is read."""
+        """The region of a datastore, which only the record of its storage account gives."""
         account = self._account_of(datastore) if datastore.account else None
         if isinstance(account, Unanswered):
             return account._replace(is_outage=False)
@@ -158,7 +158,7 @@ class WorkspaceReader:
         return found
 
     def _curated(self, name: Name, missing: Missing) -> AssetVersion | Missing | Unanswered:
-        """Microsoft's registry has some of them with the prefix, and the newer ones without."""
+        """Finds a curated environment in Microsoft's registry. Newer ones lack the prefix there."""
         for spelling in (name.name, name.name.removeprefix(references.CURATED_PREFIX)):
             there = name._replace(name=spelling, registry=references.CURATED_REGISTRY)
             found = self._asset(there)
@@ -169,7 +169,7 @@ class WorkspaceReader:
         return missing
 
     def _elsewhere(self, name: Name) -> Name | None:
-        """A curated environment, or a model that was taken for data, or the other way round."""
+        """What a missing name may have meant: a curated environment, or a model in place of data."""
         if name.kind == ENVIRONMENTS and not name.registry:
             other = name._replace(registry=references.CURATED_REGISTRY, workspace=None)
         elif name.kind in _OTHER_KIND:

@@ -104,7 +104,7 @@ def vm_size(item: Reply) -> VmSize:
 
 
 def quota(item: Reply) -> Quota | None:
-    """None for a row that limits no cores, or that is a workspace's share of them."""
+    """The quota in a row of usages. None unless the row limits a subscription's cores."""
     name, limit = field(str, item, "name", "value") or "", field(int, item, "limit")
     if limit is None or limit < 0 or "/workspaces/" in str(item.get("id")).lower():
         return None

@@ -9,7 +9,7 @@ INSTANCE, KUBERNETES = "ComputeInstance", "Kubernetes"
 
 
 class Unanswered(NamedTuple):
-    """A look-up that told nothing, either way."""
+    """A look-up that failed, so the thing may or may not exist."""
 
     reason: str
     is_outage: bool = False
@@ -40,7 +40,7 @@ class ManagedIdentities(NamedTuple):
 
 
 class Details(NamedTuple):
-    """Of the workspace itself."""
+    """What Azure says of the workspace itself."""
 
     region: str | None
     identities: ManagedIdentities

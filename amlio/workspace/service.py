@@ -78,7 +78,7 @@ class Service:
         )
 
     def fetch(self, url: str, body: Reply | None = None) -> Reply:
-        """Raises azure-core's errors. Only an action that lists something has a body."""
+        """Sends a GET, or a POST if there is a body. Raises azure-core's errors."""
         request = HttpRequest("GET" if body is None else "POST", url, json=body)
         response = self._client.send_request(request)
         response.raise_for_status()
@@ -91,7 +91,7 @@ class Service:
         return reply
 
     def get(self, url: str, what: str, body: Reply | None = None) -> Reply | Unanswered | None:
-        """None if there is no such thing. `what` is for a reason, such as `computes`."""
+        """The reply, or None if nothing is there. `what` names it in messages, as `computes`."""
 
         def attempt() -> Reply | Unanswered | None:
             try:
@@ -102,7 +102,7 @@ class Service:
         return self._once(url, attempt)
 
     def items(self, url: str, what: str) -> list[Reply] | Unanswered | None:
-        """Those of every page of a list."""
+        """The items of every page of a list."""
         found: list[Reply] = []
         for number in range(_MOST_PAGES):
             page = self.get(url, what)

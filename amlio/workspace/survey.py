@@ -89,4 +89,4 @@ def place_of(data: Data, find: Callable[[Name], Answer]) -> StoredPath | None:
 
 
 Asking = Callable[[Callable[[Survey | None], Questions]], Survey]
-"""Is given a function that makes the questions from what is known so far, and answers them."""
+"""Surveys a workspace. Its argument makes the questions from the answers so far."""

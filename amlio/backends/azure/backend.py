@@ -1,4 +1,4 @@
-"""The Azure back end: one submission makes one job."""
+"""Submits a job to Azure ML. However often a request is retried, one job is made."""
 
 import os
 import tempfile
@@ -28,7 +28,7 @@ from amlio.syntax.trees import mapping_at, updated
 from amlio.workspace.locating import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"
-"""A random mark by which a submission knows its own job when the reply was lost."""
+"""Holds a random id, by which a submission knows its own job when the reply was lost."""
 _WITHHELD_NAMES_SHOWN = 5
 _LARGEST_SDK_UPLOAD = 50_000 * 4 * 2**20  # A blob's most blocks, of the size that the SDK uses.
 
@@ -128,7 +128,7 @@ def _name_taken(request: Request) -> AmlioError:
 
 
 class _Creation:
-    """Any failed attempt may have made the job, so each is followed by a look."""
+    """Creates a job once. A failed attempt may have made it, so the job is then looked for."""
 
     def __init__(
         self, client: MLClient, request: Request, data: dict[Any, Any], reporter: Reporter
@@ -166,6 +166,7 @@ class _Creation:
             raise
 
     def _find_ours(self) -> SdkJob | None:
+        """The job of this name, if it exists. One that amlio did not submit is an error."""
         job = find_job(self._client, self._request.name)
         self._may_exist = False
         if job and self._submission_of(job) is None:

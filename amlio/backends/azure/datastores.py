@@ -26,7 +26,7 @@ class NotBlobStorage(AmlioError):
 
 
 def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
-    """With the credential that the workspace gives for it, or else the user's own."""
+    """Opens the path with the credential that the workspace gives, or else the user's own."""
     datastore = failures.retry(partial(client.datastores.get, location.name))
     kind = sdk.as_text(datastore.type)
     record = resources.Datastore(
@@ -44,7 +44,7 @@ def open_datastore(client: MLClient, location: Datastore) -> BlobTree:
 
 
 def open_uploaded(client: MLClient, blob: Blob) -> BlobTree:
-    """Code or a build context, which may lie in any container of the workspace's own account.
+    """Opens code or a build context, which may be in any container of the workspace's account.
 
     The default datastore's credential is tried, as in the SDK, and then the user's own.
     """

@@ -21,7 +21,7 @@ def inputs_of(job: SdkJob) -> dict[str, Any]:
 
 
 def metrics_of(client: MLClient, name: str) -> dict[str, float]:
-    """Asks as the plugin azureml-mlflow does. A job's run has the job's name for its id."""
+    """The last value of each metric. Asks as azureml-mlflow does: a run's id is its job's name."""
     try:
         workspace = client.workspaces.get(client.workspace_name)
         address = workspace.mlflow_tracking_uri if workspace else None

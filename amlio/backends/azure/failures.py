@@ -20,7 +20,7 @@ _FROM_THE_WIRE = (
 _PAUSES = (1, 2, 4)
 """Seconds between rounds. In each round the SDK itself makes four attempts."""
 OUTAGE_PAUSES = (1, 2, 4, 8, 15, 30, 60)
-"""For work that has been going on for long."""
+"""Longer pauses, for work that has run for long and should outlast an outage."""
 _NO_WORKSPACE = ("ResourceGroupNotFound", "SubscriptionNotFound", "InvalidSubscriptionId")
 
 
@@ -42,7 +42,7 @@ def is_transient(error: BaseException) -> bool:
 
 
 def retry(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -> _Result:
-    """Only for what is safe to repeat."""
+    """Calls `attempt` again after each transient failure. It must be safe to repeat."""
     for pause in pauses:
         try:
             return attempt()
@@ -54,12 +54,12 @@ def retry(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -> 
 
 
 def in_brief(said: str, most_characters: int = 200) -> str:
-    """On one line. Secrets are hidden before the cut, which could leave half of one."""
+    """A text cut to one short line. Secrets are hidden first, as the cut could halve one."""
     return " ".join(redact(said).split())[:most_characters]
 
 
 def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) -> AzureError:
-    """For an error that `wire_error` gave. Azure's own code and request ID are kept."""
+    """Words what `wire_error` gave for the user, keeping Azure's own code and request ID."""
     status, details = getattr(error, "status_code", None), getattr(error, "error", None)
     if status is None and isinstance(error, exceptions.ClientAuthenticationError):
         return not_signed_in(error)

@@ -28,13 +28,13 @@ _MOST_CHILDREN = 5
 
 
 class LogFinder:
-    """Logs are read as they arrive; nothing is saved."""
+    """Finds a job's logs. They are read as they arrive, and nothing is saved."""
 
     def __init__(self, client: MLClient, reporter: Reporter) -> None:
         self._client, self._reporter = client, reporter
 
     def find(self, name: str, job: Any, step: str = "") -> Iterator[JobLogs]:
-        """`job` is the SDK's description of it, or None where that cannot be had."""
+        """The logs of a job, or of its failed steps or trials. `job` is the SDK's, or None."""
         details = failures.retry(partial(sdk.run_details, self._client, name))
         status = sdk.as_text(details.status)
         urls = details.log_files or {}

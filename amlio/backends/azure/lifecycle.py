@@ -1,4 +1,4 @@
-"""Looks after the jobs in a workspace."""
+"""Lists, shows, follows, cancels and downloads the jobs of a workspace."""
 
 from dataclasses import replace
 from functools import partial
@@ -37,6 +37,7 @@ def as_result(job: SdkJob) -> JobResult:
 
 
 def find_job(client: MLClient, name: str) -> SdkJob | None:
+    """The job of this name, or None if the workspace has none."""
     try:
         job: SdkJob = client.jobs.get(name)
     except (JobException, JobParsingError) as error:
@@ -84,7 +85,7 @@ class AzureJobs:
         return found, unreadable
 
     def _children(self, parent: str, wanted: JobFilter) -> list[JobResult]:
-        """The steps or trials that are wanted, newest first. They are in their parent's experiment."""
+        """The wanted steps or trials, newest first. They are in their parent's experiment."""
         experiment = self.status(parent).experiment_name
         if wanted.experiments and experiment is None:
             message = f"Azure ML does not name the experiment of job {shown(parent)}"
@@ -143,7 +144,7 @@ class AzureJobs:
         )
 
     def cancel(self, name: str) -> JobResult:
-        """It is sent whatever the status says, since a job that seems to have stopped may go on."""
+        """Cancels a job whatever its status says, since one that seems to have stopped may go on."""
         job = self.status(name)
         try:
             with session(self._workspace) as client:

@@ -18,7 +18,10 @@ def step_or_trial(job: Any, step: str) -> Any:
 
 
 def outline_of_sdk_job(job: Any) -> Outline | None:
-    """None if Azure says too little. Secrets in it are remembered, since its log may hold them."""
+    """The job's outline, or None if Azure says too little of it.
+
+    The job's secrets are remembered for redaction, since its log may hold them.
+    """
     command = _text(_get(job, "command")) or ""  # A step's is in its component.
     if not command and not _get(job, "resources"):
         return None
@@ -43,7 +46,7 @@ def outline_of_sdk_job(job: Any) -> Outline | None:
 
 
 def _environment_name(environment: object) -> str | None:
-    """None for one that was defined in the job's file, which Azure no longer knows."""
+    """A registered environment as a job file names it. None for one that the file defined."""
     if not isinstance(environment, str) or _ANONYMOUS in environment:
         return None
     if found := _ENVIRONMENT_ID.fullmatch(environment):
@@ -52,7 +55,7 @@ def _environment_name(environment: object) -> str | None:
 
 
 def _get(value: Any, *names: str) -> Any:
-    """Each type of job has other attributes."""
+    """A nested attribute, or None where this type of job lacks it."""
     for name in names:
         value = getattr(value, name, None)
     return value

@@ -33,7 +33,7 @@ class _Complaint(NamedTuple):
 
 
 def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:
-    """Makes no request."""
+    """A client for the workspace. Making it sends no request."""
     options: dict[str, Any] = {"show_progress": show_progress, "enable_telemetry": False}
     if cloud := _cloud():
         options["cloud"] = cloud
@@ -41,7 +41,7 @@ def connect(workspace: Workspace, *, show_progress: bool = False) -> MLClient:
 
 
 def addresses() -> tuple[str, str]:
-    """Those of the chosen cloud's resource manager, and of the service that finds registries."""
+    """The addresses of the cloud's resource manager, and of the service that finds registries."""
     cloud = _cloud()
     management = _azure_environments._get_base_url_from_metadata(cloud)
     return management, _azure_environments._get_registry_discovery_endpoint_from_metadata(cloud)
@@ -64,7 +64,7 @@ def _cloud() -> str | None:
 
 @contextmanager
 def quiet(*, keep_progress: bool = False) -> Iterator[None]:
-    """The SDK prints colour codes into pipes, and warns of each "experimental" class it touches."""
+    """Silences the SDK, which prints colour codes into pipes and warns of experimental classes."""
     disabled = logging.root.manager.disable
     with ExitStack() as stack:
         if not logging.root.isEnabledFor(logging.INFO):
@@ -76,7 +76,7 @@ def quiet(*, keep_progress: bool = False) -> Iterator[None]:
 
 
 def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
-    """The SDK's job. What it refuses is reported at the user's line."""
+    """Has the SDK load a job. What it refuses is reported at the user's line."""
     # Its objects take an rw_mount input, but its YAML does not.
     writable = []
     if isinstance(plan, CommandPlan) and plan.source.is_from_python:
@@ -92,6 +92,7 @@ def load(plan: Plan, data: dict[Any, Any]) -> SdkJob:
 
 
 def refusal(plan: Plan, error: BaseException) -> InvalidJob:
+    """The SDK's error as a finding at the line that it is about."""
     known = {each.route for each in plan.source.file.mismatches}
     route, said = _main_complaint(error, plan.data, known)
     is_key = said.startswith("Unknown field")
@@ -159,7 +160,7 @@ def as_yaml_data(job: SdkJob) -> dict[str, Any]:
 
 
 def _as_plain_data(fields: Any) -> dict[str, Any]:
-    """Without the SDK's ordered dictionaries and members of enumerations."""
+    """A copy without the SDK's ordered dictionaries and members of enumerations."""
     plain: dict[str, Any] = json.loads(json.dumps(fields, default=as_text))
     return plain
 
@@ -179,7 +180,7 @@ def as_text(value: object) -> str:
 
 
 def run_details(client: MLClient, name: str) -> Any:
-    """Has `status`, `error` and `log_files`, which the public `jobs.stream` reads unreliably."""
+    """A run's `status`, `error` and `log_files`. The public `jobs.stream` reads them unreliably."""
     return client.jobs._runs_operations.get_run_details(name)
 
 
@@ -218,7 +219,7 @@ def is_child(job: SdkJob) -> bool:
 
 
 def children(client: MLClient, name: str) -> list[Any]:
-    """The public `jobs.list` first fetches the parent, which it refuses to do for a step."""
+    """A job's steps or trials. The public `jobs.list` cannot give those of a step."""
     return list(filter(None, client.jobs._runs_operations.get_run_children(name)))
 
 
@@ -228,12 +229,12 @@ def input_value(port: object) -> object:
 
 
 def has_secret(datastore: Any) -> bool:
-    """One without is read with the user's own sign-in."""
+    """Whether the datastore has a key or SAS. Any other is read with the user's own sign-in."""
     return type(datastore.credentials).__name__ not in _NO_SECRET
 
 
 def datastore_secret(client: MLClient, name: str) -> str | None:
-    """A SAS or, from some workspaces, the account's key."""
+    """Fetches a SAS for the datastore. Some workspaces give the account's key instead."""
     operations: Any = client.datastores
     try:
         # The SDK asks for one hour, but the copy of one large blob needs its source for longer.

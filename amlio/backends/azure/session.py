@@ -28,7 +28,7 @@ def session(workspace: Workspace, *, show_progress: bool = False) -> Iterator[ML
 
 
 def _is_missing(client: MLClient, workspace: Workspace) -> bool:
-    """A 404 does not say whether it is the workspace or something in it that is not there."""
+    """Whether the workspace itself is missing. A 404 may also be about something in it."""
     try:
         client.workspaces.get(workspace.name)
     except Exception as error:

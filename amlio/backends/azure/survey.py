@@ -1,4 +1,4 @@
-"""Puts the questions of some files to a workspace, side by side."""
+"""Looks up in a workspace all that the checks need to know, with requests side by side."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,7 +45,7 @@ _TO_MEASURE = _Effort(files=5000, seconds=15)  # One page.
 
 
 def reader_for(workspace: Workspace, *, patient: bool = True) -> WorkspaceReader:
-    """Raises AzureError if there is no network, no sign-in or no such workspace."""
+    """Connects to a workspace. Raises AzureError without a network, a sign-in or that workspace."""
     remember_environment()
     management, registries = sdk.addresses()
     service = Service(management, default_credential())
@@ -60,7 +60,7 @@ def reader_for(workspace: Workspace, *, patient: bool = True) -> WorkspaceReader
 
 
 def survey(workspace: Workspace, questions: Callable[[Survey | None], Questions]) -> Survey:
-    """`questions` is asked again with the first answers, since those may raise more."""
+    """Answers the questions in two rounds, since the first answers may raise more of them."""
     surveyor = _Surveyor(reader_for(workspace))
     first = questions(None)
     answers = surveyor.ask(first)
@@ -69,7 +69,7 @@ def survey(workspace: Workspace, questions: Callable[[Survey | None], Questions]
 
 
 class _Surveyor:
-    """Each task follows one question to its end. The reader sends what they share only once."""
+    """Answers questions in threads. A request that several of them need is sent only once."""
 
     def __init__(self, reader: WorkspaceReader) -> None:
         self._reader, self._once = reader, Once()

@@ -47,7 +47,7 @@ def read_record(reader: WorkspaceReader, name: str) -> Reply:
 
 
 def _fetch(reader: WorkspaceReader, name: str, api_version: str) -> Reply | None:
-    """None if there is no such job, and empty if this version of the API cannot describe it."""
+    """The record: None if there is no such job, empty if this API version cannot describe it."""
     try:
         reply = reader.job(name, api_version)
     except RequestFailure as error:
@@ -109,7 +109,7 @@ def _refusal(workspace: Workspace, name: str) -> AmlioError:
 
 
 def _parent_of(workspace: Workspace, name: str) -> str | None:
-    """Only the run history knows the pipeline of a step, or the sweep of a trial."""
+    """The pipeline of a step or the sweep of a trial, which only the run history knows."""
     try:
         with session(workspace) as client:
             parent: str | None = sdk.run_details(client, name).parent_run_id

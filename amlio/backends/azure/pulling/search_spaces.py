@@ -15,7 +15,7 @@ _CALL = re.compile(r"(?P<kind>[a-z]+)\((?P<arguments>.*)\)", re.DOTALL)
 
 
 def as_parameter(value: Any) -> Any:
-    """A sweep has a distribution as `[type, arguments]`. An option of a choice may hold more."""
+    """Translates a sweep's `[type, arguments]`. An option of a choice may hold more of them."""
     match value:
         case ["choice", [list(options)]]:
             return {"type": "choice", "values": [_option(option) for option in options]}
@@ -32,7 +32,7 @@ def _option(option: Any) -> Any:
 
 
 def as_automl_parameter(value: Any) -> Any:
-    """An AutoML step has a distribution as text, such as `uniform(0.1,0.5)`."""
+    """Translates an AutoML step's distribution, which is text such as `uniform(0.1,0.5)`."""
     call = _CALL.fullmatch(value) if isinstance(value, str) else None
     if call is None or call["kind"] not in ("choice", *_DISTRIBUTION_ARGUMENTS):
         return value

@@ -15,7 +15,7 @@ _TRANSLATED_KEYS = ("name", "_source", "type", "componentId", "computeId", "tria
 
 
 def as_step(step: Reply, workspace: Workspace) -> Section:
-    """The step names the very component that ran, so its code and environment stay the same."""
+    """A step of a job file. It names the very component that ran, with its code and environment."""
     fields: Section = {"type": step.get("type")}
     if "componentId" in step:
         fields["component"] = reference(step["componentId"], COMPONENTS, workspace)
@@ -45,7 +45,7 @@ def as_step(step: Reply, workspace: Workspace) -> Section:
 
 
 def _restore_batching(step: Section) -> None:
-    """The SDK sends the size as a number, and the keys as a text of JSON."""
+    """Undoes the SDK's sending of the batch size as a number, and of partition keys as JSON."""
     if "mini_batch_size" in step:
         step["mini_batch_size"] = str(step["mini_batch_size"])
     if isinstance(step.get("partition_keys"), str):

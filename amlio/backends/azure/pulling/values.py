@@ -46,7 +46,7 @@ def _has_short_form(name: Name, workspace: Workspace) -> bool:
 
 
 def code_reference(code_id: str) -> str:
-    """The SDK reads the short name of a snapshot as a local path, so the whole id stays."""
+    """Names a code snapshot by its whole id, since the SDK reads a short name as a local path."""
     return code_id if "://" in code_id else f"azureml:{code_id.removeprefix('azureml:')}"
 
 
