@@ -66,7 +66,7 @@ class BlobTree:
                     yield _entry(found.name[len(prefix) :], found)
 
     def sizes(self, page_size: int) -> Iterator[int]:
-        """The size of each file. Faster than `entries`, each of which takes milliseconds to make."""
+        """The size of each file. Faster than `entries`, which take milliseconds each to make."""
         replies: list[Any] = []
         with self._explained("list"), suppress(exceptions.ResourceNotFoundError):
             if single := self._single_file():

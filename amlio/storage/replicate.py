@@ -69,12 +69,10 @@ class _Transfer:
         existing: Entry | None,
         advance: Advance,
     ) -> None:
-        self._replication, self._destination, self.entry, self._existing = (
-            replication,
-            destination,
-            entry,
-            existing,
-        )
+        self._replication = replication
+        self._destination = destination
+        self.entry = entry
+        self._existing = existing
         self._advance = advance
         self._reported = 0
         self._is_under_way = False
@@ -119,19 +117,16 @@ class _Transfer:
 
     @property
     def _outcome_of_a_copy(self) -> Outcome:
-        return (
-            Outcome.REPLACED if self._existing and not self._existing.unfinished else Outcome.COPIED
-        )
+        if self._existing and not self._existing.unfinished:
+            return Outcome.REPLACED
+        return Outcome.COPIED
 
     def _is_same(self, destination: Tree, existing: Entry) -> bool:
         entry = self.entry
         if existing.size != entry.size:
             return False
-        if (
-            entry.version
-            and existing.copied_from == entry.version
-            and not self._replication.check_only
-        ):
+        is_our_copy = entry.version and existing.copied_from == entry.version
+        if is_our_copy and not self._replication.check_only:
             return True
         return md5_of(self._replication.source, entry) == md5_of(destination, existing)
 
@@ -141,11 +136,8 @@ class _Transfer:
             destination.write(entry, self._counted(source.read(entry.name)), overwrite=overwrite)
             return self._outcome_of_a_copy
         self._copies_started += 1
-        return (
-            self._outcome_of_a_copy
-            if destination.start_copy(source, entry, overwrite=overwrite)
-            else None
-        )
+        is_done = destination.start_copy(source, entry, overwrite=overwrite)
+        return self._outcome_of_a_copy if is_done else None
 
     def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:

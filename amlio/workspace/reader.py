@@ -169,7 +169,7 @@ class WorkspaceReader:
         return missing
 
     def _elsewhere(self, name: Name) -> Name | None:
-        """What a missing name may have meant: a curated environment, or a model in place of data."""
+        """What a missing name may mean: a curated environment, or a model in place of data."""
         if name.kind == ENVIRONMENTS and not name.registry:
             other = name._replace(registry=references.CURATED_REGISTRY, workspace=None)
         elif name.kind in _OTHER_KIND:

@@ -144,7 +144,7 @@ class AzureJobs:
         )
 
     def cancel(self, name: str) -> JobResult:
-        """Cancels a job whatever its status says, since one that seems to have stopped may go on."""
+        """Cancels a job whatever its status says, as one that seems to have stopped may go on."""
         job = self.status(name)
         try:
             with session(self._workspace) as client:
