@@ -101,7 +101,7 @@ def _contents_of(client: MLClient, plan: Plan, port: Input) -> _Contents:
             return _Contents("", {})
         # The job's identity may read what the submitter cannot.
         if status_of(error) == 403 or isinstance(error, MlException | AttributeError | KeyError):
-            raise _Unchecked("its datastore or asset could not be read from here") from error
+            raise _Unchecked("amlio could not read its datastore or asset") from error
         raise
 
 

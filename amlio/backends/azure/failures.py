@@ -73,7 +73,7 @@ def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) 
     headers = getattr(getattr(error, "response", None), "headers", {})
     request = headers.get("x-ms-request-id") or headers.get("x-ms-correlation-request-id")
     identifiers = ", ".join(filter(None, (str(status), code, request and f"request {request}")))
-    cause, hint = "Azure refused the request", "correct what it names, and submit again"
+    cause, hint = "Azure refused the request", "correct what it names, and try again"
     if workspace_missing or code in _NO_WORKSPACE:
         cause = f"there is no {workspace} of subscription {workspace.subscription}"
         hint = "check -w, -g and --subscription; `az ml workspace list` shows yours"

@@ -140,8 +140,8 @@ class _Surveyor:
             return Unanswered(error.message)
         except AzureError as error:
             # The job's identity, or its network, may read what the submitter cannot.
-            status = failures.status_of(error)
-            return Unanswered(f"{what} cannot be listed from here ({status or 'no answer'})")
+            status = failures.status_of(error) or "no answer"
+            return Unanswered(f"{what} cannot be listed from this machine ({status})")
         except TimeoutError:
             return Unanswered(f"{what} was not listed within {effort.seconds} s")
 
