@@ -440,7 +440,7 @@ class TestData:
         assert found() == []
 
     def test_a_download_is_measured_only_so_far(self, workspace, monkeypatch):
-        monkeypatch.setattr(survey, "_MEASURING", survey._MEASURING._replace(files=3))
+        monkeypatch.setattr(survey, "_TO_MEASURE", survey._TO_MEASURE._replace(files=3))
         workspace.sizes = [holdings.SIZES[0] | {"maxResourceVolumeMB": 1}]
         for name in ("small/", "small/a", "small/b", "small/c", "large/a", "large/b", "large/c"):
             workspace.blobs.upload_blob(name, bytes(400_000 if "large" in name else 1))
