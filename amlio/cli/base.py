@@ -45,12 +45,11 @@ debug_option = click.option(
 class Command(click.Command):
     """Adds the shared options, and turns each failure into a short message and an exit status."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, az_output: bool = True, **kwargs: Any) -> None:
+        """A command that has `--format` also gets `-o` and `--query`, unless `az_output` is off."""
         super().__init__(*args, **kwargs)
         reports_json = any(each.name == "output_format" for each in self.params)
-        # Among the dataset commands, --query takes SQL.
-        is_for_datasets = self.callback.__module__.startswith("amlio.cli.dataset")
-        if reports_json and not is_for_datasets:
+        if reports_json and az_output:
             add_output_options(self)
         debug_option(self)
 

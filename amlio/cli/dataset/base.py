@@ -77,7 +77,8 @@ def dataset_command(name: str) -> Callable[[_Function], click.Command]:
 
         command = place_options(format_option()(run))
         command.__click_params__ += cast(Any, function).__click_params__
-        return click.command(name, cls=Command)(command)
+        # Among these commands, --query takes SQL.
+        return click.command(name, cls=Command, az_output=False)(command)
 
     return decorate
 
