@@ -121,6 +121,14 @@ class TestOutput:
     def test_tsv_is_that_of_az(self, query, expected):
         assert tsv("list --local", query) == expected
 
+    @pytest.mark.parametrize("flags", ["", "--format json"])
+    def test_a_query_sees_the_list_unless_it_names_jobs(self, flags):
+        line = f"list --local {flags} --query"
+        for query in ("length(@)", "length(jobs)", "length([?status=='Failed'])"):
+            assert run(line, query).json == 0
+        assert run(line, "max_by(@, &created).name").json is None
+        assert run(line, "keys(@)")[:2] == (2, "")
+
     def test_the_other_styles(self):
         line = "list --local --query \"[{name: 'a', n: length(@)}]\" -o"
         assert run(line, "table").stdout == "Name  N\n----  -\na     0\n"

@@ -24,7 +24,7 @@ class AzOutput(NamedTuple):
     style: str
     query: "Query | None"
     has_format_json: bool
-    """`--format json` was given too, so the query is first tried on that document."""
+    """`--format json` was given too, so a query about one job is first tried on that document."""
 
 
 def add_output_options(command: click.Command) -> None:

@@ -28,10 +28,6 @@ class _Attempt(NamedTuple):
     fields_found: int
     fault: str | None
 
-    def fit(self) -> tuple[int, bool, bool]:
-        """Higher is better. Of two attempts that give nothing, the one that can say why wins."""
-        return self.fields_found, self.answer.value is not None, bool(self.answer.missing)
-
 
 class Query:
     def __init__(self, expression: str) -> None:
@@ -49,8 +45,8 @@ class Query:
                 raise UsageError("--query has a slice with a step of 0", "leave the step out")
 
     def answer(self, forms: Sequence[Any]) -> Answer:
-        """Answers from the form of a result that fits the query best, or the first of several."""
-        best = max((self._attempt(form) for form in forms), key=_Attempt.fit)
+        """Answers from the first form of a result, unless another has more of the named fields."""
+        best = max(map(self._attempt, forms), key=lambda attempt: attempt.fields_found)
         if best.fault is not None:
             reason = "; ".join(best.answer.missing) or best.fault
             hint = "run the command with -o json and no query to see the fields and their types"

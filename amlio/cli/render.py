@@ -43,7 +43,8 @@ def print_json(
         _echo_json(_hidden(document, kept))
         return
     forms = [document] if as_az is None else [as_az(), document]
-    if output.has_format_json:
+    # A list stays first in any case, so that `length(@)` counts its jobs and not the key `jobs`.
+    if output.has_format_json and not isinstance(forms[0], list):
         forms.reverse()
     # Secrets are hidden before the query, which could cut them up or give them another name.
     _print_as_az([_as_plain_json(_hidden(form, kept)) for form in forms], output)
