@@ -173,6 +173,8 @@ class TestOutput:
             "list --local --query name": "write [].name",
             "list --local --query 'jobs[0].nmae'": "did you mean 'name'",
             "list --local --query '[?status==Failed].name'": "no field 'Failed'",
+            "list --local --query \"[?status=='completed']\"": '"Completed" does not equal "comp',
+            "list --local --query \"[?exit_code=='0']\"": '0 does not equal "0"',
         }.items():
             result = run(line, "-o", "tsv")
             assert result[:2] == (0, "") and said in result.stderr

@@ -1,5 +1,6 @@
 """The JMESPath expression of `--query`."""
 
+import json
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -19,8 +20,8 @@ _EXAMPLE = "write JMESPath, such as --query status or --query \"[?status=='Faile
 
 class Answer(NamedTuple):
     value: Any
-    missing: list[str]
-    """A sentence for each field that the query names and the document lacks."""
+    notes: list[str]
+    """Sentences about likely mistakes, which JMESPath answers with null or an empty list."""
 
 
 class _Attempt(NamedTuple):
@@ -48,7 +49,7 @@ class Query:
         """Answers from the first form of a result, unless another has more of the named fields."""
         best = max(map(self._attempt, forms), key=lambda attempt: attempt.fields_found)
         if best.fault is not None:
-            reason = "; ".join(best.answer.missing) or best.fault
+            reason = "; ".join(best.answer.notes) or best.fault
             hint = "run the command with -o json and no query to see the fields and their types"
             raise UsageError(f"--query cannot be answered: {reason}", hint)
         return best.answer
@@ -60,7 +61,8 @@ class Query:
             value = interpreter.visit(self._tree, document)
         except (ValueError, TypeError) as error:  # JMESPath's own errors are ValueErrors.
             fault = _reason(error)
-        return _Attempt(Answer(value, interpreter.missing()), len(interpreter.found), fault)
+        notes = interpreter.missing_fields() + interpreter.near_matches()
+        return _Attempt(Answer(value, notes), len(interpreter.found), fault)
 
 
 def _nodes(node: Node) -> Iterator[Node]:
@@ -90,7 +92,7 @@ def _reason(error: Exception) -> str:
 
 
 class _WatchingInterpreter(TreeInterpreter):
-    """Notes the fields that a query never finds, for which JMESPath silently gives null."""
+    """Notes the fields that a query never finds, and the comparisons that just miss."""
 
     def __init__(self) -> None:
         # As in az, the columns of `{a: x, b: y}` then keep the order in which they are written.
@@ -99,6 +101,9 @@ class _WatchingInterpreter(TreeInterpreter):
         """The ids of nodes, since a query may name one field in two places."""
         self._missed: dict[int, tuple[str, Any]] = {}
         """By a node's id, its field and the first value that lacked it."""
+        self._matched: set[int] = set()
+        self._nearly_matched: dict[int, tuple[Any, Any]] = {}
+        """By a node's id, two values that differ only in case, or as text and a number."""
 
     def visit_field(self, node: Node, value: Any) -> Any:
         name = node["value"]
@@ -109,7 +114,23 @@ class _WatchingInterpreter(TreeInterpreter):
             self._missed.setdefault(id(node), (name, value))
         return None
 
-    def missing(self) -> list[str]:
+    def visit_comparator(self, node: Node, value: Any) -> Any:
+        if node["value"] in ("eq", "ne"):
+            left, right = (self.visit(child, value) for child in node["children"])
+            if left == right:
+                self._matched.add(id(node))
+            elif None not in (left, right) and str(left).lower() == str(right).lower():
+                self._nearly_matched.setdefault(id(node), (left, right))
+        return super().visit_comparator(node, value)
+
+    def near_matches(self) -> list[str]:
+        return [
+            f"{json.dumps(left)} does not equal {json.dumps(right)}, since case and type count"
+            for node_id, (left, right) in self._nearly_matched.items()
+            if node_id not in self._matched
+        ]
+
+    def missing_fields(self) -> list[str]:
         return [
             f"the result has no field {shown(name)} ({_what_there_is(name, holder)})"
             for node_id, (name, holder) in self._missed.items()

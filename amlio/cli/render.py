@@ -59,7 +59,7 @@ def _print_as_az(forms: Sequence[Any], output: AzOutput) -> None:
     if output.query is not None:
         answer = output.query.answer(forms)
         result = answer.value
-        for sentence in answer.missing:
+        for sentence in answer.notes:
             echo(f"amlio: --query: {printable(sentence)}", err=True)
     if output.style == "json":
         _echo_json(result)
