@@ -144,6 +144,12 @@ class TestOutput:
             assert run(f"create -f job.yml --local {flags}")[:2] == (1, "")
         assert "error" in run("create -f job.yml --local --format json").json
 
+    @pytest.mark.parametrize("flags", ["-o none", "-o tsv", "--query files"])
+    def test_validate_shows_its_findings_whatever_is_printed(self, flags):
+        job_file("echo ${{inputs.undeclared}}")
+        result = run(f"validate -f job.yml {flags}")
+        assert result.status == 1 and "[undefined-input]" in result.stderr
+
     def test_a_local_job(self):
         outputs = {"model": {"type": "uri_folder"}}
         inputs = {"api_key": SECRET, "lr": 0.5}

@@ -15,8 +15,9 @@ from amlio.cli.options import (
     paths_argument,
     strict_option,
 )
+from amlio.cli.output_options import chosen_output
 from amlio.cli.override_options import override_options
-from amlio.cli.render import echo, print_error
+from amlio.cli.render import echo, print_error, print_findings
 from amlio.cli.reports import REPORTS
 from amlio.diagnostics import AzureError, Severity, count, printable
 from amlio.spec import Overrides
@@ -95,6 +96,8 @@ def command(
     report = check_paths(
         paths, fix=fix, selection=selection, resolve=resolve, ask=ask, overrides=overrides
     )
+    if chosen_output() is not None:  # A query, or a style such as tsv, may leave the findings out.
+        print_findings(report.findings, sys.stderr)
     REPORTS[output_format](report)
     if not report.files and any(path.is_dir() for path in paths):
         echo(f"warning: {_NOTHING_FOUND}", err=True)
