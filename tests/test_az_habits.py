@@ -96,6 +96,20 @@ class TestArguments:
         assert (result.status, result.stdout) == (2, "") and said in result.stderr
         assert result.stderr.count("\n") == 2 and not (home / "jobs").exists()
 
+    def test_an_empty_name_is_called_so(self):
+        result = run("cancel -n '' --local")
+        assert result.status == 1 and "name is empty" in result.stderr
+
+    def test_a_rehearsal_is_not_silently_taken_for_the_azure_job(self):
+        job_file()
+        run("create -f job.yml --local -n first")
+        unnamed = tsv("create -f job.yml --local", "name").strip()
+        assert run("show -n first").stderr == ""
+        config = {"subscription_id": "s", "resource_group": "g", "workspace_name": "team"}
+        write("config.json", json.dumps(config))
+        assert "the local job 'first'; for an Azure job" in run("cancel -n first").stderr
+        assert run("show -n first --local").stderr == run("show -n", unnamed).stderr == ""
+
     def test_the_other_names_are_in_the_help_and_complete(self):
         assert re.search(r"create +The same as submit", run("--help").stdout)
         completions = ShellComplete(main, {}, "amlio", "_").get_completions([], "sh")

@@ -1,6 +1,7 @@
 """Runs a Plan: on Azure, or on this machine."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -145,6 +146,15 @@ class Jobs(Protocol):
 
 
 def job_name(plan: Plan) -> str:
-    """The user's, or a new one. Fixed before the first request, so retries address one job."""
-    name = plan.data.get("name")
-    return str(name) if name else f"job_{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(4).hex()}"
+    """The name that the user gave the job, or else a new one.
+
+    It is chosen before the first request, so that a retry cannot create a second job.
+    """
+    if name := plan.data.get("name"):
+        return str(name)
+    return f"job_{time.strftime('%Y%m%d_%H%M%S')}_{os.urandom(4).hex()}"
+
+
+def is_generated_name(name: str) -> bool:
+    """Whether `job_name` made up the name, or that of the job's parent."""
+    return re.match(r"job_\d{8}_\d{6}_[0-9a-f]{8}", name) is not None

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.backends import Backend, Jobs
+from amlio.backends import Backend, Jobs, is_generated_name
 from amlio.backends.local.catalog import Catalog
 from amlio.compiler import Plan
-from amlio.diagnostics import UsageError
+from amlio.diagnostics import AmlioError, UsageError, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec import Target
 from amlio.workspace.locating import NoWorkspace, Workspace, find_workspace
@@ -111,13 +111,29 @@ def _refuse_local_flags(chosen: BackendChoice, local: LocalChoices) -> None:
 
 
 def jobs_for(name: str | None, chosen: BackendChoice, reporter: Reporter) -> Jobs:
-    """The name of a local job means that job, unless flags name a workspace."""
+    """The back end that has the job. A local job's name means that job, unless flags name Azure."""
     from amlio.backends.local.jobs import JobFolder
     from amlio.backends.local.lifecycle import LocalJobs
 
-    is_here = name is not None and not chosen.names_azure and JobFolder(name).exists
-    if is_here or (workspace := chosen.find_if_chosen()) is None:
+    if name == "":
+        raise AmlioError("the job's name is empty", "give a name that `amlio list` shows")
+    if name is not None and not chosen.names_azure and JobFolder(name).exists:
+        _note_a_possible_namesake(name, chosen, reporter)
+        return LocalJobs(reporter)
+    workspace = chosen.find_if_chosen()
+    if workspace is None:
         return LocalJobs(reporter)
     from amlio.backends.azure.lifecycle import AzureJobs
 
     return AzureJobs(reporter, workspace)
+
+
+def _note_a_possible_namesake(name: str, chosen: BackendChoice, reporter: Reporter) -> None:
+    """Says that the local job was chosen, if the workspace may have a job of the same name."""
+    if chosen.local or is_generated_name(name):
+        return
+    if workspace := chosen.find_for_a_local_run():
+        reporter.note(
+            f"this is the local job {shown(name)}; "
+            f"for an Azure job of that name, add -w {workspace.name}"
+        )
