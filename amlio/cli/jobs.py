@@ -96,7 +96,7 @@ def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) ->
 
 def _details(job: JobResult) -> list[Row]:
     rows = [(f"input {name}", _shortened(str(value))) for name, value in job.inputs.items()]
-    return rows + [(f"metric {name}", f"{value:.10g}") for name, value in job.metrics.items()]
+    return rows + [(f"metric {name}", f"{value:.6g}") for name, value in job.metrics.items()]
 
 
 def _shortened(text: str) -> str:
