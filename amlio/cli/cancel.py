@@ -11,7 +11,9 @@ from amlio.diagnostics.reporter import Reporter
 @click.command("cancel", cls=Command)
 @reporting_job_options
 def command(name: str, chosen: BackendChoice, output_format: str) -> None:
-    """End a job. One that has ended keeps its status.
+    """Cancel a job.
+
+    A job that has already ended keeps its status.
 
     \b
     Example:

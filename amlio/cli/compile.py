@@ -25,7 +25,7 @@ from amlio.syntax.dump import dump_yaml
 @click.command("compile", cls=Command)
 @job_options
 @out_option
-@click.option("--explain", is_flag=True, help="Say where each injected value comes from.")
+@click.option("--explain", is_flag=True, help="List each change that amlio made, and why.")
 @format_option()
 def command(
     job: Path,
@@ -34,10 +34,10 @@ def command(
     explain: bool,
     output_format: str,
 ) -> None:
-    """Turn a job into stock Azure ML YAML, offline.
+    """Turn a job into a plain Azure ML job, offline.
 
-    On stdout, paths stay relative to JOB's folder. --out writes DIR/job.yml and the files that it
-    needs, with paths made right for DIR.
+    The job is printed with its paths relative to JOB's folder. With --out, amlio writes DIR/job.yml
+    and the files that it generates, and makes the paths relative to DIR.
 
     \b
     Example:

@@ -29,7 +29,7 @@ from amlio.vocabulary.settings import human_size
 @click.option(
     "--job-file",
     type=click.Path(path_type=Path),
-    help="The job's file, to word fixes in its terms; a job.yml nearby if omitted.",
+    help="The job's file, so that fixes can name its keys. The default is a job.yml nearby.",
 )
 @workspace_options
 @format_option()

@@ -22,7 +22,8 @@ _COLOURS = {"ok": "green", "missing": "yellow", "failed": "red"}
 def command(chosen: BackendChoice, output_format: str) -> None:
     """Check the login, workspace, extras and FUSE.
 
-    Extras and FUSE are optional, and never change the exit status. With --local, Azure is left out.
+    Extras and FUSE are optional, so they never change the exit status. With --local, the login and
+    the workspace are not checked.
 
     \b
     Example:

@@ -18,7 +18,9 @@ from amlio.storage.arrivals import move_in, staging_in
 @click.command("download", cls=Command)
 @reporting_job_options
 @out_option
-@click.option("-p", "--download-path", type=PATH, metavar="DIR", help="az's name for --out.")
+@click.option(
+    "-p", "--download-path", type=PATH, metavar="DIR", help="Another name for --out, as in az."
+)
 @click.option("--output", "--output-name", metavar="OUTPUT", help="Fetch only this named output.")
 @click.option("--all", "everything", is_flag=True, help="Fetch everything, which is the default.")
 @overwrite_option
@@ -34,8 +36,8 @@ def command(
 ) -> None:
     """Fetch the outputs and logs of a job that has ended.
 
-    They go to DIR/named-outputs and DIR/artifacts. Without --out, DIR is ./NAME. A file that is in
-    the way moves to DIR/amlio-kept.
+    The files go to DIR/named-outputs and DIR/artifacts. Without --out, DIR is ./NAME. If a file of
+    yours is in the way, amlio moves it to DIR/amlio-kept.
 
     \b
     Example:

@@ -33,10 +33,10 @@ def _complete_template(_: click.Context, __: click.Parameter, start: str) -> lis
 @click.argument("template", required=False, shell_complete=_complete_template)
 @click.argument("folder", type=PATH, default=".", metavar="[DIR]")
 def command(template: str | None, folder: Path) -> None:
-    """Write a job that runs at once, with a script and data.
+    """Write an example job, with its script and data.
 
-    It goes into DIR, or the current folder, and replaces nothing. Without a TEMPLATE, this lists
-    them.
+    The files go into DIR or the current folder, and never replace yours. Leave out TEMPLATE to list
+    the templates.
 
     \b
     Example:

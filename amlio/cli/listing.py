@@ -56,7 +56,7 @@ def _complete_status(_: click.Context, __: click.Parameter, start: str) -> list[
     default=200,
     show_default=True,
     metavar="N",
-    help="The most jobs to list.",
+    help="List at most N jobs.",
 )
 @click.option(
     "--all-results",
@@ -79,7 +79,8 @@ def command(
 ) -> None:
     """List jobs, newest first.
 
-    They are the workspace's if one is chosen, and otherwise this machine's.
+    If a workspace is named by flags or by your settings, amlio lists its jobs. Otherwise, or with
+    --local, it lists the jobs that ran on your machine.
 
     \b
     Examples:
@@ -108,7 +109,7 @@ def command(
     else:
         reporter.note("there are no jobs" if wanted == JobFilter() else "no job matches")
     if len(found) > len(listed):
-        reporter.note("there are more; raise --limit to see them")
+        reporter.note("there are more jobs; raise --limit to see them")
 
 
 def _status_named(word: str) -> str:

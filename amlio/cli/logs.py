@@ -10,7 +10,7 @@ from amlio.diagnostics.reporter import Reporter
 
 @click.command("logs", cls=Command)
 @named_job_options
-@click.option("-f", "--follow", is_flag=True, help="Go on until the job ends.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until the job ends.")
 def command(name: str, chosen: BackendChoice, follow: bool) -> None:
     """Print a job's output.
 

@@ -46,7 +46,7 @@ def format_option(*further: str) -> Callable[[_Function], _Function]:
         "output_format",
         type=click.Choice(["text", "json", *further]),
         default="text",
-        help="With json, stdout holds one document and nothing else.",
+        help="With json, stdout holds one JSON document and nothing else.",
     )
 
 
@@ -83,7 +83,7 @@ datastore_option = click.option(
     multiple=True,
     metavar="NAME=DIR",
     callback=_named_paths,
-    help="On this machine, let a folder stand for a datastore. May be repeated.",
+    help="Use a local folder in place of a datastore. May be repeated.",
 )
 asset_option = click.option(
     "--asset",
@@ -91,17 +91,17 @@ asset_option = click.option(
     multiple=True,
     metavar="NAME=PATH",
     callback=_named_paths,
-    help="On this machine, let a path stand for azureml:NAME. May be repeated.",
+    help="In a local run, use this path for azureml:NAME. May be repeated.",
 )
 env_option = click.option(
     "--env",
     metavar="job|PATH",
-    help="On this machine, build the job's own environment, or use this Python.",
+    help="In a local run, build the job's own environment, or use the Python at PATH.",
 )
 
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would be done, and stop.")
-strict_option = click.option("--strict", is_flag=True, help="Stop at warnings too, and exit 1.")
+strict_option = click.option("--strict", is_flag=True, help="Treat warnings as errors, and exit 1.")
 out_option = click.option("--out", type=PATH, metavar="DIR", help="Write the files to this folder.")
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace files that differ from the source."
@@ -109,7 +109,7 @@ overwrite_option = click.option(
 
 
 def older_than_option(default: str | None) -> Callable[[_Function], _Function]:
-    described = "Take only what has been idle for this long."
+    described = "Remove only what has been idle for this long."
     return click.option(
         "--older-than", type=duration, default=default, show_default=True, help=described
     )
@@ -128,7 +128,7 @@ latency_option = click.option(
     default=20,
     show_default=True,
     metavar="MS",
-    help="What storage adds to each request.",
+    help="The time that storage takes to answer a request.",
 )
 
 
@@ -165,7 +165,7 @@ def workspace_options(function: Callable[..., Any]) -> Any:
         )
         return function(chosen=chosen, **arguments)
 
-    local = click.option("--local", is_flag=True, help="Use this machine, with no login.")
+    local = click.option("--local", is_flag=True, help="Use your machine in place of Azure.")
     return local(naming_options(with_choice))
 
 

@@ -25,14 +25,14 @@ _values_option = click.option(
     # Unchecked: a missing file is a finding, as a missing job file is.
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
-    help="Lay a partial job over the job; null removes a key. May be repeated.",
+    help="Merge a partial job into the job; null removes a key. May be repeated.",
 )
 _set_option = click.option(
     "--set",
     "assignments",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Change a value of the job, such as inputs.epochs=5. May be repeated.",
+    help="Change one or more values of the job, such as inputs.epochs=5. May be repeated.",
 )
 _profile_option = click.option(
     "--profile",

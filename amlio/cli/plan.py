@@ -25,28 +25,30 @@ _POSITIVE = NumberRange(0.001, 1e9)
 @click.option(
     "--region",
     metavar="NAME",
-    help="The storage account's region, which sets its limits; looked up if omitted.",
+    help="The storage account's region, which sets its limits. By default, it is looked up.",
 )
 @click.option(
     "--egress-gbps",
     type=_POSITIVE,
     metavar="N",
-    help="An account's egress limit; the region's if omitted, or else 120.",
+    help="A storage account's egress limit. The default is the region's, or else 120.",
 )
 @click.option(
     "--requests-per-second",
     type=_POSITIVE,
     metavar="N",
-    help="An account's request limit; the region's if omitted, or else 20,000.",
+    help="A storage account's request limit. The default is the region's, or else 20,000.",
 )
 @latency_option
 @click.option(
     "--readers",
     type=click.IntRange(1),
     metavar="N",
-    help="Files that a node reads at once; one for each core if omitted.",
+    help="How many files a node reads at once. The default is one for each core.",
 )
-@click.option("--by-name", is_flag=True, help="The script opens files without listing them first.")
+@click.option(
+    "--by-name", is_flag=True, help="Assume that the script opens files without listing them."
+)
 @place_options
 @format_option()
 def command(
@@ -65,8 +67,8 @@ def command(
 ) -> None:
     """Estimate whether the data will keep up with a job.
 
-    It takes a command job, a sweep or a pipeline. If a workspace is named
-    anywhere, it reads the compute and the region there; --local keeps it offline.
+    JOB is a command job, a sweep or a pipeline. If a workspace is named by flags or by your
+    settings, amlio looks up the compute and the region there. Pass --local to stay offline.
 
     \b
     Example:

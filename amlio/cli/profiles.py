@@ -15,12 +15,12 @@ from amlio.vocabulary.settings.profiles import BEYOND_PROFILES, preferred_to
 
 
 @click.command("profiles", cls=Command)
-@click.option("--settings", is_flag=True, help="List the names for amlio.settings instead.")
+@click.option("--settings", is_flag=True, help="List the keys of amlio.settings instead.")
 @format_option()
 def command(settings: bool, output_format: str) -> None:
     """Say what each profile sets, and when to choose it.
 
-    Those under [tool.amlio] in the nearest pyproject.toml are included.
+    The list includes your own profiles, from [tool.amlio] in the nearest pyproject.toml.
 
     \b
     Example:

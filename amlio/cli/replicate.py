@@ -35,7 +35,7 @@ _DIFFERENCES = {
 @click.command("replicate", cls=Command)
 @click.argument("source")
 @click.argument("destinations", nargs=-1, required=True, metavar="DEST...")
-@click.option("--check", is_flag=True, help="Compare only; exit 1 on any difference.")
+@click.option("--check", is_flag=True, help="Only compare, and exit 1 on any difference.")
 @overwrite_option
 @workers_option(1, WORKERS)
 @place_options
@@ -49,9 +49,9 @@ def command(
     chosen: BackendChoice,
     output_format: str,
 ) -> None:
-    """Copy data to more accounts, for `replicas`.
+    """Copy data to more storage accounts, for `replicas`.
 
-    It never deletes. Run again, it goes on where it stopped.
+    Nothing is ever deleted. After an interruption, run the same command again to resume.
 
     \b
     Example:

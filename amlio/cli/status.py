@@ -13,9 +13,10 @@ from amlio.diagnostics.reporter import Reporter
 @reporting_job_options
 @web_option
 def command(name: str, chosen: BackendChoice, web: bool, output_format: str) -> None:
-    """Show the status of a job, on Azure or this machine.
+    """Show the status of a job, on Azure or your machine.
 
-    It shows the job's literal inputs, and the last value of each metric that it logged to MLflow.
+    The job's literal inputs are shown too, with the last value of each metric that it logged to
+    MLflow.
 
     \b
     Examples:

@@ -17,7 +17,8 @@ from amlio.diagnostics.reporter import Reporter
 def command(name: str, chosen: BackendChoice) -> None:
     """Follow a job's output, and exit 1 if the job fails.
 
-    It is `amlio logs --follow` for scripts, which need to know how the job ended.
+    The output is that of `amlio logs --follow`. Use this command in a script that needs to know how
+    the job ended.
 
     \b
     Example:

@@ -60,22 +60,22 @@ from amlio.vetting import vet
 @click.option(
     "--check-workspace/--no-check-workspace",
     default=None,
-    help="Ask the workspace before any upload. A dry run does so only if told to.",
+    help="Check the job against the workspace first. This is the default, except in a dry run.",
 )
 @click.option("--detach", is_flag=True, help="Leave a local job running, and return at once.")
 @click.option(
     "--preempt-after",
     type=duration,
-    help="Rehearse a spot eviction: kill a local job, and start it again.",
+    help="Rehearse a preemption: kill a local job after this time, and start it again.",
 )
 @click.option(
     "--parallel",
     type=click.IntRange(1, MOST_AT_ONCE),
     metavar="N",
-    help="On this machine, run up to N independent steps or trials at once.",
+    help="In a local run, run up to N independent steps or trials at once.",
 )
 @click.option(
-    "--reuse", is_flag=True, help="On this machine, skip the steps in which nothing has changed."
+    "--reuse", is_flag=True, help="In a local run, skip the steps in which nothing has changed."
 )
 @format_option()
 def command(
@@ -97,7 +97,7 @@ def command(
 ) -> None:
     """Check, compile and run a job, on Azure or locally.
 
-    --dry-run shows the job and its uploads.
+    With --dry-run, amlio prints the compiled job and lists what it would upload.
 
     \b
     Examples:

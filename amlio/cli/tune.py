@@ -71,16 +71,16 @@ def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
     show_default=True,
     callback=_bandwidth,
     metavar="RATE",
-    help="Of the simulated store: 100MB/s or 1Gbit. A bare number is MB/s.",
+    help="The simulated storage's speed, such as 100MB/s or 1Gbit. A bare number is MB/s.",
 )
 @click.option(
     "--budget",
     type=duration,
     default="2m",
     show_default=True,
-    help="When searching and repeating stop. The likely trials always run.",
+    help="Stop searching after this time. The most promising trials always run.",
 )
-@click.option("--write", is_flag=True, help="Put the winner into the job file.")
+@click.option("--write", is_flag=True, help="Write the fastest settings into the job file.")
 @format_option()
 def command(
     job: Path,
@@ -97,10 +97,11 @@ def command(
     write: bool,
     output_format: str,
 ) -> None:
-    """Find the fastest way for a job to read, on the real data runtime.
+    """Measure which way of reading is fastest for a job.
 
-    One run shows how the script reads, and that chooses the modes, profiles and prefetch to try.
-    The command runs many times, so give it a short run, as with --set inputs.epochs=2.
+    The job runs on your machine, with Azure ML's own data runtime and simulated storage. A first
+    run shows how the script reads, and amlio then picks the modes, profiles and prefetch to try.
+    Your command runs many times, so keep it short, for example with --set inputs.epochs=2.
 
     \b
     Example:

@@ -47,7 +47,7 @@ _NOTHING_FOUND = (
 @click.option(
     "--skip-unrelated",
     is_flag=True,
-    help="Skip named files that are not Azure ML's, as in folders.",
+    help="Skip a named file that is not an Azure ML file, as is done in folders.",
 )
 @click.option("--only-jobs", is_flag=True, help="Skip all files that are not jobs.")
 @click.option(
@@ -55,7 +55,7 @@ _NOTHING_FOUND = (
     is_flag=True,
     help="Also solve each environment for Linux. This asks package registries.",
 )
-@click.option("--online", is_flag=True, help="Also ask the workspace, which is only read.")
+@click.option("--online", is_flag=True, help="Also check against the workspace, read-only.")
 @naming_options
 @format_option("sarif", "github", "azure-pipelines")
 def command(
@@ -72,11 +72,11 @@ def command(
     subscription: str | None,
     output_format: str,
 ) -> None:
-    """Check Azure ML files, or those in folders.
+    """Check Azure ML files, or whole folders of them.
 
-    These are jobs, components, environments, data assets and schedules,
-    with the local MLTables that they name. Unless a flag asks for more,
-    it needs no network. --values, --set and --profile change each job.
+    amlio checks jobs, components, environments, data assets and schedules, and the local MLTables
+    that they name. Only --resolve and --online use the network. --values, --set and --profile apply
+    to each job.
 
     \b
     Examples:
