@@ -70,7 +70,7 @@ def data(path):
 )
 def test_what_has_two_readings_is_left_and_still_reported(text):
     before = write("job.yml", f"environment: azureml:e:1\n{text}").read_text()
-    assert "can mend" not in amlio("validate", "job.yml").stderr
+    assert "can correct" not in amlio("validate", "job.yml").stderr
     assert amlio("validate", "job.yml", "--fix").status == 1
     assert Path("job.yml").read_text() == before
 

@@ -143,7 +143,7 @@ class TestFix:
 
     def test_without_the_flag_nothing_is_written(self):
         before = write("job.yml", self.BEFORE).read_bytes()
-        assert "--fix can mend" in amlio("validate", "job.yml").stderr
+        assert "--fix can correct" in amlio("validate", "job.yml").stderr
         assert Path("job.yml").read_bytes() == before
 
 

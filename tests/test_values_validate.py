@@ -108,7 +108,7 @@ def test_fix_mends_each_mistake_in_its_own_file():
     job = write("job.yml", "command: ls\nenvironment: azureml:env:1\ntags: {year: 2024}\n")
     values = write("prod.yml", b"# c\r\nlimits: {timeout: 2h}\r\ntags: {month: 5}\r\n")
     flags = ["validate", job, "--values", values, "--set", "compute=azureml:gpu"]
-    assert "--fix can mend 3" in amlio(*flags).stderr
+    assert "--fix can correct 3" in amlio(*flags).stderr
     result = amlio(*flags, "--fix")
     assert result.status == 0 and "3 fixed" in result.stderr
     assert job.read_text() == 'command: ls\nenvironment: azureml:env:1\ntags: {year: "2024"}\n'

@@ -30,7 +30,7 @@ class GuardedComponent(CommandComponent):
     def __call__(self, *args: Any, **kwargs: Any) -> Command:
         for name in kwargs:
             if key := self.compiled_away.get(name):
-                message = f"binding input {shown(name)} anew would lose its {key}"
+                message = f"giving input {shown(name)} another value would lose its {key}"
                 raise refusal("rebinding", message, _REBUILD)
         refuse_new_keys(kwargs)
         return _guard_sweep(cast(Command, super().__call__(*args, **kwargs)))

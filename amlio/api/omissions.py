@@ -23,7 +23,7 @@ def omissions(job: Any, *, local: bool) -> list[str]:
         if name and isinstance(part, Command) and _has_its_own_environment(part):
             lines.append(
                 f"step {shown(name)} runs in its component's environment: "
-                "the SDK passes over `environment` of a step"
+                "the SDK ignores `environment` of a step"
             )
         if name and isinstance(part, Command | Sweep):
             lines += _lost_variables(name, part)
@@ -52,7 +52,7 @@ def _lost_variables(name: str, step: Command | Sweep) -> Iterator[str]:
     if variables := unsent_variables(component_of(step), step):
         line = (
             f"step {shown(name)} runs without {', '.join(map(shown, variables))}: "
-            "the SDK passes over `environment_variables` of a component in a pipeline"
+            "the SDK ignores `environment_variables` of a component in a pipeline"
         )
         yield f"{line}; assign them to the step" if isinstance(step, Command) else line
 
@@ -76,7 +76,7 @@ def _replaced_files(label: str, job: Any) -> Iterator[str]:
     if uploads := [name for name, value in parts.items() if is_an_upload(value)]:
         yield (
             f"{label} has an earlier upload by MLClient as {' and '.join(uploads)}; "
-            "to use the files on disk, make the objects anew"
+            "to use the files on disk, create the objects again"
         )
 
 

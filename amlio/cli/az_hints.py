@@ -30,9 +30,9 @@ def command_hint(words: Sequence[str]) -> str | None:
     if words[0] not in _PREFIXES:
         return None
     if "job" not in words[: len(words) - len(rest)]:
-        return "amlio stands for `az ml job`, as in `amlio create -f job.yml`; use az for the rest"
+        return "amlio replaces `az ml job`, as in `amlio create -f job.yml`; use az for the rest"
     example = verb if verb and verb.isalpha() else "create"
-    return f"amlio stands for all of `az ml job`, so write `amlio {example} ...`"
+    return f"amlio replaces all of `az ml job`, so write `amlio {example} ...`"
 
 
 def flag_hint(command: str | None, flag: str) -> str | None:

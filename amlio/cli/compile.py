@@ -116,7 +116,7 @@ def _explanation(plan: Plan) -> str:
     lines = [str(each) for each in overrides if each.route[0] != "amlio" or each.is_removed]
     for origin in plan.origins:
         if origin.route[-1] == "command":
-            what = "gets a prologue that"
+            what = "is preceded by a shell line that"
         elif origin.value is None:
             what = "is left out"
         else:

@@ -84,7 +84,7 @@ def _of_files(path: Path, job_file: JobFile | None) -> Diagnosis:
     if not diagnosis.logs and not diagnosis.findings and not diagnosis.unread:
         what = "has no log" if path.is_dir() else "is not a log"
         hint = "give a job's name, what `amlio download` fetched, or a file such as std_log.txt"
-        raise AmlioError(f"{shown(path)} {what} that amlio can judge", hint)
+        raise AmlioError(f"{shown(path)} {what} that amlio can read", hint)
     return diagnosis
 
 

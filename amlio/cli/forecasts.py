@@ -13,7 +13,7 @@ from amlio.vocabulary import modes
 from amlio.vocabulary.settings import human_size
 from amlio.vocabulary.vms import Vm
 
-_ASSUMING = "These are estimates, at best speed. They assume:"
+_ASSUMING = "These are best-case estimates. They assume:"
 _NO_ADVICE = "No advice: plan knows no change that would speed up the reading by much."
 
 

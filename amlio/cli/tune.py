@@ -151,7 +151,7 @@ def command(
             sys.exit(error.exit_status)
         name = tuned.best.name
         reporter.note(
-            f"wrote {name} to {job}: {changes}" if changes else f"{job} has these settings"
+            f"wrote {name} to {job}: {changes}" if changes else f"{job} already has these settings"
         )
     if is_json:
         print_json(results)
@@ -160,7 +160,7 @@ def command(
 
 def _outcome(runs: Runs) -> str:
     if runs.cut_after is not None:
-        return f"had lost after {runs.cut_after:.1f} s"
+        return f"stopped after {runs.cut_after:.1f} s, as another trial was faster"
     return runs.error or f"{runs.times[-1]:.2f} s"
 
 

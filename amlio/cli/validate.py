@@ -84,7 +84,7 @@ def command(
       amlio validate job.yml --online -g GROUP -w WORKSPACE --subscription ID
     """
     if not online and (group or workspace or subscription):
-        echo("amlio: the workspace is not asked without --online", err=True)
+        echo("amlio: add --online to check against the workspace", err=True)
     ask = _asking(subscription, group, workspace) if online else None
     if resolve:
         from amlio.diagnostics.extras import require_extra
@@ -112,7 +112,7 @@ def command(
     if fix:
         summary += f"; {report.fixed} fixed"
     elif fixable := sum(finding.edit is not None for finding in report.findings):
-        summary += f"; --fix can mend {fixable}"
+        summary += f"; --fix can correct {fixable}"
     echo(summary, err=True)
     if errors or (strict and warnings):
         sys.exit(1)
