@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # Loaded on first use: the SDK takes seconds to import, and the command line rarely needs it.
-_HOMES = {
+_MODULE_OF = {
     "Input": "amlio.api.ports",
     "JobResult": "amlio.backends",
     "Output": "amlio.api.ports",
@@ -40,7 +40,7 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'amlio' has no attribute {name!r}")
-        return getattr(import_module(_HOMES.get(name, "amlio.diagnostics")), name)
+        return getattr(import_module(_MODULE_OF.get(name, "amlio.diagnostics")), name)
 
 
 def __dir__() -> list[str]:

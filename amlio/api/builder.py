@@ -111,9 +111,9 @@ def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]
     inputs = {}
     for name, fields in data["inputs"].items():
         if isinstance(fields, dict):
-            inputs[name] = _stock_data(fields, given.get(name))
+            inputs[name] = _sdk_data_input(fields, given.get(name))
         else:
-            inputs[name] = _stock_literal(given.get(name))
+            inputs[name] = _sdk_literal_input(given.get(name))
     keywords = {
         # `.sweep()` finds a reference only if it has no blanks inside.
         "command": _without_blanks(data["command"]),
@@ -125,7 +125,7 @@ def _compiled_keywords(plan: Plan, kwargs: dict[str, Any], given: dict[str, Any]
     return keywords
 
 
-def _stock_data(fields: dict[str, Any], original: Any) -> sdk.Input:
+def _sdk_data_input(fields: dict[str, Any], original: Any) -> sdk.Input:
     """The SDK's input for compiled fields, with those of the original that a job file lacks."""
     arguments = dict(fields)
     if fields.get("path"):
@@ -135,7 +135,7 @@ def _stock_data(fields: dict[str, Any], original: Any) -> sdk.Input:
     return sdk.Input(**arguments)
 
 
-def _stock_literal(value: Any) -> Any:
+def _sdk_literal_input(value: Any) -> Any:
     if not isinstance(value, Input):
         return value
     names = ("type", "default", "optional", "min", "max", "enum", "description")

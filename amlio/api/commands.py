@@ -12,7 +12,7 @@ from azure.ai.ml import Output as SdkOutput
 from azure.ai.ml.entities import Command, CommandComponent, Sweep
 
 from amlio.api import components, documents
-from amlio.api.documents import STAND_IN
+from amlio.api.documents import PLACEHOLDER
 from amlio.api.findings import refusal
 from amlio.api.guards import GuardedComponent, refuse_new_keys
 from amlio.api.internals import (
@@ -24,8 +24,8 @@ from amlio.api.internals import (
     is_from_a_job,
 )
 from amlio.api.profiled_steps import CALL_AGAIN, ProfiledStep
+from amlio.api.restoring import restored
 from amlio.api.scratch import Scratch
-from amlio.api.uploads import restored
 from amlio.api.values import plain, without_empty, without_none
 from amlio.diagnostics import Route, shown
 from amlio.spec.ports import PATH_KEYS
@@ -39,21 +39,25 @@ _NO_SLACK = {"slack_factor": None, "slack_amount": None}
 
 def command_fields(job: Command, scratch: Scratch) -> dict[str, Any]:
     component = _component(job)
-    return _settings(job, component) | _work(job, component, scratch) | _ports(job, component)
+    return (
+        _settings(job, component)
+        | _command_and_code(job, component, scratch)
+        | _ports(job, component)
+    )
 
 
 def sweep_fields(sweep: Sweep, scratch: Scratch) -> dict[str, Any]:
     component = _component(sweep)
     # The SDK points the command at the search space, in the very component that it is given.
-    stock = as_job(changed_copy(sweep, component=copy.copy(component)))
-    fields = sweep_settings(stock)
-    fields["trial"] |= _work(sweep, stock.trial, scratch)
+    sdk_job = as_job(changed_copy(sweep, component=copy.copy(component)))
+    fields = sweep_settings(sdk_job)
+    fields["trial"] |= _command_and_code(sweep, sdk_job.trial, scratch)
     return fields | _ports(sweep, component)
 
 
 def sweep_settings(job: Any) -> dict[str, Any]:
     """All of the SDK's `SweepJob` but its inputs and outputs."""
-    trial = changed_copy(job.trial, code=None, environment=STAND_IN)
+    trial = changed_copy(job.trial, code=None, environment=PLACEHOLDER)
     fields = without_empty(as_dict(changed_copy(job, trial=trial, inputs={}, outputs={})))
     own = {
         "code": documents.code_field(job.trial.code),
@@ -67,7 +71,7 @@ def sweep_settings(job: Any) -> dict[str, Any]:
     return fields
 
 
-def settled(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any]:
+def after_overrides(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any]:
     """Decides what depends on which inputs have values. Overrides may have given some."""
     component, given = _component(job), mapping_at(data, "inputs")
     absent = component.inputs.keys() - given.keys() - mapping_at(data, "search_space").keys()
@@ -114,17 +118,17 @@ def _component(job: Command | Sweep) -> CommandComponent:
 
 def _settings(job: Command, component: CommandComponent) -> dict[str, Any]:
     """All but the command, code, inputs and outputs."""
-    stock = as_job(job)
+    sdk_job = as_job(job)
     # The SDK's own dump mistakes local paths for assets, and insists on an environment.
-    stock.inputs, stock.outputs, stock.code, stock.environment = {}, {}, None, STAND_IN
+    sdk_job.inputs, sdk_job.outputs, sdk_job.code, sdk_job.environment = {}, {}, None, PLACEHOLDER
     if not is_from_a_job(component):
         inherited = component.environment_variables or {}
-        stock.environment_variables = inherited | (job.environment_variables or {})
-        stock.resources = _resources(job, component)
+        sdk_job.environment_variables = inherited | (job.environment_variables or {})
+        sdk_job.resources = _resources(job, component)
     # A step starts with its component's environment, which may have been an upload by then.
     is_own = job.environment and job.environment != component_of(job).environment
     environment = documents.environment_fields(job.environment if is_own else component.environment)
-    return without_empty(as_dict(stock) | {"environment": environment})
+    return without_empty(as_dict(sdk_job) | {"environment": environment})
 
 
 def _resources(job: Command, component: CommandComponent) -> Any:
@@ -138,7 +142,9 @@ def _resources(job: Command, component: CommandComponent) -> Any:
     return resources
 
 
-def _work(job: Command | Sweep, component: CommandComponent, scratch: Scratch) -> dict[str, Any]:
+def _command_and_code(
+    job: Command | Sweep, component: CommandComponent, scratch: Scratch
+) -> dict[str, Any]:
     """The command and the code, which starts at the component's file."""
     if component.additional_includes:
         return without_none(command=component.command, code=scratch.merged_code(component))
@@ -173,7 +179,7 @@ def _inputs(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]
             value = declared.default
         if value is None:
             continue
-        _refuse_a_later_value(name, value)
+        _refuse_a_value_not_yet_known(name, value)
         fields = documents.given_input(value)
         if not (declared.optional and _is_unbound(fields)):
             inputs[name] = fields
@@ -191,7 +197,7 @@ def _as_declared(value: Any, declared: SdkInput) -> Any:
     return documents.with_declared_mode(value, declared)
 
 
-def _refuse_a_later_value(name: str, value: Any) -> None:
+def _refuse_a_value_not_yet_known(name: str, value: Any) -> None:
     """Refuses a search space, a pipeline's input and another step's output."""
     if isinstance(plain(value), SdkInput | str | int | float):
         return

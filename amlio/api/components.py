@@ -45,7 +45,9 @@ def unchanged_file(component: Component, *, local: bool) -> Path | None:
     if local and _has_unsent_variables(loaded):  # A local run of the file would have them.
         return None
     try:
-        before, now = ((_as_sent(each), _located_parts(each)) for each in (loaded, component))
+        before, now = (
+            (_as_sent(each), _code_and_environment(each)) for each in (loaded, component)
+        )
     except Exception:
         return None
     return _file_of(component) if before == now else None
@@ -93,16 +95,16 @@ def component_fields(component: Component) -> dict[str, Any]:
     """Its paths are absolute, so that it can stand anywhere."""
     fields = _as_sent(component)
     if isinstance(component, ParallelComponent) and component.task:
-        fields["task"] |= _located_parts(component.task)
+        fields["task"] |= _code_and_environment(component.task)
     else:
-        fields |= _located_parts(component)
+        fields |= _code_and_environment(component)
     if isinstance(component, CommandComponent):
         fields["environment_variables"] = None  # Only a step's own are sent.
     fields = without_empty(updated(fields, _amlio_keys(component)))
     return documents.with_absolute_paths(fields, component.base_path)
 
 
-def _located_parts(holder: Any) -> dict[str, Any]:
+def _code_and_environment(holder: Any) -> dict[str, Any]:
     """Its code and environment. The SDK writes a folder that is missing as an asset."""
     return without_empty(
         {

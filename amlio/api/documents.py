@@ -22,7 +22,7 @@ from amlio.vocabulary import locations
 from amlio.vocabulary.modes import INPUT_MODES, LITERAL_TYPES
 
 _BARE_ASSET = re.compile(r"(?!azureml:|file:)[\w.-]+[:@][\w.+-]+|/subscriptions/.+")
-STAND_IN = "azureml:stand-in:1"
+PLACEHOLDER = "azureml:stand-in:1"
 """Takes the place of a part that the SDK would write wrongly, while it writes the rest."""
 
 

@@ -31,7 +31,7 @@ def private(owner: object, name: str) -> Any:
     try:
         return getattr(owner, name)
     except AttributeError as error:
-        raise _moved(f"{type(owner).__name__}.{name}") from error
+        raise _missing_from_the_sdk(f"{type(owner).__name__}.{name}") from error
 
 
 def changed_copy(entity: Any, **fields: Any) -> Any:
@@ -137,11 +137,11 @@ def is_inside_pipeline() -> bool:
     try:
         is_inside = import_module(_PIPELINE_BUILDER)._is_inside_dsl_pipeline_func
     except (ImportError, AttributeError) as error:
-        raise _moved(f"{_PIPELINE_BUILDER}._is_inside_dsl_pipeline_func") from error
+        raise _missing_from_the_sdk(f"{_PIPELINE_BUILDER}._is_inside_dsl_pipeline_func") from error
     return bool(is_inside())
 
 
-def _moved(name: str) -> AmlioError:
+def _missing_from_the_sdk(name: str) -> AmlioError:
     return AmlioError(
         f"amlio needs {name} for this, and azure-ai-ml {sdk.__version__} does not have it",
         "upgrade amlio, or install an earlier azure-ai-ml, or write the job as a file",

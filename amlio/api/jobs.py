@@ -24,15 +24,15 @@ from marshmallow import ValidationError
 from amlio.api import commands, documents, pipelines
 from amlio.api.findings import WrongKind, caller, refusal
 from amlio.api.internals import as_dict, as_job, bound_values, changed_copy, component_of
-from amlio.api.places import PythonDocument, step_places
 from amlio.api.scratch import Scratch
+from amlio.api.step_positions import PythonDocument, step_positions
 from amlio.api.values import without_empty
 from amlio.diagnostics import InvalidJob, closest, shown
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
 from amlio.syntax.trees import mapping_at
 
-_NEAR = 0.75
+_LEAST_SIMILARITY = 0.75
 
 
 def job_document(
@@ -49,16 +49,16 @@ def job_document(
         message = f"the Azure ML SDK refuses the job: {' '.join(str(error).split())[:400]}"
         raise refusal("sdk", message, "correct it as the SDK asks") from error
     base = Path(job.base_path).absolute()
-    places = step_places(job.component) if isinstance(job, PipelineJob) else {}
+    places = step_positions(job.component) if isinstance(job, PipelineJob) else {}
     remember_values(data)
     document = override(PythonDocument(data, base, caller(), places=places))
 
     if isinstance(job, PipelineJob):
         _refuse_misspelt_inputs(document, job.component)
-        return replace(document, data=pipelines.settled(document.data, job, local=local))
+        return replace(document, data=pipelines.after_overrides(document.data, job, local=local))
     if isinstance(job, Command | Sweep):
         _refuse_misspelt_inputs(document, component_of(job))
-        return replace(document, data=commands.settled(document.data, job))
+        return replace(document, data=commands.after_overrides(document.data, job))
     return document
 
 
@@ -66,7 +66,7 @@ def _refuse_misspelt_inputs(document: Document, component: Any) -> None:
     """The rule for overrides cannot know the inputs that are declared but have no value."""
     declared, given = getattr(component, "inputs", {}), mapping_at(document.data, "inputs")
     for name in given.keys() - declared.keys():
-        meant = closest(name, list(declared.keys() - given.keys()), _NEAR)
+        meant = closest(name, list(declared.keys() - given.keys()), _LEAST_SIMILARITY)
         position = document.position(("inputs", name))
         if meant and position != document.start:  # So an override made it.
             message = f"nothing refers to {shown(f'inputs.{name}')}, so it would change nothing"
@@ -122,12 +122,12 @@ def _ports(job: Any) -> dict[str, Any]:
 
 
 def _spark_fields(job: Spark) -> dict[str, Any]:
-    stock = as_job(job)
+    sdk_job = as_job(job)
     own = {
-        "code": documents.code_field(stock.code),
-        "environment": documents.environment_fields(stock.environment),
+        "code": documents.code_field(sdk_job.code),
+        "environment": documents.environment_fields(sdk_job.environment),
     }
-    fields = as_dict(changed_copy(stock, code=None, environment=None, inputs={}, outputs={}))
+    fields = as_dict(changed_copy(sdk_job, code=None, environment=None, inputs={}, outputs={}))
     own = documents.with_absolute_paths(own, getattr(job.component, "base_path", job.base_path))
     return without_empty(fields | own | _ports(job))
 

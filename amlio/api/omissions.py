@@ -12,7 +12,7 @@ from azure.ai.ml.sweep import SweepJob
 from amlio.api.components import unsent_variables
 from amlio.api.documents import environment_fields
 from amlio.api.internals import bound_values, component_of, is_anonymous, source_file
-from amlio.api.uploads import is_an_upload, restored
+from amlio.api.restoring import is_an_upload, restored
 from amlio.diagnostics import shown
 
 

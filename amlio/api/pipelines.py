@@ -23,7 +23,7 @@ from azure.ai.ml.entities import (
 
 from amlio.api import components, documents
 from amlio.api.commands import refuse_late_keys
-from amlio.api.documents import STAND_IN
+from amlio.api.documents import PLACEHOLDER
 from amlio.api.findings import refusal
 from amlio.api.internals import (
     as_dict,
@@ -35,9 +35,9 @@ from amlio.api.internals import (
     source_file,
 )
 from amlio.api.keys import amlio_keys
-from amlio.api.places import step_places
+from amlio.api.restoring import restored
 from amlio.api.scratch import Scratch
-from amlio.api.uploads import restored
+from amlio.api.step_positions import step_positions
 from amlio.api.values import plain, without_empty
 from amlio.diagnostics import Route, shown
 from amlio.spec.bindings import bound_to
@@ -54,7 +54,7 @@ class PipelineWriter:
         """By `id()`. Each component is kept, so that no other gets its id."""
 
     def job(self, job: PipelineJob) -> dict[str, Any]:
-        bare = changed_copy(job, component=STAND_IN, jobs={}, inputs={}, outputs={})
+        bare = changed_copy(job, component=PLACEHOLDER, jobs={}, inputs={}, outputs={})
         fields = as_dict(bare) | {"inputs": _inputs(job), "outputs": _outputs(job)}
         if job.settings is not None:  # The SDK writes only those that it knows, but sends all.
             fields["settings"] = as_dict(job.settings) | fields.get("settings", {})
@@ -77,7 +77,7 @@ class PipelineWriter:
             return without_empty(fields | {"outputs": _outputs(step)})
         refuse_late_keys(step)
         component = component_of(step)
-        fields = as_dict(changed_copy(step, component=STAND_IN, inputs={}, outputs={}))
+        fields = as_dict(changed_copy(step, component=PLACEHOLDER, inputs={}, outputs={}))
         fields |= {
             "trial" if isinstance(step, Sweep) else "component": self._component(component),
             "inputs": _inputs(step),
@@ -121,10 +121,10 @@ class PipelineWriter:
         for name, port in mapping_at(fields, "inputs").items():
             if _is_optional(component, name):
                 port["optional"] = True
-        return self._scratch.component_file(fields, step_places(component))
+        return self._scratch.component_file(fields, step_positions(component))
 
 
-def settled(data: dict[str, Any], job: PipelineJob, *, local: bool) -> dict[str, Any]:
+def after_overrides(data: dict[str, Any], job: PipelineJob, *, local: bool) -> dict[str, Any]:
     """Decides what had to wait for the overrides."""
     changes = _moves_into_components(data) | _changes_for_absent_inputs(data, job, local=local)
     return dict(updated(data, changes))

@@ -27,7 +27,7 @@ def refuse_a_users_job(plan: Plan, target: Path) -> None:
         message = f"this would overwrite {shown(target)}, the job itself"
         raise AmlioError(message, "use another --out")
     is_plain_file = target.is_file() and not target.is_symlink()
-    if is_plain_file and (_note_of(target).exists() or _looks_compiled(plan, target)):
+    if is_plain_file and (_checksum_file(target).exists() or _looks_compiled(plan, target)):
         return
     message = f"this would overwrite {shown(target)}, which amlio did not write"
     raise AmlioError(message, "use another --out, or move the file away")
@@ -46,14 +46,14 @@ def make_way(
         if obstacle and not (obstacle == path and _may_be_replaced(path, content)):
             keep(obstacle)
     for root, snapshot in links.items():
-        for path in list(_strangers(root, snapshot)):
+        for path in list(_files_of_others(root, snapshot)):
             keep(path)
 
 
 def remember(files: Mapping[Path, bytes]) -> None:
     for path, content in files.items():
         with suppress(OSError):  # Without its note, a file is set aside next time, and not lost.
-            write_atomically(_note_of(path), _checksum(content))
+            write_atomically(_checksum_file(path), _checksum(content))
 
 
 def _files_read(plan: Plan) -> Iterator[Path]:
@@ -80,11 +80,11 @@ def _looks_compiled(plan: Plan, target: Path) -> bool:
 def _may_be_replaced(path: Path, content: bytes) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
-    present, note = path.read_bytes(), _note_of(path)
+    present, note = path.read_bytes(), _checksum_file(path)
     return present == content or (note.exists() and note.read_bytes() == _checksum(present))
 
 
-def _strangers(root: Path, snapshot: Snapshot) -> Iterator[Path]:
+def _files_of_others(root: Path, snapshot: Snapshot) -> Iterator[Path]:
     """What amlio did not put into a folder that it fills with links to the snapshot's files."""
     if root.is_symlink() or root.is_file():
         yield root
@@ -97,7 +97,7 @@ def _strangers(root: Path, snapshot: Snapshot) -> Iterator[Path]:
                 yield path
 
 
-def _note_of(path: Path) -> Path:
+def _checksum_file(path: Path) -> Path:
     place = os.path.join(os.path.realpath(path.parent), path.name)
     return amlio_home() / "compiled" / sha256(os.fsencode(place)).hexdigest()[:32]
 

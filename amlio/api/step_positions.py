@@ -25,7 +25,7 @@ class PythonDocument(Document):
         return position
 
 
-def step_places(pipeline: Any) -> dict[str, Position]:
+def step_positions(pipeline: Any) -> dict[str, Position]:
     """Where each step is assigned to the variable that names it, or else the caller's line."""
     if isinstance(pipeline, str):
         return {}
