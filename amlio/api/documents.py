@@ -87,7 +87,8 @@ def environment_fields(environment: Any) -> Any:
 def object_fields(value: Any) -> Any:
     """What a job file has for one of the SDK's values, or the value if that is not known."""
     if isinstance(value, SdkInput):
-        return with_absolute_paths({"inputs": {"it": given_input(value)}}, ".")["inputs"]["it"]
+        job = {"inputs": {"only": given_input(value)}}  # Paths are found by their keys in a job.
+        return with_absolute_paths(job, Path.cwd())["inputs"]["only"]
     if isinstance(value, SdkOutput):
         return output_fields(value)
     if isinstance(value, Environment):

@@ -16,8 +16,8 @@ _EXAMPLE = 'for example: overrides={"inputs.epochs": 5}'
 
 
 def overridden(document: Document, overrides: Overrides, profile: str | None) -> Document:
-    is_one_text = isinstance(overrides, str) or not isinstance(overrides, Mapping | Sequence)
-    if is_one_text or not all(isinstance(each, str) for each in overrides):
+    is_dict_or_list = isinstance(overrides, Mapping | Sequence) and not isinstance(overrides, str)
+    if not is_dict_or_list or not all(isinstance(each, str) for each in overrides):
         raise UsageError("`overrides` takes a dict, or a list of KEY=VALUE texts", _EXAMPLE)
     if not isinstance(overrides, Mapping):
         return apply_overrides(document, overrides, profile)
@@ -42,7 +42,7 @@ def _for_a_file(key: str, value: object, document: Document) -> Typed:
 
 
 def _as_data(key: str, value: Any) -> Any:
-    """Python's paths start at the working directory, and not at the job's file."""
+    """The value in YAML's types. A `Path` starts at the working directory, not the job's file."""
     if isinstance(value, os.PathLike):
         return os.path.abspath(value)
     if type(value).__module__.startswith(("azure.ai.ml.", "amlio.")):

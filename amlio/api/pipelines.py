@@ -59,6 +59,7 @@ class PipelineWriter:
         if job.settings is not None:  # The SDK writes only those that it knows, but sends all.
             fields["settings"] = as_dict(job.settings) | fields.get("settings", {})
         component = job.component
+        # A pipeline that is registered, or has a file, is referred to. Any other is written out.
         if isinstance(component, str) or component.id or components.written_in_its_file(component):
             return without_empty(fields | {"component": self._component(component)})
         return without_empty(fields | {"component": None, "jobs": self._steps(component)})
@@ -105,9 +106,9 @@ class PipelineWriter:
 
     def _describe(self, component: Component) -> Any:
         """Its name in the workspace, the path of a file, or its fields."""
-        # To run here, a fetched component needs its workspace again only for its code.
-        is_whole = isinstance(component, CommandComponent) and component.code is None
-        if component.id and not (self._is_local and is_whole):
+        # To run locally, a fetched component needs its workspace again only for its code.
+        has_no_code = isinstance(component, CommandComponent) and component.code is None
+        if component.id and not (self._is_local and has_no_code):
             return documents.asset_reference(component.id)
         if file := components.unchanged_file(component, local=self._is_local):
             return file.as_posix()

@@ -5,6 +5,7 @@ import linecache
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from amlio.api.findings import caller
@@ -47,11 +48,12 @@ def _assignments(file: str, function: str) -> dict[str, list[Position]]:
         module = ast.parse("".join(lines))
     except (SyntaxError, ValueError):
         return {}
-    decorated = [n for n in ast.walk(module) if isinstance(n, ast.FunctionDef) and n.decorator_list]
+    defined = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)]
+    decorated = [each for each in defined if each.decorator_list]
     # The decorator may have given the pipeline another name.
     functions = [each for each in decorated if each.name == function] or decorated
     found: dict[str, list[Position]] = {}
-    for node in (node for each in functions for node in ast.walk(each)):
+    for node in chain.from_iterable(map(ast.walk, functions)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             line = lines[node.lineno - 1].rstrip()
             position = Position(file, node.lineno, node.col_offset + 1, len(node.id), line)

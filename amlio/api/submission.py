@@ -47,20 +47,28 @@ def submit(
     reuse: bool = False,
     assets: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> JobResult:
-    """Checks, compiles and runs a job file, or one of the SDK's jobs, which is left as it is.
+    """Checks, compiles and runs a job file, or one of the SDK's jobs. The object is not changed.
 
-    `overrides` has the keys of `--set` with Python values, or is a list of KEY=VALUE.
+    `overrides` is a dict with the keys of `--set` and Python values, or a list of KEY=VALUE texts.
 
-    A local job, and an Azure job with `stream`, is waited for. A job that fails is returned with
-    its `status` and `error`, and its diagnosis goes to stderr. An invalid job raises `InvalidJob`,
-    and a refusal `AzureError`; what the workspace shows that Azure would refuse is both. With
-    `strict`, a warning raises `InvalidJob` too.
+    The call waits for a local job, and with `stream` for an Azure job too. A job that fails is
+    returned with its `status` and `error`, and its diagnosis goes to stderr.
+
+    An invalid job raises `InvalidJob`, and with `strict` so does a warning. If Azure refuses the
+    job, `AzureError` is raised. An error that the check of the workspace finds is of both classes.
     """
     _check_local_options(env, parallel, reuse)
     target = Target.LOCAL if local else Target.AZURE
-    stand_ins = _as_paths("datastores", datastores), _as_paths("assets", assets)
-    chosen = BackendChoice(local, subscription, resource_group, workspace, *stand_ins)
-    here = LocalChoices(env=None if env is None else os.fspath(env), parallel=parallel, reuse=reuse)
+    chosen = BackendChoice(
+        local=local,
+        subscription=subscription,
+        group=resource_group,
+        workspace=workspace,
+        datastores=_as_paths("datastores", datastores),
+        assets=_as_paths("assets", assets),
+    )
+    env_text = None if env is None else os.fspath(env)
+    local_choices = LocalChoices(env=env_text, parallel=parallel, reuse=reuse)
     override = partial(
         overridden, overrides=() if overrides is None else overrides, profile=profile
     )
@@ -76,11 +84,11 @@ def submit(
             for line in omissions(job, local=local):
                 reporter.note(line)
         catalog = catalog_for(document.base, chosen, reporter)
-        plan, findings = prepare(document, target, catalog.component_file, here.env)
+        plan, findings = prepare(document, target, catalog.component_file, env_text)
         if plan.source.target is Target.LOCAL:
             _warn(scratch.relocated(findings), strict=strict)
         backend = backend_for(
-            plan, chosen, here, catalog, reporter, check_workspace=check_workspace
+            plan, chosen, local_choices, catalog, reporter, check_workspace=check_workspace
         )
         request = backend.request(plan)
         reporter.note_each(catalog.given.unused())
@@ -126,9 +134,8 @@ def _warn(warnings: list[Finding], *, strict: bool) -> None:
 def _as_paths(keyword: str, named: Mapping[str, str | os.PathLike[str]] | None) -> dict[str, Path]:
     if named is None:
         return {}
-    if not isinstance(named, Mapping) or not all(
-        isinstance(path, str | os.PathLike) for path in named.values()
-    ):
+    is_dict = isinstance(named, Mapping)
+    if not is_dict or not all(isinstance(path, str | os.PathLike) for path in named.values()):
         hint = f'for example: {keyword}={{"NAME": "./folder"}}'
         raise UsageError(f"`{keyword}` takes a dict of names and paths", hint)
     return {name: Path(path) for name, path in named.items()}

@@ -75,7 +75,8 @@ def backend_for(
         from amlio.backends.local.pythons import Pythons
         from amlio.backends.local.workspace import LocalWorkspace
 
-        here = LocalWorkspace(Datastores(chosen.datastores), catalog, Pythons(local.env, catalog))
+        pythons = Pythons(local.env, catalog)
+        local_workspace = LocalWorkspace(Datastores(chosen.datastores), catalog, pythons)
         options = RunOptions(
             preempt_after=local.preempt_after,
             detached=local.detach,
@@ -83,7 +84,7 @@ def backend_for(
             parallel=local.parallel or 1,
             reuse=local.reuse,
         )
-        return LocalBackend(reporter, here, options)
+        return LocalBackend(reporter, local_workspace, options)
     _refuse_local_flags(chosen, local)
     workspace = chosen.find_if_chosen() if dry_run else chosen.find()
     from amlio.backends.azure.backend import AzureBackend

@@ -36,17 +36,18 @@ def with_cached_files(plan: Plan) -> dict[Any, Any]:
 
 def export(plan: Plan, folder: Path, reporter: Reporter) -> Path:
     """Writes FOLDER/job.yml and its generated files. Code and data stay where they are."""
-    target, here = folder / "job.yml", Path(os.path.realpath(folder))
+    target = folder / "job.yml"
+    real_folder = Path(os.path.realpath(folder))
     changes = {
-        local.route: local.prefix + seen_from(here, local, plan.base)
+        local.route: local.prefix + seen_from(real_folder, local, plan.base)
         for local in own_paths(plan)
         if not os.path.isabs(local.path)
     }
     content = dump_yaml(updated(plan.data, changes)).encode()
-    files = file_contents(plan, here / FILES_FOLDER) | {here / target.name: content}
-    links = linked_folders(plan, here / FILES_FOLDER)
+    files = file_contents(plan, real_folder / FILES_FOLDER) | {real_folder / target.name: content}
+    links = linked_folders(plan, real_folder / FILES_FOLDER)
     out_folder.refuse_a_users_job(plan, target)
-    out_folder.make_way(here, files, links, reporter)
+    out_folder.make_way(real_folder, files, links, reporter)
     write_files(files, links)
     out_folder.remember(files)
     return target

@@ -86,8 +86,8 @@ def file_contents(plan: Plan, root: Path) -> dict[Path, bytes]:
     contents: dict[Path, bytes] = {}
     for name, folder in plan.generated.items():
         if isinstance(folder, ComponentCopy):
-            here = Path(os.path.realpath(root.parent), root.name, name)
-            texts = {COMPONENT_FILE: _component_text(plan, folder, here)}
+            real_folder = Path(os.path.realpath(root.parent), root.name, name)
+            texts = {COMPONENT_FILE: _component_text(plan, folder, real_folder)}
         else:
             texts = folder.texts()
         contents |= {root / name / file: text.encode() for file, text in texts.items()}

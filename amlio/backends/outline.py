@@ -1,4 +1,4 @@
-"""The little that advice needs to know of a job, to speak in the job's own terms."""
+"""What `diagnose` needs to know of a job, so that its fixes can name the job's own keys."""
 
 import re
 from collections.abc import Mapping
@@ -21,12 +21,12 @@ _TYPES = {
     "sizes": dict,
     "is_built_here": bool,
 }
-"""Of the fields that are not text."""
+"""The types of the fields that are not text."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outline:
-    """None stands for what the job leaves unset. It holds no command, and so no secret."""
+    """A job's main settings, with None for those unset. It has no command, and so no secret."""
 
     file: str | None = None
     """The job's file. This and the next three are absolute paths on this machine."""
@@ -53,10 +53,12 @@ class Outline:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Outline":
-        """Advice can do without a field, so one that is unknown or damaged is left out."""
+        """Reads a stored outline. Advice can do without a field that is unknown or damaged."""
         types = {each.name: _TYPES.get(each.name, str) for each in fields(cls)}
-        sound = [name for name in record if isinstance(record[name], types.get(name, ()))]
-        return cls(**{name: record[name] for name in sound})
+        known = record.keys() & types.keys()
+        return cls(
+            **{name: record[name] for name in known if isinstance(record[name], types[name])}
+        )
 
 
 def outline_of(job: CommandJob) -> Outline:
@@ -97,8 +99,9 @@ def _environment(written: object, base: Path, file: Path) -> dict[str, Any]:
     """Where the environment's packages are listed. `written` stands in `file`."""
     paths = {each.route: each.resolve(base) for each in environment_paths((), written)}
     if () in paths:
+        file = paths[()]  # The environment has a file of its own.
         try:
-            written = load_document(file := paths[()]).data
+            written = load_document(file).data
         except InvalidJob:
             return {}
         return _environment(written, file.parent, file)

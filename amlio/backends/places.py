@@ -1,4 +1,4 @@
-"""From a path or URI that a user names to the files there."""
+"""Opens the files at a path or URI that a user names."""
 
 import os
 from pathlib import Path, PurePosixPath
@@ -27,7 +27,7 @@ class Place(NamedTuple):
 def open_place(text: str, chosen: BackendChoice, *, writing: bool) -> Place:
     location = locations.parse(text)
     if isinstance(location, locations.Asset) and not text.startswith("azureml:"):
-        location = locations.Local(text)  # Here, `data@2` is a folder.
+        location = locations.Local(text)  # On the command line, `data@2` is a folder.
     if isinstance(location, locations.Local):
         return Place(LocalTree(Path(location.path)), text)
     if isinstance(location, locations.Datastore):
@@ -53,17 +53,16 @@ def _why_no_blobs(text: str, location: locations.Location) -> str:
 
 
 def open_for_listing(text: str, chosen: BackendChoice) -> "LocalTree | BlobTree":
-    """With no workspace chosen, a datastore is this machine's."""
-    return open_place(
-        text, chosen._replace(local=chosen.find_if_chosen() is None), writing=False
-    ).tree
+    """The files at a path or URI. If no workspace is chosen, a datastore is a local one."""
+    is_local = chosen.find_if_chosen() is None
+    return open_place(text, chosen._replace(local=is_local), writing=False).tree
 
 
 def file_place(destination: str, source: Place) -> str:
-    """As with `cp`, a single file goes into a destination that is a folder."""
-    path, mark, query = (
-        destination.partition("?") if "://" in destination else (destination, "", "")
-    )
+    """Where a single file is copied to. As with `cp`, it goes into a folder under its own name."""
+    path, mark, query = destination, "", ""
+    if "://" in destination:
+        path, mark, query = destination.partition("?")
     if not path.endswith("/") and not os.path.isdir(path):
         return destination
     name = PurePosixPath(source.tree.label).name
@@ -73,16 +72,19 @@ def file_place(destination: str, source: Place) -> str:
 
 
 def refuse_overlap(places: list[Place]) -> None:
-    labels = [
-        (os.path.realpath(tree.root) if isinstance(tree, LocalTree) else tree.label).rstrip("/")
-        + "/"
-        for tree, _ in places
-    ]
+    labels = [_as_folder(place) for place in places]
     for index, label in enumerate(labels):
         for other in labels[:index]:
             if label.startswith(other) or other.startswith(label):
                 message = f"{shown(label)} and {shown(other)} overlap"
                 raise AmlioError(message, "choose places that are not inside one another")
+
+
+def _as_folder(place: Place) -> str:
+    """The place's full path, which ends in a slash so that `a/` is no prefix of `ab/`."""
+    tree = place.tree
+    path = os.path.realpath(tree.root) if isinstance(tree, LocalTree) else tree.label
+    return path.rstrip("/") + "/"
 
 
 def _in_workspace(location: locations.Datastore, chosen: BackendChoice) -> "BlobTree":

@@ -17,7 +17,7 @@ from amlio.syntax.document import load_document
 
 class Upload(NamedTuple):
     route: Route
-    """Into other files too, as if each stood where it is named."""
+    """Its key. The route goes on into included files, as if each stood where it is named."""
     snapshot: Snapshot
 
 
@@ -28,10 +28,12 @@ class Definition(NamedTuple):
     data: dict[Any, Any]
     base: Path
     files_above: tuple[Path, ...] = ()
+    """The files that led to this one, so that a cycle of them ends."""
 
     @property
     def paths(self) -> list[LocalPath]:
-        if self.route[-1:] == ("environment",) and self.route[-2:-1] != ("jobs",):
+        is_a_step = self.route[-2:-1] == ("jobs",)  # A step may be called `environment` too.
+        if self.route[-1:] == ("environment",) and not is_a_step:
             return list(local_paths({"environment": self.data}, self.route[:-1]))
         return list(local_paths(self.data, self.route))
 
@@ -41,27 +43,28 @@ def whole_job(plan: Plan) -> Definition:
 
 
 def definition_at(plan: Plan, holder: Definition, local: LocalPath) -> Definition | None:
-    """None unless the path names such a file. One that cannot be read is left to the SDK."""
+    """The component, step or environment in the file that the path names, or None.
+
+    A file that cannot be read gives None too, and is left for the SDK to report.
+    """
     if local.role is not Role.DEFINITION or local.route[-1] == "conda_file":
         return None
     if name := generated_name(plan, local):
         copy = plan.generated[name]
-        return (
-            Definition(local.route, copy.definition, plan.base)
-            if isinstance(copy, ComponentCopy)
-            else None
-        )
+        if not isinstance(copy, ComponentCopy):
+            return None
+        return Definition(local.route, copy.definition, plan.base)
     if (file := local.resolve(holder.base)) in holder.files_above:
         return None
     try:
-        return Definition(
-            local.route, load_document(file).data, file.parent, (*holder.files_above, file)
-        )
+        data = load_document(file).data
     except InvalidJob:
         return None
+    return Definition(local.route, data, file.parent, (*holder.files_above, file))
 
 
 def uploads(plan: Plan, *roles: Role) -> list[Upload]:
+    """The files to upload for each local path that has one of the roles."""
     listed = cache(for_upload)  # Many steps may share one component.
 
     def those_of(definition: Definition) -> Iterator[Upload]:
@@ -70,12 +73,8 @@ def uploads(plan: Plan, *roles: Role) -> list[Upload]:
                 yield from those_of(inner)
             elif local.role in roles and not generated_name(plan, local):
                 root = _folder_of(local, definition.base)
-                is_component = local.route[0] in ("jobs", "component") and local.role in (
-                    Role.CODE,
-                    Role.INCLUDE,
-                )
                 if os.path.exists(root) or definition.route == ():
-                    yield Upload(local.route, listed(root, is_component=is_component))
+                    yield Upload(local.route, listed(root, is_component=_is_of_a_component(local)))
 
     found = list(those_of(whole_job(plan)))
     for name, files in table_files(plan).items():
@@ -83,8 +82,13 @@ def uploads(plan: Plan, *roles: Role) -> list[Upload]:
     return found
 
 
+def _is_of_a_component(local: LocalPath) -> bool:
+    is_in_a_pipeline = local.route[0] in ("jobs", "component")
+    return is_in_a_pipeline and local.role in (Role.CODE, Role.INCLUDE)
+
+
 def _folder_of(local: LocalPath, base: Path) -> Path:
-    """To the SDK, an include called `lib.zip` that does not exist is the folder `lib`, zipped."""
+    """What is uploaded for a path. For a missing include `lib.zip`, the SDK zips `lib`."""
     path = local.resolve(base)
     is_zipped = local.role is Role.INCLUDE and path.suffix == ".zip" and not path.exists()
     return path.with_suffix("") if is_zipped else path

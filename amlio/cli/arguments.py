@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
@@ -30,7 +31,7 @@ class ArgumentOrFlag(click.Argument):
 
 
 def _as_list(parsed: object) -> list[str]:
-    """What click's parser found for an argument. Its mark for "nothing" depends on its version."""
+    """The values that click found for an argument. How it marks none depends on its version."""
     if isinstance(parsed, str):
         return [parsed]
     return list(parsed) if isinstance(parsed, tuple) else []
@@ -69,35 +70,51 @@ def with_one_value_per_set(words: list[str], parameters: Sequence[click.Paramete
     by_flag = {flag: option for option in options for flag in option.opts}
     if "--set" not in by_flag:
         return words
+    line = _scan(words, by_flag)
     takes_many_paths = any(each.nargs == -1 for each in parameters)
-
-    followers = []  # The positions of the KEY=VALUE words that follow the value of a --set.
-    is_job_named = is_after_set = is_value = False
-    for position, word in enumerate(words):
-        if is_value:
-            is_value = False
-        elif word == "--":
-            is_job_named |= not takes_many_paths and position + 1 < len(words)
-            break
-        elif word.startswith("-"):
-            flag = word.partition("=")[0] if word.startswith("--") else word[:2]
-            is_value = word in by_flag
-            is_after_set = flag == "--set"
-            is_job_named |= flag in by_flag and by_flag[flag].name == FLAG_PARAMETER
-        elif is_after_set and "=" in word:
-            followers.append(position)
-        else:
-            is_after_set = False
-            is_job_named |= not takes_many_paths
+    is_job_named = line.has_file_flag or (line.has_argument and not takes_many_paths)
 
     rewritten = list(words)
-    for position in followers:
+    for position in line.after_set:
         if is_job_named or not _is_path(words[position], may_be_folder=takes_many_paths):
             rewritten[position] = f"--set={words[position]}"
     return rewritten
 
 
+@dataclass
+class _Line:
+    after_set: list[int] = field(default_factory=list)
+    """The positions of the KEY=VALUE words that follow the first value of a --set."""
+    has_argument: bool = False
+    has_file_flag: bool = False
+
+
+def _scan(words: list[str], by_flag: Mapping[str, click.Option]) -> _Line:
+    """Sorts out a command line. `by_flag` has the options that take a value."""
+    line = _Line()
+    last_flag = None
+    remaining = enumerate(words)
+    for position, word in remaining:
+        if word == "--":
+            if next(remaining, None):
+                line.has_argument = True
+            break
+        if word.startswith("-"):
+            last_flag = word.partition("=")[0] if word.startswith("--") else word[:2]
+            if last_flag in by_flag and by_flag[last_flag].name == FLAG_PARAMETER:
+                line.has_file_flag = True
+            if word in by_flag:
+                next(remaining, None)  # Its value is the next word.
+        elif last_flag == "--set" and "=" in word:
+            line.after_set.append(position)
+        else:
+            last_flag = None
+            line.has_argument = True
+    return line
+
+
 def _is_path(word: str, *, may_be_folder: bool) -> bool:
+    """Whether a word with an equals sign is a path, and not KEY=VALUE."""
     key = word.partition("=")[0]
     if "/" in key or os.sep in key:
         return True

@@ -1,7 +1,7 @@
 """What to write in place of the commands and flags of `az ml job` that amlio does not have."""
 
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import takewhile
 
 _PREFIXES = ("az", "ml", "job")
 _LEFT_TO_AZ = ("update", "archive", "restore", "connect-ssh", "show-services")
@@ -23,13 +23,13 @@ _FLAG_HINTS = {
 
 def command_hint(words: Sequence[str]) -> str | None:
     """The fix for a line whose first word is one of az's, or None."""
-    rest = list(dropwhile(_PREFIXES.__contains__, words))
-    verb = rest[0] if rest else None
+    prefix = list(takewhile(lambda word: word in _PREFIXES, words))
+    verb = words[len(prefix)] if len(words) > len(prefix) else None
     if verb in _LEFT_TO_AZ:
         return f"use `az ml job {verb}`, which works on the jobs that amlio submits"
-    if words[0] not in _PREFIXES:
+    if not prefix:
         return None
-    if "job" not in words[: len(words) - len(rest)]:
+    if "job" not in prefix:
         return "amlio replaces `az ml job`, as in `amlio create -f job.yml`; use az for the rest"
     example = verb if verb and verb.isalpha() else "create"
     return f"amlio replaces all of `az ml job`, so write `amlio {example} ...`"

@@ -24,7 +24,7 @@ def text_in_style(style: str, result: Any) -> str:
 
 
 def _tsv_line(row: Any) -> str:
-    """Follows az in every oddity, since scripts compare against its text."""
+    """A row as az prints it, with all of az's oddities, since scripts compare the text."""
     if isinstance(row, bool):
         return str(row).lower()  # Among other values, az writes True and False.
     if isinstance(row, OrderedDict):  # The query chose this order.

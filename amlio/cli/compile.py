@@ -46,13 +46,16 @@ def command(
     plan, warnings = prepare_file(job, Target.AZURE, overrides)
     print_findings(warnings, sys.stderr)
     written, data = None, plan.data
-    if out or plan.generated:
-        from amlio.backends.export import export, with_cached_files  # Slow to import.
+    # `export` is slow to import, and most jobs do without it.
+    if out:
+        from amlio.backends.export import export
 
-        written = export(plan, out, Reporter()) if out else None
-        data = plan.data if out else with_cached_files(plan)
-    if written:
+        written = export(plan, out, Reporter())
         echo(f"wrote {printable(str(written))}", err=True)
+    elif plan.generated:
+        from amlio.backends.export import with_cached_files
+
+        data = with_cached_files(plan)
     if output_format == "json":
         print_json(
             {
@@ -65,8 +68,8 @@ def command(
             exact=["job"],
         )
     else:
-        # As comments, so that what is printed is still the job.
-        print_job((_explanation(plan) if explain else "") + ("" if out else dump_yaml(data)))
+        explanation = _explanation(plan) if explain else ""
+        print_job(explanation if out else explanation + dump_yaml(data))
 
 
 class _Override(NamedTuple):
@@ -86,7 +89,7 @@ class _Override(NamedTuple):
 
 
 def _overrides_in(document: Document) -> list[_Override]:
-    """Of several that changed one key, only the last."""
+    """The changes by values files and flags. Of several changes to one key, the last is given."""
     by_files = [
         _Override(route, values.position(route, key=True), document.is_removed(route))
         for route, values in document.given_by.items()
@@ -111,6 +114,7 @@ def _origin_json(origin: Origin) -> dict[str, str | None]:
 
 
 def _explanation(plan: Plan) -> str:
+    """The text of --explain. It is all comments, so that what is printed is still the job."""
     # What amlio's own keys bring about has origins, which name their source.
     overrides = _overrides_in(plan.source.document)
     lines = [str(each) for each in overrides if each.route[0] != "amlio" or each.is_removed]

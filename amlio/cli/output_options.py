@@ -55,16 +55,15 @@ def choose_output(context: click.Context) -> None:
     expression = context.params.pop("output_query", None)
     if style is None and expression is None:
         return
-    # Without a query, amlio's own text is the table.
-    needed_format = "text" if style == "table" and expression is None else "json"
     given_format = _given_format(context)
     context.params["output_format"] = "text"  # An error below prints no JSON document.
     flag = f"-o {style}" if style else "--query"
     style = _WITHOUT_COLOUR.get(style, style) or "json"
-    if given_format is not None and (given_format, style) != ("json", "json"):
+    both_are_json = given_format == "json" and style == "json"
+    if given_format is not None and not both_are_json:
         raise UsageError(f"{flag} cannot go with --format {given_format}", "leave --format out")
-    if needed_format == "text":
-        return
+    if style == "table" and expression is None:
+        return  # amlio's own text is the table.
 
     query = None
     if expression is not None:
@@ -72,11 +71,12 @@ def choose_output(context: click.Context) -> None:
 
         query = Query(expression)
     context.params["output_format"] = "json"
-    if query or given_format is None:
+    if query or given_format is None:  # `--format json -o json` is just `--format json`.
         context.meta[_CHOSEN] = AzOutput(style, query, has_format_json=given_format is not None)
 
 
 def _given_format(context: click.Context) -> str | None:
+    """The value of --format, or None if the command line does not have it."""
     is_given = context.get_parameter_source("output_format") is ParameterSource.COMMANDLINE
     return context.params["output_format"] if is_given else None
 

@@ -77,14 +77,14 @@ def command(
     plan, warnings = prepare_file(job, Target.AZURE, overrides)
     print_findings(warnings, sys.stderr)
     options = Options(
-        inspect,
-        vm or None,
-        region,
-        egress_gbps,
-        requests_per_second,
-        latency_ms / 1000,
-        readers,
-        by_name,
+        inspect=inspect,
+        vm=vm or None,
+        region=region,
+        egress_gbps=egress_gbps,
+        requests_per_second=requests_per_second,
+        latency=latency_ms / 1000,
+        readers=readers,
+        by_name=by_name,
     )
     planner = Planner(options, chosen, Reporter())
     found = planner.plan(plan.source)

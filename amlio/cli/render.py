@@ -15,7 +15,7 @@ from amlio.diagnostics.secrets import without_known
 from amlio.diagnostics.wording import LOG_COMMAND, aligned
 
 _WIDTH = 80
-_HANDLES = ("name", "url", "outputs", "folder", "file")
+_ADDRESS_FIELDS = ("name", "url", "outputs", "folder", "file")
 """Fields of JSON that a script passes on, and that stars would turn into a wrong address."""
 _KEPT_WHOLE = re.compile(r"`[^`]*`|pip install \S+")
 
@@ -37,7 +37,7 @@ def print_json(
     The fields named in `exact` are a job itself, and keep its secrets. `as_az` gives the same
     result in the form that `az ml job` prints.
     """
-    kept = {*exact, *_HANDLES}
+    kept = {*exact, *_ADDRESS_FIELDS}
     output = chosen_output()
     if output is None:
         _echo_json(_hidden(document, kept))

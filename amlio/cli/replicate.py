@@ -83,8 +83,9 @@ def command(
             tops = {entry.name.partition("/")[0] for entry in files}
             keep_versions_at((place.tree.root / top for top in tops), reporter)
         with reporter.transfer(place.tree.label[-40:], size) as advance:
-            results.append(replication.to(place.tree, advance))
-        _summarise(place, results[-1])
+            result = replication.to(place.tree, advance)
+        _summarise(place, result)
+        results.append(result)
 
     failing = tuple(_DIFFERENCES) if check else (Outcome.DIFFERENT,)
     failed = any(result[outcome] for result in results for outcome in failing)
@@ -111,7 +112,7 @@ def _check_source(origin: Place, files: list[Entry]) -> None:
 
 
 def _replicas(origin: Place, places: list[Place]) -> list[str]:
-    """The paths to write under `replicas`. A local source is left out if any copy is in storage."""
+    """The paths to write under `replicas`. A local source is left out if any replica is remote."""
 
     def is_path(place: Place) -> bool:
         return isinstance(place.tree, LocalTree) and "://" not in place.job_path

@@ -45,19 +45,17 @@ def _in_repository(file: str) -> str:
 
 
 def _github(finding: Finding) -> str:
-    file, line, column, width, *_ = finding.position
-    place = f"file={_escaped(_in_repository(file), _GITHUB_PROPERTY)},line={line},col={column}"
-    properties = f"{place},endColumn={column + width - 1},title={finding.rule}"
-    return (
-        f"::{finding.severity.value} {properties}::{_escaped(_sentence(finding), _GITHUB_TEXT)}\n"
-    )
+    at = finding.position
+    file = _escaped(_in_repository(at.file), _GITHUB_PROPERTY)
+    place = f"file={file},line={at.line},col={at.column},endColumn={at.column + at.width - 1}"
+    text = _escaped(_sentence(finding), _GITHUB_TEXT)
+    return f"::{finding.severity.value} {place},title={finding.rule}::{text}\n"
 
 
 def _azure_pipelines(finding: Finding) -> str:
-    file, line, column, *_ = finding.position
-    place = (
-        f"sourcepath={_escaped(file, _PIPELINES_PROPERTY)};linenumber={line};columnnumber={column}"
-    )
+    at = finding.position
+    file = _escaped(at.file, _PIPELINES_PROPERTY)
+    place = f"sourcepath={file};linenumber={at.line};columnnumber={at.column}"
     properties = f"type={finding.severity.value};{place};code={finding.rule};"
     return f"##vso[task.logissue {properties}]{_escaped(_sentence(finding), _PIPELINES_TEXT)}\n"
 
@@ -74,7 +72,7 @@ def _github_lines(report: Report) -> Iterator[str]:
 
 def _azure_pipelines_lines(report: Report) -> Iterator[str]:
     yield from map(_azure_pipelines, report.findings)
-    for each in report.skipped:  # It has nothing milder than a warning.
+    for each in report.skipped:  # Azure Pipelines has no level below a warning.
         text = _escaped(_skip_sentence(each), _PIPELINES_TEXT)
         yield f"##vso[task.logissue type=warning;code={each.rule};]{text}\n"
 
@@ -108,17 +106,17 @@ def _sarif(report: Report) -> dict[str, object]:
 
 
 def _sarif_message(text: str) -> dict[str, str]:
-    """In SARIF's plain text, `[text](address)` is a link."""
+    """A message for SARIF, in which `[text](address)` would be a link unless it is escaped."""
     return {"text": text.replace("](", "\\](")}
 
 
 def _sarif_result(finding: Finding, rule_index: int) -> dict[str, object]:
-    file, line, column, width, *_ = finding.position
-    path = Path(_in_repository(file))
+    at = finding.position
+    path = Path(_in_repository(at.file))
     if path.is_relative_to(Path.cwd()):  # Code scanning matches paths from the repository's root.
         path = path.relative_to(Path.cwd())
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
-    region = {"startLine": line, "startColumn": column, "endColumn": column + width}
+    region = {"startLine": at.line, "startColumn": at.column, "endColumn": at.column + at.width}
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,

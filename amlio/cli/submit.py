@@ -122,17 +122,27 @@ def command(
         _warn(warnings, strict=strict)
     if check_workspace is None:
         check_workspace = not dry_run
-    local = LocalChoices(detach, preempt_after, env, parallel, reuse)
+    local_choices = LocalChoices(
+        detach=detach, preempt_after=preempt_after, env=env, parallel=parallel, reuse=reuse
+    )
     backend = backend_for(
-        plan, chosen, local, catalog, reporter, dry_run=dry_run, check_workspace=check_workspace
+        plan,
+        chosen,
+        local_choices,
+        catalog,
+        reporter,
+        dry_run=dry_run,
+        check_workspace=check_workspace,
     )
     request = backend.request(plan)
     reporter.note_each(catalog.given.unused())
     vetted = vet(request, chosen.find() if check_workspace and not is_local else None)
     # A dry run's text opens with the summary, and a local run with the job's own output.
     is_summary_a_note = wants_json if dry_run else not is_local
-    notes = [*vetted.summary, *vetted.skipped] if is_summary_a_note else vetted.skipped
-    for line in notes:
+    if is_summary_a_note:
+        for line in vetted.summary:
+            reporter.note(line)
+    for line in vetted.skipped:
         reporter.note(line)
     _warn(vetted.warnings, strict=strict)
     if dry_run:

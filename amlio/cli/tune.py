@@ -41,16 +41,22 @@ from amlio.spec.discovery import load_job_file
 from amlio.system.signals import ending_signals_interrupt
 from amlio.vocabulary.settings import human_size, parse_size
 
+_NUMBER = r"([0-9]*\.?[0-9]+) *"
+_BITS = {"k": 10**3, "m": 10**6, "g": 10**9}
+
+
+def _bytes_per_second(text: str) -> float:
+    if bits := re.fullmatch(_NUMBER + r"([kmg])(?:bit|bps)(?:/s)?", text, re.I):
+        number, prefix = bits.groups()
+        return float(number) * _BITS[prefix.lower()] / 8
+    if re.fullmatch(_NUMBER, text):
+        return parse_size(f"{text}MB")
+    return parse_size(re.sub("(?i)/s$", "", text))
+
 
 def _bandwidth(_: click.Context, __: click.Parameter, text: str) -> float:
-    number = r"([0-9]*\.?[0-9]+) *"
     try:
-        if bits := re.fullmatch(number + r"([kmg])(?:bit|bps)(?:/s)?", text, re.I):
-            rate = float(bits[1]) * 1000 ** ("kmg".index(bits[2].lower()) + 1) / 8
-        else:
-            rate = parse_size(
-                text + "MB" if re.fullmatch(number, text) else re.sub("(?i)/s$", "", text)
-            )
+        rate = _bytes_per_second(text)
     except ValueError:
         rate = 0
     if rate <= 0:
@@ -109,8 +115,15 @@ def command(
     """
     reporter = Reporter()
     document = overrides.applied_to(load_job_file(job))
-    here = BackendChoice(True, subscription, group, workspace, datastores, assets)
-    catalog = catalog_for(document.base, here, reporter)
+    chosen = BackendChoice(
+        local=True,
+        subscription=subscription,
+        group=group,
+        workspace=workspace,
+        datastores=datastores,
+        assets=assets,
+    )
+    catalog = catalog_for(document.base, chosen, reporter)
     plan, warnings = prepare(document, Target.LOCAL, catalog.component_file, env)
     print_findings(warnings, sys.stderr)
     if not isinstance(plan, CommandPlan):
@@ -122,12 +135,12 @@ def command(
     runner = RuntimeRunner(Shaping(latency_ms / 1000, bandwidth), datastores, pythons, catalog)
     variants = Variants(plan, warnings, env)
 
-    def ran(trial: Trial) -> None:
+    def report_trial(trial: Trial) -> None:
         reporter.note(f"{trial.name}: {_outcome(trial.runs)}")
 
     clear_abandoned()
     with ending_signals_interrupt(), environment_ready(plan, pythons, reporter):
-        tuned = Tuner(variants, runner, budget, ran).tune()
+        tuned = Tuner(variants, runner, budget, report_trial).tune()
     reporter.note_each(catalog.given.unused())
     store = (
         f"The store was simulated, with {latency_ms:g} ms a request and {human_size(bandwidth)}/s."
@@ -165,18 +178,19 @@ def _outcome(runs: Runs) -> str:
 
 
 def _table(tuned: Tuned) -> str:
-    working = [trial for trial in tuned.trials if trial.runs.are_measured]
-    working.sort(key=lambda trial: trial.seconds)
+    """The measured trials, fastest first, and then a line for each of the others."""
+    measured = [trial for trial in tuned.trials if trial.runs.are_measured]
+    measured.sort(key=lambda trial: trial.seconds)
     rows = [("seconds", "", "requests", "read", "runs", "trial")]
     width = 12 if shutil.get_terminal_size().columns < 120 else 30
     block = "█" if sys.stdout.isatty() and "utf" in sys.stdout.encoding.lower() else "#"
-    for trial in working:
+    for trial in measured:
         seconds, requests, size = trial.runs.median
-        bar = block * max(1, round(width * seconds / working[-1].seconds))
+        bar = block * max(1, round(width * seconds / measured[-1].seconds))
         name = trial.name + (f" (= {trial.same_as})" if trial.same_as else "")
         figures = f"{requests:8,}", f"{human_size(size):>8}", f"{len(trial.runs.costs):4}"
         rows.append((f"{seconds:7.2f}", bar, *figures, name))
-    lines = [columns(rows)] if working else []
+    lines = [columns(rows)] if measured else []
     for trial in tuned.trials:
         if not trial.runs.are_measured:
             ending = "failed" if trial.runs.error else "cut short"

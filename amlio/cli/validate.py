@@ -85,7 +85,7 @@ def command(
     """
     if not online and (group or workspace or subscription):
         echo("amlio: add --online to check against the workspace", err=True)
-    ask = _asking(subscription, group, workspace) if online else None
+    ask = _workspace_reader(subscription, group, workspace) if online else None
     if resolve:
         from amlio.diagnostics.extras import require_extra
 
@@ -121,7 +121,7 @@ def command(
         sys.exit(AzureError.exit_status)
 
 
-def _asking(subscription: str | None, group: str | None, name: str | None) -> Asking:
+def _workspace_reader(subscription: str | None, group: str | None, name: str | None) -> Asking:
     from amlio.workspace.locating import find_workspace
 
     workspace = find_workspace(subscription, group, name, otherwise=", or leave out --online")
@@ -131,7 +131,7 @@ def _asking(subscription: str | None, group: str | None, name: str | None) -> As
 
 
 def _checked(report: Report) -> str:
-    """Such as `3 job files (2 command, 1 pipeline), 1 component`."""
+    """What was checked, such as `3 job files (2 command, 1 pipeline), 1 component`."""
     jobs = {kind: number for kind, number in report.kinds.items() if kind not in _NOUNS}
     others = [count(report.kinds[kind], _NOUNS[kind]) for kind in _NOUNS if report.kinds[kind]]
     if others and not jobs:
