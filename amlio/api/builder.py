@@ -50,7 +50,7 @@ def command(
         data["amlio"] = options
     plan, findings = prepare(documents.document(data, kwargs.get("base_path")), Target.TEMPLATE)
     warn(findings)
-    # What is assigned to a Command afterwards is lost in steps and sweeps, so it is built once.
+    # Steps and sweeps lose what is assigned to a Command later, so all goes in as keywords.
     keywords = kwargs | _compiled_keywords(plan, kwargs, inputs)
     reported_rules = [finding.rule for finding in findings]
     return guard(sdk.command(**keywords), plan, [*(ignore or ()), *reported_rules])

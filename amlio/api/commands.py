@@ -1,6 +1,6 @@
 """Describes a `Command` or a `Sweep` as a job of its own.
 
-A step says only part of such a job. Its component has the rest.
+A step holds only a part of such a job, and its component holds the rest.
 """
 
 import copy
@@ -56,7 +56,7 @@ def sweep_fields(sweep: Sweep, scratch: Scratch) -> dict[str, Any]:
 
 
 def sweep_settings(job: Any) -> dict[str, Any]:
-    """All of the SDK's `SweepJob` but its inputs and outputs."""
+    """The fields of the SDK's `SweepJob`, except its inputs and outputs."""
     trial = changed_copy(job.trial, code=None, environment=PLACEHOLDER)
     fields = without_empty(as_dict(changed_copy(job, trial=trial, inputs={}, outputs={})))
     own = {
@@ -72,7 +72,7 @@ def sweep_settings(job: Any) -> dict[str, Any]:
 
 
 def after_overrides(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any]:
-    """Decides what depends on which inputs have values. Overrides may have given some."""
+    """Checks the required inputs and resolves `$[[...]]`, once overrides have given theirs."""
     component, given = _component(job), mapping_at(data, "inputs")
     absent = component.inputs.keys() - given.keys() - mapping_at(data, "search_space").keys()
     for name, declared in component.inputs.items():
@@ -87,7 +87,7 @@ def after_overrides(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any
         for name, declared in component.inputs.items()
         if name in given
     }
-    # Azure ML documents `$[[...]]` for components only, so it is settled before the job is sent.
+    # Azure ML documents `$[[...]]` for components only, so it is resolved before it is sent.
     route = ("trial", "command") if isinstance(job, Sweep) else ("command",)
     if isinstance(command := value_at(data, route), str):
         changes[route] = expressions.resolve_optional_blocks(
@@ -97,7 +97,7 @@ def after_overrides(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any
 
 
 def refuse_late_keys(step: Any) -> None:
-    """A key that was assigned later would lose against the variables that are already there."""
+    """Refuses amlio's keys on an input that was assigned after its step was compiled."""
     if isinstance(component_of(step), GuardedComponent):
         refuse_new_keys(bound_values(step.inputs))
     elif isinstance(step, ProfiledStep) and step.has_applied_profiles:
@@ -117,7 +117,7 @@ def _component(job: Command | Sweep) -> CommandComponent:
 
 
 def _settings(job: Command, component: CommandComponent) -> dict[str, Any]:
-    """All but the command, code, inputs and outputs."""
+    """The job's fields, except its command, code, inputs and outputs."""
     sdk_job = as_job(job)
     # The SDK's own dump mistakes local paths for assets, and insists on an environment.
     sdk_job.inputs, sdk_job.outputs, sdk_job.code, sdk_job.environment = {}, {}, None, PLACEHOLDER
@@ -145,7 +145,7 @@ def _resources(job: Command, component: CommandComponent) -> Any:
 def _command_and_code(
     job: Command | Sweep, component: CommandComponent, scratch: Scratch
 ) -> dict[str, Any]:
-    """The command and the code, which starts at the component's file."""
+    """The component's command and code. A relative path starts at the component's file."""
     if component.additional_includes:
         return without_none(command=component.command, code=scratch.merged_code(component))
     fields = without_none(command=component.command, code=documents.code_field(component.code))
@@ -187,7 +187,7 @@ def _inputs(job: Command | Sweep, component: CommandComponent) -> dict[str, Any]
 
 
 def _as_declared(value: Any, declared: SdkInput) -> Any:
-    """For a port that takes data, text is a path, and the component may know its type and mode."""
+    """An input's value with the type and mode that its component declares. Text may be a path."""
     if declared.type in DATA_TYPES and isinstance(value, str):
         value = {"path": value}
     if not isinstance(value, dict):

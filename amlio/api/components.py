@@ -27,7 +27,7 @@ _NOT_SENT = ("$schema", "name", "version", "id", "creation_context")
 
 
 def loaded_again(component: Component) -> Component | None:
-    """What the component's file says now. None if it has no file that can be loaded."""
+    """The component as its file has it now, or None if it has no file that can be loaded."""
     file = _file_of(component)
     if file is None:
         return None
@@ -38,7 +38,7 @@ def loaded_again(component: Component) -> Component | None:
 
 
 def unchanged_file(component: Component, *, local: bool) -> Path | None:
-    """The component's file, if that says what the SDK would send. Either may have changed."""
+    """The component's file, or None if the SDK would send something other than the file says."""
     loaded = loaded_again(component)
     if loaded is None or _has_inferred_optional_inputs(loaded):
         return None
@@ -54,7 +54,7 @@ def unchanged_file(component: Component, *, local: bool) -> Path | None:
 
 
 def unsent_variables(component: Any, step: Any = None) -> list[str]:
-    """In a pipeline the SDK sends only a step's own variables, and not its component's."""
+    """The component's variables that a pipeline loses, as the SDK sends only a step's own."""
     if not isinstance(component, CommandComponent):
         return []
     own = step.environment_variables if isinstance(step, Command) else None
@@ -70,7 +70,7 @@ def _has_unsent_variables(component: Any, step: Any = None) -> bool:
 
 
 def steps_with_components(pipeline: PipelineComponent) -> list[Any]:
-    """All but branches, loops and AutoML steps."""
+    """The pipeline's steps, except branches, loops and AutoML steps."""
     steps = pipeline.jobs.values()
     return [step for step in steps if isinstance(step, Job) and step.type != "automl"]
 
@@ -86,13 +86,13 @@ def _has_inferred_optional_inputs(loaded: Component) -> bool:
 
 
 def written_in_its_file(component: Component) -> dict[Any, Any]:
-    """The file has amlio's keys, which the SDK passes over."""
+    """The contents of the component's file, with amlio's keys, which the SDK ignores."""
     file = _file_of(component)
     return load_document(file).data if file else {}
 
 
 def component_fields(component: Component) -> dict[str, Any]:
-    """Its paths are absolute, so that it can stand anywhere."""
+    """The component's fields, with absolute paths so that they can stand in any file."""
     fields = _as_sent(component)
     if isinstance(component, ParallelComponent) and component.task:
         fields["task"] |= _code_and_environment(component.task)
@@ -105,7 +105,7 @@ def component_fields(component: Component) -> dict[str, Any]:
 
 
 def _code_and_environment(holder: Any) -> dict[str, Any]:
-    """Its code and environment. The SDK writes a folder that is missing as an asset."""
+    """The two fields, read directly: the SDK would write a missing folder as an asset."""
     return without_empty(
         {
             "code": documents.code_field(getattr(holder, "code", None)),

@@ -32,6 +32,7 @@ def document(data: dict[str, Any], base: Path | None = None) -> Document:
 
 
 def input_fields(value: Any) -> Any:
+    """An input as a job file has it: a literal, or the fields of a data input."""
     if not isinstance(value, SdkInput):
         literal = plain(value)
         if isinstance(literal, str | int | float | None):
@@ -99,7 +100,10 @@ def object_fields(value: Any) -> Any:
 
 
 def automl_parts(job: Any) -> dict[str, Any]:
-    """The SDK writes local data as an asset, and a search space as text that it cannot read."""
+    """An AutoML job's data and search space.
+
+    The SDK would write local data as an asset, and a search space as text that it cannot read.
+    """
     parts = {}
     for key in AUTOML_DATA:
         data = getattr(job, key, None)
@@ -121,7 +125,7 @@ def code_field(code: Any) -> str | None:
 
 
 def with_absolute_paths(data: dict[str, Any], base: Any) -> dict[str, Any]:
-    """For a part whose relative paths start at `base`, to stand in any file."""
+    """The data with its paths made absolute, where relative ones start at `base`."""
     folder = Path(base).absolute()
     paths = {
         each.route: each.prefix + each.resolve(folder).as_posix() for each in local_paths(data)
@@ -130,12 +134,12 @@ def with_absolute_paths(data: dict[str, Any], base: Any) -> dict[str, Any]:
 
 
 def asset_reference(text: str) -> str:
-    """In Python the `azureml:` in front is optional."""
+    """The reference with `azureml:` in front, which Python lets a user leave out."""
     return text if text.startswith(("azureml:", "${{")) else f"azureml:{text}"
 
 
 def sdk_reference(text: str) -> str:
-    """In Python the SDK would look `azureml:NAME@latest` up under the name `azureml:NAME`."""
+    """The reference for the SDK, which takes `NAME@latest` only without `azureml:` in front."""
     location = locations.parse(text)
     if isinstance(location, locations.Asset) and location.label:
         return text.removeprefix("azureml:")

@@ -1,6 +1,7 @@
 """Stops the uses of a built Command in which the SDK would silently lose what amlio compiled.
 
-The job stays the SDK's own `Command`. Calling it calls its component, so that is what is extended.
+The job stays the SDK's own `Command`. A call of the job calls its component, so the checks are in
+a subclass of the component.
 """
 
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ class GuardedComponent(CommandComponent):
     """The component of a job that `command()` compiled."""
 
     compiled_away: dict[str, str]
-    """Inputs that cannot be bound anew, each with the key that is the reason."""
+    """The inputs that cannot get another value, each with the key that prevents it."""
     reported_rules: list[str]
     """Rules that were silenced or have warned already, which `submit` need not repeat."""
 
@@ -37,6 +38,7 @@ class GuardedComponent(CommandComponent):
 
 
 def guard(job: Command, plan: Plan, reported_rules: list[str]) -> Command:
+    """Adds the checks to the job's calls and to its `.sweep()`, and returns the same job."""
     component = cast(GuardedComponent, job.component)
     component.__class__ = GuardedComponent
     component.reported_rules = reported_rules

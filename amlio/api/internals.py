@@ -35,11 +35,11 @@ def private(owner: object, name: str) -> Any:
 
 
 def changed_copy(entity: Any, **fields: Any) -> Any:
-    """A shallow copy with other fields. Many are properties, so each goes where it is kept."""
+    """A shallow copy with some fields changed. For a property, the attribute behind it is set."""
     changed = copy.copy(entity)
     for name, value in fields.items():
         kept_as = f"_{name}" if f"_{name}" in vars(entity) else name
-        private(entity, kept_as)
+        private(entity, kept_as)  # Fails clearly if this release of the SDK has no such field.
         vars(changed)[kept_as] = value
     return changed
 

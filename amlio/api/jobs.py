@@ -63,7 +63,10 @@ def job_document(
 
 
 def _refuse_misspelt_inputs(document: Document, component: Any) -> None:
-    """The rule for overrides cannot know the inputs that are declared but have no value."""
+    """Refuses an override that nearly names an input which is declared and has no value.
+
+    The rule for overrides sees only the document, from which such an input is missing.
+    """
     declared, given = getattr(component, "inputs", {}), mapping_at(document.data, "inputs")
     for name in given.keys() - declared.keys():
         meant = closest(name, list(declared.keys() - given.keys()), _LEAST_SIMILARITY)
@@ -89,7 +92,7 @@ def _fields(job: Job, scratch: Scratch, *, local: bool) -> dict[str, Any]:
 
 
 def _as_a_pipeline_job(step: Pipeline) -> PipelineJob:
-    """The SDK's own conversion drops inputs such as 0, and the step's compute and experiment."""
+    """The step as a job. The SDK's conversion drops inputs such as 0, compute and experiment."""
     job: PipelineJob = as_job(step)
     inputs = bound_values(step.inputs)
     return PipelineJob(

@@ -1,4 +1,4 @@
-"""Names what one of the SDK's jobs has and the job that is run will lack."""
+"""Names the parts of one of the SDK's jobs that will not be sent or run."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from amlio.diagnostics import shown
 
 
 def omissions(job: Any, *, local: bool) -> list[str]:
-    """A line for each. The labels that a job file cannot hold matter only on Azure."""
+    """A note for each such part. Lost names and descriptions are noted only for Azure."""
     lines = []
     for name, part in _parts("", job):
         if name and isinstance(part, Command) and _has_its_own_environment(part):
@@ -27,7 +27,7 @@ def omissions(job: Any, *, local: bool) -> list[str]:
             )
         if name and isinstance(part, Command | Sweep):
             lines += _lost_variables(name, part)
-        if not getattr(job, "id", None):  # A job from the workspace never had files here.
+        if not getattr(job, "id", None):  # A job from the workspace never had local files.
             lines += _replaced_files(f"step {shown(name)}" if name else "the job", part)
         if not local:
             lines += _lost_labels(part)
@@ -58,7 +58,7 @@ def _lost_variables(name: str, step: Command | Sweep) -> Iterator[str]:
 
 
 def _replaced_files(label: str, job: Any) -> Iterator[str]:
-    """What an earlier `MLClient.jobs.create_or_update` has done to the objects."""
+    """Notes on the files that an earlier `MLClient.jobs.create_or_update` made into uploads."""
     if not isinstance(job, Command | Sweep | Spark | Parallel | Pipeline | PipelineJob):
         return
     held: Any = job.component if isinstance(job, PipelineJob) else component_of(job)

@@ -105,7 +105,7 @@ class PipelineWriter:
         return self._described[id(component)][1]
 
     def _describe(self, component: Component) -> Any:
-        """Its name in the workspace, the path of a file, or its fields."""
+        """The component as a step names it: a name in the workspace, a file, or its fields."""
         # To run locally, a fetched component needs its workspace again only for its code.
         has_no_code = isinstance(component, CommandComponent) and component.code is None
         if component.id and not (self._is_local and has_no_code):
@@ -126,13 +126,13 @@ class PipelineWriter:
 
 
 def after_overrides(data: dict[str, Any], job: PipelineJob, *, local: bool) -> dict[str, Any]:
-    """Decides what had to wait for the overrides."""
+    """Moves overrides into the steps' components, and deals with inputs that have no value."""
     changes = _moves_into_components(data) | _changes_for_absent_inputs(data, job, local=local)
     return dict(updated(data, changes))
 
 
 def _moves_into_components(data: dict[str, Any]) -> dict[Route, Any]:
-    """The SDK splits a `command()` into a step and a component. An override need not know that."""
+    """Moves a step's command, code and environment into its component, where the SDK has them."""
     changes: dict[Route, Any] = {}
     for name in mapping_at(data, "jobs"):
         step = mapping_at(data, "jobs", name)
@@ -147,7 +147,7 @@ def _moves_into_components(data: dict[str, Any]) -> dict[Route, Any]:
 def _changes_for_absent_inputs(
     data: dict[str, Any], job: PipelineJob, *, local: bool
 ) -> dict[Route, Any]:
-    """For the steps that are bound to an input of the pipeline that got no value."""
+    """Changes the steps that are bound to a pipeline input without a value, or refuses them."""
     declared = getattr(job.component, "inputs", {})
     absent = declared.keys() - mapping_at(data, "inputs").keys()
     changes: dict[Route, Any] = {}
@@ -194,7 +194,7 @@ def _is_optional(owner: Any, name: str) -> bool:
 
 
 def _refuse_a_changed_task(step: Parallel, task: dict[str, Any]) -> None:
-    """In a file, a step with a component has that component's task. The SDK fails on another."""
+    """Refuses a step whose task is not its component's, which a job file cannot express."""
     component = component_of(step)
     declared = as_dict(component).get("task", {}) if isinstance(component, Component) else {}
     for key, value in task.items():
@@ -211,7 +211,7 @@ def _inputs(owner: Any) -> dict[str, Any]:
 
 
 def _is_kept_from_the_sdk(value: Any) -> bool:
-    """It would lose amlio's keys, and take a text with bindings in it for a path."""
+    """Whether the SDK would spoil the value: lose amlio's keys, or take text for a path."""
     return bool(amlio_keys(value)) or (isinstance(value, str) and not bound_to(value))
 
 
@@ -230,7 +230,7 @@ def _outputs(owner: Any) -> dict[str, Any]:
 
 
 def _binding(fields: dict[str, Any]) -> Any:
-    """A port that is bound has no type of its own. With nothing else, it is just the binding."""
+    """A port's fields, without `type` if it is bound. A bare binding becomes just its text."""
     if not bound_to(fields):
         return fields
     own = {key: value for key, value in fields.items() if key != "type"}

@@ -1,6 +1,7 @@
-"""`MLClient` rewrites the objects that it sends: uploads take the place of this machine's files.
+"""Restores the local files of a component that `MLClient` has sent.
 
-What a component's file still says is taken from there again. The rest can only be named.
+`MLClient` rewrites the objects that it sends, and puts uploads in the place of local files. A
+component that was loaded from a file gets them back from there. `omissions.py` names the rest.
 """
 
 import re
@@ -18,12 +19,12 @@ _ENVIRONMENT_ID = re.compile(r"/subscriptions/.+/environments/([^/]+)/versions/(
 
 
 def is_an_upload(value: object) -> bool:
-    """Of a component's id, code, an environment or an input's path."""
+    """Whether a component's id, code, environment or an input's path refers to an upload."""
     return isinstance(value, str) and bool(_UPLOAD.search(value))
 
 
 def restored(component: Any) -> Any:
-    """A copy of a loaded component with its files in place of uploads, or the very component."""
+    """A copy of a loaded component with its files in place of uploads, or else the same object."""
     if isinstance(component, CommandComponent):
         parts = [component.id, component.code, component.environment]
     elif isinstance(component, PipelineComponent):
@@ -52,7 +53,7 @@ def _replaced_fields(component: Component, loaded: Any) -> dict[str, Any]:
 
 
 def _is_the_id_of(environment: Environment | str | None, value: object) -> bool:
-    """The id of another environment is one that the user has chosen, and stays."""
+    """Whether the value is this environment's id. Another id is the user's choice, and stays."""
     found = _ENVIRONMENT_ID.fullmatch(value) if isinstance(value, str) else None
     if found is None:
         return False

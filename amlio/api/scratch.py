@@ -1,4 +1,4 @@
-"""The files that describing a Python job needs, which last for one submission."""
+"""The temporary files that describe a Python job during one submission."""
 
 import os
 import tempfile
@@ -14,7 +14,7 @@ from amlio.syntax.dump import dump_yaml
 
 
 class Scratch:
-    """A context that also moves the findings in its files to what the user wrote."""
+    """Holds the files. On leaving, removes them and points their findings at the user's code."""
 
     def __init__(self) -> None:
         self._folders: list[Path] = []

@@ -17,7 +17,7 @@ from amlio.syntax.document import Document
 @dataclass(frozen=True)
 class PythonDocument(Document):
     places: Mapping[str, Position] = field(default_factory=dict)
-    """By the step's name."""
+    """The Python line of each step, by the step's name."""
 
     def position(self, route: Route, *, key: bool = False, within: Span | None = None) -> Position:
         position = super().position(route, key=key, within=within)
@@ -42,7 +42,7 @@ def step_positions(pipeline: Any) -> dict[str, Position]:
 
 
 def _assignments(file: str, function: str) -> dict[str, list[Position]]:
-    """By variable. `linecache` also has the cells of a notebook."""
+    """Where the function assigns each variable. `linecache` also has a notebook's cells."""
     lines = linecache.getlines(file)
     try:
         module = ast.parse("".join(lines))

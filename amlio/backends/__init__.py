@@ -42,7 +42,7 @@ class JobResult:
     children: tuple["JobResult", ...] = ()
     """For a local pipeline or sweep, its steps or trials."""
     inputs: dict[str, Any] = field(default_factory=dict)
-    """Its literal inputs. Stars stand for a secret."""
+    """The job's literal inputs, with stars for secrets."""
     metrics: dict[str, float] = field(default_factory=dict)
     """The last value of each metric that it logged to MLflow."""
     best_trial: str | None = None
@@ -89,12 +89,12 @@ class JobLogs:
     """Its name within a pipeline or sweep."""
     ran_here: bool = False
     used_local_python: bool = False
-    """It ran here, and not in its own environment."""
+    """The job ran in one of this machine's Pythons, and not in its own environment."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """What `--dry-run` shows is this very value, which `send` then takes."""
+    """All that a back end is about to send. `--dry-run` prints the value that `send` takes."""
 
     plan: Plan
     name: str
@@ -105,7 +105,7 @@ class Request:
 
     @property
     def job(self) -> dict[Any, Any]:
-        """The stock job as it is sent. Only its local paths change, to where they are staged."""
+        """The plain job as it is sent. Only its local paths change, to where they are staged."""
         job = {"name": self.name} | self.plan.data
         if self.properties:
             job["properties"] = self.properties
@@ -117,7 +117,7 @@ class Backend(Protocol):
         """Does every check that needs no network. Writes and sends nothing."""
 
     def send(self, request: Request, *, follow: bool) -> JobResult:
-        """With `follow`, shows the job's output and returns when it has ended."""
+        """Starts the job. With `follow`, shows its output and returns when it has ended."""
 
 
 class Jobs(Protocol):
@@ -132,17 +132,17 @@ class Jobs(Protocol):
     def status(self, name: str) -> JobResult: ...
 
     def describe(self, name: str) -> JobResult:
-        """Its status with its inputs and metrics, which take longer to get."""
+        """The job's status with its inputs and metrics, which take longer to get."""
 
     def show_logs(self, name: str, *, follow: bool) -> JobResult: ...
 
     def cancel(self, name: str) -> JobResult: ...
 
     def download(self, name: str, target: Path, output: str | None) -> None:
-        """Into an empty folder."""
+        """Fetches one output, or all outputs and logs, into an empty folder."""
 
     def logs_of(self, name: str) -> list[JobLogs]:
-        """For a pipeline or sweep, they are those of its steps or trials."""
+        """The job's logs. For a pipeline or sweep, those of each step or trial."""
 
 
 def job_name(plan: Plan) -> str:

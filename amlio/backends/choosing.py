@@ -13,10 +13,12 @@ from amlio.spec import Target
 from amlio.workspace.locating import NoWorkspace, Workspace, find_workspace
 
 MOST_AT_ONCE = 256
-"""The limit of `parallel`."""
+"""The most steps or trials that a local job may run at once."""
 
 
 class BackendChoice(NamedTuple):
+    """What the user's flags say about where a job, or its data, is."""
+
     local: bool
     subscription: str | None
     group: str | None
@@ -32,7 +34,7 @@ class BackendChoice(NamedTuple):
         return find_workspace(self.subscription, self.group, self.workspace)
 
     def find_if_chosen(self) -> Workspace | None:
-        """None with --local, or if no workspace is named anywhere."""
+        """The workspace, or None with --local or if no workspace is named anywhere."""
         try:
             return None if self.local else self.find()
         except NoWorkspace:
@@ -41,7 +43,7 @@ class BackendChoice(NamedTuple):
             return None
 
     def find_for_a_local_run(self) -> Workspace | None:
-        """None if none is named in full, since a local run needs no workspace."""
+        """The workspace, or None if it is not named in full: a local run can do without."""
         try:
             return self.find()
         except UsageError:
@@ -93,7 +95,7 @@ def backend_for(
 
 
 def catalog_for(folder: Path, chosen: BackendChoice, reporter: Reporter) -> Catalog:
-    """For the job whose file is in `folder`, should it run here."""
+    """The named assets that a local run of a job in `folder` can use."""
     return Catalog(folder, chosen.assets, chosen.find_for_a_local_run, reporter)
 
 

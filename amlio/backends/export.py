@@ -1,4 +1,4 @@
-"""Puts a Plan on disk, with its paths made right for where it then stands."""
+"""Writes a Plan to disk, and adjusts its paths to the folder that it is written to."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,7 @@ from amlio.system.home import amlio_home
 
 
 def with_cached_files(plan: Plan) -> dict[Any, Any]:
-    """For a job that has no folder of its own: its generated files go under $AMLIO_HOME."""
+    """Writes the generated files under $AMLIO_HOME, and returns the job that points to them."""
     if not plan.generated:
         return plan.data
     from hashlib import sha256

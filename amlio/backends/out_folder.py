@@ -1,6 +1,6 @@
 """Clears the way in the folder of `compile --out`, where only amlio's own files are replaced.
 
-Nothing in a stock job says who wrote it, so $AMLIO_HOME/compiled notes each file's checksum.
+Nothing in a plain job says who wrote it, so $AMLIO_HOME/compiled keeps each file's checksum.
 """
 
 import os
@@ -51,8 +51,9 @@ def make_way(
 
 
 def remember(files: Mapping[Path, bytes]) -> None:
+    """Records that amlio wrote these files, so that it may replace them later."""
     for path, content in files.items():
-        with suppress(OSError):  # Without its note, a file is set aside next time, and not lost.
+        with suppress(OSError):  # Without a checksum, the file is set aside next time.
             write_atomically(_checksum_file(path), _checksum(content))
 
 
@@ -65,7 +66,7 @@ def _files_read(plan: Plan) -> Iterator[Path]:
 
 
 def _looks_compiled(plan: Plan, target: Path) -> bool:
-    """For a file that was compiled elsewhere, or before notes were kept: it has amlio's layout."""
+    """Whether a file without a checksum has amlio's layout, as one compiled elsewhere does."""
     try:
         data = load_document(target).data
     except InvalidJob:
@@ -80,8 +81,11 @@ def _looks_compiled(plan: Plan, target: Path) -> bool:
 def _may_be_replaced(path: Path, content: bytes) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
-    present, note = path.read_bytes(), _checksum_file(path)
-    return present == content or (note.exists() and note.read_bytes() == _checksum(present))
+    present = path.read_bytes()
+    if present == content:
+        return True
+    recorded = _checksum_file(path)
+    return recorded.exists() and recorded.read_bytes() == _checksum(present)
 
 
 def _files_of_others(root: Path, snapshot: Snapshot) -> Iterator[Path]:

@@ -28,12 +28,12 @@ def _shown(name: str, value: object) -> object:
         return STARS
     if not isinstance(value, int | float):
         return redact_data(str(value), name)  # YAML also has dates.
-    if is_secret_name(name) and not name.lower().endswith("token"):  # `pad_token: 0` is none.
+    if is_secret_name(name) and not name.lower().endswith("token"):  # Not `pad_token: 0`.
         return STARS
     return redact_data(for_json(value))
 
 
 def _may_be_a_password(name: str, value: str) -> bool:
-    """Stars in this one place cost little, so they need less evidence than stars everywhere."""
+    """Whether a value looks like a password. It is hidden only among inputs, so a guess will do."""
     is_suspect = is_suspect_name(name) or name.lower() == "pwd"
     return is_suspect and _WORD_WITH_A_DIGIT.fullmatch(value) is not None

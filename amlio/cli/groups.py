@@ -34,8 +34,8 @@ class Group(click.Group):
     ) -> None:
         """`homes` gives each command's MODULE:NAME, in the order of the help.
 
-        `aliases` gives the command for each other name. The `brief` commands should end within
-        a moment.
+        `aliases` gives the command for each other name. The `brief` commands end so soon that
+        they run with less garbage collection.
         """
         super().__init__(*args, **kwargs)
         self._homes, self._brief = homes, brief

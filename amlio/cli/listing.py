@@ -121,7 +121,7 @@ def _status_named(word: str) -> str:
 
 
 def _as_json(job: JobResult) -> dict[str, Any]:
-    """Leaves out inputs and metrics: only `status` reads them, and empty ones would mislead."""
+    """A job without inputs and metrics. Only `status` reads them, and empty ones would mislead."""
     fields = asdict(job) | {"children": [_as_json(child) for child in job.children]}
     del fields["inputs"], fields["metrics"]
     return fields

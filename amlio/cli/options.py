@@ -15,7 +15,7 @@ from amlio.vocabulary.settings import parse_duration
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
-"""Unchecked: a missing job file is a finding, with exit status 1."""
+"""A path that click does not check, since a missing job file is a finding with exit status 1."""
 
 
 class NumberRange(click.FloatRange):

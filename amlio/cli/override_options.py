@@ -43,7 +43,7 @@ _profile_option = click.option(
 
 
 def override_options(function: Callable[..., Any]) -> Any:
-    """The function takes them as one argument, `overrides`."""
+    """Adds --values, --set and --profile. The function gets them as one argument, `overrides`."""
 
     @functools.wraps(function)
     def with_overrides(

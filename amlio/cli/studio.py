@@ -18,7 +18,7 @@ def studio_page(job: JobResult) -> str | None:
 
 
 def open_in_studio(job: JobResult, reporter: Reporter) -> None:
-    """Never fails the command, since the job exists whether or not a browser does."""
+    """Opens the job's page. A failure is only noted, since the job exists in any case."""
     page = studio_page(job)
     if page is None:
         reporter.note(f"--web opens nothing, as {job.name} has no page in the studio")
