@@ -45,12 +45,14 @@ def unchanged_file(component: Component, *, local: bool) -> Path | None:
     if local and _has_unsent_variables(loaded):  # A local run of the file would have them.
         return None
     try:
-        before, now = (
-            (_as_sent(each), _code_and_environment(each)) for each in (loaded, component)
-        )
-    except Exception:
+        is_unchanged = _comparable(loaded) == _comparable(component)
+    except Exception:  # What the SDK cannot write is reported when the object is described.
         return None
-    return _file_of(component) if before == now else None
+    return _file_of(component) if is_unchanged else None
+
+
+def _comparable(component: Component) -> tuple[dict[str, Any], dict[str, Any]]:
+    return _as_sent(component), _code_and_environment(component)
 
 
 def unsent_variables(component: Any, step: Any = None) -> list[str]:
