@@ -173,7 +173,7 @@ def command(
 
 def _outcome(runs: Runs) -> str:
     if runs.cut_after is not None:
-        return f"stopped after {runs.cut_after:.1f} s, as another trial was faster"
+        return f"too slow, stopped at {runs.cut_after:.1f} s"
     return runs.error or f"{runs.times[-1]:.2f} s"
 
 
