@@ -55,6 +55,8 @@ class Rule(NamedTuple):
     """Such a job still runs on this machine, so for a local run the rule only warns."""
     refused: bool = False
     """Azure would refuse such a job. Of the online rules, only these stop `submit`."""
+    stops_docker: bool = False
+    """`--env job` runs no Docker and would miss the mistake, so there it stays an error."""
 
 
 RULES: dict[str, Rule] = {}
@@ -69,6 +71,7 @@ def rule(
     essential: bool = False,
     only_on_azure: bool = False,
     refused: bool = False,
+    stops_docker: bool = False,
 ) -> Callable[[CheckFunction], CheckFunction]:
     """Registers a rule. The first line of its docstring is its line in the reference.
 
@@ -78,7 +81,7 @@ def rule(
 
     def register(function: CheckFunction) -> CheckFunction:
         summary = (function.__doc__ or "").partition("\n")[0]
-        RULES[name] = Rule(name, severity, summary, essential, only_on_azure, refused)
+        RULES[name] = Rule(name, severity, summary, essential, only_on_azure, refused, stops_docker)
         return also(name)(function)
 
     return register

@@ -18,8 +18,6 @@ from amlio.spec.spots import SpecFile, Spot, Target
 from amlio.syntax.text import Mark
 from amlio.system.caching import files_stay
 
-_UNSEEN_BY_A_LOCAL_BUILD = ("invalid-build", "missing-in-build", "conda-activate")
-"""These stay errors with `--env job`, whose build would otherwise hide what Docker stops at."""
 _SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key", "missing-key")
 
 
@@ -63,7 +61,7 @@ def check(
             if isinstance(result, Skipped):
                 skipped[SkippedRule(rule.name, result.reason)] = None
                 continue
-            if building and rule.name in _UNSEEN_BY_A_LOCAL_BUILD:
+            if building and rule.stops_docker:
                 rule = rule._replace(only_on_azure=False)
             spot = _spot_of(result, subject)
             finding = _finding(rule, result, spot, spec.file)

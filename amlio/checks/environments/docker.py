@@ -12,7 +12,7 @@ from amlio.spec.assets import Environment
 _MAY_LOAD_THE_HOOK = ("source", ".", "eval")
 
 
-@rule("invalid-build", ERROR, only_on_azure=True)
+@rule("invalid-build", ERROR, only_on_azure=True, stops_docker=True)
 def invalid_build(environment: Environment) -> Iterator[Problem]:
     """`build` has no `path`, or its Dockerfile is not uploaded or is saved as UTF-16."""
     build = environment.build
@@ -40,7 +40,7 @@ def invalid_build(environment: Environment) -> Iterator[Problem]:
         yield Problem(at, message, "save it as UTF-8")
 
 
-@rule("missing-in-build", ERROR, only_on_azure=True)
+@rule("missing-in-build", ERROR, only_on_azure=True, stops_docker=True)
 def missing_in_build(environment: Environment) -> Iterator[Problem]:
     """A Dockerfile copies or installs a file that the build does not have."""
     if "build" in environment and (docker := defined_by(environment).docker):
@@ -50,7 +50,7 @@ def missing_in_build(environment: Environment) -> Iterator[Problem]:
         yield from uncopied_files(docker)
 
 
-@rule("conda-activate", ERROR, only_on_azure=True)
+@rule("conda-activate", ERROR, only_on_azure=True, stops_docker=True)
 def conda_activate(environment: Environment) -> Iterator[Problem]:
     """A Dockerfile runs `conda activate` in a shell that has not loaded conda's hook."""
     docker = defined_by(environment).docker if "build" in environment else None
