@@ -171,7 +171,7 @@ class TestOpeningLines:
             lines[0] == "# steps a, b, each: 1 node, serverless; azureml:env:1; reads d (download)"
         )
         assert lines[1].startswith("# step c: 3 nodes of") and "45.00 USD" in lines[1]
-        assert "# step c: an unknown number of nodes" in submit("--dry-run").stdout
+        assert "# step c: as many nodes as its component asks for" in submit("--dry-run").stdout
 
     def test_a_registered_component_counts_as_a_file_would(self, workspace):
         resources = {"instance_count": "2", "instance_type": FOUR_A100}
@@ -192,7 +192,8 @@ class TestOpeningLines:
         line = submit("--dry-run", "--check-workspace").stdout.splitlines()[0]
         assert all(part in line for part in ("8 GPUs", "8 ranks", "d (download)", "30.00 USD"))
         line = submit("--dry-run").stdout.splitlines()[0]
-        assert line == "# step a: an unknown number of nodes, serverless; azureml:c:1; reads d"
+        nodes = "as many nodes as its component asks for, serverless"
+        assert line == f"# step a: {nodes}; azureml:c:1; reads d"
 
     def test_a_cluster_has_its_own_size_whatever_the_job_asks_for(self, workspace):
         job_file(compute="azureml:gpu", resources={"instance_type": "Standard_DS3_v2"})

@@ -122,22 +122,22 @@ class _Writer:
 
     def _nodes_text(self, placement: Placement) -> str:
         number = placement.sure_nodes
-        text = "an unknown number of nodes" if number is None else count(number, "node")
-        if placement.spot.file.target is Target.LOCAL:
+        is_local = placement.spot.file.target is Target.LOCAL
+        hardware = Hardware() if is_local else self._hardware(placement)
+        described = _hardware_text(hardware, number)
+        if number is not None:
+            text = count(number, "node") + described
+        elif placement.nodes is None:
+            text = f"as many nodes{described} as the pipeline decides"
+        else:
+            text = f"as many nodes{described} as its component asks for"
+
+        if is_local:
             return f"{text}, on this machine"
-        hardware = self._hardware(placement)
-        size, gpus = hardware.size, hardware.gpus
-        if size:
-            text += f" of {size}"
-        if gpus and number != 1:
-            text += f" with {count(gpus, 'GPU')} each"
-            text += f" ({gpus * number} GPUs in all)" if number else ""
-        elif gpus is not None:
-            text += f" with {count(gpus, 'GPU') if gpus else 'no GPU'}"
         if placement.is_serverless:
             return f"{text}, serverless{' spot' if placement.is_spot else ''}"
         text += f", on {placement.compute.name if placement.compute else placement.spot.value}"
-        if placement.instance_type and not size:
+        if placement.instance_type and not hardware.size:
             text += f", asking for {placement.instance_type}"
         return text
 
@@ -176,6 +176,21 @@ class _Writer:
         found = self._survey.answer(name) if self._survey and name and name.label else None
         version = found.version if isinstance(found, AssetVersion) else None
         return f"{text} (version {version})" if version else text
+
+
+def _hardware_text(hardware: Hardware, nodes: int | None) -> str:
+    """The words that follow "node", such as " of SIZE with 4 GPUs". Empty if nothing is known."""
+    text = f" of {hardware.size}" if hardware.size else ""
+    if hardware.gpus is None:
+        return text
+    if hardware.gpus == 0:
+        return f"{text} with no GPU"
+    text += f" with {count(hardware.gpus, 'GPU')}"
+    if nodes != 1:
+        text += " each"
+    if nodes and nodes > 1:
+        text += f" ({hardware.gpus * nodes} GPUs in all)"
+    return text
 
 
 def _spark_or_other(work: Spec) -> str:
