@@ -258,6 +258,7 @@ class TestList:
         run("create -f job.yml --local -n good --set command=ls experiment_name=other")
         assert tsv("list --local --status failed --limit 1", "[].name") == "bad\n"
         assert tsv("list --local --experiment other --experiment churn", "[].name") == "good\nbad\n"
+        assert re.match(r"name +status +created +display name\n", run("list --local").stdout)
         assert (run("stream -n bad").status, run("stream -n good").status) == (1, 0)
 
         record = home / "jobs/bad/job.json"  # Older records may have no experiment.

@@ -105,7 +105,7 @@ def command(
             as_az=lambda: [with_az_fields(_as_json(job), job.name, jobs) for job in listed],
         )
     elif listed:
-        echo(columns([("name", "status", "created", ""), *map(_row, listed)]))
+        echo(columns([("name", "status", "created", "display name"), *map(_row, listed)]))
     else:
         reporter.note("there are no jobs" if wanted == JobFilter() else "no job matches")
     if len(found) > len(listed):
