@@ -96,7 +96,12 @@ def summarise(result: JobResult, *, to_stderr: bool, in_detail: bool = False) ->
 
 def _details(job: JobResult) -> list[Row]:
     rows = [(f"input {name}", _shortened(str(value))) for name, value in job.inputs.items()]
-    return rows + [(f"metric {name}", f"{value:.6g}") for name, value in job.metrics.items()]
+    return rows + [(f"metric {name}", _metric_text(value)) for name, value in job.metrics.items()]
+
+
+def _metric_text(value: float) -> str:
+    """Six digits, as in a sweep's table, but all the digits of a count such as 1234567 steps."""
+    return f"{value:.15g}" if float(value).is_integer() else f"{value:.6g}"
 
 
 def _shortened(text: str) -> str:
