@@ -97,7 +97,10 @@ def after_overrides(data: dict[str, Any], job: Command | Sweep) -> dict[str, Any
 
 
 def refuse_late_keys(step: Any) -> None:
-    """Refuses amlio's keys on an input that was assigned after its step was compiled."""
+    """Refuses amlio's keys on an input that was assigned after its step was compiled.
+
+    The step already has its variables, and they would win over such a key.
+    """
     if isinstance(component_of(step), GuardedComponent):
         refuse_new_keys(bound_values(step.inputs))
     elif isinstance(step, ProfiledStep) and step.has_applied_profiles:

@@ -132,7 +132,10 @@ def after_overrides(data: dict[str, Any], job: PipelineJob, *, local: bool) -> d
 
 
 def _moves_into_components(data: dict[str, Any]) -> dict[Route, Any]:
-    """Moves a step's command, code and environment into its component, where the SDK has them."""
+    """Moves a step's overridden command, code and environment into its component.
+
+    The SDK splits a `command()` into a step and a component. An override need not know that.
+    """
     changes: dict[Route, Any] = {}
     for name in mapping_at(data, "jobs"):
         step = mapping_at(data, "jobs", name)
@@ -211,7 +214,7 @@ def _inputs(owner: Any) -> dict[str, Any]:
 
 
 def _is_kept_from_the_sdk(value: Any) -> bool:
-    """Whether the SDK would spoil the value: lose amlio's keys, or take text for a path."""
+    """Whether the SDK would lose amlio's keys, or take a text that holds bindings for a path."""
     return bool(amlio_keys(value)) or (isinstance(value, str) and not bound_to(value))
 
 

@@ -112,7 +112,7 @@ def _check_source(origin: Place, files: list[Entry]) -> None:
 
 
 def _replicas(origin: Place, places: list[Place]) -> list[str]:
-    """The paths to write under `replicas`. A local source is left out if any replica is remote."""
+    """The paths to write under `replicas`. A job that reads storage has no use for a local one."""
 
     def is_path(place: Place) -> bool:
         return isinstance(place.tree, LocalTree) and "://" not in place.job_path
