@@ -50,7 +50,7 @@ def about_time(reading: Pass, seconds: float) -> Iterator[str]:
     entries = reading.size.assumed_files
     if entries > PAGE and not reading.opens_by_name:
         yield (
-            "listing is as quick as any request; at the rate that Microsoft reports, "
+            "a listing request is as quick as any other; at the rate that Microsoft reports, "
             f"{SECONDS_PER_PAGE} s for {PAGE:,} files, listing takes "
             f"{entries / PAGE * SECONDS_PER_PAGE:,.0f} s"
         )

@@ -24,7 +24,7 @@ from amlio.advise.tune.trials import TrialCut, TrialFailed
 from amlio.advise.tune.variants import Refused, Variants
 from amlio.diagnostics import AmlioError, redact
 
-_CANNOT_MATTER = "this setting makes no difference to the way the script reads"
+_CANNOT_MATTER = "no gain is expected for the way the script reads"
 
 
 class Tuned(NamedTuple):
