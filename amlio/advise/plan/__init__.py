@@ -1,1 +1,5 @@
-"""Predicts how fast a job will read its data."""
+"""Predicts how fast a job will read its data.
+
+In this package, "the guide" is Microsoft's guide "Access data in a job", in Azure ML's
+documentation. It has the model's only figures from real nodes.
+"""

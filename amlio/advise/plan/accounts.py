@@ -1,4 +1,4 @@
-"""What one storage account gives: as the user says, as its region does, or as in the guide."""
+"""A storage account's limits: the user's, else its region's, else those of Microsoft's guide."""
 
 import math
 from collections.abc import Iterable

@@ -140,7 +140,10 @@ def _held(now: Workload, name: str) -> float:
 
 
 def _others_on_disk(now: Workload, port: Input) -> float:
-    """The bytes that downloads and the other mounts' caches take on the disk."""
+    """The bytes that downloads and the other mounts' caches take on the disk.
+
+    Settings hold for all mounts alike, so each has a cache with the same limit.
+    """
     mounts = [each.name for each in now.job.data_inputs if each.mode in modes.MOUNT_MODES]
     shares = [_held(now, name) for name in mounts if name != port.name]
     cached = sum(min(share, now.conditions.cache_limit) for share in shares)

@@ -141,7 +141,7 @@ def tuned_inputs(job: CommandJob) -> list[Input]:
 
 def every_strategy(job: CommandJob) -> list[Strategy]:
     """All strategies that could be tried on the job, before any is ruled out."""
-    # A profile that beats the guide's comes first, and so wins a tie with it.
+    # A profile that is preferred to another comes first, and so wins a tie with it.
     profiles = sorted(job.project.profiles.values(), key=lambda each: not each.instead_of)
     own = [each for each in present_candidate(job).profiles if each.needs_mount]
     ahead = [

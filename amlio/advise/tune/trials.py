@@ -75,7 +75,7 @@ class _LastOutput(QuietReporter):
 
 @contextmanager
 def environment_ready(plan: CommandPlan, pythons: Pythons, reporter: Reporter) -> Iterator[None]:
-    """Builds the job's environment in view of the user, and keeps it for all trials."""
+    """Builds and keeps the job's environment, so that no trial spends the budget on that."""
     log = amlio_home() / "tune-environment-build.txt"
     log.unlink(missing_ok=True)
     with ExitStack() as kept:
