@@ -3,7 +3,7 @@
 A step's input may be written on the step, on a pipeline around it, or partly on each.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from amlio.spec import CommandJob, CompositeJob, Input, Source, bindings
@@ -11,14 +11,17 @@ from amlio.spec.assembly import StepDocument
 from amlio.spec.graph import Step
 from amlio.spec.ports import PATH_KEYS
 from amlio.spec.spots import Spot
+from amlio.syntax.document import Document
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.trees import REMOVE, updated
 
 
 class Paste(NamedTuple):
     text: str = ""
-    """YAML to merge into the file, from its top level down. Without a file, a command,
-    or YAML for the source of a compiled job."""
+    """YAML to merge into `file`, from its top level down.
+
+    Without a `file`, it is a command to run, or YAML for the source of a compiled job.
+    """
     file: str | None = None
     line: int | None = None
     also_changes: tuple[str, ...] = ()
@@ -31,13 +34,18 @@ def paste_of(edits: Mapping[Spot, Any]) -> Paste | None:
     if any(spot.file is not first.file for spot in edits):
         return None
     data = updated({}, {spot.route: value for spot, value in edits.items()})
-    # Pasted into the job, a key that a values file gives would be overridden again.
-    document = first.file.document
-    givers = [document.source(spot.route) for spot in edits]
-    last = next(each for each in reversed(document.files) if any(each is g for g in givers))
-    file, position = last.start.file, first.position(key=True)
+    file, position = _file_for(first.file.document, edits), first.position(key=True)
     line = position.line if position.file == file else None  # Otherwise, it is from elsewhere.
     return Paste(dump_yaml(data).rstrip("\n"), file, line)
+
+
+def _file_for(job: Document, spots: Iterable[Spot]) -> str:
+    """The last values file that gives one of these keys, or else the job's own file.
+
+    In any earlier file, the pasted value would be overridden again.
+    """
+    giving = {job.source(spot.route).start.file for spot in spots}
+    return [each.start.file for each in job.files if each.start.file in giving][-1]
 
 
 def input_paste(job: CommandJob, port: Input, fields: Mapping[str, Any]) -> Paste | None:

@@ -147,8 +147,8 @@ def _may_have_been_lucky(fastest: Trial, other: Trial) -> bool:
 
 def _has_lost_twice(fastest: Trial, other: Trial) -> bool:
     """Whether no further run could bring their medians within noise."""
-    reach = _upper_bound(1 + _NOISE_SHARE, max(fastest.runs.times))
-    return _are_repeated(fastest, other) and min(other.runs.times) > reach
+    bound = _upper_bound(1 + _NOISE_SHARE, max(fastest.runs.times))
+    return _are_repeated(fastest, other) and min(other.runs.times) > bound
 
 
 def _is_noise(fastest: Trial, other: Trial) -> bool:

@@ -6,7 +6,7 @@ from amlio.advise.tune.candidates import Access, Candidate
 from amlio.advise.tune.edits import Changes, changed, changes_for, first_new
 from amlio.checks import check
 from amlio.diagnostics import AmlioError, dotted, shown
-from amlio.spec import CommandJob, Overrides, Target
+from amlio.spec import CommandJob, Overrides, Project, Target
 from amlio.spec.records import read_as
 from amlio.spec.tuning import runtime_settings
 from amlio.syntax.document import Document, load_document
@@ -15,17 +15,13 @@ from amlio.syntax.trees import REMOVE, value_at
 
 
 def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | None:
-    """Afterwards the file reads its data as the winner did. Gives the changes in words, if any.
+    """Edits a job file to read its data as the winner did. Gives the changes in words, if any.
 
     `measured` is the file's job with any overrides, of which only the winner's part is written.
     """
-
-    def read(document: Document) -> CommandJob:
-        return read_as(CommandJob, document, measured.project, Target.AZURE)
-
-    before = read(load_document(path))
+    before = _read(load_document(path), measured.project)
     changes = changes_for(winner, before, measured)
-    after = read(changed(before.document, changes))
+    after = _read(changed(before.document, changes), measured.project)
     if measured.document.values_files:
         _refuse_what_a_values_file_hides(before, after, measured, winner)
     _refuse_inputs_that_the_file_lacks(before, measured, winner)
@@ -43,6 +39,10 @@ def write_winner(path: Path, measured: CommandJob, winner: Candidate) -> str | N
         raise AmlioError(error.message, hint) from error
 
 
+def _read(document: Document, project: Project) -> CommandJob:
+    return read_as(CommandJob, document, project, Target.AZURE)
+
+
 def _settings_and_access(job: CommandJob) -> tuple[dict[str, str], list[Access]]:
     return runtime_settings(job), [Access.of(port) for port in job.data_inputs]
 
@@ -50,20 +50,15 @@ def _settings_and_access(job: CommandJob) -> tuple[dict[str, str], list[Access]]
 def _refuse_what_a_values_file_hides(
     before: CommandJob, after: CommandJob, measured: CommandJob, winner: Candidate
 ) -> None:
-    """With its values files laid over it again, the changed job must read as the winner did."""
-
-    def read(document: Document) -> CommandJob:
-        return read_as(CommandJob, document, measured.project, Target.AZURE)
-
-    values = Overrides(values=measured.document.values_files)
-    variant = read(values.applied_to(before.document))
+    """Raises if the values files, laid over the changed job again, would undo the winner."""
+    files, project = measured.document.values_files, measured.project
+    values = Overrides(values=files)
+    variant = _read(values.applied_to(before.document), project)
     changes = changes_for(winner, variant, measured)
-    wanted = read(changed(variant.document, changes))
-    if _settings_and_access(read(values.applied_to(after.document))) == _settings_and_access(
-        wanted
-    ):
+    wanted = _read(changed(variant.document, changes), project)
+    actual = _read(values.applied_to(after.document), project)
+    if _settings_and_access(actual) == _settings_and_access(wanted):
         return
-    files = measured.document.values_files
     sources = (variant.document.source(route) for route in changes)
     hiding = next((each for each in sources if each is not variant.document), files[-1])
     message = f"{shown(hiding.start.file)} would override the winner, so nothing was written"
