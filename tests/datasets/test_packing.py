@@ -274,3 +274,17 @@ def test_a_repaired_file_becomes_a_sample_and_is_stored_once():
     assert (len(ds), ds.info()["other_files"]) == (4, 0)
     ds.unpack("restored")
     assert tree("restored") == tree("images")
+
+
+def test_a_sample_whose_file_became_corrupt_stays_and_is_stored_once(capsys):
+    ds = datasets.pack(class_folders(each=1), "ds")
+    packed, sample = tree("images"), ds[0]
+    write(f"images/{sample['path']}", b"not an image")
+    with pytest.raises(datasets.DatasetError, match="leave its sample as it is"):
+        ds.add_folder("images")
+    ds.add_folder("images", keep_corrupt=True)
+    assert f"1 file that became corrupt: '{sample['path']}'" in capsys.readouterr().err
+    ds.commit("Pack again")
+    assert (len(ds), ds.info()["other_files"], ds[0]["id"]) == (3, 0, sample["id"])
+    ds.unpack("restored")
+    assert tree("restored") == packed

@@ -30,7 +30,8 @@ def pack_into(
 ) -> None:
     """Adds a folder's files to the draft.
 
-    A file whose path the dataset has already replaces that sample's file, if it differs.
+    A file whose path the dataset has already replaces that sample's file, if it differs. A corrupt
+    file never does: its sample stays as it was, with its id and annotations.
     """
     inside = draft.repository.store.folder
     if inside and inside.resolve().is_relative_to(source.resolve()):
@@ -55,20 +56,27 @@ def pack_into(
                     samples.add(path, data)
                 except BadValue as error:
                     corrupt[path] = error.message
-                    rest.append((path, data))
-                else:
+                    if not samples.had(path):
+                        rest.append((path, data))
+            for path, _ in chosen:
+                if path not in corrupt or samples.had(path):
                     others.remove(path)  # An earlier pack may have kept it apart from the samples.
             for path, data in others.new_or_changed(rest):
                 others.add(path, data)
             if corrupt and not keep_corrupt:
                 path, problem = min(corrupt.items())
                 hint = "remove it, or pass --keep-corrupt to keep such files apart from the samples"
+                if samples.had(path):
+                    hint = "restore it, or pass --keep-corrupt to leave its sample as it is"
                 raise DatasetError(f"{shown(source / path)} is {problem}", hint)
     samples.flush()
     others.flush()
-    if corrupt:
-        kept = f"kept {count(len(corrupt), 'corrupt file')} apart from the samples"
-        reporter.note(f"{kept}: {some(map(shown, sorted(corrupt)))}")
+    if apart := sorted(path for path in corrupt if not samples.had(path)):
+        kept = f"kept {count(len(apart), 'corrupt file')} apart from the samples"
+        reporter.note(f"{kept}: {some(map(shown, apart))}")
+    if skipped := sorted(filter(samples.had, corrupt)):
+        kept = f"kept the stored version of {count(len(skipped), 'file')} that became corrupt"
+        reporter.note(f"{kept}: {some(map(shown, skipped))}")
 
 
 class _Packer:
@@ -88,6 +96,10 @@ class _Packer:
             for row in table.to_pylist():
                 self._ids[row["path"]] = row["id"]
                 self._pointers[row["path"]] = pointer(row[column])
+
+    def had(self, path: str) -> bool:
+        """Whether the table had this path before this pack."""
+        return path in self._ids
 
     def new_or_changed(self, files: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
         if not self._ids:
