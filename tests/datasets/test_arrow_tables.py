@@ -289,3 +289,18 @@ def test_a_table_is_the_same_as_its_rows(share, monkeypatch):
         by_rows.reset()
         at_once.reset()
     assert 50 < refused < 150
+
+
+@pytest.mark.filterwarnings("error:amlio")
+def test_a_users_own_id_on_an_exported_table_is_named_as_left_out():
+    ds = datasets.create("ds", {"n": "int"})
+    ds.extend([{"n": 5}, {"n": 6}])
+    added = ds.to_pandas(["n"]).assign(id=[70, 80])
+    replaced = ds.to_pandas().assign(id=["a", "b"])
+    in_arrow = ds.query("SELECT 'no ' || n AS id, n FROM dataset").to_arrow()
+    ds.extend(ds.to_pandas())
+    for table in (added, replaced, in_arrow):
+        with pytest.warns(UserWarning, match="leaves out the table's `id`"):
+            ds.extend(table)
+    assert ds["n"] == [5, 6] * 5
+    ds.reset()

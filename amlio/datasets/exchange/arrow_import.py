@@ -33,6 +33,7 @@ from amlio.datasets.versions.rows import Rows
 from amlio.diagnostics import shown
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # As Arrow calls that of a DataFrame.
+_OWN_ID = "amlio leaves out the table's `id`; keep your own ids in a column of another name"
 
 
 def is_table(samples: object) -> bool:
@@ -160,6 +161,8 @@ def _table_batch(rows: Rows, source: Any) -> Batch:
         values[name] = table[name]
         if name in exported and exported[name].type == "json" and is_text(table[name].type):
             values[name] = table[name].cast(pa.string()).cast(pa.json_())  # From a Parquet export.
+    if "id" in table.column_names and not is_number(table["id"].type):
+        warnings.warn(_OWN_ID, stacklevel=1)
     return Batch(values, len(table), _place)
 
 
@@ -170,10 +173,11 @@ def _frame_batch(rows: Rows, frame: Any) -> Batch:
         if name is not None and name not in frame.columns:
             series.append((str(name), frame.index.get_level_values(level).to_series()))
     exported = _exported_columns(frame)
-    if exported:  # In a frame that came from a dataset, any `id` counts as that dataset's.
-        exported = ID | exported
-    names = _given_names(rows, [name for name, _ in series], exported)
+    # A frame that came from a dataset may have any `id`, such as one that a join has brought in.
+    names = _given_names(rows, [name for name, _ in series], ID | exported if exported else {})
     by_name = dict(series)
+    if "id" in by_name and ("id" not in exported or by_name["id"].dtype.kind not in "iuf"):
+        warnings.warn(_OWN_ID, stacklevel=1)
     values = {name: arrow_frames.series_values(by_name[name], rows.types[name]) for name in names}
     return Batch(values, len(frame), _place)
 
