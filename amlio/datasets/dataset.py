@@ -177,8 +177,6 @@ class View:
 
         The table `dataset` is these samples or, with `at`, those of that commit. `parameters` fill
         in each `$name`, and `seed` makes random choices repeatable.
-
-        `parameters` fill in each `$name`, and `seed` makes random choices repeatable.
         """
         from amlio.datasets.query.engine import run_query
         from amlio.datasets.query.parameters import for_lineage

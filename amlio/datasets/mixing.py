@@ -132,7 +132,7 @@ def _checked_weights(weights: Sequence[float], lengths: list[int]) -> list[Fract
 
 
 def _as_float(weight: Any) -> float:
-    """The weight as a float, or NaN if it is no number. A tensor's element is one."""
+    """The weight as a float, or NaN if it is not a number. A tensor's element is a number too."""
     try:
         return math.nan if isinstance(weight, str | bytes) else float(weight)
     except (TypeError, ValueError, OverflowError, RuntimeError):

@@ -56,7 +56,7 @@ class Categories:
     def id_for(self, label: str, written: Any = None) -> Any:
         """The id of a label's category, which is added if it is new.
 
-        Several categories may have one name, so the id that was written comes first.
+        Several categories may have one name, so the id that was `written` takes priority.
         """
         if written is not None and self._names.get(id_text(written)) == label:
             return written

@@ -126,7 +126,7 @@ def _with_shapes(record: ImageRecord, shapes: list[Any] | None) -> ImageRecord:
 
 
 def _imported(record: ImageRecord, number: int, entry: Fields | None) -> Annotation:
-    """Rebuilds an imported annotation. Its `entry` in the column `annotations` comes first."""
+    """Rebuilds an imported annotation, whose fields in the column `annotations` take priority."""
     written = record.annotations[number]
     if entry is None:
         return Annotation(only(written, ANNOTATION_FIELDS), None, record.positions[number])

@@ -113,9 +113,8 @@ class CsvColumn:
             return text
         if self.column.type == "float":
             return as_python_number(text, self._mark)
-        number = Decimal(
-            as_python_number(text, self._mark)
-        )  # pandas writes 1 as 1.0 in a column with gaps.
+        # pandas writes 1 as 1.0 in a column with gaps.
+        number = Decimal(as_python_number(text, self._mark))
         return int(number) if number.is_finite() and number == int(number) else text
 
     def _has_codes(self) -> bool:

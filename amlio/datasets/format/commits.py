@@ -90,7 +90,8 @@ def read_commit(store: Store, commit_id: str) -> Record:
     if not re.fullmatch("[0-9a-f]+", str(commit_id)):
         raise damaged(store, name)
     content = bytes(store.read(name))
-    required = [field for field in Record._fields if field not in ("id", "column_ids")]
+    not_required = {"id", *Record._field_defaults}  # The id is the file's name.
+    required = [field for field in Record._fields if field not in not_required]
     fields = parse_document(store, name, content, *required)
     if _digest(content) != commit_id:
         raise damaged(store, name)

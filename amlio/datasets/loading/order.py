@@ -70,7 +70,10 @@ class Order:
         self.block = max(min(block, mixed // _WELL_MIXED), 1)
 
     def groups(self, seed: Seed | None, skipped: int = 0) -> Iterator[Group]:
-        """Yields what the rank reads after its first `skipped` samples. No seed: no shuffle."""
+        """Yields what the rank reads after its first `skipped` samples.
+
+        Without a seed, the samples come in stored order.
+        """
         start, end = self._start, self._start + self.share
         for parts in self.grouped_parts(seed):
             rows = self.row_count(parts)

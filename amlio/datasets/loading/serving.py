@@ -57,7 +57,10 @@ def unsendable(error: Exception) -> TransformFailed:
 
 
 def _end_with(parent: int) -> None:
-    """Exits once the parent is gone. A busy worker would not see its socket close."""
+    """Exits once the parent is gone.
+
+    A killed parent cannot end its workers, and a busy worker does not see its socket close.
+    """
     while os.getppid() == parent:
         time.sleep(POLL_SECONDS)
     os._exit(1)

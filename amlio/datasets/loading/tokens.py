@@ -21,7 +21,10 @@ class Ragged(NamedTuple):
 
 
 def token_rows(cells: pa.ChunkedArray) -> list[Array | None]:
-    """An array for each row. All are slices of one copy, since Arrow's memory is read-only."""
+    """An array for each row, all of them slices of one copy.
+
+    Arrow's own memory is read-only, and a slice of it would keep far more than these rows alive.
+    """
     values, lengths = flattened(cells)
     values, ends = values.copy(), np.cumsum(lengths).tolist()
     rows: list[Array | None] = [values[a:b] for a, b in zip([0, *ends], ends, strict=False)]

@@ -22,7 +22,7 @@ _ADDING_ROWS = (exp.Join, exp.Explode, exp.Unnest, exp.GenerateSeries, exp.SetOp
 
 
 class WindowChance:
-    """Replaces RANDOM() in a window with a hash of the id, since DuckDB will not sort by it."""
+    """Replaces RANDOM() in a window, where DuckDB will not sort by it, with a hash of the id."""
 
     def __init__(self, seed: int, scopes: Scopes) -> None:
         self._seed, self._scopes, self._draws = seed, scopes, count()

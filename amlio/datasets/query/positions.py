@@ -82,7 +82,7 @@ def function(node: exp.Expr) -> exp.Expr:
 
 
 def note_counting_from_one(tree: exp.Expr) -> None:
-    """Warns if `list_position` is used as if it counted from 1. That may be meant: no error."""
+    """Notes a `list_position` used as if it counted from 1. The user may mean it, so it runs."""
     if any(map(_is_used_as_from_one, tree.walk())):
         Reporter().note(
             "list_position counts from 0, so `> 0`, a test for truth and `- 1` miss the first item;"
@@ -100,9 +100,8 @@ def _is_used_as_from_one(node: exp.Expr) -> bool:
         idiom = consumer.copy()
         idiom.set(node.arg_key or "this", exp.column("p"))
         return sql_of(idiom) in _IDIOMS_FROM_ONE
-    return isinstance(consumer, _TRUTH_TESTS) or (
-        isinstance(consumer, exp.If) and node.arg_key == "this"
-    )
+    is_a_condition = isinstance(consumer, exp.If) and node.arg_key == "this"
+    return is_a_condition or isinstance(consumer, _TRUTH_TESTS)
 
 
 def counts_from(node: exp.Expr) -> int | None:

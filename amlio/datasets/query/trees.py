@@ -39,7 +39,10 @@ def _parsed(template: str) -> exp.Expr:
 
 
 def sql_of(node: exp.Expr, *, functions: str | bool = False) -> str:
-    """The tree as DuckDB's SQL. `functions` is the case in which to write their names."""
+    """The tree as DuckDB's SQL. `functions` is the case in which to write their names.
+
+    The tree was parsed from DuckDB's SQL, so sqlglot's warnings of unsupported syntax are false.
+    """
     return node.sql(
         "duckdb", comments=False, normalize_functions=functions, unsupported_level=ErrorLevel.IGNORE
     )

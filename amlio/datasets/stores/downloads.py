@@ -65,7 +65,10 @@ def _contents(store: Store, piece: _Piece) -> Iterator[Bytes]:
 
 
 def _serves_ranges(store: Store, file: Listed) -> bool:
-    """Whether the store can read part of a file, which a simple web server cannot."""
+    """Whether the store can read part of a file, which a simple web server cannot.
+
+    Any other fault shows when the whole file is asked for.
+    """
     try:
         store.read(file.name, 0, 1)
     except DatasetError:

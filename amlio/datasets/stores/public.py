@@ -40,7 +40,11 @@ class PublicFirst(Store):
         self._signed.delete(name)
 
     def _reading(self, action: Callable[[Store], _Result]) -> _Result:
-        """Tries without signing in first. A private container then says "not found", too."""
+        """Runs the action anonymously, and signs in only if that fails.
+
+        A private container tells a stranger "not found", so that is a failure too until the
+        container is known to be public.
+        """
         if not self._is_private:
             try:
                 result = action(self._public)

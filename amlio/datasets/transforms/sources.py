@@ -119,7 +119,7 @@ def _start_of_this_process() -> float:
 
 
 def as_imported(file: str) -> str:
-    """A file's path relative to the import path, since a restarted job may be elsewhere."""
+    """A file's path relative to the import path, since a restarted job's folder may differ."""
     path = Path(file)
     entries = (Path(entry).absolute() for entry in sys.path)
     names = [str(path.relative_to(entry)) for entry in entries if path.is_relative_to(entry)]

@@ -46,9 +46,8 @@ def _from_the_start(data: bytes, frames: Frames, guessed_length: int) -> Array:
 
     def decode(numbers: Sequence[int]) -> tuple[Array, int]:
         with _opened(data) as (container, stream):
-            return _collect(
-                enumerate(islice(container.decode(stream), leading_frames_needed(frames))), numbers
-            )
+            leading = islice(container.decode(stream), leading_frames_needed(frames))
+            return _collect(enumerate(leading), numbers)
 
     guessed: list[int] = []
     with suppress(NoSuchFrame):

@@ -167,7 +167,7 @@ def _together(found: list[Changes], removed: pa.Table, columns: Columns) -> Chan
 
 
 def _in_line(repository: Repository, one: str, other: str) -> bool:
-    """Whether one of two commits is an ancestor of the other, even an expired one."""
+    """Whether one commit is an ancestor of the other. Expired commits still name their parents."""
     bases = common_ancestors(repository.node, [repository.node(one)], repository.node(other))
     return any(base.id in (one, other) for base in bases)
 
