@@ -34,7 +34,8 @@ def command(settings: bool, output_format: str) -> None:
         print_json({"profiles": listed, "note": BEYOND_PROFILES})
     elif settings:
         for each in _settings():
-            echo(f"{styled(each['name'])}: {each['effect']}")
+            heading = wrapped(f"{each['name']}: {each['effect']}", hanging=2)
+            echo(styled(each["name"]) + heading.removeprefix(each["name"]))
             echo(f"  {each['variable']}, default {each['default']}\n  takes {each['takes']}")
     else:
         blocks = [_text(each, profiles) for each in profiles.values()]

@@ -75,7 +75,7 @@ PROFILES = {
         ),
         Profile(
             "threaded-parts",
-            "A large file, read once by several threads that each take their own part",
+            "A large file, read once by threads that each take their own part",
             # The memory cache keeps the first blocks that it sees, which are those that the threads
             # share. This is enough for the read-ahead of 8 threads: 32 blocks of 2 MB for each.
             _BLOCKS | _NO_CACHES | _variables(memory_cache_size=str(512 * _MB)),
