@@ -98,7 +98,8 @@ class _Builder:
                 node = self._node(self._next(), ())
                 if node.value is not None and root is not None:
                     message = "the file holds several YAML documents"
-                    raise self._refuse(event, message, "put each job in a file of its own")
+                    fix = "keep only one, or give each a file of its own"
+                    raise self._refuse(event, message, fix)
                 if node.value is not None:
                     root = node
         return root
@@ -195,7 +196,7 @@ class _Builder:
     def _unknown_tag(self, event: Any) -> InvalidJob:
         # It is not quoted: it may be the start of a password, as an alias may.
         hint = "remove the tag, or quote text that starts with !"
-        return self._refuse(event, "a job file cannot use this YAML tag", hint)
+        return self._refuse(event, "this YAML tag cannot be used here", hint)
 
     def _refuse(self, event: Any, message: str, hint: str, rule: str = "yaml-syntax") -> InvalidJob:
         position = self._text.position(event.start_mark.index, event.end_mark.index)

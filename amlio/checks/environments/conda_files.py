@@ -43,13 +43,11 @@ def _is_meant_for_conda(data: Any) -> bool:
 
 
 def _unreadable(error: InvalidJob) -> Iterator[Problem]:
-    """The YAML reader's findings, reworded for a conda file."""
+    """The YAML reader's findings about a conda file."""
     for each in error.findings:
         # Only amlio has limits, and a template is filled in before the SDK reads it.
         may_work = each.rule == "file-limit" or "{{" in each.position.source_line
-        message = each.message.replace("a job file", "a conda file")
-        fix = "keep one of them" if "each job" in each.hint else each.hint
-        yield Problem(each.position, message, fix, is_doubtful=may_work)
+        yield Problem(each.position, each.message, each.hint, is_doubtful=may_work)
 
 
 def _of_another_kind(file: CondaFile, at: Place) -> Problem:
