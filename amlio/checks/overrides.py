@@ -1,13 +1,16 @@
-"""Rules about what `--set` and values files add to a job."""
+"""Rules about what `--set` and values files change in a job."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from amlio.checks.registry import ERROR, Problem, rule
-from amlio.diagnostics import Route, dotted, shown
-from amlio.spec import CompositeJob, Job
+from amlio.checks import override_ports, override_shadows, override_texts
+from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
+from amlio.diagnostics import Route, dotted, one_of, shown
+from amlio.diagnostics.wording import some_of
+from amlio.spec import CompositeJob, Job, Target
 from amlio.spec.graph import Step
+from amlio.spec.job import SparkJob
 from amlio.spec.override_values import similar_key
 from amlio.spec.shapes import Fault
 from amlio.spec.spots import SpecFile
@@ -24,12 +27,53 @@ def misspelt_override(job: Job) -> Iterator[Problem]:
     for route, position in job.document.added.items():
         if _is_no_step(job, route):
             message = f"the pipeline has no step {shown(route[-1])} to change"
-            near = _nearest(job, route)
-            fix = "use the name of a step, or give the new one a `component` or a `command`"
-            yield Problem(position, message, f"did you mean {shown(near[-1])}?" if near else fix)
+            yield Problem(position, message, _fix_for_no_step(job, route))
         elif meant := _meant(job, route):
             message = f"nothing refers to {shown(dotted(route))}, so it would change nothing"
             yield Problem(position, message, f"did you mean {shown(dotted(meant))}?")
+
+
+@rule("ineffective-override", WARNING)
+def ineffective_override(job: Job) -> Iterator[Problem]:
+    """A `--set`, `--profile` or values file makes a change that does not reach what runs."""
+    if not job.document.changes or job.spot.route:
+        return
+    yield from override_texts.joined_assignments(job)
+    yield from override_shadows.hidden_tuning(job)
+    yield from override_shadows.exported_variables(job)
+    if isinstance(job, CompositeJob):
+        for step in override_ports.steps_in_the_file(job):
+            yield from override_ports.hidden_inputs(step)
+            yield from override_ports.unread_parameters(step)
+            yield from override_shadows.hidden_compute(step)
+            yield from override_shadows.hidden_component_keys(step)
+            yield from override_shadows.dropped_keys(step)
+
+
+@also("unused-input")
+def unread_input_of_a_step(job: CompositeJob) -> Iterator[Problem]:
+    if job.document.changes and not job.spot.route:
+        for step in override_ports.steps_in_the_file(job):
+            yield from override_ports.unread_inputs(step)
+
+
+@also("unused-input")
+def unread_input_of_spark(job: SparkJob) -> Iterator[Problem]:
+    if job.document.changes and not job.spot.route:
+        yield from override_ports.unread_inputs(Step("", job, definition=job))
+
+
+@also("unused-output")
+def unwritten_output_of_a_pipeline(job: CompositeJob) -> Iterator[Problem]:
+    if job.document.changes and not job.spot.route:
+        yield from override_ports.unwritten_outputs(job.graph)
+
+
+@rule("boolean-override", WARNING)
+def boolean_override(job: Job) -> Iterator[Problem]:
+    """`--set` gives an input `true` or `false`, and the job gets `True` or `False` instead."""
+    if job.document.typed and not job.spot.route:
+        yield from override_texts.capitalised_booleans(job)
 
 
 def at_its_removal(problem: Problem, file: SpecFile, missing: Route) -> Problem:
@@ -41,11 +85,35 @@ def at_its_removal(problem: Problem, file: SpecFile, missing: Route) -> Problem:
 
 
 def _is_no_step(job: Job, route: Route) -> bool:
-    """Whether what was added under `jobs` says nothing of what to run."""
-    return route[:-1] == ("jobs",) and any(
-        each.route == route and each.fault is Fault.MISSING_KEY and each.meant == "component"
-        for each in job.file.mismatches
-    )
+    """Whether what was added under `jobs` is too little to be meant as a step of its own."""
+    if route[:-1] != ("jobs",):
+        return False
+    faults = (each for each in job.file.mismatches if each.route == route)
+    missing = {each.meant for each in faults if each.fault is Fault.MISSING_KEY}
+    if missing == {"environment"}:  # A local run needs none.
+        return job.target is not Target.LOCAL and bool(_steps_meant(job, route))
+    return not missing.isdisjoint({"component", "command"})
+
+
+def _steps_meant(job: Job, route: Route) -> list[str]:
+    """The steps whose name is like the added one, or holds it, as `prep_job` holds `prep`."""
+    if near := _nearest(job, route):
+        return [str(near[-1])]
+    name = str(route[-1]).lower()
+    return [step for step in _own_steps(job) if name in step or step in name.split("_")]
+
+
+def _own_steps(job: Job) -> list[str]:
+    """The names of the steps that the job file has."""
+    names = mapping_at(job.document.data, "jobs")
+    return [str(name) for name in names if ("jobs", name) not in job.document.added]
+
+
+def _fix_for_no_step(job: Job, route: Route) -> str:
+    if meant := _steps_meant(job, route):
+        return f"did you mean {one_of(map(shown, meant))}?"
+    known = f" ({some_of(_own_steps(job))})" if _own_steps(job) else ""
+    return f"use the name of a step{known}, or give the new one a `component` or a `command`"
 
 
 def _meant(job: Job, route: Route) -> Route | None:

@@ -211,12 +211,12 @@ def _ports_to_be_used(job: CommandJob, scope: str) -> list[Input] | list[Output]
         return list(job.outputs.values())
     # A literal in the file may be there just to be recorded with the job.
     inputs = job.inputs.values()
-    return [port for port in inputs if port.is_data or port.route in job.document.overrides]
+    return [port for port in inputs if port.is_data or job.document.change_at(port.route)]
 
 
 @rule("unused-input", WARNING)
 def unused_input(job: CommandJob) -> Iterator[Problem]:
-    """Nothing refers to a data input, or to an input from `--set`."""
+    """Nothing refers to a data input, or to an input from `--set` or a values file."""
     return _unused(job, "inputs")
 
 

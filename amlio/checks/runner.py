@@ -5,11 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from amlio.checks.facts import Facts
-from amlio.checks.registry import CHECKS, RULES, WARNING, Check, Problem, Rule, Skipped
+from amlio.checks.registry import CHECKS, ERROR, RULES, WARNING, Check, Problem, Rule, Skipped
 from amlio.checks.silencing import Silence
 from amlio.checks.subjects import Subject, Subjects
 from amlio.checks.workspace.subjects import WorkspaceSubject, workspace_subjects
-from amlio.diagnostics import Edit, Finding, Position, printable
+from amlio.diagnostics import Edit, Finding, Position, Severity, printable
 from amlio.spec.assembly import StepDocument
 from amlio.spec.graph import Step
 from amlio.spec.placement import Placement
@@ -18,7 +18,14 @@ from amlio.spec.spots import SpecFile, Spot, Target
 from amlio.syntax.text import Mark
 from amlio.system.caching import files_stay
 
-_SAID_BY_MISSPELT_OVERRIDE = ("unused-input", "unused-output", "unknown-key", "missing-key")
+# For a rule about overrides, the rules that would say less about the same mistake.
+_ECHOES = {
+    "misspelt-override": (
+        *("unused-input", "unused-output", "unknown-key", "missing-key"),
+        "ineffective-override",
+    ),
+    "ineffective-override": ("unused-input", "misplaced-key"),
+}
 
 
 class SkippedRule(NamedTuple):
@@ -121,13 +128,13 @@ def _checks_of(kind: type) -> list[tuple[Rule, Check]]:
 
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:
-    """Drops the findings that only follow from a misspelt override, which has its own."""
-    misspelt = {each.position for each in findings if each.rule == "misspelt-override"}
-    return [
-        each
-        for each in findings
-        if not (each.position in misspelt and each.rule in _SAID_BY_MISSPELT_OVERRIDE)
-    ]
+    """Drops the findings that only follow from a mistaken override, which has its own."""
+    echoes: set[tuple[Position, str, Severity]] = set()
+    for each in findings:
+        echoes.update((each.position, rule, WARNING) for rule in _ECHOES.get(each.rule, ()))
+        if each.severity is ERROR:  # A warning must not take the place of an error.
+            echoes.update((each.position, rule, ERROR) for rule in _ECHOES.get(each.rule, ()))
+    return [each for each in findings if (each.position, each.rule, each.severity) not in echoes]
 
 
 def _spot_of(problem: Problem, subject: Subject | WorkspaceSubject) -> Spot | None:

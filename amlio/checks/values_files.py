@@ -7,6 +7,7 @@ if it looks like a part of a job, and there is a job nearby that it fits.
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from amlio.checks.runner import check
@@ -80,6 +81,8 @@ def _fits(values: Document, job: Document) -> bool:
         return False
     if job_class(merged.data) is not job_class(job.data):
         return False
+    # A file that serves several jobs has changes that mean nothing to this one.
+    merged = replace(merged, changes=())
     return not any(
         finding.rule in _SIGNS_OF_ANOTHER_JOB and finding.position.file == values.start.file
         for finding in check(read_job(merged)).findings

@@ -60,6 +60,7 @@ def apply_overrides(
 ) -> Document:
     """The document with each `--set` applied in turn, and then `--profile`."""
     data, overrides, added = document.data, dict(document.overrides), dict(document.added)
+    typed = dict(document.typed)
     for given in assignments:  # All come first, since an error in one may quote another's secret.
         remember_those_in(str(given))
 
@@ -75,6 +76,8 @@ def apply_overrides(
             added[absent] = position
         data = updated(data, {route: value})
         overrides[route] = position
+        if not isinstance(given, Typed):
+            typed[route] = text
 
     if profile is not None:
         position = Position("--profile", 1, 1, len(profile), profile)
@@ -83,7 +86,10 @@ def apply_overrides(
         overrides[route] = position
     if assignments:
         remember_values(data)
-    return replace(document, data=data, overrides=overrides, added=added)
+    changes = (*document.changes, *overrides)
+    return replace(
+        document, data=data, overrides=overrides, added=added, changes=changes, typed=typed
+    )
 
 
 def _key_and_text(assignment: str) -> tuple[str, str]:

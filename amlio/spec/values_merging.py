@@ -49,6 +49,7 @@ class _Merge:
             data=data,
             values_files=(*job.values_files, values),
             given_by=self._still_true(job.given_by) | self._changed,
+            changes=(*job.changes, *self._changed),
             added=self._still_true(job.added) | self._added,
             findings=(*job.findings, *self._findings),
         )

@@ -38,6 +38,10 @@ class Document:
     """The keys that a flag such as `--set` gave, each with that flag as its position."""
     added: Mapping[Route, Position] = field(default_factory=dict)
     """The keys that a flag or a values file added, since the job file does not have them."""
+    changes: Sequence[Route] = ()
+    """The keys that the user gave a value with a flag or a values file, and so expects to count."""
+    typed: Mapping[Route, str] = field(default_factory=dict)
+    """The text after the `=` of each `--set`."""
     values_files: Sequence["Document"] = ()
     """The files that were laid over this one, in order."""
     given_by: Mapping[Route, "Document"] = field(default_factory=dict)
@@ -60,6 +64,14 @@ class Document:
     def is_removed(self, route: Route) -> bool:
         """Whether a values file took this key away."""
         return route in self.given_by and route[-1] not in mapping_at(self.data, *route[:-1])
+
+    def change_at(self, route: Route) -> Position | None:
+        """Where a flag or a values file gave the value at a route, or a part of it, if one did."""
+        for changed in reversed(self.changes):
+            shorter, longer = sorted((changed, route), key=len)
+            if longer[: len(shorter)] == shorter and value_at(self.data, longer) is not None:
+                return self.position(longer, key=True)
+        return None
 
     def node(self, route: Route, *, key: bool = False) -> Node | None:
         """The YAML at a route, unless the value there came from somewhere else."""

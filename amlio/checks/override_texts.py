@@ -1,0 +1,97 @@
+"""Finds the values of `--set` that do not arrive as the user typed or meant them."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from amlio.checks.override_shadows import commands_of, origin
+from amlio.checks.registry import Problem
+from amlio.diagnostics import InvalidJob, dotted, shown
+from amlio.spec import CommandJob, Job
+from amlio.syntax.text import read_text
+from amlio.syntax.trees import value_at
+from amlio.vocabulary import expressions
+from amlio.vocabulary.settings import SETTINGS
+
+_FURTHER_KEY = re.compile(r"[\s,;]([A-Za-z_][\w.-]*)=")
+_FREE_TEXT = ("command", "args", "description", "program_arguments")
+_HOLE = "\0"
+"""Marks where a command has the value of the input in question."""
+_PRINTS_OR_RUNS_PYTHON = re.compile(
+    r"\b(?:echo|printf|python[\d.]*|torchrun|accelerate|deepspeed|Rscript)\b|\.py\b"
+)
+_IN_JSON = re.compile(rf'"\s*:\s*{_HOLE}')
+_COMPARISON = re.compile(r"""[=!]=\s*["'](?:true|false)["']""")
+
+
+def joined_assignments(job: Job) -> Iterator[Problem]:
+    """A value such as that of `inputs.a=1,inputs.b=2`, which holds a second assignment."""
+    for route, text in job.document.typed.items():
+        if route[-1] in _FREE_TEXT or value_at(job.document.data, route) != text:
+            continue
+        for found in _FURTHER_KEY.finditer(text):
+            # A list of a script's own options, as in `lr=1 name=b`, may have a word such as `name`.
+            follows_an_option = "=" in text[: found.start()]
+            if _is_a_key(job, found[1]) and ("." in found[1] or not follows_an_option):
+                name = shown(dotted(route))
+                message = f"{shown(found[1])} is not set, but becomes a part of the value of {name}"
+                fix = "give each KEY=VALUE as an argument of its own, with no comma between them"
+                yield Problem(job.document.overrides[route], message, fix)
+                break
+
+
+def _is_a_key(job: Job, key: str) -> bool:
+    return key in SETTINGS or key.partition(".")[0] in job.FIELDS
+
+
+def capitalised_booleans(job: Job) -> Iterator[Problem]:
+    """`az` hands `true` to the SDK as text. amlio hands it a boolean, which it sends as `True`."""
+    for command in commands_of(job):
+        declared = command.step.declared_inputs if command.step else {}
+        for name, port in command.inputs.items():
+            if not isinstance(port.value, bool):
+                continue
+            if name in declared and declared[name].type == "boolean":
+                continue  # Azure ML decides how to write it.
+            file, route = origin(command, port.route)
+            if file is job.file and route in job.document.typed and _minds_case(command, name):
+                typed = job.document.typed[route]
+                message = f"the command gets {shown(str(port.value))}, and not {shown(typed)}"
+                fix = f'write `{route[-1]}: "{typed}"` in the job file, so that --set keeps it text'
+                yield Problem(job.document.overrides[route], message, fix)
+
+
+def _minds_case(job: CommandJob, name: str) -> bool:
+    """Whether an input goes to something that probably takes `true` but not `True`."""
+    for part in re.split(r"[;&|\n]", _with_holes(job, name).replace("\\\n", " ")):
+        if _HOLE not in part:
+            continue
+        if _IN_JSON.search(part) or not _PRINTS_OR_RUNS_PYTHON.search(part):
+            return True
+        code = job.document.base / str(job.fields.get("code", "."))
+        if any(_compares_with_lower_case(code / each) for each in re.findall(r"\S+\.py\b", part)):
+            return True
+    return False
+
+
+def _with_holes(job: CommandJob, name: str) -> str:
+    """The command, with a hole for the input and for each variable that holds it."""
+
+    def marked(text: str) -> str:
+        return expressions.substitute(
+            text, lambda found: _HOLE if found.target == ("inputs", name) else None
+        )
+
+    command = marked(job.command)
+    for variable, value in job.variables.items():
+        if _HOLE in marked(str(value)):
+            command = re.sub(rf"\$\{{?{re.escape(str(variable))}\b", _HOLE, command)
+    return command
+
+
+def _compares_with_lower_case(script: Path) -> bool:
+    try:
+        lines = read_text(script).content.splitlines() if script.is_file() else []
+    except (InvalidJob, OSError):
+        return False
+    return any(_COMPARISON.search(line) and not re.search("lower|casefold", line) for line in lines)
