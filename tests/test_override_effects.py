@@ -198,6 +198,24 @@ def test_the_short_name_of_a_step_leads_to_the_step(key):
     assert (found["rule"], found["hint"]) == ("misspelt-override", "did you mean 'prep_job'?")
 
 
+@pytest.mark.parametrize(
+    ("values", "rule"),
+    [
+        ("comput: &c azureml:gpu\ntags: {c: *c}", "misspelt-override"),
+        ("resource: &a {instance_count: 1}", "misspelt-key"),
+        ("timeout: &t 600", "unclear-override"),
+        ("lr: &lr 5", "unclear-override"),
+        ("lr: &lr 5\ninputs: {lr: *lr}", None),
+        ("x-spare: &spare 5", None),
+    ],
+)
+def test_a_key_with_an_anchor_does_not_vanish(values, rule):
+    write("job.yml", COMMAND + "compute: azureml:cpu")
+    flags = ["--format", "json", "--values", write("prod.yml", values)]
+    found = amlio("validate", "job.yml", *flags).json["findings"]
+    assert [each["rule"] for each in found] == ([rule] if rule else [])
+
+
 def test_a_search_skips_a_values_file_with_an_input_for_another_job():
     write("job.yml", PIPELINE)
     write("prod.yml", "compute: azureml:gpu\ninputs: {zzz: 1, other: {path: 'azureml:b:1'}}")

@@ -10,7 +10,12 @@ from typing import Any, TypeVar
 
 from amlio.diagnostics import Finding, InvalidJob, Position, Route, Severity
 from amlio.spec.values_anchors import only_holds_anchors
-from amlio.spec.values_mistakes import Change, keys_of_the_old_type, mistakes_in
+from amlio.spec.values_mistakes import (
+    Change,
+    keys_of_the_old_type,
+    mistakes_in,
+    mistakes_in_an_anchor_key,
+)
 from amlio.spec.values_paths import with_paths_from
 from amlio.syntax.document import Document
 from amlio.syntax.secret_values import remember_values
@@ -43,6 +48,9 @@ class _Merge:
     def document(self) -> Document:
         job, values = self._job, self._values
         given = {key: value for key, value in values.data.items() if self._is_for_the_job(key)}
+        for key in values.data:
+            if key not in given and key != "$schema":
+                self._findings += mistakes_in_an_anchor_key(Change(job, values, (key,)))
         data = self._merged((), job.data, given)
         return replace(
             job,

@@ -11,8 +11,9 @@ from amlio.spec.override_values import shape_at, similar_key
 from amlio.spec.ports import PATH_KEYS, is_input, is_output
 from amlio.spec.records import Record
 from amlio.spec.search import EarlyTermination, Parameter, Sampling
-from amlio.spec.shapes import conform, is_bound
+from amlio.spec.shapes import PRIVATE_KEY_PREFIXES, conform, is_bound
 from amlio.spec.values_anchors import only_holds_anchors
+from amlio.syntax.anchors import has_aliases
 from amlio.syntax.document import Document, load_document
 from amlio.syntax.trees import mapping_at, value_at
 
@@ -108,6 +109,14 @@ def mistakes_in(change: Change) -> Iterator[Finding]:
         yield from _check_merged_mapping(change)
     else:
         yield from _check_new_mapping(change)
+
+
+def mistakes_in_an_anchor_key(change: Change) -> Iterator[Finding]:
+    """The findings about a key that stays out of the job because it has an anchor."""
+    is_private = str(change.route[0]).startswith(PRIVATE_KEY_PREFIXES)
+    if not is_private and not has_aliases(change.values, change.route):
+        message = f"{change.name} only holds an anchor that nothing uses, so it changes nothing"
+        yield change.warning(message, "move it to where the job has this key, or delete it")
 
 
 def _check_top_level_key(change: Change) -> Iterator[Finding]:
