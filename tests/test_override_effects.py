@@ -216,6 +216,13 @@ def test_a_key_with_an_anchor_does_not_vanish(values, rule):
     assert [each["rule"] for each in found] == ([rule] if rule else [])
 
 
+def test_a_values_file_that_is_named_as_a_job_leads_to_the_option():
+    write("prod.yml", "jobs: {train: {compute: 'azureml:gpu'}}")
+    assert amlio("validate", "prod.yml").stdout.count("add `--values prod.yml`") == 1
+    write("job.yml", "code: .\nenvironment: azureml:env:1")
+    assert "--values" not in amlio("validate", "job.yml").stdout
+
+
 def test_a_search_skips_a_values_file_with_an_input_for_another_job():
     write("job.yml", PIPELINE)
     write("prod.yml", "compute: azureml:gpu\ninputs: {zzz: 1, other: {path: 'azureml:b:1'}}")

@@ -12,6 +12,8 @@ from amlio.checks.workspace.subjects import WorkspaceSubject, workspace_subjects
 from amlio.diagnostics import Edit, Finding, Position, Severity, printable
 from amlio.spec.assembly import StepDocument
 from amlio.spec.graph import Step
+from amlio.spec.job import Job
+from amlio.spec.partial_jobs import is_partial_job
 from amlio.spec.placement import Placement
 from amlio.spec.records import Spec
 from amlio.spec.spots import SpecFile, Spot, Target
@@ -91,6 +93,7 @@ def check(
     )
     own = spec.document.start.file
     found.sort(key=lambda each: _place_in_report(each.position, own))
+    found = _with_a_word_on_values(found, spec)
     included = list(subjects.specs.values())[1:]
     return Outcome([each.redacted() for each in found], list(skipped), included)
 
@@ -135,6 +138,19 @@ def _without_echoes(findings: list[Finding]) -> list[Finding]:
         if each.severity is ERROR:  # A warning must not take the place of an error.
             echoes.update((each.position, rule, ERROR) for rule in _ECHOES.get(each.rule, ()))
     return [each for each in findings if (each.position, each.rule, each.severity) not in echoes]
+
+
+def _with_a_word_on_values(findings: list[Finding], spec: Spec) -> list[Finding]:
+    """Points to `--values` if what was given as a job lacks keys, and looks like a values file."""
+    first = next((each for each in findings if each.rule == "missing-key"), None)
+    document = spec.document
+    if first is None or not isinstance(spec, Job) or document.text is None or document.values_files:
+        return findings
+    if not is_partial_job(document):
+        return findings
+    option = f"--values {printable(document.start.file)}"
+    hint = f"if this is a values file, name its job and add `{option}`; otherwise {first.hint}"
+    return [each._replace(hint=hint) if each is first else each for each in findings]
 
 
 def _spot_of(problem: Problem, subject: Subject | WorkspaceSubject) -> Spot | None:
