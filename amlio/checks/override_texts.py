@@ -57,7 +57,7 @@ def capitalised_booleans(job: Job) -> Iterator[Problem]:
             if file is job.file and route in job.document.typed and _minds_case(command, name):
                 typed = job.document.typed[route]
                 message = f"the command gets {shown(str(port.value))}, and not {shown(typed)}"
-                fix = f'write `{route[-1]}: "{typed}"` in the job file, so that --set keeps it text'
+                fix = f"quote the value of `{route[-1]}` in the job file, so that --set keeps text"
                 yield Problem(job.document.overrides[route], message, fix)
 
 
