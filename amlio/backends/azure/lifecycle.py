@@ -165,9 +165,22 @@ class AzureJobs:
                     raise
                 message = f"could not download {shown(name)}: {error.message}"
                 raise AzureError(message, "look for the job's outputs in the studio") from error
-        if output and not (target / "named-outputs" / output).exists():
+        job = self._fetched.get(name) or self._job(name)
+        by_step = None
+        if as_result(job).type == "pipeline":
+            by_step = (
+                "download each step by its own name; "
+                f"`amlio list --parent-job-name {name}` shows the steps"
+            )
+        if any(path.is_file() for path in target.rglob("*")):
+            if by_step and not output:
+                self._reporter.note(f"the steps' logs and outputs are not included: {by_step}")
+        elif not output:
+            message = f"job {shown(name)} has no logs or outputs to download"
+            raise AmlioError(message, by_step or "look for the job's outputs in the studio")
+        elif not (target / "named-outputs" / output).exists():
             message = f"job {shown(name)} has no files in an output named {shown(output)}"
-            raise AmlioError(message, "leave --output out to get all")
+            raise AmlioError(message, by_step or "leave --output out to get all")
 
     def logs_of(self, name: str) -> list[JobLogs]:
         job = self._job(name)
