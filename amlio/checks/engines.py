@@ -95,6 +95,8 @@ def missing_work(node: SparkStep | ParallelStep) -> Iterator[Problem]:
 
 @also("missing-file")
 def missing_entry(work: SparkWork) -> Iterator[Problem]:
+    if "component" in work:  # The code is then the component's.
+        return
     code = definition_path((), work.code or ".")
     entry = work.entry.file
     if code is None or entry is None or "${{" in entry or work.at("code").value is INVALID:
