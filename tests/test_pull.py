@@ -25,7 +25,8 @@ OTHERS_JOBS = [
 
 def command_request(**fields):
     environment = f"{ROOT}/environments/env/versions/1"
-    return {"jobType": "Command", "command": "ls", "environmentId": environment} | fields
+    usual = {"jobType": "Command", "experimentName": "tides", "command": "ls"}
+    return usual | {"environmentId": environment} | fields
 
 
 def pipeline_request(**steps):
@@ -51,6 +52,7 @@ def assert_validates(path="elsewhere/job.yml"):
     [
         *("command/pytorch", "command/ray", "sweep/random", "sweep/nested-choice"),
         *("pipeline/inline", "pipeline/parallel-steps", "pipeline/sweep-step"),
+        "pipeline/spark-steps",
     ],
 )
 def test_a_job_of_the_sdk_is_sent_again_as_it_was(workspace, client, name):
@@ -229,6 +231,12 @@ def test_whatever_is_left_out_is_named(workspace):
     assert len(result.stderr.splitlines()) == 4
 
 
+def test_a_default_that_the_sdk_adds_is_named(workspace):
+    workspace.jobs["first"] = command_request(experimentName=None)
+    (note,) = pull().stderr.splitlines()
+    assert "the SDK adds experimentName: 'work', which the first job did not have" in note
+
+
 def test_an_input_or_output_may_have_the_name_of_a_field(workspace):
     data = {"jobInputType": "uri_folder", "uri": f"{ROOT}/data/d/versions/1"}
     workspace.jobs["first"] = command_request(
@@ -240,8 +248,14 @@ def test_an_input_or_output_may_have_the_name_of_a_field(workspace):
     assert result.stderr == ""
 
 
-def test_an_asset_that_a_label_names_may_have_changed(workspace):
-    environment = "azureml://registries/azureml/environments/sklearn/labels/latest"
+@pytest.mark.parametrize(
+    "environment",
+    [
+        *(f"azureml://registries/azureml/environments/e{end}" for end in ("/labels/latest", "")),
+        *("azureml:AzureML-sklearn-1.5@latest", "azureml:AzureML-sklearn-1.5"),
+    ],
+)
+def test_an_asset_without_a_version_may_have_changed(workspace, environment):
     folder = {"jobInputType": "uri_folder", "uri": f"{BLOBS}/labels/train"}
     workspace.jobs["first"] = command_request(environmentId=environment, inputs={"labels": folder})
     result = pull()

@@ -1,4 +1,4 @@
-"""Names what a pulled job file loses, by comparing the SDK's request for it with the first one."""
+"""Names what a pulled file loses or gains, by comparing the SDK's request with the first one."""
 
 import re
 from collections.abc import Iterator
@@ -6,23 +6,26 @@ from typing import Any
 
 from amlio.backends.azure import sdk
 from amlio.backends.azure.pulling.values import azure_keys, seconds
-from amlio.diagnostics import Route, dotted
+from amlio.diagnostics import Route, dotted, shown
 from amlio.syntax.trees import scalars_in, texts_in
+from amlio.vocabulary.references import DATA, DATASTORES, parse_name
 from amlio.workspace.locating import Workspace
 from amlio.workspace.replies import Reply
 
 _BOOKKEEPING = ("_source",)
 """The SDK's record of where a step was defined."""
+_OF_EVERY_NEW_JOB = (("displayName",), ("isArchived",))
+"""The SDK fills these in, and they do not change what the job does."""
 _EXACT = {"value", "command", "args", "tags", "searchSpace", "search_space"}
 _EXACT |= {"environmentVariables", "environment_variables"}
 """What reaches the user's program, and so must stay the same character for character."""
 _MASKED = re.compile(r"\*{3,}|[<\[]?redacted[>\]]?", re.IGNORECASE)
-_BY_LABEL = re.compile(r"azureml:(?!.*/paths/)(.*/labels/[^/]+|.*/versions/latest|[^/]+@[^/]+)")
+_ASSET_KEYS = ("environment", "path", "uri", "component", "componentId", "trial")
 
 
 def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> list[str]:
     """A note on each way in which a run of the job file may differ from the earlier run."""
-    notes = list(_unknown_values(job))
+    notes = [*_masked_values(job), *unpinned_assets(job)]
     try:
         second = sdk.request_for(job)
     except sdk.RefusedJob as refusal:
@@ -30,12 +33,20 @@ def find_losses(request: Reply, job: dict[str, Any], workspace: Workspace) -> li
     return [*notes, *_differences(request, second, (), workspace)]
 
 
-def _unknown_values(job: dict[str, Any]) -> Iterator[str]:
-    """Notes on the places where the record does not say what the earlier run used."""
+def _masked_values(job: dict[str, Any]) -> Iterator[str]:
     for route, text in texts_in(job):
         if _MASKED.fullmatch(text):
             yield f"{dotted(route)} is {text} in Azure ML; if that hides a value, put it back"
-        elif _BY_LABEL.fullmatch(text):
+
+
+def unpinned_assets(definition: dict[str, Any]) -> Iterator[str]:
+    """Notes on the assets that a job or a component names by a label, or with no version."""
+    for route, text in texts_in(definition):
+        name = parse_name(text, DATA) if text.startswith("azureml:") else None
+        if name is None or name.kind == DATASTORES:
+            continue
+        lacks_version = name.version is None and route[-1] in _ASSET_KEYS
+        if name.label or name.version == "latest" or lacks_version:
             yield (
                 f"{dotted(route)} is {text}, which may be a later version by now; "
                 "to repeat the job exactly, write the version that the studio shows"
@@ -43,14 +54,17 @@ def _unknown_values(job: dict[str, Any]) -> Iterator[str]:
 
 
 def _differences(first: Any, second: Any, route: Route, workspace: Workspace) -> Iterator[str]:
-    """A note for each place where the `second` request lacks what the `first` has."""
+    """A note for each place where the `second` request differs from the `first`."""
     if second is None:
         if _says_something(first, route):
             yield f"Azure ML's {dotted(route)} is lost: the SDK cannot send it from a file"
+    elif first is None:
+        if _says_something(second, route) and route not in _OF_EVERY_NEW_JOB:
+            yield f"the SDK adds {dotted(route)}: {shown(second)}, which the first job did not have"
     elif isinstance(first, dict) and isinstance(second, dict):
-        for key, value in first.items():
+        for key in first | second:
             if key not in _BOOKKEEPING:
-                yield from _differences(value, second.get(key), (*route, key), workspace)
+                yield from _differences(first.get(key), second.get(key), (*route, key), workspace)
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         for index, (one, other) in enumerate(zip(first, second, strict=True)):
             yield from _differences(one, other, (*route, index), workspace)
