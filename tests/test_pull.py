@@ -138,7 +138,8 @@ def test_a_compiled_job_is_not_compiled_twice(workspace, client, replicas):
     job_file(command, inputs=inputs, distribution=TWO_RANKS, amlio={"preflight": True})
     submit_as_first()
     assert "amlio_pick" in workspace.only_job["command"]
-    assert assert_round_trip(workspace, client).stderr == ""
+    pulled = assert_round_trip(workspace, client).yaml
+    assert "amlio_" not in pulled["command"] and pulled["inputs"]["copied"]["replicas"] == REPLICAS
     assert_validates()
 
 
@@ -149,7 +150,7 @@ def test_a_compiled_pipeline_passes_the_workspace_checks_again(workspace, client
     steps = {"copy": copy_step("${{parent.inputs.data}}", distribution=TWO_RANKS), "nested": nested}
     pipeline(steps, inputs={"data": replicas})
     submit_as_first()
-    assert assert_round_trip(workspace, client).stderr == ""
+    assert "picks among the inputs" in assert_round_trip(workspace, client).stderr
     assert_validates()
 
 

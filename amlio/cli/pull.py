@@ -12,6 +12,7 @@ from amlio.cli.options import format_option, out_option
 from amlio.cli.render import echo, print_job, print_json
 from amlio.diagnostics import AmlioError, UsageError, printable, redact, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.spec import Job, find_project
 from amlio.system.writing import write_atomically
 from amlio.workspace.locating import Workspace
 
@@ -34,7 +35,7 @@ def command(name: str, chosen: BackendChoice, out: Path | None, output_format: s
     workspace = _workspace_of(name, chosen)
     from amlio.backends.azure.pulling import pull  # Slow to import.
 
-    job = pull(workspace, name)
+    job = pull(workspace, name, find_project(out or Path.cwd()), can_compile)
     written = _write_new(out / "job.yml", job.as_yaml()) if out else None
     reporter = Reporter()
     for note in job.notes:
@@ -46,6 +47,15 @@ def command(name: str, chosen: BackendChoice, out: Path | None, output_format: s
         print_json({"name": name, "job": job.data, "file": written, "notes": notes}, exact=["job"])
     elif not written:
         print_job(job.as_yaml())
+
+
+def can_compile(job: Job) -> bool:
+    """Whether a job is free of the errors that the compiler relies on being absent."""
+    from amlio.checks import check  # Slow to import.
+    from amlio.checks.registry import ERROR, RULES
+
+    findings = check(job, compiling=True).findings
+    return not any(each.severity is ERROR and RULES[each.rule].essential for each in findings)
 
 
 def _workspace_of(name: str, chosen: BackendChoice) -> Workspace:

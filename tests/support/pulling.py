@@ -42,6 +42,9 @@ def assert_round_trip(workspace, client, *submit_flags):
 
     again = amlio("submit", path, *FLAGS, "--set", "name=by-amlio", *submit_flags)
     assert again.status == 0, again.stderr
+    if "This file needs amlio" in result.stdout:
+        assert amlio("compile", path, "--out", "compiled").status == 0
+        path = "compiled/job.yml"
     submit_with_the_sdk(client, path, "by-the-sdk")
     expected = sent(workspace, "first")
     assert sent(workspace, "by-amlio") == expected

@@ -3,15 +3,20 @@
 Azure's description of a job, called its record here, is the request that made the job plus much
 that the service added. `fetching` reads the record. `additions` and `outputs` take out what belongs
 to the earlier run. `jobs` translates the rest to the keys of a job file. `losses` has the SDK make
-a request of that file, to name whatever did not survive.
+a request of that file, to name whatever did not survive. `restoring` gives back amlio's own keys,
+and `leftovers` names what stays compiled.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
-from amlio.backends.azure.pulling import additions, fetching, jobs, losses, outputs
+from amlio.backends.azure.backend import SUBMISSION_PROPERTY
+from amlio.backends.azure.pulling import additions, fetching, jobs, leftovers, losses, outputs
+from amlio.backends.azure.pulling.components import UsedComponent, components_of
+from amlio.backends.azure.pulling.restoring import CanCompile, with_amlio_keys
 from amlio.backends.azure.survey import reader_for
 from amlio.diagnostics import printable, redact
+from amlio.spec import Project
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.secret_values import remember_values
 from amlio.syntax.trees import mapping_at
@@ -34,8 +39,8 @@ class PulledJob:
         return header + dump_yaml(self.data)
 
 
-def pull(workspace: Workspace, name: str) -> PulledJob:
-    """Reads the job of this name. Nothing is written to the workspace."""
+def pull(workspace: Workspace, name: str, project: Project, can_compile: CanCompile) -> PulledJob:
+    """Reads the job of this name, for a file in this project. Nothing is written to Azure."""
     reader = reader_for(workspace)
     record = fetching.read_record(reader, name)
     remember_values(record)
@@ -43,12 +48,36 @@ def pull(workspace: Workspace, name: str) -> PulledJob:
     request, notes = additions.without_additions(record, name)
     request, output_notes = outputs.with_fresh_outputs(request, name)
     notes += output_notes
-    notes += outputs.fixed_in_components(request, reader)
 
-    data = jobs.as_job_file(request, name, workspace)
-    remember_values(data)
-    notes += losses.find_losses(request, data, workspace)
-    return PulledJob(data, _origin(record, name, workspace), notes)
+    plain = jobs.as_job_file(request, name, workspace)
+    remember_values(plain)
+    notes += losses.find_losses(request, plain, workspace)
+
+    by_amlio = SUBMISSION_PROPERTY in mapping_at(record, "properties")
+    data = with_amlio_keys(plain, project, can_compile, submitted_by_amlio=by_amlio)
+    notes += leftovers.in_command(data.get("trial", data))
+    notes += leftovers.in_settings(data)
+    if by_amlio:
+        notes += leftovers.unread_inputs(data)
+    for component in components_of(request, reader):
+        notes += _notes_on(component, by_amlio=by_amlio)
+
+    origin = _origin(record, name, workspace)
+    if data != plain:
+        origin.append("This file needs amlio. For `az`, `amlio compile` makes a plain job of it.")
+    return PulledJob(data, origin, notes)
+
+
+def _notes_on(component: UsedComponent, *, by_amlio: bool) -> list[str]:
+    definition = component.definition
+    if definition is None:
+        return [f"{component.label} cannot be read; check its environment and output paths"]
+    notes = [*outputs.fixed_in(definition), *losses.unpinned_assets(definition)]
+    notes += leftovers.in_command(definition)
+    if by_amlio:
+        notes += leftovers.in_nested_steps(definition)
+        notes += leftovers.unread_inputs(definition)
+    return [f"in {component.label}, {note}" for note in notes]
 
 
 def _origin(record: Reply, name: str, workspace: Workspace) -> list[str]:

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 
 from amlio.diagnostics import Route, dotted
 from amlio.syntax.trees import REMOVE, mapping_at, updated
-from amlio.vocabulary.references import COMPONENTS, parse_name
-from amlio.workspace.reader import WorkspaceReader
 from amlio.workspace.replies import Reply
-from amlio.workspace.resources import AssetVersion
 
 _RUN_NAME = "${{name}}"
 _NAMES_THE_RUN = re.compile(r"\$\{\{\s*name\s*\}\}")
@@ -95,37 +92,8 @@ def _free_the_asset(output: Reply, route: Route, own_runs: str) -> list[str]:
     ]
 
 
-def fixed_in_components(request: Reply, reader: WorkspaceReader) -> list[str]:
-    """Notes on outputs that a pipeline component fixes, which the job file does not show."""
-    notes = []
-    waiting = list(_pipeline_components(request, ()))
-    seen = set()
-    while waiting:
-        route, component_id = waiting.pop(0)
-        if component_id in seen:
-            continue
-        seen.add(component_id)
-        where = f"the component of {dotted(route) or 'the job'}"
-        name = parse_name(component_id, COMPONENTS)
-        found = reader.find(name) if name else None
-        if not isinstance(found, AssetVersion) or found.component is None:
-            notes.append(f"{where} cannot be read; check that its steps write to no fixed path")
-            continue
-        component = dict(found.component)
-        notes += [f"in {where}, {problem}" for problem in _fixed_outputs(component)]
-        waiting += _pipeline_components(component, route)
-    return notes
-
-
-def _pipeline_components(job: Reply, route: Route) -> Iterator[tuple[Route, str]]:
-    if job.get("jobType") == "Pipeline" and "componentId" in job:
-        yield route, job["componentId"]
-    for name, step in mapping_at(job, "jobs").items():
-        if step.get("type") == "pipeline" and step.get("componentId"):
-            yield (*route, "jobs", name), step["componentId"]
-
-
-def _fixed_outputs(component: Reply) -> Iterator[str]:
+def fixed_in(component: Reply) -> Iterator[str]:
+    """Notes on the outputs that a pipeline component fixes, which the job file does not show."""
     for route, output in _outputs_of(component):
         path = output.get("uri") or output.get("path")
         # A path that an input gives is as fixed as that input.
