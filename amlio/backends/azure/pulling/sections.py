@@ -14,6 +14,7 @@ from amlio.backends.azure.pulling.values import (
     snake_case,
     without_empty,
 )
+from amlio.syntax.trees import mapping_at
 from amlio.vocabulary.references import DATA, MODELS
 from amlio.workspace.locating import Workspace
 from amlio.workspace.replies import Reply
@@ -29,12 +30,12 @@ _SERVICE_PROPERTIES = {"logDir": "log_dir", "sshPublicKeys": "ssh_public_keys"}
 def shared_sections(holder: Reply, workspace: Workspace) -> Section:
     """The shared sections that a job, trial or step has, under their keys in a job file."""
     given = _snake_keys(holder)
-    inputs = {name: as_input(port, workspace) for name, port in _items(given, "inputs")}
+    inputs = {name: as_input(port, workspace) for name, port in mapping_at(given, "inputs").items()}
     translated = {
         "inputs": {name: value for name, value in inputs.items() if value is not None},
-        "outputs": {name: _output(port) for name, port in _items(given, "outputs")},
+        "outputs": {name: _output(port) for name, port in mapping_at(given, "outputs").items()},
         "environment_variables": given.get("environment_variables"),
-        "services": {name: _service(service) for name, service in _items(given, "services")},
+        "services": {name: _service(each) for name, each in mapping_at(given, "services").items()},
     }
     for key, translate in _TRANSLATIONS.items():
         value = given.get(key)
@@ -161,10 +162,6 @@ SHARED_KEYS = ("inputs", "outputs", "environment_variables", "services", *_TRANS
 
 def _snake_keys(fields: Reply) -> Reply:
     return {snake_case(key): value for key, value in fields.items()}
-
-
-def _items(fields: Reply, key: str) -> list[tuple[str, Any]]:
-    return list((fields.get(key) or {}).items())
 
 
 def _picked(fields: Reply, *keys: str) -> Section:
