@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from amlio.backends.local.assets import Assets
 from amlio.backends.local.datastores import Datastores
 from amlio.backends.local.evaluation import Evaluation
+from amlio.backends.local.job_artifacts import JobArtifacts, files_in
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.keeping import changed_note, has_changed
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.compiler import Plan
 from amlio.compiler.generated import GeneratedTable, Helpers
-from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, shown
+from amlio.diagnostics import AmlioError, AzureError, InvalidJob, Route, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
+from amlio.diagnostics.wording import some_of
 from amlio.mounts.data_runtime import RuntimeFailure
 from amlio.spec import Input
 from amlio.spec.local_paths import resolve_local
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from amlio.storage.blobs import BlobTree
 
 _RUN_AGAIN = "run the job that wrote it again"
+_DEFAULT_OUTPUT = ("artifacts", "default")
 
 
 class InputFiles(NamedTuple):
@@ -124,6 +127,8 @@ def _at_location(port: Input, location: locations.Location, datastores: Datastor
     if isinstance(location, locations.Web):
         blob = locations.as_blob(location) if port.type != "uri_file" else None
         return _blobs(port, blob) if blob else _web(port, location.url)
+    if isinstance(location, locations.JobOutput):
+        return _of_a_job(port, location)
     return _local(port, _on_this_machine(port, location, datastores), snapshots.everything)
 
 
@@ -135,22 +140,57 @@ def _evaluated(table: GeneratedTable, mode: str, datastores: Datastores) -> Find
 
 
 def _on_this_machine(port: Input, location: locations.Location, datastores: Datastores) -> Path:
-    hint = _RUN_AGAIN
     if isinstance(location, locations.Datastore):
         path = datastores.path(location)
         similar = nearby_name(path) if datastores.root(location.name).exists() else None
         hint = similar or f"put the data there, or pass --datastore {location.name}=DIR"
-    elif isinstance(location, locations.JobOutput):
-        job = JobFolder(location.job)
-        output = job.output(location.output)
-        if output is None and location.output not in ("artifacts", "default"):
-            message = f"job {shown(job.name)} has no output named {shown(location.output)}"
-            raise AmlioError(message, "check the output's name")
-        path = inside(output or job.path, location.path)
-    else:
-        message = "only Azure ML can read this kind of path"
-        raise AmlioError(message, f"for a local run, add --set inputs.{port.name}.path=DIR")
-    return _existing(port, path, hint)
+        return _existing(port, path, hint)
+    message = "only Azure ML can read this kind of path"
+    raise AmlioError(message, f"for a local run, add --set inputs.{port.name}.path=DIR")
+
+
+def _of_a_job(port: Input, location: locations.JobOutput) -> Finder:
+    job = JobFolder(location.job)
+    output = job.output(location.output)
+    if output is None:
+        if location.output in _DEFAULT_OUTPUT:
+            return _of_artifacts(port, job, location.path)
+        message = f"job {shown(job.name)} has no output named {shown(location.output)}"
+        raise AmlioError(message, "check the output's name")
+    path, hint = inside(output, location.path), _RUN_AGAIN
+    if output.exists():
+        hint = nearby_name(path) or "check the part of the path after `paths/`"
+    return _local(port, _existing(port, path, hint), snapshots.everything)
+
+
+def _of_artifacts(port: Input, job: JobFolder, path: str) -> Finder:
+    artifacts = JobArtifacts(job)
+    parts = artifacts.at(path)
+    if not parts:
+        message = f"job {shown(job.name)} has nothing at {shown(path)} among its artifacts"
+        raise AmlioError(message, _hint_for_artifact(artifacts, job, PurePosixPath(path)))
+    is_file = parts[0].path.is_file()
+    _check_kind(port, is_file=is_file, label=str(parts[0].path))
+
+    def find(scratch: Path, reporter: Reporter) -> InputFiles:
+        if artifacts.unread and not path.strip("/"):
+            reporter.note_once(f"input {port.name} may lack files: {artifacts.unread.message}")
+        wanted = parts[:1] if is_file else parts
+        return InputFiles(files_in(wanted, f"input {port.name}", reporter), is_file)
+
+    return find
+
+
+def _hint_for_artifact(artifacts: JobArtifacts, job: JobFolder, path: PurePosixPath) -> str:
+    if children := job.children():
+        return f"name the step or trial that wrote it, such as {children[-1].name}"
+    if error := artifacts.unread:
+        return f"{error.message}; {error.hint}, and give the input that path"
+    for missing in (path, *path.parents):
+        if names := artifacts.names_in(str(missing.parent)):
+            there = str(missing.parent) if missing.parent.name else "artifacts"
+            return did_you_mean(missing.name, names) or f"{shown(there)} has {some_of(names)}"
+    return "check the job's name"
 
 
 def _existing(port: Input, path: Path, hint: str) -> Path:

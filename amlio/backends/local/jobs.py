@@ -118,6 +118,15 @@ class JobFolder:
         if link := RunLink.of(earlier.path):
             link._replace(is_borrowed=True).keep(self.path)
 
+    def origin(self) -> "JobFolder":
+        """The job whose result this step reused, if that is still there. Otherwise, this job."""
+        name = _field(self._reused_from, "name", str)
+        if name is None or not (earlier := JobFolder(name, self._root)).exists:
+            return self
+        # After it was cleaned, a later job may have taken its name.
+        is_earlier = (earlier.record().get("created") or "") <= (self.record().get("created") or "")
+        return earlier if is_earlier else self
+
     def outline(self) -> Outline | None:
         """What `diagnose` may say of the job's files. None if that is missing or damaged."""
         try:

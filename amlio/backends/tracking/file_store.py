@@ -34,6 +34,19 @@ class FileStore:
         _, earliest = min(found)
         return earliest
 
+    def artifact_folders(self, run: Path) -> list[tuple[str, Path]]:
+        """The folders with a run's artifacts, each after the artifact path at which it lies.
+
+        MLflow 3 keeps a logged model beside the runs, but still finds it as `runs:/RUN/NAME`.
+        """
+        models = []
+        for folder in run.parent.glob("models/*"):
+            meta = read_meta(folder)
+            if meta.get("source_run_id") == run.name and meta.get("name"):
+                models.append((meta.get("creation_timestamp") or 0, str(meta["name"]), folder))
+        newest = {name: folder / "artifacts" for _, name, folder in sorted(models)}
+        return [("", run / "artifacts"), *newest.items()]
+
     def history(self, run_id: str, metric: str) -> list[float]:
         file = self._metric_files(run_id).get(metric)
         return [point.value for point in _points(file)] if file else []

@@ -1,0 +1,68 @@
+"""A local job's logs, ./outputs and MLflow artifacts: as another job's input, and downloaded."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import amlio, job_file, tree, write
+from tests.support.pipelines import LOG, inline, pipeline, run, sweep
+
+# These write as MLflow 2 and MLflow 3 do, without its slow import.
+TRAINING = """
+    experiment="${MLFLOW_TRACKING_URI#file://}/$MLFLOW_EXPERIMENT_ID"
+    mkdir -p outputs $experiment/$MLFLOW_RUN_ID/artifacts/{model,outputs}
+    echo saved > outputs/both; echo trained
+    cd $experiment/$MLFLOW_RUN_ID/artifacts
+    echo two > model/MLmodel; echo logged | tee outputs/both > outputs/plot
+    mkdir -p $experiment/models/m-1/artifacts; cd $experiment/models/m-1
+    printf 'name: newer\\nsource_run_id: "%s"' $MLFLOW_RUN_ID > meta.yaml
+    echo three > artifacts/MLmodel
+"""
+
+
+def submit(command, **fields):
+    job_file(command, **fields)
+    return amlio("submit", "job.yml", "--local")
+
+
+def reading(path, kind="uri_folder", command="cd ${{inputs.x}} && grep -r . | sort"):
+    uri = f"azureml://jobs/train/outputs/{path}"
+    return submit(command, inputs={"x": {"type": kind, "path": uri}})
+
+
+def test_artifacts_are_one_folder_as_on_azure():
+    assert submit(TRAINING, name="train").status == 0
+    assert reading("artifacts/paths/model/", "mlflow_model").stdout == "MLmodel:two\n"
+    assert reading("default/paths/newer", "mlflow_model").stdout == "MLmodel:three\n"
+    assert reading("artifacts/paths/outputs/plot", "uri_file", "cat ${{inputs.x}}").stdout == (
+        "logged\n"
+    )
+    whole = reading("artifacts/paths/")
+    assert whole.stdout.split() == [
+        *("model/MLmodel:two", "newer/MLmodel:three", "outputs/both:saved", "outputs/plot:logged"),
+        "user_logs/std_log.txt:trained",
+    ]
+    assert "skipped input x/outputs/both of" in whole.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "fix"),
+    [
+        ("artifacts/paths/modl/", "did you mean 'model'?"),
+        ("artifacts/paths/outputs/x/y", "'outputs' has 'both', 'plot'"),
+        ("artifacts/paths/job.json", "'artifacts' has 'model', 'newer', 'outputs', 'user_logs'"),
+        ("artifacts/paths/../../jobs", "without `..`"),
+        ("o/paths/x", "check the part of the path after `paths/`"),
+    ],
+)
+def test_a_missing_artifact_gets_a_fix_that_can_help(path, fix):
+    submit(TRAINING, name="train", outputs={"o": None})
+    result = reading(path)
+    assert result.status == 1 and fix in result.stderr
+
+
+def test_artifacts_in_another_kind_of_store_are_said_to_be_there(tmp_path):
+    address = f"sqlite:///{tmp_path}/own.db"
+    submit("true", name="train", environment_variables={"MLFLOW_TRACKING_URI": address})
+    assert "mlflow artifacts download" in reading("artifacts/paths/model/").stderr
