@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.cli import amlio, job_file, tree, write
 from tests.support.pipelines import LOG, inline, pipeline, run, sweep
@@ -66,3 +67,50 @@ def test_artifacts_in_another_kind_of_store_are_said_to_be_there(tmp_path):
     address = f"sqlite:///{tmp_path}/own.db"
     submit("true", name="train", environment_variables={"MLFLOW_TRACKING_URI": address})
     assert "mlflow artifacts download" in reading("artifacts/paths/model/").stderr
+    assert "mlflow artifacts download" in amlio("download", "train").stderr
+
+
+class TestDownload:
+    def test_it_has_what_mlflow_logged(self):
+        submit(TRAINING, name="train")
+        assert amlio("download", "train").status == 0
+        assert tree("train")["artifacts/model/MLmodel"] == b"two\n"
+
+    def test_a_pipeline_gives_the_logs_of_failed_and_reused_steps(self):
+        steps = {
+            "a": inline("echo one | tee ${{outputs.o}}/file", outputs={"o": None}),
+            "b": inline("echo two; exit 1"),
+        }
+        pipeline(steps)
+        run("--name", "first")
+        run("--name", "p", "--reuse")
+        assert "`amlio download p_b`" in amlio("download", "p").stderr
+        assert tree("p") == {
+            "artifacts/steps/a/user_logs/std_log.txt": b"one\n",
+            "artifacts/steps/b/user_logs/std_log.txt": b"two\n",
+        }
+        refused = amlio("download", "p", "--output", "o")
+        assert refused.status == 1 and "`amlio download p_a --output o`" in refused.stderr
+
+        amlio("clean", "first")
+        submit("echo another", name="first_a")
+        assert "first_a, which is gone" in amlio("download", "p_a").stderr
+        assert tree("p_a") == {"named-outputs/o/file": b"one\n"}
+
+    def test_a_sweep_gives_its_best_trial_and_the_logs_of_all(self):
+        command = LOG + "log loss ${{search_space.a}}; echo ${{search_space.a}} | tee outputs/a"
+        space = {"a": {"type": "choice", "values": [2, 1]}}
+        write("job.yml", yaml.safe_dump(sweep(command, search_space=space, name="s")))
+        run()
+        amlio("download", "s")
+        files = tree("s")
+        assert files["artifacts/outputs/a"] == b"1\n"
+        assert sorted(files[name] for name in files if "/trials/" in name) == [b"1\n", b"2\n"]
+
+    def test_nothing_to_fetch_is_an_error(self, home):
+        submit("true", name="j", outputs={"o": {"type": "uri_file"}})
+        shutil.rmtree(home / "jobs/j/user_logs")
+        for flags, said in ((["--output", "o"], "nothing in its output"), ([], "no logs or")):
+            result = amlio("download", "j", *flags)
+            assert (result.status, result.stdout) == (1, "") and said in result.stderr
+        assert not Path("j").exists()

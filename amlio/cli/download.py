@@ -57,6 +57,9 @@ def command(
     folder = out or download_path or Path(job.name)
     with staging_in(folder) as staging:
         jobs.download(name, staging, output)
+        if not any(staging.iterdir()):
+            message = f"job {shown(name)} has no logs or outputs to download"
+            raise AmlioError(message, f"see how it ended with `amlio status {name}`")
         move_in(staging, folder, reporter, overwrite=overwrite)
     if output_format == "json":
         print_json({"name": job.name, "status": job.status, "folder": str(folder.absolute())})

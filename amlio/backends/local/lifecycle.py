@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from amlio.backends import ENDED, JobFilter, JobLogs, JobResult
+from amlio.backends.local.downloading import download
 from amlio.backends.local.job_logs import logs_of
 from amlio.backends.local.jobs import JobFolder, clear_abandoned, job_names
 from amlio.backends.local.prefixing import Prefixer
-from amlio.diagnostics import AmlioError, did_you_mean, shown
+from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
-from amlio.storage.files import fetch_files, files_of
-from amlio.storage.snapshots import everything
 
 _CANCEL_SECONDS = 60
-_ARTIFACTS = ("user_logs", "system_logs", "outputs", "logs")
 
 
 class LocalJobs:
@@ -84,28 +82,7 @@ class LocalJobs:
         return JobFolder(name).result()
 
     def download(self, name: str, target: Path, output: str | None) -> None:
-        result = self.status(name)
-        if output is not None and output not in result.outputs:
-            hint = did_you_mean(output, result.outputs) or "leave --output out to get all"
-            raise AmlioError(f"job {shown(name)} has no output named {shown(output)}", hint)
-        wanted = {
-            f"named-outputs/{k}": Path(v) for k, v in result.outputs.items() if output in (None, k)
-        }
-        for relative, source in wanted.items():
-            if not source.exists():
-                self._reporter.note(f"skipped {relative}: there is nothing at {source}")
-        if output is None and result.reused_from:
-            self._reporter.note(
-                f"it was reused, so its logs and ./outputs are those of {result.reused_from}"
-            )
-        if output is None:
-            wanted |= {f"artifacts/{each}": JobFolder(name).path / each for each in _ARTIFACTS}
-        # All are listed first, since the target may lie inside one of them.
-        found = {relative: everything(path) for relative, path in wanted.items() if path.exists()}
-        for relative, snapshot in found.items():
-            self._reporter.note_each(snapshot.skipped(relative))
-            with self._reporter.transfer(relative, snapshot.size) as advance:
-                fetch_files(files_of(snapshot), target / relative, advance)
+        download(self.status(name), target, output, self._reporter)
 
     def logs_of(self, name: str) -> list[JobLogs]:
         return logs_of(self.status(name))
