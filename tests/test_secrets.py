@@ -190,7 +190,7 @@ def test_the_job_gets_it_and_compile_keeps_it_but_no_record_or_quote_has_it(home
         environment_variables=variables,
     )
     result = amlio_process("submit", "job.yml", "--local")
-    assert result.stdout == f"{S} {HEX}\n" and f"  | {'*' * len(S)} *" in result.stderr
+    assert result.stdout == f"{S} {HEX}\n" and f"    {'*' * len(S)} *" in result.stderr
     assert S not in result.stderr and HEX not in result.stderr
     assert S.encode() not in tree(home)["jobs/j/job.json"]
     assert amlio("compile", "job.yml").yaml["environment_variables"] == variables

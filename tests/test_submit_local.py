@@ -292,11 +292,12 @@ class TestEndings:
         monkeypatch.setenv("PIDS", str(path))
         return lambda: [int(line) for line in path.read_text().split()]
 
-    def test_a_failure_shows_its_status_and_the_end_of_the_log(self, home):
+    def test_a_failure_shows_its_status_and_its_output_once(self, home):
         job_file("seq 100; exit 7", name="j")
         result = run_json()
         assert (result.status, result.json["status"], result.json["exit_code"]) == (1, "Failed", 7)
-        assert "  | 100\n" in result.stderr and "  | 50\n" not in result.stderr
+        assert result.stderr.count("95\n") == 1  # The diagnosis quotes the last four lines.
+        assert f"the log is {home}/jobs/j/user_logs/std_log.txt" in result.stderr
         assert "exited with status 7" in result.stderr
         record = json.loads((home / "jobs/j/job.json").read_text())
         assert (record["format_version"], record["status"], record["exit_code"]) == (1, "Failed", 7)

@@ -59,6 +59,7 @@ class Run:
         plan = self._plan = invocation.plan
         self._job = plan.job
         self.folder = JobFolder(name)
+        self._build_log = self.folder.path / "system_logs" / "environment_build_log.txt"
         self.cost = Cost()
         self._experiment = plan.job.experiment_name or options.experiment or Path.cwd().name
         self._working_folders = [
@@ -145,7 +146,7 @@ class Run:
         )
 
     def _run_in_environment(self) -> Ending:
-        log = self.folder.path / "system_logs" / "environment_build_log.txt"
+        log = self._build_log
 
         def is_stopped() -> bool:
             return self._requested_ending() is not None
@@ -289,10 +290,18 @@ class Run:
         if ending.interrupted:
             self._reporter.note(f"job {folder.name} was canceled")
             raise KeyboardInterrupt
-        if ending.log and (tail := tail_of(ending.log)):
-            self._reporter.note(f"the end of {ending.log}:")
-            self._reporter.job_output(tail.encode(), stderr=True)
+        if ending.log:
+            self._point_to(ending.log)
         for name in artifacts.SAVED_FOLDERS:
             if (folder.path / name).exists():
                 self._reporter.note(f"./{name} is saved in {folder.path / name}")
         return folder.result()
+
+    def _point_to(self, log: Path) -> None:
+        """Names the log of a failure, and shows its end unless the user has just seen that."""
+        is_measured = self._options.shaping is not None  # Such a run's output is not shown.
+        if log != self._build_log and not is_measured:
+            self._reporter.note(f"the log is {log}")
+        elif tail := tail_of(log):
+            self._reporter.note(f"the end of {log}:")
+            self._reporter.job_output(tail.encode(), stderr=True)
