@@ -103,6 +103,8 @@ class Delivery(ExitStack):
         earlier_downloads = self.download_seconds
         # Blob storage has no empty folder to mount.
         servable = data.files and not any(map(_UNSERVABLE.search, data.files))
+        if mounted and not self._can_mount():
+            self._note_copying()
         if mounted and self._can_mount() and servable:
             self._mount(key, self._serve(port.name, data), data)
         elif self._shaping and port.mode in modes.DOWNLOAD_MODES and servable:
@@ -151,10 +153,11 @@ class Delivery(ExitStack):
         if self._shaping:
             raise RuntimeFailure(message, INSTALL_FUSE) from error
         self._why_no_mounts = self._why_no_mounts or AmlioError(error.message, INSTALL_FUSE)
-        self._note_copying(self._why_no_mounts)
         if mount.data:
+            self._note_copying()
             self._copy(mount.key, mount.data, read_only=True)
         else:
+            self._reporter.note_once(f"outputs are written without a mount, as {error.message}")
             self.values[mount.key] = self._outputs[mount.key]
 
     def break_mounts(self) -> None:
@@ -203,19 +206,19 @@ class Delivery(ExitStack):
         return crashed
 
     def _can_mount(self) -> bool:
-        """Whether another mount can be made. If not, tells the user why, once."""
+        """Whether another mount can be made."""
         if len(self._mounts) == _MOST_MOUNTS:
             self._why_no_mounts = AmlioError(
                 f"the job has over {_MOST_MOUNTS} mounts", "run it with fewer inputs"
             )
-        if self._why_no_mounts:
-            self._note_copying(self._why_no_mounts)
         return self._why_no_mounts is None
 
-    def _note_copying(self, why: AmlioError) -> None:
-        self._reporter.note_once(
-            f"using copies in place of mounts, as {why.message}; to mount, {why.hint}"
-        )
+    def _note_copying(self) -> None:
+        """Says why an input is copied. An output without a mount is still written in place."""
+        if why := self._why_no_mounts:
+            self._reporter.note_once(
+                f"using copies in place of mounts, as {why.message}; to mount, {why.hint}"
+            )
 
     def _folder(self, key: PortKey, kind: str) -> Path:
         name = key.name if key.side == "inputs" else f"output-{key.name}"
