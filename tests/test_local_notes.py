@@ -13,3 +13,12 @@ def test_copies_are_mentioned_only_for_a_mounted_input(mode, notes):
     job_file("touch ${{outputs.o}}/a", inputs=inputs, outputs={"o": {"mode": "rw_mount"}})
     result = run()
     assert (result.status, result.stderr.count("copies in place of mounts")) == (0, notes)
+
+
+def test_what_every_step_skips_is_named_once():
+    write("src/.git/HEAD")
+    write("data/.env")
+    step = inline("ls ${{inputs.d}}", code="src", inputs={"d": {"path": "data"}})
+    pipeline({"a": step, "b": dict(step)})
+    said = run().stderr
+    assert said.count("skipped code/.git") == said.count("skipped input d/.env") == 1
