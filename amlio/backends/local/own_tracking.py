@@ -7,8 +7,10 @@ prove, while an address may also be set by a shell script, a notebook or a modul
 names. A miss would fail the job, and a false match only makes it start its own run.
 """
 
+import ast
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,16 +19,14 @@ _SCRIPTS = (".py", ".sh", ".ipynb")
 _SETTINGS = (".yml", ".yaml")
 """They may name modules to import, as Hydra's do."""
 _COMMAND, _WORD = "the command", re.compile(r"\w+")
-_SETS_AN_ADDRESS = re.compile(
-    r"""
-    set_tracking_uri\(
-        # It may just pass on the address that it was given.
-        (?! \s* (os\.)?(environ|getenv)[.\w]* [\[(] ['"]MLFLOW_TRACKING_URI['"]
-          | \s* (mlflow\.)?get_tracking_uri\( )
-    | MLFLOW_TRACKING_URI ['"]\] \s* =(?!=)
-    | (?<![\w'"]) MLFLOW_TRACKING_URI=
-    """,
-    re.VERBOSE,
+_GIVEN_ADDRESS = re.compile(
+    r"""(os\.)?(environ|getenv)[.\w]*[\[(]\s*['"]MLFLOW_TRACKING_URI['"]"""
+    r"|(mlflow\.)?get_tracking_uri\("
+)
+_CALL = re.compile(r"set_tracking_uri\(\s*(uri\s*=\s*)?")
+_ONLY_A_NAME = re.compile(r"(\w+)[\s,]*\)")
+_SETS_THE_VARIABLE = re.compile(
+    r"""MLFLOW_TRACKING_URI['"]\]\s*=(?!=)|(?<![\w'"])MLFLOW_TRACKING_URI="""
 )
 _NEEDS_THE_RUN_ID = re.compile(r"""environ\[['"]MLFLOW_RUN_ID['"]\](?!\s*=[^=])""")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
@@ -43,7 +43,46 @@ def what_sets_an_address(command: str, code: Path) -> str | None:
     used = {name: texts[name] for name in _maybe_used(texts) if not name.endswith(_SETTINGS)}
     if any(map(_NEEDS_THE_RUN_ID.search, used.values())):
         return None
-    return next((name for name, text in used.items() if _SETS_AN_ADDRESS.search(text)), None)
+    return next((name for name, text in used.items() if _sets_an_address(text)), None)
+
+
+def _sets_an_address(text: str) -> bool:
+    """Whether a script does more than pass on the address that it was given."""
+    for call in _CALL.finditer(text):
+        if _GIVEN_ADDRESS.match(text, call.end()):
+            continue
+        name = _ONLY_A_NAME.match(text, call.end())
+        if not name or not _holds_the_given_address(name[1], text):
+            return True
+    return _SETS_THE_VARIABLE.search(text) is not None
+
+
+def _holds_the_given_address(variable: str, script: str) -> bool:
+    """Whether a Python script gives the variable that address, and never any other value."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Such as of a stray backslash in the user's text.
+            nodes = list(ast.walk(ast.parse(script.removeprefix("\ufeff"))))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    bindings = [node for node in nodes if _name_bound_by(node) == variable]
+    given_it: list[ast.AST] = []
+    for node in nodes:
+        if not isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr):
+            continue
+        if isinstance(node.value, ast.Call | ast.Subscript | ast.BoolOp) and _GIVEN_ADDRESS.match(
+            ast.unparse(node.value)
+        ):
+            given_it += node.targets if isinstance(node, ast.Assign) else [node.target]
+    return bool(bindings) and all(binding in given_it for binding in bindings)
+
+
+def _name_bound_by(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        return node.id
+    if isinstance(node, ast.alias):
+        return node.asname or node.name
+    return node.arg if isinstance(node, ast.arg) else None
 
 
 def _is_about_tracking(text: str) -> bool:
