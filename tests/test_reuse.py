@@ -47,6 +47,7 @@ def test_unchanged_steps_are_skipped_and_named(parts):
     first = earlier["children"][0]["name"]
     assert f"step first is reused from {first}: nothing has changed" in result.stderr
     assert "running" not in result.stderr
+    assert [child["experiment_name"] for child in result.json["children"]] == ["work", "work"]
     assert (
         f"./outputs are those of {first}"
         in amlio("download", result.json["children"][0]["name"]).stderr

@@ -111,11 +111,12 @@ class _Reused:
             uri = self._result.uris[name]
             there = output._replace(destination=Source.of(output.route, uri))
             placed.append(outputs.place(there, job, children.workspace.datastores))
-        parent = children.parent.name
-        with (
-            interrupts_held(),
-            job.claimed({"type": "command", "parent": parent, "display_name": label}),
-        ):
+        labels = {
+            "parent": children.parent.name,
+            "display_name": label,
+            "experiment_name": invocation.plan.job.experiment_name or children.options.experiment,
+        }
+        with interrupts_held(), job.claimed({"type": "command", **labels}):
             children.adopt(job)
             job.keep_inputs(invocation.literal_inputs)
             job.keep_reused_from(earlier)
