@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from amlio.backends.local.catalog import Catalog
+from amlio.backends.local.cleaning import retire_definitions, unused_definitions
 from amlio.backends.local.jobs import JobFolder
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
@@ -291,3 +292,17 @@ def test_clean_frees_written_definitions_unless_a_job_is_running(home):
     assert "fetched definitions" in amlio("clean").stdout
     assert list(home.glob("definitions/*/*")) == []
     assert written() == file and file.exists()
+
+
+def test_clean_spares_the_definitions_of_a_run_that_has_no_job_yet():
+    conda_file = write("conda.yml", "dependencies: [python=3.11]")
+
+    def starting_run():
+        found = Catalog(Path.cwd(), {"env": conda_file}, lambda: None, Reporter())
+        return found, found.environment_file("azureml:env:1")
+
+    starting_run()
+    (listed,) = unused_definitions(0, Reporter())  # As `clean` does before it asks "Go on?".
+    _still_starting, file = starting_run()
+    assert retire_definitions(listed, Reporter()) == []
+    assert "skipped the fetched definitions" in amlio("clean").stderr and file.exists()

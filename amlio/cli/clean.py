@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from amlio.backends.local.catalog.written import retire
-from amlio.backends.local.cleaning import Removal, removals, unused_definitions
+from amlio.backends.local.cleaning import Removal, removals, retire_definitions, unused_definitions
 from amlio.backends.local.jobs import clear_abandoned
 from amlio.cli.base import Command
 from amlio.cli.jobs import complete_job
@@ -76,7 +75,8 @@ def command(
             if not free(each):
                 reporter.note(f"skipped {_name(each)}: a job has begun to use it")
         folders = [folder for each in ended + cache for folder in each.folders]
-        folders += [retire(folder) for each in fetched for folder in each.folders]
+        for definitions in fetched:
+            folders += retire_definitions(definitions, reporter)
         _remove(folders)
     if as_json:
         print_json({"jobs": jobs, "environments": environments, "bytes": total, "removed": go_on})

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from amlio.backends import ENDED
-from amlio.backends.local.catalog.written import written_definitions
+from amlio.backends.local.catalog.written import holding_if_unused, retire, written_definitions
 from amlio.backends.local.jobs import JobFolder, is_any_job_running, job_names
 from amlio.backends.local.records import DamagedRecord, now
 from amlio.diagnostics import AmlioError
 from amlio.diagnostics.reporter import Reporter
 from amlio.system.sizes import folder_size
+
+_DEFINITIONS_IN_USE = "skipped the fetched definitions: a local run may need them"
 
 
 class Removal(NamedTuple):
@@ -46,10 +48,20 @@ def unused_definitions(older_than: float, reporter: Reporter) -> list[Removal]:
     folders = written_definitions(older_than)
     if not folders:
         return []
-    if is_any_job_running():
-        reporter.note("skipped the fetched definitions: a running job may need them")
-        return []
+    with holding_if_unused() as is_unused:
+        if not is_unused or is_any_job_running():
+            reporter.note(_DEFINITIONS_IN_USE)
+            return []
     return [Removal("fetched definitions", folders, sum(map(folder_size, folders)))]
+
+
+def retire_definitions(definitions: Removal, reporter: Reporter) -> list[Path]:
+    """Takes them out of use, unless a run has begun meanwhile. Returns the folders to remove."""
+    with holding_if_unused() as is_unused:
+        if is_unused and not is_any_job_running():
+            return [retire(folder) for folder in definitions.folders]
+    reporter.note(_DEFINITIONS_IN_USE)
+    return []
 
 
 def _removable_folders(job: JobFolder, older_than: float, *, is_named: bool) -> list[Path]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from amlio.backends.local.catalog.written import write_once
+from amlio.backends.local.catalog.written import DefinitionWriter
 from amlio.diagnostics import AmlioError, InvalidJob, did_you_mean, shown
 from amlio.diagnostics.reporter import Reporter
 from amlio.spec.assets import IMAGE_WITH_CONDA
@@ -20,7 +20,7 @@ _CONDA_KEYS = {"name", "channels", "dependencies", "prefix", "variables"}
 class AssetOverrides:
     def __init__(self, paths: Mapping[str, Path], reporter: Reporter) -> None:
         self._paths = {key.removeprefix("azureml:"): path for key, path in paths.items()}
-        self._reporter = reporter
+        self._reporter, self._writer = reporter, DefinitionWriter()
         self._asked_for: set[str] = set()
         self._used: set[str] = set()
 
@@ -43,7 +43,7 @@ class AssetOverrides:
         if not os.path.exists(path):
             raise AmlioError(f"{flag} names no file or folder", "check the path")
         is_data = name.kind in (DATA, MODELS)
-        found = _as_data(name, path) if is_data else _as_definition(name, path)
+        found = _as_data(name, path) if is_data else _as_definition(name, path, self._writer)
         if found is None:  # Assets of different kinds may share a name.
             line = f"{flag} is no {name.noun}, so it is not {name.written()}"
             if is_data:
@@ -97,7 +97,7 @@ def _kinds_described(document: Document) -> tuple[str, ...]:
     return kinds if "name" in data else ()
 
 
-def _as_definition(name: Name, path: Path) -> Definition | None:
+def _as_definition(name: Name, path: Path, writer: DefinitionWriter) -> Definition | None:
     """The file as a component or environment, whatever its `name`. None if it is neither."""
     if not _is_yaml(path):
         return None
@@ -105,6 +105,6 @@ def _as_definition(name: Name, path: Path) -> Definition | None:
     keys = definition.document.data.keys()
     if name.kind == ENVIRONMENTS and "dependencies" in keys:
         fields = {"name": name.name, "image": IMAGE_WITH_CONDA, "conda_file": str(path.resolve())}
-        return read_definition(write_once(name, fields))
+        return read_definition(writer.write_once(name, fields))
     marks = {"image", "build"} if name.kind == ENVIRONMENTS else {"command", "jobs"}
     return definition if keys & marks or name.kind in asset_kinds(definition.document) else None

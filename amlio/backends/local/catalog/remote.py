@@ -9,7 +9,7 @@ import yaml
 from amlio.backends.azure.datastores import open_datastore, open_uploaded
 from amlio.backends.azure.session import session
 from amlio.backends.azure.survey import reader_for
-from amlio.backends.local.catalog.written import write_once
+from amlio.backends.local.catalog.written import DefinitionWriter
 from amlio.backends.local.datastores import Datastores
 from amlio.diagnostics import AmlioError, AzureError, shown
 from amlio.spec.registered import as_a_file
@@ -25,6 +25,7 @@ from amlio.workspace.resources import AssetVersion, Missing, Unanswered
 class Remote:
     def __init__(self, workspace: Workspace) -> None:
         """Raises AzureError if there is no network, no sign-in or no such workspace."""
+        self._writer = DefinitionWriter()
         self.workspace, self._reader = workspace, reader_for(workspace, patient=False)
 
     def find(self, name: Name) -> AssetVersion | Missing:
@@ -72,7 +73,7 @@ class Remote:
         if version.conda_file:
             fields["conda_file"] = "conda.yml"
             files["conda.yml"] = file_in_memory("conda.yml", version.conda_file.encode())
-        return write_once(name, fields, files)
+        return self._writer.write_once(name, fields, files)
 
     def component_file(self, name: Name, version: AssetVersion) -> Path:
         fields, files = as_a_file(version.component or {}), {}
@@ -83,7 +84,7 @@ class Remote:
             raise AmlioError(f"{message}, which cannot run here", "submit it to Azure")
         if code := fields.get("code"):
             fields["code"], files = "code", self._uploaded(name, self._code_uri(name, code), "code")
-        return write_once(name, fields, files)
+        return self._writer.write_once(name, fields, files)
 
     def _steps(self, name: Name, version: AssetVersion) -> Any:
         """A pipeline component's steps, which the SDK turns from requests back into YAML."""

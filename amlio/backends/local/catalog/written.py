@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from amlio.environments.building.locks import Busy, locked
 from amlio.storage.files import fetch_files, remove_tree
 from amlio.storage.trees import File
 from amlio.syntax.dump import dump_yaml
@@ -19,14 +21,43 @@ _PARTIAL = ".partial-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
-def write_once(
-    name: Name, fields: Mapping[str, Any], files: Mapping[str, File] | None = None
-) -> Path:
-    """The path of a YAML file with these fields. `files` lie beside it.
+class DefinitionWriter:
+    """Writes definitions, and keeps `clean` from removing them for as long as it exists.
 
-    Its folder is named after its content, so it is never stale. It appears whole or not at all.
+    A run needs them from its first check on, which is well before it has a job.
     """
-    files, text = files or {}, dump_yaml(dict(fields))
+
+    def __init__(self) -> None:
+        self._lock: ExitStack | None = None
+
+    def write_once(
+        self, name: Name, fields: Mapping[str, Any], files: Mapping[str, File] | None = None
+    ) -> Path:
+        """The path of a YAML file with these fields. `files` lie beside it.
+
+        Its folder is named after its content, so it is never stale. It appears whole or not at all.
+        """
+        if self._lock is None and os.name == "posix":  # Elsewhere, no local job can run.
+            lock = self._lock = ExitStack()
+            lock.enter_context(locked(_root(), shared=True, wait=lambda: time.sleep(0.05)))
+            weakref.finalize(self, lock.close)
+        return _write_once(name, fields, files or {})
+
+
+@contextmanager
+def holding_if_unused() -> Iterator[bool]:
+    """Yields whether no run is using the definitions. If so, none can begin to in the block."""
+    with ExitStack() as stack:
+        is_unused = True
+        try:
+            stack.enter_context(locked(_root()))
+        except Busy:
+            is_unused = False
+        yield is_unused
+
+
+def _write_once(name: Name, fields: Mapping[str, Any], files: Mapping[str, File]) -> Path:
+    text = dump_yaml(dict(fields))
     stored = sorted((key, tree.label, entry.version) for key, (tree, entry) in files.items())
     digest = hashlib.sha256(ascii((text, stored)).encode()).hexdigest()[:16]
     label = re.sub(r"[^\w-]", "_", name.name, flags=re.ASCII)[:64]
