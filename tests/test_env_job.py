@@ -383,6 +383,7 @@ def test_a_named_conda_file_has_a_short_name_and_no_local_wheels():
     [
         ({"image": "python:3.11"}, "it is only the image 'python:3.11'"),
         ("azureml://registries/azureml/environments/sklearn-1.5/labels/latest", "Microsoft's"),
+        ("azureml:AzureML-sklearn-1.0@latest", "--asset AzureML-sklearn-1.0=FILE"),
         ("azureml:absent@latest", "--asset absent=FILE"),
         ({"image": "python:3.11", "conda_file": {"dependencies": ["pip"]}}, "has no conda"),
         ({"image": "x", "conda_file": {"dependencies": [{"pip": ["-r a.txt"]}]}}, "a local path"),
@@ -395,6 +396,17 @@ def test_what_cannot_be_built_is_refused_before_anything_starts(environment, mes
     result = run()
     assert result.status == 1 and message in result.stderr and "job.yml:" in result.stderr
     assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    "environment",
+    ["azureml:AzureML-x@latest", "azureml://registries/azureml/environments/x/labels/latest"],
+)
+def test_the_fix_for_a_curated_environment_works(environment):
+    job_file(environment=environment)
+    write("conda.yml", "{channels: [conda-forge], dependencies: [python=3.11]}")
+    asset = run("--dry-run").stderr.partition("`--asset ")[2].partition("=FILE`")[0]
+    assert run("--dry-run", "--asset", f"{asset}=conda.yml").status == 0
 
 
 def test_each_step_gets_its_own_and_equal_ones_are_built_once(server, home):

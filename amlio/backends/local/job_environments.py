@@ -64,7 +64,8 @@ def _definition_of(environment: Environment, catalog: Catalog) -> Environment:
     if path := catalog.environment_file(reference):
         return _read(path, environment)
     if name and (name.is_curated_short_form or name.registry == CURATED_REGISTRY):
-        raise AmlioError(f"{shown(reference)} is one of Microsoft's images", _ADD_A_CONDA_FILE)
+        fix = f"give a conda file for it with `--asset {name.name}=FILE`, {_OTHER_WAYS}"
+        raise AmlioError(f"{shown(reference)} is one of Microsoft's images", fix)
     asset = f"--asset {name.name if name else 'NAME'}=FILE"
     fix = f"name a workspace that has it, give its YAML file with `{asset}`, {_OTHER_WAYS}"
     raise AmlioError(f"nothing here defines {shown(reference)}", fix)
