@@ -305,6 +305,28 @@ def test_which_installs_of_a_script_count(script, runs, note):
     assert note in "\n".join(blueprint.notes)
 
 
+@pytest.mark.parametrize(
+    ("lines", "python", "is_a_guess"),
+    [
+        ("ARG V=3.12|ENV UV_PYTHON=${V}|RUN uv python install ${V}|RUN uv venv /v", "3.12", False),
+        ("ENV UV_PYTHON=3.12|RUN uv venv --python=3.9.2 /v", "3.9", False),
+        ("RUN uv python install cpython@3.13 && uv tool install -p 3.8 ruff", "3.13", False),
+        ("COPY .python-version .|RUN uv sync", "3.11", False),
+        ("RUN pyenv install 3.9.1 && pyenv global 3.9.1", "3.9", False),
+        ("RUN tar xf Python-3.8.18.tgz", "3.8", True),
+        ("RUN uv venv /v", "3.12", True),
+        ("FROM ghcr.io/astral-sh/uv:python3.13-bookworm", "3.13", True),
+    ],
+)
+def test_a_dockerfiles_python(lines, python, is_a_guess):
+    write("context/.python-version", b"\xef\xbb\xbf3.11\r\n")
+    blueprint = blueprint_of("FROM ubuntu:noble", *lines.split("|"))
+    notes = "\n".join(blueprint.notes)
+    assert blueprint.conda == [f"python={python}", "pip"]
+    assert (f"so {python} is used; for another" in notes) == is_a_guess
+    assert "uv python install" not in notes and "pyenv" not in notes
+
+
 def test_a_dockerfiles_variables():
     write("context/c.txt", "a<2\n")
     write("context/r.txt", "a==${V}\n")

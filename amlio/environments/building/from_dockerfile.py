@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from amlio.diagnostics import AmlioError, shown
-from amlio.environments.building.blueprints import USUAL_PYTHON, Blueprint, PipRun
+from amlio.environments.building.blueprints import Blueprint, PipRun
 from amlio.environments.building.from_conda_file import refusal
+from amlio.environments.building.likely_python import likely_python, only_provides
 from amlio.environments.building.likely_runs import LikelyRun, likely_runs
 from amlio.environments.contents import Contents
 from amlio.environments.docker_commands import Command
@@ -27,15 +28,6 @@ _NEED_NO_MENTION = (
     *("cd", "set", "true", "false", "exit", ":", "rm", "ls", "pwd"),
     *("fi", "esac", "done", "}"),
 )
-_SYSTEM_PYTHONS = {
-    "18.04": "3.6",
-    "20.04": "3.8",
-    "22.04": "3.10",
-    "24.04": "3.12",
-    "bullseye": "3.9",
-    "bookworm": "3.11",
-    "trixie": "3.13",
-}
 _OF_THE_IMAGES_PYTHON = re.compile(r"PATH|VIRTUAL_ENV|(AZUREML_)?CONDA_.*")
 _ACTIVATING_SCRIPTS = ("activate", "/conda.sh", "/mamba.sh", "bashrc", "profile")
 # They say where the packages go, or are among the options that were read.
@@ -76,7 +68,7 @@ class _Reader:
         pip = list(self._pip_runs())
         variables = self._variables()
         self._note_guesses()
-        self._note_other_steps()
+        self._note_other_steps(specs)
         source = self._docker.dockerfile.base.at.text.name
         self._notes += [f"left out of {source}: {each}" for each in dict.fromkeys(self._left_out)]
         channels = list(dict.fromkeys(self._installs.channels))
@@ -127,21 +119,13 @@ class _Reader:
     def _python(self) -> str:
         if self._contents.python:
             return dotted(self._contents.python)
-        guess = self._likely_python()
-        self._notes.append(f"the Dockerfile does not make its Python certain, so {guess} is used")
-        return guess
-
-    def _likely_python(self) -> str:
-        dockerfile, image = self._docker.dockerfile, self._docker.image
-        words = [word.value for command in dockerfile.commands for word in command.words]
-        if named := re.findall(r"\bpython(3\.\d+)\b", " ".join(words)):
-            return str(named[-1])
-        if image.python:
-            return dotted(image.python)
-        for release, python in _SYSTEM_PYTHONS.items():
-            if release in dockerfile.base.value and not image.has_conda:
-                return python
-        return USUAL_PYTHON
+        likely = likely_python(self._docker)
+        if not likely.is_asked_for:
+            self._notes.append(
+                f"the Dockerfile does not make its Python certain, so {likely.version} is used; "
+                "for another, pass an environment that has it with --env PATH"
+            )
+        return likely.version
 
     def _pip_runs(self) -> Iterator[PipRun]:
         """The runs of pip in order. A fallback moves up if the command before it was left out."""
@@ -233,9 +217,12 @@ class _Reader:
             for each in dict.fromkeys(map(_described, guessed))
         ]
 
-    def _note_other_steps(self) -> None:
+    def _note_other_steps(self, specs: list[str]) -> None:
         followed = [each.run.command for each in self._runs.values()]
+        pythons = [spec.removeprefix("python=") for spec in specs if spec.startswith("python=")]
         for command in self._docker.dockerfile.commands:
+            if any(only_provides(command, version) for version in pythons):
+                continue
             if command not in followed:
                 if not _needs_no_mention(command):
                     self._left_out.append(_described(command))
