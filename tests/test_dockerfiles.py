@@ -145,6 +145,7 @@ def test_conda_activate(lines, severity):
         ("RUN pip install numpy>=1.20", "2 warning invalid-requirement"),
         ("RUN pip install numpy<2", "2 error invalid-requirement"),
         ('RUN ["pip", "install", "sklearn"]', "2 error not-a-package"),
+        ("RUN set -x -o errexit; pip install sklearn; ls", "2 error not-a-package"),
         ("RUN <<END\nset -e\npip install sklearn\nls\nEND", "4 error not-a-package"),
         ("ARG V=2\nRUN pip install a==1 a==$V", "3 error conflicting-pins"),
         ("RUN conda create -y -n a python=3.1", "2 error unknown-python"),

@@ -6,10 +6,10 @@ command into its files. This one follows no file, and fills in Docker's ARG and 
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from amlio.environments.docker_flow import Flow, flows_of
+from amlio.environments.docker_flow import Flow, errexit_after, errexit_of_each, flows_of
 from amlio.environments.docker_syntax import Argument, Instruction, expanded
 from amlio.environments.files import inside
 from amlio.shell import Word, program_words, scan
@@ -17,7 +17,8 @@ from amlio.syntax.text import Mark
 
 _SHELLS = ("sh", "bash", "dash")
 _BRANCHES = ("if", "case", "for", "while", "until", "!")
-_EXITS_ON_ERROR = re.compile(r"\s*set +-\w*e")
+_SHELL_WITH_OPTIONS = r"\S*sh(?: -[abd-z]+| pipefail| errexit)*"
+_HEREDOC_SCRIPT = re.compile(rf"(?:{_SHELL_WITH_OPTIONS} )?<<\S+(?: {_SHELL_WITH_OPTIONS})?")
 _MOST_WORDS = 2000
 _MOST_WORDS_IN_A_VARIABLE = 100
 _DEEPEST = 3
@@ -58,6 +59,16 @@ class Shell(NamedTuple):
     is_essential: bool = True
     depth: int = 0
     flow: Flow = Flow()
+    exits_on_error: bool = False
+    """It was started with `-e`."""
+
+
+def starts_with_errexit(words: Sequence[str]) -> bool:
+    """Whether a command line starts a shell with `-e`, as `/usr/bin/env bash -eu` does."""
+    for index, word in enumerate(words):
+        if posixpath.basename(word) in _SHELLS:
+            return errexit_after(words[index + 1 :])
+    return False
 
 
 def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
@@ -70,8 +81,13 @@ def commands_of(run: Instruction, shell: Shell) -> Iterator[Command]:
             before=(),
             reads_profile=shell.reads_profile,
         )
-    elif len(run.heredocs) == 1 and re.fullmatch(r"(?:\S*sh )?<<\S+(?: \S*sh)?", run.arguments):
+    elif len(run.heredocs) == 1 and _HEREDOC_SCRIPT.fullmatch(run.arguments):
         script = run.heredocs[0]
+        starter = [word for word in run.arguments.split() if not word.startswith("<<")]
+        if not starter and script.content.startswith("#!"):
+            starter = script.content[2:].partition("\n")[0].split()
+        if starter:  # It takes the place of the Dockerfile's SHELL.
+            shell = shell._replace(exits_on_error=starts_with_errexit(starter))
         if not re.match(r"#!.*python", script.content):
             yield from _commands_in(script.content, script.mark, shell)
         else:
@@ -94,9 +110,12 @@ def _commands_in(script: str, mark: MarkOf, shell: Shell) -> Iterator[Command]:
     if not commands:
         return
     start = mark(commands[0][0].start, commands[0][0].end).start
-    flows = flows_of(scanned, start, exits_on_error=bool(_EXITS_ON_ERROR.match(script)))
+    errexit = errexit_of_each(scanned, script, at_first=shell.exits_on_error)
+    flows = flows_of(scanned, start, errexit)
     folder, variables, before = shell.folder, shell.variables, set[str]()
-    first_essential = _first_essential(script, commands) if shell.is_essential else len(commands)
+    first_essential = len(commands)
+    if shell.is_essential:
+        first_essential = _first_essential(script, commands, errexit)
     for index, whole in enumerate(commands):
         words = program_words(whole)
         if not words or words[0].value == "export":
@@ -114,6 +133,7 @@ def _commands_in(script: str, mark: MarkOf, shell: Shell) -> Iterator[Command]:
             flags = "".join(word.value for word in words[1:-1])
             reads_profile = shell.reads_profile or "l" in flags or "i" in flags
             inner = Shell(folder, own_variables, reads_profile, is_essential, shell.depth + 1, flow)
+            inner = inner._replace(exits_on_error=errexit_after([w.value for w in words[1:-1]]))
             yield from _commands_in(words[-1].value, _within(words[-1], mark), inner)
         else:
             end = commands[index + 1][0].start if index + 1 < len(commands) else len(script)
@@ -135,18 +155,16 @@ def _after_assigning(words: list[Word], variables: Mapping[str, str]) -> Mapping
     return {**variables, **{name: expanded(value, variables) for name, _, value in assigned}}
 
 
-def _first_essential(script: str, commands: list[list[Word]]) -> int:
+def _first_essential(script: str, commands: list[list[Word]], errexit: list[bool]) -> int:
     """The index from which each command surely runs, and fails the script if it fails.
 
     Without `set -e`, those are the commands from which `&&` alone leads to the end.
     """
     if "||" in script or any(words[0].value in _BRANCHES for words in commands):
         return len(commands)
-    if _EXITS_ON_ERROR.match(script):
-        return 0
     for index in range(len(commands) - 1, 0, -1):
         between = script[commands[index - 1][-1].end : commands[index][0].start]
-        if "&&" not in between:
+        if "&&" not in between and not errexit[index - 1]:
             return index
     return 0
 

@@ -1,6 +1,7 @@
 """When each command of a RUN runs, as far as `||`, `if` and `case` show it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from amlio.shell import Script, program_words
@@ -26,12 +27,41 @@ class Flow(NamedTuple):
         )
 
 
-def flows_of(script: Script, start: int, *, exits_on_error: bool) -> list[Flow]:
+def errexit_after(options: Sequence[str], *, was_on: bool = False) -> bool:
+    """Whether `-e` is on after these arguments of `set`, or of a shell."""
+    is_on, words = was_on, iter(options)
+    for word in words:
+        if re.fullmatch(r"--[a-z]+", word):  # Such as --login.
+            continue
+        if not re.fullmatch(r"[-+][A-Za-z]+", word):
+            break
+        long_name = next(words, "") if "o" in word.lower() else ""
+        if "e" in word or long_name == "errexit":
+            is_on = word.startswith("-")
+    return is_on
+
+
+def errexit_of_each(script: Script, text: str, *, at_first: bool) -> list[bool]:
+    """For each command, whether `set -e` is surely on once it has run."""
+    states, is_on = [], at_first
+    depth = text[: script.commands[0][0].start].rpartition("\n")[2].count("(")
+    joints = ["", *script.joints]
+    for words, joint, branches in zip(script.commands, joints, _branches(script, 0), strict=False):
+        depth = max(0, depth + joint.count("(") - joint.count(")"))
+        values = [word.value for word in program_words(words)]
+        if values[:1] == ["set"]:
+            is_sure = not (depth or branches or "||" in joint)
+            is_on = errexit_after(values[1:], was_on=is_on) and (is_on or is_sure)
+        states.append(is_on)
+    return states
+
+
+def flows_of(script: Script, start: int, errexit: list[bool]) -> list[Flow]:
     """The flow of each command. `start` is the script's place in its file, to keep RUNs apart."""
     pairs = zip(_attempts(script, start), _branches(script, start), strict=True)
     flows = [Flow(chain, attempt, branches) for (chain, attempt), branches in pairs]
     for index in reversed(range(len(flows))):  # Each answer may rest on later ones.
-        is_fatal = _is_fatal(script, flows, index, exits_on_error)
+        is_fatal = _is_fatal(script, flows, index, errexit[index])
         flows[index] = flows[index]._replace(is_fatal=is_fatal)
     return flows
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from amlio.environments.docker_commands import Command, Shell, commands_of
+from amlio.environments.docker_commands import Command, Shell, commands_of, starts_with_errexit
 from amlio.environments.docker_syntax import (
     Argument,
     Instruction,
@@ -211,7 +211,9 @@ class _Reader:
                 stage.steps.append(Copy([], "/", has_other_sources=True))
         is_plain = not stage.shell or (len(stage.shell) == 2 and stage.shell[1] == "-c")
         reads_profile = not is_plain or "BASH_ENV" in stage.variables
-        commands = list(commands_of(instruction, Shell(stage.folder, stage.known, reads_profile)))
+        exits_on_error = starts_with_errexit(stage.shell)
+        shell = Shell(stage.folder, stage.known, reads_profile, exits_on_error=exits_on_error)
+        commands = list(commands_of(instruction, shell))
         stage.steps += commands
         self._count += len(commands)
 
