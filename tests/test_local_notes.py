@@ -1,7 +1,12 @@
 """A local run says only what concerns the job, and says it once."""
 
+import os
+from pathlib import Path
+
 import pytest
 
+from amlio.diagnostics.reporter import Reporter
+from amlio.environments.building import progress
 from tests.support.cli import job_file, write
 from tests.support.pipelines import inline, pipeline, run
 
@@ -22,3 +27,14 @@ def test_what_every_step_skips_is_named_once():
     pipeline({"a": step, "b": dict(step)})
     said = run().stderr
     assert said.count("skipped code/.git") == said.count("skipped input d/.env") == 1
+
+
+def test_a_slow_build_shows_its_work_and_only_logs_a_warning(monkeypatch, capsys):
+    build = progress.Progress(Path("log"), lambda: False, Reporter())
+    printed = "Collecting torch\nWARNING: The script x is not on PATH.\n  Consider adding it.\n"
+    build.run(["cat"], printed, Path(), os.environ)
+    capsys.readouterr()
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
+    build._look()
+    assert capsys.readouterr().err.endswith(" s: Collecting torch\n")
+    assert Path("log").read_text() == printed

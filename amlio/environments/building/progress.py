@@ -1,6 +1,7 @@
 """A build under way: its programs, its log, what the user sees of it, and its stopping."""
 
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -18,6 +19,12 @@ from amlio.system.signals import raise_if_interrupted
 _SECONDS_BETWEEN_LOOKS = 0.05
 _SECONDS_BETWEEN_LINES = 5
 _LONGEST_LINE = 100
+# Of the lines of pip and conda, these tell what the build is waiting for.
+_TELLS_OF_WORK = re.compile(
+    r"(Building|Checking|Cloning|Collecting|Downloading|Fetching|Getting|Installing|Looking"
+    r"|Obtaining|Preparing|Processing|Running|Using cached"
+    r"|INFO: pip is|WARNING: Retrying) "
+)
 
 
 class BuildFailed(AmlioError):
@@ -118,10 +125,11 @@ class Progress:
                 lines.append(redact(without_credentials(line.rstrip())))
                 if is_logged:
                     self.log(lines[-1])
-                    self._latest = lines[-1].strip() or self._latest
+                    if _TELLS_OF_WORK.match(text := lines[-1].strip()):
+                        self._latest = text
 
     def _look(self) -> None:
-        """Raises if the job is to end, and shows the latest line after a long silence."""
+        """Raises if the job is to end, and after a long silence shows what is being done."""
         raise_if_interrupted()
         if self._is_stopped():
             raise BuildStopped
