@@ -5,8 +5,11 @@ inputs:
   paths:
     description: The files and folders to check, one per line.
     default: "."
+  exclude:
+    description: Paths or gitignore patterns to leave out, one per line, as with `--exclude`.
+    default: ""
   working-directory:
-    description: The folder that `paths`, `values` and `sarif-file` start from.
+    description: The folder that `paths`, `exclude`, `values` and `sarif-file` start from.
     default: "."
   strict:
     description: With `true`, a warning fails the step too.
@@ -63,7 +66,9 @@ runs:
       shell: bash
       env:
         ACTION_AMLIO: ${{ steps.install.outputs.amlio }}
+        ACTION_PATH: ${{ github.action_path }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_EXCLUDE: ${{ inputs.exclude }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_RESOLVE: ${{ inputs.resolve }}
@@ -100,7 +105,9 @@ runs:
         add_flag resolve "$INPUT_RESOLVE"
         add_lines --values= "$INPUT_VALUES"
         add_lines --set= "$INPUT_SET"
-        arguments+=(--)
+        add_lines --exclude= "$INPUT_EXCLUDE"
+        # With `uses: ./tools/amlio`, amlio's own broken examples are in the workflow's checkout.
+        arguments+=("--exclude=$ACTION_PATH" --)
         add_lines '' "${INPUT_PATHS:-.}"
 
         cd -- "${INPUT_WORKING_DIRECTORY:-.}" 2> /dev/null ||

@@ -20,7 +20,12 @@ def validate(tmp_path):
     script = f'#!/bin/sh\nPYTHONPATH="{REPOSITORY}" exec "{sys.executable}" -m amlio "$@"\n'
     program = write(tmp_path / "installed here" / "amlio", script)
     program.chmod(0o755)
-    return lambda inputs: run_step("validate", inputs, {"steps.install.outputs.amlio": program})
+
+    def run(inputs, action_path=REPOSITORY):
+        context = {"steps.install.outputs.amlio": program, "github.action_path": action_path}
+        return run_step("validate", inputs, context)
+
+    return run
 
 
 def annotated(output):
@@ -31,6 +36,14 @@ def test_a_warning_is_annotated_and_fails_nothing(validate):
     job_file(**WARNED)
     result = validate({})
     assert (result.status, annotated(result.stdout)) == (0, [("warning", "job.yml")])
+
+
+def test_the_actions_own_folder_and_what_is_excluded_are_not_checked(validate):
+    for name in ("ml/job.yml", "ml/runs/job.yml", "tools/[amlio]/job.yml"):
+        job_file(file=name, **WARNED)
+    inputs = {"working-directory": "ml", "paths": "..", "exclude": "runs/\n"}
+    result = validate(inputs, action_path=f"{Path.cwd()}/./tools/[amlio]")
+    assert annotated(result.stdout) == [("warning", "ml/job.yml")]
 
 
 def test_paths_stay_text_and_are_reported_from_the_root(validate):

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
+from amlio.checks.excluding import Exclusions
 from amlio.checks.values_files import is_values_file
 from amlio.diagnostics import InvalidJob
 from amlio.spec.discovery import BrokenFile, load_if_ours, load_named, yaml_files
@@ -50,12 +53,23 @@ def load_file(path: Path, is_named: bool, selection: Selection) -> FoundFile | N
     return file
 
 
-def files_under(paths: Iterable[Path], besides: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+def files_under(
+    paths: Iterable[Path], besides: Iterable[Path], selection: Selection, exclusions: Exclusions
+) -> Iterator[tuple[Path, bool]]:
     """Yields each file once, with whether the user named it. Those in `besides` are left out."""
     paths = list(paths)
     named, seen = set(map(os.path.abspath, paths)), set(map(os.path.abspath, besides))
     for path in paths:
-        for file in yaml_files(path) if os.path.isdir(path) else (path,):
+        for file in _files_at(path, selection, exclusions):
             if (absolute := os.path.abspath(file)) not in seen:
                 seen.add(absolute)
                 yield file, absolute in named
+
+
+def _files_at(path: Path, selection: Selection, exclusions: Exclusions) -> Iterator[Path]:
+    """The file itself, or the YAML files in the folder, without those that are excluded."""
+    if os.path.isdir(path):
+        is_excluded = partial(exclusions.leave_out, searched=path)
+        yield from filterfalse(is_excluded, yaml_files(path, is_excluded))
+    elif selection is Selection.NAMED or not exclusions.leave_out(path):
+        yield path

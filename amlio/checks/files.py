@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from amlio.checks.excluding import Exclusions
 from amlio.checks.facts import Facts
 from amlio.checks.file_search import VALUES_FILE, FoundFile, Selection, files_under, load_file
 from amlio.checks.runner import SkippedRule, check
@@ -39,6 +40,8 @@ class Report(NamedTuple):
     """Why the workspace left questions open, if a fault of its own was the cause."""
     partial_jobs: Sequence[Path] = ()
     """Files that were come across, and left alone because they look like values files."""
+    excluded: Sequence[str] = ()
+    """The files and folders that `--exclude` or `[tool.amlio]` kept from being checked."""
 
     @property
     def files(self) -> int:
@@ -65,18 +68,21 @@ def check_paths(
     resolve: bool = False,
     ask: Asking | None = None,
     overrides: Overrides | None = None,
+    exclude: Sequence[str] = (),
 ) -> Report:
     """Checks the files, and those in the folders, and returns one report.
 
     With `resolve`, the environments are solved first. With `ask`, the workspace is asked.
-    `overrides` change each job, and no file of another kind.
+    `overrides` change each job, and no file of another kind. `exclude` is as `--exclude`.
     """
     try:
         overrides = _for_many_jobs(overrides or Overrides())
     except InvalidJob as error:
         return Report(list(error.findings), Counter(), 0, [])
     values_paths = [each for each in overrides.values if isinstance(each, Path)]
-    run = _Run(dict(files_under(paths, besides=values_paths)), selection, overrides)
+    exclusions = Exclusions(exclude)
+    is_named = dict(files_under(paths, values_paths, selection, exclusions))
+    run = _Run(is_named, selection, overrides)
     if not overrides.is_empty and not run.has_a_job():
         message = "--values, --set and --profile change a job, and there is none among these files"
         raise UsageError(message, "name a job file, or leave these options out")
@@ -104,7 +110,8 @@ def check_paths(
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
     kinds = Counter(file.kind for file in checked)
     outages = run.facts.survey.outages if run.facts.survey else ()
-    return Report(found, kinds, run.fixed, list(skipped), outages, partial_jobs)
+    excluded = [name for name in exclusions.left_out if Path(name) not in is_named]
+    return Report(found, kinds, run.fixed, list(skipped), outages, partial_jobs, excluded)
 
 
 def _for_many_jobs(overrides: Overrides) -> Overrides:

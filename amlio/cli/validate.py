@@ -20,6 +20,7 @@ from amlio.cli.override_options import override_options
 from amlio.cli.render import echo, print_error, print_findings
 from amlio.cli.reports import REPORTS
 from amlio.diagnostics import AzureError, Severity, count, printable
+from amlio.diagnostics.wording import some_of
 from amlio.spec import Overrides
 from amlio.workspace.survey import Asking
 
@@ -49,6 +50,12 @@ _NOTHING_FOUND = (
     is_flag=True,
     help="Skip a named file that is not an Azure ML file, as is done in folders.",
 )
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="PATTERN",
+    help="Leave a path, or what matches a gitignore pattern, out of folders. May be repeated.",
+)
 @click.option("--only-jobs", is_flag=True, help="Skip all files that are not jobs.")
 @click.option(
     "--resolve",
@@ -64,6 +71,7 @@ def command(
     strict: bool,
     fix: bool,
     skip_unrelated: bool,
+    exclude: tuple[str, ...],
     only_jobs: bool,
     resolve: bool,
     online: bool,
@@ -94,13 +102,21 @@ def command(
     if only_jobs:
         selection = Selection.JOBS
     report = check_paths(
-        paths, fix=fix, selection=selection, resolve=resolve, ask=ask, overrides=overrides
+        paths,
+        fix=fix,
+        selection=selection,
+        resolve=resolve,
+        ask=ask,
+        overrides=overrides,
+        exclude=exclude,
     )
     if chosen_output() is not None:  # A query, or a style such as tsv, may leave the findings out.
         print_findings(report.findings, sys.stderr)
     REPORTS[output_format](report)
     if not report.files and any(path.is_dir() for path in paths):
         echo(f"warning: {_NOTHING_FOUND}", err=True)
+    if report.excluded:
+        echo(f"skipped as excluded: {some_of(report.excluded)}", err=True)
     for path in report.partial_jobs:
         echo(f"skipped {printable(str(path))}: {_PARTIAL_JOB}", err=True)
     for line in skipped_lines(report.skipped):

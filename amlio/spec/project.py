@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from amlio.diagnostics import InvalidJob, Position, did_you_mean, one_of, shown
 from amlio.syntax.text import Text, read_text
+from amlio.system.ignoring import is_pattern
 from amlio.vocabulary.settings import PROFILES, SETTINGS, Profile, find_setting
 from amlio.vocabulary.settings.profiles import RESERVED_NAMES
 from amlio.vocabulary.vms import VMS, Vm, find_vm, gpus_of
 
 JOBS_OWN_ENVIRONMENT = "job"
-_KEYS = ("profiles", "ignore", "vms", "env")
+_KEYS = ("profiles", "ignore", "exclude", "vms", "env")
 _PROFILE_KEYS = ("description", "extends", "settings")
 _VM_KEYS = ("cores", "disk_gib", "gbps")
 _RULE = "project-config"
@@ -27,6 +28,8 @@ class Project(NamedTuple):
     own_vms: Mapping[str, Vm] = {}
     env: str | None = None
     """The default of `--env`: `job`, or an absolute path."""
+    exclude: tuple[str, ...] = ()
+    """The gitignore patterns for what `validate` leaves out of a folder."""
 
     @property
     def vms(self) -> Mapping[str, Vm]:
@@ -37,12 +40,19 @@ def find_project(folder: Path) -> Project:
     """Reads `[tool.amlio]` from the nearest pyproject.toml that has it, at or above a folder."""
     folder = Path(os.path.abspath(folder))
     for parent in (folder, *folder.parents):
-        path = parent / "pyproject.toml"
-        if os.path.isfile(path) and os.access(path, os.R_OK) and _mentions_amlio(path):
-            reader = _Reader(read_text(path))
-            if (table := reader.table()) is not None:
-                return reader.project(table, parent)
+        if (project := project_in(parent)) is not None:
+            return project
     return Project()
+
+
+def project_in(folder: Path) -> Project | None:
+    """Reads `[tool.amlio]` from this very folder's pyproject.toml. None if there is none."""
+    path = folder / "pyproject.toml"
+    if not (os.path.isfile(path) and os.access(path, os.R_OK) and _mentions_amlio(path)):
+        return None
+    reader = _Reader(read_text(path))
+    table = reader.table()
+    return None if table is None else reader.project(table, folder)
 
 
 def _mentions_amlio(path: Path) -> bool:
@@ -87,7 +97,19 @@ class _Reader:
             name: self._vm(name, self._as_table(fields, "vms", name))
             for name, fields in own.items()
         }
-        return Project(profiles, frozenset(ignore), vms, self._env(table.get("env"), folder))
+        env = self._env(table.get("env"), folder)
+        exclude = self._exclude(table.get("exclude", []))
+        return Project(profiles, frozenset(ignore), vms, env, exclude)
+
+    def _exclude(self, patterns: Any) -> tuple[str, ...]:
+        hint = 'write patterns as in .gitignore, such as exclude = ["runs/", "*.template.yml"]'
+        if not isinstance(patterns, list):
+            raise self._refuse("`exclude` must be a list of patterns", hint, "exclude")
+        for pattern in patterns:
+            if not isinstance(pattern, str) or not is_pattern(pattern):
+                raise self._refuse(f"{shown(pattern)} is not a pattern", hint, "exclude")
+        # People write ./runs for what .gitignore spells /runs.
+        return tuple(re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
 
     def _env(self, value: Any, folder: Path) -> str | None:
         if value is None:

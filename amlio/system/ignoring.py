@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from amlio.system.home import amlio_home
@@ -16,10 +17,11 @@ NOT_IN_COMPONENTS = "never part of a component"
 class IgnoreRules:
     """The patterns of one ignore file, as the SDK applies them. Without a file there are none."""
 
-    def __init__(self, file: Path | None) -> None:
+    def __init__(self, file: Path | None, more: Sequence[str] = ()) -> None:
+        """`more` are patterns that do not come from a file."""
         from pathspec import GitIgnoreSpec, PathSpec
 
-        self.lines = patterns_in(file) if file else []
+        self.lines = [*(patterns_in(file) if file else []), *more]
         self._spec = PathSpec(GitIgnoreSpec.from_lines(self.lines).patterns)  # The last match wins.
         # The SDK judges each file alone, so `!data/keep.txt` reaches into an ignored folder.
         self._reaches_in = any(line.startswith("!") for line in self.lines)
@@ -63,7 +65,7 @@ class UploadFilter:
 def patterns_in(ignore_file: Path) -> list[str]:
     raw = ignore_file.read_bytes()
     text = raw.decode(json.detect_encoding(raw), "replace")
-    return [line.rstrip() for line in text.splitlines() if _is_pattern(line.rstrip())]
+    return [line.rstrip() for line in text.splitlines() if is_pattern(line.rstrip())]
 
 
 def ignore_file_of(root: Path) -> str | None:
@@ -74,7 +76,7 @@ def is_private(name: str) -> bool:
     return any(part in _PRIVATE for part in name.split("/"))
 
 
-def _is_pattern(line: str) -> bool:
+def is_pattern(line: str) -> bool:
     """Whether pathspec can read the line. It refuses half an escape, or the range `[z-a]`."""
     from pathspec import GitIgnoreSpec
 
