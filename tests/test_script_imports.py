@@ -252,3 +252,22 @@ def test_only_an_old_mlflow_plugin_brings_the_first_sdk():
         conda = {"dependencies": ["python=3.8", "pip", {"pip": [f"azureml-mlflow=={version}"]}]}
         environment = {"image": "condaforge/miniforge3", "conda_file": conda}
         assert rules("from azureml.core import Run", environment=environment) == expected
+
+
+@pytest.mark.parametrize(
+    "init",
+    [
+        "from pkgutil import extend_path\n__path__ = extend_path(__path__, __name__)\n",
+        "__import__('pkg_resources').declare_namespace(__name__)\n",
+        "__path__.append('/opt/plugins')\n",
+        "import json, sys\nsys.modules[__name__ + '.mlflow'] = json\n",
+    ],
+)
+def test_a_package_may_get_its_submodules_from_elsewhere(init):
+    assert rules({"azureml/__init__.py": init, "train.py": "import azureml.mlflow\n"}) == []
+
+
+def test_a_folder_that_hides_an_installed_package_is_to_be_renamed():
+    files = {"azureml/__init__.py": "", "train.py": "import azureml.mlflow\n"}
+    (finding,) = report(files).findings
+    assert finding.rule == "unreachable-import" and "'azureml' hides" in finding.hint

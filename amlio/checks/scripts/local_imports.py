@@ -30,6 +30,13 @@ from amlio.spec import CommandJob
 from amlio.syntax.text import nearby_name
 from amlio.system.caching import while_files_stay
 
+# With these, a package's __init__.py gives it submodules that are not in its folder.
+_FINDS_MODULES_ELSEWHERE = re.compile(
+    rb"\b(?:extend_path|declare_namespace|meta_path)\b"
+    rb"|\b__path__\s*(?:\[:\]\s*)?(?:\+?=|\.(?:append|extend|insert))"
+    rb"|\bsys\.modules(?:\[.*\]\s*=|\.(?:setdefault|update))"
+)
+
 
 class Fault(NamedTuple):
     """Why an import will fail on the node."""
@@ -141,9 +148,16 @@ def _missing_in_package(imported: Import, code: Code) -> Fault | None:
     stem = Path(code.root, folder, name)
     if any(stem.parent.glob(f"{name}.*")):
         return None  # Compiled, or to be.
-    fix = nearby_name(stem.with_suffix(".py")) or "add it, or correct the name"
+    if any(
+        _FINDS_MODULES_ELSEWHERE.search(code.read(file) or b"") for file in imported.found.files
+    ):
+        return None
+    fix = "add it, or correct the name"
+    if not imported.level and providers_of(imported.name):
+        top = shown(imported.top_name)
+        fix = f"your folder {top} hides the installed package of that name; rename it"
     message = f"the code has no {shown(joined(folder, name + '.py'))}"
-    return Fault(message, fix, is_doubtful=True)
+    return Fault(message, nearby_name(stem.with_suffix(".py")) or fix, is_doubtful=True)
 
 
 def _off_the_path(imported: Import, graph: ImportGraph, *, is_lacking: bool) -> Fault | None:
