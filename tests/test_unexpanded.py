@@ -171,3 +171,13 @@ def test_a_dry_run_hides_a_secret_beside_a_placeholder(value):
     job_file(environment_variables={"CONNECTION_STRING": value})
     result = amlio("submit", "job.yml", "--dry-run")
     assert "CONNECTION_STRING: '********'" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("key", "is_secret"),
+    [("${KEY}", False), ("3f2a9c1e-7b4d-4e8a-9c21-5d6e7f8a9b0c;IngestionEndpoint=${URL}", True)],
+)
+def test_the_long_name_of_a_setting_is_not_taken_for_a_secret(key, is_secret):
+    job_file(environment_variables={"INSIGHTS_CONNECTION_STRING": f"InstrumentationKey={key}"})
+    shown = amlio("validate", "job.yml").stdout
+    assert ("[secret]" in shown, key not in shown) == (is_secret, is_secret)

@@ -36,6 +36,10 @@ _PLACEHOLDER = re.compile(
     r"\$\{\{(?![^{}]*\|\| *['\"][^'\"])[^{}]*(?:\}\}|$)|\$\{[\w.]+(?::?-)?\}|\$\([A-Za-z_][\w.-]+\)"
     r"|\$[A-Z]+(?:_[A-Z]+)+\b|%[A-Z]+(?:_[A-Z]+)+%"
 )
+# `InstrumentationKey=` is long and mixed enough to pass for a key. A key's padding ends its value.
+_NAME_OF_A_SETTING = re.compile(
+    r"(?<![^\s;,?&])[A-Za-z][a-z]+(?:[A-Z][a-z]{1,20}){0,3}=(?=[^=\s;,&])"
+)
 # The parts of a value that give no secret away. \0 stands for a placeholder.
 _HARMLESS_PART = re.compile(
     r"""
@@ -57,7 +61,7 @@ def is_template(value: str) -> bool:
     if not placeholders or len(marked) > _LONGEST_TEMPLATE:
         return False
     parts = re.split(r"[\s;,?&'\"]", marked)
-    words = re.split(r"[\s;,?&'\"=:@\0]", marked)
+    words = re.split(r"[\s;,?&'\"=:@\0]", _NAME_OF_A_SETTING.sub("", marked))
     return all(map(_HARMLESS_PART.fullmatch, parts)) and not any(map(looks_random, words))
 
 
