@@ -16,6 +16,7 @@ from amlio.checks import (  # noqa: F401
     loading,
     mltable_contents,
     mltables,
+    names,
     overrides,
     paths,
     pipelines,

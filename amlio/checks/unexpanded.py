@@ -75,8 +75,8 @@ def _takes_any_text(route: Route, text: str) -> bool:
         return True
     if len(keys) > 1 and keys[-2] in _FREE_MAPPINGS:
         return not _is_invalid_setting(keys[-1], text)
-    if keys[-1:] == ["environment"]:
-        return text.startswith("azureml:")  # Anything else is an `invalid-environment`.
+    if keys and keys[-1] in ("environment", "component", "trial"):
+        return text.startswith("azureml:")  # Anything else is a path, or has an error of its own.
     return bool(keys) and keys[-1] in _FREE_KEYS
 
 
@@ -87,7 +87,7 @@ def _is_invalid_setting(name: str, text: str) -> bool:
 
 @rule("unexpanded-variable", WARNING)
 def unexpanded_variable(file: SpecFile) -> Iterator[Problem]:
-    """`${X}` in a variable or in a storage path reaches the job as plain text."""
+    """`${X}` in a variable, a storage path or a name reaches the job as plain text."""
     for route, text in texts_in(file.values):
         if route[-2:-1] != (_VARIABLES,):
             continue
