@@ -6,6 +6,7 @@ from amlio.checks import (  # noqa: F401
     assets,
     bindings,
     command,
+    component_files,
     components,
     compute,
     copies,

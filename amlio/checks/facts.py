@@ -18,6 +18,7 @@ from amlio.workspace.resources import Answer, AssetVersion
 from amlio.workspace.survey import Survey
 
 if TYPE_CHECKING:
+    from amlio.checks.defined_components import DefinedComponents
     from amlio.environments.solving.solutions import Solutions
 
 
@@ -45,6 +46,10 @@ class Facts(NamedTuple):
     """What conda and pip would make of each environment."""
     uploads: Sequence[UploadedFiles] = ()
     """Each once, the largest first."""
+    defined: "DefinedComponents | None" = None
+    """The components that the other files of the same run define."""
+    assumed: Mapping[Step, ComponentWithPorts] = {}
+    """For some steps, a file's component that is to stand in for the registered one."""
 
     @property
     def workspace(self) -> Survey:
@@ -73,7 +78,11 @@ class Facts(NamedTuple):
     def registered(self, step: Step) -> ComponentWithPorts | None:
         """The registered component that a step uses, if its ports are known."""
         definition = self._definition(step)
-        return None if definition is None else read_registered(definition, step)
+        return self.assumed.get(step) if definition is None else read_registered(definition, step)
+
+    def in_a_file(self, step: Step) -> ComponentWithPorts | None:
+        """A step's registered component as a file defines it. None if the workspace was asked."""
+        return self.defined.of(step) if self.defined and self.survey is None else None
 
     def as_run(self, job: CommandJob) -> CommandJob:
         """A step's job, with what its registered component adds."""

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from amlio.checks.defined_components import DefinedComponents
 from amlio.checks.excluding import Exclusions
 from amlio.checks.facts import Facts
 from amlio.checks.file_search import VALUES_FILE, FoundFile, Selection, files_under, load_file
@@ -150,13 +151,18 @@ class _Run:
         self._is_named, self._selection = is_named, selection
         self._overrides = overrides
         self._files: dict[Path, FoundFile | None] = {}
-        self.facts = Facts()
+        defined = DefinedComponents(self.paths, self._document) if len(self.paths) > 1 else None
+        self.facts = Facts(defined=defined)
         self._project_of: Callable[[Path], Project] = cache(find_project)
 
     def _file(self, path: Path) -> FoundFile | None:
         if path not in self._files:
             self._files[path] = load_file(path, self._is_named[path], self._selection)
         return self._files[path]
+
+    def _document(self, path: Path) -> Document | None:
+        file = self._file(path)
+        return file.content if file and isinstance(file.content, Document) else None
 
     def _files_to_check(self) -> Iterator[FoundFile]:
         files = filter(None, map(self._file, self.paths))

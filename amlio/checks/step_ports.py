@@ -15,7 +15,10 @@ from amlio.vocabulary import expressions
 from amlio.vocabulary.references import COMPONENTS
 from amlio.workspace.resources import Missing, Unanswered
 
-_NOT_OFFLINE = Skipped("the ports of a registered component are not known offline")
+_NOT_OFFLINE = Skipped(
+    "the ports of a registered component are not known offline;"
+    " validate with --online, or together with the component's file"
+)
 
 
 def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
@@ -23,8 +26,11 @@ def _component(step: Step, facts: Facts) -> ComponentWithPorts | Skipped | None:
     if step.definition_key is None:
         return None
     if step.names_its_component and step.definition is None:
-        reference = step.node.fields[step.definition_key]
-        return facts.registered(step) or _why_not_known(reference, facts)
+        if registered := facts.registered(step):
+            return registered
+        if facts.in_a_file(step):
+            return None  # `component_files.py` checks it.
+        return _why_not_known(step.node.fields[step.definition_key], facts)
     return step.component
 
 
