@@ -30,6 +30,7 @@ from amlio.checks import (  # noqa: F401
     settings,
     silencing,
     solved,
+    step_order,
     step_ports,
     structure,
     sweeps,

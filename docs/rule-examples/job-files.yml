@@ -86,6 +86,22 @@ pipeline-cycle:
           epochs: 3
           start: ${{parent.jobs.train.outputs.model}}
   mend: ["      start: ${{parent.jobs.train.outputs.model}}\n", ""]
+unordered-steps:
+  job: |
+    type: pipeline
+    compute: azureml:cpu
+    jobs:
+      first:
+        component: train.yml
+        inputs: {epochs: 3}
+        outputs:
+          model: {path: azureml://datastores/models/paths/base}
+      second:
+        component: train.yml
+        inputs:
+          epochs: 3
+          start: {path: azureml://datastores/models/paths/base}
+  mend: ["start: {path: azureml://datastores/models/paths/base}", "start: ${{parent.jobs.first.outputs.model}}"]
 unknown-port:
   job: |
     type: pipeline
