@@ -4,3 +4,11 @@
   entry: amlio validate --skip-unrelated
   language: python
   types: [yaml]
+
+- id: amlio-validate-all
+  name: Check all Azure ML files
+  description: Checks the whole repository offline, so that a changed script, conda file or component cannot break a job unnoticed.
+  entry: amlio validate .
+  language: python
+  pass_filenames: false
+  always_run: true # A commit that only deletes a file can break a job too.

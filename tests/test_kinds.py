@@ -100,7 +100,7 @@ class TestAFolder:
     def test_the_hook_covers_components_and_only_jobs_does_not(self):
         write("train.yml", COMPONENT.replace("uri_folder", "uri_fodler"))
         write("conda.yml", "dependencies: [python]\n")
-        (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+        hook, _ = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
         assert amlio(*hook["entry"].split()[1:], "train.yml", "conda.yml").status == 1
         assert amlio("validate", "--only-jobs", "train.yml", "conda.yml").status == 0
 

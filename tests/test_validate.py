@@ -67,12 +67,21 @@ def test_a_folder_gives_its_jobs_and_no_other_yaml():
 
 
 def test_the_pre_commit_hook_passes_over_other_yaml():
-    (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    hook, _ = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
     program, *arguments = shlex.split(hook["entry"])
     write("conda.yml", "dependencies: [pip]\n")
     job_file("ls ${{inputs.a}}")
     assert program == "amlio" and amlio(*arguments, "conda.yml").status == 0
     assert amlio(*arguments, "conda.yml", "job.yml").status == 1
+
+
+def test_the_second_hook_finds_the_job_that_a_conda_file_breaks():
+    _, hook = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    job_file(environment={"image": "team/base:1", "conda_file": "conda.yml"})
+    for requirement, status in [("tqdm==4.66", 0), ("tqdm=4.66", 1)]:
+        write("conda.yml", f"dependencies: [python=3.11, pip, pip: [{requirement}]]\n")
+        assert amlio(*shlex.split(hook["entry"])[1:]).status == status
+    assert not hook["pass_filenames"]
 
 
 class TestSilencing:
