@@ -290,6 +290,12 @@ class TestRegisteredParts:
             ("binding-type", "rate"),
         ]
 
+    def test_the_registered_component_counts_and_not_its_file(self):
+        job_file("ls", file="train.yml", name="train", type="command", version=1)
+        pipeline({"a": step("azureml:train:1")})
+        assert "going by train.yml" in amlio("validate", ".").stdout
+        assert online(".").json["findings"] == []
+
     def test_a_loop_gives_its_body_the_inputs(self):
         loop = {"type": "parallel_for", "body": "${{parent.jobs.a}}", "items": [{"data": "x"}]}
         pipeline({"a": {"component": "azureml:train:1"}, "loop": loop})
