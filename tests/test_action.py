@@ -70,6 +70,24 @@ def test_values_and_set_change_the_job(validate):
     assert result.status == 0 and not Path("ml/ran").exists()
 
 
+@pytest.mark.parametrize(("strict", "status"), [([], 0), (["--strict"], 1)])
+def test_finding_no_file_is_an_annotated_warning(strict, status):
+    result = amlio("validate", ".", "--format", "github", *strict)
+    assert result.status == status
+    assert result.stdout.startswith("::warning title=amlio::found no job")
+
+
+@pytest.mark.parametrize("option", [("--set", "compute=${GPU}"), ("--profile", "nothing")])
+def test_a_finding_in_an_option_is_shown_in_the_jobs_file(option):
+    job_file(file="ml/job.yml")
+    arguments = ("validate", "ml", *option, "--format")
+    assert [file for _, file in annotated(amlio(*arguments, "github").stdout)] == ["ml/job.yml"]
+    assert "sourcepath=ml/job.yml;" in amlio(*arguments, "azure-pipelines").stdout
+    (result,) = amlio(*arguments, "sarif").json["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "ml/job.yml"
+    assert result["message"]["text"].startswith(f"in {' '.join(option)}: ")
+
+
 @pytest.mark.parametrize("name", ["strict", "resolve", "working-directory"])
 def test_a_wrong_input_is_named_and_not_quoted(validate, name):
     result = validate({name: "yes\n::notice::hello"})

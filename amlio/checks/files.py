@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import chain
@@ -43,6 +43,10 @@ class Report(NamedTuple):
     """Files that were come across, and left alone because they look like values files."""
     excluded: Sequence[str] = ()
     """The files and folders that `--exclude` or `[tool.amlio]` kept from being checked."""
+    checked_file: Mapping[Finding, Path] = {}
+    """For each finding, the file whose check gave it. The finding may point somewhere else."""
+    found_nothing: bool = False
+    """A folder was searched, and there was no file to check."""
 
     @property
     def files(self) -> int:
@@ -76,6 +80,7 @@ def check_paths(
     With `resolve`, the environments are solved first. With `ask`, the workspace is asked.
     `overrides` change each job, and no file of another kind. `exclude` is as `--exclude`.
     """
+    paths = list(paths)
     try:
         overrides = _for_many_jobs(overrides or Overrides())
     except InvalidJob as error:
@@ -111,8 +116,17 @@ def check_paths(
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
     kinds = Counter(file.kind for file in checked)
     outages = run.facts.survey.outages if run.facts.survey else ()
-    excluded = [name for name in exclusions.left_out if Path(name) not in is_named]
-    return Report(found, kinds, run.fixed, list(skipped), outages, partial_jobs, excluded)
+    return Report(
+        found,
+        kinds,
+        run.fixed,
+        list(skipped),
+        outages,
+        partial_jobs,
+        excluded=[name for name in exclusions.left_out if Path(name) not in is_named],
+        checked_file={each: file.path for file in checked for each in file.findings},
+        found_nothing=not checked and any(map(os.path.isdir, paths)),
+    )
 
 
 def _for_many_jobs(overrides: Overrides) -> Overrides:

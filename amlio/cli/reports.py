@@ -11,8 +11,12 @@ from amlio.checks import RULES
 from amlio.checks.files import Report
 from amlio.checks.runner import SkippedRule
 from amlio.cli.render import print_findings, print_json, print_utf8
-from amlio.diagnostics import Finding, printable
+from amlio.diagnostics import Finding, Position, printable
 
+NOTHING_FOUND = (
+    "found no job, component, environment, data asset or schedule, so nothing was checked;"
+    " name a file to have it checked"
+)
 _GITHUB_TEXT = {"%": "%25"}
 _GITHUB_PROPERTY = _GITHUB_TEXT | {":": "%3A", ",": "%2C"}
 _PIPELINES_TEXT = {"%": "%AZP25"}
@@ -25,6 +29,21 @@ def _escaped(text: str, escapes: Mapping[str, str]) -> str:
 
 def _sentence(finding: Finding) -> str:
     return f"{finding.message} (fix: {finding.hint})"
+
+
+def _findings_in_files(report: Report) -> list[Finding]:
+    """The findings for a CI system, which can show one only in a file.
+
+    A finding in an option such as `--set` moves to the top of the job that the option changes.
+    """
+    findings = []
+    for finding in report.findings:
+        at, job = finding.position, report.checked_file.get(finding)
+        if job and at.file.startswith("--") and not os.path.lexists(at.file):
+            message = f"in {at.file} {at.source_line}: {finding.message}"
+            finding = finding._replace(position=Position(str(job)), message=message)
+        findings.append(finding)
+    return findings
 
 
 def _in_repository(file: str) -> str:
@@ -65,13 +84,17 @@ def _skip_sentence(skipped: SkippedRule) -> str:
 
 
 def _github_lines(report: Report) -> Iterator[str]:
-    yield from map(_github, report.findings)
+    yield from map(_github, _findings_in_files(report))
+    if report.found_nothing:
+        yield f"::warning title=amlio::{NOTHING_FOUND}\n"
     for each in report.skipped:
         yield f"::notice title={each.rule}::{_escaped(_skip_sentence(each), _GITHUB_TEXT)}\n"
 
 
 def _azure_pipelines_lines(report: Report) -> Iterator[str]:
-    yield from map(_azure_pipelines, report.findings)
+    yield from map(_azure_pipelines, _findings_in_files(report))
+    if report.found_nothing:
+        yield f"##vso[task.logissue type=warning;]{NOTHING_FOUND}\n"
     for each in report.skipped:  # Azure Pipelines has no level below a warning.
         text = _escaped(_skip_sentence(each), _PIPELINES_TEXT)
         yield f"##vso[task.logissue type=warning;code={each.rule};]{text}\n"
@@ -90,7 +113,9 @@ def _sarif(report: Report) -> dict[str, object]:
     run: dict[str, object] = {
         "tool": {"driver": {"name": "amlio", "version": __version__, "rules": rules}},
         "columnKind": "unicodeCodePoints",
-        "results": [_sarif_result(each, names.index(each.rule)) for each in report.findings],
+        "results": [
+            _sarif_result(each, names.index(each.rule)) for each in _findings_in_files(report)
+        ],
     }
     if report.skipped:
         notes = [

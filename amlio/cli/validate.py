@@ -18,7 +18,7 @@ from amlio.cli.options import (
 from amlio.cli.output_options import chosen_output
 from amlio.cli.override_options import override_options
 from amlio.cli.render import echo, print_error, print_findings
-from amlio.cli.reports import REPORTS
+from amlio.cli.reports import NOTHING_FOUND, REPORTS
 from amlio.diagnostics import AzureError, Severity, count, printable
 from amlio.diagnostics.wording import some_of
 from amlio.spec import Overrides
@@ -34,10 +34,6 @@ _NOUNS = {
 }
 _JOB_WORDS = {"job": "unreadable"}
 _PARTIAL_JOB = "it is only a part of a job; to check it, name its job and pass it with --values"
-_NOTHING_FOUND = (
-    "found no job, component, environment, data asset or schedule, so nothing was checked;"
-    " name a file to have it checked"
-)
 
 
 @click.command("validate", cls=Command)
@@ -113,8 +109,8 @@ def command(
     if chosen_output() is not None:  # A query, or a style such as tsv, may leave the findings out.
         print_findings(report.findings, sys.stderr)
     REPORTS[output_format](report)
-    if not report.files and any(path.is_dir() for path in paths):
-        echo(f"warning: {_NOTHING_FOUND}", err=True)
+    if report.found_nothing:
+        echo(f"warning: {NOTHING_FOUND}", err=True)
     if report.excluded:
         echo(f"skipped as excluded: {some_of(report.excluded)}", err=True)
     for path in report.partial_jobs:
@@ -123,7 +119,7 @@ def command(
         echo(line, err=True)
 
     errors = sum(finding.severity is Severity.ERROR for finding in report.findings)
-    warnings = len(report.findings) - errors
+    warnings = len(report.findings) - errors + int(report.found_nothing)
     summary = f"{_checked(report)}: {count(errors, 'error')}, {count(warnings, 'warning')}"
     if fix:
         summary += f"; {report.fixed} fixed"
