@@ -9,7 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from amlio.checks.defined_components import DefinedComponents
 from amlio.checks.excluding import Exclusions
 from amlio.checks.facts import Facts
 from amlio.checks.file_search import VALUES_FILE, FoundFile, Selection, files_under, load_file
@@ -165,8 +164,11 @@ class _Run:
         self._is_named, self._selection = is_named, selection
         self._overrides = overrides
         self._files: dict[Path, FoundFile | None] = {}
-        defined = DefinedComponents(self.paths, self._document) if len(self.paths) > 1 else None
-        self.facts = Facts(defined=defined)
+        self.facts = Facts()
+        if len(self.paths) > 1:
+            from amlio.checks.defined_components import DefinedComponents
+
+            self.facts = Facts(defined=DefinedComponents(self.paths, self._document))
         self._project_of: Callable[[Path], Project] = cache(find_project)
 
     def _file(self, path: Path) -> FoundFile | None:
