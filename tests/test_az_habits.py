@@ -316,3 +316,10 @@ def test_the_page_for_az_users_runs_as_written(workspace):
     for line in lines:
         result = run(line, *([] if line.startswith("validate") else FLAGS))
         assert result.status == 0, (line, result.stderr)
+
+
+def test_verbose_is_accepted_and_changes_nothing():
+    job_file()
+    plain = amlio("compile", "job.yml")
+    assert plain.status == 0 and amlio("compile", "job.yml", "--verbose") == plain
+    assert amlio("create", "--file", "job.yml", "--local", "--dry-run", "--verbose").status == 0

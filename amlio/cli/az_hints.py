@@ -37,6 +37,4 @@ def command_hint(words: Sequence[str]) -> str | None:
 
 def flag_hint(command: str | None, flag: str) -> str | None:
     """The fix for a flag that az has in this command, or None."""
-    if flag == "--verbose":
-        return "leave it out, or pass --debug for the Azure libraries' logs"
     return _FLAG_HINTS.get((command or "", flag))

@@ -18,6 +18,8 @@ _CHOSEN = "amlio.output"
 only_show_errors_option = click.option(
     "--only-show-errors", is_flag=True, expose_value=False, hidden=True
 )
+# Scripts pass it for az's progress messages. amlio prints its own in any case.
+verbose_option = click.option("--verbose", is_flag=True, expose_value=False, hidden=True)
 
 
 class AzOutput(NamedTuple):
@@ -44,6 +46,7 @@ def add_output_options(command: click.Command) -> None:
         ),
     ]
     only_show_errors_option(command)
+    verbose_option(command)
 
 
 def choose_output(context: click.Context) -> None:

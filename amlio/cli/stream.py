@@ -7,13 +7,14 @@ import click
 from amlio.backends.choosing import BackendChoice, jobs_for
 from amlio.cli.base import Command
 from amlio.cli.jobs import has_failed, named_job_options, summarise
-from amlio.cli.output_options import only_show_errors_option
+from amlio.cli.output_options import only_show_errors_option, verbose_option
 from amlio.diagnostics.reporter import Reporter
 
 
 @click.command("stream", cls=Command)
 @named_job_options
 @only_show_errors_option
+@verbose_option
 def command(name: str, chosen: BackendChoice) -> None:
     """Follow a job's output, and exit 1 if the job fails.
 
