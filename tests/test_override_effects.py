@@ -227,3 +227,13 @@ def test_a_search_skips_a_values_file_with_an_input_for_another_job():
     write("job.yml", PIPELINE)
     write("prod.yml", "compute: azureml:gpu\ninputs: {zzz: 1, other: {path: 'azureml:b:1'}}")
     assert amlio("validate", ".", "--strict").status == 0
+
+
+def test_one_job_of_a_folder_is_enough_to_use_an_input():
+    write("jobs/a.yml", COMMAND)
+    write("jobs/b.yml", SWEEP)
+    values = write("prod.yml", "inputs: {lr: 1, zzz: 1}")
+    result = amlio("validate", "jobs", "--values", values, "--format", "json")
+    assert [each["message"] for each in result.json["findings"]] == [
+        "nothing refers to input 'zzz'"
+    ]

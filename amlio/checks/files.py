@@ -109,7 +109,7 @@ def check_paths(
     checked = [file for file in checked if file.kind != VALUES_FILE]
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     distinct = {_identity(each): each for file in checked for each in file.findings}
-    found = list(distinct.values())
+    found = _without_those_for_other_jobs(list(distinct.values()), checked, values_paths)
     if resolve:
         found = without_repeats(found)
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
@@ -138,6 +138,23 @@ def _for_many_jobs(overrides: Overrides) -> Overrides:
         for given, read in zip(overrides.values, overrides.values_files(), strict=True)
     ]
     return overrides._replace(values=values)
+
+
+def _without_those_for_other_jobs(
+    findings: list[Finding], checked: list[_Checked], values_paths: list[Path]
+) -> list[Finding]:
+    """Drops the warning that a values file's input is unused, if one of the jobs does use it."""
+    if not values_paths:
+        return findings
+    jobs = [file for file in checked if file.kind in ("command", "sweep", "pipeline", "spark")]
+    faulted_by_job = [{each.position for each in job.findings} for job in jobs]
+    return [
+        each
+        for each in findings
+        if each.rule != "unused-input"
+        or Path(each.position.file) not in values_paths
+        or all(each.position in faulted for faulted in faulted_by_job)
+    ]
 
 
 def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
