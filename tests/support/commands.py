@@ -48,6 +48,7 @@ def tour():
     )
     return [
         *("validate bad.yml", "compile bad.yml", "compile job.yml --explain", "profiles"),
+        "compile job.yml --set display_name=changed",
         *("profiles --settings", "plan job.yml --vm Standard_NC24ads_A100_v4", "doctor --local"),
         *("submit job.yml --local --dry-run", "submit job.yml --local", "list --local"),
         *("status first", "cancel first", "download first", "diagnose first", "clean --dry-run"),
