@@ -1,4 +1,7 @@
-"""Registers the rules that are broken while a file is read, before there is a job to check."""
+"""Registers the rules that are broken while a file is read, before there is a job to check.
+
+The errors cannot be silenced, since there is then no job to go on with.
+"""
 
 from amlio.checks.registry import ERROR, RULES, WARNING, Rule
 

@@ -76,9 +76,7 @@ class Contents:
         return max(applying, key=lambda each: each.run, default=None)
 
     def named(self, names: Collection[str]) -> list[Requirement]:
-        """The requirements for these packages whose markers surely hold, in the order of their
-        runs.
-        """
+        """The requirements for these packages that surely apply, in installation order."""
         named = [each for name in names for each in self._by_name.get(name, ())]
         applying = [each for each in named if holds(each.marker, self.python)]
         return sorted(applying, key=lambda each: each.run) if len(applying) > 1 else applying

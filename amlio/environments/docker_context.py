@@ -64,9 +64,7 @@ class Context:
         return ".dockerignore" if is_ignored else None
 
     def why_not_uploaded(self, file: str) -> str | None:
-        """Like `why_left_out`, but without the .dockerignore, which counts only after the
-        upload.
-        """
+        """Why the upload leaves a file out, if it does. The .dockerignore counts only later."""
         if self._ignore_file is None and not is_private(file):
             return None
         if (upload := self._upload_filter) is None:

@@ -39,8 +39,9 @@ class Requirement(NamedTuple):
 
     @property
     def identity(self) -> str:
-        """The name by which its installer tells it apart. To pip `a.b` is `a_b`, but not to
-        conda.
+        """The name by which its installer tells it apart.
+
+        To pip, `a.b` and `a_b` are one package. To conda, they are two.
         """
         if self.installer == "pip":
             return self.name

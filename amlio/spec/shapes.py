@@ -154,7 +154,10 @@ def _converted(value: Any, types: tuple[str, ...]) -> Any:
 
 
 def _choice(text: str, shape: Shape, route: Route) -> str | None:
-    """The choice that a text means. The SDK takes any case, and `UserIdentity` too."""
+    """The choice that a text means.
+
+    The SDK takes a choice in any case, and also takes `UserIdentity` for `user_identity`.
+    """
     spellings = {text.lower()}
     if route[-1:] != ("mode",):
         spellings.add(_WORD_BREAK.sub("_", text).lower())

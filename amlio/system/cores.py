@@ -41,7 +41,10 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
 
 
 def _cores_to_fork_on() -> int:
-    """How many processes to use. A fork is safe only on Linux, and without other threads."""
+    """How many processes to use.
+
+    Only a fork starts quickly enough, and it is safe only on Linux and without other threads.
+    """
     if sys.platform != "linux" or threading.active_count() > 1:
         return 1
     return cores()

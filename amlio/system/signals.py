@@ -70,7 +70,10 @@ def sharing_interrupts() -> Callable[[], None]:
 
 
 def raise_if_interrupted() -> None:
-    """Raises KeyboardInterrupt after a signal. Long work in a thread calls this at times."""
+    """Raises KeyboardInterrupt after a signal.
+
+    No signal can break into a worker thread, so long work there calls this now and then.
+    """
     if times_interrupted() and not _interrupts.are_held and not _interrupts.was_raised:
         _interrupts.was_raised = True
         raise KeyboardInterrupt

@@ -148,10 +148,8 @@ def missing_gpu(job: CommandJob, facts: Facts) -> Iterator[Problem]:
             )
             fix = f"use a number below {gpus}, or a VM size with more GPUs"
             if gpus == 0:
-                message, fix = (
-                    f"this needs a GPU, but {size} has none",
-                    "choose a VM size with a GPU",
-                )
+                message = f"this needs a GPU, but {size} has none"
+                fix = "choose a VM size with a GPU"
             yield problem_at(written, message, fix)
             return
 

@@ -36,9 +36,7 @@ class Build:
         return (self.folder / RECORD).exists()
 
     def load(self) -> bool:
-        """Reads its notes. Returns whether it is finished, unchanged, and still at the same
-        path.
-        """
+        """Reads its notes. Returns whether it is finished, unchanged and not moved."""
         try:
             record = json.loads((self.folder / RECORD).read_bytes())
             self.notes = list(record["notes"])

@@ -107,8 +107,9 @@ class _Reader:
             )
 
     def _conda_specs(self, conda: list[Requirement]) -> list[str]:
-        """The requirements of all conda commands as one list. Of two for a package, the later
-        wins.
+        """The requirements of all conda commands as one list, since they are solved together.
+
+        Where two commands name a package, the later one wins.
         """
         last_run = {each.identity: each.run for each in conda}
         specs = [each.text for each in conda if each.run == last_run[each.identity]]

@@ -23,7 +23,10 @@ def cache_folder() -> Path:
 
 
 def listings_folder(tool: str, addresses: Iterable[str], scratch: Path) -> Path:
-    """The folder for a solver's own cache. It is temporary if an address holds a secret."""
+    """The folder for a solver's own cache.
+
+    That cache records addresses, so the folder is temporary if one of them holds a secret.
+    """
     folder = cache_folder() / tool
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

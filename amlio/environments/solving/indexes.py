@@ -68,7 +68,10 @@ class Indexes(NamedTuple):
         )
 
     def variables(self) -> dict[str, str]:
-        """The settings as uv's variables, which unlike arguments are hidden from other users."""
+        """The settings as uv's variables.
+
+        Unlike arguments, these are hidden from other users, and cannot be taken for options.
+        """
         variables = {
             "UV_DEFAULT_INDEX": self.main,
             "UV_INDEX": " ".join(self.extra),
@@ -156,7 +159,10 @@ def _config_folder() -> str:
 
 
 def _uv_settings() -> Indexes:
-    """uv's indexes, from its variables and the user's uv.toml. A project's own is not read."""
+    """uv's indexes, from its variables and the user's uv.toml.
+
+    A project's own uv.toml is not read, since it has no effect in the image.
+    """
     variable = os.environ.get
     files = (f"{SYSTEM_FOLDER}/uv/uv.toml", f"{_config_folder()}/uv/uv.toml")
     named = variable("UV_CONFIG_FILE")

@@ -13,7 +13,10 @@ from amlio.environments.solving.uv import Release
 
 
 def too_old_for(python: str, packages: Mapping[str, str], cache: Path) -> dict[Release, str]:
-    """The releases whose wheels exclude this Python, each with the Pythons that it allows."""
+    """The releases whose wheels exclude this Python, each with the Pythons that it allows.
+
+    A wheel whose limit cannot be found is taken to have none.
+    """
     shelves = [*cache.glob("wheels-v*/pypi"), *cache.glob("wheels-v*/index/*")]
     too_old = {}
     for release in map(Release._make, packages.items()):

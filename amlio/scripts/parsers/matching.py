@@ -226,10 +226,9 @@ class Match:
         # Otherwise, versions of argparse disagree on which word goes where.
         is_sure = has_fixed_counts or self._runs_of_loose_words <= 1
         for parameter in positionals:
-            count = parameter.min_values + max(
-                0, min(spare, parameter.max_values - parameter.min_values)
-            )
-            spare -= count - parameter.min_values
+            optional = max(0, min(spare, parameter.max_values - parameter.min_values))
+            count = parameter.min_values + optional
+            spare -= optional
             values, left = left[:count], left[count:]
             if len(values) < parameter.min_values and parameter.is_required:
                 self.missing_positionals.append(parameter)

@@ -14,7 +14,7 @@ class Profile(NamedTuple):
     """Variables of the caches that it needs, which another input's profile may not turn off."""
     source: str = "built in"
     instead_of: str | None = None
-    """The profile of Microsoft's guide that this one should be preferred to."""
+    """The profile that this one improves on, from Microsoft's guide "Access data in a job"."""
     why: str | None = None
     """What makes it better than `instead_of`."""
 

@@ -73,7 +73,7 @@ class Setting(NamedTuple):
     kind: Kind
     applies: Applies
     default: str
-    """As Microsoft's guide gives it."""
+    """As Microsoft's guide "Access data in a job" gives it."""
     effect: str
 
     @property

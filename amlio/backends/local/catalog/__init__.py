@@ -44,10 +44,8 @@ class Catalog:
         reporter: Reporter,
     ) -> None:
         """`folder` holds the job's file, and `overrides` are those of `--asset`."""
-        self.given, self._repository = (
-            AssetOverrides(overrides, reporter),
-            Repository(folder, reporter),
-        )
+        self.given = AssetOverrides(overrides, reporter)
+        self._repository = Repository(folder, reporter)
         self._find_workspace, self._reporter = find_workspace, reporter
         self._once = Once()
 

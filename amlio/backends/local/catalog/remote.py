@@ -124,7 +124,10 @@ class Remote:
 
 
 def _refuse_outside_azure(name: Name, blob: locations.Blob) -> None:
-    """Refuses an address outside Azure Storage, so that the user's token is not sent there."""
+    """Refuses an address outside Azure Storage, so that the user's token is not sent there.
+
+    Whoever registered the asset chose the address, and the token is good for other accounts too.
+    """
     expected = f"https://{blob.account}.blob.{current_cloud().storage}"
     if not blob.account.isalnum() or blob.endpoint != expected:
         message = f"{shown(name.written())} is not at an address of Azure's storage"
