@@ -70,10 +70,10 @@ def test_values_and_set_change_the_job(validate):
     assert result.status == 0 and not Path("ml/ran").exists()
 
 
-@pytest.mark.parametrize(("strict", "status"), [([], 0), (["--strict"], 1)])
-def test_finding_no_file_is_an_annotated_warning(strict, status):
+@pytest.mark.parametrize("strict", [[], ["--strict"]])
+def test_finding_no_file_is_annotated_and_passes(strict):
     result = amlio("validate", ".", "--format", "github", *strict)
-    assert result.status == status
+    assert result.status == 0
     assert result.stdout.startswith("::warning title=amlio::found no job")
 
 

@@ -119,7 +119,7 @@ def command(
         echo(line, err=True)
 
     errors = sum(finding.severity is Severity.ERROR for finding in report.findings)
-    warnings = len(report.findings) - errors + int(report.found_nothing)
+    warnings = len(report.findings) - errors
     summary = f"{_checked(report)}: {count(errors, 'error')}, {count(warnings, 'warning')}"
     if fix:
         summary += f"; {report.fixed} fixed"
