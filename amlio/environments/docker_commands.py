@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from amlio.environments.docker_flow import Flow, errexit_after, errexit_of_each, flows_of
+from amlio.environments.docker_flow import Flow, errexit_of_each, flows_of
 from amlio.environments.docker_syntax import Argument, Instruction, expanded
 from amlio.environments.files import inside
-from amlio.shell import Word, program_words, scan
+from amlio.shell import Word, errexit_after, program_words, scan
 from amlio.syntax.text import Mark
 
 _SHELLS = ("sh", "bash", "dash")

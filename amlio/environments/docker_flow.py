@@ -1,10 +1,9 @@
 """When each command of a RUN runs, as far as `||`, `if` and `case` show it."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from amlio.shell import Script, program_words
+from amlio.shell import Script, errexit_after, program_words
 
 _BRACES = {"{": 1, "}": -1}
 
@@ -25,20 +24,6 @@ class Flow(NamedTuple):
         return chained._replace(
             branches=self.branches + inner.branches, is_fatal=self.is_fatal and inner.is_fatal
         )
-
-
-def errexit_after(options: Sequence[str], *, was_on: bool = False) -> bool:
-    """Whether `-e` is on after these arguments of `set`, or of a shell."""
-    is_on, words = was_on, iter(options)
-    for word in words:
-        if re.fullmatch(r"--[a-z]+", word):  # Such as --login.
-            continue
-        if not re.fullmatch(r"[-+][A-Za-z]+", word):
-            break
-        long_name = next(words, "") if "o" in word.lower() else ""
-        if "e" in word or long_name == "errexit":
-            is_on = word.startswith("-")
-    return is_on
 
 
 def errexit_of_each(script: Script, text: str, *, at_first: bool) -> list[bool]:

@@ -1,6 +1,7 @@
 """All that amlio knows about shell syntax: reading a command, and quoting text into one."""
 
 from amlio.shell.lexer import FILLER, HOLE, Place, Quoting, Script, Word, program_words, scan
+from amlio.shell.options import errexit_after
 from amlio.shell.quoting import expansion, is_plain, literal
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Quoting",
     "Script",
     "Word",
+    "errexit_after",
     "expansion",
     "is_plain",
     "literal",
