@@ -1,16 +1,7 @@
 """Tells, from what joins a shell's commands, whether the job goes on after a script has failed."""
 
-import re
-
 from amlio import shell
 from amlio.scripts.launches import Launch
-
-
-def sets_errexit(options: list[str], was_set: bool = False) -> bool:
-    """Whether the shell stops at a failure after these options of `set` or `bash`."""
-    if any(re.fullmatch(r"\+[a-z]*e[a-z]*", each) for each in options):
-        return False
-    return was_set or any(re.fullmatch(r"-[a-z]*e[a-z]*|errexit", each) for each in options)
 
 
 class FailureTracker:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from amlio.scripts.code import Code, code_of
-from amlio.scripts.failures import FailureTracker, sets_errexit
+from amlio.scripts.failures import FailureTracker
 from amlio.scripts.frames import Frame
 from amlio.scripts.launchers import (
     MPI_LAUNCHERS,
@@ -28,6 +28,7 @@ from amlio.scripts.words import (
     is_script_name,
 )
 from amlio.scripts.wrappers import RUN_IN_AN_ENVIRONMENT, SHELLS, shell_call, wrapped_by
+from amlio.shell import errexit_after
 from amlio.spec import CommandJob
 from amlio.system.caching import while_files_stay
 
@@ -147,7 +148,7 @@ class _Reader:
             frame.shift([each.value for each in arguments])
         elif name == "set":
             options = [each.value for each in arguments]
-            frame.stops_on_error = sets_errexit(options, frame.stops_on_error)
+            frame.stops_on_error = errexit_after(options, was_on=frame.stops_on_error)
             if "--" in options:
                 frame.arguments = None
         else:
@@ -241,7 +242,7 @@ class _Reader:
             self._run_unknown()
             return
         first, *arguments = call.operands
-        stops_on_error = sets_errexit(call.options)
+        stops_on_error = errexit_after(call.options)
         if not call.runs_inline_code:
             launch = self._launch(Language.SHELL, words[0], first, arguments, frame)
             self._shell_script(launch, frame, stops_on_error)
