@@ -1,23 +1,16 @@
 """Finds the YAML files of a job's repository that define an asset."""
 
-import json
 import os
-import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from amlio.backends.local.catalog.searching import own_yaml_files, repository_root, submodules
 from amlio.diagnostics import InvalidJob, closest
 from amlio.diagnostics.reporter import Reporter
+from amlio.spec.asset_names import names_in
 from amlio.spec.named import Definition, read_definition
-from amlio.syntax.text import MAX_FILE_BYTES
-from amlio.system.reading import read_at_most
 from amlio.vocabulary.references import CURATED_REGISTRY, Name
-
-# Parsing is slow, so only a file that has the name as the value of some `name` is parsed.
-_NAME = re.compile(r"""\bname["']?\s*:\s*(?:[&!]\S+\s+|[|>]-\s+)?["']?([\w.-]+)""")
 
 
 class Repository:
@@ -66,13 +59,6 @@ class Repository:
         files: dict[str, list[Path]] = {}
         for root in roots:
             for path in own_yaml_files(root, self._job_folder):
-                for name in _names_in(path):
+                for name in names_in(path):
                     files.setdefault(name, []).append(path)
         return files
-
-
-def _names_in(path: Path) -> set[str]:
-    with suppress(OSError):
-        if raw := read_at_most(path, MAX_FILE_BYTES):
-            return set(_NAME.findall(raw.decode(json.detect_encoding(raw), "replace")))
-    return set()
