@@ -200,6 +200,8 @@ class TestOutput:
             assert result[:2] == (0, "") and said in result.stderr
         wrong_type = run("show -n first --query 'abs(name)'")
         assert wrong_type[:2] == (2, "") and "abs() takes number" in wrong_type.stderr
+        endless = run("show -n first --query", "ceil(to_number('Infinity'))")
+        assert endless[:2] == (2, "") and "--query cannot be answered" in endless.stderr
 
     def test_an_azure_job_has_the_fields_of_az_without_its_secrets(self, workspace):
         hold(

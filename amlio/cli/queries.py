@@ -59,7 +59,7 @@ class Query:
         value, fault = None, None
         try:
             value = interpreter.visit(self._tree, document)
-        except (ValueError, TypeError) as error:  # JMESPath's own errors are ValueErrors.
+        except (ValueError, TypeError, OverflowError) as error:  # JMESPath's own are ValueErrors.
             fault = _reason(error)
         notes = interpreter.missing_fields() + interpreter.near_matches()
         return _Attempt(Answer(value, notes), len(interpreter.found), fault)
