@@ -122,7 +122,9 @@ def _commands_in(script: str, mark: MarkOf, shell: Shell) -> Iterator[Command]:
             variables = _after_assigning(whole, variables)
             continue
         own_variables = _after_assigning(whole[: -len(words)], variables)
-        is_essential, flow = index >= first_essential, shell.flow.around(flows[index])
+        # Even `set -e` lets a failure pass before a `|`, and inside a list such as `a && b; c`.
+        is_essential = index >= first_essential and flows[index].is_fatal
+        flow = shell.flow.around(flows[index])
         arguments = [each for word in words for each in _filled(word, script, mark, variables)]
         if not arguments:
             continue
@@ -156,9 +158,9 @@ def _after_assigning(words: list[Word], variables: Mapping[str, str]) -> Mapping
 
 
 def _first_essential(script: str, commands: list[list[Word]], errexit: list[bool]) -> int:
-    """The index from which each command surely runs, and fails the script if it fails.
+    """The index before which no command is essential.
 
-    Without `set -e`, those are the commands from which `&&` alone leads to the end.
+    Without `set -e`, a command is essential only if `&&` alone leads from it to the end.
     """
     if "||" in script or any(words[0].value in _BRANCHES for words in commands):
         return len(commands)
