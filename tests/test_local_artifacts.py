@@ -76,7 +76,7 @@ class TestDownload:
         assert amlio("download", "train").status == 0
         assert tree("train")["artifacts/model/MLmodel"] == b"two\n"
 
-    def test_a_pipeline_gives_the_logs_of_failed_and_reused_steps(self):
+    def test_a_pipeline_gives_the_logs_of_failed_and_reused_steps(self, home):
         steps = {
             "a": inline("echo one | tee ${{outputs.o}}/file", outputs={"o": None}),
             "b": inline("echo two; exit 1"),
@@ -91,6 +91,13 @@ class TestDownload:
         }
         refused = amlio("download", "p", "--output", "o")
         assert refused.status == 1 and "`amlio download p_a --output o`" in refused.stderr
+
+        record = home / "jobs/first_a/job.json"
+        sound = record.read_bytes()
+        record.write_bytes(b"{")
+        assert amlio("download", "p_a", "--out", "damaged").status == 0
+        assert tree("damaged") == {"named-outputs/o/file": b"one\n"}
+        record.write_bytes(sound)
 
         amlio("clean", "first")
         submit("echo another", name="first_a")

@@ -62,7 +62,7 @@ def _artifacts(job: JobResult, reporter: Reporter) -> dict[str, File]:
         reporter.note(with_its_fix(artifacts.unread))
     if job.reused_from:
         note = f"it was reused, so its logs and ./outputs are those of {job.reused_from}"
-        reporter.note(f"{note}, which is gone" if folder.origin() is folder else note)
+        reporter.note(f"{note}, which is gone or damaged" if folder.origin() is folder else note)
     if job.children:
         reporter.note(
             f"artifacts/{_word_for_children(job)} has only logs; for the other files of one, "

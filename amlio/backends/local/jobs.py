@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from amlio.backends import ENDED, JobResult
-from amlio.backends.local.records import is_time, now, portable, read_record, write_record
+from amlio.backends.local.records import (
+    DamagedRecord,
+    is_time,
+    now,
+    portable,
+    read_record,
+    write_record,
+)
 from amlio.backends.local.run_links import RunLink
 from amlio.backends.outline import Outline
 from amlio.backends.shown_inputs import shown_inputs
@@ -119,13 +126,16 @@ class JobFolder:
             link._replace(is_borrowed=True).keep(self.path)
 
     def origin(self) -> "JobFolder":
-        """The job whose result this step reused, if that is still there. Otherwise, this job."""
+        """The job whose result this step reused, if it can still be read. Otherwise, this job."""
         name = _field(self._reused_from, "name", str)
         if name is None or not (earlier := JobFolder(name, self._root)).exists:
             return self
+        try:
+            created = earlier.record().get("created") or ""
+        except DamagedRecord:
+            return self
         # After it was cleaned, a later job may have taken its name.
-        is_earlier = (earlier.record().get("created") or "") <= (self.record().get("created") or "")
-        return earlier if is_earlier else self
+        return earlier if created <= (self.record().get("created") or "") else self
 
     def outline(self) -> Outline | None:
         """What `diagnose` may say of the job's files. None if that is missing or damaged."""
