@@ -106,11 +106,12 @@ class TestDownload:
 
     def test_a_sweep_gives_its_best_trial_and_the_logs_of_all(self):
         command = LOG + "log loss ${{search_space.a}}; echo ${{search_space.a}} | tee outputs/a"
-        space = {"a": {"type": "choice", "values": [2, 1]}}
-        write("job.yml", yaml.safe_dump(sweep(command, search_space=space, name="s")))
+        space = {"a": {"type": "choice", "values": [1, 2]}}
+        write("job.yml", yaml.safe_dump(sweep(command, search_space=space, name="train")))
         run()
-        amlio("download", "s")
-        files = tree("s")
+        assert "the best is train_0" in reading("artifacts/paths/outputs/").stderr
+        amlio("download", "train")
+        files = tree("train")
         assert files["artifacts/outputs/a"] == b"1\n"
         assert sorted(files[name] for name in files if "/trials/" in name) == [b"1\n", b"2\n"]
 

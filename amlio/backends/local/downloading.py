@@ -64,9 +64,10 @@ def _artifacts(job: JobResult, reporter: Reporter) -> dict[str, File]:
         note = f"it was reused, so its logs and ./outputs are those of {job.reused_from}"
         reporter.note(f"{note}, which is gone or damaged" if folder.origin() is folder else note)
     if job.children:
+        children = _word_for_children(job)
         reporter.note(
-            f"artifacts/{_word_for_children(job)} has only logs; for the other files of one, "
-            f"name it, as in `amlio download {job.children[-1].name}`"
+            f"artifacts/{children} has only logs; for their other files, download the {children} "
+            f"by name, as in `amlio download {job.children[-1].name}`"
         )
     return files_in([*artifacts.at(""), *_logs_of_children(job)], "artifacts", reporter)
 

@@ -183,6 +183,8 @@ def _of_artifacts(port: Input, job: JobFolder, path: str) -> Finder:
 
 
 def _hint_for_artifact(artifacts: JobArtifacts, job: JobFolder, path: PurePosixPath) -> str:
+    if best := job.brief_result().best_trial:
+        return f"name the trial that wrote it; the best is {best}"
     if children := job.children():
         return f"name the step or trial that wrote it, such as {children[-1].name}"
     if error := artifacts.unread:
