@@ -19,6 +19,8 @@ from amlio.vocabulary.references import Name
 
 _PARTIAL = ".partial-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+_HAS_LOCKS = os.name == "posix"
+"""Elsewhere no local job can run, but a dry run still writes definitions."""
 
 
 class DefinitionWriter:
@@ -37,7 +39,7 @@ class DefinitionWriter:
 
         Its folder is named after its content, so it is never stale. It appears whole or not at all.
         """
-        if self._lock is None and os.name == "posix":  # Elsewhere, no local job can run.
+        if self._lock is None and _HAS_LOCKS:
             lock = self._lock = ExitStack()
             lock.enter_context(locked(_root(), shared=True, wait=lambda: time.sleep(0.05)))
             weakref.finalize(self, lock.close)
@@ -50,7 +52,8 @@ def holding_if_unused() -> Iterator[bool]:
     with ExitStack() as stack:
         is_unused = True
         try:
-            stack.enter_context(locked(_root()))
+            if _HAS_LOCKS:
+                stack.enter_context(locked(_root()))
         except Busy:
             is_unused = False
         yield is_unused
