@@ -31,6 +31,7 @@ def checked(*arguments):
         (["runs/"], {"ml/runs/job.yml", "runs/job.yml", "runs/keep.yml"}),
         (["/runs"], {"runs/job.yml", "runs/keep.yml"}),
         (["./runs"], {"runs/job.yml", "runs/keep.yml"}),
+        (["./runs/*.yml", "!./runs/keep.yml"], {"runs/job.yml"}),
         (["*.template.yml", "ml/runs"], {"ml/a.template.yml", "ml/runs/job.yml"}),
         (["/runs/*.yml", "!keep.yml"], {"runs/job.yml"}),
     ],
@@ -59,6 +60,13 @@ def test_patterns_start_at_their_pyproject_wherever_amlio_runs(monkeypatch):
     configure(["/a.template.yml"], "ml/pyproject.toml")
     monkeypatch.chdir("ml")
     assert checked("..") == {"../job.yml", "../runs/job.yml", "../runs/keep.yml"}
+
+
+def test_a_pattern_may_start_as_a_path_does(monkeypatch):
+    absolute = f"{Path.cwd()}/runs/*.yml"
+    assert checked(".", "--exclude", absolute) == set(FILES) - {"runs/job.yml", "runs/keep.yml"}
+    monkeypatch.chdir("runs")
+    assert checked("../ml", "--exclude", "../ml/*.yml") == {"../ml/runs/job.yml"}
 
 
 def test_fix_leaves_an_excluded_file_alone():

@@ -49,6 +49,7 @@ class Exclusions:
                 fix = "write a path, or a pattern as in .gitignore"
                 raise UsageError(f"--exclude cannot be {shown(text)}", fix)
         self._given_patterns = tuple(filter(is_pattern, given))
+        self._given_by_start: dict[Path, _Patterns] = {}
         self._by_folder: dict[Path, list[_Patterns]] = {}
 
     def leave_out(self, path: Path, searched: Path | None = None) -> bool:
@@ -78,7 +79,10 @@ class Exclusions:
         start = Path.cwd()
         if not path.is_relative_to(start):
             start = searched or path.parent
-        return [_Patterns(start, self._given_patterns), *of_projects]
+        if start not in self._given_by_start:
+            lines = tuple(_seen_from(start, each) for each in self._given_patterns)
+            self._given_by_start[start] = _Patterns(start, lines)
+        return [self._given_by_start[start], *of_projects]
 
     def _of_projects(self, folder: Path) -> list[_Patterns]:
         """The patterns of each pyproject.toml in a folder or above it."""
@@ -90,6 +94,16 @@ class Exclusions:
                     found = [*found, _Patterns(folder, project.exclude)]
             self._by_folder[folder] = found
         return self._by_folder[folder]
+
+
+def _seen_from(start: Path, pattern: str) -> str:
+    """A pattern that is written like a path, such as `./runs/*.yml`, in gitignore's spelling."""
+    path = pattern.removeprefix("!")
+    if not path.startswith(("./", "../", "/")) or _real(start) not in _real(path).parents:
+        return pattern
+    negation = "!" if pattern.startswith("!") else ""
+    only_folders = "/" if path.endswith("/") else ""
+    return f"{negation}/{_real(path).relative_to(_real(start)).as_posix()}{only_folders}"
 
 
 def _real(path: str | Path) -> Path:
