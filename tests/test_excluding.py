@@ -53,6 +53,7 @@ def test_what_is_named_is_checked():
     configure(["runs/"])
     assert checked("runs/job.yml") == {"runs/job.yml"}
     assert checked("runs", "--exclude", "keep.yml", "--exclude", "runs") == {"runs/job.yml"}
+    assert "skipped as excluded: 'ml/runs/'" in amlio("validate", ".", "runs").stderr.splitlines()
 
 
 def test_patterns_start_at_their_pyproject_wherever_amlio_runs(monkeypatch):

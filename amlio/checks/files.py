@@ -115,6 +115,7 @@ def check_paths(
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
     kinds = Counter(file.kind for file in checked)
     outages = run.facts.survey.outages if run.facts.survey else ()
+    checked_after_all = {*is_named, *filter(os.path.isdir, paths)}
     return Report(
         found,
         kinds,
@@ -122,7 +123,7 @@ def check_paths(
         list(skipped),
         outages,
         partial_jobs,
-        excluded=[name for name in exclusions.left_out if Path(name) not in is_named],
+        excluded=[name for name in exclusions.left_out if Path(name) not in checked_after_all],
         checked_file={each: file.path for file in checked for each in file.findings},
         found_nothing=not checked and any(map(os.path.isdir, paths)),
     )
