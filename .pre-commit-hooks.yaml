@@ -4,6 +4,7 @@
   entry: amlio validate --skip-unrelated
   language: python
   types: [yaml]
+  require_serial: true # One call must see a pipeline together with its components' files.
 
 - id: amlio-validate-all
   name: Check all Azure ML files

@@ -73,6 +73,7 @@ def test_the_pre_commit_hook_passes_over_other_yaml():
     job_file("ls ${{inputs.a}}")
     assert program == "amlio" and amlio(*arguments, "conda.yml").status == 0
     assert amlio(*arguments, "conda.yml", "job.yml").status == 1
+    assert hook["require_serial"]
 
 
 def test_the_second_hook_finds_the_job_that_a_conda_file_breaks():
