@@ -153,8 +153,10 @@ def test_a_change_without_effect_says_what_to_write(way, job, key, value, rule, 
         (PIPELINE, ["jobs.prep_job.amlio.profile=multi-epoch", "jobs.train.inputs.epochs=3"]),
         (OWN_COMPUTE, ["inputs.n=2", "jobs.b.inputs.unknown=2", "jobs.a.compute=azureml:gpu"]),
         (COMMAND, ["inputs.lr=rate=1 name=b", "description=see inputs.lr=3", "tags.a=b, c=d"]),
+        (COMMAND, ["inputs.lr=rate=1 resources.gpus=2", "tags.a=id > 1 and name=b"]),
+        (COMMAND, ["inputs.lr=--override compute=gpu", "environment_variables.A=-e type=b"]),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_change_that_counts_is_quiet(job, assignments):
     write("job.yml", job)
@@ -162,7 +164,13 @@ def test_a_change_that_counts_is_quiet(job, assignments):
 
 
 @pytest.mark.parametrize(
-    "assignment", ["inputs.lr=3,inputs.n=b", "tags.a=1 tags.b=2", "tags.a=1 compute=azureml:gpu"]
+    "assignment",
+    [
+        "inputs.lr=3,inputs.n=b",
+        "tags.a=1 tags.b=2",
+        "tags.a=-1, compute=azureml:gpu",
+        "display_name=Nightly run,inputs.lr=3",
+    ],
 )
 def test_two_assignments_in_one_argument(assignment):
     write("job.yml", COMMAND)

@@ -14,6 +14,7 @@ from amlio.vocabulary import expressions
 from amlio.vocabulary.settings import SETTINGS
 
 _FURTHER_KEY = re.compile(r"[\s,;]([A-Za-z_][\w.-]*)=")
+_ONE_PLAIN_WORD = re.compile(r"(?!--?[A-Za-z])[^\s=]*")
 _FREE_TEXT = ("command", "args", "description", "program_arguments")
 _HOLE = "\0"
 """Marks where a command has the value of the input in question."""
@@ -30,9 +31,7 @@ def joined_assignments(job: Job) -> Iterator[Problem]:
         if route[-1] in _FREE_TEXT or value_at(job.document.data, route) != text:
             continue
         for found in _FURTHER_KEY.finditer(text):
-            # A list of a script's own options, as in `lr=1 name=b`, may have a word such as `name`.
-            follows_an_option = "=" in text[: found.start()]
-            if _is_a_key(job, found[1]) and ("." in found[1] or not follows_an_option):
+            if _is_meant_for_the_job(job, found[1], before=text[: found.start()].strip()):
                 name = shown(dotted(route))
                 message = f"{shown(found[1])} is not set, but becomes a part of the value of {name}"
                 fix = "give each KEY=VALUE as an argument of its own, with no comma between them"
@@ -40,8 +39,12 @@ def joined_assignments(job: Job) -> Iterator[Problem]:
                 break
 
 
-def _is_a_key(job: Job, key: str) -> bool:
-    return key in SETTINGS or key.partition(".")[0] in job.FIELDS
+def _is_meant_for_the_job(job: Job, key: str, before: str) -> bool:
+    """Whether a `key=` in a value is one of the job's keys, given the text that precedes it."""
+    if _ONE_PLAIN_WORD.fullmatch(before):
+        return key in SETTINGS or key.partition(".")[0] in job.FIELDS
+    # A query, or a script's own options as in `lr=1 resources.gpus=2`, may have such words too.
+    return "." in key and value_at(job.document.data, tuple(key.split("."))) is not None
 
 
 def capitalised_booleans(job: Job) -> Iterator[Problem]:
