@@ -186,11 +186,17 @@ def test_two_assignments_in_one_argument(assignment):
         ("python exact.py ${{inputs.flag}}", False, True),
         ("python tolerant.py \\\n  ${{inputs.flag}} || true", False, False),
         ("echo ${{inputs.flag}}", False, False),
+        ("python tolerant.py 'a;b' \"c&d\" 2>&1 ${{inputs.flag}}", False, False),
+        ("export ON=${{inputs.flag}} && python tolerant.py $ON", False, False),
+        ('ON="${{inputs.flag}}"; [ $ON = true ]', False, True),
+        ("bash -c 'echo a; [ ${{inputs.flag}} = true ]'", False, True),
+        ("python in_ci.py ${{inputs.flag}}", False, False),
     ],
 )
 def test_true_is_warned_of_where_its_capital_letter_matters(command, old, is_warned_of):
     write("src/exact.py", "import sys\nprint(sys.argv[1] == 'true')")
     write("src/tolerant.py", "import sys\nprint(sys.argv[1].lower() == 'true')")
+    write("src/in_ci.py", "import os\nprint(os.getenv('CI') == 'true')")
     variables = {"FLAG": "${{inputs.flag}}"}
     job_file(command, code="src", inputs={"flag": old}, environment_variables=variables)
     rules = [each["rule"] for each in findings("--set", "inputs.flag=true")]

@@ -21,8 +21,15 @@ _HOLE = "\0"
 _PRINTS_OR_RUNS_PYTHON = re.compile(
     r"\b(?:echo|printf|python[\d.]*|torchrun|accelerate|deepspeed|Rscript)\b|\.py\b"
 )
+# A separator does not count if it is escaped, is a part of `2>&1`, or is in quoted text. Quoted text
+# with the input in it may be a script for `bash -c`, so there it does count.
+_SIMPLE_COMMAND = re.compile(rf"""(?:\\[\s\S]|>&|"[^"{_HOLE}]*"|'[^'{_HOLE}]*'|[^;&|\n])+""")
+_ASSIGNMENT = rf"""\b(\w+)=["']?{_HOLE}["']?"""
+_ONLY_ASSIGNS = re.compile(rf"\s*(?:export\s+)?{_ASSIGNMENT}\s*")
 _IN_JSON = re.compile(rf'"\s*:\s*{_HOLE}')
 _COMPARISON = re.compile(r"""[=!]=\s*["'](?:true|false)["']""")
+# The line ignores case, or it compares a variable and not an argument.
+_HARMLESS_COMPARISON = re.compile("lower|casefold|environ|getenv")
 
 
 def joined_assignments(job: Job) -> Iterator[Problem]:
@@ -66,8 +73,8 @@ def capitalised_booleans(job: Job) -> Iterator[Problem]:
 
 def _minds_case(job: CommandJob, name: str) -> bool:
     """Whether an input goes to something that probably takes `true` but not `True`."""
-    for part in re.split(r"[;&|\n]", _with_holes(job, name).replace("\\\n", " ")):
-        if _HOLE not in part:
+    for part in _SIMPLE_COMMAND.findall(_with_holes(job, name)):
+        if _HOLE not in part or _ONLY_ASSIGNS.fullmatch(part):
             continue
         if _IN_JSON.search(part) or not _PRINTS_OR_RUNS_PYTHON.search(part):
             return True
@@ -86,9 +93,9 @@ def _with_holes(job: CommandJob, name: str) -> str:
         )
 
     command = marked(job.command)
-    for variable, value in job.variables.items():
-        if _HOLE in marked(str(value)):
-            command = re.sub(rf"\$\{{?{re.escape(str(variable))}\b", _HOLE, command)
+    variables = [str(key) for key, value in job.variables.items() if _HOLE in marked(str(value))]
+    for variable in [*variables, *re.findall(_ASSIGNMENT, command)]:
+        command = re.sub(rf"\$\{{?{re.escape(variable)}\b", _HOLE, command)
     return command
 
 
@@ -97,4 +104,4 @@ def _compares_with_lower_case(script: Path) -> bool:
         lines = read_text(script).content.splitlines() if script.is_file() else []
     except (InvalidJob, OSError):
         return False
-    return any(_COMPARISON.search(line) and not re.search("lower|casefold", line) for line in lines)
+    return any(_COMPARISON.search(line) and not _HARMLESS_COMPARISON.search(line) for line in lines)
