@@ -80,7 +80,7 @@ def unwritten_outputs(pipeline: Step) -> Iterator[Problem]:
     written = [step.node.spot.written for step in pipeline.steps.values()]
     for name in pipeline.given("outputs"):
         position = change_at(pipeline.node.at("outputs", name))
-        if position is None or _mentions(written, rf"parent\.outputs\.{_word(name)}"):
+        if position is None or mentions(written, rf"parent\.outputs\.{_word(name)}"):
             continue
         binding = expression("parent", f"outputs.{name}")
         fix = f"bind a step's output to {binding}, or remove it"
@@ -116,7 +116,7 @@ def _is_read(step: Step, name: str) -> bool:
     """Whether the value of a step's input reaches anything. True if that is not known."""
     siblings = step.parent.steps.values() if step.parent else ()
     by_a_sibling = rf"jobs\.{re.escape(step.name)}\.inputs\.{_word(name)}"
-    if _mentions([each.node.spot.written for each in siblings], by_a_sibling):
+    if mentions([each.node.spot.written for each in siblings], by_a_sibling):
         return True
     if name in step.node.at("search_space").mapping:
         return False
@@ -134,7 +134,7 @@ def _pipeline_reads(pipeline: Step, name: str) -> bool:
     beside_the_steps = [
         value for key, value in pipeline.node.fields.items() if key not in ("jobs", "inputs")
     ]
-    if _has_unread_files(pipeline) or _mentions(beside_the_steps, reference):
+    if _has_unread_files(pipeline) or mentions(beside_the_steps, reference):
         return True
     for step in pipeline.steps.values():
         for route, text in texts_in(step.node.spot.written):
@@ -143,7 +143,7 @@ def _pipeline_reads(pipeline: Step, name: str) -> bool:
             is_passed_to_an_input = len(route) > 1 and route[0] == "inputs"
             if not is_passed_to_an_input or _is_read(step, str(route[1])):
                 return True
-        if step.component and not step.steps and _mentions(step.component.fields, reference):
+        if step.component and not step.steps and mentions(step.component.fields, reference):
             return True
     return False
 
@@ -158,7 +158,7 @@ def _command_reads(step: Step, name: Any) -> bool:
     word = _word(name)
     reference = rf"(?<!\.)\b(?:inputs|search_space)\.{word}"
     variable = rf"(?i:_(?:INPUT|PARAMETER|SWEEP)_{word})"
-    return _mentions([step.node.fields, step.definition.fields], f"{reference}|{variable}")
+    return mentions([step.node.fields, step.definition.fields], f"{reference}|{variable}")
 
 
 def _is_used_without_a_reference(step: Step, name: str) -> bool:
@@ -177,5 +177,6 @@ def _word(name: Any) -> str:
     return re.escape(str(name)) + r"(?![\w-])"
 
 
-def _mentions(data: Any, pattern: str) -> bool:
+def mentions(data: Any, pattern: str) -> bool:
+    """Whether any text in nested data matches the pattern."""
     return any(re.search(pattern, text) for _, text in texts_in(data))

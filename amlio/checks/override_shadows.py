@@ -14,13 +14,12 @@ from amlio.spec.placement import compute_spots
 from amlio.spec.ports import is_input
 from amlio.spec.shapes import is_bound
 from amlio.spec.spots import Spot
-from amlio.spec.steps import CommandStep
+from amlio.spec.steps import CONTROL_FLOW, CommandStep
 from amlio.spec.tuning import tuning
 from amlio.syntax.trees import scalars_in
 from amlio.vocabulary.settings import find_setting
 
 _ONLY_IN_THE_COMPONENT = ("command", "code", "environment")
-_WITHOUT_COMPUTE = ("if_else", "do_while", "parallel_for")
 _LEADING_EXPORTS = re.compile(r"(?:\s*export [^;&\n]*(?:;|&&|\n))+")
 
 
@@ -56,7 +55,7 @@ def hidden_compute(pipeline: Step) -> Iterator[Problem]:
     used = []
     for step in pipeline.walk():
         is_serverless_spark = step.type == "spark" and "resources" in step.node
-        if step.steps or step.type in _WITHOUT_COMPUTE or is_serverless_spark:
+        if step.steps or step.type in CONTROL_FLOW or is_serverless_spark:
             continue
         nearest_first = [spot for each in step.lineage() for spot in compute_spots(each)]
         used += nearest_first[:1]

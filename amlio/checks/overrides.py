@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from amlio.checks import override_ports, override_shadows, override_texts
+from amlio.checks.override_ports import mentions
 from amlio.checks.registry import ERROR, WARNING, Problem, also, rule
 from amlio.diagnostics import Route, dotted, one_of, shown
 from amlio.diagnostics.wording import some_of
@@ -14,7 +14,7 @@ from amlio.spec.job import SparkJob
 from amlio.spec.override_values import similar_key
 from amlio.spec.shapes import Fault
 from amlio.spec.spots import SpecFile
-from amlio.syntax.trees import mapping_at, texts_in
+from amlio.syntax.trees import mapping_at
 
 _NAMED_BY_THE_USER = ("inputs", "outputs", "search_space")
 
@@ -154,8 +154,8 @@ def _is_used(job: Job, route: Route) -> bool:
     port = rf"{side}\.{word}(?![\w-])"
     use = rf"\b{port}|(?i:_(?:INPUT|OUTPUT|PARAMETER)_{word}\b)"
     if not isinstance(job, CompositeJob):
-        return _holds(job.document.data, use)
-    ours = (step for step in job.graph.walk() if step.node.document is job.document)
+        return mentions(job.document.data, use)
+    ours = override_ports.steps_in_the_file(job)
     step = next((step for step in ours if step.node.spot.route == route[:-2]), None)
     if step is None or step.definition is None or _is_declared(step, side, name):
         return True
@@ -163,12 +163,8 @@ def _is_used(job: Job, route: Route) -> bool:
         use = rf"parent\.{port}"
     by_another_step = rf"jobs\.{re.escape(step.name)}\.{port}"
     own = [step.node.spot.written, step.definition.spot.written]
-    return _holds(own, use) or _holds(job.document.data, by_another_step)
+    return mentions(own, use) or mentions(job.document.data, by_another_step)
 
 
 def _is_declared(step: Step, side: str, name: str) -> bool:
     return name in (step.declared_inputs if side == "inputs" else step.declared_outputs)
-
-
-def _holds(data: Any, pattern: str) -> bool:
-    return any(re.search(pattern, text) for _, text in texts_in(data))

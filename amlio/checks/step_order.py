@@ -7,9 +7,8 @@ from amlio.checks.registry import WARNING, Problem, rule
 from amlio.diagnostics import shown
 from amlio.spec.bindings import Data, output_descriptions, resolve_input, upstream
 from amlio.spec.graph import Step
+from amlio.spec.steps import CONTROL_FLOW
 from amlio.vocabulary import expressions, locations
-
-_CONTROL_FLOW = ("if_else", "do_while", "parallel_for")
 
 
 class _Port(NamedTuple):
@@ -24,7 +23,7 @@ class _Port(NamedTuple):
 def unordered_steps(pipeline: Step) -> Iterator[Problem]:
     """A step reads a datastore path that another step writes, and no binding orders the two."""
     steps = pipeline.steps.values()
-    if any(step.type in _CONTROL_FLOW for step in steps):
+    if any(step.type in CONTROL_FLOW for step in steps):
         return  # These order steps in ways of their own.
     outputs = [port for step in steps for port in _outputs(step)]
     if not outputs:

@@ -53,7 +53,7 @@ STEP_TYPES = (
     "import",
     "data_transfer",
 )
-_CONTROL_FLOW = ("if_else", "do_while", "parallel_for")
+CONTROL_FLOW = ("if_else", "do_while", "parallel_for")
 _BOUND_OUTPUT = OUTPUT._replace(
     types=("string", *OUTPUT.types),
     form=Form(
@@ -188,7 +188,7 @@ class OtherStep(Node):
     IS_OPEN = True
     TAKES_BINDINGS = True
 
-    type = choice("The type of the step.", *STEP_TYPES, *_CONTROL_FLOW)
+    type = choice("The type of the step.", *STEP_TYPES, *CONTROL_FLOW)
     outputs = outputs_field(
         "The step's outputs. Each may be bound to an output of the pipeline.", _BOUND_OUTPUT
     )
@@ -234,8 +234,8 @@ def type_by_keys(fields: dict[Any, Any], marks: dict[str, str], default: str) ->
 
 def step_class(fields: dict[Any, Any]) -> type[Node]:
     """The kind of step that was meant, so that one mistake in its `type` gives one finding."""
-    kind = type_meant(fields, (*STEP_TYPES, *_CONTROL_FLOW))
-    if kind not in (*STEP_TYPES, *_CONTROL_FLOW):
+    kind = type_meant(fields, (*STEP_TYPES, *CONTROL_FLOW))
+    if kind not in (*STEP_TYPES, *CONTROL_FLOW):
         kind = type_by_keys(fields, _MARKS, "command")
     if kind != "command":
         return _BY_TYPE.get(kind, OtherStep)
