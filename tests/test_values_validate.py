@@ -43,6 +43,7 @@ def test_overrides_without_a_job_are_wrong_usage():
     [
         ("eastus.yml", FULL_VARIANT),
         ("eastus.yml", "$schema: azureml/pipelineJob.schema.json\njobs: {a: {compute: b}}\n"),
+        ("prod.yml", "$schema: azureml/pipelineJob.schema.json\njobs: {a: {command: pwd}}\n"),
         ("job.dev.yml", "command: pwd\ncompute: azureml:cpu\n"),
         ("eastus.yml", "command: pwd\ncompute: null\n"),
         ("prod.yml", FULL_VARIANT + "command: pwd\nlimits: null\n"),
@@ -74,6 +75,7 @@ def test_a_values_file_that_is_come_across_is_no_broken_job(name, content):
         ("train.yml", FULL_VARIANT + "script: train.py\n"),
         ("train.yml", FULL_VARIANT + "outputs: {model: {type: uri_folder}}\n"),
         ("train.yml", "$schema: azureml/pipelineJob.schema.json\n" + STEPS),
+        ("test.yml", "$schema: azureml/pipelineJob.schema.json\n" + STEPS.replace("{a:", "{b:")),
         ("test.yml", "command: pwd\nenvironment: azureml:env:1\ninputs: {d: {mode: download}}\n"),
         ("test.yml", "command: ls ${{inputs.typo}}\ncompute: azureml:cpu\n"),
         ("dev.yml", "type: sweep\ntrial: {command: ls, environment: 'azureml:env:1'}\n"),

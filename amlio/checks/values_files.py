@@ -15,7 +15,7 @@ from amlio.diagnostics import InvalidJob
 from amlio.spec import Overrides
 from amlio.spec.discovery import BrokenFile, load_if_ours
 from amlio.spec.job_kinds import job_class, read_job
-from amlio.spec.partial_jobs import is_partial_job
+from amlio.spec.partial_jobs import is_named_like_a_variant, is_partial_job
 from amlio.syntax.document import Document
 from amlio.syntax.trees import mapping_at
 from amlio.system.caching import while_files_stay
@@ -30,13 +30,22 @@ _KEYS_OF_A_WHOLE_JOB = {"command", "code", "type"}
 
 
 def is_values_file(document: Document) -> bool:
-    if not is_partial_job(document) or _defines_all_its_steps(document):
+    if not is_partial_job(document):
         return False
-    return any(_fits(document, job) for job in _jobs_near(document))
+    jobs = _jobs_near(document)
+    if _defines_all_its_steps(document):
+        # Either a whole pipeline that lacks its `type`, or a file that changes each step it names.
+        if not is_named_like_a_variant(document):
+            return False
+        jobs = (job for job in jobs if _step_names(document) <= _step_names(job))
+    return any(_fits(document, job) for job in jobs)
+
+
+def _step_names(document: Document) -> set[object]:
+    return set(mapping_at(document.data, "jobs"))
 
 
 def _defines_all_its_steps(document: Document) -> bool:
-    """Whether it is a whole pipeline, which only lacks its `type`."""
     steps = [mapping_at(document.data, "jobs", name) for name in mapping_at(document.data, "jobs")]
     return bool(steps) and all("component" in step or "command" in step for step in steps)
 

@@ -22,10 +22,10 @@ def is_partial_job(document: Document) -> bool:
     if _has_nothing_to_run(document.data):
         return True
     if _removes_a_key(document):
-        return _is_incomplete(document) or _is_named_like_a_variant(document)
+        return _is_incomplete(document) or is_named_like_a_variant(document)
     # A job may be called test.yml, too.
     says_what_to_run = "code" in document.data and "command" in document.data
-    return not says_what_to_run and _is_named_like_a_variant(document) and _is_incomplete(document)
+    return not says_what_to_run and is_named_like_a_variant(document) and _is_incomplete(document)
 
 
 def _removes_a_key(document: Document) -> bool:
@@ -44,7 +44,7 @@ def _has_nothing_to_run(data: dict[Any, Any]) -> bool:
     return not lacks_only_its_command
 
 
-def _is_named_like_a_variant(document: Document) -> bool:
+def is_named_like_a_variant(document: Document) -> bool:
     """Whether the file has a name such as `prod.yml`, `job.dev.yml` or `envs/eastus.yml`."""
     path = Path(document.start.file)
     words = re.split(r"[._-]", path.stem.lower())
