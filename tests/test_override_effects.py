@@ -251,3 +251,12 @@ def test_one_job_of_a_folder_is_enough_to_use_an_input():
     assert [each["message"] for each in result.json["findings"]] == [
         "nothing refers to input 'zzz'"
     ]
+
+
+@pytest.mark.parametrize("way", ["--set", "--values"])
+def test_a_finding_names_the_jobs_of_a_folder_that_it_is_about(way):
+    write("command.yml", COMMAND)
+    write("pipeline.yml", PIPELINE)
+    flags = flags_for(way, "compute", "azureml:gpu")
+    (found,) = amlio("validate", ".", "--format", "json", *flags).json["findings"]
+    assert found["message"].endswith("overrides it (for 'pipeline.yml')")

@@ -17,6 +17,7 @@ from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
 from amlio.checks.workspace.subjects import questions_about
 from amlio.diagnostics import Finding, InvalidJob, Severity, UsageError
+from amlio.diagnostics.wording import some_of
 from amlio.environments.contents import contents_of
 from amlio.spec import Job, Overrides, Project, find_project
 from amlio.spec.assets import Environment
@@ -28,6 +29,8 @@ from amlio.system.cores import on_all_cores
 from amlio.workspace.survey import Asking
 
 __all__ = ["Report", "Selection", "check_paths"]
+
+_JOBS_WITH_INPUTS = ("command", "sweep", "pipeline", "spark")
 
 
 class Report(NamedTuple):
@@ -107,6 +110,7 @@ def check_paths(
     checked = _as_they_are_used(list(filter(None, results)))
     partial_jobs = [file.path for file in checked if file.kind == VALUES_FILE]
     checked = [file for file in checked if file.kind != VALUES_FILE]
+    checked = _with_the_jobs_named(checked, values_paths)
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     distinct = {_identity(each): each for file in checked for each in file.findings}
     found = _without_those_for_other_jobs(list(distinct.values()), checked, values_paths)
@@ -141,13 +145,33 @@ def _for_many_jobs(overrides: Overrides) -> Overrides:
     return overrides._replace(values=values)
 
 
+def _with_the_jobs_named(checked: list[_Checked], values_paths: list[Path]) -> list[_Checked]:
+    """Adds the jobs' names to each finding in an override that holds for only some of the jobs."""
+    places = {"--set", "--profile", *map(str, values_paths)}
+    jobs = [file for file in checked if file.kind in (*_JOBS_WITH_INPUTS, "other", "job")]
+    jobs_with: dict[Finding, list[str]] = {}
+    for job in jobs:
+        for finding in dict.fromkeys(job.findings):
+            if finding.position.file in places:
+                jobs_with.setdefault(finding, []).append(str(job.path))
+    named = {
+        finding: finding._replace(message=f"{finding.message} (for {some_of(names)})")
+        for finding, names in jobs_with.items()
+        if len(names) < len(jobs)
+    }
+    return [
+        file._replace(findings=[named.get(each, each) for each in file.findings])
+        for file in checked
+    ]
+
+
 def _without_those_for_other_jobs(
     findings: list[Finding], checked: list[_Checked], values_paths: list[Path]
 ) -> list[Finding]:
     """Drops the warning that a values file's input is unused, if one of the jobs does use it."""
     if not values_paths:
         return findings
-    jobs = [file for file in checked if file.kind in ("command", "sweep", "pipeline", "spark")]
+    jobs = [file for file in checked if file.kind in _JOBS_WITH_INPUTS]
     faulted_by_job = [{each.position for each in job.findings} for job in jobs]
     return [
         each
