@@ -21,8 +21,8 @@ _HOLE = "\0"
 _PRINTS_OR_RUNS_PYTHON = re.compile(
     r"\b(?:echo|printf|python[\d.]*|torchrun|accelerate|deepspeed|Rscript)\b|\.py\b"
 )
-# A separator does not count if it is escaped, is a part of `2>&1`, or is in quoted text. Quoted text
-# with the input in it may be a script for `bash -c`, so there it does count.
+# A separator does not count if it is escaped, is a part of `2>&1`, or is in quoted text. Quoted
+# text with the input in it may be a script for `bash -c`, so there it does count.
 _SIMPLE_COMMAND = re.compile(rf"""(?:\\[\s\S]|>&|"[^"{_HOLE}]*"|'[^'{_HOLE}]*'|[^;&|\n])+""")
 _ASSIGNMENT = rf"""\b(\w+)=["']?{_HOLE}["']?"""
 _ONLY_ASSIGNS = re.compile(rf"\s*(?:export\s+)?{_ASSIGNMENT}\s*")
