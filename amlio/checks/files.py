@@ -9,6 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from amlio.checks.checked_files import (
+    CheckedFile,
+    as_they_are_used,
+    with_the_jobs_named,
+    without_those_for_other_jobs,
+)
 from amlio.checks.excluding import Exclusions
 from amlio.checks.facts import Facts
 from amlio.checks.file_search import VALUES_FILE, FoundFile, Selection, files_under, load_file
@@ -17,7 +23,6 @@ from amlio.checks.solved import is_to_be_solved, without_repeats
 from amlio.checks.subjects import Subjects
 from amlio.checks.workspace.subjects import questions_about
 from amlio.diagnostics import Finding, InvalidJob, Severity, UsageError
-from amlio.diagnostics.wording import some_of
 from amlio.environments.contents import contents_of
 from amlio.spec import Job, Overrides, Project, find_project
 from amlio.spec.assets import Environment
@@ -29,8 +34,6 @@ from amlio.system.cores import on_all_cores
 from amlio.workspace.survey import Asking
 
 __all__ = ["Report", "Selection", "check_paths"]
-
-_JOBS_WITH_INPUTS = ("command", "sweep", "pipeline", "spark")
 
 
 class Report(NamedTuple):
@@ -53,18 +56,6 @@ class Report(NamedTuple):
     @property
     def files(self) -> int:
         return self.kinds.total()
-
-
-class _Checked(NamedTuple):
-    """One file, checked by itself."""
-
-    path: Path
-    rank: int
-    kind: str
-    findings: list[Finding]
-    skipped: list[SkippedRule]
-    included: dict[str, str]
-    """The kind of each file that was checked with it, by its absolute path."""
 
 
 def check_paths(
@@ -107,13 +98,13 @@ def check_paths(
             results = on_all_cores(run.check, run.paths)
         else:
             results = [run.check(path) for path in run.paths]
-    checked = _as_they_are_used(list(filter(None, results)))
+    checked = as_they_are_used(list(filter(None, results)))
     partial_jobs = [file.path for file in checked if file.kind == VALUES_FILE]
     checked = [file for file in checked if file.kind != VALUES_FILE]
-    checked = _with_the_jobs_named(checked, values_paths)
+    checked = with_the_jobs_named(checked, values_paths)
     # Files that share a component, or a broken pyproject.toml, report its mistakes once.
     distinct = {_identity(each): each for file in checked for each in file.findings}
-    found = _without_those_for_other_jobs(list(distinct.values()), checked, values_paths)
+    found = without_those_for_other_jobs(list(distinct.values()), checked, values_paths)
     if resolve:
         found = without_repeats(found)
     skipped = dict.fromkeys(each for file in checked for each in file.skipped)
@@ -143,56 +134,6 @@ def _for_many_jobs(overrides: Overrides) -> Overrides:
         for given, read in zip(overrides.values, overrides.values_files(), strict=True)
     ]
     return overrides._replace(values=values)
-
-
-def _with_the_jobs_named(checked: list[_Checked], values_paths: list[Path]) -> list[_Checked]:
-    """Adds the jobs' names to each finding in an override that holds for only some of the jobs."""
-    places = {"--set", "--profile", *map(str, values_paths)}
-    jobs = [file for file in checked if file.kind in (*_JOBS_WITH_INPUTS, "other", "job")]
-    jobs_with: dict[Finding, list[str]] = {}
-    for job in jobs:
-        for finding in dict.fromkeys(job.findings):
-            if finding.position.file in places:
-                jobs_with.setdefault(finding, []).append(str(job.path))
-    named = {
-        finding: finding._replace(message=f"{finding.message} (for {some_of(names)})")
-        for finding, names in jobs_with.items()
-        if len(names) < len(jobs)
-    }
-    return [
-        file._replace(findings=[named.get(each, each) for each in file.findings])
-        for file in checked
-    ]
-
-
-def _without_those_for_other_jobs(
-    findings: list[Finding], checked: list[_Checked], values_paths: list[Path]
-) -> list[Finding]:
-    """Drops the warning that a values file's input is unused, if one of the jobs does use it."""
-    if not values_paths:
-        return findings
-    jobs = [file for file in checked if file.kind in _JOBS_WITH_INPUTS]
-    faulted_by_job = [{each.position for each in job.findings} for job in jobs]
-    return [
-        each
-        for each in findings
-        if each.rule != "unused-input"
-        or Path(each.position.file) not in values_paths
-        or all(each.position in faulted for faulted in faulted_by_job)
-    ]
-
-
-def _as_they_are_used(checked: list[_Checked]) -> list[_Checked]:
-    """Drops a file's own findings if another file includes it, since it was checked there too."""
-    included: dict[str, str] = {}
-    counted = {}
-    for file in sorted(checked, key=lambda each: each.rank):
-        if used_as := included.get(os.path.abspath(file.path)):
-            counted[file.path] = file._replace(kind=used_as, findings=[], skipped=[])
-        else:
-            counted[file.path] = file
-            included |= file.included
-    return [counted[file.path] for file in checked]
 
 
 class _Run:
@@ -281,17 +222,17 @@ class _Run:
             document = self._overrides.applied_to(document)
         return read_spec(file.kind, document, self._project_of(document.base))
 
-    def check(self, path: Path) -> _Checked | None:
+    def check(self, path: Path) -> CheckedFile | None:
         """Checks one file. Returns None if it is not one of Azure ML's."""
         file = self._file(path)
         if file is None:
             return None
         if file.kind == VALUES_FILE:
-            return _Checked(path, _rank(file), file.kind, [], [], {})
+            return CheckedFile(path, _rank(file), file.kind, [], [], {})
         try:
             spec = self._read(file)
         except InvalidJob as error:
-            return _Checked(path, _rank(file), file.kind, list(error.findings), [], {})
+            return CheckedFile(path, _rank(file), file.kind, list(error.findings), [], {})
         outcome = check(spec, self.facts)
         findings = outcome.findings
         if not file.is_wanted:
@@ -303,7 +244,7 @@ class _Run:
             for each in outcome.included
             if not isinstance(each, Job)  # A schedule's job may be submitted by itself, too.
         }
-        return _Checked(path, _rank(file), spec.KIND, findings, outcome.skipped, included)
+        return CheckedFile(path, _rank(file), spec.KIND, findings, outcome.skipped, included)
 
 
 def _if_only_used(spec: Spec, findings: list[Finding], facts: Facts) -> list[Finding]:
