@@ -95,7 +95,7 @@ def test_what_the_user_wrote_comes_back(fields):
     job = yaml.safe_load(Path("out/job.yml").read_text())
     if not job.get("environment_variables"):
         job.pop("environment_variables", None)
-    back = restored(job, submitted_by_amlio=True)
+    back = restored(job, was_compiled=True)
     assert "amlio_" not in back["command"]
     if 'sh -c "' in written["command"]:  # Its quotes may differ, and mean the same.
         back["command"] = written["command"]
@@ -131,13 +131,29 @@ def test_a_job_that_amlio_did_not_submit_stays_plain(workspace, client):
     assert "exports SEED over any value" in result.stderr and f"has {BLOCKS}" in result.stderr
 
 
+@pytest.mark.parametrize("kind", ["command", "pipeline"])
+def test_a_plain_job_stays_plain_though_it_looks_compiled(stores, kind):
+    command = 'export DATA="${{inputs.data}}"; ls $DATA'
+    variables = {BLOCKS: True, "DATASET_MOUNT_READ_THREADS": 8}
+    fields = {"inputs": {"data": DATA}, "environment_variables": variables}
+    if kind == "command":
+        job_file(command, **fields)
+    else:
+        pipeline({"a": inline(command, **fields)})
+    result = submit_and_pull()
+    assert "needs amlio" not in result.stdout and "amlio" not in result.yaml
+    holder = result.yaml if kind == "command" else result.yaml["jobs"]["a"]
+    assert holder["environment_variables"] == {BLOCKS: "true", "DATASET_MOUNT_READ_THREADS": "8"}
+    assert kind == "pipeline" or holder["command"] == command
+
+
 @pytest.mark.parametrize(("old", "new"), [("r=0 n=1", "r=0 n=2"), ("inputs.data_", "inputs.x")])
 def test_a_shell_line_that_was_edited_stays(old, new):
     job_file("ls ${{inputs.data}}", inputs={"data": COPIED})
     job = {"type": "command"} | compiled("job.yml")
-    assert "data" in restored(job, submitted_by_amlio=False)["inputs"]
+    assert "data" in restored(job, was_compiled=False)["inputs"]
     job["command"] = job["command"].replace(old, new)
-    assert restored(job, submitted_by_amlio=False) == job
+    assert restored(job, was_compiled=False) == job
 
 
 def test_what_was_compiled_into_a_nested_pipeline_is_named(stores, parts):

@@ -95,5 +95,12 @@ class CommandPlan(Plan):
         document = Document(self.data, self.base, self.source.document.start)
         return read_as(CommandJob, document, self.source.project, self.source.target)
 
+    @property
+    def is_as_written(self) -> bool:
+        """Whether the compiler left the command alone, and added or removed no variable."""
+        written, compiled = self.source, self.job
+        has_same_variables = written.variables.keys() == compiled.variables.keys()
+        return written.command == compiled.command and has_same_variables
+
     def commands(self) -> Iterator["CommandPlan"]:
         yield self

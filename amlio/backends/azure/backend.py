@@ -29,6 +29,9 @@ from amlio.workspace.locating import Workspace
 
 SUBMISSION_PROPERTY = "amlio.submission"
 """Holds a random id, by which a submission knows its own job when the reply was lost."""
+PLAIN_PREFIX = "plain-"
+"""Starts that id if amlio added no shell line or variable, so that `pull` looks for none."""
+_MARK_LENGTH = 32
 _WITHHELD_NAMES_SHOWN = 5
 _LARGEST_SDK_UPLOAD = 50_000 * 4 * 2**20  # A blob's most blocks, of the size that the SDK uses.
 
@@ -84,8 +87,13 @@ def _properties(plan: Plan, found: list[Upload]) -> dict[str, Any]:
         if route in (("code",), ("trial", "code")):
             lineage = git_properties(snapshot.root)
     # A job file saved from an earlier job holds that job's mark, which must not win.
-    mark = {SUBMISSION_PROPERTY: os.urandom(16).hex()}
-    return lineage | mapping_at(plan.data, "properties") | mark
+    return lineage | mapping_at(plan.data, "properties") | {SUBMISSION_PROPERTY: _new_mark(plan)}
+
+
+def _new_mark(plan: Plan) -> str:
+    is_plain = all(command.is_as_written for command in plan.commands())
+    prefix = PLAIN_PREFIX if is_plain else ""
+    return (prefix + os.urandom(_MARK_LENGTH).hex())[:_MARK_LENGTH]
 
 
 def _note_withheld(upload: Upload, reporter: Reporter) -> None:

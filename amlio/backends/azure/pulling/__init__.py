@@ -10,7 +10,7 @@ and `leftovers` names what stays compiled.
 from dataclasses import dataclass
 from typing import Any
 
-from amlio.backends.azure.backend import SUBMISSION_PROPERTY
+from amlio.backends.azure.backend import PLAIN_PREFIX, SUBMISSION_PROPERTY
 from amlio.backends.azure.pulling import additions, fetching, jobs, leftovers, losses, outputs
 from amlio.backends.azure.pulling.components import UsedComponent, components_of
 from amlio.backends.azure.pulling.restoring import CanCompile, with_amlio_keys
@@ -53,8 +53,10 @@ def pull(workspace: Workspace, name: str, project: Project, can_compile: CanComp
     remember_values(plain)
     notes += losses.find_losses(request, plain, workspace)
 
-    by_amlio = SUBMISSION_PROPERTY in mapping_at(record, "properties")
-    data = with_amlio_keys(plain, project, can_compile, submitted_by_amlio=by_amlio)
+    mark = mapping_at(record, "properties").get(SUBMISSION_PROPERTY)
+    by_amlio = mark is not None
+    was_compiled = by_amlio and not str(mark).startswith(PLAIN_PREFIX)
+    data = with_amlio_keys(plain, project, can_compile, was_compiled=was_compiled)
     notes += leftovers.in_command(data.get("trial", data))
     notes += leftovers.in_settings(data)
     if by_amlio:

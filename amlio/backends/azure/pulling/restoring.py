@@ -25,12 +25,16 @@ CanCompile = Callable[[Job], bool]
 
 
 def with_amlio_keys(
-    job: Section, project: Project, can_compile: CanCompile, *, submitted_by_amlio: bool
+    job: Section, project: Project, can_compile: CanCompile, *, was_compiled: bool
 ) -> Section:
-    """The job with each of amlio's keys that can be proved. Anyone else's job stays as it is."""
+    """The job with each of amlio's keys that can be proved.
+
+    Users also write exports and the runtime's variables by hand. So the job stays as it is, unless
+    its submission says that it `was_compiled`, or its command shows that.
+    """
     holder: Route = ("trial",) if job["type"] == "sweep" else ()
     command = value_at(job, (*holder, "command")) or ""
-    if not submitted_by_amlio and not prologues.is_surely_amlios(command):
+    if not was_compiled and not prologues.is_surely_amlios(command):
         return job
     proof = _Proof(job, project, can_compile)
     if command:
