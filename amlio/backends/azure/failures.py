@@ -7,7 +7,7 @@ from typing import TypeVar
 from azure.core import exceptions
 
 from amlio.backends.azure.sdk import causes
-from amlio.diagnostics import AzureError, redact
+from amlio.diagnostics import AmlioError, AzureError, redact, shown
 from amlio.diagnostics.errors import not_signed_in
 from amlio.workspace.locating import Workspace
 
@@ -56,6 +56,12 @@ def retry(attempt: Callable[[], _Result], pauses: tuple[int, ...] = _PAUSES) -> 
 def in_brief(said: str, most_characters: int = 200) -> str:
     """A text cut to one short line. Secrets are hidden first, as the cut could halve one."""
     return " ".join(redact(said).split())[:most_characters]
+
+
+def unreadable_job(name: str, error: Exception) -> AmlioError:
+    """The error for a job that the workspace has, but that the SDK cannot make sense of."""
+    message = f"the Azure ML SDK cannot read job {shown(name)}: {in_brief(str(error))}"
+    return AmlioError(message, "upgrade azure-ai-ml, or open the job in the studio")
 
 
 def explain(error: Exception, workspace: Workspace, *, workspace_missing: bool) -> AzureError:

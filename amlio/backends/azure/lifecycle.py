@@ -41,8 +41,7 @@ def find_job(client: MLClient, name: str) -> SdkJob | None:
     try:
         job: SdkJob = client.jobs.get(name)
     except (JobException, JobParsingError) as error:
-        message = f"the Azure ML SDK cannot read job {shown(name)}: {failures.in_brief(str(error))}"
-        raise AmlioError(message, "upgrade azure-ai-ml, or open the job in the studio") from error
+        raise failures.unreadable_job(name, error) from error
     except Exception as error:
         if failures.status_of(error) == 404:
             return None

@@ -17,7 +17,6 @@ from amlio.backends.azure.pulling.values import (
     without_empty,
 )
 from amlio.backends.azure.session import session
-from amlio.diagnostics import AmlioError, shown
 from amlio.syntax.trees import mapping_at
 from amlio.vocabulary.references import COMPONENTS, COMPUTES, DATASTORES, ENVIRONMENTS
 from amlio.workspace.locating import Workspace
@@ -134,8 +133,7 @@ def _task_by_the_sdk(request: Reply, name: str, workspace: Workspace) -> Section
         with session(workspace) as client:
             written = sdk.as_yaml_data(failures.retry(lambda: client.jobs.get(name)))
     except MlException as error:
-        message = f"the Azure ML SDK cannot read job {shown(name)}: {failures.in_brief(str(error))}"
-        raise AmlioError(message, "upgrade azure-ai-ml") from error
+        raise failures.unreadable_job(name, error) from error
     task = {key: value for key, value in written.items() if key not in _NOT_OF_THE_TASK}
     details = request.get("taskDetails") or request["fineTuningDetails"]
     for key, value in details.items():
