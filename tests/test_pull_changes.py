@@ -110,6 +110,7 @@ def test_helpers_and_a_teams_profile_come_back_in_a_sweep(stores, workspace, cli
     result = submit_and_pull()
     assert result.yaml["inputs"] == job["inputs"] and result.yaml["amlio"] == job["amlio"]
     assert result.yaml["trial"]["environment_variables"] == SEED
+    assert "# The profile ours is defined in pyproject.toml" in result.stdout
     assert assert_round_trip(workspace, client, UNCHECKED).stderr == ""
 
 
@@ -118,7 +119,7 @@ def test_a_profile_of_an_unknown_input_and_other_settings_are_named(stores):
     job_file(inputs=inputs, amlio={"settings": {"attribute_cache_ttl": 5}})
     result = submit_and_pull()
     assert result.yaml["amlio"] == {"profile": "sequential", "settings": {"attribute_cache_ttl": 5}}
-    assert "change it with --profile" in result.stderr
+    assert "change it with --profile" in result.stderr and "pyproject" not in result.stdout
     assert "amlio.settings has attribute_cache_ttl" in result.stderr
 
 

@@ -19,7 +19,8 @@ from amlio.diagnostics import printable, redact
 from amlio.spec import Project
 from amlio.syntax.dump import dump_yaml
 from amlio.syntax.secret_values import remember_values
-from amlio.syntax.trees import mapping_at
+from amlio.syntax.trees import mapping_at, value_at
+from amlio.vocabulary.settings import PROFILES
 from amlio.workspace.locating import Workspace
 from amlio.workspace.replies import Reply
 
@@ -67,6 +68,7 @@ def pull(workspace: Workspace, name: str, project: Project, can_compile: CanComp
     origin = _origin(record, name, workspace)
     if data != plain:
         origin.append("This file needs amlio. For `az`, `amlio compile` makes a plain job of it.")
+    origin += _profiles_of_the_project(data, project)
     return PulledJob(data, origin, notes)
 
 
@@ -80,6 +82,17 @@ def _notes_on(component: UsedComponent, *, by_amlio: bool) -> list[str]:
         notes += leftovers.in_nested_steps(definition)
         notes += leftovers.unread_inputs(definition)
     return [f"in {component.label}, {note}" for note in notes]
+
+
+def _profiles_of_the_project(job: dict[str, Any], project: Project) -> list[str]:
+    """A sentence on each profile whose name would mean something else outside this project."""
+    holders = [job.get("amlio"), *mapping_at(job, "inputs").values()]
+    used = {value_at(holder, ("profile",)) for holder in holders}
+    return [
+        f"The profile {name} is defined in pyproject.toml. Keep this file in that project."
+        for name, profile in project.profiles.items()
+        if name in used and profile != PROFILES.get(name)
+    ]
 
 
 def _origin(record: Reply, name: str, workspace: Workspace) -> list[str]:
