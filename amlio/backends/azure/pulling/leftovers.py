@@ -17,8 +17,8 @@ def in_command(holder: Section) -> Iterator[str]:
     effects = []
     if variables := exported_by(statements):
         effects.append(f"exports {', '.join(variables)} over any value in `environment_variables`")
-    for words, _ in statements:
-        match words:
+    for statement in statements:
+        match statement.words:
             case ["amlio_pick", kind, name, *_]:
                 effects.append(
                     f"picks among the inputs {name}_{kind}_N, for this number of {kind}s "

@@ -14,12 +14,16 @@ from amlio.syntax.trees import REMOVE, mapping_at, updated, value_at
 from amlio.vocabulary import expressions
 
 _DEFINITION = re.compile(r"amlio_\w+\(\) \{")
+"""A prologue starts with the functions that it needs, if it needs any."""
 _CALL = r"amlio_(?:ps=1|pick|link|readable|writable|space|prefetch)"
 _FIRST_CALL = re.compile(rf"(?<=; ){_CALL}[ ;]")
+"""Where those functions end, and the statements begin."""
 _WORD = r"""(?:'[^']*'|"[^"\\]*"|[^\s'"\\;])+"""
 _STATEMENT = re.compile(rf"({_CALL}(?: {_WORD})*|export {_WORD}); ")
 _HERE_DOCUMENT = re.compile(r"\$\(cat <<'AMLIO_END'\n(.*)\nAMLIO_END\n\)")
+"""How the compiler quotes a reference whose value has both kinds of quote."""
 _PICKED_PATH = re.compile(r"\\*\$\{AMLIO_INPUT_(\w+)\}")
+"""The variable for a rank's replica or shard, which is escaped inside a nested shell."""
 _ADDED_TO_PYTHONPATH = "${PYTHONPATH:+:$PYTHONPATH}"
 
 
@@ -44,14 +48,15 @@ def statements_of(command: str) -> list[Statement]:
 
 
 def is_surely_amlios(command: str) -> bool:
-    """Whether the command has a prologue that no user wrote, as one of only exports may be."""
+    """Whether the command starts with amlio's own code. Exports alone may be the user's."""
     return bool(_DEFINITION.match(command)) or "; export AMLIO_DISTRIBUTION=" in command
 
 
 def exported_by(statements: list[Statement]) -> dict[str, str]:
     """The exported variables that refer to an input or output, without those of `helpers`."""
     variables = {}
-    for (program, *arguments), _ in statements:
+    for statement in statements:
+        program, *arguments = statement.words
         if program != "export":
             continue
         name, _, value = arguments[0].partition("=")
@@ -81,8 +86,8 @@ def _with_keys_for(statements: list[Statement], job: Section, holder: Route) -> 
     """The job with the keys from which the compiler makes these statements."""
     inputs = dict(mapping_at(job, "inputs"))
     changes: dict[Route, Any] = {}
-    for words, _ in statements:
-        match words:
+    for statement in statements:
+        match statement.words:
             case ["amlio_pick", kind, name, _, *copies]:
                 inputs = _gathered(inputs, name, f"{kind}s", [_named_in(each) for each in copies])
             case ["amlio_link", target, link]:
@@ -116,8 +121,10 @@ def _gathered(inputs: Section, name: str, key: str, copies: list[str]) -> Sectio
 
 
 def _named_in(word: str) -> str:
+    """The name of the first input or output that a word refers to."""
     return expressions.references(word)[0].name
 
 
 def _with_references(text: str) -> str:
+    """The text with `${{inputs.NAME}}` in place of each variable for a replica or shard."""
     return _PICKED_PATH.sub(lambda found: expressions.expression("inputs", found[1]), text)

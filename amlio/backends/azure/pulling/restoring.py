@@ -86,6 +86,7 @@ def _with_profile(job: Section, profile: Profile, proof: _Proof) -> Section:
     # On an input, both `--profile` and `--set inputs.NAME.profile` replace it.
     if len(proved) == 1:
         return proved[0]
+    # If several inputs fit, choosing one would be a guess, so the job's profile comes first.
     on_job = updated(bare, {("amlio", "profile"): profile.name})
     return next(filter(proof.holds_for, [on_job, *proved]), job)
 
@@ -99,7 +100,10 @@ def _could_have(port: Any, profile: Profile) -> bool:
 
 
 def _with_settings(job: Section, proof: _Proof) -> Section:
-    """The job with `amlio.settings` for the runtime's variables, which would hide a setting."""
+    """The job with `amlio.settings` in place of the runtime's variables.
+
+    A variable wins over a setting, so it would hide a later `--set cache_size=...`.
+    """
     changes: dict[Route, Any] = {}
     for holder in variable_holders(job):
         for name, value in mapping_at(job, *holder).items():
