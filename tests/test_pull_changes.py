@@ -123,6 +123,15 @@ def test_a_profile_of_an_unknown_input_and_other_settings_are_named(stores):
     assert "amlio.settings has attribute_cache_ttl" in result.stderr
 
 
+def test_another_profile_for_mounts_keeps_the_one_for_downloads():
+    download = folder_input(mode="download")
+    job_file(inputs={"a": download, "b": download | {"profile": "download-many"}, "c": DATA})
+    back = restored(compiled("job.yml"), was_compiled=True)
+    write("pulled.yml", yaml.safe_dump(back).encode())
+    variables = compiled("pulled.yml", "--profile", "multi-epoch")["environment_variables"]
+    assert variables == compiled("job.yml", "--profile", "multi-epoch")["environment_variables"]
+
+
 def test_a_job_that_amlio_did_not_submit_stays_plain(workspace, client):
     command = "export SEED='${{inputs.seed}}'; ls"
     job_file(command, inputs={"seed": 1}, environment_variables={BLOCKS: "true"})

@@ -86,6 +86,9 @@ def _with_profile(job: Section, profile: Profile, proof: _Proof) -> Section:
     # On an input, both `--profile` and `--set inputs.NAME.profile` replace it.
     if len(proved) == 1:
         return proved[0]
+    # As the job's profile, one for downloads would be lost with a `--profile` for the mounts.
+    if proved and not profile.needs_mount:
+        return proved[0]
     # If several inputs fit, choosing one would be a guess, so the job's profile comes first.
     on_job = updated(bare, {("amlio", "profile"): profile.name})
     return next(filter(proof.holds_for, [on_job, *proved]), job)
