@@ -139,6 +139,7 @@ def test_a_job_that_amlio_did_not_submit_stays_plain(workspace, client):
     result = pull()
     assert result.yaml["command"] == command and "amlio" not in result.yaml
     assert "exports SEED over any value" in result.stderr and f"has {BLOCKS}" in result.stderr
+    assert "original job file" not in result.stderr
 
 
 @pytest.mark.parametrize("kind", ["command", "pipeline"])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from amlio.backends.azure.pulling.prologues import exported_by, statements_of
+from amlio.backends.azure.pulling.prologues import exported_by, is_surely_amlios, statements_of
 from amlio.backends.azure.pulling.restoring import variable_holders
 from amlio.backends.azure.pulling.sections import Section
 from amlio.diagnostics import Route, dotted
@@ -13,7 +13,8 @@ from amlio.vocabulary.settings import BY_VARIABLE
 
 def in_command(holder: Section) -> Iterator[str]:
     """A note on the shell line that amlio added to a job's, trial's or component's command."""
-    statements = statements_of(holder.get("command") or "")
+    command = holder.get("command") or ""
+    statements = statements_of(command)
     effects = []
     if variables := exported_by(statements):
         effects.append(f"exports {', '.join(variables)} over any value in `environment_variables`")
@@ -35,11 +36,16 @@ def in_command(holder: Section) -> Iterator[str]:
                 effects.append("runs the preflight checks")
             case ["export", assignment] if assignment.startswith("AMLIO_DISTRIBUTION="):
                 effects.append("sets up amlio_runtime, for this type of distribution only")
-    if effects:
-        yield (
-            f"the command starts with a shell line that {'; '.join(effects)}. Another command or "
-            "component loses all of this; for such changes, edit the original job file"
-        )
+    if not effects:
+        return
+    if is_surely_amlios(command):
+        advice = "loses all of this; for such changes, edit the original job file"
+    else:  # The user may have written the exports, and then has no other file to edit.
+        advice = "needs the same line"
+    yield (
+        f"the command starts with a shell line that {'; '.join(effects)}. "
+        f"Another command or component {advice}"
+    )
 
 
 def in_settings(job: Section) -> Iterator[str]:
