@@ -102,6 +102,14 @@ def test_what_the_user_wrote_comes_back(fields):
     assert back == {"type": "command"} | written
 
 
+def test_a_job_that_the_last_release_compiled_gets_its_keys_back():
+    """A change to the shell code of `runtime/` breaks this for every job that users have run."""
+    job = yaml.safe_load((Path(__file__).parent / "fixtures/compiled-1.yml").read_text())
+    back = restored(job, was_compiled=True)
+    assert back["command"] == 'ls "${{inputs.data}}"' and back["environment_variables"] == SEED
+    assert back["inputs"]["data"] == COPIED | {"profile": "sequential"}
+
+
 def test_helpers_and_a_teams_profile_come_back_in_a_sweep(stores, workspace, client):
     write("pyproject.toml", "[tool.amlio.profiles.ours]\nextends = 'sequential'\ncache_size = 9")
     job = sweep(trial={"environment_variables": SEED}, amlio={"helpers": True})
