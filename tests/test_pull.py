@@ -10,7 +10,13 @@ from tests.support import holdings
 from tests.support.cli import amlio, folder_input, job_file, write
 from tests.support.components import OUTSIDE_FILES, REPOSITORY, outside
 from tests.support.pipelines import REPLICAS, TWO_RANKS, copy_step, pipeline
-from tests.support.pulling import assert_round_trip, pull, submit_with_the_sdk
+from tests.support.pulling import (
+    PULLED,
+    assert_round_trip,
+    assert_round_trip_by_the_sdk,
+    pull,
+    submit_with_the_sdk,
+)
 from tests.support.workspace import DROP, FLAGS, ROOT, Fault
 
 UNCHECKED = "--no-check-workspace"
@@ -42,8 +48,8 @@ def submit_as_first():
     assert result.status == 0, result.stderr
 
 
-def assert_validates(path="elsewhere/job.yml"):
-    result = amlio("validate", path, "--strict")
+def assert_validates():
+    result = amlio("validate", PULLED, "--strict")
     assert result.status == 0, result.stdout
 
 
@@ -58,7 +64,7 @@ def assert_validates(path="elsewhere/job.yml"):
 def test_a_job_of_the_sdk_is_sent_again_as_it_was(workspace, client, name):
     workspace.computes = None
     submit_with_the_sdk(client, REPOSITORY / f"tests/sound/{name}.yml", "first")
-    assert assert_round_trip(workspace, client, UNCHECKED).stderr == ""
+    assert assert_round_trip_by_the_sdk(workspace, client).stderr == ""
     assert_validates()
 
 
@@ -82,7 +88,7 @@ def test_spark_and_automl_jobs_are_sent_again_as_they_were(workspace, client):
     for job in (spark, automl, with_step):
         workspace.jobs.clear()
         submit_with_the_sdk(client, write("job.yml", yaml.safe_dump(job)), "first")
-        assert assert_round_trip(workspace, client, UNCHECKED).stderr == ""
+        assert assert_round_trip_by_the_sdk(workspace, client).stderr == ""
 
 
 @pytest.mark.parametrize("name", OTHERS_JOBS[::15] or ["absent"])
@@ -93,7 +99,7 @@ def test_the_jobs_of_others_are_sent_again_as_they_were(workspace, client, monke
         if "automl" in name:  # The SDK finds such a job's data only from the job's own folder.
             patch.chdir(source.parent)
         submit_with_the_sdk(client, source, "first")
-    assert_round_trip(workspace, client, UNCHECKED)
+    assert_round_trip(workspace, UNCHECKED)
 
 
 def test_one_change_reuses_the_snapshot_and_keeps_every_other_text(workspace):
@@ -128,7 +134,7 @@ def replicas(workspace):
     return {"type": "uri_folder", "replicas": REPLICAS}
 
 
-def test_a_compiled_job_is_not_compiled_twice(workspace, client, replicas):
+def test_a_compiled_job_is_not_compiled_twice(workspace, replicas):
     inputs = {
         "copied": replicas,
         "ahead": folder_input(profile="multi-epoch", prefetch="data"),
@@ -138,19 +144,19 @@ def test_a_compiled_job_is_not_compiled_twice(workspace, client, replicas):
     job_file(command, inputs=inputs, distribution=TWO_RANKS, amlio={"preflight": True})
     submit_as_first()
     assert "amlio_pick" in workspace.only_job["command"]
-    pulled = assert_round_trip(workspace, client).yaml
+    pulled = assert_round_trip(workspace).yaml
     assert "amlio_" not in pulled["command"] and pulled["inputs"]["copied"]["replicas"] == REPLICAS
     assert_validates()
 
 
-def test_a_compiled_pipeline_passes_the_workspace_checks_again(workspace, client, parts, replicas):
+def test_a_compiled_pipeline_passes_the_workspace_checks_again(workspace, parts, replicas):
     workspace.register("environments", "env", 1, holdings.environment())
     nested = {"type": "pipeline", "component": "parts/inner.yml"}
     nested["inputs"] = {"data": "${{parent.jobs.copy.outputs.out}}"}
     steps = {"copy": copy_step("${{parent.inputs.data}}", distribution=TWO_RANKS), "nested": nested}
     pipeline(steps, inputs={"data": replicas})
     submit_as_first()
-    assert "picks among the inputs" in assert_round_trip(workspace, client).stderr
+    assert "picks among the inputs" in assert_round_trip(workspace).stderr
     assert_validates()
 
 

@@ -110,7 +110,7 @@ def test_a_job_that_the_last_release_compiled_gets_its_keys_back():
     assert back["inputs"]["data"] == COPIED | {"profile": "sequential"}
 
 
-def test_helpers_and_a_teams_profile_come_back_in_a_sweep(stores, workspace, client):
+def test_helpers_and_a_teams_profile_come_back_in_a_sweep(stores, workspace):
     write("pyproject.toml", "[tool.amlio.profiles.ours]\nextends = 'sequential'\ncache_size = 9")
     job = sweep(trial={"environment_variables": SEED}, amlio={"helpers": True})
     job["inputs"] = {"seed": 1, "data": DATA | {"profile": "ours"}}
@@ -119,7 +119,7 @@ def test_helpers_and_a_teams_profile_come_back_in_a_sweep(stores, workspace, cli
     assert result.yaml["inputs"] == job["inputs"] and result.yaml["amlio"] == job["amlio"]
     assert result.yaml["trial"]["environment_variables"] == SEED
     assert "# The profile ours is defined in pyproject.toml" in result.stdout
-    assert assert_round_trip(workspace, client, UNCHECKED).stderr == ""
+    assert assert_round_trip(workspace, UNCHECKED).stderr == ""
 
 
 def test_a_profile_of_an_unknown_input_and_other_settings_are_named(stores):

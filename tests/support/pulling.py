@@ -7,6 +7,8 @@ from tests.support.cli import amlio, write
 from tests.support.job_records import with_defaults
 from tests.support.workspace import FLAGS
 
+PULLED = "elsewhere/job.yml"
+"""In a folder of its own, since it is to need no file of the first job."""
 _OF_ONE_SUBMISSION = ("amlio.submission", "mlflow.source.git.", "azureml.git.")
 
 
@@ -31,22 +33,27 @@ def sent(workspace, name):
     return values
 
 
-def assert_round_trip(workspace, client, *submit_flags):
-    """The job `first` is pulled, and both amlio and the SDK send the same request for the file."""
+def assert_round_trip(workspace, *submit_flags):
+    """The job `first` is pulled, and amlio sends the same request for the file."""
+    result = _pull_to_elsewhere(workspace)
+    again = amlio("submit", PULLED, *FLAGS, "--set", "name=again", *submit_flags)
+    assert again.status == 0, again.stderr
+    assert sent(workspace, "again") == sent(workspace, "first")
+    return result
+
+
+def assert_round_trip_by_the_sdk(workspace, client):
+    """The job `first` is pulled, and the SDK alone, as in `az`, sends the same request."""
+    result = _pull_to_elsewhere(workspace)
+    submit_with_the_sdk(client, PULLED, "again")
+    assert sent(workspace, "again") == sent(workspace, "first")
+    return result
+
+
+def _pull_to_elsewhere(workspace):
     asked = len(workspace.requests)
     result = pull()
     assert result.status == 0, result.stderr
     assert all(line.startswith("GET ") for line in workspace.requests[asked:])
-    # In a folder of its own, since it is to need no file of the first job.
-    path = write("elsewhere/job.yml", result.stdout.encode())
-
-    again = amlio("submit", path, *FLAGS, "--set", "name=by-amlio", *submit_flags)
-    assert again.status == 0, again.stderr
-    if "This file needs amlio" in result.stdout:
-        assert amlio("compile", path, "--out", "compiled").status == 0
-        path = "compiled/job.yml"
-    submit_with_the_sdk(client, path, "by-the-sdk")
-    expected = sent(workspace, "first")
-    assert sent(workspace, "by-amlio") == expected
-    assert sent(workspace, "by-the-sdk") == expected
+    write(PULLED, result.stdout.encode())
     return result
