@@ -57,12 +57,13 @@ class Reporter:
             self._said.add(text)
             self.note(text)
 
-    def note_each(self, texts: Sequence[str]) -> None:
+    def note_each(self, texts: Sequence[str], *, once: bool = False) -> None:
         """Notes the first entries of a list that may be long, and how many more there are."""
+        note = self.note_once if once else self.note
         for text in texts[:_MOST_LISTED]:
-            self.note(text)
+            note(text)
         if len(texts) > _MOST_LISTED:
-            self.note(f"and {len(texts) - _MOST_LISTED:,} more like these")
+            note(f"and {len(texts) - _MOST_LISTED:,} more like these")
 
     def job_output(self, data: bytes, *, stderr: bool = False) -> None:
         self._write(self._stderr if stderr else self._stdout, data)

@@ -11,7 +11,6 @@ from amlio.backends.local.evaluation import Evaluation
 from amlio.backends.local.job_artifacts import JobArtifacts, files_in
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.keeping import changed_note, has_changed
-from amlio.backends.local.notes import note_each_once
 from amlio.backends.local.workspace import LocalWorkspace
 from amlio.compiler import Plan
 from amlio.compiler.generated import GeneratedTable, Helpers
@@ -218,7 +217,7 @@ def _local(port: Input, path: Path, list_files: Callable[[Path], snapshots.Snaps
 
     def find(scratch: Path, reporter: Reporter) -> InputFiles:
         snapshot = list_files(path)
-        note_each_once(reporter, snapshot.skipped(f"input {port.name}"))
+        reporter.note_each(snapshot.skipped(f"input {port.name}"), once=True)
         return _of_snapshot(snapshot)
 
     return find

@@ -16,7 +16,6 @@ from amlio.backends.local.invocation import Invocation
 from amlio.backends.local.jobs import JobFolder
 from amlio.backends.local.log_tail import tail_of
 from amlio.backends.local.measuring import CUT, Cost, Trace
-from amlio.backends.local.notes import note_each_once
 from amlio.backends.local.options import RunOptions
 from amlio.backends.local.processes import CANCELED, EVICTED, INTERRUPTED, Ending, RankProcess
 from amlio.backends.local.publishing import Publication
@@ -240,7 +239,7 @@ class Run:
             placed.folder.mkdir(parents=True, exist_ok=True)
             delivery.add_output(placed)
         code = self._code
-        note_each_once(self._reporter, code.skipped)
+        self._reporter.note_each(code.skipped, once=True)
         for folder in self._working_folders:
             for name in artifacts.SAVED_FOLDERS:
                 if name not in code.files:
