@@ -474,7 +474,7 @@ class TestData:
     def test_a_path_that_a_step_fills_may_be_empty(self):
         writer = step(outputs={"model": {"path": f"{STORE}/made/"}})
         pipeline({"a": writer, "b": step(inputs={"data": {"path": f"{STORE}/made/part/"}})})
-        assert found() == []
+        assert found() == [("warning", "unordered-steps", "data:")]  # But not `empty-path`.
         pipeline({"a": writer, "b": step(inputs={"data": {"path": f"{STORE}/mad"}})})
         assert only()["rule"] == "empty-path"
 
