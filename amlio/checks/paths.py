@@ -15,7 +15,6 @@ from amlio.spec.shapes import INVALID
 from amlio.syntax.text import nearby_name
 from amlio.vocabulary import expressions, locations
 from amlio.vocabulary.locations import Blob, Datastore, Malformed, Other, Web
-from amlio.vocabulary.patterns import split_pattern
 from amlio.vocabulary.placeholders import foreign_expressions
 
 _FILE_ENDING = re.compile(
@@ -87,7 +86,7 @@ def missing_file(spec: Spec) -> Iterator[Problem]:
     for local in spec.local_paths:
         is_of_an_environment = local.role is Role.BUILD or local.route[-1] in _ENVIRONMENT_KEYS
         unused = spec.target is Target.LOCAL and is_of_an_environment
-        wanted = local._replace(path=_before_pattern(local))
+        wanted = local.without_pattern()
         path = wanted.resolve(spec.document.base)
         may_be_zipped = local.role is Role.INCLUDE and path.suffix == ".zip"
         if unused or may_be_zipped or os.path.exists(path):
@@ -111,11 +110,6 @@ def _fix_for_missing(spec: Spec, local: LocalPath, resolved: Path) -> str:
         return "~ is not expanded here; write the path out"
     near = nearby_name(resolved, besides=spec.document.start.file)
     return near or f"paths start at {shown(spec.document.source(local.route).base)}"
-
-
-def _before_pattern(local: LocalPath) -> str:
-    is_pattern = local.role is Role.SELECTION and re.search(r"[*?\[]", local.path)
-    return split_pattern(local.path)[0] if is_pattern else local.path
 
 
 @rule("doubtful-type", WARNING)

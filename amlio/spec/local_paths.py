@@ -11,6 +11,7 @@ from amlio.diagnostics import Route
 from amlio.syntax.trees import mapping_at
 from amlio.system.caching import while_files_stay
 from amlio.vocabulary import locations
+from amlio.vocabulary.patterns import split_pattern
 
 AUTOML_DATA = ("training_data", "validation_data", "test_data")
 _REMOTE = re.compile(r"azureml:|git\+|[a-z][a-z0-9+.-]+://|\$\{\{|/subscriptions/", re.I)
@@ -37,6 +38,11 @@ class LocalPath(NamedTuple):
 
     def resolve(self, base: Path) -> Path:
         return resolve_local(base, self.path)
+
+    def without_pattern(self) -> "LocalPath":
+        """The part that must exist. For a pattern, that is the folder before its first wildcard."""
+        is_pattern = self.role is Role.SELECTION and re.search(r"[*?\[]", self.path)
+        return self._replace(path=split_pattern(self.path)[0]) if is_pattern else self
 
 
 @while_files_stay

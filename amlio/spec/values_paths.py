@@ -1,16 +1,13 @@
 """Makes the relative paths of a values file start at its own folder, as in any Azure ML file."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from amlio.diagnostics import Finding, Route, Severity, shown
-from amlio.spec.local_paths import LocalPath, Role, local_paths, resolve_local
+from amlio.spec.local_paths import LocalPath, local_paths, resolve_local
 from amlio.syntax.document import Document
 from amlio.syntax.trees import updated
-
-_FROM_THE_FIRST_WILDCARD = re.compile(r"[^/]*[*?\[].*")
 
 
 def with_paths_from(values: Document, job: Document) -> Document:
@@ -23,7 +20,8 @@ def with_paths_from(values: Document, job: Document) -> Document:
     for local in local_paths(job.data):
         if job.source(local.route) is not values or not _is_relative(local.path):
             continue
-        from_values, from_job = _target(local, values_folder), _target(local, job_folder)
+        wanted = local.without_pattern()
+        from_values, from_job = wanted.resolve(values_folder), wanted.resolve(job_folder)
         # `code: ..` leads to the job's folder, and would exist from anywhere.
         if os.path.exists(from_job) and from_values not in (from_job, job_folder):
             has_own = os.path.exists(from_values)
@@ -36,13 +34,6 @@ def with_paths_from(values: Document, job: Document) -> Document:
 
 def _is_relative(path: str) -> bool:
     return bool(path) and not os.path.isabs(path) and not path.startswith("~")
-
-
-def _target(local: LocalPath, folder: Path) -> Path:
-    """What must exist if the path starts at this folder. For a pattern, that is its folder."""
-    if local.role is Role.SELECTION:
-        return resolve_local(folder, _FROM_THE_FIRST_WILDCARD.sub("", local.path))
-    return local.resolve(folder)
 
 
 def _moved(path: str, start: Path, new_start: Path) -> str:
