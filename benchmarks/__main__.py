@@ -14,6 +14,8 @@ import amlio
 NAMES = (
     "checking",
     "agreement",
+    "repositories",
+    "command_lines",
     "workspace",
     "replicas",
     "profiles",
@@ -25,6 +27,7 @@ NAMES = (
     "streaming",
     "packing",
     "tokens",
+    "token_sizes",
     "decoding",
     "exploring",
 )
