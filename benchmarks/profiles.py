@@ -21,6 +21,7 @@ LARGE = Data((192 * MB,))
 SMALL = Data((16 * KB,) * 1000)
 # Each of these is larger than all the caches together, in memory and on disk, of its profiles.
 LARGER = Data((640 * MB,))
+LARGEST = Data((3072 * MB,))
 PHOTOS = Data((384 * KB,) * 800)
 SMALL_CACHE = {"cache_size": "64MB"}
 
@@ -28,6 +29,15 @@ FOR_PARTS = ("multi-thread", "threaded-parts")
 FOR_SEEKS = ("random-seek", "dense-seek", "sparse-seek")
 FEW_SEEKS = Workload("192 MB file, 50 reads of 4 KB", LARGE, 1, "seeks50")
 DOWNLOAD = Workload("Download of 1,000 files of 16 KB", SMALL, 8, mode="download")
+LONG_READS = Workload(
+    "640 MB file, 5 reads of 16 MB, 50 ms, 10 Gbit/s",
+    LARGER,
+    1,
+    "long-reads",
+    settings=SMALL_CACHE,
+    latency_ms=50,
+    gbps=10,
+)
 WITHIN_THE_CACHE = (
     Comparison(Workload("192 MB file, in order", LARGE, 1), ("sequential",)),
     Comparison(
@@ -65,6 +75,11 @@ BEYOND_THE_CACHE = (
         FOR_SEEKS,
         is_one_pass=False,
     ),
+    # These show where `threaded-parts` and `dense-seek` stop gaining.
+    Comparison(
+        Workload("3 GB file, 4 threads", LARGEST, 4, "parts", settings=SMALL_CACHE), FOR_PARTS
+    ),
+    Comparison(LONG_READS, ("random-seek", "dense-seek"), is_one_pass=False),
 )
 
 

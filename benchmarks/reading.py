@@ -50,6 +50,10 @@ elif how.startswith("seeks"):
     with open(paths[0], "rb", buffering=0) as file:
         for start in random.Random(0).sample(range(size - 4096), int(how[5:])):
             os.pread(file.fileno(), 4096, start)
+elif how == "long-reads":
+    with open(paths[0], "rb", buffering=0) as file:
+        for start in random.Random(0).sample(range(size - (16 << 20)), 5):
+            os.pread(file.fileno(), 16 << 20, start)
 else:
     for epoch in range(3 if how == "3-epochs" else 1):
         list(ThreadPoolExecutor(readers).map(read, paths))
@@ -72,7 +76,8 @@ class Workload(NamedTuple):
     data: Data
     readers: int
     how: str = "once"
-    """once, 3-epochs, by-name (shuffled), by-name-in-order, parts, first-byte, seeks50 or such."""
+    """once, 3-epochs, by-name (shuffled), by-name-in-order, parts, first-byte, long-reads, or
+    seeks50 and the like."""
     mode: str = "ro_mount"
     profile: str | None = None
     settings: Mapping[str, object] = {}
