@@ -1,8 +1,9 @@
-"""`--env job`: a cold build against `micromamba create`, and what a cached one adds to a run.
+"""`--env job` and `validate --resolve`, cold and cached, beside `micromamba create`.
 
 It needs micromamba, and reaches conda-forge and the package index.
 """
 
+import json
 import os
 import shutil
 import statistics
@@ -28,10 +29,12 @@ def run(folder: Path) -> None:
         return
     for number, (name, dependencies) in enumerate(CONDA_FILES.items()):
         job, conda_file = _write_job(folder / str(number), dependencies)
-        ours, theirs = [], []
+        resolve = [AMLIO, "validate", job, "--resolve"]
+        ours, theirs, solves = [], [], []
         for _ in range(COLD_RUNS):  # They take turns, so that a busy moment falls on both.
             theirs.append(_micromamba_seconds(conda_file, folder / "micromamba"))
-            ours.append(_cold_seconds(job))
+            solves.append(_cold_seconds(resolve))
+            ours.append(_cold_seconds(_submit(job, "--env", "job")))
         cold, peer = statistics.median(ours), statistics.median(theirs)
         print(
             f"{name}, cold: the whole run takes {cold:.1f} s, micromamba create {peer:.1f} s, "
@@ -43,6 +46,18 @@ def run(folder: Path) -> None:
             f"{name}, cached: {cached.seconds:.2f} s, without --env {plain.seconds:.2f} s, "
             f"{added:+.2f} s ({verdict(added <= MOST_SECONDS_ADDED)})"
         )
+        _report_resolving(name, resolve, statistics.median(solves), peer)
+
+
+def _report_resolving(name: str, resolve: list[object], cold: float, build: float) -> None:
+    # A solve that is skipped, as when a registry is down, would pass for a quick one.
+    report = json.loads(subprocess.check_output([*map(str, resolve), "--format", "json"]))
+    assert not report["skipped"], report["skipped"]
+    cached, offline = measure([resolve, resolve[:-1]], CACHED_RUNS)
+    print(
+        f"{name}, --resolve: {cold:.1f} s cold, {cold / build:.2f}x micromamba create; "
+        f"{cached.seconds:.2f} s cached, and {offline.seconds:.2f} s without --resolve"
+    )
 
 
 def _write_job(folder: Path, dependencies: list[object]) -> tuple[Path, Path]:
@@ -59,9 +74,9 @@ def _submit(job: Path, *flags: str) -> list[object]:
     return [AMLIO, "submit", job, "--local", *flags]
 
 
-def _cold_seconds(job: Path) -> float:
+def _cold_seconds(command: list[object]) -> float:
     shutil.rmtree(os.environ["AMLIO_HOME"], ignore_errors=True)
-    return _seconds(_submit(job, "--env", "job"), {})
+    return _seconds(command, {})
 
 
 def _micromamba_seconds(conda_file: Path, root: Path) -> float:
