@@ -57,21 +57,27 @@ def _list_findings(project: Path) -> Counter[str]:
 
 def _count_parsers_and_typos(project: Path) -> Counter[str]:
     """Counts each script once, and puts a typo into the first file that passes it a flag."""
-    is_readable: dict[str, bool] = {}
+    scripts: set[str] = set()
+    readable: set[str] = set()
     is_typo_found: dict[str, bool] = {}
     for path in yaml_files(project):
+        if not path.resolve().is_relative_to(project):
+            continue  # A link may lead out of the copy, to a file that is not ours to edit.
         for launch in _argparse_launches(path):
             script = os.path.abspath(f"{launch.code.root}/{launch.path}")
-            is_readable[script] = parser_of(launch) is not None
-            if not is_readable[script] or script in is_typo_found:
+            scripts.add(script)
+            if parser_of(launch) is None:
+                continue
+            readable.add(script)
+            if script in is_typo_found:
                 continue
             if text := _with_a_typo(path, launch):
                 is_typo_found[script] = _has_new_finding(path, text)
                 if not is_typo_found[script]:
                     print(f"  missed a typo in {path.relative_to(project)}")
     return Counter(
-        scripts=len(is_readable),
-        readable=sum(is_readable.values()),
+        scripts=len(scripts),
+        readable=len(readable),
         typos=len(is_typo_found),
         found=sum(is_typo_found.values()),
     )
