@@ -73,7 +73,7 @@ def _refusals(python: str, cases: list[Case]) -> list[bool]:
         [python, "-c", _RUN_ALL],
         input=json.dumps(cases),
         text=True,
-        cwd=Path(parsers.__file__).parent,
+        env=os.environ | {"PYTHONPATH": str(Path(parsers.__file__).parent)},
     )
     name, refusals = json.loads(answer)
     print(f"{name} refuses {sum(refusals):,}")
