@@ -83,7 +83,7 @@ PROFILES = {
             instead_of="multi-thread",
             why="Each thread reads ahead into the next thread's part. This profile keeps those "
             "blocks in up to 512 MB of memory for each mount, so that they are not fetched twice. "
-            "It gains most on files of up to a few GB.",
+            "It gains most on files that fit in that memory, and little on one of 3 GB.",
         ),
         Profile(
             "dense-seek",
