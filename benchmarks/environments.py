@@ -29,12 +29,11 @@ def run(folder: Path) -> None:
         return
     for number, (name, dependencies) in enumerate(CONDA_FILES.items()):
         job, conda_file = _write_job(folder / str(number), dependencies)
-        resolve = [AMLIO, "validate", job, "--resolve"]
         ours, theirs, solves = [], [], []
         for _ in range(COLD_RUNS):  # They take turns, so that a busy moment falls on both.
             theirs.append(_micromamba_seconds(conda_file, folder / "micromamba"))
-            solves.append(_cold_seconds(resolve))
-            ours.append(_cold_seconds(_submit(job, "--env", "job")))
+            solves.append(_cold_solve_seconds(job))
+            ours.append(_cold_build_seconds(job))
         cold, peer = statistics.median(ours), statistics.median(theirs)
         print(
             f"{name}, cold: the whole run takes {cold:.1f} s, micromamba create {peer:.1f} s, "
@@ -46,14 +45,12 @@ def run(folder: Path) -> None:
             f"{name}, cached: {cached.seconds:.2f} s, without --env {plain.seconds:.2f} s, "
             f"{added:+.2f} s ({verdict(added <= MOST_SECONDS_ADDED)})"
         )
-        _report_resolving(name, resolve, statistics.median(solves), peer)
+        _report_resolving(name, job, statistics.median(solves), peer)
 
 
-def _report_resolving(name: str, resolve: list[object], cold: float, build: float) -> None:
-    # A solve that is skipped, as when a registry is down, would pass for a quick one.
-    report = json.loads(subprocess.check_output([*map(str, resolve), "--format", "json"]))
-    assert not report["skipped"], report["skipped"]
-    cached, offline = measure([resolve, resolve[:-1]], CACHED_RUNS)
+def _report_resolving(name: str, job: Path, cold: float, build: float) -> None:
+    _solve(job)  # The last cold build emptied the cache.
+    cached, offline = measure([_validate(job, "--resolve"), _validate(job)], CACHED_RUNS)
     print(
         f"{name}, --resolve: {cold:.1f} s cold, {cold / build:.2f}x micromamba create; "
         f"{cached.seconds:.2f} s cached, and {offline.seconds:.2f} s without --resolve"
@@ -74,9 +71,27 @@ def _submit(job: Path, *flags: str) -> list[object]:
     return [AMLIO, "submit", job, "--local", *flags]
 
 
-def _cold_seconds(command: list[object]) -> float:
+def _validate(job: Path, *flags: str) -> list[object]:
+    return [AMLIO, "validate", job, *flags]
+
+
+def _solve(job: Path) -> None:
+    command = _validate(job, "--resolve", "--format", "json")
+    report = json.loads(subprocess.check_output(list(map(str, command))))
+    # A solve that is skipped, as when a registry is down, would pass for a quick one.
+    assert not report["skipped"], report["skipped"]
+
+
+def _cold_solve_seconds(job: Path) -> float:
     shutil.rmtree(os.environ["AMLIO_HOME"], ignore_errors=True)
-    return _seconds(command, {})
+    start = time.perf_counter()
+    _solve(job)
+    return time.perf_counter() - start
+
+
+def _cold_build_seconds(job: Path) -> float:
+    shutil.rmtree(os.environ["AMLIO_HOME"], ignore_errors=True)
+    return _seconds(_submit(job, "--env", "job"), {})
 
 
 def _micromamba_seconds(conda_file: Path, root: Path) -> float:
