@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import parsers
-from tests.support.arguments import findings, verdicts
+from tests.support.arguments import errors_for
 
 SCRIPTS_PER_LIBRARY, LINES_PER_SCRIPT = 2_000, 5
 _RUN_ALL = """
@@ -43,9 +43,9 @@ def run(folder: Path) -> None:
     refusals_by_python = [_refusals(python, cases) for python in pythons]
     refused = found = false_errors = 0
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)  # `findings` writes the script into the current folder.
+        patch.chdir(folder)  # `errors_for` writes the script into the current folder.
         for case, *refusals in zip(cases, *refusals_by_python, strict=True):
-            has_error = _has_error(*case)
+            has_error = bool(errors_for(*case))
             if all(refusals):
                 refused += 1
                 found += has_error
@@ -78,8 +78,3 @@ def _refusals(python: str, cases: list[Case]) -> list[bool]:
     name, refusals = json.loads(answer)
     print(f"{name} refuses {sum(refusals):,}")
     return refusals
-
-
-def _has_error(script: str, words: list[str]) -> bool:
-    found = verdicts(findings(f"python train.py {shlex.join(words)}", script))
-    return any(not each.endswith("?") for each in found)

@@ -1,13 +1,12 @@
 """A script's parser is read as people write it, and never guessed at."""
 
 import random
-import shlex
 import textwrap
 
 import pytest
 
 from tests.support import parsers
-from tests.support.arguments import findings, verdicts
+from tests.support.arguments import errors_for, findings, verdicts
 
 NEW = "import argparse, sys\nparser = argparse.ArgumentParser()\n"
 ADD = "parser.add_argument('--epochs', type=int)\n"
@@ -260,8 +259,8 @@ def test_verdicts_agree_with_real_runs(make_script):
         script, levels = make_script(chance)
         for _ in range(5):
             words = parsers.command_line(chance, levels)
-            found = verdicts(findings(f"python train.py {shlex.join(words)}", script))
-            has_error = any(not each.endswith("?") for each in found)
+            found = errors_for(script, words)
+            has_error = bool(found)
             is_refused = parsers.is_refused(script, words)
             assert is_refused or not has_error, (script, words, found)
             refused, caught = refused + is_refused, caught + has_error

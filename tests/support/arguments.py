@@ -1,6 +1,7 @@
 """Checks a job against a script, for the tests of the rules about arguments."""
 
 import json
+import shlex
 import textwrap
 from pathlib import Path
 
@@ -34,6 +35,12 @@ def findings_in(text, script, kind="job"):
 def findings(command, script, **inputs):
     job = {"code": "src", "environment": ENVIRONMENT, "command": command, "inputs": inputs}
     return findings_in(json.dumps(job, indent=1), script)
+
+
+def errors_for(script, words):
+    """The rules that give an error when the script is started with these words."""
+    found = findings(f"python train.py {shlex.join(words)}", script)
+    return [each.rule for each in found if each.severity.value != "warning"]
 
 
 def verdicts(found):
