@@ -40,6 +40,11 @@ def read(path, start=0, length=1 << 60):
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     time.sleep(compute * readers / len(paths))  # As a GPU would, it leaves the cores free.
 
+def read_at_random(count, length):
+    with open(paths[0], "rb", buffering=0) as file:
+        for start in random.Random(0).sample(range(size - length), count):
+            os.pread(file.fileno(), length, start)
+
 size = os.path.getsize(paths[0])
 if how == "parts":
     part = size // readers
@@ -47,13 +52,9 @@ if how == "parts":
 elif how == "first-byte":
     read(paths[0], 0, 1)
 elif how.startswith("seeks"):
-    with open(paths[0], "rb", buffering=0) as file:
-        for start in random.Random(0).sample(range(size - 4096), int(how[5:])):
-            os.pread(file.fileno(), 4096, start)
+    read_at_random(int(how[5:]), 4096)
 elif how == "long-reads":
-    with open(paths[0], "rb", buffering=0) as file:
-        for start in random.Random(0).sample(range(size - (16 << 20)), 5):
-            os.pread(file.fileno(), 16 << 20, start)
+    read_at_random(5, 16 << 20)
 else:
     for epoch in range(3 if how == "3-epochs" else 1):
         list(ThreadPoolExecutor(readers).map(read, paths))
